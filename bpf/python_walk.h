@@ -146,6 +146,9 @@ WALK_FUNCTION int python_seek_thread(struct python_walk *walk)
 		walk->frame = peek(walk, walk->thread + layout->thread_frame);
 		if (layout->minor == 11 || layout->minor == 12)
 			walk->frame = peek(walk, walk->frame + layout->cframe_frame);
+		/* From 3.15 a sentinel lies beneath all frames, even where there are none. */
+		if (layout->minor >= 15 && !peek(walk, walk->frame + layout->frame_caller))
+			walk->frame = 0;
 	}
 	walk->thread = peek(walk, walk->thread + NEXT_THREAD);
 	return walk->frame != 0;

@@ -15,6 +15,7 @@ from standins import compile_c
 SOURCES = Path(__file__).with_name("python")
 WORKLOAD = SOURCES / "workload.py"
 FUTEX = "202"
+MINORS = range(10, 16)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def check_stacks(report, truth):
             assert frame["own"] is not foreign, frame
 
 
-@pytest.mark.parametrize("minor", range(10, 15))
+@pytest.mark.parametrize("minor", MINORS)
 def test_lines_are_the_interpreters_own(minor, library, options, tmp_path):
     trace = tmp_path / "trace.ttap"
     with Target([runtime(f"cpython-3{minor}") / "bin/python3", WORKLOAD, library]) as target:
@@ -70,7 +71,7 @@ def switches(pid):
     return [re.findall(r"ctxt_switches:\s(\d+)", (task / "status").read_text()) for task in tasks]
 
 
-@pytest.mark.parametrize(("minor", "stacks"), [*((minor, 0) for minor in range(10, 15)), (12, 1)])
+@pytest.mark.parametrize(("minor", "stacks"), [*((minor, 0) for minor in MINORS), (12, 1)])
 def test_a_hung_thread_has_its_lines(minor, stacks, library, options, tmp_path):
     python, trace = runtime(f"cpython-3{minor}") / "bin/python3", tmp_path / "trace.ttap"
     with Target([python, SOURCES / "deadlock.py", library]) as target:
@@ -131,9 +132,10 @@ def test_launched_program_that_loads_libpython(library, options, tmp_path):
 @pytest.mark.parametrize(
     ("version", "free_threaded", "note"),
     [
-        (0x036300F0, 0, "no release of CPython 3.10 to 3.14"),
+        (0x036300F0, 0, "no release of CPython 3.10 to 3.15"),
         (0x030D00F0, 1, "free-threaded"),
         (0x030E00F0, 0, "layout is not the usual one"),
+        (0x030F00F0, 0, "layout is not the usual one"),
     ],
 )
 def test_unknown_interpreter_gets_a_note(version, free_threaded, note, library, options, tmp_path):

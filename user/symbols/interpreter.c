@@ -20,30 +20,31 @@ static const struct tt_python_layout layouts[] = {
 	{ 12, 40, 0, 72, 136, 56, 0,   8,  0, 56, 70,  112, 120, 68, 136, 92, 192,  40, 56 },
 	{ 13,  0, 0,  0, 152, 72, 0,   8,  0, 56, 70,  112, 120, 68, 136, 92, 200,  40, 56 },
 	{ 14,  0, 0,  0, 152, 72, 0,   8,  0, 56, 74,  112, 120, 68, 136, 92, 208,  40, 56 },
+	{ 15,  0, 0,  0, 176, 72, 0,   8,  0, 56, 74,  112, 120, 68, 136, 92, 208,  40, 56 },
 };
 /* clang-format on */
 
-/* Where _Py_DebugOffsets, at the start of _PyRuntime, has a member in 3.13 and in 3.14. */
+/* Where _Py_DebugOffsets, at the start of _PyRuntime, has a member in 3.13 and each later version. */
 static const struct debug_offset {
 	size_t member;
-	uint16_t places[2];
+	uint16_t places[3];
 	bool varies; /* between releases, so it is taken from there, and not just checked */
 } debug_offsets[] = {
 #define MEMBER(name) offsetof(struct tt_python_layout, name)
-	{ MEMBER(first_interpreter), { 40, 40 }, true },
-	{ MEMBER(next_interpreter), { 64, 64 }, true },
-	{ MEMBER(first_thread), { 72, 72 }, true },
-	{ MEMBER(thread_frame), { 184, 208 }, false },
-	{ MEMBER(thread_id), { 192, 216 }, false },
-	{ MEMBER(frame_caller), { 232, 256 }, false },
-	{ MEMBER(frame_code), { 240, 264 }, false },
-	{ MEMBER(frame_instruction), { 248, 272 }, false },
-	{ MEMBER(frame_owner), { 264, 288 }, false },
-	{ MEMBER(code_file), { 280, 320 }, false },
-	{ MEMBER(code_name), { 288, 328 }, false },
-	{ MEMBER(code_lines), { 304, 344 }, false },
-	{ MEMBER(code_first_line), { 312, 352 }, false },
-	{ MEMBER(code_instructions), { 344, 384 }, false },
+	{ MEMBER(first_interpreter), { 40, 40, 40 }, true },
+	{ MEMBER(next_interpreter), { 64, 64, 64 }, true },
+	{ MEMBER(first_thread), { 72, 72, 72 }, true },
+	{ MEMBER(thread_frame), { 184, 208, 208 }, false },
+	{ MEMBER(thread_id), { 192, 216, 240 }, false },
+	{ MEMBER(frame_caller), { 232, 256, 320 }, false },
+	{ MEMBER(frame_code), { 240, 264, 328 }, false },
+	{ MEMBER(frame_instruction), { 248, 272, 336 }, false },
+	{ MEMBER(frame_owner), { 264, 288, 352 }, false },
+	{ MEMBER(code_file), { 280, 320, 384 }, false },
+	{ MEMBER(code_name), { 288, 328, 392 }, false },
+	{ MEMBER(code_lines), { 304, 344, 408 }, false },
+	{ MEMBER(code_first_line), { 312, 352, 416 }, false },
+	{ MEMBER(code_instructions), { 344, 384, 448 }, false },
 #undef MEMBER
 };
 
@@ -98,7 +99,7 @@ static int describe(const struct tt_binary *binary, struct tt_python *python,
 	index = (version >> 16) - (3 << 8 | OLDEST_MINOR);
 	if (!python->code_type || index >= TT_ARRAY_SIZE(layouts) ||
 	    (version >> 4 & 0xf) != FINAL_RELEASE)
-		return tt_fail(error, -ENOTSUP, "it is no release of CPython 3.10 to 3.14");
+		return tt_fail(error, -ENOTSUP, "it is no release of CPython 3.10 to 3.15");
 	python->layout = layouts[index];
 	return python->layout.minor >= 13 ? heed_debug_offsets(binary, python, error) : 0;
 }
