@@ -2,6 +2,7 @@
 /* The program behind every site: run the cookie's recipe, and write one record. */
 #pragma once
 
+#include "bpf/cookies.h"
 #include "bpf/stacks.h"
 #include "bpf/state.h"
 
@@ -176,36 +177,28 @@ submit_with_attachment(struct hit *hit, const struct tt_attachment *attachment, 
 	bpf_ringbuf_submit(reserved, wake_flag());
 }
 
-/*
- * A classic link also fires in a vfork child, and its uretprobe in any process that has a
- * uretprobe of its own on that function.
- */
-static __always_inline bool is_for_current_process(__u64 cookie)
-{
-	__u32 pid = own_level ? local_pid(current_task()) : bpf_get_current_pid_tgid() >> 32;
-	__u32 *process = bpf_map_lookup_elem(&watched, &pid);
-
-	return process && *process == TT_COOKIE_PROCESS(cookie);
-}
-
 SEC("uprobe")
 int on_hit(struct pt_regs *registers)
 {
 	struct scope scope = { ARGUMENT_REGISTERS(registers), RETURN_VALUE(registers),
 			       (__u64)registers };
-	__u64 cookie = bpf_get_attach_cookie(registers), count;
-	__u32 number = TT_COOKIE_RECIPE(cookie);
-	const struct tt_recipe *recipe = bpf_map_lookup_elem(&recipes, &number);
-	bool recording = window_open && TT_COOKIE_PROCESS(cookie);
+	const struct tt_recipe *recipe;
+	bool recording = window_open;
 	struct hit hit = {};
+	__u64 cookie, count;
+	__u32 number;
 
-	if (!recipe || (classic_links && !is_for_current_process(cookie)))
+	if (!read_cookie(registers, &cookie))
+		return 0;
+	number = TT_COOKIE_RECIPE(cookie);
+	recipe = bpf_map_lookup_elem(&recipes, &number);
+	if (!recipe)
 		return 0;
 	if (recipe->condition && !condition_holds(recipe->condition, CONDITION_FLAGS(registers))) {
 		__sync_fetch_and_add(recording ? &passed_hits : &outside_hits, 1);
 		return 0;
 	}
-	recording |= recipe->late && TT_COOKIE_PROCESS(cookie);
+	recording |= recipe->late;
 	if (recipe->notifies)
 		notify_change(TT_NOTICE_LIBRARY, TT_COOKIE_PROCESS(cookie), 0);
 	else if (!recording)

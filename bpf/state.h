@@ -12,7 +12,7 @@
 
 /* Set before loading. */
 const volatile bool may_fault;
-const volatile bool classic_links;
+const volatile bool with_tracefs;
 const volatile bool with_stacks;
 const volatile __u64 wake_level;
 

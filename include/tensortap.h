@@ -210,8 +210,7 @@ struct tt_session_options {
 /*
  * Finds the targets, and places no probe yet. A command is launched by the first
  * tt_session_begin() or tt_session_wait(). Fails with -EBADMSG if a pack is malformed or
- * unreadable, with -E2BIG if an option is set that this library does not know, and with -ENOSYS if
- * this kernel cannot hold a max_overhead.
+ * unreadable, and with -E2BIG if an option is set that this library does not know.
  */
 int tt_session_open(const struct tt_session_options *options, struct tt_session **session,
 		    struct tt_error *error);

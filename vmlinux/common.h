@@ -107,7 +107,28 @@ struct return_instance {
 	struct return_instance *next;
 };
 
+struct fetch_insn {
+	unsigned long immediate;
+};
+
+struct probe_arg {
+	struct fetch_insn *code;
+};
+
+struct trace_probe {
+	struct probe_arg args[1];
+};
+
+struct trace_uprobe {
+	struct trace_probe tp;
+};
+
+struct uprobe_dispatch_data {
+	struct trace_uprobe *tu;
+};
+
 struct uprobe_task {
+	unsigned long vaddr;
 	struct return_instance *return_instances;
 };
 
@@ -123,6 +144,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	unsigned long nvcsw, nivcsw;
+	struct completion *vfork_done;
 	struct uprobe_task *utask;
 	struct thread_struct thread;
 };

@@ -33,7 +33,8 @@ static int link_in(struct tt_capture *capture, const struct tt_mapping *mapping)
 	uint16_t recipes[] = { recipe, recipe };
 	struct tt_site_list sites = { .offsets = offsets,
 				      .recipes = recipes,
-				      .count = TT_ARRAY_SIZE(offsets) };
+				      .count = TT_ARRAY_SIZE(offsets),
+				      .first_site = TT_CALIBRATION_SITE };
 	tt_autoclose int file = tt_mapping_open(getpid(), mapping);
 
 	if (recipe < 0 || file < 0)

@@ -8,6 +8,7 @@
  * trap of a single step. So tensortap probes two functions of its own, and times them.
  */
 #define TT_CALIBRATION_PROCESS 1
+#define TT_CALIBRATION_SITE (TT_LAST_SITE - 1)
 
 /* Links the two functions. Returns the link's descriptor, or a negative errno. */
 int tt_calibration_link(struct tt_capture *capture);

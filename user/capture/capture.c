@@ -11,10 +11,10 @@
 #include "base/files.h"
 #include "base/names.h"
 #include "capture/calibration.h"
-#include "capture/classic.h"
+#include "capture/closer.h"
 #include "capture/features.h"
 #include "capture/ring.h"
-#include "capture/uprobes.h"
+#include "capture/tracefs.h"
 #include "tap.skel.h"
 
 #define DEFAULT_RING_SIZE (32UL << 20)
@@ -23,6 +23,8 @@
 struct tt_capture {
 	struct tt_features features;
 	struct tt_tap_bpf *bpf;
+	struct tt_tracefs *tracefs; /* NULL with uprobe_multi */
+	struct tt_closer *closer;
 	struct tt_ring records, notices;
 	struct tt_names recipes;
 	struct tt_sink sink;
@@ -63,10 +65,6 @@ static int check_kernel(struct tt_features *features, struct tt_error *error)
 			       "the kernel loads no BPF tracing program (%s); it needs "
 			       "CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
 			       strerror(-result));
-	if (!features->uprobe_multi && !features->classic_uprobes)
-		return tt_fail(error, -ENOTSUP,
-			       "this kernel has no uprobes with BPF cookies; use Linux 5.15 or "
-			       "later, with CONFIG_UPROBE_EVENTS and with /sys mounted");
 	return 0;
 }
 
@@ -101,7 +99,7 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 	int result = 0;
 
 	bpf->rodata->may_fault = features->sleepable_uprobes;
-	bpf->rodata->classic_links = !features->uprobe_multi;
+	bpf->rodata->with_tracefs = !features->uprobe_multi;
 	bpf->rodata->with_stacks = capture->stacks;
 	bpf->rodata->wake_level = ring_size / 8;
 	if (!capture->stacks) {
@@ -148,24 +146,37 @@ static int open_ring(struct tt_capture *capture, struct tt_ring *ring, const str
 }
 
 /* No target is linked yet, so the records and the losses are all of the trial. */
-static int calibrate(struct tt_capture *capture)
+static int calibrate(struct tt_capture *capture, struct tt_error *error)
 {
+	const struct tt_record *record;
+	bool recognised = false;
 	size_t size;
 	int result;
 
 	capture->calibration = tt_calibration_link(capture);
-	if (capture->calibration < 0)
-		return capture->calibration;
-	result = tt_capture_watch(capture, getpid(), TT_CALIBRATION_PROCESS, false);
+	result = capture->calibration < 0
+			 ? capture->calibration
+			 : tt_capture_watch(capture, getpid(), TT_CALIBRATION_PROCESS, false);
 	if (result)
-		return result;
+		return tt_fail(error, result,
+			       "cannot attach a trial probe to tensortap itself: %s; /proc must be "
+			       "mounted%s",
+			       strerror(-result),
+			       capture->tracefs ? ", and perf_event_open allowed" : "");
 	capture->bpf->bss->window_open = true;
 	capture->costs = tt_calibration_measure();
 	capture->bpf->bss->window_open = false;
 	tt_capture_unwatch(capture, getpid());
 	capture->bpf->bss->lost_records = 0;
-	while (tt_ring_peek(&capture->records, tt_ring_end(&capture->records), &size))
+	while ((record = tt_ring_peek(&capture->records, tt_ring_end(&capture->records), &size))) {
+		recognised |= record->site == TT_CALIBRATION_SITE;
 		tt_ring_release(&capture->records, size);
+	}
+	if (!recognised)
+		return tt_fail(error, -ENOTSUP,
+			       "the kernel takes a trial probe, but its hits do not arrive; use a "
+			       "kernel with uprobe_multi, and a tensortap file that has not been "
+			       "changed since it started");
 	return 0;
 }
 
@@ -182,6 +193,8 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	capture->stacks = options->stacks;
 	capture->calibration = -1;
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (tt_closer_new(&capture->closer))
+		return tt_out_of_memory(error);
 	result = check_kernel(&capture->features, error) ?: check_clock(error);
 	if (result)
 		return result;
@@ -201,12 +214,15 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	if (result)
 		return tt_fail(error, result, "cannot map the ring: %s; try a smaller --ring-size",
 			       strerror(-result));
-	result = calibrate(capture);
+	if (!capture->features.uprobe_multi)
+		result = tt_tracefs_open(bpf_program__fd(capture->bpf->progs.on_hit),
+					 &capture->tracefs, error);
 	if (result)
-		return tt_fail(
-			error, result,
-			"cannot attach a trial probe to tensortap itself: %s; is /proc mounted?",
-			strerror(-result));
+		return tt_fail_within(error, result, "without a working uprobe_multi, probes need "
+						     "tracefs");
+	result = calibrate(capture, error);
+	if (result)
+		return result;
 	*out = TT_TAKE(capture);
 	return 0;
 }
@@ -296,9 +312,28 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 	if (!cookies)
 		return -ENOMEM;
 	for (size_t i = 0; i < sites->count; i++)
-		cookies[i] = TT_COOKIE(process, sites->first_site + i, sites->recipes[i]);
-	return capture->features.uprobe_multi ? tt_uprobes_link(program, &uprobes)
-					      : tt_classic_link(program, &uprobes);
+		cookies[i] = TT_COOKIE(capture->tracefs ? 0 : process, sites->first_site + i,
+				       sites->recipes[i]);
+	return capture->tracefs ? tt_tracefs_link(capture->tracefs, (uintptr_t)sites, &uprobes)
+				: tt_uprobes_link(program, &uprobes);
+}
+
+void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link)
+{
+	if (capture->tracefs)
+		tt_tracefs_unlink(capture->tracefs, (uintptr_t)sites);
+	tt_closer_put(capture->closer, link);
+}
+
+void tt_capture_await_unlinks(struct tt_capture *capture)
+{
+	tt_closer_wait(capture->closer);
+}
+
+void tt_capture_expire(struct tt_capture *capture)
+{
+	if (capture->tracefs)
+		tt_tracefs_expire(capture->tracefs);
 }
 
 int tt_capture_open_window(struct tt_capture *capture)
@@ -417,6 +452,8 @@ void tt_capture_close(struct tt_capture **capture)
 	if (!*capture)
 		return;
 	tt_close(&(*capture)->calibration);
+	tt_closer_free(&(*capture)->closer);
+	tt_tracefs_close(&(*capture)->tracefs);
 	tt_ring_unmap(&(*capture)->records);
 	tt_ring_unmap(&(*capture)->notices);
 	tt_tap_bpf__destroy((*capture)->bpf);

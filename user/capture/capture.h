@@ -78,11 +78,18 @@ void tt_capture_forget_code(struct tt_capture *capture, uint64_t key);
 void tt_capture_hold(struct tt_capture *capture, pid_t pid);
 
 /*
- * Probes @file in @pid; with @process 0, to no effect. Returns a descriptor, whose closing
- * detaches, or a negative errno.
+ * Probes @file in @pid; with @process 0, to no effect. Returns the link, or a negative errno. All
+ * links of @sites must be on one file, and @sites must stay where it is for the whole session.
  */
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
 		    const struct tt_site_list *sites);
+
+/* Closes @link soon, on another thread. */
+void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link);
+void tt_capture_await_unlinks(struct tt_capture *capture);
+
+/* Call this now and then: it lets go of files that have long had no link. */
+void tt_capture_expire(struct tt_capture *capture);
 
 int tt_capture_open_window(struct tt_capture *capture);
 

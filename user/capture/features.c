@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "capture/classic.h"
+#include "capture/uprobes.h"
 
 #define SYSCALL_URETPROBE 335
 
@@ -96,13 +96,11 @@ bool tt_feature_is_allowed(const char *feature)
 int tt_features_probe(struct tt_features *features)
 {
 	tt_autoclose int plain = load_calling(BPF_FUNC_ktime_get_ns, 0);
-	tt_autoclose int with_cookie = load_calling(BPF_FUNC_get_attach_cookie, 0);
 	tt_autoclose int sleepable = load_calling(BPF_FUNC_ktime_get_ns, BPF_F_SLEEPABLE);
 
 	if (plain < 0)
 		return plain;
 	features->uprobe_multi = tt_feature_is_allowed("uprobe_multi") && has_uprobe_multi(plain);
-	features->classic_uprobes = with_cookie >= 0 && tt_classic_event_type() >= 0;
 	features->sleepable_uprobes = tt_feature_is_allowed("sleepable") && sleepable >= 0;
 	features->safe_return_probes = tt_feature_has_safe_return_probes();
 	return 0;

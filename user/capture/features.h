@@ -6,7 +6,6 @@
 /* What this kernel can do, each found by trying. */
 struct tt_features {
 	bool uprobe_multi;
-	bool classic_uprobes; /* with cookies: the fallback */
 	bool sleepable_uprobes;
 	bool safe_return_probes; /* no seccomp filter can punish a target for one */
 };

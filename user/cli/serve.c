@@ -113,15 +113,8 @@ static int begin_tracing(struct server *server, struct tt_error *error)
 		.tallies = true,
 		.warn = tt_session_options_from(targets).warn,
 	};
-	int result = tt_loop_open(&setup, &server->loop, error);
 
-	if (result == -ENOSYS && setup.max_overhead)
-		return tt_fail(error, result,
-			       "serve holds a budget, and that needs uprobe_multi, which came with "
-			       "Linux 6.6: classic uprobes take too long to remove. Use a newer "
-			       "kernel, or add '--max-overhead none --ops none' and watch "
-			       "tensortap_overhead_seconds_total");
-	return result ?: tt_loop_begin(server->loop, error);
+	return tt_loop_open(&setup, &server->loop, error) ?: tt_loop_begin(server->loop, error);
 }
 
 static int watch(struct server *server, int fd, struct tt_error *error)
@@ -249,7 +242,7 @@ int tt_serve_main(int argc, char **argv)
 		return result;
 	result = start(&server, &error);
 	if (result)
-		return tt_complain(result == -ENOSYS ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
+		return tt_complain(TT_EXIT_FAILED, &error);
 	announce(&server);
 	return serve(&server, &error) ? tt_complain(TT_EXIT_FAILED, &error) : finish(&server);
 }

@@ -227,7 +227,7 @@ static int run(struct top *top, struct tt_error *error)
 	result = tt_journal_open_session(&top->journal, tt_session_options_from(&top->targets),
 					 &top->session, error);
 	if (result)
-		return result == -EBADMSG || result == -ENOSYS ? TT_EXIT_USAGE : TT_EXIT_FAILED;
+		return result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED;
 	draw_attaching(&top->board);
 	if (tt_signals_stop_asked(top->stop_fd))
 		return TT_EXIT_DONE;

@@ -154,9 +154,7 @@ void tt_ahead_link(struct tt_tracer *tracer, const struct tt_map *tracees, struc
 {
 	note_program(tracee);
 	tt_ahead_prune(tracer, tracees, tracee);
-	/* Classic uprobes are too few to be spent on a guess. */
-	if (!is_young(tracee) || !tracee->program_inode ||
-	    !tt_capture_features(tracer->capture)->uprobe_multi)
+	if (!is_young(tracee) || !tracee->program_inode)
 		return;
 	tt_map_each(const struct tt_tracee, model, tracees)
 		for (size_t i = 0; can_model(model, tracee) && i < model->links.count; i++)

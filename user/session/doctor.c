@@ -150,13 +150,10 @@ static void check_btf(struct tt_doctor *doctor, bool loaded)
 
 static void check_features(struct tt_doctor *doctor, const struct tt_features *features)
 {
-	if (features->uprobe_multi)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "uprobes", NULL,
-			       "uprobe_multi, on all threads");
-	else
-		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "uprobes",
-			       "use Linux 6.10 or later, or 6.6.35 or later",
-			       "classic ones only, so a large runtime is probed in part");
+	tt_doctor_tell(doctor, TT_HEALTH_GOOD, "uprobes", NULL,
+		       features->uprobe_multi ? "uprobe_multi, on all threads"
+					      : "tracefs events, since this kernel has no "
+						"uprobe_multi that follows all threads");
 	if (features->sleepable_uprobes)
 		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "page faults", NULL,
 			       "probes can read memory that is not paged in");

@@ -346,6 +346,6 @@ int tt_family_detach(struct tt_family *family, struct tt_error *error)
 		result = tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		tt_tracee_detach(family->tracer, tracee);
-	tt_closer_wait(family->tracer->closer);
+	tt_capture_await_unlinks(family->tracer->capture);
 	return result;
 }

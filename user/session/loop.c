@@ -85,7 +85,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	struct tt_tracer *tracer;
 	int result;
 
-	if (!loop || tt_analysis_new(&loop->analysis) || tt_closer_new(&loop->tracer.closer))
+	if (!loop || tt_analysis_new(&loop->analysis))
 		return tt_out_of_memory(error);
 	tracer = &loop->tracer;
 	tracer->options = *options;
@@ -107,11 +107,6 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
 	if (result)
 		return result;
-	if (options->max_overhead && !tt_capture_features(tracer->capture)->uprobe_multi)
-		return tt_fail(
-			error, -ENOSYS,
-			"--max-overhead needs uprobe_multi, which came with Linux 6.6: "
-			"classic uprobes take too long to remove; use a short -d, or --ops none");
 	loop->pacer = (struct tt_pacer){ .family = &loop->family, .analysis = loop->analysis };
 	tracer->modules = (struct tt_modules){ .capture = tracer->capture,
 					       .sink = &tracer->sink,
@@ -169,7 +164,6 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 		return tt_fail(error, -EALREADY, "a capture is open already");
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
-	loop->tracer.modules.budget.processes = tt_map_count(&loop->family.tracees);
 	result = tt_pacer_attach(&loop->pacer, error)
 			 ?: analysis_failed(tt_collectors_await(&loop->family, loop->analysis),
 					    error);
@@ -278,6 +272,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 		if (result)
 			return result;
 		flush_trace(loop, false);
+		tt_capture_expire(loop->tracer.capture);
 		result = heed_triggers(loop, loop->family.followed_at, error);
 		if (result)
 			return result < 0 ? result : TT_WAIT_TRIGGERED;
@@ -428,7 +423,6 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
 	tt_family_close(&loop->family);
-	tt_closer_free(&loop->tracer.closer);
 	tt_names_clear(&loop->tracer.warnings);
 	tt_map_clear(&loop->tracer.births);
 	tt_modules_clear(&loop->tracer.modules);

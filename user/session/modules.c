@@ -152,49 +152,9 @@ int tt_modules_get(struct tt_modules *modules, int file, const struct tt_plan_re
 	return module ? build(modules, module, file, request) : -ENOMEM;
 }
 
-/* Returns 0 if nothing of @whole is left out. */
-static int narrow_key_of(struct tt_modules *modules, const tt_ration *ration,
-			 const struct tt_module *whole)
-{
-	tt_autofree char *key = malloc(32 + ration->count);
-	bool narrower = false;
-	int length;
-
-	if (!key)
-		return -ENOMEM;
-	length = snprintf(key, 32, "%p ", (const void *)whole);
-	memset(key + length, '+', ration->count);
-	tt_vector_each(function, &whole->plan.functions) {
-		if (!tt_ration_leaves_out(ration, function->probe))
-			continue;
-		key[length + function->probe] = '-';
-		narrower = true;
-	}
-	return narrower ? tt_names_add(&modules->keys, key, length + ration->count) : 0;
-}
-
-int tt_modules_narrow(struct tt_modules *modules, const struct tt_catalog *catalog,
-		      const tt_ration *ration, const struct tt_module **module)
-{
-	const struct tt_module *whole = *module;
-	int key = ration->count ? narrow_key_of(modules, ration, whole) : 0;
-	struct tt_module *narrow;
-
-	if (key <= 0)
-		return key;
-	*module = tt_map_find(&modules->by_key, key);
-	if (*module)
-		return 0;
-	*module = narrow = tt_map_obtain(&modules->by_key, key, sizeof(*narrow));
-	if (!narrow)
-		return -ENOMEM;
-	return tt_ration_narrow(ration, &whole->plan, &narrow->plan)
-		       ?: make_linkable(modules, narrow, catalog);
-}
-
 bool tt_modules_are_worn(const struct tt_modules *modules)
 {
-	return modules->site_count > MAX_IDLE_SITES + modules->budget.linked ||
+	return modules->site_count > MAX_IDLE_SITES + modules->linked_sites ||
 	       modules->keys.by_number.count >= MAX_PLANS;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "capture/capture.h"
-#include "session/ration.h"
+#include "packs/plan.h"
 #include "session/uretprobes.h"
 
 /* One plan for one file, with its sites numbered and explained to the trace: ready to link. */
@@ -21,17 +21,13 @@ struct tt_modules {
 	struct tt_map by_key;
 	struct tt_cancelling cancelling;
 	uint32_t site_count;
-	struct tt_site_budget budget;
+	size_t linked_sites; /* of all processes, dormant ones too */
 	bool ops_apart; /* the sites of ops get links of their own, so that they can be shed */
 };
 
 /* A file that defeats the planner is a module with a failure, not an error. */
 int tt_modules_get(struct tt_modules *modules, int file, const struct tt_plan_request *request,
 		   const struct tt_module **out);
-
-/* Replaces @module by one without the probes that @ration leaves out, if it has any. */
-int tt_modules_narrow(struct tt_modules *modules, const struct tt_catalog *catalog,
-		      const tt_ration *ration, const struct tt_module **module);
 
 /* Whether those that no process links any more take much memory, or a limit is near. */
 bool tt_modules_are_worn(const struct tt_modules *modules);

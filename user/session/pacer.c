@@ -194,7 +194,7 @@ static const char *remedy(const struct tt_tracer *tracer)
 {
 	bool has_ops = tracer->options.ops != TT_OPS_NONE;
 
-	if (tracer->options.recorder.last_ns || !tt_capture_features(tracer->capture)->uprobe_multi)
+	if (tracer->options.recorder.last_ns)
 		return has_ops ? "trace less with --ops none" : "keep the capture short";
 	return has_ops ? "limit that with --max-overhead 2%, or trace less with --ops none"
 		       : "limit that with --max-overhead 2%";
@@ -275,6 +275,6 @@ int tt_pacer_finish(struct tt_pacer *pacer)
 	}
 	result = tt_pacer_is_paused(pacer) ? announce(pacer, TT_LEVEL_OVER)
 					   : close_slice(pacer, TT_LEVEL_OVER);
-	tt_closer_wait(tracer->closer);
+	tt_capture_await_unlinks(tracer->capture);
 	return result ?: charge(pacer);
 }

@@ -119,7 +119,7 @@ static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int f
 	if (!added)
 		return -ENOMEM;
 	*added = link;
-	scan->tracer->modules.budget.linked += link.sites->count;
+	scan->tracer->modules.linked_sites += link.sites->count;
 	if (!tt_shedding_excludes(scan->tracer, link.sites))
 		return tt_tracee_place(scan->tracer, scan->tracee, &scan->mappings, mapping, file,
 				       added, cause);
@@ -214,9 +214,7 @@ static int attach(struct scan *scan, const struct tt_mapping *mapping,
 	if (file < 0)
 		tt_error_set(&cause, "it cannot be opened (%s)", strerror(-file));
 	else
-		result = tt_modules_get(&scan->tracer->modules, file, request, &module)
-				 ?: tt_modules_narrow(&scan->tracer->modules, request->catalog,
-						      &tracee->ration, &module);
+		result = tt_modules_get(&scan->tracer->modules, file, request, &module);
 	if (!result && module) {
 		if (must_wait(scan, module))
 			return 0;
@@ -308,62 +306,6 @@ static int attach_import(struct scan *scan, size_t index)
 	return result;
 }
 
-/* Asks for the sites that attach_pack() would link. Adds the pack to @present if it applies. */
-static int ask_for_pack(struct scan *scan, size_t pack, tt_pack_set *present)
-{
-	tt_vector_each(mapping, &scan->mappings) {
-		struct tt_plan_request request = request_for(scan, pack, mapping);
-		const struct tt_module *module;
-		tt_autoclose int file = -1;
-		int result;
-
-		if (!tt_pack_wants(request.catalog, request.pack, &request.module) ||
-		    has_seen(scan->tracee, mapping, pack))
-			continue;
-		file = tt_mapping_open(scan->tracee->pid, mapping);
-		if (file < 0)
-			continue;
-		result = tt_modules_get(&scan->tracer->modules, file, &request, &module)
-				 ?: tt_ration_ask(&scan->tracee->ration, request.catalog,
-						  &module->plan);
-		if (result)
-			return result;
-		if (!is_stranger(&request, module))
-			*present |= TT_PACK_BIT(pack);
-	}
-	return 0;
-}
-
-/* Priorities hold across files, so all are planned before any is linked. */
-static int ration_sites(struct scan *scan)
-{
-	const struct tt_catalog *catalog = scan->tracer->options.catalog;
-	struct tt_tracee *tracee = scan->tracee;
-	struct tt_remark_item doubt = { tracee->number, .status = TT_PARTIAL };
-	tt_pack_set present = tracee->packs, runtimes = 0, helpers;
-	size_t linked = 0;
-	int result = 0;
-
-	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
-		if (catalog->packs.items[i].helper)
-			continue;
-		result = ask_for_pack(scan, i, &present);
-		runtimes |= present & TT_PACK_BIT(i);
-	}
-	helpers = tt_catalog_helpers(catalog, runtimes);
-	for (size_t i = 0; !result && i < catalog->packs.count; i++)
-		if (helpers & TT_PACK_BIT(i))
-			result = ask_for_pack(scan, i, &present);
-	tt_vector_each(link, &tracee->links)
-		linked += link->sites->count;
-	doubt.fields =
-		tt_ration_decide(&tracee->ration, catalog, &scan->tracer->modules.budget, linked);
-	if (result || !doubt.fields)
-		return result;
-	return tt_sink_put(&scan->tracer->sink, TT_ITEM_REMARK, &doubt,
-			   "probes that it relies on were " TT_RATION_REASON);
-}
-
 static int attach_packs(struct scan *scan, bool small_only)
 {
 	const struct tt_catalog *catalog = scan->tracer->options.catalog;
@@ -400,13 +342,9 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 		   struct tt_error *error)
 {
 	struct scan scan = { .tracer = tracer, .tracee = tracee, .blind_since = blind_since };
-	bool classic = !tt_capture_features(tracer->capture)->uprobe_multi;
 	size_t links, looks = 0;
 	int result;
 
-	/* The kernel takes a classic breakpoint out of a process that hits it to no purpose. */
-	if (classic && !tracee->number)
-		return 0;
 	if (tt_vector_extend(&tracee->probes, tracer->options.catalog->probes.count))
 		return tt_out_of_memory(error);
 
@@ -425,8 +363,6 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 		links = tracee->links.count;
 		result = tt_pythons_scan(tracer, tracee, &scan.mappings)
 				 ?: tt_shedding_wake(tracer, tracee, &scan.mappings, blind_since);
-		if (!result && classic)
-			result = ration_sites(&scan);
 		result = result ?: attach_all(&scan);
 		tracee->left_in_scan = result == -ESRCH || !scan.mappings.count;
 		tt_mappings_clear(&scan.mappings);

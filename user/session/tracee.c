@@ -31,7 +31,7 @@ tt_pack_set tt_tracee_runtimes(const struct tt_tracer *tracer, const struct tt_t
 void tt_tracee_await_closing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	if (tracee->closing.count)
-		tt_closer_wait(tracer->closer);
+		tt_capture_await_unlinks(tracer->capture);
 	tt_vector_clear(&tracee->closing);
 }
 
@@ -49,15 +49,14 @@ void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	if (link->fd < 0)
 		return;
 	tracee->moved_sites += link->sites->count;
-	if (is_closing(tracee, link->inode) || !tt_vector_push(&tracee->closing, link->inode))
-		tt_closer_put(tracer->closer, link->fd);
-	else
-		close(link->fd);
+	tt_capture_unlink(tracer->capture, link->sites, link->fd);
+	if (!is_closing(tracee, link->inode) && tt_vector_push(&tracee->closing, link->inode))
+		tt_capture_await_unlinks(tracer->capture);
 }
 
 void tt_tracee_drop_link(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index)
 {
-	tracer->modules.budget.linked -= tracee->links.items[index].sites->count;
+	tracer->modules.linked_sites -= tracee->links.items[index].sites->count;
 	tt_tracee_close_link(tracer, tracee, &tracee->links.items[index]);
 	tt_vector_remove(&tracee->links, index);
 }
@@ -107,7 +106,6 @@ void tt_tracee_clear(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		tt_capture_set_python(tracer->capture, tracee->number, NULL);
 	tt_vector_clear(&tracee->closing);
 	tt_vector_clear(&tracee->probes);
-	tt_vector_clear(&tracee->ration);
 	tt_map_clear(&tracee->arrivals);
 	tt_controller_clear(&tracee->cpu);
 	tt_close(&tracee->pidfd);

@@ -3,7 +3,6 @@
 
 #include <limits.h>
 
-#include "capture/closer.h"
 #include "session/listing.h"
 #include "session/loop.h"
 #include "session/modules.h"
@@ -17,7 +16,6 @@ struct tt_tracer {
 	struct tt_loop_options options;
 	struct tt_sink sink;
 	struct tt_capture *capture;
-	struct tt_closer *closer;
 	struct tt_modules modules;
 	struct tt_pythons pythons;
 	struct tt_stacker stacker;
@@ -102,7 +100,6 @@ struct tt_tracee {
 	struct tt_listing listing;
 
 	tt_pack_set packs;
-	tt_ration ration;
 	TT_VECTOR(struct tt_file_seen) files;
 	TT_VECTOR(uint64_t) closing; /* inodes on which its old links may still be open */
 	TT_VECTOR(struct tt_link) links;
@@ -122,10 +119,10 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 		    const struct tt_mapping *mapping, int file, struct tt_link *link,
 		    struct tt_error *cause);
 
-/* Hands its links to the closer; the next scan makes them anew. */
+/* Gives up its links; the next scan makes them anew. */
 void tt_tracee_detach(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
-/* Hands one link to the closer. The caller takes it off its list. */
+/* Gives up one link. The caller takes it off its list. */
 void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 			  const struct tt_link *link);
 
