@@ -29,17 +29,24 @@ static const char *skip_string(const char *at)
 	return at;
 }
 
+#define TEXT_OF(number) #number
+#define TOO_DEEP(limit) "brackets are nested more than " TEXT_OF(limit) " deep"
+
 /* cJSON says only where it stopped, which may be one character late. Name the usual slips. */
 static const char *explain(const char *text, const char **stop)
 {
 	char previous = '\0';
+	int depth = 0;
 
 	for (const char *at = text; *at && at <= *stop; at++) {
 		const char *cause = NULL;
 
 		if ((unsigned char)*at <= ' ')
 			continue;
-		if (previous == ',' && strchr("]}", *at))
+		depth += !!strchr("[{", *at) - !!strchr("]}", *at);
+		if (depth > CJSON_NESTING_LIMIT)
+			cause = TOO_DEEP(CJSON_NESTING_LIMIT);
+		else if (previous == ',' && strchr("]}", *at))
 			cause = "JSON allows no comma before a closing bracket";
 		else if (*at == '/' || *at == '#')
 			cause = "JSON has no comments; use a \"comment\" key";
@@ -74,9 +81,14 @@ int tt_document_parse(struct tt_document *document, size_t length)
 			       document->origin);
 	if (!strncmp(document->text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		document->text += strlen(BYTE_ORDER_MARK);
+	errno = 0;
 	document->root = cJSON_ParseWithOpts(document->text, &stop, true);
 	if (document->root)
 		return 0;
+	/* cJSON fails in one way for every cause, but malloc has left its word. */
+	if (errno == ENOMEM)
+		return tt_fail(document->error, -ENOMEM, "out of memory while reading %s",
+			       document->origin);
 	stop = stop ?: document->text;
 	cause = explain(document->text, &stop);
 	blame_position(document, stop, cause);

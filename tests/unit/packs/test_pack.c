@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <cJSON.h>
 #include <stdio.h>
 
 #include "catalog.h"
@@ -45,6 +46,34 @@ Test(pack, slips_of_json_are_named)
 	expect_fault("{'name': 'rt' ^'modules': 'a'}", "a comma or a colon is missing");
 	expect_fault("{'helper': ^True}", "not valid JSON");
 	expect_fault("{'name': 'rt'^", "ends too early");
+}
+
+Test(pack, too_deep_a_nesting_is_named)
+{
+	char text[2 * 1001 + 1] = "";
+
+	memset(text, '[', 1001);
+	memset(text + 1001, ']', 1001);
+	expect_message(text, "rt.json:1:1001: ", "nested more than 1000 deep");
+}
+
+static void *refuse_memory(size_t size)
+{
+	(void)size;
+	errno = ENOMEM;
+	return NULL;
+}
+
+Test(pack, a_lack_of_memory_is_no_fault_of_the_file)
+{
+	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
+	struct tt_error error;
+
+	cJSON_InitHooks(&(cJSON_Hooks){ refuse_memory, free });
+	cr_expect_eq(try_pack(&catalog, PACK_OF(OP), &error), -ENOMEM);
+	cr_expect_str_eq(error.message, "out of memory while reading rt.json");
+	cJSON_InitHooks(NULL);
+	expect_fault("{'helper': ^True}", "not valid JSON");
 }
 
 Test(pack, slips_in_a_table_are_named)
