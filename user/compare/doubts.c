@@ -118,6 +118,21 @@ static void doubt_full(const struct inquiry *inquiry, int most_rows)
 		doubt(inquiry, "the list is full");
 }
 
+/* There is one limit for the whole list, and one for each process, whose rows are neighbours. */
+static void doubt_unlisted_threads(const struct inquiry *inquiry)
+{
+	const cJSON *threads = part_of(inquiry, "threads"), *thread;
+	int of_process = 0, in_all = 0;
+	double pid = 0;
+
+	cJSON_ArrayForEach(thread, threads) {
+		of_process = tt_number_in(thread, "pid") == pid ? of_process + 1 : 1;
+		pid = tt_number_in(thread, "pid");
+		if (++in_all == TT_MAX_ROWS || of_process == TT_MAX_LISTED_THREADS)
+			doubt(inquiry, "the list of threads is full");
+	}
+}
+
 static void doubt_folded(const struct inquiry *inquiry)
 {
 	if (figure(inquiry, "past_limits.folded_processes") > 0)
@@ -340,6 +355,7 @@ static void doubt_stalls(const struct inquiry *inquiry)
 static void doubt_stuck(const struct inquiry *inquiry)
 {
 	share_misses(inquiry, TT_FIELD_HOST_SYNCS);
+	doubt_unlisted_threads(inquiry);
 	doubt_blocked_time(inquiry);
 	if (part_of(inquiry, "capturing"))
 		doubt(inquiry, STILL_OPEN);
@@ -353,6 +369,7 @@ static void doubt_open_waits(const struct inquiry *inquiry)
 		deny(inquiry, STILL_OPEN);
 	doubt_blocked_time(inquiry);
 	doubt_full(inquiry, TT_MAX_ROWS);
+	doubt_unlisted_threads(inquiry);
 	cJSON_ArrayForEach(thread, threads) {
 		if (has_row_like(inquiry->rows, thread, "tid"))
 			continue;
@@ -370,7 +387,7 @@ static void doubt_threads(const struct inquiry *inquiry)
 
 	if (part_of(inquiry, "capturing"))
 		deny(inquiry, STILL_OPEN);
-	doubt_full(inquiry, TT_MAX_LISTED_THREADS);
+	doubt_unlisted_threads(inquiry);
 	cJSON_ArrayForEach(process, processes)
 		if (cJSON_GetArraySize(tt_member(process, "packs")))
 			return;

@@ -42,6 +42,20 @@ const char *tt_string_in(const cJSON *object, const char *key)
 	return cJSON_GetStringValue(tt_member(object, key)) ?: "";
 }
 
+/* To take one that is not known for any of ours would be a guess. */
+static int check_statuses(const struct tt_document *document)
+{
+	const cJSON *coverage = tt_member(document->root, "coverage"), *entry;
+	int result = 0, status;
+
+	cJSON_ArrayForEach(entry, coverage)
+		result = result
+				 ?: tt_document_choice(document, entry, "status",
+						       "exact inferred partial unavailable ",
+						       &status);
+	return result;
+}
+
 static int check(const struct tt_profile *profile, const char *origin, struct tt_error *error)
 {
 	double version = tt_number_in(profile->root, "format_version");
@@ -69,7 +83,7 @@ int tt_profile_parse(struct tt_profile *profile, const char *text, size_t length
 
 	profile->root = document.root;
 	if (!result)
-		result = check(profile, origin, error);
+		result = check(profile, origin, error) ?: check_statuses(&document);
 	if (result)
 		tt_profile_clear(profile);
 	return result;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Figures that could be too low, in reports whose totals look sound. */
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 #include "analysis/report.h"
 #include "profiles.h"
@@ -193,4 +194,38 @@ Test(doubts, findings_pass_only_if_they_were_looked_for)
 	UNDECIDED(CHECKS("true") LEDGER "'captures': [{'end_ns': 20}, {'end_ns': 40}],",
 		  "findings[site_growth].count>0", "only the last");
 	MATCHES("'findings': [{'kind': 'site_growth'}]," CHECKS("false"), "findings.count>0");
+}
+
+static void expect_threads(int processes, int each, enum tt_outcome outcome, const char *words)
+{
+	tt_autofree char *report = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&report, &size);
+
+	fputs("'processes': [{'packs': ['rt']}], 'open_waits': [], 'threads': [", stream);
+	for (int row = 0; row < processes * each; row++)
+		fprintf(stream, "%s{'pid': %d, 'stack': [{}]}", row ? "," : "", 1 + row / each);
+	fputs("],", stream);
+	fclose(stream);
+	EXPECT(NULL, report, false, { "threads.count>5000", outcome, words },
+	       { "open_waits.count>0", outcome, words });
+}
+
+Test(doubts, the_list_of_threads_is_full_by_process_or_in_all)
+{
+	expect_threads(3, 255, TT_PASSED, "");
+	expect_threads(1, 256, TT_UNDECIDED, "is full");
+	expect_threads(10, 100, TT_UNDECIDED, "is full");
+}
+
+Test(doubts, a_status_that_is_not_known_is_refused)
+{
+	static const char text[] = "{\"format_version\": 1, \"summary\": {}, \"coverage\": {\n"
+				   "\"total_frees\": {\"status\": \"sampled\"}}}";
+	struct tt_profile profile;
+	struct tt_error error;
+
+	cr_assert_eq(tt_profile_parse(&profile, text, strlen(text), "old.json", &error), -EINVAL);
+	cr_expect_str_eq(error.message, "old.json:2:17: unknown status \"sampled\"; use one of: "
+					"exact inferred partial unavailable");
 }
