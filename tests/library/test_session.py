@@ -140,7 +140,27 @@ def test_wrong_commands_are_answered_and_the_session_lives(driver, options, tmp_
         session.do("stop")
         assert session.tell("stop")["error"] == "no capture is open"
         session.do("quit")
-        assert session.wait() == 0
+        assert session.wait() == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("sleep 1ms #wait", 0),
+        ("sleep 1ms#wait", 0),
+        ("summary#now", 0),
+        ("sleep #wait", 2),
+        ("slep 1ms", 2),
+        ("mark 'open", 2),
+        ("stop", 2),
+        ("save no/report.json", 1),
+    ],
+)
+def test_a_refused_line_is_in_the_exit_status(options, tmp_path, line, status):
+    result, answers = run_script(tmp_path, f"mark first\n{line}\nmark last\n".encode(), *options)
+    assert [answer["ok"] for answer in answers] == [True, not status, True]
+    assert result.status == status
+    assert ("line 2: " in result.stderr) == bool(status)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -158,7 +178,7 @@ def test_a_script_as_people_write_it(options, tmp_path, ending):
         'save "another one.json"',
     ]
     result, answers = run_script(tmp_path, ending.join(lines).encode(), *options)
-    assert result.status == 0
+    assert result.status == 2
     assert [answer.get("line", "ok") for answer in answers] == ["ok"] * 3 + [6] + ["ok"] * 4
     report = read_report(tmp_path / "my report.json")
     assert report == read_report(tmp_path / "another one.json")

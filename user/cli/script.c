@@ -128,11 +128,13 @@ static char *trim(char *text)
 
 static int split(char *line, struct tt_statement *statement, struct tt_error *error)
 {
-	char *rest = line + strcspn(line, BLANKS), *closing;
+	char *rest = line + strcspn(line, BLANKS "#"), *closing;
 
 	statement->verb = line;
-	if (*rest)
+	if (is_blank(*rest))
 		*rest++ = '\0';
+	else
+		*rest = '\0';
 	rest += strspn(rest, BLANKS);
 	if (*rest != '"' && *rest != '\'') {
 		statement->argument = trim(rest);

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -17,6 +19,7 @@ struct run {
 	uint64_t deadline; /* 0 for none */
 	bool capturing, finished;
 	int status;
+	int refusal; /* the exit status for the first line that was refused */
 
 	/* What the answer to the current command has to tell. */
 	struct tt_report *report;
@@ -40,7 +43,8 @@ static const char help[] =
 	"  printf 'start\\nsleep 2s\\nstop\\nsummary\\n' | sudo tensortap session -p 1234\n"
 	"  sudo tensortap session --script steps.txt -o run.ttap -- ./server\n"
 	"\n"
-	"The exit status is as for record. A wrong command does not change it.";
+	"The exit status is as for record. Where that would be 0, it is 2 after a wrong command, "
+	"and 1 after one that failed.";
 
 static const struct argp_option options[] = {
 	{ "script", KEY_SCRIPT, "FILE", 0, "Read the commands from FILE, not from stdin", 0 },
@@ -78,7 +82,7 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_recording_argp }, { 0 } },
 };
 
-/* Unlike a wrong command, a failure of the tracing itself decides the exit status. */
+/* Unlike a refused line, a failure of the tracing itself outranks a rule that matched. */
 static int note_failure(struct run *run, int result, const struct tt_error *error)
 {
 	if (result < 0 && result != -EALREADY)
@@ -112,8 +116,10 @@ static int stop(struct run *run, const char *argument, struct tt_error *error)
 
 static int sleep_for(struct run *run, const char *argument, struct tt_error *error)
 {
+	/* Unlike a name, a time has no '#' of its own. */
+	tt_autofree char *time = strndup(argument, strcspn(argument, "#"));
 	uint64_t duration, left = TT_FOREVER, now = tt_now();
-	int result = tt_parse_duration(argument, &duration, error);
+	int result = time ? tt_parse_duration(time, &duration, error) : tt_out_of_memory(error);
 
 	if (result)
 		return result;
@@ -249,6 +255,18 @@ static bool answer(struct run *run, const struct tt_error *failure)
 	return false;
 }
 
+/* The answers may go unread, and a script that skipped a line has not measured what it says. */
+static void note_refusal(struct run *run, int result, const struct tt_error *error)
+{
+	bool wrong = result == TT_SCRIPT_WRONG_LINE || result == -EINVAL || result == -ERANGE ||
+		     result == -EALREADY;
+
+	if (!result || run->refusal || run->status)
+		return;
+	tt_say("line %" PRIu64 ": %s", run->script.line_number, error->message);
+	run->refusal = wrong ? TT_EXIT_USAGE : TT_EXIT_FAILED;
+}
+
 static void converse(struct run *run)
 {
 	struct tt_statement statement;
@@ -262,6 +280,7 @@ static void converse(struct run *run)
 			break;
 		if (result == TT_SCRIPT_STATEMENT)
 			result = obey(run, &statement, &error);
+		note_refusal(run, result, &error);
 	} while (answer(run, result ? &error : NULL) && !run->finished);
 	if (!run->finished)
 		quit(run, "", &error);
@@ -286,5 +305,5 @@ int tt_session_main(int argc, char **argv)
 	}
 	tt_script_close(&run.script);
 	tt_recording_close(&run.recording);
-	return run.status;
+	return run.status ?: run.refusal;
 }
