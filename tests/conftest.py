@@ -16,9 +16,6 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "core: also runs on old kernels, in scripts/vm-test")
     config.addinivalue_line("markers", "guest: changes the machine: only scripts/vm-test runs it")
     config.addinivalue_line("markers", "prometheus: needs its programs, which a VM lacks")
-    config.addinivalue_line(
-        "markers", "uprobe_multi: needs many sites, links ahead, or idle children unpatched"
-    )
     # These change who owns tensortap's outputs and who runs its command. The tests must do the
     # same with and without sudo; those about sudo set the variables themselves.
     for name in [name for name in os.environ if name.startswith("SUDO_")]:

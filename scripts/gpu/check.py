@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Compares tensortap with torch.profiler, torch.cuda.memory_stats and a CUDA program of known work.
 
-Needs root, a kernel with uprobe_multi, an NVIDIA GPU, nvcc and PyTorch. Exit status: 0 if all
+Needs root, an NVIDIA GPU, nvcc and PyTorch. Exit status: 0 if all
 figures agree, 1 if some differ or a step fails, 2 if this machine lacks something.
 """
 
@@ -90,13 +90,6 @@ def require_gpu() -> int:
             "--rehearse runs the steps that need no GPU."
         )
     return int(last_line(done.stdout))
-
-
-def require_uprobe_multi(tensortap: Path) -> None:
-    if found := re.search(
-        r"warn +uprobes +(.*)\s+(fix: .*)", capture(str(tensortap), "doctor").stdout
-    ):
-        raise Lacking(f"this kernel's uprobes are {found[1]}, and no figure can agree; {found[2]}")
 
 
 def find_cupti(nvcc: Path, python: str, newest: int) -> str | None:
@@ -300,7 +293,6 @@ def run(arguments: argparse.Namespace) -> int:
     folder = Path(arguments.output or tempfile.mkdtemp(prefix="gpu-check-")).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     check = Check(python, folder, arguments.rehearse, cuda)
-    require_uprobe_multi(check.tensortap)
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(PATIENCE)
     try:

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import record, require_root, run
+from harness import record, run
 from idle import is_idle
 from support import (
     EXAMPLE_PACK,
@@ -22,8 +22,6 @@ from support import (
     statuses,
     trace,
 )
-
-pytestmark = pytest.mark.uprobe_multi
 
 BUDGET = ("--max-overhead", "10%")
 ROUNDS = 2000
@@ -254,9 +252,3 @@ def test_the_warning_advises_only_what_a_recorder_can_take(driver):
 def test_wrong_usage(arguments, complaint):
     result = run("record", "--max-overhead", *arguments, "--", "true")
     assert result.status == 2 and complaint in result.stderr
-
-
-def test_classic_uprobes_are_refused():
-    require_root()
-    result = run("record", *BUDGET, "-p", os.getpid(), env={"TENSORTAP_WITHOUT": "uprobe_multi"})
-    assert result.status == 2 and "needs uprobe_multi" in result.stderr

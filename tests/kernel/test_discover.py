@@ -15,8 +15,6 @@ from metrics import Page, Server, get
 from support import EXAMPLE_PACK, NOBODY, Driver, eventually, patched_files, probe_pair
 from test_selecting import cgroup  # noqa: F401
 
-pytestmark = pytest.mark.uprobe_multi
-
 MAX_PROCESSES = 128
 MAX_IDLE_SITES = 1 << 18
 WIDE_OPS = {"symbol": "wide_*", "modules": "libwide.so", "event": "op"}

@@ -3,38 +3,38 @@
 
 import contextlib
 import re
+from pathlib import Path
 
 import pytest
 
-from harness import record
+from harness import TENSORTAP, TRACING, Target, Tensortap, output, record, require_root, run
 from support import (
     BOTH_TIERS,
     EXAMPLE_PACK,
-    NAMED_OPS,
     Driver,
     assert_exact,
     by_pid,
+    eventually,
     expected,
     figures,
-    free_probe,
     patched_files,
-    probe_pair,
     statuses,
     trace,
 )
 
-CLASSIC = {"TENSORTAP_WITHOUT": "uprobe_multi"}
-OLDEST = {"TENSORTAP_WITHOUT": "uprobe_multi,sleepable,uretprobes"}
-LEFT_OUT = "this kernel has no uprobe_multi"
-MOST_SITES = 80
+TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
+OLDEST = {"TENSORTAP_WITHOUT": "uprobe_multi,sleepable"}
 
 
-def reason(recording, field):
-    return recording.report["coverage"][field]["reason"]
+def definitions():
+    """The sites that tensortap has defined in tracefs, as (group, cookie) pairs."""
+    script = "mount -t tracefs tracefs /sys/kernel/tracing && cat /sys/kernel/tracing/uprobe_events"
+    listing = output("unshare", "--mount", "sh", "-c", script)
+    return re.findall(r":(tensortap_\d+)/.* cookie=(\S+)", listing)
 
 
-def site_count(recording):
-    return int(re.search(r"(\d+) probes", recording.stderr)[1])
+def groups():
+    return {group for group, _ in definitions()}
 
 
 @pytest.mark.parametrize(
@@ -54,10 +54,10 @@ def test_each_fallback_gives_exact_figures(driver, pack, without):
 
 
 @pytest.mark.core
-def test_classic_links_count_each_thread_once_and_no_other_process(workloads):
+def test_tracefs_events_count_each_thread_once_and_no_other_process(workloads):
     with contextlib.ExitStack() as stack:
         first, second, other = (stack.enter_context(Driver(workloads.driver())) for _ in range(3))
-        with trace(first, EXAMPLE_PACK, "-p", second.pid, env=CLASSIC) as recording:
+        with trace(first, EXAMPLE_PACK, "-p", second.pid, env=TRACEFS) as recording:
             first.work("main", 10)
             first.ask("thread work new 20")
             second.ask("thread work new 5")
@@ -69,57 +69,83 @@ def test_classic_links_count_each_thread_once_and_no_other_process(workloads):
     assert figures(processes[second.pid]["summary"]) == expected(5, 5)
 
 
-def test_classic_links_miss_nothing_of_a_command(workloads):
+def test_tracefs_events_miss_nothing_of_a_command(workloads):
     command = [workloads.bare_driver(), f"dlopen {workloads.library()}", "work step 20", "exit 0"]
-    with record("--pack", EXAMPLE_PACK, "--", *command, env=CLASSIC) as recording:
+    with record("--pack", EXAMPLE_PACK, "--", *command, env=TRACEFS) as recording:
         recording.wait()
     assert_exact(recording, expected(20, 20))
 
 
-def test_ops_give_way_to_memory(driver, pack):
-    too_many = {"symbol": "rt_*", "event": "op", "name": "$1"}
-    with trace(driver, pack(too_many, *probe_pair("tensor")), env=CLASSIC) as recording:
+@pytest.mark.core
+@pytest.mark.parametrize("env", [{}, TRACEFS], ids=["default", "tracefs"])
+def test_the_hits_of_a_vfork_child_are_not_its_parents(driver, env):
+    with trace(driver, env=env) as recording:
+        driver.work("parent", 3)
+        assert driver.ask("vfork child 5") == "0"
+    assert figures(by_pid(recording)[driver.pid]["summary"]) == expected(3, 3)
+    assert recording.op_counts == {"parent": 3}
+
+
+def test_many_workers_share_one_event_and_are_all_exact(workloads):
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(Driver(workloads.driver())) for _ in range(70)]
+        pids = [word for worker in workers for word in ("-p", worker.pid)]
+        with record("--pack", EXAMPLE_PACK, *pids, env=TRACEFS) as recording:
+            sites = definitions()
+            for rounds, worker in enumerate(workers, 1):
+                worker.work("step", rounds)
+        assert not any(patched_files(worker.pid) for worker in workers)
+    assert sites and len(sites) == len(set(sites))
+    assert statuses(recording) == ["exact"] * 3
+    for rounds, worker in enumerate(workers, 1):
+        assert figures(by_pid(recording)[worker.pid]["summary"]) == expected(rounds, rounds)
+
+
+def test_the_first_process_may_leave_an_event_to_the_others(driver, workloads):
+    with (
+        Driver(workloads.driver()) as first,
+        trace(first, EXAMPLE_PACK, "-p", driver.pid, env=TRACEFS) as recording,
+    ):
+        links = Path(f"/proc/{recording.pid}/fd")
+        before = len(list(links.iterdir()))
+        first.close()
+        eventually(lambda: len(list(links.iterdir())) < before - 1, "its links are closed")
         driver.work("step", 10)
     assert_exact(recording, expected(10, 10))
-    assert recording.coverage("total_op_self_ns") == "unavailable"
-    assert LEFT_OUT in reason(recording, "total_op_self_ns")
 
 
-def test_a_space_is_left_out_whole(driver, pack):
-    too_many = free_probe("rt_*", "segment")
-    path = pack(*probe_pair("segment", "segment"), too_many | {"ok": "ret == 0"}, NAMED_OPS)
-    with trace(driver, path, env=CLASSIC) as recording, driver.op("step"):
-        driver.free(driver.alloc(4096, "segment"), "segment")
-    assert statuses(recording, "segment") == ["unavailable"] * 3
-    assert LEFT_OUT in reason(recording, "total_segment_allocations")
-    assert recording.op_counts == {"step": 1}
+@pytest.mark.core
+def test_a_killed_session_is_harmless_and_swept_and_a_live_one_is_not(driver, workloads):
+    require_root()
+    arguments = ["record", "--pack", EXAMPLE_PACK, "-p", driver.pid]
+    with Driver(workloads.driver()) as other, trace(other, env=TRACEFS) as living:
+        before = groups()
+        with Tensortap(*arguments, env=TRACEFS) as killed:
+            killed.await_stderr(TRACING)
+            left = groups() - before
+        eventually(lambda: not patched_files(driver.pid), "the breakpoints are gone")
+        assert left and left <= groups()
+        assert run("doctor", env=TRACEFS).status == 0
+        assert not left & groups()
+        other.work("step", 10)
+    assert_exact(living, expected(10, 10))
+    assert groups() < before
 
 
-def test_failures_that_are_left_out_are_not_checked(driver, pack):
-    too_many = {
-        "symbol": "pthread_*",
-        "modules": "libc.so*",
-        "event": "failed_alloc",
-        "tier": "request",
-    }
-    with trace(driver, pack(too_many, *probe_pair("tensor")), env=CLASSIC) as recording:
-        driver.work("step", 10)
-    assert figures(recording.summary) == expected(10, 10)
-    (check,) = (row for row in recording.report["checks"] if row["kind"] == "failed_allocation")
-    assert not check["checked"]
+def test_where_tracefs_is_refused_too_the_cause_is_named(driver):
+    require_root()
+    launcher = ["setpriv", "--bounding-set=-sys_admin", TENSORTAP]
+    for arguments in (["record", "-p", driver.pid], ["doctor"]):
+        with Target([*launcher, *arguments], env=TRACEFS) as refused:
+            assert refused.wait() == 1
+        said = " ".join((refused.stdout + refused.stderr).split())
+        assert re.search("uprobe_multi.*tracefs cannot be mounted.*CAP_SYS_ADMIN", said)
 
 
-def test_many_workers_share_one_budget(workloads):
-    with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(Driver(workloads.driver())) for _ in range(40)]
-        pids = [word for worker in workers for word in ("-p", worker.pid)]
-        with record("--pack", EXAMPLE_PACK, *pids, env=CLASSIC) as recording:
-            for worker in workers:
-                worker.work("step", 3)
-        assert not any(patched_files(worker.pid) for worker in workers)
-    assert site_count(recording) <= MOST_SITES
-    assert statuses(recording) == ["partial"] * 3
-    assert "no uprobe_multi" in reason(recording, "total_allocations")
-    seen = [figures(process["summary"]) for process in recording.report["processes"]]
-    assert seen.count(expected(3, 3)) >= 8
-    assert all(each in (expected(3, 3), expected(0, 0)) for each in seen)
+@pytest.mark.parametrize("arguments", [["doctor"], ["probes", TENSORTAP]])
+def test_an_unknown_feature_gets_a_warning(arguments):
+    known = run(*arguments, env={"TENSORTAP_WITHOUT": "sleepable, iterators"})
+    unknown = run(*arguments, env={"TENSORTAP_WITHOUT": "sleepable,uprobe-multi"})
+    assert "TENSORTAP_WITHOUT" not in known.stderr
+    assert re.search("TENSORTAP_WITHOUT.*'uprobe-multi'.*uprobe_multi", unknown.stderr)
+    assert unknown.status == known.status

@@ -207,7 +207,6 @@ def limit_files(soft, hard):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))}
 
 
-@pytest.mark.uprobe_multi
 def test_many_workers_fit_and_are_all_left_unpatched(server, plugin_pack):
     server.ask("fork_idlers(30)")
     with trace(server, plugin_pack, **limit_files(64, 4096)) as recording:

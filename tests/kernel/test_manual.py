@@ -125,7 +125,6 @@ def folder(tmp_path_factory, workloads):
     return folder
 
 
-@pytest.mark.uprobe_multi
 @pytest.mark.prometheus  # as there, a VM may lack the programs
 @pytest.mark.parametrize("command", RUN, ids=lambda text: text.splitlines()[0])
 def test_a_command_works(command, folder, tmp_path, request):

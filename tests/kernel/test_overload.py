@@ -65,7 +65,6 @@ def test_4096_threads_are_exact(crowd, crowd_pack):
     assert recording.report["memory"][0]["peak_bytes"] == 4096 * 8
 
 
-@pytest.mark.uprobe_multi
 def test_256_processes_are_exact(crowd, crowd_pack):
     assert crowd.ask("fork 256") == "ok"
     with trace(crowd, crowd_pack) as recording:

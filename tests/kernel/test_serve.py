@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TIMEOUT, Target, require_root, run
+from harness import ROOT, TIMEOUT, Target, run
 from metrics import Server, get, tool
 from support import (
     BOTH_TIERS,
@@ -173,7 +173,6 @@ def test_hostile_names_stay_valid_and_apart(workloads):
 
 
 @pytest.mark.prometheus
-@pytest.mark.uprobe_multi
 def test_a_dear_target_is_seen_in_part_and_keeps_only_the_gauges_that_are_levels(driver, pack):
     def is_paused(_):
         driver.work("dear", 20_000)
@@ -195,18 +194,6 @@ def test_a_dear_target_is_seen_in_part_and_keeps_only_the_gauges_that_are_levels
     assert page.value("allocator_used_bytes") == 7000
     growth = page.value("anonymous_memory_bytes") - before.value("anonymous_memory_bytes")
     assert growth == pytest.approx(size, rel=0.1)
-
-
-def test_classic_uprobes_refuse_the_budget_and_say_what_to_do(driver):
-    require_root()
-    env = {"TENSORTAP_WITHOUT": "uprobe_multi"}
-    result = run("serve", "--listen=0", "--pack", EXAMPLE_PACK, "-p", driver.pid, env=env)
-    assert result.status == 2
-    advice = re.search("'(--max-overhead.*?)'", result.stderr)[1].split()
-    with serve(driver, EXAMPLE_PACK, *advice, env=env) as server:
-        driver.work("step", 5)
-        assert server.scrape().value("allocations_total") == 5
-        server.stop()
 
 
 def test_an_exit_takes_the_series_along_and_the_last_ends_it(driver, workloads):
@@ -366,7 +353,6 @@ def test_prometheus_stores_the_figures_runs_the_queries_and_raises_an_alert(driv
 
 
 @pytest.mark.prometheus
-@pytest.mark.uprobe_multi
 def test_the_documented_query_gives_a_known_rate_from_a_part_of_the_time(driver, pack, tmp_path):
     def value(expression):
         return sum(value for _, value in query(address, expression))

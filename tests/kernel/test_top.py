@@ -172,7 +172,6 @@ def test_a_hang_up_ends_it(terminal, driver, before):
     assert not patched_files(driver.pid)
 
 
-@pytest.mark.uprobe_multi
 def test_a_budget_says_what_was_seen(terminal, driver):
     watch(terminal, driver, "--max-overhead", "5%")
     terminal.expect(r"5%: rates are of the 100\.0% seen")

@@ -140,7 +140,6 @@ def test_workers_with_the_same_addresses_are_paired_apart(parent, plugin_pack):
     } | {pid: expected(count, count) for count, pid in enumerate(workers, 1)}
 
 
-@pytest.mark.uprobe_multi
 def test_a_forked_workers_allocators_do_not_wait_for_its_ops(parent, wide_pack, workloads):
     # On both sides of the runtime, in the order of addresses.
     second = shutil.copy(workloads.wide(), parent.library.parent)
@@ -152,7 +151,6 @@ def test_a_forked_workers_allocators_do_not_wait_for_its_ops(parent, wide_pack, 
     assert [row["reason"].split()[0] for row in rows] == ["libmyrt.so", "libwide.so", "libwide.so"]
 
 
-@pytest.mark.uprobe_multi
 def test_forks_that_outrun_tensortap_do_not_keep_it_from_stopping(parent, wide_pack, workloads):
     parent.ask(f"CDLL('{workloads.wide()}'), {parent.load}")
     with trace(parent, wide_pack, "--no-children") as recording:
@@ -161,7 +159,6 @@ def test_forks_that_outrun_tensortap_do_not_keep_it_from_stopping(parent, wide_p
     assert not patched_files(parent.pid)
 
 
-@pytest.mark.uprobe_multi
 def test_without_children_the_workers_code_is_untouched(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack, "--no-children") as recording:
@@ -176,7 +173,6 @@ def test_without_children_the_workers_code_is_untouched(parent, plugin_pack):
     assert list(by_pid(recording)) == [parent.pid]
 
 
-@pytest.mark.uprobe_multi
 def test_a_spawned_worker_is_linked_ahead_and_misses_nothing(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
@@ -190,7 +186,6 @@ def test_a_spawned_worker_is_linked_ahead_and_misses_nothing(parent, plugin_pack
     assert not by_pid(recording).get(idler, {}).get("packs")
 
 
-@pytest.mark.uprobe_multi
 def test_a_worker_that_is_gone_before_any_scan_keeps_what_its_links_saw(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:

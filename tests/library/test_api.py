@@ -250,7 +250,6 @@ def test_no_command_is_held_for_a_dead_caller_whose_child_lives(program, tmp_pat
             os.close(handle)
 
 
-@pytest.mark.uprobe_multi
 def test_a_budget_is_held_between_calls_and_in_each_capture(caller, driver, pack, tmp_path):
     def is_paused():
         driver.work("dear", 2000)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TENSORTAP, TRACING, Target, Tensortap, record, require_root, run
+from harness import TENSORTAP, TRACING, Target, Tensortap, record, require_root, run
 from perfetto import Timeline
 from runtimes import runtime
 from standins import CUDA_HOME, HERE, build_libcuda, compile_c, cuda_flags
@@ -22,7 +22,7 @@ from standins import CUDA_HOME, HERE, build_libcuda, compile_c, cuda_flags
 COLLECTOR = TENSORTAP.with_name("libtensortap-collector.so")
 WORKLOAD = [sys.executable, HERE / "collector_workload.py"]
 CUPTI = "libcupti.so.13"
-CLASSIC = {"TENSORTAP_WITHOUT": "uprobe_multi"}
+TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
 NOBODY = 65534
 
 
@@ -414,25 +414,14 @@ def test_the_real_driver_loads_it_harmlessly(open_folder):
     assert_kernel_time(recording, "unavailable", "library refused")
 
 
-def test_classic_uprobes_have_room_for_a_collector_that_comes_last(libraries):
-    with record("--device-timing", "--", *WORKLOAD, env=libraries | CLASSIC) as recording:
+def test_a_collector_is_switched_on_without_uprobe_multi(libraries):
+    with record("--device-timing", "--", *WORKLOAD, env=libraries | TRACEFS) as recording:
         recording.ask("start()")
         runs = work(recording, 2)
         recording.process.stdin.close()
         recording.wait()
     kernels = [entry["ns"] for entry in runs if entry["work"] == "kernel"]
     assert recording.summary["total_kernel_ns"] == sum(kernels)
-
-
-def test_a_collector_that_is_left_out_is_not_asked_for(server, tmp_path):
-    pack = json.loads((ROOT / "user/packs/builtin/cuda.json").read_text())
-    del pack["never_throws"]
-    kept = [each for each in pack["probes"] if "usdt" in each or each["event"] == "sync"]
-    too_many = {"symbol": "cu*", "event": "collector", "state": 0}
-    (tmp_path / "cuda.json").write_text(json.dumps(pack | {"probes": [*kept, too_many]}))
-    with record("--pack", tmp_path / "cuda.json", "-p", server.pid, env=CLASSIC) as recording:
-        work(server, 1)
-    assert_kernel_time(recording, "unavailable", "no uprobe_multi")
 
 
 def test_a_budget_leaves_the_collector_off(server):

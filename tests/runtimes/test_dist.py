@@ -79,12 +79,6 @@ def rehearsal(unpacked, folder, **env):
     return Target(command, env=torch_environment("torch-current") | {"TENSORTAP": ""} | env)
 
 
-def test_gpu_check_refuses_classic_uprobes(unpacked, tmp_path):
-    with rehearsal(unpacked, tmp_path, TENSORTAP_WITHOUT="uprobe_multi") as check:
-        assert check.wait() == 2
-    assert "classic" in check.stderr and "Linux 6.10" in check.stderr
-
-
 NOISY_PYTHON = """
 import os, sys
 os.write(1, b"a stray line\\n\\xff and half of another")

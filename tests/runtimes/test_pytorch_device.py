@@ -176,8 +176,7 @@ def test_out_of_memory(target, expandable):
     assert failures == [[1, 1, size]]
 
 
-def test_classic_uprobes_keep_out_of_memory_and_launches_beside_the_real_driver(standin):
-    """The real driver is loaded only to take its share of the sites."""
+def test_the_real_driver_is_probed_whole_without_uprobe_multi(standin):
     require_root()
     libcuda = next(runtime("libcuda-595").rglob("libcuda.so.1"))
     script = f"""
@@ -195,15 +194,16 @@ input()
         "LD_PRELOAD": standin,
         "CUDA_VISIBLE_DEVICES": "0,1",
     }
-    classic = {"TENSORTAP_WITHOUT": "uprobe_multi"}
+    tracefs = {"TENSORTAP_WITHOUT": "uprobe_multi"}
     with Target([runtime("torch-current") / "bin/python", "-c", script], env=env) as started:
         started.expect("1")
-        with record("--ops", "none", "-p", started.pid, env=classic) as recording:
+        with record("--ops", "none", "-p", started.pid, env=tracefs) as recording:
             assert started.ask("") == "refused"
     failures = rows(recording, "failed_allocations", ["count", "largest_bytes"], tier="request")
     assert failures == [[0, 1, 2 * DEVICE_BYTES]]
     left_out = {gap["reason"].split()[0] for gap in recording.report["gaps"]}
-    assert not left_out & {"cuLaunchKernel", "cuLaunchKernelEx", "cuStreamSynchronize"}
+    assert not left_out & {"cuLaunchKernel", "cuStreamSynchronize", "cuMemAlloc_v2", "cuMemCreate"}
+    assert recording.coverage("total_segment_allocations") == "exact"
 
 
 @pytest.mark.parametrize("wheel", TORCH_WHEELS)

@@ -88,9 +88,38 @@ bool tt_feature_has_safe_return_probes(void)
 	return prctl(PR_GET_SECCOMP) <= 0 && try_return_call(false) == ENOSYS;
 }
 
+/* Moves @list to its next name, and returns the length of that. */
+static size_t next_name(const char **list)
+{
+	*list += strspn(*list, ", ");
+	return strcspn(*list, ", ");
+}
+
+static bool is_among(const char *list, const char *name, size_t length)
+{
+	for (size_t size; (size = next_name(&list)); list += size)
+		if (size == length && !memcmp(list, name, length))
+			return true;
+	return false;
+}
+
 bool tt_feature_is_allowed(const char *feature)
 {
-	return !strstr(getenv("TENSORTAP_WITHOUT") ?: "", feature);
+	return !is_among(getenv("TENSORTAP_WITHOUT") ?: "", feature, strlen(feature));
+}
+
+int tt_features_check_names(struct tt_error *error)
+{
+	static const char known[] = "uprobe_multi, sleepable, iterators";
+	const char *list = getenv("TENSORTAP_WITHOUT") ?: "";
+
+	for (size_t size; (size = next_name(&list)); list += size)
+		if (!is_among(known, list, size))
+			return tt_fail(error, -EINVAL,
+				       "TENSORTAP_WITHOUT has the unknown name '%.*s', which is "
+				       "ignored; it takes %s",
+				       (int)TT_MIN(size, 64), list, known);
+	return 0;
 }
 
 int tt_features_probe(struct tt_features *features)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "base/common.h"
+#include "base/error.h"
 
 /* What this kernel can do, each found by trying. */
 struct tt_features {
@@ -21,3 +21,6 @@ bool tt_feature_has_safe_return_probes(void);
 
 /* False if TENSORTAP_WITHOUT names it. */
 bool tt_feature_is_allowed(const char *feature);
+
+/* Fails if TENSORTAP_WITHOUT names what is no feature. */
+int tt_features_check_names(struct tt_error *error);

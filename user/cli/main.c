@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "capture/features.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
 
@@ -104,6 +105,7 @@ static void occupy_standard_descriptors(void)
 int main(int argc, char **argv)
 {
 	static char title[64];
+	struct tt_error warning;
 	struct choice choice;
 
 	occupy_standard_descriptors();
@@ -112,6 +114,8 @@ int main(int argc, char **argv)
 	choice = choose(argc, argv);
 	if (!choice.command)
 		return TT_EXIT_FAILED;
+	if (tt_features_check_names(&warning))
+		tt_say("warning: %s", warning.message);
 
 	/* argp names the program after the first word. */
 	snprintf(title, sizeof(title), "tensortap %s", choice.command->name);

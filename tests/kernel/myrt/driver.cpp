@@ -8,6 +8,7 @@
  *                              taken on both sides of the op's entry or exit
  *   try ... throw              unwinds the ops between, and answers "caught"
  *   fork ... exit STATUS       the lines between go to a child; its parent answers the exit
+ *   vfork NAME ROUNDS          a child does that work in its parent's memory; answers the exit
  *   exec DRIVER                becomes that driver, which answers its pid
  *   thread COMMAND             obeys COMMAND on a new thread
  *   cells NUMBER...            stores the numbers in an array, and answers its address
@@ -163,6 +164,23 @@ void run_work(char *text)
 	answer(work(name, take_number(text)));
 }
 
+void work_in_borrowed_memory(char *text)
+{
+	static char stack[1 << 18];
+	auto body = [](void *words) {
+		char *rest = static_cast<char *>(words);
+		const char *name = take_word(rest);
+
+		work(name, take_number(rest));
+		return 0;
+	};
+	int status = -1;
+
+	waitpid(clone(body, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, text), &status,
+		0);
+	answer(status);
+}
+
 void start_busy(char *)
 {
 	busy_start();
@@ -202,6 +220,7 @@ const struct {
 	{ "try", try_block },
 	{ "throw", [](char *) { throw unwinding(); } },
 	{ "fork", fork_child },
+	{ "vfork", work_in_borrowed_memory },
 	{ "exec", become },
 	{ "exit", [](char *text) { _exit(static_cast<int>(take_number(text))); } },
 	{ "thread", on_new_thread },
