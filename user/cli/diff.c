@@ -134,6 +134,12 @@ static int load(const char *path, struct tt_profile *profile, struct tt_error *e
 	return load_report(path, profile, error);
 }
 
+static void warn_if_cut(const struct tt_side *side)
+{
+	if (tt_profile_is_cut(side->profile))
+		tt_say("warning: %s: " TT_CUT_SHORT ", so its totals do not compare", side->path);
+}
+
 static int compare(const struct arguments *arguments, struct tt_outputs *outputs)
 {
 	tt_cleanup(tt_profile_clear) struct tt_profile before = { 0 };
@@ -150,6 +156,11 @@ static int compare(const struct arguments *arguments, struct tt_outputs *outputs
 		tt_say("out of memory");
 		return TT_EXIT_FAILED;
 	}
+	warn_if_cut(&diff.before);
+	warn_if_cut(&diff.after);
+	if (diff.probing.mismatches && !outputs->text)
+		tt_say("warning: the two are not comparable: %s",
+		       tt_probing_describe(&diff.probing).text);
 	if (outputs->files[TT_OUTPUT_JSON])
 		tt_diff_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &diff);
 	if (outputs->text)

@@ -29,12 +29,23 @@ static struct tt_pair read_pair(const struct tt_diff *diff, const struct tt_sele
 				 tt_read_row(after, selector, match->after) };
 }
 
+static bool is_by_probes(const struct tt_diff *diff, const struct tt_selector *selector,
+			 const struct tt_pair *pair)
+{
+	struct tt_pair_bounds bounds = tt_probing_bounds(&diff->probing, selector, pair);
+
+	return tt_pair_status(pair) != TT_UNAVAILABLE && pair->before.value != pair->after.value &&
+	       !pair->before.no_row && !pair->after.no_row &&
+	       bounds.after.low <= bounds.before.high && bounds.before.low <= bounds.after.high;
+}
+
 static struct tt_change read_change(const struct tt_diff *diff, struct tt_selector selector,
 				    const struct match *match)
 {
 	struct tt_pair total = read_pair(diff, &selector, match);
 	struct tt_change change = {
-		selector, { total, { meaningless, meaningless }, { meaningless, meaningless } }
+		.selector = selector,
+		.by = { total, { meaningless, meaningless }, { meaningless, meaningless } },
 	};
 
 	if (tt_selector_allows(&selector, TT_PER_STEP))
@@ -45,6 +56,9 @@ static struct tt_change read_change(const struct tt_diff *diff, struct tt_select
 	selector.basis = TT_PER_CALL;
 	if (tt_selector_allows(&selector, TT_PER_CALL))
 		change.by[TT_PER_CALL] = read_pair(diff, &selector, match);
+	for (selector.basis = 0; selector.basis < TT_BASIS_COUNT; selector.basis++)
+		change.by_probes[selector.basis] =
+			is_by_probes(diff, &selector, &change.by[selector.basis]);
 	return change;
 }
 
@@ -68,10 +82,16 @@ static double distance(const struct tt_pair *pair)
 bool tt_change_compares(const struct tt_change *change, enum tt_basis basis)
 {
 	const struct tt_pair *pair = &change->by[basis];
-	bool is_sum = basis == TT_IN_TOTAL && !(change->selector.metric->flags & TT_HIGHEST);
+	struct tt_selector selector = change->selector;
 
-	return tt_pair_status(pair) != TT_UNAVAILABLE &&
-	       !(is_sum && (pair->before.thinned || pair->after.thinned));
+	selector.basis = basis;
+	return tt_pair_status(pair) != TT_UNAVAILABLE && !tt_pair_thinned(pair, &selector) &&
+	       !change->by_probes[basis];
+}
+
+static double weight_of(const struct tt_change *change, enum tt_basis basis)
+{
+	return tt_change_compares(change, basis) ? distance(&change->by[basis]) : 0;
 }
 
 static void weigh(const struct tt_diff *diff, struct tt_row_change *row)
@@ -79,14 +99,13 @@ static void weigh(const struct tt_diff *diff, struct tt_row_change *row)
 	enum tt_basis basis = diff->per_step ? TT_PER_STEP : TT_IN_TOTAL;
 	double calls = row->count.by[TT_IN_TOTAL].after.value;
 
-	row->count_weight = distance(&row->count.by[basis]);
-	row->time_weight =
-		tt_change_compares(&row->time, basis) ? distance(&row->time.by[basis]) : 0;
+	row->count_weight = row->count.by_probes[basis] ? 0 : distance(&row->count.by[basis]);
+	row->time_weight = weight_of(&row->time, basis);
 
 	/* In a saturated window, slower calls are also fewer, and leave the total as it was. */
 	if (!diff->per_step || tt_pair_status(&row->time.by[basis]) == TT_UNAVAILABLE)
 		row->time_weight =
-			fmax(row->time_weight, calls * distance(&row->time.by[TT_PER_CALL]));
+			fmax(row->time_weight, calls * weight_of(&row->time, TT_PER_CALL));
 }
 
 static int largest_first(const void *first, const void *second)
@@ -170,6 +189,7 @@ static int compare_rows(const struct tt_diff *diff, const char *part, const char
 
 int tt_diff_make(struct tt_diff *diff)
 {
+	diff->probing = tt_probing_compare(diff->before.profile, diff->after.profile);
 	diff->step_count.before = tt_read_steps(diff->before.profile);
 	diff->step_count.after = tt_read_steps(diff->after.profile);
 	diff->per_step = diff->step_count.before.value >= 1 && diff->step_count.after.value >= 1;

@@ -3,16 +3,13 @@
 #pragma once
 
 #include "base/vector.h"
-#include "compare/reading.h"
-
-struct tt_pair {
-	struct tt_reading before, after;
-};
+#include "compare/probe_cost.h"
 
 /* One number of both reports. */
 struct tt_change {
 	struct tt_selector selector;
 	struct tt_pair by[TT_BASIS_COUNT]; /* unavailable where the selector allows no such basis */
+	bool by_probes[TT_BASIS_COUNT];	   /* their different cost could explain it */
 };
 
 enum tt_presence {
@@ -41,6 +38,7 @@ struct tt_side {
 /* Set the sides, and leave the rest zero. The result borrows from their profiles. */
 struct tt_diff {
 	struct tt_side before, after;
+	struct tt_probing probing;
 	struct tt_pair step_count;
 	bool per_step;		     /* both sides have steps */
 	tt_changes summary, steps;   /* in the report's order */
@@ -55,5 +53,5 @@ static inline enum tt_status tt_pair_status(const struct tt_pair *pair)
 	return TT_MAX(pair->before.status, pair->after.status);
 }
 
-/* Not if a side is unavailable, or is a sum over only the time that a budget left. */
+/* Not if a side is unavailable or a sum over only part of its time, or if probes could be why. */
 bool tt_change_compares(const struct tt_change *change, enum tt_basis basis);

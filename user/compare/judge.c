@@ -8,14 +8,15 @@
 
 #include "compare/figures.h"
 #include "compare/nearest.h"
-#include "compare/reading.h"
+#include "compare/probe_cost.h"
 
 /* Totals over windows whose steps differ by more than this do not compare. */
 #define SIMILAR_STEPS 0.1
 
 struct trial {
 	const struct tt_rule *rule;
-	struct tt_reading before, after;
+	struct tt_pair pair;
+	struct tt_probing probing; /* all zeros unless the rule is on a change */
 	struct tt_judgement judgement;
 };
 
@@ -36,24 +37,44 @@ static void start_clause(struct trial *trial)
 		tell(trial, "; ");
 }
 
-static bool matches(const struct trial *trial)
+static unsigned int order_of(const struct tt_rule *rule, double before, double after)
 {
-	const struct tt_rule *rule = trial->rule;
-	double value = trial->after.value;
+	double value = after;
 
 	if (rule->kind == TT_RULE_DIFFERENCE)
-		value -= trial->before.value;
+		value -= before;
 	if (rule->kind == TT_RULE_RELATIVE)
-		value = tt_relative_change(trial->before.value, value);
+		value = tt_relative_change(before, after);
 	if (value == rule->value)
-		return rule->orders & TT_EQUAL;
-	return rule->orders & (value < rule->value ? TT_LESS : TT_GREATER);
+		return TT_EQUAL;
+	return value < rule->value ? TT_LESS : TT_GREATER;
+}
+
+static bool matches(const struct trial *trial)
+{
+	const struct tt_pair *pair = &trial->pair;
+
+	return trial->rule->orders & order_of(trial->rule, pair->before.value, pair->after.value);
+}
+
+/* Whether the outcome could be another, had both sides paid the same for their probes. */
+static bool hangs_on_probes(const struct trial *trial)
+{
+	const struct tt_rule *rule = trial->rule;
+	struct tt_pair_bounds bounds =
+		tt_probing_bounds(&trial->probing, &rule->selector, &trial->pair);
+	unsigned int orders = order_of(rule, bounds.before.high, bounds.after.low) |
+			      order_of(rule, bounds.before.low, bounds.after.high);
+
+	if (orders == (TT_LESS | TT_GREATER))
+		orders |= TT_EQUAL;
+	return orders & rule->orders && orders & ~rule->orders;
 }
 
 static void tell_value(struct trial *trial)
 {
 	enum tt_unit unit = tt_metric_unit(trial->rule->selector.metric);
-	double before = trial->before.value, after = trial->after.value;
+	double before = trial->pair.before.value, after = trial->pair.after.value;
 
 	if (trial->rule->kind == TT_RULE_LEVEL)
 		tell(trial, "it is %s", tt_format_amount(unit, after).text);
@@ -67,13 +88,13 @@ static void tell_value(struct trial *trial)
 /* Of the side that was seen worse. */
 static void tell_coverage(struct trial *trial)
 {
-	bool is_before = trial->before.status > trial->after.status;
-	const struct tt_reading *worse = is_before ? &trial->before : &trial->after;
+	bool is_before = trial->pair.before.status > trial->pair.after.status;
+	const struct tt_reading *worse = is_before ? &trial->pair.before : &trial->pair.after;
 	const char *side = is_before ? " in BEFORE" : " in AFTER";
 
 	if (worse->status == TT_EXACT)
 		return;
-	if (trial->before.status == trial->after.status)
+	if (trial->pair.before.status == trial->pair.after.status)
 		side = " on both sides";
 	start_clause(trial);
 	tell(trial, "the figure is %s%s (%s%s%s)", tt_status_name(worse->status),
@@ -90,7 +111,8 @@ static bool names_nothing(struct trial *trial, const struct tt_profile *after)
 	const cJSON *list = tt_profile_part(after, selector->part->name), *row;
 	struct tt_nearest nearest = { .wanted = selector->keys[last] };
 
-	if (!nearest.wanted || key->values || !trial->before.no_row || !trial->after.no_row)
+	if (!nearest.wanted || key->values || !trial->pair.before.no_row ||
+	    !trial->pair.after.no_row)
 		return false;
 	cJSON_ArrayForEach(row, list)
 		tt_nearest_offer(&nearest, tt_string_in(row, key->name));
@@ -111,20 +133,11 @@ static bool may_forbid(const struct tt_rule *rule)
 	       (!(selector->part->flags & TT_EXPECTED) || selector->metric->flags & TT_ROWS);
 }
 
-/* A sum over the part of the time that a budget left says more of the budget than of the target. */
-static bool compares_thinned_sums(const struct trial *trial)
-{
-	const struct tt_selector *selector = &trial->rule->selector;
-
-	return trial->rule->kind != TT_RULE_LEVEL && selector->basis == TT_IN_TOTAL &&
-	       !(selector->metric->flags & TT_HIGHEST) &&
-	       (trial->before.thinned || trial->after.thinned);
-}
-
 static enum tt_outcome decide(struct trial *trial, const struct tt_profile *after,
 			      bool allow_partial)
 {
-	enum tt_status status = TT_MAX(trial->before.status, trial->after.status);
+	enum tt_status status = TT_MAX(trial->pair.before.status, trial->pair.after.status);
+	const char *thinned = tt_pair_thinned(&trial->pair, &trial->rule->selector);
 	bool unnamed;
 
 	if (status == TT_UNAVAILABLE) {
@@ -132,14 +145,20 @@ static enum tt_outcome decide(struct trial *trial, const struct tt_profile *afte
 		names_nothing(trial, after);
 		return TT_UNDECIDED;
 	}
-	if (compares_thinned_sums(trial)) {
-		tell(trial, "--max-overhead left out some of the time, so totals do not compare; "
-			    "figures per step or per call do");
+	if (thinned && trial->rule->kind != TT_RULE_LEVEL) {
+		tell(trial, "%s, so totals do not compare; figures per step or per call do",
+		     thinned);
 		return TT_UNDECIDED;
 	}
 	unnamed = names_nothing(trial, after);
 	if (unnamed && !may_forbid(trial->rule))
 		return TT_UNDECIDED;
+	if (!unnamed && hangs_on_probes(trial)) {
+		tell_value(trial);
+		tell(trial, ", but the two are not comparable: %s; record both alike",
+		     tt_probing_describe(&trial->probing).text);
+		return TT_UNDECIDED;
+	}
 	if (!unnamed && status < TT_PARTIAL && !matches(trial))
 		return TT_PASSED;
 
@@ -171,31 +190,32 @@ static void doubt_total(struct trial *trial, const struct tt_profile *before,
 }
 
 /* What an op that is not probed takes and allocates goes to its parent, or to no op. */
-static void doubt_levels(struct trial *trial, const struct tt_profile *before,
-			 const struct tt_profile *after)
+static void doubt_levels(struct trial *trial)
 {
 	const struct tt_selector *selector = &trial->rule->selector;
-	const char *from = tt_profile_op_level(before), *to = tt_profile_op_level(after);
-	bool counts_one_op =
-		selector->keys[0] && selector->metric == tt_selector_of("ops", "count").metric;
+	bool counts_ops = selector->metric == tt_selector_of("ops", "count").metric;
 
-	if (*from && *to && strcmp(from, to) != 0 && tt_selector_needs_ops(selector) &&
-	    !counts_one_op)
-		tt_reading_lower(&trial->after, TT_PARTIAL, "its --ops was not that of BEFORE");
+	if (!(trial->probing.mismatches & TT_MISMATCH_OPS) || !tt_selector_needs_ops(selector) ||
+	    (counts_ops && selector->keys[0]))
+		return;
+	tt_reading_lower(&trial->pair.after, counts_ops ? TT_UNAVAILABLE : TT_PARTIAL,
+			 "its --ops was not that of BEFORE");
 }
 
 struct tt_judgement tt_judge(const struct tt_rule *rule, const struct tt_profile *before,
 			     const struct tt_profile *after, bool allow_partial)
 {
-	struct trial trial = { .rule = rule, .after = tt_read(after, &rule->selector) };
+	struct trial trial = { .rule = rule, .pair.after = tt_read(after, &rule->selector) };
 
-	trial.before = rule->kind == TT_RULE_LEVEL ? trial.after : tt_read(before, &rule->selector);
+	trial.pair.before =
+		rule->kind == TT_RULE_LEVEL ? trial.pair.after : tt_read(before, &rule->selector);
 	if (rule->kind != TT_RULE_LEVEL)
-		doubt_levels(&trial, before, after);
+		trial.probing = tt_probing_compare(before, after);
+	doubt_levels(&trial);
 	trial.judgement.outcome = decide(&trial, after, allow_partial);
-	if (trial.after.note && trial.judgement.outcome == TT_PASSED) {
+	if (trial.pair.after.note && trial.judgement.outcome == TT_PASSED) {
 		start_clause(&trial);
-		tell(&trial, "%s", trial.after.note);
+		tell(&trial, "%s", trial.pair.after.note);
 	}
 	if (rule->kind != TT_RULE_LEVEL && trial.judgement.outcome != TT_UNDECIDED)
 		doubt_total(&trial, before, after);

@@ -112,6 +112,14 @@ enum tt_status tt_profile_coverage(const struct tt_profile *profile, enum tt_fie
 	return TT_UNAVAILABLE;
 }
 
+bool tt_profile_is_cut(const struct tt_profile *profile)
+{
+	const char *reason;
+
+	tt_profile_coverage(profile, TT_FIELD_WALLCLOCK, &reason);
+	return strstr(reason, TT_CUT_SHORT);
+}
+
 double tt_profile_window_ns(const struct tt_profile *profile)
 {
 	const cJSON *captures = tt_profile_part(profile, "captures"), *capture;

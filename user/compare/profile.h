@@ -21,6 +21,9 @@ const cJSON *tt_profile_part(const struct tt_profile *profile, const char *key);
 enum tt_status tt_profile_coverage(const struct tt_profile *profile, enum tt_field field,
 				   const char **reason);
 
+/* Whether it is of a trace file that was cut short. */
+bool tt_profile_is_cut(const struct tt_profile *profile);
+
 /* The summed length of the captures. */
 double tt_profile_window_ns(const struct tt_profile *profile);
 

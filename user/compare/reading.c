@@ -43,13 +43,11 @@ static enum tt_field field_of(const struct tt_selector *selector)
 static struct tt_reading coverage_of_whole(const struct tt_profile *profile)
 {
 	const cJSON *captures = tt_profile_part(profile, "captures");
-	const char *reason;
 
 	if (cJSON_IsArray(captures) && !captures->child)
 		return (struct tt_reading){ .status = TT_UNAVAILABLE,
 					    .reason = "nothing was captured" };
-	tt_profile_coverage(profile, TT_FIELD_WALLCLOCK, &reason);
-	if (strstr(reason, TT_CUT_SHORT))
+	if (tt_profile_is_cut(profile))
 		return (struct tt_reading){ .status = TT_PARTIAL, .reason = TT_CUT_SHORT };
 	return (struct tt_reading){ .reason = "" };
 }
@@ -131,14 +129,23 @@ static void weigh_budget(struct tt_reading *reading, const struct tt_profile *pr
 {
 	double seen = tt_profile_seen_share(profile, tt_selector_needs_ops(selector));
 
-	if (seen == 1 ||
-	    (selector->metric->field == TT_NO_FIELD && !(selector->part->flags & TT_LIST)))
+	if (seen == 1 || !tt_selector_is_of_target(selector))
 		return;
-	reading->thinned = true;
+	reading->thinned = "--max-overhead left out some of the time";
 	reading->misses_steps = seen < tt_profile_seen_share(profile, false);
 	reading->cut_steps = fmax(tt_number_in(tt_profile_part(profile, "budget"), "pauses"), 0);
 	tt_reading_lower(reading, TT_PARTIAL,
 			 "its probes were out at times, to hold --max-overhead");
+}
+
+/* To raise a percentile, time must be added to all the calls that lie above it. */
+static double divisor_of(const struct tt_selector *selector, const struct sum *sum)
+{
+	if (selector->basis == TT_PER_CALL)
+		return sum->calls;
+	if (!strcmp(selector->metric->name, "p50_ns"))
+		return sum->calls / 2;
+	return strcmp(selector->metric->name, "p99_ns") ? 1 : sum->calls / 100;
 }
 
 static struct tt_reading conclude(const struct tt_profile *profile,
@@ -148,6 +155,8 @@ static struct tt_reading conclude(const struct tt_profile *profile,
 
 	reading.value = reading.status == TT_UNAVAILABLE ? 0 : sum->value;
 	reading.no_row = !sum->rows;
+	reading.thinned = tt_profile_is_cut(profile) ? TT_CUT_SHORT : NULL;
+	reading.divisor = divisor_of(selector, sum);
 	weigh_budget(&reading, profile, selector);
 	tt_doubt_names(&reading, profile, selector);
 	if (!sum->rows)
@@ -225,6 +234,7 @@ struct tt_reading tt_reading_per_step(struct tt_reading total, struct tt_reading
 		return total;
 	}
 	total.value /= steps.value;
+	total.divisor = steps.value;
 	if (total.misses_steps)
 		tt_reading_lower(&total, TT_UNAVAILABLE, "ops were shed for some of the steps");
 	if (steps.value < WHOLE_TO_CUT_STEPS * total.cut_steps)
@@ -239,4 +249,11 @@ double tt_relative_change(double before, double after)
 	if (before == 0)
 		return after == 0 ? 0 : copysign(INFINITY, after);
 	return (after - before) / fabs(before);
+}
+
+const char *tt_pair_thinned(const struct tt_pair *pair, const struct tt_selector *selector)
+{
+	if (selector->basis != TT_IN_TOTAL || selector->metric->flags & TT_HIGHEST)
+		return NULL;
+	return pair->before.thinned ?: pair->after.thinned;
 }

@@ -11,10 +11,16 @@ struct tt_reading {
 	const char *reason;  /* lives as long as the profile */
 	const char *subject; /* what the reason is about, if only a part of the figure; or NULL */
 	const char *note;    /* what the figure rightly leaves out, or NULL */
+	const char *thinned; /* why some of the time was not seen, or NULL */
 	bool no_row;
-	bool thinned;	   /* a budget had its probes out for some of the time */
-	bool misses_steps; /* and steps went on being counted meanwhile */
+	bool misses_steps; /* a budget had its probes out, while steps went on being counted */
 	double cut_steps;  /* one for each pause: their events count, and they do not */
+	double divisor;	   /* how many calls or steps share a time that is added to them; or 0 */
+};
+
+/* One figure of two reports. */
+struct tt_pair {
+	struct tt_reading before, after;
 };
 
 /* The worst status stands, with the first reason that was given for it. */
@@ -31,3 +37,6 @@ struct tt_reading tt_reading_per_step(struct tt_reading total, struct tt_reading
 
 /* 0.1 for a tenth more. From 0 to 0 is no change, and from 0 to more is an infinite one. */
 double tt_relative_change(double before, double after);
+
+/* Why the change from one side to the other is one of the time that was seen; or NULL. */
+const char *tt_pair_thinned(const struct tt_pair *pair, const struct tt_selector *selector);

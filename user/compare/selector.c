@@ -70,6 +70,11 @@ bool tt_selector_needs_ops(const struct tt_selector *selector)
 	return tt_selector_op(selector) || field == TT_FIELD_OP_SELF || field == TT_FIELD_WALLCLOCK;
 }
 
+bool tt_selector_is_of_target(const struct tt_selector *selector)
+{
+	return selector->metric->field != TT_NO_FIELD || selector->part->flags & TT_LIST;
+}
+
 static int unknown_field(const char *part_name, const char *metric_name, struct tt_error *error)
 {
 	char wanted[TT_LONGEST_GUESS], name[TT_LONGEST_GUESS];

@@ -37,5 +37,8 @@ const char *tt_selector_op(const struct tt_selector *selector);
 /* Whether the figure would be another with other ops probed. */
 bool tt_selector_needs_ops(const struct tt_selector *selector);
 
+/* Whether the figure tells of the target, and not of the tracing. */
+bool tt_selector_is_of_target(const struct tt_selector *selector);
+
 /* Cuts off the blanks at both ends, and a pair of quotes within them. */
 char *tt_trim(char *text);

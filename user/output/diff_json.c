@@ -11,16 +11,19 @@ static double value_of(const struct tt_reading *reading)
 	return reading->status == TT_UNAVAILABLE ? NAN : reading->value;
 }
 
-static void write_pair(struct tt_json *json, const char *key, const struct tt_pair *pair)
+static void write_pair(struct tt_json *json, const char *key, const struct tt_change *change,
+		       enum tt_basis basis)
 {
+	const struct tt_pair *pair = &change->by[basis];
+	bool compares = tt_change_compares(change, basis);
 	double before = value_of(&pair->before), after = value_of(&pair->after);
 	enum tt_status status = tt_pair_status(pair);
 
 	tt_json_row(json, key);
 	tt_json_real(json, "before", before);
 	tt_json_real(json, "after", after);
-	tt_json_real(json, "difference", after - before);
-	tt_json_real(json, "percent", 100 * tt_relative_change(before, after));
+	tt_json_real(json, "difference", compares ? after - before : NAN);
+	tt_json_real(json, "percent", compares ? 100 * tt_relative_change(before, after) : NAN);
 	tt_json_string(json, "status", tt_status_name(status));
 	tt_json_end_object(json);
 }
@@ -32,7 +35,7 @@ static void write_change(struct tt_json *json, const struct tt_change *change)
 	tt_json_object(json, change->selector.metric->name);
 	for (enum tt_basis basis = 0; basis < TT_BASIS_COUNT; basis++)
 		if (tt_selector_allows(&change->selector, basis))
-			write_pair(json, keys[basis], &change->by[basis]);
+			write_pair(json, keys[basis], change, basis);
 	tt_json_end_object(json);
 }
 
@@ -65,6 +68,8 @@ static void write_side(struct tt_json *json, const char *key, const struct tt_si
 	tt_json_object(json, key);
 	tt_json_string(json, "path", side->path);
 	tt_json_real(json, "window_ns", tt_profile_window_ns(side->profile));
+	tt_json_bool(json, "cut_short", tt_profile_is_cut(side->profile));
+	tt_json_real(json, "probe_share", tt_probing_share(side->profile));
 	tt_json_object(json, "coverage");
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		const char *reason;
@@ -87,6 +92,8 @@ void tt_diff_write_json(FILE *stream, const struct tt_diff *diff)
 
 	tt_json_object(&json, NULL);
 	tt_json_number(&json, "format_version", FORMAT_VERSION);
+	tt_json_bool(&json, "comparable", !diff->probing.mismatches);
+	tt_json_string(&json, "reason", tt_probing_describe(&diff->probing).text);
 	write_side(&json, "before", &diff->before);
 	write_side(&json, "after", &diff->after);
 	write_changes(&json, "summary", &diff->summary);

@@ -43,6 +43,10 @@ static void add_relative(struct tt_table *table, const struct tt_change *change,
 	double before = pair->before.value, after = pair->after.value;
 	bool notable = fabs(tt_relative_change(before, after)) >= NOTABLE_CHANGE;
 
+	if (change->by_probes[basis]) {
+		tt_table_styled(table, TT_STYLE_FAINT, "probes?");
+		return;
+	}
 	tt_table_styled(table, notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
 			tt_change_compares(change, basis) ? tt_format_change(before, after).text
 							  : "");
@@ -69,10 +73,14 @@ static void add_side(struct tt_table *table, const char *label, const struct tt_
 		      tt_format_amount(TT_UNIT_TIME, tt_profile_window_ns(side->profile)).text);
 }
 
-static void tell_budget(struct tt_page *page, const char *label, const struct tt_side *side)
+static void tell_unseen_time(struct tt_page *page, const char *label, const struct tt_side *side)
 {
 	double ops = tt_profile_seen_share(side->profile, true);
 
+	if (tt_profile_is_cut(side->profile))
+		tt_page_item(page, TT_STYLE_ALARM, "  ",
+			     "The trace file of %s is cut short. Its totals do not compare.",
+			     label);
 	if (ops < 1)
 		tt_page_item(page, TT_STYLE_CAUTION, "  ",
 			     "Under --max-overhead, %s saw %.1f%% of the time, and ops for %.1f%%. "
@@ -93,8 +101,13 @@ static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 	add_side(&table, "before", &diff->before);
 	add_side(&table, "after", &diff->after);
 	tt_table_print(&table);
-	tell_budget(page, "before", &diff->before);
-	tell_budget(page, "after", &diff->after);
+	tell_unseen_time(page, "before", &diff->before);
+	tell_unseen_time(page, "after", &diff->after);
+	if (diff->probing.mismatches)
+		tt_page_item(page, TT_STYLE_CAUTION, "  ",
+			     "The two are not comparable: %s. A change that this could explain is "
+			     "left out, or marked 'probes?'. Record both alike to see it.",
+			     tt_probing_describe(&diff->probing).text);
 	if (!diff->per_step)
 		tt_page_item(
 			page, TT_STYLE_FAINT, "  ",
@@ -238,7 +251,8 @@ static void write_rows(struct tt_page *page, const struct tt_diff *diff, const c
 	tt_table_print(&table);
 	tt_page_more(page, SHOWN_ROWS, changed);
 	if (!changed)
-		tt_page_item(page, TT_STYLE_FAINT, "  ", "no change");
+		tt_page_item(page, TT_STYLE_FAINT, "  ", "no change%s",
+			     diff->probing.mismatches ? " that the probes could not explain" : "");
 	list_names(page, "  appeared: ", rows, TT_APPEARED);
 	list_names(page, "  vanished: ", rows, TT_VANISHED);
 }

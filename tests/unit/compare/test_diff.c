@@ -123,3 +123,27 @@ Test(diff, rows_of_the_wrong_shape_do_no_harm)
 	expect_line(text, "^  gelu ");
 	cr_expect_eq(diff.per_step, false);
 }
+
+Test(diff, the_cost_of_stacks_is_not_shown_as_slower_ops)
+{
+	compare(PLAIN, WITH_STACKS);
+	expect_line(text, "The two are not comparable: only AFTER took --stacks; probes cost");
+	expect_line(text, "^  no change that the probes could not explain$");
+	expect_line(text, "^  mean +10.0 ms +12.5 ms +probes\\?$");
+	cr_expect_null(strstr(text, "+25.0%"), "%s", text);
+}
+
+Test(diff, but_what_is_slower_than_that_is)
+{
+	compare(PLAIN, WITH_STACKS_AND_SLOWER);
+	expect_line(text, "^  mm .* 9.00 ms -> 45.0 ms +\\+400.0%");
+	cr_expect_null(strstr(text, "gelu"), "%s", text);
+}
+
+Test(diff, a_cut_trace_is_named_and_has_lost_no_op)
+{
+	compare(FAST_WORK, SLOW_WORK CUT);
+	expect_line(text, "^  The trace file of after is cut short");
+	expect_line(text, "^  total_host_syncs +0 +50\\?$");
+	cr_expect_null(strstr(text, "gone"));
+}

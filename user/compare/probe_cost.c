@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Nothing tells which op paid for a stack or for a colder cache, so the cost is not subtracted. Any
+ * one time may hold all of it, and a change counts only where it is larger than that.
+ */
+#include "compare/probe_cost.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "compare/figures.h"
+#include "packs/document.h"
+
+/* The estimate can be too low, as it leaves out what a hit evicts from the target's caches. */
+#define ESTIMATE_MARGIN 2
+#define MOST_SLOWDOWN 0.99
+#define LIKE_SHARES 0.1 /* of the time, under two budgets */
+
+static double figure(const struct tt_profile *profile, const char *path)
+{
+	return fmax(tt_number_in(profile->root, path), 0);
+}
+
+static bool has_a_stack(const cJSON *rows)
+{
+	const cJSON *row;
+
+	cJSON_ArrayForEach(row, rows)
+		if (cJSON_GetArraySize(tt_member(row, "stack")))
+			return true;
+	return false;
+}
+
+/* A report of 0.1.0 shows it only in its rows. */
+static bool took_stacks(const struct tt_profile *profile)
+{
+	return figure(profile, "quality.took_stacks") > 0 ||
+	       has_a_stack(tt_profile_part(profile, "live")) ||
+	       has_a_stack(tt_profile_part(profile, "syncs"));
+}
+
+static bool ran_collector(const struct tt_profile *profile)
+{
+	return figure(profile, "quality.ran_collector") > 0;
+}
+
+static bool has_pack(const struct tt_profile *profile, const cJSON *wanted)
+{
+	const cJSON *processes = tt_profile_part(profile, "processes"), *process, *pack;
+
+	cJSON_ArrayForEach(process, processes)
+		cJSON_ArrayForEach(pack, tt_member(process, "packs"))
+			if (cJSON_Compare(pack, wanted, true))
+				return true;
+	return false;
+}
+
+static bool has_other_pack(const struct tt_profile *profile, const struct tt_profile *other)
+{
+	const cJSON *processes = tt_profile_part(profile, "processes"), *process, *pack;
+
+	cJSON_ArrayForEach(process, processes)
+		cJSON_ArrayForEach(pack, tt_member(process, "packs"))
+			if (!has_pack(other, pack))
+				return true;
+	return false;
+}
+
+static double share_with_ops(const struct tt_profile *profile)
+{
+	return tt_profile_seen_share(profile, true) / tt_profile_seen_share(profile, false);
+}
+
+struct tt_probing tt_probing_compare(const struct tt_profile *before,
+				     const struct tt_profile *after)
+{
+	const char *from = tt_profile_op_level(before), *to = tt_profile_op_level(after);
+	struct tt_probing probing = { .before = before, .after = after };
+
+	if (took_stacks(before) != took_stacks(after))
+		probing.mismatches |= TT_MISMATCH_STACKS;
+	if (ran_collector(before) != ran_collector(after))
+		probing.mismatches |= TT_MISMATCH_DEVICE_TIMING;
+	if (*from && *to && strcmp(from, to) != 0)
+		probing.mismatches |= TT_MISMATCH_OPS;
+	if (has_other_pack(before, after) || has_other_pack(after, before))
+		probing.mismatches |= TT_MISMATCH_PACKS;
+	if (fabs(share_with_ops(before) - share_with_ops(after)) > LIKE_SHARES)
+		probing.mismatches |= TT_MISMATCH_SHED_OPS;
+	if (fabs(tt_profile_seen_share(before, false) - tt_profile_seen_share(after, false)) >
+	    LIKE_SHARES)
+		probing.mismatches |= TT_MISMATCH_PAUSES;
+	return probing;
+}
+
+double tt_probing_share(const struct tt_profile *profile)
+{
+	return fmin(figure(profile, "quality.estimated_overhead_share") /
+			    tt_profile_seen_share(profile, false),
+		    1);
+}
+
+static TT_PRINTF(2, 3) void append(struct tt_probing_text *out, const char *format, ...)
+{
+	size_t used = strlen(out->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(out->text + used, sizeof(out->text) - used, format, arguments);
+	va_end(arguments);
+}
+
+static void append_cost(struct tt_probing_text *out, const struct tt_profile *profile)
+{
+	double cost = figure(profile, "quality.estimated_overhead_ns");
+
+	append(out, "%s (%.1f%% of the time seen, %s an event)",
+	       tt_format_amount(TT_UNIT_TIME, cost).text, 100 * tt_probing_share(profile),
+	       tt_format_amount(TT_UNIT_TIME, cost / fmax(figure(profile, "quality.events"), 1))
+		       .text);
+}
+
+struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
+{
+	const struct {
+		uint32_t mismatches;
+		const char *words;
+	} causes[] = {
+		{ TT_MISMATCH_STACKS, took_stacks(probing->after) ? "only AFTER took --stacks"
+								  : "only BEFORE took --stacks" },
+		{ TT_MISMATCH_DEVICE_TIMING,
+		  "only one had the collector of kernel times, whose cost is not known" },
+		{ TT_MISMATCH_OPS, "they differ in --ops" },
+		{ TT_MISMATCH_PACKS, "they were probed by different packs" },
+		{ TT_MISMATCH_SHED_OPS | TT_MISMATCH_PAUSES,
+		  "--max-overhead had probes out for longer in one" },
+	};
+	struct tt_probing_text out = { "" };
+
+	if (!probing->mismatches)
+		return out;
+	for (size_t index = 0; index < TT_ARRAY_SIZE(causes); index++)
+		if (probing->mismatches & causes[index].mismatches)
+			append(&out, "%s%s", *out.text ? ", and " : "", causes[index].words);
+	append(&out, "; probes cost about ");
+	append_cost(&out, probing->before);
+	append(&out, " in BEFORE, and ");
+	append_cost(&out, probing->after);
+	append(&out, " in AFTER");
+	return out;
+}
+
+/* A call that a budget lets be seen costs what it would without one. */
+static bool bears_on(const struct tt_probing *probing, const struct tt_selector *selector)
+{
+	uint32_t harmless = TT_MISMATCH_PAUSES;
+
+	if (tt_selector_needs_ops(selector))
+		harmless |= TT_MISMATCH_SHED_OPS;
+	return probing->mismatches & ~harmless && tt_selector_is_of_target(selector);
+}
+
+/* In a window of a set length, a target that is slowed gets less done. */
+static bool may_be_held_down(const struct tt_probing *probing, const struct tt_selector *selector,
+			     const struct tt_pair *pair)
+{
+	bool ran_to_the_end = tt_profile_part(probing->before, "command") &&
+			      tt_profile_part(probing->after, "command");
+
+	return selector->basis == TT_IN_TOTAL && !(selector->metric->flags & TT_HIGHEST) &&
+	       tt_metric_unit(selector->metric) != TT_UNIT_VERDICT && !ran_to_the_end &&
+	       pair->before.value != pair->after.value;
+}
+
+static struct tt_bounds bounds_of(const struct tt_probing *probing,
+				  const struct tt_profile *profile,
+				  const struct tt_selector *selector,
+				  const struct tt_reading *reading, bool held_down)
+{
+	double cost = ESTIMATE_MARGIN * figure(profile, "quality.estimated_overhead_ns");
+	double slowdown = fmin(ESTIMATE_MARGIN * tt_probing_share(profile), MOST_SLOWDOWN);
+	struct tt_bounds bounds = { reading->value, reading->value };
+
+	if (probing->mismatches & TT_MISMATCH_DEVICE_TIMING && ran_collector(profile)) {
+		cost = INFINITY;
+		slowdown = MOST_SLOWDOWN;
+	}
+	if (tt_metric_unit(selector->metric) == TT_UNIT_TIME &&
+	    selector->metric->field != TT_FIELD_KERNEL)
+		bounds.low = fmax(reading->value - cost / fmax(reading->divisor, 1), 0);
+	if (held_down && reading->value > 0)
+		bounds.high /= 1 - slowdown;
+	return bounds;
+}
+
+struct tt_pair_bounds tt_probing_bounds(const struct tt_probing *probing,
+					const struct tt_selector *selector,
+					const struct tt_pair *pair)
+{
+	double before = pair->before.value, after = pair->after.value;
+	bool held_down;
+
+	if (!bears_on(probing, selector))
+		return (struct tt_pair_bounds){ { before, before }, { after, after } };
+	held_down = may_be_held_down(probing, selector, pair);
+	return (struct tt_pair_bounds){
+		bounds_of(probing, probing->before, selector, &pair->before, held_down),
+		bounds_of(probing, probing->after, selector, &pair->after, held_down),
+	};
+}
