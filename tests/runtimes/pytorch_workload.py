@@ -93,6 +93,13 @@ def compiled():
 
 
 @step
+def ahead_of_time():
+    model = nn.Sequential(nn.Linear(64, 128), nn.GELU()).eval()
+    package = torch._inductor.aoti_compile_and_package(torch.export.export(model, (SQUARE,)))
+    return functools.partial(torch._inductor.aoti_load_package(package), SQUARE)
+
+
+@step
 def arithmetic():
     return lambda: torch.relu(torch.mm(SQUARE, SQUARE) + SQUARE)
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness import ROOT, TIERS, Target, record, require_root, run
 from runtimes import runtime, torch_environment
+from standins import compile_c
 
 WHEELS = ("onnxruntime-current", "onnxruntime-old")
 RUNS = 3
@@ -221,3 +222,18 @@ def test_allocators_of_an_unknown_layout_are_left_alone(tmp_path):
         assert_same_ops(recording, target.call("profile"))
     assert {recording.coverage(field) for field in MEMORY_FIELDS} == {"unavailable"}
     assert "onnxruntime::BFCArena" in recording.report["coverage"]["total_allocations"]["reason"]
+
+
+@pytest.mark.parametrize(("name", "status"), [("shared", "exact"), ("cuda", "partial")])
+def test_op_time_is_partial_with_a_providers_library(wheel, name, status, tmp_path):
+    """The wheel has only the bridge to providers, so an empty library stands in for one."""
+    library = packages_of(wheel) / f"onnxruntime/capi/libonnxruntime_providers_{name}.so"
+    if name != "shared":
+        library = compile_c(tmp_path / library.name, "-shared", "-x", "c", "/dev/null")
+    with Onnx(wheel, env={"LD_PRELOAD": library}) as target:
+        target.call("open")
+        recording = trace(target, "run", 1)
+    coverage = recording.report["coverage"]["total_op_self_ns"]
+    assert coverage["status"] == status
+    assert (library.name in coverage["reason"]) == (status == "partial")
+    assert recording.coverage("total_allocations") == "exact"

@@ -126,6 +126,23 @@ def test_compiled_model_shows_the_ops_that_were_not_fused(target):
     assert truth["ops"]["aten::addmm"] == 2
     assert "aten::gelu" not in truth["ops"]
     assert_same(recording, truth)
+    assert_unprobed(recording, "torch.compile")
+    # The compiler and its kernels are loaded, but what runs now is eager.
+    assert profile_and_trace(target, "arithmetic")[1].coverage("total_op_self_ns") == "exact"
+
+
+def assert_unprobed(recording, what):
+    coverage = recording.report["coverage"]["total_op_self_ns"]
+    assert coverage["status"] == "partial"
+    assert what in coverage["reason"]
+    assert coverage["reason"] in " ".join(recording.text.split())
+
+
+def test_op_time_is_partial_while_an_aotinductor_model_runs(wheel, target):
+    if wheel != "torch-current":
+        pytest.skip("compiling takes half a minute, and this wheel has no packages of models")
+    _, recording = profile_and_trace(target, "ahead_of_time", ops="compute")
+    assert_unprobed(recording, "AOTInductor")
 
 
 def test_calls_through_torch_ops_count_with_the_direct_ones(target):

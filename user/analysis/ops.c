@@ -181,6 +181,14 @@ static int enter_op(const struct tt_hit *hit, struct tt_call *call, const struct
 {
 	int op, node;
 
+	if (call->known->meaning.flags & TT_MEANS_UNPROBED) {
+		/* An op around it gets the time, so then none is missing. */
+		if (!call->op)
+			tt_coverage_lower(
+				hit->process, TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
+				TT_PARTIAL, tt_names_text(&hit->analysis->ops.names, hook->op));
+		return 0;
+	}
 	if (continues_outer_op(hit->thread, call))
 		return 0;
 	op = tt_ops_resolve(hit, call, hook);

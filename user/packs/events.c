@@ -4,7 +4,7 @@
 #define BLOCK "space range counted memory device stream yields_to "
 
 const struct tt_event_rule tt_event_rules[TT_EVENT_COUNT] = {
-	[TT_EVENT_OP] = { "op", "", "name name_like spelling node marker id table key ",
+	[TT_EVENT_OP] = { "op", "", "name name_like spelling node marker id table key unprobed ",
 			  .span = true },
 	[TT_EVENT_ALLOC] = { "alloc", "tier size ", "id ok same_as " BLOCK },
 	[TT_EVENT_FREE] = { "free", "tier ", "id size ok refused innermost " BLOCK },

@@ -147,6 +147,8 @@ uint32_t tt_meaning_fields(const struct tt_meaning *meaning)
 
 	switch (meaning->event) {
 	case TT_EVENT_OP:
+		if (meaning->flags & TT_MEANS_UNPROBED)
+			return 0;
 		return TT_BIT(TT_FIELD_WALLCLOCK) | TT_BIT(TT_FIELD_OP_SELF);
 	case TT_EVENT_ALLOC:
 	case TT_EVENT_WITNESS:

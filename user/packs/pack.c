@@ -13,7 +13,7 @@
 #define REQUIRED_KEYS "name modules probes "
 #define OTHER_KEYS                                                                               \
 	"format_version detect uses complete helper metadata_ops ignored_ops coverage defaults " \
-	"thread_stream_symbols never_throws "
+	"python_packages thread_stream_symbols never_throws "
 #define STATUSES "exact inferred partial unavailable "
 
 static int read_version(const struct tt_document *document)
@@ -77,6 +77,7 @@ static int read_lists(const struct tt_document *document, struct tt_pack *pack)
 		{ "metadata_ops", &pack->metadata_ops },
 		{ "ignored_ops", &pack->ignored_ops },
 		{ "thread_stream_symbols", &pack->thread_stream_symbols },
+		{ "python_packages", &pack->python_packages },
 	};
 	int result = 0;
 
@@ -204,6 +205,7 @@ static void unload(struct tt_catalog *catalog, struct tt_pack *pack)
 	tt_vector_clear(&pack->metadata_ops);
 	tt_vector_clear(&pack->ignored_ops);
 	tt_vector_clear(&pack->thread_stream_symbols);
+	tt_vector_clear(&pack->python_packages);
 	tt_vector_clear(&pack->remarks);
 	cJSON_Delete(pack->document);
 }

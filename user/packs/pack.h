@@ -46,6 +46,7 @@ struct tt_probe {
 	tt_strings unless;  /* it is not wanted in a file that has one of these functions */
 	const char *name;   /* with "$1" for a star; NULL for the symbol, or if the name is read */
 	const char *group;  /* alternatives: one of a group must be found */
+	const char *unprobed_file; /* if set, why its modules hide ops; it then seeks no function */
 	struct tt_spelling spelling;
 	struct tt_landmark landmark;
 	struct tt_name_table table;
@@ -77,6 +78,7 @@ struct tt_pack {
 	tt_strings detect; /* the pack applies to a main program that has one of these functions */
 	tt_strings metadata_ops, ignored_ops;
 	tt_strings thread_stream_symbols;
+	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_remark) remarks;
 	bool builtin;
 	bool never_throws; /* so a uretprobe may serve where exits cannot be probed */

@@ -168,6 +168,9 @@ static int plan_probe(struct planner *planner)
 	if (probe->meaning.event == TT_EVENT_OP && planner->draft.request->ops == TT_OPS_NONE)
 		return tt_draft_add_gap(&planner->draft, TT_GAP_CHOSEN, probe->symbols.items[0],
 					"left out by --ops none");
+	if (probe->unprobed_file)
+		return tt_draft_add_gap(&planner->draft, TT_GAP_FLAW, probe->symbols.items[0], "%s",
+					probe->unprobed_file);
 	planner->found = false;
 	result = plan_table(&planner->draft)
 			 ?: tt_speller_learn(&planner->speller, planner->draft.binary,

@@ -18,6 +18,12 @@ static const char *locator_key(const cJSON *object)
 	return tt_landmark_key(object) ?: "symbol";
 }
 
+static bool is_whole_file(const cJSON *object)
+{
+	return tt_member(object, "unprobed") && tt_member(object, "modules") &&
+	       !tt_member(object, locator_key(object));
+}
+
 static int read_event(const struct tt_document *document, const cJSON *object,
 		      struct tt_probe *probe)
 {
@@ -42,8 +48,8 @@ static int read_event(const struct tt_document *document, const cJSON *object,
 	probe->meaning.event = event;
 	probe->needs_exit = rule->span;
 	snprintf(what, sizeof(what), "a probe of event \"%s\"", rule->name);
-	snprintf(required, sizeof(required), "%s " COMMON_REQUIRED "%s", locator_key(object),
-		 rule->required);
+	snprintf(required, sizeof(required), "%s " COMMON_REQUIRED "%s",
+		 is_whole_file(object) ? "modules" : locator_key(object), rule->required);
 	snprintf(allowed, sizeof(allowed), "%s" COMMON_ALLOWED "%s", rule->allowed,
 		 tt_member(object, "class") ? "slot subclasses " : "");
 	return tt_document_check_keys(document, object, what, required, allowed);
@@ -146,6 +152,29 @@ static int read_name(const struct tt_document *document, const cJSON *object,
 		return tt_document_fail(document, tt_member(object, "name"),
 					"a name cannot be a list");
 	probe->meaning.flags |= TT_MEANS_READS_NAME;
+	return 0;
+}
+
+static int read_unprobed(const struct tt_document *document, const cJSON *object,
+			 struct tt_probe *probe)
+{
+	const char *reason = NULL;
+	int result = tt_document_string(document, object, "unprobed", &reason);
+
+	if (result || !reason)
+		return result;
+	if (tt_member(object, "name") || tt_member(object, "table") || tt_member(object, "marker"))
+		return tt_document_fail(document, tt_member(object, "unprobed"),
+					"with \"unprobed\" a call is no op, so it cannot have a "
+					"\"name\", \"table\" or \"marker\"");
+	if (is_whole_file(object)) {
+		probe->unprobed_file = reason;
+		return tt_vector_push(&probe->symbols, "ops") ? tt_out_of_memory(document->error)
+							      : 0;
+	}
+	probe->name = reason;
+	probe->meaning.flags |= TT_MEANS_UNPROBED;
+	probe->needs_exit = false;
 	return 0;
 }
 
@@ -266,6 +295,7 @@ int tt_probe_read(const struct tt_document *document, const cJSON *object, struc
 		?: tt_document_flag(document, object, "innermost", &probe->innermost)
 		?: read_operands(document, object, probe)
 		?: read_name(document, object, probe) ?: read_node(document, object, probe)
+		?: read_unprobed(document, object, probe)
 		?: tt_name_table_read(document, object, probe)
 		?: read_work(document, object, probe)
 ?: read_memory(document, object, &probe->meaning);

@@ -88,6 +88,13 @@ Test(pack, slips_in_a_table_are_named)
 	expect_fault(FREE_WITH("^'yields_to': ['a', 'b', 'c']"), "may name 2 spaces");
 }
 
+Test(pack, slips_with_unprobed_ops_are_named)
+{
+	expect_fault(OP_WITH("'name': 'a', ^'unprobed': 'why'"), "a call is no op");
+	expect_fault(OP_WITH("^'unprobed': true"), "string");
+	expect_fault(PACK_OF("^{'event': 'op', 'unprobed': 'why'}"), "'symbol'");
+}
+
 Test(pack, positions_count_lines_and_characters)
 {
 	expect_message("{\r\n 'comment': ['{[,\\'', {}, []],\r\n 'nmae': 1}",
