@@ -32,6 +32,7 @@ static int report_holders(const struct tt_analysis *analysis, const struct tt_us
 			.pid = sum->pid,
 			.tier = sum->tier,
 			.place = sum->place,
+			.origin = tt_map_key(holding),
 			.allocations = holding->allocations,
 			.allocated_bytes = holding->allocated_bytes,
 			.held_blocks = paired ? holding->held_blocks : 0,

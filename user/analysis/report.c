@@ -107,6 +107,8 @@ static int fill(const struct tt_analysis *analysis, struct tt_report *report)
 	report->quality.events = analysis->events;
 	report->quality.lost_events = analysis->losses;
 	report->quality.opaque_graphs = analysis->opaque_graphs;
+	if (tt_stacks_find_launchers(analysis, report))
+		return -ENOMEM;
 	tt_vector_each(capture, &analysis->captures)
 		if (tt_vector_push(&report->captures, *capture))
 			return -ENOMEM;
@@ -191,6 +193,7 @@ void tt_report_free(struct tt_report **report)
 	tt_vector_clear(&gone->blind_intervals);
 	tt_vector_clear(&gone->gaps);
 	tt_vector_clear(&gone->stack_notes);
+	tt_launchers_clear(&gone->launchers);
 	tt_vector_clear(&gone->findings);
 	tt_vector_clear(&gone->checks);
 	tt_vector_each(frames, &gone->frames)

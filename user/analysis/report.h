@@ -2,6 +2,7 @@
 /* Everything that a report says. docs/formats.md has the fields. */
 #pragma once
 
+#include "analysis/launchers.h"
 #include "analysis/site.h"
 #include "base/fields.h"
 #include "base/names.h"
@@ -334,6 +335,7 @@ struct tt_holder_row {
 	struct tt_place place;
 	const char *op;
 	struct tt_frame site; /* all zeros without a stack */
+	uint32_t origin;      /* the same in every report of a session, which the site may not be */
 	uint64_t allocations, allocated_bytes;
 	uint64_t held_blocks, held_bytes;
 	bool grew_heap; /* so it may hold more than that */
@@ -426,6 +428,7 @@ struct tt_report {
 	TT_VECTOR(struct tt_finding_row) findings;
 	TT_VECTOR(struct tt_check_row) checks; /* one for each rule of the findings */
 	TT_VECTOR(struct tt_frame *) frames;   /* of all the stacks */
+	struct tt_launchers launchers;
 	struct tt_names strings;
 };
 

@@ -39,14 +39,21 @@ static const struct tt_frame *foreign_site(struct tt_stack stack)
 	return nameless ?: stack.frames;
 }
 
+static int rank_of(const struct tt_frame *frame)
+{
+	if (frame->own)
+		return frame->python ? 4 : 2;
+	return frame->package ? 3 : frame->python;
+}
+
 const struct tt_frame *tt_stack_site(struct tt_stack stack)
 {
 	const struct tt_frame *best = NULL;
 	int best_rank = -1;
 
-	for (size_t i = 0; i < stack.count; i++) {
+	for (size_t i = 0; i < stack.count && !stack.frames[i].launcher; i++) {
 		const struct tt_frame *frame = &stack.frames[i];
-		int rank = 2 * frame->own + frame->python;
+		int rank = rank_of(frame);
 
 		if (rank > best_rank) {
 			best = frame;
@@ -72,13 +79,25 @@ struct tt_site_text tt_frame_text(const struct tt_frame *frame)
 	return site;
 }
 
-int tt_stack_compare_sites(struct tt_stack a, struct tt_stack b)
+static const struct tt_frame *launcher_of(struct tt_stack stack)
 {
-	const struct tt_frame *left = tt_stack_site(a), *right = tt_stack_site(b);
+	for (size_t i = 0; i < stack.count; i++)
+		if (stack.frames[i].launcher)
+			return &stack.frames[i];
+	return NULL;
+}
 
+static int compare_frames(const struct tt_frame *left, const struct tt_frame *right)
+{
 	if (!left || !right)
 		return TT_COMPARE(!!left, !!right);
 	if (left->line != right->line)
 		return TT_COMPARE(left->line, right->line);
 	return strcmp(left->file, right->file) ?: strcmp(left->function, right->function);
+}
+
+int tt_stack_compare_sites(struct tt_stack a, struct tt_stack b)
+{
+	return compare_frames(tt_stack_site(a), tt_stack_site(b))
+		       ?: compare_frames(launcher_of(a), launcher_of(b));
 }

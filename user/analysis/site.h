@@ -9,7 +9,9 @@ struct tt_frame {
 	const char *file; /* a source file or, with no line, a module */
 	uint32_t line;
 	bool python;
-	bool own; /* the user's code, and not a runtime's, a package's or the system's */
+	bool own;      /* the user's code, and not a runtime's, a package's or the system's */
+	bool package;  /* of an installed Python package, other than a runtime's */
+	bool launcher; /* the user wrote it, but it only leads into a package */
 };
 
 struct tt_stack {
@@ -18,8 +20,9 @@ struct tt_stack {
 };
 
 /*
- * The innermost frame of the user's own, a Python one first; else the innermost outside libc, a
- * Python one first and then one with a name. NULL only for an empty stack.
+ * The innermost frame of the first kind that lies inside any launcher: the user's Python, a
+ * package's, the user's native code, any Python, and what is outside libc, with a name if possible.
+ * NULL only for an empty stack.
  */
 const struct tt_frame *tt_stack_site(struct tt_stack stack);
 
@@ -31,5 +34,5 @@ struct tt_site_text {
 struct tt_site_text tt_frame_text(const struct tt_frame *frame);
 #define tt_stack_text(stack) tt_frame_text(tt_stack_site(stack))
 
-/* Orders stacks by their sites; 0 for the same line, however it was reached. */
+/* Orders stacks by their sites; 0 for the same line, by whatever path from one launcher. */
 int tt_stack_compare_sites(struct tt_stack a, struct tt_stack b);

@@ -87,6 +87,7 @@ static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
 			.line = known->line,
 			.python = known->flags & TT_FRAME_PYTHON,
 			.own = known->flags & TT_FRAME_OWN,
+			.package = known->flags & TT_FRAME_PACKAGE,
 		};
 		stack = known->caller;
 	}
@@ -102,6 +103,7 @@ struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
 
 	if (!copy || tt_vector_push(&report->frames, copy))
 		return (struct tt_stack){ 0 };
+	tt_launchers_mark(&report->launchers, frames, count);
 	for (size_t i = 0; i < count; i++) {
 		frames[i].function = tt_report_string(report, frames[i].function);
 		frames[i].file = tt_report_string(report, frames[i].file);
@@ -131,6 +133,44 @@ struct tt_stack tt_stacks_view_origin(const struct tt_analysis *analysis, uint32
 	return view(&analysis->stacks, tt_stacks_split_origin(analysis, origin, op), frames);
 }
 
+static int learn(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
+		 struct tt_launchers *launchers)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+
+	return tt_launchers_learn(launchers, view(stacks, (uint32_t)key_of(stacks, origin), frames),
+				  blocks);
+}
+
+static int learn_books(const struct tt_stacks *stacks, const struct tt_books *books,
+		       struct tt_launchers *launchers)
+{
+	tt_map_each(const struct tt_usage, usage, &books->usages) {
+		tt_map_each(const struct tt_live_row, live, &usage->live)
+			if (learn(stacks, tt_map_key(live), live->allocs, launchers))
+				return -ENOMEM;
+		tt_map_each(const struct tt_holding, holding, &usage->holdings)
+			if (holding->held_blocks &&
+			    learn(stacks, tt_map_key(holding), holding->held_blocks, launchers))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+int tt_stacks_find_launchers(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	const struct tt_stacks *stacks = &analysis->stacks;
+
+	for (uint32_t index = 0; index < stacks->origins.count; index++)
+		if (learn(stacks, HAS_STACK | index, 0, &report->launchers))
+			return -ENOMEM;
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+			if (learn_books(stacks, &process->memory.books[tier], &report->launchers))
+				return -ENOMEM;
+	return 0;
+}
+
 void tt_stacks_report_origin(const struct tt_analysis *analysis, uint32_t origin,
 			     struct tt_report *report, const char **op, struct tt_stack *stack)
 {
@@ -150,6 +190,7 @@ void tt_stacks_report_site(const struct tt_analysis *analysis, uint32_t origin,
 	*op = tt_report_string(report, *op);
 	if (!stack.count)
 		return;
+	tt_launchers_mark(&report->launchers, frames, stack.count);
 	*site = *tt_stack_site(stack);
 	site->function = tt_report_string(report, site->function);
 	site->file = tt_report_string(report, site->file);

@@ -37,6 +37,9 @@ uint32_t tt_stacks_split_origin(const struct tt_analysis *analysis, uint32_t ori
 struct tt_stack tt_stacks_view_origin(const struct tt_analysis *analysis, uint32_t origin,
 				      struct tt_frame frames[TT_MAX_STACK_DEPTH], const char **op);
 
+/* Before any stack goes into @report, so that all of its tables name the same sites. */
+int tt_stacks_find_launchers(const struct tt_analysis *analysis, struct tt_report *report);
+
 /* These give what lives as long as the report; nothing, if memory runs out. */
 struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
 				 struct tt_report *report);

@@ -106,18 +106,21 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 
 /* A process that has exited has no holders any more: its memory goes, but not its counts. */
 static int add_holder(struct tt_rates *rates, const struct side *side,
-		      const struct tt_holder_row *holder)
+		      const struct tt_holder_row *holder, struct tt_map *sites)
 {
+	struct tt_frame *site = tt_map_obtain(sites, holder->origin, sizeof(*site));
 	struct tt_rate_row row = placed(counted(side, "", 0, 0), holder->tier, holder->place);
 
 	row.has_heap = holder->grew_heap;
 	row.values[TT_MEASURE_LIVE] = side->present * (double)holder->held_bytes;
 	row.values[TT_MEASURE_BLOCKS] = side->present * (double)holder->held_blocks;
 	row.values[TT_MEASURE_GROWTH] = side->sign * (double)holder->held_bytes;
-	if (tt_vector_push(&rates->lists[TT_RATES_MEMORY], row))
+	if (!site || tt_vector_push(&rates->lists[TT_RATES_MEMORY], row))
 		return -ENOMEM;
 	row.name = holder->op;
-	row.site = holder->site;
+	if (side->present || !site->function)
+		*site = holder->site;
+	row.site = holder->origin ? *site : holder->site;
 	if (tt_map_find(side->running, holder->pid)) {
 		row.values[TT_MEASURE_COUNT] = side->sign * (double)holder->allocations;
 		row.values[TT_MEASURE_AMOUNT] = side->sign * (double)holder->allocated_bytes;
@@ -126,7 +129,8 @@ static int add_holder(struct tt_rates *rates, const struct side *side,
 	return tt_vector_push(&rates->lists[TT_RATES_SITES], row);
 }
 
-static int add_memory(struct tt_rates *rates, const struct side *side)
+/* The later side goes first: a site may move as a launcher is found, and takes its past along. */
+static int add_memory(struct tt_rates *rates, const struct side *side, struct tt_map *sites)
 {
 	tt_vector_each(memory, &side->report->memory) {
 		struct tt_rate_row row =
@@ -140,7 +144,7 @@ static int add_memory(struct tt_rates *rates, const struct side *side)
 			return -ENOMEM;
 	}
 	tt_vector_each(holder, &side->report->holders)
-		if (add_holder(rates, side, holder))
+		if (add_holder(rates, side, holder, sites))
 			return -ENOMEM;
 	return 0;
 }
@@ -217,8 +221,11 @@ static void read_allocators(struct tt_rate_row *row, const struct side *after)
 
 static int make_lists(struct tt_rates *rates, const struct side *before, const struct side *after)
 {
-	if (add_calls(rates, before) || add_calls(rates, after) || add_memory(rates, before) ||
-	    add_memory(rates, after) || add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
+	tt_cleanup(tt_map_clear) struct tt_map sites = { 0 }; /* by origin */
+
+	if (add_calls(rates, before) || add_calls(rates, after) ||
+	    add_memory(rates, after, &sites) || add_memory(rates, before, &sites) ||
+	    add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
 		return -ENOMEM;
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++) {
 		merge(&rates->lists[list]);

@@ -104,10 +104,10 @@ int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_
 }
 
 /* A frame is its kind in one letter, and then its text. Returns its number, or -ENOMEM. */
-static int number_frame(struct tt_names *frames, const struct tt_frame *frame)
+static int number_frame(struct tt_names *frames, const struct tt_frame *frame, bool own)
 {
 	char text[sizeof(struct tt_site_text) + 1];
-	int kind = frame->own ? 'o' : frame->python ? 'p' : 'n';
+	int kind = own ? 'o' : frame->python ? 'p' : 'n';
 	int length = snprintf(text, sizeof(text), "%c%s", kind, tt_frame_text(frame).text);
 
 	return tt_names_add(frames, text, length);
@@ -116,6 +116,8 @@ static int number_frame(struct tt_names *frames, const struct tt_frame *frame)
 static int write_path(struct tt_json *json, const struct tt_live_row *path, struct tt_names *frames,
 		      const struct tt_report *report)
 {
+	const struct tt_frame *site = tt_stack_site(path->stack);
+
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", path->pid);
 	tt_json_string(json, "name", name_of(report, path->pid));
@@ -125,7 +127,10 @@ static int write_path(struct tt_json *json, const struct tt_live_row *path, stru
 	tt_json_number(json, "allocs", path->allocs);
 	tt_json_array(json, "frames");
 	for (size_t depth = path->stack.count; depth--;) {
-		int number = number_frame(frames, &path->stack.frames[depth]);
+		const struct tt_frame *frame = &path->stack.frames[depth];
+		/* The graph starts with all other frames hidden, and must still show the site. */
+		int number = number_frame(frames, frame,
+					  frame->own || (site->package && frame->package));
 
 		if (number < 0)
 			return number;

@@ -106,6 +106,12 @@ void tt_section_live(struct tt_page *page, const struct tt_report *report)
 	tt_page_more(page, shown, report->live.count);
 }
 
+static bool is_of_a_kind(const struct tt_frame *frame, const struct tt_frame *site)
+{
+	return (frame->own || (!site->own && frame->package >= site->package)) &&
+	       frame->python == site->python && (frame->line || !site->line);
+}
+
 void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
 {
 	const struct tt_frame *site = tt_stack_site(stack);
@@ -113,10 +119,8 @@ void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack st
 
 	if (!site)
 		return;
-	for (const struct tt_frame *frame = site;
-	     frame < stack.frames + stack.count && shown < SHOWN_FRAMES; frame++)
-		if (frame->own >= site->own && frame->python == site->python &&
-		    (frame->line || !site->line))
+	for (const struct tt_frame *frame = site; frame < stack.frames + stack.count; frame++)
+		if (frame->launcher || (shown < SHOWN_FRAMES && is_of_a_kind(frame, site)))
 			tt_page_item(page, TT_STYLE_PLAIN, margin, "%s %s", shown++ ? "from" : "at",
 				     tt_frame_text(frame).text);
 }

@@ -9,6 +9,7 @@
 #include "session/cover.h"
 #include "symbols/code.h"
 #include "symbols/interpreter.h"
+#include "symbols/owner.h"
 
 #define MAX_FILES 4096
 #define MAX_CODE_BYTES (32 << 20)
@@ -105,6 +106,16 @@ static size_t weight_of(const struct tt_code *code)
 	return code->lines_size + sizeof(struct tt_python_code);
 }
 
+static uint32_t flags_of(const struct tt_tracer *tracer, const struct tt_code *code)
+{
+	static const uint32_t flags[] = {
+		[TT_OWNER_USER] = TT_FRAME_OWN, [TT_OWNER_PACKAGE] = TT_FRAME_PACKAGE
+	};
+
+	return TT_FRAME_PYTHON |
+	       flags[tt_python_owner(tracer->options.catalog, code->file, code->name)];
+}
+
 int tt_pythons_put_code(struct tt_tracer *tracer, const struct tt_record *record)
 {
 	const struct tt_python_code *copy = (const void *)record->values;
@@ -128,6 +139,7 @@ int tt_pythons_put_code(struct tt_tracer *tracer, const struct tt_record *record
 		tt_map_remove(&pythons->codes, code);
 		return -ENOMEM;
 	}
+	code->flags = flags_of(tracer, code);
 	pythons->code_bytes += weight_of(code);
 	return 0;
 }
@@ -150,7 +162,7 @@ static struct tt_named_frame name_frame(const struct tt_code *code, int64_t inst
 		.function = code->name,
 		.file = code->file,
 		.line = tt_code_line(code, instruction),
-		.flags = TT_FRAME_PYTHON | (code->own ? TT_FRAME_OWN : 0),
+		.flags = code->flags,
 	};
 }
 
@@ -209,8 +221,10 @@ int tt_pythons_intern_walked(struct tt_tracer *tracer, const struct tt_python_st
 	for (size_t i = 0; i < walked->count; i++) {
 		const struct tt_walked_frame *frame = &walked->frames[i];
 
-		if (!is_trampoline(&frame->code))
-			named[count++] = name_frame(&frame->code, frame->instruction);
+		if (is_trampoline(&frame->code))
+			continue;
+		named[count] = name_frame(&frame->code, frame->instruction);
+		named[count++].flags = flags_of(tracer, &frame->code);
 	}
 	*stack = 0;
 	return tt_stacker_intern(&tracer->stacker, named, count, stack);

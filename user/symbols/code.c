@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "base/pattern.h"
-
 /* The kinds of entry in a table of 3.11 and later: see CPython's notes on code objects. */
 enum location {
 	LOCATION_ONE_LINE = 10, /* and the next two, which add 1 and 2 to the line */
@@ -16,11 +14,6 @@ enum location {
 #define STARTS_ENTRY 0x80
 #define VARINT_GOES_ON 0x40
 #define OLD_NO_LINE 0x80
-
-static const char *const foreign_files[] = {
-	"*/site-packages/*",   "*/dist-packages/*",    "*/lib/python3.*/*",
-	"*/lib64/python3.*/*", "*/lib/python3*.zip/*", "<frozen *>",
-};
 
 static char *put_utf8(char *out, uint32_t point)
 {
@@ -51,14 +44,6 @@ static char *decode(const struct tt_python_text *text)
 	return strndup(utf8, end - utf8);
 }
 
-static bool is_own(const char *file)
-{
-	for (size_t i = 0; i < TT_ARRAY_SIZE(foreign_files); i++)
-		if (tt_pattern_match(foreign_files[i], file, NULL))
-			return false;
-	return strcmp(file, "?") != 0;
-}
-
 int tt_code_init(struct tt_code *code, const struct tt_python_code *copy, size_t lines_size)
 {
 	*code = (struct tt_code){
@@ -72,7 +57,6 @@ int tt_code_init(struct tt_code *code, const struct tt_python_code *copy, size_t
 	if (!code->name || !code->file || !code->lines)
 		return -ENOMEM;
 	memcpy(code->lines, copy->lines, lines_size);
-	code->own = is_own(code->file);
 	return 0;
 }
 

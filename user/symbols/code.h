@@ -7,7 +7,7 @@
 /* A Python code object, made from a copy that nobody vouches for. */
 struct tt_code {
 	char *name, *file; /* UTF-8 */
-	bool own; /* the user's: neither an installed package's nor the standard library's */
+	uint32_t flags;	   /* of its frames, for whoever keeps it to set */
 	uint32_t first_line, minor;
 	uint8_t *lines;
 	size_t lines_size;

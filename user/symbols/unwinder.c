@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
+#include "symbols/owner.h"
 
 /* Stacks that were taken before a file was unmapped may still be in the ring. */
 #define AFTERLIFE (10 * TT_SECOND)
@@ -58,7 +59,7 @@ bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *
 	tt_vector_each(pack, &catalog->packs)
 		if (tt_pack_wants(catalog, pack, &name))
 			return false;
-	return !is_installed(mapping->path);
+	return !is_installed(mapping->path) && !tt_is_generated(mapping->file);
 }
 
 static bool is_same(const struct region *region, const struct tt_mapping *mapping)

@@ -178,7 +178,8 @@ struct tt_mark_item {
 
 enum tt_frame_flag {
 	TT_FRAME_PYTHON = TT_BIT(0),
-	TT_FRAME_OWN = TT_BIT(1), /* the user's code */
+	TT_FRAME_OWN = TT_BIT(1),     /* the user's code */
+	TT_FRAME_PACKAGE = TT_BIT(2), /* of an installed Python package that no pack names */
 };
 
 /* A stack is the number of its innermost frame, from 1 up. A frame may come again, better named. */

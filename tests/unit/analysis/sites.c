@@ -10,6 +10,7 @@ static const char driver[] =
 	"{ 'symbol': 'write', 'event': 'enqueue', 'work': 'copy', 'stream': 'arg0' },"
 	"{ 'symbol': 'reserve', 'event': 'alloc', 'tier': 'segment', 'size': 'arg0', 'id': 'ret',"
 	"  'memory': 'device' },"
+	"{ 'symbol': 'fused', 'event': 'op', 'unprobed': 'fused kernels ran' },"
 	"{ 'symbol': 'sync', 'event': 'sync', 'stream': 'arg0' }] }";
 /* clang-format on */
 
@@ -70,6 +71,71 @@ Test(sites, paths_from_one_line_share_a_row_and_a_stack_serves_one_record)
 	cr_expect(row->allocs == 2 && row->least_bytes == 100 && row->most_bytes == 300);
 	cr_expect_eq(row->last_ns - row->first_ns, 2);
 	cr_expect_eq(row[1].stack.count, 0);
+}
+
+/* The user's line, and inside it a line of a package: its @number sets the line. */
+static void hold_in_package(uint32_t caller, uint32_t number, uint64_t blocks)
+{
+	frame(number, caller, TT_FRAME_PYTHON | TT_FRAME_PACKAGE, "make\n/packages/shop.py");
+	while (blocks--) {
+		at(number);
+		allocate(0x1000 * number + blocks, 100 - number);
+	}
+}
+
+static void expect_sites(const char *first, const char *second)
+{
+	const struct tt_report *report = finish();
+
+	cr_assert_eq(report->live.count, second ? 2 : 1);
+	cr_expect_str_eq(tt_stack_text(report->live.items[0].stack).text, first);
+	if (second)
+		cr_expect_str_eq(tt_stack_text(report->live.items[1].stack).text, second);
+}
+
+Test(sites, temporaries_in_a_package_leave_the_blame_with_the_user)
+{
+	hold_in_package(USER, 5, 20);
+	hold_in_package(USER, 6, 2);
+	expect_sites("model.py:20 (forward)", NULL);
+}
+
+Test(sites, two_piles_beneath_one_line_are_two_sites_also_in_an_open_capture)
+{
+	struct tt_report *report;
+
+	hold_in_package(USER, 5, 8);
+	hold_in_package(USER, 6, 8);
+	cr_assert_eq(tt_analysis_report(stream.analysis, &report), 0);
+	cr_expect(report->holders.items[0].site.line == 50 &&
+		  report->holders.items[1].site.line == 60);
+	tt_report_free(&report);
+	expect_sites("shop.py:50 (make)", "shop.py:60 (make)");
+}
+
+Test(sites, main_keeps_the_blame_for_a_helper)
+{
+	hold_in_package(MAIN, 5, 8);
+	expect_sites("main.py:10 (main)", NULL);
+}
+
+Test(sites, main_loses_the_blame_to_a_package_that_runs_the_program)
+{
+	hold_in_package(MAIN, 5, 1);
+	hold_in_package(MAIN, 6, 1);
+	expect_sites("shop.py:50 (make)", "shop.py:60 (make)");
+}
+
+Test(sites, unprobed_ops_are_missed_only_outside_other_ops)
+{
+	enter_op("custom", OUTER);
+	hit("fused", TT_HOOK_ENTRY | TT_HOOK_EXIT, INNER, .name = NULL);
+	leave_op(OUTER);
+	cr_expect_eq(finish()->coverage[TT_FIELD_OP_SELF].status, TT_EXACT);
+	begin_capture();
+	hit("fused", TT_HOOK_ENTRY | TT_HOOK_EXIT, INNER, .name = NULL);
+	cr_expect_eq(finish()->coverage[TT_FIELD_OP_SELF].status, TT_PARTIAL);
+	cr_expect_eq(finish()->ops.count, 1);
 }
 
 Test(sites, a_stack_with_nothing_of_the_users_has_its_site_outside_libc)

@@ -64,7 +64,7 @@ static void add_blocks(struct tt_report *report, uint32_t pid, uint64_t made, ui
 	    .allocations = made, .frees = made - held, .allocated_bytes = 100 * made);
 	if (!report->processes.items[pid - 1].exited)
 		ADD(&report->holders, tt_holder_row, pid, TT_TIER_REQUEST, HOST, "add",
-		    { "forward", "model.py", .line = 12 }, made, 100 * made, held, 100 * held,
+		    { "forward", "model.py", .line = 12 }, 1, made, 100 * made, held, 100 * held,
 		    false);
 }
 
@@ -127,6 +127,18 @@ Test(rates, processes_share_the_row_of_a_site)
 	expect_value(row, FREES, 10);
 	expect_value(row, LIVE, 1000);
 	expect_unknown(row, ALLOCATOR);
+}
+
+Test(rates, a_site_that_moves_takes_its_past_along)
+{
+	const struct tt_rate_row *row;
+
+	add_blocks(before, 1, 10, 10);
+	add_blocks(after, 1, 12, 12);
+	before->holders.items[0].site = (struct tt_frame){ "main", "main.py", .line = 3 };
+	row = rows_of(TT_RATES_SITES, TT_MEASURE_LIVE, 1);
+	cr_expect_str_eq(row->site.file, "model.py");
+	expect_value(row, GROWTH, 100);
 }
 
 Test(rates, a_process_that_exits_takes_its_memory_along_and_no_rate)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells from a file's name whose code it is, and so whether its lines are worth blaming. */
+#pragma once
+
+#include "packs/pack.h"
+
+enum tt_owner {
+	TT_OWNER_OTHER,	  /* the standard library, a runtime, a launcher, or a generator of code */
+	TT_OWNER_PACKAGE, /* an installed package that no pack names, and so maybe the program */
+	TT_OWNER_USER,
+};
+
+enum tt_owner tt_python_owner(const struct tt_catalog *catalog, const char *path,
+			      const char *function);
+
+/* Whether @file, without its folder, is named by a hash, as in a compiler's cache. */
+bool tt_is_generated(const char *file);
