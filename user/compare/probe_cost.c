@@ -15,6 +15,7 @@
 /* The estimate can be too low, as it leaves out what a hit evicts from the target's caches. */
 #define ESTIMATE_MARGIN 2
 #define MOST_SLOWDOWN 0.99
+#define LIKE_WINDOWS 0.2
 #define LIKE_SHARES 0.1 /* of the time, under two budgets */
 
 static double figure(const struct tt_profile *profile, const char *path)
@@ -161,16 +162,23 @@ static bool bears_on(const struct tt_probing *probing, const struct tt_selector 
 	return probing->mismatches & ~harmless && tt_selector_is_of_target(selector);
 }
 
+/* Otherwise each ended with its work, however long that took. */
+static bool windows_were_timed(const struct tt_probing *probing)
+{
+	double change = tt_relative_change(tt_profile_window_ns(probing->before),
+					   tt_profile_window_ns(probing->after));
+
+	return fabs(change) <= LIKE_WINDOWS && !(tt_profile_part(probing->before, "command") &&
+						 tt_profile_part(probing->after, "command"));
+}
+
 /* In a window of a set length, a target that is slowed gets less done. */
 static bool may_be_held_down(const struct tt_probing *probing, const struct tt_selector *selector,
 			     const struct tt_pair *pair)
 {
-	bool ran_to_the_end = tt_profile_part(probing->before, "command") &&
-			      tt_profile_part(probing->after, "command");
-
 	return selector->basis == TT_IN_TOTAL && !(selector->metric->flags & TT_HIGHEST) &&
-	       tt_metric_unit(selector->metric) != TT_UNIT_VERDICT && !ran_to_the_end &&
-	       pair->before.value != pair->after.value;
+	       tt_metric_unit(selector->metric) != TT_UNIT_VERDICT &&
+	       pair->before.value != pair->after.value && windows_were_timed(probing);
 }
 
 static struct tt_bounds bounds_of(const struct tt_probing *probing,

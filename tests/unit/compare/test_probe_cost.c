@@ -34,6 +34,9 @@ Test(probe_cost, what_it_cannot_have_changed_is_judged)
 	       { "quality.estimated_overhead_ns>+10%", TT_MATCHED, "" });
 	EXPECT(PLAIN, WITH_STACKS_AND_SLOWER, false, { SLOWER, TT_MATCHED, "" },
 	       { "steps.count<-10%", TT_MATCHED, "" });
+	EXPECT(WITH_STACKS "'captures': [{'start_ns': 0, 'end_ns': 2e9}],",
+	       PLAIN "'captures': [{'start_ns': 0, 'end_ns': 1e9}],", false,
+	       { "total_allocations>+10%", TT_MATCHED, "" });
 	EXPECT(WITH_STACKS "'command': {},", PLAIN "'command': {},", false,
 	       { "total_allocations>+10%", TT_MATCHED, "" });
 }
