@@ -98,6 +98,7 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 	if (!block->usage)
 		return -ENOMEM;
 	books_of(hit, call)->allocations++;
+	block->usage->clock = &hit->process->last_hit;
 	block->usage->from_helper |= !!(call->known->meaning.flags & TT_MEANS_HELPER);
 	return tt_usage_count(block);
 }

@@ -61,6 +61,26 @@ static bool is_sound_record(const struct tt_record *record, size_t size)
 	       size >= sizeof(*record) + record->count * sizeof(uint64_t) + record->attached;
 }
 
+static int put_change(struct tt_analysis *analysis, struct tt_process *process,
+		      const struct tt_record *record)
+{
+	int result = 0;
+
+	if (analysis->capturing) {
+		struct tt_interval *capture = tt_vector_last(&analysis->captures);
+
+		capture->end_ns = TT_MAX(capture->end_ns, record->time);
+	}
+	if (record->kind == TT_RECORD_EXEC) {
+		result = settle(analysis, process, true);
+		tt_ledger_close(process);
+		process->started_at = record->time;
+	}
+	process->changed_at = TT_MAX(process->changed_at, record->time);
+	process->loaded_at = TT_MAX(process->loaded_at, record->time);
+	return result;
+}
+
 static int put_record(struct tt_analysis *analysis, const struct tt_item *item)
 {
 	const struct tt_record *record = item->data;
@@ -83,16 +103,20 @@ static int put_record(struct tt_analysis *analysis, const struct tt_item *item)
 							  .record = record },
 					site);
 	}
-	if (!analysis->capturing || record->time < analysis->capture.time || process->exited)
+	if (!tt_analysis_is_in_window(analysis, record->time) || process->exited)
+		return 0;
+	if (record->kind != TT_RECORD_HIT)
+		return put_change(analysis, process, record);
+	if (!analysis->capturing)
 		return 0;
 	capture = tt_vector_last(&analysis->captures);
 	capture->end_ns = TT_MAX(capture->end_ns, record->time);
 	/* What was lost may have been the record of a change. */
-	if (record->kind != TT_RECORD_HIT || process->losses != analysis->losses)
+	if (process->losses != analysis->losses)
 		process->changed_at = TT_MAX(process->changed_at, record->time);
-	if (record->kind != TT_RECORD_HIT)
-		return record->kind == TT_RECORD_EXEC ? settle(analysis, process, true) : 0;
 	analysis->events++;
+	if (process->last_hit < analysis->window_start)
+		process->first_hit = record->time;
 	process->last_hit = TT_MAX(process->last_hit, record->time);
 	return notice_losses(analysis, process) ?: tt_calls_put(analysis, process, site, record);
 }
@@ -271,6 +295,8 @@ static int put_capture_begin(struct tt_analysis *analysis, const struct tt_item 
 	if (tt_vector_push(&analysis->captures, (struct tt_interval){ data->time, data->time }))
 		return -ENOMEM;
 	analysis->capture = *data;
+	if (!analysis->overhead.running)
+		analysis->window_start = data->time;
 	tt_overhead_forget_prices(&analysis->overhead);
 	analysis->capturing = true;
 	analysis->shut_at = 0;

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/ledger.h"
+#include "analysis/growth.h"
 #include "analysis/stalls.h"
 #include "analysis/stuck.h"
 #include "base/units.h"
@@ -87,11 +87,17 @@ static int find_double_frees(struct tt_report *report, const char **unseen)
 static const struct {
 	const char *kind;
 	tt_rule *find;
+	bool needs_no_events; /* so neither a pause nor a loss hides anything from it */
 } rules[] = {
-	{ "double_free", find_double_frees },	{ "failed_allocation", tt_find_failed_allocations },
-	{ "stuck_wait", tt_find_stuck_waits },	{ "site_growth", tt_find_site_growth },
-	{ "pool_growth", tt_find_pool_growth }, { "outside_growth", tt_find_outside_growth },
-	{ "stalls", tt_find_stalls },		{ "blocking_syncs", tt_find_blocking_syncs },
+	{ "double_free", find_double_frees, false },
+	{ "failed_allocation", tt_find_failed_allocations, false },
+	{ "stuck_wait", tt_find_stuck_waits, false },
+	{ "site_growth", tt_find_site_growth, false },
+	{ "pool_growth", tt_find_pool_growth, false },
+	{ "outside_growth", tt_find_outside_growth, false },
+	{ "process_growth", tt_find_process_growth, true },
+	{ "stalls", tt_find_stalls, false },
+	{ "blocking_syncs", tt_find_blocking_syncs, false },
 };
 
 int tt_findings_report(struct tt_report *report)
@@ -99,14 +105,15 @@ int tt_findings_report(struct tt_report *report)
 	for (size_t index = 0; index < TT_ARRAY_SIZE(rules); index++) {
 		struct tt_check_row check = { rules[index].kind, "" };
 		size_t first = report->findings.count;
+		bool needs_events = !rules[index].needs_no_events;
 
 		if (rules[index].find(report, &check.unseen))
 			return -ENOMEM;
 		if (report->findings.count > first)
 			check.unseen = "";
-		else if (report->budget.pauses && !*check.unseen)
+		else if (needs_events && report->budget.pauses && !*check.unseen)
 			check.unseen = "none in the slices, but the pauses were not seen";
-		else if (report->quality.lost_events && !*check.unseen)
+		else if (needs_events && report->quality.lost_events && !*check.unseen)
 			check.unseen = "events were lost";
 		if (tt_vector_push(&report->checks, check))
 			return -ENOMEM;

@@ -11,7 +11,7 @@ bool tt_folding_is_due(const struct tt_analysis *analysis, const struct tt_proce
 	if (analysis->exited_rows < analysis->limits.exited_processes)
 		return false;
 	tt_vector_each(found, &analysis->double_frees)
-		if (found->process == process)
+		if (found->process == tt_map_key(process))
 			return false;
 	return true;
 }

@@ -8,7 +8,7 @@
 static int note_double_free(const struct tt_hit *hit, const struct tt_free_call *state)
 {
 	struct tt_double_free found = {
-		.process = hit->process,
+		.process = tt_map_key(hit->process),
 		.tier = state->space->tier,
 		.id = state->id,
 		.place = state->usage->place,

@@ -6,9 +6,16 @@
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
 #define MOST_BYTES (UINT64_C(1) << 56)
 
+#define LEAST_FOR_A_SHARE 8 /* allocations */
+
+/* A monitor runs for weeks, and is asked what grows now. */
+#define MONITOR_MEMORY (1800 * TT_SECOND)
+
 struct account {
 	struct tt_ledger_row row;
 	struct tt_series series[TT_LINE_COUNT];
+	struct tt_series mapped; /* of the host */
+	int64_t first_mapped;
 	uint32_t pack; /* whose totals these are, plus 1; or 0 */
 };
 
@@ -72,15 +79,16 @@ static int read_tier(struct tt_process *process, enum tt_tier tier)
 		if (!account)
 			return -ENOMEM;
 		line = &account->row.lines[tt_line_of_tier(tier)];
-		if (line->basis == TT_RECKONED_ABSOLUTE)
-			continue;
-		if (tier == TT_TIER_SEGMENT && usage->from_helper) {
+		if (line->basis != TT_RECKONED_ABSOLUTE && tier == TT_TIER_SEGMENT &&
+		    usage->from_helper) {
 			*line = (struct tt_ledger_line){ 0 };
 			process->ledger.has_mappings = true;
 			continue;
 		}
-		enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
-		enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
+		if (line->basis != TT_RECKONED_ABSOLUTE) {
+			enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
+			enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
+		}
 		if (line->unsized_frees != usage->unsized_frees)
 			line->unsized_ns = process->ledger.end;
 		line->unsized_frees = usage->unsized_frees;
@@ -127,8 +135,9 @@ static void enter_resident(struct tt_process *process, const struct tt_resident_
 	struct tt_ledger_line *lines = host->row.lines;
 
 	if (!lines[TT_LINE_RSS].basis)
-		ledger->first_mapped = bounded(sample->mapped_bytes);
-	host->row.mapped_growth = bounded(sample->mapped_bytes) - ledger->first_mapped;
+		host->first_mapped = bounded(sample->mapped_bytes);
+	host->row.mapped_growth = bounded(sample->mapped_bytes) - host->first_mapped;
+	tt_series_add(&host->mapped, sample->time, bounded(sample->mapped_bytes));
 	enter(&lines[TT_LINE_RSS], TT_RECKONED_ABSOLUTE, bounded(sample->bytes));
 	enter(&lines[TT_LINE_ANONYMOUS], TT_RECKONED_ABSOLUTE, bounded(sample->anonymous_bytes));
 	if (lines[TT_LINE_TENSORS].basis || has_pool)
@@ -139,7 +148,8 @@ static void enter_resident(struct tt_process *process, const struct tt_resident_
 		lines[TT_LINE_OUTSIDE] = (struct tt_ledger_line){ 0 };
 }
 
-static void extend_series(const struct tt_ledger *ledger, struct account *account)
+static void extend_series(const struct tt_ledger *ledger, struct account *account,
+			  uint64_t kept_from)
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &account->row.lines[index];
@@ -151,70 +161,175 @@ static void extend_series(const struct tt_ledger *ledger, struct account *accoun
 		if (!series->count && ledger->start < ledger->end)
 			tt_series_add(series, ledger->start, line->start);
 		tt_series_add(series, ledger->end, line->end);
+		tt_series_forget(series, kept_from);
 	}
+	tt_series_forget(&account->mapped, kept_from);
+}
+
+static uint64_t if_since(uint64_t time, uint64_t start)
+{
+	return time >= start ? time : 0;
+}
+
+static void read_process(const struct tt_analysis *analysis, struct tt_process *process)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	uint64_t start = analysis->window_start;
+
+	ledger->loaded_at = if_since(process->loaded_at, start);
+	ledger->started_at = if_since(process->started_at, start);
+	ledger->first_hit = if_since(process->first_hit, start);
+	ledger->last_hit = if_since(process->last_hit, start);
+	ledger->lost_events = analysis->losses != ledger->first_losses;
+	if (tt_overhead_is_paused(&analysis->overhead))
+		ledger->paused_at = TT_MAX(ledger->end, analysis->overhead.level.time);
 }
 
 int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *item)
 {
 	const struct tt_resident_item *sample = item->data;
 	struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
+	uint64_t kept_ns = analysis->keeps_tallies ? MONITOR_MEMORY : UINT64_MAX;
 	struct tt_ledger *ledger;
 
 	if (!process)
 		return -EBADMSG;
 	ledger = &process->ledger;
-	if (!analysis->capturing || process->exited || sample->time < analysis->capture.time ||
+	if (!tt_analysis_is_in_window(analysis, sample->time) || process->exited ||
 	    sample->time < ledger->end)
 		return 0;
 	reopen(ledger);
 	if (read_books(process))
 		return -ENOMEM;
-	ledger->start = ledger->sampled ? ledger->start : sample->time;
+	if (!ledger->sampled) {
+		ledger->start = sample->time;
+		ledger->first_losses = analysis->losses;
+	}
 	ledger->end = sample->time;
 	ledger->sampled = true;
-	ledger->changed_at =
-		process->changed_at >= analysis->capture.time ? process->changed_at : 0;
 	ledger->limit_bytes = sample->limit_bytes;
+	read_process(analysis, process);
 	enter_resident(process, sample);
 	tt_map_each(struct account, account, &ledger->accounts)
-		extend_series(ledger, account);
+		extend_series(ledger, account, sample->time - TT_MIN(sample->time, kept_ns));
+	if (!analysis->capturing)
+		return 0;
 	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));
 }
 
-int tt_ledger_close(struct tt_process *process)
+int tt_ledger_settle(const struct tt_analysis *analysis, struct tt_process *process)
 {
 	struct tt_ledger *ledger = &process->ledger;
-	int result = ledger->sampled && !ledger->closed ? read_books(process) : 0;
+	bool open = ledger->sampled && !ledger->closed;
 
-	ledger->closed = true;
-	return result;
+	if (open)
+		read_process(analysis, process);
+	ledger->closed |= !tt_overhead_is_paused(&analysis->overhead);
+	return open ? read_books(process) : 0;
 }
 
-static int report_account(const struct tt_process *process, const struct account *account,
-			  struct tt_report *report)
+void tt_ledger_close(struct tt_process *process)
+{
+	process->ledger.closed = true;
+}
+
+struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
 {
 	const struct tt_ledger *ledger = &process->ledger;
-	uint64_t since = TT_MIN(TT_MAX(ledger->start, ledger->changed_at), ledger->end);
-	struct tt_ledger_row row = account->row;
+	uint64_t last = TT_MAX(ledger->last_hit, ledger->paused_at);
+	uint64_t first = TT_MAX(ledger->start, ledger->paused_at ? 0 : ledger->first_hit);
+
+	if (last <= first || last >= ledger->end - (ledger->end - ledger->start) / 8)
+		return (struct tt_interval){ ledger->start, ledger->end };
+	return (struct tt_interval){ first, last };
+}
+
+static enum tt_missed missed_in(const struct tt_process *process, struct tt_interval busy)
+{
+	const struct tt_covers *covers = &process->covers;
+	uint64_t length = busy.end_ns - busy.start_ns;
+	/* No block was known yet whose free a blind interval before the first hit could hide. */
+	bool blind = covers->blind_until > TT_MAX(busy.start_ns, process->ledger.first_hit);
+
+	if (process->ledger.lost_events || process->ledger.paused_at ||
+	    (blind && covers->blind_ns > length / 4 &&
+	     covers->blind_until > busy.end_ns - length / 2))
+		return TT_MISSED_MUCH;
+	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
+}
+
+static double freed_share(const struct tt_process *process)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_books *books = &process->memory.books[tier];
+
+		if (books->allocations >= LEAST_FOR_A_SHARE && tt_coverage_is_paired(process, tier))
+			return (double)books->frees / (double)books->allocations;
+	}
+	return 0;
+}
+
+/* All of a row that is the same in each place. */
+static void describe_process(const struct tt_process *process, struct tt_ledger_row *row)
+{
+	const struct tt_ledger *ledger = &process->ledger;
+
+	row->pid = process->pid;
+	row->start_ns = ledger->start;
+	row->end_ns = ledger->end;
+	row->settled_ns =
+		ledger->end - TT_MIN(TT_MAX(ledger->start, ledger->loaded_at), ledger->end);
+	row->busy = tt_ledger_busy_time(process);
+	row->ends_idle = row->busy.end_ns < ledger->end;
+	row->loaded_code = ledger->loaded_at;
+	row->started = ledger->started_at;
+	row->paused = ledger->paused_at;
+	row->has_runtime = process->packs.count || process->covers.probed_fields;
+	row->missed = missed_in(process, row->busy);
+	row->freed_share = freed_share(process);
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		row->pairing[tier] = tt_coverage_while_seen(process, tt_tier_fields[tier].pairing);
+}
+
+/* False if none of its lines is known. */
+static bool make_row(const struct tt_process *process, const struct account *account,
+		     struct tt_ledger_row *row)
+{
+	struct tt_interval settled, served;
 	bool known = false;
 
-	row.pid = process->pid;
-	row.start_ns = ledger->start;
-	row.end_ns = ledger->end;
-	row.settled_ns = ledger->end - since;
-	row.loaded_code = ledger->changed_at;
-	row.lacks_samples = row.lines[TT_LINE_RSS].basis &&
-			    !tt_series_covers(&account->series[TT_LINE_RSS], since);
-	row.limit_bytes = row.place.memory == TT_MEMORY_HOST ? ledger->limit_bytes : 0;
+	*row = account->row;
+	describe_process(process, row);
+	settled = (struct tt_interval){ row->end_ns - row->settled_ns, row->end_ns };
+	served = (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
+				       row->busy.end_ns };
+	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
+			     !tt_series_covers(&account->series[TT_LINE_RSS], settled);
+	row->limit_bytes = row->place.memory == TT_MEMORY_HOST ? process->ledger.limit_bytes : 0;
+	row->mapped_rise = tt_series_peak_rise(&account->mapped, row->busy);
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
-		if (!row.lines[index].basis)
+		const struct tt_series *series = &account->series[index];
+		struct tt_ledger_line *line = &row->lines[index];
+
+		if (!line->basis)
 			continue;
 		known = true;
-		row.lines[index].slope = tt_series_slope(&account->series[index]);
-		row.lines[index].steady_rise =
-			tt_series_steady_rise(&account->series[index], since);
+		line->slope = tt_series_slope(series);
+		line->peak_rise = tt_series_peak_rise(series, row->busy);
+		line->rise = tt_series_rise(series, settled);
+		/* A leak stops when the requests do. */
+		if (!line->rise && row->ends_idle && tt_ledger_is_serving(row))
+			line->rise = tt_series_rise(series, served);
 	}
-	return known ? tt_vector_push(&report->ledger, row) : 0;
+	return known;
+}
+
+bool tt_ledger_host_row(const struct tt_process *process, struct tt_ledger_row *row)
+{
+	const struct account *host =
+		tt_map_find(&process->ledger.accounts, tt_place_key(TT_HOST_PLACE));
+
+	return host && process->ledger.sampled && make_row(process, host, row);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -226,9 +341,12 @@ static int compare_rows(const void *left, const void *right)
 
 int tt_ledger_report(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	struct tt_ledger_row row;
+
 	tt_map_each(const struct tt_process, process, &analysis->processes)
 		tt_map_each(const struct account, account, &process->ledger.accounts)
-			if (process->ledger.sampled && report_account(process, account, report))
+			if (process->ledger.sampled && make_row(process, account, &row) &&
+			    tt_vector_push(&report->ledger, row))
 				return -ENOMEM;
 	tt_vector_sort(&report->ledger, compare_rows);
 	return 0;

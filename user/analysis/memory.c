@@ -73,17 +73,24 @@ void tt_memory_void_until(struct tt_process *process, uint64_t time)
 
 struct settlement {
 	struct tt_books *books;
-	struct tt_interval span; /* what the periods of a live row divide */
+	struct tt_interval busy; /* what the periods of a live row divide */
 	uint64_t end_ns;	 /* of the capture, or of the process */
 	uint64_t *abandoned;
 	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
 };
 
-static uint32_t period_of(struct tt_interval span, uint64_t time)
+/* A pile of @block alone, or of none if it is not that old. It does not age in idleness. */
+static struct tt_pile pile_of(const struct tt_block *block, struct tt_interval busy,
+			      uint64_t least_age_ns)
 {
-	if (time < span.start_ns || time > span.end_ns)
-		return 0;
-	return TT_BIT((time - span.start_ns) / ((span.end_ns - span.start_ns) / TT_PERIODS + 1));
+	struct tt_pile pile = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
+				.least_bytes = block->bytes,
+				.most_bytes = block->bytes,
+				.least_age_ns = least_age_ns };
+
+	pile.blocks = busy.end_ns - TT_MIN(busy.end_ns, block->allocated.time) >= least_age_ns;
+	tt_gains_add(&pile.gains, block->allocated.time, block->bytes);
+	return pile;
 }
 
 static int book_live_block(void *context, const struct tt_block *block)
@@ -94,24 +101,27 @@ static int book_live_block(void *context, const struct tt_block *block)
 	bool young =
 		settlement->last_step_end && block->allocated.time > *settlement->last_step_end;
 	uint64_t age = settlement->end_ns - TT_MIN(settlement->end_ns, block->allocated.time);
+	uint64_t longest_life = tt_usage_longest_life(block);
 	struct tt_live_row *row =
 		tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
 
-	tt_usage_release(block, 1, block->bytes);
+	tt_usage_forget(block);
 	if (!row)
 		return -ENOMEM;
-	tt_live_row_add(row, &(struct tt_live_row){
-				     .allocs = 1,
-				     .bytes = block->bytes,
-				     .young_bytes = young ? block->bytes : 0,
-				     .has_steps = settlement->last_step_end,
-				     .least_bytes = block->bytes,
-				     .most_bytes = block->bytes,
-				     .periods = period_of(settlement->span, block->allocated.time),
-				     .oldest_age_ns = age,
-				     .newest_age_ns = age,
-				     .first_ns = block->allocated.time,
-				     .last_ns = block->allocated.time });
+	tt_live_row_add(row,
+			&(struct tt_live_row){ .allocs = 1,
+					       .bytes = block->bytes,
+					       .young_bytes = young ? block->bytes : 0,
+					       .has_steps = settlement->last_step_end,
+					       .least_bytes = block->bytes,
+					       .most_bytes = block->bytes,
+					       .all = pile_of(block, settlement->busy, 0),
+					       .lasting = pile_of(block, settlement->busy,
+								  longest_life + longest_life / 4),
+					       .oldest_age_ns = age,
+					       .newest_age_ns = age,
+					       .first_ns = block->allocated.time,
+					       .last_ns = block->allocated.time });
 	books->pairing.live_at_end_allocs++;
 	books->pairing.live_at_end_bytes += block->bytes;
 	return 0;
@@ -122,19 +132,22 @@ static int abandon_block(void *context, const struct tt_block *block)
 {
 	const struct settlement *settlement = context;
 
-	tt_usage_release(block, 1, block->bytes);
+	tt_usage_forget(block);
 	(*settlement->abandoned)++;
 	return 0;
 }
 
 static int settle_space(struct tt_analysis *analysis, struct tt_process *process,
-			struct tt_space *space, struct tt_interval span)
+			struct tt_space *space)
 {
+	uint64_t end_ns =
+		analysis->captures.count ? tt_vector_last(&analysis->captures)->end_ns : 0;
 	struct tt_books *books = &process->memory.books[space->tier];
 	uint32_t field = TT_BIT(tt_tier_fields[space->tier].pairing);
 	uint64_t replaced = space->pairing.replaced + space->ranges.replaced;
 	uint64_t exit_ns = process->exited ? process->end.ended_at ?: analysis->followed_at : 0;
-	struct settlement settlement = { books, span, TT_MAX(span.end_ns, exit_ns),
+	struct settlement settlement = { books, tt_ledger_busy_time(process),
+					 TT_MAX(end_ns, exit_ns),
 					 &analysis->overhead.row.abandoned_blocks,
 					 tt_steps_last_end(&process->steps, space->pack) };
 	int (*book)(void *context, const struct tt_block *block) =
@@ -174,15 +187,23 @@ void tt_memory_recount(struct tt_analysis *analysis, struct tt_space *space)
 	analysis->live_blocks += space->counted;
 }
 
+/* Only the blocks of the last capture are judged. */
+static void forget_piles(struct tt_books *books)
+{
+	tt_map_each(struct tt_usage, usage, &books->usages)
+		tt_map_each(struct tt_live_row, row, &usage->live)
+			row->all = row->lasting = (struct tt_pile){ 0 };
+}
+
 int tt_memory_settle(struct tt_analysis *analysis, struct tt_process *process)
 {
-	struct tt_interval span = { TT_MAX(analysis->capture.time, process->changed_at), 0 };
-	int result = tt_ledger_close(process) ?: tt_history_close(process);
+	int result = tt_ledger_settle(analysis, process) ?: tt_history_close(process);
 
-	if (analysis->captures.count)
-		span.end_ns = tt_vector_last(&analysis->captures)->end_ns;
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		if (tt_map_count(&process->memory.spaces))
+			forget_piles(&process->memory.books[tier]);
 	tt_map_each(struct tt_space, space, &process->memory.spaces) {
-		result = settle_space(analysis, process, space, span) ?: result;
+		result = settle_space(analysis, process, space) ?: result;
 		tt_memory_recount(analysis, space);
 	}
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)

@@ -42,7 +42,7 @@ struct tt_memory {
 };
 
 struct tt_double_free {
-	const struct tt_process *process;
+	uint32_t process; /* its number, since the row outlives a process that is forgotten */
 	enum tt_tier tier;
 	uint64_t id;
 	struct tt_place place;

@@ -112,15 +112,17 @@ static struct tt_act_row act_row(const struct tt_analysis *analysis, const struc
 static int report_double_frees(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_vector_each(found, &analysis->double_frees) {
+		const struct tt_process *process =
+			tt_map_find(&analysis->processes, found->process);
 		struct tt_double_free_row *row;
 
-		if (!tt_coverage_is_paired(found->process, found->tier))
+		if (!process || !tt_coverage_is_paired(process, found->tier))
 			continue;
 		row = tt_vector_add(&report->double_frees);
 		if (!row)
 			return -ENOMEM;
 		*row = (struct tt_double_free_row){
-			.pid = found->process->pid,
+			.pid = process->pid,
 			.tier = found->tier,
 			.id = found->id,
 			.place = found->place,
@@ -130,6 +132,18 @@ static int report_double_frees(const struct tt_analysis *analysis, struct tt_rep
 		};
 	}
 	return 0;
+}
+
+static void add_pile(struct tt_pile *sum, const struct tt_pile *part)
+{
+	if (!part->blocks)
+		return;
+	tt_gains_merge(&sum->gains, &part->gains);
+	sum->least_bytes =
+		sum->blocks ? TT_MIN(sum->least_bytes, part->least_bytes) : part->least_bytes;
+	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
+	sum->least_age_ns = TT_MAX(sum->least_age_ns, part->least_age_ns);
+	sum->blocks += part->blocks;
 }
 
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
@@ -142,7 +156,8 @@ void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
 	sum->oldest_age_ns = TT_MAX(sum->oldest_age_ns, part->oldest_age_ns);
 	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
 	sum->last_ns = TT_MAX(sum->last_ns, part->last_ns);
-	sum->periods |= part->periods;
+	add_pile(&sum->all, &part->all);
+	add_pile(&sum->lasting, &part->lasting);
 	sum->has_steps |= part->has_steps;
 	sum->young_bytes += part->young_bytes;
 	sum->allocs += part->allocs;

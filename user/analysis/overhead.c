@@ -158,6 +158,12 @@ int tt_overhead_put_level(struct tt_analysis *analysis, const struct tt_item *it
 		return result;
 	if (overhead->running && add_period(&overhead->row, &overhead->level, data->time))
 		return -ENOMEM;
+	if (!overhead->running)
+		analysis->window_start = data->time;
+	/* No capture is open whose end would close them. */
+	if (data->level == TT_LEVEL_OVER && !analysis->capturing)
+		tt_map_each(struct tt_process, process, &analysis->processes)
+			tt_ledger_close(process);
 	overhead->allowed = data->allowed;
 	overhead->running = data->level != TT_LEVEL_OVER;
 	overhead->level = *data;

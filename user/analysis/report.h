@@ -4,6 +4,7 @@
 
 #include "analysis/launchers.h"
 #include "analysis/site.h"
+#include "analysis/trend.h"
 #include "base/fields.h"
 #include "base/names.h"
 #include "packs/meaning.h"
@@ -272,22 +273,44 @@ struct tt_ledger_line {
 	enum tt_reckoning basis;
 	int64_t start, peak, end;
 	int64_t slope;		/* a second */
-	int64_t steady_rise;	/* over the row's settled_ns; 0 unless it rose all the way */
+	int64_t rise;		/* over the row's settled_ns; 0 unless it kept rising */
+	int64_t peak_rise;	/* from the first half of the row's busy time to the second */
 	uint64_t unsized_frees; /* of older blocks, which a relative line cannot subtract */
 	uint64_t unsized_ns;	/* the sample before the last of those */
+};
+
+/* How much a process did unseen, in blind intervals, in pauses or in events that were lost. */
+enum tt_missed {
+	TT_MISSED_NOTHING,
+	TT_MISSED_LITTLE,
+	TT_MISSED_MUCH,
 };
 
 struct tt_ledger_row {
 	uint32_t pid;
 	struct tt_place place;
 	uint64_t start_ns, end_ns;
-	uint64_t settled_ns; /* the last part of that, in which it loaded no code */
-	bool loaded_code;
-	bool lacks_samples;    /* of the RSS in that part, to show a steady rise */
-	uint64_t limit_bytes;  /* 0 for none */
-	int64_t mapped_growth; /* of its private writable memory, touched or not */
+	uint64_t settled_ns;	 /* the last part of that, in which it loaded no code */
+	struct tt_interval busy; /* all of it, or if it ends idle, from first hit to last */
+	bool ends_idle, loaded_code;
+	bool started;	    /* its program did, in the window */
+	bool paused;	    /* at times, by a budget: relative lines are of the last slice alone */
+	bool lacks_samples; /* of the RSS in the settled part, to show a rise */
+	bool has_runtime;
+	enum tt_status pairing[TT_TIER_COUNT]; /* in this process, while it was seen */
+	enum tt_missed missed;
+	double freed_share;   /* of the tensors that it allocated, or else of the segments */
+	uint64_t limit_bytes; /* 0 for none */
+	/* Of its private writable memory, touched or not: to the end, and as in a peak_rise. */
+	int64_t mapped_growth, mapped_rise;
 	struct tt_ledger_line lines[TT_LINE_COUNT];
 };
+
+/* Requests free most of what they allocate, even if they leak. The loading of a model does not. */
+static inline bool tt_ledger_is_serving(const struct tt_ledger_row *row)
+{
+	return row->freed_share >= 0.6;
+}
 
 /* The readings of one slot of time. */
 struct tt_curve_point {
@@ -309,7 +332,12 @@ struct tt_curve_row {
 	TT_VECTOR(struct tt_curve_point) points;
 };
 
-#define TT_PERIODS 8
+/* Some of the live blocks of a site, over the busy time of their process's last capture. */
+struct tt_pile {
+	struct tt_gains gains;
+	uint64_t blocks, least_bytes, most_bytes;
+	uint64_t least_age_ns; /* that a block may have needed to be among them */
+};
 
 struct tt_live_row {
 	uint32_t pid;
@@ -321,9 +349,9 @@ struct tt_live_row {
 	uint64_t least_bytes, most_bytes;
 	uint64_t first_ns, last_ns; /* when its oldest and its newest block were allocated */
 	uint64_t oldest_age_ns, newest_age_ns; /* an age ends with its block's capture or process */
-	uint32_t periods;     /* a bit for each part of the window in which one of them was */
-	bool has_steps;	      /* those of their runtime are probed */
-	uint64_t young_bytes; /* allocated since the last of those ended */
+	struct tt_pile all, lasting; /* the latter have outlived all like them that were freed */
+	bool has_steps;		     /* those of their runtime are probed */
+	uint64_t young_bytes;	     /* allocated since the last of those ended */
 };
 
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part);

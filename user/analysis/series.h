@@ -4,13 +4,14 @@
 
 #include "analysis/report.h"
 
-#define TT_SERIES_POINTS 40
+#define TT_SERIES_POINTS 128
 
 /* A point is the lowest of @stride readings, so that what is merely in flight does not show. */
 struct tt_series {
 	struct tt_series_point {
 		uint64_t time; /* of its first reading */
 		int64_t bytes;
+		int64_t high; /* the highest of them */
 	} points[TT_SERIES_POINTS];
 	size_t count;
 	uint64_t stride, readings; /* the latter in the last point */
@@ -23,8 +24,14 @@ void tt_series_add(struct tt_series *series, uint64_t time, int64_t bytes);
 /* In bytes a second, by least squares. */
 int64_t tt_series_slope(const struct tt_series *series);
 
-/* Whether it has enough points from @since on to show a steady rise. */
-bool tt_series_covers(const struct tt_series *series, uint64_t since);
+/* Drops the points from before @time, but for the last. */
+void tt_series_forget(struct tt_series *series, uint64_t time);
 
-/* By how much it has risen from @since on, if it did so all the way to its end; else 0. */
-int64_t tt_series_steady_rise(const struct tt_series *series, uint64_t since);
+/* Whether it has enough points in @span to show a rise. */
+bool tt_series_covers(const struct tt_series *series, struct tt_interval span);
+
+/* By how much it has risen in @span for good, if it kept rising to the end of that; else 0. */
+int64_t tt_series_rise(const struct tt_series *series, struct tt_interval span);
+
+/* By how much its peak in the second half of @span exceeds that in the first. */
+int64_t tt_series_peak_rise(const struct tt_series *series, struct tt_interval span);

@@ -75,9 +75,11 @@ struct tt_process {
 	TT_VECTOR(const char *) packs;
 	bool exited;
 	enum tt_collector_state collector;
-	uint64_t losses;     /* those that it has taken account of */
-	uint64_t changed_at; /* when it last may have got code that has no probes */
-	uint64_t last_hit;
+	uint64_t losses;	      /* those that it has taken account of */
+	uint64_t changed_at;	      /* when it last may have got code that has no probes */
+	uint64_t started_at;	      /* its last exec */
+	uint64_t loaded_at;	      /* the last time that it is known to have got code */
+	uint64_t first_hit, last_hit; /* the former of the last window */
 	struct tt_burden burden;
 	uint64_t probe_ns;
 	uint64_t earlier_losses;  /* those from before it was met */
@@ -111,7 +113,8 @@ struct tt_analysis {
 	TT_VECTOR(struct tt_interval) captures;
 	bool capturing; /* then the last capture ends at its latest record, so far */
 	struct tt_capture_begin_item capture;
-	uint64_t shut_at; /* 0 until the window of this capture is shut */
+	uint64_t window_start; /* of this capture, or of the first slice of its budget */
+	uint64_t shut_at;      /* 0 until the window of this capture is shut */
 	struct tt_wallclock wallclock;
 	TT_VECTOR(struct tt_mark_row) marks;
 
@@ -142,6 +145,13 @@ struct tt_analysis {
 
 /* @name is one of the analysis's texts. */
 int tt_process_add_pack(struct tt_process *process, const char *name);
+
+/* Unlike a capture, a window goes on through the pauses of a budget. */
+static inline bool tt_analysis_is_in_window(const struct tt_analysis *analysis, uint64_t time)
+{
+	return (analysis->capturing || tt_overhead_is_paused(&analysis->overhead)) &&
+	       time >= analysis->capture.time;
+}
 
 /* A blind interval may be under way, of which the stream has yet to tell. */
 static inline bool tt_process_in_flux(const struct tt_analysis *analysis,

@@ -94,15 +94,43 @@ static void drop(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
 	holding->held_bytes -= bytes;
 }
 
-void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
+static void note_peak(struct tt_usage *usage)
 {
-	struct tt_usage *usage = block->usage;
-
 	usage->peak_bytes = TT_MAX(usage->peak_bytes, usage->held_bytes);
 	usage->recent_peak_bytes = TT_MAX(usage->recent_peak_bytes, usage->held_bytes);
 	usage->unsampled_peak_bytes =
 		TT_MAX(usage->unsampled_peak_bytes, tt_usage_with_heap(usage));
+}
+
+/* Each class is four times as large as the one before. */
+static uint32_t *longest_life_ms(const struct tt_block *block)
+{
+	unsigned int class = (63 - __builtin_clzll(block->bytes | 1)) / 2;
+
+	return &find_holding(block)->longest_life_ms[TT_MIN(class, TT_SIZE_CLASSES - 1U)];
+}
+
+void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
+{
+	uint64_t now = *block->usage->clock;
+	uint64_t life_ms = (now - TT_MIN(now, block->allocated.time)) / TT_MILLISECOND;
+	uint32_t *longest = longest_life_ms(block);
+
+	if (life_ms > *longest)
+		*longest = TT_MIN(life_ms, UINT32_MAX);
+	note_peak(block->usage);
 	drop(block, blocks, bytes);
+}
+
+void tt_usage_forget(const struct tt_block *block)
+{
+	note_peak(block->usage);
+	drop(block, 1, block->bytes);
+}
+
+uint64_t tt_usage_longest_life(const struct tt_block *block)
+{
+	return *longest_life_ms(block) * TT_MILLISECOND;
 }
 
 void tt_usage_grow_heap(const struct tt_block *block)
@@ -124,6 +152,7 @@ int tt_usage_move(struct tt_block *block, struct tt_usage *to)
 	struct tt_block moved = *block;
 
 	moved.usage = to;
+	to->clock = block->usage->clock;
 	if (tt_usage_count(&moved))
 		return -ENOMEM;
 	tt_usage_hold(&moved, 1, moved.bytes);

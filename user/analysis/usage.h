@@ -9,10 +9,13 @@ struct tt_block;
 struct tt_call;
 struct tt_hit;
 
+#define TT_SIZE_CLASSES 16
+
 /* The part of a usage that has one origin. Kept up to date, so that a snapshot visits no block. */
 struct tt_holding {
 	uint64_t allocations, allocated_bytes;
 	uint64_t held_blocks, held_bytes;
+	uint32_t longest_life_ms[TT_SIZE_CLASSES]; /* of its blocks that were freed */
 	bool grew_heap;
 };
 
@@ -32,6 +35,7 @@ struct tt_usage {
 	struct tt_map live;	 /* struct tt_live_row by origin, without its strings */
 	struct tt_map holdings;	 /* by origin, until the process ends */
 	struct tt_holding *recent_holding;
+	const uint64_t *clock; /* the last hit of its process, once it has counted a block */
 };
 
 /* The call's "memory" and "device". Without the latter, the device of its thread's context. */
@@ -54,6 +58,12 @@ void tt_usage_hold(const struct tt_block *block, uint64_t blocks, uint64_t bytes
 
 /* A peak is taken as it ends, so that a block which is soon moved leaves none behind. */
 void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t bytes);
+
+/* The same for a block that was not freed, and is only followed no further. */
+void tt_usage_forget(const struct tt_block *block);
+
+/* How long any freed block of the same origin, and of about the same size, has lived. */
+uint64_t tt_usage_longest_life(const struct tt_block *block);
 
 /*
  * A heap is what calls with a size and no identity, such as sbrk, move. It shrinks at the end where

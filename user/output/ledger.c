@@ -16,9 +16,26 @@ static const struct {
 	[TT_LINE_OUTSIDE] = { "outside", "  unexplained" },
 };
 
-static void write_line(struct tt_json *json, const char *key, const struct tt_ledger_line *line)
+/* What is relative to the attach cannot be carried across a pause. */
+static bool is_known(const struct tt_ledger_row *row, enum tt_line line)
 {
-	if (!line->basis) {
+	return row->lines[line].basis == TT_RECKONED_ABSOLUTE ||
+	       (row->lines[line].basis && !row->paused);
+}
+
+static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line line)
+{
+	return row->lines[line].basis == TT_RECKONED_RELATIVE && !row->paused
+		       ? row->lines[line].unsized_frees
+		       : 0;
+}
+
+static void write_line(struct tt_json *json, const struct tt_ledger_row *row, enum tt_line index)
+{
+	const struct tt_ledger_line *line = &row->lines[index];
+	const char *key = names[index].key;
+
+	if (!is_known(row, index)) {
 		tt_json_null(json, key);
 		return;
 	}
@@ -28,7 +45,7 @@ static void write_line(struct tt_json *json, const char *key, const struct tt_le
 	tt_json_signed(json, "peak_bytes", line->peak);
 	tt_json_signed(json, "end_bytes", line->end);
 	tt_json_signed(json, "bytes_per_second", line->slope);
-	tt_json_number(json, "unsized_frees", line->unsized_frees);
+	tt_json_number(json, "unsized_frees", unsubtracted_frees(row, index));
 	tt_json_end_object(json);
 }
 
@@ -46,7 +63,7 @@ void tt_ledger_write_json(struct tt_json *json, const char *key, const struct tt
 		else
 			tt_json_null(json, "limit_bytes");
 		for (enum tt_line index = 0; index < TT_LINE_COUNT; index++)
-			write_line(json, names[index].key, &row->lines[index]);
+			write_line(json, row, index);
 		tt_json_end_object(json);
 	}
 	tt_json_end_array(json);
@@ -67,7 +84,7 @@ static void add_row(struct tt_table *table, const struct tt_report *report,
 		const struct tt_ledger_line *line = &row->lines[index];
 		bool relative = line->basis == TT_RECKONED_RELATIVE;
 
-		if (!line->basis)
+		if (!is_known(row, index))
 			continue;
 		tt_table_text(table, tt_format_place(report, row->place).text);
 		tt_table_text(table, names[index].title);
@@ -89,23 +106,32 @@ static void add_row(struct tt_table *table, const struct tt_report *report,
 static bool is_shown(const struct tt_ledger_row *row)
 {
 	return row->lines[TT_LINE_TENSORS].basis || row->lines[TT_LINE_POOL].basis ||
-	       row->lines[TT_LINE_OUTSIDE].basis;
+	       row->lines[TT_LINE_OUTSIDE].basis || row->has_runtime;
 }
 
 static void explain(struct tt_page *page, const struct tt_report *report)
 {
-	bool lacks_pool = false, read_once = false;
+	bool lacks_pool = false, read_once = false, paused = false, relative = false;
 	uint64_t frees = 0;
 
 	tt_vector_each(row, &report->ledger) {
-		frees += row->lines[TT_LINE_TENSORS].unsized_frees +
-			 row->lines[TT_LINE_POOL].unsized_frees;
+		frees += unsubtracted_frees(row, TT_LINE_TENSORS) +
+			 unsubtracted_frees(row, TT_LINE_POOL);
+		paused |= is_shown(row) && row->paused;
+		relative |= is_shown(row) && !row->paused;
 		lacks_pool |= is_shown(row) && !row->lines[TT_LINE_POOL].basis;
 		read_once |= is_shown(row) && row->start_ns == row->end_ns;
 	}
-	tt_page_item(page, TT_STYLE_FAINT, "  ",
-		     "A figure with a sign is relative to the attach.%s",
-		     lacks_pool ? " Where no pool is listed, there is none or its size is unknown."
+	if (paused)
+		tt_page_item(page, TT_STYLE_FAINT, "  ",
+			     "RSS was read through the budget's pauses. Blocks cannot be followed "
+			     "through them.");
+	if (relative)
+		tt_page_item(
+			page, TT_STYLE_FAINT, "  ",
+			"A figure with a sign is relative to the attach.%s",
+			lacks_pool
+				? " Where no pool is listed, there is none or its size is unknown."
 				: "");
 	if (read_once)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",

@@ -12,7 +12,7 @@ TestSuite(growth, .init = stream_open, .fini = stream_close);
 
 struct load {
 	int ticks;
-	int until;		       /* the tick from which nothing grows; 0 for none */
+	int until; /* the tick from which it serves, and nothing grows; 0 for none */
 	int64_t kept, pooled, outside; /* bytes a tick */
 	const char *allocator;	       /* of those that it keeps, if not the usual one */
 	int step;		       /* ticks between two ends of a step; 0 for none */
@@ -41,6 +41,10 @@ static void serve(struct load load)
 	sample(0);
 	for (int tick = 0; tick < load.ticks; tick++) {
 		stream.time += TICK;
+		if (load.until) {
+			allocate(ID(0) - 8, 64);
+			release(ID(0) - 8);
+		}
 		if (!load.until || tick < load.until) {
 			if (load.kept)
 				call(load.allocator ?: "alloc", load.kept, 0, ID(tick));
@@ -149,19 +153,7 @@ Test(growth, one_block_that_grows_is_not_passed_as_checked)
 			release(ID(tick - 1));
 		sample(tick * MIB);
 	}
-	expect_doubt("site_growth", "not steadily at one site");
-}
-
-Test(growth, a_leak_in_bursts_is_not_passed_as_checked)
-{
-	sample(0);
-	for (int tick = 1; tick <= 60; tick++) {
-		stream.time += TICK;
-		if (tick % 20 == 5)
-			allocate(ID(tick), 40 * MIB);
-		sample(40 * MIB * ((tick + 15) / 20));
-	}
-	expect_doubt("site_growth", "not steadily at one site");
+	expect_doubt("site_growth", "did not keep growing at one site");
 }
 
 Test(growth, an_older_tensor_that_is_being_filled_raises_no_alarm)
@@ -197,11 +189,11 @@ Test(growth, a_new_process_is_judged_in_the_end)
 	cr_assert_str_eq(verdict(), "site_growth");
 }
 
-Test(growth, partial_coverage_raises_no_alarm)
+Test(growth, partial_coverage_blames_no_site)
 {
 	remark(TT_FIELD_REQUEST_PAIRING, TT_PARTIAL, "some frees go unseen");
 	serve((struct load){ .ticks = 50, .kept = MIB, .pooled = 8 * MIB, .outside = 8 * MIB });
-	cr_assert_str_eq(verdict(), "");
+	cr_assert_str_eq(verdict(), "process_growth");
 }
 
 Test(growth, requests_in_flight_at_the_edges_raise_no_alarm)

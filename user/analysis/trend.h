@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells growth that goes on, evenly or in bursts, from a step and from growth that levels off. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/common.h"
+
+#define TT_PERIODS 32
+#define TT_SHORTEST_TREND (2 * TT_SECOND)
+
+/* Memory that came and stayed, by when it came. All zeros is empty. */
+struct tt_gains {
+	uint64_t start_ns, end_ns; /* what the periods divide */
+	float bytes[TT_PERIODS];
+};
+
+/* A @time outside the periods adds nothing. */
+void tt_gains_add(struct tt_gains *gains, uint64_t time, uint64_t bytes);
+
+/* Both must have the same periods, unless one is empty. */
+void tt_gains_merge(struct tt_gains *sum, const struct tt_gains *part);
+
+/* What was gained from @since to @until, less large single steps, if it kept coming; else 0. */
+int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t until);
