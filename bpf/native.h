@@ -140,6 +140,12 @@ static __always_inline bool ring_is_below(__u64 eighths)
 	return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) < eighths * wake_level;
 }
 
+/* A busy caller may have what the others leave unused, up to half of their burst. */
+static __always_inline bool may_borrow(__u64 now)
+{
+	return ring_is_below(2) && frequent_due < now + SHARED_BURST / 2 * SHARED_INTERVAL_NS;
+}
+
 static __always_inline bool may_spend(const struct tt_record *hit, bool alarming, bool rare)
 {
 	if (alarming)
@@ -148,7 +154,7 @@ static __always_inline bool may_spend(const struct tt_record *hit, bool alarming
 	if (rare)
 		return ring_is_below(4) &&
 		       spend(&rare_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
-	return ring_is_below(3) && caller_may_spend(hit) &&
+	return ring_is_below(3) && (caller_may_spend(hit) || may_borrow(hit->time)) &&
 	       spend(&frequent_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
 }
 

@@ -17,11 +17,11 @@
 #include "runtime.h"
 
 enum {
-	LAYERS = 4,
+	LAYERS = 2,
 	MAX_TOKENS = 48,
 	CACHE_BYTES = 2 << 20,
 	LEAK_PERIOD = 4,
-	PAUSE_US = 10000,
+	PAUSE_US = 15000,
 };
 
 static struct tensor *weights;

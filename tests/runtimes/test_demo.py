@@ -9,7 +9,7 @@ from browser import Browser
 from harness import PAIRINGS, ROOT, TOTALS, Target, check_report, record, require_root, run
 from runtimes import pocl_environment, slack_of_timing
 
-OPS = {"embed": 1, "matmul": 4, "swiglu": 4, "add": 4, "softmax": 1}
+OPS = {"embed": 1, "matmul": 2, "swiglu": 2, "add": 2, "softmax": 1}
 REQUESTS = 48
 LEAK_PERIOD = 4
 
@@ -23,6 +23,8 @@ def report(tmp_path_factory):
     with Target(command, env=pocl_environment(), timeout=600) as demo:
         assert demo.wait() == 0, demo.stderr
     assert "total_allocations" in demo.stdout and "n/a" not in demo.stdout
+    assert "tensortap: warning" not in demo.stderr
+    assert "got no stack" not in demo.stdout and "..." not in demo.stdout
     return json.loads(path.read_text())
 
 
