@@ -89,6 +89,15 @@ def test_a_finding_of_the_targets_last_moment_is_shown(terminal, driver):
     terminal.expect(r"^Finding \d/\d +1 double free")
 
 
+def test_a_narrow_screen_keeps_the_site_and_both_ends_of_an_op(terminal, driver):
+    watch(terminal, driver, "--stacks")
+    with driver.op("scaled_dot_product_flash_attention_with_a_mask_for_cpu"):
+        driver.alloc(1 << 20)
+    terminal.resize(80, 24)
+    terminal.press("3")
+    terminal.expect(r" \w+ \(driver\) scaled_dot_\w+\.\.\.\w*for_cpu$")
+
+
 def test_a_long_list_scrolls(terminal, driver):
     watch(terminal, driver)
     for number in range(40):

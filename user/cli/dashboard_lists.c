@@ -3,9 +3,11 @@
 
 #include "analysis/memory.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/dashboard.h"
 #include "output/memory.h"
 #include "output/report_text.h"
+#include "output/shorten.h"
 
 #define MAX_COLUMNS 7
 #define COLUMN_WIDTH 11
@@ -139,7 +141,7 @@ static bool is_wanted(const struct column *column, const tt_rate_rows *rows)
 static size_t choose_columns(const struct tt_dashboard *board, enum tt_rate_list list,
 			     struct column chosen[static MAX_COLUMNS])
 {
-	int name = list == TT_RATES_SITES || list == TT_RATES_SYNCS ? SITE_WIDTH : NAME_WIDTH;
+	int name = list == TT_RATES_MEMORY || list == TT_RATES_OPS ? NAME_WIDTH : SITE_WIDTH;
 	int room = TT_MAX(board->columns - name, COLUMN_WIDTH);
 	size_t count = 0;
 
@@ -150,26 +152,35 @@ static size_t choose_columns(const struct tt_dashboard *board, enum tt_rate_list
 	return count;
 }
 
+/* The function goes first if @room is short, and then part of the op; the file and line stay. */
 static void print_name(struct tt_dashboard *board, enum tt_rate_list list,
-		       const struct tt_rate_row *row)
+		       const struct tt_rate_row *row, size_t room)
 {
-	struct tt_figure place = tt_format_place(board->report, row->place);
-	struct tt_screen *screen = board->screen;
+	struct tt_figure place = goes_by_tier(list) ? tt_format_place(board->report, row->place)
+						    : (struct tt_figure){};
+	bool has_tier = list == TT_RATES_SITES && row->tier != TT_TIER_REQUEST;
+	const char *label =
+		list == TT_RATES_MEMORY ? tt_tier_name(row->tier) : tt_op_label(row->name);
+	tt_autofree char *site =
+		tt_text_safe("%s", tt_frame_text(row->site.function ? &row->site : NULL).text);
+	tt_autofree char *name = tt_text_safe("%s", row->site.function ? row->name : label);
+	tt_autofree char *note = tt_text_safe(
+		"%s%s%s%s%s", has_tier ? ", " : "", has_tier ? tt_tier_name(row->tier) : "",
+		list == TT_RATES_MEMORY && row->has_heap ? " and heap" : "",
+		*place.text ? ", " : "", place.text);
+	size_t least, wanted;
 
-	tt_screen_print(screen, TT_STYLE_PLAIN, " ");
-	if (row->site.function)
-		tt_screen_print(screen, TT_STYLE_PLAIN, "%s%s%s", tt_frame_text(&row->site).text,
-				*row->name ? " " : "", row->name);
-	else
-		tt_screen_print(screen, TT_STYLE_PLAIN, "%s",
-				list == TT_RATES_MEMORY ? tt_tier_name(row->tier)
-							: tt_op_label(row->name));
-	if (list == TT_RATES_SITES && row->tier != TT_TIER_REQUEST)
-		tt_screen_print(screen, TT_STYLE_FAINT, ", %s", tt_tier_name(row->tier));
-	if (list == TT_RATES_MEMORY && row->has_heap)
-		tt_screen_print(screen, TT_STYLE_FAINT, " and heap");
-	if (goes_by_tier(list) && *place.text)
-		tt_screen_print(screen, TT_STYLE_FAINT, ", %s", place.text);
+	if (!site || !name || !note)
+		return;
+	least = TT_MIN(room, tt_place_width(site) ?: NAME_WIDTH);
+	wanted = !!*name + tt_text_width(name) + tt_text_width(note);
+	tt_shorten(site, TT_MAX(least, room - TT_MIN(room, wanted)));
+	room -= TT_MIN(room, tt_text_width(site) + !!*site);
+	tt_shorten(name,
+		   TT_MAX(TT_MIN(room, NAME_WIDTH), room - TT_MIN(room, tt_text_width(note))));
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, " %s%s%s", site, *site && *name ? " " : "",
+			name);
+	tt_screen_print(board->screen, TT_STYLE_FAINT, "%s", note);
 }
 
 /* Returns the measure to sort by, which has a mark. */
@@ -230,6 +241,7 @@ void tt_dashboard_list(struct tt_dashboard *board, enum tt_rate_list list)
 			tt_dashboard_figure(board, COLUMN_WIDTH, column->notation,
 					    row->values[column->measure],
 					    status_of(board, list, row, column->measure));
-		print_name(board, list, row);
+		print_name(board, list, row,
+			   TT_MAX(board->columns - (int)count * COLUMN_WIDTH - 1, 0));
 	}
 }

@@ -2,10 +2,11 @@
 #include "output/table.h"
 
 #include "base/text.h"
+#include "output/shorten.h"
 
 #define GAP 3
+#define NARROW_GAP 2
 #define NARROWEST_NAME 12
-#define ELLIPSIS "..."
 
 struct layout {
 	size_t count;
@@ -56,70 +57,74 @@ static bool narrow(const struct tt_table *table, struct layout *layout)
 	return widest;
 }
 
+static size_t set_gaps(const struct tt_table *table, struct layout *layout, size_t gap)
+{
+	size_t total = 0;
+
+	for (size_t column = 0; column < layout->count; column++) {
+		if (layout->widths[column] && table->columns[column].kind != TT_COLUMN_MARK)
+			layout->gaps[column] = total ? gap : TT_INDENT;
+		total += layout->gaps[column] + layout->widths[column];
+	}
+	return total;
+}
+
 static struct layout lay_out(const struct tt_table *table)
 {
 	struct layout layout = { 0 };
-	size_t total = 0;
+	size_t total;
 
 	while (layout.count < TT_MAX_COLUMNS && table->columns[layout.count].kind)
 		layout.count++;
-	for (size_t column = 0; column < layout.count; column++) {
+	for (size_t column = 0; column < layout.count; column++)
 		layout.widths[column] = natural_width(table, column, layout.count);
-		if (layout.widths[column] && table->columns[column].kind != TT_COLUMN_MARK)
-			layout.gaps[column] = total ? GAP : TT_INDENT;
-		total += layout.gaps[column] + layout.widths[column];
-	}
+	total = set_gaps(table, &layout, GAP);
+	if (total > TT_PAGE_WIDTH)
+		total = set_gaps(table, &layout, NARROW_GAP);
 	while (total > TT_PAGE_WIDTH && narrow(table, &layout))
 		total--;
 	return layout;
 }
 
-/* Long names differ at either end, so the middle goes. */
-static void cut(char *text, size_t width)
+/* Goes to the next line if this one, which has reached column *@at, is past @start. */
+static void print_at(struct tt_page *page, size_t *at, size_t start, size_t gap,
+		     enum tt_style style, const char *text)
 {
-	size_t kept = width - strlen(ELLIPSIS);
-	size_t head = tt_text_fit(text, kept - kept / 3);
-	const char *tail = text + tt_text_fit(text, tt_text_width(text) - kept / 3);
-
-	if (tt_text_width(tail) > kept / 3)
-		tt_text_next(&tail);
-	memmove(text + head + strlen(ELLIPSIS), tail, strlen(tail) + 1);
-	memset(text + head, '.', strlen(ELLIPSIS));
-}
-
-/* Spaces are owed until text follows, so that no line ends in them. */
-static void print_cell(struct tt_page *page, const char *text, enum tt_style style,
-		       enum tt_column_kind kind, size_t width, size_t *owed)
-{
-	size_t slack = width - TT_MIN(width, tt_text_width(text));
-	size_t before = kind == TT_COLUMN_NUMBER ? slack : 0;
-
-	*owed += before;
-	if (*text) {
-		fprintf(page->stream, "%*s", (int)*owed, "");
-		tt_page_put(page, style, text, strlen(text));
-		*owed = 0;
+	if (!*text)
+		return;
+	if (*at && *at + gap > start) {
+		fputc('\n', page->stream);
+		*at = 0;
 	}
-	*owed += slack - before;
+	fprintf(page->stream, "%*s", (int)(start - *at), "");
+	tt_page_put(page, style, text, strlen(text));
+	*at = start + tt_text_width(text);
 }
 
-/* Prints the titles if @cells is NULL. */
+/* Prints the titles if @cells is NULL. A name that its column cannot hold breaks the row, as in df.
+ */
 static void print_row(const struct tt_table *table, const struct layout *layout,
 		      const struct tt_cell *cells)
 {
-	size_t owed = 0;
+	size_t at = 0, edge = 0;
 
-	for (size_t index = 0; index < layout->count; index++) {
+	for (size_t index = 0; index < layout->count; edge += layout->widths[index++]) {
 		const struct tt_column *column = &table->columns[index];
-		size_t width = layout->widths[index];
+		const char *text = cells ? cells[index].text : (column->title ?: "");
+		size_t width = layout->widths[index], start;
 
 		if (!width)
 			continue;
-		if (cells && tt_text_width(cells[index].text) > width)
-			cut(cells[index].text, width);
-		owed += layout->gaps[index];
-		print_cell(table->page, cells ? cells[index].text : (column->title ?: ""),
-			   cells ? cells[index].style : TT_STYLE_FAINT, column->kind, width, &owed);
+		start = edge += layout->gaps[index];
+		if (cells && tt_text_width(text) > width) {
+			tt_abbreviate(cells[index].text, width);
+			tt_shorten(cells[index].text, TT_PAGE_WIDTH - TT_INDENT);
+			start = TT_MIN(start, TT_PAGE_WIDTH - tt_text_width(text));
+		} else if (column->kind == TT_COLUMN_NUMBER) {
+			start += width - tt_text_width(text);
+		}
+		print_at(table->page, &at, start, layout->gaps[index],
+			 cells ? cells[index].style : TT_STYLE_FAINT, text);
 	}
 	fputc('\n', table->page->stream);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tables of text that keep to the page, and lose no part of a cell that a line could hold. */
 #pragma once
 
 #include "base/vector.h"
@@ -9,7 +10,7 @@
 enum tt_column_kind {
 	TT_COLUMN_NUMBER = 1, /* flush right */
 	TT_COLUMN_WORD,	      /* flush left */
-	TT_COLUMN_NAME,	      /* flush left, and cut in the middle if the page is too narrow */
+	TT_COLUMN_NAME,	      /* flush left; what gives way if the page is too narrow */
 	TT_COLUMN_MARK,	      /* touches the column before it */
 };
 

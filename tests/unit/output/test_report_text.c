@@ -89,7 +89,8 @@ Test(report_text, long_and_hostile_names_keep_to_the_page)
 	report = sample_report(name);
 	render(false);
 	expect_tidy(text);
-	expect_line(text, "^  \\\\x1b.*\\.\\.\\..*_tail +360 ");
+	expect_line(text, "^  \\\\x1b.*\\.\\.\\..*_tail$");
+	expect_line(text, "^ +360 ");
 }
 
 Test(report_text, leaves_out_empty_sections)
