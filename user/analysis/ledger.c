@@ -148,8 +148,7 @@ static void enter_resident(struct tt_process *process, const struct tt_resident_
 		lines[TT_LINE_OUTSIDE] = (struct tt_ledger_line){ 0 };
 }
 
-static void extend_series(const struct tt_ledger *ledger, struct account *account,
-			  uint64_t kept_from)
+static void extend_series(const struct tt_ledger *ledger, struct account *account)
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &account->row.lines[index];
@@ -161,9 +160,9 @@ static void extend_series(const struct tt_ledger *ledger, struct account *accoun
 		if (!series->count && ledger->start < ledger->end)
 			tt_series_add(series, ledger->start, line->start);
 		tt_series_add(series, ledger->end, line->end);
-		tt_series_forget(series, kept_from);
+		tt_series_forget(series, ledger->start);
 	}
-	tt_series_forget(&account->mapped, kept_from);
+	tt_series_forget(&account->mapped, ledger->start);
 }
 
 static uint64_t if_since(uint64_t time, uint64_t start)
@@ -189,7 +188,6 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 {
 	const struct tt_resident_item *sample = item->data;
 	struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
-	uint64_t kept_ns = analysis->keeps_tallies ? MONITOR_MEMORY : UINT64_MAX;
 	struct tt_ledger *ledger;
 
 	if (!process)
@@ -205,13 +203,15 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 		ledger->start = sample->time;
 		ledger->first_losses = analysis->losses;
 	}
+	if (analysis->keeps_tallies && sample->time - ledger->start > MONITOR_MEMORY)
+		ledger->start = sample->time - MONITOR_MEMORY;
 	ledger->end = sample->time;
 	ledger->sampled = true;
 	ledger->limit_bytes = sample->limit_bytes;
 	read_process(analysis, process);
 	enter_resident(process, sample);
 	tt_map_each(struct account, account, &ledger->accounts)
-		extend_series(ledger, account, sample->time - TT_MIN(sample->time, kept_ns));
+		extend_series(ledger, account);
 	if (!analysis->capturing)
 		return 0;
 	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));

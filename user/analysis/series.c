@@ -99,9 +99,20 @@ static bool find_floors(const struct tt_series *series, struct tt_interval span,
 
 bool tt_series_covers(const struct tt_series *series, struct tt_interval span)
 {
-	int64_t floors[PARTS + 1];
+	uint64_t previous = span.start_ns, longest_hole = 0;
+	size_t points = 0;
 
-	return find_floors(series, span, floors);
+	for (size_t index = 0; index < series->count; index++) {
+		uint64_t time = series->points[index].time;
+
+		if (time < span.start_ns || time > span.end_ns)
+			continue;
+		longest_hole = TT_MAX(longest_hole, time - previous);
+		previous = time;
+		points++;
+	}
+	return points > PARTS &&
+	       TT_MAX(longest_hole, span.end_ns - previous) <= (span.end_ns - span.start_ns) / 3;
 }
 
 /* Noise seldom fakes this, however large it is. */
@@ -167,7 +178,8 @@ static int64_t stepped_rise(const struct tt_series *series, struct tt_interval s
 		if (index > falls.last)
 			bytes = TT_MAX(bytes - falls.deepest, points[falls.last].bytes);
 		if (bytes < floor && floor != INT64_MAX)
-			tt_gains_add(&gains, points[index].time, floor - bytes);
+			tt_gains_spread(&gains, points[index].time, points[index + 1].time,
+					floor - bytes);
 		floor = TT_MIN(floor, bytes);
 	}
 	rise = tt_gains_trend(&gains, span.start_ns, span.end_ns);
@@ -179,9 +191,10 @@ int64_t tt_series_rise(const struct tt_series *series, struct tt_interval span)
 	int64_t floors[PARTS + 1];
 
 	span.start_ns = TT_MAX(span.start_ns, series->points[0].time);
-	if (!find_floors(series, span, floors) || span.end_ns - span.start_ns < TT_SHORTEST_TREND)
+	if (!tt_series_covers(series, span) || span.end_ns - span.start_ns < TT_SHORTEST_TREND)
 		return 0;
-	return steady_rise(floors) ?: stepped_rise(series, span);
+	return (find_floors(series, span, floors) ? steady_rise(floors) : 0)
+		       ?: stepped_rise(series, span);
 }
 
 int64_t tt_series_peak_rise(const struct tt_series *series, struct tt_interval span)

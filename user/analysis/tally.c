@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/tally.h"
 
+#include "analysis/growth.h"
 #include "analysis/state.h"
 
 void tt_analysis_keep_tallies(struct tt_analysis *analysis)
@@ -89,6 +90,19 @@ static int tally_ops(const struct tt_analysis *analysis, const struct tt_process
 	return 0;
 }
 
+static struct tt_gauge growth_of(const struct tt_process *process)
+{
+	struct tt_ledger_row row;
+
+	if (!tt_ledger_host_row(process, &row) || !tt_resident_is_judged(&row))
+		return (struct tt_gauge){ 0 };
+	if (!tt_resident_grows(&row))
+		return (struct tt_gauge){ .known = true };
+	return (struct tt_gauge){ .known = true,
+				  .bytes = (uint64_t)((double)row.lines[TT_LINE_ANONYMOUS].rise *
+						      TT_SECOND / (double)row.settled_ns) };
+}
+
 int tt_analysis_tally(const struct tt_analysis *analysis, uint32_t number,
 		      struct tt_tallies *tallies, struct tt_tally *tally)
 {
@@ -103,6 +117,7 @@ int tt_analysis_tally(const struct tt_analysis *analysis, uint32_t number,
 	tally->probe_ns = process->probe_ns;
 	tally->blind_ns = process->covers.blind_ns;
 	tally->last_hit = process->last_hit;
+	tally->growth = growth_of(process);
 	tt_map_each(const struct tt_sync_row, sync, &process->syncs)
 		tally->sync_ns += sync->blocked_ns;
 	for (enum tt_tier tier = 0; !result && tier < TT_TIER_COUNT; tier++)

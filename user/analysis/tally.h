@@ -53,7 +53,8 @@ struct tt_tally {
 	struct tt_profile_summary summary; /* but for its wallclock and its fields of memory */
 	struct tt_tier_tally tiers[TT_TIER_COUNT];
 	uint64_t sync_ns, probe_ns, blind_ns;
-	uint64_t last_hit; /* 0 for none */
+	uint64_t last_hit;	/* 0 for none */
+	struct tt_gauge growth; /* of its anonymous RSS in a second; 0 unless that keeps growing */
 	TT_VECTOR(struct tt_op_tally) ops;
 	TT_VECTOR(struct tt_step_tally) steps;
 	TT_VECTOR(struct tt_live_tally) live; /* none once a free may have been missed */

@@ -24,6 +24,14 @@ void tt_gains_add(struct tt_gains *gains, uint64_t time, uint64_t bytes)
 		gains->bytes[period_of(gains, time)] += (float)bytes;
 }
 
+void tt_gains_spread(struct tt_gains *gains, uint64_t since, uint64_t until, uint64_t bytes)
+{
+	size_t first = period_of(gains, since), end = TT_MAX(period_of(gains, until), first + 1);
+
+	for (size_t period = first; period < end && since <= gains->end_ns; period++)
+		gains->bytes[period] += (float)bytes / (float)(end - first);
+}
+
 void tt_gains_merge(struct tt_gains *sum, const struct tt_gains *part)
 {
 	if (!part->end_ns)

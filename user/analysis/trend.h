@@ -17,6 +17,9 @@ struct tt_gains {
 /* A @time outside the periods adds nothing. */
 void tt_gains_add(struct tt_gains *gains, uint64_t time, uint64_t bytes);
 
+/* The same for what came at some time between two readings. */
+void tt_gains_spread(struct tt_gains *gains, uint64_t since, uint64_t until, uint64_t bytes);
+
 /* Both must have the same periods, unless one is empty. */
 void tt_gains_merge(struct tt_gains *sum, const struct tt_gains *part);
 

@@ -141,6 +141,14 @@ static void write_if_known(struct page *page)
 		write_figure(page);
 }
 
+static void write_growth(struct page *page)
+{
+	if (!page->process->growth.known)
+		return;
+	begin(page, "");
+	end(page, page->process->growth.bytes);
+}
+
 static void write_last_hit(struct page *page)
 {
 	uint64_t time = page->tallies->epoch_ns + page->process->last_hit;
@@ -305,6 +313,9 @@ static const struct metric process_metrics[] = {
 	{ "resident_memory_bytes", "Resident memory.", IF_KNOWN(resident_bytes) },
 	{ "anonymous_memory_bytes", "The part of resident memory that no file backs.",
 	  IF_KNOWN(anonymous_bytes) },
+	{ "memory_growth_bytes_per_second",
+	  "How fast anonymous memory has kept growing in the last half hour; 0 if it has not.",
+	  BY(write_growth) },
 	{ "memory_limit_bytes", "The lowest memory limit of the process's cgroups.",
 	  IF_KNOWN(limit_bytes) },
 	{ "allocator_used_bytes",

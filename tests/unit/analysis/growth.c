@@ -115,9 +115,25 @@ Test(growth, a_cache_that_turns_over_is_not_passed_as_checked)
 Test(growth, a_window_with_a_hole_is_not_passed_as_checked)
 {
 	for (int tick = 0; tick <= 100; tick++, stream.time += TICK)
-		if (tick < 35 || tick > 65)
+		if (tick < 30 || tick > 70)
 			sample(tick * MIB);
 	expect_doubt("outside_growth", "no sample");
+}
+
+Test(growth, a_short_hole_hides_nothing)
+{
+	for (int tick = 0; tick <= 100; tick++, stream.time += TICK)
+		if (tick < 38 || tick > 62)
+			sample(tick * MIB);
+	cr_assert_str_eq(verdict(), "outside_growth");
+}
+
+Test(growth, a_hole_is_no_pause_between_bursts)
+{
+	for (int tick = 0; tick <= 100; tick++, stream.time += TICK)
+		if (tick < 20 || tick > 50)
+			sample(TT_MIN(tick, 72) * MIB);
+	cr_assert_str_eq(verdict(), "");
 }
 
 Test(growth, a_process_with_samples_does_not_answer_for_one_without)
@@ -127,7 +143,7 @@ Test(growth, a_process_with_samples_does_not_answer_for_one_without)
 		struct tt_resident_item idle = { stream.time, BASE, BASE, 4 * BASE, 2, BASE };
 
 		must_put(TT_ITEM_RESIDENT, &idle, NULL);
-		if (tick < 35 || tick > 65)
+		if (tick < 30 || tick > 70)
 			sample(tick * MIB);
 	}
 	expect_doubt("outside_growth", "no sample");
@@ -137,8 +153,6 @@ Test(growth, code_that_is_loaded_late_in_an_hour_leaves_too_few_samples)
 {
 	serve((struct load){ .ticks = 36000 });
 	load_code();
-	/* The pool's line begins here, so it alone has samples enough. */
-	call("map", MIB, 0, ID(0));
 	serve((struct load){ .ticks = 300, .outside = MIB });
 	expect_doubt("outside_growth", "no sample");
 }
