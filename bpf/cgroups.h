@@ -2,7 +2,7 @@
 /* Processes that enter the traced cgroup. Those that its members fork are children like any. */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/notices.h"
 
 #define MAX_CGROUP_DEPTH 64
 

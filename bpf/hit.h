@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/cookies.h"
+#include "bpf/notices.h"
 #include "bpf/stacks.h"
 #include "bpf/state.h"
 
@@ -198,12 +199,16 @@ int on_hit(struct pt_regs *registers)
 		__sync_fetch_and_add(recording ? &passed_hits : &outside_hits, 1);
 		return 0;
 	}
+	if (recipe->notifies) {
+		if (!is_code_noticed())
+			hold_wait(notify_change(TT_NOTICE_LIBRARY, TT_COOKIE_PROCESS(cookie), 0),
+				  STACK_POINTER(registers));
+		return 0;
+	}
 	recording |= recipe->late;
-	if (recipe->notifies)
-		notify_change(TT_NOTICE_LIBRARY, TT_COOKIE_PROCESS(cookie), 0);
-	else if (!recording)
+	if (!recording)
 		__sync_fetch_and_add(&outside_hits, 1);
-	if (recipe->notifies || (!recording && !recipe->keeps))
+	if (!recording && !recipe->keeps)
 		return 0;
 
 	scope.key.process = TT_COOKIE_PROCESS(cookie);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/cgroups.h"
-#include "bpf/state.h"
+#include "bpf/notices.h"
 
 /* Run once by tensortap itself, to learn which namespace that is. */
 SEC("raw_tp")

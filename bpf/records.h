@@ -130,10 +130,9 @@ enum tt_notice_kind {
 };
 
 enum tt_notice_flag {
-	TT_NOTICE_HELD = 1,	       /* the process was sent SIGSTOP, and waits for SIGCONT */
-	TT_NOTICE_BORROWED_MEMORY = 2, /* vfork: the child has nothing of its own until it execs */
-	TT_NOTICE_NEW_LEADER = 4, /* the exec came from another thread, so links have gone silent */
-	TT_NOTICE_UNWATCHED = 8,  /* a child for which there was no room */
+	TT_NOTICE_BORROWED_MEMORY = 1, /* vfork: the child has nothing of its own until it execs */
+	TT_NOTICE_NEW_LEADER = 2, /* the exec came from another thread, so links have gone silent */
+	TT_NOTICE_UNWATCHED = 4,  /* a child for which there was no room */
 };
 
 /* A change in a watched process that may call for new links. It has a ring of its own. */
@@ -144,4 +143,21 @@ struct tt_notice {
 	__u32 kind;
 	__u32 flags;
 	char name[16];
+};
+
+enum tt_hold_phase {
+	TT_HOLD_SPINNING,
+	TT_HOLD_SEIZING, /* the keeper is at work on the thread */
+	TT_HOLD_ASLEEP,	 /* the thread will sleep as it leaves the probe */
+};
+
+#define TT_HOLD_BEGINNING 1 /* in place of a ticket */
+
+/* What the programs, the session and its keeper share about a launched command. */
+struct tt_hold_state {
+	__u64 ticket;	  /* the time of the notice that a thread waits for, or 0 */
+	__u64 code_pages; /* of the command, at its last notice */
+	__u32 thread;	  /* the one that waits; 0 if the process was stopped, after an exec */
+	__u32 phase;
+	__u32 pid; /* 0 while nobody may be held */
 };

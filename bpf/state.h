@@ -14,13 +14,11 @@
 const volatile bool may_fault;
 const volatile bool with_tracefs;
 const volatile bool with_stacks;
+const volatile bool with_holds;
 const volatile __u64 wake_level;
 
 /* Nothing is recorded while this is 0, so all probes start and stop at one instant. */
 volatile __u32 window_open;
-
-/* The launched command, which waits for its new links after an exec or a dlopen. */
-volatile __u32 held_pid;
 
 /* tensortap's own pid namespace, in which all pids are given. */
 __u64 own_namespace;
@@ -120,53 +118,4 @@ static __always_inline void submit(void *record, __u64 size)
 {
 	if (bpf_ringbuf_output(&records, record, size, wake_flag()))
 		__sync_fetch_and_add(&lost_records, 1);
-}
-
-/*
- * Only a process that tensortap's death would resume; a change of user, for one, undoes that. And
- * not after that death, which these programs outlive in a forked child of the library's caller.
- */
-static __always_inline bool may_hold(__u32 pid)
-{
-	struct task_struct *task = current_task();
-
-	return pid && pid == held_pid &&
-	       BPF_CORE_READ(task, group_leader, pdeath_signal) == SIGCONT &&
-	       BPF_CORE_READ(task, real_parent, tgid) == own_tgid;
-}
-
-/*
- * A process is stopped only once its notice has a place, since the notice is what resumes it.
- * Returns a time at which the session could already tell that there is a notice, or a lost one.
- */
-static __always_inline __u64 notify(enum tt_notice_kind kind, __u32 pid, __u32 flags)
-{
-	struct tt_notice *notice = bpf_ringbuf_reserve(&notices, sizeof(*notice), 0);
-	__u64 time;
-
-	if (!notice) {
-		__sync_fetch_and_add(&lost_notices, 1);
-		return bpf_ktime_get_ns();
-	}
-	if (kind != TT_NOTICE_LEADER_EXIT && may_hold(pid) && !bpf_send_signal_thread(SIGSTOP))
-		flags |= TT_NOTICE_HELD;
-	time = bpf_ktime_get_ns();
-	*notice = (struct tt_notice){ time, pid, local_pid(current_task()), kind, flags };
-	bpf_get_current_comm(notice->name, sizeof(notice->name));
-	bpf_ringbuf_submit(notice, BPF_RB_FORCE_WAKEUP);
-	return time;
-}
-
-/* Tells the session of a change in the current process, and marks its place among the records. */
-static __always_inline void notify_change(enum tt_notice_kind kind, __u32 process, __u32 flags)
-{
-	struct tt_record record = { .kind = kind == TT_NOTICE_EXEC ? TT_RECORD_EXEC
-								   : TT_RECORD_CHANGE };
-	__u64 time = notify(kind, local_pid(current_task()), flags);
-
-	if (!process || !window_open)
-		return;
-	stamp(&record, process);
-	record.time = time;
-	submit(&record, sizeof(record));
 }

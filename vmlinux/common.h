@@ -30,8 +30,8 @@ enum bpf_map_type {
 #define BPF_RB_NO_WAKEUP 1
 #define BPF_RB_FORCE_WAKEUP 2
 #define BPF_RB_AVAIL_DATA 0
-#define SIGCONT 18
 #define SIGSTOP 19
+#define SIGNAL_STOP_STOPPED 1
 #define SIGNAL_GROUP_EXIT 4
 
 struct bpf_raw_tracepoint_args {
@@ -98,6 +98,7 @@ struct uprobes_state {
 };
 
 struct mm_struct {
+	unsigned long exec_vm;
 	struct uprobes_state uprobes_state;
 };
 
@@ -135,7 +136,6 @@ struct uprobe_task {
 struct task_struct {
 	int pid;
 	int tgid;
-	int pdeath_signal;
 	int exit_code;
 	struct mm_struct *mm;
 	struct task_struct *real_parent;

@@ -199,8 +199,7 @@ def test_an_exec_from_a_thread_is_no_exit_of_the_main_thread(workloads):
         recording.send(start)
         recording.wait()
     assert "main thread" not in recording.stderr
-    # The thread has no parent-death signal, so the command cannot be held any more.
-    assert "libmyrt.so" in blind_reasons(recording)
+    assert_exact(recording, expected(5, 5))
 
 
 def limit_files(soft, hard):

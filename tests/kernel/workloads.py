@@ -70,6 +70,9 @@ class Workloads:
         dwarf = "-gz" if compiler == "gcc" else "-gdwarf-4"
         return self._build(f"culprit-{compiler}", COMPILERS[compiler], "-g", dwarf, *flags)
 
+    def loader(self):
+        return self._build("loader", "g++", "-O1", SOURCES / "loader.cpp", "-ldl")
+
     def static_probes(self):
         return self._build("static-probes", "g++", "-O1", SOURCES / "static_probes.c")
 
@@ -95,6 +98,7 @@ def build_all(folder):
     workloads.dispatcher()
     workloads.crowd()
     workloads.wide()
+    workloads.loader()
     workloads.static_probes()
     workloads.culprit(debug=False)
     for compiler in COMPILERS:

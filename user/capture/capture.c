@@ -32,7 +32,7 @@ struct tt_capture {
 	int calibration; /* its link, kept since closing one is slow */
 	int epoll;
 	uint64_t shut_at;
-	bool stacks;
+	bool stacks, holds;
 };
 
 /* libbpf reports through one callback with no context. Its first warning explains a failure. */
@@ -101,6 +101,7 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 	bpf->rodata->may_fault = features->sleepable_uprobes;
 	bpf->rodata->with_tracefs = !features->uprobe_multi;
 	bpf->rodata->with_stacks = capture->stacks;
+	bpf->rodata->with_holds = capture->holds;
 	bpf->rodata->wake_level = ring_size / 8;
 	if (!capture->stacks) {
 		bpf_map__set_max_entries(bpf->maps.pythons, 1);
@@ -191,6 +192,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 		return tt_out_of_memory(error);
 	capture->sink = options->sink;
 	capture->stacks = options->stacks;
+	capture->holds = options->holds;
 	capture->calibration = -1;
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (tt_closer_new(&capture->closer))
@@ -218,8 +220,9 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 		result = tt_tracefs_open(bpf_program__fd(capture->bpf->progs.on_hit),
 					 &capture->tracefs, error);
 	if (result)
-		return tt_fail_within(error, result, "without a working uprobe_multi, probes need "
-						     "tracefs");
+		return tt_fail_within(error, result,
+				      "without a working uprobe_multi, probes need "
+				      "tracefs");
 	result = calibrate(capture, error);
 	if (result)
 		return result;
@@ -289,9 +292,13 @@ void tt_capture_forget_code(struct tt_capture *capture, uint64_t key)
 	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.python_codes), &key);
 }
 
-void tt_capture_hold(struct tt_capture *capture, pid_t pid)
+int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,
+			 struct tt_error *error)
 {
-	capture->bpf->bss->held_pid = pid;
+	const struct bpf_map *bell = capture->bpf->maps.keeper_bell;
+
+	return tt_hold_open(&capture->bpf->bss->hold, bpf_map__fd(bell), bpf_map__max_entries(bell),
+			    command, hold, error);
 }
 
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,

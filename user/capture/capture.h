@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "bpf/python_records.h"
 #include "capture/features.h"
+#include "capture/hold.h"
 #include "trace/trace.h"
 
 /* The kernel's side of a session: programs, links, the window and the rings. */
@@ -14,6 +15,7 @@ struct tt_capture;
 struct tt_capture_options {
 	size_t ring_size; /* 0 for the default */
 	bool stacks;
+	bool holds; /* for tt_capture_open_hold() */
 	struct tt_sink sink;
 };
 
@@ -74,8 +76,9 @@ int tt_capture_set_python(struct tt_capture *capture, uint32_t process,
 /* Has the code object copied again when a stack next holds it. */
 void tt_capture_forget_code(struct tt_capture *capture, uint64_t key);
 
-/* From now on @pid is stopped at each of its notices; 0 for nobody. */
-void tt_capture_hold(struct tt_capture *capture, pid_t pid);
+/* The caller closes @hold before the capture. */
+int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,
+			 struct tt_error *error);
 
 /*
  * Probes @file in @pid; with @process 0, to no effect. Returns the link, or a negative errno. All

@@ -28,6 +28,14 @@ static uint32_t fields_at_stake(const struct tt_catalog *catalog, const char *fi
 	return fields;
 }
 
+static bool is_wanted(const struct tt_catalog *catalog, const char *library)
+{
+	tt_vector_each(pack, &catalog->packs)
+		if (tt_pack_wants(catalog, pack, &(struct tt_module_name){ .file = library }))
+			return true;
+	return false;
+}
+
 static bool was_found(const struct tt_tracee *tracee, uint64_t inode, uint64_t mapped_at)
 {
 	tt_vector_each(file, &tracee->files)
@@ -42,6 +50,7 @@ int tt_arrivals_add(const struct tt_tracer *tracer, struct tt_tracee *tracee,
 	uint32_t fields = fields_at_stake(tracer->options.catalog, mapped->file);
 	struct tt_arrival *arrival;
 
+	tracee->mapped_wanted |= is_wanted(tracer->options.catalog, mapped->file);
 	if (!fields || was_found(tracee, mapped->inode, mapped->time))
 		return 0;
 	arrival = tt_map_obtain(&tracee->arrivals, mapped->inode, sizeof(*arrival));

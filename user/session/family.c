@@ -151,6 +151,7 @@ int tt_family_open(struct tt_family *family, struct tt_tracer *tracer, struct tt
 		return tt_command_prepare(&family->command, options->command,
 					  options->command_stdout_to_stderr, &options->inheritance,
 					  error)
+			       ?: tt_capture_open_hold(tracer->capture, family->command.pid, &family->hold, error)
 			       ?: tt_family_add(family, family->command.pid, true, error);
 	for (size_t i = 0; !result && i < options->pid_count; i++)
 		result = tt_family_add(family, options->pids[i], true, error);
@@ -174,7 +175,7 @@ int tt_family_bury(struct tt_family *family, struct tt_tracee *tracee)
 		struct tt_command_end_item end = { WEXITSTATUS(status),
 						   WIFSIGNALED(status) ? WTERMSIG(status) : 0 };
 
-		tt_capture_hold(tracer->capture, 0);
+		tt_hold_enable(family->hold, false);
 		result = status < 0 ? status
 				    : tt_sink_put(&tracer->sink, TT_ITEM_COMMAND_END, &end, NULL);
 	}
@@ -194,6 +195,7 @@ void tt_family_close(struct tt_family *family)
 		return;
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		forget(family, tracee);
+	tt_hold_close(&family->hold);
 	tt_command_abandon(&family->command);
 	tt_cgroup_close(&family->cgroup);
 	tt_sideband_close(&family->sideband);

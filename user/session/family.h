@@ -11,6 +11,7 @@ struct tt_family {
 	struct tt_tracer *tracer;
 	struct tt_map tracees; /* by pid */
 	struct tt_command command;
+	struct tt_hold *hold; /* NULL without a command */
 	struct tt_cgroup cgroup;
 	struct tt_sideband sideband;
 	uint32_t last_number;

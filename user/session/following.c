@@ -44,16 +44,17 @@ static int scan(struct tt_family *family, struct tt_tracee *tracee, uint64_t bli
 	return result;
 }
 
-static int catch_up(struct tt_family *family, struct tt_tracee *tracee, bool stopped,
+static int catch_up(struct tt_family *family, struct tt_tracee *tracee, bool held,
 		    struct tt_error *error)
 {
 	uint64_t since = tt_earliest(tracee->changed_at, tt_arrivals_since(tracee));
+	uint64_t blind_since = held && !tracee->changed_at ? 0 : since;
 	uint32_t inherited = tracee->inherited_fields;
 	int result = 0;
 
 	tracee->changed_at = tracee->inherited_fields = 0;
 	if (can_scan(family, tracee))
-		result = scan(family, tracee, stopped ? 0 : since, error);
+		result = scan(family, tracee, blind_since, error);
 	if (result)
 		return result;
 
@@ -129,7 +130,7 @@ static int on_join(struct tt_family *family, struct tt_notice notice)
 	return on_fork(family, &notice);
 }
 
-static int on_notice(struct tt_family *family, const struct tt_notice *notice)
+static int on_notice(struct tt_family *family, const struct tt_notice *notice, bool held)
 {
 	struct tt_tracee *tracee = tt_map_find(&family->tracees, notice->pid);
 
@@ -143,13 +144,14 @@ static int on_notice(struct tt_family *family, const struct tt_notice *notice)
 		tracee->leaderless = true;
 		return tt_cover_leaderless(family->tracer, tracee, false);
 	}
-	tracee->changed_at = tracee->changed_at ?: notice->time;
-	if (!(notice->flags & TT_NOTICE_HELD))
+	if (!held) {
+		tracee->changed_at = tracee->changed_at ?: notice->time;
 		tracee->loaded_at = notice->time;
+	}
 	if (notice->kind != TT_NOTICE_EXEC)
 		return 0;
 	tracee->borrows_memory = tracee->leaderless = false;
-	tracee->started_at = notice->flags & TT_NOTICE_HELD ? 0 : notice->time;
+	tracee->started_at = held ? 0 : notice->time;
 	if (notice->flags & TT_NOTICE_NEW_LEADER)
 		tt_tracee_detach(family->tracer, tracee);
 	snprintf(tracee->name, sizeof(tracee->name), "%s", notice->name);
@@ -171,7 +173,7 @@ static int on_lost_notices(struct tt_family *family, struct tt_error *error)
 }
 
 /* Only those that are there already, since a target may fork faster than it can be followed. */
-static int read_notices(struct tt_family *family, bool *held, struct tt_error *error)
+static int read_notices(struct tt_family *family, struct tt_notice *held, struct tt_error *error)
 {
 	struct tt_capture *capture = family->tracer->capture;
 	unsigned long end = tt_capture_notices_end(capture);
@@ -179,12 +181,16 @@ static int read_notices(struct tt_family *family, bool *held, struct tt_error *e
 	int result = 0;
 
 	while (!result && tt_capture_next_notice(capture, end, &notice)) {
-		*held |= notice.flags & TT_NOTICE_HELD;
+		bool is_held = tt_hold_is_on(family->hold, notice.time) &&
+			       (pid_t)notice.pid == family->command.pid;
+
+		if (is_held)
+			*held = notice;
 		if (notice.kind == TT_NOTICE_FORK && family->tracer->options.no_children) {
 			result = free_child(family, &notice, error);
 			continue;
 		}
-		result = on_notice(family, &notice);
+		result = on_notice(family, &notice, is_held);
 		if (result)
 			tt_error_set(error, "cannot follow process %u: %s", notice.pid,
 				     strerror(-result));
@@ -203,13 +209,13 @@ static int on_mapped(void *context, const struct tt_mapped *mapped)
 }
 
 /* With the notices before @now read, it is known whose mappings to keep. */
-static int read_sideband(struct tt_family *family, uint64_t now, struct tt_error *error)
+static int read_sideband(struct tt_family *family, uint64_t now, bool *complete,
+			 struct tt_error *error)
 {
-	bool complete;
-	int result = tt_sideband_read(&family->sideband, now, on_mapped, family, &complete);
+	int result = tt_sideband_read(&family->sideband, now, on_mapped, family, complete);
 
 	tt_map_each(struct tt_tracee, tracee, &family->tracees) {
-		if (result || complete || tracee->loaded_at <= family->followed_at)
+		if (result || *complete || tracee->loaded_at <= family->followed_at)
 			continue;
 		result = tt_cover_blind(
 			family->tracer, tracee, tt_earliest(tracee->changed_at, tracee->loaded_at),
@@ -220,17 +226,31 @@ static int read_sideband(struct tt_family *family, uint64_t now, struct tt_error
 	return result ? tt_out_of_memory(error) : 0;
 }
 
-static int serve_hold(struct tt_family *family, struct tt_error *error)
+/* With @mappings_known, the sideband has told of all that was mapped before @notice. */
+static int serve_hold(struct tt_family *family, const struct tt_notice *notice, bool mappings_known,
+		      struct tt_error *error)
 {
-	struct tt_tracee *command = tt_map_find(&family->tracees, family->command.pid);
+	struct tt_tracee *command = tt_map_find(&family->tracees, notice->pid);
+	struct tt_tracer *tracer = family->tracer;
 	int result;
 
-	if (!command)
-		return 0;
-	result = catch_up(family, command, tt_command_await_stop(&family->command), error);
+	if (!command || (notice->kind == TT_NOTICE_LIBRARY && mappings_known &&
+			 !command->changed_at && !tt_tracee_needs_scan(command))) {
+		tt_hold_release(family->hold, notice->time);
+		return command && tt_tracee_learn_code(tracer, command) ? tt_out_of_memory(error)
+									: 0;
+	}
+	if (notice->kind == TT_NOTICE_EXEC)
+		tt_command_await_stop(&family->command);
+	result = catch_up(family, command, true, error);
 	/* It may go on to rewrite a library that it has unloaded. */
-	tt_tracee_await_closing(family->tracer, command);
-	return result;
+	tt_tracee_await_closing(tracer, command);
+	if (tt_hold_release(family->hold, notice->time) || result)
+		return result;
+	return tt_cover_blind(tracer, command, notice->time, TT_ALL_FIELDS,
+			      "the command went on before its new code was probed")
+		       ? tt_out_of_memory(error)
+		       : 0;
 }
 
 static bool has_changed(const struct tt_family *family, const struct tt_tracee *tracee,
@@ -294,17 +314,18 @@ static int bury_gone(struct tt_family *family, uint64_t now, struct tt_patience 
 
 int tt_family_follow(struct tt_family *family, struct tt_patience patience, struct tt_error *error)
 {
-	bool held = false;
+	struct tt_notice held = { 0 };
+	bool complete = false;
 	uint64_t now;
 	int result;
 
 	note_exits(family);
 	now = tt_now();
-	result = read_notices(family, &held, error) ?: read_sideband(family, now, error);
-	if (held) {
-		result = result ?: serve_hold(family, error);
-		tt_command_resume(&family->command);
-	}
+	result = read_notices(family, &held, error) ?: read_sideband(family, now, &complete, error);
+	if (held.time && result)
+		tt_hold_release(family->hold, held.time);
+	else if (held.time)
+		result = serve_hold(family, &held, complete && held.time < now, error);
 	family->followed_at = now;
 	family->behind = false;
 	result = result ?: catch_up_all(family, now, patience, error);
@@ -328,7 +349,7 @@ int tt_family_start(struct tt_family *family, struct tt_error *error)
 {
 	int result;
 
-	tt_capture_hold(family->tracer->capture, family->command.pid);
+	tt_hold_enable(family->hold, true);
 	/* Nothing is proved until the changes from just before the window have been followed. */
 	result = tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
 	return !result && tt_command_waits(&family->command)

@@ -102,6 +102,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	}
 	tracer->stacker.tracer = tracer;
 	capture.stacks = options->stacks;
+	capture.holds = options->command;
 	if (options->stacks)
 		capture.sink = tt_stacker_sink(&tracer->stacker);
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
@@ -341,7 +342,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 	if (!loop->capturing)
 		return loop->family.attached ? tt_family_detach(&loop->family, error) : 0;
 	loop->capturing = false;
-	tt_capture_hold(loop->tracer.capture, 0);
+	tt_hold_enable(loop->family.hold, false);
 	closed = tt_pacer_is_paused(&loop->pacer) ? 0 : shut_window(loop, error);
 	closed = analysis_failed(tt_pacer_finish(&loop->pacer), error) ?: closed;
 	tt_native_confess(&loop->tracer);

@@ -28,8 +28,8 @@ struct scan {
 
 static struct tt_file_seen look_at(const struct tt_mapping *mapping, int file, uint64_t purpose)
 {
-	struct tt_file_seen seen = { mapping->device, mapping->inode, purpose,
-				     .seen_at = tt_now() };
+	struct tt_file_seen seen = { mapping->device,	  mapping->inode, purpose,
+				     .seen_at = tt_now(), mapping->start, mapping->end };
 	struct stat status;
 
 	if (file >= 0 && !fstat(file, &status)) {
@@ -338,6 +338,44 @@ static int attach_all(struct scan *scan)
 	return result;
 }
 
+static bool has_links_on(const struct tt_tracee *tracee, const struct tt_file_seen *seen)
+{
+	tt_vector_each(link, &tracee->links)
+		if (link->device == seen->device && link->inode == seen->inode)
+			return true;
+	return false;
+}
+
+bool tt_tracee_needs_scan(const struct tt_tracee *tracee)
+{
+	tt_vector_each(import, &tracee->imports)
+		if (!import->followed)
+			return true;
+	tt_vector_each(seen, &tracee->files)
+		if (has_links_on(tracee, seen) &&
+		    !tt_mapping_exists(tracee->pid, seen->start, seen->end))
+			return true;
+	return tracee->mapped_wanted;
+}
+
+static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		      const tt_mappings *mappings)
+{
+	if (tracer->options.stacks && tracee->number)
+		tt_unwinder_learn(&tracer->unwinder, tracer->options.catalog, tracee->number,
+				  tracee->pid, mappings);
+	return tt_pythons_scan(tracer, tracee, mappings);
+}
+
+int tt_tracee_learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee)
+{
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+
+	if (!tracer->options.stacks || tt_mappings_read(tracee->pid, &mappings, NULL))
+		return 0;
+	return learn_code(tracer, tracee, &mappings);
+}
+
 int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_since,
 		   struct tt_error *error)
 {
@@ -348,6 +386,8 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 	if (tt_vector_extend(&tracee->probes, tracer->options.catalog->probes.count))
 		return tt_out_of_memory(error);
 
+	tracee->mapped_wanted = false;
+
 	/* Until its linker is probed, a process loads libraries unnoticed. So look again. */
 	do {
 		result = tt_mappings_read(tracee->pid, &scan.mappings, error);
@@ -355,13 +395,10 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 			tt_mappings_clear(&scan.mappings);
 			return tt_cover_unreadable(tracer, tracee, result);
 		}
-		if (tracer->options.stacks && tracee->number)
-			tt_unwinder_learn(&tracer->unwinder, tracer->options.catalog,
-					  tracee->number, tracee->pid, &scan.mappings);
 		drop_stale_files(&scan);
 		judge_return_probes(&scan);
 		links = tracee->links.count;
-		result = tt_pythons_scan(tracer, tracee, &scan.mappings)
+		result = learn_code(tracer, tracee, &scan.mappings)
 				 ?: tt_shedding_wake(tracer, tracee, &scan.mappings, blind_since);
 		result = result ?: attach_all(&scan);
 		tracee->left_in_scan = result == -ESRCH || !scan.mappings.count;

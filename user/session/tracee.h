@@ -32,6 +32,7 @@ struct tt_file_seen {
 	uint64_t purpose; /* tells one request from the others that the same file may get */
 	uint64_t size, changed_ns;
 	uint64_t seen_at;
+	uint64_t start, end; /* of one of its mappings, at that time */
 };
 
 bool tt_file_is_unchanged(int file, const struct tt_file_seen *seen);
@@ -82,6 +83,7 @@ struct tt_tracee {
 	bool leaderless;     /* its main thread has exited */
 	bool borrows_memory; /* a vfork child, with nothing to probe until it execs */
 	bool has_joined;     /* the cgroup, since the last scan */
+	bool mapped_wanted;  /* a file that some pack names, since the last scan */
 	bool left_in_scan;   /* it exited during its last scan, so it may have only some links */
 	uint64_t started_at; /* its fork or last exec, if it was seen and not held; else 0 */
 	uint64_t program_device, program_inode;

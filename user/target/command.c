@@ -7,7 +7,6 @@
 #include <pwd.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -84,8 +83,7 @@ static void run_child(int gate, char *const *arguments, bool stdout_to_stderr,
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 
-	/* Should tensortap die while the command is held, the kernel resumes it. */
-	if (!become_sudo_user() && !restore(inheritance) && !prctl(PR_SET_PDEATHSIG, SIGCONT))
+	if (!become_sudo_user() && !restore(inheritance))
 		execvp(arguments[0], arguments);
 	failure = errno;
 	send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);
@@ -129,26 +127,14 @@ int tt_command_release(struct tt_command *command, struct tt_error *error)
 			       : "");
 }
 
-bool tt_command_await_stop(const struct tt_command *command)
+void tt_command_await_stop(const struct tt_command *command)
 {
 	uint64_t deadline = tt_now() + STOP_TIMEOUT;
+	siginfo_t info = { 0 };
 
-	do {
-		siginfo_t info = { 0 };
-
-		if (waitid(P_PID, command->pid, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG))
-			break;
-		if (info.si_pid)
-			return info.si_code == CLD_STOPPED;
+	while (!waitid(P_PID, command->pid, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) &&
+	       !info.si_pid && tt_now() < deadline)
 		usleep(50);
-	} while (tt_now() < deadline);
-	return false;
-}
-
-void tt_command_resume(const struct tt_command *command)
-{
-	if (command->pid)
-		kill(command->pid, SIGCONT);
 }
 
 int tt_command_reap(struct tt_command *command)

@@ -37,9 +37,8 @@ static inline bool tt_command_waits(const struct tt_command *command)
 /* Lets it exec, and fails if it cannot. */
 int tt_command_release(struct tt_command *command, struct tt_error *error);
 
-/* After it was sent SIGSTOP: whether it has come to a stop, within a moment. */
-bool tt_command_await_stop(const struct tt_command *command);
-void tt_command_resume(const struct tt_command *command);
+/* Gives a SIGSTOP a moment to arrive. It may be deferred, and must not overtake its SIGCONT. */
+void tt_command_await_stop(const struct tt_command *command);
 
 /* Returns its wait status, or a negative errno. Call this once it has exited. */
 int tt_command_reap(struct tt_command *command);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 void tt_path_strip_deleted(char *path)
@@ -86,13 +87,23 @@ void tt_mappings_clear(tt_mappings *mappings)
 	tt_vector_clear(mappings);
 }
 
+#define MAP_FILE "/proc/%d/map_files/%" PRIx64 "-%" PRIx64
+
+bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end)
+{
+	struct stat status;
+	char path[96];
+
+	snprintf(path, sizeof(path), MAP_FILE, pid, start, end);
+	return !lstat(path, &status);
+}
+
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping)
 {
 	char path[96];
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-		 mapping->end);
+	snprintf(path, sizeof(path), MAP_FILE, pid, mapping->start, mapping->end);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return errno == ESRCH ? -ENOENT : -errno;

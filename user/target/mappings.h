@@ -21,6 +21,9 @@ typedef TT_VECTOR(struct tt_mapping) tt_mappings;
 int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error);
 void tt_mappings_clear(tt_mappings *mappings);
 
+/* Whether some file is mapped at just these addresses. */
+bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end);
+
 /* Opens the very file that is mapped, in whatever namespace. Fails with -ENOENT once unmapped. */
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping);
 

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel's part in holding a launched command. user/capture/hold.c tells the whole story. */
+#pragma once
+
+#include "bpf/state.h"
+
+/* Their product bounds a wait that no keeper turns into a sleep: about a fifth of a second. */
+#define SPIN_ROUNDS 512
+#define SPINS_A_ROUND 2048
+
+volatile struct tt_hold_state hold;
+
+/* Its records say nothing. It wakes the keeper, as the ring of notices wakes the session. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10);
+} keeper_bell SEC(".maps");
+
+/* These programs can outlive tensortap, in a forked child of the library's caller. */
+static __always_inline bool is_tracer_running(void)
+{
+	struct task_struct *parent = BPF_CORE_READ(current_task(), real_parent);
+
+	return BPF_CORE_READ(parent, tgid) == own_tgid &&
+	       !(BPF_CORE_READ(parent, signal, flags) & SIGNAL_STOP_STOPPED);
+}
+
+static __always_inline __u64 code_pages(void)
+{
+	return BPF_CORE_READ(current_task(), mm, exec_vm);
+}
+
+/* The linker calls its hook twice for each change, and the command need wait only once. */
+static __always_inline bool is_code_noticed(void)
+{
+	return with_holds && hold.pid && local_pid(current_task()) == hold.pid &&
+	       hold.code_pages == code_pages();
+}
+
+/*
+ * Begins a hold whose ticket is @time, if the current process is the command. After an exec that
+ * is a stop, which no other thread is there to notice; else the caller goes on to hold_wait().
+ */
+static __always_inline void hold_begin(__u32 pid, __u64 time, bool after_exec)
+{
+	if (!with_holds || !pid || pid != hold.pid)
+		return;
+	hold.code_pages = after_exec ? 0 : code_pages();
+	if (!is_tracer_running() || __sync_val_compare_and_swap(&hold.ticket, 0, TT_HOLD_BEGINNING))
+		return;
+	hold.thread = after_exec ? 0 : local_id(current_task());
+	/* A keeper that leaves clears the pid, and then looks at the ticket for the last time. */
+	hold.ticket = pid != hold.pid || (after_exec && bpf_send_signal_thread(SIGSTOP)) ? 0 : time;
+	bpf_ringbuf_output(&keeper_bell, &time, sizeof(time), BPF_RB_FORCE_WAKEUP);
+}
+
+/* Returns whether the thread must still wait. It never leaves while the keeper is seizing it. */
+static __always_inline bool spin(__u64 ticket, __u64 stack, const bool yields)
+{
+	for (int i = 0; i < SPINS_A_ROUND; i++) {
+		char byte;
+
+		if (hold.ticket == ticket ? hold.phase == TT_HOLD_ASLEEP
+					  : hold.phase != TT_HOLD_SEIZING)
+			return false;
+		/* No helper yields the CPU as such, but this one does on its way to a page. */
+		if (yields)
+			bpf_copy_from_user_task(&byte, 1, (void *)stack, bpf_get_current_task_btf(),
+						0);
+		else
+			bpf_ktime_get_ns();
+	}
+	return true;
+}
+
+/* Global, and two, for the same reasons as fetch_faulting() and fetch_resident(). */
+__noinline int spin_yielding(__u64 ticket, __u64 stack)
+{
+	return may_fault && with_holds && spin(ticket, stack, true);
+}
+
+__noinline int spin_busily(__u64 ticket)
+{
+	return with_holds && spin(ticket, 0, false);
+}
+
+static __always_inline bool spin_a_round(__u64 ticket, __u64 stack)
+{
+	return may_fault ? spin_yielding(ticket, stack) : spin_busily(ticket);
+}
+
+static __always_inline void hold_wait(__u64 ticket, __u64 stack)
+{
+	if (!with_holds || hold.ticket != ticket)
+		return;
+	for (int i = 0; i < SPIN_ROUNDS && spin_a_round(ticket, stack) && is_tracer_running(); i++)
+		continue;
+	if (hold.phase == TT_HOLD_ASLEEP)
+		return;
+	__sync_val_compare_and_swap(&hold.ticket, ticket, 0);
+	spin_a_round(ticket, stack);
+}

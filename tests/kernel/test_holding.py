@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""A launched command waits for its probes, and otherwise behaves as it does untraced."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import TRACING, Tensortap, record, require_root
+from support import assert_exact, eventually, expected, is_stopped, late, probe_pair, statuses
+
+UNDISTURBED = "0"
+
+
+@pytest.fixture
+def plugin(workloads, tmp_path):
+    return shutil.copy(workloads.plugin(1), tmp_path / "libmyrt.so")
+
+
+@pytest.fixture
+def launch(workloads, pack):
+    """The arguments that launch loader.cpp, with libwide.so as a runtime that is slow to link."""
+    wide = {"symbol": "wide_*", "modules": "libwide.so", "event": "op", "name": "$1"}
+    return ["--pack", pack(*probe_pair("tensor"), wide), "--", workloads.loader()]
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def keeper_of(tensortap):
+    names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in children(tensortap.pid)}
+    return names["tt-keeper\n"]
+
+
+def finish(recording):
+    recording.process.stdin.close()
+    recording.wait()
+
+
+def stop_during_a_hold(tensortap, pid, library):
+    """Returns with tensortap stopped, at an instant at which the command was asleep in a hold."""
+    while True:
+        tensortap.send(f"1 {library}")
+        while not tensortap.stdout and not is_stopped(pid):
+            tensortap.drain()
+        if not tensortap.stdout:
+            return tensortap.signal(signal.SIGSTOP)
+        tensortap.expect(UNDISTURBED)
+        library.touch()
+
+
+@pytest.mark.core
+def test_no_wait_is_interrupted_and_nothing_is_missed(launch, plugin):
+    with record(*launch) as recording:
+        recording.read()
+        assert recording.ask("20 libz.so.1") == UNDISTURBED
+        assert recording.ask(f"20 {plugin}") == UNDISTURBED
+        finish(recording)
+    assert_exact(recording, expected(20, 20))
+    assert not recording.report["blind_intervals"]
+
+
+def test_one_cpu_is_enough(launch, plugin):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    with record(*launch, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)) as recording:
+        recording.read()
+        assert recording.ask(f"3 {plugin}") == UNDISTURBED
+        finish(recording)
+    assert_exact(recording, expected(3, 3))
+
+
+@pytest.mark.core
+def test_nothing_waits_for_a_stopped_tensortap(launch, plugin):
+    with record(*launch) as recording:
+        recording.read()
+        with late(recording):
+            assert recording.ask("20 libz.so.1") == UNDISTURBED
+            assert recording.ask(f"1 {plugin}") == UNDISTURBED
+        finish(recording)
+    assert statuses(recording) != ["exact"] * 3
+
+
+def test_no_exec_waits_for_a_stopped_tensortap():
+    script = "echo ready; read line; exec env sh -c 'echo done; read line'"
+    with record("--", "sh", "-c", script) as recording:
+        recording.expect("ready")
+        with late(recording):
+            assert recording.ask("") == "done"
+        recording.send("")
+        recording.wait()
+
+
+@pytest.mark.core
+def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path):
+    wide = Path(shutil.copy(workloads.wide(), tmp_path))
+    with record(*launch) as recording:
+        stop_during_a_hold(recording, int(recording.read()), wide)
+        recording.expect(UNDISTURBED)
+        recording.signal(signal.SIGCONT)
+        finish(recording)
+
+
+@pytest.mark.parametrize("with_keeper", [False, True])
+def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, with_keeper):
+    require_root()
+    wide = Path(shutil.copy(workloads.wide(), tmp_path))
+    with Tensortap("record", *launch) as tensortap:
+        tensortap.await_stderr(TRACING)
+        pid, keeper = int(tensortap.read()), keeper_of(tensortap)
+        stop_during_a_hold(tensortap, pid, wide)
+        if with_keeper:
+            os.kill(keeper, signal.SIGKILL)
+        tensortap.signal(signal.SIGKILL)
+
+        def has_answered():
+            tensortap.drain()
+            return "\n" in tensortap.stdout
+
+        eventually(has_answered, "the command goes on")
+        # A keeper that is killed cannot know that no exec is held, and sends SIGCONT.
+        assert with_keeper or tensortap.read() == UNDISTURBED
+
+
+def test_the_end_of_tensortap_sends_the_command_no_signal(launch):
+    with record(*launch) as recording:
+        recording.read()
+        keeper = keeper_of(recording)
+        recording.signal(signal.SIGINT)
+        recording.wait()
+        recording.send("1 libz.so.1")
+        eventually(lambda: recording.drain() or recording.stdout.endswith("\n0\n"), "it answers")
+        assert not Path(f"/proc/{keeper}").exists()
+
+
+def test_a_killed_keeper_costs_only_the_holds(launch, plugin):
+    with record(*launch) as recording:
+        recording.read()
+        os.kill(keeper_of(recording), signal.SIGKILL)
+        recording.ask(f"5 {plugin}")
+        finish(recording)
+    assert statuses(recording) != ["exact"] * 3

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A signal would stop all threads, and break into their system calls. So the loading thread spins
+ * in the probe on the dynamic linker, where it is in no system call, until the session answers.
+ * For a library that no pack names, that is at once.
+ *
+ * Planning and linking take longer, and wait for grace periods that a running probe holds up. So
+ * after a moment the keeper, a small process of ours, seizes that one thread with ptrace, and it
+ * sleeps on its way out of the probe. Nothing needs undoing: the kernel lets it go when its tracer
+ * ends. The keeper ends the hold too when tensortap is stopped or dead, which a thread of ours
+ * could not. The session then learns that the hold has not lasted, and reports a blind interval.
+ *
+ * The tracepoint of an exec cannot yield the CPU. There the process has one thread and no signal
+ * handler, so it is simply stopped.
+ */
+#include "capture/hold.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/confinement.h"
+#include "base/files.h"
+#include "base/thread.h"
+#include "capture/ring.h"
+#include "target/process.h"
+
+#define LONGEST_SPIN (2 * TT_MILLISECOND)
+#define LOOK_PERIOD_MS 10
+
+/* For a tensortap that is stuck in a way that does not show, as in a frozen cgroup. */
+#define LONGEST_HOLD (30 * TT_SECOND)
+
+struct tt_hold {
+	volatile struct tt_hold_state *state;
+	pid_t command, keeper;
+	int channel; /* a byte tells the keeper of a release, and the end tells it to leave */
+};
+
+struct keeper {
+	volatile struct tt_hold_state *state;
+	pid_t command, session;
+	struct tt_ring bell;
+	struct pollfd events[3]; /* the channel, the session's pidfd and the bell */
+	uint64_t ticket;
+	bool leaving;
+};
+
+/* Whoever takes the ticket away ends the hold. */
+static bool end_hold(volatile struct tt_hold_state *state, pid_t command, uint64_t ticket)
+{
+	bool stopped = !state->thread;
+
+	if (!ticket || !__sync_bool_compare_and_swap(&state->ticket, ticket, 0))
+		return false;
+	if (stopped)
+		kill(command, SIGCONT);
+	return true;
+}
+
+static void await_news(struct keeper *keeper, int timeout_ms)
+{
+	char byte;
+	size_t size;
+
+	poll(keeper->events, TT_ARRAY_SIZE(keeper->events), timeout_ms);
+	keeper->leaving |= keeper->events[1].revents ||
+			   !recv(keeper->events[0].fd, &byte, sizeof(byte), MSG_DONTWAIT);
+	while (tt_ring_peek(&keeper->bell, tt_ring_end(&keeper->bell), &size))
+		tt_ring_release(&keeper->bell, size);
+}
+
+static bool is_stopped(pid_t pid)
+{
+	char state[2] = "";
+
+	tt_process_status(pid, "State", state, sizeof(state));
+	return *state == 'T' || *state == 't';
+}
+
+static void keep(struct keeper *keeper)
+{
+	while (keeper->state->ticket == keeper->ticket && !keeper->leaving &&
+	       !is_stopped(keeper->session)) {
+		if (tt_now() - keeper->ticket > LONGEST_HOLD) {
+			keeper->state->pid = 0;
+			break;
+		}
+		await_news(keeper, LOOK_PERIOD_MS);
+	}
+	end_hold(keeper->state, keeper->command, keeper->ticket);
+}
+
+/* A thread that has left the probe must not be interrupted: it may be in a system call. */
+static void *seize_and_keep(void *context)
+{
+	struct keeper *keeper = context;
+	volatile struct tt_hold_state *state = keeper->state;
+	pid_t thread = (pid_t)state->thread;
+
+	__atomic_store_n(&state->phase, TT_HOLD_SEIZING, __ATOMIC_SEQ_CST);
+	if (state->ticket == keeper->ticket && !ptrace(PTRACE_SEIZE, thread, NULL, NULL) &&
+	    !ptrace(PTRACE_INTERRUPT, thread, NULL, NULL)) {
+		__atomic_store_n(&state->phase, TT_HOLD_ASLEEP, __ATOMIC_SEQ_CST);
+		keep(keeper);
+	}
+	state->phase = TT_HOLD_SPINNING;
+	return NULL;
+}
+
+static void serve(struct keeper *keeper)
+{
+	while (!keeper->leaving) {
+		uint64_t ticket = keeper->state->ticket, age = tt_now() - ticket;
+		pthread_t thread;
+
+		if (ticket <= TT_HOLD_BEGINNING || ticket == keeper->ticket) {
+			await_news(keeper, -1);
+		} else if (age < LONGEST_SPIN) {
+			usleep((LONGEST_SPIN - age) / TT_MICROSECOND);
+		} else {
+			keeper->ticket = ticket;
+			if (!keeper->state->thread)
+				keep(keeper);
+			else if (!tt_thread_start(&thread, seize_and_keep, keeper))
+				pthread_join(thread, NULL);
+		}
+	}
+	__atomic_store_n(&keeper->state->pid, 0, __ATOMIC_SEQ_CST);
+	while (keeper->state->ticket == TT_HOLD_BEGINNING)
+		usleep(100);
+	end_hold(keeper->state, keeper->command, keeper->state->ticket);
+}
+
+/* While @ends are O_ASYNC, the closing of either sends @command SIGCONT: so does our death. */
+static int resume_on_death(int ends[2], pid_t command)
+{
+	int failed = pipe(ends);
+
+	for (int i = 0; !failed && i < 2; i++)
+		failed = fcntl(ends[i], F_SETOWN, command) || fcntl(ends[i], F_SETSIG, SIGCONT) ||
+			 fcntl(ends[i], F_SETFL, O_ASYNC);
+	return failed;
+}
+
+static void run_keeper(const struct tt_hold *hold, pid_t session, int channel, int bell,
+		       size_t bell_size)
+{
+	struct keeper keeper = { hold->state, hold->command, .session = session };
+	int ends[2], pidfd;
+	sigset_t all;
+
+	/* What is meant for tensortap, by its terminal or by its name, must not reach the keeper.
+	 */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setsid();
+	prctl(PR_SET_NAME, "tt-keeper");
+	if (tt_keep_descriptors(channel, bell))
+		_exit(EXIT_FAILURE);
+	pidfd = tt_process_open(session, NULL);
+	if (pidfd < 0 || getppid() != session ||
+	    tt_ring_map(&keeper.bell, TT_CONFINED_FILE, bell_size) ||
+	    resume_on_death(ends, hold->command))
+		_exit(EXIT_FAILURE);
+	keeper.events[0] = (struct pollfd){ .fd = TT_CONFINED_CHANNEL, .events = POLLIN };
+	keeper.events[1] = (struct pollfd){ .fd = pidfd, .events = POLLIN };
+	keeper.events[2] = (struct pollfd){ .fd = TT_CONFINED_FILE, .events = POLLIN };
+	send(TT_CONFINED_CHANNEL, "", 1, MSG_NOSIGNAL);
+	serve(&keeper);
+	fcntl(ends[0], F_SETFL, 0);
+	fcntl(ends[1], F_SETFL, 0);
+	_exit(EXIT_SUCCESS);
+}
+
+int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_size, pid_t command,
+		 struct tt_hold **out, struct tt_error *error)
+{
+	tt_cleanup(tt_hold_close) struct tt_hold *hold = malloc(sizeof(*hold));
+	pid_t session = getpid();
+	int ends[2];
+	char ready;
+
+	if (!hold)
+		return tt_out_of_memory(error);
+	*hold = (struct tt_hold){ state, command, .channel = -1 };
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return tt_fail(error, -errno, "cannot start a helper process: %m");
+	hold->channel = ends[0];
+	hold->keeper = fork();
+	if (!hold->keeper)
+		run_keeper(hold, session, ends[1], bell, bell_size);
+	close(ends[1]);
+	if (hold->keeper < 0 || TEMP_FAILURE_RETRY(read(hold->channel, &ready, 1)) != 1)
+		return tt_fail(error, -EAGAIN,
+			       "cannot start a helper process; raise the limits on processes and "
+			       "on open files");
+	*out = TT_TAKE(hold);
+	return 0;
+}
+
+/* After its first byte, it says nothing more. */
+static bool has_keeper(const struct tt_hold *hold)
+{
+	return !tt_is_readable(hold->channel);
+}
+
+void tt_hold_enable(struct tt_hold *hold, bool enabled)
+{
+	if (!hold)
+		return;
+	hold->state->code_pages = 0;
+	hold->state->pid = enabled && has_keeper(hold) ? hold->command : 0;
+}
+
+bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket)
+{
+	return hold && hold->state->ticket == ticket;
+}
+
+bool tt_hold_release(struct tt_hold *hold, uint64_t ticket)
+{
+	bool lasted = end_hold(hold->state, hold->command, ticket);
+
+	if (hold->state->phase != TT_HOLD_SPINNING)
+		send(hold->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+	if (has_keeper(hold))
+		return lasted;
+	tt_hold_enable(hold, false);
+	return false;
+}
+
+void tt_hold_close(struct tt_hold **pointer)
+{
+	struct tt_hold *hold = *pointer;
+
+	if (!hold)
+		return;
+	/* Closing is not enough: a child that the caller has forked may hold the channel too. */
+	shutdown(hold->channel, SHUT_RDWR);
+	tt_close(&hold->channel);
+	if (hold->keeper > 0)
+		TEMP_FAILURE_RETRY(waitpid(hold->keeper, NULL, 0));
+	tt_free(pointer);
+}
