@@ -346,3 +346,18 @@ def test_a_session_without_a_capture(browser, driver, tmp_path):
     browser.open(page_of(saved))
     assert browser.texts("#memory .empty b") == ["n/a"]
     assert set(browser.texts(".figures tr[id] td")) == {"n/a"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [(lambda data: data[:-1], "is cut short"), (lambda data: data + b"x", "cannot be read")],
+    ids=["cut", "damaged"],
+)
+def test_a_page_of_part_of_a_trace_opens_by_saying_so(browser, tmp_path, spoil, words):
+    saved, page = tmp_path / "part.ttap", tmp_path / "part.html"
+    saved.write_bytes(spoil((ROOT / "tests/samples/version-1.ttap").read_bytes()))
+    run("report", saved, "--html", page)
+    browser.open(page)
+    heading, findings = browser.each("#heading, #findings", "node.textContent")
+    assert f"Partial: the trace file {words}" in heading
+    assert "none lost" not in heading and "Checked:" not in findings

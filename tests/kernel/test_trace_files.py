@@ -47,6 +47,9 @@ def replay(path):
 
 
 def assert_cut(report):
+    assert "the trace file is cut short" in report["incomplete"]
+    found = {finding["kind"] for finding in report["findings"]}
+    assert {check["kind"] for check in report["checks"] if check["checked"]} == found
     assert report["coverage"]["total_allocations"]["status"] == "partial"
     for field, entry in report["coverage"].items():
         assert entry["status"] in ("partial", "unavailable"), field
@@ -171,3 +174,18 @@ def test_a_cut_before_any_capture_claims_nothing(tmp_path):
     done = run("report", path)
     assert done.status == 0, done.stderr
     assert "cut short after 16 bytes" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["session", "flight", "budget"])
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.9, 0.999])
+def test_a_cut_is_the_first_thing_said(tmp_path, name, share):
+    whole, path = SAMPLE.with_name(f"version-1-{name}.ttap"), tmp_path / "cut.ttap"
+    path.write_bytes(whole.read_bytes()[: int(share * whole.stat().st_size)])
+    done = run("report", path)
+    assert done.status == 0 and f"{path}: the trace file is cut short" in done.stderr
+    assert "the trace file is cut short" in done.stdout.splitlines()[0]
+    for claim in ("none lost", " checked ", "Findings: none", "none fired"):
+        assert claim not in done.stdout
+    changes = run("diff", path, whole, "--fail-on", "total_allocations>+0", "--allow-partial")
+    assert changes.status == 1 and f"{path}: the trace file is cut short" in changes.stderr
+    assert "cut short" in changes.stdout.splitlines()[3]

@@ -106,6 +106,7 @@ static int start_timing(const struct tt_hit *hit, const struct tt_call *call, bo
 	if (!driver)
 		return -ENOMEM;
 	driver->timed = true;
+	analysis->overhead.ran_collector = true;
 	driver->shares_clock = hit->record->time - its_time < SAME_CLOCK;
 	hit->process->covers.probed_fields |= TIMED_FIELDS;
 	if (its_time - hit->record->time + FOREIGN_CLOCK > 2 * FOREIGN_CLOCK)

@@ -102,6 +102,7 @@ int tt_overhead_put_cost(struct tt_analysis *analysis, const struct tt_item *ite
 	mix = overhead->priced.ns ? overhead->priced : (struct tt_mix){ 1, cheapest, cheapest, 0 };
 	hits_ns = scale((double)data->hits, mix.ns, mix.hits);
 	cost = hits_ns + data->stacks_ns;
+	overhead->took_stacks |= data->stacks_ns > 0;
 	overhead->total_ns += cost + data->linking_ns;
 	overhead->load.ns += scale((double)cost, mix.load_ns, mix.ns) + data->linking_ns;
 	overhead->load.op_ns += scale((double)hits_ns, mix.op_load_ns, mix.ns);
@@ -231,6 +232,8 @@ int tt_overhead_report(const struct tt_analysis *analysis, struct tt_report *rep
 	tt_vector_each(capture, &report->captures)
 		span += capture->end_ns - capture->start_ns;
 	report->quality.estimated_overhead_ns = overhead->total_ns;
+	report->quality.took_stacks = overhead->took_stacks;
+	report->quality.ran_collector = overhead->ran_collector;
 	report->quality.load_ns = overhead->load.ns;
 	report->quality.span_ns = overhead->allowed ? row->span_ns : span;
 	return 0;

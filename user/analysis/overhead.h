@@ -27,6 +27,7 @@ struct tt_overhead {
 	struct tt_mix recent, priced; /* since the last cost item, and what priced that */
 	struct tt_load load;
 	struct tt_burden heaviest;
+	bool took_stacks, ran_collector;
 
 	uint32_t allowed; /* in billionths; 0 without a budget */
 	bool running;

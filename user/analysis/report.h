@@ -29,7 +29,8 @@ struct tt_quality {
 	uint64_t replaced_allocs;
 	uint64_t opaque_graphs; /* launched with no collector to tell what was in them */
 	uint64_t estimated_overhead_ns;
-	uint64_t load_ns, span_ns; /* the slowdown is the first's share of the second */
+	bool took_stacks, ran_collector; /* each costs the target on top of the hits */
+	uint64_t load_ns, span_ns;	 /* the slowdown is the first's share of the second */
 };
 
 /* What went past the limits of docs/summary.md. */
@@ -187,9 +188,19 @@ enum tt_cause {
 	TT_CAUSE_SYNC,
 };
 
+/* Where a gap ends with the watch on its process, and not at a span. */
+enum tt_edge {
+	TT_EDGE_NONE,
+	TT_EDGE_START,
+	TT_EDGE_END,
+	TT_EDGE_BOTH,
+	TT_EDGE_EXIT,
+};
+
 struct tt_stall_row {
 	uint32_t pid, tid;
 	enum tt_stall_kind kind;
+	enum tt_edge edge;
 	enum tt_cause cause;
 	uint64_t start_ns, end_ns;
 	uint64_t cause_ns;     /* how much of it the cause explains */
@@ -202,8 +213,16 @@ struct tt_unlisted_stalls {
 	uint64_t count, cause_ns;
 };
 
+/* Of the work that was given to a device before a wait began. */
+enum tt_headway {
+	TT_HEADWAY_UNSEEN,
+	TT_HEADWAY_RUNNING,    /* an item is running, and may or may not end */
+	TT_HEADWAY_COMPLETING, /* one has just ended */
+};
+
 struct tt_wait_row {
 	uint32_t pid, tid;
+	enum tt_headway headway;
 	bool enqueue; /* a blocking one, and not a sync */
 	uint64_t start_ns;
 	uint64_t longest_ended_ns; /* of the waits of its process */
@@ -211,9 +230,22 @@ struct tt_wait_row {
 	struct tt_stack stack;
 };
 
+/* What a silent thread does. Its process has the last of those of its threads. */
+enum tt_activity {
+	TT_ACTIVITY_LOCKED, /* it sleeps until another thread wakes it */
+	TT_ACTIVITY_IDLE,   /* or until input comes, or a timer */
+	TT_ACTIVITY_BLOCKED,
+	TT_ACTIVITY_BUSY,
+	TT_ACTIVITY_WAITING, /* for a device */
+	TT_ACTIVITY_STOPPED,
+};
+
 struct tt_thread_row {
 	uint32_t pid, tid;
 	uint64_t silent_ns; /* of its process */
+	enum tt_activity activity;
+	enum tt_headway headway; /* of what it waits for */
+	const char *op;		 /* that was seen to begin, and not to end; or "" */
 	const char *name, *state, *system_call, *channel;
 	const char *sync; /* the function in its stack that is a pack's sync or enqueue, or "" */
 	struct tt_stack stack;
@@ -417,6 +449,7 @@ struct tt_report {
 	struct tt_profile_summary summary;
 	struct tt_coverage coverage[TT_FIELD_COUNT]; /* a verdict has its pairing's */
 	struct tt_quality quality;
+	const char *flaw; /* why its trace file was not read to the end; NULL if it was */
 	struct tt_past_limits past_limits;
 	struct tt_command_outcome command;
 	struct tt_recorder_row recorder;

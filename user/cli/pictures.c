@@ -102,6 +102,9 @@ int tt_pictures_replay(const char *trace, enum tt_weight weight, struct tt_outpu
 		return TT_EXIT_FAILED;
 	}
 	if (!tt_replay_observed(trace, pictures.observers, pictures.count, report, &error)) {
+		if ((*report)->flaw)
+			tt_say("warning: %s: %s; only what came before is reported",
+			       strcmp(trace, "-") ? trace : "stdin", (*report)->flaw);
 		finish(&pictures, weight, *report, outputs);
 		return TT_EXIT_DONE;
 	}

@@ -38,7 +38,9 @@ METRICS(quality,
 	{ "replaced_allocs", TT_NO_FIELD, 0 },
 	{ "opaque_graphs", TT_FIELD_ENQUEUE_BEGINS, 0 },
 	{ "estimated_overhead_ns", TT_NO_FIELD, 0 },
-	{ "estimated_overhead_share", TT_NO_FIELD, TT_HIGHEST });
+	{ "estimated_overhead_share", TT_NO_FIELD, TT_HIGHEST },
+	{ "took_stacks", TT_NO_FIELD, TT_BOOLEAN },
+	{ "ran_collector", TT_NO_FIELD, TT_BOOLEAN });
 METRICS(past_limits,
 	{ "unfollowed_blocks", TT_NO_FIELD, 0 },
 	{ "lost_arguments", TT_NO_FIELD, 0 },

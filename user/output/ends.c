@@ -92,7 +92,7 @@ void tt_section_recorder(struct tt_page *page, const struct tt_report *report)
 		tt_page_item(page, TT_STYLE_ALARM, "Trigger   ", "%s, at %s, by pid %u",
 			     recorder->trigger, tt_format_moment(report, recorder->time_ns).text,
 			     recorder->pid);
-	else
+	else if (!report->flaw)
 		tt_page_item(page, TT_STYLE_PLAIN, "Trigger   ", "none fired");
 }
 

@@ -35,8 +35,8 @@ static void print_budget(struct tt_page *page, const struct tt_report *report)
 	char ops[64] = "";
 
 	if (!budget->cuts.count) {
-		tt_page_item(page, TT_STYLE_PLAIN, "Budget    ", "%s: nothing had to be shed",
-			     allowed.text);
+		tt_page_item(page, TT_STYLE_PLAIN, "Budget    ", "%s: nothing had to be shed%s",
+			     allowed.text, report->flaw ? " in the part that was read" : "");
 		return;
 	}
 	if (budget->ops_seen_ns < budget->seen_ns)

@@ -59,6 +59,12 @@ void tt_write_stack(struct tt_json *json, struct tt_stack stack)
 	tt_json_end_array(json);
 }
 
+static void write_flaw(struct tt_json *json, const char *key, const struct tt_report *report)
+{
+	if (report->flaw)
+		tt_json_string(json, key, report->flaw);
+}
+
 static void write_summary(struct tt_json *json, const char *key, const struct tt_report *report)
 {
 	tt_summary_write_json(json, key, &report->summary);
@@ -89,6 +95,8 @@ static void write_quality(struct tt_json *json, const char *key, const struct tt
 	tt_json_number(json, "estimated_overhead_ns", report->quality.estimated_overhead_ns);
 	tt_json_real(json, "estimated_overhead_share",
 		     tt_share_of(report->quality.load_ns, report->quality.span_ns));
+	tt_json_bool(json, "took_stacks", report->quality.took_stacks);
+	tt_json_bool(json, "ran_collector", report->quality.ran_collector);
 	tt_json_end_object(json);
 }
 
@@ -365,6 +373,7 @@ static const struct {
 	const char *key;
 	void (*write)(struct tt_json *json, const char *key, const struct tt_report *report);
 } sections[] = {
+	{ "incomplete", write_flaw },
 	{ "summary", write_summary },
 	{ "coverage", tt_coverage_write_json },
 	{ "quality", write_quality },

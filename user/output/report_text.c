@@ -37,10 +37,17 @@ struct tt_figure tt_format_moment(const struct tt_report *report, uint64_t time_
 	return tt_format_duration(time_ns - TT_MIN(start, time_ns));
 }
 
+static void section_flaw(struct tt_page *page, const struct tt_report *report)
+{
+	if (report->flaw)
+		tt_page_item(page, TT_STYLE_ALARM, "Partial   ",
+			     "%s: this report covers only what came before", report->flaw);
+}
+
 static void section_window(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_quality *quality = &report->quality;
-	char captures[48] = "";
+	char captures[48] = "", lost[64] = "";
 	uint64_t length = 0;
 
 	tt_vector_each(capture, &report->captures)
@@ -50,10 +57,14 @@ static void section_window(struct tt_page *page, const struct tt_report *report)
 	if (report->captures.count > 1)
 		snprintf(captures, sizeof(captures), " in %zu captures",
 			 report->captures.count + report->budget.unlisted_captures);
-	tt_page_item(page, TT_STYLE_PLAIN, "Window    ", "%s%s, %s event%s, %s lost",
+	if (quality->lost_events || !report->flaw)
+		snprintf(lost, sizeof(lost), ", %s lost",
+			 quality->lost_events ? tt_format_count(quality->lost_events).text
+					      : "none");
+	tt_page_item(page, TT_STYLE_PLAIN, "Window    ", "%s%s, %s event%s%s%s",
 		     tt_format_duration(length).text, captures,
-		     tt_format_count(quality->events).text, tt_plural(quality->events),
-		     quality->lost_events ? tt_format_count(quality->lost_events).text : "none");
+		     tt_format_count(quality->events).text, tt_plural(quality->events), lost,
+		     report->flaw ? "; the rest is missing" : "");
 	tt_section_overhead(page, report);
 }
 
@@ -134,6 +145,9 @@ static void print_checks(struct tt_page *page, const struct tt_report *report)
 {
 	tt_autofree char *checked = NULL;
 
+	/* No rule has seen all, and each has that one reason. */
+	if (report->flaw)
+		return;
 	tt_vector_each(check, &report->checks)
 		if (!*check->unseen)
 			tt_page_join(page, &checked, check->kind);
@@ -149,7 +163,8 @@ static void section_findings(struct tt_page *page, const struct tt_report *repor
 {
 	size_t shown = TT_MIN(report->findings.count, SHOWN_FINDINGS);
 
-	tt_page_heading(page, "Findings%s", shown ? "" : ": none");
+	tt_page_heading(page, "Findings%s%s", report->flaw ? " in the part that was read" : "",
+			shown ? "" : ": none");
 	if (!shown)
 		print_checks(page, report);
 	for (size_t index = 0; index < shown; index++) {
@@ -177,12 +192,14 @@ static void (*const sections[])(struct tt_page *page, const struct tt_report *re
 
 void tt_report_write_text(struct tt_page *page, const struct tt_report *report)
 {
+	section_flaw(page, report);
 	for (size_t index = 0; index < TT_ARRAY_SIZE(sections); index++)
 		sections[index](page, report);
 }
 
 void tt_report_write_summary_text(struct tt_page *page, const struct tt_report *report)
 {
+	section_flaw(page, report);
 	tt_section_totals(page, report);
 	tt_section_pairings(page, report);
 	tt_section_unseen(page, report);

@@ -12,21 +12,38 @@
 #include "trace/format.h"
 #include "trace/reader.h"
 
-/* Even a field that is unavailable so far might have been fed by what is gone. */
+static bool has_finding(const struct tt_report *report, const char *kind)
+{
+	tt_vector_each(finding, &report->findings)
+		if (!strcmp(finding->kind, kind))
+			return true;
+	return false;
+}
+
+/* What was found stands. But what is gone might have fed any field, and set off any rule. */
 static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset)
 {
+	char text[128];
+
+	snprintf(text, sizeof(text), "%s after %" PRIu64 " bytes", flaw, offset);
+	report->flaw = tt_report_string(report, text);
+	if (!*report->flaw)
+		return -ENOMEM;
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		struct tt_coverage *coverage = &report->coverage[field];
 		tt_autofree char *reason = NULL;
 
-		if (asprintf(&reason, "%s%s%s after %" PRIu64 " bytes", coverage->reason,
-			     *coverage->reason ? "; " : "", flaw, offset) < 0) {
+		if (asprintf(&reason, "%s%s%s", coverage->reason, *coverage->reason ? "; " : "",
+			     text) < 0) {
 			reason = NULL;
 			return -ENOMEM;
 		}
 		coverage->status = TT_MAX(coverage->status, TT_PARTIAL);
 		coverage->reason = tt_report_string(report, reason);
 	}
+	tt_vector_each(check, &report->checks)
+		if (!has_finding(report, check->kind))
+			check->unseen = flaw;
 	return 0;
 }
 

@@ -64,7 +64,13 @@ struct tt_report *sample_report(const char *name)
 	cr_assert_not_null(report);
 	report->summary = summary;
 	report->quality = (struct tt_quality){
-		250000, 12, 4, 6, 0, 125 * TT_MILLISECOND, 125 * TT_MILLISECOND, 5 * TT_SECOND
+		.events = 250000,
+		.lost_events = 12,
+		.unproven_frees = 4,
+		.replaced_allocs = 6,
+		.estimated_overhead_ns = 125 * TT_MILLISECOND,
+		.load_ns = 125 * TT_MILLISECOND,
+		.span_ns = 5 * TT_SECOND,
 	};
 	report->command = (struct tt_command_outcome){ .ended = true, .exit_status = 3 };
 	ADD(&report->captures, START, START + 5 * TT_SECOND);

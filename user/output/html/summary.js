@@ -28,6 +28,7 @@ function tiles() {
   const { quality, budget, steps } = report;
   const { captures, seen_ns: seen } = page.window;
   const lost = quality.lost_events;
+  const losses = present([lost && `${count(lost)} lost`, report.incomplete && "the rest is missing"]);
   const live = report.summary.request_pairing;
   const paired = !isUnavailable("request_pairing");
   const extent = budget
@@ -43,7 +44,7 @@ function tiles() {
     ),
     steps.length === 1 &&
       tile("Median step", duration(steps[0].p50_ns), `p99 ${duration(steps[0].p99_ns)}`),
-    tile("Events", count(quality.events), lost ? `${count(lost)} lost` : "none lost", lost),
+    tile("Events", count(quality.events), losses.join("; ") || "none lost", losses.length),
     tile("Overhead", percent(quality.estimated_overhead_share), "estimated, not subtracted"),
   );
 }
@@ -51,7 +52,7 @@ function tiles() {
 function recorderText({ last_ns: last, shortened, trigger }) {
   const extent = shortened ? "less than" : "up to";
   const kept = `Flight recorder: kept ${extent} the last ${duration(last)}`;
-  if (!trigger) return `${kept}; no trigger fired`;
+  if (!trigger) return report.incomplete ? kept : `${kept}; no trigger fired`;
   return `${kept}; ${trigger.kind} fired at ${moment(trigger.time_ns)}, in pid ${trigger.pid}`;
 }
 
@@ -68,6 +69,8 @@ function heading() {
       element("bdi", title),
       others > 0 && element("small", ` and ${count(others)} more`),
     ),
+    report.incomplete &&
+      element("p.alarm", `Partial: ${report.incomplete}. This page covers only what came before.`),
     element(
       "ul.facts",
       processes.slice(0, NAMED_PROCESSES).map(describeProcess),
@@ -120,7 +123,7 @@ function findings() {
   return [
     element(
       "article.finding.none",
-      element("h3", "None"),
+      element("h3", report.incomplete ? "None in the part that was read" : "None"),
       checked.length > 0 && note(`Checked: ${list(checked)}.`),
       unchecked.length > 0 &&
         note(element("a", { href: "#unseen" }, "Not checked"), `: ${list(unchecked)}.`),
