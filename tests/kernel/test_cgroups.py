@@ -81,7 +81,7 @@ def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):
             driver.call("memset", block, 1, 4 * MIB)
         hierarchy.set_quota(folder, plenty)
         driver.work("after", 1)
-    (stall,) = recording.report["stalls"]
+    (stall,) = (row for row in recording.report["stalls"] if not row["edge"])
     assert (stall["tid"], stall["kind"], stall["cause"]) == (driver.pid, "gap", "throttling")
     throttled = hierarchy.throttled_ns(folder)
     assert throttled / 2 <= stall["cause_ns"] <= throttled

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,16 @@ def test_idle_time_is_listed_as_unknown_and_is_no_finding(target):
     lengths = [row["end_ns"] - row["start_ns"] for row in stalls(recording, "unknown")]
     assert sum(length >= 200e6 for length in lengths) >= 3
     assert messages(recording) == []
+
+
+def test_the_gap_up_to_the_end_is_listed(target):
+    with record("-p", target.pid) as recording:
+        target.ask("work")
+        worked = time.monotonic_ns()
+        time.sleep(0.3)
+    (gap,) = (row for row in recording.report["stalls"] if row["edge"] == "end")
+    assert gap["start_ns"] < worked < gap["end_ns"] == recording.report["captures"][0]["end_ns"]
+    assert gap["tid"] == target.pid and "gap to the end" in recording.text
 
 
 @contextlib.contextmanager

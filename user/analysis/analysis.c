@@ -153,8 +153,10 @@ static int put_process(struct tt_analysis *analysis, const struct tt_item *item)
 		name ? tt_map_obtain(&analysis->processes, data->process, sizeof(*process)) : NULL;
 	if (!process)
 		return -ENOMEM;
-	if (!process->name)
+	if (!process->name) {
 		process->earlier_losses = analysis->losses;
+		process->delays.watched_from = analysis->capturing ? UINT64_MAX : 0;
+	}
 	process->pid = data->pid;
 	process->name = name;
 	return 0;
@@ -185,6 +187,8 @@ static int put_process_end(struct tt_analysis *analysis, const struct tt_item *i
 
 	if (!process)
 		return -EBADMSG;
+	if (analysis->capturing && tt_stalls_add_last_gap(analysis, process, process->end.ended_at))
+		return -ENOMEM;
 	process->exited = true;
 	tt_ends_bury(analysis, process, item->type == TT_ITEM_PROCESS_END);
 	result = settle(analysis, process, true);
@@ -282,6 +286,8 @@ static int put_blind(struct tt_analysis *analysis, const struct tt_item *item)
 
 	if (!process || data->end < data->start)
 		return -EBADMSG;
+	if (data->fields & TT_BIT(TT_FIELD_WALLCLOCK))
+		tt_stalls_note_blind(&process->delays, data->end);
 	return reason ? tt_coverage_blind(analysis, process, data, reason) : -ENOMEM;
 }
 
@@ -345,6 +351,9 @@ static int put_capture_end(struct tt_analysis *analysis, const struct tt_item *i
 		if (tt_overhead_is_paused(&analysis->overhead))
 			tt_ends_look_away(process, data->time);
 		process->was_interrupted = true;
+		if (!result && !process->exited)
+			result = tt_stalls_add_last_gap(analysis, process, capture->end_ns);
+		tt_stalls_watch_from(&process->delays, capture->end_ns);
 		result = settle(analysis, process, false) ?: result;
 	}
 	return result;

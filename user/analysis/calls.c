@@ -106,8 +106,10 @@ static int finish(const struct tt_hit *hit, size_t depth, enum tt_ending ending,
 	tt_ends_leave(hit, call, ending);
 	if (!call->span && call->self_ns)
 		add_self_time(hit->thread, depth, call->self_ns, call->probe_ns);
-	if (call->span)
+	if (call->span) {
 		hit->thread->worked_until = call->end;
+		tt_stalls_note_work(&hit->process->delays, tt_map_key(hit->thread), call->end);
+	}
 	(*filter_count(hit->process, call->frame, call->known))--;
 	call->span = false;
 	call->lingering = true;
@@ -204,6 +206,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site,
 	call->transparent = !call->undecided && !condition;
 	result = call->transparent || !handler->enter ? 0 : handler->enter(hit, call, hook);
 	tt_ends_enter(hit, call);
+	if (!result && call->span && !hit->process->delays.worked_until)
+		result = tt_stalls_add_first_gap(hit);
 	if (result || !call->span || !thread->worked_until ||
 	    call->start < thread->worked_until + SHORTEST_REST)
 		return result;
@@ -301,7 +305,11 @@ static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_h
 static int stray(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
 	struct tt_call call = { .known = hook->known, .frame = hit->record->frame };
+	enum tt_event event = call.known->meaning.event;
 
+	/* A span from before the window has ended, so the time up to here was no gap. */
+	if (event == TT_EVENT_OP || event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC)
+		tt_stalls_note_work(&hit->process->delays, hit->record->thread, hit->record->time);
 	tt_values_read(&call.values, &hook->hook, hit->record);
 	return handler_of(call.known)->exit(hit, &call, TT_STRAY);
 }
@@ -359,6 +367,7 @@ int tt_calls_drop(struct tt_analysis *analysis, struct tt_process *process)
 		result = drop_thread(analysis, process, thread) ?: result;
 	tt_free(&process->calls.filter);
 	process->calls.swept_count = 0;
+	tt_stalls_watch_from(&process->delays, process->last_hit);
 	return result;
 }
 
@@ -374,6 +383,7 @@ int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process)
 				result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
 		thread->worked_until = 0;
 	}
+	tt_stalls_watch_from(&process->delays, process->last_hit);
 	return result;
 }
 

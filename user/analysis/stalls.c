@@ -36,7 +36,8 @@ static int keep(struct tt_analysis *analysis, const struct tt_stall *stall)
 	size_t count = 0;
 
 	tt_vector_each(other, &analysis->stalls) {
-		if (other->row.kind != row->kind || other->row.cause != row->cause)
+		if (other->row.kind != row->kind || other->row.cause != row->cause ||
+		    !other->row.edge != !row->edge)
 			continue;
 		if (!count++ || length_of(&other->row) < length_of(&shortest->row))
 			shortest = other;
@@ -83,13 +84,14 @@ static int keep_pending(struct tt_analysis *analysis, struct tt_delays *delays)
 }
 
 /* A pause holds up the other threads too, but not while they are inside the runtime. */
-static void offer_pauses(const struct tt_hit *hit, struct tt_stall *stall)
+static void offer_pauses(const struct tt_analysis *analysis, const struct tt_delays *delays,
+			 struct tt_stall *stall)
 {
 	struct tt_stall_row *row = &stall->row;
 	const struct tt_pause *chief = NULL;
 	uint64_t sum = 0, longest = 0;
 
-	tt_vector_each(pause, &hit->process->delays.pauses) {
+	tt_vector_each(pause, &delays->pauses) {
 		uint64_t start = TT_MAX(pause->start, row->start_ns);
 		uint64_t end = TT_MIN(pause->end, row->end_ns);
 
@@ -102,32 +104,38 @@ static void offer_pauses(const struct tt_hit *hit, struct tt_stall *stall)
 	}
 	if (!chief || !offer_cause(row, TT_CAUSE_PAUSE, sum))
 		return;
-	row->name = tt_names_text(&hit->analysis->ops.names, chief->name);
+	row->name = tt_names_text(&analysis->ops.names, chief->name);
 	stall->stack = chief->stack;
+}
+
+static int add_row(struct tt_analysis *analysis, struct tt_process *process,
+		   struct tt_stall_row row, uint64_t waited_ns)
+{
+	struct tt_delays *delays = &process->delays;
+	struct tt_stall stall = { .row = row };
+
+	stall.row.pid = process->pid;
+	stall.row.name = "";
+	offer_pauses(analysis, delays, &stall);
+	offer_cause(&stall.row, TT_CAUSE_SYNC, waited_ns);
+	/* With ops shed, the time between two device calls may be all ops. */
+	if (row.kind == TT_STALL_GAP && !stall.row.cause &&
+	    tt_overhead_lacks_ops(&analysis->overhead))
+		return 0;
+	if (stall.row.cause || !delays->readings.count || delays->pending.count == REMEMBERED)
+		return keep(analysis, &stall);
+	return tt_vector_push(&delays->pending, stall);
 }
 
 static int add(const struct tt_hit *hit, enum tt_stall_kind kind, struct tt_interval when,
 	       uint64_t waited_ns)
 {
-	struct tt_delays *delays = &hit->process->delays;
-	struct tt_stall stall = { .row = {
-					  .pid = hit->process->pid,
-					  .tid = tt_map_key(hit->thread),
-					  .kind = kind,
-					  .start_ns = when.start_ns,
-					  .end_ns = when.end_ns,
-					  .name = "",
-				  } };
+	struct tt_stall_row row = { .tid = tt_map_key(hit->thread),
+				    .kind = kind,
+				    .start_ns = when.start_ns,
+				    .end_ns = when.end_ns };
 
-	offer_pauses(hit, &stall);
-	offer_cause(&stall.row, TT_CAUSE_SYNC, waited_ns);
-	/* With ops shed, the time between two device calls may be all ops. */
-	if (kind == TT_STALL_GAP && !stall.row.cause &&
-	    tt_overhead_lacks_ops(&hit->analysis->overhead))
-		return 0;
-	if (stall.row.cause || !delays->readings.count || delays->pending.count == REMEMBERED)
-		return keep(hit->analysis, &stall);
-	return tt_vector_push(&delays->pending, stall);
+	return add_row(hit->analysis, hit->process, row, waited_ns);
 }
 
 static bool has_span(const struct tt_thread *thread, const struct tt_call *except)
@@ -143,6 +151,70 @@ int tt_stalls_add_gap(const struct tt_hit *hit, const struct tt_call *call)
 	struct tt_interval when = { hit->thread->worked_until, call->start };
 
 	return has_span(hit->thread, call) ? 0 : add(hit, TT_STALL_GAP, when, 0);
+}
+
+static int add_edge_gap(struct tt_analysis *analysis, struct tt_process *process, uint32_t tid,
+			enum tt_edge edge, uint64_t end)
+{
+	const struct tt_delays *delays = &process->delays;
+	uint64_t start = TT_MAX(analysis->capture.time, analysis->overhead.ops_from);
+
+	start = TT_MAX(start, delays->worked_until ?: delays->watched_from);
+	if (start > end || end - start < TT_SHORTEST_STALL)
+		return 0;
+	return add_row(analysis, process,
+		       (struct tt_stall_row){ .tid = tid,
+					      .kind = TT_STALL_GAP,
+					      .edge = edge,
+					      .start_ns = start,
+					      .end_ns = end },
+		       0);
+}
+
+int tt_stalls_add_first_gap(const struct tt_hit *hit)
+{
+	int result = add_edge_gap(hit->analysis, hit->process, hit->record->thread, TT_EDGE_START,
+				  hit->record->time);
+
+	tt_stalls_note_work(&hit->process->delays, hit->record->thread, hit->record->time);
+	return result;
+}
+
+int tt_stalls_add_last_gap(struct tt_analysis *analysis, struct tt_process *process, uint64_t time)
+{
+	const struct tt_delays *delays = &process->delays;
+	enum tt_edge edge = delays->worked_until ? TT_EDGE_END : TT_EDGE_BOTH;
+	uint64_t exit = process->end.ended_at;
+
+	/* What was lost may have been its work. */
+	if (process->losses != analysis->losses ||
+	    !(tt_coverage_fed(process) & TT_BIT(TT_FIELD_WALLCLOCK)))
+		return 0;
+	tt_map_each(const struct tt_thread, thread, &process->calls.threads)
+		if (has_span(thread, NULL))
+			return 0;
+	if (exit && exit <= time) {
+		edge = TT_EDGE_EXIT;
+		time = exit;
+	}
+	return add_edge_gap(analysis, process,
+			    delays->worked_until ? delays->last_worker : process->pid, edge, time);
+}
+
+void tt_stalls_watch_from(struct tt_delays *delays, uint64_t time)
+{
+	if (delays->watched_from != UINT64_MAX || !time)
+		time = TT_MAX(time, delays->watched_from);
+	delays->watched_from = TT_MAX(time, delays->worked_until);
+	delays->worked_until = 0;
+}
+
+void tt_stalls_note_blind(struct tt_delays *delays, uint64_t until)
+{
+	if (delays->worked_until)
+		tt_stalls_note_work(delays, delays->last_worker, until);
+	else
+		tt_stalls_watch_from(delays, until);
 }
 
 int tt_stalls_add_step(const struct tt_hit *hit, const struct tt_call *call, uint64_t waited_ns)

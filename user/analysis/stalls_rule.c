@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * A gap of unknown cause may be idle time or a busy machine, and a sync may be the device at work.
- * So only pauses and throttling count.
+ * So only pauses and throttling count, and only between spans: at an edge, no work may be waiting.
  */
 #include <inttypes.h>
 
@@ -25,7 +25,7 @@ static struct series series_of(const struct tt_report *report, const struct tt_s
 
 	tt_vector_each(row, &report->stalls) {
 		if (row->pid != like->pid || row->tid != like->tid || row->kind != like->kind ||
-		    row->cause != like->cause || row->cause_ns < NOTICEABLE)
+		    row->cause != like->cause || row->cause_ns < NOTICEABLE || row->edge)
 			continue;
 		if (!series.count++ || row->cause_ns > series.longest->cause_ns)
 			series.longest = row;

@@ -163,7 +163,7 @@ Test(overhead, stalls_that_have_no_row_are_counted)
 		stream.time += (1 + index % 7) * TT_SECOND;
 		call("sync", 0, 0, 0);
 	}
-	cr_assert_eq(finish()->stalls.count, 32);
+	cr_assert_eq(finish()->stalls.count, 32 + 1); /* and the gap from the start */
 	cr_assert_eq(finish()->unlisted_stalls.count, 60 - 32);
 }
 
