@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""A thread that waits on PoCL for an event that never completes, and one that is only idle."""
+"""A thread that waits on PoCL for an event that never completes; one that is idle, or patient."""
 
 import json
+import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -64,7 +66,11 @@ def test_a_wait_that_began_in_the_window_is_stuck(target, how, tmp_path):
 
 @pytest.mark.parametrize(
     ("how", "function", "options"),
-    [("sync", "clFinish", ()), ("enqueue", "clEnqueueReadBuffer", ("--last", "500ms"))],
+    [
+        ("sync", "clFinish", ()),
+        ("busy", "clFinish", ()),
+        ("enqueue", "clEnqueueReadBuffer", ("--last", "500ms")),
+    ],
 )
 def test_a_wait_from_before_the_attach_does_not_look_healthy(target, how, function, options):
     block(target, how)
@@ -73,7 +79,7 @@ def test_a_wait_from_before_the_attach_does_not_look_healthy(target, how, functi
     thread = main_thread(recording, target)
     assert (thread["name"], thread["state"]) == ("stuck", "sleeping")
     assert thread["system_call"] == "futex"
-    assert "idle or stuck" in recording.text
+    assert ": it waits for a device\n" in recording.text
     assert (thread["sync"], thread["site"]) == (function, "await_the_result (stuck)")
     assert [frame["function"] for frame in thread["stack"] if frame["own"]][1] == "main"
     assert kinds(recording) == ["stuck_wait"]
@@ -126,3 +132,31 @@ def test_an_idle_server_is_no_alarm(target):
     assert recording.report["open_waits"] == []
     assert kinds(recording) == []
     assert stuck_check(recording)["checked"]
+    assert ": it is idle\n" in recording.text and "or stuck" not in recording.text
+    (gap,) = recording.report["stalls"]
+    (window,) = recording.report["captures"]
+    assert gap["edge"] == "both" and window.items() <= gap.items()
+
+
+def start_kernel(target):
+    """Returns once it runs. PoCL compiles it first, on one of its threads."""
+    target.send("kernel")
+    target.expect("enqueued")
+    maps = Path(f"/proc/{target.pid}/maps")
+    target.await_output(lambda: "/run.so" in maps.read_text(), "the kernel")
+
+
+@pytest.mark.parametrize("attached", ["before", "after", "as a recorder"])
+def test_a_wait_for_a_long_kernel_is_not_stuck(target, attached):
+    if attached == "after":
+        start_kernel(target)
+    options = ["--last", "500ms"] if attached == "as a recorder" else []
+    with record(*options, "-p", target.pid) as recording:
+        if attached != "after":
+            start_kernel(target)
+        time.sleep(STUCK_SECONDS + 0.2)
+    assert kinds(recording) == []
+    assert "it waits for a device, which is at work" in " ".join(recording.text.split())
+    assert "a device that is at work" in stuck_check(recording)["reason"]
+    os.kill(target.pid, signal.SIGUSR1)
+    assert target.wait() == 0

@@ -82,8 +82,9 @@ struct tt_process {
 	uint64_t first_hit, last_hit; /* the former of the last window */
 	struct tt_burden burden;
 	uint64_t probe_ns;
-	uint64_t earlier_losses;  /* those from before it was met */
-	bool was_interrupted;	  /* a capture has ended since then */
+	uint64_t earlier_losses; /* those from before it was met */
+	bool was_interrupted;	 /* a capture has ended since then */
+	struct tt_late_item late_item;
 	uint64_t longest_wait_ns; /* of those that ended */
 
 	/* The wallclock and the fields of memory are kept apart, until the report. */

@@ -6,15 +6,19 @@
 #include "base/pattern.h"
 
 #define SILENCE TT_SECOND
+#define LATELY TT_SECOND /* half the age of a wait that may be called stuck */
 
 struct tt_open_wait {
 	struct tt_wait_row row;
 	uint32_t origin;
+	uint64_t item_ended_at; /* of one that is older than the wait; or 0 */
 };
 
 struct tt_standing {
 	struct tt_standing_item item;
 	struct tt_thread_row row; /* with the analysis's texts */
+	const char *starter;	  /* the module that started it, if it is running */
+	uint32_t op;
 };
 
 uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t number, uint64_t now)
@@ -38,21 +42,35 @@ static const char *keep_line(struct tt_stuck *stuck, const char **text)
 	return number < 0 ? NULL : tt_names_text(&stuck->texts, number);
 }
 
+static uint32_t open_op(const struct tt_process *process, uint32_t tid)
+{
+	const struct tt_thread *thread = tt_map_find(&process->calls.threads, tid);
+
+	for (size_t depth = thread ? thread->calls.count : 0; depth--;)
+		if (thread->calls.items[depth].span)
+			return thread->calls.items[depth].op;
+	return 0;
+}
+
 int tt_stuck_put_standing(struct tt_analysis *analysis, const struct tt_item *item)
 {
 	struct tt_standing standing = { .item = *(const struct tt_standing_item *)item->data };
 	struct tt_stuck *stuck = &analysis->stuck;
 	struct tt_thread_row *row = &standing.row;
+	const struct tt_process *process = tt_map_find(&analysis->processes, standing.item.process);
 	const char *text = item->text;
 
-	if (!text || !tt_map_find(&analysis->processes, standing.item.process))
+	if (!text || !process)
 		return -EBADMSG;
 	if (stuck->standings.count == TT_MAX_ROWS)
 		return 0;
 	row->name = keep_line(stuck, &text);
 	row->system_call = keep_line(stuck, &text);
 	row->channel = keep_line(stuck, &text);
-	if (!row->name || !row->system_call || !row->channel)
+	standing.starter = keep_line(stuck, &text);
+	if (process->losses == analysis->losses)
+		standing.op = open_op(process, standing.item.tid);
+	if (!row->name || !row->system_call || !row->channel || !standing.starter)
 		return -ENOMEM;
 	return tt_vector_push(&stuck->standings, standing);
 }
@@ -79,9 +97,33 @@ static const struct tt_call *wait_of(const struct tt_thread *thread)
 	return NULL;
 }
 
+void tt_stuck_note_item(struct tt_process *process, uint64_t enqueued_at, uint64_t ended_at)
+{
+	if (enqueued_at + LATELY <= ended_at)
+		process->late_item = (struct tt_late_item){ enqueued_at, ended_at };
+}
+
+/*
+ * A wait can be for work on any stream, by way of events, but not for what was enqueued after it
+ * began. So a server that goes on with other requests excuses no wait.
+ */
+static bool runs_older_item(const struct tt_process *process, const struct tt_wait_row *wait)
+{
+	tt_map_each(const struct tt_driver, driver, &process->drivers)
+		tt_map_each(const struct tt_handle, handle, &driver->handles)
+			if (handle->began_at && !handle->reached &&
+			    (handle->submitted_at <= wait->start_ns ||
+			     handle->submitter == wait->tid))
+				return true;
+	return false;
+}
+
 int tt_stuck_keep_wait(struct tt_stuck *stuck, const struct tt_process *process,
 		       struct tt_wait_row row, uint32_t origin)
 {
+	const struct tt_late_item *late = &process->late_item;
+	uint64_t ended_at = late->enqueued_at <= row.start_ns ? late->ended_at : 0;
+
 	if (stuck->waits.count == TT_MAX_ROWS)
 		return 0;
 	row.pid = process->pid;
@@ -89,7 +131,9 @@ int tt_stuck_keep_wait(struct tt_stuck *stuck, const struct tt_process *process,
 	tt_vector_each(wait, &stuck->waits)
 		if (wait->row.pid == row.pid && wait->row.tid == row.tid)
 			return 0;
-	return tt_vector_push(&stuck->waits, ((struct tt_open_wait){ row, origin }));
+	if (runs_older_item(process, &row))
+		row.headway = TT_HEADWAY_RUNNING;
+	return tt_vector_push(&stuck->waits, ((struct tt_open_wait){ row, origin, ended_at }));
 }
 
 static int keep_waits(struct tt_analysis *analysis, const struct tt_process *process)
@@ -152,6 +196,55 @@ static const char *state_name(uint32_t letter)
 	}
 }
 
+static bool is_among(const char *name, const char *const *names)
+{
+	while (*names && strcmp(*names, name) != 0)
+		names++;
+	return *names;
+}
+
+static enum tt_activity activity_of(const struct tt_thread_row *row, uint32_t letter)
+{
+	static const char *const outgoing[] = { "connect", "flock",  "fsync", "openat", "pread64",
+						"sendmsg", "sendto", "write", "writev", NULL };
+	static const char *const inward[] = { "futex", "ioctl", "", NULL };
+
+	if (letter == 'T' || letter == 't')
+		return TT_ACTIVITY_STOPPED;
+	if (*row->sync)
+		return TT_ACTIVITY_WAITING;
+	if (letter == 'R')
+		return TT_ACTIVITY_BUSY;
+	if (letter == 'D' || *row->op || is_among(row->system_call, outgoing))
+		return TT_ACTIVITY_BLOCKED;
+	return is_among(row->system_call, inward) ? TT_ACTIVITY_LOCKED : TT_ACTIVITY_IDLE;
+}
+
+/* Whether the sync of @row has called into @module. The language's own libraries are everyone's. */
+static bool sleeps_in(const struct tt_thread_row *row, const char *module)
+{
+	if (!*module || tt_pattern_match("*/lib*c++.so*", module, NULL) ||
+	    tt_pattern_match("*/libc.so*", module, NULL))
+		return false;
+	for (size_t depth = 0; depth < row->stack.count; depth++) {
+		if (!strcmp(row->stack.frames[depth].file, module))
+			return true;
+		if (row->stack.frames[depth].function == row->sync)
+			break;
+	}
+	return false;
+}
+
+/* A device that is the CPU works on threads of its driver's. They show what began unseen. */
+static bool has_running_driver(const struct tt_stuck *stuck, const struct tt_standing *waiter,
+			       const struct tt_thread_row *row)
+{
+	tt_vector_each(other, &stuck->standings)
+		if (other->item.process == waiter->item.process && sleeps_in(row, other->starter))
+			return true;
+	return false;
+}
+
 static int report_standing(const struct tt_analysis *analysis, const struct tt_standing *standing,
 			   struct tt_report *report)
 {
@@ -175,7 +268,20 @@ static int report_standing(const struct tt_analysis *analysis, const struct tt_s
 	row->stack = tt_stacks_report(&analysis->stacks, standing->item.stack, report);
 	row->cut = standing->item.cut;
 	row->sync = sync_in(&analysis->stuck, row->stack);
+	row->op = tt_report_string(report, tt_names_text(&analysis->ops.names, standing->op));
+	row->activity = activity_of(row, standing->item.state);
+	if (*row->sync && has_running_driver(&analysis->stuck, standing, row))
+		row->headway = TT_HEADWAY_RUNNING;
 	return 0;
+}
+
+/* The thread is still in the call, so each knows something of the other. */
+static void join(struct tt_wait_row *wait, struct tt_thread_row *thread)
+{
+	if (!wait->stack.count)
+		wait->stack = thread->stack;
+	wait->headway = thread->headway = TT_MAX(wait->headway, thread->headway);
+	thread->activity = TT_MAX(thread->activity, TT_ACTIVITY_WAITING);
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -194,10 +300,11 @@ int tt_stuck_report(const struct tt_analysis *analysis, struct tt_report *report
 		struct tt_wait_row row = wait->row;
 
 		tt_stacks_report_origin(analysis, wait->origin, report, &row.op, &row.stack);
-		/* The thread is still in the call, so its stack now will do as well. */
+		if (wait->item_ended_at && tt_report_age(report, wait->item_ended_at) < LATELY)
+			row.headway = TT_HEADWAY_COMPLETING;
 		tt_vector_each(thread, &report->threads)
-			if (!row.stack.count && thread->pid == row.pid && thread->tid == row.tid)
-				row.stack = thread->stack;
+			if (thread->pid == row.pid && thread->tid == row.tid)
+				join(&row, thread);
 		if (tt_vector_push(&report->open_waits, row))
 			return -ENOMEM;
 	}

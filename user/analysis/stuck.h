@@ -8,6 +8,12 @@
 struct tt_analysis;
 struct tt_process;
 
+/* The last work item of a process to end long after it was enqueued. */
+struct tt_late_item {
+	uint64_t enqueued_at; /* 0 if that was before the window */
+	uint64_t ended_at;
+};
+
 struct tt_stuck {
 	TT_VECTOR(struct tt_open_wait) waits;
 	TT_VECTOR(struct tt_standing) standings;
@@ -17,6 +23,9 @@ struct tt_stuck {
 
 int tt_stuck_put_standing(struct tt_analysis *analysis, const struct tt_item *item);
 int tt_stuck_put_sync_name(struct tt_analysis *analysis, const struct tt_item *item);
+
+/* A work item has run on the device. @enqueued_at is 0 if that was before the window. */
+void tt_stuck_note_item(struct tt_process *process, uint64_t enqueued_at, uint64_t ended_at);
 
 /* Completes @row from @process. Of two for one thread, the first stays. */
 int tt_stuck_keep_wait(struct tt_stuck *stuck, const struct tt_process *process,

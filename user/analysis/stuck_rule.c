@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A busy server is often in a sync when the window closes, so only a very long one is stuck. */
+/*
+ * A busy server is often in a sync when the window closes, so only a very long one is stuck, and
+ * only if its device shows no sign of work.
+ */
 #include <inttypes.h>
 
 #include "analysis/stuck.h"
@@ -13,14 +16,23 @@
 	"look for what it waits for: an event that is never completed, a peer that has died, " \
 	"or a kernel that does not end"
 
-static int judge_wait(struct tt_report *report, const struct tt_wait_row *wait)
+static bool is_excused(enum tt_headway headway, const char **unseen)
+{
+	if (headway == TT_HEADWAY_RUNNING)
+		*unseen = "a thread waits for a device that is at work: only a longer window can "
+			  "show whether that ends";
+	return headway != TT_HEADWAY_UNSEEN;
+}
+
+static int judge_wait(struct tt_report *report, const struct tt_wait_row *wait, const char **unseen)
 {
 	struct tt_finding_row finding = { .pid = wait->pid,
 					  .advice = ADVICE,
 					  .stack = wait->stack };
 	uint64_t age = tt_report_age(report, wait->start_ns);
 
-	if (age < STUCK || age / TIMES_THE_LONGEST < wait->longest_ended_ns)
+	if (age < STUCK || age / TIMES_THE_LONGEST < wait->longest_ended_ns ||
+	    is_excused(wait->headway, unseen))
 		return 0;
 	return tt_finding_add(report, finding,
 			      "thread %" PRIu32 " of process %" PRIu32
@@ -46,12 +58,12 @@ static int judge_thread(struct tt_report *report, const struct tt_thread_row *th
 
 	if (was_seen_to_begin(report, thread))
 		return 0;
-	if (!thread->stack.count)
+	if (!thread->stack.count && !**unseen)
 		*unseen = "a process was silent, and some of its threads have no stack";
-	else if (thread->cut)
+	else if (thread->cut && !**unseen)
 		*unseen =
 			"a process was silent, and the stacks of some of its threads are cut short";
-	if (!*thread->sync)
+	if (!*thread->sync || is_excused(thread->headway, unseen))
 		return 0;
 	if (thread->silent_ns < STUCK) {
 		*unseen = "a thread stands in a sync, but was watched too briefly to call it stuck";
@@ -69,7 +81,7 @@ int tt_find_stuck_waits(struct tt_report *report, const char **unseen)
 	if (report->coverage[TT_FIELD_HOST_SYNCS].status == TT_UNAVAILABLE)
 		*unseen = "no syncs were probed";
 	tt_vector_each(wait, &report->open_waits)
-		if (judge_wait(report, wait))
+		if (judge_wait(report, wait, unseen))
 			return -ENOMEM;
 	tt_vector_each(thread, &report->threads)
 		if (judge_thread(report, thread, unseen))

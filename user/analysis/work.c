@@ -66,6 +66,9 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 	if (result)
 		return result;
 	tt_wallclocks_add(hit, end - duration, end);
+	/* A collector's run may have no known enqueue, and yet be new. */
+	if (kind->enqueued_at || hit->process->collector == TT_COLLECTOR_IDLE)
+		tt_stuck_note_item(hit->process, kind->enqueued_at, end);
 	if (kind->stream)
 		kind->stream->device_ns += duration;
 	if (kind->work == TT_WORK_COPY)

@@ -5,6 +5,11 @@
 
 #define SHOWN_ROWS 16
 
+static const char *const headways[] = { "unseen", "running", "completing" };
+static const char *const activities[] = {
+	"locked", "idle", "blocked", "busy", "waiting", "stopped"
+};
+
 void tt_write_open_waits(struct tt_json *json, const char *key, const struct tt_report *report)
 {
 	tt_json_array(json, key);
@@ -15,6 +20,7 @@ void tt_write_open_waits(struct tt_json *json, const char *key, const struct tt_
 		tt_json_string(json, "kind", wait->enqueue ? "enqueue" : "sync");
 		tt_json_number(json, "start_ns", wait->start_ns);
 		tt_json_number(json, "blocked_ns", tt_report_age(report, wait->start_ns));
+		tt_json_string(json, "device_work", headways[wait->headway]);
 		tt_json_string(json, "op", wait->op);
 		tt_write_stack(json, wait->stack);
 		tt_json_end_object(json);
@@ -31,6 +37,7 @@ void tt_write_threads(struct tt_json *json, const char *key, const struct tt_rep
 		tt_json_number(json, "tid", thread->tid);
 		tt_json_string(json, "name", thread->name);
 		tt_json_string(json, "state", thread->state);
+		tt_json_string(json, "activity", activities[thread->activity]);
 		tt_json_string(json, "system_call", thread->system_call);
 		tt_json_string(json, "wchan", thread->channel);
 		tt_json_string(json, "sync", thread->sync);
@@ -41,19 +48,48 @@ void tt_write_threads(struct tt_json *json, const char *key, const struct tt_rep
 	tt_json_end_array(json);
 }
 
+/* @thread is the one that says most of its process. */
+static void print_silence(struct tt_page *page, const struct tt_report *report,
+			  const struct tt_thread_row *thread)
+{
+	static const char *const verdicts[] = {
+		[TT_ACTIVITY_LOCKED] = "every thread waits for a lock or a condition",
+		[TT_ACTIVITY_IDLE] = "it is idle",
+		[TT_ACTIVITY_BLOCKED] = "it is blocked",
+		[TT_ACTIVITY_BUSY] = "it is busy",
+		[TT_ACTIVITY_WAITING] = "it waits for a device",
+		[TT_ACTIVITY_STOPPED] = "it is stopped",
+	};
+	enum tt_activity activity = thread->activity;
+	bool calm = activity == TT_ACTIVITY_IDLE || thread->headway;
+	const char *where = "";
+
+	if (activity == TT_ACTIVITY_BUSY)
+		where = *thread->op ? thread->op : "code that has no probes";
+	if (activity == TT_ACTIVITY_BLOCKED)
+		where = *thread->op ? thread->op : thread->system_call;
+	tt_page_item(page, calm ? TT_STYLE_PLAIN : TT_STYLE_CAUTION, "Silent    ",
+		     "pid %u made no probed call in the last %s%s: %s%s%s%s", thread->pid,
+		     tt_format_duration(thread->silent_ns).text,
+		     report->budget.ends_without_ops ? ", with its ops shed" : "",
+		     verdicts[activity], *where ? " in " : "", where,
+		     thread->headway ? ", which is at work" : "");
+}
+
 void tt_section_silence(struct tt_page *page, const struct tt_report *report)
 {
+	const struct tt_thread_row *chief = NULL;
 	size_t count = 0;
 
-	tt_vector_each(thread, &report->threads)
-		if ((!count || thread->pid != thread[-1].pid) && count++ < SHOWN_ROWS)
-			tt_page_item(
-				page, TT_STYLE_CAUTION, "Silent    ",
-				"pid %u made no probed call in the last %s: it is idle or stuck%s",
-				thread->pid, tt_format_duration(thread->silent_ns).text,
-				report->budget.ends_without_ops
-					? ", or runs only ops, which were shed"
-					: "");
+	tt_vector_each(thread, &report->threads) {
+		if (!chief || thread->activity > chief->activity)
+			chief = thread;
+		if (thread != tt_vector_last(&report->threads) && thread[1].pid == thread->pid)
+			continue;
+		if (count++ < SHOWN_ROWS)
+			print_silence(page, report, chief);
+		chief = NULL;
+	}
 	tt_page_more(page, SHOWN_ROWS, count);
 }
 
@@ -66,6 +102,7 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 			{ "thread", TT_COLUMN_NUMBER },
 			{ "in a", TT_COLUMN_WORD },
 			{ "for", TT_COLUMN_NUMBER },
+			{ "device", TT_COLUMN_WORD },
 			{ "op", TT_COLUMN_NAME },
 			{ "site", TT_COLUMN_NAME },
 			{ "pid", TT_COLUMN_NUMBER },
@@ -82,6 +119,7 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 		tt_table_text(&table, wait->enqueue ? "blocking enqueue" : "sync");
 		tt_table_text(&table,
 			      tt_format_duration(tt_report_age(report, wait->start_ns)).text);
+		tt_table_text(&table, wait->headway ? headways[wait->headway] : "");
 		tt_table_text(&table, wait->op);
 		tt_table_text(&table, tt_stack_text(wait->stack).text);
 		tt_table_pid(&table, report, wait->pid);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A silent process may be idle or stuck. This tells where it is, without stopping it. */
+/* A silent process may be idle, busy or stuck. This tells where it is, without stopping it. */
 #include "session/standings.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -12,32 +13,56 @@
 /* Before Linux 6.1, each look at a thread walks all of the host's tasks. */
 #define PATIENCE (2 * TT_SECOND)
 
+/* An idle thread wakes now and then, and on a busy host must wait for a CPU to go back to sleep. */
+#define SETTLING (100 * TT_MILLISECOND)
+#define POLL_MICROSECONDS 2000
+
 struct round {
 	struct tt_tracer *tracer;
 	struct tt_inspector_bpf *inspector;
 	size_t room; /* for threads */
 	uint64_t patient_until;
+	uint64_t settling_ns; /* that is left, for all threads together */
 	bool begun;
 };
 
-static int take_thread(struct tt_tracer *tracer, const struct tt_blocked_process *process,
-		       pid_t tid, uint64_t since)
+static bool read_settled(struct round *round, pid_t pid, pid_t tid, struct tt_thread_state *thread)
+{
+	while (tt_thread_read_state(pid, tid, thread)) {
+		uint64_t before = tt_now();
+
+		if (thread->letter != 'R' || !round->settling_ns)
+			return true;
+		usleep(POLL_MICROSECONDS);
+		round->settling_ns -= TT_MIN(round->settling_ns, tt_now() - before);
+	}
+	return false;
+}
+
+static int take_thread(struct round *round, const struct tt_blocked_process *process,
+		       const tt_mappings *mappings, pid_t tid, uint64_t since)
 {
 	struct tt_standing_item item = { .process = process->tracee->number, .since = since };
+	const struct tt_mapping *starter = NULL;
+	struct tt_tracer *tracer = round->tracer;
 	struct tt_thread_state thread;
-	char text[160];
+	char text[sizeof(thread) + PATH_MAX];
 
-	if (!tt_thread_read_state(process->tracee->pid, tid, &thread))
+	if (!read_settled(round, process->tracee->pid, tid, &thread))
 		return 0;
 	item.tid = tid;
 	item.state = thread.letter;
-	snprintf(text, sizeof(text), "%s\n%s\n%s", thread.name, thread.system_call, thread.channel);
+	if (thread.letter == 'R' && tid != process->tracee->pid)
+		starter = tt_thread_starter(tid, tt_inspect(round->inspector, tid).thread_pointer,
+					    mappings);
+	snprintf(text, sizeof(text), "%s\n%s\n%s\n%s", thread.name, thread.system_call,
+		 thread.channel, starter ? starter->path : "");
 	return tt_blocked_stack(tracer, process, tid, &item)
 		       ?: tt_sink_put(&tracer->sink, TT_ITEM_STANDING, &item, text);
 }
 
 static int take_threads(struct round *round, const struct tt_blocked_process *process,
-			uint64_t since)
+			const tt_mappings *mappings, uint64_t since)
 {
 	const struct dirent *entry;
 	size_t count = 0;
@@ -55,7 +80,7 @@ static int take_threads(struct round *round, const struct tt_blocked_process *pr
 
 		if (tid <= 0)
 			continue;
-		result = take_thread(round->tracer, process, tid, since);
+		result = take_thread(round, process, mappings, tid, since);
 		count++;
 	}
 	round->room -= count;
@@ -80,7 +105,7 @@ static int take_process(struct round *round, const struct tt_tracee *tracee, uin
 	}
 	process.python = result > 0 ? &python : NULL;
 	if (result >= 0)
-		result = take_threads(round, &process, since);
+		result = take_threads(round, &process, &mappings, since);
 	if (!tracer->options.stacks)
 		tt_unwinder_forget(&tracer->unwinder, tracee->number);
 	return result;
@@ -112,6 +137,7 @@ static int begin(struct round *round)
 		return 0;
 	round->begun = true;
 	round->patient_until = tt_now() + PATIENCE;
+	round->settling_ns = SETTLING;
 	round->inspector = tt_inspector_open();
 	if (!round->inspector &&
 	    tt_stacker_note(&round->tracer->stacker,

@@ -7,6 +7,9 @@
 
 #include "base/files.h"
 
+/* glibc's struct pthread, where the thread pointer leads, is no larger. */
+#define DESCRIPTOR_WORDS 288
+
 #define NAMED(call)               \
 	{                         \
 		SYS_##call, #call \
@@ -93,4 +96,21 @@ size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t siz
 	ssize_t done = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 
 	return done < 0 ? 0 : done;
+}
+
+/*
+ * The descriptor's layout varies, but the start routine is its last pointer to code. Unlike a
+ * stack, it can be read while the thread runs, and in code that has no rules for unwinding.
+ */
+const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,
+					   const tt_mappings *mappings)
+{
+	uint64_t words[DESCRIPTOR_WORDS];
+	size_t size = tt_thread_read_memory(tid, thread_pointer, words, sizeof(words));
+
+	for (size_t index = size / sizeof(*words); index--;)
+		tt_vector_each(mapping, mappings)
+			if (words[index] >= mapping->start && words[index] < mapping->end)
+				return mapping;
+	return NULL;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
+#include "target/mappings.h"
 #include "target/process.h"
 
 /* What /proc shows of a thread. A text that cannot be read is empty. */
@@ -20,6 +21,10 @@ struct tt_thread_rest {
 
 /* False unless it is blocked, and so on no CPU. */
 bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest);
+
+/* The mapping with the function that the thread was started in. NULL for the main thread. */
+const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,
+					   const tt_mappings *mappings);
 
 /* Returns how many bytes could be read, from the first on. */
 size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size);

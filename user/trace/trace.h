@@ -30,7 +30,8 @@ enum tt_item_type {
 	TT_ITEM_MARK,		  /* text: its name */
 	TT_ITEM_FRAME,		  /* text: its function, a newline, its file */
 	TT_ITEM_AT,
-	TT_ITEM_STANDING,  /* text, a line each: its name, system call, and place in the kernel */
+	/* text, a line each: its name, system call, place in the kernel, and who started it */
+	TT_ITEM_STANDING,
 	TT_ITEM_SYNC_NAME, /* text: a pattern for functions that may wait for a device */
 	TT_ITEM_RESIDENT,
 	TT_ITEM_THROTTLING,

@@ -41,8 +41,8 @@ static struct tt_report *full_report(void)
 	ADD(&report->syncs, .op = "");
 	ADD(&report->stalls, .name = "");
 	ADD(&report->open_waits, .op = "");
-	ADD(&report->threads, .name = "", .state = "", .system_call = "", .channel = "",
-	    .sync = "");
+	ADD(&report->threads, .name = "", .state = "", .system_call = "", .channel = "", .sync = "",
+	    .op = "");
 	ADD(&report->checks, .kind = "", .unseen = "");
 	cr_assert_eq(tt_vector_push(&report->stack_notes, ""), 0);
 	return report;
