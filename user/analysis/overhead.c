@@ -213,6 +213,14 @@ struct tt_coverage tt_overhead_coverage(const struct tt_overhead *overhead, enum
 	return coverage;
 }
 
+/* A pack's advice knows nothing of the capture, and a budget refuses this option. */
+static void withdraw_advice(struct tt_coverage *kernels)
+{
+	if (strstr(kernels->reason, "--device-timing"))
+		kernels->reason = "these kernels are not timed under --max-overhead, which cannot "
+				  "tell what their collector would cost";
+}
+
 int tt_overhead_report(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct tt_overhead *overhead = &analysis->overhead;
@@ -222,6 +230,8 @@ int tt_overhead_report(const struct tt_analysis *analysis, struct tt_report *rep
 	*row = overhead->row;
 	row->allowed = overhead->allowed / BILLION;
 	row->ends_without_ops = tt_overhead_lacks_ops(overhead);
+	if (overhead->allowed)
+		withdraw_advice(&report->coverage[TT_FIELD_KERNEL]);
 	memset(&row->cuts, 0, sizeof(row->cuts));
 	tt_vector_each(cut, &overhead->row.cuts)
 		if (tt_vector_push(&row->cuts, *cut))

@@ -66,5 +66,5 @@ void tt_overhead_trim_captures(struct tt_analysis *analysis);
 /* What the budget has left of @field. */
 struct tt_coverage tt_overhead_coverage(const struct tt_overhead *overhead, enum tt_field field);
 
-/* After the captures have been reported. */
+/* After the captures and the coverage have been reported. */
 int tt_overhead_report(const struct tt_analysis *analysis, struct tt_report *report);

@@ -30,6 +30,7 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 		.command = report->command,
 		.recorder = report->recorder,
 		.budget = report->budget,
+		.op_level = report->op_level,
 		.unlisted_processes = report->unlisted_processes,
 	};
 

@@ -60,15 +60,17 @@ static void print_fields(struct tt_page *page, const struct tt_report *report)
 				printed |= print_reason(page, report, field);
 }
 
-static void print_quality(struct tt_page *page, const struct tt_quality *quality)
+static void print_quality(struct tt_page *page, const struct tt_report *report)
 {
+	const struct tt_quality *quality = &report->quality;
 	uint64_t lost = quality->lost_events;
 
 	if (lost)
 		tt_page_item(page, TT_STYLE_CAUTION, "  lost         ",
-			     "%s event%s (%s); try a larger --ring-size, or fewer --ops",
+			     "%s event%s (%s); try a larger --ring-size%s",
 			     tt_format_count(lost).text, tt_plural(lost),
-			     tt_format_share(lost, lost + quality->events).text);
+			     tt_format_share(lost, lost + quality->events).text,
+			     report->op_level == TT_OPS_NONE ? "" : ", or fewer --ops");
 	if (quality->unproven_frees)
 		tt_page_item(page, TT_STYLE_PLAIN, "  unproven     ",
 			     "%s repeated free%s, counted in freed_pre_window: an allocation in "
@@ -165,7 +167,7 @@ void tt_section_unseen(struct tt_page *page, const struct tt_report *report)
 		return;
 	tt_page_heading(page, "What could not be seen");
 	print_fields(page, report);
-	print_quality(page, &report->quality);
+	print_quality(page, report);
 	print_blind_intervals(page, report);
 	print_gaps(page, report);
 	print_stack_notes(page, report);

@@ -219,3 +219,14 @@ Test(overhead, lists_a_bounded_number_of_slices)
 	cr_assert_eq(report->budget.pauses, 3 * TT_MAX_ROWS);
 	cr_assert_eq(report->budget.seen_ns * 10, report->budget.span_ns);
 }
+
+Test(overhead, a_budget_is_not_advised_an_option_that_it_refuses)
+{
+	stream_open();
+	remark(TT_FIELD_KERNEL, TT_UNAVAILABLE, "start it with --device-timing");
+	cr_assert_str_eq(finish()->coverage[TT_FIELD_KERNEL].reason,
+			 "start it with --device-timing");
+	set_level(TT_LEVEL_FULL);
+	cr_assert_null(strstr(finish()->coverage[TT_FIELD_KERNEL].reason, "--device-timing"));
+	cr_assert(strstr(finish()->coverage[TT_FIELD_KERNEL].reason, "--max-overhead"));
+}

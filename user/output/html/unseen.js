@@ -29,8 +29,9 @@ function coverageEntries(status) {
 
 function countEntries() {
   const { quality, budget } = report;
+  const orOps = report.op_choice.level === "none" ? "" : ", or fewer --ops";
   const counts = [
-    ["lost", quality.lost_events, "events were dropped; try a larger --ring-size, or fewer --ops"],
+    ["lost", quality.lost_events, `events were dropped; try a larger --ring-size${orOps}`],
     ["unproven", quality.unproven_frees, "repeated frees may have followed an unseen allocation"],
     ["replaced", quality.replaced_allocs, "live blocks were allocated again, with no free seen"],
     ["budget", budget?.abandoned_blocks, "blocks were live at a pause, and their fate is unknown"],
