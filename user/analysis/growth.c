@@ -221,7 +221,7 @@ static const char *why_unattributed(const struct tt_ledger_row *row)
 		return "the budget's pauses hide which blocks stay";
 	if (!follows_tensors(row))
 		return "not all of its tensors were followed";
-	if (TT_MAX(tensors->unsized_ns, pool->unsized_ns) > middle)
+	if (TT_MAX(tensors->evicted_ns, pool->evicted_ns) > middle)
 		return "older blocks of unknown size were freed meanwhile, so no site is blamed";
 	return NULL;
 }

@@ -88,17 +88,18 @@ static enum doubt doubt_of(const struct scene *scene, const struct tt_live_row *
 {
 	const struct tt_ledger_row *row = scene->row;
 	const struct tt_ledger_line *line = line_of(scene);
-	uint64_t freeing_ns = line->unsized_ns - TT_MIN(line->unsized_ns, row->busy.start_ns);
+	uint64_t freeing_ns = line->evicted_ns - TT_MIN(line->evicted_ns, row->busy.start_ns);
 	bool on_host = row->place.memory != TT_MEMORY_DEVICE;
 
 	if (row->missed == TT_MISSED_MUCH ||
-	    (freeing_ns > busy_ns(row) / 2 &&
-	     (!on_host || line->unsized_frees > live->allocs / 16)))
+	    (freeing_ns > busy_ns(row) / 2 && (!on_host || line->evictions > live->allocs / 16)))
 		return MUCH_DOUBT;
-	if (line->basis == TT_RECKONED_ABSOLUTE)
+	/* What began as a batch ended may be the next one. */
+	if (line->basis == TT_RECKONED_ABSOLUTE ||
+	    (line->batch_end_ns && live->first_ns >= line->batch_end_ns))
 		return SOME_DOUBT;
-	if (on_host && (row->missed || freeing_ns > busy_ns(row) / 16 ||
-			line->unsized_frees > live->allocs / 2))
+	if (on_host &&
+	    (row->missed || freeing_ns > busy_ns(row) / 16 || line->evictions > live->allocs / 2))
 		return SOME_DOUBT;
 	return NO_DOUBT;
 }

@@ -6,6 +6,7 @@
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
 #define MOST_BYTES (UINT64_C(1) << 56)
 
+#define SHORTEST_BATCH (300 * TT_MILLISECOND)
 #define LEAST_FOR_A_SHARE 8 /* allocations */
 
 /* A monitor runs for weeks, and is asked what grows now. */
@@ -70,9 +71,26 @@ int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint3
 	return tt_history_put_total(&process->history, place, line, bounded(bytes));
 }
 
+static void read_unsized_frees(const struct tt_ledger *ledger, struct tt_ledger_line *line,
+			       struct tt_usage *usage)
+{
+	uint64_t age = ledger->end - ledger->start;
+	uint64_t frees = usage->unsized_frees - TT_MIN(usage->unsized_frees, line->unsized_frees);
+
+	if (frees && age >= SHORTEST_BATCH &&
+	    usage->recent_longest_life_ms >= age / TT_MILLISECOND * 3 / 4) {
+		line->batch_end_ns = ledger->end;
+	} else if (frees) {
+		line->evictions += frees;
+		line->evicted_ns = ledger->end;
+	}
+	line->unsized_frees = usage->unsized_frees;
+	usage->recent_longest_life_ms = 0;
+}
+
 static int read_tier(struct tt_process *process, enum tt_tier tier)
 {
-	tt_map_each(const struct tt_usage, usage, &process->memory.books[tier].usages) {
+	tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages) {
 		struct account *account = obtain(&process->ledger, usage->place);
 		struct tt_ledger_line *line;
 
@@ -89,9 +107,7 @@ static int read_tier(struct tt_process *process, enum tt_tier tier)
 			enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
 			enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
 		}
-		if (line->unsized_frees != usage->unsized_frees)
-			line->unsized_ns = process->ledger.end;
-		line->unsized_frees = usage->unsized_frees;
+		read_unsized_frees(&process->ledger, line, usage);
 	}
 	return 0;
 }

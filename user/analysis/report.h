@@ -308,7 +308,11 @@ struct tt_ledger_line {
 	int64_t rise;		/* over the row's settled_ns; 0 unless it kept rising */
 	int64_t peak_rise;	/* from the first half of the row's busy time to the second */
 	uint64_t unsized_frees; /* of older blocks, which a relative line cannot subtract */
-	uint64_t unsized_ns;	/* the sample before the last of those */
+	/*
+	 * Those that went with a block from the start of the window ended a batch. All others may
+	 * be a cache's evictions. The times are those of the sample before the last of either kind.
+	 */
+	uint64_t evictions, evicted_ns, batch_end_ns;
 };
 
 /* How much a process did unseen, in blind intervals, in pauses or in events that were lost. */

@@ -118,6 +118,8 @@ void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t by
 
 	if (life_ms > *longest)
 		*longest = TT_MIN(life_ms, UINT32_MAX);
+	block->usage->recent_longest_life_ms =
+		TT_MAX(block->usage->recent_longest_life_ms, life_ms);
 	note_peak(block->usage);
 	drop(block, blocks, bytes);
 }

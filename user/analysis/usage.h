@@ -28,6 +28,7 @@ struct tt_usage {
 	uint64_t peak_bytes;
 	uint64_t recent_peak_bytes, unsized_frees; /* in this capture */
 	uint64_t unsampled_peak_bytes;		   /* since the history last looked */
+	uint64_t recent_longest_life_ms; /* of the blocks freed since the ledger last looked */
 	bool grew_heap;
 	bool from_helper; /* some blocks are the system's, and no runtime's */
 	uint64_t failures, largest_failure;

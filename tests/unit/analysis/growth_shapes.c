@@ -18,9 +18,10 @@ struct shape {
 	int bursts;	       /* in which they come, if not evenly */
 	int idle_from;
 	bool many_sizes, no_temporaries, slows_down, untouched;
-	int tooth; /* the period of a batch that gains 4 MiB a tick */
-	int life;  /* of the entries of a cache that starts empty, and gains 1 MiB a tick */
-	int ratio; /* a full cache replaces each older entry with so many of 256 KiB */
+	int tooth;  /* the period of a batch that gains 4 MiB a tick */
+	int fallen; /* so many ticks before the middle of its first period */
+	int life;   /* of the entries of a cache that starts empty, and gains 1 MiB a tick */
+	int ratio;  /* a full cache replaces each older entry with so many of 256 KiB */
 	bool one_op, segments;
 	int import_at, blind_at, child_at, loss_at;
 	bool budget;
@@ -94,7 +95,7 @@ static void work(void)
 	for (int block = 0; !shape->no_temporaries && block < 8; block++)
 		give(take("temporary", MIB), MIB);
 	grow();
-	if (shape->tooth && tick % shape->tooth == shape->tooth / 2)
+	if (shape->tooth && (tick + shape->fallen) % shape->tooth == shape->tooth / 2)
 		while (server.batched)
 			give(server.batch[--server.batched], 4 * MIB);
 	if (shape->tooth)
@@ -165,7 +166,7 @@ static const struct tt_report *serve(struct shape shape, int ticks)
 {
 	stream_open();
 	server = (struct server){ .shape = shape, .ticks = ticks };
-	for (int block = 0; shape.tooth && block < shape.tooth / 2; block++)
+	for (int block = 0; shape.tooth && block < shape.tooth / 2 + shape.fallen; block++)
 		server.batch[server.batched++] = OLD_BLOCKS + block * 4 * MIB;
 	sample();
 	for (; server.tick < ticks; server.tick++) {
@@ -214,7 +215,8 @@ LEAK(then_idleness, .idle_from = 45)
 LEAK(then_idleness_with_no_other_work, .idle_from = 50, .no_temporaries = true)
 LEAK(bursts_then_idleness, .bursts = 6, .idle_from = 60)
 LEAK(beside_a_sawtooth, .tooth = 20)
-LEAK(beside_a_slow_sawtooth, .tooth = 25)
+LEAK(beside_a_slow_sawtooth, .tooth = 70)
+SHAPE(small_beside_a_sawtooth, "site_growth", .leak = MIB / 5, .tooth = 45)
 LEAK(beside_a_sawtooth_of_its_op, .tooth = 20, .one_op = true)
 LEAK(beside_a_cache_that_filled, .life = 40)
 LEAK(beside_a_full_cache, .ratio = 5)
@@ -247,6 +249,7 @@ HEALTHY(a_late_start, .leak = MIB, .from = 70)
 HEALTHY(a_sawtooth, .tooth = 20)
 HEALTHY(a_slow_sawtooth, .tooth = 55)
 HEALTHY(a_sawtooth_as_long_as_the_window, .tooth = 70)
+HEALTHY(a_sawtooth_that_falls_early, .tooth = 100, .fallen = 40)
 HEALTHY(a_sawtooth_then_idleness, .tooth = 35, .idle_from = 60)
 HEALTHY(an_import, .import_at = 30)
 HEALTHY(a_model, .leak = 4 * MIB, .many_sizes = true, .no_temporaries = true, .idle_from = 60)

@@ -181,3 +181,17 @@ Test(limits, a_lost_argument_is_counted_and_proves_nothing)
 	cr_assert_eq(finish()->past_limits.lost_arguments, 1);
 	cr_assert_eq(status_of(TT_FIELD_REQUEST_PAIRING), TT_PARTIAL);
 }
+
+/* Only a damaged stream proves a double free in a process that has no probes. */
+Test(limits, a_helper_is_forgotten_though_it_has_a_double_free)
+{
+	struct tt_proof_item proof = { .id = 7, .process = 2, .freed.time = 1 };
+
+	add_process(2, false);
+	proof.freed_again = stream.time;
+	must_put(TT_ITEM_PROOF, &proof, "\n");
+	release(7);
+	must_put(TT_ITEM_HELPER_END, (&(struct tt_process_item){ 2, PID_OF(2) }), NULL);
+	cr_assert_eq(finish()->unlisted_processes, 1);
+	cr_assert_eq(finish()->double_frees.count, 0);
+}
