@@ -113,7 +113,7 @@ def test_a_thread_that_moves_gets_a_true_stack_or_none(library, options):
     workers = [row for row in recording.report["threads"] if row["tid"] != target.pid]
     assert len(workers) == 8
     for row in workers:
-        lines = {(frame["function"], frame["line"]) for frame in python_frames(row) if frame["own"]}
+        lines = {(frame["function"], frame["line"]) for frame in python_frames(row)}
         on_the_left = ("work", 10) in lines
         assert all(name != ("right" if on_the_left else "left") for name, _ in lines)
 

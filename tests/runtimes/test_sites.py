@@ -14,13 +14,15 @@ from standins import compile_c
 
 SOURCES = Path(__file__).with_name("python")
 SCRIPT = "import sys\nfrom shop import serve\nif __name__ == '__main__':\n    sys.exit(serve())\n"
-SPAWN = "import multiprocessing, shop\nmultiprocessing.get_context('spawn').Process(target=shop.serve).start()"
+SPAWN = """import multiprocessing, shop
+multiprocessing.get_context("spawn").Process(target=shop.serve).start()
+"""
 FILES = {
     "bin/shop": SCRIPT,
     "main.py": SCRIPT,
     "wrapped.py": "import shop\ndef main():\n    shop.serve()\nmain()\n",
-    "application.py": "import shop\nclass App:\n    def go(self):\n        shop.serve()\nApp().go()\n",
-    "site-packages/host.py": "import importlib, sys\nimportlib.import_module(sys.argv[1]).serve()\n",
+    "application.py": "import shop\ndef start():\n    shop.serve()\nstart()\n",
+    "site-packages/host.py": "import sys\n__import__(sys.argv[1]).serve()\n",
     "caller.py": """import os, shop
 print("ready", os.getpid(), flush=True)
 for _ in range(int(input())):

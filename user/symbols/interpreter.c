@@ -24,7 +24,7 @@ static const struct tt_python_layout layouts[] = {
 };
 /* clang-format on */
 
-/* Where _Py_DebugOffsets, at the start of _PyRuntime, has a member in 3.13 and each later version. */
+/* Where _Py_DebugOffsets, at the start of _PyRuntime, has a member, by version from 3.13. */
 static const struct debug_offset {
 	size_t member;
 	uint16_t places[3];

@@ -41,7 +41,7 @@ def serve():
     remember()
     print("ready", os.getpid(), flush=True)
     # multiprocessing replaces sys.stdin, but leaves its descriptor.
-    for line in open(0):  # the wait
+    while line := os.read(0, 100):  # the wait
         for _ in range(int(line)):
             time.sleep(PAUSE)
             remember()

@@ -43,7 +43,7 @@ Test(shorten, any_text_fits_any_room)
 	static const char *const texts[] = {
 		SITE,
 		OP,
-		KERNEL,
+		(KERNEL),
 		"",
 		")))",
 		" ()",
