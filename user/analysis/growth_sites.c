@@ -158,10 +158,11 @@ static int add_finding(const struct scene *scene, const struct tt_live_row *live
 
 	return tt_finding_add(scene->report, finding,
 			      "%s in %" PRIu64 " blocks%s%s is live and growing in process %" PRIu32
-			      ": they piled up over %s%s. That is a leak, unless one "
+			      ": they piled up %s over %s%s. That is a leak, unless one "
 			      "request%s gathered them all that time",
 			      tt_format_bytes(live->bytes).text, live->allocs,
 			      *live->op ? " from " : "", live->op, live->pid,
+			      tt_gains_have_gaps(&live->all.gains) ? "in bursts" : "steadily",
 			      tt_format_duration(live->last_ns - live->first_ns).text,
 			      scene->row->ends_idle ? ", until it fell idle" : "",
 			      live->has_steps ? " of several steps" : "");

@@ -115,3 +115,10 @@ int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t un
 		return 0;
 	return (int64_t)TT_MIN(total, MOST_BYTES);
 }
+
+bool tt_gains_have_gaps(const struct tt_gains *gains)
+{
+	double total = sum_of(gains->bytes, 0, TT_PERIODS);
+
+	return rhythm_of(gains->bytes, TT_PERIODS, total).longest_gap >= TT_PERIODS / 8;
+}
