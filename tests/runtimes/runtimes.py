@@ -3,6 +3,7 @@
 
 import functools
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,6 +18,8 @@ TORCH_WHEELS = ("torch-current", "torch-old")
 @functools.cache
 def runtime(name):
     """The folder of a pinned runtime, which the first call installs if need be."""
+    if "TENSORTAP_GUEST" in os.environ:
+        return CACHE / name
     if (ROOT / f"tests/runtimes/pins/{name}.conda").exists() and not shutil.which("micromamba"):
         pytest.skip(f"{name} comes from conda-forge, which needs micromamba")
     return Path(subprocess.check_output([ROOT / "scripts/runtime", name], text=True).strip())
