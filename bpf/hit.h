@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/cookies.h"
+#include "bpf/jumps.h"
 #include "bpf/notices.h"
 #include "bpf/stacks.h"
 #include "bpf/state.h"
@@ -204,6 +205,13 @@ int on_hit(struct pt_regs *registers)
 			hold_wait(notify_change(TT_NOTICE_LIBRARY, TT_COOKIE_PROCESS(cookie), 0),
 				  STACK_POINTER(registers));
 		return 0;
+	}
+	if (recipe->jump.base || recipe->jump.index) {
+		__u64 address = jump_operand(registers, &recipe->jump);
+
+		if ((recipe->jump.loads && read_target(&address, sizeof(address), address, true)) ||
+		    !is_followed(cookie, address, STACK_POINTER(registers)))
+			hit.record.unreadable = TT_UNFOLLOWED_JUMP;
 	}
 	recording |= recipe->late;
 	if (!recording)

@@ -41,11 +41,14 @@ static __always_inline bool is_code_noticed(void)
  * Begins a hold whose ticket is @time, if the current process is the command. After an exec that
  * is a stop, which no other thread is there to notice; else the caller goes on to hold_wait().
  */
-static __always_inline void hold_begin(__u32 pid, __u64 time, bool after_exec)
+static __always_inline void hold_begin(__u32 pid, __u64 time, enum tt_notice_kind kind)
 {
+	bool after_exec = kind == TT_NOTICE_EXEC;
+
 	if (!with_holds || !pid || pid != hold.pid)
 		return;
-	hold.code_pages = after_exec ? 0 : code_pages();
+	if (kind != TT_NOTICE_JUMP)
+		hold.code_pages = after_exec ? 0 : code_pages();
 	if (!is_tracer_running() || __sync_val_compare_and_swap(&hold.ticket, 0, TT_HOLD_BEGINNING))
 		return;
 	hold.thread = after_exec ? 0 : local_id(current_task());
@@ -89,14 +92,16 @@ static __always_inline bool spin_a_round(__u64 ticket, __u64 stack)
 	return may_fault ? spin_yielding(ticket, stack) : spin_busily(ticket);
 }
 
-static __always_inline void hold_wait(__u64 ticket, __u64 stack)
+/* Returns whether the wait goes on as a sleep, once the thread has left the probe. */
+static __always_inline bool hold_wait(__u64 ticket, __u64 stack)
 {
 	if (!with_holds || hold.ticket != ticket)
-		return;
+		return false;
 	for (int i = 0; i < SPIN_ROUNDS && spin_a_round(ticket, stack) && is_tracer_running(); i++)
 		continue;
 	if (hold.phase == TT_HOLD_ASLEEP)
-		return;
+		return true;
 	__sync_val_compare_and_swap(&hold.ticket, ticket, 0);
 	spin_a_round(ticket, stack);
+	return false;
 }

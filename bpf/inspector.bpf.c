@@ -13,20 +13,12 @@ int inspect(struct bpf_iter__task *context)
 	struct task_struct *task = context->task, *reader = current_task();
 	__u32 level = BPF_CORE_READ(reader, thread_pid, level);
 	struct tt_inspection found = {};
-	struct return_instance *held;
 
 	if (!task || pid_at_level(BPF_CORE_READ(task, thread_pid), level).nr != wanted_thread)
 		return 0;
 	found.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 	found.thread_pointer = THREAD_POINTER(task);
 	found.frame_pointer = FRAME_POINTER((struct pt_regs *)bpf_task_pt_regs(task));
-	found.trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
-	held = BPF_CORE_READ(task, utask, return_instances);
-	for (int i = 0; i < TT_MAX_HELD_RETURNS && held; i++) {
-		found.returns[i].slot = BPF_CORE_READ(held, stack);
-		found.returns[i].address = BPF_CORE_READ(held, orig_ret_vaddr);
-		held = BPF_CORE_READ(held, next);
-	}
 	bpf_seq_write(context->meta->seq, &found, sizeof(found));
 	return 0;
 }

@@ -84,7 +84,7 @@ static __always_inline bool is_alarming(const struct tt_recipe *recipe, const st
 	if (read_value(hit, recipe->made, &key.address)) {
 		if (bpf_map_lookup_elem(&freed_blocks, &key))
 			bpf_map_delete_elem(&freed_blocks, &key);
-		return !key.address && !recipe->returned;
+		return !key.address;
 	}
 	if (!read_value(hit, recipe->freed, &key.address) || !key.address)
 		return false;

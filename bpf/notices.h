@@ -9,7 +9,8 @@
  * A hold begins only once its notice has a place, since the notice is what ends it. Returns a time
  * at which the session could already tell that there is a notice, or a lost one.
  */
-static __always_inline __u64 notify(enum tt_notice_kind kind, __u32 pid, __u32 flags)
+static __always_inline __u64 notify_of(enum tt_notice_kind kind, __u32 pid, __u32 flags,
+				       const struct tt_jump_key *jump)
 {
 	struct tt_notice *notice = bpf_ringbuf_reserve(&notices, sizeof(*notice), 0);
 	__u64 time;
@@ -20,11 +21,19 @@ static __always_inline __u64 notify(enum tt_notice_kind kind, __u32 pid, __u32 f
 	}
 	time = bpf_ktime_get_ns();
 	*notice = (struct tt_notice){ time, pid, local_pid(current_task()), kind, flags };
-	if (kind == TT_NOTICE_EXEC || kind == TT_NOTICE_LIBRARY)
-		hold_begin(pid, time, kind == TT_NOTICE_EXEC);
-	bpf_get_current_comm(notice->name, sizeof(notice->name));
+	if (kind == TT_NOTICE_EXEC || kind == TT_NOTICE_LIBRARY || kind == TT_NOTICE_JUMP)
+		hold_begin(pid, time, kind);
+	if (jump)
+		notice->jump = *jump;
+	else
+		bpf_get_current_comm(notice->name, sizeof(notice->name));
 	bpf_ringbuf_submit(notice, BPF_RB_FORCE_WAKEUP);
 	return time;
+}
+
+static __always_inline __u64 notify(enum tt_notice_kind kind, __u32 pid, __u32 flags)
+{
+	return notify_of(kind, pid, flags, NULL);
 }
 
 /* The same for the current process, with the change's place marked among the records. */

@@ -65,6 +65,26 @@ enum tt_stack_need {
 	TT_STACK_RARE,
 };
 
+/* An instruction's operand: base + index * scale + offset, or what is stored there. */
+struct tt_source {
+	__u8 base, index; /* words of struct pt_regs, from 1; 0 for none */
+	__u8 scale;
+	__u8 loads;
+	__s32 offset;
+};
+
+/* One place that the jump at a site leads to. */
+struct tt_jump_key {
+	__u64 address;
+	__u32 process, site;
+};
+
+enum tt_jump_verdict {
+	TT_JUMP_UNKNOWN,
+	TT_JUMP_FOLLOWED, /* the function there has its exits probed */
+	TT_JUMP_REFUSED,  /* it cannot have */
+};
+
 struct tt_recipe {
 	__s32 depth; /* added to the stack pointer, it gives the one at the function's entry */
 	__u8 count;
@@ -73,10 +93,10 @@ struct tt_recipe {
 	__u8 late;     /* it tells of the past, so it passes a closed window */
 	__u8 anchor;   /* a word of struct pt_regs, from 1, that stands in for the stack pointer */
 	__u8 stack;    /* enum tt_stack_need */
-	__u16 condition;  /* of a branch that counts only when it goes one way; else 0 */
-	__u8 made, freed; /* the value that is the block's identity, counted from 1; else 0 */
-	__u8 tier;	  /* that block's */
-	__u8 returned;	  /* a uretprobe: the function's frame is gone */
+	__u16 condition;       /* of a branch that counts only when it goes one way; else 0 */
+	__u8 made, freed;      /* the value that is the block's identity, counted from 1; else 0 */
+	__u8 tier;	       /* that block's */
+	struct tt_source jump; /* of a jump through a pointer that is to be followed */
 	struct tt_attachment attachment;
 	struct tt_fetch fetches[TT_MAX_VALUES];
 };
@@ -111,12 +131,13 @@ struct tt_record {
 	__u32 losses; /* records lost so far: a full ring has no room for a marker */
 	__u8 kind;
 	__u8 count;
-	__u16 unreadable; /* bit N: value N; TT_UNREADABLE_ATTACHMENT */
+	__u16 unreadable; /* bit N: value N; and the two below */
 	__u32 attached;	  /* bytes that follow the values; a string has no terminator */
 	__u64 values[];
 };
 
 #define TT_UNREADABLE_ATTACHMENT (1 << 15)
+#define TT_UNFOLLOWED_JUMP (1 << 14) /* where it leads, no exit is probed */
 
 /* An unreadable value is this if its base was not among the kept ones. No address looks like it. */
 #define TT_NOT_KEPT 0x8badc0de8badc0deULL
@@ -127,6 +148,7 @@ enum tt_notice_kind {
 	TT_NOTICE_LIBRARY,
 	TT_NOTICE_LEADER_EXIT, /* the main thread has ended, and the others go on */
 	TT_NOTICE_JOIN,	       /* a process that was not watched has entered the traced cgroup */
+	TT_NOTICE_JUMP,	       /* through a pointer, to where the session has not looked */
 };
 
 enum tt_notice_flag {
@@ -142,7 +164,10 @@ struct tt_notice {
 	__u32 parent; /* of a fork; else the pid again */
 	__u32 kind;
 	__u32 flags;
-	char name[16];
+	union {
+		char name[16];
+		struct tt_jump_key jump;
+	};
 };
 
 enum tt_hold_phase {

@@ -89,23 +89,8 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
-struct xol_area {
-	unsigned long vaddr;
-};
-
-struct uprobes_state {
-	struct xol_area *xol_area;
-};
-
 struct mm_struct {
 	unsigned long exec_vm;
-	struct uprobes_state uprobes_state;
-};
-
-struct return_instance {
-	unsigned long stack;
-	unsigned long orig_ret_vaddr;
-	struct return_instance *next;
 };
 
 struct fetch_insn {
@@ -130,7 +115,6 @@ struct uprobe_dispatch_data {
 
 struct uprobe_task {
 	unsigned long vaddr;
-	struct return_instance *return_instances;
 };
 
 struct task_struct {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""cuLaunchKernel of the real libcuda 595, against bpftrace timing the same call."""
+"""A cuLaunchKernel of the real libcuda 595 that succeeds, against bpftrace timing the same."""
 
 import shutil
 
@@ -39,9 +39,10 @@ def main():
                 under(session.capture, sample),
                 under(lambda: bpftrace(target, script, {"@launches": launches}), sample),
             )
-            records = session.report()["quality"]["events"]
-    # A refused launch is in no total, and each capture has a few records of its own.
-    require("records a launch", records // (PAIRS * launches), RECORDS_A_LAUNCH)
+            report = session.report()
+    require("launches", report["summary"]["total_enqueue_begins"], PAIRS * launches)
+    # Each capture has a few records of its own.
+    require("records a launch", report["quality"]["events"] // (PAIRS * launches), RECORDS_A_LAUNCH)
     for name, samples in {"the floor": floor, "tensortap": traced, "bpftrace": peer}.items():
         publish(f"libcuda 595: a launch under {name}", samples, MICROSECONDS)
     publish("libcuda 595: over bpftrace", ratios(traced, peer), RATIO, at_most=0.5)

@@ -187,7 +187,7 @@ def test_a_target_under_an_allow_list_that_kills(driver):
     assert_filter_kills(driver)
 
 
-def test_uretprobes_under_an_allow_list_that_kills(driver, workloads):
+def test_jumps_are_followed_under_an_allow_list_that_kills(driver, workloads):
     driver.ask(f"dlopen {workloads.dispatcher()}")
     confine(driver)
     cells = int(driver.ask("cells"))
@@ -196,7 +196,4 @@ def test_uretprobes_under_an_allow_list_that_kills(driver, workloads):
             assert driver.call("hipMalloc", cells, 64) == 0
             assert driver.call("hipFree", driver.ask("cell 0")) == 0
     assert_filter_kills(driver)
-    if "safe under seccomp" in run("doctor").stdout:
-        assert figures(recording.summary, "segment") == expected(5, 5)
-    else:
-        assert recording.coverage("segment_pairing") != "exact"
+    assert_exact(recording, expected(5, 5), "segment")

@@ -52,7 +52,7 @@ class Workloads:
         return self._build("static-driver", "g++", "-O1", "-rdynamic", *sources, "-ldl")
 
     def dispatcher(self):
-        """A driver library whose exports end in jumps through pointers, and so get uretprobes."""
+        """A driver library whose exports end in jumps through pointers."""
         flags = ["-O2", "-shared", "-fPIC"]
         return self._build("libamdhip64.so", "g++", *flags, SOURCES / "dispatcher.cpp")
 

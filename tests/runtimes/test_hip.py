@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from drivers import CALL_EACH, SCENARIOS, check_real_library, run_scenario
-from harness import Target, record
+from harness import record
 from prototypes import Driver
 from runtimes import runtime
 from standins import build_libamdhip64, build_workload, hip_flags
@@ -50,13 +50,18 @@ def test_failed_calls_of_the_real_runtime_count_as_nothing():
     check_real_library(real_libamdhip64(), "hipMalloc", skipped=["__hipRegisterFunction"])
 
 
-def test_classic_return_probes_fire_for_their_own_process_only():
+def test_a_launched_command_is_whole_from_its_first_call():
+    """The real library fills its table of functions only in that call."""
     command = [sys.executable, "-c", CALL_EACH, real_libamdhip64()]
-    with Target(command) as first, Target(command) as second:
-        first.expect("ready")
-        second.expect("ready")
-        classic = {"TENSORTAP_WITHOUT": "uprobe_multi"}
-        with record("-p", first.pid, "-p", second.pid, env=classic) as recording:
-            for _ in range(10):
-                first.ask('["hipDeviceSynchronize"]')
-    assert recording.report["quality"]["events"] == 20  # an entry and a return for each
+    hidden = {"ROCR_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
+    with record("--", *command, env=hidden) as recording:
+        recording.expect("ready")
+        for size in (1000, 2000):
+            assert recording.ask(f'["hipMalloc", null, {size}]') != "0"
+        assert recording.ask('["hipDeviceSynchronize"]') != "0"
+        recording.process.stdin.close()
+        recording.wait()
+    for field in ("total_segment_allocations", "total_host_syncs"):
+        assert (recording.summary[field], recording.coverage(field)) == (0, "exact")
+    (failed,) = recording.report["failed_allocations"]
+    assert (failed["count"], failed["largest_bytes"]) == (2, 2000)

@@ -56,17 +56,30 @@ def program(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unwinding(tmp_path_factory):
-    """A folder with the program as `plain` and as `cancelling`, and the library for the first."""
-    folder = tmp_path_factory.mktemp("unwinding")
-    for command in (
-        ["g++", "-c", SOURCES / "unwinding.cpp"],
-        ["gcc", "-c", "-fPIC", SOURCES / "canceller.c"],
-        ["gcc", "-shared", "canceller.o", "-o", "libcanceller.so"],
-        ["g++", "unwinding.o", "-lOpenCL", "-o", "plain"],
-        ["g++", "-rdynamic", "unwinding.o", "canceller.o", "-lOpenCL", "-o", "cancelling"],
-    ):
-        subprocess.run(command, cwd=folder, check=True)
-    return folder
+    path = tmp_path_factory.mktemp("unwinding") / "unwinding"
+    subprocess.run(["g++", SOURCES / "unwinding.cpp", "-lOpenCL", "-o", path], check=True)
+    return path
+
+
+@pytest.fixture(scope="module")
+def other_driver(tmp_path_factory):
+    path = tmp_path_factory.mktemp("vendor") / "libvendor.so"
+    command = ["gcc", "-O2", "-s", "-shared", "-fPIC", SOURCES / "vendor.c", "-o", path]
+    subprocess.run(command, check=True)
+    return path
+
+
+@pytest.fixture
+def vendors(other_driver, tmp_path):
+    """vendors(pocl=...) gives the environment in which a loader finds the other driver."""
+
+    def install(pocl=False):
+        (tmp_path / "other.icd").write_text(f"{other_driver}\n")
+        if pocl:
+            shutil.copy("/etc/OpenCL/vendors/pocl.icd", tmp_path)
+        return {"OCL_ICD_VENDORS": f"{tmp_path}/"}
+
+    return install
 
 
 @pytest.fixture(params=["ocl-icd", "khronos"])
@@ -89,6 +102,16 @@ def trace(program, *scenes, before=("start",), **env):
     with started(program, *before, **env) as target, record("-p", target.pid) as recording:
         for scene in scenes:
             target.ask(scene)
+    return recording
+
+
+def launch(program, *scenes, **env):
+    with record("--", program, env=pocl_environment() | env) as recording:
+        recording.expect("ready")
+        for scene in scenes:
+            recording.ask(scene)
+        recording.process.stdin.close()
+        recording.wait()
     return recording
 
 
@@ -124,7 +147,7 @@ def test_each_entry_point_is_probed_or_ruled_out(loader):
 
     patterns = set()
     for probe in json.loads((ROOT / "user/packs/builtin/opencl.json").read_text())["probes"]:
-        if probe.get("modules") != "libpocl.so*":
+        if probe.get("modules") != "libpocl.so*" and probe["event"] != "library":
             symbol = probe["symbol"]
             patterns.update([symbol] if isinstance(symbol, str) else symbol)
     for name in names:
@@ -168,6 +191,18 @@ def test_an_in_order_queue(program, loader, tmp_path):
         "d2d": (ROUNDS, 200 * ROUNDS, 0),
         "d2h": (ROUNDS, 30 * ROUNDS, 0),
     }
+
+
+def test_a_launched_command_is_whole_from_its_first_call(program, loader, vendors):
+    recording = launch(program, "start", "in_order", LD_PRELOAD=loader, **vendors(pocl=True))
+    items = 2 + 6 * ROUNDS
+    expect_counts(
+        recording,
+        enqueue_begins=items,
+        enqueue_ends=items,
+        host_syncs=1 + ROUNDS + 1,
+        segment_allocations=2,
+    )
 
 
 def trace_with_loader_named(program, path):
@@ -230,42 +265,38 @@ def test_a_callback_may_enqueue(program):
     )
 
 
-def trace_to_success(*command):
-    with record("--", *command, env=pocl_environment()) as recording:
-        recording.wait()
-    assert recording.status == 0
+def unwind(unwinding, how, launched=True, **env):
+    """The program's status is 0 only if it has unwound as it does untraced."""
+    env = pocl_environment() | env
+    if launched:
+        with record("--", unwinding, how, env=env) as recording:
+            recording.send("")
+            recording.wait()
+        return recording
+    with Target([unwinding, how], env=env) as target:
+        target.expect("ready")
+        with record("-p", target.pid) as recording:
+            target.send("")
+            assert target.wait() == 0
     return recording
 
 
 def test_a_callback_may_throw_through_the_call_that_runs_it(unwinding):
-    recording = trace_to_success(unwinding / "plain", "throw")
+    recording = unwind(unwinding, "throw")
     expect_counts(
         recording, ["notifications"], notifications=2, segment_allocations=1, segment_frees=1
     )
 
 
-@pytest.mark.parametrize("importer", ["cancelling", "libcanceller.so"])
-def test_a_thread_that_is_cancelled_in_a_wait_runs_its_destructors(unwinding, importer):
-    if importer == "cancelling":
-        recording = trace_to_success(unwinding / importer, "cancel")
-    else:
-        recording = trace_to_success(unwinding / "plain", "cancel", unwinding / importer)
-    syncs = recording.report["coverage"]["total_host_syncs"]
-    assert syncs["status"] == "partial"
-    assert f"{importer} may call pthread_cancel" in syncs["reason"]
+@pytest.mark.parametrize("launched", [False, True])
+def test_a_native_kernel_may_throw_through_its_enqueue(unwinding, launched):
+    recording = unwind(unwinding, "kernel", launched, POCL_DEVICES="basic")
+    expect_counts(recording, enqueue_begins=1)
+    assert [row["count"] for row in recording.report["kernels"]] == [1]
 
 
-def test_the_plan_of_a_process_withholds_uretprobes_as_a_capture_does(program, unwinding):
-    def reason(target, **env):
-        plan = json.loads(run("probes", "-p", target.pid, "--json", "-", env=env).stdout)
-        gaps = [gap for module in plan["modules"] for gap in module["left_out"]]
-        return " ".join(gap["reason"] for gap in gaps if gap["symbol"] == "clFinish")
-
-    with started(program, LD_PRELOAD=unwinding / "libcanceller.so") as target:
-        assert "libcanceller.so may call pthread_cancel" in reason(target)
-    with started(program) as target:
-        assert reason(target) == ""
-        assert "switched off" in reason(target, TENSORTAP_WITHOUT="uretprobes")
+def test_a_thread_that_is_cancelled_in_a_wait_runs_its_destructors(unwinding):
+    expect_counts(unwind(unwinding, "cancel"))
 
 
 def test_the_last_release_frees(program):
@@ -350,9 +381,12 @@ def test_times_are_those_of_the_profiling_counters(program):
     assert max(errors) <= 1
 
 
-@pytest.mark.parametrize(("before", "status"), [((), "unavailable"), (("start",), "partial")])
-def test_another_vendor_has_counts_but_no_kernel_time(program, before, status):
-    recording = trace(program, "other_vendor", before=before)
+@pytest.mark.parametrize(
+    ("before", "status"), [("find_platforms", "unavailable"), ("start", "partial")]
+)
+def test_another_vendor_has_counts_but_no_kernel_time(program, loader, vendors, before, status):
+    env = vendors(pocl=before == "start") | {"LD_PRELOAD": loader}
+    recording = trace(program, "other_vendor", before=[before], **env)
     expect_counts(
         recording, ["enqueue_ends"], enqueue_begins=ROUNDS, enqueue_ends=ROUNDS, host_syncs=1
     )
@@ -361,8 +395,12 @@ def test_another_vendor_has_counts_but_no_kernel_time(program, before, status):
     assert "device" in recording.report["coverage"]["total_kernel_ns"]["reason"]
 
 
-def test_pipes_and_polling_on_another_vendor(program):
-    recording = trace(program, "other_vendor_polls", before=())
+@pytest.mark.parametrize("launched", [False, True])
+def test_pipes_and_polling_on_another_vendor(program, vendors, launched):
+    if launched:
+        recording = launch(program, "find_platforms", "other_vendor_polls", **vendors())
+    else:
+        recording = trace(program, "other_vendor_polls", before=["find_platforms"], **vendors())
     expect_counts(
         recording, ["enqueue_ends"], enqueue_begins=3, enqueue_ends=2, segment_allocations=1
     )
@@ -402,8 +440,11 @@ def test_clpeak():
     assert kernels(recording) == {"global_bandwidth_v1_local_offset": (20_002, 20_002, False)}
 
 
-def timeline_of(program, folder, scene):
-    with started(program, "start") as target, record("-p", target.pid, "-o", folder / "run.ttap"):
+def timeline_of(program, folder, scene, **env):
+    with (
+        started(program, "start", **env) as target,
+        record("-p", target.pid, "-o", folder / "run.ttap"),
+    ):
         target.ask(scene)
     return Timeline.of(folder / "run.ttap")
 
@@ -428,7 +469,7 @@ def test_the_timeline_has_an_arrow_from_each_launch_to_its_run(program, tmp_path
         assert launch.args["on"] == ran.track and launch.ts < ran.ts
 
 
-def test_the_timeline_shows_no_run_that_was_not_timed(program, tmp_path):
-    timeline = timeline_of(program, tmp_path, "other_vendor")
+def test_the_timeline_shows_no_run_that_was_not_timed(program, vendors, tmp_path):
+    timeline = timeline_of(program, tmp_path, "other_vendor", **vendors(pocl=True))
     assert len(timeline.having("enqueue")) == ROUNDS
     assert not timeline.having("device") and not timeline.arrows

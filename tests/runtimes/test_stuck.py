@@ -90,8 +90,7 @@ def stuck_check(recording):
     return check
 
 
-def test_a_return_probe_does_not_hide_the_caller(target):
-    """It holds the return address for as long as the hang lasts, and so into later runs."""
+def test_a_wait_has_its_caller_in_later_runs_too(target):
     with record("-p", target.pid) as first:
         block(target, "sync")
         time.sleep(SILENT_SECONDS + 0.1)
@@ -104,9 +103,7 @@ def test_a_return_probe_does_not_hide_the_caller(target):
 
     with record("-p", target.pid, env={"TENSORTAP_WITHOUT": "iterators"}) as third:
         pass
-    assert "libpocl" in main_thread(third, target)["site"]
-    assert not stuck_check(third)["checked"]
-    assert "cut short" in stuck_check(third)["reason"]
+    assert main_thread(third, target)["site"] == "await_the_result (stuck)"
     assert "iterator" in third.stderr
 
 

@@ -236,6 +236,11 @@ static void note_lost_arguments(const struct tt_hit *hit, const struct tt_site_h
 	}
 }
 
+static bool is_unfollowed(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	return hook->hook.flags & TT_HOOK_IMPORT && hit->record->unreadable & TT_UNFOLLOWED_JUMP;
+}
+
 static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_site_hook *hook)
 {
 	struct tt_call *call = &hit->thread->calls.items[depth];
@@ -246,6 +251,12 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 		tt_values_read(&call->values, &hook->hook, hit->record);
 		note_lost_arguments(hit, hook);
 	}
+	if (is_unfollowed(hit, hook) && !call->transparent &&
+	    tt_coverage_cover(
+		    hit->process, call->known,
+		    call->known->meaning.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
+		    "a call ended in a jump through a pointer to code that was not probed"))
+		return -ENOMEM;
 	call->cut_short =
 		flags & TT_HOOK_LEAVES && tt_coverage_loses_time(hit->process, call->known);
 	if (!handler_of(call->known)->lingers || !(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)))
@@ -338,7 +349,7 @@ static int leave(const struct tt_hit *hit, const struct tt_site_hook *hook)
 	if (is_marker(hook->known))
 		return pass_marker(hit, hook);
 	/* The true exit will come from the function that is jumped to. */
-	if (hook->hook.flags & TT_HOOK_IMPORT &&
+	if (hook->hook.flags & TT_HOOK_IMPORT && !is_unfollowed(hit, hook) &&
 	    !(tt_coverage_flaws(hit->process, hook->known) & TT_BIT(TT_COVER_UNFOLLOWED)))
 		return 0;
 	matched = return_in_any_thread(hit, hook);

@@ -270,8 +270,10 @@ static void note_wait(const struct tt_hit *hit, const struct tt_call *call)
 int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending,
 		     int (*act)(const struct tt_hit *hit, struct tt_call *call))
 {
-	bool counts =
-		tt_call_succeeded(call, ending) && call->device.driver && !call->device.ignored;
+	/* The device may run an item inside its enqueue, and the item may throw. */
+	bool taken = (ending == TT_CAUGHT || ending == TT_ABANDONED) && call->device.submitted;
+	bool counts = (tt_call_succeeded(call, ending) || taken) && call->device.driver &&
+		      !call->device.ignored;
 	int result = counts ? act(hit, call) : 0;
 
 	if (counts && call->cut_short)

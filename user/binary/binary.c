@@ -137,15 +137,16 @@ int tt_binary_open(int fd, struct tt_binary **binary, struct tt_error *error)
 	return 0;
 }
 
-bool tt_binary_imports(const struct tt_binary *binary, const char *name)
+int tt_binary_find_code(const struct tt_binary *binary, uint64_t offset, uint64_t *address)
 {
-	const struct tt_symbol_table *table = &binary->dynamic_symbols;
-
-	for (size_t i = 0; i < table->count; i++)
-		if (table->symbols[i].st_shndx == SHN_UNDEF &&
-		    !strcmp(tt_symbol_name(table, &table->symbols[i]), name))
-			return true;
-	return false;
+	tt_vector_each(segment, &binary->segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    offset - segment->p_offset >= segment->p_filesz)
+			continue;
+		*address = segment->p_vaddr + offset - segment->p_offset;
+		return 0;
+	}
+	return -ENOENT;
 }
 
 void tt_binary_close(struct tt_binary **binary)

@@ -33,8 +33,8 @@ int tt_binary_find_functions(struct tt_binary *binary, const char *pattern,
 /* The function that the dynamic linker would take from this file for @name, or -ENOENT. */
 int tt_binary_find_export(struct tt_binary *binary, const char *name, uint64_t *address);
 
-/* Whether it asks the dynamic linker for @name. */
-bool tt_binary_imports(const struct tt_binary *binary, const char *name);
+/* Where the code at @offset of the file is loaded, or -ENOENT. */
+int tt_binary_find_code(const struct tt_binary *binary, uint64_t offset, uint64_t *address);
 
 /* Visits the C strings in read-only data that match @pattern. */
 int tt_binary_find_strings(struct tt_binary *binary, const char *pattern, tt_string_visitor *visit,

@@ -4,6 +4,7 @@
 /* What the analysis must know of an instruction, in words that fit any architecture. */
 
 #include "binary/file.h"
+#include "bpf/records.h"
 
 /* A register is a bit, whose number is that of the word in which the kernel saves it. */
 struct tt_architecture {
@@ -13,7 +14,7 @@ struct tt_architecture {
 	uint32_t relative_relocation, symbol_relocation; /* those that make a pointer in data */
 	uint32_t dwarf_stack_pointer;
 	int32_t entry_frame_offset; /* from the stack pointer at entry to the frame's address */
-	uint32_t result_register, stack_register;
+	uint32_t result_register, stack_register, instruction_register;
 };
 
 extern const struct tt_architecture tt_architecture;
@@ -75,9 +76,10 @@ struct tt_effects {
 	enum tt_store store;
 	int64_t store_end; /* the offset just past what is stored */
 
-	uint32_t jump_register; /* where an indirect jump takes its target from */
-	bool adds_registers;	/* as the last step from a table of offsets to a target does */
-	uint64_t fixed_array;	/* a constant that it adds to what may be an index of pointers */
+	struct tt_source source; /* of an indirect jump, or of a move into a whole register */
+	uint32_t jump_register;	 /* where an indirect jump takes its target from */
+	bool adds_registers;	 /* as the last step from a table of offsets to a target does */
+	uint64_t fixed_array;	 /* a constant that it adds to what may be an index of pointers */
 };
 
 bool tt_decode(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction);

@@ -137,6 +137,8 @@ static int add_exit(struct tt_graph *graph, uint32_t index, bool results,
 	if (node->leaves && tt_find_callee(graph->binary, &node->instruction, &callee))
 		return -ENOMEM;
 	exit.import = callee.name;
+	if (node->leaves && !exit.import)
+		exit.jump = tt_describe_jump(graph, index);
 	return tt_vector_push(&sites->exits, exit);
 }
 
@@ -182,8 +184,6 @@ int tt_find_sites(struct tt_binary *binary, uint64_t address, const struct tt_si
 			       "the kernel cannot probe the first instruction, at %#" PRIx64
 			       ", and no other can stand for it",
 			       address);
-	if (tt_graph_effects(&graph, graph.entry).probeable)
-		sites->start = site_at(&graph, graph.entry, 0);
 	if (!needs->exits) {
 		sites->no_exits.message[0] = '\0';
 	} else if (find_exits(&graph, entry, needs->results, sites)) {

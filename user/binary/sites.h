@@ -3,11 +3,10 @@
 
 #include "base/vector.h"
 #include "binary/binary.h"
+#include "binary/jumps.h"
 
 /* The first byte of a site while it is probed. */
 #define TT_BREAKPOINT 0xcc
-
-#define TT_RETURN_ADDRESS_SIZE 8
 
 /* An instruction that is safe to probe. */
 struct tt_site {
@@ -24,9 +23,10 @@ struct tt_site {
 struct tt_exit {
 	struct tt_site site;
 	bool shared; /* it lies in a tail-called function, which other calls reach too */
-	bool leaves; /* it is a tail jump that cannot be followed: the call goes on, unseen */
+	bool leaves; /* it is a tail jump that the file alone does not show the end of */
 	/* Where such a jump goes, if it has a name. It lives as long as the binary. */
 	const char *import;
+	struct tt_jump jump; /* if it has none */
 };
 
 struct tt_site_needs {
@@ -42,7 +42,6 @@ struct tt_site_needs {
  */
 struct tt_function_sites {
 	struct tt_site entry;
-	struct tt_site start; /* the very first instruction; offset 0 if it cannot be probed */
 	TT_VECTOR(struct tt_exit) exits;
 	struct tt_error no_exits; /* why exits that were asked for cannot be given; else empty */
 };

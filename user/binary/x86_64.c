@@ -15,6 +15,7 @@ const struct tt_architecture tt_architecture = {
 	.entry_frame_offset = WORD,
 	.result_register = TT_BIT(10),
 	.stack_register = TT_BIT(19),
+	.instruction_register = TT_BIT(16),
 };
 
 static const ZydisRegister argument_registers[] = {
@@ -371,6 +372,36 @@ static void describe_copy(const struct decoded *decoded, struct tt_effects *effe
 	}
 }
 
+static uint8_t word_of(ZydisRegister name)
+{
+	return ffs((int)(name == ZYDIS_REGISTER_RIP ? tt_architecture.instruction_register
+						    : register_bit(name)));
+}
+
+static struct tt_source source_of(const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *head = &decoded->head;
+	bool moves = head->mnemonic == ZYDIS_MNEMONIC_MOV || head->mnemonic == ZYDIS_MNEMONIC_LEA;
+	const ZydisDecodedOperand *from = &decoded->operands[moves];
+	int64_t offset;
+
+	if ((!moves && head->mnemonic != ZYDIS_MNEMONIC_JMP) || head->operand_width != 64 ||
+	    head->address_width != 64)
+		return (struct tt_source){ 0 };
+	if (from->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return (struct tt_source){ .base = word_of(from->reg.value) };
+	if (from->type != ZYDIS_OPERAND_TYPE_MEMORY || from->mem.segment == ZYDIS_REGISTER_FS ||
+	    from->mem.segment == ZYDIS_REGISTER_GS)
+		return (struct tt_source){ 0 };
+	/* A probe sees the address of the instruction itself, not that of the next. */
+	offset = from->mem.disp.value + (from->mem.base == ZYDIS_REGISTER_RIP ? head->length : 0);
+	return (struct tt_source){ .base = word_of(from->mem.base),
+				   .index = word_of(from->mem.index),
+				   .scale = from->mem.scale,
+				   .loads = from->mem.type != ZYDIS_MEMOP_TYPE_AGEN,
+				   .offset = (int32_t)offset };
+}
+
 struct tt_effects tt_decode_effects(struct tt_bytes code)
 {
 	struct tt_effects effects = { 0 };
@@ -388,6 +419,7 @@ struct tt_effects tt_decode_effects(struct tt_bytes code)
 	}
 	effects.brief = is_brief(&decoded.head);
 	effects.written_registers = written_registers(&decoded);
+	effects.source = source_of(&decoded);
 	describe_copy(&decoded, &effects);
 	for (size_t i = 0; i < TT_ARRAY_SIZE(argument_registers); i++)
 		if (effects.written_registers & register_bit(argument_registers[i]))

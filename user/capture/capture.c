@@ -287,6 +287,14 @@ int tt_capture_set_python(struct tt_capture *capture, uint32_t process,
 		      : bpf_map_delete_elem(map, &process);
 }
 
+void tt_capture_judge_jump(struct tt_capture *capture, const struct tt_jump_key *key,
+			   enum tt_jump_verdict verdict)
+{
+	uint64_t value = verdict;
+
+	bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.jumps), key, &value, BPF_ANY);
+}
+
 void tt_capture_forget_code(struct tt_capture *capture, uint64_t key)
 {
 	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.python_codes), &key);
@@ -312,7 +320,6 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 		.offsets = sites->offsets,
 		.cookies = cookies,
 		.count = sites->count,
-		.on_return = sites->on_return,
 		.semaphores = sites->semaphores,
 	};
 

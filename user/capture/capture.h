@@ -26,9 +26,8 @@ struct tt_site_list {
 	uint16_t *recipes;
 	size_t count;
 	uint32_t first_site;
-	bool on_return;
 	bool switches; /* linking it switches a collector on */
-	bool notifies; /* one of them tells of new libraries */
+	bool notifies; /* they tell of new code */
 	bool ops;      /* they serve ops alone, and were set apart for that */
 };
 
@@ -72,6 +71,10 @@ void tt_capture_watch_cgroup(struct tt_capture *capture, uint64_t id);
 /* Where the Python stacks of @process start; NULL for nowhere. */
 int tt_capture_set_python(struct tt_capture *capture, uint32_t process,
 			  const struct tt_python *python);
+
+/* Tells the probe on a jump what has become of one of its destinations. */
+void tt_capture_judge_jump(struct tt_capture *capture, const struct tt_jump_key *key,
+			   enum tt_jump_verdict verdict);
 
 /* Has the code object copied again when a stack next holds it. */
 void tt_capture_forget_code(struct tt_capture *capture, uint64_t key);

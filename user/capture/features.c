@@ -3,16 +3,9 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "capture/uprobes.h"
-
-#define SYSCALL_URETPROBE 335
 
 static int load_calling(enum bpf_func_id helper, uint32_t flags)
 {
@@ -42,50 +35,6 @@ static bool has_uprobe_multi(int program)
 		return false;
 	uprobes.pid = -1;
 	return tt_uprobes_link(program, &uprobes) == -EINVAL;
-}
-
-static void leave_quietly(int number)
-{
-	(void)number;
-	_exit(0);
-}
-
-/* Makes the uretprobe system call in a child, and returns the errno; 0 if the kernel took it. */
-static int try_return_call(bool filtered)
-{
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYSCALL_URETPROBE, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EXDEV),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = { TT_ARRAY_SIZE(filter), filter };
-	pid_t child = fork();
-	int status;
-
-	if (!child) {
-		signal(SIGILL, leave_quietly);
-		if (filtered && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-				 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)))
-			_exit(EXDEV);
-		_exit(syscall(SYSCALL_URETPROBE) < 0 ? errno : 0);
-	}
-	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 || !WIFEXITED(status))
-		return EXDEV;
-	return WEXITSTATUS(status);
-}
-
-/*
- * From 6.11 a uretprobe makes the target issue a system call, and until 6.14 seccomp saw it.
- * It is safe where a filter does not see that call, or where there is no such call.
- */
-bool tt_feature_has_safe_return_probes(void)
-{
-	if (!tt_feature_is_allowed("uretprobes"))
-		return false;
-	if (try_return_call(true) != EXDEV)
-		return true;
-	return prctl(PR_GET_SECCOMP) <= 0 && try_return_call(false) == ENOSYS;
 }
 
 /* Moves @list to its next name, and returns the length of that. */
@@ -131,6 +80,5 @@ int tt_features_probe(struct tt_features *features)
 		return plain;
 	features->uprobe_multi = tt_feature_is_allowed("uprobe_multi") && has_uprobe_multi(plain);
 	features->sleepable_uprobes = tt_feature_is_allowed("sleepable") && sleepable >= 0;
-	features->safe_return_probes = tt_feature_has_safe_return_probes();
 	return 0;
 }

@@ -7,7 +7,6 @@
 struct tt_features {
 	bool uprobe_multi;
 	bool sleepable_uprobes;
-	bool safe_return_probes; /* no seccomp filter can punish a target for one */
 };
 
 /*
@@ -15,9 +14,6 @@ struct tt_features {
  * TENSORTAP_WITHOUT names counts as absent.
  */
 int tt_features_probe(struct tt_features *features);
-
-/* That one feature, which can be tried without privileges. */
-bool tt_feature_has_safe_return_probes(void);
 
 /* False if TENSORTAP_WITHOUT names it. */
 bool tt_feature_is_allowed(const char *feature);

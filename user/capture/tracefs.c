@@ -195,10 +195,9 @@ static int define(const struct tt_tracefs *tracefs, struct event *event,
 
 	for (size_t i = 0; i < uprobes->count; i++)
 		if (dprintf(tracefs->definitions,
-			    "%c:" GROUP "%u/e%u /proc/self/fd/%d:%#" PRIx64 "(%#" PRIx64
+			    "p:" GROUP "%u/e%u /proc/self/fd/%d:%#" PRIx64 "(%#" PRIx64
 			    ") cookie=\\%#" PRIx64 "\n",
-			    uprobes->on_return ? 'r' : 'p', tracefs->group, event->name,
-			    uprobes->file, uprobes->offsets[i],
+			    tracefs->group, event->name, uprobes->file, uprobes->offsets[i],
 			    uprobes->semaphores ? uprobes->semaphores[i] : 0,
 			    uprobes->cookies[i]) < 0)
 			return -errno;

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#define LINK_ON_RETURN 1 /* BPF_F_UPROBE_MULTI_RETURN */
-
 /* BPF_LINK_CREATE's attributes for uprobe_multi, which libbpf learnt only in 1.3. */
 struct link_attributes {
 	uint32_t program, target, attach_type, link_flags;
@@ -25,7 +23,6 @@ int tt_uprobes_link(int program, const struct tt_uprobes *uprobes)
 		.reference_counters = (uintptr_t)uprobes->semaphores,
 		.cookies = (uintptr_t)uprobes->cookies,
 		.count = uprobes->count,
-		.flags = uprobes->on_return ? LINK_ON_RETURN : 0,
 		.pid = uprobes->pid,
 	};
 	long link;

@@ -14,7 +14,6 @@ struct tt_uprobes {
 	const uint64_t *offsets;
 	const uint64_t *cookies;
 	size_t count;
-	bool on_return;
 	const uint64_t *semaphores; /* offsets too, or 0; may be NULL */
 };
 

@@ -32,8 +32,9 @@ static int plan_file(const void *context, int file, tt_answer *answer, struct tt
 	const struct tt_plan_request *request = context;
 	struct tt_plan plan = { 0 };
 	struct tt_binary *binary;
-	int result = request->pack ? tt_plan_make(file, request, &plan, error)
-				   : tt_binary_open(file, &binary, error);
+	int result = request->pack || request->destinations.count
+			     ? tt_plan_make(file, request, &plan, error)
+			     : tt_binary_open(file, &binary, error);
 
 	return result ?: tt_plan_write(&plan, answer);
 }
@@ -55,24 +56,4 @@ int tt_plan_confined(int fd, const struct tt_plan_request *request, struct tt_pl
 	if (result == -ENOMEM)
 		return tt_out_of_memory(error);
 	return result ? tt_fail(error, result, "its plan is unsound or too large") : 0;
-}
-
-static int refuse_importer(const void *name, int file, tt_answer *answer, struct tt_error *error)
-{
-	struct tt_binary *binary;
-	int result = tt_binary_open(file, &binary, error);
-
-	(void)answer;
-	if (result)
-		return result == -ENOEXEC ? 0 : result;
-	return tt_binary_imports(binary, name) ? -EEXIST : 0;
-}
-
-bool tt_may_import_confined(int fd, const char *name)
-{
-	struct tt_sandbox_job job = { refuse_importer, name, fd, limits, &stop };
-	tt_cleanup(tt_answer_clear) tt_answer answer = { 0 };
-	struct tt_error ignored;
-
-	return tt_sandbox_run(&job, &answer, &ignored);
 }

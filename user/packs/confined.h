@@ -5,13 +5,10 @@
 
 /*
  * As tt_plan_make(), but the file is parsed in a sandbox: the only way for a target's file.
- * A request without a pack only checks that the file is one that could be planned.
+ * A request for nothing only checks that the file is one that could be planned.
  */
 int tt_plan_confined(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
 		     struct tt_error *error);
-
-/* As tt_binary_imports(), in a sandbox. True in doubt; false for what is no ELF file. */
-bool tt_may_import_confined(int fd, const char *name);
 
 /* Soon after @fd has become readable, this thread's plans fail. It is borrowed; -1 for none. */
 void tt_plan_heed_stop(int fd);

@@ -42,8 +42,9 @@ int tt_draft_add_gap(struct tt_draft *draft, enum tt_gap_kind kind, const char *
 }
 
 static int add_point(struct tt_draft *draft, const struct tt_site *site, uint32_t flags,
-		     const char *import)
+		     const struct tt_exit *followed)
 {
+	const char *import = followed ? followed->import : NULL;
 	struct tt_plan_point point = { .offset = site->offset,
 				       .depth = (int32_t)site->depth,
 				       .flags = flags,
@@ -56,6 +57,8 @@ static int add_point(struct tt_draft *draft, const struct tt_site *site, uint32_
 	if (number < 0)
 		return number;
 	point.import = number;
+	if (followed)
+		point.jump = followed->jump;
 	tt_vector_last(&draft->plan->functions)->point_count++;
 	return tt_vector_push(&draft->plan->points, point);
 }
@@ -77,18 +80,29 @@ static bool loses_sight(const struct tt_probe *probe, const struct tt_exit *exit
 	       (tt_event_rules[probe->meaning.event].span && !is_brief(exit->import));
 }
 
+static const struct tt_pack *pack_of(const struct tt_draft *draft)
+{
+	return &draft->request->catalog->packs.items[draft->probe->meaning.pack];
+}
+
+static bool can_follow(const struct tt_draft *draft, const struct tt_exit *exit)
+{
+	if (exit->import)
+		return !draft->request->import;
+	return tt_jump_is_readable(&exit->jump) && !pack_of(draft)->ends_at_jumps;
+}
+
 static int add_exits(struct tt_draft *draft, const char *symbol,
 		     const struct tt_function_sites *sites)
 {
-	const char *hazard = tt_plan_hazard(draft->request);
 	bool flawed = false;
 
 	tt_vector_each(exit, &sites->exits) {
 		bool lost = loses_sight(draft->probe, exit);
-		bool follow = lost && exit->import && !draft->request->import;
+		bool follow = lost && can_follow(draft, exit);
 		uint32_t flags = TT_HOOK_EXIT | (exit->leaves ? TT_HOOK_LEAVES : 0) |
 				 (follow ? TT_HOOK_IMPORT : 0);
-		int result = add_point(draft, &exit->site, flags, follow ? exit->import : NULL);
+		int result = add_point(draft, &exit->site, flags, follow ? exit : NULL);
 
 		if (result)
 			return result;
@@ -96,11 +110,10 @@ static int add_exits(struct tt_draft *draft, const char *symbol,
 	}
 	if (!flawed)
 		return 0;
-	return tt_draft_add_gap(
-		draft, draft->probe->meaning.late ? TT_GAP_FLAW : TT_GAP_UNTIMED, symbol,
-		"it can end in a jump through a pointer, after which its %s unseen%s%s",
-		draft->probe->meaning.late ? "result is" : "time is",
-		hazard ? "; uretprobes are not used, as " : "", hazard ?: "");
+	return tt_draft_add_gap(draft, draft->probe->meaning.late ? TT_GAP_FLAW : TT_GAP_UNTIMED,
+				symbol,
+				"it can end in a jump through a pointer, after which its %s unseen",
+				draft->probe->meaning.late ? "result is" : "time is");
 }
 
 static uint32_t entry_flags(const struct tt_draft *draft, const struct tt_function_sites *sites)
@@ -125,43 +138,14 @@ static struct tt_site_needs needs_of(const struct tt_probe *probe)
 	return needs;
 }
 
-/* A uretprobe is far cheaper than a single step, but a call that waits may be unwound. */
-static bool is_dear(const struct tt_probe *probe, const struct tt_exit *exit)
-{
-	return !exit->site.emulated && probe->never_waits;
-}
-
-static bool wants_return_probe(const struct tt_draft *draft, const struct tt_function_sites *sites)
-{
-	if (!draft->request->pack->never_throws || draft->request->no_return_probes)
-		return false;
-	tt_vector_each(exit, &sites->exits)
-		if (loses_sight(draft->probe, exit) || is_dear(draft->probe, exit))
-			return true;
-	return *sites->no_exits.message;
-}
-
-/* A uretprobe is armed where the return address tops the stack, and fires after the return. */
-static int add_return_probe(struct tt_draft *draft, const struct tt_function_sites *sites,
-			    uint32_t flags)
-{
-	const struct tt_site *armed =
-		sites->entry.depth || sites->entry.anchor ? &sites->start : &sites->entry;
-	struct tt_site returned = { .offset = armed->offset,
-				    .depth = (uint32_t)-TT_RETURN_ADDRESS_SIZE,
-				    .emulated = true };
-
-	return add_point(draft, armed, flags | TT_HOOK_ENTRY | TT_HOOK_TAIL_CALLS, NULL)
-		       ?: add_point(draft, &returned, TT_HOOK_EXIT | TT_HOOK_RETURN_PROBE, NULL);
-}
-
 int tt_draft_add_function(struct tt_draft *draft, const struct tt_symbol *symbol, const char *name)
 {
 	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites = { 0 };
 	struct tt_site_needs needs = needs_of(draft->probe);
 	int symbol_number = tt_draft_intern(draft, symbol->name);
 	int name_number = *name ? tt_draft_intern(draft, name) : 0;
-	const tt_strings *per_thread = &draft->request->pack->thread_stream_symbols;
+	const tt_strings *per_thread = &pack_of(draft)->thread_stream_symbols;
+	bool exits_only = draft->request->import || draft->request->destinations.count;
 	uint32_t flags = tt_strings_match(per_thread, symbol->name) ? TT_HOOK_THREAD_STREAM : 0;
 	struct tt_plan *plan = draft->plan;
 	struct tt_plan_function function = { .probe = tt_draft_probe(draft),
@@ -169,7 +153,6 @@ int tt_draft_add_function(struct tt_draft *draft, const struct tt_symbol *symbol
 					     .name = name_number,
 					     .first_point = plan->points.count };
 	struct tt_error cause;
-	bool return_probe;
 	int result;
 
 	if (symbol_number < 0 || name_number < 0)
@@ -179,20 +162,16 @@ int tt_draft_add_function(struct tt_draft *draft, const struct tt_symbol *symbol
 		return result;
 	if (result)
 		return tt_draft_add_gap(draft, TT_GAP_FLAW, symbol->name, "%s", cause.message);
-	return_probe = wants_return_probe(draft, &sites) && sites.start.offset;
-	if (*sites.no_exits.message && !return_probe) {
+	if (*sites.no_exits.message) {
 		result = tt_draft_add_gap(draft, TT_GAP_FLAW, symbol->name,
 					  "its exits cannot be probed: %s", sites.no_exits.message);
 		/* An allocation can be counted without its identity. Half a span is no use. */
-		if (result || draft->probe->meaning.event != TT_EVENT_ALLOC ||
-		    draft->request->import)
+		if (result || draft->probe->meaning.event != TT_EVENT_ALLOC || exits_only)
 			return result;
 	}
 	if (tt_vector_push(&plan->functions, function))
 		return -ENOMEM;
-	if (return_probe)
-		return add_return_probe(draft, &sites, flags);
-	if (!draft->request->import)
+	if (!exits_only)
 		result = add_point(draft, &sites.entry, flags | entry_flags(draft, &sites), NULL);
 	return result ?: add_exits(draft, symbol->name, &sites);
 }

@@ -184,7 +184,7 @@ enum tt_hook_flag {
 	TT_HOOK_LEAVES = TT_BIT(3),	/* the exit is a jump away: the call is not quite over */
 	TT_HOOK_IMPORT = TT_BIT(4), /* and the function jumped to may have exit hooks of its own */
 	TT_HOOK_ATTACHMENT = TT_BIT(5),	   /* the record's attachment is this hook's */
-	TT_HOOK_RETURN_PROBE = TT_BIT(6),  /* the exit is a uretprobe */
+	TT_HOOK_RETURN_PROBE = TT_BIT(6),  /* only in traces of version 1 */
 	TT_HOOK_THREAD_STREAM = TT_BIT(7), /* in this function, stream 0 is the thread's own */
 };
 

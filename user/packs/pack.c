@@ -13,7 +13,7 @@
 #define REQUIRED_KEYS "name modules probes "
 #define OTHER_KEYS                                                                               \
 	"format_version detect uses complete helper metadata_ops ignored_ops coverage defaults " \
-	"python_packages thread_stream_symbols never_throws "
+	"python_packages thread_stream_symbols ends_at_jumps never_throws "
 #define STATUSES "exact inferred partial unavailable "
 
 static int read_version(const struct tt_document *document)
@@ -101,7 +101,7 @@ static int read_header(const struct tt_document *document, const struct tt_catal
 	result = read_lists(document, pack);
 	if (result)
 		return result;
-	if (tt_document_flag(document, root, "never_throws", &pack->never_throws) ||
+	if (tt_document_flag(document, root, "ends_at_jumps", &pack->ends_at_jumps) ||
 	    tt_document_flag(document, root, "helper", &pack->helper) ||
 	    tt_document_flag(document, root, "complete", complete))
 		return -EINVAL;
@@ -130,10 +130,6 @@ static int read_header(const struct tt_document *document, const struct tt_catal
 				"\"uses\" names \"%s\", which is neither a built-in pack, such as "
 				"\"os\", nor one given before this",
 				*used);
-	if (pack->never_throws && !pack->builtin)
-		return tt_document_fail(document, tt_member(root, "never_throws"),
-					"only a built-in pack may say \"never_throws\": a mistake "
-					"there would abort the target");
 	pack->name = name;
 	return 0;
 }

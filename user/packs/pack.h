@@ -55,7 +55,6 @@ struct tt_probe {
 	bool optional;
 	bool tail_callee; /* it stands on the function that its symbol ends by jumping to */
 	bool innermost;	  /* it calls no other probed function of its kind */
-	bool never_waits; /* nor runs a callback, so a uretprobe may serve just to save time */
 	bool needs_exit;
 
 	struct tt_meaning meaning;
@@ -81,8 +80,8 @@ struct tt_pack {
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_remark) remarks;
 	bool builtin;
-	bool never_throws; /* so a uretprobe may serve where exits cannot be probed */
-	bool helper;	   /* no runtime: it is attached only for a pack that uses it */
+	bool ends_at_jumps; /* its calls are not followed through a pointer */
+	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
 	uint32_t first_probe, probe_count;
 	struct cJSON *document;
 };

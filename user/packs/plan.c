@@ -237,6 +237,22 @@ static int plan_import(struct tt_draft *draft)
 	return tt_draft_add_function(draft, &symbol, "");
 }
 
+static int plan_destination(struct tt_draft *draft, const struct tt_plan_destination *destination)
+{
+	struct tt_plan *plan = draft->plan;
+	size_t functions = plan->functions.count, gaps = plan->gaps.count;
+	struct tt_symbol symbol = { .name = "a function that is jumped to" };
+	int result;
+
+	draft->probe = &draft->request->catalog->probes.items[destination->probe];
+	if (tt_binary_find_code(draft->binary, destination->offset, &symbol.address))
+		return 0;
+	result = tt_draft_add_function(draft, &symbol, "");
+	if (!result && plan->functions.count > functions && plan->gaps.count == gaps)
+		tt_vector_last(&plan->functions)->destination = destination->offset;
+	return result;
+}
+
 int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
 		 struct tt_error *error)
 {
@@ -245,7 +261,10 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 
 	if (result)
 		return result;
-	result = request->import ? plan_import(&planner.draft) : plan_pack(&planner);
+	tt_vector_each(destination, &request->destinations)
+		result = result ?: plan_destination(&planner.draft, destination);
+	if (request->pack)
+		result = request->import ? plan_import(&planner.draft) : plan_pack(&planner);
 	tt_map_clear(&planner.claims);
 	tt_classes_free(&planner.landmarks.classes);
 	tt_binary_close(&planner.draft.binary);

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "binary/binary.h"
+#include "binary/jumps.h"
 #include "packs/pack.h"
 
 /* One place to probe, for one function. Strings are numbers in the plan's names. */
@@ -15,6 +16,7 @@ struct tt_plan_point {
 	bool emulated;
 	uint8_t condition;	/* of a branch that counts only when it goes one way; else 0 */
 	uint8_t anchor, result; /* as in struct tt_site */
+	struct tt_jump jump;	/* of an exit through a pointer that is to be followed */
 };
 
 struct tt_plan_function {
@@ -22,7 +24,8 @@ struct tt_plan_function {
 	uint32_t symbol;
 	uint32_t name;
 	uint32_t first_point, point_count; /* the entry, then the exits */
-	uint32_t arguments; /* of a static probe, each site of which is a function here */
+	uint32_t arguments;   /* of a static probe, each site of which is a function here */
+	uint64_t destination; /* its offset, if it is one and all its exits are here; else 0 */
 };
 
 enum tt_gap_kind {
@@ -55,23 +58,27 @@ struct tt_plan {
 	TT_VECTOR(struct tt_plan_entry) entries;
 };
 
+/* A function to which those of @probe jump through a pointer, by its offset in the file. */
+struct tt_plan_destination {
+	uint64_t offset;
+	uint64_t probe;
+};
+
+typedef TT_VECTOR(struct tt_plan_destination) tt_plan_destinations;
+
 struct tt_plan_request {
 	const struct tt_catalog *catalog;
 	const struct tt_pack *pack;
 	struct tt_module_name module;
 	enum tt_ops ops;
-	const char *no_return_probes; /* why one could harm this target; else NULL */
 
 	/* If set, plan only the exits of this export, to which a function of @probe tail-jumps. */
 	const char *import;
 	uint32_t probe;
-};
 
-/* Why the pack must do without uretprobes; NULL if it may have them, or never would. */
-static inline const char *tt_plan_hazard(const struct tt_plan_request *request)
-{
-	return request->pack->never_throws ? request->no_return_probes : NULL;
-}
+	/* If there are any, plan only their exits. That takes no pack. */
+	tt_plan_destinations destinations;
+};
 
 /* Reads the file behind @fd. The caller clears @plan, also after a failure. */
 int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *plan,

@@ -291,7 +291,6 @@ int tt_probe_read(const struct tt_document *document, const cJSON *object, struc
 ?: tt_document_flag(document, object, "optional", &probe->optional)
 ?: read_flags(document, object, &probe->meaning)
 		?: tt_document_flag(document, object, "tail_callee", &probe->tail_callee)
-		?: tt_document_flag(document, object, "never_waits", &probe->never_waits)
 		?: tt_document_flag(document, object, "innermost", &probe->innermost)
 		?: read_operands(document, object, probe)
 		?: read_name(document, object, probe) ?: read_node(document, object, probe)

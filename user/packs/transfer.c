@@ -8,7 +8,7 @@
 /* Whether a hook has an attachment is for the wiring to say. */
 #define PLANNED_FLAGS                                                                          \
 	(TT_HOOK_ENTRY | TT_HOOK_EXIT | TT_HOOK_TAIL_CALLS | TT_HOOK_LEAVES | TT_HOOK_IMPORT | \
-	 TT_HOOK_RETURN_PROBE | TT_HOOK_THREAD_STREAM)
+	 TT_HOOK_THREAD_STREAM)
 
 struct reader {
 	const char *rest;
@@ -98,6 +98,9 @@ static bool is_probe(const struct reader *reader, uint32_t number)
 {
 	const struct tt_plan_request *request = reader->request;
 
+	tt_vector_each(destination, &request->destinations)
+		if (destination->probe == number)
+			return true;
 	if (request->import)
 		return number == request->probe;
 	return request->pack && number - request->pack->first_probe < request->pack->probe_count;
@@ -109,13 +112,19 @@ static bool is_bool(const void *byte)
 	return *(const uint8_t *)byte <= 1;
 }
 
+static bool is_sound_jump(const struct tt_jump *jump)
+{
+	return jump->source.base <= TT_SAVED_REGISTERS &&
+	       jump->source.index <= TT_SAVED_REGISTERS && jump->loads <= TT_MAX_JUMP_LOADS &&
+	       jump->data_size <= TT_MAX_DISPATCHER_DATA;
+}
+
 static bool is_sound_point(const struct reader *reader, const struct tt_probe *probe,
 			   const struct tt_plan_point *point)
 {
 	const struct tt_plan_request *request = reader->request;
 
-	if (point->flags & TT_HOOK_RETURN_PROBE &&
-	    (request->no_return_probes || !request->pack->never_throws))
+	if (!is_sound_jump(&point->jump))
 		return false;
 	if ((point->semaphore && !probe->usdt) || (point->import && request->import))
 		return false;

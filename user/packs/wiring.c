@@ -9,17 +9,11 @@ struct use {
 	const char *arguments; /* of a static probe; else NULL */
 };
 
-static bool on_return(const struct tt_plan_point *point)
-{
-	return point->flags & TT_HOOK_RETURN_PROBE;
-}
-
 static int compare_uses(const void *first, const void *second)
 {
 	const struct use *a = first, *b = second;
-	int order = TT_COMPARE(on_return(a->point), on_return(b->point));
+	int order = TT_COMPARE(a->point->offset, b->point->offset);
 
-	order = order ?: TT_COMPARE(a->point->offset, b->point->offset);
 	order = order ?: TT_COMPARE(a->point->condition, b->point->condition);
 	order = order ?: TT_COMPARE(a->function->probe, b->function->probe);
 	return order ?: TT_COMPARE(a->point->flags, b->point->flags);
@@ -30,7 +24,7 @@ static int compare_sites(const void *first, const void *second)
 	const struct tt_wired_site *a = first, *b = second;
 	int order = TT_COMPARE(a->switches, b->switches);
 
-	order = order ?: TT_COMPARE(b->on_return, a->on_return);
+	order = order ?: TT_COMPARE(a->recipe.notifies, b->recipe.notifies);
 	order = order ?: TT_COMPARE(a->enters, b->enters);
 	return order ?: TT_COMPARE(a->offset, b->offset);
 }
@@ -129,7 +123,6 @@ static void wire_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
 		return;
 	*(meaning->event == TT_EVENT_ALLOC ? &recipe->made : &recipe->freed) = slot + 1;
 	recipe->tier = meaning->tier;
-	recipe->returned = !!(hook->flags & TT_HOOK_RETURN_PROBE);
 }
 
 static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe *probe,
@@ -163,22 +156,24 @@ static int wire(struct tt_wiring *wiring, const struct tt_catalog *catalog, cons
 {
 	const struct tt_plan_point *point = use->point;
 	struct tt_wired_site *site = wiring->sites.count ? tt_vector_last(&wiring->sites) : NULL;
-	struct tt_wired_hook wired = { .name = point->flags & TT_HOOK_ENTRY ? use->function->name
-									    : 0 };
+	struct tt_wired_hook wired = {
+		.name = point->flags & TT_HOOK_ENTRY ? use->function->name : 0,
+		.point = point,
+	};
 
-	if (!site || site->offset != point->offset || site->on_return != on_return(point) ||
-	    site->recipe.condition != point->condition) {
+	if (!site || site->offset != point->offset || site->recipe.condition != point->condition) {
 		site = tt_vector_add(&wiring->sites);
 		if (!site)
 			return -ENOMEM;
 		site->offset = point->offset;
 		site->emulated = point->emulated;
-		site->on_return = on_return(point);
 		site->first_hook = wiring->hooks.count;
 		site->recipe.depth = point->depth;
 		site->recipe.anchor = point->anchor;
 		site->recipe.condition = point->condition;
 	}
+	if (tt_jump_is_readable(&point->jump))
+		site->recipe.jump = point->jump.source;
 	site->enters |= point->flags & TT_HOOK_ENTRY;
 	site->switches |= catalog->probes.items[use->function->probe].switches;
 	site->semaphore = site->semaphore ?: point->semaphore;

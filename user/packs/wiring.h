@@ -6,6 +6,7 @@
 struct tt_wired_hook {
 	struct tt_hook hook;
 	uint32_t name; /* in the plan's names */
+	const struct tt_plan_point *point;
 };
 
 /* One instruction, or one way of a branch, with all that a hit reads and all that it means. */
@@ -13,8 +14,7 @@ struct tt_wired_site {
 	uint64_t offset;
 	bool emulated;
 	bool enters;
-	bool on_return; /* a uretprobe, which needs a link of another kind */
-	bool switches;	/* so does this, which is linked last and closed first */
+	bool switches; /* it needs a link of its own, which is made last and closed first */
 	uint64_t semaphore;
 	uint32_t first_hook, hook_count;
 	struct tt_recipe recipe;

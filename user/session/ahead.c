@@ -74,8 +74,8 @@ void tt_ahead_prune(struct tt_tracer *tracer, const struct tt_map *tracees,
 
 /*
  * The model's look at the file of @link, if that link may go ahead. A helper pack's would count
- * libc's calls in a process that has no runtime, a collector must not be switched on unawares, a
- * uretprobe needs a look at the process's own files first, and names from tables must be in the
+ * libc's calls in a process that has no runtime, a collector must not be switched on unawares,
+ * where jumps lead is for the process itself to show, and names from tables must be in the
  * trace before the records that use them.
  */
 static const struct tt_file_seen *worth_linking(const struct tt_catalog *catalog,
@@ -85,10 +85,10 @@ static const struct tt_file_seen *worth_linking(const struct tt_catalog *catalog
 	const struct tt_plan *plan = &link->module->plan;
 	size_t pack;
 
-	if (!plan->functions.count || plan->entries.count)
+	if (!plan->functions.count || plan->entries.count || link->module->of_destinations)
 		return NULL;
 	tt_vector_each(sites, &link->module->lists)
-		if (sites->switches || sites->on_return)
+		if (sites->switches)
 			return NULL;
 	pack = catalog->probes.items[plan->functions.items[0].probe].meaning.pack;
 	tt_vector_each(seen, &model->files)

@@ -27,19 +27,6 @@ static void free_copy(struct copy **copy)
 	tt_free(copy);
 }
 
-/* A uretprobe holds a return address until its call returns, also if its tracer is long gone. */
-static void restore_returns(struct copy *copy, const struct tt_inspection *seen)
-{
-	for (size_t i = 0; i < TT_MAX_HELD_RETURNS && seen->returns[i].slot; i++) {
-		uint64_t offset = seen->returns[i].slot - copy->native.start;
-		size_t size = copy->native.size, word = sizeof(seen->trampoline);
-
-		if (offset < size && size - offset >= word &&
-		    !memcmp(copy->bytes + offset, &seen->trampoline, word))
-			memcpy(copy->bytes + offset, &seen->returns[i].address, word);
-	}
-}
-
 /* Fails with -EAGAIN if the thread has run. To be blocked again, it must have left a CPU. */
 static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct copy *copy)
 {
@@ -58,7 +45,6 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 		.bytes = copy->bytes,
 		.size = tt_thread_read_memory(tid, rest.stack_pointer, copy->bytes, STACK_SIZE),
 	};
-	restore_returns(copy, &seen);
 	if (process->python && seen.thread_pointer &&
 	    tt_python_walk(process->python, tid, seen.thread_pointer, &copy->python))
 		return -ENOMEM;

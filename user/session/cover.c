@@ -123,14 +123,6 @@ static int cover_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const c
 		     gap->kind == TT_GAP_FLAW ? TT_COVER_FLAWED : TT_COVER_UNTIMED, reason.message);
 }
 
-static bool has_return_probe(const struct tt_plan *plan, const struct tt_plan_function *function)
-{
-	for (size_t i = 0; i < function->point_count; i++)
-		if (plan->points.items[function->first_point + i].flags & TT_HOOK_RETURN_PROBE)
-			return true;
-	return false;
-}
-
 static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 			const struct tt_plan *plan)
 {
@@ -156,8 +148,6 @@ int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	int result = cover_tables(tracer, tracee, plan);
 
 	tt_vector_each(function, &plan->functions) {
-		if (!result && has_return_probe(plan, function))
-			result = cover(tracer, tracee, function->probe, TT_COVER_RETURN_PROBED, "");
 		if (function > plan->functions.items && function[-1].probe == function->probe)
 			continue;
 		tracee->probes.items[function->probe] |= TT_PROBE_FOUND;
@@ -200,6 +190,18 @@ int tt_cover_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 		    (function == plan->functions.items || function[-1].probe != function->probe))
 			result = cover(tracer, tracee, function->probe, TT_COVER_FLAWED, reason);
 	return result;
+}
+
+int tt_cover_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		  const char *where)
+{
+	const struct tt_probe *jumping = probe_at(tracer, probe);
+	struct tt_error reason;
+
+	tt_error_set(&reason, "%s ends in a jump through a pointer to %s",
+		     jumping->symbols.items[0], where);
+	return cover(tracer, tracee, probe,
+		     jumping->meaning.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED, reason.message);
 }
 
 int tt_cover_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tracee)

@@ -26,6 +26,10 @@ int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
 int tt_cover_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 		  const struct tt_module *module, const char *reason);
 
+/* A call of @probe has jumped through a pointer, to @where its end cannot be seen. */
+int tt_cover_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		  const char *where);
+
 /* It has a collector, which a budget leaves switched off. */
 int tt_cover_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tracee);
 

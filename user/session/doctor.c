@@ -5,7 +5,6 @@
 #include <linux/capability.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -161,16 +160,6 @@ static void check_features(struct tt_doctor *doctor, const struct tt_features *f
 		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "page faults", "use Linux 6.0 or later",
 			       "probes cannot read memory that is not paged in, so names may be "
 			       "missed");
-	if (features->safe_return_probes)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "uretprobes", NULL, "safe under seccomp");
-	else
-		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "uretprobes",
-			       prctl(PR_GET_SECCOMP) > 0
-				       ? "run tensortap without a seccomp filter, or on Linux 6.14 "
-					 "or later"
-				       : "use Linux 6.14 or later, or 6.12.14 or later",
-			       "not used, since seccomp might kill a target for one: the results "
-			       "of some driver calls are unseen");
 }
 
 static void check_kernel(struct tt_doctor *doctor, bool may_try)

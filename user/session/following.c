@@ -9,6 +9,7 @@
 #include "session/arrivals.h"
 #include "session/cover.h"
 #include "session/family.h"
+#include "session/jumps.h"
 #include "session/roster.h"
 #include "session/scan.h"
 #include "target/process.h"
@@ -74,6 +75,16 @@ static int catch_up(struct tt_family *family, struct tt_tracee *tracee, bool hel
 	return result ? tt_fail(error, result, "cannot follow a child: %s", strerror(-result)) : 0;
 }
 
+static int inherit_jumps(struct tt_family *family, const struct tt_notice *notice,
+			 struct tt_tracee *child)
+{
+	const struct tt_tracee *parent = tt_map_find(&family->tracees, notice->parent);
+
+	if (!parent || !child || notice->flags & TT_NOTICE_BORROWED_MEMORY)
+		return 0;
+	return tt_jumps_inherit(child, parent);
+}
+
 /*
  * A forked child inherits its parent's breakpoints and pays for each, though nothing listens.
  * Closing a link of its own makes the kernel take them out.
@@ -88,7 +99,9 @@ static int free_child(struct tt_family *family, const struct tt_notice *notice,
 	if (!family->attached || (notice->flags & TT_NOTICE_BORROWED_MEMORY))
 		return 0;
 	child.pidfd = tt_process_open(child.pid, NULL);
-	result = child.pidfd < 0 ? 0 : tt_tracee_scan(family->tracer, &child, 0, error);
+	result = inherit_jumps(family, notice, &child) ? tt_out_of_memory(error) : 0;
+	if (!result && child.pidfd >= 0)
+		result = tt_tracee_scan(family->tracer, &child, 0, error);
 	tt_tracee_clear(family->tracer, &child);
 	return result;
 }
@@ -115,7 +128,8 @@ static int on_fork(struct tt_family *family, const struct tt_notice *notice)
 		return 0;
 	if (child && (result = bury_at_once(family, child)))
 		return result;
-	return tt_family_add_noticed(family, notice, fields);
+	result = tt_family_add_noticed(family, notice, fields);
+	return result ?: inherit_jumps(family, notice, tt_map_find(&family->tracees, notice->pid));
 }
 
 /* The notice comes from whoever moved it, and so bears another's name and parent. */
@@ -143,6 +157,11 @@ static int on_notice(struct tt_family *family, const struct tt_notice *notice, b
 	if (notice->kind == TT_NOTICE_LEADER_EXIT) {
 		tracee->leaderless = true;
 		return tt_cover_leaderless(family->tracer, tracee, false);
+	}
+	if (notice->kind == TT_NOTICE_JUMP) {
+		tracee->changed_at = tracee->changed_at ?: held ? 0 : notice->time;
+		return tt_jumps_note(family->tracer, tracee, notice->jump.site,
+				     notice->jump.address);
 	}
 	if (!held) {
 		tracee->changed_at = tracee->changed_at ?: notice->time;

@@ -19,15 +19,15 @@ static struct tt_site_list *list_for(struct tt_module *module, const struct tt_w
 {
 	struct tt_site_list *list = module->lists.count ? tt_vector_last(&module->lists) : NULL;
 
-	if (list && list->on_return == site->on_return && list->switches == site->switches &&
+	if (list && list->switches == site->switches && list->notifies == site->recipe.notifies &&
 	    list->ops == ops)
 		return list;
 	list = tt_vector_add(&module->lists);
 	if (!list)
 		return NULL;
 	list->first_site = number;
-	list->on_return = site->on_return;
 	list->switches = site->switches;
+	list->notifies = site->recipe.notifies;
 	list->ops = ops;
 	list->semaphores = calloc(wiring->sites.count, sizeof(*list->semaphores));
 	list->offsets = calloc(wiring->sites.count, sizeof(*list->offsets));
@@ -45,7 +45,6 @@ static int publish_site(struct tt_modules *modules, struct tt_module *module,
 
 	if (recipe < 0)
 		return recipe;
-	list->notifies |= site->recipe.notifies;
 	list->offsets[list->count] = site->offset;
 	list->semaphores[list->count] = site->semaphore;
 	list->recipes[list->count++] = recipe;
@@ -55,6 +54,11 @@ static int publish_site(struct tt_modules *modules, struct tt_module *module,
 		item.hook = wired->hook;
 		result = tt_sink_put(modules->sink, TT_ITEM_HOOK, &item,
 				     tt_names_text(&module->plan.names, wired->name));
+		if (!result && tt_jump_is_readable(&wired->point->jump))
+			result = tt_vector_push(&module->jumps,
+						(struct tt_module_jump){ item.site,
+									 item.hook.meaning,
+									 wired->point });
 	}
 	return result;
 }
@@ -95,6 +99,7 @@ static void clear_lists(struct tt_module *module)
 		free(list->recipes);
 	}
 	tt_vector_clear(&module->lists);
+	tt_vector_clear(&module->jumps);
 }
 
 static int make_linkable(struct tt_modules *modules, struct tt_module *module,
@@ -114,6 +119,7 @@ static int make_linkable(struct tt_modules *modules, struct tt_module *module,
 static int build(struct tt_modules *modules, struct tt_module *module, int file,
 		 const struct tt_plan_request *request)
 {
+	module->of_destinations = request->destinations.count;
 	if (tt_plan_confined(file, request, &module->plan, &module->failure)) {
 		tt_plan_clear(&module->plan);
 		return 0;
@@ -121,20 +127,31 @@ static int build(struct tt_modules *modules, struct tt_module *module, int file,
 	return make_linkable(modules, module, request->catalog);
 }
 
+static int intern(struct tt_modules *modules, const void *key, size_t size)
+{
+	if (modules->keys.by_number.count == MAX_PLANS)
+		return (int)tt_names_find(&modules->keys, key, size) ?: -EDQUOT;
+	return tt_names_add(&modules->keys, key, size);
+}
+
 /* A file that is rewritten in place must not inherit the sites of its old content. */
 static int key_of(struct tt_modules *modules, int file, const struct tt_plan_request *request)
 {
+	const tt_plan_destinations *wanted = &request->destinations;
+	int list = wanted->count
+			   ? intern(modules, wanted->items, wanted->count * sizeof(*wanted->items))
+			   : 0;
 	struct stat status;
 	char key[1024];
 
+	if (list < 0)
+		return list;
 	if (fstat(file, &status))
 		return -errno;
-	snprintf(key, sizeof(key), "%s %s %u %d %s %s %s", tt_content_key_of(&status).text,
-		 request->pack->name, request->probe, request->module.executable,
-		 request->module.file, request->import ?: "", tt_plan_hazard(request) ?: "");
-	if (modules->keys.by_number.count == MAX_PLANS)
-		return (int)tt_names_find(&modules->keys, key, strlen(key)) ?: -EDQUOT;
-	return tt_names_add(&modules->keys, key, strlen(key));
+	snprintf(key, sizeof(key), "%s %d %s %u %d %s %s", tt_content_key_of(&status).text, list,
+		 request->pack ? request->pack->name : "", request->probe,
+		 request->module.executable, request->module.file, request->import ?: "");
+	return intern(modules, key, strlen(key));
 }
 
 int tt_modules_get(struct tt_modules *modules, int file, const struct tt_plan_request *request,
@@ -166,5 +183,4 @@ void tt_modules_clear(struct tt_modules *modules)
 	}
 	tt_map_clear(&modules->by_key);
 	tt_names_clear(&modules->keys);
-	tt_cancelling_clear(&modules->cancelling);
 }

@@ -4,13 +4,20 @@
 #include "base/map.h"
 #include "capture/capture.h"
 #include "packs/plan.h"
-#include "session/uretprobes.h"
+
+/* An exit through a pointer that is to be followed, for one of the probes at its site. */
+struct tt_module_jump {
+	uint32_t site, probe;
+	const struct tt_plan_point *point;
+};
 
 /* One plan for one file, with its sites numbered and explained to the trace: ready to link. */
 struct tt_module {
 	struct tt_plan plan;
-	TT_VECTOR(struct tt_site_list) lists; /* one for each link, in the order of linking */
-	struct tt_error failure;	      /* why there is no plan; else empty */
+	TT_VECTOR(struct tt_site_list) lists;	/* one for each link, in the order of linking */
+	TT_VECTOR(struct tt_module_jump) jumps; /* by site */
+	bool of_destinations;	 /* it has only the exits of functions that are jumped to */
+	struct tt_error failure; /* why there is no plan; else empty */
 };
 
 /* Planning is slow, so every process and every capture of a session shares these. */
@@ -19,10 +26,9 @@ struct tt_modules {
 	const struct tt_sink *sink;
 	struct tt_names keys;
 	struct tt_map by_key;
-	struct tt_cancelling cancelling;
 	uint32_t site_count;
 	size_t linked_sites; /* of all processes, dormant ones too */
-	bool ops_apart; /* the sites of ops get links of their own, so that they can be shed */
+	bool ops_apart;	     /* the sites of ops get links of their own, so that they can be shed */
 };
 
 /* A file that defeats the planner is a module with a failure, not an error. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "session/cover.h"
+#include "session/jumps.h"
 #include "session/shedding.h"
 #include "target/mappings.h"
 
@@ -15,6 +16,9 @@
 /* Linking takes 10 us or more a site. A file with more than this waits for the smaller ones. */
 #define FEW_SITES 256
 
+/* The purpose of a look at a file for the destinations of jumps. */
+#define FOR_DESTINATIONS UINT64_MAX
+
 #define TOO_MANY_PLANS "a process cannot be probed in full: too many different files were seen"
 
 struct scan {
@@ -23,7 +27,6 @@ struct scan {
 	uint64_t blind_since;
 	tt_mappings mappings;
 	bool small_only;
-	struct tt_error no_return_probes; /* why not; else empty */
 };
 
 static struct tt_file_seen look_at(const struct tt_mapping *mapping, int file, uint64_t purpose)
@@ -237,39 +240,13 @@ static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 					  const struct tt_mapping *mapping)
 {
 	const struct tt_loop_options *options = &scan->tracer->options;
-	const char *hazard = scan->no_return_probes.message;
 
 	return (struct tt_plan_request){
 		.catalog = options->catalog,
 		.pack = &options->catalog->packs.items[pack],
 		.module = { mapping->file, mapping->executable },
 		.ops = options->ops,
-		.no_return_probes = *hazard ? hazard : NULL,
 	};
-}
-
-/* Their files are then planned anew. */
-static void drop_return_probes(struct scan *scan)
-{
-	for (size_t i = 0; i < scan->tracee->links.count;) {
-		const struct tt_link *link = &scan->tracee->links.items[i++];
-
-		if (!link->sites->on_return)
-			continue;
-		drop_file(scan, link->device, link->inode);
-		i = 0;
-	}
-}
-
-/* At each look, since any library that comes may change the answer. */
-static void judge_return_probes(struct scan *scan)
-{
-	struct tt_tracer *tracer = scan->tracer;
-
-	if (tt_uretprobes_barred(tt_capture_features(tracer->capture)->safe_return_probes,
-				 &tracer->modules.cancelling, tracer->options.catalog,
-				 scan->tracee->pid, &scan->mappings, &scan->no_return_probes))
-		drop_return_probes(scan);
 }
 
 static int attach_pack(struct scan *scan, size_t pack)
@@ -306,6 +283,25 @@ static int attach_import(struct scan *scan, size_t index)
 	return result;
 }
 
+/* These need no word on coverage: each jump that is taken says whether it was followed. */
+static int attach_destinations(void *context, const struct tt_mapping *mapping,
+			       const struct tt_plan_request *request)
+{
+	struct scan *scan = context;
+	struct tt_tracee *tracee = scan->tracee;
+	tt_autoclose int file = tt_mapping_open(tracee->pid, mapping);
+	const struct tt_module *module;
+	struct tt_error cause;
+	int result = 0;
+
+	if (file < 0)
+		return 0;
+	if (!has_seen(tracee, mapping, FOR_DESTINATIONS))
+		result = tt_vector_push(&tracee->files, look_at(mapping, file, FOR_DESTINATIONS));
+	result = result ?: tt_modules_get(&scan->tracer->modules, file, request, &module);
+	return result ?: link_module(scan, mapping, file, module, &cause);
+}
+
 static int attach_packs(struct scan *scan, bool small_only)
 {
 	const struct tt_catalog *catalog = scan->tracer->options.catalog;
@@ -333,6 +329,9 @@ static int attach_all(struct scan *scan)
 	int result =
 		(scan->blind_since ? attach_packs(scan, true) : 0) ?: attach_packs(scan, false);
 
+	result = result
+			 ?: tt_jumps_follow(scan->tracer, scan->tracee, &scan->mappings,
+					    attach_destinations, scan);
 	for (size_t i = 0; !result && i < scan->tracee->imports.count; i++)
 		result = attach_import(scan, i);
 	return result;
@@ -396,7 +395,6 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 			return tt_cover_unreadable(tracer, tracee, result);
 		}
 		drop_stale_files(&scan);
-		judge_return_probes(&scan);
 		links = tracee->links.count;
 		result = learn_code(tracer, tracee, &scan.mappings)
 				 ?: tt_shedding_wake(tracer, tracee, &scan.mappings, blind_since);

@@ -3,9 +3,7 @@
 
 #include <fcntl.h>
 
-#include "capture/features.h"
 #include "packs/confined.h"
-#include "session/uretprobes.h"
 #include "target/mappings.h"
 #include "target/process.h"
 
@@ -96,11 +94,9 @@ int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog
 {
 	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
-	tt_cleanup(tt_cancelling_clear) struct tt_cancelling cancelling = { 0 };
 	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
 	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
 	tt_pack_set runtimes = 0, helpers;
-	struct tt_error hazard;
 
 	if (!result && tt_process_is_leaderless(pid, pidfd))
 		return tt_fail(
@@ -113,9 +109,6 @@ int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog
 				    &(struct tt_module_name){ mapping->file, mapping->executable },
 				    false);
 	helpers = tt_catalog_helpers(catalog, runtimes);
-	if (tt_uretprobes_barred(tt_feature_has_safe_return_probes(), &cancelling, catalog, pid,
-				 &mappings, &hazard))
-		surveyor.request.no_return_probes = hazard.message;
 	tt_vector_each(mapping, &mappings)
 		result = result ?: add_mapping(&surveyor, pid, mapping, helpers);
 	return result;

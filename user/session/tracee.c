@@ -106,6 +106,7 @@ void tt_tracee_clear(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		tt_capture_set_python(tracer->capture, tracee->number, NULL);
 	tt_vector_clear(&tracee->closing);
 	tt_vector_clear(&tracee->probes);
+	tt_vector_clear(&tracee->destinations);
 	tt_map_clear(&tracee->arrivals);
 	tt_controller_clear(&tracee->cpu);
 	tt_close(&tracee->pidfd);

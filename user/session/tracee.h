@@ -67,6 +67,20 @@ struct tt_import {
 	bool followed, reported;
 };
 
+/* All zeros for code of no file. */
+struct tt_code_place {
+	uint64_t device, inode, offset;
+};
+
+/* Where the jump through a pointer at a site leads, or may lead: see jumps.h. */
+struct tt_destination {
+	uint64_t address;
+	uint32_t site;
+	bool taken; /* by a thread, so it is no mere guess */
+	bool judged, followed;
+	struct tt_code_place place; /* when it was judged */
+};
+
 enum tt_probe_state {
 	TT_PROBE_EXPECTED = TT_BIT(0), /* a module that should have it is loaded */
 	TT_PROBE_FOUND = TT_BIT(1),
@@ -107,6 +121,7 @@ struct tt_tracee {
 	TT_VECTOR(struct tt_link) links;
 	TT_VECTOR(struct tt_link_ahead) ahead;
 	TT_VECTOR(struct tt_import) imports;
+	TT_VECTOR(struct tt_destination) destinations;
 	TT_VECTOR(uint8_t) probes; /* enum tt_probe_state, for each of the catalog's */
 };
 

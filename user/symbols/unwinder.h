@@ -42,7 +42,7 @@ void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *ca
 		       uint32_t process, pid_t pid, const tt_mappings *mappings);
 void tt_unwinder_forget(struct tt_unwinder *unwinder, uint32_t process);
 
-/* The stack ends at code of no file, such as a uretprobe's trampoline, or where the copy does. */
+/* The stack ends at code of no file, such as generated code, or where the copy does. */
 void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_snapshot *snapshot,
 	       struct tt_native_stack *stack);
 

@@ -98,6 +98,14 @@ bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end)
 	return !lstat(path, &status);
 }
 
+const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t address)
+{
+	tt_vector_each(mapping, mappings)
+		if (address >= mapping->start && address < mapping->end)
+			return mapping;
+	return NULL;
+}
+
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping)
 {
 	char path[96];

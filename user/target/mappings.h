@@ -24,6 +24,9 @@ void tt_mappings_clear(tt_mappings *mappings);
 /* Whether some file is mapped at just these addresses. */
 bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end);
 
+/* NULL if none holds @address. */
+const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t address);
+
 /* Opens the very file that is mapped, in whatever namespace. Fails with -ENOENT once unmapped. */
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping);
 

@@ -2,10 +2,10 @@
 /* Unwinds through calls of the OpenCL loader. Its status is 0 if that went as it should. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 
@@ -24,13 +24,12 @@ static void *wait_for_ever(void *)
 }
 
 /* However early it is cancelled, the thread's first chance to notice is the wait in clFinish(). */
-static bool cancelling_unlocks(const char *library)
+static bool cancelling_unlocks()
 {
-	auto cancel = (int (*)(pthread_t))dlsym(dlopen(library, RTLD_NOW), "cancel_thread");
 	pthread_t thread;
 
-	return !pthread_create(&thread, nullptr, wait_for_ever, nullptr) && !cancel(thread) &&
-	       !pthread_join(thread, nullptr) && lock.try_lock();
+	return !pthread_create(&thread, nullptr, wait_for_ever, nullptr) &&
+	       !pthread_cancel(thread) && !pthread_join(thread, nullptr) && lock.try_lock();
 }
 
 template <typename Call> static bool throws(Call call)
@@ -59,7 +58,18 @@ static bool callbacks_throw()
 	       throws([&] { clReleaseMemObject(buffer); });
 }
 
-/* Usage: unwinding throw | cancel [LIBRARY] */
+/* With POCL_DEVICES=basic, the function runs inside the call that enqueues it. */
+static bool kernel_throws()
+{
+	auto kernel = [](void *) { throw 1; };
+
+	return throws([&] {
+		clEnqueueNativeKernel(queue, kernel, nullptr, 0, 0, nullptr, nullptr, 0, nullptr,
+				      nullptr);
+	});
+}
+
+/* Usage: unwinding throw | kernel | cancel. It waits for a line first. */
 int main(int, char **words)
 {
 	cl_platform_id platform;
@@ -69,6 +79,11 @@ int main(int, char **words)
 	clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, nullptr);
 	context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
 	queue = clCreateCommandQueue(context, device, 0, nullptr);
+	puts("ready");
+	fflush(stdout);
+	getchar();
 	/* PoCL is left with locks held, so its own cleanup must not run. */
-	_exit(!(strcmp(words[1], "throw") ? cancelling_unlocks(words[2]) : callbacks_throw()));
+	if (!strcmp(words[1], "kernel"))
+		_exit(!kernel_throws());
+	_exit(!(strcmp(words[1], "throw") ? cancelling_unlocks() : callbacks_throw()));
 }

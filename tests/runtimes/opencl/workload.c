@@ -3,7 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl_icd.h>
+#include <CL/cl.h>
 #include <err.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -27,6 +27,8 @@ static const char *source = "kernel void spin(global uint *data, uint turns) {"
 static const size_t one = 1, origin[3];
 static const cl_image_format rgba8 = { CL_RGBA, CL_UNSIGNED_INT8 };
 
+static cl_platform_id platform;
+static void *object;
 static cl_device_id device;
 static cl_context context;
 static cl_program program;
@@ -350,56 +352,36 @@ static void busy(void)
 	MUST(!pthread_create(&thread, NULL, churn, second));
 }
 
-/* To the loader, another vendor's object is a pointer to that vendor's table of functions. */
-static cl_icd_dispatch vendor, *objects[4] = { &vendor, &vendor, &vendor, &vendor };
-
-static cl_int succeed(void)
+/* The platform of vendor.c stands for each of that vendor's objects. */
+static void find_platforms(void)
 {
-	return CL_SUCCESS;
+	cl_platform_id platforms[2];
+	cl_uint count;
+	char name[64];
+
+	OK(clGetPlatformIDs(2, platforms, &count));
+	for (cl_uint i = 0; i < count; i++) {
+		OK(clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof(name), name, NULL));
+		if (strcmp(name, "other") != 0)
+			platform = platforms[i];
+		else
+			object = platforms[i];
+	}
 }
 
 static void other_vendor(void)
 {
-	void *object = objects;
-
-	vendor.clEnqueueNDRangeKernel = (void *)succeed;
-	vendor.clFinish = (void *)succeed;
 	for (int i = 0; i < ROUNDS; i++)
 		launch(object, object, NULL, NULL);
 	OK(clFinish(object));
 }
 
-static void *make_object(void)
-{
-	return &objects[0];
-}
-
-static cl_int enqueue_task(void *queue, void *kernel, cl_uint count, void *list, void **event)
-{
-	static size_t made;
-
-	(void)queue, (void)kernel, (void)count, (void)list;
-	*event = &objects[++made];
-	return CL_SUCCESS;
-}
-
-static cl_int only_second_is_done(void *event, cl_uint what, size_t size, cl_int *status)
-{
-	(void)what, (void)size;
-	*status = event == &objects[2] ? CL_COMPLETE : CL_RUNNING;
-	return CL_SUCCESS;
-}
-
 /* What PoCL cannot show: pipes, and ends that only a query reveals. */
 static void other_vendor_polls(void)
 {
-	void *object = make_object();
 	cl_event events[3];
 	cl_int status;
 
-	vendor.clCreatePipe = (void *)make_object;
-	vendor.clEnqueueTask = (void *)enqueue_task;
-	vendor.clGetEventInfo = (void *)only_second_is_done;
 	MUST(clCreatePipe(object, 0, 12, 100, NULL, NULL));
 	for (int i = 0; i < 3; i++)
 		OK(clEnqueueTask(object, object, 0, NULL, &events[i]));
@@ -411,9 +393,8 @@ static void other_vendor_polls(void)
 static void start(void)
 {
 	cl_uint turns = 10000000;
-	cl_platform_id platform;
 
-	OK(clGetPlatformIDs(1, &platform, NULL));
+	find_platforms();
 	OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL));
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
 	program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
@@ -443,7 +424,7 @@ static const struct {
 	SCENE(callbacks),	SCENE(references), SCENE(images),	SCENE(shared_memory),
 	SCENE(shapes_and_maps), SCENE(failures),   SCENE(hold),		SCENE(resume),
 	SCENE(timed),		SCENE(busy),	   SCENE(other_vendor), SCENE(other_vendor_polls),
-	SCENE(chained),		SCENE(layers),	   SCENE(views),
+	SCENE(chained),		SCENE(layers),	   SCENE(views),	SCENE(find_platforms),
 };
 
 int main(void)

@@ -199,6 +199,18 @@ Test(memory, a_jump_to_an_import_ends_the_call_only_if_it_is_unfollowed)
 	expect_requests(.allocs = 2, .live = 1, .bytes = 10, .nameless_allocs = 1);
 }
 
+Test(memory, an_unfollowed_jump_ends_the_call_and_voids_the_proof)
+{
+	enter("alloc", INNER, 20);
+	hit("alloc", TT_HOOK_EXIT | TT_HOOK_LEAVES | TT_HOOK_IMPORT, INNER, .unfollowed = true);
+	allocate(A, 10);
+	release(A);
+	release(A);
+	expect_requests(.allocs = 2, .frees = 2, .nameless_allocs = 1, .pre_window = 1,
+			.unproven = 1);
+	cr_expect_eq(finish()->coverage[TT_FIELD_ALLOCATIONS].status, TT_PARTIAL);
+}
+
 Test(memory, a_false_condition_is_transparent)
 {
 	enter("large_alloc", OUTER, 10);

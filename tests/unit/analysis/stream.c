@@ -305,6 +305,7 @@ void play(const struct hit *hit)
 	record->count = 4;
 	record->attached = hit->name ? strlen(hit->name) : 0;
 	record->unreadable = hit->name ? 0 : TT_UNREADABLE_ATTACHMENT;
+	record->unreadable |= hit->unfollowed ? TT_UNFOLLOWED_JUMP : 0;
 	for (unsigned int slot = 0; slot < 4; slot++) {
 		uint64_t value = slot < 3 ? hit->arguments[slot] : hit->result;
 

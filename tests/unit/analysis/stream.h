@@ -38,6 +38,7 @@ struct hit {
 	uint64_t result;
 	const char *name;   /* the attachment */
 	const char *shared; /* another function whose exit this site is, too */
+	bool unfollowed;
 };
 
 /* A new analysis with process 1, all probed; stream_open() also begins a capture at time 1000. */

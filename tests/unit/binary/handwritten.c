@@ -235,3 +235,26 @@ Test(binary_sites, doubtful_code_gets_its_first_instruction_and_a_reason)
 			  sites.no_exits.message);
 	}
 }
+
+/* Counted from 1, struct pt_regs has rax, rsi and rdi as its words 11, 14 and 15. */
+Test(binary_sites, a_jump_through_a_pointer_tells_where_that_is)
+{
+	struct tt_exit exit = only_exit("through_getter", true);
+	struct tt_jump jump = exit.jump;
+
+	expect_site(exit.site, "through_getter.exit", 0, false);
+	cr_expect(jump.source.base == 11 && jump.source.loads && jump.source.offset == 24);
+	cr_expect(jump.loads == 2 && jump.offsets[1] == 24 && !jump.data_size);
+	cr_expect_eq(exit.site.offset + jump.root + jump.offsets[0],
+		     address_by_nm(PATH, "the_table") + 16);
+
+	jump = only_exit("through_object", true).jump;
+	cr_expect(jump.data_size && jump.offsets[0] == 0x178);
+
+	jump = only_exit("through_array", true).jump;
+	cr_expect(jump.source.base == 15 && jump.source.index == 14 && jump.source.scale == 8);
+	cr_expect(!jump.loads && !jump.data_size);
+
+	jump = only_exit("through_thread", true).jump;
+	cr_expect(!tt_jump_is_readable(&jump));
+}

@@ -37,7 +37,8 @@ static uint32_t name(const char *stem, int number)
 
 static void add_function(uint32_t probe, uint32_t symbol)
 {
-	struct tt_plan_function function = { probe, symbol, symbol, plan.points.count, 0, 0 };
+	struct tt_plan_function function = { probe, symbol, symbol,
+					     .first_point = plan.points.count };
 
 	cr_assert_eq(tt_vector_push(&plan.functions, function), 0);
 }

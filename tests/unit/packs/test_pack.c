@@ -48,6 +48,15 @@ Test(pack, slips_of_json_are_named)
 	expect_fault("{'name': 'rt'^", "ends too early");
 }
 
+Test(pack, the_keys_for_return_probes_are_still_taken)
+{
+	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
+
+	add_pack(&catalog, "{'name': 'rt', 'modules': 'a', 'never_throws': true, 'probes': "
+			   "[{'symbol': 'run', 'event': 'op', 'never_waits': true}]}");
+	cr_expect(!catalog.packs.items[0].ends_at_jumps && catalog.probes.items[0].needs_exit);
+}
+
 Test(pack, too_deep_a_nesting_is_named)
 {
 	char text[2 * 1001 + 1] = "";
