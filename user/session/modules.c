@@ -4,11 +4,15 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "packs/confined.h"
 #include "packs/wiring.h"
 
 #define MAX_PLANS 16384
+
+/* A file can make its parser fail as a short host would, so the tries of one plan have a limit. */
+#define MAX_WASTED_NS (5 * TT_SECOND)
 
 /* Those of some forty copies of a large runtime. Each container has a copy of its own. */
 #define MAX_IDLE_SITES (1 << 18)
@@ -107,24 +111,53 @@ static int make_linkable(struct tt_modules *modules, struct tt_module *module,
 {
 	int result = publish(modules, module, catalog);
 
-	if (result != -E2BIG && result != -EBADMSG)
-		return result;
+	if (!result)
+		return 0;
 	clear_lists(module);
-	tt_error_set(&module->failure, "%s",
-		     result == -E2BIG ? "the session has no room for more probes"
-				      : "its plan is unsound");
-	return 0;
+	if (result == -E2BIG)
+		return tt_fail(&module->failure, result, "the session has no room for more probes");
+	return tt_fail(&module->failure, result, "%s",
+		       result == -EBADMSG ? "its plan is unsound" : strerror(-result));
+}
+
+/* Whether the cause can lie in the host's state, and not in the file. */
+static bool may_pass(int failure)
+{
+	switch (-failure) {
+	case EAGAIN:
+	case ECHILD: /* as when the kernel kills the parser for memory */
+	case EINTR:
+	case EIO:
+	case EMFILE:
+	case ENFILE:
+	case ENOBUFS:
+	case ENOMEM:
+	case ESRCH:
+	case ESTALE:
+		return true;
+	default:
+		return false;
+	}
 }
 
 static int build(struct tt_modules *modules, struct tt_module *module, int file,
 		 const struct tt_plan_request *request)
 {
+	uint64_t start = tt_now();
+	int unplanned, result;
+
 	module->of_destinations = request->destinations.count;
-	if (tt_plan_confined(file, request, &module->plan, &module->failure)) {
-		tt_plan_clear(&module->plan);
+	*module->failure.message = '\0';
+	unplanned = tt_plan_confined(file, request, &module->plan, &module->failure);
+	result = unplanned ?: make_linkable(modules, module, request->catalog);
+	module->try_again = false;
+	if (!result)
 		return 0;
-	}
-	return make_linkable(modules, module, request->catalog);
+	module->wasted_ns += tt_now() - start;
+	module->try_again = may_pass(result) && module->wasted_ns < MAX_WASTED_NS;
+	if (unplanned || module->try_again)
+		tt_plan_clear(&module->plan);
+	return unplanned || result == -E2BIG || result == -EBADMSG ? 0 : result;
 }
 
 static int intern(struct tt_modules *modules, const void *key, size_t size)
@@ -162,8 +195,8 @@ int tt_modules_get(struct tt_modules *modules, int file, const struct tt_plan_re
 
 	if (key < 0)
 		return key;
-	*out = tt_map_find(&modules->by_key, key);
-	if (*out)
+	*out = module = tt_map_find(&modules->by_key, key);
+	if (module && !module->try_again)
 		return 0;
 	*out = module = tt_map_obtain(&modules->by_key, key, sizeof(*module));
 	return module ? build(modules, module, file, request) : -ENOMEM;

@@ -18,6 +18,8 @@ struct tt_module {
 	TT_VECTOR(struct tt_module_jump) jumps; /* by site */
 	bool of_destinations;	 /* it has only the exits of functions that are jumped to */
 	struct tt_error failure; /* why there is no plan; else empty */
+	bool try_again;		 /* that may have passed when the plan is next asked for */
+	uint64_t wasted_ns;	 /* in the tries that failed */
 };
 
 /* Planning is slow, so every process and every capture of a session shares these. */
