@@ -227,13 +227,18 @@ def test_a_dear_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
     assert "budget" not in recording.report
 
 
-def test_the_warning_advises_only_what_a_recorder_can_take(driver):
+@pytest.mark.parametrize(
+    ("options", "env"),
+    [(["--last", "1s"], {}), ([], {"CUDA_INJECTION64_PATH": "as --device-timing sets it"})],
+    ids=["recorder", "device timing"],
+)
+def test_the_warning_advises_no_budget_where_one_is_refused(driver, options, env):
     def warned():
         driver.work("dear", 10 * ROUNDS)
         recording.drain()
         return WARNING in recording.stderr
 
-    with trace(driver, EXAMPLE_PACK, "--last", "1s") as recording:
+    with trace(driver, EXAMPLE_PACK, *options, env=env) as recording:
         eventually(warned, "the warning has come")
     assert "--ops none" in recording.stderr and "--max-overhead" not in recording.stderr
 

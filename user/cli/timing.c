@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "target/command.h"
-
-#define VARIABLE "CUDA_INJECTION64_PATH"
+#include "trace/collector.h"
 
 /* From the program's folder: in a build, and once installed or unpacked. */
 static const char *const places[] = { ".", "../lib/tensortap" };
@@ -30,7 +29,7 @@ static bool find_collector(char path[PATH_MAX])
 
 int tt_timing_prepare(struct tt_error *error)
 {
-	const char *taken = getenv(VARIABLE);
+	const char *taken = getenv(TT_COLLECTOR_VARIABLE);
 	char path[PATH_MAX];
 
 	if (!find_collector(path))
@@ -40,12 +39,13 @@ int tt_timing_prepare(struct tt_error *error)
 			       "toolkit and run 'make CUDA_HOME=FOLDER'");
 	if (taken && *taken && strcmp(basename(taken), TT_COLLECTOR_NAME) != 0)
 		return tt_fail(error, -EBUSY,
-			       "--device-timing: " VARIABLE " names another tool, %s", taken);
+			       "--device-timing: " TT_COLLECTOR_VARIABLE " names another tool, %s",
+			       taken);
 	/* The driver would pass over it in silence. */
 	if (!tt_command_can_read(path))
 		return tt_fail(error, -EACCES,
 			       "--device-timing: the command's user cannot read %s; install "
 			       "tensortap where everyone can",
 			       path);
-	return setenv(VARIABLE, path, 1) ? tt_out_of_memory(error) : 0;
+	return setenv(TT_COLLECTOR_VARIABLE, path, 1) ? tt_out_of_memory(error) : 0;
 }

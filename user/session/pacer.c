@@ -194,7 +194,7 @@ static const char *remedy(const struct tt_tracer *tracer)
 {
 	bool has_ops = tracer->options.ops != TT_OPS_NONE;
 
-	if (tracer->options.recorder.last_ns)
+	if (tracer->options.recorder.last_ns || getenv(TT_COLLECTOR_VARIABLE))
 		return has_ops ? "trace less with --ops none" : "keep the capture short";
 	return has_ops ? "limit that with --max-overhead 2%, or trace less with --ops none"
 		       : "limit that with --max-overhead 2%";

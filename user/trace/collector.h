@@ -8,6 +8,9 @@
 /* A process has a live collector if it has this thread. A forked child has only the library. */
 #define TT_COLLECTOR_THREAD "tensortap-timer"
 
+/* Has the driver load it. --device-timing sets this in tensortap, for the command to inherit. */
+#define TT_COLLECTOR_VARIABLE "CUDA_INJECTION64_PATH"
+
 enum tt_collector_state {
 	TT_COLLECTOR_IDLE,
 
