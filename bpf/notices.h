@@ -43,7 +43,8 @@ static __always_inline __u64 notify_change(enum tt_notice_kind kind, __u32 proce
 								   : TT_RECORD_CHANGE };
 	__u64 time = notify(kind, local_pid(current_task()), flags);
 
-	if (!process || !window_open)
+	/* Also while a budget has the window shut: growth is judged by when code was loaded. */
+	if (!process)
 		return time;
 	stamp(&record, process);
 	record.time = time;

@@ -218,6 +218,8 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 	if (!ledger->sampled) {
 		ledger->start = sample->time;
 		ledger->first_losses = analysis->losses;
+	} else if (process->last_hit > ledger->end || !analysis->capturing) {
+		ledger->active_ns += sample->time - ledger->end;
 	}
 	if (analysis->keeps_tallies && sample->time - ledger->start > MONITOR_MEMORY)
 		ledger->start = sample->time - MONITOR_MEMORY;
@@ -307,6 +309,13 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 		row->pairing[tier] = tt_coverage_while_seen(process, tt_tier_fields[tier].pairing);
 }
 
+/* A leak stops when the requests do. So does a slow import, but no request runs meanwhile. */
+static bool served_until_idle(const struct tt_ledger *ledger, const struct tt_ledger_row *row)
+{
+	return row->ends_idle && tt_ledger_is_serving(row) &&
+	       ledger->active_ns >= (row->busy.end_ns - row->busy.start_ns) / 2;
+}
+
 /* False if none of its lines is known. */
 static bool make_row(const struct tt_process *process, const struct account *account,
 		     struct tt_ledger_row *row)
@@ -333,8 +342,7 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 		line->slope = tt_series_slope(series);
 		line->peak_rise = tt_series_peak_rise(series, row->busy);
 		line->rise = tt_series_rise(series, settled);
-		/* A leak stops when the requests do. */
-		if (!line->rise && row->ends_idle && tt_ledger_is_serving(row))
+		if (!line->rise && served_until_idle(&process->ledger, row))
 			line->rise = tt_series_rise(series, served);
 	}
 	return known;

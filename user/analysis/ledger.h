@@ -20,6 +20,7 @@ struct tt_ledger {
 	/* The process's, as of the last sample; 0 for none in the window. */
 	uint64_t loaded_at, started_at, first_hit, last_hit;
 	uint64_t paused_at; /* the last time that it was, or 0 */
+	uint64_t active_ns; /* between samples with a hit or a pause in between */
 	bool lost_events;
 	bool sampled;
 	bool has_mappings; /* its segments are libc's, and no pool */

@@ -50,7 +50,7 @@ static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set r
 	return tt_tallies_string(tallies, names);
 }
 
-/* The kernel is asked, and not the trace, which has no samples from a pause. */
+/* The kernel is asked, and not the trace, whose last sample may be old. */
 static bool read_kernel(struct tt_tracee *tracee, uint64_t now, struct tt_tally *tally)
 {
 	struct tt_listing *listing = &tracee->listing;

@@ -152,8 +152,8 @@ static bool is_watching(const struct tt_loop *loop)
 
 static int sample_residents(struct tt_loop *loop, bool edge, struct tt_error *error)
 {
-	return is_watching(loop) ? analysis_failed(tt_residents_sample(&loop->family, edge), error)
-				 : 0;
+	return loop->capturing ? analysis_failed(tt_residents_sample(&loop->family, edge), error)
+			       : 0;
 }
 
 int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
@@ -343,7 +343,9 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 		return loop->family.attached ? tt_family_detach(&loop->family, error) : 0;
 	loop->capturing = false;
 	tt_hold_enable(loop->family.hold, false);
-	closed = tt_pacer_is_paused(&loop->pacer) ? 0 : shut_window(loop, error);
+	closed = tt_pacer_is_paused(&loop->pacer)
+			 ? analysis_failed(tt_residents_sample(&loop->family, true), error)
+			 : shut_window(loop, error);
 	closed = analysis_failed(tt_pacer_finish(&loop->pacer), error) ?: closed;
 	tt_native_confess(&loop->tracer);
 	detached = tt_family_detach(&loop->family, error);

@@ -5,6 +5,7 @@
 
 /*
  * Puts the RSS of each process into the trace, if that is due or the window is at an @edge.
- * Breakpoints copy the pages that they are in, so both edges must be sampled with the probes on.
+ * Breakpoints copy the pages that they are in, so the first edge must be sampled with the probes
+ * on. A budget's pauses are sampled too, since a leak goes on in them.
  */
 int tt_residents_sample(struct tt_family *family, bool edge);

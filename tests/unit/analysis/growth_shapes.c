@@ -309,3 +309,15 @@ Test(growth_shapes, wild_noise_seldom_passes_for_growth)
 	}
 	cr_assert_leq(findings, 2);
 }
+
+Test(growth_shapes, a_slow_import_between_two_requests_is_no_growth)
+{
+	stream_open();
+	for (int tick = 0; tick < 80; tick++, stream.time += TICK) {
+		if (tick == 1 || tick == 45)
+			work();
+		server.mapped = server.resident = TT_MIN(tick, 45) * 3 * MIB;
+		sample();
+	}
+	cr_assert_eq(finish()->findings.count, 0);
+}
