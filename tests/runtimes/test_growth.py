@@ -1,17 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The memory ledger and its findings on real runtimes. The truth is each workload's design."""
 
+import contextlib
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from harness import Target, record, require_root
+from metrics import Server
 from runtimes import runtime, torch_environment
 from test_onnxruntime import Onnx
 
 MIB = 1 << 20
 WORKLOAD = Path(__file__).with_name("growth_workload.py")
+SERVERS = Path(__file__).with_name("growth_servers.py")
+LEAKS = ["bursts", "then_idle", "graphs_then_idle", "beside_sawtooth", "after_import"]
+LEAKS += ["with_child", "beside_cache"]
+HEALTHY = ["full_cache", "warm_up", "filling_cache", "sawtooth", "import_alone", "model_load"]
+HEALTHY += ["in_flight"]
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +60,66 @@ def test_buffers_kept_in_cycles(leaker):
     [finding] = growth_of(recording)
     assert finding["kind"] == "outside_growth"
     assert re.search(r"by (3[89]|4[01])\d MiB", finding["message"])
+
+
+@contextlib.contextmanager
+def servers(*shapes):
+    """The parent, and the pid of the server of each shape."""
+    require_root()
+    command = [runtime("torch-current") / "bin/python", SERVERS, "8", *shapes]
+    with Target(command, env=torch_environment("torch-current")) as target:
+        yield target, json.loads(target.read())
+
+
+@pytest.fixture(scope="module")
+def verdicts():
+    """The findings about growth of each shape, from one capture of them all."""
+    with (
+        servers(*LEAKS, *HEALTHY) as (target, pids),
+        record("--stacks", "-p", target.pid) as recording,
+    ):
+        target.ask("serve")
+    found = growth_of(recording)
+    return {shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()}
+
+
+@pytest.mark.parametrize("shape", LEAKS)
+def test_a_leak_is_found_at_its_line(verdicts, shape):
+    lines = SERVERS.read_text().splitlines()
+    [leak] = [number for number, line in enumerate(lines, 1) if line.endswith(f"# {shape}")]
+    sites = {row["site"].split()[0] for row in verdicts[shape] if row["kind"] == "site_growth"}
+    assert sites == {f"{SERVERS.name}:{leak}"}
+
+
+@pytest.mark.parametrize("shape", HEALTHY)
+def test_a_healthy_shape_is_no_finding(verdicts, shape):
+    assert verdicts[shape] == []
+
+
+def test_a_leak_is_found_through_the_pauses_of_a_budget():
+    with (
+        servers("busy", "sawtooth") as (target, pids),
+        record("--max-overhead", "2%", "-p", target.pid) as recording,
+    ):
+        target.ask("serve")
+    assert recording.report["budget"]["pauses"]
+    [row] = [row for row in recording.report["ledger"] if row["pid"] == pids["busy"]]
+    # 160 ticks of 600 KiB.
+    assert row["anonymous"]["end_bytes"] - row["anonymous"]["start_bytes"] >= 80 * MIB
+    assert row["tensors"] is None
+    assert "relative to the attach" not in recording.text
+    [finding] = growth_of(recording)
+    assert (finding["kind"], finding["pid"]) == ("process_growth", pids["busy"])
+
+
+def test_a_monitor_tells_which_process_leaks():
+    with servers("busy", "sawtooth") as (target, pids), Server("-p", target.pid) as server:
+        target.ask("serve")
+        page = server.scrape()
+        server.stop()
+    growth = page.by("pid", "memory_growth_bytes_per_second")
+    assert growth[str(pids["busy"])] > 0
+    assert growth[str(pids["sawtooth"])] == 0
 
 
 def test_an_arena_keeps_what_one_huge_batch_took():

@@ -14,6 +14,7 @@
 #define LEAST_BLOCKS 8
 #define LEAST_PERIODS 3
 #define LOADING_PER_SECOND (128 << 20)
+#define WEIGHTS_OVER_BIASES 64
 
 /* One tier of one place in one process. */
 struct scene {
@@ -63,18 +64,22 @@ static int64_t growth_at(const struct scene *scene, const struct tt_live_row *li
 
 /*
  * A model is loaded as a process starts, after an import, or before a wait for requests. Unlike a
- * leak, that keeps much of what it allocates, and is fast or has next to no temporaries.
+ * leak, that keeps much of what it allocates, and is fast or has next to no temporaries. Weights
+ * and biases that come with no temporaries give it away at any time.
  */
 static bool may_be_loading(const struct scene *scene, const struct tt_live_row *live)
 {
 	const struct tt_ledger_row *row = scene->row;
 	bool recent = row->loaded_code && row->settled_ns < TT_LONGEST_LOADING;
+	bool keeps_all = row->freed_share < 0.25;
 	double seconds = (double)(live->last_ns - live->first_ns) / TT_SECOND;
 
+	if (keeps_all && live->all.most_bytes / WEIGHTS_OVER_BIASES >= live->all.least_bytes)
+		return true;
 	if (tt_ledger_is_serving(row) || !(recent || row->ends_idle))
 		return false;
 	return (recent && row->started) || (double)live->bytes >= seconds * LOADING_PER_SECOND ||
-	       (row->freed_share < 0.25 && !is_uniform(&live->all));
+	       (keeps_all && !is_uniform(&live->all));
 }
 
 enum doubt {

@@ -17,7 +17,7 @@ struct shape {
 	int from, until;       /* when those grow; 0 for the edges */
 	int bursts;	       /* in which they come, if not evenly */
 	int idle_from;
-	bool many_sizes, no_temporaries, slows_down, untouched;
+	bool many_sizes, biases, no_temporaries, slows_down, untouched;
 	int tooth;  /* the period of a batch that gains 4 MiB a tick */
 	int fallen; /* so many ticks before the middle of its first period */
 	int life;   /* of the entries of a cache that starts empty, and gains 1 MiB a tick */
@@ -81,6 +81,8 @@ static void grow(void)
 		bytes >>= 6 * server.tick / server.ticks;
 	for (int block = 0; shape->leak && block < period; block++) {
 		take("leak", bytes);
+		if (shape->biases)
+			take("leak", 4 * KIB);
 		server.resident -= shape->untouched ? bytes : 0;
 	}
 	server.resident += period * shape->outside;
@@ -209,6 +211,7 @@ static void expect(const char *kind, struct shape shape)
 #define HEALTHY(name, ...) SHAPE(name, "", __VA_ARGS__)
 
 LEAK(three_bursts, .bursts = 3)
+LEAK(of_many_sizes, .many_sizes = true, .no_temporaries = true)
 LEAK(five_bursts, .bursts = 5)
 LEAK(bursts_with_no_other_work, .bursts = 4, .no_temporaries = true)
 LEAK(then_idleness, .idle_from = 45)
@@ -253,6 +256,7 @@ HEALTHY(a_sawtooth_that_falls_early, .tooth = 100, .fallen = 40)
 HEALTHY(a_sawtooth_then_idleness, .tooth = 35, .idle_from = 60)
 HEALTHY(an_import, .import_at = 30)
 HEALTHY(a_model, .leak = 4 * MIB, .many_sizes = true, .no_temporaries = true, .idle_from = 60)
+HEALTHY(a_model_to_the_end, .leak = 4 * MIB, .biases = true, .no_temporaries = true)
 HEALTHY(a_fast_model, .leak = 32 * MIB, .no_temporaries = true, .idle_from = 60)
 HEALTHY(a_full_cache, .ratio = 5)
 HEALTHY(a_full_cache_of_huge_entries, .ratio = 100)
