@@ -67,7 +67,10 @@ static double sum_of(const float *bytes, size_t from, size_t to)
 	return sum;
 }
 
-/* Of the periods that gained a quarter of their even share. @end is one past the last of them. */
+/*
+ * Of the periods that gained a quarter of their even share. @end is one past the last of them. The
+ * last sixteenth of the bytes is left out: a heap still creeps up after a cache has filled.
+ */
 struct rhythm {
 	size_t first, end, longest_gap;
 };
@@ -75,8 +78,10 @@ struct rhythm {
 static struct rhythm rhythm_of(const float *bytes, size_t count, double total)
 {
 	struct rhythm rhythm = { 0 };
+	double left = total;
 
-	for (size_t period = 0; period < count; period++) {
+	for (size_t period = 0; period < count && left > total / 16; period++) {
+		left -= bytes[period];
 		if (bytes[period] < total / (double)count / 4)
 			continue;
 		if (rhythm.end)
@@ -108,7 +113,7 @@ int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t un
 	    rhythm.longest_gap > length * 2 / 3)
 		return 0;
 	/* It has stopped: the next burst is overdue. */
-	if (count - rhythm.end > TT_MAX(count / 8, rhythm.longest_gap * 5 / 4))
+	if (count - rhythm.end > TT_MAX(count * 3 / 16, rhythm.longest_gap * 5 / 4))
 		return 0;
 	/* It is levelling off. */
 	if (sum_of(bytes, rhythm.first + length / 2, count) < total / 5)

@@ -325,3 +325,14 @@ Test(growth_shapes, a_slow_import_between_two_requests_is_no_growth)
 	}
 	cr_assert_eq(finish()->findings.count, 0);
 }
+
+Test(growth_shapes, a_heap_that_creeps_after_a_warm_up_is_no_growth)
+{
+	stream_open();
+	for (int tick = 0; tick < 80; tick++, stream.time += TICK) {
+		server.resident += tick < 48 || tick == 61 || tick == 75 ? 2 * MIB : 0;
+		server.mapped = server.resident;
+		sample();
+	}
+	cr_assert_eq(finish()->findings.count, 0);
+}
