@@ -46,6 +46,10 @@ static __always_inline long read_base(struct scope *scope, const struct tt_fetch
 	} else if (fetch->base == TT_BASE_REGISTER) {
 		return bpf_probe_read_kernel(value, sizeof(*value),
 					     (__u64 *)scope->registers + argument);
+	} else if (fetch->base == TT_BASE_HALF_REGISTER) {
+		*value = 0;
+		return bpf_probe_read_kernel(value, sizeof(__u32),
+					     (__u64 *)scope->registers + argument);
 	} else if (fetch->base == TT_BASE_KEPT) {
 		found = bpf_map_lookup_elem(&kept, &key);
 		*value = found ? *found : TT_NOT_KEPT;

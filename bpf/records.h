@@ -26,9 +26,10 @@
 enum tt_base {
 	TT_BASE_ARGUMENT,
 	TT_BASE_RETURN,
-	TT_BASE_KEPT,	  /* what the call's entry kept under the same tag */
-	TT_BASE_REGISTER, /* "argument" counts the words of struct pt_regs */
-	TT_BASE_CONSTANT, /* the first two offsets are its halves; there is no load */
+	TT_BASE_KEPT,	       /* what the call's entry kept under the same tag */
+	TT_BASE_REGISTER,      /* "argument" counts the words of struct pt_regs */
+	TT_BASE_CONSTANT,      /* the first two offsets are its halves; there is no load */
+	TT_BASE_HALF_REGISTER, /* the low 32 bits of one */
 };
 
 /* One value: a base, then for each load, value = *(value + offset). */

@@ -70,6 +70,14 @@ def test_a_launched_command_waits_for_each_new_destination(workloads, jumps):
     expect_uses(recording, 5)
 
 
+def test_a_destination_may_end_in_an_import(target, jumps):
+    target.call("by_import", 14)
+    with trace(target, jumps) as recording:
+        target.call("by_import", 14)
+        target.call("by_import", 20)
+    assert_exact(recording, expected(2, 0, live_at_end_allocs=2, live_at_end_bytes=34))
+
+
 def count_links(tensortap):
     kinds = []
     for path in Path(f"/proc/{tensortap.pid}/fd").iterdir():

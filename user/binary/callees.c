@@ -92,6 +92,7 @@ static int resolve_slot(struct tt_binary *binary, uint64_t address, struct tt_ca
 	if (!slot)
 		return 0;
 	symbol = &binary->dynamic_symbols.symbols[slot->symbol];
+	callee->slot = address;
 	callee->name = tt_symbol_name(&binary->dynamic_symbols, symbol);
 	callee->conduct = conduct_of(callee->name);
 	if (tt_symbol_is_function(symbol))

@@ -14,6 +14,7 @@ enum tt_conduct {
 struct tt_callee {
 	uint64_t address;  /* 0 unless it is in this file */
 	const char *name;  /* if the dynamic linker binds it by one */
+	uint64_t slot;	   /* in which it does so */
 	uint64_t stub_end; /* 0 unless the instruction's target is a stub */
 	enum tt_conduct conduct;
 };

@@ -138,13 +138,23 @@ static bool follow_result(const struct tt_graph *graph, uint32_t index)
 	struct tt_node *node = tt_graph_node(graph, index);
 	uint32_t later = 0;
 
-	tt_each_edge_out(edge, graph, node)
-		if (edge->kind == TT_EDGE_PLAIN && in_tail(graph, edge->to))
-			later |= tt_graph_node(graph, edge->to)->result;
-	if (later & (later - 1))
-		return false;
-	node->result = later & effects.written_registers ? effects.copied_register : later;
-	return !(later & effects.written_registers) || (node->result && !effects.copy_offset);
+	tt_each_edge_out(edge, graph, node) {
+		uint32_t result = tt_graph_node(graph, edge->to)->result;
+
+		if (edge->kind != TT_EDGE_PLAIN || !in_tail(graph, edge->to) || !result)
+			continue;
+		if (later && later != result)
+			return false;
+		later = result;
+	}
+	node->result = later;
+	if (!(later & effects.written_registers))
+		return true;
+	if (effects.narrowed_register)
+		node->result = effects.narrowed_register | TT_LOW_HALF;
+	else
+		node->result = effects.copied_register | (later & TT_LOW_HALF);
+	return effects.narrowed_register || (effects.copied_register && !effects.copy_offset);
 }
 
 /* Takes an instruction into the tail, with all that can follow it. */

@@ -11,6 +11,7 @@
 
 #define TT_NONE UINT32_MAX
 #define TT_UNKNOWN_DEPTH INT32_MIN
+#define TT_LOW_HALF (1U << 31) /* beside the bit of a register */
 
 /* A run of code with bounds of its own: the function, a cold part, or a tail-called function. */
 struct tt_code_part {

@@ -98,7 +98,7 @@ static struct tt_range variables_of(const struct tt_binary *binary)
 	return (struct tt_range){ 0 };
 }
 
-struct tt_jump tt_describe_jump(const struct tt_graph *graph, uint32_t node)
+struct tt_jump tt_describe_jump(const struct tt_graph *graph, uint32_t node, uint64_t slot)
 {
 	uint64_t address = tt_graph_node(graph, node)->instruction.address;
 	struct tt_jump jump = { .source = tt_graph_effects(graph, node).source };
@@ -106,6 +106,15 @@ struct tt_jump tt_describe_jump(const struct tt_graph *graph, uint32_t node)
 	const struct tt_node *call = NULL;
 	struct slice slice = { 0 };
 
+	/* The jump itself may go to the linker's stub, which goes through the slot. */
+	if (slot)
+		return (struct tt_jump){
+			.source = { .base = ffs((int)tt_architecture.instruction_register),
+				    .loads = true,
+				    .offset = (int32_t)(slot - address) },
+			.root = (int64_t)(slot - address),
+			.loads = 1,
+		};
 	if (step_over(&slice, graph, node))
 		call = walk_back(&slice, graph, node);
 	if (call)

@@ -31,5 +31,5 @@ static inline bool tt_jump_is_readable(const struct tt_jump *jump)
 	return jump->source.base || jump->source.index;
 }
 
-/* All zeros for a jump whose pointer a probe cannot read. */
-struct tt_jump tt_describe_jump(const struct tt_graph *graph, uint32_t node);
+/* All zeros for a jump whose pointer a probe cannot read. @slot is 0, or an import's. */
+struct tt_jump tt_describe_jump(const struct tt_graph *graph, uint32_t node, uint64_t slot);

@@ -130,15 +130,17 @@ static int add_exit(struct tt_graph *graph, uint32_t index, bool results,
 	};
 
 	exit.site.condition = tt_exit_condition(graph, index);
-	if (results && !node->leaves && node->result != tt_architecture.result_register)
+	if (results && !node->leaves && node->result != tt_architecture.result_register) {
 		exit.site.result = ffs((int)node->result);
+		exit.site.narrow = exit.site.result && node->result & TT_LOW_HALF;
+	}
 	if (!tt_graph_effects(graph, index).probeable)
 		return tt_graph_doubt(graph, index, "is an exit that the kernel cannot probe");
 	if (node->leaves && tt_find_callee(graph->binary, &node->instruction, &callee))
 		return -ENOMEM;
 	exit.import = callee.name;
-	if (node->leaves && !exit.import)
-		exit.jump = tt_describe_jump(graph, index);
+	if (node->leaves)
+		exit.jump = tt_describe_jump(graph, index, callee.slot);
 	return tt_vector_push(&sites->exits, exit);
 }
 

@@ -18,6 +18,7 @@ struct tt_site {
 	/* Registers, by the word in which the kernel saves them, from 1; 0 for the usual one. */
 	uint8_t anchor; /* stands in for the stack pointer */
 	uint8_t result;
+	bool narrow; /* the result is only the low half of that */
 };
 
 struct tt_exit {
@@ -26,7 +27,7 @@ struct tt_exit {
 	bool leaves; /* it is a tail jump that the file alone does not show the end of */
 	/* Where such a jump goes, if it has a name. It lives as long as the binary. */
 	const char *import;
-	struct tt_jump jump; /* if it has none */
+	struct tt_jump jump;
 };
 
 struct tt_site_needs {

@@ -358,6 +358,9 @@ static void describe_copy(const struct decoded *decoded, struct tt_effects *effe
 	const ZydisDecodedOperand *into = &decoded->operands[0], *from = &decoded->operands[1];
 	ZydisMnemonic mnemonic = decoded->head.mnemonic;
 
+	if (mnemonic == ZYDIS_MNEMONIC_MOV && decoded->head.operand_width == 32 &&
+	    into->type == ZYDIS_OPERAND_TYPE_REGISTER && from->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		effects->narrowed_register = register_bit(from->reg.value);
 	if (decoded->head.operand_count_visible != 2 || decoded->head.operand_width != 64 ||
 	    decoded->head.address_width != 64 || into->type != ZYDIS_OPERAND_TYPE_REGISTER)
 		return;

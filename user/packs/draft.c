@@ -41,23 +41,30 @@ int tt_draft_add_gap(struct tt_draft *draft, enum tt_gap_kind kind, const char *
 	return tt_vector_push(&draft->plan->gaps, gap);
 }
 
+/* A destination may be a wrong guess, so its imports must cost no coverage until they are taken. */
+static bool goes_by_name(const struct tt_draft *draft, const struct tt_exit *exit)
+{
+	return exit->import && !draft->request->destinations.count;
+}
+
 static int add_point(struct tt_draft *draft, const struct tt_site *site, uint32_t flags,
 		     const struct tt_exit *followed)
 {
-	const char *import = followed ? followed->import : NULL;
+	const char *import = followed && goes_by_name(draft, followed) ? followed->import : NULL;
 	struct tt_plan_point point = { .offset = site->offset,
 				       .depth = (int32_t)site->depth,
 				       .flags = flags,
 				       .emulated = site->emulated,
 				       .condition = site->condition,
 				       .anchor = site->anchor,
+				       .narrow = site->narrow,
 				       .result = site->result };
 	int number = import ? tt_draft_intern(draft, import) : 0;
 
 	if (number < 0)
 		return number;
 	point.import = number;
-	if (followed)
+	if (followed && !import)
 		point.jump = followed->jump;
 	tt_vector_last(&draft->plan->functions)->point_count++;
 	return tt_vector_push(&draft->plan->points, point);
@@ -87,7 +94,7 @@ static const struct tt_pack *pack_of(const struct tt_draft *draft)
 
 static bool can_follow(const struct tt_draft *draft, const struct tt_exit *exit)
 {
-	if (exit->import)
+	if (goes_by_name(draft, exit))
 		return !draft->request->import;
 	return tt_jump_is_readable(&exit->jump) && !pack_of(draft)->ends_at_jumps;
 }

@@ -14,7 +14,8 @@ struct tt_plan_point {
 	uint32_t flags; /* enum tt_hook_flag */
 	uint32_t import;
 	bool emulated;
-	uint8_t condition;	/* of a branch that counts only when it goes one way; else 0 */
+	uint8_t condition; /* of a branch that counts only when it goes one way; else 0 */
+	bool narrow;
 	uint8_t anchor, result; /* as in struct tt_site */
 	struct tt_jump jump;	/* of an exit through a pointer that is to be followed */
 };

@@ -132,7 +132,8 @@ static bool is_sound_point(const struct reader *reader, const struct tt_probe *p
 		return false;
 	return point->offset < reader->file_size && point->semaphore < reader->file_size &&
 	       point->flags & (TT_HOOK_ENTRY | TT_HOOK_EXIT) && !(point->flags & ~PLANNED_FLAGS) &&
-	       is_name(reader, point->import) && is_bool(&point->emulated);
+	       is_name(reader, point->import) && is_bool(&point->emulated) &&
+	       is_bool(&point->narrow);
 }
 
 /* The functions share out the points in order, with none left over. */

@@ -62,7 +62,7 @@ static uint8_t wire_value(struct tt_recipe *recipe, const struct tt_hook *hook,
 static struct tt_fetch place_result(struct tt_fetch fetch, const struct tt_plan_point *point)
 {
 	if (fetch.base == TT_BASE_RETURN && point->result) {
-		fetch.base = TT_BASE_REGISTER;
+		fetch.base = point->narrow ? TT_BASE_HALF_REGISTER : TT_BASE_REGISTER;
 		fetch.argument = point->result - 1;
 	}
 	return fetch;

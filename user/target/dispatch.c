@@ -105,6 +105,17 @@ static int search_words(struct search *search, const uint64_t *words, size_t cou
 	return 0;
 }
 
+/*
+ * What lies behind a block is a stranger's, and may be a large class. glibc keeps the size of a
+ * block in the word before it; where that is no size, a fixed length is all there is to go by.
+ */
+static size_t words_in(const struct search *search, uint64_t block)
+{
+	uint64_t size = tt_read_pointer(search->dispatcher->pid, block - sizeof(size)) & ~7ULL;
+
+	return size < 32 || size % 16 ? BLOCK_WORDS : TT_MIN(size / sizeof(size) - 1, BLOCK_WORDS);
+}
+
 int tt_dispatcher_find_tables(const struct tt_dispatcher *dispatcher, tt_addresses *tables)
 {
 	struct search search = { .dispatcher = dispatcher, .tables = tables };
@@ -120,7 +131,9 @@ int tt_dispatcher_find_tables(const struct tt_dispatcher *dispatcher, tt_address
 	count = read_words(&search, dispatcher->data, words, count);
 	result = search_words(&search, words, count, true);
 	for (size_t i = 0; !result && i < search.blocks.count; i++) {
-		count = read_words(&search, search.blocks.items[i], words, BLOCK_WORDS);
+		uint64_t block = search.blocks.items[i];
+
+		count = read_words(&search, block, words, words_in(&search, block));
 		result = search_words(&search, words, count, false);
 	}
 	tt_vector_clear(&search.blocks);

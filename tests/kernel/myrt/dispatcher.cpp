@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Exports that end in a jump through a pointer, in each of the ways that compilers make one. */
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -60,6 +61,19 @@ uintptr_t by_getter(size_t size)
 uintptr_t by_index(size_t size)
 {
 	return choices[size & 1](size);
+}
+
+/* Its destination ends in a jump to an import, but only for a size of 14. */
+KEPT_APART static uintptr_t take_or_import(size_t size)
+{
+	return size == 14 ? reinterpret_cast<uintptr_t>(valloc(size)) : take<96>(size);
+}
+
+static allocator volatile importer = take_or_import;
+
+uintptr_t by_import(size_t size)
+{
+	return importer(size);
 }
 
 void repoint()

@@ -46,6 +46,8 @@ static uint64_t frame_at(const struct step *step, struct tt_site site)
 
 static uint64_t result_at(const struct step *step, struct tt_site site)
 {
+	if (site.narrow)
+		return (uint32_t)step->saved[site.result - 1];
 	return site.result ? step->saved[site.result - 1] : step->result;
 }
 

@@ -92,7 +92,11 @@ Test(binary_sites, a_result_is_read_before_it_is_moved_into_place)
 	struct tt_site site = only_exit("moves_result", true).site;
 
 	expect_site(site, "moves_result.exit", 8, true);
-	cr_expect_eq(site.result, 6);
+	cr_expect(site.result == 6 && !site.narrow);
+
+	site = only_exit("narrows_result", true).site;
+	expect_site(site, "narrows_result.exit", 8, true);
+	cr_expect(site.result == 6 && site.narrow);
 }
 
 Test(binary_sites, an_entry_passes_an_alignment_by_the_copy_of_the_stack_pointer)
