@@ -105,6 +105,23 @@ struct trace_probe {
 	struct probe_arg args[1];
 };
 
+struct trace_event {
+	int type;
+};
+
+struct trace_event_call {
+	struct trace_event event;
+};
+
+struct trace_event_file {
+	struct trace_event_call *event_call;
+};
+
+struct trace_probe_event {
+	unsigned int flags;
+	struct trace_event_call call;
+};
+
 struct trace_uprobe {
 	struct trace_probe tp;
 };
@@ -117,6 +134,22 @@ struct uprobe_task {
 	unsigned long vaddr;
 };
 
+struct inode {
+	void *i_private;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct task_struct {
 	int pid;
 	int tgid;
@@ -126,6 +159,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	struct files_struct *files;
 	struct css_set *cgroups;
 	unsigned long nvcsw, nivcsw;
 	struct completion *vfork_done;

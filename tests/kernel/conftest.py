@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cgroups import Hierarchy
 from harness import TENSORTAP, Target
 from support import NOBODY, Driver
 
@@ -31,6 +32,13 @@ def pack(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def hierarchy():
+    if "TENSORTAP_GUEST" not in os.environ:
+        pytest.skip("it enables controllers and calls the OOM killer: run 'sudo scripts/vm-test'")
+    return Hierarchy()
 
 
 @pytest.fixture

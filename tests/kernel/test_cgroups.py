@@ -3,11 +3,10 @@
 
 import os
 import signal
-import tempfile
-from pathlib import Path
 
 import pytest
 
+from cgroups import counters, move
 from containers import record_within
 from support import EXAMPLE_PACK, by_pid, eventually, trace
 from test_recorder import fired, last_events
@@ -15,55 +14,6 @@ from test_recorder import fired, last_events
 pytestmark = pytest.mark.guest
 
 MIB = 1 << 20
-CONTROLLERS = "+cpu +memory"
-
-
-class Hierarchy:
-    """The one that has the controllers. Cgroups are left behind, and go with the guest."""
-
-    def __init__(self):
-        mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-        # "cgroup" sorts first, and is there only if it has taken the controllers.
-        self.type, point = min((m[2], m[1]) for m in mounts if m[2].startswith("cgroup"))
-        self.point, self.legacy = Path(point), self.type == "cgroup"
-
-    def make(self, folder=None, limit=None):
-        """Without a folder, a new cgroup at the top."""
-        folder = folder or Path(tempfile.mkdtemp(dir=self.point))
-        folder.mkdir(exist_ok=True)
-        if not self.legacy:
-            (folder.parent / "cgroup.subtree_control").write_text(CONTROLLERS)
-        if limit:
-            name = "memory.limit_in_bytes" if self.legacy else "memory.max"
-            (folder / name).write_text(str(limit))
-        return folder
-
-    def set_quota(self, folder, microseconds):
-        """In every 100 ms."""
-        (folder / ("cpu.cfs_quota_us" if self.legacy else "cpu.max")).write_text(str(microseconds))
-
-    def throttled_ns(self, folder):
-        statistics = counters(folder / "cpu.stat")
-        return statistics["throttled_time"] if self.legacy else statistics["throttled_usec"] * 1000
-
-    def oom_kills(self, folder):
-        name = "memory.oom_control" if self.legacy else "memory.events"
-        return counters(folder / name)["oom_kill"]
-
-
-def counters(file):
-    return {name: int(value) for name, value in map(str.split, file.read_text().splitlines())}
-
-
-def move(target, folder):
-    (folder / "cgroup.procs").write_text(str(target.pid))
-
-
-@pytest.fixture
-def hierarchy():
-    if "TENSORTAP_GUEST" not in os.environ:
-        pytest.skip("it enables controllers and calls the OOM killer: run 'sudo scripts/vm-test'")
-    return Hierarchy()
 
 
 def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):

@@ -132,6 +132,26 @@ def test_a_killed_session_is_harmless_and_swept_and_a_live_one_is_not(driver, wo
     assert groups() < before
 
 
+@pytest.mark.guest
+@pytest.mark.usefixtures("hierarchy")
+def test_an_event_that_is_in_use_is_not_swept(workloads):
+    """To remove it would crash the kernel, so only a guest runs this."""
+    script = f"""
+        mount -t tracefs tracefs /sys/kernel/tracing && cd /sys/kernel/tracing
+        for offset in 1 2; do echo "p:tensortap_9/e1 {workloads.plugin(1)}:$offset cookie=\\\\1"
+        done >>uprobe_events
+        echo 1 >events/tensortap_9/e1/enable && echo enabled && read line
+        echo 0 >events/tensortap_9/e1/enable && echo disabled
+    """
+    with Target(["unshare", "--mount", "bash", "-c", script]) as owner:
+        owner.expect("enabled")
+        assert run("doctor", env=TRACEFS).status == 0
+        assert len(definitions()) == 2
+        assert owner.ask("") == "disabled"
+    assert run("doctor", env=TRACEFS).status == 0
+    assert not definitions()
+
+
 def test_where_tracefs_is_refused_too_the_cause_is_named(driver):
     require_root()
     launcher = ["setpriv", "--bounding-set=-sys_admin", TENSORTAP]

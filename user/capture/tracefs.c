@@ -14,6 +14,7 @@
  */
 #include "capture/tracefs.h"
 
+#include <bpf/bpf.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -29,11 +30,14 @@
 #include "base/files.h"
 #include "base/map.h"
 #include "base/thread.h"
+#include "tracefs.skel.h"
 
 #define GROUP "tensortap_"
 
 /* Defining thousands of sites is slow, and a budget soon wants them back. */
 #define KEPT_IDLE (30 * TT_SECOND)
+
+#define CLOSING_TIMEOUT (5 * TT_SECOND)
 
 struct event {
 	unsigned int name, id;
@@ -45,6 +49,7 @@ struct event {
 
 struct tt_tracefs {
 	int program;
+	struct tt_tracefs_bpf *bpf;
 	int root;	 /* a mount that is in no namespace */
 	int definitions; /* uprobe_events */
 	unsigned int group, last_name;
@@ -82,9 +87,40 @@ static unsigned int next_number(DIR *folder, const char *prefix)
 	return 0;
 }
 
+/* 0 if there is no such event. */
+static unsigned int read_id(const struct tt_tracefs *tracefs, unsigned int group, unsigned int name)
+{
+	char path[96], text[16];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/" GROUP "%u/e%u/id", tracefs->root,
+		 group, name);
+	tt_read_start(path, text, sizeof(text));
+	return strtoul(text, NULL, 10);
+}
+
+static bool is_idle(const struct tt_tracefs *tracefs, unsigned int group, unsigned int name)
+{
+	uint64_t argument;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	tt_autoclose int file = -1;
+	char path[64];
+
+	snprintf(path, sizeof(path), "events/" GROUP "%u/e%u/enable", group, name);
+	argument = file = openat(tracefs->root, path, O_RDONLY | O_CLOEXEC);
+	return file >= 0 &&
+	       !bpf_prog_test_run_opts(bpf_program__fd(tracefs->bpf->progs.id_if_idle), &run) &&
+	       run.retval && run.retval == read_id(tracefs, group, name);
+}
+
+/*
+ * Of an event that is in use, the kernel refuses to remove only the last site. It frees the others
+ * while they are still registered, and crashes on the next hit. Our own bookkeeping is no proof: a
+ * fork copies descriptors, and a killed session gives up its lock before its links are closed.
+ */
 static bool undefine(const struct tt_tracefs *tracefs, unsigned int group, unsigned int name)
 {
-	return dprintf(tracefs->definitions, "-:" GROUP "%u/e%u\n", group, name) > 0;
+	return is_idle(tracefs, group, name) &&
+	       dprintf(tracefs->definitions, "-:" GROUP "%u/e%u\n", group, name) > 0;
 }
 
 /* A removal moves the rest of a listing, so each is followed by a new one. */
@@ -164,7 +200,7 @@ int tt_tracefs_open(int program, struct tt_tracefs **out, struct tt_error *error
 
 	if (!tracefs)
 		return tt_out_of_memory(error);
-	*tracefs = (struct tt_tracefs){ program, mount_tracefs(), .definitions = -1 };
+	*tracefs = (struct tt_tracefs){ program, .root = mount_tracefs(), .definitions = -1 };
 	if (tracefs->root < 0)
 		return tt_fail(error, tracefs->root, "tracefs cannot be mounted (%s); %s",
 			       strerror(-tracefs->root),
@@ -179,6 +215,10 @@ int tt_tracefs_open(int program, struct tt_tracefs **out, struct tt_error *error
 		return tt_fail(error, -errno, "tracefs's uprobe_events cannot be opened (%m); %s",
 			       errno == ENOENT ? "boot a kernel with CONFIG_UPROBE_EVENTS"
 					       : "run as root, with lockdown at most integrity");
+	tracefs->bpf = tt_tracefs_bpf__open_and_load();
+	if (!tracefs->bpf)
+		return tt_fail(error, -errno,
+			       "the program that guards its events does not load (%m)");
 	sweep(tracefs);
 	result = take_group(tracefs);
 	if (result)
@@ -191,8 +231,6 @@ int tt_tracefs_open(int program, struct tt_tracefs **out, struct tt_error *error
 static int define(const struct tt_tracefs *tracefs, struct event *event,
 		  const struct tt_uprobes *uprobes)
 {
-	char path[96], text[16];
-
 	for (size_t i = 0; i < uprobes->count; i++)
 		if (dprintf(tracefs->definitions,
 			    "p:" GROUP "%u/e%u /proc/self/fd/%d:%#" PRIx64 "(%#" PRIx64
@@ -201,12 +239,8 @@ static int define(const struct tt_tracefs *tracefs, struct event *event,
 			    uprobes->semaphores ? uprobes->semaphores[i] : 0,
 			    uprobes->cookies[i]) < 0)
 			return -errno;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/" GROUP "%u/e%u/id", tracefs->root,
-		 tracefs->group, event->name);
-	if (!tt_read_start(path, text, sizeof(text)))
-		return -errno;
-	event->id = strtoul(text, NULL, 10);
-	return 0;
+	event->id = read_id(tracefs, tracefs->group, event->name);
+	return event->id ? 0 : -errno;
 }
 
 /* With @pid 0 it is on this thread, and enable_on_exec keeps the breakpoints out of our memory. */
@@ -246,6 +280,7 @@ static int anchor(const struct tt_tracefs *tracefs, struct event *event)
 	return ioctl(event->anchor, PERF_EVENT_IOC_SET_BPF, tracefs->program) ? -errno : 0;
 }
 
+/* One that is still in use is left to a sweep. */
 static void remove_event(struct tt_tracefs *tracefs, struct event *event)
 {
 	tt_close(&event->anchor);
@@ -254,12 +289,20 @@ static void remove_event(struct tt_tracefs *tracefs, struct event *event)
 }
 
 /* While a site is registered, the kernel steps the instruction that it first found there. */
-static void remove_outdated(struct tt_tracefs *tracefs, const struct stat *file)
+static int remove_outdated(struct tt_tracefs *tracefs, const struct stat *file)
 {
-	tt_map_each(struct event, event, &tracefs->events)
-		if (!event->links && event->file.st_ino == file->st_ino &&
-		    memcmp(&event->file.st_ctim, &file->st_ctim, sizeof(file->st_ctim)) != 0)
-			remove_event(tracefs, event);
+	uint64_t deadline = tt_now() + CLOSING_TIMEOUT;
+
+	tt_map_each(struct event, event, &tracefs->events) {
+		if (event->links || event->file.st_ino != file->st_ino ||
+		    !memcmp(&event->file.st_ctim, &file->st_ctim, sizeof(file->st_ctim)))
+			continue;
+		tt_close(&event->anchor);
+		while (!is_idle(tracefs, tracefs->group, event->name) && tt_now() < deadline)
+			usleep(1000);
+		remove_event(tracefs, event);
+	}
+	return tt_now() < deadline ? 0 : -EBUSY;
 }
 
 static int add_event(struct tt_tracefs *tracefs, uint64_t key, const struct tt_uprobes *uprobes)
@@ -270,7 +313,9 @@ static int add_event(struct tt_tracefs *tracefs, uint64_t key, const struct tt_u
 
 	if (fstat(uprobes->file, &file))
 		return -errno;
-	remove_outdated(tracefs, &file);
+	result = remove_outdated(tracefs, &file);
+	if (result)
+		return result;
 	event = tt_map_obtain(&tracefs->events, key, sizeof(*event));
 	if (!event)
 		return -ENOMEM;
@@ -315,6 +360,12 @@ void tt_tracefs_expire(struct tt_tracefs *tracefs)
 	}
 }
 
+void tt_tracefs_release(struct tt_tracefs *tracefs, struct tt_closer *closer)
+{
+	tt_map_each(struct event, event, &tracefs->events)
+		tt_closer_put(closer, TT_TAKE_FD(event->anchor));
+}
+
 void tt_tracefs_close(struct tt_tracefs **pointer)
 {
 	struct tt_tracefs *tracefs = *pointer;
@@ -325,6 +376,7 @@ void tt_tracefs_close(struct tt_tracefs **pointer)
 		remove_event(tracefs, event);
 	if (tracefs->group)
 		sweep_group(tracefs, tracefs->group);
+	tt_tracefs_bpf__destroy(tracefs->bpf);
 	tt_close(&tracefs->definitions);
 	tt_close(&tracefs->root);
 	tt_free(pointer);

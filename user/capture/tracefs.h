@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "capture/closer.h"
 #include "capture/uprobes.h"
 
 struct tt_tracefs;
@@ -21,6 +22,9 @@ void tt_tracefs_unlink(struct tt_tracefs *tracefs, uint64_t key);
 
 /* Removes an event that has long had no link, since it pins its file. */
 void tt_tracefs_expire(struct tt_tracefs *tracefs);
+
+/* At the end: has @closer do the slow part of tt_tracefs_close(). */
+void tt_tracefs_release(struct tt_tracefs *tracefs, struct tt_closer *closer);
 
 /* With all links closed. */
 void tt_tracefs_close(struct tt_tracefs **pointer);
