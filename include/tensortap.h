@@ -146,8 +146,8 @@ enum tt_session_flag {
 	/* The launched command's stdout is the caller's stderr. */
 	TT_SESSION_STDOUT_TO_STDERR = 1 << 1,
 	/*
-	 * Raise the soft limit on descriptors to the hard one, and set SIGCHLD to its default, both
-	 * for good. A launched command starts with what they were.
+	 * Raise the soft limit on descriptors to the hard one, set SIGCHLD to its default, and set
+	 * oom_score_adj to 1000, all for good. A launched command starts with what they were.
 	 */
 	TT_SESSION_PREPARE_PROCESS = 1 << 2,
 	/* Record the stacks of allocations, frees and syncs. */

@@ -12,6 +12,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent / "myrt"
 COMPILERS = {"gcc": "g++", "clang": "clang++"}
 BUILDS = [f"{compiler}-O{level}" for compiler in COMPILERS for level in "023s"]
+SPARSE_PAGES = 256
 PADDINGS = (1, 20)
 FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread"]
 
@@ -34,7 +35,14 @@ class Workloads:
         return self._build(f"plugin-{padding}.so", "g++", *flags, SOURCES / "plugin.cpp")
 
     def wide(self):
-        return self._build("libwide.so", "g++", "-shared", "-fPIC", SOURCES / "wide.cpp")
+        """Thousands of functions, which take a while to link."""
+        flags = ["-shared", "-fPIC", "-DCOUNT=4000", "-DALIGNMENT=1"]
+        return self._build("libwide.so", "g++", *flags, SOURCES / "wide.cpp")
+
+    def sparse(self):
+        """Functions on SPARSE_PAGES pages, which take that much memory to probe."""
+        flags = ["-shared", "-fPIC", f"-DCOUNT={SPARSE_PAGES}", "-DALIGNMENT=4096"]
+        return self._build("libsparse.so", "g++", *flags, SOURCES / "wide.cpp")
 
     def driver(self):
         """The driver, linked against the default build of the runtime."""
@@ -98,6 +106,7 @@ def build_all(folder):
     workloads.dispatcher()
     workloads.crowd()
     workloads.wide()
+    workloads.sparse()
     workloads.loader()
     workloads.static_probes()
     workloads.culprit(debug=False)

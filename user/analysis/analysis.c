@@ -249,6 +249,10 @@ static int put_cover(struct tt_analysis *analysis, const struct tt_item *item)
 		return -EBADMSG;
 	if (known->meaning.event == TT_EVENT_OP && data->cover == TT_COVER_PROBED)
 		tt_ops_use_pack(&analysis->ops, known->meaning.pack);
+	if ((data->cover == TT_COVER_PROBED || data->cover == TT_COVER_WITHDRAWN) &&
+	    tt_calls_withdraw(analysis, process, known->meaning.event == TT_EVENT_OP,
+			      data->cover == TT_COVER_WITHDRAWN))
+		return -ENOMEM;
 	return reason ? tt_coverage_cover(process, known, data->cover, reason) : -ENOMEM;
 }
 

@@ -398,6 +398,18 @@ int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process)
 	return result;
 }
 
+int tt_calls_withdraw(struct tt_analysis *analysis, struct tt_process *process, bool ops,
+		      bool withdrawn)
+{
+	int result = 0;
+
+	if (withdrawn)
+		result = ops ? tt_calls_drop_ops(analysis, process)
+			     : tt_calls_drop(analysis, process);
+	*(ops ? &process->calls.ops_withdrawn : &process->calls.rest_withdrawn) = withdrawn;
+	return result;
+}
+
 static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
 {
 	uint32_t fields = 0;
@@ -454,12 +466,15 @@ static struct tt_thread *obtain_thread(struct tt_analysis *analysis, struct tt_p
 	return tt_map_obtain(&calls->threads, tid, sizeof(*thread));
 }
 
-/* Ops do not count while a budget has their probes out, or on their way out or in. */
+/* A hit does not count while its probes are out, or on their way out or in. */
 static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
+	const struct tt_calls *calls = &hit->process->calls;
+
 	if (hook->known->meaning.event == TT_EVENT_OP)
-		return hit->record->time >= hit->analysis->overhead.ops_from;
-	return handler_of(hook->known);
+		return hit->record->time >= hit->analysis->overhead.ops_from &&
+		       !calls->ops_withdrawn;
+	return handler_of(hook->known) && !calls->rest_withdrawn;
 }
 
 int tt_calls_put(struct tt_analysis *analysis, struct tt_process *process,

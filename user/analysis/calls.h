@@ -106,8 +106,9 @@ struct tt_thread {
 /* Of one process. All zeros is empty. */
 struct tt_calls {
 	struct tt_map threads;
-	size_t swept_count; /* of threads, after the last sweep */
-	uint32_t *filter;   /* open calls, counted by a hash of frame and meaning */
+	size_t swept_count;		    /* of threads, after the last sweep */
+	bool ops_withdrawn, rest_withdrawn; /* their probes are out, or on their way out */
+	uint32_t *filter;		    /* open calls, counted by a hash of frame and meaning */
 };
 
 /* Where and when a handler runs. */
@@ -145,6 +146,10 @@ int tt_calls_drop(struct tt_analysis *analysis, struct tt_process *process);
 
 /* The same for its ops alone. No gap between spans reaches back beyond this. */
 int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process);
+
+/* The probes of ops, or all the others, begin to come out or are all in again. */
+int tt_calls_withdraw(struct tt_analysis *analysis, struct tt_process *process, bool ops,
+		      bool withdrawn);
 
 void tt_values_read(struct tt_values *values, const struct tt_hook *hook,
 		    const struct tt_record *record);

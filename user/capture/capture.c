@@ -16,9 +16,13 @@
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
+#include "target/headroom.h"
 
 #define DEFAULT_RING_SIZE (32UL << 20)
 #define MAX_RING_SIZE (1UL << 31)
+
+/* For the ring, and for planning a large runtime. */
+#define NEEDED_MIB 128
 
 struct tt_capture {
 	struct tt_features features;
@@ -83,13 +87,22 @@ static int check_clock(struct tt_error *error)
 		       "with the host's clock, as under nsenter --time --target 1");
 }
 
-static size_t round_ring_size(size_t wanted)
+/* What tensortap takes is charged to its cgroup, which may be its target's. */
+static int choose_ring_size(size_t wanted, size_t *size, struct tt_error *error)
 {
-	size_t size = getpagesize();
+	uint64_t headroom = tt_headroom_of_process(getpid());
 
-	while (size < (wanted ?: DEFAULT_RING_SIZE) && size < MAX_RING_SIZE)
-		size *= 2;
-	return size;
+	if (headroom >> 20 < NEEDED_MIB)
+		return tt_fail(
+			error, -ENOMEM,
+			"tensortap needs %d MiB of memory, and has %d left in its cgroup or on "
+			"the host; run it from another cgroup, such as the host's",
+			NEEDED_MIB, (int)(headroom >> 20));
+	/* Rounding up doubles it at most. */
+	wanted = wanted ?: TT_MIN(DEFAULT_RING_SIZE, headroom / 20);
+	for (*size = getpagesize(); *size < wanted && *size < MAX_RING_SIZE;)
+		*size *= 2;
+	return 0;
 }
 
 static int configure(struct tt_capture *capture, size_t ring_size)
@@ -186,6 +199,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 {
 	tt_cleanup(tt_capture_close) struct tt_capture *capture = calloc(1, sizeof(*capture));
 	libbpf_print_fn_t previous;
+	size_t ring_size = 0;
 	int result;
 
 	if (!capture)
@@ -198,12 +212,13 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	if (tt_closer_new(&capture->closer))
 		return tt_out_of_memory(error);
 	result = check_kernel(&capture->features, error) ?: check_clock(error);
+	result = result ?: choose_ring_size(options->ring_size, &ring_size, error);
 	if (result)
 		return result;
 
 	*libbpf_warning = '\0';
 	previous = libbpf_set_print(keep_warning);
-	result = load(capture, round_ring_size(options->ring_size));
+	result = load(capture, ring_size);
 	libbpf_set_print(previous);
 	if (result)
 		return tt_fail(error, result,
@@ -465,7 +480,13 @@ void tt_capture_close(struct tt_capture **capture)
 {
 	if (!*capture)
 		return;
-	tt_close(&(*capture)->calibration);
+	if ((*capture)->calibration >= 0)
+		tt_closer_put((*capture)->closer, (*capture)->calibration);
+	if ((*capture)->tracefs)
+		tt_tracefs_release((*capture)->tracefs, (*capture)->closer);
+	/* Each of these waits for a grace period too. */
+	if ((*capture)->bpf)
+		tt_tap_bpf__detach((*capture)->bpf);
 	tt_closer_free(&(*capture)->closer);
 	tt_tracefs_close(&(*capture)->tracefs);
 	tt_ring_unmap(&(*capture)->records);

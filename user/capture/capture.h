@@ -25,10 +25,11 @@ struct tt_site_list {
 	uint64_t *semaphores;
 	uint16_t *recipes;
 	size_t count;
+	uint64_t bytes; /* of memory, that their breakpoints take in each process */
 	uint32_t first_site;
 	bool switches; /* linking it switches a collector on */
 	bool notifies; /* they tell of new code */
-	bool ops;      /* they serve ops alone, and were set apart for that */
+	bool ops;      /* they serve ops alone */
 };
 
 /* What the target pays on this machine. */

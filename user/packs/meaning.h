@@ -138,10 +138,10 @@ enum tt_meaning_flag {
 	TT_MEANS_GUESS = TT_BIT(5),   /* the name is read from where no interface promises one */
 	TT_MEANS_PUSH = TT_BIT(6),    /* a switch that a later pop undoes */
 	TT_MEANS_POP = TT_BIT(7),
-	TT_MEANS_MARKER = TT_BIT(8),	/* the op lasts until the next one, or its parent's end */
-	TT_MEANS_NAMED = TT_BIT(9),	/* the pack gives it a name */
-	TT_MEANS_HELPER = TT_BIT(10),	/* it is of a helper pack, and so of no runtime */
-	TT_MEANS_RARE = TT_BIT(11),	/* it runs only under settings that few programs use */
+	TT_MEANS_MARKER = TT_BIT(8),  /* the op lasts until the next one, or its parent's end */
+	TT_MEANS_NAMED = TT_BIT(9),   /* the pack gives it a name */
+	TT_MEANS_HELPER = TT_BIT(10), /* it is of a helper pack, and so of no runtime */
+	/* Traces of version 1 may have bit 11, which means nothing. */
 	TT_MEANS_UNPROBED = TT_BIT(12), /* no op, but a sign of some; its name says of which */
 };
 

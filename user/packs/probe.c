@@ -243,7 +243,6 @@ static int read_flags(const struct tt_document *document, const cJSON *object,
 		{ "range", TT_MEANS_RANGE }, { "counted", TT_MEANS_COUNTED },
 		{ "guess", TT_MEANS_GUESS }, { "push", TT_MEANS_PUSH },
 		{ "pop", TT_MEANS_POP },     { "marker", TT_MEANS_MARKER },
-		{ "rare", TT_MEANS_RARE },
 	};
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(flags); i++) {

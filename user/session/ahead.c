@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/ahead.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -12,10 +14,18 @@
 /* For how long after its fork or exec a process is expected to load a runtime. */
 #define YOUTH (60 * TT_SECOND)
 
+/* And to load again what it has unloaded. A writer of that file waits for a look. */
+#define LEASE TT_SECOND
+#define LEASE_LOOK (10 * TT_MILLISECOND)
+
 static void drop_at(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index)
 {
-	close(tracee->ahead.items[index].file);
-	tt_tracee_close_link(tracer, tracee, &tracee->ahead.items[index].link);
+	struct tt_link_ahead *ahead = &tracee->ahead.items[index];
+	tt_autoclose int lease = TT_TAKE_FD(ahead->link.file);
+
+	tt_tracee_close_link(tracer, tracee, &ahead->link);
+	if (ahead->leased_until)
+		tt_tracee_await_closing(tracer, tracee);
 	tt_vector_remove(&tracee->ahead, index);
 }
 
@@ -58,18 +68,40 @@ static bool can_model(const struct tt_tracee *model, const struct tt_tracee *tra
 }
 
 /* Nobody rewrites a library that a process is running, so a link lasts as long as its model's. */
+static bool may_stay(const struct tt_map *tracees, const struct tt_tracee *tracee,
+		     const struct tt_link_ahead *ahead)
+{
+	const struct tt_tracee *model = tt_map_find(tracees, ahead->model);
+
+	if (ahead->leased_until)
+		return tt_now() < ahead->leased_until &&
+		       fcntl(ahead->link.file, F_GETLEASE) == F_RDLCK;
+	return is_young(tracee) && can_model(model, tracee) && has_link(model, ahead->link.sites) &&
+	       tt_file_is_unchanged(ahead->link.file, &ahead->seen);
+}
+
 void tt_ahead_prune(struct tt_tracer *tracer, const struct tt_map *tracees,
 		    struct tt_tracee *tracee)
 {
-	for (size_t i = tracee->ahead.count; i--;) {
-		const struct tt_link_ahead *ahead = &tracee->ahead.items[i];
-		const struct tt_tracee *model = tt_map_find(tracees, ahead->model);
-
-		if (!is_young(tracee) || !can_model(model, tracee) ||
-		    !has_link(model, ahead->link.sites) ||
-		    !tt_file_is_unchanged(ahead->file, &ahead->seen))
+	for (size_t i = tracee->ahead.count; i--;)
+		if (!may_stay(tracees, tracee, &tracee->ahead.items[i]))
 			drop_at(tracer, tracee, i);
-	}
+}
+
+uint64_t tt_ahead_patience(const struct tt_tracee *tracee)
+{
+	tt_vector_each(ahead, &tracee->ahead)
+		if (ahead->leased_until)
+			return LEASE_LOOK;
+	return UINT64_MAX;
+}
+
+bool tt_ahead_has(const struct tt_tracee *tracee, const struct tt_site_list *sites)
+{
+	tt_vector_each(ahead, &tracee->ahead)
+		if (ahead->link.sites == sites)
+			return true;
+	return false;
 }
 
 /*
@@ -98,6 +130,32 @@ static const struct tt_file_seen *worth_linking(const struct tt_catalog *catalog
 	return NULL;
 }
 
+/* The kernel signals a lease's break, and by default that signal would kill us. */
+static bool take_lease(int file)
+{
+	return !fcntl(file, F_SETSIG, SIGURG) && !fcntl(file, F_SETLEASE, F_RDLCK) &&
+	       !fcntl(file, F_SETOWN, 0);
+}
+
+void tt_ahead_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		   const struct tt_file_seen *gone)
+{
+	tt_vector_each(link, &tracee->links) {
+		const struct tt_file_seen *seen;
+
+		if (link->file < 0 || link->device != gone->device || link->inode != gone->inode)
+			continue;
+		seen = worth_linking(tracer->options.catalog, tracee, link);
+		if (!seen || tt_vector_reserve(&tracee->ahead, tracee->ahead.count + 1) ||
+		    !take_lease(link->file) || !tt_file_is_unchanged(link->file, seen))
+			continue;
+		link->ahead_since = tt_now();
+		tracee->ahead.items[tracee->ahead.count++] =
+			(struct tt_link_ahead){ *link, *seen, .leased_until = tt_now() + LEASE };
+		link->fd = link->file = -1;
+	}
+}
+
 static bool has_mapped(const struct tt_tracee *tracee, const struct tt_link *link)
 {
 	tt_vector_each(seen, &tracee->files)
@@ -124,7 +182,9 @@ static void copy_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	tt_autoclose int file = -1;
 
 	if (!seen || link.fd < 0 || has_mapped(tracee, &link) || is_ahead(tracee, &link) ||
-	    tt_vector_reserve(&tracee->ahead, tracee->ahead.count + 1))
+	    tt_shortage_excludes(tracee->shortage, link.sites) ||
+	    tt_vector_reserve(&tracee->ahead, tracee->ahead.count + 1) ||
+	    !tt_room_take(&tracer->room, tracee, link.sites, NULL))
 		return;
 	/* Two links on one site would count each call twice. */
 	tt_tracee_await_closing(tracer, tracee);
@@ -133,9 +193,11 @@ static void copy_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		return;
 	link.fd = tt_capture_link(tracer->capture, file, tracee->pid, tracee->number, link.sites);
 	link.ahead_since = tt_now();
-	if (link.fd >= 0)
-		tracee->ahead.items[tracee->ahead.count++] =
-			(struct tt_link_ahead){ link, *seen, TT_TAKE_FD(file), model->pid };
+	if (link.fd < 0)
+		return;
+	link.file = TT_TAKE_FD(file);
+	tracee->ahead.items[tracee->ahead.count++] =
+		(struct tt_link_ahead){ link, *seen, .model = model->pid };
 }
 
 static void note_program(struct tt_tracee *tracee)
@@ -176,7 +238,7 @@ bool tt_ahead_take(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt
 		if (ahead->link.sites == link->sites) {
 			*link = ahead->link;
 			found = true;
-			close(ahead->file);
+			tt_close(&link->file);
 			tt_vector_remove(&tracee->ahead, i);
 		} else if (ahead->link.module != link->module) {
 			/* Planned otherwise here, as under another name: sites may overlap. */

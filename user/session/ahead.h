@@ -4,6 +4,9 @@
  * They are modelled on a process that runs the same program: a spawned worker usually loads what
  * its parent or sibling has, and any other helper costs nothing. The trace hears of such a link
  * only once its file has been mapped.
+ *
+ * A launched command also keeps those of a file that it has unloaded, for a moment: else it would
+ * wait for them to close, and again for new ones. A lease keeps writers off the file meanwhile.
  */
 #pragma once
 
@@ -12,6 +15,15 @@
 /* After a scan of @tracee. A link that cannot be made is left to the scan that needs it. */
 void tt_ahead_link(struct tt_tracer *tracer, const struct tt_map *tracees,
 		   struct tt_tracee *tracee);
+
+/* Takes over the links on a file that is no longer mapped, and leaves them dormant on its list. */
+void tt_ahead_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		   const struct tt_file_seen *gone);
+
+/* How long tt_ahead_prune() can wait. */
+uint64_t tt_ahead_patience(const struct tt_tracee *tracee);
+
+bool tt_ahead_has(const struct tt_tracee *tracee, const struct tt_site_list *sites);
 
 /* Gives up those that have waited too long, or whose file may come to hold other code. */
 void tt_ahead_prune(struct tt_tracer *tracer, const struct tt_map *tracees,

@@ -138,6 +138,45 @@ static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee
 	return result;
 }
 
+static int cover_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
+			const struct tt_plan *plan, bool left_out_only)
+{
+	const char *reason = tracee->shortage_reason.message;
+	int result = 0;
+
+	tt_vector_each(function, &plan->functions) {
+		uint32_t probe = function->probe;
+		enum tt_event event = probe_at(tracer, probe)->meaning.event;
+		bool left_out = tt_shortage_excludes(
+			tracee->shortage,
+			&(struct tt_site_list){ .notifies = event == TT_EVENT_LIBRARY,
+						.ops = event == TT_EVENT_OP });
+
+		if (result || (function > plan->functions.items && function[-1].probe == probe))
+			continue;
+		tracee->probes.items[probe] |= TT_PROBE_FOUND;
+		if (!left_out && !left_out_only)
+			result = cover(tracer, tracee, probe, TT_COVER_PROBED, "");
+		else if (left_out && *reason)
+			result = cover(tracer, tracee, probe, TT_COVER_FLAWED, reason)
+					 ?: cover(tracer, tracee, probe, TT_COVER_WITHDRAWN, "");
+	}
+	return result;
+}
+
+int tt_cover_shortage(struct tt_tracer *tracer, struct tt_tracee *tracee)
+{
+	int result = 0;
+
+	/* Once for each module, whose links stand together. */
+	tt_vector_each(link, &tracee->links)
+		if (!result && link->sites == link->module->lists.items &&
+		    !link->module->of_destinations)
+			result =
+				cover_probes(tracer, tracee, &link->module->plan, tracee->shortage);
+	return result;
+}
+
 int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		    const struct tt_plan_request *request, const struct tt_module *module,
 		    uint64_t blind_since)
@@ -145,14 +184,9 @@ int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	const struct tt_plan *plan = &module->plan;
 	uint32_t fields = fields_of(tracer, plan);
 	struct tt_error reason;
-	int result = cover_tables(tracer, tracee, plan);
+	int result =
+		cover_tables(tracer, tracee, plan) ?: cover_probes(tracer, tracee, plan, false);
 
-	tt_vector_each(function, &plan->functions) {
-		if (function > plan->functions.items && function[-1].probe == function->probe)
-			continue;
-		tracee->probes.items[function->probe] |= TT_PROBE_FOUND;
-		result = result ?: cover(tracer, tracee, function->probe, TT_COVER_PROBED, "");
-	}
 	tt_vector_each(gap, &plan->gaps)
 		result = result ?: cover_gap(tracer, tracee, request->module.file, plan, gap);
 	if (result || !blind_since || !fields)

@@ -18,6 +18,9 @@ int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		    const struct tt_plan_request *request, const struct tt_module *module,
 		    uint64_t blind_since);
 
+/* Its shortage of memory has begun, grown or ended. */
+int tt_cover_shortage(struct tt_tracer *tracer, struct tt_tracee *tracee);
+
 /* Nothing that @request asks for is probed. */
 int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		     const struct tt_plan_request *request, const char *cause);

@@ -96,6 +96,7 @@ int tt_family_add(struct tt_family *family, pid_t pid, bool named, struct tt_err
 		return tt_fail(error, result, "cannot watch process %d: %s", pid,
 			       strerror(-result));
 	tracee->named = named;
+	tracee->launched = pid == family->command.pid;
 	tracee->changed_at = family->followed_at;
 	tracee->leaderless = tt_process_is_leaderless(pid, pidfd);
 	return tracee->leaderless ? tt_cover_leaderless(family->tracer, tracee, true) : 0;
@@ -146,6 +147,7 @@ int tt_family_open(struct tt_family *family, struct tt_tracer *tracer, struct tt
 	int result = 0;
 
 	*family = (struct tt_family){ .tracer = tracer, .exits = epoll_create1(EPOLL_CLOEXEC) };
+	tracer->room.tracees = &family->tracees;
 	tt_sideband_open(&family->sideband);
 	if (options->command)
 		return tt_command_prepare(&family->command, options->command,
@@ -195,6 +197,7 @@ void tt_family_close(struct tt_family *family)
 		return;
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		forget(family, tracee);
+	tt_room_clear(&family->tracer->room);
 	tt_hold_close(&family->hold);
 	tt_command_abandon(&family->command);
 	tt_cgroup_close(&family->cgroup);

@@ -63,5 +63,11 @@ int tt_family_start(struct tt_family *family, struct tt_error *error);
 /* Deals with the notices and the exits since the last call. */
 int tt_family_follow(struct tt_family *family, struct tt_patience patience, struct tt_error *error);
 
+/* With the ring drained: see shortage.h. */
+int tt_family_keep_room(struct tt_family *family, struct tt_error *error);
+
+/* How long the next call of those two can wait. */
+uint64_t tt_family_patience(const struct tt_family *family);
+
 /* With the window closed, and no more holds asked for. */
 int tt_family_detach(struct tt_family *family, struct tt_error *error);

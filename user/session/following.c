@@ -12,6 +12,7 @@
 #include "session/jumps.h"
 #include "session/roster.h"
 #include "session/scan.h"
+#include "session/shortage.h"
 #include "target/process.h"
 
 /* The linker maps a file, and only then calls the probe that holds the command: within this. */
@@ -87,7 +88,7 @@ static int inherit_jumps(struct tt_family *family, const struct tt_notice *notic
 
 /*
  * A forked child inherits its parent's breakpoints and pays for each, though nothing listens.
- * Closing a link of its own makes the kernel take them out.
+ * The scan of a tracee with no number takes them out.
  */
 static int free_child(struct tt_family *family, const struct tt_notice *notice,
 		      struct tt_error *error)
@@ -353,15 +354,38 @@ int tt_family_follow(struct tt_family *family, struct tt_patience patience, stru
 	return result || family->behind ? result : bury_gone(family, now, patience, error);
 }
 
+static int placing_failed(int result, struct tt_error *error)
+{
+	return result ? tt_fail(error, result, "cannot put the probes in: %s", strerror(-result))
+		      : 0;
+}
+
 int tt_family_attach(struct tt_family *family, struct tt_error *error)
 {
 	int result = tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
 
 	family->attached = true;
+	tt_shortage_defer_ops(family->tracer);
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		if (!result && can_scan(family, tracee) && !tt_command_waits(&family->command))
 			result = scan(family, tracee, 0, error);
+	result = result ?: placing_failed(tt_shortage_grant_ops(family->tracer), error);
 	return result ?: tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
+}
+
+int tt_family_keep_room(struct tt_family *family, struct tt_error *error)
+{
+	return family->attached ? placing_failed(tt_shortage_look(family->tracer), error) : 0;
+}
+
+uint64_t tt_family_patience(const struct tt_family *family)
+{
+	const struct tt_tracee *command = tt_map_find(&family->tracees, family->command.pid);
+	uint64_t room = tt_shortage_patience(family->tracer);
+
+	if (family->behind)
+		return 0;
+	return command ? TT_MIN(room, tt_ahead_patience(command)) : room;
 }
 
 int tt_family_start(struct tt_family *family, struct tt_error *error)

@@ -109,9 +109,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	if (result)
 		return result;
 	loop->pacer = (struct tt_pacer){ .family = &loop->family, .analysis = loop->analysis };
-	tracer->modules = (struct tt_modules){ .capture = tracer->capture,
-					       .sink = &tracer->sink,
-					       .ops_apart = options->max_overhead };
+	tracer->modules = (struct tt_modules){ .capture = tracer->capture, .sink = &tracer->sink };
 	result = analysis_failed(tt_cover_catalog(tracer), error)
 			 ?: tt_family_open(&loop->family, tracer, error);
 	if (!result && options->discover)
@@ -213,7 +211,8 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 	}
 	tt_map_each(const struct tt_tracee, tracee, &family->tracees)
 		tt_vector_each(link, &tracee->links)
-			sites += link->sites->count;
+			if (!tt_shortage_excludes(tracee->shortage, link->sites))
+				sites += link->sites->count;
 	if (runtimes)
 		fprintf(out, ", %zu probes", sites);
 	fclose(out);
@@ -263,6 +262,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 		uint64_t now, nap = IDLE_TICK;
 
 		result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
+		result = result ?: tt_family_keep_room(&loop->family, error);
 		result = result ?: sample_residents(loop, false, error);
 		if (!result && loop->capturing) {
 			result = tt_pacer_look(&loop->pacer, error);
@@ -283,8 +283,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 			return TT_WAIT_DEADLINE;
 		if (deadline)
 			nap = TT_MIN(nap, deadline - now);
-		if (loop->family.behind)
-			nap = 0;
+		nap = TT_MIN(nap, tt_family_patience(&loop->family));
 		if (ppoll(events, TT_ARRAY_SIZE(events), &(struct timespec){ .tv_nsec = (long)nap },
 			  NULL) > 0 &&
 		    events[0].revents)

@@ -39,6 +39,17 @@ static struct tt_site_list *list_for(struct tt_module *module, const struct tt_w
 	return list->offsets && list->semaphores && list->recipes ? list : NULL;
 }
 
+/* A page's copy, and perhaps a page table for it, unless the site before has brought them. */
+static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
+{
+	uint64_t page = getpagesize(), table = page / sizeof(uint64_t) * page, last;
+
+	if (!list->count)
+		return 2 * page;
+	last = list->offsets[list->count - 1];
+	return page * ((offset / page != last / page) + (offset / table != last / table));
+}
+
 static int publish_site(struct tt_modules *modules, struct tt_module *module,
 			const struct tt_wiring *wiring, const struct tt_wired_site *site, bool ops)
 {
@@ -49,6 +60,7 @@ static int publish_site(struct tt_modules *modules, struct tt_module *module,
 
 	if (recipe < 0)
 		return recipe;
+	list->bytes += list->notifies ? 0 : bytes_for(list, site->offset);
 	list->offsets[list->count] = site->offset;
 	list->semaphores[list->count] = site->semaphore;
 	list->recipes[list->count++] = recipe;
@@ -87,10 +99,10 @@ static int publish(struct tt_modules *modules, struct tt_module *module,
 
 	if (wiring.sites.count > TT_LAST_SITE - modules->site_count)
 		return -E2BIG;
+	/* Ops get links of their own, so that they can be shed. */
 	for (int ops = false; ops <= true; ops++)
 		tt_vector_each(site, &wiring.sites)
-			if (!result &&
-			    ops == (modules->ops_apart && serves_only_ops(catalog, &wiring, site)))
+			if (!result && ops == serves_only_ops(catalog, &wiring, site))
 				result = publish_site(modules, module, &wiring, site, ops);
 	return result;
 }

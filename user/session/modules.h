@@ -30,7 +30,6 @@ struct tt_modules {
 	struct tt_map by_key;
 	uint32_t site_count;
 	size_t linked_sites; /* of all processes, dormant ones too */
-	bool ops_apart;	     /* the sites of ops get links of their own, so that they can be shed */
 };
 
 /* A file that defeats the planner is a module with a failure, not an error. */

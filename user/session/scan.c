@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "session/ahead.h"
 #include "session/cover.h"
 #include "session/jumps.h"
 #include "session/shedding.h"
+#include "session/shortage.h"
 #include "target/mappings.h"
 
 /* Of one scan, which a process that reloads a library without end must not keep going. */
@@ -86,6 +88,7 @@ static void drop_stale_files(struct scan *scan)
 
 		if (is_current(scan, seen))
 			continue;
+		tt_ahead_keep(scan->tracer, scan->tracee, seen);
 		drop_file(scan, seen->device, seen->inode);
 		i = 0;
 	}
@@ -117,18 +120,22 @@ static int note_imports(struct tt_tracee *tracee, const struct tt_plan *plan)
 static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int file,
 		      struct tt_link link, struct tt_error *cause)
 {
-	struct tt_link *added = tt_vector_add(&scan->tracee->links);
+	struct tt_tracer *tracer = scan->tracer;
+	struct tt_tracee *tracee = scan->tracee;
+	int result = tracee->number ? tt_shortage_admit(tracer, tracee, link.sites) : 0;
 
-	if (!added)
-		return -ENOMEM;
-	*added = link;
-	scan->tracer->modules.linked_sites += link.sites->count;
-	if (!tt_shedding_excludes(scan->tracer, link.sites))
-		return tt_tracee_place(scan->tracer, scan->tracee, &scan->mappings, mapping, file,
-				       added, cause);
-	return link.sites->switches && scan->tracee->number
-		       ? tt_cover_idle_collector(scan->tracer, scan->tracee)
-		       : 0;
+	result = result ?: tt_vector_push(&tracee->links, link);
+	if (result)
+		return result;
+	tracer->modules.linked_sites += link.sites->count;
+	if (!tt_shedding_excludes(tracer, tracee, link.sites))
+		return tt_tracee_place(tracer, tracee, &scan->mappings, mapping, file,
+				       tt_vector_last(&tracee->links), cause);
+	if (!tracee->number || tt_shortage_excludes(tracee->shortage, link.sites))
+		tt_tracee_purge(tracer, tracee, &scan->mappings, mapping, file, &link);
+	else if (link.sites->switches)
+		return tt_cover_idle_collector(tracer, tracee);
+	return 0;
 }
 
 static int link_module(struct scan *scan, const struct tt_mapping *mapping, int file,
@@ -141,10 +148,11 @@ static int link_module(struct scan *scan, const struct tt_mapping *mapping, int 
 	*cause = module->failure;
 	tt_vector_each(sites, &module->lists)
 		if (!result && !*cause->message)
-			result = link_sites(scan, mapping, file,
-					    (struct tt_link){ module, sites, mapping->device,
-							      mapping->inode, -1, 0 },
-					    cause);
+			result =
+				link_sites(scan, mapping, file,
+					   (struct tt_link){ module, sites, mapping->device,
+							     mapping->inode, .fd = -1, .file = -1 },
+					   cause);
 	if (!result && !*cause->message)
 		return note_imports(tracee, &module->plan);
 	while (tracee->links.count > before)

@@ -6,8 +6,11 @@
 #include "session/cover.h"
 #include "target/process.h"
 
-bool tt_shedding_excludes(const struct tt_tracer *tracer, const struct tt_site_list *sites)
+bool tt_shedding_excludes(const struct tt_tracer *tracer, const struct tt_tracee *tracee,
+			  const struct tt_site_list *sites)
 {
+	if (!tracee->number || tt_shortage_excludes(tracee->shortage, sites))
+		return true;
 	/* A collector works inside the target, at a cost that no hit tells of. */
 	if (sites->switches)
 		return tracer->options.max_overhead;
@@ -18,19 +21,12 @@ bool tt_shedding_excludes(const struct tt_tracer *tracer, const struct tt_site_l
 	return tracer->level == TT_LEVEL_PAUSED || (tracer->level == TT_LEVEL_NO_OPS && sites->ops);
 }
 
-static void put_to_sleep(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link)
-{
-	tt_tracee_close_link(tracer, tracee, link);
-	link->fd = -1;
-	link->ahead_since = 0;
-}
-
 void tt_shedding_apply(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	tt_ahead_drop(tracer, tracee);
 	tt_vector_each(link, &tracee->links)
-		if (tt_shedding_excludes(tracer, link->sites))
-			put_to_sleep(tracer, tracee, link);
+		if (tt_shedding_excludes(tracer, tracee, link->sites))
+			tt_tracee_close_link(tracer, tracee, link);
 }
 
 static const struct tt_mapping *mapping_of(const tt_mappings *mappings, const struct tt_link *link)
@@ -69,7 +65,7 @@ static int wake(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_map
 	else
 		result = tt_tracee_place(tracer, tracee, mappings, mapping, file, link, &cause);
 	if (result)
-		put_to_sleep(tracer, tracee, link);
+		tt_tracee_close_link(tracer, tracee, link);
 	if (result || !*cause.message)
 		return result;
 	tt_error_set(&reason, "%s cannot be probed: %s", mapping->file, cause.message);
@@ -84,8 +80,7 @@ int tt_shedding_wake(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	tt_vector_each(link, &tracee->links) {
 		int result;
 
-		if (link->fd >= 0 || link->sites->switches ||
-		    tt_shedding_excludes(tracer, link->sites))
+		if (link->fd >= 0 || tt_shedding_excludes(tracer, tracee, link->sites))
 			continue;
 		result = wake(tracer, tracee, mappings, link);
 		if (result)
@@ -120,7 +115,8 @@ struct tt_site_counts tt_shedding_count(const struct tt_map *tracees)
 		uint64_t ops = 0, others = 0;
 
 		tt_vector_each(link, &tracee->links)
-			*(link->sites->ops ? &ops : &others) += link->sites->count;
+			if (!tt_shortage_excludes(tracee->shortage, link->sites))
+				*(link->sites->ops ? &ops : &others) += link->sites->count;
 		most.ops = TT_MAX(most.ops, ops);
 		most.others = TT_MAX(most.others, others);
 		most.processes += ops > 0;

@@ -2,6 +2,7 @@
 /* How a process's links are made and given up. Which it should have is for a scan to say. */
 #include "session/tracee.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -43,13 +44,14 @@ static bool is_closing(const struct tt_tracee *tracee, uint64_t wanted)
 	return false;
 }
 
-void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
-			  const struct tt_link *link)
+void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link)
 {
+	tt_close(&link->file);
+	link->ahead_since = 0;
 	if (link->fd < 0)
 		return;
 	tracee->moved_sites += link->sites->count;
-	tt_capture_unlink(tracer->capture, link->sites, link->fd);
+	tt_capture_unlink(tracer->capture, link->sites, TT_TAKE_FD(link->fd));
 	if (!is_closing(tracee, link->inode) && tt_vector_push(&tracee->closing, link->inode))
 		tt_capture_await_unlinks(tracer->capture);
 }
@@ -79,6 +81,8 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 					   link->sites);
 	if (link->fd >= 0)
 		tracee->moved_sites += link->sites->count;
+	if (link->fd >= 0 && tracee->launched)
+		link->file = fcntl(file, F_DUPFD_CLOEXEC, 0);
 	/* The pid may have gone to a stranger, unless the process is still there. */
 	if (link->fd == -ESRCH || tt_process_has_exited(tracee->pidfd))
 		return -ESRCH;
@@ -87,6 +91,23 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 	else if ((obstacle = tt_reach_obstacle(&reach, file, &tracer->births)))
 		tt_error_set(cause, "%s", obstacle);
 	return 0;
+}
+
+/*
+ * When any link closes, the kernel takes its sites out of every process that has no link on them.
+ * One on the child itself would first give it its own copy of each page.
+ */
+void tt_tracee_purge(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		     const tt_mappings *mappings, const struct tt_mapping *mapping, int file,
+		     const struct tt_link *link)
+{
+	int own;
+
+	if (!tt_reach_before(tracee->pid, mappings, mapping, link->sites->offsets[0]).inherited)
+		return;
+	own = tt_capture_link(tracer->capture, file, getpid(), 0, link->sites);
+	if (own >= 0)
+		tt_capture_unlink(tracer->capture, link->sites, own);
 }
 
 void tt_tracee_detach(struct tt_tracer *tracer, struct tt_tracee *tracee)
@@ -109,5 +130,6 @@ void tt_tracee_clear(struct tt_tracer *tracer, struct tt_tracee *tracee)
 	tt_vector_clear(&tracee->destinations);
 	tt_map_clear(&tracee->arrivals);
 	tt_controller_clear(&tracee->cpu);
+	tt_controller_clear(&tracee->memory);
 	tt_close(&tracee->pidfd);
 }

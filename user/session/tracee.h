@@ -7,6 +7,7 @@
 #include "session/loop.h"
 #include "session/modules.h"
 #include "session/python.h"
+#include "session/room.h"
 #include "session/stacks.h"
 #include "symbols/unwinder.h"
 #include "target/controller.h"
@@ -23,7 +24,9 @@ struct tt_tracer {
 	struct tt_names warnings; /* those given */
 	enum tt_level level;	  /* see shedding.h */
 	uint64_t most_op_sites;	  /* a link of ops with more stays dormant; 0 for no limit */
-	struct tt_map births;	  /* for tt_reach_obstacle() */
+	struct tt_room room;
+	uint64_t room_looked_at;
+	struct tt_map births; /* for tt_reach_obstacle() */
 };
 
 /* A mapped file that some pack wants, for as long as it stays mapped and unchanged. */
@@ -50,14 +53,15 @@ struct tt_link {
 	uint64_t device, inode;
 	int fd;		      /* -1 while it is dormant */
 	uint64_t ahead_since; /* when it was made, if that was ahead of the mapping; else 0 */
+	int file; /* open while the link is ahead, or is a launched command's; else -1 */
 };
 
-/* A link on a file that the process is expected to map, since its @model has. */
+/* A link on a file that the process is expected to map, since its @model has, or it has itself. */
 struct tt_link_ahead {
 	struct tt_link link;
 	struct tt_file_seen seen;
-	int file;
 	pid_t model;
+	uint64_t leased_until; /* 0 if it has a model */
 };
 
 /* A function of another module, in which calls of a probed function end. */
@@ -94,6 +98,7 @@ struct tt_tracee {
 	int pidfd;
 	char name[32];
 	bool named;	     /* by the user, not found as a descendant */
+	bool launched;	     /* it is the command, which may be held */
 	bool leaderless;     /* its main thread has exited */
 	bool borrows_memory; /* a vfork child, with nothing to probe until it execs */
 	bool has_joined;     /* the cgroup, since the last scan */
@@ -111,7 +116,12 @@ struct tt_tracee {
 
 	bool knows_limit;
 	uint64_t memory_limit; /* of its cgroup; 0 for none */
-	struct tt_controller cpu;
+	struct tt_controller cpu, memory;
+	uint64_t memory_found_at;
+
+	enum tt_shortage shortage;
+	struct tt_error shortage_reason; /* empty while its ops only wait their turn */
+	uint64_t cpu_before_ns;		 /* at the attach */
 
 	struct tt_listing listing;
 
@@ -136,12 +146,16 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 		    const struct tt_mapping *mapping, int file, struct tt_link *link,
 		    struct tt_error *cause);
 
+/* Takes out breakpoints of @link that came with a fork, and that no link of its own answers for. */
+void tt_tracee_purge(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		     const tt_mappings *mappings, const struct tt_mapping *mapping, int file,
+		     const struct tt_link *link);
+
 /* Gives up its links; the next scan makes them anew. */
 void tt_tracee_detach(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
-/* Gives up one link. The caller takes it off its list. */
-void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
-			  const struct tt_link *link);
+/* Gives up one link, which is then dormant. */
+void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link);
 
 /* The same for the link at @index, which leaves the list. */
 void tt_tracee_drop_link(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index);

@@ -11,9 +11,18 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/sudo.h"
 
 #define STOP_TIMEOUT (500 * TT_MILLISECOND)
+#define OOM_SCORE "/proc/self/oom_score_adj"
+
+static bool set_oom_score(const char *score)
+{
+	tt_autoclose int file = open(OOM_SCORE, O_WRONLY | O_CLOEXEC);
+
+	return write(file, score, strlen(score)) > 0;
+}
 
 struct tt_inheritance tt_inheritance_set_aside(void)
 {
@@ -23,6 +32,9 @@ struct tt_inheritance tt_inheritance_set_aside(void)
 
 	if (!getrlimit(RLIMIT_NOFILE, files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
+	if (!tt_read_start(OOM_SCORE, inheritance.oom_score, sizeof(inheritance.oom_score)) ||
+	    !set_oom_score("1000"))
+		*inheritance.oom_score = '\0';
 	return inheritance;
 }
 
@@ -30,6 +42,8 @@ static int restore(const struct tt_inheritance *inheritance)
 {
 	if (inheritance->ignores_children)
 		signal(SIGCHLD, SIG_IGN);
+	if (*inheritance->oom_score && !set_oom_score(inheritance->oom_score))
+		return -1;
 	return inheritance->files.rlim_max ? setrlimit(RLIMIT_NOFILE, &inheritance->files) : 0;
 }
 
@@ -83,7 +97,7 @@ static void run_child(int gate, char *const *arguments, bool stdout_to_stderr,
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 
-	if (!become_sudo_user() && !restore(inheritance))
+	if (!restore(inheritance) && !become_sudo_user())
 		execvp(arguments[0], arguments);
 	failure = errno;
 	send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);

@@ -10,11 +10,13 @@
 struct tt_inheritance {
 	struct rlimit files; /* all zeros if unchanged */
 	bool ignores_children;
+	char oom_score[8]; /* empty if unchanged */
 };
 
 /*
- * For a program to call once. Raises the limit on descriptors, as each link takes one, and stops
- * ignoring SIGCHLD, under which the kernel throws exit statuses away.
+ * For a program to call once. Raises the limit on descriptors, as each link takes one; stops
+ * ignoring SIGCHLD, under which the kernel throws exit statuses away; and offers this process to
+ * the OOM killer before any target.
  */
 struct tt_inheritance tt_inheritance_set_aside(void);
 

@@ -223,6 +223,15 @@ bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char 
 	return controller->folder;
 }
 
+bool tt_controller_ascend(struct tt_controller *controller)
+{
+	char *slash = strrchr(controller->folder + controller->mount_length, '/');
+
+	if (slash)
+		*slash = '\0';
+	return slash;
+}
+
 void tt_controller_clear(struct tt_controller *controller)
 {
 	free(controller->group);

@@ -15,4 +15,7 @@ struct tt_controller {
 /* False if there is no folder. The mounts are read again only when the process has moved. */
 bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char *name);
 
+/* Makes @folder that of the cgroup above. False at the top of the mount. */
+bool tt_controller_ascend(struct tt_controller *controller);
+
 void tt_controller_clear(struct tt_controller *controller);

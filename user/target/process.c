@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
@@ -111,6 +112,16 @@ void tt_process_name(pid_t pid, char *name, size_t size)
 	if (!tt_read_start(path, name, size))
 		snprintf(name, size, "?");
 	name[strcspn(name, "\n")] = '\0';
+}
+
+uint64_t tt_process_cpu_ns(pid_t pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * TT_SECOND + time.tv_nsec;
 }
 
 int tt_process_list(tt_pids *pids)

@@ -28,6 +28,9 @@ bool tt_process_is_leaderless(pid_t pid, int pidfd);
 /* The kernel's short name for it, or "?". */
 void tt_process_name(pid_t pid, char *name, size_t size);
 
+/* That of all its threads so far; 0 if it is gone. */
+uint64_t tt_process_cpu_ns(pid_t pid);
+
 /* Appends every process that can be seen, but this one. */
 int tt_process_list(tt_pids *pids);
 

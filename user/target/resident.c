@@ -40,7 +40,7 @@ int tt_resident_read(pid_t pid, struct tt_resident *memory)
 uint64_t tt_resident_limit(pid_t pid)
 {
 	tt_cleanup(tt_controller_clear) struct tt_controller memory = { 0 };
-	char path[PATH_MAX], text[32], *slash;
+	char path[PATH_MAX], text[32];
 	uint64_t lowest = UNLIMITED;
 	const char *file;
 
@@ -51,9 +51,6 @@ uint64_t tt_resident_limit(pid_t pid)
 		if (snprintf(path, sizeof(path), "%s/%s", memory.folder, file) < PATH_MAX &&
 		    tt_read_start(path, text, sizeof(text)))
 			lowest = TT_MIN(lowest, (uint64_t)strtoull(text, NULL, 10) ?: UNLIMITED);
-		slash = strrchr(memory.folder + memory.mount_length, '/');
-		if (slash)
-			*slash = '\0';
-	} while (slash);
+	} while (tt_controller_ascend(&memory));
 	return lowest < UNLIMITED ? lowest : 0;
 }

@@ -87,6 +87,7 @@ enum tt_cover {
 	TT_COVER_UNFOLLOWED,	/* the function that it tail-jumps to has no exit hooks */
 	TT_COVER_RETURN_PROBED, /* in version 1: a call in flight at the attach returns unseen */
 	TT_COVER_UNTIMED, /* all its calls are seen, but not the time that some take after a jump */
+	TT_COVER_WITHDRAWN, /* no hit of an op, or else of any other, counts until one is probed */
 	TT_COVER_COUNT
 };
 

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Thousands of functions, wide_0 and so on, which take a while to link. */
+/* COUNT functions, wide_0 and so on, each at a multiple of ALIGNMENT. */
+
+#define TEXT(value) #value
+#define SET(name) ".set " #name "_, " TEXT(name) "\n"
+
+asm(SET(COUNT) SET(ALIGNMENT));
 
 asm(R"(
 	.pushsection .text
 	.macro function
+	.balign ALIGNMENT_
 	.globl wide_\@
 	.type wide_\@, @function
 wide_\@:
@@ -13,7 +19,7 @@ wide_\@:
 	.cfi_endproc
 	.size wide_\@, . - wide_\@
 	.endm
-	.rept 4000
+	.rept COUNT_
 	function
 	.endr
 	.popsection

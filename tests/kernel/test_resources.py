@@ -1,0 +1,208 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""What tracing uses up of a target that has little to spare: memory, CPU, descriptors, locks."""
+
+import contextlib
+import os
+import resource
+from mmap import PAGESIZE
+from pathlib import Path
+
+import pytest
+
+from cgroups import move
+from harness import TENSORTAP, Target, record, require_root
+from support import (
+    Driver,
+    assert_exact,
+    by_pid,
+    copied_pages,
+    eventually,
+    expected,
+    figures,
+    patched_files,
+    probe_pair,
+    statuses,
+    trace,
+)
+from workloads import SPARSE_PAGES
+
+MIB = 1 << 20
+OPS_BYTES = SPARSE_PAGES * PAGESIZE
+SPARSE_OPS = {"symbol": "wide_*", "modules": "libsparse.so", "event": "op", "name": "$1"}
+NO_ROOM = "a tenth of the memory that is left in the cgroup"
+
+
+@pytest.fixture
+def sparse_pack(pack):
+    return pack(*probe_pair("tensor"), SPARSE_OPS)
+
+
+@pytest.fixture
+def start(workloads):
+    """start(COUNT, CGROUP) gives workers whose ops take OPS_BYTES each to probe."""
+    with contextlib.ExitStack() as stack:
+
+        def start_workers(count, folder=None):
+            workers = [stack.enter_context(Driver(workloads.driver())) for _ in range(count)]
+            for worker in workers:
+                worker.ask(f"dlopen {workloads.sparse()}")
+                if folder:
+                    move(worker, folder)
+            return workers
+
+        yield start_workers
+
+
+def fill(worker, size):
+    block = worker.call("malloc", size)
+    worker.call("memset", block, 1, size)
+    return block
+
+
+def taken_by_probes(pid):
+    lines = [line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
+    code = [words[0].split("-") for words in lines if "x" in words[1] and words[4] != "0"]
+    return PAGESIZE * sum(len(copied_pages(pid, int(a, 16), int(b, 16))) for a, b in code)
+
+
+def has_ops(pid):
+    return "libsparse.so" in patched_files(pid)
+
+
+def trace_all(workers, pack):
+    return record("--pack", pack, *(word for worker in workers for word in ("-p", worker.pid)))
+
+
+def op_coverage(recording):
+    return recording.report["coverage"]["total_op_self_ns"]
+
+
+@pytest.mark.guest
+def test_workers_near_a_limit_above_them_all_live(hierarchy, start, sparse_pack):
+    limit = 48 * MIB
+    outer = hierarchy.make(limit=limit)
+    workers = start(10, hierarchy.make(outer / "unlimited"))
+    fill(workers[0], limit * 85 // 100)
+    room = limit - hierarchy.usage(outer)
+    assert room < len(workers) * OPS_BYTES
+    with trace_all(workers, sparse_pack) as recording:
+        for worker in workers:
+            worker.work("step", 2)
+        assert sum(taken_by_probes(worker.pid) for worker in workers) <= room / 10
+    assert hierarchy.oom_kills(outer) == 0
+    assert_exact(recording, expected(20, 20))
+    assert op_coverage(recording)["status"] == "unavailable"
+    assert f"{NO_ROOM} /{outer.name}" in op_coverage(recording)["reason"]
+    assert NO_ROOM in recording.stderr
+
+
+@pytest.mark.guest
+def test_the_busiest_worker_gets_the_ops_that_fit(hierarchy, start, sparse_pack):
+    workers = start(4, hierarchy.make(limit=24 * MIB))
+    workers[2].ask("busy-start")
+    with trace_all(workers, sparse_pack) as recording:
+        workers[2].ask("busy-stop")
+        assert [has_ops(worker.pid) for worker in workers] == [False, False, True, False]
+        for worker in workers:
+            worker.call("wide_7")
+    assert recording.op_counts == {"7": 1}
+    assert op_coverage(recording)["status"] == "partial"
+    assert NO_ROOM in op_coverage(recording)["reason"]
+
+
+@pytest.mark.guest
+def test_a_forked_worker_that_does_not_fit_is_rid_of_its_parents_ops(hierarchy, start, sparse_pack):
+    (parent,) = start(1, hierarchy.make(limit=24 * MIB))
+    with trace(parent, sparse_pack) as recording:
+        child = int(parent.ask("fork"))
+        eventually(lambda: not has_ops(child), "the child has no breakpoints of ops")
+        assert has_ops(parent.pid)
+        parent.work("child", 3)
+        assert parent.ask("exit 0") == "0"
+    assert figures(by_pid(recording)[child]["summary"]) == expected(3, 3)
+    assert any(NO_ROOM in gap["reason"] for gap in recording.report["gaps"])
+
+
+@pytest.mark.guest
+def test_probes_come_out_as_the_room_shrinks_and_return_with_it(hierarchy, start, pack):
+    limit = 32 * MIB
+    folder = hierarchy.make(limit=limit)
+    (worker,) = start(1, folder)
+    named = {"symbol": "rt_run_op", "event": "op", "name": "str(arg0)"}
+    with trace(worker, pack(*probe_pair("tensor"), SPARSE_OPS, named)) as recording:
+        worker.call("wide_1")
+        with worker.op("cut off"):
+            block = fill(worker, limit - 8 * MIB)
+            eventually(lambda: not has_ops(worker.pid), "the ops are out")
+        worker.call("wide_2")
+        worker.work("unseen", 5)
+        worker.call("free", block)
+        recording.await_stderr("tensortap: warning: there is room again")
+        worker.call("wide_3")
+    assert hierarchy.oom_kills(folder) == 0
+    assert recording.op_counts == {"1": 1, "3": 1}
+    assert_exact(recording, expected(5, 5))
+    assert op_coverage(recording)["status"] == "partial"
+    assert not recording.report["findings"]
+
+
+@pytest.mark.guest
+def test_a_process_with_no_room_at_all_is_left_alone(hierarchy, start, pack):
+    frees = {"symbol": "wide_*", "modules": "libsparse.so", "event": "free", "tier": "request"}
+    (worker,) = start(1, hierarchy.make(limit=4 * MIB))
+    with trace(worker, pack(*probe_pair("tensor"), frees | {"id": "arg0"})) as recording:
+        eventually(lambda: not {"libmyrt.so", "libsparse.so"} & patched_files(worker.pid), "it is")
+        worker.work("step", 5)
+    assert "exact" not in statuses(recording)
+    assert NO_ROOM in recording.report["coverage"]["total_frees"]["reason"]
+
+
+@pytest.mark.guest
+def test_tensortap_does_not_start_in_a_cgroup_that_has_no_room_for_it(hierarchy, start):
+    folder = hierarchy.make(limit=48 * MIB)
+    (worker,) = start(1, folder)
+    fill(worker, 32 * MIB)
+    script = f'echo $$ >{folder}/cgroup.procs && exec "$@"'
+    command = ["sh", "-c", script, "-", TENSORTAP, "record", "-d", "1s", "-p", worker.pid]
+    with Target(command) as refused:
+        assert refused.wait() == 1
+    assert "MiB of memory" in refused.stderr and "another cgroup" in refused.stderr
+    assert hierarchy.oom_kills(folder) == 0
+
+
+def test_the_oom_killer_would_take_tensortap_and_not_its_command():
+    ours = Path("/proc/self/oom_score_adj").read_text().strip()
+    with record("--", "sh", "-c", "cat /proc/self/oom_score_adj; read line") as recording:
+        recording.expect(ours)
+        assert Path(f"/proc/{recording.pid}/oom_score_adj").read_text() == "1000\n"
+        recording.send("")
+        recording.wait()
+
+
+def test_the_target_gets_no_cpu_time_thread_or_descriptor_for_the_attach(start, sparse_pack):
+    """So none of its quota, pids.max or RLIMIT_NOFILE is spent but on the hits themselves."""
+    (worker,) = start(1)
+    process = Path(f"/proc/{worker.pid}")
+
+    def state():
+        ran = (process / "schedstat").read_text().split()[0]
+        return ran, os.listdir(process / "task"), os.listdir(process / "fd")
+
+    eventually(lambda: "State:\tS" in (process / "status").read_text(), "it sleeps")
+    before = state()
+    with trace(worker, sparse_pack):
+        assert has_ops(worker.pid) and state() == before
+    assert state() == before
+
+
+@pytest.mark.core
+def test_a_target_at_its_own_limits_is_traced_and_unharmed(driver):
+    require_root()
+    checksum = driver.work("step", 5)
+    status = Path(f"/proc/{driver.pid}/status").read_text()
+    mapped = int(status.partition("VmSize:")[2].split()[0]) << 10
+    for name, most in ("NOFILE", 0), ("NPROC", 0), ("SIGPENDING", 0), ("AS", mapped):
+        resource.prlimit(driver.pid, getattr(resource, f"RLIMIT_{name}"), (most, most))
+    with trace(driver) as recording:
+        assert driver.work("step", 5) == checksum
+    assert_exact(recording, expected(5, 5))

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* How much more memory the host, or a cgroup, can give before somebody suffers. */
+#pragma once
+
+#include "target/controller.h"
+
+#define TT_NO_LIMIT UINT64_MAX
+
+uint64_t tt_headroom_of_host(void);
+
+/* Under the limits of the cgroup at @folder alone, not those above it. */
+uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy);
+
+/* The least of the host and of all cgroups that hold @pid. */
+uint64_t tt_headroom_of_process(pid_t pid);
