@@ -2,11 +2,12 @@
 """A user's pack on functions that end in a jump through a pointer: myrt/dispatcher.cpp."""
 
 import contextlib
+import json
 from pathlib import Path
 
 import pytest
 
-from harness import record
+from harness import Tensortap, record
 from support import (
     alloc_probe,
     assert_exact,
@@ -103,6 +104,19 @@ def test_a_destination_that_comes_late_is_a_loss_and_is_then_probed(target, jump
     assert "jump through a pointer" in recording.report["coverage"]["total_allocations"]["reason"]
     pairing = recording.summary["request_pairing"]
     assert (pairing["unattributed_allocs"], pairing["live_at_end_bytes"]) == (2, 20)
+
+
+def test_a_later_capture_keeps_what_was_learnt(target, jumps, tmp_path):
+    with Tensortap("session", "--pack", jumps, "-p", target.pid) as session:
+        session.ask("start")
+        jump_anew(target, session, "by_index")
+        session.ask("stop")
+        session.ask("start")
+        target.call("by_index", 21)
+        session.ask("stop")
+        session.ask(f"save {tmp_path / 'report.json'}")
+    pairing = json.loads((tmp_path / "report.json").read_text())["summary"]["request_pairing"]
+    assert (pairing["unattributed_allocs"], pairing["live_at_end_bytes"]) == (1, 21)
 
 
 def test_generated_code_is_not_probed(target, jumps):

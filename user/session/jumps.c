@@ -108,22 +108,28 @@ static bool is_probed(const struct tt_tracee *tracee, const struct tt_destinatio
 	return count;
 }
 
-/* After an exec or a dlclose, the same address may be another function's. */
+/*
+ * After an exec or a dlclose, the same address may be another function's. One that has only lost
+ * its links, as between two captures, is judged anew: it may be one that no guess would find.
+ */
 static void forget_stale(const struct follower *follower)
 {
 	struct tt_tracee *tracee = follower->tracee;
 
 	for (size_t i = tracee->destinations.count; i--;) {
-		const struct tt_destination *destination = &tracee->destinations.items[i];
+		struct tt_destination *destination = &tracee->destinations.items[i];
 		struct tt_code_place now = place_of(follower, destination->address);
+		bool moved = memcmp(&now, &destination->place, sizeof(now)) != 0;
+		const struct tt_module_jump *jumps;
 
 		if (!destination->judged ||
-		    (!memcmp(&now, &destination->place, sizeof(now)) &&
-		     destination->followed == is_probed(tracee, destination)))
+		    (!moved && destination->followed == is_probed(tracee, destination)))
 			continue;
 		tell_probe(follower->tracer, tracee, destination->site, destination->address,
 			   TT_JUMP_UNKNOWN);
-		tt_vector_remove(&tracee->destinations, i);
+		destination->judged = destination->taken = false;
+		if (moved || !jumps_at(tracee, destination->site, &jumps))
+			tt_vector_remove(&tracee->destinations, i);
 	}
 }
 

@@ -2,6 +2,7 @@
 /* Unwinds through calls of the OpenCL loader. Its status is 0 if that went as it should. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -26,10 +27,12 @@ static void *wait_for_ever(void *)
 /* However early it is cancelled, the thread's first chance to notice is the wait in clFinish(). */
 static bool cancelling_unlocks()
 {
+	/* No import shows that the program cancels. */
+	auto cancel = (int (*)(pthread_t))dlsym(RTLD_DEFAULT, "pthread_cancel");
 	pthread_t thread;
 
 	return !pthread_create(&thread, nullptr, wait_for_ever, nullptr) &&
-	       !pthread_cancel(thread) && !pthread_join(thread, nullptr) && lock.try_lock();
+	       !cancel(thread) && !pthread_join(thread, nullptr) && lock.try_lock();
 }
 
 template <typename Call> static bool throws(Call call)
