@@ -103,9 +103,9 @@ class Session(Tensortap):
 
 
 @contextlib.contextmanager
-def quiet_record(*arguments):
+def quiet_record(*arguments, **options):
     # record() prints the report, for the sake of a test that fails.
-    with contextlib.redirect_stdout(io.StringIO()), record(*arguments) as recording:
+    with contextlib.redirect_stdout(io.StringIO()), record(*arguments, **options) as recording:
         yield recording
 
 

@@ -69,8 +69,8 @@ def has_ops(pid):
     return "libsparse.so" in patched_files(pid)
 
 
-def trace_all(workers, pack):
-    return record("--pack", pack, *(word for worker in workers for word in ("-p", worker.pid)))
+def trace_all(workers, pack, *options):
+    return record("--pack", pack, *options, "-p", ",".join(str(each.pid) for each in workers))
 
 
 def op_coverage(recording):
@@ -117,6 +117,7 @@ def test_a_forked_worker_that_does_not_fit_is_rid_of_its_parents_ops(hierarchy, 
         child = int(parent.ask("fork"))
         eventually(lambda: not has_ops(child), "the child has no breakpoints of ops")
         assert has_ops(parent.pid)
+        eventually(lambda: taken_by_probes(child) < OPS_BYTES / 10, "it has no copies of them")
         parent.work("child", 3)
         assert parent.ask("exit 0") == "0"
     assert figures(by_pid(recording)[child]["summary"]) == expected(3, 3)
@@ -206,3 +207,17 @@ def test_a_target_at_its_own_limits_is_traced_and_unharmed(driver):
     with trace(driver) as recording:
         assert driver.work("step", 5) == checksum
     assert_exact(recording, expected(5, 5))
+
+
+def test_ops_that_would_hold_the_kernels_locks_for_minutes_go_to_some_workers(workloads, pack):
+    """The budget keeps out even those that are granted, so that the test is quick."""
+    wide = {"symbol": "wide_*", "modules": "libwide.so", "event": "op", "name": "$1"}
+    count, sites = 50, 2 * 4000
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(Driver(workloads.driver())) for _ in range(count)]
+        for worker in workers:
+            worker.ask(f"dlopen {workloads.wide()}")
+        with trace_all(workers, pack(wide), "--max-overhead", "0.1%") as recording:
+            pass
+    left_out = [gap for gap in recording.report["gaps"] if "so many processes" in gap["reason"]]
+    assert count - len(left_out) == (1 << 24) // (count * sites)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""For `sudo make samples`: records the samples of the formats' present version.
+"""For `sudo make samples`: records the samples of the trace format's present version.
 
-Those of a released version are never made anew: raise VERSION with the formats'.
+Those of a released version are never made anew: raise VERSION with the format's. Packs and
+report.json are still of version 1, and keep their samples.
 """
 
 import json
@@ -15,9 +16,9 @@ from pathlib import Path
 from harness import TRACING, Target, Tensortap
 from items import KINDS, items
 
-VERSION = 1
+VERSION = 2
 HERE = Path(__file__).resolve().parent
-PACK = HERE / f"version-{VERSION}-pack.json"
+PACK = HERE / "version-1-pack.json"
 # Longer than a process must be silent for its threads to be looked at.
 SILENCE = 1.5
 
@@ -25,7 +26,7 @@ SILENCE = 1.5
 def record_session():
     """Two captures of a launched command, with stacks, children, a mark, a silence and an exit."""
     os.mkfifo("script")
-    outputs = ["-o", "session.ttap", "--json", "report.json"]
+    outputs = ["-o", "session.ttap"]
     options = ["--pack", PACK, "--stacks", "--script", "script", *outputs]
     with Tensortap("session", *options, "--", "./sample") as session, open("script", "w") as script:
 
@@ -76,7 +77,7 @@ def main():
     record_session()
     record_attached("flight.ttap", "--last", "10s", "--trigger", "double-free")
     record_attached("budget.ttap", "--max-overhead", "50%")
-    for name in ("session.ttap", "flight.ttap", "budget.ttap", "report.json"):
+    for name in ("session.ttap", "flight.ttap", "budget.ttap"):
         shutil.copyfile(name, HERE / f"version-{VERSION}-{name}")
     held = {kind for path in Path().glob("*.ttap") for kind, _ in items(path)}
     print("Kinds of item that the samples lack:", *(kind for kind in KINDS if kind not in held))

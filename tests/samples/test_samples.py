@@ -14,6 +14,7 @@ from items import KINDS, items
 HERE = Path(__file__).resolve().parent
 SESSION, FLIGHT = HERE / "version-1-session.ttap", HERE / "version-1-flight.ttap"
 BUDGET = HERE / "version-1-budget.ttap"
+VERSIONS = (1, 2)
 REPORT, PACK = HERE / "version-1-report.json", HERE / "version-1-pack.json"
 
 
@@ -36,16 +37,20 @@ def check_runs(report, runs):
     assert summary["request_pairing"]["double_frees"] == 1
 
 
-def test_the_session():
-    report = json_of("report", SESSION)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_session(version):
+    report = json_of("report", HERE / f"version-{version}-session.ttap")
     check_runs(report, 2)
     assert len(report["captures"]) == 2
     assert [mark["name"] for mark in report["marks"]] == ["idle"]
     assert "step" in [frame["function"] for frame in report["syncs"][0]["stack"]]
 
 
-@pytest.mark.parametrize("path", [FLIGHT, BUDGET], ids=["flight", "budget"])
-def test_the_other_recordings(path):
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("name", ["flight", "budget"])
+def test_the_other_recordings(name, version):
+    path = HERE / f"version-{version}-{name}.ttap"
+    assert int.from_bytes(path.read_bytes()[8:12], "little") == version
     check_runs(json_of("report", path), 1)
 
 

@@ -13,6 +13,7 @@
 #include "capture/calibration.h"
 #include "capture/closer.h"
 #include "capture/features.h"
+#include "capture/pages.h"
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
@@ -324,10 +325,23 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 			    command, hold, error);
 }
 
+static int make_link(struct tt_capture *capture, const void *key, const struct tt_uprobes *uprobes)
+{
+	return capture->tracefs
+		       ? tt_tracefs_link(capture->tracefs, (uintptr_t)key, uprobes)
+		       : tt_uprobes_link(bpf_program__fd(capture->bpf->progs.on_hit), uprobes);
+}
+
+static void close_link(struct tt_capture *capture, const void *key, int link)
+{
+	if (capture->tracefs)
+		tt_tracefs_unlink(capture->tracefs, (uintptr_t)key);
+	tt_closer_put(capture->closer, link);
+}
+
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
 		    const struct tt_site_list *sites)
 {
-	int program = bpf_program__fd(capture->bpf->progs.on_hit);
 	tt_autofree uint64_t *cookies = calloc(sites->count, sizeof(*cookies));
 	struct tt_uprobes uprobes = {
 		.file = file,
@@ -343,15 +357,32 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 	for (size_t i = 0; i < sites->count; i++)
 		cookies[i] = TT_COOKIE(capture->tracefs ? 0 : process, sites->first_site + i,
 				       sites->recipes[i]);
-	return capture->tracefs ? tt_tracefs_link(capture->tracefs, (uintptr_t)sites, &uprobes)
-				: tt_uprobes_link(program, &uprobes);
+	return make_link(capture, sites, &uprobes);
 }
 
 void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link)
 {
-	if (capture->tracefs)
-		tt_tracefs_unlink(capture->tracefs, (uintptr_t)sites);
-	tt_closer_put(capture->closer, link);
+	close_link(capture, sites, link);
+}
+
+/*
+ * The closing of any link does that. One on a forked child would first give it its own copy of each
+ * page, so this one is on ourselves. And it goes page by page, so that there is one copy at a time.
+ */
+void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site_list *sites)
+{
+	tt_cleanup(tt_pages_clear) struct tt_pages pages = { 0 };
+	tt_autofree uint64_t *cookies = calloc(sites->count, sizeof(*cookies));
+	int link;
+
+	if (!cookies || tt_pages_sort(sites, &pages))
+		return;
+	tt_pages_cache(&pages, file);
+	link = make_link(capture, sites->offsets,
+			 &(struct tt_uprobes){ file, getpid(), pages.offsets, cookies, pages.count,
+					       pages.semaphores });
+	if (link >= 0)
+		close_link(capture, sites->offsets, link);
 }
 
 void tt_capture_await_unlinks(struct tt_capture *capture)

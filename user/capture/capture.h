@@ -85,7 +85,7 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 			 struct tt_error *error);
 
 /*
- * Probes @file in @pid; with @process 0, to no effect. Returns the link, or a negative errno. All
+ * Probes @file in @pid. Returns the link, or a negative errno. All
  * links of @sites must be on one file, and @sites must stay where it is for the whole session.
  */
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
@@ -94,6 +94,9 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 /* Closes @link soon, on another thread. */
 void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link);
 void tt_capture_await_unlinks(struct tt_capture *capture);
+
+/* Soon takes the breakpoints of @sites out of every process that has no link on them. */
+void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site_list *sites);
 
 /* Call this now and then: it lets go of files that have long had no link. */
 void tt_capture_expire(struct tt_capture *capture);

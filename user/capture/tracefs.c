@@ -258,23 +258,33 @@ static int open_perf_event(const struct event *event, pid_t pid)
 	return fd < 0 ? -errno : (int)fd;
 }
 
+struct anchoring {
+	struct event *event;
+	pid_t thread;
+};
+
 static void *open_anchor(void *context)
 {
-	struct event *event = context;
+	struct anchoring *anchoring = context;
 
-	event->anchor = open_perf_event(event, 0);
+	anchoring->thread = gettid();
+	anchoring->event->anchor = open_perf_event(anchoring->event, 0);
 	return NULL;
 }
 
 /* The anchor must outlast any process's link, and admit no memory: so its thread has ended. */
 static int anchor(const struct tt_tracefs *tracefs, struct event *event)
 {
+	struct anchoring anchoring = { .event = event };
 	pthread_t thread;
-	int result = tt_thread_start(&thread, open_anchor, event);
+	int result = tt_thread_start(&thread, open_anchor, &anchoring);
 
 	if (result)
 		return result;
 	pthread_join(thread, NULL);
+	/* A join returns a moment before the thread lets go of our memory. */
+	while (!tgkill(getpid(), anchoring.thread, 0))
+		usleep(20);
 	if (event->anchor < 0)
 		return event->anchor;
 	return ioctl(event->anchor, PERF_EVENT_IOC_SET_BPF, tracefs->program) ? -errno : 0;

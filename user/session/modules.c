@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "capture/pages.h"
 #include "packs/confined.h"
 #include "packs/wiring.h"
 
@@ -39,17 +40,6 @@ static struct tt_site_list *list_for(struct tt_module *module, const struct tt_w
 	return list->offsets && list->semaphores && list->recipes ? list : NULL;
 }
 
-/* A page's copy, and perhaps a page table for it, unless the site before has brought them. */
-static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
-{
-	uint64_t page = getpagesize(), table = page / sizeof(uint64_t) * page, last;
-
-	if (!list->count)
-		return 2 * page;
-	last = list->offsets[list->count - 1];
-	return page * ((offset / page != last / page) + (offset / table != last / table));
-}
-
 static int publish_site(struct tt_modules *modules, struct tt_module *module,
 			const struct tt_wiring *wiring, const struct tt_wired_site *site, bool ops)
 {
@@ -60,7 +50,6 @@ static int publish_site(struct tt_modules *modules, struct tt_module *module,
 
 	if (recipe < 0)
 		return recipe;
-	list->bytes += list->notifies ? 0 : bytes_for(list, site->offset);
 	list->offsets[list->count] = site->offset;
 	list->semaphores[list->count] = site->semaphore;
 	list->recipes[list->count++] = recipe;
@@ -91,6 +80,16 @@ static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_wi
 	return true;
 }
 
+/* The linker's one page goes in whatever memory is left. */
+static int count_bytes(struct tt_site_list *list)
+{
+	tt_cleanup(tt_pages_clear) struct tt_pages pages = { 0 };
+	int result = list->notifies ? 0 : tt_pages_sort(list, &pages);
+
+	list->bytes = tt_pages_bytes(&pages);
+	return result;
+}
+
 static int publish(struct tt_modules *modules, struct tt_module *module,
 		   const struct tt_catalog *catalog)
 {
@@ -104,6 +103,8 @@ static int publish(struct tt_modules *modules, struct tt_module *module,
 		tt_vector_each(site, &wiring.sites)
 			if (!result && ops == serves_only_ops(catalog, &wiring, site))
 				result = publish_site(modules, module, &wiring, site, ops);
+	tt_vector_each(list, &module->lists)
+		result = result ?: count_bytes(list);
 	return result;
 }
 

@@ -8,6 +8,7 @@
 #include "session/ahead.h"
 #include "session/cover.h"
 #include "session/jumps.h"
+#include "session/reach.h"
 #include "session/shedding.h"
 #include "session/shortage.h"
 #include "target/mappings.h"
@@ -131,10 +132,12 @@ static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int f
 	if (!tt_shedding_excludes(tracer, tracee, link.sites))
 		return tt_tracee_place(tracer, tracee, &scan->mappings, mapping, file,
 				       tt_vector_last(&tracee->links), cause);
-	if (!tracee->number || tt_shortage_excludes(tracee->shortage, link.sites))
-		tt_tracee_purge(tracer, tracee, &scan->mappings, mapping, file, &link);
-	else if (link.sites->switches)
-		return tt_cover_idle_collector(tracer, tracee);
+	if (tracee->number && !tt_shortage_excludes(tracee->shortage, link.sites))
+		return link.sites->switches ? tt_cover_idle_collector(tracer, tracee) : 0;
+	/* It would pay for the breakpoints that came with its fork, though nothing listens. */
+	if (tt_reach_before(tracee->pid, &scan->mappings, mapping, link.sites->offsets[0])
+		    .inherited)
+		tt_capture_purge(tracer->capture, file, link.sites);
 	return 0;
 }
 

@@ -10,6 +10,15 @@
 #define TIGHT_PERIOD (20 * TT_MILLISECOND)
 #define AMPLE_PERIOD (200 * TT_MILLISECOND)
 
+/*
+ * For each site of each link, the kernel takes the mmap lock of every process that maps the file,
+ * going in and coming out. This many visits take it about half a minute: 50 PyTorch processes.
+ */
+#define MAX_VISITS (1 << 24)
+#define TOO_MANY_PROCESSES                                                                         \
+	"ops were not probed in all of so many processes, since the kernel would take minutes to " \
+	"place and remove their breakpoints"
+
 struct worker {
 	struct tt_tracee *tracee;
 	uint64_t cpu_ns;
@@ -38,6 +47,32 @@ static int list_busiest_first(const struct tt_tracer *tracer, workers *list)
 	return 0;
 }
 
+static uint64_t count_op_sites(const struct tt_tracee *tracee)
+{
+	uint64_t count = 0;
+
+	tt_vector_each(link, &tracee->links)
+		count += link->sites->ops ? link->sites->count : 0;
+	return count;
+}
+
+static bool has_time_for(const struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t more)
+{
+	uint64_t sites = more, processes = 0;
+
+	tt_map_each(const struct tt_tracee, other, tracer->room.tracees) {
+		uint64_t count = count_op_sites(other);
+
+		processes += count || other == tracee;
+		sites += other->shortage ? 0 : count;
+	}
+	if (!more || sites * processes <= MAX_VISITS)
+		return true;
+	if (!*tracee->shortage_reason.message || !tracee->shortage)
+		tt_error_set(&tracee->shortage_reason, TOO_MANY_PROCESSES);
+	return false;
+}
+
 static int impose(struct tt_tracer *tracer, struct tt_tracee *tracee, enum tt_shortage shortage)
 {
 	tracee->shortage = shortage;
@@ -59,7 +94,8 @@ int tt_shortage_admit(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		      const struct tt_site_list *sites)
 {
 	if (tt_shortage_excludes(tracee->shortage, sites) || tt_ahead_has(tracee, sites) ||
-	    tt_room_take(&tracer->room, tracee, sites, &tracee->shortage_reason))
+	    ((!sites->ops || has_time_for(tracer, tracee, sites->count)) &&
+	     tt_room_take(&tracer->room, tracee, sites, &tracee->shortage_reason)))
 		return 0;
 	return impose(tracer, tracee, sites->ops ? TT_SHORT_OF_OPS : TT_SHORT_OF_ALL);
 }
@@ -85,9 +121,11 @@ int tt_shortage_grant_ops(struct tt_tracer *tracer)
 
 		if (result || !tracee->shortage || *tracee->shortage_reason.message)
 			continue;
-		result = tt_room_take_ops(&tracer->room, tracee, &tracee->shortage_reason)
-				 ? lift(tracer, tracee)
-				 : impose(tracer, tracee, TT_SHORT_OF_OPS);
+		if (has_time_for(tracer, tracee, count_op_sites(tracee)) &&
+		    tt_room_take_ops(&tracer->room, tracee, &tracee->shortage_reason))
+			result = lift(tracer, tracee);
+		else
+			result = impose(tracer, tracee, TT_SHORT_OF_OPS);
 	}
 	tt_vector_clear(&list);
 	return result;
@@ -106,15 +144,20 @@ static int reclaim(struct tt_tracer *tracer, const workers *list, enum tt_shorta
 	return result;
 }
 
-/* One at a time, since each keeps the loop from the ring for a moment. */
+/* The busiest alone, since each keeps the loop from the ring for a moment. */
 static int restore(struct tt_tracer *tracer, const workers *list)
 {
 	tt_vector_each(worker, list) {
+		struct tt_tracee *tracee = worker->tracee;
 		int result;
 
-		if (!tt_room_restore(&tracer->room, worker->tracee))
+		if (!tracee->shortage || tracee->gone_at)
 			continue;
-		result = lift(tracer, worker->tracee);
+		if (!has_time_for(tracer, tracee, count_op_sites(tracee)))
+			return 0;
+		if (!tt_room_restore(&tracer->room, tracee))
+			continue;
+		result = lift(tracer, tracee);
 		tt_cover_warn(tracer, "there is room again for probes that were left out");
 		return result;
 	}

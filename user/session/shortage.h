@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Decides which processes go without which probes when memory is short. room.h does the counting.
+/* Decides which processes go without which probes when memory, or the kernel's time, is short.
  */
 #pragma once
 

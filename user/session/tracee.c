@@ -93,23 +93,6 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 	return 0;
 }
 
-/*
- * When any link closes, the kernel takes its sites out of every process that has no link on them.
- * One on the child itself would first give it its own copy of each page.
- */
-void tt_tracee_purge(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		     const tt_mappings *mappings, const struct tt_mapping *mapping, int file,
-		     const struct tt_link *link)
-{
-	int own;
-
-	if (!tt_reach_before(tracee->pid, mappings, mapping, link->sites->offsets[0]).inherited)
-		return;
-	own = tt_capture_link(tracer->capture, file, getpid(), 0, link->sites);
-	if (own >= 0)
-		tt_capture_unlink(tracer->capture, link->sites, own);
-}
-
 void tt_tracee_detach(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	tt_ahead_drop(tracer, tracee);

@@ -146,11 +146,6 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 		    const struct tt_mapping *mapping, int file, struct tt_link *link,
 		    struct tt_error *cause);
 
-/* Takes out breakpoints of @link that came with a fork, and that no link of its own answers for. */
-void tt_tracee_purge(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		     const tt_mappings *mappings, const struct tt_mapping *mapping, int file,
-		     const struct tt_link *link);
-
 /* Gives up its links; the next scan makes them anew. */
 void tt_tracee_detach(struct tt_tracer *tracer, struct tt_tracee *tracee);
 

@@ -7,7 +7,7 @@
 #include "base/common.h"
 
 #define TT_TRACE_MAGIC "\x89TTAP\r\n\x1a"
-#define TT_TRACE_VERSION 1
+#define TT_TRACE_VERSION 2
 
 /* The most that a chunk may hold, packed or not. */
 #define TT_MAX_CHUNK (4U << 20)
