@@ -23,7 +23,6 @@ from support import (
     assert_exact,
     by_pid,
     expected,
-    figures,
     statuses,
     trace,
 )

@@ -31,8 +31,8 @@ static bool cancelling_unlocks()
 	auto cancel = (int (*)(pthread_t))dlsym(RTLD_DEFAULT, "pthread_cancel");
 	pthread_t thread;
 
-	return !pthread_create(&thread, nullptr, wait_for_ever, nullptr) &&
-	       !cancel(thread) && !pthread_join(thread, nullptr) && lock.try_lock();
+	return !pthread_create(&thread, nullptr, wait_for_ever, nullptr) && !cancel(thread) &&
+	       !pthread_join(thread, nullptr) && lock.try_lock();
 }
 
 template <typename Call> static bool throws(Call call)
