@@ -54,7 +54,10 @@ static void section_window(struct tt_page *page, const struct tt_report *report)
 		length += capture->end_ns - capture->start_ns;
 	if (report->budget.unlisted_captures)
 		length = report->budget.seen_ns;
-	if (report->captures.count > 1)
+	if (report->budget.pauses)
+		snprintf(captures, sizeof(captures), " seen of %s",
+			 tt_format_duration(report->budget.span_ns).text);
+	else if (report->captures.count > 1)
 		snprintf(captures, sizeof(captures), " in %zu captures",
 			 report->captures.count + report->budget.unlisted_captures);
 	if (quality->lost_events || !report->flaw)

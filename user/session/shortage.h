@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Decides which processes go without which probes when memory, or the kernel's time, is short.
+/*
+ * Decides which processes go without which probes when memory is short, or when they are too many
+ * for the kernel. room.h counts the memory.
  */
 #pragma once
 
