@@ -391,6 +391,8 @@ def test_another_vendor_has_counts_but_no_kernel_time(program, loader, vendors, 
         recording, ["enqueue_ends"], enqueue_begins=ROUNDS, enqueue_ends=ROUNDS, host_syncs=1
     )
     assert recording.summary["total_kernel_ns"] == 0
+    # An entry, a jump and an exit, and no probe of a wrong guess.
+    assert recording.report["quality"]["events"] == 3 * (ROUNDS + 1)
     assert recording.coverage("total_kernel_ns") == status
     assert "device" in recording.report["coverage"]["total_kernel_ns"]["reason"]
 

@@ -52,6 +52,10 @@ static bool looks_like_table(const struct search *search, uint64_t address)
 	uint64_t words[MAX_TABLE_WORDS];
 	size_t count = read_words(search, address, words, MAX_TABLE_WORDS), functions = 0;
 
+	/* Its own table is no plug-in's. Nor is a variable that merely lies before a table. */
+	if (address - dispatcher->data < dispatcher->data_size || !count ||
+	    may_be_data(search, words[0]))
+		return false;
 	tt_vector_each(slot, &dispatcher->slots) {
 		size_t index = (uint32_t)*slot / sizeof(*words);
 

@@ -51,6 +51,16 @@ Test(dispatch, a_few_virtual_functions_are_no_table)
 	cr_expect_eq(find(&objects[0], 4).count, 0);
 }
 
+/* Every library has one, __dso_handle. */
+Test(dispatch, a_pointer_to_itself_before_a_table_is_no_object)
+{
+	static const void *variables[1 + SLOTS] = { variables };
+
+	for (size_t i = 1; i <= SLOTS; i++)
+		variables[i] = (const void *)find;
+	cr_expect_eq(find(variables, SLOTS).count, 0);
+}
+
 Test(dispatch, a_wild_pointer_is_passed_over)
 {
 	cr_expect_eq(find((const void *)0x7654321000, SLOTS).count, 0);
