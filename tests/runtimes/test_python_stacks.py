@@ -88,6 +88,19 @@ def test_a_hung_thread_has_its_lines(minor, stacks, library, options, tmp_path):
     assert json.loads(run("report", trace, "--json", "-").stdout) == recording.report
 
 
+@pytest.mark.parametrize(
+    ("wait", "activity"),
+    [("queue.Queue().get()", "idle"), ("threading.Semaphore(0).acquire()", "locked")],
+)
+def test_an_empty_queue_is_idleness_and_a_lock_is_not(wait, activity, library, options):
+    program = f"import ctypes, queue, threading; ctypes.CDLL('{library}'); {wait}"
+    with Target([runtime("cpython-312") / "bin/python3", "-c", program]) as target:
+        target.await_output(lambda: switches(target.pid), "the wait")
+        with record(*options[1:], "-p", target.pid) as recording:
+            pass
+    assert [row["activity"] for row in recording.report["threads"]] == [activity]
+
+
 RESTLESS = """
 import ctypes, sys, threading, time
 ctypes.CDLL(sys.argv[1])

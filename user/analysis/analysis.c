@@ -115,6 +115,7 @@ static int put_record(struct tt_analysis *analysis, const struct tt_item *item)
 	if (process->losses != analysis->losses)
 		process->changed_at = TT_MAX(process->changed_at, record->time);
 	analysis->events++;
+	process->hits++;
 	if (process->last_hit < analysis->window_start)
 		process->first_hit = record->time;
 	process->last_hit = TT_MAX(process->last_hit, record->time);

@@ -157,6 +157,14 @@ static bool may_be_on_devices(const struct tt_report *report, const struct tt_le
 	return rest < TT_LEAST_GROWTH;
 }
 
+static bool is_explained(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(finding, &report->findings)
+		if (finding->pid == pid && finding->kind && strstr(finding->kind, "_growth"))
+			return true;
+	return false;
+}
+
 static int add_outside_growth(struct tt_report *report, const struct tt_ledger_row *row)
 {
 	bool has_tensors = row->lines[TT_LINE_TENSORS].basis;
@@ -167,6 +175,10 @@ static int add_outside_growth(struct tt_report *report, const struct tt_ledger_r
 			  "with MALLOC_MMAP_THRESHOLD_=131072, malloc was keeping freed memory",
 	};
 
+	if (is_explained(report, row->pid) &&
+	    row->lines[TT_LINE_OUTSIDE].end <= peak_growth(&row->lines[TT_LINE_TENSORS]))
+		finding.advice = "mend the growth of tensors first: this may be only the gaps that "
+				 "they leave in malloc's heap. If it stays, use a heap profiler";
 	return tt_finding_add(
 		report, finding,
 		"process %" PRIu32 " kept growing, by %s in %s, outside the runtime's allocator, "
@@ -215,7 +227,7 @@ static const char *why_unattributed(const struct tt_ledger_row *row)
 {
 	const struct tt_ledger_line *tensors = &row->lines[TT_LINE_TENSORS];
 	const struct tt_ledger_line *pool = &row->lines[TT_LINE_POOL];
-	uint64_t middle = row->busy.start_ns + (row->busy.end_ns - row->busy.start_ns) / 2;
+	uint64_t middle = row->busy.start_ns + (row->served_until - row->busy.start_ns) / 2;
 
 	if (row->paused)
 		return "the budget's pauses hide which blocks stay";
@@ -226,24 +238,22 @@ static const char *why_unattributed(const struct tt_ledger_row *row)
 	return NULL;
 }
 
-static bool is_explained(const struct tt_report *report, uint32_t pid)
+static const char *how_to_attribute(const struct tt_ledger_row *row)
 {
-	tt_vector_each(finding, &report->findings)
-		if (finding->pid == pid && finding->kind && strstr(finding->kind, "_growth"))
-			return true;
-	return false;
+	if (row->paused)
+		return "to see where, record for 10 s with --stacks --ops none, and without "
+		       "--max-overhead";
+	if (!follows_tensors(row))
+		return "to see where, mend what coverage reports, and record for longer, with "
+		       "--stacks";
+	return "record with --stacks until any cache has turned over. If the growth levels off, "
+	       "malloc was keeping what the cache freed";
 }
 
 static int add_process_growth(struct tt_report *report, const struct tt_ledger_row *row)
 {
 	const struct tt_ledger_line *line = &row->lines[TT_LINE_ANONYMOUS];
-	struct tt_finding_row finding = {
-		.pid = row->pid,
-		.advice = row->paused ? "to see where, record for 10 s with --stacks --ops none, "
-					"and without --max-overhead"
-				      : "to see where, mend what coverage reports, and record for "
-					"longer, with --stacks",
-	};
+	struct tt_finding_row finding = { .pid = row->pid, .advice = how_to_attribute(row) };
 
 	return tt_finding_add(
 		report, finding,

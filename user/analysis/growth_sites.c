@@ -43,7 +43,18 @@ static bool is_uniform(const struct tt_pile *pile)
 
 static uint64_t busy_ns(const struct tt_ledger_row *row)
 {
-	return row->busy.end_ns - row->busy.start_ns;
+	return row->served_until - row->busy.start_ns;
+}
+
+/* The youngest blocks have had no time to show that they last. */
+static int64_t trend_until(const struct tt_ledger_row *row, const struct tt_pile *pile,
+			   uint64_t end)
+{
+	uint64_t until =
+		TT_MIN(end, pile->gains.end_ns - TT_MIN(pile->gains.end_ns, pile->least_age_ns));
+
+	return tt_gains_trend(&pile->gains, 0, until)
+		       ?: tt_gains_trend(&pile->gains, row->end_ns - row->settled_ns, until);
 }
 
 /* By how much the blocks of a site have kept growing, or 0. */
@@ -51,14 +62,12 @@ static int64_t growth_at(const struct scene *scene, const struct tt_live_row *li
 {
 	const struct tt_pile *pile = scene->all_blocks ? &live->all : &live->lasting;
 	const struct tt_ledger_row *row = scene->row;
-	uint64_t until = pile->gains.end_ns - TT_MIN(pile->gains.end_ns, pile->least_age_ns);
 	int64_t rise;
 
 	if (live->bytes < LEAST_AT_A_SITE || !is_in(scene, live) ||
 	    (pile->blocks < LEAST_BLOCKS && !is_uniform(pile)))
 		return 0;
-	rise = tt_gains_trend(&pile->gains, 0, until)
-		       ?: tt_gains_trend(&pile->gains, row->end_ns - row->settled_ns, until);
+	rise = trend_until(row, pile, row->end_ns) ?: trend_until(row, pile, row->served_until);
 	return rise >= LEAST_AT_A_SITE ? rise : 0;
 }
 
@@ -72,13 +81,15 @@ static bool may_be_loading(const struct scene *scene, const struct tt_live_row *
 	const struct tt_ledger_row *row = scene->row;
 	bool recent = row->loaded_code && row->settled_ns < TT_LONGEST_LOADING;
 	bool keeps_all = row->freed_share < 0.25;
+	bool has_biases = live->all.most_bytes / WEIGHTS_OVER_BIASES >= live->all.least_bytes;
 	double seconds = (double)(live->last_ns - live->first_ns) / TT_SECOND;
 
-	if (keeps_all && live->all.most_bytes / WEIGHTS_OVER_BIASES >= live->all.least_bytes)
+	if (keeps_all && has_biases)
 		return true;
 	if (tt_ledger_is_serving(row) || !(recent || row->ends_idle))
 		return false;
-	return (recent && row->started) || (double)live->bytes >= seconds * LOADING_PER_SECOND ||
+	return has_biases || (recent && row->started) ||
+	       (double)live->bytes >= seconds * LOADING_PER_SECOND ||
 	       (keeps_all && !is_uniform(&live->all));
 }
 
@@ -130,6 +141,19 @@ static bool accounts_for(const struct scene *scene, int64_t growth, int64_t meas
 	       (matches == 1 && is_near(growth, measured));
 }
 
+/*
+ * A cache that trades many small entries for few large ones raises the RSS too, if malloc cannot
+ * reuse the holes. It shows in that no other site makes up for the blocks that go.
+ */
+static bool replaces_the_evicted(const struct scene *scene, const struct tt_live_row *live)
+{
+	uint64_t evictions = line_of(scene)->evictions, others = 0;
+
+	tt_vector_each(other, &scene->report->live)
+		others += other != live && is_in(scene, other) ? other->allocs : 0;
+	return !scene->row->missed && evictions >= 2 * live->allocs && others < live->allocs / 4;
+}
+
 static bool is_borne_out(const struct scene *scene, const struct tt_live_row *live, int64_t growth)
 {
 	const struct tt_ledger_line *total = line_of(scene);
@@ -141,6 +165,8 @@ static bool is_borne_out(const struct scene *scene, const struct tt_live_row *li
 		/* Blocks that are never touched are not resident. */
 		if (doubt == SOME_DOUBT && scene->host->mapped_rise >= growth / 8)
 			return true;
+		if (doubt == MUCH_DOUBT && replaces_the_evicted(scene, live))
+			return false;
 		total = &scene->host->lines[TT_LINE_ANONYMOUS];
 	}
 	return doubt == SOME_DOUBT ? total->peak_rise >= growth / 8
@@ -153,6 +179,7 @@ static bool is_borne_out(const struct scene *scene, const struct tt_live_row *li
  */
 static int add_finding(const struct scene *scene, const struct tt_live_row *live)
 {
+	bool has_stopped = scene->row->ends_idle && live->last_ns <= scene->row->served_until;
 	struct tt_finding_row finding = {
 		.pid = live->pid,
 		.stack = live->stack,
@@ -169,7 +196,7 @@ static int add_finding(const struct scene *scene, const struct tt_live_row *live
 			      *live->op ? " from " : "", live->op, live->pid,
 			      tt_gains_have_gaps(&live->all.gains) ? "in bursts" : "steadily",
 			      tt_format_duration(live->last_ns - live->first_ns).text,
-			      scene->row->ends_idle ? ", until it fell idle" : "",
+			      has_stopped ? ", until it fell idle" : "",
 			      live->has_steps ? " of several steps" : "");
 }
 
@@ -189,7 +216,7 @@ static bool came_several_times(const struct tt_pile *pile)
 
 	for (size_t period = 0; period < TT_PERIODS; period++)
 		periods += pile->gains.bytes[period] > 0;
-	return periods >= LEAST_PERIODS;
+	return periods >= LEAST_PERIODS || tt_gains_have_gaps(&pile->gains);
 }
 
 /* Returns whether it added a finding, or -ENOMEM. */
@@ -228,7 +255,7 @@ static int judge_sites(const struct scene *scene)
 	return found;
 }
 
-/* One block that is replaced by a larger one, say, or a cache that has filled. */
+/* One block that is replaced by a larger one, say, a cache that has filled, or two bursts. */
 static bool has_grown(const struct scene *scene)
 {
 	tt_vector_each(live, &scene->report->live)

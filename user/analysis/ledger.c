@@ -8,6 +8,7 @@
 
 #define SHORTEST_BATCH (300 * TT_MILLISECOND)
 #define LEAST_FOR_A_SHARE 8 /* allocations */
+#define TRAFFIC_OVER_TRICKLE 6
 
 /* A monitor runs for weeks, and is asked what grows now. */
 #define MONITOR_MEMORY (1800 * TT_SECOND)
@@ -200,6 +201,38 @@ static void read_process(const struct tt_analysis *analysis, struct tt_process *
 		ledger->paused_at = TT_MAX(ledger->end, analysis->overhead.level.time);
 }
 
+static double freed_share(const struct tt_process *process)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_books *books = &process->memory.books[tier];
+
+		if (books->allocations >= LEAST_FOR_A_SHARE && tt_coverage_is_paired(process, tier))
+			return (double)books->frees / (double)books->allocations;
+	}
+	return 0;
+}
+
+static double hit_rate(struct tt_effort from, struct tt_effort to)
+{
+	return (double)(to.hits - from.hits) / (double)(to.time - from.time + 1);
+}
+
+/* Health checks go on when the requests have stopped: they are few, with silence between them. */
+static void follow_traffic(struct tt_process *process)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	struct tt_effort now = { ledger->end, process->hits, ledger->active_ns,
+				 freed_share(process) };
+	struct tt_effort served = ledger->served;
+
+	if (!ledger->sampled)
+		ledger->first = now;
+	if (!ledger->sampled || served.time < ledger->first.time + TT_SHORTEST_TREND ||
+	    now.active_ns - served.active_ns > (now.time - served.time) / 4 * 3 ||
+	    hit_rate(served, now) * TRAFFIC_OVER_TRICKLE > hit_rate(ledger->first, served))
+		ledger->served = now;
+}
+
 int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *item)
 {
 	const struct tt_resident_item *sample = item->data;
@@ -224,6 +257,7 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 	if (analysis->keeps_tallies && sample->time - ledger->start > MONITOR_MEMORY)
 		ledger->start = sample->time - MONITOR_MEMORY;
 	ledger->end = sample->time;
+	follow_traffic(process);
 	ledger->sampled = true;
 	ledger->limit_bytes = sample->limit_bytes;
 	read_process(analysis, process);
@@ -251,15 +285,30 @@ void tt_ledger_close(struct tt_process *process)
 	process->ledger.closed = true;
 }
 
+static bool is_long_past(const struct tt_ledger *ledger, uint64_t time)
+{
+	return time < ledger->end - (ledger->end - ledger->start) / 8;
+}
+
 struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
 {
 	const struct tt_ledger *ledger = &process->ledger;
 	uint64_t last = TT_MAX(ledger->last_hit, ledger->paused_at);
 	uint64_t first = TT_MAX(ledger->start, ledger->paused_at ? 0 : ledger->first_hit);
 
-	if (last <= first || last >= ledger->end - (ledger->end - ledger->start) / 8)
+	if (last <= first || !is_long_past(ledger, last))
 		return (struct tt_interval){ ledger->start, ledger->end };
 	return (struct tt_interval){ first, last };
+}
+
+static uint64_t served_until(const struct tt_ledger *ledger, struct tt_interval busy)
+{
+	uint64_t time = ledger->served.time;
+
+	if (ledger->paused_at || time < busy.start_ns + TT_SHORTEST_TREND ||
+	    !is_long_past(ledger, time))
+		return busy.end_ns;
+	return TT_MIN(time, busy.end_ns);
 }
 
 static enum tt_missed missed_in(const struct tt_process *process, struct tt_interval busy)
@@ -276,17 +325,6 @@ static enum tt_missed missed_in(const struct tt_process *process, struct tt_inte
 	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
 }
 
-static double freed_share(const struct tt_process *process)
-{
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		const struct tt_books *books = &process->memory.books[tier];
-
-		if (books->allocations >= LEAST_FOR_A_SHARE && tt_coverage_is_paired(process, tier))
-			return (double)books->frees / (double)books->allocations;
-	}
-	return 0;
-}
-
 /* All of a row that is the same in each place. */
 static void describe_process(const struct tt_process *process, struct tt_ledger_row *row)
 {
@@ -298,13 +336,15 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 	row->settled_ns =
 		ledger->end - TT_MIN(TT_MAX(ledger->start, ledger->loaded_at), ledger->end);
 	row->busy = tt_ledger_busy_time(process);
-	row->ends_idle = row->busy.end_ns < ledger->end;
+	row->served_until = served_until(ledger, row->busy);
+	row->ends_idle = row->served_until < ledger->end;
 	row->loaded_code = ledger->loaded_at;
 	row->started = ledger->started_at;
 	row->paused = ledger->paused_at;
 	row->has_runtime = process->packs.count || process->covers.probed_fields;
 	row->missed = missed_in(process, row->busy);
-	row->freed_share = freed_share(process);
+	row->freed_share = row->served_until < row->busy.end_ns ? ledger->served.freed_share
+								: freed_share(process);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
 		row->pairing[tier] = tt_coverage_while_seen(process, tt_tier_fields[tier].pairing);
 }
@@ -313,7 +353,14 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 static bool served_until_idle(const struct tt_ledger *ledger, const struct tt_ledger_row *row)
 {
 	return row->ends_idle && tt_ledger_is_serving(row) &&
-	       ledger->active_ns >= (row->busy.end_ns - row->busy.start_ns) / 2;
+	       ledger->active_ns >= (row->served_until - row->busy.start_ns) / 2;
+}
+
+static int64_t peak_rise(const struct tt_series *series, const struct tt_ledger_row *row)
+{
+	struct tt_interval served = { row->busy.start_ns, row->served_until };
+
+	return TT_MAX(tt_series_peak_rise(series, row->busy), tt_series_peak_rise(series, served));
 }
 
 /* False if none of its lines is known. */
@@ -327,11 +374,11 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 	describe_process(process, row);
 	settled = (struct tt_interval){ row->end_ns - row->settled_ns, row->end_ns };
 	served = (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
-				       row->busy.end_ns };
+				       row->served_until };
 	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
 			     !tt_series_covers(&account->series[TT_LINE_RSS], settled);
 	row->limit_bytes = row->place.memory == TT_MEMORY_HOST ? process->ledger.limit_bytes : 0;
-	row->mapped_rise = tt_series_peak_rise(&account->mapped, row->busy);
+	row->mapped_rise = peak_rise(&account->mapped, row);
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_series *series = &account->series[index];
 		struct tt_ledger_line *line = &row->lines[index];
@@ -340,7 +387,7 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 			continue;
 		known = true;
 		line->slope = tt_series_slope(series);
-		line->peak_rise = tt_series_peak_rise(series, row->busy);
+		line->peak_rise = peak_rise(series, row);
 		line->rise = tt_series_rise(series, settled);
 		if (!line->rise && served_until_idle(&process->ledger, row))
 			line->rise = tt_series_rise(series, served);

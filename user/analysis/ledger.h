@@ -12,6 +12,12 @@
 struct tt_analysis;
 struct tt_process;
 
+/* How much a process had done by some time. */
+struct tt_effort {
+	uint64_t time, hits, active_ns;
+	double freed_share;
+};
+
 struct tt_ledger {
 	struct tt_map accounts; /* by place */
 	uint64_t start, end;	/* of its samples */
@@ -21,6 +27,8 @@ struct tt_ledger {
 	uint64_t loaded_at, started_at, first_hit, last_hit;
 	uint64_t paused_at; /* the last time that it was, or 0 */
 	uint64_t active_ns; /* between samples with a hit or a pause in between */
+	/* At the first sample, and when it last did more than answer a call now and then. */
+	struct tt_effort first, served;
 	bool lost_events;
 	bool sampled;
 	bool has_mappings; /* its segments are libc's, and no pool */

@@ -328,6 +328,7 @@ struct tt_ledger_row {
 	uint64_t start_ns, end_ns;
 	uint64_t settled_ns;	 /* the last part of that, in which it loaded no code */
 	struct tt_interval busy; /* all of it, or if it ends idle, from first hit to last */
+	uint64_t served_until;	 /* the end of that, or of all but a trickle of hits */
 	bool ends_idle, loaded_code;
 	bool started;	    /* its program did, in the window */
 	bool paused;	    /* at times, by a budget: relative lines are of the last slice alone */

@@ -182,9 +182,9 @@ int tt_stalls_add_first_gap(const struct tt_hit *hit)
 
 int tt_stalls_add_last_gap(struct tt_analysis *analysis, struct tt_process *process, uint64_t time)
 {
-	const struct tt_delays *delays = &process->delays;
-	enum tt_edge edge = delays->worked_until ? TT_EDGE_END : TT_EDGE_BOTH;
+	struct tt_delays *delays = &process->delays;
 	uint64_t exit = process->end.ended_at;
+	enum tt_edge edge;
 
 	/* What was lost may have been its work. */
 	if (process->losses != analysis->losses ||
@@ -193,6 +193,11 @@ int tt_stalls_add_last_gap(struct tt_analysis *analysis, struct tt_process *proc
 	tt_map_each(const struct tt_thread, thread, &process->calls.threads)
 		if (has_span(thread, NULL))
 			return 0;
+	/* Compiled code has no spans, and shows only in what it allocates. */
+	if (!delays->worked_until &&
+	    process->last_hit > TT_MAX(analysis->capture.time, delays->watched_from))
+		tt_stalls_note_work(delays, process->pid, process->last_hit);
+	edge = delays->worked_until ? TT_EDGE_END : TT_EDGE_BOTH;
 	if (exit && exit <= time) {
 		edge = TT_EDGE_EXIT;
 		time = exit;

@@ -80,6 +80,7 @@ struct tt_process {
 	uint64_t started_at;	      /* its last exec */
 	uint64_t loaded_at;	      /* the last time that it is known to have got code */
 	uint64_t first_hit, last_hit; /* the former of the last window */
+	uint64_t hits;
 	struct tt_burden burden;
 	uint64_t probe_ns;
 	uint64_t earlier_losses; /* those from before it was met */

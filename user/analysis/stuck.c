@@ -203,6 +203,24 @@ static bool is_among(const char *name, const char *const *names)
 	return *names;
 }
 
+static bool is_python(const struct tt_frame *frame, const char *file, const char *function)
+{
+	return frame->python && !strcmp(frame->function, function) &&
+	       tt_pattern_match(file, frame->file, NULL);
+}
+
+/* To the kernel, an empty queue is a lock like any other. */
+static bool waits_for_work(struct tt_stack stack)
+{
+	size_t depth = 0;
+
+	while (depth < stack.count && !stack.frames[depth].python)
+		depth++;
+	if (depth < stack.count && is_python(&stack.frames[depth], "*/threading.py", "wait"))
+		depth++;
+	return depth < stack.count && is_python(&stack.frames[depth], "*/queue.py", "get");
+}
+
 static enum tt_activity activity_of(const struct tt_thread_row *row, uint32_t letter)
 {
 	static const char *const outgoing[] = { "connect", "flock",  "fsync", "openat", "pread64",
@@ -217,7 +235,9 @@ static enum tt_activity activity_of(const struct tt_thread_row *row, uint32_t le
 		return TT_ACTIVITY_BUSY;
 	if (letter == 'D' || *row->op || is_among(row->system_call, outgoing))
 		return TT_ACTIVITY_BLOCKED;
-	return is_among(row->system_call, inward) ? TT_ACTIVITY_LOCKED : TT_ACTIVITY_IDLE;
+	if (is_among(row->system_call, inward) && !waits_for_work(row->stack))
+		return TT_ACTIVITY_LOCKED;
+	return TT_ACTIVITY_IDLE;
 }
 
 /* Whether the sync of @row has called into @module. The language's own libraries are everyone's. */

@@ -17,11 +17,13 @@ struct shape {
 	int from, until;       /* when those grow; 0 for the edges */
 	int bursts;	       /* in which they come, if not evenly */
 	int idle_from;
+	int checks; /* the period of a health check, which goes on in idleness */
 	bool many_sizes, biases, no_temporaries, slows_down, untouched;
 	int tooth;  /* the period of a batch that gains 4 MiB a tick */
 	int fallen; /* so many ticks before the middle of its first period */
 	int life;   /* of the entries of a cache that starts empty, and gains 1 MiB a tick */
 	int ratio;  /* a full cache replaces each older entry with so many of 256 KiB */
+	bool larger_entries; /* a full cache trades four for one, and malloc keeps the holes */
 	bool one_op, segments;
 	int import_at, blind_at, child_at, loss_at;
 	bool budget;
@@ -111,6 +113,10 @@ static void work(void)
 			give(OLD_BLOCKS + entry * 256 * KIB, shape->ratio * 256 * KIB);
 		take("cache", 256 * KIB);
 	}
+	for (int entry = 4 * tick; shape->larger_entries && entry < 4 * tick + 4; entry++)
+		give(OLD_BLOCKS + entry * 256 * KIB, 0);
+	if (shape->larger_entries)
+		take("cache", MIB);
 }
 
 static void sample(void)
@@ -176,6 +182,8 @@ static const struct tt_report *serve(struct shape shape, int ticks)
 		disturb();
 		if (!is_past(shape.idle_from))
 			work();
+		if (shape.checks && server.tick % shape.checks == 0)
+			give(take("check", KIB), KIB);
 		sample();
 	}
 	if (shape.budget)
@@ -217,6 +225,8 @@ LEAK(bursts_with_no_other_work, .bursts = 4, .no_temporaries = true)
 LEAK(then_idleness, .idle_from = 45)
 LEAK(then_idleness_with_no_other_work, .idle_from = 50, .no_temporaries = true)
 LEAK(bursts_then_idleness, .bursts = 6, .idle_from = 60)
+LEAK(then_health_checks, .idle_from = 45, .checks = 10)
+LEAK(then_frequent_health_checks, .idle_from = 60, .checks = 2)
 LEAK(beside_a_sawtooth, .tooth = 20)
 LEAK(beside_a_slow_sawtooth, .tooth = 70)
 SHAPE(small_beside_a_sawtooth, "site_growth", .leak = MIB / 5, .tooth = 45)
@@ -233,10 +243,13 @@ LEAK(of_segments, .segments = true, .bursts = 4)
 
 SHAPE(outside_in_bursts, "outside_growth", .outside = MIB, .bursts = 4)
 SHAPE(outside_then_idleness, "outside_growth", .outside = 2 * MIB, .idle_from = 50)
+SHAPE(outside_then_health_checks, "outside_growth", .outside = 2 * MIB, .idle_from = 50,
+      .checks = 10)
 SHAPE(outside_after_an_import, "outside_growth", .outside = MIB, .import_at = 20)
 SHAPE(outside_with_a_blind_child, "outside_growth", .outside = MIB, .child_at = 50)
 SHAPE(outside_beside_a_full_cache, "process_growth", .outside = MIB, .ratio = 5)
 SHAPE(a_leak_at_the_op_of_a_full_cache, "process_growth", .leak = MIB, .ratio = 5, .one_op = true)
+SHAPE(a_full_cache_that_leaves_holes, "process_growth", .larger_entries = true)
 SHAPE(under_a_budget, "process_growth", .leak = MIB, .budget = true)
 SHAPE(bursts_under_a_budget, "process_growth", .leak = MIB, .bursts = 4, .budget = true)
 SHAPE(a_sawtooth_and_a_leak_under_a_budget, "process_growth", .leak = MIB, .tooth = 15,
@@ -245,6 +258,14 @@ SHAPE(a_sawtooth_and_a_leak_under_a_budget, "process_growth", .leak = MIB, .toot
 HEALTHY(a_warm_up, .leak = 4 * MIB, .outside = 4 * MIB, .until = 40)
 HEALTHY(a_cache_that_stops, .leak = MIB, .until = 75)
 HEALTHY(a_cache_that_stops_before_idleness, .leak = 2 * MIB, .until = 40, .idle_from = 70)
+HEALTHY(a_cache_that_stops_before_health_checks, .leak = 2 * MIB, .until = 40, .idle_from = 70,
+	.checks = 10)
+HEALTHY(a_sawtooth_then_health_checks, .tooth = 35, .idle_from = 60, .checks = 10)
+HEALTHY(a_model_then_health_checks, .leak = 4 * MIB, .many_sizes = true, .no_temporaries = true,
+	.idle_from = 60, .checks = 10)
+HEALTHY(a_model_amid_health_checks, .leak = 4 * MIB, .biases = true, .no_temporaries = true,
+	.idle_from = 40, .checks = 2)
+HEALTHY(a_full_cache_then_health_checks, .ratio = 5, .idle_from = 50, .checks = 10)
 HEALTHY(a_cache_that_fills_ever_slower, .leak = 8 * MIB, .slows_down = true)
 HEALTHY(a_cache_that_fills_and_turns_over, .life = 40)
 HEALTHY(two_steps, .leak = MIB, .outside = MIB, .bursts = 2)
@@ -296,6 +317,28 @@ Test(growth_shapes, a_blind_child_leaves_its_healthy_parent_checked)
 	tt_vector_each(check, &report->checks)
 		if (strstr(check->kind, "_growth"))
 			cr_assert_str_empty(check->unseen, "%s: %s", check->kind, check->unseen);
+}
+
+Test(growth_shapes, two_bursts_leave_sites_unchecked)
+{
+	const struct tt_report *report = serve((struct shape){ .leak = MIB, .bursts = 2 }, 80);
+
+	tt_vector_each(check, &report->checks)
+		if (!strcmp(check->kind, "site_growth"))
+			cr_assert(strstr(check->unseen, "take a longer window"));
+}
+
+Test(growth_shapes, a_leak_of_tensors_is_to_be_mended_before_lesser_growth_outside)
+{
+	for (int64_t outside = MIB; outside <= 5 * MIB; outside += 4 * MIB) {
+		const struct tt_report *report =
+			serve((struct shape){ .leak = 2 * MIB, .outside = outside }, 80);
+		const struct tt_finding_row *last = tt_vector_last(&report->findings);
+
+		cr_assert_eq(report->findings.count, 2);
+		cr_assert_str_eq(last->kind, "outside_growth");
+		cr_assert_eq(!!strstr(last->advice, "tensors first"), outside == MIB);
+	}
 }
 
 Test(growth_shapes, wild_noise_seldom_passes_for_growth)

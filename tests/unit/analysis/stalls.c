@@ -62,6 +62,14 @@ Test(stalls, each_capture_has_its_own)
 	expect_gaps({ TT_EDGE_BOTH, 0, 4 }, { TT_EDGE_START, 10, 12 });
 }
 
+Test(stalls, a_process_without_spans_works_until_its_last_call)
+{
+	at(5);
+	allocate(0x1000, 64);
+	at(9);
+	expect_gaps({ TT_EDGE_END, 5, 9 });
+}
+
 Test(stalls, a_gap_ends_with_its_process)
 {
 	struct tt_record record = { .kind = TT_RECORD_EXIT, .process = 1, .time = 7 * TT_SECOND };
