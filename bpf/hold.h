@@ -4,9 +4,10 @@
 
 #include "bpf/state.h"
 
-/* Their product bounds a wait that no keeper turns into a sleep: about a fifth of a second. */
+/* A spin is bounded by their product: half a minute if it yields, and else 20 ms. */
 #define SPIN_ROUNDS 512
-#define SPINS_A_ROUND 2048
+#define YIELDING_LAPS 128
+#define SPINS_A_LAP 2048
 
 volatile struct tt_hold_state hold;
 
@@ -33,8 +34,8 @@ static __always_inline __u64 code_pages(void)
 /* The linker calls its hook twice for each change, and the command need wait only once. */
 static __always_inline bool is_code_noticed(void)
 {
-	return with_holds && hold.pid && local_pid(current_task()) == hold.pid &&
-	       hold.code_pages == code_pages();
+	return with_holds && hold.pid && !hold.every_call &&
+	       local_pid(current_task()) == hold.pid && hold.code_pages == code_pages();
 }
 
 /*
@@ -60,11 +61,10 @@ static __always_inline void hold_begin(__u32 pid, __u64 time, enum tt_notice_kin
 /* Returns whether the thread must still wait. It never leaves while the keeper is seizing it. */
 static __always_inline bool spin(__u64 ticket, __u64 stack, const bool yields)
 {
-	for (int i = 0; i < SPINS_A_ROUND; i++) {
+	for (int i = 0; i < SPINS_A_LAP; i++) {
 		char byte;
 
-		if (hold.ticket == ticket ? hold.phase == TT_HOLD_ASLEEP
-					  : hold.phase != TT_HOLD_SEIZING)
+		if ((hold.ticket != ticket || hold.asleep == ticket) && hold.seizing != ticket)
 			return false;
 		/* No helper yields the CPU as such, but this one does on its way to a page. */
 		if (yields)
@@ -87,9 +87,17 @@ __noinline int spin_busily(__u64 ticket)
 	return with_holds && spin(ticket, 0, false);
 }
 
+__noinline int spin_laps(__u64 ticket, __u64 stack)
+{
+	for (int i = 0; may_fault && with_holds && i < YIELDING_LAPS; i++)
+		if (!spin_yielding(ticket, stack))
+			return false;
+	return true;
+}
+
 static __always_inline bool spin_a_round(__u64 ticket, __u64 stack)
 {
-	return may_fault ? spin_yielding(ticket, stack) : spin_busily(ticket);
+	return may_fault ? spin_laps(ticket, stack) : spin_busily(ticket);
 }
 
 /* Returns whether the wait goes on as a sleep, once the thread has left the probe. */
@@ -99,7 +107,7 @@ static __always_inline bool hold_wait(__u64 ticket, __u64 stack)
 		return false;
 	for (int i = 0; i < SPIN_ROUNDS && spin_a_round(ticket, stack) && is_tracer_running(); i++)
 		continue;
-	if (hold.phase == TT_HOLD_ASLEEP)
+	if (hold.asleep == ticket)
 		return true;
 	__sync_val_compare_and_swap(&hold.ticket, ticket, 0);
 	spin_a_round(ticket, stack);

@@ -171,19 +171,16 @@ struct tt_notice {
 	};
 };
 
-enum tt_hold_phase {
-	TT_HOLD_SPINNING,
-	TT_HOLD_SEIZING, /* the keeper is at work on the thread */
-	TT_HOLD_ASLEEP,	 /* the thread will sleep as it leaves the probe */
-};
-
 #define TT_HOLD_BEGINNING 1 /* in place of a ticket */
 
 /* What the programs, the session and its keeper share about a launched command. */
 struct tt_hold_state {
-	__u64 ticket;	  /* the time of the notice that a thread waits for, or 0 */
-	__u64 code_pages; /* of the command, at its last notice */
-	__u32 thread;	  /* the one that waits; 0 if the process was stopped, after an exec */
-	__u32 phase;
-	__u32 pid; /* 0 while nobody may be held */
+	__u64 ticket;	     /* the time of the notice that a thread waits for, or 0 */
+	__u64 seizing;	     /* the ticket whose thread the keeper is at work on */
+	__u64 asleep;	     /* the last whose thread was made to sleep as it leaves the probe */
+	__u64 blocked_since; /* if the session may be waiting for a grace period; else 0 */
+	__u64 code_pages;    /* of the command, at its last notice */
+	__u32 thread;	     /* the one that waits; 0 if the process was stopped, after an exec */
+	__u32 pid;	     /* 0 while nobody may be held */
+	__u32 every_call;    /* of the linker holds it, though its code is as it was */
 };

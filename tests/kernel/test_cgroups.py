@@ -67,7 +67,7 @@ POD, TARGET, NEIGHBOUR = 400 * MIB, 500 * MIB, 300 * MIB
         pytest.param("neighbour", [], SUBTREE, POD, id="a subtree, and a covered mount"),
         pytest.param("target", ["--cgroup"], OWN_MOUNT, TARGET, id="the target's namespace"),
         pytest.param("neighbour", ["--cgroup"], "true", POD, id="a namespace, the host's mount"),
-        pytest.param("neighbour", ["--cgroup"], OWN_MOUNT, None, id="another namespace"),
+        pytest.param("neighbour", ["--cgroup"], OWN_MOUNT, POD, id="another namespace"),
     ],
 )
 def test_the_limit_from_a_container(hierarchy, driver, tmp_path, home, namespace, mounts, limit):

@@ -41,7 +41,7 @@ def finish(recording):
 
 
 def stop_during_a_hold(tensortap, pid, library):
-    """Returns with tensortap stopped, at an instant at which the command was asleep in a hold."""
+    """Returns with tensortap stopped, at an instant at which the command was in a hold."""
     while True:
         tensortap.send(f"1 {library}")
         while not tensortap.stdout and not is_stopped(pid):
@@ -61,6 +61,41 @@ def test_no_wait_is_interrupted_and_nothing_is_missed(launch, plugin):
         finish(recording)
     assert_exact(recording, expected(20, 20))
     assert not recording.report["blind_intervals"]
+
+
+def test_an_ignored_signal_wakes_nobody_during_a_hold(launch, workloads):
+    with record(*launch, "signals") as recording:
+        recording.read()
+        assert recording.ask(f"1 {workloads.wide()}") == UNDISTURBED
+        finish(recording)
+    assert not recording.report["blind_intervals"]
+
+
+def test_a_runtime_that_was_unloaded_may_be_written_while_tensortap_is_stopped(launch, plugin):
+    with record(*launch) as recording:
+        recording.read()
+        recording.ask(f"1 {plugin}")
+        with late(recording):
+            os.close(os.open(plugin, os.O_WRONLY | os.O_NONBLOCK))
+        finish(recording)
+
+
+def test_a_stop_that_comes_during_an_exec_is_not_undone(workloads):
+    def has_own_stop(pid):
+        """A stop that is sent during the hold's stays pending until that is over."""
+        return is_stopped(pid) and "ShdPnd:\t" + "0" * 16 in Path(f"/proc/{pid}/status").read_text()
+
+    script = f"echo $$; read line; exec {workloads.static_driver()}"
+    with record("--", "sh", "-c", script) as recording:
+        pid = int(recording.read())
+        recording.send("\ncall getpid")
+        while not is_stopped(pid) and not recording.stdout:
+            recording.drain()
+        os.kill(pid, signal.SIGSTOP)
+        eventually(lambda: has_own_stop(pid), "the hold is over, and the command still stopped")
+        os.kill(pid, signal.SIGCONT)
+        recording.expect(str(pid))
+        finish(recording)
 
 
 def test_one_cpu_is_enough(launch, plugin):

@@ -4,13 +4,15 @@
 import contextlib
 import os
 import resource
+import signal
 from mmap import PAGESIZE
 from pathlib import Path
 
 import pytest
 
 from cgroups import move
-from harness import TENSORTAP, Target, record, require_root
+from containers import CONTAINER
+from harness import TENSORTAP, TRACING, Target, Tensortap, record, require_root
 from support import (
     Driver,
     assert_exact,
@@ -122,6 +124,41 @@ def test_a_forked_worker_that_does_not_fit_is_rid_of_its_parents_ops(hierarchy, 
         assert parent.ask("exit 0") == "0"
     assert figures(by_pid(recording)[child]["summary"]) == expected(3, 3)
     assert any(NO_ROOM in gap["reason"] for gap in recording.report["gaps"])
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_workers_that_share_their_parents_breakpoints_survive_the_detach(
+    hierarchy, start, sparse_pack, ending
+):
+    limit, count = 24 * MIB, 20
+    folder = hierarchy.make(limit=limit)
+    (parent,) = start(1, folder)
+    with Tensortap("record", "--pack", sparse_pack, "-p", parent.pid) as tensortap:
+        tensortap.await_stderr(TRACING)
+        assert has_ops(parent.pid)
+        tensortap.signal(signal.SIGSTOP)
+        children = [int(parent.ask("fork")) for _ in range(count)]
+        fill(parent, limit - hierarchy.usage(folder) - 4 * MIB)
+        tensortap.signal(ending)
+        tensortap.signal(signal.SIGCONT)
+        tensortap.wait()
+    assert hierarchy.oom_kills(folder) == 0
+    assert not any(map(has_ops, children))
+
+
+@pytest.mark.guest
+def test_a_cgroup_that_no_mount_shows_is_taken_to_have_little_left(hierarchy, workloads, pack):
+    script = f"""
+        echo $$ >{hierarchy.make()}/cgroup.procs && umount {hierarchy.point}
+        for worker in 1 2 3 4 5 6 7 8; do
+            sleep 600 | {workloads.driver()} 'dlopen {workloads.sparse()}' &
+        done | {{ head -8 && "$@" -n driver; }}
+    """
+    command = [*CONTAINER, "sh", "-c", script, "-", TENSORTAP, "record", "--pack", pack(SPARSE_OPS)]
+    with Target(command) as tensortap:
+        tensortap.await_stderr(TRACING)
+    assert "no mount shows" in tensortap.stderr
 
 
 @pytest.mark.guest

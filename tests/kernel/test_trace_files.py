@@ -173,7 +173,7 @@ def test_a_cut_before_any_capture_claims_nothing(tmp_path):
     path.write_bytes(SAMPLE.read_bytes()[:100])
     done = run("report", path)
     assert done.status == 0, done.stderr
-    assert "cut short after 16 bytes" in " ".join(done.stdout.split())
+    assert "cut short after 16 readable bytes" in " ".join(done.stdout.split())
 
 
 @pytest.mark.parametrize("name", ["session", "flight", "budget"])

@@ -13,7 +13,6 @@
 #include "capture/calibration.h"
 #include "capture/closer.h"
 #include "capture/features.h"
-#include "capture/pages.h"
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
@@ -325,18 +324,10 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 			    command, hold, error);
 }
 
-static int make_link(struct tt_capture *capture, const void *key, const struct tt_uprobes *uprobes)
+/* Around what may wait for a grace period, which a thread that spins in a hold would prolong. */
+static void mark_blocked(struct tt_capture *capture, bool blocked)
 {
-	return capture->tracefs
-		       ? tt_tracefs_link(capture->tracefs, (uintptr_t)key, uprobes)
-		       : tt_uprobes_link(bpf_program__fd(capture->bpf->progs.on_hit), uprobes);
-}
-
-static void close_link(struct tt_capture *capture, const void *key, int link)
-{
-	if (capture->tracefs)
-		tt_tracefs_unlink(capture->tracefs, (uintptr_t)key);
-	tt_closer_put(capture->closer, link);
+	capture->bpf->bss->hold.blocked_since = blocked ? tt_now() : 0;
 }
 
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
@@ -351,49 +342,65 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 		.count = sites->count,
 		.semaphores = sites->semaphores,
 	};
+	int link;
 
 	if (!cookies)
 		return -ENOMEM;
 	for (size_t i = 0; i < sites->count; i++)
 		cookies[i] = TT_COOKIE(capture->tracefs ? 0 : process, sites->first_site + i,
 				       sites->recipes[i]);
-	return make_link(capture, sites, &uprobes);
+	mark_blocked(capture, true);
+	link = capture->tracefs
+		       ? tt_tracefs_link(capture->tracefs, (uintptr_t)sites, &uprobes)
+		       : tt_uprobes_link(bpf_program__fd(capture->bpf->progs.on_hit), &uprobes);
+	mark_blocked(capture, false);
+	return link;
 }
 
-void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link)
+/* The kernel frees a page's copy with its last breakpoint, but only if the original is cached. */
+static void cache_pages(int file, const struct tt_site_list *sites)
 {
-	close_link(capture, sites, link);
+	uint64_t page = getpagesize();
+	char byte;
+
+	for (size_t i = 0; file >= 0 && i < sites->count; i++)
+		if ((!i || sites->offsets[i] / page != sites->offsets[i - 1] / page) &&
+		    pread(file, &byte, 1, (off_t)sites->offsets[i]) < 0)
+			return;
 }
 
-/*
- * The closing of any link does that. One on a forked child would first give it its own copy of each
- * page, so this one is on ourselves. And it goes page by page, so that there is one copy at a time.
- */
+void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_site_list *sites,
+		       int link)
+{
+	cache_pages(file, sites);
+	if (capture->tracefs)
+		tt_tracefs_unlink(capture->tracefs, (uintptr_t)sites);
+	tt_closer_put(capture->closer, link);
+}
+
+/* The closing of any link does that. One on a forked child would first give it its own copies. */
 void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site_list *sites)
 {
-	tt_cleanup(tt_pages_clear) struct tt_pages pages = { 0 };
-	tt_autofree uint64_t *cookies = calloc(sites->count, sizeof(*cookies));
-	int link;
+	int link = tt_capture_link(capture, file, getpid(), 0, sites);
 
-	if (!cookies || tt_pages_sort(sites, &pages))
-		return;
-	tt_pages_cache(&pages, file);
-	link = make_link(capture, sites->offsets,
-			 &(struct tt_uprobes){ file, getpid(), pages.offsets, cookies, pages.count,
-					       pages.semaphores });
 	if (link >= 0)
-		close_link(capture, sites->offsets, link);
+		tt_capture_unlink(capture, file, sites, link);
 }
 
 void tt_capture_await_unlinks(struct tt_capture *capture)
 {
+	mark_blocked(capture, true);
 	tt_closer_wait(capture->closer);
+	mark_blocked(capture, false);
 }
 
 void tt_capture_expire(struct tt_capture *capture)
 {
-	if (capture->tracefs)
-		tt_tracefs_expire(capture->tracefs);
+	if (!capture->tracefs)
+		return;
+	mark_blocked(capture, true);
+	tt_tracefs_expire(capture->tracefs);
+	mark_blocked(capture, false);
 }
 
 int tt_capture_open_window(struct tt_capture *capture)

@@ -91,8 +91,9 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
 		    const struct tt_site_list *sites);
 
-/* Closes @link soon, on another thread. */
-void tt_capture_unlink(struct tt_capture *capture, const struct tt_site_list *sites, int link);
+/* Closes @link soon, on another thread. With @file, not -1, its memory is sure to be freed. */
+void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_site_list *sites,
+		       int link);
 void tt_capture_await_unlinks(struct tt_capture *capture);
 
 /* Soon takes the breakpoints of @sites out of every process that has no link on them. */

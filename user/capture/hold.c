@@ -4,11 +4,15 @@
  * in the probe on the dynamic linker, where it is in no system call, until the session answers.
  * For a library that no pack names, that is at once.
  *
- * Planning and linking take longer, and wait for grace periods that a running probe holds up. So
- * after a moment the keeper, a small process of ours, seizes that one thread with ptrace, and it
- * sleeps on its way out of the probe. Nothing needs undoing: the kernel lets it go when its tracer
- * ends. The keeper ends the hold too when tensortap is stopped or dead, which a thread of ours
- * could not. The session then learns that the hold has not lasted, and reports a blind interval.
+ * Planning and linking take longer. So after a moment the keeper, a small process of ours, seizes
+ * that one thread with ptrace, and it sleeps on its way out of the probe. Nothing needs undoing:
+ * the kernel lets it go when its tracer ends. The keeper ends the hold too when tensortap is
+ * stopped or dead, which a thread of ours could not. The session then learns that the hold has not
+ * lasted, and reports a blind interval.
+ *
+ * The kernel does not discard an ignored signal that is aimed at a seized thread, but wakes another
+ * thread with it. Where that could happen the thread spins on, unless the session is stuck behind
+ * it: a running probe holds up the grace periods that closing a link waits for.
  *
  * The tracepoint of an exec cannot yield the CPU. There the process has one thread and no signal
  * handler, so it is simply stopped.
@@ -17,6 +21,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -31,6 +36,11 @@
 
 #define LONGEST_SPIN (2 * TT_MILLISECOND)
 #define LOOK_PERIOD_MS 10
+
+/* A session that is blocked counts as stuck if it uses no CPU for the first, or after the second.
+ */
+#define STUCK_IDLE (50 * TT_MILLISECOND)
+#define STUCK_BUSY (2 * TT_SECOND)
 
 /* For a tensortap that is stuck in a way that does not show, as in a frozen cgroup. */
 #define LONGEST_HOLD (30 * TT_SECOND)
@@ -47,8 +57,25 @@ struct keeper {
 	struct tt_ring bell;
 	struct pollfd events[3]; /* the channel, the session's pidfd and the bell */
 	uint64_t ticket;
+	pid_t thread;
+	uint64_t session_cpu_ns, session_ran_at;
 	bool leaving;
 };
+
+/* SIGCONT discards a stop that somebody else has sent meanwhile, so that one is sent again. */
+static void resume(pid_t command)
+{
+	static const int stops[] = { SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU };
+	char text[24] = "";
+	uint64_t pending;
+
+	tt_process_status(command, "ShdPnd", text, sizeof(text));
+	kill(command, SIGCONT);
+	pending = strtoull(text, NULL, 16);
+	for (size_t i = 0; i < TT_ARRAY_SIZE(stops); i++)
+		if (pending >> (stops[i] - 1) & 1)
+			kill(command, stops[i]);
+}
 
 /* Whoever takes the ticket away ends the hold. */
 static bool end_hold(volatile struct tt_hold_state *state, pid_t command, uint64_t ticket)
@@ -58,7 +85,7 @@ static bool end_hold(volatile struct tt_hold_state *state, pid_t command, uint64
 	if (!ticket || !__sync_bool_compare_and_swap(&state->ticket, ticket, 0))
 		return false;
 	if (stopped)
-		kill(command, SIGCONT);
+		resume(command);
 	return true;
 }
 
@@ -82,17 +109,42 @@ static bool is_stopped(pid_t pid)
 	return *state == 'T' || *state == 't';
 }
 
-static void keep(struct keeper *keeper)
+/* Waits a moment. False once the hold is over, or has to be. */
+static bool lasts(struct keeper *keeper)
 {
-	while (keeper->state->ticket == keeper->ticket && !keeper->leaving &&
-	       !is_stopped(keeper->session)) {
-		if (tt_now() - keeper->ticket > LONGEST_HOLD) {
-			keeper->state->pid = 0;
-			break;
-		}
-		await_news(keeper, LOOK_PERIOD_MS);
+	if (keeper->state->ticket != keeper->ticket || keeper->leaving ||
+	    is_stopped(keeper->session))
+		return false;
+	if (tt_now() - keeper->ticket > LONGEST_HOLD) {
+		keeper->state->pid = 0;
+		return false;
 	}
-	end_hold(keeper->state, keeper->command, keeper->ticket);
+	await_news(keeper, LOOK_PERIOD_MS);
+	return true;
+}
+
+static bool is_session_stuck(struct keeper *keeper)
+{
+	uint64_t blocked_since = keeper->state->blocked_since;
+	uint64_t cpu_ns = tt_process_cpu_ns(keeper->session), now = tt_now();
+
+	if (!blocked_since || cpu_ns != keeper->session_cpu_ns)
+		keeper->session_ran_at = now;
+	keeper->session_cpu_ns = cpu_ns;
+	return now - keeper->session_ran_at > STUCK_IDLE ||
+	       (blocked_since && now - blocked_since > STUCK_BUSY);
+}
+
+/* A signal to a process is aimed at its main thread, and SIGCHLD at the child's parent thread. */
+static bool may_wake_others(pid_t command, pid_t thread)
+{
+	char path[64], text[8] = "";
+
+	tt_process_status(command, "Threads", text, sizeof(text));
+	if (!strcmp(text, "1"))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", command, thread);
+	return thread == command || access(path, F_OK) || tt_read_start(path, text, sizeof(text));
 }
 
 /* A thread that has left the probe must not be interrupted: it may be in a system call. */
@@ -100,35 +152,55 @@ static void *seize_and_keep(void *context)
 {
 	struct keeper *keeper = context;
 	volatile struct tt_hold_state *state = keeper->state;
-	pid_t thread = (pid_t)state->thread;
 
-	__atomic_store_n(&state->phase, TT_HOLD_SEIZING, __ATOMIC_SEQ_CST);
-	if (state->ticket == keeper->ticket && !ptrace(PTRACE_SEIZE, thread, NULL, NULL) &&
-	    !ptrace(PTRACE_INTERRUPT, thread, NULL, NULL)) {
-		__atomic_store_n(&state->phase, TT_HOLD_ASLEEP, __ATOMIC_SEQ_CST);
-		keep(keeper);
-	}
-	state->phase = TT_HOLD_SPINNING;
+	__atomic_store_n(&state->seizing, keeper->ticket, __ATOMIC_SEQ_CST);
+	if (state->ticket == keeper->ticket && !ptrace(PTRACE_SEIZE, keeper->thread, NULL, NULL) &&
+	    !ptrace(PTRACE_INTERRUPT, keeper->thread, NULL, NULL))
+		state->asleep = keeper->ticket;
+	state->seizing = 0;
+	while (state->asleep == keeper->ticket && lasts(keeper))
+		continue;
+	/* The ticket must not outlast the sleep, which ends with this thread. */
+	if (state->asleep == keeper->ticket)
+		end_hold(state, keeper->command, keeper->ticket);
 	return NULL;
+}
+
+static void seize(struct keeper *keeper)
+{
+	pthread_t thread;
+
+	if (!tt_thread_start(&thread, seize_and_keep, keeper))
+		pthread_join(thread, NULL);
+}
+
+static void keep(struct keeper *keeper, uint64_t ticket)
+{
+	keeper->ticket = ticket;
+	keeper->thread = (pid_t)keeper->state->thread;
+	keeper->session_ran_at = tt_now();
+	if (keeper->thread && !may_wake_others(keeper->command, keeper->thread))
+		seize(keeper);
+	while (lasts(keeper)) {
+		if (keeper->thread && is_session_stuck(keeper)) {
+			seize(keeper);
+			break;
+		}
+	}
+	end_hold(keeper->state, keeper->command, ticket);
 }
 
 static void serve(struct keeper *keeper)
 {
 	while (!keeper->leaving) {
 		uint64_t ticket = keeper->state->ticket, age = tt_now() - ticket;
-		pthread_t thread;
 
-		if (ticket <= TT_HOLD_BEGINNING || ticket == keeper->ticket) {
+		if (ticket <= TT_HOLD_BEGINNING)
 			await_news(keeper, -1);
-		} else if (age < LONGEST_SPIN) {
+		else if (age < LONGEST_SPIN)
 			usleep((LONGEST_SPIN - age) / TT_MICROSECOND);
-		} else {
-			keeper->ticket = ticket;
-			if (!keeper->state->thread)
-				keep(keeper);
-			else if (!tt_thread_start(&thread, seize_and_keep, keeper))
-				pthread_join(thread, NULL);
-		}
+		else
+			keep(keeper, ticket);
 	}
 	__atomic_store_n(&keeper->state->pid, 0, __ATOMIC_SEQ_CST);
 	while (keeper->state->ticket == TT_HOLD_BEGINNING)
@@ -213,7 +285,7 @@ void tt_hold_enable(struct tt_hold *hold, bool enabled)
 {
 	if (!hold)
 		return;
-	hold->state->code_pages = 0;
+	hold->state->code_pages = hold->state->every_call = 0;
 	hold->state->pid = enabled && has_keeper(hold) ? hold->command : 0;
 }
 
@@ -222,11 +294,16 @@ bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket)
 	return hold && hold->state->ticket == ticket;
 }
 
+void tt_hold_at_every_call(struct tt_hold *hold, bool every_call)
+{
+	hold->state->every_call = every_call;
+}
+
 bool tt_hold_release(struct tt_hold *hold, uint64_t ticket)
 {
 	bool lasted = end_hold(hold->state, hold->command, ticket);
 
-	if (hold->state->phase != TT_HOLD_SPINNING)
+	if (tt_now() - ticket >= LONGEST_SPIN)
 		send(hold->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 	if (has_keeper(hold))
 		return lasted;

@@ -131,6 +131,11 @@ static tt_pack_set set_of(const struct tt_catalog *catalog, const char *name)
 	return pack && pack->helper ? TT_PACK_BIT(pack - catalog->packs.items) : 0;
 }
 
+tt_pack_set tt_catalog_reloading(const struct tt_catalog *catalog)
+{
+	return set_of(catalog, "reloading");
+}
+
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes)
 {
 	tt_pack_set helpers = set_of(catalog, "loader");

@@ -25,6 +25,7 @@ static int compare_sites(const void *first, const void *second)
 	int order = TT_COMPARE(a->switches, b->switches);
 
 	order = order ?: TT_COMPARE(a->recipe.notifies, b->recipe.notifies);
+	order = order ?: TT_COMPARE(b->offset / getpagesize(), a->offset / getpagesize());
 	order = order ?: TT_COMPARE(a->enters, b->enters);
 	return order ?: TT_COMPARE(a->offset, b->offset);
 }

@@ -21,8 +21,12 @@ struct tt_wired_site {
 };
 
 /*
- * A plan by instruction, not by function. Sites that only exit come first: the kernel inserts
- * probes in this order, so even in an open window no entry is seen whose exit is not yet probed.
+ * A plan by instruction, not by function. The kernel inserts and removes probes in this order.
+ *
+ * It goes page by page. A forked child shares its parent's patched pages, and removing a breakpoint
+ * gives it a copy until the last one on that page is gone; so there is one such copy at a time.
+ * It goes downwards, and in each page the sites that only exit come first. So in an open window an
+ * entry is seldom seen before its exits are probed.
  */
 struct tt_wiring {
 	TT_VECTOR(struct tt_wired_site) sites;

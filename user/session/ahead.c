@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/ahead.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -14,18 +12,12 @@
 /* For how long after its fork or exec a process is expected to load a runtime. */
 #define YOUTH (60 * TT_SECOND)
 
-/* And to load again what it has unloaded. A writer of that file waits for a look. */
-#define LEASE TT_SECOND
-#define LEASE_LOOK (10 * TT_MILLISECOND)
+/* And to load again what it has unloaded. */
+#define KEPT (200 * TT_MILLISECOND)
 
 static void drop_at(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index)
 {
-	struct tt_link_ahead *ahead = &tracee->ahead.items[index];
-	tt_autoclose int lease = TT_TAKE_FD(ahead->link.file);
-
-	tt_tracee_close_link(tracer, tracee, &ahead->link);
-	if (ahead->leased_until)
-		tt_tracee_await_closing(tracer, tracee);
+	tt_tracee_close_link(tracer, tracee, &tracee->ahead.items[index].link);
 	tt_vector_remove(&tracee->ahead, index);
 }
 
@@ -67,33 +59,40 @@ static bool can_model(const struct tt_tracee *model, const struct tt_tracee *tra
 	       model->program_inode == tracee->program_inode;
 }
 
+static bool is_held_at_dlopen(const struct tt_catalog *catalog, const struct tt_tracee *tracee)
+{
+	tt_vector_each(link, &tracee->links) {
+		const struct tt_plan *plan = &link->module->plan;
+
+		if (link->fd >= 0 && link->sites->notifies &&
+		    TT_PACK_BIT(
+			    catalog->probes.items[plan->functions.items[0].probe].meaning.pack) ==
+			    tt_catalog_reloading(catalog))
+			return true;
+	}
+	return false;
+}
+
 /* Nobody rewrites a library that a process is running, so a link lasts as long as its model's. */
-static bool may_stay(const struct tt_map *tracees, const struct tt_tracee *tracee,
-		     const struct tt_link_ahead *ahead)
+static bool may_stay(const struct tt_tracer *tracer, const struct tt_map *tracees,
+		     const struct tt_tracee *tracee, const struct tt_link_ahead *ahead)
 {
 	const struct tt_tracee *model = tt_map_find(tracees, ahead->model);
 
-	if (ahead->leased_until)
-		return tt_now() < ahead->leased_until &&
-		       fcntl(ahead->link.file, F_GETLEASE) == F_RDLCK;
-	return is_young(tracee) && can_model(model, tracee) && has_link(model, ahead->link.sites) &&
-	       tt_file_is_unchanged(ahead->link.file, &ahead->seen);
+	if (!tt_file_is_unchanged(ahead->link.file, &ahead->seen))
+		return false;
+	if (ahead->kept_until)
+		return tt_now() < ahead->kept_until &&
+		       is_held_at_dlopen(tracer->options.catalog, tracee);
+	return is_young(tracee) && can_model(model, tracee) && has_link(model, ahead->link.sites);
 }
 
 void tt_ahead_prune(struct tt_tracer *tracer, const struct tt_map *tracees,
 		    struct tt_tracee *tracee)
 {
 	for (size_t i = tracee->ahead.count; i--;)
-		if (!may_stay(tracees, tracee, &tracee->ahead.items[i]))
+		if (!may_stay(tracer, tracees, tracee, &tracee->ahead.items[i]))
 			drop_at(tracer, tracee, i);
-}
-
-uint64_t tt_ahead_patience(const struct tt_tracee *tracee)
-{
-	tt_vector_each(ahead, &tracee->ahead)
-		if (ahead->leased_until)
-			return LEASE_LOOK;
-	return UINT64_MAX;
 }
 
 bool tt_ahead_has(const struct tt_tracee *tracee, const struct tt_site_list *sites)
@@ -130,28 +129,23 @@ static const struct tt_file_seen *worth_linking(const struct tt_catalog *catalog
 	return NULL;
 }
 
-/* The kernel signals a lease's break, and by default that signal would kill us. */
-static bool take_lease(int file)
-{
-	return !fcntl(file, F_SETSIG, SIGURG) && !fcntl(file, F_SETLEASE, F_RDLCK) &&
-	       !fcntl(file, F_SETOWN, 0);
-}
-
 void tt_ahead_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		   const struct tt_file_seen *gone)
 {
 	tt_vector_each(link, &tracee->links) {
 		const struct tt_file_seen *seen;
 
-		if (link->file < 0 || link->device != gone->device || link->inode != gone->inode)
+		if (!tracee->in_linker || link->file < 0 || link->device != gone->device ||
+		    link->inode != gone->inode)
 			continue;
 		seen = worth_linking(tracer->options.catalog, tracee, link);
 		if (!seen || tt_vector_reserve(&tracee->ahead, tracee->ahead.count + 1) ||
-		    !take_lease(link->file) || !tt_file_is_unchanged(link->file, seen))
+		    !tt_file_is_unchanged(link->file, seen))
 			continue;
 		link->ahead_since = tt_now();
 		tracee->ahead.items[tracee->ahead.count++] =
-			(struct tt_link_ahead){ *link, *seen, .leased_until = tt_now() + LEASE };
+			(struct tt_link_ahead){ *link, *seen, .kept_until = tt_now() + KEPT };
+		tracee->reloads = true;
 		link->fd = link->file = -1;
 	}
 }

@@ -6,7 +6,8 @@
  * only once its file has been mapped.
  *
  * A launched command also keeps those of a file that it has unloaded, for a moment: else it would
- * wait for them to close, and again for new ones. A lease keeps writers off the file meanwhile.
+ * wait for them to close, and again for new ones. From then on it is also held as it enters
+ * dlopen, so that they are gone in time if the file has been rewritten.
  */
 #pragma once
 
@@ -19,9 +20,6 @@ void tt_ahead_link(struct tt_tracer *tracer, const struct tt_map *tracees,
 /* Takes over the links on a file that is no longer mapped, and leaves them dormant on its list. */
 void tt_ahead_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		   const struct tt_file_seen *gone);
-
-/* How long tt_ahead_prune() can wait. */
-uint64_t tt_ahead_patience(const struct tt_tracee *tracee);
 
 bool tt_ahead_has(const struct tt_tracee *tracee, const struct tt_site_list *sites);
 

@@ -247,30 +247,30 @@ static int read_sideband(struct tt_family *family, uint64_t now, bool *complete,
 }
 
 /* With @mappings_known, the sideband has told of all that was mapped before @notice. */
-static int serve_hold(struct tt_family *family, const struct tt_notice *notice, bool mappings_known,
-		      struct tt_error *error)
+static int serve_hold(struct tt_family *family, struct tt_tracee *command,
+		      const struct tt_notice *notice, bool mappings_known, struct tt_error *error)
 {
-	struct tt_tracee *command = tt_map_find(&family->tracees, notice->pid);
 	struct tt_tracer *tracer = family->tracer;
+	bool scans;
 	int result;
 
-	if (!command || (notice->kind == TT_NOTICE_LIBRARY && mappings_known &&
-			 !command->changed_at && !tt_tracee_needs_scan(command))) {
-		tt_hold_release(family->hold, notice->time);
-		return command && tt_tracee_learn_code(tracer, command) ? tt_out_of_memory(error)
-									: 0;
-	}
 	if (notice->kind == TT_NOTICE_EXEC)
 		tt_command_await_stop(&family->command);
-	result = catch_up(family, command, true, error);
-	/* It may go on to rewrite a library that it has unloaded. */
+	command->in_linker = notice->kind == TT_NOTICE_LIBRARY;
+	scans = !command->in_linker || !mappings_known || command->changed_at ||
+		tt_tracee_needs_scan(command);
+	result = scans ? catch_up(family, command, true, error) : 0;
+	command->in_linker = false;
+
+	/* No link may outlast the hold on a file that it could rewrite and map unheld. */
+	tt_ahead_prune(tracer, &family->tracees, command);
 	tt_tracee_await_closing(tracer, command);
-	if (tt_hold_release(family->hold, notice->time) || result)
-		return result;
-	return tt_cover_blind(tracer, command, notice->time, TT_ALL_FIELDS,
-			      "the command went on before its new code was probed")
-		       ? tt_out_of_memory(error)
-		       : 0;
+	tt_hold_at_every_call(family->hold, command->ahead.count);
+	if (!tt_hold_release(family->hold, notice->time) && scans && !result &&
+	    tt_cover_blind(tracer, command, notice->time, TT_ALL_FIELDS,
+			   "the command went on before its new code was probed"))
+		return tt_out_of_memory(error);
+	return !scans && tt_tracee_learn_code(tracer, command) ? tt_out_of_memory(error) : result;
 }
 
 static bool has_changed(const struct tt_family *family, const struct tt_tracee *tracee,
@@ -335,6 +335,7 @@ static int bury_gone(struct tt_family *family, uint64_t now, struct tt_patience 
 int tt_family_follow(struct tt_family *family, struct tt_patience patience, struct tt_error *error)
 {
 	struct tt_notice held = { 0 };
+	struct tt_tracee *command;
 	bool complete = false;
 	uint64_t now;
 	int result;
@@ -342,10 +343,11 @@ int tt_family_follow(struct tt_family *family, struct tt_patience patience, stru
 	note_exits(family);
 	now = tt_now();
 	result = read_notices(family, &held, error) ?: read_sideband(family, now, &complete, error);
-	if (held.time && result)
-		tt_hold_release(family->hold, held.time);
+	command = held.time ? tt_map_find(&family->tracees, held.pid) : NULL;
+	if (command && !result)
+		result = serve_hold(family, command, &held, complete && held.time < now, error);
 	else if (held.time)
-		result = serve_hold(family, &held, complete && held.time < now, error);
+		tt_hold_release(family->hold, held.time);
 	family->followed_at = now;
 	family->behind = false;
 	result = result ?: catch_up_all(family, now, patience, error);
@@ -380,12 +382,7 @@ int tt_family_keep_room(struct tt_family *family, struct tt_error *error)
 
 uint64_t tt_family_patience(const struct tt_family *family)
 {
-	const struct tt_tracee *command = tt_map_find(&family->tracees, family->command.pid);
-	uint64_t room = tt_shortage_patience(family->tracer);
-
-	if (family->behind)
-		return 0;
-	return command ? TT_MIN(room, tt_ahead_patience(command)) : room;
+	return family->behind ? 0 : tt_shortage_patience(family->tracer);
 }
 
 int tt_family_start(struct tt_family *family, struct tt_error *error)

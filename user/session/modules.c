@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "capture/pages.h"
 #include "packs/confined.h"
 #include "packs/wiring.h"
 
@@ -40,6 +39,15 @@ static struct tt_site_list *list_for(struct tt_module *module, const struct tt_w
 	return list->offsets && list->semaphores && list->recipes ? list : NULL;
 }
 
+/* A page's copy, and perhaps a page table for it, unless the site before has brought them. */
+static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
+{
+	uint64_t page = getpagesize(), table = page / sizeof(uint64_t) * page;
+	uint64_t last = list->count ? list->offsets[list->count - 1] : UINT64_MAX;
+
+	return page * ((offset / page != last / page) + (offset / table != last / table));
+}
+
 static int publish_site(struct tt_modules *modules, struct tt_module *module,
 			const struct tt_wiring *wiring, const struct tt_wired_site *site, bool ops)
 {
@@ -50,6 +58,8 @@ static int publish_site(struct tt_modules *modules, struct tt_module *module,
 
 	if (recipe < 0)
 		return recipe;
+	/* The linker's page goes in whatever memory is left. */
+	list->bytes += list->notifies ? 0 : bytes_for(list, site->offset);
 	list->offsets[list->count] = site->offset;
 	list->semaphores[list->count] = site->semaphore;
 	list->recipes[list->count++] = recipe;
@@ -80,16 +90,6 @@ static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_wi
 	return true;
 }
 
-/* The linker's one page goes in whatever memory is left. */
-static int count_bytes(struct tt_site_list *list)
-{
-	tt_cleanup(tt_pages_clear) struct tt_pages pages = { 0 };
-	int result = list->notifies ? 0 : tt_pages_sort(list, &pages);
-
-	list->bytes = tt_pages_bytes(&pages);
-	return result;
-}
-
 static int publish(struct tt_modules *modules, struct tt_module *module,
 		   const struct tt_catalog *catalog)
 {
@@ -103,8 +103,6 @@ static int publish(struct tt_modules *modules, struct tt_module *module,
 		tt_vector_each(site, &wiring.sites)
 			if (!result && ops == serves_only_ops(catalog, &wiring, site))
 				result = publish_site(modules, module, &wiring, site, ops);
-	tt_vector_each(list, &module->lists)
-		result = result ?: count_bytes(list);
 	return result;
 }
 

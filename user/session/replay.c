@@ -25,7 +25,7 @@ static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset
 {
 	char text[128];
 
-	snprintf(text, sizeof(text), "%s after %" PRIu64 " bytes", flaw, offset);
+	snprintf(text, sizeof(text), "%s after %" PRIu64 " readable bytes", flaw, offset);
 	report->flaw = tt_report_string(report, text);
 	if (!*report->flaw)
 		return -ENOMEM;

@@ -16,6 +16,10 @@
 
 #define TIGHT_FROM 0.02
 
+/* What is taken to be left in cgroups that no mount shows: enough for one process's ops. */
+#define UNSEEN_HEADROOM (80 << 20)
+#define UNSEEN_POOL UINT64_MAX
+
 #define FRESH (10 * TT_MILLISECOND)
 #define CGROUP_FRESH (2 * TT_SECOND)
 
@@ -78,6 +82,15 @@ static struct pool *cgroup_pool(struct tt_room *room, const struct tt_controller
 	return pool;
 }
 
+static struct pool *unseen_pool(struct tt_room *room, struct pool *host)
+{
+	struct pool *pool = tt_map_obtain(&room->pools, UNSEEN_POOL, sizeof(*pool));
+
+	if (pool && !pool->parent)
+		*pool = (struct pool){ host, .headroom = UNSEEN_HEADROOM };
+	return pool;
+}
+
 /* The innermost of those that @tracee draws on. */
 static struct pool *pool_of(struct tt_room *room, struct tt_tracee *tracee)
 {
@@ -90,6 +103,8 @@ static struct pool *pool_of(struct tt_room *room, struct tt_tracee *tracee)
 		tt_controller_find(&tracee->memory, tracee->pid, "memory");
 		tracee->memory_found_at = now;
 	}
+	if (pool && !memory->folder && memory->group && strcmp(memory->group, "/") != 0)
+		return unseen_pool(room, pool);
 	for (length = memory->mount_length; pool && memory->folder;
 	     length += 1 + strcspn(memory->folder + length + 1, "/")) {
 		pool = cgroup_pool(room, memory, length, pool);
@@ -135,12 +150,19 @@ void tt_room_measure(struct tt_room *room)
 
 static void explain(const struct pool *pool, bool ops, struct tt_error *reason)
 {
-	tt_error_set(reason,
-		     "%s where breakpoints would take over a tenth of the memory that is left "
-		     "%s%s",
-		     ops ? "ops were not probed" : "nothing was probed",
-		     pool && pool->cgroup ? "in the cgroup " : "on the host",
-		     pool && pool->cgroup ? pool->cgroup : "");
+	const char *what = ops ? "ops were not probed" : "nothing was probed";
+
+	if (pool && tt_map_key(pool) == UNSEEN_POOL)
+		tt_error_set(reason,
+			     "%s where no mount shows how much memory a cgroup has left for "
+			     "breakpoints; give tensortap the host's /sys/fs/cgroup",
+			     what);
+	else
+		tt_error_set(reason,
+			     "%s where breakpoints would take over a tenth of the memory that is "
+			     "left %s%s",
+			     what, pool && pool->cgroup ? "in the cgroup " : "on the host",
+			     pool && pool->cgroup ? pool->cgroup : "");
 }
 
 static bool take(struct tt_room *room, struct tt_tracee *tracee, uint64_t bytes, bool ops,

@@ -46,12 +46,13 @@ static bool is_closing(const struct tt_tracee *tracee, uint64_t wanted)
 
 void tt_tracee_close_link(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link)
 {
-	tt_close(&link->file);
+	tt_autoclose int file = TT_TAKE_FD(link->file);
+
 	link->ahead_since = 0;
 	if (link->fd < 0)
 		return;
 	tracee->moved_sites += link->sites->count;
-	tt_capture_unlink(tracer->capture, link->sites, TT_TAKE_FD(link->fd));
+	tt_capture_unlink(tracer->capture, file, link->sites, TT_TAKE_FD(link->fd));
 	if (!is_closing(tracee, link->inode) && tt_vector_push(&tracee->closing, link->inode))
 		tt_capture_await_unlinks(tracer->capture);
 }
@@ -81,7 +82,7 @@ int tt_tracee_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt
 					   link->sites);
 	if (link->fd >= 0)
 		tracee->moved_sites += link->sites->count;
-	if (link->fd >= 0 && tracee->launched)
+	if (link->fd >= 0 && (tracee->launched || link->sites->ops))
 		link->file = fcntl(file, F_DUPFD_CLOEXEC, 0);
 	/* The pid may have gone to a stranger, unless the process is still there. */
 	if (link->fd == -ESRCH || tt_process_has_exited(tracee->pidfd))

@@ -53,7 +53,7 @@ struct tt_link {
 	uint64_t device, inode;
 	int fd;		      /* -1 while it is dormant */
 	uint64_t ahead_since; /* when it was made, if that was ahead of the mapping; else 0 */
-	int file; /* open while the link is ahead, or is a launched command's; else -1 */
+	int file; /* open while the link is ahead, of ops, or a launched command's; else -1 */
 };
 
 /* A link on a file that the process is expected to map, since its @model has, or it has itself. */
@@ -61,7 +61,7 @@ struct tt_link_ahead {
 	struct tt_link link;
 	struct tt_file_seen seen;
 	pid_t model;
-	uint64_t leased_until; /* 0 if it has a model */
+	uint64_t kept_until; /* 0 if it has a model */
 };
 
 /* A function of another module, in which calls of a probed function end. */
@@ -99,6 +99,8 @@ struct tt_tracee {
 	char name[32];
 	bool named;	     /* by the user, not found as a descendant */
 	bool launched;	     /* it is the command, which may be held */
+	bool in_linker;	     /* it is held there, for the scan that is under way */
+	bool reloads;	     /* it has unloaded a runtime, so that each dlopen is probed */
 	bool leaderless;     /* its main thread has exited */
 	bool borrows_memory; /* a vfork child, with nothing to probe until it execs */
 	bool has_joined;     /* the cgroup, since the last scan */

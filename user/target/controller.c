@@ -3,6 +3,9 @@
  * A mount may show any subtree of a hierarchy, at any place. The kernel spells both the root of
  * that subtree and a process's cgroup from the root of our cgroup namespace, with a "/.." for each
  * level above that. So the folder follows from the difference of the two paths.
+ *
+ * A container's own mounts may not show a target's cgroup. Those of the first process, or of the
+ * target itself, may, and /proc/PID/root leads to them.
  */
 #include "target/controller.h"
 
@@ -187,27 +190,39 @@ static bool has_controller(const struct mount *mount, const char *name, bool leg
 		      : !strcmp(mount->type, "cgroup2");
 }
 
-static void find_folder(struct tt_controller *controller, pid_t pid, const char *name)
+/* Among the mounts of @viewer, or with 0 our own. */
+static void find_folder(struct tt_controller *controller, pid_t pid, const char *name, pid_t viewer)
 {
-	FILE *mounts = fopen("/proc/self/mountinfo", "re");
+	char path[48] = "/proc/self/mountinfo", root[32] = "";
 	tt_autofree char *line = NULL;
 	struct mount mount;
 	size_t room = 0;
+	FILE *mounts;
 
+	if (viewer) {
+		snprintf(path, sizeof(path), "/proc/%d/mountinfo", viewer);
+		snprintf(root, sizeof(root), "/proc/%d/root", viewer);
+	}
+	mounts = fopen(path, "re");
 	if (!mounts)
 		return;
 	while (!controller->folder && getline(&line, &room, mounts) > 0) {
-		if (!parse_mount(line, &mount) ||
-		    !has_controller(&mount, name, controller->legacy) || !is_visible(&mount))
+		tt_autofree char *point = NULL;
+
+		if (!parse_mount(line, &mount) || !has_controller(&mount, name, controller->legacy))
+			continue;
+		mount.point = point = join(root, mount.point);
+		if (!point || !is_visible(&mount))
 			continue;
 		controller->folder = folder_in(&mount, controller, pid);
-		controller->mount_length = strlen(mount.point);
+		controller->mount_length = strlen(point);
 	}
 	fclose(mounts);
 }
 
 bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char *name)
 {
+	const pid_t viewers[] = { 0, 1, pid };
 	bool legacy = false;
 	char *group = read_group(pid, name, &legacy);
 
@@ -219,7 +234,8 @@ bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char 
 	}
 	tt_controller_clear(controller);
 	*controller = (struct tt_controller){ .group = group, .legacy = legacy };
-	find_folder(controller, pid, name);
+	for (size_t i = 0; !controller->folder && i < TT_ARRAY_SIZE(viewers); i++)
+		find_folder(controller, pid, name, viewers[i]);
 	return controller->folder;
 }
 

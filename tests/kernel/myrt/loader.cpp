@@ -3,6 +3,7 @@
  * Loads libraries while other threads sit in the waits that a stop would interrupt. Each line of
  * stdin is "COUNT PATH": that many times, it loads the library, allocates and frees once if that is
  * a runtime, and unloads it. It answers with how many interruptions and signals there have been.
+ * With an argument, it is sent SIGWINCH all the while, which it ignores.
  */
 #include <atomic>
 #include <cerrno>
@@ -55,6 +56,12 @@ void start_waiters()
 	});
 }
 
+void send_ignored_signals()
+{
+	while (!kill(getpid(), SIGWINCH))
+		usleep(500);
+}
+
 void use(const char *path)
 {
 	using function = unsigned long (*)(unsigned long);
@@ -69,19 +76,21 @@ void use(const char *path)
 
 } // namespace
 
-int main()
+int main(int count, char **)
 {
 	char line[4096];
 
 	signal(SIGCONT, [](int) { disturbances++; });
 	setvbuf(stdout, nullptr, _IOLBF, 0);
 	start_waiters();
+	if (count > 1)
+		std::thread(send_ignored_signals).detach();
 	printf("%d\n", getpid());
 	while (fgets(line, sizeof(line), stdin)) {
 		char *path;
 
 		line[strcspn(line, "\n")] = '\0';
-		for (long count = strtol(line, &path, 10); count > 0; count--)
+		for (long left = strtol(line, &path, 10); left > 0; left--)
 			use(path + 1);
 		printf("%d\n", disturbances.load());
 	}

@@ -45,6 +45,19 @@ static const struct tt_hook *hook_of(const struct tt_wired_site *site, size_t in
 	return &wiring.hooks.items[site->first_hook + index].hook;
 }
 
+Test(wiring, the_sites_of_a_page_stand_together)
+{
+	static const uint64_t order[] = { 8300, 8200, 4200, 4100, 20, 10 };
+	const struct tt_wired_site *sites;
+
+	add_function(0, 10, 4200, 0);
+	add_function(0, 4100, 20, 0);
+	add_function(0, 8200, 8300, 0);
+	sites = wire(PACK_OF(OP_NAMED("add")), 6);
+	for (size_t i = 0; i < TT_ARRAY_SIZE(order); i++)
+		cr_expect_eq(sites[i].offset, order[i]);
+}
+
 Test(wiring, exits_come_before_entries)
 {
 	static const uint64_t order[] = { 19, 29, 10, 20 };
