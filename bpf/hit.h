@@ -5,6 +5,7 @@
 #include "bpf/cookies.h"
 #include "bpf/jumps.h"
 #include "bpf/notices.h"
+#include "bpf/rewrites.h"
 #include "bpf/stacks.h"
 #include "bpf/state.h"
 
@@ -205,7 +206,9 @@ int on_hit(struct pt_regs *registers)
 		return 0;
 	}
 	if (recipe->notifies) {
-		if (!is_code_noticed())
+		if (recipe->before)
+			before_loading(TT_COOKIE_PROCESS(cookie), STACK_POINTER(registers));
+		else if (!is_code_noticed())
 			hold_wait(notify_change(TT_NOTICE_LIBRARY, TT_COOKIE_PROCESS(cookie), 0),
 				  STACK_POINTER(registers));
 		return 0;

@@ -4,10 +4,17 @@
 
 #include "bpf/state.h"
 
-/* A spin is bounded by their product: half a minute if it yields, and else 20 ms. */
+/* A spin is bounded by these loops: half a minute if it yields, and else 20 ms. */
 #define SPIN_ROUNDS 512
-#define YIELDING_LAPS 128
-#define SPINS_A_LAP 2048
+#define YIELDING_LAPS 512
+#define YIELDING_SPINS 512
+#define BUSY_SPINS 2048
+
+/* Marks, in place of a ticket, the time of a notice whose links are to be closed. */
+#define UNTIL_CLOSED (1ULL << 63)
+
+/* A closing also waits for the probe that waits for it, but only once its breakpoints are out. */
+#define CLOSING_NS 1000000000ULL
 
 volatile struct tt_hold_state hold;
 
@@ -17,13 +24,17 @@ struct {
 	__uint(max_entries, 64 << 10);
 } keeper_bell SEC(".maps");
 
+static __always_inline bool is_tracer_stopped(void)
+{
+	struct signal_struct *signal = (void *)own_signal;
+
+	return BPF_CORE_READ(signal, flags) & (SIGNAL_STOP_STOPPED | SIGNAL_GROUP_EXIT);
+}
+
 /* These programs can outlive tensortap, in a forked child of the library's caller. */
 static __always_inline bool is_tracer_running(void)
 {
-	struct task_struct *parent = BPF_CORE_READ(current_task(), real_parent);
-
-	return BPF_CORE_READ(parent, tgid) == own_tgid &&
-	       !(BPF_CORE_READ(parent, signal, flags) & SIGNAL_STOP_STOPPED);
+	return BPF_CORE_READ(current_task(), real_parent, tgid) == own_tgid && !is_tracer_stopped();
 }
 
 static __always_inline __u64 code_pages(void)
@@ -34,8 +45,8 @@ static __always_inline __u64 code_pages(void)
 /* The linker calls its hook twice for each change, and the command need wait only once. */
 static __always_inline bool is_code_noticed(void)
 {
-	return with_holds && hold.pid && !hold.every_call &&
-	       local_pid(current_task()) == hold.pid && hold.code_pages == code_pages();
+	return with_holds && hold.pid && local_pid(current_task()) == hold.pid &&
+	       hold.code_pages == code_pages();
 }
 
 /*
@@ -58,13 +69,23 @@ static __always_inline void hold_begin(__u32 pid, __u64 time, enum tt_notice_kin
 	bpf_ringbuf_output(&keeper_bell, &time, sizeof(time), BPF_RB_FORCE_WAKEUP);
 }
 
-/* Returns whether the thread must still wait. It never leaves while the keeper is seizing it. */
+/* A thread never leaves while the keeper is seizing it. */
+static __always_inline bool must_wait(__u64 ticket)
+{
+	__u64 time = ticket & ~UNTIL_CLOSED;
+
+	if (ticket & UNTIL_CLOSED)
+		return closed_until < time && bpf_ktime_get_ns() - time < CLOSING_NS;
+	return (hold.ticket == ticket && hold.asleep != ticket) || hold.seizing == ticket;
+}
+
+/* Returns whether the thread must still wait. */
 static __always_inline bool spin(__u64 ticket, __u64 stack, const bool yields)
 {
-	for (int i = 0; i < SPINS_A_LAP; i++) {
+	for (int i = 0; i < (yields ? YIELDING_SPINS : BUSY_SPINS); i++) {
 		char byte;
 
-		if ((hold.ticket != ticket || hold.asleep == ticket) && hold.seizing != ticket)
+		if (!must_wait(ticket))
 			return false;
 		/* No helper yields the CPU as such, but this one does on its way to a page. */
 		if (yields)
@@ -79,7 +100,7 @@ static __always_inline bool spin(__u64 ticket, __u64 stack, const bool yields)
 /* Global, and two, for the same reasons as fetch_faulting() and fetch_resident(). */
 __noinline int spin_yielding(__u64 ticket, __u64 stack)
 {
-	return may_fault && with_holds && spin(ticket, stack, true);
+	return may_fault && spin(ticket, stack, true);
 }
 
 __noinline int spin_busily(__u64 ticket)
@@ -89,7 +110,7 @@ __noinline int spin_busily(__u64 ticket)
 
 __noinline int spin_laps(__u64 ticket, __u64 stack)
 {
-	for (int i = 0; may_fault && with_holds && i < YIELDING_LAPS; i++)
+	for (int i = 0; may_fault && i < YIELDING_LAPS; i++)
 		if (!spin_yielding(ticket, stack))
 			return false;
 	return true;
@@ -112,4 +133,12 @@ static __always_inline bool hold_wait(__u64 ticket, __u64 stack)
 	__sync_val_compare_and_swap(&hold.ticket, ticket, 0);
 	spin_a_round(ticket, stack);
 	return false;
+}
+
+/* A probe that cannot yield would only hold up the closing. */
+static __always_inline void await_closing(__u64 time, __u64 stack)
+{
+	for (int i = 0; may_fault && i < SPIN_ROUNDS / 8 && !is_tracer_stopped(); i++)
+		if (!spin_laps(time | UNTIL_CLOSED, stack))
+			return;
 }

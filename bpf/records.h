@@ -91,6 +91,7 @@ struct tt_recipe {
 	__u8 count;
 	__u8 keeps;    /* some fetch has to be kept, even while the window is closed */
 	__u8 notifies; /* a library is being loaded: send a notice in place of a record */
+	__u8 before;   /* or is about to be: only if a probed file has been rewritten */
 	__u8 late;     /* it tells of the past, so it passes a closed window */
 	__u8 anchor;   /* a word of struct pt_regs, from 1, that stands in for the stack pointer */
 	__u8 stack;    /* enum tt_stack_need */
@@ -182,5 +183,4 @@ struct tt_hold_state {
 	__u64 code_pages;    /* of the command, at its last notice */
 	__u32 thread;	     /* the one that waits; 0 if the process was stopped, after an exec */
 	__u32 pid;	     /* 0 while nobody may be held */
-	__u32 every_call;    /* of the linker holds it, though its code is as it was */
 };

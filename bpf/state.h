@@ -27,6 +27,12 @@ __u32 own_level;
 /* As the kernel numbers it, whatever the namespace. */
 int own_tgid;
 
+/* An address, which says whether tensortap is stopped. */
+__u64 own_signal;
+
+/* The notices up to this time have been followed, and the links given up for them are closed. */
+volatile __u64 closed_until;
+
 __u64 lost_records;
 __u64 lost_notices;
 

@@ -19,3 +19,12 @@ static __always_inline struct upid pid_at_level(struct pid *pid, __u32 level)
 	bpf_probe_read_kernel(&number, sizeof(number), numbers + level * sizeof(number));
 	return number;
 }
+
+/* That of a descriptor of the current task. */
+static __always_inline struct inode *inode_of(__u64 descriptor)
+{
+	struct file **files = BPF_CORE_READ(current_task(), files, fdt, fd), *file = NULL;
+
+	bpf_probe_read_kernel(&file, sizeof(void *), files + descriptor);
+	return BPF_CORE_READ(file, f_inode);
+}

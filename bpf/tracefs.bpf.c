@@ -6,15 +6,12 @@
 SEC("raw_tp")
 int id_if_idle(struct bpf_raw_tracepoint_args *context)
 {
-	struct file **files = BPF_CORE_READ(current_task(), files, fdt, fd), *file = NULL;
+	struct inode *inode = inode_of(context->args[0]);
+	struct trace_event_file *entry = BPF_CORE_READ(inode, i_private);
+	struct trace_event_call *call = BPF_CORE_READ(entry, event_call);
 	struct trace_probe_event *probes = NULL;
-	struct trace_event_file *entry;
-	struct trace_event_call *call;
 	unsigned int flags;
 
-	bpf_probe_read_kernel(&file, sizeof(void *), files + context->args[0]);
-	entry = BPF_CORE_READ(file, f_inode, i_private);
-	call = BPF_CORE_READ(entry, event_call);
 	probes = (void *)call - __builtin_preserve_field_info(probes->call, BPF_FIELD_BYTE_OFFSET);
 	if (bpf_core_read(&flags, sizeof(flags), &probes->flags) || flags)
 		return 0;

@@ -123,6 +123,19 @@ def test_a_library_rewritten_between_two_loads_is_planned_anew(workloads, plugin
     assert_exact(recording, expected(40, 40))
 
 
+@pytest.mark.core
+def test_a_library_rewritten_and_loaded_at_once_runs_its_new_code(
+    server, workloads, plugins, plugin_pack
+):
+    with trace(server, plugin_pack):
+        for padding in (20, 1, 20):
+            eventually(lambda: "libmyrt.so.1" in patched_files(server.pid), "it is probed")
+            server.ask(f"len(code := open('{workloads.plugin(padding)}', 'rb').read())")
+            rewrite = f"unload(first), open('{plugins[0]}', 'wb', 0).write(code)"
+            checksum = server.ask(f"({rewrite}, first := CDLL('{plugins[0]}'))[2].rt_checksum()")
+            assert int(checksum) == padding * 0x01010101
+
+
 def test_a_library_rewritten_behind_a_late_tracer_is_reported(server, plugins, plugin_pack):
     with trace(server, plugin_pack) as recording, late(recording):
         server.ask(f"unload(first), shutil.copyfile('{plugins[1]}', '{plugins[0]}')")

@@ -330,6 +330,15 @@ static void mark_blocked(struct tt_capture *capture, bool blocked)
 	capture->bpf->bss->hold.blocked_since = blocked ? tt_now() : 0;
 }
 
+/* See bpf/rewrites.h. */
+static int guard_file(struct tt_capture *capture, uint32_t process, int file)
+{
+	uint64_t arguments[] = { process, file };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(capture->bpf->progs.guard_file), &run);
+}
+
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
 		    const struct tt_site_list *sites)
 {
@@ -349,6 +358,9 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 	for (size_t i = 0; i < sites->count; i++)
 		cookies[i] = TT_COOKIE(capture->tracefs ? 0 : process, sites->first_site + i,
 				       sites->recipes[i]);
+	link = guard_file(capture, process, file);
+	if (link)
+		return link;
 	mark_blocked(capture, true);
 	link = capture->tracefs
 		       ? tt_tracefs_link(capture->tracefs, (uintptr_t)sites, &uprobes)
@@ -392,6 +404,12 @@ void tt_capture_await_unlinks(struct tt_capture *capture)
 	mark_blocked(capture, true);
 	tt_closer_wait(capture->closer);
 	mark_blocked(capture, false);
+}
+
+void tt_capture_note_followed(struct tt_capture *capture, uint64_t time)
+{
+	if (tt_closer_is_idle(capture->closer))
+		capture->bpf->bss->closed_until = time;
 }
 
 void tt_capture_expire(struct tt_capture *capture)

@@ -96,6 +96,10 @@ void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_sit
 		       int link);
 void tt_capture_await_unlinks(struct tt_capture *capture);
 
+/* All notices before @time are dealt with. A thread may be waiting for the unlinks that followed.
+ */
+void tt_capture_note_followed(struct tt_capture *capture, uint64_t time);
+
 /* Soon takes the breakpoints of @sites out of every process that has no link on them. */
 void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site_list *sites);
 

@@ -74,6 +74,16 @@ void tt_closer_wait(struct tt_closer *closer)
 	pthread_mutex_unlock(&closer->lock);
 }
 
+bool tt_closer_is_idle(struct tt_closer *closer)
+{
+	bool idle;
+
+	pthread_mutex_lock(&closer->lock);
+	idle = !closer->unclosed;
+	pthread_mutex_unlock(&closer->lock);
+	return idle;
+}
+
 void tt_closer_free(struct tt_closer **closer)
 {
 	struct tt_closer *gone = *closer;

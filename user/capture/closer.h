@@ -17,4 +17,6 @@ void tt_closer_put(struct tt_closer *closer, int fd);
 /* Returns when all that was put is closed. */
 void tt_closer_wait(struct tt_closer *closer);
 
+bool tt_closer_is_idle(struct tt_closer *closer);
+
 void tt_closer_free(struct tt_closer **closer);

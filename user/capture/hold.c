@@ -285,18 +285,13 @@ void tt_hold_enable(struct tt_hold *hold, bool enabled)
 {
 	if (!hold)
 		return;
-	hold->state->code_pages = hold->state->every_call = 0;
+	hold->state->code_pages = 0;
 	hold->state->pid = enabled && has_keeper(hold) ? hold->command : 0;
 }
 
 bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket)
 {
 	return hold && hold->state->ticket == ticket;
-}
-
-void tt_hold_at_every_call(struct tt_hold *hold, bool every_call)
-{
-	hold->state->every_call = every_call;
 }
 
 bool tt_hold_release(struct tt_hold *hold, uint64_t ticket)

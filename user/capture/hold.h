@@ -18,9 +18,6 @@ int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_siz
 void tt_hold_enable(struct tt_hold *hold, bool enabled);
 bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket);
 
-/* Whether the command is held also where the linker has yet to change anything. */
-void tt_hold_at_every_call(struct tt_hold *hold, bool every_call);
-
 /* Lets the thread go on. Returns whether it has waited until now. */
 bool tt_hold_release(struct tt_hold *hold, uint64_t ticket);
 

@@ -131,11 +131,6 @@ static tt_pack_set set_of(const struct tt_catalog *catalog, const char *name)
 	return pack && pack->helper ? TT_PACK_BIT(pack - catalog->packs.items) : 0;
 }
 
-tt_pack_set tt_catalog_reloading(const struct tt_catalog *catalog)
-{
-	return set_of(catalog, "reloading");
-}
-
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes)
 {
 	tt_pack_set helpers = set_of(catalog, "loader");
@@ -143,7 +138,7 @@ tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set run
 	for (size_t i = 0; i < catalog->packs.count; i++) {
 		if (!(runtimes & TT_PACK_BIT(i)))
 			continue;
-		helpers |= set_of(catalog, "exceptions");
+		helpers |= set_of(catalog, "exceptions") | set_of(catalog, "reloading");
 		tt_vector_each(name, &catalog->packs.items[i].uses)
 			helpers |= set_of(catalog, *name);
 	}

@@ -143,6 +143,7 @@ enum tt_meaning_flag {
 	TT_MEANS_HELPER = TT_BIT(10), /* it is of a helper pack, and so of no runtime */
 	/* Traces of version 1 may have bit 11, which means nothing. */
 	TT_MEANS_UNPROBED = TT_BIT(12), /* no op, but a sign of some; its name says of which */
+	TT_MEANS_BEFORE = TT_BIT(13),	/* of a library: it is yet to be mapped */
 };
 
 #define TT_MAX_STEPS 128

@@ -125,8 +125,5 @@ bool tt_strings_match(const tt_strings *patterns, const char *text);
 typedef uint64_t tt_pack_set;
 #define TT_PACK_BIT(index) (UINT64_C(1) << (index))
 
-/* The one for a launched command that has unloaded a runtime. */
-tt_pack_set tt_catalog_reloading(const struct tt_catalog *catalog);
-
 /* The helper packs for a process with these runtimes: those that they use, and those of all. */
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes);

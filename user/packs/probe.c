@@ -240,9 +240,10 @@ static int read_flags(const struct tt_document *document, const cJSON *object,
 		const char *key;
 		enum tt_meaning_flag flag;
 	} flags[] = {
-		{ "range", TT_MEANS_RANGE }, { "counted", TT_MEANS_COUNTED },
-		{ "guess", TT_MEANS_GUESS }, { "push", TT_MEANS_PUSH },
-		{ "pop", TT_MEANS_POP },     { "marker", TT_MEANS_MARKER },
+		{ "range", TT_MEANS_RANGE },   { "counted", TT_MEANS_COUNTED },
+		{ "guess", TT_MEANS_GUESS },   { "push", TT_MEANS_PUSH },
+		{ "pop", TT_MEANS_POP },       { "marker", TT_MEANS_MARKER },
+		{ "before", TT_MEANS_BEFORE },
 	};
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(flags); i++) {

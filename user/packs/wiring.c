@@ -146,6 +146,7 @@ static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe 
 		wire_attachment(recipe, &hook, probe->attachment);
 	wire_identity(recipe, &hook, &probe->meaning);
 	recipe->notifies |= probe->meaning.event == TT_EVENT_LIBRARY;
+	recipe->before |= !!(probe->meaning.flags & TT_MEANS_BEFORE);
 	recipe->late |= tt_event_is_collected(probe->meaning.event);
 	/* A site that means several things is hit as often as the most frequent of them. */
 	if (hook.flags & TT_HOOK_ENTRY && recipe->stack != TT_STACK_FREQUENT)

@@ -59,15 +59,13 @@ static bool can_model(const struct tt_tracee *model, const struct tt_tracee *tra
 	       model->program_inode == tracee->program_inode;
 }
 
-static bool is_held_at_dlopen(const struct tt_catalog *catalog, const struct tt_tracee *tracee)
+static bool is_guarded(const struct tt_catalog *catalog, const struct tt_tracee *tracee)
 {
 	tt_vector_each(link, &tracee->links) {
-		const struct tt_plan *plan = &link->module->plan;
+		const struct tt_plan_function *first = link->module->plan.functions.items;
 
-		if (link->fd >= 0 && link->sites->notifies &&
-		    TT_PACK_BIT(
-			    catalog->probes.items[plan->functions.items[0].probe].meaning.pack) ==
-			    tt_catalog_reloading(catalog))
+		if (link->fd >= 0 &&
+		    catalog->probes.items[first->probe].meaning.flags & TT_MEANS_BEFORE)
 			return true;
 	}
 	return false;
@@ -82,8 +80,7 @@ static bool may_stay(const struct tt_tracer *tracer, const struct tt_map *tracee
 	if (!tt_file_is_unchanged(ahead->link.file, &ahead->seen))
 		return false;
 	if (ahead->kept_until)
-		return tt_now() < ahead->kept_until &&
-		       is_held_at_dlopen(tracer->options.catalog, tracee);
+		return tt_now() < ahead->kept_until && is_guarded(tracer->options.catalog, tracee);
 	return is_young(tracee) && can_model(model, tracee) && has_link(model, ahead->link.sites);
 }
 
@@ -145,7 +142,6 @@ void tt_ahead_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		link->ahead_since = tt_now();
 		tracee->ahead.items[tracee->ahead.count++] =
 			(struct tt_link_ahead){ *link, *seen, .kept_until = tt_now() + KEPT };
-		tracee->reloads = true;
 		link->fd = link->file = -1;
 	}
 }

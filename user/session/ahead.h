@@ -6,8 +6,8 @@
  * only once its file has been mapped.
  *
  * A launched command also keeps those of a file that it has unloaded, for a moment: else it would
- * wait for them to close, and again for new ones. From then on it is also held as it enters
- * dlopen, so that they are gone in time if the file has been rewritten.
+ * wait for them to close, and again for new ones. bpf/rewrites.h guards against a file that is
+ * rewritten meanwhile.
  */
 #pragma once
 

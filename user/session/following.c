@@ -265,7 +265,6 @@ static int serve_hold(struct tt_family *family, struct tt_tracee *command,
 	/* No link may outlast the hold on a file that it could rewrite and map unheld. */
 	tt_ahead_prune(tracer, &family->tracees, command);
 	tt_tracee_await_closing(tracer, command);
-	tt_hold_at_every_call(family->hold, command->ahead.count);
 	if (!tt_hold_release(family->hold, notice->time) && scans && !result &&
 	    tt_cover_blind(tracer, command, notice->time, TT_ALL_FIELDS,
 			   "the command went on before its new code was probed"))
@@ -353,7 +352,10 @@ int tt_family_follow(struct tt_family *family, struct tt_patience patience, stru
 	result = result ?: catch_up_all(family, now, patience, error);
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		tt_ahead_prune(family->tracer, &family->tracees, tracee);
-	return result || family->behind ? result : bury_gone(family, now, patience, error);
+	if (result || family->behind)
+		return result;
+	tt_capture_note_followed(family->tracer->capture, now);
+	return bury_gone(family, now, patience, error);
 }
 
 static int placing_failed(int result, struct tt_error *error)

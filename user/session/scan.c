@@ -327,8 +327,7 @@ static int attach_packs(struct scan *scan, bool small_only)
 		result = attach_pack(scan, i);
 		runtimes |= tracee->packs & TT_PACK_BIT(i);
 	}
-	helpers = tt_catalog_helpers(catalog, runtimes) |
-		  (tracee->reloads ? tt_catalog_reloading(catalog) : 0);
+	helpers = tt_catalog_helpers(catalog, runtimes);
 	for (size_t i = 0; !result && i < catalog->packs.count; i++)
 		if (helpers & TT_PACK_BIT(i))
 			result = attach_pack(scan, i);

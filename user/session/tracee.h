@@ -100,7 +100,6 @@ struct tt_tracee {
 	bool named;	     /* by the user, not found as a descendant */
 	bool launched;	     /* it is the command, which may be held */
 	bool in_linker;	     /* it is held there, for the scan that is under way */
-	bool reloads;	     /* it has unloaded a runtime, so that each dlopen is probed */
 	bool leaderless;     /* its main thread has exited */
 	bool borrows_memory; /* a vfork child, with nothing to probe until it execs */
 	bool has_joined;     /* the cgroup, since the last scan */

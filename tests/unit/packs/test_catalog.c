@@ -40,7 +40,8 @@ Test(catalog, built_in_packs_load_and_use_only_helpers)
 	cr_assert_eq(tt_catalog_load(&catalog, NULL, 0, &error), 0, "%s", error.message);
 	cr_expect_eq(tt_catalog_helpers(&catalog, 0), bit_of("loader"));
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("pytorch")),
-		     bit_of("loader") | bit_of("exceptions") | bit_of("os") | bit_of("cpython"));
+		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
+			     bit_of("cpython"));
 	tt_vector_each(pack, &catalog.packs) {
 		cr_expect(pack->builtin);
 		tt_vector_each(name, &pack->uses) {
@@ -67,7 +68,7 @@ Test(catalog, a_users_pack_replaces_the_built_in_one_of_its_name)
 	cr_expect_eq(namesakes, 1);
 	cr_expect_eq(probes, catalog.probes.count);
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("pytorch")),
-		     bit_of("loader") | bit_of("exceptions"));
+		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading"));
 }
 
 Test(catalog, two_packs_of_the_user_cannot_share_a_name)
@@ -87,7 +88,8 @@ Test(catalog, a_pack_can_use_a_built_in_one_or_one_given_before_it)
 	add_pack(&catalog, "{'name': 'pool', 'helper': true, 'modules': 'a', 'probes': [" OP "]}");
 	cr_assert_eq(load_file(user), 0, "%s", error.message);
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("rt")),
-		     bit_of("loader") | bit_of("exceptions") | bit_of("os") | bit_of("pool"));
+		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
+			     bit_of("pool"));
 }
 
 Test(catalog, a_file_that_is_no_pack_is_named_with_the_cause)
