@@ -123,7 +123,12 @@ def bpftrace(target, script, expected):
     with Target(["bpftrace", "-f", "json", "-p", target.pid, "-e", script]) as peer:
         peer.await_output(lambda: '"ready"' in peer.stdout, "its first output")
         yield
-        peer.signal(signal.SIGINT)
+        # It misses one that comes between two of its polls.
+        while peer.process.poll() is None and '"hist"' not in peer.stdout:
+            peer.signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                peer.process.wait(5)
+            peer.drain()
         assert peer.wait() == 0, peer.stderr
         peer.drain()
     messages = [json.loads(line) for line in peer.stdout.splitlines() if line]
