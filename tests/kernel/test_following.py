@@ -236,6 +236,20 @@ def test_workers_beyond_the_descriptors_lower_the_coverage(server, plugin_pack):
     assert recording.stderr.count("a child process cannot be traced") == 1
 
 
+@pytest.mark.parametrize("spare", [0, 1, 2])
+def test_a_library_is_probed_once_there_are_descriptors_again(server, plugins, plugin_pack, spare):
+    with trace(server, plugin_pack) as recording:
+        limits = resource.prlimit(recording.pid, resource.RLIMIT_NOFILE)
+        taken = {int(name) for name in os.listdir(f"/proc/{recording.pid}/fd")}
+        free = [fd for fd in range(len(taken) + spare + 1) if fd not in taken]
+        resource.prlimit(recording.pid, resource.RLIMIT_NOFILE, (free[spare], limits[1]))
+        server.ask(f"(second := CDLL('{plugins[1]}'))")
+        recording.await_stderr("tensortap: warning:")
+        resource.prlimit(recording.pid, resource.RLIMIT_NOFILE, limits)
+        eventually(lambda: "libmyrt.so.2" in patched_files(server.pid), "it is probed")
+    assert statuses(recording) == ["partial"] * 3
+
+
 def test_a_command_gets_the_limit_that_tensortap_was_given():
     require_root()
     result = run("record", "--", "sh", "-c", "ulimit -Sn", **limit_files(100, 4096))

@@ -296,6 +296,8 @@ static int catch_up_all(struct tt_family *family, uint64_t now, struct tt_patien
 	tt_map_each(struct tt_tracee, tracee, &family->tracees) {
 		int result;
 
+		if (tracee->retry_at && tracee->retry_at <= now && can_scan(family, tracee))
+			tracee->changed_at = tt_earliest(tracee->changed_at, tracee->retry_at);
 		if (!has_changed(family, tracee, now))
 			continue;
 		family->behind = has_run_out(patience);

@@ -131,8 +131,7 @@ static int make_linkable(struct tt_modules *modules, struct tt_module *module,
 		       result == -EBADMSG ? "its plan is unsound" : strerror(-result));
 }
 
-/* Whether the cause can lie in the host's state, and not in the file. */
-static bool may_pass(int failure)
+bool tt_modules_may_pass(int failure)
 {
 	switch (-failure) {
 	case EAGAIN:
@@ -165,7 +164,7 @@ static int build(struct tt_modules *modules, struct tt_module *module, int file,
 	if (!result)
 		return 0;
 	module->wasted_ns += tt_now() - start;
-	module->try_again = may_pass(result) && module->wasted_ns < MAX_WASTED_NS;
+	module->try_again = tt_modules_may_pass(result) && module->wasted_ns < MAX_WASTED_NS;
 	if (unplanned || module->try_again)
 		tt_plan_clear(&module->plan);
 	return unplanned || result == -E2BIG || result == -EBADMSG ? 0 : result;

@@ -36,6 +36,9 @@ struct tt_modules {
 int tt_modules_get(struct tt_modules *modules, int file, const struct tt_plan_request *request,
 		   const struct tt_module **out);
 
+/* Whether the cause of @failure can lie in the host's state, and not in the file. */
+bool tt_modules_may_pass(int failure);
+
 /* Whether those that no process links any more take much memory, or a limit is near. */
 bool tt_modules_are_worn(const struct tt_modules *modules);
 

@@ -22,6 +22,9 @@
 /* The purpose of a look at a file for the destinations of jumps. */
 #define FOR_DESTINATIONS UINT64_MAX
 
+/* After a file could not be probed for a reason that may pass. */
+#define RETRY_DELAY TT_SECOND
+
 #define TOO_MANY_PLANS "a process cannot be probed in full: too many different files were seen"
 
 struct scan {
@@ -234,7 +237,10 @@ static int attach(struct scan *scan, const struct tt_mapping *mapping,
 			return 0;
 		result = link_module(scan, mapping, file, module, &cause);
 	}
-	result = result ?: tt_vector_push(&tracee->files, seen);
+	if (file < 0 ? tt_modules_may_pass(file) : module && module->try_again)
+		tracee->retry_at = tt_now() + RETRY_DELAY;
+	else
+		result = result ?: tt_vector_push(&tracee->files, seen);
 	if (result || is_stranger(request, module))
 		return result;
 	result = adopt_pack(scan, request);
@@ -397,12 +403,14 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 		return tt_out_of_memory(error);
 
 	tracee->mapped_wanted = false;
+	tracee->retry_at = 0;
 
 	/* Until its linker is probed, a process loads libraries unnoticed. So look again. */
 	do {
 		result = tt_mappings_read(tracee->pid, &scan.mappings, error);
 		if (result) {
 			tt_mappings_clear(&scan.mappings);
+			tracee->retry_at = tt_modules_may_pass(result) ? tt_now() + RETRY_DELAY : 0;
 			return tt_cover_unreadable(tracer, tracee, result);
 		}
 		drop_stale_files(&scan);

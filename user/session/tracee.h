@@ -107,10 +107,11 @@ struct tt_tracee {
 	bool left_in_scan;   /* it exited during its last scan, so it may have only some links */
 	uint64_t started_at; /* its fork or last exec, if it was seen and not held; else 0 */
 	uint64_t program_device, program_inode;
-	uint64_t changed_at;	   /* its first notice since the last scan, or 0 */
-	uint64_t loaded_at;	   /* its last exec or dlopen for which it was not held, or 0 */
-	uint64_t gone_at;	   /* when it was found to have exited, or 0 */
-	struct tt_map arrivals;	   /* by inode */
+	uint64_t changed_at;	/* its first notice since the last scan, or 0 */
+	uint64_t loaded_at;	/* its last exec or dlopen for which it was not held, or 0 */
+	uint64_t retry_at;	/* when a scan is due for a file that could not be probed, or 0 */
+	uint64_t gone_at;	/* when it was found to have exited, or 0 */
+	struct tt_map arrivals; /* by inode */
 	uint32_t inherited_fields; /* until its first scan: what its parent's probes feed */
 
 	uint64_t moved_sites; /* breakpoints that went in or out, since a budget last looked */
