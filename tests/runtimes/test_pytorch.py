@@ -138,9 +138,9 @@ def assert_unprobed(recording, what):
     assert coverage["reason"] in " ".join(recording.text.split())
 
 
-def test_op_time_is_partial_while_an_aotinductor_model_runs(wheel, target):
-    if wheel != "torch-current":
-        pytest.skip("compiling takes half a minute, and this wheel has no packages of models")
+@pytest.mark.parametrize("wheel", ["torch-current"], indirect=True)
+def test_op_time_is_partial_while_an_aotinductor_model_runs(target):
+    """The old wheel has no packages of models."""
     _, recording = profile_and_trace(target, "ahead_of_time", ops="compute")
     assert_unprobed(recording, "AOTInductor")
 

@@ -122,9 +122,7 @@ int tt_recording_open(struct tt_recording *recording)
 		return tt_complain(TT_EXIT_FAILED, &error);
 	result = open_session(recording, &error);
 	if (result)
-		return tt_complain(result == -EBADMSG ? TT_EXIT_USAGE
-									   : TT_EXIT_FAILED,
-				   &error);
+		return tt_complain(result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
 	if (recording->trace && tt_file_anchor(recording->trace, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	return TT_EXIT_DONE;
