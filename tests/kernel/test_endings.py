@@ -123,6 +123,20 @@ def test_a_stranger_with_a_reused_pid_is_not_traced(container, workloads, whose)
     assert figures(recording.summary) == expected(100, 100)
 
 
+def test_two_children_with_one_pid_are_two_even_if_tensortap_hears_of_both_at_once(container):
+    with record_within(container.entrance, "-p", 1) as recording:
+        with stopped(recording):
+            give_out_next(container, 500)
+            assert container.ask("fork") == "500"
+            container.ask("exit 0")
+            give_out_next(container, 500)
+            assert container.ask("fork") == "500"
+        eventually(lambda: is_idle(recording.pid), "both forks have been followed")
+        container.ask("exit 0")
+    listed = [process["pid"] for process in recording.report["processes"]]
+    assert listed.count(500) + recording.report.get("unlisted_processes", 0) == 2
+
+
 def test_two_children_with_one_pid_are_two_processes(container):
     block = container.alloc(8)
     with record_within(container.entrance, "-p", 1) as recording:

@@ -125,7 +125,9 @@ static int on_fork(struct tt_family *family, const struct tt_notice *notice)
 		parent ? tt_cover_fields(family->tracer, parent) | parent->inherited_fields : 0;
 	int result;
 
-	if (child && !child->gone_at && !tt_process_has_exited(child->pidfd))
+	/* One that an earlier fork has told of is gone, though its pidfd may be the newcomer's. */
+	if (child && !child->gone_at && !(notice->kind == TT_NOTICE_FORK && child->started_at) &&
+	    !tt_process_has_exited(child->pidfd))
 		return 0;
 	if (child && (result = bury_at_once(family, child)))
 		return result;
