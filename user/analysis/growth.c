@@ -225,15 +225,11 @@ bool tt_resident_grows(const struct tt_ledger_row *row)
 /* NULL if the other rules had all that they need. */
 static const char *why_unattributed(const struct tt_ledger_row *row)
 {
-	const struct tt_ledger_line *tensors = &row->lines[TT_LINE_TENSORS];
-	const struct tt_ledger_line *pool = &row->lines[TT_LINE_POOL];
-	uint64_t middle = row->busy.start_ns + (row->served_until - row->busy.start_ns) / 2;
-
 	if (row->paused)
 		return "the budget's pauses hide which blocks stay";
 	if (!follows_tensors(row))
 		return "not all of its tensors were followed";
-	if (TT_MAX(tensors->evicted_ns, pool->evicted_ns) > middle)
+	if (tt_ledger_evicts(row, TT_LINE_TENSORS) || tt_ledger_evicts(row, TT_LINE_POOL))
 		return "older blocks of unknown size were freed meanwhile, so no site is blamed";
 	return NULL;
 }

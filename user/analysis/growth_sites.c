@@ -50,9 +50,9 @@ static uint64_t busy_ns(const struct tt_ledger_row *row)
 static int64_t trend_until(const struct tt_ledger_row *row, const struct tt_pile *pile,
 			   uint64_t end)
 {
-	uint64_t until =
-		TT_MIN(end, pile->gains.end_ns - TT_MIN(pile->gains.end_ns, pile->least_age_ns));
+	uint64_t until = TT_MIN(end, pile->gains.end_ns);
 
+	until -= TT_MIN(until, pile->least_age_ns);
 	return tt_gains_trend(&pile->gains, 0, until)
 		       ?: tt_gains_trend(&pile->gains, row->end_ns - row->settled_ns, until);
 }
@@ -174,8 +174,9 @@ static bool is_borne_out(const struct scene *scene, const struct tt_live_row *li
 }
 
 /*
- * Nothing that is probed marks the end of a request. One that gathers tensors runs steps and frees
- * its temporaries just as a server with a leak does, so the finding gives both readings.
+ * A cache shows its bound only by reaching it, and nothing that is probed marks the end of a
+ * request. Until then both allocate and free just as a leak does, so the finding gives all
+ * readings.
  */
 static int add_finding(const struct scene *scene, const struct tt_live_row *live)
 {
@@ -183,20 +184,22 @@ static int add_finding(const struct scene *scene, const struct tt_live_row *live
 	struct tt_finding_row finding = {
 		.pid = live->pid,
 		.stack = live->stack,
-		.advice = "record for longer than any request takes: a request frees its blocks as "
-			  "it ends. If they stay, find what keeps them: a list, a cache with no "
-			  "bound, or a cycle that is never collected",
+		.advice = "record again under load, for longer than any request takes: a cache "
+			  "levels "
+			  "off at its bound, and a request frees its blocks as it ends. If they go "
+			  "on piling up, find what keeps them: a list, a cache with no bound, or a "
+			  "cycle that is never collected",
 	};
 
 	return tt_finding_add(scene->report, finding,
 			      "%s in %" PRIu64 " blocks%s%s is live and growing in process %" PRIu32
-			      ": they piled up %s over %s%s. That is a leak, unless one "
-			      "request%s gathered them all that time",
+			      ": they piled up %s over %s%s. A leak does that, but so does a cache "
+			      "that is not yet full, or one long request%s",
 			      tt_format_bytes(live->bytes).text, live->allocs,
 			      *live->op ? " from " : "", live->op, live->pid,
 			      tt_gains_have_gaps(&live->all.gains) ? "in bursts" : "steadily",
 			      tt_format_duration(live->last_ns - live->first_ns).text,
-			      has_stopped ? ", until it fell idle" : "",
+			      has_stopped ? ", and stopped when the requests did" : "",
 			      live->has_steps ? " of several steps" : "");
 }
 

@@ -301,8 +301,10 @@ struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
 	return (struct tt_interval){ first, last };
 }
 
-static uint64_t served_until(const struct tt_ledger *ledger, struct tt_interval busy)
+uint64_t tt_ledger_served_until(const struct tt_process *process)
 {
+	const struct tt_ledger *ledger = &process->ledger;
+	struct tt_interval busy = tt_ledger_busy_time(process);
 	uint64_t time = ledger->served.time;
 
 	if (ledger->paused_at || time < busy.start_ns + TT_SHORTEST_TREND ||
@@ -336,7 +338,7 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 	row->settled_ns =
 		ledger->end - TT_MIN(TT_MAX(ledger->start, ledger->loaded_at), ledger->end);
 	row->busy = tt_ledger_busy_time(process);
-	row->served_until = served_until(ledger, row->busy);
+	row->served_until = tt_ledger_served_until(process);
 	row->ends_idle = row->served_until < ledger->end;
 	row->loaded_code = ledger->loaded_at;
 	row->started = ledger->started_at;

@@ -50,6 +50,9 @@ void tt_ledger_close(struct tt_process *process);
 /* All of the ledger's time, or if that ends in idleness, from the first hit to the last. */
 struct tt_interval tt_ledger_busy_time(const struct tt_process *process);
 
+/* The end of that, or of all but a trickle of hits. */
+uint64_t tt_ledger_served_until(const struct tt_process *process);
+
 /* The row of its host memory. False if it has none yet. */
 bool tt_ledger_host_row(const struct tt_process *process, struct tt_ledger_row *row);
 

@@ -74,22 +74,29 @@ void tt_memory_void_until(struct tt_process *process, uint64_t time)
 struct settlement {
 	struct tt_books *books;
 	struct tt_interval busy; /* what the periods of a live row divide */
-	uint64_t end_ns;	 /* of the capture, or of the process */
+	uint64_t served_until;
+	uint64_t end_ns; /* of the capture, or of the process */
 	uint64_t *abandoned;
 	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
 };
 
-/* A pile of @block alone, or of none if it is not that old. It does not age in idleness. */
-static struct tt_pile pile_of(const struct tt_block *block, struct tt_interval busy,
+/*
+ * A pile of @block alone, or of none if it is not that old. A request's block does not age in
+ * idleness, nor amid health checks: they would not evict it from a cache.
+ */
+static struct tt_pile pile_of(const struct tt_block *block, const struct settlement *settlement,
 			      uint64_t least_age_ns)
 {
+	struct tt_interval busy = settlement->busy;
+	uint64_t born = block->allocated.time;
+	uint64_t until = born <= settlement->served_until ? settlement->served_until : busy.end_ns;
 	struct tt_pile pile = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
 				.least_bytes = block->bytes,
 				.most_bytes = block->bytes,
 				.least_age_ns = least_age_ns };
 
-	pile.blocks = busy.end_ns - TT_MIN(busy.end_ns, block->allocated.time) >= least_age_ns;
-	tt_gains_add(&pile.gains, block->allocated.time, block->bytes);
+	pile.blocks = until - TT_MIN(until, born) >= least_age_ns;
+	tt_gains_add(&pile.gains, born, block->bytes);
 	return pile;
 }
 
@@ -115,8 +122,8 @@ static int book_live_block(void *context, const struct tt_block *block)
 					       .has_steps = settlement->last_step_end,
 					       .least_bytes = block->bytes,
 					       .most_bytes = block->bytes,
-					       .all = pile_of(block, settlement->busy, 0),
-					       .lasting = pile_of(block, settlement->busy,
+					       .all = pile_of(block, settlement, 0),
+					       .lasting = pile_of(block, settlement,
 								  longest_life + longest_life / 4),
 					       .oldest_age_ns = age,
 					       .newest_age_ns = age,
@@ -146,7 +153,9 @@ static int settle_space(struct tt_analysis *analysis, struct tt_process *process
 	uint32_t field = TT_BIT(tt_tier_fields[space->tier].pairing);
 	uint64_t replaced = space->pairing.replaced + space->ranges.replaced;
 	uint64_t exit_ns = process->exited ? process->end.ended_at ?: analysis->followed_at : 0;
-	struct settlement settlement = { books, tt_ledger_busy_time(process),
+	struct settlement settlement = { books,
+					 tt_ledger_busy_time(process),
+					 tt_ledger_served_until(process),
 					 TT_MAX(end_ns, exit_ns),
 					 &analysis->overhead.row.abandoned_blocks,
 					 tt_steps_last_end(&process->steps, space->pack) };

@@ -343,10 +343,23 @@ struct tt_ledger_row {
 	struct tt_ledger_line lines[TT_LINE_COUNT];
 };
 
-/* Requests free most of what they allocate, even if they leak. The loading of a model does not. */
+/* Whether older blocks were still being freed in the second half of the work. */
+static inline bool tt_ledger_evicts(const struct tt_ledger_row *row, enum tt_line line)
+{
+	return row->lines[line].evicted_ns >
+	       row->busy.start_ns + (row->served_until - row->busy.start_ns) / 2;
+}
+
+/*
+ * Requests free most of what they allocate, even if they leak, or else they turn a cache over. The
+ * loading of a model does neither.
+ */
 static inline bool tt_ledger_is_serving(const struct tt_ledger_row *row)
 {
-	return row->freed_share >= 0.6;
+	enum tt_line line = row->lines[TT_LINE_TENSORS].basis ? TT_LINE_TENSORS : TT_LINE_POOL;
+
+	return row->freed_share >= 0.6 ||
+	       (tt_ledger_evicts(row, line) && row->lines[line].evictions >= 8);
 }
 
 /* The readings of one slot of time. */

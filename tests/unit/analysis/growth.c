@@ -254,8 +254,7 @@ Test(growth, without_steps_a_site_has_two_readings)
 {
 	serve((struct load){ .ticks = 50, .kept = MIB });
 	cr_assert_str_eq(verdict(), "site_growth");
-	cr_expect(
-		strstr(finish()->findings.items[0].message, "a leak, unless one request gathered"));
+	cr_expect(strstr(finish()->findings.items[0].message, "or one long request"));
 	cr_expect(strstr(finish()->findings.items[0].advice, "longer than any request"));
 }
 
@@ -295,7 +294,7 @@ Test(stepped_growth, blocks_that_outlive_steps_are_found)
 {
 	serve((struct load){ .ticks = 50, .kept = MIB, .allocator = "take", .step = 10 });
 	cr_assert_str_eq(verdict(), "site_growth");
-	cr_expect(strstr(finish()->findings.items[0].message, "one request of several steps"));
+	cr_expect(strstr(finish()->findings.items[0].message, "one long request of several steps"));
 }
 
 Test(stepped_growth, blocks_that_outlive_a_failed_step_are_found)

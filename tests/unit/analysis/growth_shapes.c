@@ -18,6 +18,7 @@ struct shape {
 	int bursts;	       /* in which they come, if not evenly */
 	int idle_from;
 	int checks; /* the period of a health check, which goes on in idleness */
+	int light;  /* the period of a whole request that does */
 	bool many_sizes, biases, no_temporaries, slows_down, untouched;
 	int tooth;  /* the period of a batch that gains 4 MiB a tick */
 	int fallen; /* so many ticks before the middle of its first period */
@@ -31,7 +32,7 @@ struct shape {
 
 static struct server {
 	struct shape shape;
-	int ticks, tick;
+	int ticks, tick, requests;
 	int64_t resident, mapped;
 	uint64_t next_id, batch[1000], cache[1000];
 	int batched;
@@ -94,7 +95,7 @@ static void grow(void)
 static void work(void)
 {
 	const struct shape *shape = &server.shape;
-	int tick = server.tick;
+	int tick = server.requests++;
 
 	for (int block = 0; !shape->no_temporaries && block < 8; block++)
 		give(take("temporary", MIB), MIB);
@@ -180,7 +181,7 @@ static const struct tt_report *serve(struct shape shape, int ticks)
 	for (; server.tick < ticks; server.tick++) {
 		stream.time += TICK;
 		disturb();
-		if (!is_past(shape.idle_from))
+		if (!is_past(shape.idle_from) || (shape.light && server.tick % shape.light == 0))
 			work();
 		if (shape.checks && server.tick % shape.checks == 0)
 			give(take("check", KIB), KIB);
@@ -233,6 +234,11 @@ SHAPE(small_beside_a_sawtooth, "site_growth", .leak = MIB / 5, .tooth = 45)
 LEAK(beside_a_sawtooth_of_its_op, .tooth = 20, .one_op = true)
 LEAK(beside_a_cache_that_filled, .life = 40)
 LEAK(beside_a_full_cache, .ratio = 5)
+LEAK(beside_a_full_cache_then_idleness, .ratio = 5, .idle_from = 50)
+LEAK(beside_a_full_cache_then_health_checks, .ratio = 5, .idle_from = 45, .checks = 10)
+LEAK(beside_a_full_cache_then_frequent_health_checks, .ratio = 5, .idle_from = 70, .checks = 2)
+LEAK(beside_a_full_cache_then_few_requests, .ratio = 5, .idle_from = 60, .light = 10)
+LEAK(beside_a_cache_that_filled_then_health_checks, .life = 30, .idle_from = 60, .checks = 10)
 LEAK(across_an_import, .import_at = 70)
 LEAK(after_an_import, .import_at = 55, .from = 55)
 LEAK(untouched_after_an_import, .import_at = 20, .blind_at = 21, .untouched = true)
@@ -268,6 +274,8 @@ HEALTHY(a_model_amid_health_checks, .leak = 4 * MIB, .biases = true, .no_tempora
 HEALTHY(a_full_cache_then_health_checks, .ratio = 5, .idle_from = 50, .checks = 10)
 HEALTHY(a_cache_that_fills_ever_slower, .leak = 8 * MIB, .slows_down = true)
 HEALTHY(a_cache_that_fills_and_turns_over, .life = 40)
+HEALTHY(a_cache_that_turns_over_then_health_checks, .life = 30, .idle_from = 60, .checks = 10)
+HEALTHY(a_full_cache_then_few_requests, .ratio = 5, .idle_from = 60, .light = 10)
 HEALTHY(two_steps, .leak = MIB, .outside = MIB, .bursts = 2)
 HEALTHY(a_late_start, .leak = MIB, .from = 70)
 HEALTHY(a_sawtooth, .tooth = 20)
@@ -286,6 +294,18 @@ HEALTHY(a_full_cache_while_events_are_lost, .ratio = 5, .loss_at = 30)
 HEALTHY(a_sawtooth_under_a_budget, .tooth = 35, .budget = true)
 HEALTHY(a_warm_up_under_a_budget, .leak = 4 * MIB, .until = 60, .budget = true)
 HEALTHY(an_import_under_a_budget, .import_at = 35, .budget = true)
+
+/* Its events are those of a leak, one for one. */
+Test(growth_shapes, a_cache_that_fills_until_the_requests_stop_is_not_declared_a_leak)
+{
+	const struct tt_report *report = serve((struct shape){ .life = 900, .idle_from = 50 }, 120);
+	const struct tt_finding_row *found = report->findings.items;
+
+	cr_assert_eq(report->findings.count, 1);
+	cr_expect(strstr(found->message, "stopped when the requests did"), "%s", found->message);
+	cr_expect(strstr(found->message, "so does a cache that is not yet full"));
+	cr_expect(strstr(found->advice, "a cache levels off"));
+}
 
 Test(growth_shapes, the_ledger_goes_on_through_pauses)
 {
