@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "session/family.h"
+#include "target/headroom.h"
 #include "target/resident.h"
 
 /* Reading a limit means a pass over all mounts, and it seldom changes. */
@@ -57,7 +58,7 @@ static bool read_kernel(struct tt_tracee *tracee, uint64_t now, struct tt_tally 
 	struct tt_resident memory = { 0 };
 
 	if (!listing->limit_read_at || now - listing->limit_read_at >= LIMIT_PERIOD) {
-		listing->limit_bytes = tt_resident_limit(tracee->pid);
+		listing->limit_bytes = tt_headroom_limit(tracee->pid);
 		listing->limit_read_at = now;
 	}
 	if (!*listing->container.id)

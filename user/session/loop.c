@@ -15,6 +15,7 @@
 #include "session/reporting.h"
 #include "session/residents.h"
 #include "session/roster.h"
+#include "session/shedding.h"
 #include "session/standings.h"
 #include "session/throttling.h"
 #include "target/process.h"
@@ -209,10 +210,11 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 		fprintf(out, "%s%s", separator, catalog->packs.items[i].name);
 		separator = ", ";
 	}
-	tt_map_each(const struct tt_tracee, tracee, &family->tracees)
-		tt_vector_each(link, &tracee->links)
-			if (!tt_shortage_excludes(tracee->shortage, link->sites))
-				sites += link->sites->count;
+	tt_map_each(const struct tt_tracee, tracee, &family->tracees) {
+		struct tt_site_counts counts = tt_shedding_count_one(tracee, tracee->shortage);
+
+		sites += counts.ops + counts.others;
+	}
 	if (runtimes)
 		fprintf(out, ", %zu probes", sites);
 	fclose(out);

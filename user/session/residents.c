@@ -2,6 +2,7 @@
 #include "session/residents.h"
 
 #include "base/clock.h"
+#include "target/headroom.h"
 #include "target/resident.h"
 
 /* Under the loop's idle tick, so that no tick is passed over. A crowd is sampled less often. */
@@ -19,7 +20,7 @@ static int sample(struct tt_tracer *tracer, struct tt_tracee *tracee, bool edge)
 	item.anonymous_bytes = memory.anonymous_bytes;
 	item.mapped_bytes = memory.mapped_bytes;
 	if (edge || !tracee->knows_limit)
-		tracee->memory_limit = tt_resident_limit(tracee->pid);
+		tracee->memory_limit = tt_headroom_limit(tracee->pid);
 	tracee->knows_limit = true;
 	item.limit_bytes = tracee->memory_limit;
 	/* By then, the pid may have been another's. */

@@ -107,19 +107,28 @@ int tt_shedding_undo(struct tt_tracer *tracer, struct tt_tracee *tracee)
 	return result == -ESRCH ? 0 : result;
 }
 
+struct tt_site_counts tt_shedding_count_one(const struct tt_tracee *tracee,
+					    enum tt_shortage shortage)
+{
+	struct tt_site_counts counts = { 0 };
+
+	tt_vector_each(link, &tracee->links)
+		if (!tt_shortage_excludes(shortage, link->sites))
+			*(link->sites->ops ? &counts.ops : &counts.others) += link->sites->count;
+	counts.processes = counts.ops > 0;
+	return counts;
+}
+
 struct tt_site_counts tt_shedding_count(const struct tt_map *tracees)
 {
 	struct tt_site_counts most = { 0 };
 
 	tt_map_each(const struct tt_tracee, tracee, tracees) {
-		uint64_t ops = 0, others = 0;
+		struct tt_site_counts one = tt_shedding_count_one(tracee, tracee->shortage);
 
-		tt_vector_each(link, &tracee->links)
-			if (!tt_shortage_excludes(tracee->shortage, link->sites))
-				*(link->sites->ops ? &ops : &others) += link->sites->count;
-		most.ops = TT_MAX(most.ops, ops);
-		most.others = TT_MAX(most.others, others);
-		most.processes += ops > 0;
+		most.ops = TT_MAX(most.ops, one.ops);
+		most.others = TT_MAX(most.others, one.others);
+		most.processes += one.processes;
 	}
 	return most;
 }

@@ -32,3 +32,7 @@ struct tt_site_counts {
 };
 
 struct tt_site_counts tt_shedding_count(const struct tt_map *tracees);
+
+/* Those that @tracee would have with @shortage. */
+struct tt_site_counts tt_shedding_count_one(const struct tt_tracee *tracee,
+					    enum tt_shortage shortage);

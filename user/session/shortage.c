@@ -49,11 +49,7 @@ static int list_busiest_first(const struct tt_tracer *tracer, workers *list)
 
 static uint64_t count_op_sites(const struct tt_tracee *tracee)
 {
-	uint64_t count = 0;
-
-	tt_vector_each(link, &tracee->links)
-		count += link->sites->ops ? link->sites->count : 0;
-	return count;
+	return tt_shedding_count_one(tracee, TT_SHORT_OF_NOTHING).ops;
 }
 
 static bool has_time_for(const struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t more)

@@ -116,3 +116,19 @@ uint64_t tt_headroom_of_process(pid_t pid)
 	} while (tt_controller_ascend(&memory));
 	return least;
 }
+
+uint64_t tt_headroom_limit(pid_t pid)
+{
+	tt_cleanup(tt_controller_clear) struct tt_controller memory = { 0 };
+	uint64_t lowest = UNLIMITED;
+
+	if (!tt_controller_find(&memory, pid, "memory"))
+		return 0;
+	do {
+		uint64_t limit =
+			read_amount(memory.folder, spellings[memory.legacy].bounds[0].limit);
+
+		lowest = TT_MIN(lowest, limit);
+	} while (tt_controller_ascend(&memory));
+	return lowest < UNLIMITED ? lowest : 0;
+}

@@ -13,3 +13,6 @@ uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy);
 
 /* The least of the host and of all cgroups that hold @pid. */
 uint64_t tt_headroom_of_process(pid_t pid);
+
+/* The lowest hard limit of the cgroups that hold @pid; 0 if none is seen. */
+uint64_t tt_headroom_limit(pid_t pid);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How much memory a process has, and may have. */
+/* How much memory a process has. */
 #pragma once
 
 #include "target/process.h"
@@ -11,6 +11,3 @@ struct tt_resident {
 
 /* Fails for a process that has no memory left. */
 int tt_resident_read(pid_t pid, struct tt_resident *memory);
-
-/* The lowest limit of its memory cgroup and those above, of either version; 0 if none is seen. */
-uint64_t tt_resident_limit(pid_t pid);
