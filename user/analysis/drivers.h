@@ -54,6 +54,9 @@ struct tt_driver {
 	struct tt_map contexts;	     /* their devices */
 	struct tt_map threads;	     /* their stacks of contexts */
 	struct tt_map kernels;	     /* struct tt_kernel_name by handle */
+	/* Items that were counted at their calls, and have no handle to know them by if they run.
+	 */
+	uint64_t untied_kernels, untied_copies[TT_DIRECTION_COUNT];
 	uint64_t first_context;
 	bool timed;	      /* a collector reports each run on the device, with its name */
 	int64_t records_owed; /* kernels known to be complete, less those that it has reported */

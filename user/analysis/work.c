@@ -20,6 +20,8 @@
 	"some blocking copies have no known direction, and those from the device are syncs"
 #define UNSEEN_BACKEND \
 	"work went through a pointer to a backend that is not probed, and what that did is unseen"
+#define UNTIED_RUNS \
+	"some runs on the device could not be tied to their calls: counts can be too low"
 #define ORDERING_FIELDS (TT_BIT(TT_FIELD_HOST_SYNCS) | TT_BIT(TT_FIELD_WAITS))
 
 static bool crosses_the_bus(enum tt_direction direction)
@@ -210,6 +212,7 @@ static void count_copy(const struct tt_hit *hit, const struct tt_call *call,
 		row->count++;
 		row->unsized += !tt_call_evaluate(call, TT_OPERAND_SIZE, &size);
 		row->bytes += size;
+		call->device.driver->untied_copies[direction] += !call->device.submitted;
 	}
 	if (!timed && blocking && !call->cut_short)
 		time_copy(hit, direction, call->end - call->start);
@@ -232,6 +235,7 @@ static int count_kernel(const struct tt_hit *hit, const struct tt_call *call)
 	if (!row)
 		return -ENOMEM;
 	row->count++;
+	call->device.driver->untied_kernels += !call->device.submitted;
 	if (!call->device.submitted)
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_KERNEL), TT_PARTIAL,
 				  "some kernels ran on a device that does not report their time");
@@ -399,6 +403,28 @@ static int enter_device_end(const struct tt_hit *hit, struct tt_call *call,
 	return 0;
 }
 
+/* No call is known for this run. While it could be one that has counted, it counts no more. */
+static int run_untied(const struct tt_hit *hit, const struct tt_call *call,
+		      const struct tt_item_kind *kind, uint64_t began)
+{
+	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	struct tt_copy_row *row = &hit->analysis->kernels.copies[kind->direction];
+	bool is_copy = kind->work == TT_WORK_COPY;
+	uint64_t *untied =
+		is_copy ? &driver->untied_copies[kind->direction] : &driver->untied_kernels;
+	bool is_new = !*untied || (!is_copy && kind->work != TT_WORK_KERNEL);
+
+	if (!is_new) {
+		--*untied;
+		tt_coverage_lower(hit->process, TT_BIT(is_copy ? TT_FIELD_MEMCPY : TT_FIELD_KERNEL),
+				  TT_PARTIAL, UNTIED_RUNS);
+	} else if (is_copy) {
+		row->count++;
+		row->unsized++;
+	}
+	return tt_work_ran(hit, kind, began, call->start, is_new);
+}
+
 static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
 {
 	struct tt_item_kind kind = { .work = call->known->meaning.work,
@@ -428,11 +454,7 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum 
 		/* Another hook of this site may know what it was. */
 		return 0;
 	} else if (began) {
-		if (kind.work == TT_WORK_COPY) {
-			hit->analysis->kernels.copies[kind.direction].count++;
-			hit->analysis->kernels.copies[kind.direction].unsized++;
-		}
-		result = tt_work_ran(hit, &kind, began, call->start, true);
+		result = run_untied(hit, call, &kind, began);
 	}
 	handle->began_at = 0;
 	return result;

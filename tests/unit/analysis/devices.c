@@ -26,6 +26,8 @@ static const char driver[] =
 	"{ 'symbol': 'name', 'event': 'kernel_name', 'kernel': 'arg0', 'name': 'str(arg1)' },"
 	"{ 'symbol': 'submit', 'event': 'submit', 'handle': 'arg0' },"
 	"{ 'symbol': 'running', 'event': 'device_begin', 'handle': 'arg0' },"
+	"{ 'symbol': 'written', 'event': 'device_end', 'handle': 'arg0', 'work': 'copy',"
+	"  'direction': 'h2d' },"
 	"{ 'symbol': 'done', 'event': 'device_end', 'handle': 'arg0', 'work': 'kernel' }] }";
 /* clang-format on */
 
@@ -280,6 +282,45 @@ Test(devices, an_item_that_the_device_reports_ends_once_with_its_true_time)
 	cr_expect_eq(report->summary.total_kernel_ns, 2000);
 	cr_expect_eq(report->coverage[TT_FIELD_ENQUEUE_ENDS].status, TT_EXACT);
 	cr_expect_eq(report->kernels.items[0].count, 2);
+}
+
+static void jump_unfollowed(const char *symbol, uint64_t second)
+{
+	enter(symbol, OUTER, FIRST, second);
+	hit(symbol, TT_HOOK_EXIT | TT_HOOK_LEAVES | TT_HOOK_IMPORT, OUTER, .unfollowed = true);
+}
+
+static void run_on_device(const char *end)
+{
+	note("running", EVENT);
+	stream.time += 999;
+	note(end, EVENT);
+}
+
+Test(devices, an_item_whose_call_was_not_followed_to_the_device_counts_once)
+{
+	const struct tt_report *report;
+	size_t kernels = 0;
+
+	jump_unfollowed("launch", 0);
+	note("submit", EVENT);
+	run_on_device("done");
+	/* Here the device's own probes come too late for the submission. */
+	jump_unfollowed("copy", TT_HOST_TO_DEVICE);
+	run_on_device("written");
+	/* And no call of these was seen. */
+	run_on_device("done");
+	run_on_device("written");
+	report = finish();
+	tt_vector_each(row, &report->kernels)
+		kernels += row->count;
+	cr_expect_eq(kernels, 2);
+	cr_expect_eq(report->summary.total_kernel_ns, 2000);
+	cr_expect_eq(report->copies.items[0].count, 2);
+	cr_expect_eq(report->copies.items[0].unsized, 1);
+	cr_expect_eq(report->summary.total_memcpy_ns, 2000);
+	cr_expect_eq(report->coverage[TT_FIELD_KERNEL].status, TT_PARTIAL);
+	cr_expect_eq(report->coverage[TT_FIELD_MEMCPY].status, TT_PARTIAL);
 }
 
 static void launch_named(uint64_t kernel, const char *guess)
