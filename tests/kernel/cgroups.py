@@ -39,6 +39,10 @@ class Hierarchy:
         name = "memory.usage_in_bytes" if self.legacy else "memory.current"
         return int((folder / name).read_text())
 
+    def anonymous_and_kernel(self, folder):
+        cache = counters(folder / "memory.stat")["cache" if self.legacy else "file"]
+        return self.usage(folder) - cache
+
     def oom_kills(self, folder):
         name = "memory.oom_control" if self.legacy else "memory.events"
         return counters(folder / name)["oom_kill"]

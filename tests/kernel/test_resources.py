@@ -2,6 +2,7 @@
 """What tracing uses up of a target that has little to spare: memory, CPU, descriptors, locks."""
 
 import contextlib
+import json
 import os
 import resource
 import signal
@@ -12,9 +13,10 @@ import pytest
 
 from cgroups import move
 from containers import CONTAINER
-from harness import TENSORTAP, TRACING, Target, Tensortap, record, require_root
+from harness import TENSORTAP, TRACING, Target, Tensortap, check_report, record, require_root
 from support import (
     Driver,
+    alloc_probe,
     assert_exact,
     by_pid,
     copied_pages,
@@ -206,6 +208,40 @@ def test_tensortap_does_not_start_in_a_cgroup_that_has_no_room_for_it(hierarchy,
         assert refused.wait() == 1
     assert "MiB of memory" in refused.stderr and "another cgroup" in refused.stderr
     assert hierarchy.oom_kills(folder) == 0
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("options", [[], ["--last", "1h"]], ids=["all", "last"])
+def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, tmp_path, options):
+    limit, left, batch = 160 * MIB, 12 * MIB, 5000
+    folder = hierarchy.make(limit=limit)
+    if not hierarchy.legacy:
+        (folder / "memory.oom.group").write_text("1")
+    (worker,) = start(1, folder)
+    leak = alloc_probe("wide_1", modules="libsparse.so", id="arg0", size=1)
+    path = tmp_path / "report.json"
+    script = f'echo $$ >{folder}/cgroup.procs && exec "$@"'
+    command = ["sh", "-c", script, "-", TENSORTAP, "record", "--json", path, "-p", worker.pid]
+    with Target([*command, "--pack", pack(leak, *probe_pair("tensor")), *options]) as tensortap:
+        tensortap.await_stderr(TRACING)
+        fill(worker, limit - left - hierarchy.anonymous_and_kernel(folder))
+        for _ in range(5):
+            worker.work("steady", 100)
+            worker.pause(100_000)
+        assert "libsparse.so" in patched_files(worker.pid)
+        made = 0
+        # A live block takes over 50 bytes.
+        while "libsparse.so" in patched_files(worker.pid) and made < 2 * left // 50:
+            worker.ask(f"each wide_1 {made + 1} {batch}")
+            made += batch
+        tensortap.signal(signal.SIGINT)
+        assert tensortap.wait() == 1
+    assert hierarchy.oom_kills(folder) == 0
+    assert f"in the cgroup /{folder.name}, which it shares" in tensortap.stderr
+    report = json.loads(path.read_text())
+    check_report(report)
+    assert report["summary"]["total_frees"] == 500
+    assert batch < report["summary"]["total_allocations"] <= 500 + made
 
 
 def test_the_oom_killer_would_take_tensortap_and_not_its_command():

@@ -206,8 +206,6 @@ static int finish(struct server *server)
 	tt_exporter_stop(&server->exporter);
 	if (tt_loop_end(server->loop, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	if (tt_loop_command_pid(server->loop))
-		tt_say("the command is left running, as pid %d", tt_loop_command_pid(server->loop));
 	/* The signal may have been for the command too. */
 	if (!server->targets.command || tt_signals_stop_asked(server->stop_fd))
 		return TT_EXIT_DONE;
@@ -221,6 +219,10 @@ static int finish(struct server *server)
 
 static void close_server(struct server *server)
 {
+	pid_t command = server->loop ? tt_loop_command_pid(server->loop) : 0;
+
+	if (command)
+		tt_say("the command is left running, as pid %d", command);
 	tt_exporter_stop(&server->exporter);
 	tt_loop_close(&server->loop);
 	tt_catalog_clear(&server->catalog);

@@ -10,6 +10,7 @@
 #include "session/collectors.h"
 #include "session/cover.h"
 #include "session/family.h"
+#include "session/footprint.h"
 #include "session/native.h"
 #include "session/pacer.h"
 #include "session/reporting.h"
@@ -34,6 +35,7 @@ struct tt_loop {
 	struct tt_tracer tracer;
 	struct tt_family family;
 	struct tt_pacer pacer;
+	struct tt_footprint footprint;
 	struct tt_demangled demangled;
 	struct tt_discovery *discovery; /* NULL unless targets are discovered */
 	char *program; /* the command's, whose arguments are borrowed only while it is forked */
@@ -88,6 +90,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 
 	if (!loop || tt_analysis_new(&loop->analysis))
 		return tt_out_of_memory(error);
+	tt_footprint_open(&loop->footprint);
 	tracer = &loop->tracer;
 	tracer->options = *options;
 	if (options->tallies)
@@ -173,6 +176,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 		tt_cover_warn(&loop->tracer, "no known runtime is loaded in the target yet; "
 					     "watching for one (describe your own with --pack)");
 	loop->capturing = loop->has_captured = true;
+	tt_footprint_settle(&loop->footprint);
 	tt_listing_update(&loop->family, loop->analysis);
 	result = analysis_failed(tt_pacer_open_window(&loop->pacer), error);
 	result = result ?: tt_family_start(&loop->family, error);
@@ -238,6 +242,17 @@ static int heed_triggers(struct tt_loop *loop, uint64_t now, struct tt_error *er
 	return tt_loop_end(loop, error) ?: 1;
 }
 
+static int heed_footprint(struct tt_loop *loop, struct tt_error *error)
+{
+	int result = loop->capturing
+			     ? tt_footprint_check(&loop->footprint, &loop->tracer.room, error)
+			     : 0;
+
+	if (result)
+		tt_loop_end(loop, NULL);
+	return result;
+}
+
 static int follow(struct tt_loop *loop, struct tt_patience patience, struct tt_error *error)
 {
 	int result;
@@ -265,6 +280,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 
 		result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
 		result = result ?: tt_family_keep_room(&loop->family, error);
+		result = result ?: heed_footprint(loop, error);
 		result = result ?: sample_residents(loop, false, error);
 		if (!result && loop->capturing) {
 			result = tt_pacer_look(&loop->pacer, error);
@@ -437,6 +453,7 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_recorder_free(&loop->recorder);
 	tt_writer_free(&loop->writer);
 	tt_analysis_free(&loop->analysis);
+	tt_footprint_clear(&loop->footprint);
 	tt_demangled_clear(&loop->demangled);
 	free(loop->program);
 	tt_free(pointer);

@@ -3,12 +3,17 @@
 
 #include "base/clock.h"
 #include "session/reporting.h"
+#include "target/headroom.h"
 #include "trace/past.h"
 
 #define DEFAULT_SIZE ((size_t)64 << 20)
 
 /* The watch serves the triggers alone, and must not grow with a leak for days. */
 #define WATCHED_BLOCKS (1 << 20)
+
+/* The live blocks of a packed past can be many times its size. They get about half the room. */
+#define ROOM_PER_BLOCK 128
+#define LEAST_BLOCKS (1 << 15)
 
 /* Away for longer, the loop may itself have held the target, or lost its records. */
 #define LONGEST_ABSENCE TT_SECOND
@@ -96,10 +101,15 @@ int tt_recorder_replay(struct tt_recorder *recorder, struct tt_sink sink)
 int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
 {
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
-	int result = tt_analysis_new(&analysis);
+	uint64_t blocks = tt_headroom_of_process(getpid()) / ROOM_PER_BLOCK;
+	struct tt_limits limits = TT_DEFAULT_LIMITS;
 
-	result = result ?: tt_recorder_replay(recorder, tt_analysis_sink(analysis));
-	return result ?: tt_report_make(analysis, report);
+	if (tt_analysis_new(&analysis))
+		return -ENOMEM;
+	limits.live_blocks = TT_MIN(limits.live_blocks, TT_MAX(blocks, LEAST_BLOCKS));
+	tt_analysis_set_limits(analysis, limits);
+	return tt_recorder_replay(recorder, tt_analysis_sink(analysis))
+		       ?: tt_report_make(analysis, report);
 }
 
 void tt_recorder_free(struct tt_recorder **recorder)

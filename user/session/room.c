@@ -91,26 +91,34 @@ static struct pool *unseen_pool(struct tt_room *room, struct pool *host)
 	return pool;
 }
 
-/* The innermost of those that @tracee draws on. */
-static struct pool *pool_of(struct tt_room *room, struct tt_tracee *tracee)
+/* The innermost that a mount shows. */
+static struct pool *seen_pool(struct tt_room *room, const struct tt_controller *memory)
 {
-	const struct tt_controller *memory = &tracee->memory;
 	struct pool *pool = host_pool(room);
-	uint64_t now = tt_now();
-	size_t length;
 
-	if (!memory->group || now - tracee->memory_found_at > CGROUP_FRESH) {
-		tt_controller_find(&tracee->memory, tracee->pid, "memory");
-		tracee->memory_found_at = now;
-	}
-	if (pool && !memory->folder && memory->group && strcmp(memory->group, "/") != 0)
-		return unseen_pool(room, pool);
-	for (length = memory->mount_length; pool && memory->folder;
+	for (size_t length = memory->mount_length; pool && memory->folder;
 	     length += 1 + strcspn(memory->folder + length + 1, "/")) {
 		pool = cgroup_pool(room, memory, length, pool);
 		if (!memory->folder[length])
 			break;
 	}
+	return pool;
+}
+
+/* The innermost of those that @tracee draws on. */
+static struct pool *pool_of(struct tt_room *room, struct tt_tracee *tracee)
+{
+	const struct tt_controller *memory = &tracee->memory;
+	uint64_t now = tt_now();
+	struct pool *pool;
+
+	if (!memory->group || now - tracee->memory_found_at > CGROUP_FRESH) {
+		tt_controller_find(&tracee->memory, tracee->pid, "memory");
+		tracee->memory_found_at = now;
+	}
+	pool = seen_pool(room, memory);
+	if (pool && !memory->folder && memory->group && strcmp(memory->group, "/") != 0)
+		return unseen_pool(room, pool);
 	return pool;
 }
 
@@ -228,6 +236,31 @@ bool tt_room_restore(struct tt_room *room, struct tt_tracee *tracee)
 		return false;
 	add(pool, more);
 	return true;
+}
+
+static bool has_target(struct tt_room *room, const struct pool *wanted)
+{
+	tt_map_each(struct tt_tracee, tracee, room->tracees)
+		for (const struct pool *pool = tracee->gone_at ? NULL : pool_of(room, tracee); pool;
+		     pool = pool->parent)
+			if (pool == wanted)
+				return true;
+	return false;
+}
+
+uint64_t tt_room_shared(struct tt_room *room, const struct tt_controller *memory,
+			const char **cgroup)
+{
+	uint64_t least = TT_NO_LIMIT;
+
+	*cgroup = NULL;
+	for (const struct pool *pool = seen_pool(room, memory); pool; pool = pool->parent) {
+		if (pool->headroom >= least || !has_target(room, pool))
+			continue;
+		least = pool->headroom;
+		*cgroup = pool->cgroup;
+	}
+	return least;
 }
 
 void tt_room_clear(struct tt_room *room)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/names.h"
+#include "target/controller.h"
 
 struct tt_tracee;
 struct tt_site_list;
@@ -47,5 +48,12 @@ bool tt_room_reclaim(struct tt_room *room, struct tt_tracee *tracee, enum tt_sho
 
 /* Whether all that it was short of would fit with ease. If so, that is counted in. */
 bool tt_room_restore(struct tt_room *room, struct tt_tracee *tracee);
+
+/*
+ * The least that is left where both a target and the process of @memory draw. *@cgroup is that
+ * place until the next measurement, or NULL for the host.
+ */
+uint64_t tt_room_shared(struct tt_room *room, const struct tt_controller *memory,
+			const char **cgroup);
 
 void tt_room_clear(struct tt_room *room);

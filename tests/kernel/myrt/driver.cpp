@@ -4,6 +4,7 @@
  * It obeys its arguments, then the lines of stdin, and answers each with one line.
  *
  *   call FUNCTION [NUMBER]...  any function of any library; answers the result, or "threw"
+ *   each FUNCTION FIRST COUNT  calls it with each of those numbers; answers the next one
  *   op NAME ... end            the lines between run inside an op; each answers two clock readings,
  *                              taken on both sides of the op's entry or exit
  *   try ... throw              unwinds the ops between, and answers "caught"
@@ -80,6 +81,16 @@ void call(char *text)
 	} catch (...) {
 		puts("threw");
 	}
+}
+
+void call_with_each(char *text)
+{
+	auto callee = reinterpret_cast<void (*)(uint64_t)>(find_function(take_word(text)));
+	uint64_t number = take_number(text);
+
+	for (uint64_t count = take_number(text); count--;)
+		callee(number++);
+	answer(number);
 }
 
 void op_body(void *context)
@@ -216,6 +227,7 @@ const struct {
 	void (*run)(char *text);
 } commands[] = {
 	{ "call", call },
+	{ "each", call_with_each },
 	{ "op", op },
 	{ "try", try_block },
 	{ "throw", [](char *) { throw unwinding(); } },
