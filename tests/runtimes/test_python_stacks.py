@@ -4,6 +4,7 @@
 import json
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,32 @@ def test_an_empty_queue_is_idleness_and_a_lock_is_not(wait, activity, library, o
         with record(*options[1:], "-p", target.pid) as recording:
             pass
     assert [row["activity"] for row in recording.report["threads"]] == [activity]
+
+
+def is_asleep(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return all("State:\tS" in (task / "status").read_text() for task in tasks)
+
+
+@pytest.mark.parametrize(
+    ("minor", "lock"),
+    [(10, "Lock"), (12, "RLock"), (14, "Lock"), (12, "mutex"), (12, "none"), (14, "none")],
+)
+def test_a_deadlock_beside_an_event_loop_is_not_idleness(minor, lock, library, options):
+    python = runtime(f"cpython-3{minor}") / "bin/python3"
+    with Target([python, SOURCES / "locks.py", library, lock]) as target:
+        target.expect("ready")
+        target.await_output(lambda: is_asleep(target.pid), "the waits")
+        with record(*options[1:], "-p", target.pid) as recording:
+            time.sleep(2.2)  # the rule's threshold
+    findings = recording.report["findings"]
+    stuck = [row for row in recording.report["threads"] if row["activity"] == "contending"]
+    assert (": it is idle\n" in recording.text) == (lock == "none")
+    assert [row["kind"] for row in findings] == ([] if lock == "none" else ["deadlock"])
+    assert len(stuck) == 2 * len(findings)
+    for row in stuck + findings:
+        assert "transfer" in [frame["function"] for frame in python_frames(row)]
+    assert any("are deadlocked" in row["message"] for row in findings) == (lock == "mutex")
 
 
 RESTLESS = """

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/deadlock.h"
 #include "analysis/growth.h"
 #include "analysis/stalls.h"
 #include "analysis/stuck.h"
@@ -92,6 +93,7 @@ static const struct {
 	{ "double_free", find_double_frees, false },
 	{ "failed_allocation", tt_find_failed_allocations, false },
 	{ "stuck_wait", tt_find_stuck_waits, false },
+	{ "deadlock", tt_find_deadlocks, false },
 	{ "site_growth", tt_find_site_growth, false },
 	{ "pool_growth", tt_find_pool_growth, false },
 	{ "outside_growth", tt_find_outside_growth, false },

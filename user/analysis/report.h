@@ -232,8 +232,9 @@ struct tt_wait_row {
 
 /* What a silent thread does. Its process has the last of those of its threads. */
 enum tt_activity {
-	TT_ACTIVITY_LOCKED, /* it sleeps until another thread wakes it */
-	TT_ACTIVITY_IDLE,   /* or until input comes, or a timer */
+	TT_ACTIVITY_LOCKED,	/* it sleeps until another thread wakes it */
+	TT_ACTIVITY_IDLE,	/* or until input comes, or a timer */
+	TT_ACTIVITY_CONTENDING, /* for a lock that is held */
 	TT_ACTIVITY_BLOCKED,
 	TT_ACTIVITY_BUSY,
 	TT_ACTIVITY_WAITING, /* for a device */
@@ -249,7 +250,9 @@ struct tt_thread_row {
 	const char *name, *state, *system_call, *channel;
 	const char *sync; /* the function in its stack that is a pack's sync or enqueue, or "" */
 	struct tt_stack stack;
-	bool cut; /* that reaches neither the user's code nor the thread's start */
+	bool cut;	 /* that reaches neither the user's code nor the thread's start */
+	bool at_lock;	 /* as opposed to a condition */
+	uint32_t holder; /* of that lock; 0 if that is not known */
 };
 
 #define TT_UNKNOWN_DEVICE (-1)

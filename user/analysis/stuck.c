@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/stuck.h"
 
+#include "analysis/deadlock.h"
 #include "analysis/state.h"
 #include "base/clock.h"
 #include "base/pattern.h"
@@ -209,16 +210,38 @@ static bool is_python(const struct tt_frame *frame, const char *file, const char
 	       tt_pattern_match(file, frame->file, NULL);
 }
 
-/* To the kernel, an empty queue is a lock like any other. */
-static bool waits_for_work(struct tt_stack stack)
+static size_t python_depth(struct tt_stack stack)
 {
 	size_t depth = 0;
 
 	while (depth < stack.count && !stack.frames[depth].python)
 		depth++;
+	return depth;
+}
+
+/* To the kernel, an empty queue is a lock like any other. */
+static bool waits_for_work(struct tt_stack stack)
+{
+	size_t depth = python_depth(stack);
+
 	if (depth < stack.count && is_python(&stack.frames[depth], "*/threading.py", "wait"))
 		depth++;
 	return depth < stack.count && is_python(&stack.frames[depth], "*/queue.py", "get");
+}
+
+/* Python builds its conditions, events and joins of locks. */
+static bool waits_for_signal(struct tt_stack stack)
+{
+	static const char *const waits[] = { "wait", "_wait_for_tstate_lock", "_shutdown", NULL };
+	size_t first = python_depth(stack);
+
+	if (first < stack.count &&
+	    is_python(&stack.frames[first], "*/futures/thread.py", "_worker"))
+		return true;
+	for (size_t depth = first; depth < TT_MIN(first + 2, stack.count); depth++)
+		if (!stack.frames[depth].own && is_among(stack.frames[depth].function, waits))
+			return true;
+	return false;
 }
 
 static enum tt_activity activity_of(const struct tt_thread_row *row, uint32_t letter)
@@ -287,6 +310,8 @@ static int report_standing(const struct tt_analysis *analysis, const struct tt_s
 	row->channel = tt_report_string(report, standing->row.channel);
 	row->stack = tt_stacks_report(&analysis->stacks, standing->item.stack, report);
 	row->cut = standing->item.cut;
+	row->holder = standing->item.holder;
+	row->at_lock = standing->item.at_lock && (row->holder || !waits_for_signal(row->stack));
 	row->sync = sync_in(&analysis->stuck, row->stack);
 	row->op = tt_report_string(report, tt_names_text(&analysis->ops.names, standing->op));
 	row->activity = activity_of(row, standing->item.state);
@@ -316,6 +341,7 @@ int tt_stuck_report(const struct tt_analysis *analysis, struct tt_report *report
 	tt_vector_each(standing, &analysis->stuck.standings)
 		if (report_standing(analysis, standing, report))
 			return -ENOMEM;
+	tt_deadlock_mark_contenders(report);
 	tt_vector_each(wait, &analysis->stuck.waits) {
 		struct tt_wait_row row = wait->row;
 

@@ -417,6 +417,7 @@ static void consult(const struct doubter *doubters, const char *name, const stru
 /* What checks does not take account of. */
 static const struct doubter by_kind[] = {
 	{ "stuck_wait", doubt_stuck },
+	{ "deadlock", doubt_unlisted_threads },
 	{ "site_growth", doubt_growth },
 	{ "pool_growth", doubt_growth },
 	{ "outside_growth", doubt_growth },

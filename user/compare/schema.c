@@ -161,8 +161,9 @@ static const char *const tiers[] = { "request", "segment", NULL };
 static const char *const kinds[] = { "host", "pinned", "device", "managed", NULL };
 static const char *const directions[] = { "h2d", "d2h", "d2d", "h2h", "unknown", NULL };
 static const char *const findings[] = {
-	"double_free",	  "failed_allocation", "stuck_wait", "site_growth",    "pool_growth",
-	"outside_growth", "process_growth",    "stalls",     "blocking_syncs", NULL
+	"double_free", "failed_allocation", "stuck_wait",     "deadlock", "site_growth",
+	"pool_growth", "outside_growth",    "process_growth", "stalls",	  "blocking_syncs",
+	NULL
 };
 
 const struct tt_part tt_parts[] = {

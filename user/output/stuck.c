@@ -6,9 +6,8 @@
 #define SHOWN_ROWS 16
 
 static const char *const headways[] = { "unseen", "running", "completing" };
-static const char *const activities[] = {
-	"locked", "idle", "blocked", "busy", "waiting", "stopped"
-};
+static const char *const activities[] = { "locked", "idle",    "contending", "blocked",
+					  "busy",   "waiting", "stopped" };
 
 void tt_write_open_waits(struct tt_json *json, const char *key, const struct tt_report *report)
 {
@@ -55,6 +54,7 @@ static void print_silence(struct tt_page *page, const struct tt_report *report,
 	static const char *const verdicts[] = {
 		[TT_ACTIVITY_LOCKED] = "every thread waits for a lock or a condition",
 		[TT_ACTIVITY_IDLE] = "it is idle",
+		[TT_ACTIVITY_CONTENDING] = "a thread waits for a lock that is held",
 		[TT_ACTIVITY_BLOCKED] = "it is blocked",
 		[TT_ACTIVITY_BUSY] = "it is busy",
 		[TT_ACTIVITY_WAITING] = "it waits for a device",
@@ -140,7 +140,12 @@ static void add_thread(struct tt_table *table, const struct tt_report *report,
 	tt_table_pid(table, report, thread->pid);
 }
 
-/* Those in a sync come first, so that a pool of sleeping workers cannot hide them. */
+static bool is_held_up(const struct tt_thread_row *thread)
+{
+	return *thread->sync || thread->at_lock;
+}
+
+/* Those that are held up come first, so that a pool of sleeping workers cannot hide them. */
 void tt_section_threads(struct tt_page *page, const struct tt_report *report)
 {
 	size_t count = 0;
@@ -161,10 +166,10 @@ void tt_section_threads(struct tt_page *page, const struct tt_report *report)
 		return;
 	tt_page_heading(page, "Where the threads stand");
 	tt_vector_each(thread, &report->threads)
-		if (*thread->sync && count++ < SHOWN_ROWS)
+		if (is_held_up(thread) && count++ < SHOWN_ROWS)
 			add_thread(&table, report, thread);
 	tt_vector_each(thread, &report->threads)
-		if (!*thread->sync && count++ < SHOWN_ROWS)
+		if (!is_held_up(thread) && count++ < SHOWN_ROWS)
 			add_thread(&table, report, thread);
 	tt_table_print(&table);
 	tt_page_more(page, SHOWN_ROWS, count);

@@ -6,6 +6,7 @@
 #include "session/blocked.h"
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "session/native.h"
 #include "target/thread.h"
 
@@ -14,9 +15,13 @@
 /* One that waits for Python's lock wakes every 5 ms. */
 #define TRIES 8
 
+/* A lock is taken this near to the system call. */
+#define LOCK_DEPTH 10
+
 struct copy {
 	struct tt_python_stack python;
 	struct tt_snapshot native;
+	uint64_t futex;
 	char bytes[STACK_SIZE];
 };
 
@@ -36,6 +41,7 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 	tt_python_stack_clear(&copy->python);
 	if (!tt_thread_read_rest(process->tracee->pid, tid, &rest))
 		return -EAGAIN;
+	copy->futex = rest.futex;
 	copy->native = (struct tt_snapshot){
 		.time = tt_now(),
 		.instruction = rest.instruction,
@@ -66,6 +72,35 @@ static bool is_cut(const struct tt_native_stack *native)
 	return !native->whole;
 }
 
+static bool is_in(const struct tt_native_stack *native, const char *pattern)
+{
+	for (size_t i = 0; i < TT_MIN(native->count, (size_t)LOCK_DEPTH); i++)
+		if (tt_pattern_match(pattern, native->frames[i].source->function, NULL) ||
+		    tt_pattern_match(pattern, native->frames[i].source->file, NULL))
+			return true;
+	return false;
+}
+
+/* Python's SimpleQueue is made of a lock. */
+static bool takes_ownerless_lock(const struct tt_native_stack *native)
+{
+	if (is_in(native, "*pthread_rwlock_*lock*"))
+		return true;
+	return (is_in(native, "*PyThread_acquire_lock*") || is_in(native, "_PyMutex_Lock*")) &&
+	       !is_in(native, "_queue_*") && !is_in(native, "*/_queue*");
+}
+
+/* To the kernel, locks and conditions are all futexes. Only the callers tell them apart. */
+static void note_lock(const struct tt_blocked_process *process, uint64_t futex,
+		      const struct tt_native_stack *native, struct tt_standing_item *item)
+{
+	bool at_mutex = is_in(native, "*pthread_mutex_lock*");
+
+	item->at_lock = at_mutex || takes_ownerless_lock(native);
+	if (at_mutex && tt_now() < process->patient_until)
+		item->holder = tt_thread_holding(process->tracee->pid, futex);
+}
+
 int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *process, pid_t tid,
 		     struct tt_standing_item *item)
 {
@@ -80,6 +115,8 @@ int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *
 		return result == -EAGAIN ? 0 : result;
 	tt_unwind(&tracer->unwinder, process->tracee->number, &copy->native, &native);
 	item->cut = is_cut(&native);
+	if (copy->futex)
+		note_lock(process, copy->futex, &native, item);
 	return tt_pythons_intern_walked(tracer, &copy->python, &item->stack)
 		       ?: tt_native_intern(tracer, &native, &item->stack);
 }

@@ -13,6 +13,6 @@ struct tt_blocked_process {
 	uint64_t patient_until;		    /* after that, a thread gets one try */
 };
 
-/* Fills in the stack of @item, and whether that is cut. A thread that keeps running has none. */
+/* Fills in the stack of @item, and what follows from it. A thread that keeps running has none. */
 int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *process, pid_t tid,
 		     struct tt_standing_item *item);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/thread.h"
 
+#include <dirent.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -76,6 +78,17 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
 	return true;
 }
 
+static uint64_t awaited_futex(char *line)
+{
+	uint64_t number = strtoull(line, &line, 10), arguments[4];
+
+	for (size_t i = 0; i < TT_ARRAY_SIZE(arguments); i++)
+		arguments[i] = strtoull(line, &line, 16);
+	if (number != SYS_futex || !(arguments[1] & FUTEX_PRIVATE_FLAG) || arguments[3])
+		return 0;
+	return arguments[0];
+}
+
 /* The line is "NUMBER ARGUMENTS... STACK_POINTER INSTRUCTION", or "running". */
 bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest)
 {
@@ -86,7 +99,8 @@ bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest)
 	before = last ? memrchr(line, ' ', last - line) : NULL;
 	if (!before)
 		return false;
-	*rest = (struct tt_thread_rest){ strtoull(last, NULL, 16), strtoull(before, NULL, 16) };
+	*rest = (struct tt_thread_rest){ strtoull(last, NULL, 16), strtoull(before, NULL, 16),
+					 awaited_futex(line) };
 	return true;
 }
 
@@ -96,6 +110,41 @@ size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t siz
 	ssize_t done = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 
 	return done < 0 ? 0 : done;
+}
+
+/* NSpid ends with the id by which a thread knows itself. */
+static bool calls_itself(pid_t tid, pid_t id)
+{
+	char ids[128];
+
+	if (tt_process_status(tid, "NSpid", ids, sizeof(ids)))
+		return tid == id;
+	return strtol(strrchr(ids, '\t') ?: ids, NULL, 10) == id;
+}
+
+pid_t tt_thread_holding(pid_t pid, uint64_t address)
+{
+	struct {
+		int32_t word, count, owner;
+	} mutex;
+	const struct dirent *entry;
+	pid_t holder = 0;
+	char path[32];
+	DIR *threads;
+
+	if (tt_thread_read_memory(pid, address, &mutex, sizeof(mutex)) != sizeof(mutex))
+		return 0;
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return 0;
+	while (!holder && (entry = readdir(threads))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		holder = tid > 0 && calls_itself(tid, mutex.owner) ? tid : 0;
+	}
+	closedir(threads);
+	return holder;
 }
 
 /*

@@ -17,10 +17,14 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread);
 /* Where a thread left user space. */
 struct tt_thread_rest {
 	uint64_t instruction, stack_pointer;
+	uint64_t futex; /* a private one that it waits on with no timeout; or 0 */
 };
 
 /* False unless it is blocked, and so on no CPU. */
 bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest);
+
+/* The thread of @pid that holds the glibc mutex at @address, or 0. */
+pid_t tt_thread_holding(pid_t pid, uint64_t address);
 
 /* The mapping with the function that the thread was started in. NULL for the main thread. */
 const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,

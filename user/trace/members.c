@@ -112,13 +112,9 @@ static const struct member capture_end[] = {
 };
 
 static const struct member standing[] = {
-	ONE(tt_standing_item, process),
-	ONE(tt_standing_item, tid),
-	ONE(tt_standing_item, state),
-	ONE(tt_standing_item, stack),
-	ONE(tt_standing_item, since),
-	ONE(tt_standing_item, cut),
-	{ 0 },
+	ONE(tt_standing_item, process), ONE(tt_standing_item, tid),    ONE(tt_standing_item, state),
+	ONE(tt_standing_item, stack),	ONE(tt_standing_item, since),  ONE(tt_standing_item, cut),
+	ONE(tt_standing_item, at_lock), ONE(tt_standing_item, holder), { 0 },
 };
 
 static const struct member throttling[] = {

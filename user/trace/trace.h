@@ -142,10 +142,12 @@ struct tt_capture_end_item {
 struct tt_standing_item {
 	uint32_t process;
 	uint32_t tid;
-	uint32_t state; /* the kernel's letter */
-	uint32_t stack; /* 0 for none */
-	uint64_t since; /* the process has been silent from then on, or longer */
-	uint64_t cut;	/* the stack reaches neither the user's code nor the thread's start */
+	uint32_t state;	  /* the kernel's letter */
+	uint32_t stack;	  /* 0 for none */
+	uint64_t since;	  /* the process has been silent from then on, or longer */
+	uint64_t cut;	  /* the stack reaches neither the user's code nor the thread's start */
+	uint32_t at_lock; /* it waits, with no timeout, to take a lock of its own process */
+	uint32_t holder;  /* the thread that has that lock; 0 if that is not known */
 };
 
 /* A reading of the process's cgroup, which counts up. */

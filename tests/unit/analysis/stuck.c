@@ -135,3 +135,64 @@ Test(stuck, a_silent_process_is_called_what_it_is)
 	enter("sync", MIDDLE, 0x100);
 	expect_silence('S', "main\npoll", "^Silent .*: it waits for a device$");
 }
+
+static void stand_at_lock(uint32_t tid, uint32_t holder)
+{
+	struct tt_standing_item item = {
+		.process = 1, .tid = tid, .state = 'S', .at_lock = true, .holder = holder
+	};
+
+	must_put(TT_ITEM_STANDING, &item, "worker\nfutex");
+}
+
+static void expect_deadlocks(size_t count, const char *words)
+{
+	const struct tt_report *report;
+
+	stream.time += 3 * TT_SECOND;
+	stand(9, 'S', "main\nepoll_wait");
+	report = finish();
+	cr_assert_eq(report->findings.count, count);
+	tt_vector_each(finding, &report->findings) {
+		cr_expect_str_eq(finding->kind, "deadlock");
+		cr_expect(strstr(finding->message, words), "%s", finding->message);
+	}
+}
+
+Test(stuck, a_ring_of_holders_is_one_deadlock_whoever_queues_behind_it)
+{
+	stand_at_lock(1, 3);
+	stand_at_lock(2, 3);
+	stand_at_lock(3, 4);
+	stand_at_lock(4, 2);
+	stand(5, 'R', "spinner");
+	expect_deadlocks(1, "3 threads of process 101 are deadlocked");
+}
+
+Test(stuck, a_thread_can_deadlock_alone)
+{
+	stand_at_lock(1, 1);
+	expect_deadlocks(1, "holds itself");
+}
+
+Test(stuck, a_holder_that_waits_for_input_is_no_deadlock)
+{
+	stand_at_lock(1, 9);
+	stand_at_lock(2, 9);
+	expect_deadlocks(0, "");
+}
+
+Test(stuck, locks_of_unknown_holders_suggest_a_deadlock)
+{
+	stand_at_lock(1, 0);
+	stand_at_lock(2, 0);
+	expect_deadlocks(1, "a deadlock, unless");
+}
+
+Test(stuck, a_thread_that_runs_may_release_them)
+{
+	stand_at_lock(1, 0);
+	stand_at_lock(2, 0);
+	stand(3, 'R', "loader");
+	expect_deadlocks(0, "");
+}

@@ -105,7 +105,7 @@ function evidence({ message, site, stack }) {
 // Findings of one kind share a card, if they share their advice.
 function findingCard(alike) {
   const [{ kind, advice }] = alike;
-  const grave = ["double_free", "failed_allocation", "stuck_wait"].includes(kind);
+  const grave = ["double_free", "failed_allocation", "stuck_wait", "deadlock"].includes(kind);
   return element(
     grave ? "article.finding.grave" : "article.finding",
     element("h3", kind.replaceAll("_", " ")),
