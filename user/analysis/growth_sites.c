@@ -12,6 +12,7 @@
 
 #define LEAST_AT_A_SITE (8 << 20)
 #define LEAST_BLOCKS 8
+#define LEAST_FOR_A_CURVE 32 /* blocks */
 #define LEAST_PERIODS 3
 #define LOADING_PER_SECOND (128 << 20)
 #define WEIGHTS_OVER_BIASES 64
@@ -91,6 +92,13 @@ static bool may_be_loading(const struct scene *scene, const struct tt_live_row *
 	return has_biases || (recent && row->started) ||
 	       (double)live->bytes >= seconds * LOADING_PER_SECOND ||
 	       (keeps_all && !is_uniform(&live->all));
+}
+
+/* A cache misses less as it fills. A leak takes as much from each request, however few come. */
+static bool is_filling_up(const struct scene *scene, const struct tt_live_row *live)
+{
+	return live->allocs >= LEAST_FOR_A_CURVE && !tt_gains_have_gaps(&live->all.gains) &&
+	       tt_gains_dwindle(&live->all.gains, &scene->row->work, scene->row->served_until);
 }
 
 enum doubt {
@@ -234,6 +242,10 @@ static int judge_site(const struct scene *scene, const struct tt_live_row *live,
 	else if (may_be_loading(scene, live))
 		*scene->unseen = "blocks piled up as they do while a model is loaded: take a later "
 				 "window";
+	else if (is_filling_up(scene, live))
+		*scene->unseen =
+			"blocks piled up ever more slowly for the work done, as in a cache "
+			"that is filling: take a later window";
 	else if (live->bytes - live->young_bytes < LEAST_AT_A_SITE)
 		*scene->unseen = "tensors piled up, but no step has ended since, so one step may "
 				 "need them all: take a longer window";

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each sample of a process's RSS is the moment at which its books are read too. */
-#include "analysis/series.h"
 #include "analysis/state.h"
 
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
@@ -225,6 +224,8 @@ static void follow_traffic(struct tt_process *process)
 				 freed_share(process) };
 	struct tt_effort served = ledger->served;
 
+	tt_series_add(&ledger->hits, now.time, bounded(now.hits));
+	tt_series_forget(&ledger->hits, ledger->start);
 	if (!ledger->sampled)
 		ledger->first = now;
 	if (!ledger->sampled || served.time < ledger->first.time + TT_SHORTEST_TREND ||
@@ -339,6 +340,7 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 		ledger->end - TT_MIN(TT_MAX(ledger->start, ledger->loaded_at), ledger->end);
 	row->busy = tt_ledger_busy_time(process);
 	row->served_until = tt_ledger_served_until(process);
+	row->work = tt_series_gains(&ledger->hits, row->busy);
 	row->ends_idle = row->served_until < ledger->end;
 	row->loaded_code = ledger->loaded_at;
 	row->started = ledger->started_at;

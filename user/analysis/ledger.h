@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/report.h"
+#include "analysis/series.h"
 #include "base/map.h"
 #include "trace/trace.h"
 
@@ -29,6 +30,7 @@ struct tt_ledger {
 	uint64_t active_ns; /* between samples with a hit or a pause in between */
 	/* At the first sample, and when it last did more than answer a call now and then. */
 	struct tt_effort first, served;
+	struct tt_series hits; /* so far */
 	bool lost_events;
 	bool sampled;
 	bool has_mappings; /* its segments are libc's, and no pool */

@@ -339,6 +339,7 @@ struct tt_ledger_row {
 	bool has_runtime;
 	enum tt_status pairing[TT_TIER_COUNT]; /* in this process, while it was seen */
 	enum tt_missed missed;
+	struct tt_gains work; /* its hits, over the busy time */
 	double freed_share;   /* of the tensors that it allocated, or else of the segments */
 	uint64_t limit_bytes; /* 0 for none */
 	/* Of its private writable memory, touched or not: to the end, and as in a peak_rise. */

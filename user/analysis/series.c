@@ -209,3 +209,14 @@ int64_t tt_series_peak_rise(const struct tt_series *series, struct tt_interval s
 	}
 	return peaks[1] - peaks[0];
 }
+
+struct tt_gains tt_series_gains(const struct tt_series *series, struct tt_interval span)
+{
+	struct tt_gains gains = { .start_ns = span.start_ns, .end_ns = span.end_ns };
+	const struct tt_series_point *points = series->points;
+
+	for (size_t index = 1; index < series->count; index++)
+		tt_gains_spread(&gains, points[index - 1].time, points[index].time,
+				points[index].bytes - points[index - 1].bytes);
+	return gains;
+}

@@ -35,3 +35,6 @@ int64_t tt_series_rise(const struct tt_series *series, struct tt_interval span);
 
 /* By how much its peak in the second half of @span exceeds that in the first. */
 int64_t tt_series_peak_rise(const struct tt_series *series, struct tt_interval span);
+
+/* What a line that never falls gained in each period of @span. */
+struct tt_gains tt_series_gains(const struct tt_series *series, struct tt_interval span);

@@ -121,6 +121,23 @@ int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t un
 	return (int64_t)TT_MIN(total, MOST_BYTES);
 }
 
+bool tt_gains_dwindle(const struct tt_gains *gains, const struct tt_gains *work, uint64_t until)
+{
+	size_t count = period_of(gains, until) + 1;
+	double rates[3];
+
+	for (size_t third = 0; third < 3; third++) {
+		size_t from = count * third / 3, to = count * (third + 1) / 3;
+		double done = sum_of(work->bytes, from, to);
+
+		if (done <= 0)
+			return false;
+		rates[third] = sum_of(gains->bytes, from, to) / done;
+	}
+	/* It must still fall at the end: a leak may follow a warm-up. */
+	return rates[1] < rates[0] * 0.9 && rates[2] < rates[1] * 0.8 && rates[2] < rates[0] * 0.55;
+}
+
 bool tt_gains_have_gaps(const struct tt_gains *gains)
 {
 	double total = sum_of(gains->bytes, 0, TT_PERIODS);

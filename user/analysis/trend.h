@@ -26,5 +26,8 @@ void tt_gains_merge(struct tt_gains *sum, const struct tt_gains *part);
 /* What was gained from @since to @until, less large single steps, if it kept coming; else 0. */
 int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t until);
 
+/* Whether ever less was gained for the @work done, until @until. */
+bool tt_gains_dwindle(const struct tt_gains *gains, const struct tt_gains *work, uint64_t until);
+
 /* Whether nothing much came for an eighth of the time, between two periods in which it did. */
 bool tt_gains_have_gaps(const struct tt_gains *gains);

@@ -17,8 +17,10 @@ struct shape {
 	int from, until;       /* when those grow; 0 for the edges */
 	int bursts;	       /* in which they come, if not evenly */
 	int idle_from;
-	int checks; /* the period of a health check, which goes on in idleness */
-	int light;  /* the period of a whole request that does */
+	int checks;	  /* the period of a health check, which goes on in idleness */
+	int light;	  /* the period of a whole request that does */
+	bool misses_less; /* each request adds less, down to a quarter when they stop */
+	bool ebbs;	  /* the requests thin out as much */
 	bool many_sizes, biases, no_temporaries, slows_down, untouched;
 	int tooth;  /* the period of a batch that gains 4 MiB a tick */
 	int fallen; /* so many ticks before the middle of its first period */
@@ -71,6 +73,11 @@ static bool is_past(int percent)
 	return percent && server.tick >= server.ticks * percent / 100;
 }
 
+static int share_left(void)
+{
+	return 100 - 75 * server.tick * 100 / (server.ticks * (server.shape.idle_from ?: 100));
+}
+
 static void grow(void)
 {
 	const struct shape *shape = &server.shape;
@@ -80,6 +87,8 @@ static void grow(void)
 	if ((shape->from && !is_past(shape->from)) || is_past(shape->until) ||
 	    server.tick % period != period / 3)
 		return;
+	if (shape->misses_less)
+		bytes = bytes * share_left() / 100;
 	if (shape->slows_down)
 		bytes >>= 6 * server.tick / server.ticks;
 	for (int block = 0; shape->leak && block < period; block++) {
@@ -183,6 +192,8 @@ static const struct tt_report *serve(struct shape shape, int ticks)
 		disturb();
 		if (!is_past(shape.idle_from) || (shape.light && server.tick % shape.light == 0))
 			work();
+		for (int more = 1; shape.ebbs && more < share_left() / 10; more++)
+			work();
 		if (shape.checks && server.tick % shape.checks == 0)
 			give(take("check", KIB), KIB);
 		sample();
@@ -239,6 +250,7 @@ LEAK(beside_a_full_cache_then_health_checks, .ratio = 5, .idle_from = 45, .check
 LEAK(beside_a_full_cache_then_frequent_health_checks, .ratio = 5, .idle_from = 70, .checks = 2)
 LEAK(beside_a_full_cache_then_few_requests, .ratio = 5, .idle_from = 60, .light = 10)
 LEAK(beside_a_cache_that_filled_then_health_checks, .life = 30, .idle_from = 60, .checks = 10)
+LEAK(while_the_requests_thin_out, .ebbs = true)
 LEAK(across_an_import, .import_at = 70)
 LEAK(after_an_import, .import_at = 55, .from = 55)
 LEAK(untouched_after_an_import, .import_at = 20, .blind_at = 21, .untouched = true)
@@ -276,6 +288,9 @@ HEALTHY(a_cache_that_fills_ever_slower, .leak = 8 * MIB, .slows_down = true)
 HEALTHY(a_cache_that_fills_and_turns_over, .life = 40)
 HEALTHY(a_cache_that_turns_over_then_health_checks, .life = 30, .idle_from = 60, .checks = 10)
 HEALTHY(a_full_cache_then_few_requests, .ratio = 5, .idle_from = 60, .light = 10)
+HEALTHY(a_cache_that_misses_less, .leak = 2 * MIB, .misses_less = true)
+HEALTHY(a_cache_that_misses_less_until_the_requests_stop, .leak = 2 * MIB, .misses_less = true,
+	.idle_from = 60, .checks = 10)
 HEALTHY(two_steps, .leak = MIB, .outside = MIB, .bursts = 2)
 HEALTHY(a_late_start, .leak = MIB, .from = 70)
 HEALTHY(a_sawtooth, .tooth = 20)
