@@ -11,8 +11,8 @@
 /* The watch serves the triggers alone, and must not grow with a leak for days. */
 #define WATCHED_BLOCKS (1 << 20)
 
-/* The live blocks of a packed past can be many times its size. They get about half the room. */
-#define ROOM_PER_BLOCK 128
+/* The live blocks of a packed past can be many times its size. One takes 70 to 120 bytes. */
+#define ROOM_PER_BLOCK 192
 #define LEAST_BLOCKS (1 << 15)
 
 /* Away for longer, the loop may itself have held the target, or lost its records. */
