@@ -93,8 +93,10 @@ static __always_inline void before_loading(__u32 process, __u64 stack)
 	if (!has_rewritten_file(process))
 		return;
 	time = notify_change(TT_NOTICE_LIBRARY, process, 0);
-	if (hold.ticket == time)
+	if (hold.ticket == time) {
+		hold.vital = time;
 		hold_wait(time, stack);
-	else
+	} else {
 		await_closing(time, stack);
+	}
 }

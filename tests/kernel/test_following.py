@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Code and processes that come and go. Where tensortap has to be late, it is stopped."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -17,6 +18,7 @@ from support import (
     by_pid,
     eventually,
     expected,
+    is_stopped,
     late,
     patched_files,
     probe_pair,
@@ -124,15 +126,19 @@ def test_a_library_rewritten_between_two_loads_is_planned_anew(workloads, plugin
 
 
 @pytest.mark.core
+@pytest.mark.parametrize("stopped", [False, True])
 def test_a_library_rewritten_and_loaded_at_once_runs_its_new_code(
-    server, workloads, plugins, plugin_pack
+    server, workloads, plugins, plugin_pack, stopped
 ):
-    with trace(server, plugin_pack):
+    with trace(server, plugin_pack) as recording:
         for padding in (20, 1, 20):
             eventually(lambda: "libmyrt.so.1" in patched_files(server.pid), "it is probed")
             server.ask(f"len(code := open('{workloads.plugin(padding)}', 'rb').read())")
             rewrite = f"unload(first), open('{plugins[0]}', 'wb', 0).write(code)"
-            checksum = server.ask(f"({rewrite}, first := CDLL('{plugins[0]}'))[2].rt_checksum()")
+            reload = f"({rewrite}, first := CDLL('{plugins[0]}'))[2].rt_checksum()"
+            with late(recording) if stopped else contextlib.nullcontext():
+                checksum = server.ask(reload)
+                assert not is_stopped(recording.pid)
             assert int(checksum) == padding * 0x01010101
 
 

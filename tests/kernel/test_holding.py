@@ -4,6 +4,7 @@
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -40,11 +41,18 @@ def finish(recording):
     recording.wait()
 
 
-def stop_during_a_hold(tensortap, pid, library):
+def is_held(pid, library, loader):
+    """The main thread spins through a hold, and any other sleeps."""
+    if loader == "main":
+        return str(library) in Path(f"/proc/{pid}/maps").read_text()
+    return any(is_stopped(int(thread)) for thread in os.listdir(f"/proc/{pid}/task"))
+
+
+def stop_during_a_hold(tensortap, pid, library, loader):
     """Returns with tensortap stopped, at an instant at which the command was in a hold."""
     while True:
         tensortap.send(f"1 {library}")
-        while not tensortap.stdout and not is_stopped(pid):
+        while not tensortap.stdout and not is_held(pid, library, loader):
             tensortap.drain()
         if not tensortap.stdout:
             return tensortap.signal(signal.SIGSTOP)
@@ -69,6 +77,16 @@ def test_an_ignored_signal_wakes_nobody_during_a_hold(launch, workloads):
         assert recording.ask(f"1 {workloads.wide()}") == UNDISTURBED
         finish(recording)
     assert not recording.report["blind_intervals"]
+
+
+def test_an_ignored_signal_wakes_nobody_when_a_load_meets_a_closing(launch, plugin):
+    """An unloaded runtime's links are closed some 200 ms later, which takes about 100 ms."""
+    with record(*launch, "signals") as recording:
+        recording.read()
+        for pause in range(200, 420, 10):
+            assert recording.ask(f"1 {plugin}") == UNDISTURBED
+            time.sleep(pause / 1000)
+        finish(recording)
 
 
 def test_a_runtime_that_was_unloaded_may_be_written_while_tensortap_is_stopped(launch, plugin):
@@ -129,23 +147,25 @@ def test_no_exec_waits_for_a_stopped_tensortap():
 
 
 @pytest.mark.core
-def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path):
+@pytest.mark.parametrize("loader", ["main", "thread"])
+def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loader):
     wide = Path(shutil.copy(workloads.wide(), tmp_path))
-    with record(*launch) as recording:
-        stop_during_a_hold(recording, int(recording.read()), wide)
+    with record(*launch, loader) as recording:
+        stop_during_a_hold(recording, int(recording.read()), wide, loader)
         recording.expect(UNDISTURBED)
         recording.signal(signal.SIGCONT)
         finish(recording)
 
 
 @pytest.mark.parametrize("with_keeper", [False, True])
-def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, with_keeper):
+@pytest.mark.parametrize("loader", ["main", "thread"])
+def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loader, with_keeper):
     require_root()
     wide = Path(shutil.copy(workloads.wide(), tmp_path))
-    with Tensortap("record", *launch) as tensortap:
+    with Tensortap("record", *launch, loader) as tensortap:
         tensortap.await_stderr(TRACING)
         pid, keeper = int(tensortap.read()), keeper_of(tensortap)
-        stop_during_a_hold(tensortap, pid, wide)
+        stop_during_a_hold(tensortap, pid, wide, loader)
         if with_keeper:
             os.kill(keeper, signal.SIGKILL)
         tensortap.signal(signal.SIGKILL)

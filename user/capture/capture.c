@@ -13,6 +13,7 @@
 #include "capture/calibration.h"
 #include "capture/closer.h"
 #include "capture/features.h"
+#include "capture/rewrites.h"
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
@@ -34,6 +35,7 @@ struct tt_capture {
 	struct tt_sink sink;
 	struct tt_hit_costs costs;
 	int calibration; /* its link, kept since closing one is slow */
+	int rewrites;	 /* open while there may be links on targets */
 	int epoll;
 	uint64_t shut_at;
 	bool stacks, holds;
@@ -207,7 +209,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	capture->sink = options->sink;
 	capture->stacks = options->stacks;
 	capture->holds = options->holds;
-	capture->calibration = -1;
+	capture->calibration = capture->rewrites = -1;
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (tt_closer_new(&capture->closer))
 		return tt_out_of_memory(error);
@@ -327,6 +329,7 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 /* Around what may wait for a grace period, which a thread that spins in a hold would prolong. */
 static void mark_blocked(struct tt_capture *capture, bool blocked)
 {
+	capture->bpf->bss->hold.closing = !tt_closer_is_idle(capture->closer);
 	capture->bpf->bss->hold.blocked_since = blocked ? tt_now() : 0;
 }
 
@@ -336,7 +339,26 @@ static int guard_file(struct tt_capture *capture, uint32_t process, int file)
 	uint64_t arguments[] = { process, file };
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
 
+	if (capture->rewrites < 0) {
+		capture->rewrites = tt_rewrites_open();
+		epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->rewrites,
+			  &(struct epoll_event){ .events = EPOLLIN });
+	}
+	tt_rewrites_watch(capture->rewrites, file);
 	return bpf_prog_test_run_opts(bpf_program__fd(capture->bpf->progs.guard_file), &run);
+}
+
+bool tt_capture_saw_rewrite(struct tt_capture *capture)
+{
+	return tt_rewrites_take(capture->rewrites);
+}
+
+void tt_capture_unguard(struct tt_capture *capture)
+{
+	if (capture->rewrites < 0)
+		return;
+	epoll_ctl(capture->epoll, EPOLL_CTL_DEL, capture->rewrites, NULL);
+	tt_closer_put(capture->closer, TT_TAKE_FD(capture->rewrites));
 }
 
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
@@ -463,7 +485,7 @@ static int drain_to(struct tt_capture *capture, unsigned long end)
 
 int tt_capture_drain(struct tt_capture *capture)
 {
-	struct epoll_event events[2];
+	struct epoll_event events[3];
 	unsigned long end;
 	int result;
 
@@ -538,6 +560,7 @@ void tt_capture_close(struct tt_capture **capture)
 		return;
 	if ((*capture)->calibration >= 0)
 		tt_closer_put((*capture)->closer, (*capture)->calibration);
+	tt_capture_unguard(*capture);
 	if ((*capture)->tracefs)
 		tt_tracefs_release((*capture)->tracefs, (*capture)->closer);
 	/* Each of these waits for a grace period too. */

@@ -96,8 +96,13 @@ void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_sit
 		       int link);
 void tt_capture_await_unlinks(struct tt_capture *capture);
 
-/* All notices before @time are dealt with. A thread may be waiting for the unlinks that followed.
- */
+/* Whether a file with a link has been written to since the last call. See rewrites.h. */
+bool tt_capture_saw_rewrite(struct tt_capture *capture);
+
+/* Stops watching for that, once all links are given up. */
+void tt_capture_unguard(struct tt_capture *capture);
+
+/* All notices before @time are dealt with. A thread may be waiting for the ensuing unlinks. */
 void tt_capture_note_followed(struct tt_capture *capture, uint64_t time);
 
 /* Soon takes the breakpoints of @sites out of every process that has no link on them. */

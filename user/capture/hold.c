@@ -11,8 +11,9 @@
  * lasted, and reports a blind interval.
  *
  * The kernel does not discard an ignored signal that is aimed at a seized thread, but wakes another
- * thread with it. Where that could happen the thread spins on, unless the session is stuck behind
- * it: a running probe holds up the grace periods that closing a link waits for.
+ * thread with it. Where that could happen the thread spins on. But a running probe holds up the
+ * grace periods that closing a link waits for, so the session can get stuck behind it. Then the
+ * hold ends too, unless it is what keeps the thread from a rewritten file.
  *
  * The tracepoint of an exec cannot yield the CPU. There the process has one thread and no signal
  * handler, so it is simply stopped.
@@ -37,10 +38,9 @@
 #define LONGEST_SPIN (2 * TT_MILLISECOND)
 #define LOOK_PERIOD_MS 10
 
-/* A session that is blocked counts as stuck if it uses no CPU for the first, or after the second.
- */
+/* A blocked session is stuck after the first, or if it is closing links and idle for the second. */
+#define STUCK_BLOCKED (5 * TT_SECOND)
 #define STUCK_IDLE (50 * TT_MILLISECOND)
-#define STUCK_BUSY (2 * TT_SECOND)
 
 /* For a tensortap that is stuck in a way that does not show, as in a frozen cgroup. */
 #define LONGEST_HOLD (30 * TT_SECOND)
@@ -78,15 +78,12 @@ static void resume(pid_t command)
 }
 
 /* Whoever takes the ticket away ends the hold. */
-static bool end_hold(volatile struct tt_hold_state *state, pid_t command, uint64_t ticket)
+static void end_hold(volatile struct tt_hold_state *state, pid_t command, uint64_t ticket)
 {
 	bool stopped = !state->thread;
 
-	if (!ticket || !__sync_bool_compare_and_swap(&state->ticket, ticket, 0))
-		return false;
-	if (stopped)
+	if (ticket && __sync_bool_compare_and_swap(&state->ticket, ticket, 0) && stopped)
 		resume(command);
-	return true;
 }
 
 static void await_news(struct keeper *keeper, int timeout_ms)
@@ -128,11 +125,11 @@ static bool is_session_stuck(struct keeper *keeper)
 	uint64_t blocked_since = keeper->state->blocked_since;
 	uint64_t cpu_ns = tt_process_cpu_ns(keeper->session), now = tt_now();
 
-	if (!blocked_since || cpu_ns != keeper->session_cpu_ns)
+	if (!blocked_since || !keeper->state->closing || cpu_ns != keeper->session_cpu_ns)
 		keeper->session_ran_at = now;
 	keeper->session_cpu_ns = cpu_ns;
 	return now - keeper->session_ran_at > STUCK_IDLE ||
-	       (blocked_since && now - blocked_since > STUCK_BUSY);
+	       (blocked_since && now - blocked_since > STUCK_BLOCKED);
 }
 
 /* A signal to a process is aimed at its main thread, and SIGCHLD at the child's parent thread. */
@@ -183,7 +180,8 @@ static void keep(struct keeper *keeper, uint64_t ticket)
 		seize(keeper);
 	while (lasts(keeper)) {
 		if (keeper->thread && is_session_stuck(keeper)) {
-			seize(keeper);
+			if (keeper->state->vital == ticket)
+				seize(keeper);
 			break;
 		}
 	}
@@ -296,12 +294,11 @@ bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket)
 
 bool tt_hold_release(struct tt_hold *hold, uint64_t ticket)
 {
-	bool lasted = end_hold(hold->state, hold->command, ticket);
-
+	end_hold(hold->state, hold->command, ticket);
 	if (tt_now() - ticket >= LONGEST_SPIN)
 		send(hold->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 	if (has_keeper(hold))
-		return lasted;
+		return true;
 	tt_hold_enable(hold, false);
 	return false;
 }

@@ -18,7 +18,7 @@ int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_siz
 void tt_hold_enable(struct tt_hold *hold, bool enabled);
 bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket);
 
-/* Lets the thread go on. Returns whether it has waited until now. */
+/* Lets the thread go on. Returns false if the keeper is dead, and may have done so earlier. */
 bool tt_hold_release(struct tt_hold *hold, uint64_t ticket);
 
 void tt_hold_close(struct tt_hold **pointer);

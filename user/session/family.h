@@ -63,6 +63,9 @@ int tt_family_start(struct tt_family *family, struct tt_error *error);
 /* Deals with the notices and the exits since the last call. */
 int tt_family_follow(struct tt_family *family, struct tt_patience patience, struct tt_error *error);
 
+/* Puts back the probes that @level allows. */
+int tt_family_raise(struct tt_family *family, enum tt_level level, struct tt_error *error);
+
 /* With the ring drained: see shortage.h. */
 int tt_family_keep_room(struct tt_family *family, struct tt_error *error);
 

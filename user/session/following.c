@@ -12,6 +12,7 @@
 #include "session/jumps.h"
 #include "session/roster.h"
 #include "session/scan.h"
+#include "session/shedding.h"
 #include "session/shortage.h"
 #include "target/process.h"
 
@@ -253,7 +254,7 @@ static int serve_hold(struct tt_family *family, struct tt_tracee *command,
 		      const struct tt_notice *notice, bool mappings_known, struct tt_error *error)
 {
 	struct tt_tracer *tracer = family->tracer;
-	bool scans;
+	bool scans, lasted;
 	int result;
 
 	if (notice->kind == TT_NOTICE_EXEC)
@@ -264,10 +265,12 @@ static int serve_hold(struct tt_family *family, struct tt_tracee *command,
 	result = scans ? catch_up(family, command, true, error) : 0;
 	command->in_linker = false;
 
-	/* No link may outlast the hold on a file that it could rewrite and map unheld. */
+	/* A link should not outlast the hold on a file that it could rewrite and map unheld. */
+	lasted = tt_hold_is_on(family->hold, notice->time);
 	tt_ahead_prune(tracer, &family->tracees, command);
 	tt_tracee_await_closing(tracer, command);
-	if (!tt_hold_release(family->hold, notice->time) && scans && !result &&
+	lasted &= tt_hold_release(family->hold, notice->time);
+	if (!lasted && scans && !result &&
 	    tt_cover_blind(tracer, command, notice->time, TT_ALL_FIELDS,
 			   "the command went on before its new code was probed"))
 		return tt_out_of_memory(error);
@@ -295,6 +298,9 @@ static int catch_up_all(struct tt_family *family, uint64_t now, struct tt_patien
 {
 	struct tt_followed_item item = { now };
 
+	if (tt_capture_saw_rewrite(family->tracer->capture))
+		tt_map_each(struct tt_tracee, tracee, &family->tracees)
+			tracee->retry_at = now;
 	tt_map_each(struct tt_tracee, tracee, &family->tracees) {
 		int result;
 
@@ -381,6 +387,16 @@ int tt_family_attach(struct tt_family *family, struct tt_error *error)
 	return result ?: tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
 }
 
+int tt_family_raise(struct tt_family *family, enum tt_level level, struct tt_error *error)
+{
+	int result = 0;
+
+	family->tracer->level = level;
+	tt_map_each(struct tt_tracee, tracee, &family->tracees)
+		result = result ?: tt_shedding_undo(family->tracer, tracee);
+	return placing_failed(result, error);
+}
+
 int tt_family_keep_room(struct tt_family *family, struct tt_error *error)
 {
 	return family->attached ? placing_failed(tt_shortage_look(family->tracer), error) : 0;
@@ -413,6 +429,7 @@ int tt_family_detach(struct tt_family *family, struct tt_error *error)
 		result = tt_family_follow(family, TT_ENDLESS_PATIENCE, error);
 	tt_map_each(struct tt_tracee, tracee, &family->tracees)
 		tt_tracee_detach(family->tracer, tracee);
+	tt_capture_unguard(family->tracer->capture);
 	tt_capture_await_unlinks(family->tracer->capture);
 	return result;
 }

@@ -60,18 +60,6 @@ static int charge(struct tt_pacer *pacer)
 	return tt_sink_put(&tracer->sink, TT_ITEM_COST, &item, NULL);
 }
 
-static int raise_to(struct tt_pacer *pacer, enum tt_level level, struct tt_error *error)
-{
-	struct tt_family *family = pacer->family;
-	int result = 0;
-
-	family->tracer->level = level;
-	tt_map_each(struct tt_tracee, tracee, &family->tracees)
-		result = result ?: tt_shedding_undo(family->tracer, tracee);
-	return result ? tt_fail(error, result, "cannot put the probes in: %s", strerror(-result))
-		      : 0;
-}
-
 static void lower_to(struct tt_pacer *pacer, enum tt_level level)
 {
 	struct tt_family *family = pacer->family;
@@ -131,9 +119,9 @@ int tt_pacer_attach(struct tt_pacer *pacer, struct tt_error *error)
 	pacer->family->tracer->level = TT_LEVEL_PAUSED;
 	result = tt_family_attach(pacer->family, error);
 	pacer->budget = tt_budget_start(share_allowed(pacer), tt_now());
-	result = result ?: raise_to(pacer, TT_LEVEL_NO_OPS, error);
+	result = result ?: tt_family_raise(pacer->family, TT_LEVEL_NO_OPS, error);
 	if (!result && !forgoes_ops(pacer))
-		result = raise_to(pacer, TT_LEVEL_FULL, error);
+		result = tt_family_raise(pacer->family, TT_LEVEL_FULL, error);
 	screen_newcomers(pacer);
 	return result ?: tt_family_follow(pacer->family, TT_ENDLESS_PATIENCE, error);
 }
@@ -161,7 +149,7 @@ static int close_slice(struct tt_pacer *pacer, enum tt_level next)
 static int resume_capture(struct tt_pacer *pacer, enum tt_level level, struct tt_error *error)
 {
 	struct tt_family *family = pacer->family;
-	int result = raise_to(pacer, level, error);
+	int result = tt_family_raise(pacer->family, level, error);
 
 	if (result) {
 		lower_to(pacer, TT_LEVEL_PAUSED);
@@ -183,7 +171,8 @@ static int move_to(struct tt_pacer *pacer, enum tt_level level, struct tt_error 
 		return resume_capture(pacer, level, error);
 	/* Ops count from when the last of their probes is in, until before the first comes out. */
 	if (level == TT_LEVEL_FULL)
-		return raise_to(pacer, level, error) ?: failed(announce(pacer, level), error);
+		return tt_family_raise(pacer->family, level, error)
+			       ?: failed(announce(pacer, level), error);
 	result = announce(pacer, level);
 	lower_to(pacer, level);
 	return failed(result, error);

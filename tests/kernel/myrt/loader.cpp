@@ -3,7 +3,8 @@
  * Loads libraries while other threads sit in the waits that a stop would interrupt. Each line of
  * stdin is "COUNT PATH": that many times, it loads the library, allocates and frees once if that is
  * a runtime, and unloads it. It answers with how many interruptions and signals there have been.
- * With an argument, it is sent SIGWINCH all the while, which it ignores.
+ * With "signals", it is sent SIGWINCH all the while, which it ignores. With "thread", another
+ * thread than the main one loads.
  */
 #include <atomic>
 #include <cerrno>
@@ -74,18 +75,10 @@ void use(const char *path)
 	dlclose(library);
 }
 
-} // namespace
-
-int main(int count, char **)
+void serve()
 {
 	char line[4096];
 
-	signal(SIGCONT, [](int) { disturbances++; });
-	setvbuf(stdout, nullptr, _IOLBF, 0);
-	start_waiters();
-	if (count > 1)
-		std::thread(send_ignored_signals).detach();
-	printf("%d\n", getpid());
 	while (fgets(line, sizeof(line), stdin)) {
 		char *path;
 
@@ -94,5 +87,23 @@ int main(int count, char **)
 			use(path + 1);
 		printf("%d\n", disturbances.load());
 	}
+}
+
+} // namespace
+
+int main(int count, char **arguments)
+{
+	const char *mode = count > 1 ? arguments[1] : "";
+
+	signal(SIGCONT, [](int) { disturbances++; });
+	setvbuf(stdout, nullptr, _IOLBF, 0);
+	start_waiters();
+	if (!strcmp(mode, "signals"))
+		std::thread(send_ignored_signals).detach();
+	printf("%d\n", getpid());
+	if (!strcmp(mode, "thread"))
+		std::thread(serve).join();
+	else
+		serve();
 	_exit(0);
 }
