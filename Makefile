@@ -29,8 +29,9 @@ COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw libmicrohttpd)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(if $(WERROR),-Werror) -I. -Ivmlinux/$(ARCH)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-COMMAND_OBJECTS := $(call objects,$(wildcard user/cli/*.c))
-CORE_OBJECTS := $(call objects,$(filter-out user/cli/% user/collector/%,$(wildcard user/*/*.c)))
+sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c))
+COMMAND_OBJECTS := $(call objects,$(call sources,user/cli))
+CORE_OBJECTS := $(call objects,$(filter-out user/cli/% user/collector/%,$(call sources,user/*)))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PACKS := $(sort $(wildcard user/packs/builtin/*.json))
@@ -39,8 +40,8 @@ GENERATED := $(SKELETONS) $(BUILD)/generated/builtin_packs.inc
 # A record passes through many small functions of these files, so GCC optimises them as one. It
 # must not clear a call with "rep stos", which is slow to start, nor pair counters into vectors,
 # which wait for the stores of their halves. Any other compiler builds them like the rest.
-HOT_OBJECTS := $(call objects,$(wildcard user/analysis/*.c user/trace/*.c) user/base/map.c \
-	user/packs/meaning.c)
+HOT_OBJECTS := $(call objects,$(call sources,user/analysis user/trace) user/base/map.c \
+	user/packs/probe_spec.c)
 HOT_FLAGS := -flto -flto-partition=one -fno-semantic-interposition -finline-limit=600 \
 	--param=inline-unit-growth=200 -fno-tree-slp-vectorize \
 	-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
@@ -111,4 +112,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk
--include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/user/*/*.d $(UNIT_OBJECTS:.o=.d))
+-include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/user/*/*.d $(BUILD)/objects/user/*/*/*.d \
+	$(UNIT_OBJECTS:.o=.d))

@@ -11,8 +11,8 @@ FUZZ_CFLAGS := -std=gnu11 -O1 -gline-tables-only -fsanitize=address,undefined \
 fuzz_objects = $(patsubst %.c,$(FUZZ)/objects/%.o,$(1))
 
 # A target takes what it needs from this archive.
-FUZZ_OBJECTS := $(call fuzz_objects,$(wildcard user/base/*.c user/binary/*.c user/packs/*.c \
-	user/trace/*.c user/analysis/*.c user/output/*.c))
+FUZZ_OBJECTS := $(call fuzz_objects,$(call sources,$(addprefix user/,base arch binary packs trace \
+	model analysis findings output)))
 
 FUZZ_SEEDS_pack := $(PACKS) tests/fuzz/fixtures.json
 FUZZ_RUNS_pack := 3000
@@ -69,4 +69,4 @@ $(FUZZ)/lines-%.so: $(BINARY_COMMON)
 	$(Q)mkdir -p $(@D)
 	$(Q)gcc -O2 -g -gz=$* -fdebug-prefix-map=$(CURDIR)=. -fPIC -shared $(BINARY_INPUTS) -lstdc++ -o $@
 
--include $(wildcard $(FUZZ)/objects/*/*/*.d)
+-include $(wildcard $(FUZZ)/objects/*/*/*.d $(FUZZ)/objects/*/*/*/*.d)

@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	tt_vector_each(probe, &catalog.probes)
 		for (enum tt_operand operand = 0; operand < TT_OPERAND_COUNT; operand++)
-			tt_meaning_evaluate(&probe->meaning, operand, &values, &value);
+			tt_probe_spec_evaluate(&probe->spec, operand, &values, &value);
 	return 0;
 }

@@ -9,9 +9,9 @@
 
 #include "analysis/analysis.h"
 #include "fuzz.h"
-#include "output/html.h"
+#include "output/export/timeline.h"
+#include "output/html/html.h"
 #include "output/report.h"
-#include "output/timeline.h"
 #include "trace/codec.h"
 #include "trace/format.h"
 #include "trace/reader.h"
@@ -24,11 +24,11 @@ static FILE *nowhere;
 /* Without the meanings of the built-in packs, and what hangs on them, mutations hit records too. */
 static int add_to_seed(void *analysis, const struct tt_item *item)
 {
-	const struct tt_meaning_item *meaning = item->data;
+	const struct tt_probe_spec_item *spec = item->data;
 	struct tt_sink sink = tt_analysis_sink(analysis);
 
 	if (item->type == TT_ITEM_HIDDEN_OP ||
-	    (item->type == TT_ITEM_MEANING && meaning->meaning.pack))
+	    (item->type == TT_ITEM_PROBE_SPEC && spec->spec.pack))
 		return 0;
 	return sink.put(sink.context, item) ? 0 : tt_encoder_put(&seed, item);
 }

@@ -13,7 +13,7 @@ HEADERS = (
     "bpf/records.h",
     "user/base/map.h",
     "user/trace/trace.h",
-    "user/cli/options.h",
+    "user/cli/options/options.h",
     "tests/unit/fixture.h",
 )
 
@@ -36,7 +36,7 @@ def check(tree, source, included):
         ("user/packs/plan.c", '"bpf/records.h"'),
         ("user/capture/load.c", "<bpf/libbpf.h>"),
         ("user/capture/load.c", '"generated.skel.h"'),
-        ("tests/unit/cli.c", '"cli/options.h"'),
+        ("tests/unit/cli.c", '"cli/options/options.h"'),
     ],
 )
 def test_allowed(tmp_path, source, included):
@@ -49,7 +49,7 @@ def test_allowed(tmp_path, source, included):
     [
         ("user/base/error.c", '"trace/trace.h"', "user/trace/trace.h"),
         ("user/base/error.c", "<trace/trace.h>", "user/trace/trace.h"),
-        ("user/base/error.c", '"../cli/options.h"', "user/cli/options.h"),
+        ("user/base/error.c", '"../cli/options.h"', "user/cli/options/options.h"),
         ("bpf/probe.bpf.c", '"user/base/map.h"', "user/base/map.h"),
         ("include/more.h", '"bpf/records.h"', "bpf/records.h"),
         ("user/cli/main.c", '"tests/unit/fixture.h"', "tests/unit/fixture.h"),

@@ -27,7 +27,9 @@ RELEASED = """
 
 
 def test_the_names_are_the_released_ones_and_the_manual_has_them_all():
-    written = re.findall(r'^\t\{ "(\w+)",', (ROOT / "user/output/metrics.c").read_text(), re.M)
+    written = re.findall(
+        r'^\t\{ "(\w+)",', (ROOT / "user/output/export/metrics.c").read_text(), re.M
+    )
     rows = re.findall(r"^\| (`tensortap_.*?) \|", (ROOT / "docs/deployment.md").read_text(), re.M)
     assert sorted(written) == sorted(RELEASED.split())
     assert sorted(re.findall(r"tensortap_(\w+)", " ".join(rows))) == sorted(written)

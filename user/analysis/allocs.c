@@ -4,7 +4,7 @@
 
 static struct tt_books *books_of(const struct tt_hit *hit, const struct tt_call *call)
 {
-	return &hit->process->memory.books[call->known->meaning.tier];
+	return &hit->process->memory.books[call->known->spec.tier];
 }
 
 static struct tt_usage *usage_of(const struct tt_hit *hit, const struct tt_call *call)
@@ -72,7 +72,7 @@ static void renew(struct tt_space *space, const struct tt_call *call)
 {
 	uint64_t id;
 
-	if (!tt_meaning_has(&call->known->meaning, TT_OPERAND_ID) ||
+	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_ID) ||
 	    tt_call_denies(call, TT_OPERAND_OK))
 		return;
 	if (tt_call_evaluate(call, TT_OPERAND_ID, &id))
@@ -84,12 +84,12 @@ static void renew(struct tt_space *space, const struct tt_call *call)
 /* An identity that the caller passed in, as to a function that is told of frees too, is no news. */
 static bool returns_identity(const struct tt_call *call)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	struct tt_values early = call->values;
 	uint64_t id;
 
-	early.known &= ~meaning->late;
-	return !tt_meaning_evaluate(meaning, TT_OPERAND_ID, &early, &id);
+	early.known &= ~spec->late;
+	return !tt_probe_spec_evaluate(spec, TT_OPERAND_ID, &early, &id);
 }
 
 static int count_block(const struct tt_hit *hit, const struct tt_call *call, struct tt_block *block)
@@ -99,7 +99,7 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 		return -ENOMEM;
 	books_of(hit, call)->allocations++;
 	block->usage->clock = &hit->process->last_hit;
-	block->usage->from_helper |= !!(call->known->meaning.flags & TT_MEANS_HELPER);
+	block->usage->from_helper |= !!(call->known->spec.flags & TT_PROBE_HELPER);
 	return tt_usage_count(block);
 }
 
@@ -122,10 +122,10 @@ static bool claim_room(const struct tt_hit *hit, const struct tt_space *space, u
 
 static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct tt_space *space)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	struct tt_block block = { .allocated = { call->end, hit->record->thread,
 						 tt_call_origin(hit, call) } };
-	bool range = meaning->flags & TT_MEANS_RANGE;
+	bool range = spec->flags & TT_PROBE_RANGE;
 	struct tt_books *books = books_of(hit, call);
 	uint64_t id = 0, bytes = 0, parent;
 	bool identified = tt_call_evaluate(call, TT_OPERAND_ID, &id);
@@ -142,7 +142,7 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 		block.kind = empty ? TT_BLOCK_EMPTY : TT_BLOCK_COUNTED;
 	if (block.kind == TT_BLOCK_COUNTED && count_block(hit, call, &block))
 		return -ENOMEM;
-	if (block.kind == TT_BLOCK_COUNTED && space->has_heap && tt_memory_moves_heap(meaning))
+	if (block.kind == TT_BLOCK_COUNTED && space->has_heap && tt_memory_moves_heap(spec))
 		tt_usage_grow_heap(&block);
 	if (!identified || !id || (range && !block.bytes) || !claim_room(hit, space, id)) {
 		books->pairing.unattributed_allocs += block.kind == TT_BLOCK_COUNTED;
@@ -151,8 +151,8 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 	}
 	if (range)
 		return tt_ranges_allocate(&space->ranges, id, &block);
-	if (!sized && block.kind == TT_BLOCK_COUNTED && tt_meaning_has(meaning, TT_OPERAND_SIZE))
-		tt_coverage_lower(hit->process, TT_BIT(tt_tier_fields[meaning->tier].pairing),
+	if (!sized && block.kind == TT_BLOCK_COUNTED && tt_probe_spec_has(spec, TT_OPERAND_SIZE))
+		tt_coverage_lower(hit->process, TT_BIT(tt_tier_fields[spec->tier].pairing),
 				  TT_PARTIAL, "the sizes of some blocks could not be read");
 	if (tt_pairing_allocate(&space->pairing, id, &block))
 		return -ENOMEM;
@@ -212,7 +212,7 @@ const struct tt_handler tt_failed_alloc_handler = { .exit = exit_failed_alloc };
 
 static int exit_witness(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
 {
-	const struct tt_tier_fields *tier = &tt_tier_fields[call->known->meaning.tier];
+	const struct tt_tier_fields *tier = &tt_tier_fields[call->known->spec.tier];
 	uint32_t fields = TT_BIT(tier->allocations) | TT_BIT(tier->frees) | TT_BIT(tier->pairing);
 
 	if (tt_call_succeeded(call, ending) && !call->witnessed)

@@ -2,7 +2,7 @@
 /* A stream may come from a damaged file, so nothing in an item is used before it is checked. */
 
 #include "analysis/definitions.h"
-#include "analysis/folding.h"
+#include "analysis/process_rollup.h"
 #include "analysis/state.h"
 
 int tt_analysis_new(struct tt_analysis **analysis)
@@ -198,11 +198,11 @@ static int put_process_end(struct tt_analysis *analysis, const struct tt_item *i
 	if (item->type == TT_ITEM_HELPER_END && !process->packs.count &&
 	    tt_coverage_unlist(analysis, process)) {
 		analysis->unlisted_processes++;
-	} else if (tt_folding_is_due(analysis, process)) {
-		result = tt_folding_add(analysis, process);
+	} else if (tt_process_rollup_is_due(analysis, process)) {
+		result = tt_process_rollup_add(analysis, process);
 	} else {
 		analysis->exited_rows++;
-		tt_map_clear(&process->covers.meanings);
+		tt_map_clear(&process->covers.specs);
 		tt_memory_bury(&process->memory);
 		tt_tables_clear(&process->tables);
 		return 0;
@@ -242,16 +242,16 @@ static int put_pack(struct tt_analysis *analysis, const struct tt_item *item)
 static int put_cover(struct tt_analysis *analysis, const struct tt_item *item)
 {
 	const struct tt_cover_item *data = item->data;
-	const struct tt_known_meaning *known = tt_map_find(&analysis->meanings, data->meaning);
+	const struct tt_known_spec *known = tt_map_find(&analysis->specs, data->spec);
 	struct tt_process *process = tt_map_find(&analysis->processes, data->process);
 	const char *reason = keep_text(analysis, item);
 
 	if (!process || !known || data->cover >= TT_COVER_COUNT)
 		return -EBADMSG;
-	if (known->meaning.event == TT_EVENT_OP && data->cover == TT_COVER_PROBED)
-		tt_ops_use_pack(&analysis->ops, known->meaning.pack);
+	if (known->spec.event == TT_EVENT_OP && data->cover == TT_COVER_PROBED)
+		tt_ops_use_pack(&analysis->ops, known->spec.pack);
 	if ((data->cover == TT_COVER_PROBED || data->cover == TT_COVER_WITHDRAWN) &&
-	    tt_calls_withdraw(analysis, process, known->meaning.event == TT_EVENT_OP,
+	    tt_calls_withdraw(analysis, process, known->spec.event == TT_EVENT_OP,
 			      data->cover == TT_COVER_WITHDRAWN))
 		return -ENOMEM;
 	return reason ? tt_coverage_cover(process, known, data->cover, reason) : -ENOMEM;
@@ -263,10 +263,10 @@ static int put_table_entry(struct tt_analysis *analysis, const struct tt_item *i
 	struct tt_process *process = tt_map_find(&analysis->processes, data->process);
 	int name;
 
-	if (!process || !item->text || !tt_map_find(&analysis->meanings, data->meaning))
+	if (!process || !item->text || !tt_map_find(&analysis->specs, data->spec))
 		return -EBADMSG;
 	name = tt_names_add(&analysis->ops.names, item->text, strlen(item->text));
-	return name < 0 ? name : tt_tables_put(&process->tables, data->meaning, data->key, name);
+	return name < 0 ? name : tt_tables_put(&process->tables, data->spec, data->key, name);
 }
 
 static int put_remark(struct tt_analysis *analysis, const struct tt_item *item)
@@ -391,7 +391,7 @@ static const struct reader {
 		put, sizeof(struct type), _Alignof(struct type) \
 	}
 	[TT_ITEM_RECORD] = READER(put_record, tt_record),
-	[TT_ITEM_MEANING] = READER(tt_definitions_put_meaning, tt_meaning_item),
+	[TT_ITEM_PROBE_SPEC] = READER(tt_definitions_put_spec, tt_probe_spec_item),
 	[TT_ITEM_HOOK] = READER(tt_definitions_put_hook, tt_hook_item),
 	[TT_ITEM_HIDDEN_OP] = READER(put_hidden_op, tt_hidden_op_item),
 	[TT_ITEM_PROCESS] = READER(put_process, tt_process_item),
@@ -462,7 +462,7 @@ void tt_analysis_free(struct tt_analysis **analysis)
 		tt_vector_clear(&site->hooks);
 	tt_map_clear(&gone->processes);
 	tt_map_clear(&gone->sites);
-	tt_map_clear(&gone->meanings);
+	tt_map_clear(&gone->specs);
 	tt_names_clear(&gone->texts);
 	tt_names_clear(&gone->spaces);
 	tt_vector_clear(&gone->captures);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "analysis/report.h"
+#include "model/report.h"
 #include "trace/collector.h"
 #include "trace/trace.h"
 

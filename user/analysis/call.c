@@ -4,13 +4,13 @@
 
 bool tt_call_evaluate(const struct tt_call *call, enum tt_operand operand, uint64_t *result)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	unsigned int index = call->known->bare[operand];
 
-	if (!tt_meaning_has(meaning, operand))
+	if (!tt_probe_spec_has(spec, operand))
 		return false;
 	if (index == TT_NOT_BARE)
-		return tt_meaning_evaluate(meaning, operand, &call->values, result);
+		return tt_probe_spec_evaluate(spec, operand, &call->values, result);
 	if (!(call->values.known & TT_BIT(index)))
 		return false;
 	*result = call->values.items[index];
@@ -52,10 +52,10 @@ struct tt_call *tt_call_outer(const struct tt_thread *thread, const struct tt_ca
 {
 	for (size_t depth = call - thread->calls.items; depth--;) {
 		struct tt_call *outer = &thread->calls.items[depth];
-		const struct tt_meaning *meaning = &outer->known->meaning;
+		const struct tt_probe_spec *spec = &outer->known->spec;
 
-		if (!outer->transparent && meaning->event == event &&
-		    meaning->tier == call->known->meaning.tier)
+		if (!outer->transparent && spec->event == event &&
+		    spec->tier == call->known->spec.tier)
 			return outer;
 	}
 	return NULL;
@@ -79,7 +79,7 @@ void tt_values_read(struct tt_values *values, const struct tt_hook *hook,
 
 bool tt_call_is_wait(const struct tt_call *call)
 {
-	enum tt_event event = call->known->meaning.event;
+	enum tt_event event = call->known->spec.event;
 
 	return !call->transparent && !call->lingering &&
 	       (event == TT_EVENT_SYNC ||

@@ -42,13 +42,13 @@ static const struct tt_handler *const handlers[TT_EVENT_COUNT] = {
 	[TT_EVENT_WITNESS] = &tt_witness_handler,
 };
 
-static const struct tt_handler *handler_of(const struct tt_known_meaning *known)
+static const struct tt_handler *handler_of(const struct tt_known_spec *known)
 {
-	return handlers[known->meaning.event];
+	return handlers[known->spec.event];
 }
 
 static uint32_t *filter_count(const struct tt_process *process, uint64_t frame,
-			      const struct tt_known_meaning *known)
+			      const struct tt_known_spec *known)
 {
 	uint64_t hash = (frame ^ (uint64_t)known->number << 48) * 0x9e3779b97f4a7c15ULL;
 
@@ -128,9 +128,9 @@ static int end_call(const struct tt_hit *hit, size_t depth, enum tt_ending endin
 	return result;
 }
 
-static bool is_marker(const struct tt_known_meaning *known)
+static bool is_marker(const struct tt_known_spec *known)
 {
-	return known->meaning.flags & TT_MEANS_MARKER;
+	return known->spec.flags & TT_PROBE_MARKER;
 }
 
 static bool survives_at_own_frame(const struct tt_call *call, const struct tt_known_site *site)
@@ -201,7 +201,7 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site,
 	tt_values_read(&call->values, &hook->hook, hit->record);
 	(*filter_count(hit->process, call->frame, call->known))++;
 
-	if (tt_meaning_has(&call->known->meaning, TT_OPERAND_WHEN))
+	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_WHEN))
 		call->undecided = !tt_call_evaluate(call, TT_OPERAND_WHEN, &condition);
 	call->transparent = !call->undecided && !condition;
 	result = call->transparent || !handler->enter ? 0 : handler->enter(hit, call, hook);
@@ -254,7 +254,7 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 	if (is_unfollowed(hit, hook) && !call->transparent &&
 	    tt_coverage_cover(
 		    hit->process, call->known,
-		    call->known->meaning.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
+		    call->known->spec.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
 		    "a call ended in a jump through a pointer to code that was not probed"))
 		return -ENOMEM;
 	call->cut_short =
@@ -316,7 +316,7 @@ static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_h
 static int stray(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
 	struct tt_call call = { .known = hook->known, .frame = hit->record->frame };
-	enum tt_event event = call.known->meaning.event;
+	enum tt_event event = call.known->spec.event;
 
 	/* A span from before the window has ended, so the time up to here was no gap. */
 	if (event == TT_EVENT_OP || event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC)
@@ -390,7 +390,7 @@ int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process)
 		struct tt_hit hit = { .analysis = analysis, .process = process, .thread = thread };
 
 		for (size_t depth = thread->calls.count; depth--;)
-			if (thread->calls.items[depth].known->meaning.event == TT_EVENT_OP)
+			if (thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
 				result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
 		thread->worked_until = 0;
 	}
@@ -471,7 +471,7 @@ static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
 	const struct tt_calls *calls = &hit->process->calls;
 
-	if (hook->known->meaning.event == TT_EVENT_OP)
+	if (hook->known->spec.event == TT_EVENT_OP)
 		return hit->record->time >= hit->analysis->overhead.ops_from &&
 		       !calls->ops_withdrawn;
 	return handler_of(hook->known) && !calls->rest_withdrawn;

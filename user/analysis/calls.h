@@ -5,7 +5,7 @@
 #include "analysis/drivers.h"
 #include "analysis/pairing.h"
 #include "base/vector.h"
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 #define TT_MAX_DEPTH 1024
 #define TT_MAX_THREADS 32768 /* with open calls, in one process */
@@ -59,7 +59,7 @@ struct tt_device_call {
 };
 
 struct tt_call {
-	const struct tt_known_meaning *known;
+	const struct tt_known_spec *known;
 	const struct tt_known_site *site;
 	uint64_t frame;
 	uint64_t start, end;

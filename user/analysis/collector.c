@@ -69,7 +69,7 @@ static int put_span(const struct tt_hit *hit, const struct tt_call *call,
 	uint64_t direction = operand(call, TT_OPERAND_DIRECTION);
 	struct tt_kernels *kernels = &hit->analysis->kernels;
 	const struct tt_record *record = hit->record;
-	struct tt_item_kind kind = { .work = call->known->meaning.work,
+	struct tt_item_kind kind = { .work = call->known->spec.work,
 				     .stream_number = operand(call, TT_OPERAND_STREAM),
 				     .device = operand(call, TT_OPERAND_DEVICE) };
 	struct tt_driver *driver = tt_driver_of(hit, call->known);
@@ -175,9 +175,9 @@ int tt_collector_put(const struct tt_hit *hit, const struct tt_known_site *site)
 		tt_values_read(&call.values, &hook->hook, hit->record);
 		if (result || tt_call_denies(&call, TT_OPERAND_WHEN))
 			continue;
-		if (call.known->meaning.event == TT_EVENT_DEVICE_SPAN)
+		if (call.known->spec.event == TT_EVENT_DEVICE_SPAN)
 			result = put_span(hit, &call, hook);
-		else if (call.known->meaning.event == TT_EVENT_COLLECTOR)
+		else if (call.known->spec.event == TT_EVENT_COLLECTOR)
 			result = put_state(hit, &call);
 	}
 	return result;

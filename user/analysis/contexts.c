@@ -48,7 +48,7 @@ static bool read_device(const struct tt_call *call, int32_t *device)
 int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_driver *driver =
-		tt_map_find(&hit->process->drivers, call->known->meaning.pack);
+		tt_map_find(&hit->process->drivers, call->known->spec.pack);
 	const struct context *context;
 	const int32_t *known;
 	int32_t device;
@@ -80,7 +80,7 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call, enum tt_
 		return -ENOMEM;
 	if (!tt_call_succeeded(call, ending) || !read_device(call, &device))
 		return 0;
-	if (!tt_meaning_has(&call->known->meaning, TT_OPERAND_ID)) {
+	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_ID)) {
 		stack = stack_of(hit, driver);
 		if (!stack)
 			return -ENOMEM;
@@ -99,7 +99,7 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call, enum tt_
 
 static int exit_switch(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
 {
-	uint16_t flags = call->known->meaning.flags;
+	uint16_t flags = call->known->spec.flags;
 	struct context_stack *stack;
 	struct context next = { 0 };
 	struct tt_driver *driver;
@@ -110,15 +110,15 @@ static int exit_switch(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	stack = driver ? stack_of(hit, driver) : NULL;
 	if (!stack)
 		return -ENOMEM;
-	if (flags & TT_MEANS_POP && stack->top) {
+	if (flags & TT_PROBE_POP && stack->top) {
 		stack->top--;
 		return 0;
 	}
-	if (flags & TT_MEANS_PUSH && stack->top + 1 < MAX_NESTED_CONTEXTS)
+	if (flags & TT_PROBE_PUSH && stack->top + 1 < MAX_NESTED_CONTEXTS)
 		stack->top++;
 	next.has_device = read_device(call, &next.device);
 	next.key = next.device;
-	if (!(flags & TT_MEANS_POP) && tt_call_evaluate(call, TT_OPERAND_ID, &next.id)) {
+	if (!(flags & TT_PROBE_POP) && tt_call_evaluate(call, TT_OPERAND_ID, &next.id)) {
 		driver->first_context = driver->first_context ?: next.id;
 		next.key = tt_driver_context(driver, next.id);
 	}

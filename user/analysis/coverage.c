@@ -28,7 +28,7 @@ static const char *const default_reasons[TT_FIELD_COUNT] = {
 };
 
 struct tt_gap {
-	const struct tt_known_meaning *known;
+	const struct tt_known_spec *known;
 	enum tt_cover cover;
 	const char *reason;
 };
@@ -70,9 +70,9 @@ bool tt_coverage_is_paired(const struct tt_process *process, enum tt_tier tier)
 	return tt_coverage_fed(process) & TT_BIT(tt_tier_fields[tier].pairing);
 }
 
-uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_meaning *known)
+uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_spec *known)
 {
-	const uint32_t *flaws = tt_map_find(&process->covers.meanings, known->number);
+	const uint32_t *flaws = tt_map_find(&process->covers.specs, known->number);
 
 	return flaws ? *flaws : 0;
 }
@@ -80,13 +80,13 @@ uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_kno
 /* Such a gap hides no call, so it lowers nothing until a call that counts takes the jump. */
 static bool hides_only_time(const struct tt_gap *gap)
 {
-	enum tt_event event = gap->known->meaning.event;
+	enum tt_event event = gap->known->spec.event;
 
 	return (event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC) &&
 	       gap->cover == TT_COVER_UNTIMED;
 }
 
-bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_meaning *known)
+bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_spec *known)
 {
 	tt_vector_each(gap, &process->covers.gaps)
 		if (gap->known == known && hides_only_time(gap))
@@ -109,7 +109,7 @@ static int add_gap(struct tt_process *process, struct tt_gap added)
 	return 0;
 }
 
-static void remove_missing(struct tt_covers *covers, const struct tt_known_meaning *known)
+static void remove_missing(struct tt_covers *covers, const struct tt_known_spec *known)
 {
 	for (size_t index = covers->gaps.count; index--;)
 		if (covers->gaps.items[index].known == known &&
@@ -117,10 +117,10 @@ static void remove_missing(struct tt_covers *covers, const struct tt_known_meani
 			tt_vector_remove(&covers->gaps, index);
 }
 
-static int update_space(struct tt_process *process, const struct tt_known_meaning *known,
+static int update_space(struct tt_process *process, const struct tt_known_spec *known,
 			enum tt_cover cover, bool was_flawed, bool flawed)
 {
-	enum tt_event event = known->meaning.event;
+	enum tt_event event = known->spec.event;
 	struct tt_space *space;
 
 	if (event != TT_EVENT_ALLOC && event != TT_EVENT_FREE && event != TT_EVENT_RETAIN)
@@ -130,7 +130,7 @@ static int update_space(struct tt_process *process, const struct tt_known_meanin
 		return -ENOMEM;
 	space->owned |= event == TT_EVENT_ALLOC && cover == TT_COVER_PROBED;
 	if (event == TT_EVENT_FREE && cover == TT_COVER_PROBED &&
-	    tt_memory_moves_heap(&known->meaning))
+	    tt_memory_moves_heap(&known->spec))
 		space->has_heap = process->memory.books[space->tier].has_heap = true;
 	if (event != TT_EVENT_FREE && flawed != was_flawed) {
 		space->flawed_allocators += flawed ? 1 : -1;
@@ -139,11 +139,11 @@ static int update_space(struct tt_process *process, const struct tt_known_meanin
 	return 0;
 }
 
-int tt_coverage_cover(struct tt_process *process, const struct tt_known_meaning *known,
+int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
 		      enum tt_cover cover, const char *reason)
 {
 	struct tt_covers *covers = &process->covers;
-	uint32_t *flaws = tt_map_obtain(&covers->meanings, known->number, sizeof(*flaws));
+	uint32_t *flaws = tt_map_obtain(&covers->specs, known->number, sizeof(*flaws));
 	bool was_flawed;
 
 	if (!flaws)
@@ -151,8 +151,8 @@ int tt_coverage_cover(struct tt_process *process, const struct tt_known_meaning 
 	was_flawed = *flaws;
 	if (cover == TT_COVER_PROBED) {
 		covers->probed_fields |= known->fields;
-		if (known->meaning.event == TT_EVENT_STEP &&
-		    tt_steps_expect(&process->steps, known->meaning.pack))
+		if (known->spec.event == TT_EVENT_STEP &&
+		    tt_steps_expect(&process->steps, known->spec.pack))
 			return -ENOMEM;
 	} else if (cover == TT_COVER_FOUND) {
 		*flaws &= ~TT_BIT(TT_COVER_MISSING);
@@ -160,7 +160,7 @@ int tt_coverage_cover(struct tt_process *process, const struct tt_known_meaning 
 	} else {
 		*flaws |= TT_BIT(cover);
 	}
-	if (cover == TT_COVER_FLAWED && known->meaning.event == TT_EVENT_COLLECTOR)
+	if (cover == TT_COVER_FLAWED && known->spec.event == TT_EVENT_COLLECTOR)
 		tt_collector_unprobed(process, reason);
 	if ((cover == TT_COVER_MISSING || cover == TT_COVER_FLAWED || cover == TT_COVER_UNTIMED) &&
 	    add_gap(process, (struct tt_gap){ known, cover, reason }))
@@ -382,7 +382,7 @@ static void report_fields(const struct tt_analysis *analysis, struct tt_report *
 static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_gap *gap)
 {
 	struct tt_gap_row added = { pid, tt_report_string(report, gap->reason),
-				    UINT64_C(1) << gap->known->meaning.event };
+				    UINT64_C(1) << gap->known->spec.event };
 
 	tt_vector_each(row, &report->gaps) {
 		if (row->pid == pid && !strcmp(row->reason, added.reason)) {
@@ -418,7 +418,7 @@ int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *rep
 
 void tt_covers_clear(struct tt_covers *covers)
 {
-	tt_map_clear(&covers->meanings);
+	tt_map_clear(&covers->specs);
 	tt_vector_clear(&covers->gaps);
 }
 

@@ -2,17 +2,17 @@
 /* How far each field can be trusted. Reasons are borrowed, and must outlive the analysis. */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 #include "trace/trace.h"
 
 struct tt_analysis;
-struct tt_known_meaning;
+struct tt_known_spec;
 struct tt_process;
 
 /* Of one process. All zeros is empty. */
 struct tt_covers {
-	struct tt_map meanings;
+	struct tt_map specs;
 	TT_VECTOR(struct tt_gap) gaps;
 	uint64_t unlisted_gaps;
 	uint32_t probed_fields;
@@ -30,7 +30,7 @@ struct tt_blinds {
 /* @fields, and the pairings that depend on any of them. */
 uint32_t tt_coverage_with_pairings(uint32_t fields);
 
-int tt_coverage_cover(struct tt_process *process, const struct tt_known_meaning *known,
+int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
 		      enum tt_cover cover, const char *reason);
 
 /* The worst status stands, with the first reason that was given for it. */
@@ -49,10 +49,10 @@ int tt_coverage_fold(struct tt_analysis *analysis, struct tt_process *sum,
 		     const struct tt_process *process);
 
 /* Which of MISSING, FLAWED, UNFOLLOWED and RETURN_PROBED hold, as bits of enum tt_cover. */
-uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_meaning *known);
+uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_spec *known);
 
 /* Whether a function of this enqueue or sync can end in a jump that hides its time, and no more. */
-bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_meaning *known);
+bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_spec *known);
 
 /* The fields that are not unavailable in this process. */
 uint32_t tt_coverage_fed(const struct tt_process *process);

@@ -6,5 +6,5 @@
 
 struct tt_analysis;
 
-int tt_definitions_put_meaning(struct tt_analysis *analysis, const struct tt_item *item);
+int tt_definitions_put_spec(struct tt_analysis *analysis, const struct tt_item *item);
 int tt_definitions_put_hook(struct tt_analysis *analysis, const struct tt_item *item);

@@ -9,9 +9,9 @@
 	"more streams were in use than can be followed, so their order and graph captures went " \
 	"unseen"
 
-struct tt_driver *tt_driver_of(const struct tt_hit *hit, const struct tt_known_meaning *known)
+struct tt_driver *tt_driver_of(const struct tt_hit *hit, const struct tt_known_spec *known)
 {
-	return tt_map_obtain(&hit->process->drivers, known->meaning.pack, sizeof(struct tt_driver));
+	return tt_map_obtain(&hit->process->drivers, known->spec.pack, sizeof(struct tt_driver));
 }
 
 void *tt_driver_remember(struct tt_map *map, uint64_t key, size_t size)
@@ -93,7 +93,7 @@ int tt_driver_stream(const struct tt_hit *hit, const struct tt_call *call, struc
 bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_driver *driver =
-		tt_map_find(&hit->process->drivers, call->known->meaning.pack);
+		tt_map_find(&hit->process->drivers, call->known->spec.pack);
 	struct tt_stream wanted = { 0 };
 	const struct tt_stream *stream;
 

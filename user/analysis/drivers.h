@@ -12,7 +12,7 @@
 struct tt_analysis;
 struct tt_call;
 struct tt_hit;
-struct tt_known_meaning;
+struct tt_known_spec;
 struct tt_process;
 
 /* What a work item is, for the figures that its run adds to. */
@@ -65,7 +65,7 @@ struct tt_driver {
 };
 
 /* NULL when memory runs out. */
-struct tt_driver *tt_driver_of(const struct tt_hit *hit, const struct tt_known_meaning *known);
+struct tt_driver *tt_driver_of(const struct tt_hit *hit, const struct tt_known_spec *known);
 
 /* The call's "device", else that of its thread's context, else TT_UNKNOWN_DEVICE. */
 int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call);

@@ -28,8 +28,8 @@ static void note(const struct tt_hit *hit, const struct tt_call *call, enum tt_e
 
 void tt_ends_enter(const struct tt_hit *hit, const struct tt_call *call)
 {
-	if (call->known->meaning.event != TT_EVENT_ALLOC)
-		note(hit, call, call->known->meaning.event);
+	if (call->known->spec.event != TT_EVENT_ALLOC)
+		note(hit, call, call->known->spec.event);
 }
 
 void tt_ends_leave(const struct tt_hit *hit, const struct tt_call *call, enum tt_ending ending)
@@ -37,7 +37,7 @@ void tt_ends_leave(const struct tt_hit *hit, const struct tt_call *call, enum tt
 	bool failed = hit->process->end.failing;
 
 	hit->process->end.failing = false;
-	if (call->known->meaning.event == TT_EVENT_ALLOC && hit->record &&
+	if (call->known->spec.event == TT_EVENT_ALLOC && hit->record &&
 	    (failed || tt_call_succeeded(call, ending)))
 		note(hit, call, failed ? TT_EVENT_FAILED_ALLOC : TT_EVENT_ALLOC);
 }
@@ -58,10 +58,10 @@ static void raise_alarm(struct tt_analysis *analysis, const struct tt_process *p
 
 void tt_ends_failed_alloc(const struct tt_hit *hit, const struct tt_call *call)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 
 	hit->process->end.failing = true;
-	if (!tt_memory_is_pooled(hit->process, meaning->tier, meaning->memory))
+	if (!tt_memory_is_pooled(hit->process, spec->tier, spec->memory))
 		raise_alarm(hit->analysis, hit->process, TT_TRIGGER_OOM, call->end);
 }
 

@@ -44,7 +44,7 @@ static int count(const struct tt_hit *hit, struct tt_call *call)
 	if (!state->usage)
 		return -ENOMEM;
 	state->usage->frees++;
-	state->usage->from_helper |= !!(call->known->meaning.flags & TT_MEANS_HELPER);
+	state->usage->from_helper |= !!(call->known->spec.flags & TT_PROBE_HELPER);
 	books->frees++;
 	return 0;
 }
@@ -72,7 +72,7 @@ static int book_unattributed(const struct tt_hit *hit, struct tt_call *call)
 	if (count(hit, call))
 		return -ENOMEM;
 	hit->process->memory.books[call->free.space->tier].pairing.unattributed_frees++;
-	if (tt_memory_moves_heap(&call->known->meaning) &&
+	if (tt_memory_moves_heap(&call->known->spec) &&
 	    tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes))
 		tt_usage_shrink_heap(call->free.usage, bytes);
 	return 0;
@@ -136,7 +136,7 @@ static int conclude(const struct tt_hit *hit, struct tt_call *call, enum tt_free
 	case TT_FREE_RANGE:
 		error = tt_ranges_end_free(&state->space->ranges, state->range_ticket, succeeded,
 					   &freed, &state->usage);
-		if (!error && succeeded && call->known->meaning.flags & TT_MEANS_COUNTED) {
+		if (!error && succeeded && call->known->spec.flags & TT_PROBE_COUNTED) {
 			error = release_views(hit, call, freed);
 			freed = TT_FREED_NOTHING;
 		}
@@ -161,7 +161,7 @@ static enum tt_free_result success_of(const struct tt_call *call)
 	const struct tt_space *space = call->free.space;
 
 	if (!space->owned || space->unprovable || space->flawed_allocators ||
-	    tt_meaning_has(&call->known->meaning, TT_OPERAND_REFUSED))
+	    tt_probe_spec_has(&call->known->spec, TT_OPERAND_REFUSED))
 		return TT_FREE_SUCCEEDED;
 	return TT_FREE_CONCLUSIVE;
 }
@@ -193,7 +193,7 @@ static bool join_outer_frees(const struct tt_thread *thread, struct tt_call *cal
 static int begin(const struct tt_hit *hit, struct tt_call *call, bool identified)
 {
 	struct tt_act act = { call->start, hit->record->thread, tt_call_origin(hit, call) };
-	bool range = call->known->meaning.flags & TT_MEANS_RANGE;
+	bool range = call->known->spec.flags & TT_PROBE_RANGE;
 	struct tt_free_call *state = &call->free;
 	struct tt_space *space = state->space;
 	uint64_t bytes = 0;
@@ -225,7 +225,7 @@ static int begin(const struct tt_hit *hit, struct tt_call *call, bool identified
 static int enter_free(const struct tt_hit *hit, struct tt_call *call,
 		      const struct tt_site_hook *hook)
 {
-	const struct tt_meaning *meaning = &hook->known->meaning;
+	const struct tt_probe_spec *spec = &hook->known->spec;
 	uint64_t id = 0;
 	bool identified = tt_call_evaluate(call, TT_OPERAND_ID, &id);
 	int result;
@@ -241,8 +241,8 @@ static int enter_free(const struct tt_hit *hit, struct tt_call *call,
 	if (join_outer_frees(hit->thread, call))
 		return 0;
 	result = begin(hit, call, identified);
-	if (result || call->undecided || tt_meaning_has(meaning, TT_OPERAND_OK) ||
-	    tt_meaning_has(meaning, TT_OPERAND_REFUSED))
+	if (result || call->undecided || tt_probe_spec_has(spec, TT_OPERAND_OK) ||
+	    tt_probe_spec_has(spec, TT_OPERAND_REFUSED))
 		return result;
 	return conclude(hit, call, success_of(call));
 }

@@ -47,7 +47,7 @@ int tt_handover_wait(const struct tt_analysis *analysis, const struct tt_process
 		.start = call->start,
 		.process = tt_map_key(process),
 		.tid = tid,
-		.enqueue = call->known->meaning.event == TT_EVENT_ENQUEUE,
+		.enqueue = call->known->spec.event == TT_EVENT_ENQUEUE,
 		.stack = call->stack,
 		.longest_ended_ns = process->longest_wait_ns,
 	};

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 
 #define TT_CURVE_POINTS 240
 

@@ -2,8 +2,8 @@
 /* The figures of kernels by name, and of copies by direction, over all processes. */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 
 #define TT_MAX_KERNEL_NAMES 16384
 

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "analysis/report.h"
 #include "analysis/series.h"
 #include "base/map.h"
+#include "model/report.h"
 #include "trace/trace.h"
 
 struct tt_analysis;

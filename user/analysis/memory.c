@@ -2,28 +2,28 @@
 #include "analysis/drivers.h"
 #include "analysis/state.h"
 
-struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_known_meaning *known)
+struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_known_spec *known)
 {
 	struct tt_memory *memory = &process->memory;
 	struct tt_space *space = tt_map_obtain(&memory->spaces, known->space, sizeof(*space));
 
 	if (!space)
 		return NULL;
-	space->tier = known->meaning.tier;
-	space->pack = known->meaning.pack;
-	if (known->meaning.flags & TT_MEANS_UNPROVABLE)
+	space->tier = known->spec.tier;
+	space->pack = known->spec.pack;
+	if (known->spec.flags & TT_PROBE_UNPROVABLE)
 		space->unprovable = true;
-	if (known->meaning.flags & TT_MEANS_COUNTED || known->meaning.event == TT_EVENT_RETAIN)
+	if (known->spec.flags & TT_PROBE_COUNTED || known->spec.event == TT_EVENT_RETAIN)
 		space->pairing.counts_references = true;
 	if (space->memory == TT_MEMORY_HOST)
-		space->memory = known->meaning.memory;
+		space->memory = known->spec.memory;
 	space->ranges.bytewise = space->memory != TT_MEMORY_HOST;
 	tt_pairing_void_until(&space->pairing, memory->void_until);
 	return space;
 }
 
 struct tt_space *tt_memory_owner(const struct tt_process *process,
-				 const struct tt_known_meaning *known)
+				 const struct tt_known_spec *known)
 {
 	for (size_t i = 0; i < TT_MAX_OWNERS && known->owners[i]; i++) {
 		struct tt_space *owner = tt_map_find(&process->memory.spaces, known->owners[i]);
@@ -48,7 +48,7 @@ bool tt_memory_is_pooled(const struct tt_process *process, enum tt_tier tier,
 
 bool tt_memory_is_deferred(const struct tt_hit *hit, const struct tt_call *call)
 {
-	return tt_meaning_has(&call->known->meaning, TT_OPERAND_STREAM) &&
+	return tt_probe_spec_has(&call->known->spec, TT_OPERAND_STREAM) &&
 	       tt_driver_is_capturing(hit, call);
 }
 

@@ -4,10 +4,10 @@
 
 #include "analysis/calls.h"
 #include "analysis/ranges.h"
-#include "analysis/report.h"
+#include "model/report.h"
 
 struct tt_analysis;
-struct tt_known_meaning;
+struct tt_known_spec;
 struct tt_process;
 
 struct tt_space {
@@ -52,18 +52,18 @@ struct tt_double_free {
 extern const struct tt_handler tt_retain_handler, tt_totals_handler;
 
 /* See tt_usage_grow_heap(). Requests are freed in any order, and so make none. */
-static inline bool tt_memory_moves_heap(const struct tt_meaning *meaning)
+static inline bool tt_memory_moves_heap(const struct tt_probe_spec *spec)
 {
-	return meaning->tier == TT_TIER_SEGMENT && meaning->memory == TT_MEMORY_HOST &&
-	       tt_meaning_has(meaning, TT_OPERAND_SIZE) && !tt_meaning_has(meaning, TT_OPERAND_ID);
+	return spec->tier == TT_TIER_SEGMENT && spec->memory == TT_MEMORY_HOST &&
+	       tt_probe_spec_has(spec, TT_OPERAND_SIZE) && !tt_probe_spec_has(spec, TT_OPERAND_ID);
 }
 
 /* The space of a meaning's identities; NULL when memory runs out. */
-struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_known_meaning *known);
+struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_known_spec *known);
 
 /* The space that the meaning yields to, if that has a probed allocator; else NULL. */
 struct tt_space *tt_memory_owner(const struct tt_process *process,
-				 const struct tt_known_meaning *known);
+				 const struct tt_known_spec *known);
 
 /*
  * Whether these are the segments of a pool whose requests are seen. If it is refused one, it makes

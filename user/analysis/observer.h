@@ -2,7 +2,7 @@
 /* What a report sums up, one value at a time, for outputs that need more than the sums. */
 #pragma once
 
-#include "analysis/report.h"
+#include "model/report.h"
 
 /* A value lasts for the call, and its strings as long as the analysis. Many are the target's. */
 

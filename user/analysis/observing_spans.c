@@ -10,8 +10,7 @@ static const char *op_name(const struct tt_hit *hit, uint32_t number)
 
 static bool is_step(const struct tt_call *call)
 {
-	return call->known->meaning.event == TT_EVENT_STEP && !call->transparent &&
-	       !call->lingering;
+	return call->known->spec.event == TT_EVENT_STEP && !call->transparent && !call->lingering;
 }
 
 static bool lies_within(uint64_t time, const struct tt_span *span)
@@ -33,7 +32,7 @@ static int tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t 
 	for (size_t index = 0; index < thread->calls.count; index++) {
 		const struct tt_call *call = &thread->calls.items[index];
 
-		if (index < depth && call->span && call->known->meaning.event == TT_EVENT_OP)
+		if (index < depth && call->span && call->known->spec.event == TT_EVENT_OP)
 			ops[span.depth++] = op_name(hit, call->op);
 		if ((call->span || is_step(call)) && lies_within(call->start, &span))
 			span.straddles = true;
@@ -76,7 +75,7 @@ static bool is_shown(const struct tt_hit *hit, const struct tt_call *call, enum 
 		       !tt_step_is_inner(hit->thread, call);
 	if (call->span || !was_span || ending != TT_DROPPED)
 		return call->span;
-	return call->known->meaning.event == TT_EVENT_OP || !call->device.ignored;
+	return call->known->spec.event == TT_EVENT_OP || !call->device.ignored;
 }
 
 static enum tt_span_end ending_of(const struct tt_call *call, enum tt_ending ending)
@@ -107,7 +106,7 @@ static int remember_enqueue(const struct tt_hit *hit, const struct tt_call *call
 int tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, enum tt_ending ending,
 		    bool was_span)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	struct tt_item_kind kind;
 	struct tt_span span;
 
@@ -120,15 +119,15 @@ int tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, enum t
 		.self_ns = call->self_ns,
 		.node = "",
 	};
-	if (meaning->event == TT_EVENT_OP) {
+	if (spec->event == TT_EVENT_OP) {
 		span.kind = TT_SPAN_OP;
 		span.name = op_name(hit, call->op);
 		span.node = tt_names_text(&hit->analysis->ops.node_names, call->node);
-	} else if (meaning->event == TT_EVENT_STEP) {
+	} else if (spec->event == TT_EVENT_STEP) {
 		span.kind = TT_SPAN_STEP;
-		span.name = meaning->space;
+		span.name = spec->space;
 	} else {
-		span.kind = meaning->event == TT_EVENT_SYNC ? TT_SPAN_SYNC : TT_SPAN_ENQUEUE;
+		span.kind = spec->event == TT_EVENT_SYNC ? TT_SPAN_SYNC : TT_SPAN_ENQUEUE;
 		kind = tt_work_kind(hit, call);
 		tt_call_evaluate(call, TT_OPERAND_SIZE, &kind.bytes);
 		describe_work(hit, &kind, &span);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/histogram.h"
+#include "analysis/metrics_snapshot.h"
 #include "analysis/state.h"
-#include "analysis/tally.h"
 #include "base/pattern.h"
 
 #define UNKNOWN_NAME "(unknown)"
@@ -41,24 +41,22 @@ static bool is_hidden(const struct tt_op_books *ops, uint32_t pack, const char *
 	return false;
 }
 
-static bool is_plausible(const struct tt_meaning *meaning, const char *name)
+static bool is_plausible(const struct tt_probe_spec *spec, const char *name)
 {
-	if (!(meaning->flags & TT_MEANS_READS_NAME) || !meaning->name_like[0])
+	if (!(spec->flags & TT_PROBE_READS_NAME) || !spec->name_like[0])
 		return name[0];
-	return name[0] && tt_pattern_match(meaning->name_like, name, NULL);
+	return name[0] && tt_pattern_match(spec->name_like, name, NULL);
 }
 
 /* These three return the op that a call of this name is, 0 if it is hidden, or -ENOMEM. */
-static int judge(struct tt_op_books *ops, const struct tt_meaning *meaning, const char *name)
+static int judge(struct tt_op_books *ops, const struct tt_probe_spec *spec, const char *name)
 {
-	if (!is_plausible(meaning, name))
+	if (!is_plausible(spec, name))
 		name = UNKNOWN_NAME;
-	return is_hidden(ops, meaning->pack, name) ? 0
-						   : tt_names_add(&ops->names, name, strlen(name));
+	return is_hidden(ops, spec->pack, name) ? 0 : tt_names_add(&ops->names, name, strlen(name));
 }
 
-static int resolve_number(struct tt_op_books *ops, const struct tt_known_meaning *known,
-			  uint32_t name)
+static int resolve_number(struct tt_op_books *ops, const struct tt_known_spec *known, uint32_t name)
 {
 	uint64_t key = (uint64_t)known->number << 32 | name;
 	int *verdict = tt_map_find(&ops->verdicts, key);
@@ -66,12 +64,12 @@ static int resolve_number(struct tt_op_books *ops, const struct tt_known_meaning
 
 	if (verdict)
 		return *verdict;
-	op = judge(ops, &known->meaning, tt_names_text(&ops->names, name));
+	op = judge(ops, &known->spec, tt_names_text(&ops->names, name));
 	verdict = op < 0 ? NULL : tt_map_obtain(&ops->verdicts, key, sizeof(*verdict));
 	return verdict ? (*verdict = op) : -ENOMEM;
 }
 
-static int resolve_text(struct tt_op_books *ops, const struct tt_known_meaning *known,
+static int resolve_text(struct tt_op_books *ops, const struct tt_known_spec *known,
 			const char *text, size_t length)
 {
 	int number = (int)tt_names_find(&ops->names, text, length);
@@ -81,13 +79,13 @@ static int resolve_text(struct tt_op_books *ops, const struct tt_known_meaning *
 		return resolve_number(ops, known, number);
 	memcpy(name, text, length);
 	name[length] = '\0';
-	if (!is_plausible(&known->meaning, name))
+	if (!is_plausible(&known->spec, name))
 		return resolve_number(ops, known, 0);
 	if (ops->names.by_number.count < TT_MAX_OP_NAMES) {
 		number = tt_names_add(&ops->names, name, length);
 		return number < 0 ? number : resolve_number(ops, known, number);
 	}
-	if (is_hidden(ops, known->meaning.pack, name))
+	if (is_hidden(ops, known->spec.pack, name))
 		return 0;
 	return tt_names_add(&ops->names, OTHER_NAME, strlen(OTHER_NAME));
 }
@@ -108,9 +106,9 @@ int tt_ops_resolve(const struct tt_hit *hit, const struct tt_call *call,
 	struct tt_op_books *ops = &hit->analysis->ops;
 	const char *text = (const char *)&record->values[record->count];
 
-	if (tt_meaning_has(&hook->known->meaning, TT_OPERAND_KEY))
+	if (tt_probe_spec_has(&hook->known->spec, TT_OPERAND_KEY))
 		return resolve_number(ops, hook->known, look_up(hit->process, call));
-	if (!(hook->known->meaning.flags & TT_MEANS_READS_NAME))
+	if (!(hook->known->spec.flags & TT_PROBE_READS_NAME))
 		return resolve_number(ops, hook->known, hook->op);
 	if (!tt_hook_has_attachment(hook, record))
 		return resolve_number(ops, hook->known, 0);
@@ -181,7 +179,7 @@ static int enter_op(const struct tt_hit *hit, struct tt_call *call, const struct
 {
 	int op, node;
 
-	if (call->known->meaning.flags & TT_MEANS_UNPROBED) {
+	if (call->known->spec.flags & TT_PROBE_UNPROBED) {
 		/* An op around it gets the time, so then none is missing. */
 		if (!call->op)
 			tt_coverage_lower(
@@ -228,9 +226,9 @@ static int tally_op(const struct tt_hit *hit, const struct tt_call *call)
 /* A name that makes no sense casts doubt on the others, which were read from the same place. */
 static void doubt_names(const struct tt_hit *hit, const struct tt_call *call)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 
-	if ((tt_meaning_has(meaning, TT_OPERAND_KEY) || meaning->flags & TT_MEANS_READS_NAME) &&
+	if ((tt_probe_spec_has(spec, TT_OPERAND_KEY) || spec->flags & TT_PROBE_READS_NAME) &&
 	    !strcmp(tt_names_text(&hit->analysis->ops.names, call->op), UNKNOWN_NAME))
 		tt_coverage_lower(
 			hit->process, TT_BIT(TT_FIELD_OP_SELF), TT_PARTIAL,

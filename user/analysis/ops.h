@@ -2,8 +2,8 @@
 /* The names of ops, and the figures of each, over all processes. All zeros is empty. */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 
 /* Names come from the target. Once there are this many, new ones are all "(other)". */
 #define TT_MAX_OP_NAMES 16384

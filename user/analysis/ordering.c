@@ -12,7 +12,7 @@
 
 static bool is_stream_call(const struct tt_call *call)
 {
-	enum tt_event event = call->known->meaning.event;
+	enum tt_event event = call->known->spec.event;
 
 	return !call->transparent && !call->lingering && event >= TT_EVENT_ENQUEUE &&
 	       event <= TT_EVENT_WAIT;
@@ -23,11 +23,11 @@ static void settle_layers(const struct tt_hit *hit, struct tt_call *call)
 {
 	for (struct tt_call *outer = hit->thread->calls.items; outer < call; outer++) {
 		/* A query is no layer of an act: what runs in it is the program's callback. */
-		if (!is_stream_call(outer) || outer->known->meaning.event == TT_EVENT_QUERY)
+		if (!is_stream_call(outer) || outer->known->spec.event == TT_EVENT_QUERY)
 			continue;
-		if (outer->known->meaning.pack == call->known->meaning.pack)
+		if (outer->known->spec.pack == call->known->spec.pack)
 			call->device.ignored = true;
-		else if (outer->known->meaning.event == call->known->meaning.event)
+		else if (outer->known->spec.event == call->known->spec.event)
 			outer->device.ignored = true;
 	}
 }
@@ -35,12 +35,12 @@ static void settle_layers(const struct tt_hit *hit, struct tt_call *call)
 static int read_handles(const struct tt_hit *hit, struct tt_call *call,
 			const struct tt_site_hook *hook)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	const struct tt_record *record = hit->record;
 	uint64_t handle;
 
-	if (!(meaning->flags & TT_MEANS_READS_HANDLES)) {
-		if (meaning->event == TT_EVENT_ENQUEUE || meaning->event == TT_EVENT_RECORD ||
+	if (!(spec->flags & TT_PROBE_READS_HANDLES)) {
+		if (spec->event == TT_EVENT_ENQUEUE || spec->event == TT_EVENT_RECORD ||
 		    !tt_call_evaluate(call, TT_OPERAND_HANDLE, &handle))
 			return 0;
 		return tt_vector_push(&call->device.handles, handle);
@@ -125,7 +125,7 @@ static int join_implicit(tt_clock *clock, const struct tt_driver *driver,
 int tt_ordering_await_stream(struct tt_call *call)
 {
 	struct tt_device_call *device = &call->device;
-	enum tt_event event = call->known->meaning.event;
+	enum tt_event event = call->known->spec.event;
 	bool adds_work = event == TT_EVENT_ENQUEUE || event == TT_EVENT_RECORD;
 
 	if (!device->stream || (device->stream->unordered && adds_work &&
@@ -216,7 +216,7 @@ void tt_ordering_reach(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_driver *driver = call->device.driver;
 	struct tt_progress news = tt_clock_reach(&call->device.clock);
-	bool names_them = call->known->meaning.event != TT_EVENT_ENQUEUE;
+	bool names_them = call->known->spec.event != TT_EVENT_ENQUEUE;
 
 	hit->process->summary.total_enqueue_ends += news.items;
 	count_callbacks(hit, news.callbacks);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/findings.h"
 #include "analysis/ordering.h"
 #include "analysis/state.h"
+#include "findings/findings.h"
 
 #define EMPTY_SUMMARY                                              \
 	((struct tt_profile_summary){ .alloc_free_balanced = true, \

@@ -49,7 +49,7 @@ static int exit_retain(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	}
 	if (!id || is_inner_layer(hit->thread, call, id))
 		return 0;
-	if (tt_meaning_has(&call->known->meaning, TT_OPERAND_START))
+	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_START))
 		return map_view(hit, call, space, id);
 	return tt_pairing_retain(&space->pairing, id);
 }

@@ -23,7 +23,7 @@ static void visit_open_calls(const struct tt_process *process, const struct tt_d
 {
 	tt_map_each(struct tt_thread, thread, &process->calls.threads)
 		tt_vector_each(call, &thread->calls) {
-			enum tt_event event = call->known->meaning.event;
+			enum tt_event event = call->known->spec.event;
 
 			if (event < TT_EVENT_ENQUEUE || event > TT_EVENT_WAIT ||
 			    call->device.driver != driver)

@@ -2,7 +2,7 @@
 /* One figure over time, in bounded memory. All zeros is empty. */
 #pragma once
 
-#include "analysis/report.h"
+#include "model/report.h"
 
 #define TT_SERIES_POINTS 128
 

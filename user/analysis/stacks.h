@@ -2,8 +2,8 @@
 /* The tree of frames that the trace defines, and the origins of acts. All zeros is empty. */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 #include "trace/trace.h"
 
 #define TT_MAX_FRAMES (1 << 20)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analysis/calls.h"
-#include "analysis/findings.h"
 #include "base/clock.h"
+#include "findings/findings.h"
 #include "trace/trace.h"
 
 #define TT_SHORTEST_STALL (20 * TT_MILLISECOND)

@@ -36,8 +36,8 @@
 
 #define TT_NOT_BARE 0xff
 
-struct tt_known_meaning {
-	struct tt_meaning meaning;
+struct tt_known_spec {
+	struct tt_probe_spec spec;
 	uint32_t number;
 	uint32_t fields;
 	uint32_t space;			/* one number for each tier and label */
@@ -47,7 +47,7 @@ struct tt_known_meaning {
 };
 
 struct tt_site_hook {
-	const struct tt_known_meaning *known;
+	const struct tt_known_spec *known;
 	struct tt_hook hook;
 	uint32_t op; /* the name that the plan gave it, or 0 */
 };
@@ -106,7 +106,7 @@ struct tt_process {
 };
 
 struct tt_analysis {
-	struct tt_map meanings;	 /* struct tt_known_meaning by number */
+	struct tt_map specs;	 /* struct tt_known_spec by number */
 	struct tt_map sites;	 /* struct tt_known_site by number */
 	struct tt_map processes; /* struct tt_process by number */
 	struct tt_names texts;

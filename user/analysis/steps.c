@@ -3,8 +3,8 @@
 #include "analysis/steps.h"
 
 #include "analysis/histogram.h"
+#include "analysis/metrics_snapshot.h"
 #include "analysis/state.h"
-#include "analysis/tally.h"
 
 #define USUAL_AFTER 5 /* steps, before which none is called slow */
 
@@ -31,7 +31,7 @@ bool tt_step_is_inner(const struct tt_thread *thread, const struct tt_call *call
 	const struct tt_call *outer = call;
 
 	while ((outer = tt_call_outer(thread, outer, TT_EVENT_STEP)))
-		if (outer->known->meaning.pack == call->known->meaning.pack)
+		if (outer->known->spec.pack == call->known->spec.pack)
 			return true;
 	return false;
 }
@@ -56,7 +56,7 @@ static int exit_step(const struct tt_hit *hit, struct tt_call *call, enum tt_end
 
 	if (ending == TT_DROPPED || ending == TT_DISMISSED)
 		return 0;
-	steps = tt_map_obtain(&hit->process->steps, call->known->meaning.pack, sizeof(*steps));
+	steps = tt_map_obtain(&hit->process->steps, call->known->spec.pack, sizeof(*steps));
 	if (!steps)
 		return -ENOMEM;
 	steps->last_end =
@@ -66,7 +66,7 @@ static int exit_step(const struct tt_hit *hit, struct tt_call *call, enum tt_end
 	if (is_slow(steps, call->end - call->start) &&
 	    tt_stalls_add_step(hit, call, hit->thread->waited_ns - call->waited_before))
 		return -ENOMEM;
-	steps->pack = call->known->meaning.space;
+	steps->pack = call->known->spec.space;
 	steps->total_ns += call->end - call->start;
 	return tt_histogram_add(&steps->durations, call->end - call->start);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 
 struct tt_analysis;
 struct tt_call;

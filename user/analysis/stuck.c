@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/stuck.h"
 
-#include "analysis/deadlock.h"
 #include "analysis/state.h"
 #include "base/clock.h"
 #include "base/pattern.h"
+#include "findings/deadlock.h"
 
 #define SILENCE TT_SECOND
 #define LATELY TT_SECOND /* half the age of a wait that may be called stuck */
@@ -146,7 +146,7 @@ static int keep_waits(struct tt_analysis *analysis, const struct tt_process *pro
 		if (!call)
 			continue;
 		row.start_ns = call->start;
-		row.enqueue = call->known->meaning.event == TT_EVENT_ENQUEUE;
+		row.enqueue = call->known->spec.event == TT_EVENT_ENQUEUE;
 		if (tt_stuck_keep_wait(
 			    &analysis->stuck, process, row,
 			    tt_stacks_origin(&analysis->stacks, call->op, call->stack)) ||

@@ -2,7 +2,7 @@
 /* What had not moved when the last capture ended. All zeros is empty. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "findings/findings.h"
 #include "trace/trace.h"
 
 struct tt_analysis;

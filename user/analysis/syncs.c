@@ -3,10 +3,10 @@
 #include "analysis/ordering.h"
 #include "analysis/state.h"
 
-static bool names_no_event(const struct tt_meaning *meaning)
+static bool names_no_event(const struct tt_probe_spec *spec)
 {
-	return !tt_meaning_has(meaning, TT_OPERAND_HANDLE) &&
-	       !(meaning->flags & TT_MEANS_READS_HANDLES);
+	return !tt_probe_spec_has(spec, TT_OPERAND_HANDLE) &&
+	       !(spec->flags & TT_PROBE_READS_HANDLES);
 }
 
 static int await_context(const struct tt_hit *hit, struct tt_call *call)
@@ -27,11 +27,11 @@ static int await_context(const struct tt_hit *hit, struct tt_call *call)
 static int enter_sync(const struct tt_hit *hit, struct tt_call *call,
 		      const struct tt_site_hook *hook)
 {
-	const struct tt_meaning *meaning = &call->known->meaning;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	int result = tt_ordering_enter(hit, call, hook);
 
-	call->span = meaning->event == TT_EVENT_SYNC;
-	if (!result && names_no_event(meaning) && !tt_meaning_has(meaning, TT_OPERAND_STREAM))
+	call->span = spec->event == TT_EVENT_SYNC;
+	if (!result && names_no_event(spec) && !tt_probe_spec_has(spec, TT_OPERAND_STREAM))
 		return await_context(hit, call);
 	return result ?: tt_ordering_await_stream(call);
 }
@@ -39,7 +39,7 @@ static int enter_sync(const struct tt_hit *hit, struct tt_call *call,
 static int synchronise(const struct tt_hit *hit, struct tt_call *call)
 {
 	tt_ordering_reach(hit, call);
-	return call->known->meaning.event == TT_EVENT_SYNC ? tt_ordering_count_sync(hit, call) : 0;
+	return call->known->spec.event == TT_EVENT_SYNC ? tt_ordering_count_sync(hit, call) : 0;
 }
 
 static int exit_sync(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
@@ -65,7 +65,7 @@ static int exit_record(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 
 static int exit_wait(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
 {
-	if (names_no_event(&call->known->meaning))
+	if (names_no_event(&call->known->spec))
 		call->device.waits = 1;
 	return tt_ordering_exit(hit, call, ending, tt_ordering_apply);
 }
@@ -125,7 +125,7 @@ static int exit_graph(const struct tt_hit *hit, struct tt_call *call, enum tt_en
 
 	if (!origin)
 		return result;
-	if (call->known->meaning.event == TT_EVENT_GRAPH_BEGIN) {
+	if (call->known->spec.event == TT_EVENT_GRAPH_BEGIN) {
 		origin->graph = origin;
 		return 0;
 	}

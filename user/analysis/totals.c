@@ -15,8 +15,7 @@ static int tell_ledger(const struct tt_hit *hit, const struct tt_call *call, str
 {
 	if (!gauge->known)
 		return 0;
-	return tt_ledger_put_total(hit->process, place, call->known->meaning.pack, line,
-				   gauge->bytes)
+	return tt_ledger_put_total(hit->process, place, call->known->spec.pack, line, gauge->bytes)
 		       ?: tt_observed(hit->analysis,
 				      tt_observe_total(hit, place, line, gauge->bytes));
 }
@@ -30,7 +29,7 @@ static int exit_totals(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	if (ending != TT_RETURNED)
 		return 0;
 	place = tt_place_of(hit, call);
-	key = (uint64_t)call->known->meaning.pack << TT_ALLOCATOR_PACK_SHIFT | tt_place_key(place);
+	key = (uint64_t)call->known->spec.pack << TT_ALLOCATOR_PACK_SHIFT | tt_place_key(place);
 	row = tt_map_obtain(&hit->process->memory.allocators, key, sizeof(*row));
 	if (!row)
 		return -ENOMEM;

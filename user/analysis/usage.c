@@ -11,7 +11,7 @@ static bool is_on_a_device(enum tt_memory_kind memory)
 
 struct tt_place tt_place_named_by(const struct tt_call *call)
 {
-	struct tt_place place = { call->known->meaning.memory, TT_UNKNOWN_DEVICE };
+	struct tt_place place = { call->known->spec.memory, TT_UNKNOWN_DEVICE };
 	uint64_t device;
 
 	if (is_on_a_device(place.memory) && tt_call_evaluate(call, TT_OPERAND_DEVICE, &device) &&
@@ -22,7 +22,7 @@ struct tt_place tt_place_named_by(const struct tt_call *call)
 
 struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call)
 {
-	struct tt_place place = { call->known->meaning.memory, TT_UNKNOWN_DEVICE };
+	struct tt_place place = { call->known->spec.memory, TT_UNKNOWN_DEVICE };
 
 	if (is_on_a_device(place.memory))
 		place.device = tt_driver_device(hit, call);

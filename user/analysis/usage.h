@@ -2,8 +2,8 @@
 /* The figures of one tier in one place: a kind of memory, on a device. */
 #pragma once
 
-#include "analysis/report.h"
 #include "base/map.h"
+#include "model/report.h"
 
 struct tt_block;
 struct tt_call;

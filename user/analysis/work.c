@@ -40,7 +40,7 @@ static enum tt_direction direction_of(const struct tt_call *call)
 
 struct tt_item_kind tt_work_kind(const struct tt_hit *hit, const struct tt_call *call)
 {
-	return (struct tt_item_kind){ .work = call->known->meaning.work,
+	return (struct tt_item_kind){ .work = call->known->spec.work,
 				      .direction = direction_of(call),
 				      .name = call->device.name,
 				      .stream = call->device.stream,
@@ -91,14 +91,14 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 static bool read_name(const struct tt_hit *hit, const struct tt_site_hook *hook,
 		      char name[TT_LONG_ATTACHMENT + 1])
 {
-	const struct tt_meaning *meaning = &hook->known->meaning;
+	const struct tt_probe_spec *spec = &hook->known->spec;
 	const struct tt_record *record = hit->record;
 
-	if (!(meaning->flags & TT_MEANS_READS_NAME) || !tt_hook_has_attachment(hook, record))
+	if (!(spec->flags & TT_PROBE_READS_NAME) || !tt_hook_has_attachment(hook, record))
 		return false;
 	memcpy(name, &record->values[record->count], record->attached);
 	name[record->attached] = '\0';
-	return !*meaning->name_like || tt_pattern_match(meaning->name_like, name, NULL);
+	return !*spec->name_like || tt_pattern_match(spec->name_like, name, NULL);
 }
 
 static int name_call(const struct tt_hit *hit, struct tt_call *call,
@@ -109,7 +109,7 @@ static int name_call(const struct tt_hit *hit, struct tt_call *call,
 	if (!read_name(hit, hook, name))
 		return 0;
 	return tt_kernels_name(&hit->analysis->kernels, name, sizeof(name),
-			       call->known->meaning.flags & TT_MEANS_GUESS, &call->device.name);
+			       call->known->spec.flags & TT_PROBE_GUESS, &call->device.name);
 }
 
 static const struct tt_kernel_name *known_name(const struct tt_driver *driver,
@@ -123,13 +123,13 @@ static const struct tt_kernel_name *known_name(const struct tt_driver *driver,
 
 /* The innermost open enqueue of the same pack. */
 static struct tt_call *open_enqueue(const struct tt_thread *thread,
-				    const struct tt_known_meaning *known)
+				    const struct tt_known_spec *known)
 {
 	for (size_t depth = thread ? thread->calls.count : 0; depth--;) {
 		struct tt_call *call = &thread->calls.items[depth];
 
-		if (call->known->meaning.event == TT_EVENT_ENQUEUE &&
-		    call->known->meaning.pack == known->meaning.pack && !call->transparent &&
+		if (call->known->spec.event == TT_EVENT_ENQUEUE &&
+		    call->known->spec.pack == known->spec.pack && !call->transparent &&
 		    !call->lingering && !call->device.ignored)
 			return call;
 	}
@@ -154,7 +154,7 @@ static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call, enum
 		return driver ? 0 : -ENOMEM;
 	same = known_name(driver, call, TT_OPERAND_SAME_AS);
 	name = same ? *same : call->device.name;
-	if (!tt_meaning_has(&call->known->meaning, TT_OPERAND_KERNEL)) {
+	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_KERNEL)) {
 		enqueue = open_enqueue(hit->thread, call->known);
 		if (enqueue)
 			prefer(&enqueue->device.name, name);
@@ -188,8 +188,7 @@ static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call,
 	if (result)
 		return result;
 	known = known_name(call->device.driver, call, TT_OPERAND_KERNEL);
-	if (call->known->meaning.work == TT_WORK_GRAPH &&
-	    call->known->meaning.flags & TT_MEANS_NAMED)
+	if (call->known->spec.work == TT_WORK_GRAPH && call->known->spec.flags & TT_PROBE_NAMED)
 		result = name_backend(hit, call, hook);
 	else if (known && known->number)
 		call->device.name = *known;
@@ -297,7 +296,7 @@ static int hand_to_stream(const struct tt_hit *hit, struct tt_call *call,
 	stream->submitted.callbacks += kind->work == TT_WORK_HOST;
 	stream->submitted.kernels += call->device.driver->timed &&
 				     (kind->work == TT_WORK_KERNEL || kind->work == TT_WORK_GRAPH);
-	return tt_meaning_has(&call->known->meaning, TT_OPERAND_HANDLE)
+	return tt_probe_spec_has(&call->known->spec, TT_OPERAND_HANDLE)
 		       ? tt_ordering_await_stream(call)
 		       : 0;
 }
@@ -399,7 +398,7 @@ static int enter_device_end(const struct tt_hit *hit, struct tt_call *call,
 {
 	char name[TT_LONG_ATTACHMENT + 1];
 
-	call->device.ignored = *call->known->meaning.name_like && !read_name(hit, hook, name);
+	call->device.ignored = *call->known->spec.name_like && !read_name(hit, hook, name);
 	return 0;
 }
 
@@ -427,7 +426,7 @@ static int run_untied(const struct tt_hit *hit, const struct tt_call *call,
 
 static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
 {
-	struct tt_item_kind kind = { .work = call->known->meaning.work,
+	struct tt_item_kind kind = { .work = call->known->spec.work,
 				     .direction = direction_of(call) };
 	struct tt_handle *handle;
 	int result = handle_of(hit, call, ending, &handle);

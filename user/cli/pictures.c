@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
+#include "output/export/timeline.h"
 #include "output/report_text.h"
-#include "output/timeline.h"
-#include "session/replay.h"
+#include "replay/replay.h"
 
 struct pictures {
 	struct tt_timeline *timeline;

@@ -2,8 +2,8 @@
 /* The outputs that are made while a trace is read: the timeline and the folded stacks. */
 #pragma once
 
-#include "cli/outputs.h"
-#include "output/folded.h"
+#include "cli/options/outputs.h"
+#include "output/export/folded.h"
 
 /*
  * Reads @trace, and writes those of them that @outputs has. Says what went wrong, and returns an

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "analysis/report.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "model/report.h"
 #include "trace/reader.h"
 
 #define LONG TT_SECOND

@@ -2,8 +2,8 @@
 /* What record and session share: their options, and all that comes before and after captures. */
 #pragma once
 
-#include "cli/flight.h"
-#include "cli/options.h"
+#include "cli/options/flight.h"
+#include "cli/options/options.h"
 #include "cli/results.h"
 
 struct tt_recording {

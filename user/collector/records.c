@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "collector/launches.h"
 #include "collector/probes.h"
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 /* When all are lent, CUPTI drops records and says so. */
 #define BUFFER_COUNT 256

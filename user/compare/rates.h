@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/report.h"
+#include "model/report.h"
 
 enum tt_measure {
 	TT_MEASURE_COUNT,  /* calls or allocations, a second */

@@ -2,8 +2,8 @@
 /* The public view of a report. */
 #include "output/report.h"
 
-#include "output/html.h"
-#include "session/replay.h"
+#include "output/html/html.h"
+#include "replay/replay.h"
 
 const char *tt_version(void)
 {

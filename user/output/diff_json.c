@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "output/diff.h"
-#include "output/json.h"
+#include "output/writer/json.h"
 
 #define FORMAT_VERSION 1
 

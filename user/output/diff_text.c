@@ -3,7 +3,7 @@
 
 #include "compare/figures.h"
 #include "output/diff.h"
-#include "output/table.h"
+#include "output/writer/table.h"
 
 #define SHOWN_ROWS 15
 #define SHOWN_NAMES 20

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "analysis/report.h"
-#include "output/json.h"
-#include "output/page.h"
+#include "model/report.h"
+#include "output/writer/json.h"
+#include "output/writer/page.h"
 
 void tt_report_write_json(FILE *stream, const struct tt_report *report);
 void tt_report_write_text(struct tt_page *page, const struct tt_report *report);

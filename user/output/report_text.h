@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "output/report.h"
-#include "output/table.h"
+#include "output/writer/table.h"
 
 /* report_text.c */
 const char *tt_status_mark(enum tt_status status);

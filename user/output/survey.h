@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "output/page.h"
+#include "output/writer/page.h"
 #include "packs/survey.h"
 
 void tt_survey_write_json(FILE *stream, const struct tt_survey *survey,
@@ -13,7 +13,7 @@ void tt_survey_write_text(struct tt_page *page, const struct tt_survey *survey,
 
 static inline const char *tt_pack_name_of(const struct tt_catalog *catalog, uint32_t probe)
 {
-	return catalog->packs.items[catalog->probes.items[probe].meaning.pack].name;
+	return catalog->packs.items[catalog->probes.items[probe].spec.pack].name;
 }
 
 /* NULL if only its exits are probed. */

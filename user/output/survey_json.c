@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/json.h"
 #include "output/survey.h"
+#include "output/writer/json.h"
 
 static void write_point(struct tt_json *json, const char *key, const struct tt_plan_point *point)
 {
@@ -19,12 +19,12 @@ static void write_point(struct tt_json *json, const char *key, const struct tt_p
 static void write_function(struct tt_json *json, const struct tt_catalog *catalog,
 			   const struct tt_plan *plan, const struct tt_plan_function *function)
 {
-	const struct tt_meaning *meaning = &catalog->probes.items[function->probe].meaning;
+	const struct tt_probe_spec *spec = &catalog->probes.items[function->probe].spec;
 
 	tt_json_row(json, NULL);
 	tt_json_string(json, "pack", tt_pack_name_of(catalog, function->probe));
 	tt_json_string(json, "symbol", tt_names_text(&plan->names, function->symbol));
-	tt_json_string(json, "event", tt_event_name(meaning->event));
+	tt_json_string(json, "event", tt_event_name(spec->event));
 	tt_json_string(json, "name", tt_names_text(&plan->names, function->name));
 	write_point(json, "entry", tt_entry_of(plan, function));
 	tt_json_array(json, "exits");

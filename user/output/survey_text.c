@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "output/survey.h"
-#include "output/table.h"
+#include "output/writer/table.h"
 
 /* The most functions of one probe, or left out for one reason, that are listed unasked. */
 #define SMALL_GROUP 8
@@ -43,13 +43,12 @@ static void tally_probe(struct tally *tally, const struct tt_plan *plan, uint32_
 			tally_function(tally, plan, function);
 }
 
-static void add_event(struct tt_table *table, const struct tt_meaning *meaning)
+static void add_event(struct tt_table *table, const struct tt_probe_spec *spec)
 {
-	if (meaning->event == TT_EVENT_ALLOC || meaning->event == TT_EVENT_FREE)
-		tt_table_cell(table, "%s %s", tt_tier_name(meaning->tier),
-			      tt_event_name(meaning->event));
+	if (spec->event == TT_EVENT_ALLOC || spec->event == TT_EVENT_FREE)
+		tt_table_cell(table, "%s %s", tt_tier_name(spec->tier), tt_event_name(spec->event));
 	else
-		tt_table_text(table, tt_event_name(meaning->event));
+		tt_table_text(table, tt_event_name(spec->event));
 }
 
 static void add_tally(struct tt_table *table, const struct tally *tally)
@@ -65,7 +64,7 @@ static void add_group(struct tt_table *table, const struct tt_probe *probe,
 
 	tt_vector_each(pattern, &probe->symbols)
 		tt_page_join(table->page, &patterns, *pattern);
-	add_event(table, &probe->meaning);
+	add_event(table, &probe->spec);
 	tt_table_text(table, "");
 	add_tally(table, tally);
 	tt_table_styled(table, TT_STYLE_STRONG, "%s functions: %s",
@@ -81,7 +80,7 @@ static void add_function(struct tt_table *table, const struct tt_probe *probe,
 	struct tally tally = { 0 };
 
 	tally_function(&tally, plan, function);
-	add_event(table, &probe->meaning);
+	add_event(table, &probe->spec);
 	if (entry)
 		tt_table_cell(table, "0x%" PRIx64, entry->offset);
 	else

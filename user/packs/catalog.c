@@ -100,7 +100,7 @@ bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *pro
 {
 	const tt_strings *patterns = probe->modules.count
 					     ? &probe->modules
-					     : &catalog->packs.items[probe->meaning.pack].modules;
+					     : &catalog->packs.items[probe->spec.pack].modules;
 
 	return tt_strings_match(patterns, module->file) ||
 	       matches_unbundled(patterns, module->file) ||

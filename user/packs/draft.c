@@ -83,13 +83,13 @@ static bool loses_sight(const struct tt_probe *probe, const struct tt_exit *exit
 {
 	if (!exit->leaves)
 		return false;
-	return probe->meaning.late ||
-	       (tt_event_rules[probe->meaning.event].span && !is_brief(exit->import));
+	return probe->spec.late ||
+	       (tt_event_rules[probe->spec.event].span && !is_brief(exit->import));
 }
 
 static const struct tt_pack *pack_of(const struct tt_draft *draft)
 {
-	return &draft->request->catalog->packs.items[draft->probe->meaning.pack];
+	return &draft->request->catalog->packs.items[draft->probe->spec.pack];
 }
 
 static bool can_follow(const struct tt_draft *draft, const struct tt_exit *exit)
@@ -117,10 +117,10 @@ static int add_exits(struct tt_draft *draft, const char *symbol,
 	}
 	if (!flawed)
 		return 0;
-	return tt_draft_add_gap(draft, draft->probe->meaning.late ? TT_GAP_FLAW : TT_GAP_UNTIMED,
+	return tt_draft_add_gap(draft, draft->probe->spec.late ? TT_GAP_FLAW : TT_GAP_UNTIMED,
 				symbol,
 				"it can end in a jump through a pointer, after which its %s unseen",
-				draft->probe->meaning.late ? "result is" : "time is");
+				draft->probe->spec.late ? "result is" : "time is");
 }
 
 static uint32_t entry_flags(const struct tt_draft *draft, const struct tt_function_sites *sites)
@@ -136,8 +136,8 @@ static uint32_t entry_flags(const struct tt_draft *draft, const struct tt_functi
 static struct tt_site_needs needs_of(const struct tt_probe *probe)
 {
 	struct tt_site_needs needs = { .exits = probe->needs_exit,
-				       .results = probe->meaning.late,
-				       .callers = probe->meaning.event != TT_EVENT_OP };
+				       .results = probe->spec.late,
+				       .callers = probe->spec.event != TT_EVENT_OP };
 
 	for (size_t i = 0; i < probe->fetch_count; i++)
 		if (probe->fetches[i].base != TT_BASE_RETURN)
@@ -173,7 +173,7 @@ int tt_draft_add_function(struct tt_draft *draft, const struct tt_symbol *symbol
 		result = tt_draft_add_gap(draft, TT_GAP_FLAW, symbol->name,
 					  "its exits cannot be probed: %s", sites.no_exits.message);
 		/* An allocation can be counted without its identity. Half a span is no use. */
-		if (result || draft->probe->meaning.event != TT_EVENT_ALLOC || exits_only)
+		if (result || draft->probe->spec.event != TT_EVENT_ALLOC || exits_only)
 			return result;
 	}
 	if (tt_vector_push(&plan->functions, function))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 /* What a pack may, and must, say of each kind of event. */
 struct tt_event_rule {

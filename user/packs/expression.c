@@ -79,7 +79,7 @@ static int add_value(struct tt_probe *probe, struct chain *chain, struct tt_erro
 		return tt_fail(error, -EINVAL, "a probe may read at most %d values", TT_MAX_VALUES);
 	probe->fetches[probe->fetch_count++] = *fetch;
 	if (fetch->base != TT_BASE_ARGUMENT)
-		probe->meaning.late |= TT_BIT(index);
+		probe->spec.late |= TT_BIT(index);
 	return index;
 }
 
@@ -93,8 +93,8 @@ static int emit(struct compiler *compiler, enum tt_opcode code, int64_t argument
 {
 	if (compiler->step == TT_MAX_STEPS)
 		return tt_fail(compiler->error, -EINVAL, "the probe's expressions are too long");
-	compiler->probe->meaning.codes[compiler->step] = code;
-	compiler->probe->meaning.arguments[compiler->step++] = argument;
+	compiler->probe->spec.codes[compiler->step] = code;
+	compiler->probe->spec.arguments[compiler->step++] = argument;
 	return 0;
 }
 
@@ -134,19 +134,19 @@ int tt_compile_operand(struct tt_probe *probe, enum tt_operand operand, const ch
 		       struct tt_error *error)
 {
 	struct compiler compiler = { .probe = probe, .error = error };
-	struct tt_meaning *meaning = &probe->meaning;
+	struct tt_probe_spec *spec = &probe->spec;
 	struct tt_syntax syntax;
 	size_t first = 0;
 	int result;
 
 	for (size_t i = 0; i < TT_OPERAND_COUNT; i++)
-		first += meaning->operands[i].count;
+		first += spec->operands[i].count;
 	compiler.step = first;
 	result = tt_syntax_parse(text, &syntax, error) ?: compile(&compiler, syntax.root, false, 0);
 	if (result)
 		return result;
-	meaning->operands[operand].first = first;
-	meaning->operands[operand].count = compiler.step - first;
+	spec->operands[operand].first = first;
+	spec->operands[operand].count = compiler.step - first;
 	return 0;
 }
 
@@ -194,7 +194,7 @@ int tt_compile_attachment(struct tt_probe *probe, const char *text, struct tt_er
 	result = follow(root->inputs[0], &chain, error) ?: add_value(probe, &chain, error);
 	if (result < 0)
 		return result;
-	if (probe->meaning.late & TT_BIT(result))
+	if (probe->spec.late & TT_BIT(result))
 		return tt_fail(
 			error, -EINVAL,
 			"a string or a list is read at the entry: it cannot use ret or after()");

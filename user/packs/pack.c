@@ -136,7 +136,7 @@ static int read_header(const struct tt_document *document, const struct tt_catal
 
 static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
 {
-	if (a->meaning.event != b->meaning.event || a->meaning.tier != b->meaning.tier)
+	if (a->spec.event != b->spec.event || a->spec.tier != b->spec.tier)
 		return false;
 	return a->symbols.count > 1 || strchr(a->symbols.items[0], '*') ||
 	       strcmp(a->symbols.items[0], b->symbols.items[0]) != 0;
@@ -149,7 +149,7 @@ static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
 static void ask_exits_of_layers(struct tt_probe *probes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; probes[i].meaning.event == TT_EVENT_FREE && j < count; j++)
+		for (size_t j = 0; probes[i].spec.event == TT_EVENT_FREE && j < count; j++)
 			if (!probes[i].innermost && may_nest(&probes[i], &probes[j]))
 				probes[i].needs_exit = true;
 }
@@ -178,10 +178,10 @@ static int read_probes(const struct tt_document *document, struct tt_catalog *ca
 		if (!probe)
 			return tt_out_of_memory(document->error);
 		pack->probe_count++;
-		probe->meaning.pack = catalog->packs.count;
-		probe->meaning.flags = complete ? 0 : TT_MEANS_UNPROVABLE;
-		probe->meaning.flags |= pack->helper ? TT_MEANS_HELPER : 0;
-		snprintf(probe->meaning.space, sizeof(probe->meaning.space), "%s", pack->name);
+		probe->spec.pack = catalog->packs.count;
+		probe->spec.flags = complete ? 0 : TT_PROBE_UNPROVABLE;
+		probe->spec.flags |= pack->helper ? TT_PROBE_HELPER : 0;
+		snprintf(probe->spec.space, sizeof(probe->spec.space), "%s", pack->name);
 		result = tt_probe_read(document, element, probe);
 		if (result)
 			return result;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 /* docs/packs.md is the format. Every string here belongs to its pack's document. */
 typedef TT_VECTOR(const char *) tt_strings;
@@ -57,7 +57,7 @@ struct tt_probe {
 	bool innermost;	  /* it calls no other probed function of its kind */
 	bool needs_exit;
 
-	struct tt_meaning meaning;
+	struct tt_probe_spec spec;
 	struct tt_fetch fetches[TT_MAX_VALUES];
 	uint8_t fetch_count;
 	struct tt_attachment attachment;

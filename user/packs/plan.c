@@ -33,9 +33,9 @@ struct claim {
 /* Returns the symbol under which this function is planned already, 0 if none, or -ENOMEM. */
 static int claim(struct planner *planner, const struct tt_symbol *symbol)
 {
-	const struct tt_meaning *meaning = &planner->draft.probe->meaning;
+	const struct tt_probe_spec *spec = &planner->draft.probe->spec;
 	uint64_t key =
-		(symbol->address * TT_EVENT_COUNT + meaning->event) * TT_TIER_COUNT + meaning->tier;
+		(symbol->address * TT_EVENT_COUNT + spec->event) * TT_TIER_COUNT + spec->tier;
 	struct claim *holder = tt_map_obtain(&planner->claims, key, sizeof(*holder));
 	int number = tt_draft_intern(&planner->draft, symbol->name);
 
@@ -60,7 +60,7 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 		tt_speller_apply(&planner->speller, &match);
 		tt_pattern_expand(probe->name, &match, name, size);
 	} else {
-		snprintf(name, size, "%s", probe->meaning.flags & TT_MEANS_NAMED ? "" : symbol);
+		snprintf(name, size, "%s", probe->spec.flags & TT_PROBE_NAMED ? "" : symbol);
 	}
 }
 
@@ -79,7 +79,7 @@ static int visit_function(void *context, const struct tt_symbol *symbol)
 					"the same function as %s",
 					tt_names_text(&planner->draft.plan->names, alias));
 	name_function(planner, symbol->name, name, sizeof(name));
-	if (planner->draft.probe->meaning.event == TT_EVENT_OP) {
+	if (planner->draft.probe->spec.event == TT_EVENT_OP) {
 		if (tt_strings_match(&pack->ignored_ops, name))
 			return tt_draft_add_gap(&planner->draft, TT_GAP_CHOSEN, symbol->name,
 						"the pack does not count it as an op");
@@ -165,7 +165,7 @@ static int plan_probe(struct planner *planner)
 	const struct tt_probe *probe = planner->draft.probe;
 	int result;
 
-	if (probe->meaning.event == TT_EVENT_OP && planner->draft.request->ops == TT_OPS_NONE)
+	if (probe->spec.event == TT_EVENT_OP && planner->draft.request->ops == TT_OPS_NONE)
 		return tt_draft_add_gap(&planner->draft, TT_GAP_CHOSEN, probe->symbols.items[0],
 					"left out by --ops none");
 	if (probe->unprobed_file)

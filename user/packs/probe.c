@@ -45,7 +45,7 @@ static int read_event(const struct tt_document *document, const cJSON *object,
 					(int)length - 1, words);
 
 	rule = &tt_event_rules[event];
-	probe->meaning.event = event;
+	probe->spec.event = event;
 	probe->needs_exit = rule->span;
 	snprintf(what, sizeof(what), "a probe of event \"%s\"", rule->name);
 	snprintf(required, sizeof(required), "%s " COMMON_REQUIRED "%s",
@@ -70,7 +70,7 @@ static const cJSON *defaults_of(const struct tt_document *document)
 static const cJSON *source_of_ok(const struct tt_document *document, const cJSON *object,
 				 const struct tt_probe *probe)
 {
-	if (tt_member(object, "ok") || !strstr(tt_event_rules[probe->meaning.event].allowed, "ok "))
+	if (tt_member(object, "ok") || !strstr(tt_event_rules[probe->spec.event].allowed, "ok "))
 		return object;
 	return defaults_of(document);
 }
@@ -139,11 +139,11 @@ static int read_name(const struct tt_document *document, const cJSON *object,
 {
 	struct tt_error cause;
 	int result = tt_document_string(document, object, "name", &probe->name)
-		?: read_label(document, object, "name_like", probe->meaning.name_like)
+		?: read_label(document, object, "name_like", probe->spec.name_like)
 		?: read_spelling(document, tt_member(object, "spelling"), &probe->spelling);
 
 	if (probe->name)
-		probe->meaning.flags |= TT_MEANS_NAMED;
+		probe->spec.flags |= TT_PROBE_NAMED;
 	if (result || !probe->name || !is_expression(probe->name))
 		return result;
 	if (tt_compile_attachment(probe, TT_TAKE(probe->name), &cause))
@@ -151,7 +151,7 @@ static int read_name(const struct tt_document *document, const cJSON *object,
 	if (probe->attachment.kind == TT_ATTACH_LIST)
 		return tt_document_fail(document, tt_member(object, "name"),
 					"a name cannot be a list");
-	probe->meaning.flags |= TT_MEANS_READS_NAME;
+	probe->spec.flags |= TT_PROBE_READS_NAME;
 	return 0;
 }
 
@@ -173,7 +173,7 @@ static int read_unprobed(const struct tt_document *document, const cJSON *object
 							      : 0;
 	}
 	probe->name = reason;
-	probe->meaning.flags |= TT_MEANS_UNPROBED;
+	probe->spec.flags |= TT_PROBE_UNPROBED;
 	probe->needs_exit = false;
 	return 0;
 }
@@ -191,14 +191,14 @@ static int read_node(const struct tt_document *document, const cJSON *object,
 }
 
 static int read_owners(const struct tt_document *document, const cJSON *object,
-		       struct tt_meaning *meaning)
+		       struct tt_probe_spec *spec)
 {
 	tt_strings owners = { 0 };
 	int result = tt_document_strings(document, object, "yields_to", &owners);
 
 	for (size_t i = 0; !result && i < owners.count; i++) {
 		if (i < TT_MAX_OWNERS && strlen(owners.items[i]) < TT_MAX_LABEL)
-			snprintf(meaning->yields_to[i], TT_MAX_LABEL, "%s", owners.items[i]);
+			snprintf(spec->yields_to[i], TT_MAX_LABEL, "%s", owners.items[i]);
 		else
 			result = tt_document_fail(
 				document, tt_member(object, "yields_to"),
@@ -210,23 +210,23 @@ static int read_owners(const struct tt_document *document, const cJSON *object,
 }
 
 static int read_memory(const struct tt_document *document, const cJSON *object,
-		       struct tt_meaning *meaning)
+		       struct tt_probe_spec *spec)
 {
 	int tier = 0, memory = 0;
-	bool range = meaning->flags & TT_MEANS_RANGE;
+	bool range = spec->flags & TT_PROBE_RANGE;
 	int result = tt_document_choice(document, object, "tier", "request segment ", &tier)
-		?: read_label(document, object, "space", meaning->space)
-		?: read_owners(document, object, meaning)
+		?: read_label(document, object, "space", spec->space)
+		?: read_owners(document, object, spec)
  ?: tt_document_choice(document, object, "memory", "host pinned device managed ", &memory);
 
 	if (result)
 		return result;
-	meaning->tier = tier;
-	meaning->memory = memory;
+	spec->tier = tier;
+	spec->memory = memory;
 	if (range &&
-	    !(tt_meaning_has(meaning, TT_OPERAND_ID) && tt_meaning_has(meaning, TT_OPERAND_SIZE)))
+	    !(tt_probe_spec_has(spec, TT_OPERAND_ID) && tt_probe_spec_has(spec, TT_OPERAND_SIZE)))
 		return tt_document_fail(document, object, "a range needs both \"id\" and \"size\"");
-	if (meaning->event == TT_EVENT_FREE && tt_meaning_is_late(meaning, TT_OPERAND_ID))
+	if (spec->event == TT_EVENT_FREE && tt_probe_spec_is_late(spec, TT_OPERAND_ID))
 		return tt_document_fail(
 			document, tt_member(object, "id"),
 			"a free's \"id\" must be known at the entry: it cannot use ret or after()");
@@ -234,16 +234,16 @@ static int read_memory(const struct tt_document *document, const cJSON *object,
 }
 
 static int read_flags(const struct tt_document *document, const cJSON *object,
-		      struct tt_meaning *meaning)
+		      struct tt_probe_spec *spec)
 {
 	static const struct {
 		const char *key;
-		enum tt_meaning_flag flag;
+		enum tt_probe_spec_flag flag;
 	} flags[] = {
-		{ "range", TT_MEANS_RANGE },   { "counted", TT_MEANS_COUNTED },
-		{ "guess", TT_MEANS_GUESS },   { "push", TT_MEANS_PUSH },
-		{ "pop", TT_MEANS_POP },       { "marker", TT_MEANS_MARKER },
-		{ "before", TT_MEANS_BEFORE },
+		{ "range", TT_PROBE_RANGE },   { "counted", TT_PROBE_COUNTED },
+		{ "guess", TT_PROBE_GUESS },   { "push", TT_PROBE_PUSH },
+		{ "pop", TT_PROBE_POP },       { "marker", TT_PROBE_MARKER },
+		{ "before", TT_PROBE_BEFORE },
 	};
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(flags); i++) {
@@ -251,7 +251,7 @@ static int read_flags(const struct tt_document *document, const cJSON *object,
 
 		if (tt_document_flag(document, object, flags[i].key, &set))
 			return -EINVAL;
-		meaning->flags |= set ? flags[i].flag : 0;
+		spec->flags |= set ? flags[i].flag : 0;
 	}
 	return 0;
 }
@@ -266,7 +266,7 @@ static int read_work(const struct tt_document *document, const cJSON *object,
 					"other kernel copy fill graph host ", &work)
 			     ?: tt_document_string(document, object, "waits_for", &handles);
 
-	probe->meaning.work = work;
+	probe->spec.work = work;
 	if (result || !handles)
 		return result;
 	if (tt_compile_attachment(probe, handles, &cause))
@@ -274,7 +274,7 @@ static int read_work(const struct tt_document *document, const cJSON *object,
 	if (probe->attachment.kind != TT_ATTACH_LIST)
 		return tt_document_fail(document, tt_member(object, "waits_for"),
 					"\"waits_for\" must be list(POINTER, COUNT)");
-	probe->meaning.flags |= TT_MEANS_READS_HANDLES;
+	probe->spec.flags |= TT_PROBE_READS_HANDLES;
 	return 0;
 }
 
@@ -289,7 +289,7 @@ int tt_probe_read(const struct tt_document *document, const cJSON *object, struc
 		?: tt_document_string(document, object, "group", &probe->group)
 		?: tt_document_flag(document, defaults_of(document), "optional", &probe->optional)
 ?: tt_document_flag(document, object, "optional", &probe->optional)
-?: read_flags(document, object, &probe->meaning)
+?: read_flags(document, object, &probe->spec)
 		?: tt_document_flag(document, object, "tail_callee", &probe->tail_callee)
 		?: tt_document_flag(document, object, "innermost", &probe->innermost)
 		?: read_operands(document, object, probe)
@@ -297,16 +297,16 @@ int tt_probe_read(const struct tt_document *document, const cJSON *object, struc
 		?: read_unprobed(document, object, probe)
 		?: tt_name_table_read(document, object, probe)
 		?: read_work(document, object, probe)
-?: read_memory(document, object, &probe->meaning);
+?: read_memory(document, object, &probe->spec);
 
-	if (!result && probe->meaning.flags & TT_MEANS_MARKER) {
+	if (!result && probe->spec.flags & TT_PROBE_MARKER) {
 		probe->needs_exit = false;
-		if (probe->meaning.late)
+		if (probe->spec.late)
 			return tt_document_fail(
 				document, object,
 				"a marker has no exit: it cannot use ret or after()");
 	}
-	if (probe->meaning.late)
+	if (probe->spec.late)
 		probe->needs_exit = true;
 	probe->usdt = tt_member(object, "usdt");
 	if (!result && probe->usdt && probe->needs_exit)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 enum tt_term_kind {
 	TT_TERM_CONSTANT,

@@ -52,7 +52,7 @@ int tt_name_table_read(const struct tt_document *document, const cJSON *object,
 {
 	const cJSON *table = tt_member(object, "table");
 
-	if (!table != !tt_meaning_has(&probe->meaning, TT_OPERAND_KEY))
+	if (!table != !tt_probe_spec_has(&probe->spec, TT_OPERAND_KEY))
 		return tt_document_fail(document, object, "\"table\" and \"key\" need each other");
 	if (!table)
 		return 0;
@@ -61,10 +61,10 @@ int tt_name_table_read(const struct tt_document *document, const cJSON *object,
 					"a name comes from \"name\" or from \"table\", not both");
 	if (!cJSON_IsObject(table))
 		return tt_document_fail(document, table, "\"table\" must be an object, in braces");
-	if (tt_meaning_is_late(&probe->meaning, TT_OPERAND_KEY))
+	if (tt_probe_spec_is_late(&probe->spec, TT_OPERAND_KEY))
 		return tt_document_fail(document, tt_member(object, "key"),
 					"a key is read at the entry: it cannot use ret or after()");
-	probe->meaning.flags |= TT_MEANS_NAMED;
+	probe->spec.flags |= TT_PROBE_NAMED;
 	if (!tt_member(table, "indexed_by"))
 		return read_entries(document, table, &probe->table);
 	return tt_document_check_keys(document, table, "this table", "indexed_by ", "")

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 /*
  * Turns a fetch from a function's argument into one from where a static probe with these

@@ -90,12 +90,12 @@ static void wire_attachment(struct tt_recipe *recipe, struct tt_hook *hook,
 		hook->flags |= TT_HOOK_ATTACHMENT;
 }
 
-static enum tt_stack_need stack_need(const struct tt_meaning *meaning)
+static enum tt_stack_need stack_need(const struct tt_probe_spec *spec)
 {
-	switch (meaning->event) {
+	switch (spec->event) {
 	case TT_EVENT_ALLOC:
 	case TT_EVENT_FREE:
-		return meaning->tier == TT_TIER_SEGMENT ? TT_STACK_RARE : TT_STACK_FREQUENT;
+		return spec->tier == TT_TIER_SEGMENT ? TT_STACK_RARE : TT_STACK_FREQUENT;
 	case TT_EVENT_PAUSE:
 	case TT_EVENT_PAUSE_BEGIN:
 		return TT_STACK_FREQUENT;
@@ -103,7 +103,7 @@ static enum tt_stack_need stack_need(const struct tt_meaning *meaning)
 	case TT_EVENT_SYNC:
 		return TT_STACK_RARE;
 	case TT_EVENT_ENQUEUE:
-		return tt_meaning_has(meaning, TT_OPERAND_BLOCKING) ? TT_STACK_RARE : TT_STACK_NONE;
+		return tt_probe_spec_has(spec, TT_OPERAND_BLOCKING) ? TT_STACK_RARE : TT_STACK_NONE;
 	default:
 		return TT_STACK_NONE;
 	}
@@ -111,30 +111,30 @@ static enum tt_stack_need stack_need(const struct tt_meaning *meaning)
 
 /* BPF tells a second free, or a failure, by the identity, where that is one value as it stands. */
 static void wire_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
-			  const struct tt_meaning *meaning)
+			  const struct tt_probe_spec *spec)
 {
-	size_t step = meaning->operands[TT_OPERAND_ID].first;
+	size_t step = spec->operands[TT_OPERAND_ID].first;
 	uint8_t slot;
 
-	if ((meaning->event != TT_EVENT_ALLOC && meaning->event != TT_EVENT_FREE) ||
-	    meaning->operands[TT_OPERAND_ID].count != 1 || meaning->codes[step] != TT_CODE_VALUE)
+	if ((spec->event != TT_EVENT_ALLOC && spec->event != TT_EVENT_FREE) ||
+	    spec->operands[TT_OPERAND_ID].count != 1 || spec->codes[step] != TT_CODE_VALUE)
 		return;
-	slot = hook->slots[meaning->arguments[step]];
+	slot = hook->slots[spec->arguments[step]];
 	if (slot == TT_NO_SLOT)
 		return;
-	*(meaning->event == TT_EVENT_ALLOC ? &recipe->made : &recipe->freed) = slot + 1;
-	recipe->tier = meaning->tier;
+	*(spec->event == TT_EVENT_ALLOC ? &recipe->made : &recipe->freed) = slot + 1;
+	recipe->tier = spec->tier;
 }
 
 static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe *probe,
 				const struct use *use)
 {
-	struct tt_hook hook = { .meaning = use->function->probe, .flags = use->point->flags };
+	struct tt_hook hook = { .spec = use->function->probe, .flags = use->point->flags };
 
 	memset(hook.slots, TT_NO_SLOT, sizeof(hook.slots));
 	for (size_t i = 0; i < probe->fetch_count; i++) {
 		struct tt_fetch fetch = probe->fetches[i];
-		uint32_t tag = hook.meaning * TT_MAX_VALUES + i + 1;
+		uint32_t tag = hook.spec * TT_MAX_VALUES + i + 1;
 
 		if (use->arguments)
 			hook.slots[i] = wire_usdt_value(recipe, use->arguments, fetch);
@@ -144,13 +144,13 @@ static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe 
 	}
 	if (probe->attachment.kind)
 		wire_attachment(recipe, &hook, probe->attachment);
-	wire_identity(recipe, &hook, &probe->meaning);
-	recipe->notifies |= probe->meaning.event == TT_EVENT_LIBRARY;
-	recipe->before |= !!(probe->meaning.flags & TT_MEANS_BEFORE);
-	recipe->late |= tt_event_is_collected(probe->meaning.event);
+	wire_identity(recipe, &hook, &probe->spec);
+	recipe->notifies |= probe->spec.event == TT_EVENT_LIBRARY;
+	recipe->before |= !!(probe->spec.flags & TT_PROBE_BEFORE);
+	recipe->late |= tt_event_is_collected(probe->spec.event);
 	/* A site that means several things is hit as often as the most frequent of them. */
 	if (hook.flags & TT_HOOK_ENTRY && recipe->stack != TT_STACK_FREQUENT)
-		recipe->stack = stack_need(&probe->meaning) ?: recipe->stack;
+		recipe->stack = stack_need(&probe->spec) ?: recipe->stack;
 	return hook;
 }
 

@@ -7,18 +7,18 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
-#include "session/collectors.h"
-#include "session/cover.h"
-#include "session/family.h"
-#include "session/footprint.h"
-#include "session/native.h"
-#include "session/pacer.h"
-#include "session/reporting.h"
-#include "session/residents.h"
-#include "session/roster.h"
-#include "session/shedding.h"
-#include "session/standings.h"
-#include "session/throttling.h"
+#include "replay/reporting.h"
+#include "session/attach/cover.h"
+#include "session/attach/shedding.h"
+#include "session/governor/governor.h"
+#include "session/process/process_table.h"
+#include "session/process/target_select.h"
+#include "session/sources/collectors.h"
+#include "session/sources/footprint.h"
+#include "session/sources/residents.h"
+#include "session/sources/thread_dump.h"
+#include "session/sources/throttling.h"
+#include "session/stacks/native.h"
 #include "target/process.h"
 #include "trace/writer.h"
 
@@ -33,8 +33,8 @@ struct tt_loop {
 	struct tt_writer *writer;     /* NULL without a trace file */
 	struct tt_recorder *recorder; /* NULL for none; with one, the file is written at the end */
 	struct tt_tracer tracer;
-	struct tt_family family;
-	struct tt_pacer pacer;
+	struct tt_process_table family;
+	struct tt_governor governor;
 	struct tt_footprint footprint;
 	struct tt_demangled demangled;
 	struct tt_discovery *discovery; /* NULL unless targets are discovered */
@@ -112,10 +112,12 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
 	if (result)
 		return result;
-	loop->pacer = (struct tt_pacer){ .family = &loop->family, .analysis = loop->analysis };
-	tracer->modules = (struct tt_modules){ .capture = tracer->capture, .sink = &tracer->sink };
+	loop->governor =
+		(struct tt_governor){ .family = &loop->family, .analysis = loop->analysis };
+	tracer->modules =
+		(struct tt_plan_cache){ .capture = tracer->capture, .sink = &tracer->sink };
 	result = analysis_failed(tt_cover_catalog(tracer), error)
-			 ?: tt_family_open(&loop->family, tracer, error);
+			 ?: tt_process_table_open(&loop->family, tracer, error);
 	if (!result && options->discover)
 		result = tt_discovery_start(options->catalog, &loop->discovery, error);
 	if (result)
@@ -149,7 +151,7 @@ static bool lacks_runtime(const struct tt_loop *loop)
 
 static bool is_watching(const struct tt_loop *loop)
 {
-	return loop->capturing && !tt_pacer_is_paused(&loop->pacer);
+	return loop->capturing && !tt_governor_is_paused(&loop->governor);
 }
 
 static int sample_residents(struct tt_loop *loop, bool edge, struct tt_error *error)
@@ -167,7 +169,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 		return tt_fail(error, -EALREADY, "a capture is open already");
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
-	result = tt_pacer_attach(&loop->pacer, error)
+	result = tt_governor_attach(&loop->governor, error)
 			 ?: analysis_failed(tt_collectors_await(&loop->family, loop->analysis),
 					    error);
 	if (result)
@@ -178,15 +180,15 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 	loop->capturing = loop->has_captured = true;
 	tt_footprint_settle(&loop->footprint);
 	tt_listing_update(&loop->family, loop->analysis);
-	result = analysis_failed(tt_pacer_open_window(&loop->pacer), error);
-	result = result ?: tt_family_start(&loop->family, error);
+	result = analysis_failed(tt_governor_open_window(&loop->governor), error);
+	result = result ?: tt_process_table_start(&loop->family, error);
 	return result ?: sample_residents(loop, true, error);
 }
 
 void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 {
 	const struct tt_catalog *catalog = loop->tracer.options.catalog;
-	const struct tt_family *family = &loop->family;
+	const struct tt_process_table *family = &loop->family;
 	const struct tt_tracee *first = tt_map_oldest(&family->tracees);
 	size_t count = tt_map_count(&family->tracees), sites = 0;
 	tt_pack_set runtimes = runtimes_in(loop);
@@ -258,8 +260,8 @@ static int follow(struct tt_loop *loop, struct tt_patience patience, struct tt_e
 	int result;
 
 	if (loop->discovery)
-		tt_roster_add_finds(&loop->family, loop->discovery);
-	result = tt_family_follow(&loop->family, patience, error);
+		tt_target_select_add_finds(&loop->family, loop->discovery);
+	result = tt_process_table_follow(&loop->family, patience, error);
 	tt_listing_update(&loop->family, loop->analysis);
 	return result;
 }
@@ -279,12 +281,12 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 		uint64_t now, nap = IDLE_TICK;
 
 		result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
-		result = result ?: tt_family_keep_room(&loop->family, error);
+		result = result ?: tt_process_table_keep_room(&loop->family, error);
 		result = result ?: heed_footprint(loop, error);
 		result = result ?: sample_residents(loop, false, error);
 		if (!result && loop->capturing) {
-			result = tt_pacer_look(&loop->pacer, error);
-			nap = TT_MIN(nap, tt_pacer_patience(&loop->pacer));
+			result = tt_governor_look(&loop->governor, error);
+			nap = TT_MIN(nap, tt_governor_patience(&loop->governor));
 		}
 		now = tt_now();
 		result = result ?: read_throttling(loop, now, error);
@@ -295,13 +297,13 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 		result = heed_triggers(loop, loop->family.followed_at, error);
 		if (result)
 			return result < 0 ? result : TT_WAIT_TRIGGERED;
-		if (tt_family_is_over(&loop->family))
+		if (tt_process_table_is_over(&loop->family))
 			return TT_WAIT_TARGETS_GONE;
 		if (deadline && now >= deadline)
 			return TT_WAIT_DEADLINE;
 		if (deadline)
 			nap = TT_MIN(nap, deadline - now);
-		nap = TT_MIN(nap, tt_family_patience(&loop->family));
+		nap = TT_MIN(nap, tt_process_table_patience(&loop->family));
 		if (ppoll(events, TT_ARRAY_SIZE(events), &(struct timespec){ .tv_nsec = (long)nap },
 			  NULL) > 0 &&
 		    events[0].revents)
@@ -327,15 +329,15 @@ int tt_loop_mark(struct tt_loop *loop, const char *name, uint64_t time, struct t
 
 int tt_loop_has_targets(struct tt_loop *loop, struct tt_error *error)
 {
-	return tt_family_follow(&loop->family, TT_ENDLESS_PATIENCE, error)
-		       ?: !tt_family_is_over(&loop->family);
+	return tt_process_table_follow(&loop->family, TT_ENDLESS_PATIENCE, error)
+		       ?: !tt_process_table_is_over(&loop->family);
 }
 
 static int take_last_samples(struct tt_loop *loop)
 {
 	int result = tt_capture_drain(loop->tracer.capture);
 
-	result = result ?: tt_standings_take(&loop->family, loop->analysis);
+	result = result ?: tt_thread_dump_take(&loop->family, loop->analysis);
 	result = result ?: tt_residents_sample(&loop->family, true);
 	return result ?: tt_throttling_sample(&loop->family);
 }
@@ -344,7 +346,7 @@ static int take_last_samples(struct tt_loop *loop)
 static int shut_window(struct tt_loop *loop, struct tt_error *error)
 {
 	struct tt_patience patience = { tt_now() + LAST_LOOK, -1 };
-	int followed = tt_family_follow(&loop->family, patience, error), closed;
+	int followed = tt_process_table_follow(&loop->family, patience, error), closed;
 
 	followed = followed ?: analysis_failed(take_last_samples(loop), error);
 	closed = analysis_failed(tt_collectors_finish(&loop->family, loop->analysis), error);
@@ -357,15 +359,15 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 
 	/* An attach that failed may have placed some probes. */
 	if (!loop->capturing)
-		return loop->family.attached ? tt_family_detach(&loop->family, error) : 0;
+		return loop->family.attached ? tt_process_table_detach(&loop->family, error) : 0;
 	loop->capturing = false;
 	tt_hold_enable(loop->family.hold, false);
-	closed = tt_pacer_is_paused(&loop->pacer)
+	closed = tt_governor_is_paused(&loop->governor)
 			 ? analysis_failed(tt_residents_sample(&loop->family, true), error)
 			 : shut_window(loop, error);
-	closed = analysis_failed(tt_pacer_finish(&loop->pacer), error) ?: closed;
+	closed = analysis_failed(tt_governor_finish(&loop->governor), error) ?: closed;
 	tt_native_confess(&loop->tracer);
-	detached = tt_family_detach(&loop->family, error);
+	detached = tt_process_table_detach(&loop->family, error);
 	flush_trace(loop, true);
 	return detached ?: closed;
 }
@@ -380,7 +382,7 @@ int tt_loop_await_command(struct tt_loop *loop, uint64_t deadline, struct tt_err
 	for (uint64_t now = tt_now(); !result && loop->family.command.pid && now < deadline;
 	     now = tt_now()) {
 		poll(&exits, 1, (int)(TT_MIN(deadline - now, IDLE_TICK) / TT_MILLISECOND) + 1);
-		result = tt_family_follow(&loop->family, TT_ENDLESS_PATIENCE, error);
+		result = tt_process_table_follow(&loop->family, TT_ENDLESS_PATIENCE, error);
 	}
 	return result;
 }
@@ -408,7 +410,7 @@ int tt_loop_tally(struct tt_loop *loop, struct tt_tallies *tallies, struct tt_er
 
 bool tt_loop_is_worn(const struct tt_loop *loop)
 {
-	return tt_modules_are_worn(&loop->tracer.modules);
+	return tt_plan_cache_are_worn(&loop->tracer.modules);
 }
 
 int tt_loop_finish_trace(struct tt_loop *loop, struct tt_error *error)
@@ -442,10 +444,10 @@ void tt_loop_close(struct tt_loop **pointer)
 		tt_loop_end(loop, NULL);
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
-	tt_family_close(&loop->family);
+	tt_process_table_close(&loop->family);
 	tt_names_clear(&loop->tracer.warnings);
 	tt_map_clear(&loop->tracer.births);
-	tt_modules_clear(&loop->tracer.modules);
+	tt_plan_cache_clear(&loop->tracer.modules);
 	tt_unwinder_clear(&loop->tracer.unwinder);
 	tt_pythons_clear(&loop->tracer.pythons);
 	tt_stacker_clear(&loop->tracer.stacker);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "analysis/tally.h"
+#include "analysis/metrics_snapshot.h"
 #include "packs/plan.h"
 #include "session/recorder.h"
 #include "target/command.h"

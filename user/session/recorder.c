@@ -2,7 +2,7 @@
 #include "session/recorder.h"
 
 #include "base/clock.h"
-#include "session/reporting.h"
+#include "replay/reporting.h"
 #include "target/headroom.h"
 #include "trace/past.h"
 

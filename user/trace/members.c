@@ -30,30 +30,30 @@ struct layout {
 		offsetof(struct type, name), WIDTH(type, name), 1, 0, 0 \
 	}
 
-static const struct member meaning[] = {
-	ONE(tt_meaning_item, number),
-	ONE(tt_meaning_item, meaning.event),
-	ONE(tt_meaning_item, meaning.tier),
-	ONE(tt_meaning_item, meaning.pack),
-	ONE(tt_meaning_item, meaning.flags),
-	ONE(tt_meaning_item, meaning.late),
-	ONE(tt_meaning_item, meaning.memory),
-	ONE(tt_meaning_item, meaning.work),
-	ARRAY(tt_meaning_item, meaning.space),
-	ARRAY(tt_meaning_item, meaning.name_like),
-	ARRAY(tt_meaning_item, meaning.yields_to[0]),
-	ARRAY(tt_meaning_item, meaning.yields_to[1]),
-	ELEMENTS(tt_meaning_item, meaning.operands, .first, 0),
-	ELEMENTS(tt_meaning_item, meaning.operands, .count, 0),
-	ARRAY(tt_meaning_item, meaning.codes),
-	ARRAY(tt_meaning_item, meaning.arguments),
+static const struct member spec[] = {
+	ONE(tt_probe_spec_item, number),
+	ONE(tt_probe_spec_item, spec.event),
+	ONE(tt_probe_spec_item, spec.tier),
+	ONE(tt_probe_spec_item, spec.pack),
+	ONE(tt_probe_spec_item, spec.flags),
+	ONE(tt_probe_spec_item, spec.late),
+	ONE(tt_probe_spec_item, spec.memory),
+	ONE(tt_probe_spec_item, spec.work),
+	ARRAY(tt_probe_spec_item, spec.space),
+	ARRAY(tt_probe_spec_item, spec.name_like),
+	ARRAY(tt_probe_spec_item, spec.yields_to[0]),
+	ARRAY(tt_probe_spec_item, spec.yields_to[1]),
+	ELEMENTS(tt_probe_spec_item, spec.operands, .first, 0),
+	ELEMENTS(tt_probe_spec_item, spec.operands, .count, 0),
+	ARRAY(tt_probe_spec_item, spec.codes),
+	ARRAY(tt_probe_spec_item, spec.arguments),
 	{ 0 },
 };
 
 static const struct member hook[] = {
 	ONE(tt_hook_item, site),
 	ONE(tt_hook_item, emulated),
-	ONE(tt_hook_item, hook.meaning),
+	ONE(tt_hook_item, hook.spec),
 	ONE(tt_hook_item, hook.flags),
 	ELEMENTS(tt_hook_item, hook.slots, , TT_NO_SLOT),
 	{ 0 },
@@ -77,7 +77,7 @@ static const struct member process[] = {
 
 static const struct member cover[] = {
 	ONE(tt_cover_item, process),
-	ONE(tt_cover_item, meaning),
+	ONE(tt_cover_item, spec),
 	ONE(tt_cover_item, cover),
 	{ 0 },
 };
@@ -158,7 +158,7 @@ static const struct member window_shut[] = {
 static const struct member table_entry[] = {
 	ONE(tt_table_entry_item, key),
 	ONE(tt_table_entry_item, process),
-	ONE(tt_table_entry_item, meaning),
+	ONE(tt_table_entry_item, spec),
 	{ 0 },
 };
 
@@ -238,7 +238,7 @@ static const struct member open_wait[] = {
 };
 
 static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
-	[TT_ITEM_MEANING] = { sizeof(struct tt_meaning_item), meaning },
+	[TT_ITEM_PROBE_SPEC] = { sizeof(struct tt_probe_spec_item), spec },
 	[TT_ITEM_HOOK] = { sizeof(struct tt_hook_item), hook },
 	[TT_ITEM_HIDDEN_OP] = { sizeof(struct tt_hidden_op_item), hidden_op },
 	[TT_ITEM_CHOICE] = { sizeof(struct tt_choice_item), choice },

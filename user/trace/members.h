@@ -7,7 +7,7 @@
 
 /* Room for the largest item. */
 union tt_item_room {
-	struct tt_meaning_item meaning;
+	struct tt_probe_spec_item spec;
 	struct tt_hook_item hook;
 };
 

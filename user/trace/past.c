@@ -51,7 +51,7 @@ struct tt_past {
 static bool lasts(enum tt_item_type type)
 {
 	switch (type) {
-	case TT_ITEM_MEANING:
+	case TT_ITEM_PROBE_SPEC:
 	case TT_ITEM_HOOK:
 	case TT_ITEM_HIDDEN_OP:
 	case TT_ITEM_CHOICE:

@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "packs/meaning.h"
+#include "packs/probe_spec.h"
 
 enum tt_item_type {
 	TT_ITEM_RECORD, /* struct tt_record */
-	TT_ITEM_MEANING,
+	TT_ITEM_PROBE_SPEC,
 	TT_ITEM_HOOK,	   /* text: the op's name, where the plan knows it */
 	TT_ITEM_HIDDEN_OP, /* text: a pattern for names that do not count as ops */
 	TT_ITEM_PROCESS,   /* text: its name; may come again, with a new name */
@@ -46,9 +46,9 @@ enum tt_item_type {
 	TT_ITEM_TYPE_COUNT
 };
 
-struct tt_meaning_item {
+struct tt_probe_spec_item {
 	uint64_t number;
-	struct tt_meaning meaning;
+	struct tt_probe_spec spec;
 };
 
 struct tt_hook_item {
@@ -76,7 +76,7 @@ struct tt_process_item {
 struct tt_table_entry_item {
 	uint64_t key;
 	uint32_t process;
-	uint32_t meaning;
+	uint32_t spec;
 };
 
 enum tt_cover {
@@ -94,7 +94,7 @@ enum tt_cover {
 /* How well one meaning is probed in one process. */
 struct tt_cover_item {
 	uint32_t process;
-	uint32_t meaning;
+	uint32_t spec;
 	uint32_t cover;
 };
 

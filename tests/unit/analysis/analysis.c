@@ -66,9 +66,9 @@ Test(analysis, a_process_has_its_last_name_and_each_pack_once)
 
 Test(analysis, items_that_make_no_sense_are_refused)
 {
-	struct tt_meaning_item endless = { .number = 900 };
+	struct tt_probe_spec_item endless = { .number = 900 };
 
-	memset(endless.meaning.space, 'x', sizeof(endless.meaning.space));
+	memset(endless.spec.space, 'x', sizeof(endless.spec.space));
 	release(0x1000);
 	refuse(TT_ITEM_TYPE_COUNT, (struct tt_record){ .process = 1, .site = 1 });
 	refuse(TT_ITEM_RECORD, (struct tt_capture_end_item){});
@@ -76,10 +76,10 @@ Test(analysis, items_that_make_no_sense_are_refused)
 	refuse(TT_ITEM_RECORD, (struct tt_record){ .process = 1, .site = 9 });
 	refuse(TT_ITEM_RECORD, (struct tt_record){ .process = 1, .site = 1, .count = 1 });
 	refuse(TT_ITEM_RECORD, (struct tt_record){ .process = 1, .site = 1, .attached = 1 });
-	refuse(TT_ITEM_MEANING, (struct tt_meaning_item){ .number = 0 });
-	refuse(TT_ITEM_MEANING, (struct tt_meaning_item){ 900, { .event = TT_EVENT_COUNT } });
-	refuse(TT_ITEM_MEANING, (struct tt_meaning_item){ 900, { .tier = TT_TIER_COUNT } });
-	refuse(TT_ITEM_MEANING, endless);
+	refuse(TT_ITEM_PROBE_SPEC, (struct tt_probe_spec_item){ .number = 0 });
+	refuse(TT_ITEM_PROBE_SPEC, (struct tt_probe_spec_item){ 900, { .event = TT_EVENT_COUNT } });
+	refuse(TT_ITEM_PROBE_SPEC, (struct tt_probe_spec_item){ 900, { .tier = TT_TIER_COUNT } });
+	refuse(TT_ITEM_PROBE_SPEC, endless);
 	refuse(TT_ITEM_HOOK, (struct tt_hook_item){ .hook = { 900, TT_HOOK_ENTRY, {} } });
 	refuse(TT_ITEM_HOOK, (struct tt_hook_item){ .hook = { 0, TT_HOOK_ENTRY, { 99 } } });
 	refuse(TT_ITEM_PROCESS, (struct tt_process_item){ 0, 1 });
@@ -95,7 +95,7 @@ Test(analysis, items_that_make_no_sense_are_refused)
 /* Mostly small words, since pure noise never gets past the first check. */
 static int put_garbage(void)
 {
-	size_t size = random_below(8) ? 64 : random_below(sizeof(struct tt_meaning_item) + 64);
+	size_t size = random_below(8) ? 64 : random_below(sizeof(struct tt_probe_spec_item) + 64);
 	tt_autofree uint32_t *words = calloc(1, size + 1);
 	struct tt_item item = { random_below(TT_ITEM_TYPE_COUNT + 1), words, size,
 				random_below(2) ? "*" : NULL };

@@ -97,7 +97,7 @@ Test(calls, tail_calls_share_a_frame_and_an_exit)
 	cr_assert_eq(self_status(), TT_EXACT);
 }
 
-Test(calls, one_exit_ends_a_tail_call_between_functions_of_one_meaning)
+Test(calls, one_exit_ends_a_tail_call_between_functions_of_one_spec)
 {
 	at(0, hit("run", TT_HOOK_ENTRY | TT_HOOK_TAIL_CALLS, OUTER, .name = "first"));
 	at(10, enter_op("second", OUTER));

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "output/html.h"
+#include "output/html/html.h"
 #include "stream.h"
 
 #define MIB (UINT64_C(1) << 20)

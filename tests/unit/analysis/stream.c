@@ -106,28 +106,28 @@ static void load_pack(const char *source)
 		     error.message);
 }
 
-static bool is_named(uint32_t meaning, const char *symbol)
+static bool is_named(uint32_t spec, const char *symbol)
 {
-	return symbol && !strcmp(catalog.probes.items[meaning].symbols.items[0], symbol);
+	return symbol && !strcmp(catalog.probes.items[spec].symbols.items[0], symbol);
 }
 
-uint32_t meaning_of(const char *symbol)
+uint32_t spec_of(const char *symbol)
 {
-	uint32_t meaning = 0;
+	uint32_t spec = 0;
 
-	while (meaning < catalog.probes.count && !is_named(meaning, symbol))
-		meaning++;
-	cr_assert_lt(meaning, catalog.probes.count, "no probe is named %s", symbol);
-	return meaning;
+	while (spec < catalog.probes.count && !is_named(spec, symbol))
+		spec++;
+	cr_assert_lt(spec, catalog.probes.count, "no probe is named %s", symbol);
+	return spec;
 }
 
 void add_process(uint32_t process, bool probed)
 {
 	must_put(TT_ITEM_PROCESS, (&(struct tt_process_item){ process, PID_OF(process) }),
 		 "server");
-	for (uint32_t meaning = 0; probed && meaning < catalog.probes.count; meaning++)
-		must_put(TT_ITEM_COVER,
-			 (&(struct tt_cover_item){ process, meaning, TT_COVER_PROBED }), NULL);
+	for (uint32_t spec = 0; probed && spec < catalog.probes.count; spec++)
+		must_put(TT_ITEM_COVER, (&(struct tt_cover_item){ process, spec, TT_COVER_PROBED }),
+			 NULL);
 	stream.process = process;
 }
 
@@ -141,10 +141,10 @@ static void prepare(const char *extra_pack)
 	stream = (struct stream){ .time = 1000, .thread = 1 };
 	cr_assert_eq(tt_analysis_new(&stream.analysis), 0);
 	stream.sink = tt_analysis_sink(stream.analysis);
-	for (uint32_t meaning = 0; meaning < catalog.probes.count; meaning++) {
-		struct tt_meaning_item item = { meaning, catalog.probes.items[meaning].meaning };
+	for (uint32_t spec = 0; spec < catalog.probes.count; spec++) {
+		struct tt_probe_spec_item item = { spec, catalog.probes.items[spec].spec };
 
-		must_put(TT_ITEM_MEANING, &item, NULL);
+		must_put(TT_ITEM_PROBE_SPEC, &item, NULL);
 	}
 }
 
@@ -176,7 +176,7 @@ void stream_close(void)
 
 void cover(const char *symbol, enum tt_cover how, const char *reason)
 {
-	struct tt_cover_item item = { stream.process, meaning_of(symbol), how };
+	struct tt_cover_item item = { stream.process, spec_of(symbol), how };
 
 	must_put(TT_ITEM_COVER, &item, reason);
 }
@@ -253,15 +253,15 @@ void end_process(void)
 }
 
 /* Every record holds the three arguments and then the result; a hook picks what it can have. */
-static void add_hook(uint32_t site, uint32_t meaning, uint32_t flags)
+static void add_hook(uint32_t site, uint32_t spec, uint32_t flags)
 {
-	const struct tt_probe *probe = &catalog.probes.items[meaning];
-	struct tt_hook_item item = { site, flags & TT_HOOK_ENTRY, { meaning, flags, {} } };
+	const struct tt_probe *probe = &catalog.probes.items[spec];
+	struct tt_hook_item item = { site, flags & TT_HOOK_ENTRY, { spec, flags, {} } };
 	bool returns = !(flags & (TT_HOOK_ENTRY | TT_HOOK_LEAVES));
 
 	memset(item.hook.slots, TT_NO_SLOT, sizeof(item.hook.slots));
 	for (unsigned int index = 0; index < probe->fetch_count; index++) {
-		bool late = probe->meaning.late & TT_BIT(index);
+		bool late = probe->spec.late & TT_BIT(index);
 
 		if (late ? returns : flags & TT_HOOK_ENTRY)
 			item.hook.slots[index] = late ? 3 : probe->fetches[index].argument;
@@ -281,11 +281,11 @@ static uint32_t site_of(const struct hit *hit)
 	if (site)
 		return site;
 	site = tt_names_add(&sites, key, length);
-	for (uint32_t meaning = meaning_of(hit->symbol); meaning < catalog.probes.count; meaning++)
-		if (is_named(meaning, hit->symbol))
-			add_hook(site, meaning, hit->flags);
+	for (uint32_t spec = spec_of(hit->symbol); spec < catalog.probes.count; spec++)
+		if (is_named(spec, hit->symbol))
+			add_hook(site, spec, hit->flags);
 	if (hit->shared)
-		add_hook(site, meaning_of(hit->shared), hit->flags);
+		add_hook(site, spec_of(hit->shared), hit->flags);
 	return site;
 }
 

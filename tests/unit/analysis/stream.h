@@ -50,7 +50,7 @@ void stream_close(void);
 #define try_put(type, data, text) tt_sink_put(&stream.sink, type, (data), text)
 #define must_put(type, data, text) cr_assert_eq(try_put(type, data, text), 0)
 
-uint32_t meaning_of(const char *symbol);
+uint32_t spec_of(const char *symbol);
 void add_process(uint32_t process, bool probed);
 void cover(const char *symbol, enum tt_cover how, const char *reason);
 void remark(enum tt_field field, enum tt_status status, const char *reason);

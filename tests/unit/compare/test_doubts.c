@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "analysis/report.h"
+#include "model/report.h"
 #include "profiles.h"
 
 #define RATED(field, status) "'" field "': {'status': '" status "', 'reason': 'why " field "'}"

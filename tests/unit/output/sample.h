@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "analysis/report.h"
+#include "model/report.h"
 
 /* A report with something in every section, from a target that calls its op and itself @name. */
 struct tt_report *sample_report(const char *name);

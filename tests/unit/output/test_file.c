@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "output/file.h"
+#include "output/writer/file.h"
 
 static char folder[] = "/tmp/tensortap-file-XXXXXX";
 static struct tt_file *file;

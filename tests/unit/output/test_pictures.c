@@ -3,8 +3,8 @@
 #include <cJSON.h>
 
 #include "../analysis/stream.h"
-#include "output/folded.h"
-#include "output/timeline.h"
+#include "output/export/folded.h"
+#include "output/export/timeline.h"
 
 #define ORIGIN 1000
 

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 
 #include "base/text.h"
-#include "output/shorten.h"
-#include "output/table.h"
+#include "output/writer/shorten.h"
+#include "output/writer/table.h"
 #include "sample.h"
 
 #define SITE "gpu_model_runner.py:1234 (_prepare_inputs_for_decoding)"

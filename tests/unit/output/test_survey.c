@@ -16,8 +16,8 @@ enum {
 static const char *patterns[] = { "op_*" };
 static struct tt_pack pack = { .name = "toy" };
 static struct tt_probe probes[] = {
-	[OP_PROBE] = { .symbols = { patterns, 1, 1 }, .meaning.event = TT_EVENT_OP },
-	[FREE_PROBE] = { .meaning.event = TT_EVENT_FREE },
+	[OP_PROBE] = { .symbols = { patterns, 1, 1 }, .spec.event = TT_EVENT_OP },
+	[FREE_PROBE] = { .spec.event = TT_EVENT_FREE },
 };
 static const struct tt_catalog catalog = { .packs = { &pack, 1, 1 }, .probes = { probes, 2, 2 } };
 

@@ -28,7 +28,7 @@ static bool evaluate(const char *text, uint64_t *result)
 		if (!fetch->loads)
 			values.known |= TT_BIT(i);
 	}
-	return tt_meaning_evaluate(&probe.meaning, TT_OPERAND_ID, &values, result);
+	return tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_ID, &values, result);
 }
 
 static void expect_value(const char *text, int64_t expected)
@@ -150,12 +150,12 @@ Test(expression, absent_operands_and_damaged_steps_have_no_value)
 	struct tt_values values = { .known = UINT16_MAX };
 	uint64_t result;
 
-	cr_expect_not(tt_meaning_evaluate(&probe.meaning, TT_OPERAND_SIZE, &values, &result));
-	probe.meaning.codes[1] = TT_CODE_ADD;
-	cr_expect_not(tt_meaning_evaluate(&probe.meaning, TT_OPERAND_ID, &values, &result));
-	probe.meaning.codes[1] = TT_CODE_VALUE;
-	probe.meaning.arguments[1] = TT_MAX_VALUES;
-	cr_expect_not(tt_meaning_evaluate(&probe.meaning, TT_OPERAND_ID, &values, &result));
+	cr_expect_not(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_SIZE, &values, &result));
+	probe.spec.codes[1] = TT_CODE_ADD;
+	cr_expect_not(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_ID, &values, &result));
+	probe.spec.codes[1] = TT_CODE_VALUE;
+	probe.spec.arguments[1] = TT_MAX_VALUES;
+	cr_expect_not(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_ID, &values, &result));
 }
 
 Test(expression, a_chain_of_loads_is_one_fetch_whose_last_load_is_narrowed)
@@ -180,7 +180,7 @@ Test(expression, only_ret_and_loads_after_the_call_are_late)
 	cr_expect_eq(probe.fetches[1].base, TT_BASE_KEPT);
 	cr_expect_eq(probe.fetches[2].base, TT_BASE_ARGUMENT);
 	cr_expect_eq(probe.fetches[3].base, TT_BASE_RETURN);
-	cr_expect_eq(probe.meaning.late, TT_BIT(1) | TT_BIT(3));
+	cr_expect_eq(probe.spec.late, TT_BIT(1) | TT_BIT(3));
 }
 
 Test(expression, operands_share_their_fetches)
@@ -191,8 +191,8 @@ Test(expression, operands_share_their_fetches)
 
 	cr_assert_eq(tt_compile_operand(&probe, TT_OPERAND_SIZE, "arg1 * arg0", NULL), 0);
 	cr_expect_eq(probe.fetch_count, 2);
-	cr_assert(tt_meaning_evaluate(&probe.meaning, TT_OPERAND_ID, &values, &id));
-	cr_assert(tt_meaning_evaluate(&probe.meaning, TT_OPERAND_SIZE, &values, &size));
+	cr_assert(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_ID, &values, &id));
+	cr_assert(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_SIZE, &values, &size));
 	cr_expect_eq(id, 6);
 	cr_expect_eq(size, 15);
 }

@@ -172,7 +172,7 @@ Test(pack, a_byte_order_mark_and_crlf_are_accepted)
 	cr_expect_str_eq(catalog.probes.items[0].symbols.items[0], "run");
 }
 
-Test(pack, keys_become_the_meaning)
+Test(pack, keys_become_the_spec)
 {
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	const struct tt_probe *probes;
@@ -185,14 +185,14 @@ Test(pack, keys_become_the_meaning)
 			   "{'symbol': 'run', 'event': 'op', 'name': 'str(arg0)'},"
 			   "{'symbol': 'op_*', 'event': 'op', 'name': 'argmax_$1'}"));
 	probes = catalog.probes.items;
-	cr_expect_eq(probes[0].meaning.tier, TT_TIER_SEGMENT);
-	cr_expect_eq(probes[0].meaning.flags, TT_MEANS_RANGE | TT_MEANS_UNPROVABLE);
-	cr_expect_str_eq(probes[0].meaning.space, "pages");
-	cr_assert(tt_meaning_evaluate(&probes[0].meaning, TT_OPERAND_SIZE, &(struct tt_values){ 0 },
-				      &size));
+	cr_expect_eq(probes[0].spec.tier, TT_TIER_SEGMENT);
+	cr_expect_eq(probes[0].spec.flags, TT_PROBE_RANGE | TT_PROBE_UNPROVABLE);
+	cr_expect_str_eq(probes[0].spec.space, "pages");
+	cr_assert(tt_probe_spec_evaluate(&probes[0].spec, TT_OPERAND_SIZE, &(struct tt_values){ 0 },
+					 &size));
 	cr_expect_eq(size, 4096);
-	cr_expect_str_eq(probes[1].meaning.space, "rt");
-	cr_expect(probes[1].meaning.flags & TT_MEANS_READS_NAME);
+	cr_expect_str_eq(probes[1].spec.space, "rt");
+	cr_expect(probes[1].spec.flags & TT_PROBE_READS_NAME);
 	cr_expect_str_eq(probes[2].name, "argmax_$1");
 }
 

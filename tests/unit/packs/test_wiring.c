@@ -85,7 +85,7 @@ Test(wiring, a_shared_exit_has_one_hook_for_each_probe)
 	cr_expect_eq(exit->recipe.count, 1);
 	cr_expect_eq(exit->recipe.fetches[0].base, TT_BASE_RETURN);
 	for (size_t i = 0; i < 2; i++) {
-		cr_expect_eq(hook_of(exit, i)->meaning, i);
+		cr_expect_eq(hook_of(exit, i)->spec, i);
 		cr_expect_eq(hook_of(exit, i)->slots[0], 0);
 		cr_expect_eq(hook_of(exit, i)->slots[1], TT_NO_SLOT);
 	}

@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 
 #include "base/clock.h"
-#include "session/budget.h"
+#include "session/governor/budget.h"
 
 #define TICK (200 * TT_MILLISECOND)
 #define LAG (15 * TT_MILLISECOND)

@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
-#include "session/tracee.h"
+#include "session/process/tracee.h"
 
 static struct tt_analysis *analysis;
 static struct tt_tracer tracer;

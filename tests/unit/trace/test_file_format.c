@@ -166,7 +166,7 @@ Test(trace_file, the_checksum_is_the_standard_one)
 }
 
 /* The last of each enum in version 1: it moves if anything is put before it. */
-Test(trace_file, numbers_in_old_files_keep_their_meaning)
+Test(trace_file, numbers_in_old_files_keep_their_spec)
 {
 	cr_expect_eq(TT_ITEM_STACK_NOTE, 29);
 	cr_expect_eq(TT_RECORD_EXIT, 3);
@@ -197,9 +197,8 @@ Test(trace_file, every_byte_of_every_item_comes_back)
 			memset(&room, i ? 0xff : 0, sizeof(room));
 			if (i == 1)
 				fill_randomly(&room, sizeof(room));
-			if (type == TT_ITEM_MEANING)
-				memset(room.meaning.meaning.unused, 0,
-				       sizeof(room.meaning.meaning.unused));
+			if (type == TT_ITEM_PROBE_SPEC)
+				memset(room.spec.spec.unused, 0, sizeof(room.spec.spec.unused));
 			write_item(type, &room, tt_members_size(type), texts[i]);
 		}
 	}

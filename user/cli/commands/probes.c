@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "cli/cli.h"
+#include "cli/options/options.h"
+#include "cli/options/outputs.h"
+#include "output/survey.h"
+#include "session/attach/survey.h"
+
+enum {
+	KEY_JSON = TT_FIRST_LONG_KEY,
+};
+
+struct arguments {
+	struct tt_probe_options probes;
+	pid_t pid;
+	char **files;
+	size_t file_count;
+	const char *json;
+	bool verbose;
+};
+
+static const char help[] =
+	"Shows what would be probed in a process or in files, what is left out, and why. Attaches "
+	"nothing. Files need no root.\v"
+	"Examples:\n"
+	"  sudo tensortap probes -p 1234\n"
+	"  tensortap probes --pack myruntime.json libmyrt.so\n"
+	"  tensortap probes --ops all --json - lib/*.so | jq '.modules[].left_out'";
+
+static const struct argp_option options[] = {
+	{ .doc = "Listing:", .group = TT_GROUP_OWN },
+	{ "pid", 'p', "PID", 0, "Look at the files that a running process has loaded", 0 },
+	{ "verbose", 'v', NULL, 0, "List every function", 0 },
+	{ "json", KEY_JSON, "FILE", 0,
+	  "Write the plan as JSON too; with '-', to stdout in place of the text", 0 },
+	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	{ 0 },
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->probes;
+		return 0;
+	case 'p':
+		tt_option_sole_pid(state, argument, &arguments->pid);
+		return 0;
+	case 'v':
+		arguments->verbose = true;
+		return 0;
+	case KEY_JSON:
+		arguments->json = argument;
+		return 0;
+	case ARGP_KEY_ARGS:
+		arguments->files = &state->argv[state->next];
+		arguments->file_count = state->argc - state->next;
+		return 0;
+	case ARGP_KEY_END:
+		if (!arguments->pid && !arguments->files)
+			argp_error(state, "nothing to look at: give -p PID, or files");
+		if (arguments->pid && arguments->files)
+			argp_error(state, "give -p PID or files, not both");
+		tt_vector_each(pack, &arguments->probes.packs)
+			tt_option_spare(state, "--json", arguments->json, *pack);
+		for (size_t index = 0; arguments->files && index < arguments->file_count; index++)
+			tt_option_spare(state, "--json", arguments->json, arguments->files[index]);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse,
+	.args_doc = "-p PID\nFILE...",
+	.doc = help,
+	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
+};
+
+static int gather(struct tt_survey *survey, const struct arguments *arguments,
+		  const struct tt_catalog *catalog, struct tt_error *error)
+{
+	enum tt_ops ops = arguments->probes.ops;
+	int result = 0;
+
+	if (arguments->pid)
+		return tt_survey_process(survey, catalog, ops, arguments->pid, error);
+	for (size_t index = 0; !result && index < arguments->file_count; index++)
+		result = tt_survey_file(survey, catalog, ops, arguments->files[index], error);
+	return result;
+}
+
+static int show(const struct arguments *arguments, const struct tt_catalog *catalog,
+		struct tt_outputs *outputs)
+{
+	tt_cleanup(tt_survey_clear) struct tt_survey survey = { 0 };
+	struct tt_error error;
+
+	if (gather(&survey, arguments, catalog, &error))
+		return tt_complain(TT_EXIT_FAILED, &error);
+	if (outputs->files[TT_OUTPUT_JSON])
+		tt_survey_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &survey,
+				     catalog);
+	if (outputs->text)
+		tt_survey_write_text(&outputs->page, &survey, catalog, arguments->verbose);
+	return tt_outputs_commit(outputs);
+}
+
+int tt_probes_main(int argc, char **argv)
+{
+	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
+	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
+	struct arguments arguments = { 0 };
+	int status;
+
+	if (argp_parse(&argp, argc, argv, 0, NULL, &arguments))
+		status = TT_EXIT_FAILED;
+	else
+		status = tt_load_packs(&arguments.probes, &catalog);
+	if (!status)
+		status = tt_outputs_open(&outputs, arguments.json);
+	if (!status)
+		status = show(&arguments, &catalog, &outputs);
+	tt_probe_options_clear(&arguments.probes);
+	return status;
+}

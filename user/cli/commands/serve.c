@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "cli/options/options.h"
+#include "cli/serve/exporter.h"
+#include "cli/serve/listener.h"
+#include "cli/signals.h"
+#include "session/loop.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:10464"
+#define DEFAULT_OVERHEAD 0.01
+
+/* How often it is asked whether the session has worn out, if nobody scrapes. */
+#define CHECK_PERIOD (60 * TT_SECOND)
+
+enum {
+	KEY_LISTEN = TT_FIRST_LONG_KEY,
+	KEY_DISCOVER,
+	KEY_STACKS,
+};
+
+struct server {
+	struct tt_trace_options targets;
+	struct tt_address address;
+
+	struct tt_catalog catalog;
+	struct tt_inheritance inheritance;
+	struct tt_loop *loop;
+	struct tt_exporter *exporter;
+	int stop_fd;
+	int wake_fd; /* an epoll descriptor, for a stop or a scrape */
+};
+
+static const char help[] =
+	"Traces processes without end, and serves their figures to Prometheus at /metrics. "
+	"--max-overhead is 1% unless it is given. Ends at Ctrl-C or SIGTERM, or when the last "
+	"target exits. Needs root.\v"
+	"Examples:\n"
+	"  sudo tensortap serve --discover\n"
+	"  sudo tensortap serve --cgroup system.slice/model.service --max-overhead 2%\n"
+	"  sudo tensortap serve --listen '[::1]:9000' --max-overhead none -p 1234\n"
+	"  curl " DEFAULT_ADDRESS "/metrics\n"
+	"\n"
+	"Counters count only in the time that the budget lets probes stay in. For a rate, "
+	"divide by that of tensortap_seen_seconds_total.\n"
+	"\n"
+	"The exit status is as for record.";
+
+static const struct argp_option options[] = {
+	{ .doc = "Serving:", .group = TT_GROUP_OWN },
+	{ "listen", KEY_LISTEN, "ADDRESS:PORT", 0,
+	  "The default is " DEFAULT_ADDRESS "; port 0 takes any that is free", 0 },
+	{ "discover", KEY_DISCOVER, NULL, 0,
+	  "Trace every process that has a known runtime, now or later", 0 },
+	{ "stacks", KEY_STACKS, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	{ 0 },
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct server *server = state->input;
+	struct tt_error error;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &server->targets;
+		server->targets.max_overhead = DEFAULT_OVERHEAD;
+		server->targets.can_discover = true;
+		return -tt_address_parse(DEFAULT_ADDRESS, &server->address, NULL);
+	case KEY_LISTEN:
+		if (tt_address_parse(argument, &server->address, &error))
+			argp_error(state, "--listen: %s", error.message);
+		return 0;
+	case KEY_DISCOVER:
+		server->targets.discover = true;
+		return 0;
+	case KEY_STACKS:
+		argp_error(state, "--stacks: no metric has a stack; use tensortap record");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse,
+	.args_doc = "--discover\n-p PID[,PID]\n-n NAME\n--cgroup PATH\n-- COMMAND [ARGUMENT...]",
+	.doc = help,
+	.children = (const struct argp_child[]){ { .argp = &tt_stackless_argp }, { 0 } },
+};
+
+static int begin_tracing(struct server *server, struct tt_error *error)
+{
+	const struct tt_trace_options *targets = &server->targets;
+	struct tt_loop_options setup = {
+		.pids = targets->pids.items,
+		.pid_count = targets->pids.count,
+		.names = targets->names.items,
+		.name_count = targets->names.count,
+		.cgroup = targets->cgroup,
+		.command = targets->command,
+		.discover = targets->discover,
+		.inheritance = server->inheritance,
+		.no_children = targets->no_children,
+		.catalog = &server->catalog,
+		.ops = targets->probes.ops,
+		.max_overhead = targets->max_overhead,
+		.ring_size = targets->ring_size,
+		.tallies = true,
+		.warn = tt_session_options_from(targets).warn,
+	};
+
+	return tt_loop_open(&setup, &server->loop, error) ?: tt_loop_begin(server->loop, error);
+}
+
+static int watch(struct server *server, int fd, struct tt_error *error)
+{
+	if (epoll_ctl(server->wake_fd, EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ .events = EPOLLIN }))
+		return tt_fail(error, -errno, "cannot wait for scrapes: %m");
+	return 0;
+}
+
+/* The port comes first: if that is taken, no target should have been touched. */
+static int start(struct server *server, struct tt_error *error)
+{
+	int listener, result;
+
+	server->inheritance = tt_inheritance_set_aside();
+	server->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	server->stop_fd = tt_signals_watch_stop(error);
+	if (server->stop_fd < 0)
+		return server->stop_fd;
+	listener = tt_listen(&server->address, error);
+	if (listener < 0)
+		return listener;
+	result = tt_exporter_start(listener, &server->exporter, error);
+	result = result ?: watch(server, server->stop_fd, error);
+	result = result ?: watch(server, tt_exporter_fd(server->exporter), error);
+	return result ?: begin_tracing(server, error);
+}
+
+static void announce(const struct server *server)
+{
+	char subject[512];
+
+	if (!tt_address_is_loopback(&server->address))
+		tt_say("warning: whoever can reach this address can read the metrics, with the "
+		       "names of processes and ops");
+	tt_say("serving http://%s/metrics", tt_address_format(&server->address).text);
+	tt_loop_describe(server->loop, subject, sizeof(subject));
+	tt_say("tracing %s", subject);
+}
+
+static int answer(struct server *server, struct tt_error *error)
+{
+	tt_cleanup(tt_tallies_clear) struct tt_tallies tallies = { 0 };
+	int result = tt_loop_tally(server->loop, &tallies, error);
+
+	if (!result)
+		tt_exporter_answer(server->exporter, &tallies);
+	return result;
+}
+
+/* Only targets that are found again can be taken into a new session. */
+static int renew_if_worn(struct server *server, struct tt_error *error)
+{
+	const struct tt_trace_options *targets = &server->targets;
+
+	if (targets->pids.count || targets->names.count || targets->command ||
+	    !tt_loop_is_worn(server->loop))
+		return 0;
+	tt_say("starting afresh, to forget the files of processes that are gone");
+	tt_loop_close(&server->loop);
+	return begin_tracing(server, error);
+}
+
+static int serve(struct server *server, struct tt_error *error)
+{
+	for (;;) {
+		int result =
+			tt_loop_wait(server->loop, tt_now() + CHECK_PERIOD, server->wake_fd, error);
+
+		if (result == TT_WAIT_TARGETS_GONE && !server->targets.command)
+			tt_say("the last target has exited");
+		if (result < 0 || result == TT_WAIT_TARGETS_GONE ||
+		    tt_signals_stop_asked(server->stop_fd))
+			return TT_MIN(result, 0);
+		result = result == TT_WAIT_WOKEN ? answer(server, error) : 0;
+		result = result ?: renew_if_worn(server, error);
+		if (result)
+			return result;
+	}
+}
+
+static int finish(struct server *server)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	struct tt_error error;
+	int status, signal;
+
+	tt_exporter_stop(&server->exporter);
+	if (tt_loop_end(server->loop, &error))
+		return tt_complain(TT_EXIT_FAILED, &error);
+	/* The signal may have been for the command too. */
+	if (!server->targets.command || tt_signals_stop_asked(server->stop_fd))
+		return TT_EXIT_DONE;
+	if (tt_loop_report(server->loop, &report, &error))
+		return tt_complain(TT_EXIT_FAILED, &error);
+	if (!tt_report_command(report, &status, &signal) || (!status && !signal))
+		return TT_EXIT_DONE;
+	tt_say("the command has ended with %s %d", signal ? "signal" : "status", signal ?: status);
+	return TT_EXIT_COMMAND_FAILED;
+}
+
+static void close_server(struct server *server)
+{
+	pid_t command = server->loop ? tt_loop_command_pid(server->loop) : 0;
+
+	if (command)
+		tt_say("the command is left running, as pid %d", command);
+	tt_exporter_stop(&server->exporter);
+	tt_loop_close(&server->loop);
+	tt_catalog_clear(&server->catalog);
+	tt_trace_options_clear(&server->targets);
+	tt_close(&server->stop_fd);
+	tt_close(&server->wake_fd);
+}
+
+int tt_serve_main(int argc, char **argv)
+{
+	tt_cleanup(close_server) struct server server = { .stop_fd = -1, .wake_fd = -1 };
+	struct tt_error error;
+	int result;
+
+	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &server))
+		return TT_EXIT_FAILED;
+	result = tt_load_packs(&server.targets.probes, &server.catalog);
+	if (result)
+		return result;
+	result = start(&server, &error);
+	if (result)
+		return tt_complain(TT_EXIT_FAILED, &error);
+	announce(&server);
+	return serve(&server, &error) ? tt_complain(TT_EXIT_FAILED, &error) : finish(&server);
+}

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The session's own thread reads the events, so a terminal that is slow, or stopped with Ctrl-S,
+ * neither loses any nor lets a budget slip.
+ */
+#include <poll.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "cli/recording.h"
+#include "cli/signals.h"
+#include "cli/top/dashboard.h"
+
+#define INTERVAL TT_SECOND
+#define CONTROL_L '\f'
+
+struct top {
+	struct tt_trace_options targets;
+	struct tt_journal journal;
+	struct tt_dashboard board;
+	struct tt_session *session;
+	int stop_fd, terminal_fd;
+
+	/* The rates are from the first to the second, which is NULL until there are any. */
+	struct tt_report *before, *after;
+	struct tt_report *final;
+	uint64_t began_at, due_at; /* the latter is 0 once the targets are gone */
+	bool quitting, command_failed;
+};
+
+static const char help[] =
+	"Shows what running processes, or a command, are doing now: rates, memory, the top ops and "
+	"sites, and what the tracing costs, each second. Needs root and a terminal.\v"
+	"Examples:\n"
+	"  sudo tensortap top -p 1234\n"
+	"  sudo tensortap top -n server.py --max-overhead 2%\n"
+	"  sudo tensortap top --stacks -- python3 model.py\n"
+	"\n"
+	"Keys:\n"
+	"  q  quit                      1 to 6, Tab, Left, Right  change the view\n"
+	"  s  sort by the next column   Up, Down, PgUp, PgDn      scroll";
+
+/* Without a parser of its own, argp hands the input to the first child. */
+static const struct argp argp = {
+	.options =
+		(const struct argp_option[]){ { .doc = "Help:", .group = TT_GROUP_OTHER }, { 0 } },
+	.args_doc = TT_RECORDING_USAGE,
+	.doc = help,
+	.children = (const struct argp_child[]){ { .argp = &tt_trace_argp }, { 0 } },
+};
+
+static void forget_figures(struct top *top)
+{
+	top->board.latest = top->board.report = NULL;
+	tt_rates_clear(&top->board.rates);
+	tt_report_free(&top->before);
+	tt_report_free(&top->after);
+	tt_report_free(&top->final);
+}
+
+/* Without the figures that there are: they would pass for a sign that the probes are in. */
+static void draw_attaching(const struct tt_dashboard *board)
+{
+	struct tt_dashboard blank = {
+		.screen = board->screen,
+		.journal = board->journal,
+		.subject = "attaching...",
+		.elapsed_ns = board->elapsed_ns,
+		.view = board->view,
+	};
+
+	tt_dashboard_draw(&blank);
+}
+
+static int begin(struct top *top, struct tt_error *error)
+{
+	int result;
+
+	forget_figures(top);
+	result = tt_session_begin(top->session, error)
+			 ?: tt_session_report(top->session, &top->before, error);
+	tt_session_describe(top->session, top->board.subject, sizeof(top->board.subject));
+	top->due_at = tt_now() + INTERVAL;
+	return result;
+}
+
+/* While a budget pauses the capture, the interval stretches back to what was last seen. */
+static int advance(struct top *top, struct tt_report *report, struct tt_error *error)
+{
+	if (top->after && tt_rates_saw_any(top->after, report)) {
+		tt_report_free(&top->before);
+		top->before = TT_TAKE(top->after);
+	}
+	tt_report_free(&top->after);
+	top->board.latest = top->board.report = top->after = report;
+	top->board.elapsed_ns = report->taken_ns - top->began_at;
+	if (tt_rates_make(&top->board.rates, top->before, top->after))
+		return tt_out_of_memory(error);
+	return 0;
+}
+
+static void tell_ending(struct top *top, const struct tt_report *report)
+{
+	char how[64] = "The last target has exited";
+	int status = 0, signal = 0;
+
+	if (tt_report_command(report, &status, &signal))
+		snprintf(how, sizeof(how), "The command %s %d",
+			 signal ? "was killed by signal" : "has exited with status",
+			 signal ?: status);
+	top->command_failed = status || signal;
+	snprintf(top->board.ending, sizeof(top->board.ending), "%s. These are the last figures.",
+		 how);
+}
+
+/*
+ * The rates of the interval in which the last target went are shown only for want of a whole one.
+ * Its findings always are, since they may be why it went.
+ */
+static int end(struct top *top, struct tt_error *error)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	int result = tt_session_finish(top->session, error)
+			     ?: tt_session_report(top->session, &report, error);
+
+	top->due_at = 0;
+	if (result)
+		return result;
+	tell_ending(top, report);
+	if (!top->after)
+		return advance(top, TT_TAKE(report), error);
+	top->board.latest = top->final = TT_TAKE(report);
+	return 0;
+}
+
+static int take_figures(struct top *top, struct tt_error *error)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	char subject[sizeof(top->board.subject)];
+	int result;
+
+	/* This also brings the clock of a budget up to date. */
+	if (!tt_session_has_targets(top->session))
+		return end(top, error);
+	result = tt_session_report(top->session, &report, error);
+	if (result)
+		return result;
+	tt_session_describe(top->session, subject, sizeof(subject));
+	if (!tt_session_has_targets(top->session))
+		return end(top, error);
+	memcpy(top->board.subject, subject, sizeof(subject));
+	top->due_at = TT_MAX(top->due_at, tt_now() - INTERVAL / 2) + INTERVAL;
+	return advance(top, TT_TAKE(report), error);
+}
+
+/* While we are stopped, nobody reads the events or holds the budget: the probes come out. */
+static int suspend(struct top *top, struct tt_error *error)
+{
+	int result = top->due_at ? tt_session_end(top->session, error) : 0;
+
+	if (result)
+		return result;
+	tt_screen_leave(top->board.screen);
+	tt_signals_suspend();
+	top->quitting = tt_signals_stop_asked(top->stop_fd);
+	if (top->quitting || !top->due_at)
+		return 0;
+	/* In the background, this stops us again. */
+	draw_attaching(&top->board);
+	return tt_session_has_targets(top->session) ? begin(top, error) : end(top, error);
+}
+
+static int heed_terminal(struct top *top, struct tt_error *error)
+{
+	int number = tt_signals_take(top->terminal_fd);
+
+	top->quitting |= number == SIGQUIT;
+	tt_screen_distrust(top->board.screen);
+	return number == SIGTSTP && !top->quitting ? suspend(top, error) : 0;
+}
+
+static void heed_keys(struct top *top)
+{
+	int key;
+
+	while (!top->quitting && (key = tt_screen_key(top->board.screen)) != TT_KEY_NONE) {
+		top->quitting = key == 'q' || key == 'Q';
+		if (key == CONTROL_L)
+			tt_screen_distrust(top->board.screen);
+		tt_dashboard_press(&top->board, key);
+	}
+}
+
+static int take_turn(struct top *top, struct tt_error *error)
+{
+	struct pollfd events[] = {
+		{ .fd = top->stop_fd, .events = POLLIN },
+		{ .fd = STDIN_FILENO, .events = POLLIN },
+		{ .fd = top->terminal_fd, .events = POLLIN },
+	};
+	uint64_t now;
+
+	tt_dashboard_draw(&top->board);
+	now = tt_now();
+	poll(events, TT_ARRAY_SIZE(events),
+	     top->due_at ? (int)((top->due_at - TT_MIN(now, top->due_at)) / TT_MILLISECOND) + 1
+			 : -1);
+	/* Under nohup, a hang-up sends no signal. */
+	top->quitting = events[0].revents || events[1].revents & ~POLLIN;
+	if (events[1].revents)
+		heed_keys(top);
+	if (events[2].revents)
+		return heed_terminal(top, error);
+	return top->due_at && tt_now() >= top->due_at ? take_figures(top, error) : 0;
+}
+
+/* Returns an exit status, and leaves it to the caller to say @error once the terminal is free. */
+static int run(struct top *top, struct tt_error *error)
+{
+	int result;
+
+	top->stop_fd = tt_signals_watch_stop(error);
+	top->terminal_fd = tt_signals_watch_terminal(error);
+	if (top->stop_fd < 0 || top->terminal_fd < 0 || tt_screen_open(&top->board.screen, error))
+		return TT_EXIT_FAILED;
+	result = tt_journal_open_session(&top->journal, tt_session_options_from(&top->targets),
+					 &top->session, error);
+	if (result)
+		return result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED;
+	draw_attaching(&top->board);
+	if (tt_signals_stop_asked(top->stop_fd))
+		return TT_EXIT_DONE;
+	result = begin(top, error);
+	top->began_at = tt_now();
+	if (!result && !isatty(STDERR_FILENO))
+		tt_say("tracing %s", top->board.subject);
+	while (!result && !top->quitting)
+		result = take_turn(top, error);
+	return result ? TT_EXIT_FAILED : TT_EXIT_DONE;
+}
+
+/* Returns the pid of a command that is left running, or 0. */
+static pid_t detach(struct top *top)
+{
+	pid_t command;
+
+	if (!top->session)
+		return 0;
+	tt_session_end(top->session, NULL);
+	if (tt_signals_stop_asked(top->stop_fd))
+		tt_session_await_command(top->session, TT_COMMAND_GRACE, NULL);
+	command = tt_session_command_pid(top->session);
+	tt_session_close(&top->session);
+	return command;
+}
+
+int tt_top_main(int argc, char **argv)
+{
+	struct top top = { .journal = TT_JOURNAL_INIT, .board.journal = &top.journal };
+	struct tt_error error;
+	pid_t command;
+	int status;
+
+	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top.targets))
+		return TT_EXIT_FAILED;
+	status = run(&top, &error);
+	tt_screen_close(&top.board.screen);
+	command = detach(&top);
+	tt_journal_close(&top.journal, command);
+	if (command)
+		tt_say("the command is left running, as pid %d", command);
+	forget_figures(&top);
+	tt_close(&top.stop_fd);
+	tt_close(&top.terminal_fd);
+	tt_trace_options_clear(&top.targets);
+	if (status)
+		return tt_complain(status, &error);
+	return top.command_failed ? TT_EXIT_COMMAND_FAILED : TT_EXIT_DONE;
+}

@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "cli/options/options.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "library/options.h"
+#include "output/writer/file.h"
+
+enum {
+	KEY_OPS = TT_FIRST_LONG_KEY,
+	KEY_PACK,
+	KEY_CGROUP,
+	KEY_NO_CHILDREN,
+	KEY_RING_SIZE,
+	KEY_STACKS,
+	KEY_MAX_OVERHEAD,
+};
+
+static void need_memory(struct argp_state *state, int result)
+{
+	if (result)
+		argp_failure(state, TT_EXIT_FAILED, 0, "out of memory");
+}
+
+static pid_t parse_pid(struct argp_state *state, const char *text)
+{
+	char *end;
+	long pid = strtol(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || pid < 1 || pid > INT_MAX)
+		argp_error(state, "--pid: '%s' is not a process id", text);
+	return (pid_t)pid;
+}
+
+void tt_option_sole_pid(struct argp_state *state, const char *text, pid_t *pid)
+{
+	if (*pid || strchr(text, ','))
+		argp_error(state, "--pid: this command takes one process");
+	*pid = parse_pid(state, text);
+}
+
+void tt_option_spare(struct argp_state *state, const char *option, const char *output,
+		     const char *input)
+{
+	if (tt_file_would_replace(output, input))
+		argp_error(state, "%s would overwrite the input %s", option, input);
+}
+
+uint64_t tt_option_duration(struct argp_state *state, const char *option, const char *text)
+{
+	uint64_t duration = 0;
+	struct tt_error error;
+
+	if (tt_parse_duration(text, &duration, &error))
+		argp_error(state, "%s: %s", option, error.message);
+	if (!duration)
+		argp_error(state, "%s: must be more than zero", option);
+	return duration;
+}
+
+static enum tt_ops parse_ops(struct argp_state *state, const char *text)
+{
+	if (!strcmp(text, "none"))
+		return TT_OPS_NONE;
+	if (!strcmp(text, "all"))
+		return TT_OPS_ALL;
+	if (strcmp(text, "compute"))
+		argp_error(state, "--ops: '%s' is not one of none, compute and all", text);
+	return TT_OPS_COMPUTE;
+}
+
+static error_t parse_probe_option(int key, char *argument, struct argp_state *state)
+{
+	struct tt_probe_options *options = state->input;
+
+	switch (key) {
+	case KEY_OPS:
+		options->ops = parse_ops(state, argument);
+		return 0;
+	case KEY_PACK:
+		need_memory(state, tt_vector_push(&options->packs, argument));
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option probe_options[] = {
+	{ .doc = "Probes:", .group = TT_GROUP_PROBES },
+	{ "ops", KEY_OPS, "WHICH", 0,
+	  "none, compute (the default) or all; compute leaves out the ops that only touch metadata",
+	  0 },
+	{ "pack", KEY_PACK, "FILE", 0, "Load a probe pack; may be repeated", 0 },
+	{ 0 },
+};
+
+const struct argp tt_probe_argp = { .options = probe_options, .parser = parse_probe_option };
+
+static void add_pid(struct argp_state *state, struct tt_trace_options *options, pid_t pid)
+{
+	tt_vector_each(known, &options->pids)
+		if (*known == pid)
+			return;
+	need_memory(state, tt_vector_push(&options->pids, pid));
+}
+
+/* Blanks separate too, so that -p "$(pidof NAME)" works. */
+static void add_pids(struct argp_state *state, struct tt_trace_options *options, const char *list)
+{
+	static const char separators[] = ", \t\n";
+	tt_autofree char *copy = strdup(list);
+	char *rest = copy, *word;
+
+	need_memory(state, copy ? 0 : -ENOMEM);
+	if (!list[strspn(list, separators)])
+		argp_error(state, "--pid: no process id is given");
+	while ((word = strsep(&rest, separators)))
+		if (*word)
+			add_pid(state, options, parse_pid(state, word));
+}
+
+static size_t parse_ring_size(struct argp_state *state, const char *text)
+{
+	struct tt_error error;
+	uint64_t size = 0;
+
+	if (tt_parse_size(text, &size, &error))
+		argp_error(state, "--ring-size: %s", error.message);
+	if (!size || size > TT_LARGEST_RING)
+		argp_error(state, "--ring-size: must be more than zero, and at most %s",
+			   tt_format_bytes(TT_LARGEST_RING).text);
+	return size;
+}
+
+/* A bare number could be meant as a share or as a percentage. */
+static double parse_overhead(struct argp_state *state, const char *text)
+{
+	struct tt_error error;
+	double share = 0;
+
+	if (!strcmp(text, "none"))
+		return 0;
+	if (tt_parse_percentage(text, &share, &error))
+		argp_error(state, "--max-overhead: %s", error.message);
+	if (!strchr(text, '%'))
+		argp_error(state, "--max-overhead: '%s' needs a percent sign, as in 2%%", text);
+	if (share < TT_LEAST_OVERHEAD || share >= 1)
+		argp_error(state,
+			   "--max-overhead: must be at least %g%%, and less than 100%%; or none",
+			   100 * TT_LEAST_OVERHEAD);
+	return share;
+}
+
+static void take_command(struct argp_state *state, struct tt_trace_options *options)
+{
+	int first = state->next - 1;
+
+	if (!state->quoted || first < state->quoted)
+		argp_error(state, "unexpected '%s': a pid goes after -p, and a command after --",
+			   state->argv[first]);
+	options->command = &state->argv[first];
+	state->next = state->argc;
+}
+
+static void check_targets(struct argp_state *state, const struct tt_trace_options *options)
+{
+	bool running = options->pids.count || options->names.count || options->cgroup;
+
+	if (options->discover && (running || options->command || options->no_children))
+		argp_error(state, "--discover chooses the targets: leave out -p, -n, --cgroup, "
+				  "--no-children and -- COMMAND");
+	if (!running && !options->command && !options->discover)
+		argp_error(state, "no target: give %s-p PID, -n NAME, --cgroup PATH or -- COMMAND",
+			   options->can_discover ? "--discover, " : "");
+	if (running && options->command)
+		argp_error(state,
+			   "give running processes (-p, -n, --cgroup) or -- COMMAND, not both");
+	if (options->cgroup && options->no_children)
+		argp_error(state,
+			   "--no-children does not go with --cgroup, which holds the children too");
+}
+
+static error_t parse_trace_option(int key, char *argument, struct argp_state *state)
+{
+	struct tt_trace_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->probes;
+		return 0;
+	case 'p':
+		add_pids(state, options, argument);
+		return 0;
+	case 'n':
+		if (!*argument)
+			argp_error(state, "--name: no name is given");
+		need_memory(state, tt_vector_push(&options->names, argument));
+		return 0;
+	case KEY_CGROUP:
+		if (!*argument || options->cgroup)
+			argp_error(state, "--cgroup: give one path");
+		options->cgroup = argument;
+		return 0;
+	case KEY_NO_CHILDREN:
+		options->no_children = true;
+		return 0;
+	case KEY_RING_SIZE:
+		options->ring_size = parse_ring_size(state, argument);
+		return 0;
+	case KEY_MAX_OVERHEAD:
+		options->max_overhead = parse_overhead(state, argument);
+		return 0;
+	case ARGP_KEY_ARG:
+		take_command(state, options);
+		return 0;
+	case ARGP_KEY_END:
+		check_targets(state, options);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option trace_options[] = {
+	{ .doc = "Tracing:", .group = TT_GROUP_TARGETS },
+	{ "pid", 'p', "PID[,PID]", 0, "Trace running processes; may be repeated", 0 },
+	{ "name", 'n', "NAME", 0,
+	  "Trace the running processes of a program or script; may be repeated", 0 },
+	{ "cgroup", KEY_CGROUP, "PATH", 0,
+	  "Trace all that is in a cgroup or below it, now or later", 0 },
+	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "Leave the targets' children alone", 0 },
+	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
+	  "Slow a target by at most this, such as 2%: shed ops, then pause at times; none sets no "
+	  "limit",
+	  0 },
+	{ "ring-size", KEY_RING_SIZE, "SIZE", 0,
+	  "The size of the event buffer, such as 64M; raise it if events are lost", 0 },
+	{ 0 },
+};
+
+const struct argp tt_stackless_argp = {
+	.options = trace_options,
+	.parser = parse_trace_option,
+	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
+};
+
+static error_t parse_stack_option(int key, char *argument, struct argp_state *state)
+{
+	struct tt_trace_options *options = state->input;
+
+	(void)argument;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = options;
+		return 0;
+	case KEY_STACKS:
+		options->stacks = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option stack_options[] = {
+	{ "stacks", KEY_STACKS, NULL, 0, "Record the stacks of allocations, frees and syncs",
+	  TT_GROUP_TARGETS },
+	{ 0 },
+};
+
+const struct argp tt_trace_argp = {
+	.options = stack_options,
+	.parser = parse_stack_option,
+	.children = (const struct argp_child[]){ { .argp = &tt_stackless_argp }, { 0 } },
+};
+
+void tt_probe_options_clear(struct tt_probe_options *options)
+{
+	tt_vector_clear(&options->packs);
+}
+
+void tt_trace_options_clear(struct tt_trace_options *options)
+{
+	tt_probe_options_clear(&options->probes);
+	tt_vector_clear(&options->pids);
+	tt_vector_clear(&options->names);
+}
+
+int tt_load_packs(const struct tt_probe_options *options, struct tt_catalog *catalog)
+{
+	struct tt_error error;
+	int result = tt_catalog_load(catalog, options->packs.items, options->packs.count, &error);
+
+	if (result)
+		return tt_complain(result == -EINVAL ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
+	return TT_EXIT_DONE;
+}
+
+static void warn(void *context, const char *message)
+{
+	(void)context;
+	tt_say("warning: %s", message);
+}
+
+struct tt_session_options tt_session_options_from(const struct tt_trace_options *options)
+{
+	return (struct tt_session_options){
+		.size = sizeof(struct tt_session_options),
+		.pids = options->pids.items,
+		.pid_count = options->pids.count,
+		.names = options->names.items,
+		.name_count = options->names.count,
+		.cgroup = options->cgroup,
+		.command = (const char *const *)options->command,
+		.packs = options->probes.packs.items,
+		.pack_count = options->probes.packs.count,
+		.ops = options->probes.ops,
+		.ring_size = options->ring_size,
+		.max_overhead = options->max_overhead,
+		.flags = TT_SESSION_PREPARE_PROCESS | (options->stacks ? TT_SESSION_STACKS : 0) |
+			 (options->no_children ? TT_SESSION_NO_CHILDREN : 0),
+		.warn = warn,
+	};
+}

@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "cli/top/dashboard.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/report_text.h"
+
+#define SHOWN_FINDINGS 2
+#define PAGE 10
+#define HANGING 2
+
+static const char *const view_names[TT_VIEW_COUNT] = { "all",	 "ops",	  "sites",
+						       "device", "notes", "output" };
+
+static int count_views(const struct tt_dashboard *board)
+{
+	return board->journal->output >= 0 ? TT_VIEW_COUNT : TT_VIEW_OUTPUT;
+}
+
+static void go_to(struct tt_dashboard *board, int view)
+{
+	board->view = (view + count_views(board)) % count_views(board);
+	board->order = board->scrolled = 0;
+}
+
+void tt_dashboard_press(struct tt_dashboard *board, int key)
+{
+	if (key >= '1' && key < '1' + count_views(board))
+		go_to(board, key - '1');
+	else if (key == '\t' || key == TT_KEY_RIGHT || key == TT_KEY_LEFT)
+		go_to(board, (int)board->view + (key == TT_KEY_LEFT ? -1 : 1));
+	else if (key == 's')
+		board->order++;
+	else if (key == TT_KEY_DOWN || key == TT_KEY_PAGE_DOWN)
+		board->scrolled =
+			TT_MIN(board->scrolled + (key == TT_KEY_DOWN ? 1 : PAGE), board->furthest);
+	else if (key == TT_KEY_UP || key == TT_KEY_PAGE_UP)
+		board->scrolled = TT_MAX(board->scrolled - (key == TT_KEY_UP ? 1 : PAGE), 0);
+}
+
+bool tt_dashboard_next_row(struct tt_dashboard *board)
+{
+	if (board->row >= board->end)
+		return false;
+	tt_screen_move(board->screen, board->row++, 0);
+	return true;
+}
+
+static void draw_title(struct tt_dashboard *board)
+{
+	uint64_t seconds = board->elapsed_ns / TT_SECOND;
+
+	if (tt_dashboard_next_row(board))
+		tt_screen_print(board->screen, TT_STYLE_STRONG, "tensortap  %u:%02u:%02u  %s",
+				(unsigned int)(seconds / 3600), (unsigned int)(seconds / 60 % 60),
+				(unsigned int)(seconds % 60), board->subject);
+	if (*board->ending && tt_dashboard_next_row(board))
+		tt_screen_print(board->screen, TT_STYLE_ALARM, "%s", board->ending);
+}
+
+static void draw_figure(struct tt_dashboard *board, const char *label, enum tt_notation notation,
+			double value, enum tt_status status)
+{
+	tt_screen_print(board->screen, TT_STYLE_FAINT, "%s ", label);
+	tt_dashboard_figure(board, 0, notation, value, status);
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "  ");
+}
+
+static void draw_field(struct tt_dashboard *board, const char *label, enum tt_field field)
+{
+	draw_figure(board, label, tt_fields[field].kind == TT_KIND_COUNT ? TT_AS_RATE : TT_AS_LOAD,
+		    board->rates.fields[field], board->report->coverage[field].status);
+}
+
+static void draw_quality(struct tt_dashboard *board)
+{
+	const struct tt_rates *rates = &board->rates;
+	const struct tt_report *report = board->report;
+
+	if (!tt_dashboard_next_row(board))
+		return;
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Last %-9s",
+			tt_format_duration(rates->span_ns).text);
+	draw_figure(board, "overhead", TT_AS_LOAD, rates->overhead * TT_SECOND, TT_INFERRED);
+	draw_figure(board, "events/s", TT_AS_RATE, rates->events, TT_EXACT);
+	draw_figure(board, "lost", TT_AS_COUNT, rates->lost_events, TT_EXACT);
+	if (report->quality.lost_events)
+		tt_screen_print(board->screen, TT_STYLE_ALARM, "%s lost in all",
+				tt_format_count(report->quality.lost_events).text);
+	if (report->budget.allowed && tt_dashboard_next_row(board))
+		tt_screen_print(board->screen,
+				rates->ops_seen_ns < rates->span_ns ? TT_STYLE_CAUTION
+								    : TT_STYLE_PLAIN,
+				"Budget        %g%%: rates are of the %s seen, ops of %s%s",
+				100 * report->budget.allowed,
+				tt_format_share(rates->seen_ns, rates->span_ns).text,
+				tt_format_share(rates->ops_seen_ns, rates->span_ns).text,
+				report->capturing ? "" : "; paused now");
+}
+
+static void draw_totals(struct tt_dashboard *board)
+{
+	const struct tt_rates *rates = &board->rates;
+	enum tt_status ops = board->report->coverage[TT_FIELD_OP_SELF].status;
+
+	if (!tt_dashboard_next_row(board))
+		return;
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Host          ");
+	draw_figure(board, "ops/s", TT_AS_RATE, rates->ops, ops);
+	draw_field(board, "in ops", TT_FIELD_OP_SELF);
+	draw_figure(board, "steps/s", TT_AS_RATE, rates->steps, ops);
+	draw_figure(board, "RSS", TT_AS_BYTES, rates->resident_bytes,
+		    board->report->capturing ? TT_EXACT : TT_PARTIAL);
+	if (!tt_dashboard_next_row(board))
+		return;
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Device        ");
+	draw_field(board, "enqueues/s", TT_FIELD_ENQUEUE_BEGINS);
+	draw_field(board, "syncs/s", TT_FIELD_HOST_SYNCS);
+	draw_field(board, "kernels", TT_FIELD_KERNEL);
+	draw_field(board, "copies", TT_FIELD_MEMCPY);
+}
+
+static void draw_alerts(struct tt_dashboard *board)
+{
+	tt_autofree char *warning = tt_journal_warning(board->journal, 0);
+	size_t count = board->latest ? board->latest->findings.count : 0;
+
+	for (size_t index = 0; index < TT_MIN(count, SHOWN_FINDINGS); index++)
+		if (tt_dashboard_next_row(board))
+			tt_screen_print(board->screen, TT_STYLE_ALARM, "Finding %zu/%-3zu %s",
+					index + 1, count,
+					board->latest->findings.items[index].message);
+	if (warning && tt_dashboard_next_row(board))
+		tt_screen_print(board->screen, TT_STYLE_CAUTION, "Warning       %s", warning);
+}
+
+/* The first gets half of the rows that are left, or what the second has no use for. */
+static void draw_two_lists(struct tt_dashboard *board, enum tt_rate_list first,
+			   enum tt_rate_list second)
+{
+	int end = board->end, room = end - board->row;
+	int wanted = 1 + (int)TT_MAX(board->rates.lists[second].count, 1);
+
+	board->end -= TT_MIN(wanted, room / 2);
+	tt_dashboard_list(board, first);
+	board->end = end;
+	tt_dashboard_list(board, second);
+}
+
+/* Wraps. *@line counts the lines so far, of which the first ones are scrolled out of sight. */
+TT_PRINTF(4, 5)
+static void draw_note(struct tt_dashboard *board, int *line, enum tt_style style,
+		      const char *format, ...)
+{
+	size_t width = TT_MAX(board->columns - HANGING, 2);
+	tt_autofree char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text = tt_text_vsafe(format, arguments);
+	va_end(arguments);
+	for (const char *rest = text ?: ""; *rest; rest += strspn(rest, " ")) {
+		size_t length = tt_text_fit_words(rest, width);
+
+		if ((*line)++ >= board->scrolled && tt_dashboard_next_row(board))
+			tt_screen_print(board->screen, style, "%*s%.*s", rest == text ? 0 : HANGING,
+					"", (int)length, rest);
+		rest += length;
+	}
+}
+
+static void draw_report_notes(struct tt_dashboard *board, int *line)
+{
+	const struct tt_report *report = board->report;
+
+	tt_vector_each(finding, &board->latest->findings) {
+		draw_note(board, line, TT_STYLE_ALARM, "%s: %s", finding->kind, finding->message);
+		if (finding->stack.count)
+			draw_note(board, line, TT_STYLE_PLAIN, "  at %s",
+				  tt_stack_text(finding->stack).text);
+		draw_note(board, line, TT_STYLE_PLAIN, "  %s", finding->advice);
+	}
+	draw_note(board, line, TT_STYLE_STRONG, "Marks: ~ inferred, * partial, n/a unavailable");
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
+		const struct tt_coverage *coverage = &report->coverage[field];
+
+		if (coverage->status != TT_EXACT && tt_fields[field].kind != TT_KIND_VERDICT)
+			draw_note(board, line, tt_status_style(coverage->status), "%s is %s: %s",
+				  tt_fields[field].name, tt_status_name(coverage->status),
+				  coverage->reason);
+	}
+	tt_vector_each(row, &board->rates.lists[TT_RATES_MEMORY])
+		if (row->has_heap)
+			draw_note(board, line, TT_STYLE_PLAIN,
+				  "heap: the net growth by sbrk is live in its tier, but in no "
+				  "block and at no site");
+	tt_vector_each(note, &report->stack_notes)
+		draw_note(board, line, TT_STYLE_PLAIN, "stacks: %s", *note);
+}
+
+static void draw_notes(struct tt_dashboard *board)
+{
+	int line = 0, room = board->end - board->row;
+	char *warning;
+
+	for (size_t age = 0; (warning = tt_journal_warning(board->journal, age)); age++) {
+		draw_note(board, &line, TT_STYLE_CAUTION, "warning: %s", warning);
+		free(warning);
+	}
+	if (board->report)
+		draw_report_notes(board, &line);
+	board->furthest = TT_MAX(line - room, 0);
+}
+
+static void draw_output(struct tt_dashboard *board)
+{
+	char *rest = tt_journal_tail(board->journal);
+	int hidden = *rest && rest[strlen(rest) - 1] != '\n';
+
+	if (!tt_dashboard_next_row(board))
+		return;
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "The end of %s",
+			board->journal->output_path);
+	tt_screen_make_bar(board->screen);
+	for (const char *at = rest; *at; at++)
+		hidden += *at == '\n';
+	hidden -= board->end - board->row;
+	while (rest && *rest) {
+		char *line = strsep(&rest, "\n"), *last = "", *part;
+
+		/* A progress bar rewrites its line. */
+		while ((part = strsep(&line, "\r")))
+			last = *part ? part : last;
+		if (hidden-- <= 0 && tt_dashboard_next_row(board))
+			tt_screen_print(board->screen, TT_STYLE_PLAIN, "%s", last);
+	}
+}
+
+static void draw_view(struct tt_dashboard *board)
+{
+	if (board->view == TT_VIEW_NOTES) {
+		draw_notes(board);
+		return;
+	}
+	draw_alerts(board);
+	if (board->view == TT_VIEW_OUTPUT) {
+		draw_output(board);
+		return;
+	}
+	if (!board->report)
+		return;
+	if (board->view == TT_VIEW_OVERVIEW || board->view == TT_VIEW_SITES)
+		tt_dashboard_list(board, TT_RATES_MEMORY);
+	if (board->view == TT_VIEW_OVERVIEW)
+		draw_two_lists(board, TT_RATES_OPS, TT_RATES_SITES);
+	else if (board->view == TT_VIEW_DEVICE)
+		draw_two_lists(board, TT_RATES_KERNELS, TT_RATES_SYNCS);
+	else
+		tt_dashboard_list(board,
+				  board->view == TT_VIEW_OPS ? TT_RATES_OPS : TT_RATES_SITES);
+}
+
+static void draw_keys(struct tt_dashboard *board)
+{
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, "q quit  s sort ");
+	for (int view = 0; view < count_views(board); view++) {
+		bool shown = view == (int)board->view;
+
+		tt_screen_print(board->screen, shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
+				shown ? "[%d %s]" : " %d %s ", view + 1, view_names[view]);
+	}
+	tt_screen_print(board->screen, TT_STYLE_PLAIN, " arrows scroll");
+}
+
+void tt_dashboard_draw(struct tt_dashboard *board)
+{
+	int rows;
+
+	tt_screen_begin(board->screen, &rows, &board->columns);
+	board->row = board->furthest = 0;
+	board->end = rows - 1;
+	draw_title(board);
+	if (board->report) {
+		draw_quality(board);
+		draw_totals(board);
+	}
+	draw_view(board);
+	board->scrolled = TT_MIN(board->scrolled, board->furthest);
+	tt_screen_move(board->screen, rows - 1, 0);
+	draw_keys(board);
+	tt_screen_show(board->screen);
+}

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The checks of one target. */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "doctor/doctor.h"
+#include "session/loop.h"
+#include "target/mappings.h"
+#include "target/process.h"
+
+#define MAX_GAPS_SHOWN 5
+
+struct patient {
+	struct tt_doctor *doctor;
+	pid_t pid;
+	const struct tt_catalog *catalog;
+	enum tt_ops ops;
+	struct tt_names warnings;
+};
+
+/* Returns false if nothing more can be learnt of it. */
+static bool check_life(struct patient *patient)
+{
+	struct tt_error error;
+	tt_autoclose int pidfd = tt_process_open(patient->pid, &error);
+	char name[32], uids[64] = "?", state[2] = "";
+
+	if (pidfd < 0) {
+		tt_doctor_relay(patient->doctor, TT_HEALTH_BROKEN, "process", error.message);
+		return false;
+	}
+	tt_process_name(patient->pid, name, sizeof(name));
+	if (tt_process_is_leaderless(patient->pid, pidfd)) {
+		tt_doctor_tell(patient->doctor, TT_HEALTH_BROKEN, "process",
+			       "have the program keep its main thread, and restart it",
+			       "the main thread of %s has exited, and without it the kernel places "
+			       "no probes",
+			       name);
+		return false;
+	}
+	tt_process_status(patient->pid, "Uid", uids, sizeof(uids));
+	tt_process_status(patient->pid, "State", state, sizeof(state));
+	uids[strcspn(uids, "\t")] = '\0';
+	if (*state == 'T' || *state == 't')
+		tt_doctor_tell(patient->doctor, TT_HEALTH_LIMITED, "process",
+			       "resume it, with SIGCONT or in its debugger",
+			       "%s, of uid %s, is stopped and will show no work", name, uids);
+	else
+		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "process", NULL, "%s, of uid %s",
+			       name, uids);
+	return true;
+}
+
+/* 1 if @pid has another namespace of this kind than we do, 0 if not, or a negative errno. */
+static int has_own_namespace(pid_t pid, const char *kind)
+{
+	struct stat ours, its;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/ns/%s", kind);
+	if (stat(path, &ours))
+		return 0;
+	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, kind);
+	return stat(path, &its) ? -errno : its.st_ino != ours.st_ino;
+}
+
+static void check_namespaces(struct patient *patient)
+{
+	static const char *const kinds[][2] = { { "mnt", "mount" },
+						{ "pid", "pid" },
+						{ "user", "user" } };
+	char own[32] = "", pids[384] = "";
+	const char *inner;
+
+	for (size_t i = 0; i < TT_ARRAY_SIZE(kinds); i++) {
+		int result = has_own_namespace(patient->pid, kinds[i][0]);
+
+		if (result < 0) {
+			tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "namespaces", NULL,
+				       "cannot be read: %s", strerror(-result));
+			return;
+		}
+		if (result)
+			tt_doctor_join(own, sizeof(own), kinds[i][1]);
+	}
+	tt_process_status(patient->pid, "NSpid", pids, sizeof(pids));
+	inner = strrchr(pids, '\t');
+	tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "namespaces", NULL, "%s%s%s%s",
+		       *own ? "its own: " : "the same as tensortap's", own,
+		       inner ? "; inside, it is pid " : "", inner ? inner + 1 : "");
+}
+
+static void check_seccomp(struct patient *patient)
+{
+	char mode[2] = "0";
+
+	tt_process_status(patient->pid, "Seccomp", mode, sizeof(mode));
+	tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "seccomp", NULL,
+		       *mode == '0' ? "off" : "on; probes cause no system call that it sees");
+}
+
+static void tell_runtimes(struct patient *patient, const char *names, bool certain)
+{
+	if (*names)
+		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "runtimes", NULL, "%s", names);
+	else if (!certain)
+		tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "runtimes", NULL,
+			       "none among the names of its libraries");
+	else
+		tt_doctor_tell(patient->doctor, TT_HEALTH_BROKEN, "runtimes",
+			       "check the pid, wait until it has loaded its runtime, or describe "
+			       "your own with --pack",
+			       "no known one is loaded, in it or in its descendants");
+}
+
+/* What can be told without opening a file of the target, which takes privileges. */
+static void guess_runtimes(struct patient *patient)
+{
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+	const struct tt_catalog *catalog = patient->catalog;
+	struct tt_error error;
+	char names[512] = "";
+
+	if (tt_mappings_read(patient->pid, &mappings, &error)) {
+		tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "runtimes", NULL, "%s",
+			       error.message);
+		return;
+	}
+	tt_vector_each(pack, &catalog->packs) {
+		bool wanted = false;
+
+		tt_vector_each(mapping, &mappings)
+			wanted |= tt_pack_wants(catalog, pack,
+						&(struct tt_module_name){ mapping->file, false });
+		if (wanted && !pack->helper)
+			tt_doctor_join(names, sizeof(names), pack->name);
+	}
+	tell_runtimes(patient, names, false);
+}
+
+static bool has_pack(const struct tt_report *report, const char *wanted)
+{
+	tt_vector_each(process, &report->processes)
+		tt_vector_each(name, &process->packs)
+			if (!strcmp(*name, wanted))
+				return true;
+	return false;
+}
+
+static bool check_runtimes(struct patient *patient, const struct tt_report *report)
+{
+	char names[512] = "";
+
+	tt_vector_each(pack, &patient->catalog->packs)
+		if (has_pack(report, pack->name))
+			tt_doctor_join(names, sizeof(names), pack->name);
+	tell_runtimes(patient, names, true);
+	return *names;
+}
+
+/* Workers of one server share their gaps, so each is told once. */
+static void check_gaps(struct patient *patient, const struct tt_report *report)
+{
+	size_t count = 0;
+	char fix[64];
+
+	snprintf(fix, sizeof(fix), "see all that is left out: tensortap probes -p %d",
+		 patient->pid);
+	tt_vector_each(gap, &report->gaps) {
+		if (tt_names_find(&patient->warnings, gap->reason, strlen(gap->reason)) ||
+		    count == MAX_GAPS_SHOWN)
+			continue;
+		tt_names_add(&patient->warnings, gap->reason, strlen(gap->reason));
+		tt_doctor_tell(patient->doctor, TT_HEALTH_LIMITED, "coverage", count++ ? NULL : fix,
+			       "%s", gap->reason);
+	}
+}
+
+static void keep_warning(void *context, const char *message)
+{
+	struct patient *patient = context;
+
+	tt_names_add(&patient->warnings, message, strlen(message));
+}
+
+/* An empty capture, which takes every step of a real one. */
+static int rehearse(struct patient *patient, char *subject, size_t size, struct tt_report **report,
+		    struct tt_error *error)
+{
+	struct tt_loop_options options = {
+		.pids = &patient->pid,
+		.pid_count = 1,
+		.inheritance = tt_inheritance_set_aside(),
+		.catalog = patient->catalog,
+		.ops = patient->ops,
+		.warn = keep_warning,
+		.context = patient,
+	};
+	tt_cleanup(tt_loop_close) struct tt_loop *loop = NULL;
+	int result = tt_loop_open(&options, &loop, error) ?: tt_loop_begin(loop, error);
+
+	if (result)
+		return result;
+	tt_loop_describe(loop, subject, size);
+	return tt_loop_end(loop, error) ?: tt_loop_report(loop, report, error);
+}
+
+/* Segments do not count, since libc's probes feed them whatever has become of the runtime's. */
+static bool sees_anything(const struct tt_report *report)
+{
+	const uint32_t segments =
+		TT_BIT(TT_FIELD_SEGMENT_ALLOCATIONS) | TT_BIT(TT_FIELD_SEGMENT_FREES) |
+		TT_BIT(TT_FIELD_SEGMENT_PAIRING) | TT_BIT(TT_FIELD_SEGMENT_BALANCED);
+
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		if (!(segments & TT_BIT(field)) && report->coverage[field].status != TT_UNAVAILABLE)
+			return true;
+	return false;
+}
+
+static void check_probes(struct patient *patient)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	struct tt_error error;
+	char subject[512];
+
+	if (rehearse(patient, subject, sizeof(subject), &report, &error)) {
+		tt_doctor_relay(patient->doctor, TT_HEALTH_BROKEN, "probes", error.message);
+		return;
+	}
+	if (!check_runtimes(patient, report))
+		return;
+	for (uint32_t i = 1; i <= patient->warnings.by_number.count; i++)
+		tt_doctor_relay(patient->doctor,
+				sees_anything(report) ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN,
+				"probes", tt_names_text(&patient->warnings, i));
+	if (!patient->warnings.by_number.count)
+		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "probes", NULL,
+			       "placed and taken out again: %s", subject);
+	check_gaps(patient, report);
+}
+
+void tt_doctor_examine_process(struct tt_doctor *doctor, pid_t pid,
+			       const struct tt_catalog *catalog, enum tt_ops ops)
+{
+	struct patient patient = { .doctor = doctor, .pid = pid, .catalog = catalog, .ops = ops };
+	bool host_is_fit = !doctor->counts[TT_HEALTH_BROKEN];
+
+	if (tt_process_check_proc(NULL)) {
+		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "process", NULL,
+			       "cannot be looked up in this /proc");
+		return;
+	}
+	if (!check_life(&patient))
+		return;
+	check_namespaces(&patient);
+	check_seccomp(&patient);
+	if (host_is_fit) {
+		check_probes(&patient);
+	} else {
+		guess_runtimes(&patient);
+		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "probes", NULL, "cannot be tried yet");
+	}
+	tt_names_clear(&patient.warnings);
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A ring of holders proves a deadlock. Locks that record no holder can only suggest one. */
+#include "findings/deadlock.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+
+#define LEAST_SILENCE (2 * TT_SECOND)
+
+#define ADVICE                                                                                    \
+	"see where each thread stands: take locks in one order, release them on every path, and " \
+	"hold none while waiting for another thread"
+
+static bool is_past(struct tt_stack stack, const struct tt_frame *site)
+{
+	for (const struct tt_frame *frame = stack.frames; frame < stack.frames + stack.count;
+	     frame++)
+		if (!strcmp(frame->function, site->function) && !strcmp(frame->file, site->file) &&
+		    frame->line >= site->line)
+			return true;
+	return false;
+}
+
+/* In some pools, one worker waits for input with a lock held, and the others for that lock. */
+static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_row *thread)
+{
+	const struct tt_frame *site = tt_stack_site(thread->stack);
+
+	tt_vector_each(other, &report->threads)
+		if (site && other->pid == thread->pid && !other->at_lock &&
+		    (!thread->holder || other->tid == thread->holder) &&
+		    is_past(other->stack, site))
+			return true;
+	return false;
+}
+
+void tt_deadlock_mark_contenders(struct tt_report *report)
+{
+	tt_vector_each(thread, &report->threads)
+		if (thread->at_lock && !waits_its_turn(report, thread))
+			thread->activity = TT_MAX(thread->activity, TT_ACTIVITY_CONTENDING);
+}
+
+static const struct tt_thread_row *holder_for(const struct tt_report *report,
+					      const struct tt_thread_row *thread)
+{
+	tt_vector_each(other, &report->threads)
+		if (other->pid == thread->pid && other->tid == thread->holder)
+			return other;
+	return NULL;
+}
+
+/* How many threads the ring has, or 0. Only its first thread tells. */
+static size_t ring_from(const struct tt_report *report, const struct tt_thread_row *first)
+{
+	const struct tt_thread_row *thread = first;
+
+	for (size_t length = 1; length <= TT_MAX_LISTED_THREADS && thread->holder; length++) {
+		thread = holder_for(report, thread);
+		if (thread == first)
+			return length;
+		if (!thread || thread < first)
+			break;
+	}
+	return 0;
+}
+
+static int add_ring(struct tt_report *report, const struct tt_thread_row *thread, size_t length)
+{
+	struct tt_finding_row finding = { .pid = thread->pid,
+					  .advice = ADVICE,
+					  .stack = thread->stack };
+
+	if (length == 1)
+		return tt_finding_add(report, finding,
+				      "thread %" PRIu32 " (%s) of process %" PRIu32
+				      " is deadlocked: it waits for a mutex that it holds itself",
+				      thread->tid, thread->name, thread->pid);
+	return tt_finding_add(
+		report, finding,
+		"%zu threads of process %" PRIu32 " are deadlocked, each waiting for a "
+		"mutex that the next holds: thread %" PRIu32 " (%s) waits for thread %" PRIu32,
+		length, thread->pid, thread->tid, thread->name, thread->holder);
+}
+
+static bool waits_for_unknown_holder(const struct tt_thread_row *thread)
+{
+	return thread->at_lock && !thread->holder && thread->activity >= TT_ACTIVITY_CONTENDING;
+}
+
+/* One thread alone may have parked itself on a lock, and one that works may yet release them. */
+static int judge_crowd(struct tt_report *report, const struct tt_thread_row *first,
+		       const char **unseen)
+{
+	struct tt_finding_row finding = { .pid = first->pid,
+					  .advice = ADVICE,
+					  .stack = first->stack };
+	size_t count = 0;
+
+	tt_vector_each(thread, &report->threads) {
+		if (thread->pid != first->pid)
+			continue;
+		if (!thread->at_lock && thread->activity > TT_ACTIVITY_IDLE)
+			return 0;
+		count += waits_for_unknown_holder(thread);
+	}
+	if (count < 2)
+		return 0;
+	if (first->silent_ns < LEAST_SILENCE) {
+		*unseen = "threads wait for locks, but were watched too briefly to call it a "
+			  "deadlock";
+		return 0;
+	}
+	return tt_finding_add(report, finding,
+			      "%zu threads of process %" PRIu32
+			      " wait for locks, its others sleep, and it "
+			      "has been silent for at least %s. That is a deadlock, unless one "
+			      "that sleeps holds the locks and will wake",
+			      count, first->pid, tt_format_duration(first->silent_ns).text);
+}
+
+int tt_find_deadlocks(struct tt_report *report, const char **unseen)
+{
+	uint32_t judged = 0; /* the threads of a process are adjacent */
+
+	tt_vector_each(thread, &report->threads) {
+		size_t length = ring_from(report, thread);
+
+		if (length && add_ring(report, thread, length))
+			return -ENOMEM;
+		if (thread->pid == judged || !waits_for_unknown_holder(thread))
+			continue;
+		judged = thread->pid;
+		if (judge_crowd(report, thread, unseen))
+			return -ENOMEM;
+	}
+	return 0;
+}

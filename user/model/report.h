@@ -1,0 +1,530 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Everything that a report says. docs/formats.md has the fields. */
+#pragma once
+
+#include "base/fields.h"
+#include "base/names.h"
+#include "model/launchers.h"
+#include "model/site.h"
+#include "model/trend.h"
+#include "packs/probe_spec.h"
+
+/* Strings are never NULL, and belong to the report. Many come from the target: escape them. */
+
+struct tt_coverage {
+	enum tt_status status;
+	const char *reason;
+};
+
+struct tt_tier_fields {
+	enum tt_field allocations, frees, pairing, verdict;
+};
+
+extern const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT];
+
+struct tt_quality {
+	uint64_t events;
+	uint64_t lost_events;
+	uint64_t unproven_frees;
+	uint64_t replaced_allocs;
+	uint64_t opaque_graphs; /* launched with no collector to tell what was in them */
+	uint64_t estimated_overhead_ns;
+	bool took_stacks, ran_collector; /* each costs the target on top of the hits */
+	uint64_t load_ns, span_ns;	 /* the slowdown is the first's share of the second */
+};
+
+/* What went past the limits of docs/summary.md. */
+struct tt_past_limits {
+	uint64_t unfollowed_blocks, lost_arguments, folded_processes;
+	uint64_t unlisted_blind_intervals, unlisted_gaps, skipped_stacks;
+};
+
+struct tt_interval {
+	uint64_t start_ns, end_ns;
+};
+
+/* A time in which a budget had the probes of ops out, or all. */
+struct tt_cut_row {
+	uint64_t start_ns, end_ns;
+	bool paused;
+};
+
+struct tt_budget_row {
+	double allowed; /* 0 without a budget */
+	uint64_t span_ns, seen_ns, ops_seen_ns;
+	uint64_t pauses;
+	bool ends_without_ops;
+	uint64_t abandoned_blocks; /* live when a pause began */
+	uint64_t unlisted_captures, unlisted_cuts;
+	TT_VECTOR(struct tt_cut_row) cuts; /* the first TT_MAX_ROWS */
+};
+
+#define TT_MAX_MARKS 10000
+
+struct tt_mark_row {
+	const char *name;
+	uint64_t time_ns;
+};
+
+struct tt_act_row {
+	uint64_t time_ns; /* 0 if the act was not seen */
+	uint32_t tid;
+	const char *op;
+	struct tt_stack stack;
+};
+
+struct tt_command_outcome {
+	bool ended; /* false if no command was launched, or it still runs */
+	int exit_status;
+	int signal; /* 0 if it exited */
+};
+
+#define TT_LAST_EVENTS 16
+
+struct tt_event_row {
+	struct tt_act_row act;
+	const char *event;
+	uint64_t id, bytes;
+	bool has_id, has_bytes;
+};
+
+struct tt_recorder_row {
+	uint64_t last_ns; /* 0 without a flight recorder */
+	bool shortened;
+	const char *trigger; /* NULL if none fired */
+	uint64_t time_ns;
+	uint32_t pid;
+};
+
+struct tt_process_row {
+	uint32_t pid;
+	const char *name;
+	TT_VECTOR(const char *) packs;
+	struct tt_profile_summary summary;
+	uint32_t unavailable; /* the fields that nothing feeds in this process, as bits */
+	bool exited;
+	struct tt_command_outcome outcome;
+	TT_VECTOR(struct tt_event_row) last_events; /* before its signal or its trigger */
+};
+
+struct tt_op_row {
+	const char *name;
+	uint64_t count, unwound;
+	uint64_t self_ns, total_ns, p50_ns, p99_ns;
+	uint64_t probe_ns; /* an estimate, and part of self_ns */
+};
+
+static inline bool tt_op_is_mostly_probes(const struct tt_op_row *op)
+{
+	return op->probe_ns > op->self_ns / 2;
+}
+
+struct tt_node_row {
+	const char *op, *name;
+	uint64_t count, self_ns, total_ns;
+};
+
+struct tt_step_row {
+	uint32_t pid;
+	const char *pack;
+	uint64_t count, total_ns, p50_ns, p99_ns, worst_ns;
+};
+
+struct tt_graph_row {
+	const char *backend;
+	uint64_t count;
+	uint64_t timed; /* the calls that total_ns is the sum of */
+	uint64_t total_ns;
+};
+
+struct tt_kernel_row {
+	const char *name;
+	bool guessed;
+	uint64_t count;
+	uint64_t timed; /* the runs that total_ns is the sum of */
+	uint64_t total_ns;
+};
+
+/* The order of the report, for qsort(). */
+int tt_kernel_row_compare(const void *left, const void *right);
+
+struct tt_copy_row {
+	enum tt_direction direction;
+	uint64_t count, bytes;
+	uint64_t unsized; /* the copies that bytes lacks */
+	uint64_t timed, total_ns;
+};
+
+struct tt_stream_row {
+	uint32_t pid;
+	uint64_t id; /* the handle, TT_DEFAULT_STREAM, TT_THREAD_STREAM, or 0 for retired ones */
+	uint32_t thread; /* with TT_THREAD_STREAM */
+	int32_t device;	 /* negative if not known */
+	uint64_t begins, ends, syncs, waits, device_ns;
+};
+
+struct tt_sync_row {
+	uint32_t pid;
+	uint64_t count, blocked_ns;
+	/* How many were their thread's first since kernels but no graph; since a gap in its work.
+	 */
+	uint64_t after_kernels, after_rest;
+	const char *op;
+	struct tt_stack stack;
+};
+
+void tt_sync_row_add(struct tt_sync_row *sum, const struct tt_sync_row *part);
+
+enum tt_stall_kind {
+	TT_STALL_GAP, /* between two spans of a thread */
+	TT_STALL_STEP,
+	TT_STALL_PAUSE, /* inside a span */
+};
+
+enum tt_cause {
+	TT_CAUSE_UNKNOWN,
+	TT_CAUSE_PAUSE,
+	TT_CAUSE_THROTTLING,
+	TT_CAUSE_SYNC,
+};
+
+/* Where a gap ends with the watch on its process, and not at a span. */
+enum tt_edge {
+	TT_EDGE_NONE,
+	TT_EDGE_START,
+	TT_EDGE_END,
+	TT_EDGE_BOTH,
+	TT_EDGE_EXIT,
+};
+
+struct tt_stall_row {
+	uint32_t pid, tid;
+	enum tt_stall_kind kind;
+	enum tt_edge edge;
+	enum tt_cause cause;
+	uint64_t start_ns, end_ns;
+	uint64_t cause_ns;     /* how much of it the cause explains */
+	const char *name;      /* of the pause, or "" */
+	struct tt_stack stack; /* where the pause began */
+};
+
+/* Those that are too short to have a row. */
+struct tt_unlisted_stalls {
+	uint64_t count, cause_ns;
+};
+
+/* Of the work that was given to a device before a wait began. */
+enum tt_headway {
+	TT_HEADWAY_UNSEEN,
+	TT_HEADWAY_RUNNING,    /* an item is running, and may or may not end */
+	TT_HEADWAY_COMPLETING, /* one has just ended */
+};
+
+struct tt_wait_row {
+	uint32_t pid, tid;
+	enum tt_headway headway;
+	bool enqueue; /* a blocking one, and not a sync */
+	uint64_t start_ns;
+	uint64_t longest_ended_ns; /* of the waits of its process */
+	const char *op;
+	struct tt_stack stack;
+};
+
+/* What a silent thread does. Its process has the last of those of its threads. */
+enum tt_activity {
+	TT_ACTIVITY_LOCKED,	/* it sleeps until another thread wakes it */
+	TT_ACTIVITY_IDLE,	/* or until input comes, or a timer */
+	TT_ACTIVITY_CONTENDING, /* for a lock that is held */
+	TT_ACTIVITY_BLOCKED,
+	TT_ACTIVITY_BUSY,
+	TT_ACTIVITY_WAITING, /* for a device */
+	TT_ACTIVITY_STOPPED,
+};
+
+struct tt_thread_row {
+	uint32_t pid, tid;
+	uint64_t silent_ns; /* of its process */
+	enum tt_activity activity;
+	enum tt_headway headway; /* of what it waits for */
+	const char *op;		 /* that was seen to begin, and not to end; or "" */
+	const char *name, *state, *system_call, *channel;
+	const char *sync; /* the function in its stack that is a pack's sync or enqueue, or "" */
+	struct tt_stack stack;
+	bool cut;	 /* that reaches neither the user's code nor the thread's start */
+	bool at_lock;	 /* as opposed to a condition */
+	uint32_t holder; /* of that lock; 0 if that is not known */
+};
+
+#define TT_UNKNOWN_DEVICE (-1)
+#define TT_HOST_PLACE ((struct tt_place){ TT_MEMORY_HOST, TT_UNKNOWN_DEVICE })
+
+struct tt_place {
+	enum tt_memory_kind memory;
+	int32_t device; /* negative if it is not known, and for host and pinned memory */
+};
+
+struct tt_memory_row {
+	uint32_t pid;
+	enum tt_tier tier;
+	struct tt_place place;
+	uint64_t allocations, frees, allocated_bytes;
+	uint64_t live_allocs, live_bytes, peak_bytes; /* of the blocks allocated in a capture */
+	uint64_t heap_bytes; /* beside those: the open capture's growth by calls with no identity */
+};
+
+struct tt_gauge {
+	bool known;
+	uint64_t bytes, peak_bytes; /* the last reading, and the highest */
+};
+
+struct tt_allocator_row {
+	uint32_t pid;
+	struct tt_place place;
+	struct tt_gauge allocated, reserved;
+};
+
+enum tt_line {
+	TT_LINE_TENSORS,
+	TT_LINE_POOL,
+	TT_LINE_RSS,
+	TT_LINE_ANONYMOUS,
+	TT_LINE_OUTSIDE, /* the growth of the last that the first two do not explain */
+	TT_LINE_COUNT
+};
+
+static inline enum tt_line tt_line_of_tier(enum tt_tier tier)
+{
+	return tier == TT_TIER_REQUEST ? TT_LINE_TENSORS : TT_LINE_POOL;
+}
+
+enum tt_reckoning {
+	TT_UNRECKONED,
+	TT_RECKONED_RELATIVE, /* to the start of the capture */
+	TT_RECKONED_ABSOLUTE,
+};
+
+/* In bytes. */
+struct tt_ledger_line {
+	enum tt_reckoning basis;
+	int64_t start, peak, end;
+	int64_t slope;		/* a second */
+	int64_t rise;		/* over the row's settled_ns; 0 unless it kept rising */
+	int64_t peak_rise;	/* from the first half of the row's busy time to the second */
+	uint64_t unsized_frees; /* of older blocks, which a relative line cannot subtract */
+	/*
+	 * Those that went with a block from the start of the window ended a batch. All others may
+	 * be a cache's evictions. The times are those of the sample before the last of either kind.
+	 */
+	uint64_t evictions, evicted_ns, batch_end_ns;
+};
+
+/* How much a process did unseen, in blind intervals, in pauses or in events that were lost. */
+enum tt_missed {
+	TT_MISSED_NOTHING,
+	TT_MISSED_LITTLE,
+	TT_MISSED_MUCH,
+};
+
+struct tt_ledger_row {
+	uint32_t pid;
+	struct tt_place place;
+	uint64_t start_ns, end_ns;
+	uint64_t settled_ns;	 /* the last part of that, in which it loaded no code */
+	struct tt_interval busy; /* all of it, or if it ends idle, from first hit to last */
+	uint64_t served_until;	 /* the end of that, or of all but a trickle of hits */
+	bool ends_idle, loaded_code;
+	bool started;	    /* its program did, in the window */
+	bool paused;	    /* at times, by a budget: relative lines are of the last slice alone */
+	bool lacks_samples; /* of the RSS in the settled part, to show a rise */
+	bool has_runtime;
+	enum tt_status pairing[TT_TIER_COUNT]; /* in this process, while it was seen */
+	enum tt_missed missed;
+	struct tt_gains work; /* its hits, over the busy time */
+	double freed_share;   /* of the tensors that it allocated, or else of the segments */
+	uint64_t limit_bytes; /* 0 for none */
+	/* Of its private writable memory, touched or not: to the end, and as in a peak_rise. */
+	int64_t mapped_growth, mapped_rise;
+	struct tt_ledger_line lines[TT_LINE_COUNT];
+};
+
+/* Whether older blocks were still being freed in the second half of the work. */
+static inline bool tt_ledger_evicts(const struct tt_ledger_row *row, enum tt_line line)
+{
+	return row->lines[line].evicted_ns >
+	       row->busy.start_ns + (row->served_until - row->busy.start_ns) / 2;
+}
+
+/*
+ * Requests free most of what they allocate, even if they leak, or else they turn a cache over. The
+ * loading of a model does neither.
+ */
+static inline bool tt_ledger_is_serving(const struct tt_ledger_row *row)
+{
+	enum tt_line line = row->lines[TT_LINE_TENSORS].basis ? TT_LINE_TENSORS : TT_LINE_POOL;
+
+	return row->freed_share >= 0.6 ||
+	       (tt_ledger_evicts(row, line) && row->lines[line].evictions >= 8);
+}
+
+/* The readings of one slot of time. */
+struct tt_curve_point {
+	uint64_t start_ns, end_ns;
+	uint64_t bytes; /* at its end */
+	uint64_t low;	/* of its samples */
+	uint64_t high;	/* between them too */
+	bool after_gap; /* nothing was seen since the point before */
+	bool has_gap;	/* nor in some part of this one */
+};
+
+/* A tier, whoever its blocks are from, or the RSS. */
+struct tt_curve_row {
+	uint32_t pid;
+	struct tt_place place;
+	enum tt_line line;
+	bool absolute; /* else each capture starts from 0 */
+	bool has_heap; /* it holds the heap_bytes of struct tt_memory_row */
+	TT_VECTOR(struct tt_curve_point) points;
+};
+
+/* Some of the live blocks of a site, over the busy time of their process's last capture. */
+struct tt_pile {
+	struct tt_gains gains;
+	uint64_t blocks, least_bytes, most_bytes;
+	uint64_t least_age_ns; /* that a block may have needed to be among them */
+};
+
+struct tt_live_row {
+	uint32_t pid;
+	enum tt_tier tier;
+	uint64_t allocs, bytes;
+	const char *op; /* "" outside any op */
+	struct tt_place place;
+	struct tt_stack stack;
+	uint64_t least_bytes, most_bytes;
+	uint64_t first_ns, last_ns; /* when its oldest and its newest block were allocated */
+	uint64_t oldest_age_ns, newest_age_ns; /* an age ends with its block's capture or process */
+	struct tt_pile all, lasting; /* the latter have outlived all like them that were freed */
+	bool has_steps;		     /* those of their runtime are probed */
+	uint64_t young_bytes;	     /* allocated since the last of those ended */
+};
+
+void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part);
+
+/* For live views: what one origin in a running process has allocated, and what it holds now. */
+struct tt_holder_row {
+	uint32_t pid;
+	enum tt_tier tier;
+	struct tt_place place;
+	const char *op;
+	struct tt_frame site; /* all zeros without a stack */
+	uint32_t origin;      /* the same in every report of a session, which the site may not be */
+	uint64_t allocations, allocated_bytes;
+	uint64_t held_blocks, held_bytes;
+	bool grew_heap; /* so it may hold more than that */
+};
+
+struct tt_double_free_row {
+	uint32_t pid;
+	enum tt_tier tier;
+	uint64_t id;
+	struct tt_act_row allocated, freed, freed_again;
+	struct tt_place place;
+};
+
+struct tt_failed_row {
+	uint32_t pid;
+	enum tt_tier tier;
+	uint64_t count, largest_bytes;
+	struct tt_place place;
+	const char *op; /* with the stack: where the largest failed */
+	struct tt_stack stack;
+	bool pooled; /* see tt_memory_is_pooled() */
+};
+
+struct tt_blind_row {
+	uint32_t pid;
+	uint64_t start_ns, end_ns;
+	const char *reason;
+};
+
+/* A function that a pack names, and that could not be probed in full. */
+struct tt_gap_row {
+	uint32_t pid;
+	const char *reason;
+	uint64_t events; /* that it stands for, as bits of enum tt_event */
+};
+
+struct tt_finding_row {
+	const char *kind;
+	const char *message;
+	uint32_t pid;
+	const char *advice;
+	struct tt_stack stack;
+};
+
+struct tt_check_row {
+	const char *kind;
+	const char *unseen; /* why the rule could not be applied; "" if it was */
+};
+
+struct tt_report {
+	struct tt_profile_summary summary;
+	struct tt_coverage coverage[TT_FIELD_COUNT]; /* a verdict has its pairing's */
+	struct tt_quality quality;
+	const char *flaw; /* why its trace file was not read to the end; NULL if it was */
+	struct tt_past_limits past_limits;
+	struct tt_command_outcome command;
+	struct tt_recorder_row recorder;
+	struct tt_budget_row budget;
+	enum tt_ops op_level;
+	TT_VECTOR(const char *) left_out_ops; /* patterns, of the packs whose ops were probed */
+	struct tt_unlisted_stalls unlisted_stalls;
+	bool capturing;	   /* a window is open, and no budget has paused it */
+	uint64_t taken_ns; /* when a live session made the report; else 0 */
+	TT_VECTOR(struct tt_interval) captures;
+	TT_VECTOR(struct tt_mark_row) marks;
+	TT_VECTOR(struct tt_process_row) processes;
+	uint64_t unlisted_processes;	     /* descendants that exited with no runtime probed */
+	TT_VECTOR(struct tt_op_row) ops;     /* most self time first */
+	TT_VECTOR(struct tt_node_row) nodes; /* most self time first */
+	TT_VECTOR(struct tt_step_row) steps;
+	TT_VECTOR(struct tt_graph_row) graphs;
+	TT_VECTOR(struct tt_kernel_row) kernels; /* most time first, then most launches */
+	TT_VECTOR(struct tt_copy_row) copies;
+	TT_VECTOR(struct tt_stream_row) streams;  /* most begins first */
+	TT_VECTOR(struct tt_sync_row) syncs;	  /* longest blocked first */
+	TT_VECTOR(struct tt_live_row) live;	  /* most bytes first */
+	TT_VECTOR(struct tt_live_row) live_paths; /* the same, by whole stack and not by site */
+	TT_VECTOR(struct tt_double_free_row) double_frees; /* the first TT_MAX_ROWS */
+	TT_VECTOR(struct tt_failed_row) failed_allocations;
+	TT_VECTOR(struct tt_memory_row) memory;	 /* by pid, tier and place */
+	TT_VECTOR(struct tt_holder_row) holders; /* in no order; a site may have several */
+	TT_VECTOR(struct tt_allocator_row) allocators;
+	TT_VECTOR(struct tt_ledger_row) ledger;		/* by pid and place */
+	TT_VECTOR(struct tt_curve_row) curves;		/* those of a process are neighbours */
+	TT_VECTOR(struct tt_stall_row) stalls;		/* longest first */
+	TT_VECTOR(struct tt_wait_row) open_waits;	/* oldest first */
+	TT_VECTOR(struct tt_thread_row) threads;	/* of silent processes */
+	TT_VECTOR(struct tt_blind_row) blind_intervals; /* the first TT_MAX_ROWS */
+	TT_VECTOR(struct tt_gap_row) gaps;		/* the first TT_MAX_ROWS */
+	TT_VECTOR(const char *) stack_notes;
+	TT_VECTOR(struct tt_finding_row) findings;
+	TT_VECTOR(struct tt_check_row) checks; /* one for each rule of the findings */
+	TT_VECTOR(struct tt_frame *) frames;   /* of all the stacks */
+	struct tt_launchers launchers;
+	struct tt_names strings;
+};
+
+#define TT_MAX_ROWS 1000
+#define TT_MAX_LISTED_THREADS 256 /* of one process */
+
+/* A copy of @text that lives as long as the report; "" if memory runs out. */
+const char *tt_report_string(struct tt_report *report, const char *text);
+
+void tt_summary_add(struct tt_profile_summary *sum, const struct tt_profile_summary *part,
+		    uint32_t fields);
+void tt_summary_add_pairing(struct tt_allocation_pairing *sum,
+			    const struct tt_allocation_pairing *part);
+
+/* From @time_ns to the end of the last capture. */
+uint64_t tt_report_age(const struct tt_report *report, uint64_t time_ns);

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/metrics_snapshot.h"
+
+#define TT_METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* In the text format of Prometheus. The names are an interface: docs/deployment.md lists them. */
+void tt_metrics_write(const struct tt_tallies *tallies, FILE *stream);

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the charts and the flame graphs of the page are drawn from, cut to a bounded size. */
+#include "output/memory.h"
+#include "base/clock.h"
+#include "output/html/html.h"
+
+#define SHOWN_PROCESSES 8
+#define SHOWN_CURVES 40
+#define SHOWN_PATHS 500	  /* of each tier */
+#define SHOWN_FRAMES 2000 /* different ones; the path that passes this is the last */
+
+/* The curves of one process. */
+struct sheaf {
+	const struct tt_curve_row *curves;
+	size_t count;
+	uint64_t peak; /* of its tiers */
+};
+
+static int compare_sheaves(const void *left, const void *right)
+{
+	const struct sheaf *a = left, *b = right;
+
+	return TT_COMPARE(b->peak, a->peak) ?: TT_COMPARE(a->curves, b->curves);
+}
+
+static const char *name_of(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(process, &report->processes)
+		if (process->pid == pid)
+			return process->name;
+	return "";
+}
+
+/* Arrays, and microseconds from the start of the window, to keep the page small. */
+static void write_point(struct tt_json *json, const struct tt_curve_point *point, uint64_t origin)
+{
+	tt_json_array(json, NULL);
+	tt_json_number(json, NULL, (point->start_ns - origin) / TT_MICROSECOND);
+	tt_json_number(json, NULL, (point->end_ns - origin) / TT_MICROSECOND);
+	tt_json_number(json, NULL, point->bytes);
+	tt_json_number(json, NULL, point->low);
+	tt_json_number(json, NULL, point->high);
+	tt_json_number(json, NULL, point->after_gap | point->has_gap << 1);
+	tt_json_end_array(json);
+}
+
+static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
+			const struct tt_report *report)
+{
+	static const char *const lines[TT_LINE_COUNT] = {
+		[TT_LINE_TENSORS] = "request",
+		[TT_LINE_POOL] = "segment",
+		[TT_LINE_RSS] = "rss",
+	};
+
+	tt_json_object(json, NULL);
+	tt_json_number(json, "pid", curve->pid);
+	tt_json_string(json, "name", name_of(report, curve->pid));
+	tt_place_write_json(json, curve->place);
+	tt_json_string(json, "line", lines[curve->line]);
+	tt_json_bool(json, "absolute", curve->absolute);
+	tt_json_bool(json, "heap", curve->has_heap);
+	tt_json_array(json, "points");
+	tt_vector_each(point, &curve->points)
+		write_point(json, point, report->captures.items[0].start_ns);
+	tt_json_end_array(json);
+	tt_json_end_object(json);
+}
+
+int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_report *report)
+{
+	tt_autofree struct sheaf *sheaves = calloc(report->curves.count + 1, sizeof(*sheaves));
+	size_t count = 0, shown = 0, room = SHOWN_CURVES;
+
+	if (!sheaves)
+		return -ENOMEM;
+	tt_vector_each(curve, &report->curves) {
+		struct sheaf *sheaf;
+
+		if (!count || curve[-1].pid != curve->pid)
+			sheaves[count++].curves = curve;
+		sheaf = &sheaves[count - 1];
+		sheaf->count++;
+		tt_vector_each(point, &curve->points)
+			if (curve->line != TT_LINE_RSS)
+				sheaf->peak = TT_MAX(sheaf->peak, point->high);
+	}
+	qsort(sheaves, count, sizeof(*sheaves), compare_sheaves);
+	tt_json_object(json, key);
+	tt_json_array(json, "curves");
+	for (; shown < TT_MIN(count, SHOWN_PROCESSES); shown++) {
+		const struct sheaf *sheaf = &sheaves[shown];
+
+		if (shown && sheaf->count > room)
+			break;
+		for (size_t index = 0; index < sheaf->count && room; index++, room--)
+			write_curve(json, &sheaf->curves[index], report);
+	}
+	tt_json_end_array(json);
+	tt_json_number(json, "processes_left_out", count - shown);
+	tt_json_number(json, "curves_left_out", report->curves.count - (SHOWN_CURVES - room));
+	tt_json_end_object(json);
+	return 0;
+}
+
+/* A frame is its kind in one letter, and then its text. Returns its number, or -ENOMEM. */
+static int number_frame(struct tt_names *frames, const struct tt_frame *frame, bool own)
+{
+	char text[sizeof(struct tt_site_text) + 1];
+	int kind = own ? 'o' : frame->python ? 'p' : 'n';
+	int length = snprintf(text, sizeof(text), "%c%s", kind, tt_frame_text(frame).text);
+
+	return tt_names_add(frames, text, length);
+}
+
+static int write_path(struct tt_json *json, const struct tt_live_row *path, struct tt_names *frames,
+		      const struct tt_report *report)
+{
+	const struct tt_frame *site = tt_stack_site(path->stack);
+
+	tt_json_object(json, NULL);
+	tt_json_number(json, "pid", path->pid);
+	tt_json_string(json, "name", name_of(report, path->pid));
+	tt_place_write_json(json, path->place);
+	tt_json_string(json, "op", path->op);
+	tt_json_number(json, "bytes", path->bytes);
+	tt_json_number(json, "allocs", path->allocs);
+	tt_json_array(json, "frames");
+	for (size_t depth = path->stack.count; depth--;) {
+		const struct tt_frame *frame = &path->stack.frames[depth];
+		/* The graph starts with all other frames hidden, and must still show the site. */
+		int number = number_frame(frames, frame,
+					  frame->own || (site->package && frame->package));
+
+		if (number < 0)
+			return number;
+		tt_json_number(json, NULL, number - 1);
+	}
+	tt_json_end_array(json);
+	tt_json_end_object(json);
+	return 0;
+}
+
+static int write_flame(struct tt_json *json, enum tt_tier tier, const struct tt_report *report)
+{
+	tt_cleanup(tt_names_clear) struct tt_names frames = { 0 };
+	struct tt_live_row rest = { 0 };
+	size_t shown = 0, left_out = 0;
+
+	tt_json_object(json, tt_tier_name(tier));
+	tt_json_array(json, "paths");
+	tt_vector_each(path, &report->live_paths) {
+		if (path->tier != tier)
+			continue;
+		if (shown++ >= SHOWN_PATHS || frames.by_number.count >= SHOWN_FRAMES) {
+			tt_live_row_add(&rest, path);
+			left_out++;
+		} else if (write_path(json, path, &frames, report)) {
+			return -ENOMEM;
+		}
+	}
+	tt_json_end_array(json);
+	tt_json_array(json, "frames");
+	for (uint32_t number = 1; number <= frames.by_number.count; number++)
+		tt_json_string(json, NULL, tt_names_text(&frames, number));
+	tt_json_end_array(json);
+	tt_json_object(json, "rest");
+	tt_json_number(json, "paths", left_out);
+	tt_json_number(json, "bytes", rest.bytes);
+	tt_json_number(json, "allocs", rest.allocs);
+	tt_json_end_object(json);
+	tt_json_end_object(json);
+	return 0;
+}
+
+int tt_html_write_flames(struct tt_json *json, const char *key, const struct tt_report *report)
+{
+	tt_json_object(json, key);
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		if (write_flame(json, tier, report))
+			return -ENOMEM;
+	tt_json_end_object(json);
+	return 0;
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "output/writer/table.h"
+
+#include "base/text.h"
+#include "output/writer/shorten.h"
+
+#define GAP 3
+#define NARROW_GAP 2
+#define NARROWEST_NAME 12
+
+struct layout {
+	size_t count;
+	size_t widths[TT_MAX_COLUMNS]; /* 0 for a column that is left out */
+	size_t gaps[TT_MAX_COLUMNS];
+};
+
+void tt_table_styled(struct tt_table *table, enum tt_style style, const char *format, ...)
+{
+	struct tt_cell cell = { .style = style };
+	va_list arguments;
+
+	va_start(arguments, format);
+	cell.text = tt_text_vsafe(format, arguments);
+	va_end(arguments);
+	if (!cell.text || tt_vector_push(&table->cells, cell)) {
+		free(cell.text);
+		table->page->out_of_memory = true;
+	}
+}
+
+void tt_table_blanks(struct tt_table *table, size_t count)
+{
+	while (count--)
+		tt_table_text(table, "");
+}
+
+static size_t natural_width(const struct tt_table *table, size_t column, size_t count)
+{
+	size_t width = 0;
+
+	for (size_t index = column; index < table->cells.count; index += count)
+		width = TT_MAX(width, tt_text_width(table->cells.items[index].text));
+	return width ? TT_MAX(width, strlen(table->columns[column].title ?: "")) : 0;
+}
+
+/* Takes a column from the widest name, if any can spare one. */
+static bool narrow(const struct tt_table *table, struct layout *layout)
+{
+	size_t *widest = NULL;
+
+	for (size_t column = 0; column < layout->count; column++)
+		if (table->columns[column].kind == TT_COLUMN_NAME &&
+		    layout->widths[column] > (widest ? *widest : NARROWEST_NAME))
+			widest = &layout->widths[column];
+	if (widest)
+		--*widest;
+	return widest;
+}
+
+static size_t set_gaps(const struct tt_table *table, struct layout *layout, size_t gap)
+{
+	size_t total = 0;
+
+	for (size_t column = 0; column < layout->count; column++) {
+		if (layout->widths[column] && table->columns[column].kind != TT_COLUMN_MARK)
+			layout->gaps[column] = total ? gap : TT_INDENT;
+		total += layout->gaps[column] + layout->widths[column];
+	}
+	return total;
+}
+
+static struct layout lay_out(const struct tt_table *table)
+{
+	struct layout layout = { 0 };
+	size_t total;
+
+	while (layout.count < TT_MAX_COLUMNS && table->columns[layout.count].kind)
+		layout.count++;
+	for (size_t column = 0; column < layout.count; column++)
+		layout.widths[column] = natural_width(table, column, layout.count);
+	total = set_gaps(table, &layout, GAP);
+	if (total > TT_PAGE_WIDTH)
+		total = set_gaps(table, &layout, NARROW_GAP);
+	while (total > TT_PAGE_WIDTH && narrow(table, &layout))
+		total--;
+	return layout;
+}
+
+/* Goes to the next line if this one, which has reached column *@at, is past @start. */
+static void print_at(struct tt_page *page, size_t *at, size_t start, size_t gap,
+		     enum tt_style style, const char *text)
+{
+	if (!*text)
+		return;
+	if (*at && *at + gap > start) {
+		fputc('\n', page->stream);
+		*at = 0;
+	}
+	fprintf(page->stream, "%*s", (int)(start - *at), "");
+	tt_page_put(page, style, text, strlen(text));
+	*at = start + tt_text_width(text);
+}
+
+/* Prints the titles if @cells is NULL. A name that its column cannot hold breaks the row, as in df.
+ */
+static void print_row(const struct tt_table *table, const struct layout *layout,
+		      const struct tt_cell *cells)
+{
+	size_t at = 0, edge = 0;
+
+	for (size_t index = 0; index < layout->count; edge += layout->widths[index++]) {
+		const struct tt_column *column = &table->columns[index];
+		const char *text = cells ? cells[index].text : (column->title ?: "");
+		size_t width = layout->widths[index], start;
+
+		if (!width)
+			continue;
+		start = edge += layout->gaps[index];
+		if (cells && tt_text_width(text) > width) {
+			tt_abbreviate(cells[index].text, width);
+			tt_shorten(cells[index].text, TT_PAGE_WIDTH - TT_INDENT);
+			start = TT_MIN(start, TT_PAGE_WIDTH - tt_text_width(text));
+		} else if (column->kind == TT_COLUMN_NUMBER) {
+			start += width - tt_text_width(text);
+		}
+		print_at(table->page, &at, start, layout->gaps[index],
+			 cells ? cells[index].style : TT_STYLE_FAINT, text);
+	}
+	fputc('\n', table->page->stream);
+}
+
+static bool has_titles(const struct tt_table *table)
+{
+	for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
+		if (table->columns[column].title)
+			return true;
+	return false;
+}
+
+void tt_table_print(struct tt_table *table)
+{
+	struct layout layout = lay_out(table);
+
+	/* After a lost cell, figures would stand under the wrong titles. */
+	if (table->cells.count && !table->page->out_of_memory) {
+		if (has_titles(table))
+			print_row(table, &layout, NULL);
+		for (size_t at = 0; at + layout.count <= table->cells.count; at += layout.count)
+			print_row(table, &layout, &table->cells.items[at]);
+	}
+	tt_vector_each(cell, &table->cells)
+		free(cell->text);
+	tt_vector_clear(&table->cells);
+}

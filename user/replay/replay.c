@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "replay/replay.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/fields.h"
+#include "replay/observer_fanout.h"
+#include "replay/reporting.h"
+#include "trace/format.h"
+#include "trace/reader.h"
+
+static bool has_finding(const struct tt_report *report, const char *kind)
+{
+	tt_vector_each(finding, &report->findings)
+		if (!strcmp(finding->kind, kind))
+			return true;
+	return false;
+}
+
+/* What was found stands. But what is gone might have fed any field, and set off any rule. */
+static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset)
+{
+	char text[128];
+
+	snprintf(text, sizeof(text), "%s after %" PRIu64 " readable bytes", flaw, offset);
+	report->flaw = tt_report_string(report, text);
+	if (!*report->flaw)
+		return -ENOMEM;
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
+		struct tt_coverage *coverage = &report->coverage[field];
+		tt_autofree char *reason = NULL;
+
+		if (asprintf(&reason, "%s%s%s", coverage->reason, *coverage->reason ? "; " : "",
+			     text) < 0) {
+			reason = NULL;
+			return -ENOMEM;
+		}
+		coverage->status = TT_MAX(coverage->status, TT_PARTIAL);
+		coverage->reason = tt_report_string(report, reason);
+	}
+	tt_vector_each(check, &report->checks)
+		if (!has_finding(report, check->kind))
+			check->unseen = flaw;
+	return 0;
+}
+
+static const char *name_flaw(int result, const struct tt_trace_ending *ending)
+{
+	if (result)
+		return "the trace file cannot be read past here";
+	return ending->cut ? TT_CUT_SHORT : NULL;
+}
+
+static int replay(int fd, struct tt_observer_fanout *relay, struct tt_report **out,
+		  struct tt_error *error)
+{
+	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	struct tt_observer observer = tt_observer_fanout_observer(relay);
+	struct tt_trace_ending ending = { 0 };
+	struct tt_sink sink;
+	const char *flaw;
+	int result;
+
+	if (tt_analysis_new(&analysis))
+		return tt_out_of_memory(error);
+	sink = tt_analysis_sink(analysis);
+	if (relay->count)
+		tt_analysis_observe(analysis, &observer);
+	result = tt_trace_read(fd, &sink, &ending, error);
+	flaw = name_flaw(result, &ending);
+	/* The end of observing also ends the capture that damage has left open. */
+	if (result)
+		tt_analysis_observe(analysis, &observer);
+	if (((relay->count || result) && tt_analysis_end_observing(analysis, flaw)) ||
+	    tt_report_make(analysis, &report) ||
+	    (flaw &&
+	     mark_flaw(report, result ? "the trace file cannot be read" : flaw, ending.sound_size)))
+		return result ?: tt_out_of_memory(error);
+	if (!result || report->captures.count)
+		*out = TT_TAKE(report);
+	return result;
+}
+
+int tt_replay_observed(const char *path, const struct tt_observer *observers, size_t count,
+		       struct tt_report **report, struct tt_error *error)
+{
+	tt_cleanup(tt_observer_fanout_clear) struct tt_observer_fanout relay = { .observers =
+											 observers,
+										 .count = count };
+	bool from_stdin = !strcmp(path, "-");
+	tt_autoclose int fd = from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	int result = fd < 0 ? tt_fail(error, -errno, "%s", strerror(errno))
+			    : replay(fd, &relay, report, error);
+
+	if (result)
+		return tt_fail_within(error, result, "cannot read %.600s",
+				      from_stdin ? "stdin" : path);
+	return 0;
+}
+
+int tt_replay(const char *path, struct tt_report **report, struct tt_error *error)
+{
+	tt_cleanup(tt_report_free) struct tt_report *made = NULL;
+	int result = tt_replay_observed(path, NULL, 0, &made, error);
+
+	if (!result)
+		*report = TT_TAKE(made);
+	return result;
+}
+
+bool tt_is_trace_file(const char *path)
+{
+	char magic[sizeof(TT_TRACE_MAGIC) - 1];
+	tt_autoclose int fd = -1;
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	fd = open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       !memcmp(magic, TT_TRACE_MAGIC, sizeof(magic));
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "replay/reporting.h"
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct tt_kernel_row *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+/* Overloads lose their parameters, and so come to share a row. */
+static void merge_namesakes(struct tt_report *report)
+{
+	size_t kept = 0;
+
+	tt_vector_sort(&report->kernels, compare_names);
+	tt_vector_each(row, &report->kernels) {
+		struct tt_kernel_row *last = kept ? &report->kernels.items[kept - 1] : NULL;
+
+		if (!last || compare_names(last, row)) {
+			report->kernels.items[kept++] = *row;
+			continue;
+		}
+		last->guessed |= row->guessed;
+		last->count += row->count;
+		last->timed += row->timed;
+		last->total_ns += row->total_ns;
+	}
+	report->kernels.count = kept;
+	tt_vector_sort(&report->kernels, tt_kernel_row_compare);
+}
+
+const char *tt_demangled_name(struct tt_demangled *known, struct tt_demangler *demangler,
+			      const char *symbol)
+{
+	int number = tt_names_add(&known->texts, symbol, strlen(symbol));
+	int *name = number < 0 ? NULL : tt_map_obtain(&known->names, number, sizeof(*name));
+	struct tt_name_buffer written;
+
+	if (!name)
+		return symbol;
+	if (*name <= 0 && tt_demangle_confined(demangler, symbol, &written))
+		*name = tt_names_add(&known->texts, written.text, written.length);
+	else if (*name <= 0 && !tt_demangler_is_spent(demangler))
+		*name = number;
+	return *name > 0 ? tt_names_text(&known->texts, *name) : symbol;
+}
+
+int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known,
+			struct tt_report **out)
+{
+	struct tt_demangler demangler = { 0 };
+	int result = tt_analysis_report(analysis, out);
+
+	if (result)
+		return result;
+	tt_vector_each(row, &(*out)->kernels)
+		if (tt_is_mangled(row->name))
+			row->name = tt_report_string(
+				*out, tt_demangled_name(known, &demangler, row->name));
+	merge_namesakes(*out);
+	return 0;
+}
+
+int tt_report_make(struct tt_analysis *analysis, struct tt_report **out)
+{
+	tt_cleanup(tt_demangled_clear) struct tt_demangled known = { 0 };
+
+	return tt_report_make_with(analysis, &known, out);
+}
+
+void tt_demangled_clear(struct tt_demangled *known)
+{
+	tt_names_clear(&known->texts);
+	tt_map_clear(&known->names);
+}

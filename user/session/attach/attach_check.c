@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/attach/attach_check.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "binary/sites.h"
+#include "target/process.h"
+
+static const char copied_up[] = "overlayfs has copied it up since it was loaded (a write, chmod or "
+				"touch does that); restart the process";
+
+struct tt_attach_check tt_attach_check_before(pid_t pid, const tt_mappings *mappings,
+					      const struct tt_mapping *file, uint64_t offset)
+{
+	struct tt_attach_check reach = { .pid = pid };
+	uint8_t byte;
+
+	tt_vector_each(mapping, mappings) {
+		if (mapping->device != file->device || mapping->inode != file->inode ||
+		    offset - mapping->offset >= mapping->end - mapping->start)
+			continue;
+		reach.mapping = mapping;
+		reach.address = mapping->start + offset - mapping->offset;
+		reach.inherited =
+			!tt_process_read(pid, reach.address, &byte, 1) && byte == TT_BREAKPOINT;
+		break;
+	}
+	return reach;
+}
+
+static bool is_on_overlay(int file)
+{
+	struct statfs status;
+
+	return !fstatfs(file, &status) && status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* A copy-up keeps the inode's number, but not this. 0 if the file system does not tell. */
+static uint64_t birth_of(int file)
+{
+	struct statx status;
+
+	if (statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) ||
+	    !(status.stx_mask & STATX_BTIME))
+		return 0;
+	return status.stx_btime.tv_sec * TT_SECOND + status.stx_btime.tv_nsec;
+}
+
+/* A breakpoint that came with a fork proves nothing, unless the file is still the parent's. */
+static bool is_copy(const struct tt_attach_check *reach, int file, struct tt_map *births)
+{
+	uint64_t key = reach->mapping->device << 32 ^ reach->mapping->inode;
+	uint64_t *birth = tt_map_obtain(births, key, sizeof(*birth));
+
+	if (birth && (!*birth || !reach->inherited))
+		*birth = birth_of(file);
+	return birth && *birth != birth_of(file);
+}
+
+const char *tt_attach_check_obstacle(const struct tt_attach_check *reach, int file,
+				     struct tt_map *births)
+{
+	tt_autoclose int still_mapped = -1;
+	bool overlay = is_on_overlay(file);
+	uint8_t byte;
+	int result;
+
+	if (!reach->mapping)
+		return NULL;
+	result = tt_process_read(reach->pid, reach->address, &byte, 1);
+	if (!result && byte == TT_BREAKPOINT)
+		return overlay && is_copy(reach, file, births) ? copied_up : NULL;
+	still_mapped = tt_mapping_open(reach->pid, reach->mapping);
+	if (still_mapped < 0)
+		return NULL;
+	if (result)
+		return overlay ? "the process's memory cannot be read, to see that probes are in it"
+			       : NULL;
+	return overlay ? copied_up
+		       : "the kernel takes its probes, but does not place them in the process";
+}

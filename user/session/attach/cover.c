@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/attach/cover.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "packs/landmarks.h"
+
+void tt_cover_warn(struct tt_tracer *tracer, const char *message)
+{
+	if (!tracer->options.warn || tt_names_find(&tracer->warnings, message, strlen(message)))
+		return;
+	tt_names_add(&tracer->warnings, message, strlen(message));
+	tracer->options.warn(tracer->options.context, message);
+}
+
+static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *patterns)
+{
+	struct tt_hidden_op_item item = { pack };
+	int result = 0;
+
+	for (size_t i = 0; !result && i < patterns->count; i++)
+		result = tt_sink_put(&tracer->sink, TT_ITEM_HIDDEN_OP, &item, patterns->items[i]);
+	return result;
+}
+
+int tt_cover_catalog(struct tt_tracer *tracer)
+{
+	const struct tt_catalog *catalog = tracer->options.catalog;
+	struct tt_choice_item choice = { tracer->options.ops };
+	int result = tt_sink_put(&tracer->sink, TT_ITEM_CHOICE, &choice, NULL);
+
+	for (size_t i = 0; !result && i < catalog->probes.count; i++) {
+		struct tt_probe_spec_item item = { i, catalog->probes.items[i].spec };
+
+		result = tt_sink_put(&tracer->sink, TT_ITEM_PROBE_SPEC, &item, NULL);
+	}
+	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
+		result = hide_ops(tracer, i, &catalog->packs.items[i].ignored_ops);
+		if (!result && tracer->options.ops != TT_OPS_ALL)
+			result = hide_ops(tracer, i, &catalog->packs.items[i].metadata_ops);
+	}
+	return result;
+}
+
+static int remark(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t fields,
+		  enum tt_status status, const char *reason)
+{
+	struct tt_remark_item item = { tracee->number, fields, status };
+
+	return tt_sink_put(&tracer->sink, TT_ITEM_REMARK, &item, reason);
+}
+
+int tt_cover_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struct tt_pack *pack)
+{
+	struct tt_process_item item = { tracee->number, tracee->pid };
+	int result = 0;
+
+	tt_vector_each(said, &pack->remarks)
+		result = result
+				 ?: remark(tracer, tracee, TT_BIT(said->field), said->status,
+					   said->reason);
+	if (result || pack->helper)
+		return result;
+	if (tracer->options.ops == TT_OPS_NONE)
+		result = remark(tracer, tracee,
+				TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
+				TT_UNAVAILABLE, "ops were left out by --ops none");
+	return result ?: tt_sink_put(&tracer->sink, TT_ITEM_PACK, &item, pack->name);
+}
+
+static int cover(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		 enum tt_cover how, const char *reason)
+{
+	struct tt_cover_item item = { tracee->number, probe, how };
+
+	return tt_sink_put(&tracer->sink, TT_ITEM_COVER, &item, reason);
+}
+
+static const struct tt_probe *probe_at(const struct tt_tracer *tracer, uint32_t number)
+{
+	return &tracer->options.catalog->probes.items[number];
+}
+
+static uint32_t fields_of(const struct tt_tracer *tracer, const struct tt_plan *plan)
+{
+	uint32_t fields = 0;
+
+	tt_vector_each(function, &plan->functions)
+		fields |= tt_probe_spec_fields(&probe_at(tracer, function->probe)->spec);
+	return fields;
+}
+
+uint32_t tt_cover_fields(const struct tt_tracer *tracer, const struct tt_tracee *tracee)
+{
+	uint32_t fields = 0;
+
+	tt_vector_each(link, &tracee->links)
+		fields |= fields_of(tracer, &link->module->plan);
+	return fields;
+}
+
+int tt_cover_blind(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint64_t since,
+		   uint32_t fields, const char *reason)
+{
+	struct tt_blind_item item = { since, tt_now(), tracee->number, fields };
+
+	return tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
+}
+
+static int cover_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,
+		     const struct tt_plan *plan, const struct tt_plan_gap *gap)
+{
+	struct tt_error reason;
+
+	tracee->probes.items[gap->probe] |=
+		gap->kind == TT_GAP_MISSING ? TT_PROBE_EXPECTED : TT_PROBE_FOUND;
+	if (gap->kind < TT_GAP_UNTIMED)
+		return 0;
+	tt_error_set(&reason, "%s in %s: %s", tt_names_text(&plan->names, gap->symbol), file,
+		     tt_names_text(&plan->names, gap->reason));
+	return cover(tracer, tracee, gap->probe,
+		     gap->kind == TT_GAP_FLAW ? TT_COVER_FLAWED : TT_COVER_UNTIMED, reason.message);
+}
+
+static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+			const struct tt_plan *plan)
+{
+	int result = 0;
+
+	tt_vector_each(entry, &plan->entries) {
+		struct tt_table_entry_item item = { entry->key, tracee->number, entry->probe };
+
+		result = result
+				 ?: tt_sink_put(&tracer->sink, TT_ITEM_TABLE_ENTRY, &item,
+						tt_names_text(&plan->names, entry->name));
+	}
+	return result;
+}
+
+static int cover_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
+			const struct tt_plan *plan, bool left_out_only)
+{
+	const char *reason = tracee->shortage_reason.message;
+	int result = 0;
+
+	tt_vector_each(function, &plan->functions) {
+		uint32_t probe = function->probe;
+		enum tt_event event = probe_at(tracer, probe)->spec.event;
+		bool left_out = tt_shortage_excludes(
+			tracee->shortage,
+			&(struct tt_site_list){ .notifies = event == TT_EVENT_LIBRARY,
+						.ops = event == TT_EVENT_OP });
+
+		if (result || (function > plan->functions.items && function[-1].probe == probe))
+			continue;
+		tracee->probes.items[probe] |= TT_PROBE_FOUND;
+		if (!left_out && !left_out_only)
+			result = cover(tracer, tracee, probe, TT_COVER_PROBED, "");
+		else if (left_out && *reason)
+			result = cover(tracer, tracee, probe, TT_COVER_FLAWED, reason)
+					 ?: cover(tracer, tracee, probe, TT_COVER_WITHDRAWN, "");
+	}
+	return result;
+}
+
+int tt_cover_shortage(struct tt_tracer *tracer, struct tt_tracee *tracee)
+{
+	int result = 0;
+
+	/* Once for each module, whose links stand together. */
+	tt_vector_each(link, &tracee->links)
+		if (!result && link->sites == link->module->lists.items &&
+		    !link->module->of_destinations)
+			result =
+				cover_probes(tracer, tracee, &link->module->plan, tracee->shortage);
+	return result;
+}
+
+int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		    const struct tt_plan_request *request, const struct tt_module *module,
+		    uint64_t blind_since)
+{
+	const struct tt_plan *plan = &module->plan;
+	uint32_t fields = fields_of(tracer, plan);
+	struct tt_error reason;
+	int result =
+		cover_tables(tracer, tracee, plan) ?: cover_probes(tracer, tracee, plan, false);
+
+	tt_vector_each(gap, &plan->gaps)
+		result = result ?: cover_gap(tracer, tracee, request->module.file, plan, gap);
+	if (result || !blind_since || !fields)
+		return result;
+	tt_error_set(&reason, "%s was not probed yet", request->module.file);
+	return tt_cover_blind(tracer, tracee, blind_since, fields, reason.message);
+}
+
+int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		     const struct tt_plan_request *request, const char *cause)
+{
+	const struct tt_pack *pack = request->pack;
+	struct tt_error reason;
+	int result = 0;
+
+	tt_error_set(&reason, "%s cannot be probed: %s", request->module.file, cause);
+	if (!pack->helper)
+		tt_cover_warn(tracer, reason.message);
+	for (uint32_t i = pack->first_probe; !result && i < pack->first_probe + pack->probe_count;
+	     i++)
+		if (tt_probe_wants(request->catalog, probe_at(tracer, i), &request->module))
+			result = cover(tracer, tracee, i, TT_COVER_FLAWED, reason.message);
+	return result;
+}
+
+int tt_cover_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		  const struct tt_module *module, const char *reason)
+{
+	const struct tt_plan *plan = &module->plan;
+	int result = 0;
+
+	tt_cover_warn(tracer, reason);
+	tt_vector_each(function, &plan->functions)
+		if (!result &&
+		    (function == plan->functions.items || function[-1].probe != function->probe))
+			result = cover(tracer, tracee, function->probe, TT_COVER_FLAWED, reason);
+	return result;
+}
+
+int tt_cover_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		  const char *where)
+{
+	const struct tt_probe *jumping = probe_at(tracer, probe);
+	struct tt_error reason;
+
+	tt_error_set(&reason, "%s ends in a jump through a pointer to %s",
+		     jumping->symbols.items[0], where);
+	return cover(tracer, tracee, probe, jumping->spec.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
+		     reason.message);
+}
+
+int tt_cover_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tracee)
+{
+	const char *reason =
+		"the collector stays off under --max-overhead, which cannot tell its cost";
+
+	tt_cover_warn(tracer, reason);
+	return remark(tracer, tracee, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY), TT_PARTIAL,
+		      reason);
+}
+
+int tt_cover_unseen(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *reason)
+{
+	tt_cover_warn(tracer, reason);
+	return remark(tracer, tracee, TT_ALL_FIELDS, TT_PARTIAL, reason)
+		       ?: remark(tracer, tracee, TT_ALL_FIELDS, TT_UNAVAILABLE, reason);
+}
+
+int tt_cover_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee, int failure)
+{
+	const char *reason = "a process cannot be probed: too many open files";
+
+	if (failure != -EMFILE && failure != -ENFILE) {
+		/* Whoever has named the targets wants these, and no others. */
+		if (!tracer->options.discover || failure == -ENOMEM)
+			return failure;
+		reason = "a process cannot be probed: its mappings cannot be read";
+	}
+	return tracee->number ? tt_cover_unseen(tracer, tracee, reason) : 0;
+}
+
+int tt_cover_leaderless(struct tt_tracer *tracer, const struct tt_tracee *tracee, bool before)
+{
+	const char *reason = "a process's main thread has exited, and without it the kernel "
+			     "places no probes and may drop those that it has";
+	int result = 0;
+
+	if (before)
+		return tt_cover_unseen(tracer, tracee, reason);
+	for (uint32_t i = 0; !result && i < tracee->probes.count; i++) {
+		if (!(tracee->probes.items[i] & TT_PROBE_FOUND) ||
+		    !tt_probe_spec_fields(&probe_at(tracer, i)->spec))
+			continue;
+		tt_cover_warn(tracer, reason);
+		result = cover(tracer, tracee, i, TT_COVER_FLAWED, reason);
+	}
+	return result;
+}
+
+static bool is_missing(const struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		       uint32_t number)
+{
+	const struct tt_probe *probe = probe_at(tracer, number);
+	const struct tt_pack *pack = &tracer->options.catalog->packs.items[probe->spec.pack];
+	const uint8_t *states = tracee->probes.items;
+
+	if (probe->optional ||
+	    (states[number] & (TT_PROBE_EXPECTED | TT_PROBE_FOUND)) != TT_PROBE_EXPECTED)
+		return false;
+	for (uint32_t i = pack->first_probe;
+	     probe->group && i < pack->first_probe + pack->probe_count; i++) {
+		const char *group = probe_at(tracer, i)->group;
+
+		if (group && !strcmp(group, probe->group) && (states[i] & TT_PROBE_FOUND))
+			return false;
+	}
+	return true;
+}
+
+int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
+{
+	struct tt_error reason;
+	int result = 0;
+
+	for (uint32_t i = 0; !result && i < tracee->probes.count; i++) {
+		bool missing = is_missing(tracer, tracee, i);
+
+		if (missing == !!(tracee->probes.items[i] & TT_PROBE_REPORTED_MISSING))
+			continue;
+		tracee->probes.items[i] ^= TT_PROBE_REPORTED_MISSING;
+		tt_error_set(&reason, "%s %s was not found",
+			     tt_landmark_noun(&probe_at(tracer, i)->landmark),
+			     probe_at(tracer, i)->symbols.items[0]);
+		result = cover(tracer, tracee, i, missing ? TT_COVER_MISSING : TT_COVER_FOUND,
+			       reason.message);
+	}
+	tt_vector_each(import, &tracee->imports) {
+		if (result || import->followed || import->reported)
+			continue;
+		import->reported = true;
+		tt_error_set(&reason, "%s ends in a jump to %s, whose end cannot be probed",
+			     probe_at(tracer, import->probe)->symbols.items[0], import->name);
+		result = cover(tracer, tracee, import->probe, TT_COVER_UNFOLLOWED, reason.message)
+				 ?: cover(tracer, tracee, import->probe, TT_COVER_FLAWED,
+					  reason.message);
+	}
+	return result;
+}

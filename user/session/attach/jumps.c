@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/attach/jumps.h"
+
+#include <inttypes.h>
+
+#include "session/attach/cover.h"
+#include "target/dispatch.h"
+
+/* Of one process. Each that is found late costs a plan and a link. */
+#define MAX_DESTINATIONS 4096
+#define TOO_MANY_DESTINATIONS "calls end in jumps through pointers to too many functions to probe"
+
+struct follower {
+	struct tt_tracer *tracer;
+	struct tt_tracee *tracee;
+	const tt_mappings *mappings;
+};
+
+static void tell_probe(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t site,
+		       uint64_t address, enum tt_jump_verdict verdict)
+{
+	struct tt_jump_key key = { address, tracee->number, site };
+
+	tt_capture_judge_jump(tracer->capture, &key, verdict);
+}
+
+static struct tt_destination *find(const struct tt_tracee *tracee, uint32_t site, uint64_t address)
+{
+	tt_vector_each(destination, &tracee->destinations)
+		if (destination->site == site && destination->address == address)
+			return destination;
+	return NULL;
+}
+
+static int add(struct tt_tracee *tracee, uint32_t site, uint64_t address)
+{
+	if (tracee->destinations.count == MAX_DESTINATIONS || find(tracee, site, address))
+		return 0;
+	return tt_vector_push(&tracee->destinations,
+			      (struct tt_destination){ .site = site, .address = address });
+}
+
+int tt_jumps_note(struct tt_tracer *tracer, struct tt_tracee *tracee, uint32_t site,
+		  uint64_t address)
+{
+	int result = add(tracee, site, address);
+	struct tt_destination *destination = find(tracee, site, address);
+
+	if (destination) {
+		*destination = (struct tt_destination){ address, site, .taken = true };
+		return 0;
+	}
+	tell_probe(tracer, tracee, site, address, TT_JUMP_REFUSED);
+	return result ?: tt_cover_unseen(tracer, tracee, TOO_MANY_DESTINATIONS);
+}
+
+int tt_jumps_inherit(struct tt_tracee *child, const struct tt_tracee *parent)
+{
+	tt_vector_each(destination, &parent->destinations)
+		if (destination->followed && add(child, destination->site, destination->address))
+			return -ENOMEM;
+	return 0;
+}
+
+static struct tt_code_place place_of(const struct follower *follower, uint64_t address)
+{
+	const struct tt_mapping *mapping = tt_mapping_at(follower->mappings, address);
+
+	if (!mapping)
+		return (struct tt_code_place){ 0 };
+	return (struct tt_code_place){ mapping->device, mapping->inode,
+				       address - mapping->start + mapping->offset };
+}
+
+/* The jumps that share @site, one for each probe there. None if its file is not linked. */
+static size_t jumps_at(const struct tt_tracee *tracee, uint32_t site,
+		       const struct tt_module_jump **first)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; !count && i < tracee->links.count; i++)
+		tt_vector_each(jump, &tracee->links.items[i].module->jumps)
+			if (jump->site == site && !count++)
+				*first = jump;
+	return count;
+}
+
+static bool has_exits(const struct tt_tracee *tracee, struct tt_code_place place, uint32_t probe)
+{
+	tt_vector_each(link, &tracee->links) {
+		if (link->device != place.device || link->inode != place.inode)
+			continue;
+		tt_vector_each(function, &link->module->plan.functions)
+			if (function->destination == place.offset && function->probe == probe)
+				return place.offset;
+	}
+	return false;
+}
+
+static bool is_probed(const struct tt_tracee *tracee, const struct tt_destination *destination)
+{
+	const struct tt_module_jump *jumps;
+	size_t count = jumps_at(tracee, destination->site, &jumps);
+
+	for (size_t i = 0; i < count; i++)
+		if (!has_exits(tracee, destination->place, jumps[i].probe))
+			return false;
+	return count;
+}
+
+/*
+ * After an exec or a dlclose, the same address may be another function's. One that has only lost
+ * its links, as between two captures, is judged anew: it may be one that no guess would find.
+ */
+static void forget_stale(const struct follower *follower)
+{
+	struct tt_tracee *tracee = follower->tracee;
+
+	for (size_t i = tracee->destinations.count; i--;) {
+		struct tt_destination *destination = &tracee->destinations.items[i];
+		struct tt_code_place now = place_of(follower, destination->address);
+		bool moved = memcmp(&now, &destination->place, sizeof(now)) != 0;
+		const struct tt_module_jump *jumps;
+
+		if (!destination->judged ||
+		    (!moved && destination->followed == is_probed(tracee, destination)))
+			continue;
+		tell_probe(follower->tracer, tracee, destination->site, destination->address,
+			   TT_JUMP_UNKNOWN);
+		destination->judged = destination->taken = false;
+		if (moved || !jumps_at(tracee, destination->site, &jumps))
+			tt_vector_remove(&tracee->destinations, i);
+	}
+}
+
+/* 0 unless the jump lies in @mapping. */
+static uint64_t root_of(const struct tt_mapping *mapping, const struct tt_module_jump *jump)
+{
+	uint64_t into = jump->point->offset - mapping->offset;
+
+	return into < mapping->end - mapping->start ? mapping->start + into + jump->point->jump.root
+						    : 0;
+}
+
+static int add_guess(const struct follower *follower, uint32_t site, uint64_t address)
+{
+	return tt_mapping_at(follower->mappings, address) ? add(follower->tracee, site, address)
+							  : 0;
+}
+
+static int add_slot(struct tt_dispatcher *dispatcher, int32_t slot)
+{
+	tt_vector_each(known, &dispatcher->slots)
+		if (*known == slot)
+			return 0;
+	return tt_vector_push(&dispatcher->slots, slot);
+}
+
+static int guess_in(const struct follower *follower, const struct tt_module *module,
+		    const struct tt_mapping *mapping)
+{
+	struct tt_dispatcher dispatcher = { .pid = follower->tracee->pid,
+					    .mappings = follower->mappings };
+	tt_addresses tables = { 0 };
+	int result = 0;
+
+	tt_vector_each(jump, &module->jumps) {
+		const struct tt_jump *path = &jump->point->jump;
+		uint64_t value = root_of(mapping, jump);
+
+		if (result || !value)
+			continue;
+		if (path->data_size) {
+			dispatcher.data = value;
+			dispatcher.data_size = path->data_size;
+			result = add_slot(&dispatcher, path->offsets[0]);
+		} else if (path->loads) {
+			for (size_t i = 0; value && i < path->loads; i++)
+				value = tt_read_pointer(dispatcher.pid, value + path->offsets[i]);
+			result = add_guess(follower, jump->site, value);
+		}
+	}
+	result = result ?: tt_dispatcher_find_tables(&dispatcher, &tables);
+	tt_vector_each(table, &tables)
+		tt_vector_each(jump, &module->jumps)
+			if (!result && jump->point->jump.data_size)
+				result = add_guess(
+					follower, jump->site,
+					tt_read_pointer(dispatcher.pid,
+							*table + jump->point->jump.offsets[0]));
+	tt_vector_clear(&tables);
+	tt_vector_clear(&dispatcher.slots);
+	return result;
+}
+
+static int guess(const struct follower *follower)
+{
+	int result = 0;
+
+	tt_vector_each(link, &follower->tracee->links) {
+		/* Once for each module, whose links stand together. */
+		if (!link->module->jumps.count || link->sites != link->module->lists.items)
+			continue;
+		tt_vector_each(mapping, follower->mappings)
+			if (!result && mapping->device == link->device &&
+			    mapping->inode == link->inode)
+				result = guess_in(follower, link->module, mapping);
+	}
+	return result;
+}
+
+static int compare_wanted(const void *first, const void *second)
+{
+	const struct tt_plan_destination *a = first, *b = second;
+
+	return TT_COMPARE(a->probe, b->probe) ?: TT_COMPARE(a->offset, b->offset);
+}
+
+static int want(tt_plan_destinations *wanted, struct tt_plan_destination added)
+{
+	tt_vector_each(known, wanted)
+		if (!compare_wanted(known, &added))
+			return 0;
+	return tt_vector_push(wanted, added);
+}
+
+/* In order, so that processes with the same destinations share a plan. */
+static int list_wanted(const struct follower *follower, const struct tt_mapping *mapping,
+		       tt_plan_destinations *wanted)
+{
+	const struct tt_tracee *tracee = follower->tracee;
+
+	tt_vector_each(destination, &tracee->destinations) {
+		const struct tt_module_jump *jumps;
+
+		if (destination->judged || destination->address < mapping->start ||
+		    destination->address >= mapping->end)
+			continue;
+		for (size_t i = jumps_at(tracee, destination->site, &jumps); i--;) {
+			struct tt_code_place place = place_of(follower, destination->address);
+
+			if (!has_exits(tracee, place, jumps[i].probe) &&
+			    want(wanted,
+				 (struct tt_plan_destination){ place.offset, jumps[i].probe }))
+				return -ENOMEM;
+		}
+	}
+	tt_vector_sort(wanted, compare_wanted);
+	return 0;
+}
+
+static int link_wanted(const struct follower *follower, const struct tt_mapping *mapping,
+		       tt_jump_linker *link, void *context)
+{
+	struct tt_plan_request request = { .catalog = follower->tracer->options.catalog,
+					   .module = { mapping->file, mapping->executable } };
+	int result = list_wanted(follower, mapping, &request.destinations);
+
+	if (!result && request.destinations.count)
+		result = link(context, mapping, &request);
+	tt_vector_clear(&request.destinations);
+	return result;
+}
+
+static int cover_refusal(const struct follower *follower, const struct tt_destination *destination)
+{
+	const struct tt_mapping *mapping = tt_mapping_at(follower->mappings, destination->address);
+	const struct tt_module_jump *jumps;
+	struct tt_error where = { "code of no file, which cannot be probed" };
+	int result = 0;
+
+	if (mapping)
+		tt_error_set(&where, "%s+%#" PRIx64 ", whose exits cannot be probed", mapping->file,
+			     destination->place.offset);
+	for (size_t i = jumps_at(follower->tracee, destination->site, &jumps); !result && i--;)
+		result = tt_cover_jump(follower->tracer, follower->tracee, jumps[i].probe,
+				       where.message);
+	return result;
+}
+
+/* A guess that is refused stays unknown to the probe, and so is heard of if it is ever taken. */
+static int judge(const struct follower *follower, struct tt_destination *destination)
+{
+	destination->judged = true;
+	destination->place = place_of(follower, destination->address);
+	destination->followed = is_probed(follower->tracee, destination);
+	if (!destination->followed && !destination->taken)
+		return 0;
+	tell_probe(follower->tracer, follower->tracee, destination->site, destination->address,
+		   destination->followed ? TT_JUMP_FOLLOWED : TT_JUMP_REFUSED);
+	return destination->followed ? 0 : cover_refusal(follower, destination);
+}
+
+int tt_jumps_follow(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_mappings *mappings,
+		    tt_jump_linker *link, void *context)
+{
+	const struct follower follower = { tracer, tracee, mappings };
+	int result;
+
+	/* A process that is exiting shows no mappings. */
+	if (!mappings->count)
+		return 0;
+	forget_stale(&follower);
+	result = guess(&follower);
+	tt_vector_each(mapping, mappings)
+		result = result ?: link_wanted(&follower, mapping, link, context);
+	tt_vector_each(destination, &tracee->destinations)
+		if (!result && !destination->judged)
+			result = judge(&follower, destination);
+	return result;
+}

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/attach/plan_cache.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "packs/confined.h"
+#include "packs/wiring.h"
+
+#define MAX_PLANS 16384
+
+/* A file can make its parser fail as a short host would, so the tries of one plan have a limit. */
+#define MAX_WASTED_NS (5 * TT_SECOND)
+
+/* Those of some forty copies of a large runtime. Each container has a copy of its own. */
+#define MAX_IDLE_SITES (1 << 18)
+
+/* The list that @site belongs to, with room for it. Sites of one kind of link stand together. */
+static struct tt_site_list *list_for(struct tt_module *module, const struct tt_wiring *wiring,
+				     const struct tt_wired_site *site, uint32_t number, bool ops)
+{
+	struct tt_site_list *list = module->lists.count ? tt_vector_last(&module->lists) : NULL;
+
+	if (list && list->switches == site->switches && list->notifies == site->recipe.notifies &&
+	    list->ops == ops)
+		return list;
+	list = tt_vector_add(&module->lists);
+	if (!list)
+		return NULL;
+	list->first_site = number;
+	list->switches = site->switches;
+	list->notifies = site->recipe.notifies;
+	list->ops = ops;
+	list->semaphores = calloc(wiring->sites.count, sizeof(*list->semaphores));
+	list->offsets = calloc(wiring->sites.count, sizeof(*list->offsets));
+	list->recipes = calloc(wiring->sites.count, sizeof(*list->recipes));
+	return list->offsets && list->semaphores && list->recipes ? list : NULL;
+}
+
+/* A page's copy, and perhaps a page table for it, unless the site before has brought them. */
+static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
+{
+	uint64_t page = getpagesize(), table = page / sizeof(uint64_t) * page;
+	uint64_t last = list->count ? list->offsets[list->count - 1] : UINT64_MAX;
+
+	return page * ((offset / page != last / page) + (offset / table != last / table));
+}
+
+static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
+			const struct tt_wiring *wiring, const struct tt_wired_site *site, bool ops)
+{
+	struct tt_hook_item item = { .site = modules->site_count++, .emulated = site->emulated };
+	struct tt_site_list *list = list_for(module, wiring, site, item.site, ops);
+	int recipe = list ? tt_capture_add_recipe(modules->capture, &site->recipe) : -ENOMEM;
+	int result = 0;
+
+	if (recipe < 0)
+		return recipe;
+	/* The linker's page goes in whatever memory is left. */
+	list->bytes += list->notifies ? 0 : bytes_for(list, site->offset);
+	list->offsets[list->count] = site->offset;
+	list->semaphores[list->count] = site->semaphore;
+	list->recipes[list->count++] = recipe;
+	for (size_t i = 0; !result && i < site->hook_count; i++) {
+		const struct tt_wired_hook *wired = &wiring->hooks.items[site->first_hook + i];
+
+		item.hook = wired->hook;
+		result = tt_sink_put(modules->sink, TT_ITEM_HOOK, &item,
+				     tt_names_text(&module->plan.names, wired->name));
+		if (!result && tt_jump_is_readable(&wired->point->jump))
+			result = tt_vector_push(
+				&module->jumps,
+				(struct tt_module_jump){ item.site, item.hook.spec, wired->point });
+	}
+	return result;
+}
+
+static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_wiring *wiring,
+			    const struct tt_wired_site *site)
+{
+	for (size_t i = 0; i < site->hook_count; i++) {
+		uint32_t probe = wiring->hooks.items[site->first_hook + i].hook.spec;
+
+		if (catalog->probes.items[probe].spec.event != TT_EVENT_OP)
+			return false;
+	}
+	return true;
+}
+
+static int publish(struct tt_plan_cache *modules, struct tt_module *module,
+		   const struct tt_catalog *catalog)
+{
+	tt_cleanup(tt_wiring_clear) struct tt_wiring wiring = { 0 };
+	int result = tt_wiring_make(catalog, &module->plan, &wiring);
+
+	if (wiring.sites.count > TT_LAST_SITE - modules->site_count)
+		return -E2BIG;
+	/* Ops get links of their own, so that they can be shed. */
+	for (int ops = false; ops <= true; ops++)
+		tt_vector_each(site, &wiring.sites)
+			if (!result && ops == serves_only_ops(catalog, &wiring, site))
+				result = publish_site(modules, module, &wiring, site, ops);
+	return result;
+}
+
+static void clear_lists(struct tt_module *module)
+{
+	tt_vector_each(list, &module->lists) {
+		free(list->offsets);
+		free(list->semaphores);
+		free(list->recipes);
+	}
+	tt_vector_clear(&module->lists);
+	tt_vector_clear(&module->jumps);
+}
+
+static int make_linkable(struct tt_plan_cache *modules, struct tt_module *module,
+			 const struct tt_catalog *catalog)
+{
+	int result = publish(modules, module, catalog);
+
+	if (!result)
+		return 0;
+	clear_lists(module);
+	if (result == -E2BIG)
+		return tt_fail(&module->failure, result, "the session has no room for more probes");
+	return tt_fail(&module->failure, result, "%s",
+		       result == -EBADMSG ? "its plan is unsound" : strerror(-result));
+}
+
+bool tt_plan_cache_may_pass(int failure)
+{
+	switch (-failure) {
+	case EAGAIN:
+	case ECHILD: /* as when the kernel kills the parser for memory */
+	case EINTR:
+	case EIO:
+	case EMFILE:
+	case ENFILE:
+	case ENOBUFS:
+	case ENOMEM:
+	case ESRCH:
+	case ESTALE:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static int build(struct tt_plan_cache *modules, struct tt_module *module, int file,
+		 const struct tt_plan_request *request)
+{
+	uint64_t start = tt_now();
+	int unplanned, result;
+
+	module->of_destinations = request->destinations.count;
+	*module->failure.message = '\0';
+	unplanned = tt_plan_confined(file, request, &module->plan, &module->failure);
+	result = unplanned ?: make_linkable(modules, module, request->catalog);
+	module->try_again = false;
+	if (!result)
+		return 0;
+	module->wasted_ns += tt_now() - start;
+	module->try_again = tt_plan_cache_may_pass(result) && module->wasted_ns < MAX_WASTED_NS;
+	if (unplanned || module->try_again)
+		tt_plan_clear(&module->plan);
+	return unplanned || result == -E2BIG || result == -EBADMSG ? 0 : result;
+}
+
+static int intern(struct tt_plan_cache *modules, const void *key, size_t size)
+{
+	if (modules->keys.by_number.count == MAX_PLANS)
+		return (int)tt_names_find(&modules->keys, key, size) ?: -EDQUOT;
+	return tt_names_add(&modules->keys, key, size);
+}
+
+/* A file that is rewritten in place must not inherit the sites of its old content. */
+static int key_of(struct tt_plan_cache *modules, int file, const struct tt_plan_request *request)
+{
+	const tt_plan_destinations *wanted = &request->destinations;
+	int list = wanted->count
+			   ? intern(modules, wanted->items, wanted->count * sizeof(*wanted->items))
+			   : 0;
+	struct stat status;
+	char key[1024];
+
+	if (list < 0)
+		return list;
+	if (fstat(file, &status))
+		return -errno;
+	snprintf(key, sizeof(key), "%s %d %s %u %d %s %s", tt_content_key_of(&status).text, list,
+		 request->pack ? request->pack->name : "", request->probe,
+		 request->module.executable, request->module.file, request->import ?: "");
+	return intern(modules, key, strlen(key));
+}
+
+int tt_plan_cache_get(struct tt_plan_cache *modules, int file,
+		      const struct tt_plan_request *request, const struct tt_module **out)
+{
+	int key = key_of(modules, file, request);
+	struct tt_module *module;
+
+	if (key < 0)
+		return key;
+	*out = module = tt_map_find(&modules->by_key, key);
+	if (module && !module->try_again)
+		return 0;
+	*out = module = tt_map_obtain(&modules->by_key, key, sizeof(*module));
+	return module ? build(modules, module, file, request) : -ENOMEM;
+}
+
+bool tt_plan_cache_are_worn(const struct tt_plan_cache *modules)
+{
+	return modules->site_count > MAX_IDLE_SITES + modules->linked_sites ||
+	       modules->keys.by_number.count >= MAX_PLANS;
+}
+
+void tt_plan_cache_clear(struct tt_plan_cache *modules)
+{
+	tt_map_each(struct tt_module, module, &modules->by_key) {
+		tt_plan_clear(&module->plan);
+		clear_lists(module);
+	}
+	tt_map_clear(&modules->by_key);
+	tt_names_clear(&modules->keys);
+}

@@ -1,0 +1,434 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Keeps one process's links in step with what it has mapped. */
+#include "session/attach/scan.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "session/attach/attach_check.h"
+#include "session/attach/cover.h"
+#include "session/attach/jumps.h"
+#include "session/attach/preattach.h"
+#include "session/attach/shedding.h"
+#include "session/attach/shortage.h"
+#include "target/mappings.h"
+
+/* Of one scan, which a process that reloads a library without end must not keep going. */
+#define MAX_LOOKS 4
+
+/* Linking takes 10 us or more a site. A file with more than this waits for the smaller ones. */
+#define FEW_SITES 256
+
+/* The purpose of a look at a file for the destinations of jumps. */
+#define FOR_DESTINATIONS UINT64_MAX
+
+/* After a file could not be probed for a reason that may pass. */
+#define RETRY_DELAY TT_SECOND
+
+#define TOO_MANY_PLANS "a process cannot be probed in full: too many different files were seen"
+
+struct scan {
+	struct tt_tracer *tracer;
+	struct tt_tracee *tracee;
+	uint64_t blind_since;
+	tt_mappings mappings;
+	bool small_only;
+};
+
+static struct tt_file_seen look_at(const struct tt_mapping *mapping, int file, uint64_t purpose)
+{
+	struct tt_file_seen seen = { mapping->device,	  mapping->inode, purpose,
+				     .seen_at = tt_now(), mapping->start, mapping->end };
+	struct stat status;
+
+	if (file >= 0 && !fstat(file, &status)) {
+		seen.size = status.st_size;
+		seen.changed_ns = status.st_ctim.tv_sec * TT_SECOND + status.st_ctim.tv_nsec;
+	}
+	return seen;
+}
+
+static bool is_current(const struct scan *scan, struct tt_file_seen *seen)
+{
+	tt_vector_each(mapping, &scan->mappings) {
+		tt_autoclose int file = -1;
+		struct tt_file_seen now;
+
+		if (mapping->device != seen->device || mapping->inode != seen->inode)
+			continue;
+		file = tt_mapping_open(scan->tracee->pid, mapping);
+		now = look_at(mapping, file, seen->purpose);
+		/* In doubt the links stay. If the file has just gone, its notice will follow. */
+		if (file < 0)
+			return true;
+		if (now.size != seen->size || now.changed_ns != seen->changed_ns)
+			return false;
+		*seen = now;
+		return true;
+	}
+	return false;
+}
+
+static void drop_file(struct scan *scan, uint64_t device, uint64_t inode)
+{
+	struct tt_tracee *tracee = scan->tracee;
+
+	for (size_t i = tracee->links.count; i--;)
+		if (tracee->links.items[i].device == device &&
+		    tracee->links.items[i].inode == inode)
+			tt_tracee_drop_link(scan->tracer, tracee, i);
+	for (size_t i = tracee->files.count; i--;)
+		if (tracee->files.items[i].device == device &&
+		    tracee->files.items[i].inode == inode)
+			tt_vector_remove(&tracee->files, i);
+}
+
+/* A link outlives its mapping, and would put its breakpoints into whatever the file holds next. */
+static void drop_stale_files(struct scan *scan)
+{
+	/* A process that is exiting shows no mappings. */
+	for (size_t i = 0; scan->mappings.count && i < scan->tracee->files.count;) {
+		struct tt_file_seen *seen = &scan->tracee->files.items[i++];
+
+		if (is_current(scan, seen))
+			continue;
+		tt_preattach_keep(scan->tracer, scan->tracee, seen);
+		drop_file(scan, seen->device, seen->inode);
+		i = 0;
+	}
+}
+
+static int note_import(struct tt_tracee *tracee, const char *name, uint32_t probe)
+{
+	tt_vector_each(import, &tracee->imports)
+		if (import->probe == probe && !strcmp(import->name, name))
+			return 0;
+	return tt_vector_push(&tracee->imports, (struct tt_import){ .name = name, .probe = probe });
+}
+
+static int note_imports(struct tt_tracee *tracee, const struct tt_plan *plan)
+{
+	tt_vector_each(function, &plan->functions) {
+		for (size_t i = 0; i < function->point_count; i++) {
+			uint32_t import = plan->points.items[function->first_point + i].import;
+
+			if (import && note_import(tracee, tt_names_text(&plan->names, import),
+						  function->probe))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* These two return as tt_tracee_place() does. */
+static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int file,
+		      struct tt_link link, struct tt_error *cause)
+{
+	struct tt_tracer *tracer = scan->tracer;
+	struct tt_tracee *tracee = scan->tracee;
+	int result = tracee->number ? tt_shortage_admit(tracer, tracee, link.sites) : 0;
+
+	result = result ?: tt_vector_push(&tracee->links, link);
+	if (result)
+		return result;
+	tracer->modules.linked_sites += link.sites->count;
+	if (!tt_shedding_excludes(tracer, tracee, link.sites))
+		return tt_tracee_place(tracer, tracee, &scan->mappings, mapping, file,
+				       tt_vector_last(&tracee->links), cause);
+	if (tracee->number && !tt_shortage_excludes(tracee->shortage, link.sites))
+		return link.sites->switches ? tt_cover_idle_collector(tracer, tracee) : 0;
+	/* It would pay for the breakpoints that came with its fork, though nothing listens. */
+	if (tt_attach_check_before(tracee->pid, &scan->mappings, mapping, link.sites->offsets[0])
+		    .inherited)
+		tt_capture_purge(tracer->capture, file, link.sites);
+	return 0;
+}
+
+static int link_module(struct scan *scan, const struct tt_mapping *mapping, int file,
+		       const struct tt_module *module, struct tt_error *cause)
+{
+	struct tt_tracee *tracee = scan->tracee;
+	size_t before = tracee->links.count;
+	int result = 0;
+
+	*cause = module->failure;
+	tt_vector_each(sites, &module->lists)
+		if (!result && !*cause->message)
+			result =
+				link_sites(scan, mapping, file,
+					   (struct tt_link){ module, sites, mapping->device,
+							     mapping->inode, .fd = -1, .file = -1 },
+					   cause);
+	if (!result && !*cause->message)
+		return note_imports(tracee, &module->plan);
+	while (tracee->links.count > before)
+		tt_tracee_drop_link(scan->tracer, tracee, tracee->links.count - 1);
+	return result;
+}
+
+static bool has_seen(const struct tt_tracee *tracee, const struct tt_mapping *mapping,
+		     uint64_t purpose)
+{
+	tt_vector_each(seen, &tracee->files)
+		if (seen->device == mapping->device && seen->inode == mapping->inode &&
+		    seen->purpose == purpose)
+			return true;
+	return false;
+}
+
+/* A program that was looked into only in case it had the runtime linked in. */
+static bool is_stranger(const struct tt_plan_request *request, const struct tt_module *module)
+{
+	return request->pack->detect.count && request->module.executable &&
+	       (!module || tt_plan_is_empty(&module->plan));
+}
+
+static int adopt_pack(struct scan *scan, const struct tt_plan_request *request)
+{
+	tt_pack_set pack = TT_PACK_BIT(request->pack - request->catalog->packs.items);
+	struct tt_tracee *tracee = scan->tracee;
+	bool is_new = !(tracee->packs & pack);
+
+	tracee->packs |= pack;
+	return is_new && tracee->number ? tt_cover_pack(scan->tracer, tracee, request->pack) : 0;
+}
+
+/* 0 if the links of @module were all there before anything that this scan answers to. */
+static uint64_t blind_since(const struct scan *scan, const struct tt_module *module)
+{
+	tt_vector_each(link, &scan->tracee->links)
+		if (link->module == module &&
+		    (!link->ahead_since || link->ahead_since > scan->blind_since))
+			return scan->blind_since;
+	return 0;
+}
+
+static bool must_wait(const struct scan *scan, const struct tt_module *module)
+{
+	size_t count = 0;
+
+	tt_vector_each(sites, &module->lists)
+		count += sites->count;
+	return scan->small_only && count > FEW_SITES;
+}
+
+static int attach(struct scan *scan, const struct tt_mapping *mapping,
+		  const struct tt_plan_request *request, uint64_t purpose)
+{
+	struct tt_tracee *tracee = scan->tracee;
+	const struct tt_module *module = NULL;
+	tt_autoclose int file = -1;
+	struct tt_file_seen seen;
+	struct tt_error cause;
+	int result = 0;
+
+	if (has_seen(tracee, mapping, purpose))
+		return 0;
+	file = tt_mapping_open(tracee->pid, mapping);
+	if (file == -ENOENT)
+		return 0;
+	seen = look_at(mapping, file, purpose);
+	if (file < 0)
+		tt_error_set(&cause, "it cannot be opened (%s)", strerror(-file));
+	else
+		result = tt_plan_cache_get(&scan->tracer->modules, file, request, &module);
+	if (!result && module) {
+		if (must_wait(scan, module))
+			return 0;
+		result = link_module(scan, mapping, file, module, &cause);
+	}
+	if (file < 0 ? tt_plan_cache_may_pass(file) : module && module->try_again)
+		tracee->retry_at = tt_now() + RETRY_DELAY;
+	else
+		result = result ?: tt_vector_push(&tracee->files, seen);
+	if (result || is_stranger(request, module))
+		return result;
+	result = adopt_pack(scan, request);
+	if (result || !tracee->number)
+		return result;
+	if (!module || *cause.message)
+		return request->import
+			       ? 0
+			       : tt_cover_failure(scan->tracer, tracee, request, cause.message);
+	return tt_cover_module(scan->tracer, tracee, request, module, blind_since(scan, module));
+}
+
+static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
+					  const struct tt_mapping *mapping)
+{
+	const struct tt_loop_options *options = &scan->tracer->options;
+
+	return (struct tt_plan_request){
+		.catalog = options->catalog,
+		.pack = &options->catalog->packs.items[pack],
+		.module = { mapping->file, mapping->executable },
+		.ops = options->ops,
+	};
+}
+
+static int attach_pack(struct scan *scan, size_t pack)
+{
+	int result = 0;
+
+	tt_vector_each(mapping, &scan->mappings) {
+		struct tt_plan_request request = request_for(scan, pack, mapping);
+
+		if (result || !tt_pack_wants(request.catalog, request.pack, &request.module))
+			continue;
+		result = attach(scan, mapping, &request, pack);
+	}
+	return result;
+}
+
+/* Whichever module the dynamic linker picks, it is among those that export the name. */
+static int attach_import(struct scan *scan, size_t index)
+{
+	struct tt_tracee *tracee = scan->tracee;
+	const struct tt_import import = tracee->imports.items[index];
+	size_t pack = scan->tracer->options.catalog->probes.items[import.probe].spec.pack;
+	size_t links = tracee->links.count;
+	int result = 0;
+
+	tt_vector_each(mapping, &scan->mappings) {
+		struct tt_plan_request request = request_for(scan, pack, mapping);
+
+		request.import = import.name;
+		request.probe = import.probe;
+		result = result ?: attach(scan, mapping, &request, TT_MAX_PACKS + index);
+	}
+	tracee->imports.items[index].followed |= tracee->links.count > links;
+	return result;
+}
+
+/* These need no word on coverage: each jump that is taken says whether it was followed. */
+static int attach_destinations(void *context, const struct tt_mapping *mapping,
+			       const struct tt_plan_request *request)
+{
+	struct scan *scan = context;
+	struct tt_tracee *tracee = scan->tracee;
+	tt_autoclose int file = tt_mapping_open(tracee->pid, mapping);
+	const struct tt_module *module;
+	struct tt_error cause;
+	int result = 0;
+
+	if (file < 0)
+		return 0;
+	if (!has_seen(tracee, mapping, FOR_DESTINATIONS))
+		result = tt_vector_push(&tracee->files, look_at(mapping, file, FOR_DESTINATIONS));
+	result = result ?: tt_plan_cache_get(&scan->tracer->modules, file, request, &module);
+	return result ?: link_module(scan, mapping, file, module, &cause);
+}
+
+static int attach_packs(struct scan *scan, bool small_only)
+{
+	const struct tt_catalog *catalog = scan->tracer->options.catalog;
+	struct tt_tracee *tracee = scan->tracee;
+	tt_pack_set runtimes = 0, helpers;
+	int result = 0;
+
+	scan->small_only = small_only;
+	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
+		if (catalog->packs.items[i].helper)
+			continue;
+		result = attach_pack(scan, i);
+		runtimes |= tracee->packs & TT_PACK_BIT(i);
+	}
+	helpers = tt_catalog_helpers(catalog, runtimes);
+	for (size_t i = 0; !result && i < catalog->packs.count; i++)
+		if (helpers & TT_PACK_BIT(i))
+			result = attach_pack(scan, i);
+	return result;
+}
+
+/* While a process runs unseen, its allocators should not have to wait for thousands of ops. */
+static int attach_all(struct scan *scan)
+{
+	int result =
+		(scan->blind_since ? attach_packs(scan, true) : 0) ?: attach_packs(scan, false);
+
+	result = result
+			 ?: tt_jumps_follow(scan->tracer, scan->tracee, &scan->mappings,
+					    attach_destinations, scan);
+	for (size_t i = 0; !result && i < scan->tracee->imports.count; i++)
+		result = attach_import(scan, i);
+	return result;
+}
+
+static bool has_links_on(const struct tt_tracee *tracee, const struct tt_file_seen *seen)
+{
+	tt_vector_each(link, &tracee->links)
+		if (link->device == seen->device && link->inode == seen->inode)
+			return true;
+	return false;
+}
+
+bool tt_tracee_needs_scan(const struct tt_tracee *tracee)
+{
+	tt_vector_each(import, &tracee->imports)
+		if (!import->followed)
+			return true;
+	tt_vector_each(seen, &tracee->files)
+		if (has_links_on(tracee, seen) &&
+		    !tt_mapping_exists(tracee->pid, seen->start, seen->end))
+			return true;
+	return tracee->mapped_wanted;
+}
+
+static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		      const tt_mappings *mappings)
+{
+	if (tracer->options.stacks && tracee->number)
+		tt_unwinder_learn(&tracer->unwinder, tracer->options.catalog, tracee->number,
+				  tracee->pid, mappings);
+	return tt_pythons_scan(tracer, tracee, mappings);
+}
+
+int tt_tracee_learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee)
+{
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+
+	if (!tracer->options.stacks || tt_mappings_read(tracee->pid, &mappings, NULL))
+		return 0;
+	return learn_code(tracer, tracee, &mappings);
+}
+
+int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_since,
+		   struct tt_error *error)
+{
+	struct scan scan = { .tracer = tracer, .tracee = tracee, .blind_since = blind_since };
+	size_t links, looks = 0;
+	int result;
+
+	if (tt_vector_extend(&tracee->probes, tracer->options.catalog->probes.count))
+		return tt_out_of_memory(error);
+
+	tracee->mapped_wanted = false;
+	tracee->retry_at = 0;
+
+	/* Until its linker is probed, a process loads libraries unnoticed. So look again. */
+	do {
+		result = tt_mappings_read(tracee->pid, &scan.mappings, error);
+		if (result) {
+			tt_mappings_clear(&scan.mappings);
+			tracee->retry_at =
+				tt_plan_cache_may_pass(result) ? tt_now() + RETRY_DELAY : 0;
+			return tt_cover_unreadable(tracer, tracee, result);
+		}
+		drop_stale_files(&scan);
+		links = tracee->links.count;
+		result = learn_code(tracer, tracee, &scan.mappings)
+				 ?: tt_shedding_wake(tracer, tracee, &scan.mappings, blind_since);
+		result = result ?: attach_all(&scan);
+		tracee->left_in_scan = result == -ESRCH || !scan.mappings.count;
+		tt_mappings_clear(&scan.mappings);
+	} while (!result && tracee->links.count > links && ++looks < MAX_LOOKS);
+
+	if (!result && tracee->number)
+		result = tt_cover_missing(tracer, tracee);
+	if (result == -EDQUOT)
+		result = tracee->number ? tt_cover_unseen(tracer, tracee, TOO_MANY_PLANS) : 0;
+	if (result && result != -ESRCH)
+		return tt_fail(error, result, "cannot attach to process %d: %s", tracee->pid,
+			       strerror(-result));
+	return 0;
+}

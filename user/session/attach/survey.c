@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/attach/survey.h"
+
+#include <fcntl.h>
+
+#include "packs/confined.h"
+#include "target/mappings.h"
+#include "target/process.h"
+
+struct surveyor {
+	struct tt_survey *survey;
+	struct tt_plan_request request;
+	tt_pack_set packs;
+	struct tt_error *error;
+};
+
+static tt_pack_set wanting(const struct tt_catalog *catalog, const struct tt_module_name *module,
+			   bool helpers)
+{
+	tt_pack_set packs = 0;
+
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (catalog->packs.items[i].helper == helpers &&
+		    tt_pack_wants(catalog, &catalog->packs.items[i], module))
+			packs |= TT_PACK_BIT(i);
+	return packs;
+}
+
+/* A file that defeats the planner does not spoil the listing of the others. */
+static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan, const char *why)
+{
+	const char *file = request->module.file;
+	int symbol, reason;
+
+	tt_plan_clear(plan);
+	symbol = tt_names_add(&plan->names, file, strlen(file));
+	reason = tt_names_add(&plan->names, why, strlen(why));
+	if (symbol < 0 || reason < 0)
+		return -ENOMEM;
+	return tt_vector_push(&plan->gaps, (struct tt_plan_gap){ request->pack->first_probe, symbol,
+								 reason, TT_GAP_FLAW });
+}
+
+static int add_module(struct surveyor *surveyor, const char *path, int file)
+{
+	struct tt_survey_module *module = tt_vector_add(&surveyor->survey->modules);
+	struct tt_plan_request *request = &surveyor->request;
+
+	if (!module || !(module->path = strdup(path)))
+		return tt_out_of_memory(surveyor->error);
+	for (size_t i = 0; i < request->catalog->packs.count; i++) {
+		struct tt_plan *plan;
+		int result;
+
+		if (!(surveyor->packs & TT_PACK_BIT(i)))
+			continue;
+		plan = tt_vector_add(&module->plans);
+		if (!plan)
+			return tt_out_of_memory(surveyor->error);
+		request->pack = &request->catalog->packs.items[i];
+		result = tt_plan_confined(file, request, plan, surveyor->error);
+		if (result && leave_out(request, plan, surveyor->error->message))
+			return tt_out_of_memory(surveyor->error);
+		if (tt_plan_is_empty(plan))
+			tt_plan_clear(&module->plans.items[--module->plans.count]);
+	}
+	return 0;
+}
+
+static int add_mapping(struct surveyor *surveyor, pid_t pid, const struct tt_mapping *mapping,
+		       tt_pack_set helpers)
+{
+	struct tt_plan_request *request = &surveyor->request;
+	tt_autoclose int file = -1;
+
+	tt_vector_each(module, &surveyor->survey->modules)
+		if (!strcmp(module->path, mapping->path))
+			return 0;
+	request->module = (struct tt_module_name){ mapping->file, mapping->executable };
+	surveyor->packs = wanting(request->catalog, &request->module, false) |
+			  (wanting(request->catalog, &request->module, true) & helpers);
+	if (!surveyor->packs)
+		return 0;
+	file = tt_mapping_open(pid, mapping);
+	if (file < 0)
+		return tt_fail(surveyor->error, file, "cannot open %s in process %d: %s%s",
+			       mapping->path, pid, strerror(-file),
+			       geteuid() ? "; this needs root, so run it with sudo" : "");
+	return add_module(surveyor, mapping->path, file);
+}
+
+int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
+		      pid_t pid, struct tt_error *error)
+{
+	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
+	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
+	tt_pack_set runtimes = 0, helpers;
+
+	if (!result && tt_process_is_leaderless(pid, pidfd))
+		return tt_fail(
+			error, -ESRCH,
+			"the main thread of process %d has exited, and without it the kernel "
+			"places no probes",
+			pid);
+	tt_vector_each(mapping, &mappings)
+		runtimes |= wanting(catalog,
+				    &(struct tt_module_name){ mapping->file, mapping->executable },
+				    false);
+	helpers = tt_catalog_helpers(catalog, runtimes);
+	tt_vector_each(mapping, &mappings)
+		result = result ?: add_mapping(&surveyor, pid, mapping, helpers);
+	return result;
+}
+
+int tt_survey_file(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
+		   const char *path, struct tt_error *error)
+{
+	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	tt_autoclose int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct tt_module_name *module = &surveyor.request.module;
+	tt_cleanup(tt_plan_clear) struct tt_plan nothing = { 0 };
+	tt_autofree char *real = NULL;
+	int result;
+
+	/* A process maps the file behind a symbolic link, so that is the name that packs see. */
+	if (file < 0 || !(real = realpath(path, NULL)))
+		return tt_fail(error, -errno, "cannot open %s: %m", path);
+	result = tt_plan_confined(file, &surveyor.request, &nothing, error);
+	if (result)
+		return tt_fail_within(error, result, "%s", path);
+	module->file = strrchr(real, '/') + 1;
+	module->executable = !strstr(module->file, ".so");
+	surveyor.packs = wanting(catalog, module, false) | wanting(catalog, module, true);
+	return add_module(&surveyor, path, file);
+}

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/governor/governor.h"
+
+#include "base/clock.h"
+#include "session/attach/cover.h"
+#include "session/attach/shedding.h"
+#include "session/sources/residents.h"
+
+/* For how long the other probes are watched, with the window shut, before ops join them. */
+#define TRIAL (10 * TT_MILLISECOND)
+
+/* Without a budget, a capture that takes a tenth of the time is warned of, once that adds up. */
+#define DEAR 10
+#define NOTICEABLE (100 * TT_MILLISECOND)
+
+static double share_allowed(const struct tt_governor *governor)
+{
+	return governor->family->tracer->options.max_overhead;
+}
+
+static int failed(int result, struct tt_error *error)
+{
+	return result ? tt_fail(error, result, "cannot account for the overhead: %s",
+				strerror(-result))
+		      : 0;
+}
+
+static int announce(struct tt_governor *governor, enum tt_level level)
+{
+	struct tt_level_item item = { tt_now(), level,
+				      (uint32_t)(share_allowed(governor) * 1e9 + 0.5) };
+
+	return tt_sink_put(&governor->family->tracer->sink, TT_ITEM_LEVEL, &item, NULL);
+}
+
+/* Tells the trace of the costs that have left no record. */
+static int charge(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_unrecorded now = tt_capture_unrecorded(tracer->capture);
+	struct tt_cost_item item = {
+		.hits = now.inside - governor->unrecorded.inside,
+		.stacks_ns = now.stacks_ns - governor->unrecorded.stacks_ns,
+	};
+	uint64_t most_sites = 0;
+
+	/* A budget answers for the edges of its windows too. */
+	if (share_allowed(governor)) {
+		item.hits += now.outside - governor->unrecorded.outside;
+		tt_map_each(struct tt_tracee, tracee, &governor->family->tracees) {
+			most_sites = TT_MAX(most_sites, tracee->moved_sites);
+			tracee->moved_sites = 0;
+		}
+	}
+	item.linking_ns = most_sites * tt_capture_costs(tracer->capture)->moving_ns;
+	governor->linking_ns += item.linking_ns;
+	governor->unrecorded = now;
+	if (!item.hits && !item.stacks_ns && !item.linking_ns)
+		return 0;
+	return tt_sink_put(&tracer->sink, TT_ITEM_COST, &item, NULL);
+}
+
+static void lower_to(struct tt_governor *governor, enum tt_level level)
+{
+	struct tt_process_table *family = governor->family;
+
+	family->tracer->level = level;
+	tt_map_each(struct tt_tracee, tracee, &family->tracees)
+		tt_shedding_apply(family->tracer, tracee);
+}
+
+/* Thousands of breakpoints take so long to go in and out that a dear target could not pay. */
+static bool forgoes_ops(struct tt_governor *governor)
+{
+	struct tt_capture *capture = governor->family->tracer->capture;
+	struct tt_site_counts sites = tt_shedding_count(&governor->family->tracees);
+	uint64_t start = tt_now(), hits = tt_capture_unrecorded(capture).outside;
+
+	if (!sites.ops)
+		return false;
+	if (tt_budget_forgo_sites(&governor->budget,
+				  sites.ops * tt_capture_costs(capture)->moving_ns))
+		return true;
+	usleep(TRIAL / TT_MICROSECOND);
+	hits = tt_capture_unrecorded(capture).outside - hits;
+	return tt_budget_forgo_hits(&governor->budget,
+				    hits * tt_capture_costs(capture)->emulated_ns / sites.processes,
+				    tt_now() - start);
+}
+
+/*
+ * A monitor meets most of its processes later, and they too should start without ops that are too
+ * many. The scan leaves those dormant, and here the level follows. As many as were in already are
+ * let through, since a forked child has its parent's breakpoints anyway.
+ */
+static void screen_newcomers(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->family->tracer;
+	uint64_t moving_ns = tt_capture_costs(tracer->capture)->moving_ns, sites;
+
+	if (!tracer->options.tallies || !moving_ns)
+		return;
+	sites = tt_shedding_count(&governor->family->tracees).ops;
+	if (governor->budget.level == TT_LEVEL_FULL && sites > tracer->most_op_sites)
+		tt_budget_forgo_sites(&governor->budget, sites * moving_ns);
+	tracer->most_op_sites =
+		TT_MAX(sites, tt_budget_site_allowance(&governor->budget) / moving_ns);
+}
+
+int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
+{
+	int result;
+
+	governor->unrecorded = tt_capture_unrecorded(governor->family->tracer->capture);
+	governor->load = tt_analysis_load(governor->analysis);
+	governor->linking_ns = 0;
+	if (!share_allowed(governor))
+		return tt_process_table_attach(governor->family, error);
+	tt_map_each(struct tt_tracee, tracee, &governor->family->tracees)
+		tracee->moved_sites = 0;
+	governor->family->tracer->level = TT_LEVEL_PAUSED;
+	result = tt_process_table_attach(governor->family, error);
+	governor->budget = tt_budget_start(share_allowed(governor), tt_now());
+	result = result ?: tt_process_table_raise(governor->family, TT_LEVEL_NO_OPS, error);
+	if (!result && !forgoes_ops(governor))
+		result = tt_process_table_raise(governor->family, TT_LEVEL_FULL, error);
+	screen_newcomers(governor);
+	return result ?: tt_process_table_follow(governor->family, TT_ENDLESS_PATIENCE, error);
+}
+
+int tt_governor_open_window(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->family->tracer;
+
+	governor->began_at = tt_now();
+	return (share_allowed(governor) ? announce(governor, tracer->level) : 0)
+		       ?: tt_capture_open_window(tracer->capture);
+}
+
+/* The links are given up before the wait for the last records, which the target would pay for. */
+static int close_slice(struct tt_governor *governor, enum tt_level next)
+{
+	struct tt_capture *capture = governor->family->tracer->capture;
+	int result = tt_capture_shut_window(capture) ?: announce(governor, next);
+
+	lower_to(governor, TT_LEVEL_PAUSED);
+	return tt_capture_close_window(capture) ?: result;
+}
+
+/* A slice is a capture like any other, so nothing that was known before it is held against it. */
+static int resume_capture(struct tt_governor *governor, enum tt_level level, struct tt_error *error)
+{
+	struct tt_process_table *family = governor->family;
+	int result = tt_process_table_raise(governor->family, level, error);
+
+	if (result) {
+		lower_to(governor, TT_LEVEL_PAUSED);
+		return result;
+	}
+	result = failed(tt_governor_open_window(governor), error);
+	result = result ?: tt_process_table_follow(family, TT_ENDLESS_PATIENCE, error);
+	return result ?: failed(tt_residents_sample(family, true), error);
+}
+
+static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_error *error)
+{
+	int result;
+
+	if (level == TT_LEVEL_PAUSED)
+		return failed(tt_residents_sample(governor->family, true)
+				      ?: close_slice(governor, level),
+			      error);
+	if (tt_governor_is_paused(governor))
+		return resume_capture(governor, level, error);
+	/* Ops count from when the last of their probes is in, until before the first comes out. */
+	if (level == TT_LEVEL_FULL)
+		return tt_process_table_raise(governor->family, level, error)
+			       ?: failed(announce(governor, level), error);
+	result = announce(governor, level);
+	lower_to(governor, level);
+	return failed(result, error);
+}
+
+/* Only what this capture could be given, and has not been. */
+static const char *remedy(const struct tt_tracer *tracer)
+{
+	bool has_ops = tracer->options.ops != TT_OPS_NONE;
+
+	if (tracer->options.recorder.last_ns || getenv(TT_COLLECTOR_VARIABLE))
+		return has_ops ? "trace less with --ops none" : "keep the capture short";
+	return has_ops ? "limit that with --max-overhead 2%, or trace less with --ops none"
+		       : "limit that with --max-overhead 2%";
+}
+
+static void warn_if_dear(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->family->tracer;
+	uint64_t spent = tt_analysis_load(governor->analysis).ns - governor->load.ns;
+	struct tt_error warning;
+
+	if (spent < NOTICEABLE || spent < (tt_now() - governor->began_at) / DEAR)
+		return;
+	tt_error_set(&warning, "probes are taking over 10%% of the target's time; %s",
+		     remedy(tracer));
+	tt_cover_warn(tracer, warning.message);
+}
+
+static struct tt_budget_reading take_reading(struct tt_governor *governor)
+{
+	uint64_t moving_ns = tt_capture_costs(governor->family->tracer->capture)->moving_ns;
+	struct tt_site_counts sites = tt_shedding_count(&governor->family->tracees);
+	struct tt_load load = tt_analysis_load(governor->analysis);
+	struct tt_budget_reading reading = {
+		.now = tt_now(),
+		.hits_ns = load.ns - governor->load.ns - governor->linking_ns,
+		.op_hits_ns = load.op_ns - governor->load.op_ns,
+		.linking_ns = governor->linking_ns,
+		.op_sites_ns = sites.ops * moving_ns,
+		.other_sites_ns = sites.others * moving_ns,
+	};
+
+	governor->load = load;
+	governor->linking_ns = 0;
+	return reading;
+}
+
+int tt_governor_look(struct tt_governor *governor, struct tt_error *error)
+{
+	struct tt_budget_reading reading;
+	int result = failed(charge(governor), error);
+	enum tt_level level;
+
+	if (result)
+		return result;
+	if (!share_allowed(governor)) {
+		warn_if_dear(governor);
+		return 0;
+	}
+	screen_newcomers(governor);
+	reading = take_reading(governor);
+	level = tt_budget_decide(&governor->budget, &reading);
+	return level == governor->family->tracer->level ? 0 : move_to(governor, level, error);
+}
+
+uint64_t tt_governor_patience(const struct tt_governor *governor)
+{
+	/* With no process nothing can become dear, and a newcomer wakes the loop. */
+	if (!share_allowed(governor) || !tt_map_count(&governor->family->tracees))
+		return UINT64_MAX;
+	return tt_budget_patience(&governor->budget);
+}
+
+bool tt_governor_is_paused(const struct tt_governor *governor)
+{
+	return governor->family->tracer->level == TT_LEVEL_PAUSED;
+}
+
+int tt_governor_finish(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->family->tracer;
+	int result;
+
+	if (!share_allowed(governor)) {
+		result = tt_capture_close_window(tracer->capture) ?: charge(governor);
+		warn_if_dear(governor);
+		return result;
+	}
+	result = tt_governor_is_paused(governor) ? announce(governor, TT_LEVEL_OVER)
+						 : close_slice(governor, TT_LEVEL_OVER);
+	tt_capture_await_unlinks(tracer->capture);
+	return result ?: charge(governor);
+}

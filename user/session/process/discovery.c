@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/process/discovery.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/thread.h"
+#include "packs/confined.h"
+#include "target/mappings.h"
+#include "target/process_watch.h"
+
+/* Most processes are gone again within this, and so cost nothing. */
+#define SHORTEST_REST TT_SECOND
+
+/*
+ * A rest is this many times the work of listing the processes. So is the time between two looks at
+ * all of them, which it takes to do without the kernel's log.
+ */
+#define THRIFT 200
+
+#define MAX_VERDICTS 4096
+
+enum {
+	READING,
+	WRITING
+};
+
+struct tt_discovery {
+	const struct tt_catalog *catalog;
+	int finds[2]; /* a pipe */
+	int stop;     /* an eventfd */
+	pthread_t thread;
+	bool has_thread;
+
+	/* The thread's own. */
+	struct tt_process_watch census;
+	struct stat own_program;
+	uint64_t next_look, next_sweep;
+	struct tt_names programs; /* those that have been parsed */
+	struct tt_map runtimes;	  /* the numbers of those that have a runtime linked in */
+};
+
+static bool is_wanted(const struct tt_catalog *catalog, const struct tt_pack *pack,
+		      const char *file, bool as_program)
+{
+	return !pack->helper &&
+	       tt_pack_wants(catalog, pack, &(struct tt_module_name){ file, as_program });
+}
+
+static bool has_probed_functions(const struct tt_catalog *catalog, const char *name, int file)
+{
+	tt_vector_each(pack, &catalog->packs) {
+		struct tt_plan_request request = { catalog, pack, .module = { name, true } };
+		tt_cleanup(tt_plan_clear) struct tt_plan plan = { 0 };
+		struct tt_error ignored;
+
+		if (is_wanted(catalog, pack, name, true) &&
+		    !tt_plan_confined(file, &request, &plan, &ignored) && plan.functions.count)
+			return true;
+	}
+	return false;
+}
+
+/* No name tells of a runtime that is linked statically, so each program is parsed, once. */
+static bool has_runtime_inside(struct tt_discovery *discovery, pid_t pid,
+			       const struct tt_mapping *program)
+{
+	tt_autoclose int file = tt_mapping_open(pid, program);
+	struct stat status;
+	struct tt_content_key key;
+	int number;
+
+	if (file < 0 || fstat(file, &status))
+		return false;
+	key = tt_content_key_of(&status);
+	number = (int)tt_names_find(&discovery->programs, key.text, strlen(key.text));
+	if (number)
+		return tt_map_find(&discovery->runtimes, number);
+	if (discovery->programs.by_number.count >= MAX_VERDICTS) {
+		tt_names_clear(&discovery->programs);
+		tt_map_clear(&discovery->runtimes);
+	}
+	number = tt_names_add(&discovery->programs, key.text, strlen(key.text));
+	if (!has_probed_functions(discovery->catalog, program->file, file))
+		return false;
+	if (number > 0)
+		tt_map_obtain(&discovery->runtimes, number, sizeof(bool));
+	return true;
+}
+
+/* A parser of ours, or another instance. */
+static bool is_tensortap(const struct tt_discovery *discovery, pid_t pid)
+{
+	struct stat status;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return !stat(path, &status) && tt_is_same_file(&status, &discovery->own_program);
+}
+
+/* Returns 1 or 0, or a negative errno. */
+static int has_runtime(struct tt_discovery *discovery, pid_t pid)
+{
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+	const struct tt_mapping *program = NULL;
+	int result = tt_mappings_read(pid, &mappings, NULL);
+
+	if (result || !mappings.count || is_tensortap(discovery, pid))
+		return result;
+	tt_vector_each(mapping, &mappings) {
+		tt_vector_each(pack, &discovery->catalog->packs)
+			if (is_wanted(discovery->catalog, pack, mapping->file, false))
+				return true;
+		if (mapping->executable)
+			program = mapping;
+	}
+	return program && has_runtime_inside(discovery, pid, program);
+}
+
+static uint64_t work_so_far(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * TT_SECOND + used.tv_nsec;
+}
+
+static void look_around(struct tt_discovery *discovery)
+{
+	struct tt_process_watch *census = &discovery->census;
+	uint64_t start = tt_now(), work = work_so_far(), rest;
+	bool sweeps = census->in_doubt && start >= discovery->next_sweep;
+	tt_pids pids = { 0 };
+
+	census->in_doubt &= !sweeps;
+	if (tt_process_watch_take(census, sweeps, &pids))
+		census->in_doubt = true;
+	rest = THRIFT * (work_so_far() - work);
+	for (size_t i = 0; i < pids.count && !tt_is_readable(discovery->stop); i++) {
+		int result = has_runtime(discovery, pids.items[i]);
+		struct tt_find find = { pids.items[i], TT_MIN(result, 0) };
+
+		if (result && write(discovery->finds[WRITING], &find, sizeof(find)) < 0)
+			census->in_doubt = true;
+		if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
+			census->in_doubt = true;
+	}
+	tt_vector_clear(&pids);
+	discovery->next_look = tt_now() + TT_MAX(rest, SHORTEST_REST);
+	if (sweeps)
+		discovery->next_sweep = start + THRIFT * (work_so_far() - work);
+}
+
+/* Returns false if it is time to stop. */
+static bool await_next_look(struct tt_discovery *discovery)
+{
+	struct pollfd events[] = { { .fd = discovery->stop, .events = POLLIN },
+				   { .fd = discovery->census.sideband.epoll, .events = POLLIN } };
+	uint64_t deadline = discovery->next_look;
+
+	for (uint64_t now = tt_now(); now < deadline; now = tt_now()) {
+		poll(events, TT_ARRAY_SIZE(events), (int)((deadline - now) / TT_MILLISECOND) + 1);
+		if (events[0].revents)
+			return false;
+		tt_process_watch_heed(&discovery->census);
+	}
+	return true;
+}
+
+static void *discover(void *context)
+{
+	struct tt_discovery *discovery = context;
+
+	tt_plan_heed_stop(discovery->stop);
+	tt_process_watch_open(&discovery->census);
+	do
+		look_around(discovery);
+	while (await_next_look(discovery));
+	tt_process_watch_close(&discovery->census);
+	tt_names_clear(&discovery->programs);
+	tt_map_clear(&discovery->runtimes);
+	return NULL;
+}
+
+int tt_discovery_start(const struct tt_catalog *catalog, struct tt_discovery **out,
+		       struct tt_error *error)
+{
+	tt_cleanup(tt_discovery_stop) struct tt_discovery *discovery = malloc(sizeof(*discovery));
+	int result;
+
+	if (!discovery)
+		return tt_out_of_memory(error);
+	*discovery = (struct tt_discovery){ .catalog = catalog,
+					    .finds = { -1, -1 },
+					    .stop = eventfd(0, EFD_CLOEXEC) };
+	if (discovery->stop < 0 || pipe2(discovery->finds, O_CLOEXEC | O_NONBLOCK) ||
+	    stat("/proc/self/exe", &discovery->own_program))
+		return tt_fail(error, -errno, "cannot look for processes: %m");
+	result = tt_thread_start(&discovery->thread, discover, discovery);
+	if (result)
+		return tt_fail(error, result, "cannot start a thread: %s", strerror(-result));
+	discovery->has_thread = true;
+	*out = TT_TAKE(discovery);
+	return 0;
+}
+
+int tt_discovery_fd(const struct tt_discovery *discovery)
+{
+	return discovery->finds[READING];
+}
+
+bool tt_discovery_next(struct tt_discovery *discovery, struct tt_find *find)
+{
+	return read(discovery->finds[READING], find, sizeof(*find)) == sizeof(*find);
+}
+
+void tt_discovery_stop(struct tt_discovery **pointer)
+{
+	struct tt_discovery *discovery = *pointer;
+
+	if (!discovery)
+		return;
+	if (discovery->has_thread) {
+		eventfd_write(discovery->stop, 1);
+		pthread_join(discovery->thread, NULL);
+	}
+	tt_close(&discovery->finds[READING]);
+	tt_close(&discovery->finds[WRITING]);
+	tt_close(&discovery->stop);
+	tt_free(pointer);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/sources/footprint.h"
+
+#include "base/units.h"
+#include "target/resident.h"
+
+/*
+ * Room is ample while it holds as much again as the session has, for a table that doubles and for
+ * the report, and this for what a full ring can still add.
+ */
+#define RESERVE (64 << 20)
+
+/* With less, only a small session goes on, and only until it has grown by a part of the rest. */
+#define SMALL (128 << 20)
+#define PART 4
+#define JITTER (2 << 20)
+
+static uint64_t own_bytes(const struct tt_footprint *footprint)
+{
+	struct tt_resident memory = { 0 };
+
+	tt_resident_read(getpid(), &memory);
+	return memory.anonymous_bytes - TT_MIN(memory.anonymous_bytes, footprint->before);
+}
+
+void tt_footprint_open(struct tt_footprint *footprint)
+{
+	*footprint = (struct tt_footprint){ 0 };
+	footprint->before = own_bytes(footprint);
+}
+
+void tt_footprint_settle(struct tt_footprint *footprint)
+{
+	footprint->at_ease = own_bytes(footprint);
+}
+
+int tt_footprint_check(struct tt_footprint *footprint, struct tt_room *room, struct tt_error *error)
+{
+	const char *cgroup;
+	uint64_t own, left;
+
+	if (footprint->checked_at == room->measured_at)
+		return 0;
+	footprint->checked_at = room->measured_at;
+	tt_controller_find(&footprint->memory, getpid(), "memory");
+	left = tt_room_shared(room, &footprint->memory, &cgroup);
+	own = own_bytes(footprint);
+	if (left >= own + RESERVE) {
+		footprint->at_ease = own;
+		return 0;
+	}
+	room->is_tight = true;
+	if (own < SMALL && own < footprint->at_ease + TT_MAX(left / PART, JITTER))
+		return 0;
+	return tt_fail(
+		error, -ENOMEM,
+		"the capture has ended early: tensortap has grown to %s, and only %s is left "
+		"%s%s, which it shares with a target; %s",
+		tt_format_bytes(own).text, tt_format_bytes(left).text,
+		cgroup ? "in the cgroup " : "on the host", cgroup ?: "",
+		cgroup ? "run it from outside that cgroup, or raise the limit"
+		       : "make shorter captures, or free some memory");
+}
+
+void tt_footprint_clear(struct tt_footprint *footprint)
+{
+	tt_controller_clear(&footprint->memory);
+}
