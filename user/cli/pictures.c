@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 #include "output/export/timeline.h"
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 #include "replay/replay.h"
 
 struct pictures {

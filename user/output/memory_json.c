@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/memory.h"
+#include "output/text/memory.h"
 
 static void write_if_known(struct tt_json *json, const char *key, bool known, uint64_t value)
 {

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_FINDINGS 2
 #define PAGE 10

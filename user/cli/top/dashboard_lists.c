@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/dashboard.h"
-#include "output/memory.h"
-#include "output/report_text.h"
+#include "output/text/memory.h"
+#include "output/text/report_text.h"
 #include "output/writer/shorten.h"
 
 #define MAX_COLUMNS 7

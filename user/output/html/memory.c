@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the charts and the flame graphs of the page are drawn from, cut to a bounded size. */
-#include "output/memory.h"
+#include "output/text/memory.h"
 #include "base/clock.h"
 #include "output/html/html.h"
 

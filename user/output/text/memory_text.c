@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/labels.h"
-#include "output/memory.h"
-#include "output/report_text.h"
+#include "output/text/memory.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_ROWS 24
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_model.h"
+#include "output/text/report_model.h"
 
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_STEPS 8
 #define SHOWN_NODES 6

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/ends.h"
+#include "output/text/ends.h"
 
 #include <inttypes.h>
 
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_PROCESSES 3
 

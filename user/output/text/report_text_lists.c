@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <inttypes.h>
 
-#include "output/memory.h"
-#include "output/report_text.h"
+#include "output/text/memory.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_OPS 12
 #define SHOWN_ROWS 8

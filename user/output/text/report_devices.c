@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_devices.h"
+#include "output/text/report_devices.h"
 
 #include <inttypes.h>
 
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_KERNELS 10
 #define SHOWN_STREAMS 6

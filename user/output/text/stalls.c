@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/stalls.h"
+#include "output/text/stalls.h"
 
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_ROWS 8
 #define SHOWN_UNKNOWN 2 /* at least, since the longest of all may be among them */

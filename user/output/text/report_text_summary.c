@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_text.h"
 #include "output/summary.h"
+#include "output/text/report_text.h"
 
 /* The totals stand in two halves: time and memory, then the work of streams. */
 #define RIGHT_HALF TT_FIELD_ENQUEUE_BEGINS

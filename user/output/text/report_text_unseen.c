@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
 #define SHOWN_ROWS 5
 #define MARGIN "               "

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_text.h"
+#include "output/text/report_text.h"
 
-#include "output/ends.h"
-#include "output/memory.h"
-#include "output/overhead.h"
-#include "output/report_devices.h"
-#include "output/report_model.h"
-#include "output/stalls.h"
-#include "output/stuck.h"
+#include "output/text/ends.h"
+#include "output/text/memory.h"
+#include "output/text/overhead.h"
+#include "output/text/report_devices.h"
+#include "output/text/report_model.h"
+#include "output/text/stalls.h"
+#include "output/text/stuck.h"
 
 #define SHOWN_PROCESSES 8
 #define SHOWN_FINDINGS 3
