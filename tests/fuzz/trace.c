@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "analysis/analysis.h"
+#include "findings/findings.h"
 #include "fuzz.h"
 #include "output/export/timeline.h"
 #include "output/html/html.h"
@@ -112,7 +113,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!tt_analysis_end_observing(analysis, result ? "damaged" : NULL));
 	tt_timeline_finish(timeline);
 	require(!result || *error.message);
-	require(!tt_analysis_report(analysis, &report));
+	require(!(tt_analysis_report(analysis, &report) ?: tt_findings_draw(report)));
 	tt_report_write_json(nowhere, report);
 	tt_report_write_html(nowhere, report);
 	tt_report_write_text(&page, report);

@@ -2,7 +2,7 @@
 #include "analysis/metrics_snapshot.h"
 
 #include "analysis/state.h"
-#include "findings/growth.h"
+#include "model/growth.h"
 
 void tt_analysis_keep_tallies(struct tt_analysis *analysis)
 {

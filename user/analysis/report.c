@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/ordering.h"
 #include "analysis/state.h"
-#include "findings/findings.h"
 
 #define EMPTY_SUMMARY                                              \
 	((struct tt_profile_summary){ .alloc_free_balanced = true, \
@@ -133,7 +132,7 @@ static int fill(const struct tt_analysis *analysis, struct tt_report *report)
 	/* Processes run side by side, so this one is not their sum. */
 	if (report->coverage[TT_FIELD_WALLCLOCK].status != TT_UNAVAILABLE)
 		report->summary.total_wallclock_ns = tt_wallclock_total(&analysis->wallclock);
-	return tt_findings_report(report);
+	return 0;
 }
 
 int tt_analysis_report(struct tt_analysis *analysis, struct tt_report **report)

@@ -4,7 +4,7 @@
 
 #include "analysis/calls.h"
 #include "base/clock.h"
-#include "findings/findings.h"
+#include "model/report.h"
 #include "trace/trace.h"
 
 #define TT_SHORTEST_STALL (20 * TT_MILLISECOND)
@@ -55,6 +55,3 @@ int tt_stalls_put_throttling(struct tt_analysis *analysis, const struct tt_item 
 int tt_stalls_settle(struct tt_analysis *analysis, struct tt_delays *delays);
 
 int tt_stalls_report(const struct tt_analysis *analysis, struct tt_report *report);
-
-/* stalls_rule.c */
-tt_rule tt_find_stalls;

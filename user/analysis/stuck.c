@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/stuck.h"
 
+#include "analysis/contention.h"
 #include "analysis/state.h"
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "findings/deadlock.h"
 
 #define SILENCE TT_SECOND
 #define LATELY TT_SECOND /* half the age of a wait that may be called stuck */
@@ -341,7 +341,7 @@ int tt_stuck_report(const struct tt_analysis *analysis, struct tt_report *report
 	tt_vector_each(standing, &analysis->stuck.standings)
 		if (report_standing(analysis, standing, report))
 			return -ENOMEM;
-	tt_deadlock_mark_contenders(report);
+	tt_contention_mark(report);
 	tt_vector_each(wait, &analysis->stuck.waits) {
 		struct tt_wait_row row = wait->row;
 

@@ -2,7 +2,7 @@
 /* What had not moved when the last capture ended. All zeros is empty. */
 #pragma once
 
-#include "findings/findings.h"
+#include "model/report.h"
 #include "trace/trace.h"
 
 struct tt_analysis;
@@ -36,6 +36,3 @@ int tt_stuck_end_capture(struct tt_analysis *analysis);
 
 int tt_stuck_report(const struct tt_analysis *analysis, struct tt_report *report);
 void tt_stuck_clear(struct tt_stuck *stuck);
-
-/* stuck_rule.c */
-tt_rule tt_find_stuck_waits;

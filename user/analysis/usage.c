@@ -29,16 +29,6 @@ struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call
 	return place;
 }
 
-uint64_t tt_place_key(struct tt_place place)
-{
-	return (uint64_t)place.memory << 32 | (uint32_t)place.device;
-}
-
-int tt_place_compare(struct tt_place left, struct tt_place right)
-{
-	return TT_COMPARE(tt_place_key(left), tt_place_key(right));
-}
-
 struct tt_usage *tt_usage_obtain(struct tt_map *usages, struct tt_place place)
 {
 	struct tt_usage *usage = tt_map_obtain(usages, tt_place_key(place), sizeof(*usage));

@@ -45,9 +45,6 @@ struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call
 /* The same without the context, for a call that works on any device's memory from anywhere. */
 struct tt_place tt_place_named_by(const struct tt_call *call);
 
-uint64_t tt_place_key(struct tt_place place);
-int tt_place_compare(struct tt_place left, struct tt_place right);
-
 /* NULL when memory runs out. */
 struct tt_usage *tt_usage_obtain(struct tt_map *usages, struct tt_place place);
 

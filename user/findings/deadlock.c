@@ -1,47 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A ring of holders proves a deadlock. Locks that record no holder can only suggest one. */
-#include "findings/deadlock.h"
-
+/*
+ * Finds the threads of a silent process that wait for one another's locks. A ring of holders proves
+ * a deadlock. Locks that record no holder can only suggest one.
+ */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "findings/rule.h"
 
 #define LEAST_SILENCE (2 * TT_SECOND)
 
 #define ADVICE                                                                                    \
 	"see where each thread stands: take locks in one order, release them on every path, and " \
 	"hold none while waiting for another thread"
-
-static bool is_past(struct tt_stack stack, const struct tt_frame *site)
-{
-	for (const struct tt_frame *frame = stack.frames; frame < stack.frames + stack.count;
-	     frame++)
-		if (!strcmp(frame->function, site->function) && !strcmp(frame->file, site->file) &&
-		    frame->line >= site->line)
-			return true;
-	return false;
-}
-
-/* In some pools, one worker waits for input with a lock held, and the others for that lock. */
-static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_row *thread)
-{
-	const struct tt_frame *site = tt_stack_site(thread->stack);
-
-	tt_vector_each(other, &report->threads)
-		if (site && other->pid == thread->pid && !other->at_lock &&
-		    (!thread->holder || other->tid == thread->holder) &&
-		    is_past(other->stack, site))
-			return true;
-	return false;
-}
-
-void tt_deadlock_mark_contenders(struct tt_report *report)
-{
-	tt_vector_each(thread, &report->threads)
-		if (thread->at_lock && !waits_its_turn(report, thread))
-			thread->activity = TT_MAX(thread->activity, TT_ACTIVITY_CONTENDING);
-}
 
 static const struct tt_thread_row *holder_for(const struct tt_report *report,
 					      const struct tt_thread_row *thread)
@@ -67,22 +39,22 @@ static size_t ring_from(const struct tt_report *report, const struct tt_thread_r
 	return 0;
 }
 
-static int add_ring(struct tt_report *report, const struct tt_thread_row *thread, size_t length)
+static int add_ring(struct tt_check *check, const struct tt_thread_row *thread, size_t length)
 {
 	struct tt_finding_row finding = { .pid = thread->pid,
 					  .advice = ADVICE,
 					  .stack = thread->stack };
 
 	if (length == 1)
-		return tt_finding_add(report, finding,
-				      "thread %" PRIu32 " (%s) of process %" PRIu32
-				      " is deadlocked: it waits for a mutex that it holds itself",
-				      thread->tid, thread->name, thread->pid);
-	return tt_finding_add(
-		report, finding,
-		"%zu threads of process %" PRIu32 " are deadlocked, each waiting for a "
-		"mutex that the next holds: thread %" PRIu32 " (%s) waits for thread %" PRIu32,
-		length, thread->pid, thread->tid, thread->name, thread->holder);
+		return tt_check_add(check, finding,
+				    "thread %" PRIu32 " (%s) of process %" PRIu32
+				    " is deadlocked: it waits for a mutex that it holds itself",
+				    thread->tid, thread->name, thread->pid);
+	return tt_check_add(check, finding,
+			    "%zu threads of process %" PRIu32 " are deadlocked, each waiting for a "
+			    "mutex that the next holds: thread %" PRIu32
+			    " (%s) waits for thread %" PRIu32,
+			    length, thread->pid, thread->tid, thread->name, thread->holder);
 }
 
 static bool waits_for_unknown_holder(const struct tt_thread_row *thread)
@@ -91,8 +63,8 @@ static bool waits_for_unknown_holder(const struct tt_thread_row *thread)
 }
 
 /* One thread alone may have parked itself on a lock, and one that works may yet release them. */
-static int judge_crowd(struct tt_report *report, const struct tt_thread_row *first,
-		       const char **unseen)
+static int judge_crowd(const struct tt_report *report, const struct tt_thread_row *first,
+		       struct tt_check *check)
 {
 	struct tt_finding_row finding = { .pid = first->pid,
 					  .advice = ADVICE,
@@ -109,32 +81,35 @@ static int judge_crowd(struct tt_report *report, const struct tt_thread_row *fir
 	if (count < 2)
 		return 0;
 	if (first->silent_ns < LEAST_SILENCE) {
-		*unseen = "threads wait for locks, but were watched too briefly to call it a "
-			  "deadlock";
+		check->unchecked =
+			"threads wait for locks, but were watched too briefly to call it a "
+			"deadlock";
 		return 0;
 	}
-	return tt_finding_add(report, finding,
-			      "%zu threads of process %" PRIu32
-			      " wait for locks, its others sleep, and it "
-			      "has been silent for at least %s. That is a deadlock, unless one "
-			      "that sleeps holds the locks and will wake",
-			      count, first->pid, tt_format_duration(first->silent_ns).text);
+	return tt_check_add(check, finding,
+			    "%zu threads of process %" PRIu32
+			    " wait for locks, its others sleep, and it "
+			    "has been silent for at least %s. That is a deadlock, unless one "
+			    "that sleeps holds the locks and will wake",
+			    count, first->pid, tt_format_duration(first->silent_ns).text);
 }
 
-int tt_find_deadlocks(struct tt_report *report, const char **unseen)
+static int find(const struct tt_report *report, struct tt_check *check)
 {
 	uint32_t judged = 0; /* the threads of a process are adjacent */
 
 	tt_vector_each(thread, &report->threads) {
 		size_t length = ring_from(report, thread);
 
-		if (length && add_ring(report, thread, length))
+		if (length && add_ring(check, thread, length))
 			return -ENOMEM;
 		if (thread->pid == judged || !waits_for_unknown_holder(thread))
 			continue;
 		judged = thread->pid;
-		if (judge_crowd(report, thread, unseen))
+		if (judge_crowd(report, thread, check))
 			return -ENOMEM;
 	}
 	return 0;
 }
+
+const struct tt_finding_rule tt_deadlock_rule = { .kind = "deadlock", .find = find };

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A gap of unknown cause may be idle time or a busy machine, and a sync may be the device at work.
- * So only pauses and throttling count, and only between spans: at an edge, no work may be waiting.
+ * Finds the threads that pauses or throttling keep from their work. A gap of unknown cause may be
+ * idle time or a busy machine, and a sync may be the device at work, so those do not count. Nor
+ * does a gap at an edge of the window, where no work may be waiting.
  */
 #include <inttypes.h>
 
-#include "analysis/stalls.h"
+#include "base/clock.h"
 #include "base/units.h"
+#include "findings/rule.h"
 
 #define NOTICEABLE (50 * TT_MILLISECOND)
 #define REPEATED (300 * TT_MILLISECOND) /* in all, of two or more */
@@ -34,7 +36,8 @@ static struct series series_of(const struct tt_report *report, const struct tt_s
 	return series;
 }
 
-static int judge(struct tt_report *report, uint32_t pid, enum tt_cause cause)
+static int judge(const struct tt_report *report, struct tt_check *check, uint32_t pid,
+		 enum tt_cause cause)
 {
 	bool paused = cause == TT_CAUSE_PAUSE;
 	struct tt_finding_row finding = {
@@ -58,23 +61,25 @@ static int judge(struct tt_report *report, uint32_t pid, enum tt_cause cause)
 	if (!worst.longest || worst.total_ns < (worst.count > 1 ? REPEATED : ALONE))
 		return 0;
 	finding.stack = worst.longest->stack;
-	return tt_finding_add(report, finding,
-			      "%s stalled thread %" PRIu32 " of process %" PRIu32
-			      " at least %zu time%s, for up to %s",
-			      paused ? worst.longest->name : "cgroup throttling",
-			      worst.longest->tid, pid, worst.count, tt_plural(worst.count),
-			      tt_format_duration(worst.longest->cause_ns).text);
+	return tt_check_add(check, finding,
+			    "%s stalled thread %" PRIu32 " of process %" PRIu32
+			    " at least %zu time%s, for up to %s",
+			    paused ? worst.longest->name : "cgroup throttling", worst.longest->tid,
+			    pid, worst.count, tt_plural(worst.count),
+			    tt_format_duration(worst.longest->cause_ns).text);
 }
 
-int tt_find_stalls(struct tt_report *report, const char **unseen)
+static int find(const struct tt_report *report, struct tt_check *check)
 {
 	if (report->coverage[TT_FIELD_WALLCLOCK].status == TT_UNAVAILABLE)
-		*unseen = "no ops or device calls were probed";
+		check->unchecked = "no ops or device calls were probed";
 	else if (report->budget.ops_seen_ns < report->budget.seen_ns)
-		*unseen = "ops were shed for a time";
+		check->unchecked = "ops were shed for a time";
 	tt_vector_each(process, &report->processes)
-		if (judge(report, process->pid, TT_CAUSE_PAUSE) ||
-		    judge(report, process->pid, TT_CAUSE_THROTTLING))
+		if (judge(report, check, process->pid, TT_CAUSE_PAUSE) ||
+		    judge(report, check, process->pid, TT_CAUSE_THROTTLING))
 			return -ENOMEM;
 	return 0;
 }
+
+const struct tt_finding_rule tt_stalls_rule = { .kind = "stalls", .find = find };

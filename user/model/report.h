@@ -263,6 +263,16 @@ struct tt_place {
 	int32_t device; /* negative if it is not known, and for host and pinned memory */
 };
 
+static inline uint64_t tt_place_key(struct tt_place place)
+{
+	return (uint64_t)place.memory << 32 | (uint32_t)place.device;
+}
+
+static inline int tt_place_compare(struct tt_place left, struct tt_place right)
+{
+	return TT_COMPARE(tt_place_key(left), tt_place_key(right));
+}
+
 struct tt_memory_row {
 	uint32_t pid;
 	enum tt_tier tier;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "replay/reporting.h"
 
+#include "findings/findings.h"
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct tt_kernel_row *a = left, *b = right;
@@ -49,16 +51,18 @@ const char *tt_demangled_name(struct tt_demangled *known, struct tt_demangler *d
 int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known,
 			struct tt_report **out)
 {
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	struct tt_demangler demangler = { 0 };
-	int result = tt_analysis_report(analysis, out);
+	int result = tt_analysis_report(analysis, &report) ?: tt_findings_draw(report);
 
 	if (result)
 		return result;
-	tt_vector_each(row, &(*out)->kernels)
+	tt_vector_each(row, &report->kernels)
 		if (tt_is_mangled(row->name))
 			row->name = tt_report_string(
-				*out, tt_demangled_name(known, &demangler, row->name));
-	merge_namesakes(*out);
+				report, tt_demangled_name(known, &demangler, row->name));
+	merge_namesakes(report);
+	*out = TT_TAKE(report);
 	return 0;
 }
 

@@ -5,7 +5,8 @@
 #include "base/map.h"
 #include "binary/demangler.h"
 
-/* The analysis's report with its names demangled, which takes more than a reducer may do. */
+/* The analysis's report with its findings, and its names demangled, which takes more than a reducer
+ * may do. */
 int tt_report_make(struct tt_analysis *analysis, struct tt_report **out);
 
 /* Each name takes a fork, which a report every second must not repeat. All zeros is empty. */

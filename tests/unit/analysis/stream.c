@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "findings/findings.h"
 #include "packs/pack.h"
 
 #define REQUEST "'tier': 'request', "
@@ -331,7 +332,9 @@ const struct tt_report *finish(void)
 	if (capturing)
 		end_capture();
 	tt_report_free(&last_report);
-	cr_assert_eq(tt_analysis_report(stream.analysis, &last_report), 0);
+	cr_assert_eq(tt_analysis_report(stream.analysis, &last_report)
+			     ?: tt_findings_draw(last_report),
+		     0);
 	return last_report;
 }
 

@@ -7,6 +7,7 @@
 #include "../output/sample.h"
 #include "analysis/analysis.h"
 #include "compare/schema.h"
+#include "findings/findings.h"
 #include "output/report.h"
 
 #define ADD(vector, ...) \
@@ -110,7 +111,7 @@ Test(schema, has_the_kinds_of_finding_that_are_checked)
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 
-	cr_assert_eq(tt_analysis_new(&analysis) ?: tt_analysis_report(analysis, &report), 0);
+	cr_assert_eq(tt_analysis_new(&analysis) ?: tt_analysis_report(analysis, &report) ?: tt_findings_draw(report), 0);
 	tt_vector_each(check, &report->checks)
 		cr_assert_str_eq(*kind++ ?: "", check->kind);
 	cr_expect_null(*kind);
