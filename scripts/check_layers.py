@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Checks that each C file includes only its own layer and those before it.
+"""Checks the layout of the C sources.
+
+A file includes only its own layer and those before it, the modules of user/ include one another in
+no circle, and each module opens with a comment that says what it is for.
 
 Usage, from the top of the checkout: check_layers.py FILE...
 """
@@ -8,6 +11,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 LAYERS = (
@@ -36,6 +40,7 @@ LAYERS = (
 )
 SEARCH_PATH = (Path("include"), Path("user"), Path())
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+OPENING = re.compile(r"/\* SPDX.*\n/\*")
 
 
 def rank(path: Path) -> int:
@@ -50,19 +55,45 @@ def resolve(name: str, includer: Path) -> Path | None:
     return next((Path(os.path.normpath(path)) for path in candidates if path.is_file()), None)
 
 
+def includes(path: Path) -> Iterator[tuple[int, Path]]:
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        match = INCLUDE.match(line)
+        if match and (included := resolve(match[1], path)):
+            yield number, included
+
+
 def violations(path: Path) -> Iterator[str]:
     if path.is_relative_to("user") and rank(path) == len(LAYERS):
         yield f"{path}: is in no layer; add its folder to {Path(__file__).name}"
         return
-    for number, line in enumerate(path.read_text().splitlines(), start=1):
-        match = INCLUDE.match(line)
-        included = resolve(match[1], path) if match else None
-        if included and rank(included) > rank(path):
+    for number, included in includes(path):
+        if rank(included) > rank(path):
             yield f"{path}:{number}: {LAYERS[rank(path)]} may not include {included}"
+    opens_module = path.suffix == ".h" or not path.with_suffix(".h").exists()
+    if rank(path) < len(LAYERS) and opens_module and not OPENING.match(path.read_text()):
+        yield f"{path}:2: needs a comment that says what the module is for"
+
+
+def circles(paths: list[Path]) -> Iterator[str]:
+    """A module is a header and the source of the same name."""
+    uses: dict[Path, set[Path]] = {}
+    pending = [path.with_suffix("") for path in paths if path.is_relative_to("user")]
+    while pending:
+        if (module := pending.pop()) in uses:
+            continue
+        files = filter(Path.is_file, (module.with_suffix(".h"), module.with_suffix(".c")))
+        uses[module] = {used.with_suffix("") for file in files for _, used in includes(file)}
+        uses[module].discard(module)
+        pending += uses[module]
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        yield "a circle of includes: " + " -> ".join(map(str, reversed(error.args[1])))
 
 
 def main() -> int:
-    found = [message for name in sys.argv[1:] for message in violations(Path(name))]
+    paths = [Path(name) for name in sys.argv[1:]]
+    found = [message for path in paths for message in violations(path)] + list(circles(paths))
     for message in found:
         print(message, file=sys.stderr)
     return 1 if found else 0
