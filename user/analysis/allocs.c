@@ -178,7 +178,8 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call, enum tt_en
 	case TT_ABANDONED:
 		tt_pairing_void(&space->pairing);
 		/* It threw to a handler that is not probed, or left by an exit that is not. */
-		if (tt_coverage_flaws(hit->process, call->known) & ~TT_BIT(TT_COVER_RETURN_PROBED))
+		if (tt_coverage_flaws(hit->process, call->known) &
+		    ~TT_BIT(TT_PROBE_STATUS_RETURN_PROBED))
 			break;
 		return count_failure(hit, call);
 	case TT_DISMISSED:

@@ -134,7 +134,7 @@ static int put_hidden_op(struct tt_analysis *analysis, const struct tt_item *ite
 
 static int put_choice(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_choice_item *data = item->data;
+	const struct tt_op_selection_item *data = item->data;
 
 	if (data->ops > TT_OPS_ALL)
 		return -EBADMSG;
@@ -214,7 +214,7 @@ static int put_process_end(struct tt_analysis *analysis, const struct tt_item *i
 
 static int put_followed(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_followed_item *data = item->data;
+	const struct tt_probed_until_item *data = item->data;
 
 	analysis->followed_at = data->time;
 	return 0;
@@ -241,20 +241,20 @@ static int put_pack(struct tt_analysis *analysis, const struct tt_item *item)
 
 static int put_cover(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_cover_item *data = item->data;
+	const struct tt_probe_status_item *data = item->data;
 	const struct tt_known_spec *known = tt_map_find(&analysis->specs, data->spec);
 	struct tt_process *process = tt_map_find(&analysis->processes, data->process);
 	const char *reason = keep_text(analysis, item);
 
-	if (!process || !known || data->cover >= TT_COVER_COUNT)
+	if (!process || !known || data->status >= TT_PROBE_STATUS_COUNT)
 		return -EBADMSG;
-	if (known->spec.event == TT_EVENT_OP && data->cover == TT_COVER_PROBED)
+	if (known->spec.event == TT_EVENT_OP && data->status == TT_PROBE_STATUS_PROBED)
 		tt_ops_use_pack(&analysis->ops, known->spec.pack);
-	if ((data->cover == TT_COVER_PROBED || data->cover == TT_COVER_WITHDRAWN) &&
+	if ((data->status == TT_PROBE_STATUS_PROBED || data->status == TT_PROBE_STATUS_WITHDRAWN) &&
 	    tt_calls_withdraw(analysis, process, known->spec.event == TT_EVENT_OP,
-			      data->cover == TT_COVER_WITHDRAWN))
+			      data->status == TT_PROBE_STATUS_WITHDRAWN))
 		return -ENOMEM;
-	return reason ? tt_coverage_cover(process, known, data->cover, reason) : -ENOMEM;
+	return reason ? tt_coverage_cover(process, known, data->status, reason) : -ENOMEM;
 }
 
 static int put_table_entry(struct tt_analysis *analysis, const struct tt_item *item)
@@ -271,7 +271,7 @@ static int put_table_entry(struct tt_analysis *analysis, const struct tt_item *i
 
 static int put_remark(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_remark_item *data = item->data;
+	const struct tt_coverage_note_item *data = item->data;
 	struct tt_process *process = tt_map_find(&analysis->processes, data->process);
 	const char *reason = keep_text(analysis, item);
 
@@ -397,19 +397,19 @@ static const struct reader {
 	[TT_ITEM_PROCESS] = READER(put_process, tt_process_item),
 	[TT_ITEM_PROCESS_END] = READER(put_process_end, tt_process_item),
 	[TT_ITEM_PACK] = READER(put_pack, tt_process_item),
-	[TT_ITEM_PAST] = READER(tt_ends_put_past, tt_past_item),
+	[TT_ITEM_FLIGHT_RECORDING] = READER(tt_ends_put_past, tt_flight_recording_item),
 	[TT_ITEM_TRIGGER] = READER(tt_ends_put_trigger, tt_trigger_item),
-	[TT_ITEM_COVER] = READER(put_cover, tt_cover_item),
-	[TT_ITEM_REMARK] = READER(put_remark, tt_remark_item),
+	[TT_ITEM_PROBE_STATUS] = READER(put_cover, tt_probe_status_item),
+	[TT_ITEM_COVERAGE_NOTE] = READER(put_remark, tt_coverage_note_item),
 	[TT_ITEM_BLIND] = READER(put_blind, tt_blind_item),
 	[TT_ITEM_CAPTURE_BEGIN] = READER(put_capture_begin, tt_capture_begin_item),
 	[TT_ITEM_CAPTURE_END] = READER(put_capture_end, tt_capture_end_item),
-	[TT_ITEM_STANDING] = READER(tt_stuck_put_standing, tt_standing_item),
+	[TT_ITEM_THREAD_DUMP] = READER(tt_stuck_put_standing, tt_thread_dump_item),
 	[TT_ITEM_THROTTLING] = READER(tt_stalls_put_throttling, tt_throttling_item),
 	[TT_ITEM_SYNC_NAME] = READER(tt_stuck_put_sync_name, tt_sync_name_item),
 	[TT_ITEM_COMMAND_END] = READER(put_command_end, tt_command_end_item),
-	[TT_ITEM_RESIDENT] = READER(tt_ledger_put_resident, tt_resident_item),
-	[TT_ITEM_FOLLOWED] = READER(put_followed, tt_followed_item),
+	[TT_ITEM_RSS] = READER(tt_ledger_put_resident, tt_rss_item),
+	[TT_ITEM_PROBED_UNTIL] = READER(put_followed, tt_probed_until_item),
 	[TT_ITEM_HELPER_END] = READER(put_process_end, tt_process_item),
 	[TT_ITEM_WINDOW_SHUT] = READER(put_window_shut, tt_window_shut_item),
 	[TT_ITEM_SILENT_COLLECTOR] = READER(put_silent_collector, tt_process_item),
@@ -417,12 +417,12 @@ static const struct reader {
 	[TT_ITEM_MARK] = READER(put_mark, tt_mark_item),
 	[TT_ITEM_FRAME] = READER(tt_stacks_put_frame, tt_frame_item),
 	[TT_ITEM_STACK_NOTE] = READER(tt_stacks_put_note, tt_stack_note_item),
-	[TT_ITEM_AT] = READER(tt_stacks_put_at, tt_at_item),
+	[TT_ITEM_RECORD_STACK] = READER(tt_stacks_put_at, tt_record_stack_item),
 	[TT_ITEM_COST] = READER(tt_overhead_put_cost, tt_cost_item),
 	[TT_ITEM_LEVEL] = READER(tt_overhead_put_level, tt_level_item),
-	[TT_ITEM_PROOF] = READER(tt_handover_put_proof, tt_proof_item),
+	[TT_ITEM_DOUBLE_FREE] = READER(tt_handover_put_proof, tt_double_free_item),
 	[TT_ITEM_OPEN_WAIT] = READER(tt_handover_put_wait, tt_open_wait_item),
-	[TT_ITEM_CHOICE] = READER(put_choice, tt_choice_item),
+	[TT_ITEM_OP_SELECTION] = READER(put_choice, tt_op_selection_item),
 #undef READER
 };
 

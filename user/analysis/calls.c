@@ -254,7 +254,7 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 	if (is_unfollowed(hit, hook) && !call->transparent &&
 	    tt_coverage_cover(
 		    hit->process, call->known,
-		    call->known->spec.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
+		    call->known->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
 		    "a call ended in a jump through a pointer to code that was not probed"))
 		return -ENOMEM;
 	call->cut_short =
@@ -350,7 +350,7 @@ static int leave(const struct tt_hit *hit, const struct tt_site_hook *hook)
 		return pass_marker(hit, hook);
 	/* The true exit will come from the function that is jumped to. */
 	if (hook->hook.flags & TT_HOOK_IMPORT && !is_unfollowed(hit, hook) &&
-	    !(tt_coverage_flaws(hit->process, hook->known) & TT_BIT(TT_COVER_UNFOLLOWED)))
+	    !(tt_coverage_flaws(hit->process, hook->known) & TT_BIT(TT_PROBE_STATUS_UNFOLLOWED)))
 		return 0;
 	matched = return_in_any_thread(hit, hook);
 	return matched ? TT_MIN(matched, 0) : stray(hit, hook);

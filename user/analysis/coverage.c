@@ -29,7 +29,7 @@ static const char *const default_reasons[TT_FIELD_COUNT] = {
 
 struct tt_gap {
 	const struct tt_known_spec *known;
-	enum tt_cover cover;
+	enum tt_probe_status cover;
 	const char *reason;
 };
 
@@ -83,7 +83,7 @@ static bool hides_only_time(const struct tt_gap *gap)
 	enum tt_event event = gap->known->spec.event;
 
 	return (event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC) &&
-	       gap->cover == TT_COVER_UNTIMED;
+	       gap->cover == TT_PROBE_STATUS_UNTIMED;
 }
 
 bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_spec *known)
@@ -113,12 +113,12 @@ static void remove_missing(struct tt_covers *covers, const struct tt_known_spec 
 {
 	for (size_t index = covers->gaps.count; index--;)
 		if (covers->gaps.items[index].known == known &&
-		    covers->gaps.items[index].cover == TT_COVER_MISSING)
+		    covers->gaps.items[index].cover == TT_PROBE_STATUS_MISSING)
 			tt_vector_remove(&covers->gaps, index);
 }
 
 static int update_space(struct tt_process *process, const struct tt_known_spec *known,
-			enum tt_cover cover, bool was_flawed, bool flawed)
+			enum tt_probe_status cover, bool was_flawed, bool flawed)
 {
 	enum tt_event event = known->spec.event;
 	struct tt_space *space;
@@ -128,8 +128,8 @@ static int update_space(struct tt_process *process, const struct tt_known_spec *
 	space = tt_memory_space(process, known);
 	if (!space)
 		return -ENOMEM;
-	space->owned |= event == TT_EVENT_ALLOC && cover == TT_COVER_PROBED;
-	if (event == TT_EVENT_FREE && cover == TT_COVER_PROBED &&
+	space->owned |= event == TT_EVENT_ALLOC && cover == TT_PROBE_STATUS_PROBED;
+	if (event == TT_EVENT_FREE && cover == TT_PROBE_STATUS_PROBED &&
 	    tt_memory_moves_heap(&known->spec))
 		space->has_heap = process->memory.books[space->tier].has_heap = true;
 	if (event != TT_EVENT_FREE && flawed != was_flawed) {
@@ -140,7 +140,7 @@ static int update_space(struct tt_process *process, const struct tt_known_spec *
 }
 
 int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
-		      enum tt_cover cover, const char *reason)
+		      enum tt_probe_status cover, const char *reason)
 {
 	struct tt_covers *covers = &process->covers;
 	uint32_t *flaws = tt_map_obtain(&covers->specs, known->number, sizeof(*flaws));
@@ -149,20 +149,21 @@ int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *kn
 	if (!flaws)
 		return -ENOMEM;
 	was_flawed = *flaws;
-	if (cover == TT_COVER_PROBED) {
+	if (cover == TT_PROBE_STATUS_PROBED) {
 		covers->probed_fields |= known->fields;
 		if (known->spec.event == TT_EVENT_STEP &&
 		    tt_steps_expect(&process->steps, known->spec.pack))
 			return -ENOMEM;
-	} else if (cover == TT_COVER_FOUND) {
-		*flaws &= ~TT_BIT(TT_COVER_MISSING);
+	} else if (cover == TT_PROBE_STATUS_FOUND) {
+		*flaws &= ~TT_BIT(TT_PROBE_STATUS_MISSING);
 		remove_missing(covers, known);
 	} else {
 		*flaws |= TT_BIT(cover);
 	}
-	if (cover == TT_COVER_FLAWED && known->spec.event == TT_EVENT_COLLECTOR)
+	if (cover == TT_PROBE_STATUS_FLAWED && known->spec.event == TT_EVENT_COLLECTOR)
 		tt_collector_unprobed(process, reason);
-	if ((cover == TT_COVER_MISSING || cover == TT_COVER_FLAWED || cover == TT_COVER_UNTIMED) &&
+	if ((cover == TT_PROBE_STATUS_MISSING || cover == TT_PROBE_STATUS_FLAWED ||
+	     cover == TT_PROBE_STATUS_UNTIMED) &&
 	    add_gap(process, (struct tt_gap){ known, cover, reason }))
 		return -ENOMEM;
 	return update_space(process, known, cover, was_flawed, *flaws);

@@ -31,7 +31,7 @@ struct tt_blinds {
 uint32_t tt_coverage_with_pairings(uint32_t fields);
 
 int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
-		      enum tt_cover cover, const char *reason);
+		      enum tt_probe_status cover, const char *reason);
 
 /* The worst status stands, with the first reason that was given for it. */
 void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
@@ -48,7 +48,7 @@ bool tt_coverage_unlist(struct tt_analysis *analysis, const struct tt_process *p
 int tt_coverage_fold(struct tt_analysis *analysis, struct tt_process *sum,
 		     const struct tt_process *process);
 
-/* Which of MISSING, FLAWED, UNFOLLOWED and RETURN_PROBED hold, as bits of enum tt_cover. */
+/* Which of MISSING, FLAWED, UNFOLLOWED and RETURN_PROBED hold, as bits of enum tt_probe_status. */
 uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_spec *known);
 
 /* Whether a function of this enqueue or sync can end in a jump that hides its time, and no more. */

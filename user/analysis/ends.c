@@ -164,7 +164,7 @@ int tt_ends_put_trigger(struct tt_analysis *analysis, const struct tt_item *item
 
 int tt_ends_put_past(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_past_item *data = item->data;
+	const struct tt_flight_recording_item *data = item->data;
 
 	analysis->recorder.last_ns = data->length;
 	analysis->recorder.shortened = data->shortened;

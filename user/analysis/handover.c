@@ -12,11 +12,11 @@ void tt_analysis_set_heir(struct tt_analysis *analysis, struct tt_sink heir)
 
 /* Returns the name of its op. */
 static const char *export_act(const struct tt_analysis *analysis, const struct tt_act *act,
-			      struct tt_earlier_act *out)
+			      struct tt_block_event *out)
 {
 	const char *op;
 
-	*out = (struct tt_earlier_act){ act->time, act->tid,
+	*out = (struct tt_block_event){ act->time, act->tid,
 					tt_stacks_split_origin(analysis, act->origin, &op) };
 	return op;
 }
@@ -25,10 +25,10 @@ int tt_handover_double_free(const struct tt_hit *hit, const struct tt_free_call 
 {
 	const struct tt_analysis *analysis = hit->analysis;
 	const struct tt_life *life = &state->ticket.life;
-	struct tt_proof_item item = { .id = state->id,
-				      .freed_again = state->ticket.free.act.time,
-				      .process = tt_map_key(hit->process),
-				      .tier = state->space->tier };
+	struct tt_double_free_item item = { .id = state->id,
+					    .freed_again = state->ticket.free.act.time,
+					    .process = tt_map_key(hit->process),
+					    .tier = state->space->tier };
 	char ops[2 * (TT_LONG_ATTACHMENT + 1)];
 	const char *allocated_in;
 
@@ -37,7 +37,7 @@ int tt_handover_double_free(const struct tt_hit *hit, const struct tt_free_call 
 	allocated_in = export_act(analysis, &life->block.allocated, &item.allocated);
 	snprintf(ops, sizeof(ops), "%.*s\n%s", (int)strcspn(allocated_in, "\n"), allocated_in,
 		 export_act(analysis, &life->free.act, &item.freed));
-	return tt_sink_put(&analysis->handover.heir, TT_ITEM_PROOF, &item, ops);
+	return tt_sink_put(&analysis->handover.heir, TT_ITEM_DOUBLE_FREE, &item, ops);
 }
 
 int tt_handover_wait(const struct tt_analysis *analysis, const struct tt_process *process,
@@ -70,7 +70,7 @@ static uint32_t import_origin(struct tt_analysis *analysis, const char *op, size
 	return tt_stacks_origin(&analysis->stacks, TT_MAX(number, 0), stack);
 }
 
-static struct tt_act import_act(struct tt_analysis *analysis, const struct tt_earlier_act *act,
+static struct tt_act import_act(struct tt_analysis *analysis, const struct tt_block_event *act,
 				const char *op, size_t length)
 {
 	return (struct tt_act){ act->time, act->tid,
@@ -79,7 +79,7 @@ static struct tt_act import_act(struct tt_analysis *analysis, const struct tt_ea
 
 int tt_handover_put_proof(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_proof_item *data = item->data;
+	const struct tt_double_free_item *data = item->data;
 	const char *newline = strchr(item->text ?: "", '\n');
 
 	if (!newline || data->tier >= TT_TIER_COUNT || !data->freed.time)

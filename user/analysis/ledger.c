@@ -143,7 +143,7 @@ static int64_t explained_growth(const struct tt_ledger *ledger)
 	return sum;
 }
 
-static void enter_resident(struct tt_process *process, const struct tt_resident_item *sample)
+static void enter_resident(struct tt_process *process, const struct tt_rss_item *sample)
 {
 	struct tt_ledger *ledger = &process->ledger;
 	bool has_pool = tt_coverage_is_paired(process, TT_TIER_SEGMENT) && !ledger->has_mappings;
@@ -236,7 +236,7 @@ static void follow_traffic(struct tt_process *process)
 
 int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_resident_item *sample = item->data;
+	const struct tt_rss_item *sample = item->data;
 	struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
 	struct tt_ledger *ledger;
 

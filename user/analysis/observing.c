@@ -108,7 +108,7 @@ static int after_record(struct tt_analysis *analysis, const struct tt_record *re
 	return result;
 }
 
-static int after_resident(struct tt_analysis *analysis, const struct tt_resident_item *sample)
+static int after_resident(struct tt_analysis *analysis, const struct tt_rss_item *sample)
 {
 	const struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
 	struct tt_meter_reading value = { tt_subject_of(process), TT_METER_RSS, TT_HOST_PLACE,
@@ -154,7 +154,7 @@ int tt_observe_item(struct tt_analysis *analysis, const struct tt_item *item)
 	switch (item->type) {
 	case TT_ITEM_RECORD:
 		return after_record(analysis, item->data);
-	case TT_ITEM_RESIDENT:
+	case TT_ITEM_RSS:
 		return after_resident(analysis, item->data);
 	case TT_ITEM_CAPTURE_BEGIN:
 		return after_begin(analysis);

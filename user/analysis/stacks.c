@@ -40,7 +40,7 @@ int tt_stacks_put_frame(struct tt_analysis *analysis, const struct tt_item *item
 
 int tt_stacks_put_at(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	const struct tt_at_item *data = item->data;
+	const struct tt_record_stack_item *data = item->data;
 
 	if (data->stack && data->stack >= analysis->stacks.frames.count)
 		return -EBADMSG;

@@ -16,7 +16,7 @@ struct tt_open_wait {
 };
 
 struct tt_standing {
-	struct tt_standing_item item;
+	struct tt_thread_dump_item item;
 	struct tt_thread_row row; /* with the analysis's texts */
 	const char *starter;	  /* the module that started it, if it is running */
 	uint32_t op;
@@ -55,7 +55,7 @@ static uint32_t open_op(const struct tt_process *process, uint32_t tid)
 
 int tt_stuck_put_standing(struct tt_analysis *analysis, const struct tt_item *item)
 {
-	struct tt_standing standing = { .item = *(const struct tt_standing_item *)item->data };
+	struct tt_standing standing = { .item = *(const struct tt_thread_dump_item *)item->data };
 	struct tt_stuck *stuck = &analysis->stuck;
 	struct tt_thread_row *row = &standing.row;
 	const struct tt_process *process = tt_map_find(&analysis->processes, standing.item.process);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "replay/reporting.h"
 #include "target/headroom.h"
-#include "trace/past.h"
+#include "trace/flight_buffer.h"
 
 #define DEFAULT_SIZE ((size_t)64 << 20)
 
@@ -21,14 +21,14 @@
 struct tt_recorder {
 	struct tt_recorder_options options;
 	struct tt_analysis *watch;
-	struct tt_past *past;
+	struct tt_flight_buffer *past;
 	bool armed, fired;
 	uint64_t checked_at, present_since;
 };
 
 static int keep(void *context, const struct tt_item *item)
 {
-	return tt_past_put(context, item);
+	return tt_flight_buffer_put(context, item);
 }
 
 int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysis *watch,
@@ -38,7 +38,7 @@ int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysi
 	struct tt_limits limits = TT_DEFAULT_LIMITS;
 
 	if (!recorder ||
-	    tt_past_new(options->last_ns, options->size ?: DEFAULT_SIZE, &recorder->past))
+	    tt_flight_buffer_new(options->last_ns, options->size ?: DEFAULT_SIZE, &recorder->past))
 		return -ENOMEM;
 	recorder->options = *options;
 	recorder->watch = watch;
@@ -53,8 +53,8 @@ static int fire(struct tt_recorder *recorder, const struct tt_trigger_item *trig
 {
 	recorder->armed = false;
 	recorder->fired = true;
-	return tt_past_put(recorder->past,
-			   &(struct tt_item){ TT_ITEM_TRIGGER, trigger, sizeof(*trigger), NULL });
+	return tt_flight_buffer_put(recorder->past, &(struct tt_item){ TT_ITEM_TRIGGER, trigger,
+								       sizeof(*trigger), NULL });
 }
 
 /* A trigger stands right behind its cause, so that the last events are those that led to it. */
@@ -63,7 +63,7 @@ static int put(void *context, const struct tt_item *item)
 	struct tt_recorder *recorder = context;
 	struct tt_sink watch = tt_analysis_sink(recorder->watch);
 	struct tt_trigger_item trigger;
-	int result = watch.put(watch.context, item) ?: tt_past_put(recorder->past, item);
+	int result = watch.put(watch.context, item) ?: tt_flight_buffer_put(recorder->past, item);
 
 	if (item->type == TT_ITEM_CAPTURE_BEGIN || item->type == TT_ITEM_CAPTURE_END)
 		recorder->armed = item->type == TT_ITEM_CAPTURE_BEGIN;
@@ -95,7 +95,7 @@ int tt_recorder_check(struct tt_recorder *recorder, uint64_t now)
 
 int tt_recorder_replay(struct tt_recorder *recorder, struct tt_sink sink)
 {
-	return tt_past_replay(recorder->past, &sink);
+	return tt_flight_buffer_replay(recorder->past, &sink);
 }
 
 int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
@@ -115,6 +115,6 @@ int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
 void tt_recorder_free(struct tt_recorder **recorder)
 {
 	if (*recorder)
-		tt_past_free(&(*recorder)->past);
+		tt_flight_buffer_free(&(*recorder)->past);
 	tt_free(recorder);
 }

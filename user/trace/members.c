@@ -65,7 +65,7 @@ static const struct member hidden_op[] = {
 };
 
 static const struct member choice[] = {
-	ONE(tt_choice_item, ops),
+	ONE(tt_op_selection_item, ops),
 	{ 0 },
 };
 
@@ -76,16 +76,16 @@ static const struct member process[] = {
 };
 
 static const struct member cover[] = {
-	ONE(tt_cover_item, process),
-	ONE(tt_cover_item, spec),
-	ONE(tt_cover_item, cover),
+	ONE(tt_probe_status_item, process),
+	ONE(tt_probe_status_item, spec),
+	ONE(tt_probe_status_item, status),
 	{ 0 },
 };
 
 static const struct member remark[] = {
-	ONE(tt_remark_item, process),
-	ONE(tt_remark_item, fields),
-	ONE(tt_remark_item, status),
+	ONE(tt_coverage_note_item, process),
+	ONE(tt_coverage_note_item, fields),
+	ONE(tt_coverage_note_item, status),
 	{ 0 },
 };
 
@@ -112,9 +112,15 @@ static const struct member capture_end[] = {
 };
 
 static const struct member standing[] = {
-	ONE(tt_standing_item, process), ONE(tt_standing_item, tid),    ONE(tt_standing_item, state),
-	ONE(tt_standing_item, stack),	ONE(tt_standing_item, since),  ONE(tt_standing_item, cut),
-	ONE(tt_standing_item, at_lock), ONE(tt_standing_item, holder), { 0 },
+	ONE(tt_thread_dump_item, process),
+	ONE(tt_thread_dump_item, tid),
+	ONE(tt_thread_dump_item, state),
+	ONE(tt_thread_dump_item, stack),
+	ONE(tt_thread_dump_item, since),
+	ONE(tt_thread_dump_item, cut),
+	ONE(tt_thread_dump_item, at_lock),
+	ONE(tt_thread_dump_item, holder),
+	{ 0 },
 };
 
 static const struct member throttling[] = {
@@ -130,12 +136,12 @@ static const struct member sync_name[] = {
 };
 
 static const struct member resident[] = {
-	ONE(tt_resident_item, time),
-	ONE(tt_resident_item, bytes),
-	ONE(tt_resident_item, anonymous_bytes),
-	ONE(tt_resident_item, limit_bytes),
-	ONE(tt_resident_item, process),
-	ONE(tt_resident_item, mapped_bytes),
+	ONE(tt_rss_item, time),
+	ONE(tt_rss_item, bytes),
+	ONE(tt_rss_item, anonymous_bytes),
+	ONE(tt_rss_item, limit_bytes),
+	ONE(tt_rss_item, process),
+	ONE(tt_rss_item, mapped_bytes),
 	{ 0 },
 };
 
@@ -146,7 +152,7 @@ static const struct member command_end[] = {
 };
 
 static const struct member followed[] = {
-	ONE(tt_followed_item, time),
+	ONE(tt_probed_until_item, time),
 	{ 0 },
 };
 
@@ -181,13 +187,13 @@ static const struct member frame[] = {
 };
 
 static const struct member at[] = {
-	ONE(tt_at_item, stack),
+	ONE(tt_record_stack_item, stack),
 	{ 0 },
 };
 
 static const struct member past[] = {
-	ONE(tt_past_item, length),
-	ONE(tt_past_item, shortened),
+	ONE(tt_flight_recording_item, length),
+	ONE(tt_flight_recording_item, shortened),
 	{ 0 },
 };
 
@@ -214,16 +220,16 @@ static const struct member level[] = {
 };
 
 static const struct member proof[] = {
-	ONE(tt_proof_item, id),
-	ONE(tt_proof_item, freed_again),
-	ONE(tt_proof_item, process),
-	ONE(tt_proof_item, tier),
-	ONE(tt_proof_item, allocated.time),
-	ONE(tt_proof_item, allocated.tid),
-	ONE(tt_proof_item, allocated.stack),
-	ONE(tt_proof_item, freed.time),
-	ONE(tt_proof_item, freed.tid),
-	ONE(tt_proof_item, freed.stack),
+	ONE(tt_double_free_item, id),
+	ONE(tt_double_free_item, freed_again),
+	ONE(tt_double_free_item, process),
+	ONE(tt_double_free_item, tier),
+	ONE(tt_double_free_item, allocated.time),
+	ONE(tt_double_free_item, allocated.tid),
+	ONE(tt_double_free_item, allocated.stack),
+	ONE(tt_double_free_item, freed.time),
+	ONE(tt_double_free_item, freed.tid),
+	ONE(tt_double_free_item, freed.stack),
 	{ 0 },
 };
 
@@ -241,34 +247,34 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_PROBE_SPEC] = { sizeof(struct tt_probe_spec_item), spec },
 	[TT_ITEM_HOOK] = { sizeof(struct tt_hook_item), hook },
 	[TT_ITEM_HIDDEN_OP] = { sizeof(struct tt_hidden_op_item), hidden_op },
-	[TT_ITEM_CHOICE] = { sizeof(struct tt_choice_item), choice },
+	[TT_ITEM_OP_SELECTION] = { sizeof(struct tt_op_selection_item), choice },
 	[TT_ITEM_PROCESS] = { sizeof(struct tt_process_item), process },
 	[TT_ITEM_PROCESS_END] = { sizeof(struct tt_process_item), process },
 	[TT_ITEM_PACK] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_PAST] = { sizeof(struct tt_past_item), past },
+	[TT_ITEM_FLIGHT_RECORDING] = { sizeof(struct tt_flight_recording_item), past },
 	[TT_ITEM_TRIGGER] = { sizeof(struct tt_trigger_item), trigger },
-	[TT_ITEM_COVER] = { sizeof(struct tt_cover_item), cover },
-	[TT_ITEM_REMARK] = { sizeof(struct tt_remark_item), remark },
+	[TT_ITEM_PROBE_STATUS] = { sizeof(struct tt_probe_status_item), cover },
+	[TT_ITEM_COVERAGE_NOTE] = { sizeof(struct tt_coverage_note_item), remark },
 	[TT_ITEM_BLIND] = { sizeof(struct tt_blind_item), blind },
 	[TT_ITEM_CAPTURE_BEGIN] = { sizeof(struct tt_capture_begin_item), capture_begin },
 	[TT_ITEM_CAPTURE_END] = { sizeof(struct tt_capture_end_item), capture_end },
-	[TT_ITEM_STANDING] = { sizeof(struct tt_standing_item), standing },
+	[TT_ITEM_THREAD_DUMP] = { sizeof(struct tt_thread_dump_item), standing },
 	[TT_ITEM_THROTTLING] = { sizeof(struct tt_throttling_item), throttling },
 	[TT_ITEM_SYNC_NAME] = { sizeof(struct tt_sync_name_item), sync_name },
 	[TT_ITEM_COMMAND_END] = { sizeof(struct tt_command_end_item), command_end },
-	[TT_ITEM_RESIDENT] = { sizeof(struct tt_resident_item), resident },
-	[TT_ITEM_FOLLOWED] = { sizeof(struct tt_followed_item), followed },
+	[TT_ITEM_RSS] = { sizeof(struct tt_rss_item), resident },
+	[TT_ITEM_PROBED_UNTIL] = { sizeof(struct tt_probed_until_item), followed },
 	[TT_ITEM_HELPER_END] = { sizeof(struct tt_process_item), process },
 	[TT_ITEM_WINDOW_SHUT] = { sizeof(struct tt_window_shut_item), window_shut },
 	[TT_ITEM_SILENT_COLLECTOR] = { sizeof(struct tt_process_item), process },
 	[TT_ITEM_FRAME] = { sizeof(struct tt_frame_item), frame },
-	[TT_ITEM_AT] = { sizeof(struct tt_at_item), at },
+	[TT_ITEM_RECORD_STACK] = { sizeof(struct tt_record_stack_item), at },
 	[TT_ITEM_TABLE_ENTRY] = { sizeof(struct tt_table_entry_item), table_entry },
 	[TT_ITEM_STACK_NOTE] = { sizeof(struct tt_stack_note_item), stack_note },
 	[TT_ITEM_MARK] = { sizeof(struct tt_mark_item), mark },
 	[TT_ITEM_COST] = { sizeof(struct tt_cost_item), cost },
 	[TT_ITEM_LEVEL] = { sizeof(struct tt_level_item), level },
-	[TT_ITEM_PROOF] = { sizeof(struct tt_proof_item), proof },
+	[TT_ITEM_DOUBLE_FREE] = { sizeof(struct tt_double_free_item), proof },
 	[TT_ITEM_OPEN_WAIT] = { sizeof(struct tt_open_wait_item), open_wait },
 };
 

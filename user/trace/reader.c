@@ -123,8 +123,8 @@ static void follow_capture(struct reader *reader, const struct tt_item *item)
 		reader->capturing = true;
 		reader->shut = false;
 		reader->reached = ((const struct tt_capture_begin_item *)item->data)->time;
-	} else if (item->type == TT_ITEM_FOLLOWED && !reader->shut) {
-		const struct tt_followed_item *followed = item->data;
+	} else if (item->type == TT_ITEM_PROBED_UNTIL && !reader->shut) {
+		const struct tt_probed_until_item *followed = item->data;
 
 		reader->reached = TT_MAX(reader->reached, followed->time);
 	} else if (item->type == TT_ITEM_WINDOW_SHUT) {

@@ -15,34 +15,34 @@ enum tt_item_type {
 	TT_ITEM_HIDDEN_OP, /* text: a pattern for names that do not count as ops */
 	TT_ITEM_PROCESS,   /* text: its name; may come again, with a new name */
 	TT_ITEM_PROCESS_END,
-	TT_ITEM_PACK,	/* text: the name of a pack that traces this process */
-	TT_ITEM_COVER,	/* text: the reason */
-	TT_ITEM_REMARK, /* text: the reason */
-	TT_ITEM_BLIND,	/* text: the reason */
+	TT_ITEM_PACK,	       /* text: the name of a pack that traces this process */
+	TT_ITEM_PROBE_STATUS,  /* text: the reason */
+	TT_ITEM_COVERAGE_NOTE, /* text: the reason */
+	TT_ITEM_BLIND,	       /* text: the reason */
 	TT_ITEM_CAPTURE_BEGIN,
 	TT_ITEM_CAPTURE_END,
 	TT_ITEM_COMMAND_END,
-	TT_ITEM_FOLLOWED,
+	TT_ITEM_PROBED_UNTIL,
 	TT_ITEM_HELPER_END, /* TT_ITEM_PROCESS_END, of a descendant that may go unlisted */
 	TT_ITEM_WINDOW_SHUT,
 	TT_ITEM_SILENT_COLLECTOR, /* struct tt_process_item: it never answered in this capture */
 	TT_ITEM_TABLE_ENTRY,	  /* text: the name */
 	TT_ITEM_MARK,		  /* text: its name */
 	TT_ITEM_FRAME,		  /* text: its function, a newline, its file */
-	TT_ITEM_AT,
+	TT_ITEM_RECORD_STACK,
 	/* text, a line each: its name, system call, place in the kernel, and who started it */
-	TT_ITEM_STANDING,
+	TT_ITEM_THREAD_DUMP,
 	TT_ITEM_SYNC_NAME, /* text: a pattern for functions that may wait for a device */
-	TT_ITEM_RESIDENT,
+	TT_ITEM_RSS,
 	TT_ITEM_THROTTLING,
-	TT_ITEM_PAST,
+	TT_ITEM_FLIGHT_RECORDING,
 	TT_ITEM_TRIGGER,
 	TT_ITEM_COST,
 	TT_ITEM_LEVEL,
-	TT_ITEM_STACK_NOTE, /* text: what limits the stacks */
-	TT_ITEM_PROOF,	    /* text: the allocation's op, a newline, the first free's */
-	TT_ITEM_OPEN_WAIT,  /* text: its op */
-	TT_ITEM_CHOICE,
+	TT_ITEM_STACK_NOTE,  /* text: what limits the stacks */
+	TT_ITEM_DOUBLE_FREE, /* text: the allocation's op, a newline, the first free's */
+	TT_ITEM_OPEN_WAIT,   /* text: its op */
+	TT_ITEM_OP_SELECTION,
 	TT_ITEM_TYPE_COUNT
 };
 
@@ -62,7 +62,7 @@ struct tt_hidden_op_item {
 };
 
 /* What the user chose to probe. */
-struct tt_choice_item {
+struct tt_op_selection_item {
 	uint32_t ops; /* enum tt_ops */
 };
 
@@ -79,27 +79,30 @@ struct tt_table_entry_item {
 	uint32_t spec;
 };
 
-enum tt_cover {
-	TT_COVER_PROBED,
-	TT_COVER_MISSING,	/* no loaded module has a function that the pack needs */
-	TT_COVER_FOUND,		/* it is no longer missing */
-	TT_COVER_FLAWED,	/* some of its calls, or parts of them, go unseen */
-	TT_COVER_UNFOLLOWED,	/* the function that it tail-jumps to has no exit hooks */
-	TT_COVER_RETURN_PROBED, /* in version 1: a call in flight at the attach returns unseen */
-	TT_COVER_UNTIMED, /* all its calls are seen, but not the time that some take after a jump */
-	TT_COVER_WITHDRAWN, /* no hit of an op, or else of any other, counts until one is probed */
-	TT_COVER_COUNT
+enum tt_probe_status {
+	TT_PROBE_STATUS_PROBED,
+	TT_PROBE_STATUS_MISSING,       /* no loaded module has a function that the pack needs */
+	TT_PROBE_STATUS_FOUND,	       /* it is no longer missing */
+	TT_PROBE_STATUS_FLAWED,	       /* some of its calls, or parts of them, go unseen */
+	TT_PROBE_STATUS_UNFOLLOWED,    /* the function that it tail-jumps to has no exit hooks */
+	TT_PROBE_STATUS_RETURN_PROBED, /* in version 1: a call in flight at the attach returns
+					  unseen */
+	TT_PROBE_STATUS_UNTIMED, /* all its calls are seen, but not the time that some take after a
+				    jump */
+	TT_PROBE_STATUS_WITHDRAWN, /* no hit of an op, or else of any other, counts until one is
+				      probed */
+	TT_PROBE_STATUS_COUNT
 };
 
 /* How well one meaning is probed in one process. */
-struct tt_cover_item {
+struct tt_probe_status_item {
 	uint32_t process;
 	uint32_t spec;
-	uint32_t cover;
+	uint32_t status;
 };
 
 /* With TT_UNAVAILABLE, this only explains a field that nothing feeds. */
-struct tt_remark_item {
+struct tt_coverage_note_item {
 	uint32_t process;
 	uint32_t fields; /* bits of enum tt_field */
 	uint32_t status;
@@ -113,7 +116,7 @@ struct tt_blind_item {
 };
 
 /* Each change before @time has its probes by now, or its blind interval. */
-struct tt_followed_item {
+struct tt_probed_until_item {
 	uint64_t time;
 };
 
@@ -139,7 +142,7 @@ struct tt_capture_end_item {
 };
 
 /* Where a thread of a silent process was, as the capture ended. */
-struct tt_standing_item {
+struct tt_thread_dump_item {
 	uint32_t process;
 	uint32_t tid;
 	uint32_t state;	  /* the kernel's letter */
@@ -162,7 +165,7 @@ struct tt_sync_name_item {
 };
 
 /* A sample of a process's RSS. The records before it are those that came before @time. */
-struct tt_resident_item {
+struct tt_rss_item {
 	uint64_t time;
 	uint64_t bytes, anonymous_bytes;
 	uint64_t limit_bytes; /* of its cgroup; 0 for none */
@@ -195,7 +198,7 @@ struct tt_frame_item {
 };
 
 /* The stack of the next record. */
-struct tt_at_item {
+struct tt_record_stack_item {
 	uint32_t stack;
 };
 
@@ -205,23 +208,23 @@ struct tt_stack_note_item {
 };
 
 /* The stream is what a flight recorder had kept. */
-struct tt_past_item {
+struct tt_flight_recording_item {
 	uint64_t length;    /* that was asked for */
 	uint64_t shortened; /* there was no room for all of it */
 };
 
 /* All zeros: it was not seen. */
-struct tt_earlier_act {
+struct tt_block_event {
 	uint64_t time;
 	uint32_t tid, stack;
 };
 
 /* In a recorder's past: the next record ends a double free, whose first may be older than that. */
-struct tt_proof_item {
+struct tt_double_free_item {
 	uint64_t id;
 	uint64_t freed_again;
 	uint32_t process, tier;
-	struct tt_earlier_act allocated, freed;
+	struct tt_block_event allocated, freed;
 };
 
 /* Ahead of the end of a recorder's past: a wait that goes on, and may be older than that. */

@@ -84,8 +84,8 @@ Test(analysis, items_that_make_no_sense_are_refused)
 	refuse(TT_ITEM_HOOK, (struct tt_hook_item){ .hook = { 0, TT_HOOK_ENTRY, { 99 } } });
 	refuse(TT_ITEM_PROCESS, (struct tt_process_item){ 0, 1 });
 	refuse(TT_ITEM_PROCESS_END, (struct tt_process_item){ 9, 1 });
-	refuse(TT_ITEM_COVER, (struct tt_cover_item){ 1, 0, 99 });
-	refuse(TT_ITEM_REMARK, (struct tt_remark_item){ 1, 1, 99 });
+	refuse(TT_ITEM_PROBE_STATUS, (struct tt_probe_status_item){ 1, 0, 99 });
+	refuse(TT_ITEM_COVERAGE_NOTE, (struct tt_coverage_note_item){ 1, 1, 99 });
 	refuse(TT_ITEM_BLIND, (struct tt_blind_item){ 2, 1, 1, 1 });
 	refuse(TT_ITEM_CAPTURE_BEGIN, (struct tt_capture_begin_item){ .time = 5000 });
 	refuse(TT_ITEM_CAPTURE_END, (struct tt_capture_end_item){ .time = 1 });
@@ -145,9 +145,9 @@ Test(analysis, records_in_any_order_keep_the_books_straight)
 
 	/* Only the request tier is paired here, so that all replaced blocks are its own. */
 	add_process(2, false);
-	cover("run", TT_COVER_PROBED, NULL);
-	cover("alloc", TT_COVER_PROBED, NULL);
-	cover("free", TT_COVER_PROBED, NULL);
+	cover("run", TT_PROBE_STATUS_PROBED, NULL);
+	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	cover("free", TT_PROBE_STATUS_PROBED, NULL);
 	seed_random(1);
 	for (int count = 0; count < 200000; count++) {
 		stream.thread = 1 + random_below(3);

@@ -31,7 +31,7 @@ Test(coverage, what_nothing_feeds_is_unavailable_and_says_why)
 
 Test(coverage, a_tier_without_frees_has_no_pairing)
 {
-	cover("alloc", TT_COVER_PROBED, NULL);
+	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
 	remark(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
 	allocate(0x1000, 10);
 	allocate(0x1000, 10);
@@ -46,7 +46,7 @@ Test(coverage, a_tier_without_frees_has_no_pairing)
 Test(coverage, a_gap_explains_better_than_a_remark)
 {
 	remark(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
-	cover("free", TT_COVER_MISSING, "no free");
+	cover("free", TT_PROBE_STATUS_MISSING, "no free");
 	expect_field(FREES, TT_UNAVAILABLE, "no free");
 }
 
@@ -65,8 +65,8 @@ Test(coverage, the_worst_remark_stands)
 
 Test(coverage, a_gap_in_one_process_makes_the_sum_partial)
 {
-	cover("alloc", TT_COVER_MISSING, "no alloc");
-	cover("alloc", TT_COVER_MISSING, "no alloc");
+	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
+	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
 	add_process(2, true);
 	expect_field(ALLOCATIONS, TT_PARTIAL, "no alloc");
 	expect_field(BALANCED, TT_PARTIAL, "no alloc");
@@ -77,10 +77,10 @@ Test(coverage, a_gap_in_one_process_makes_the_sum_partial)
 
 Test(coverage, what_is_found_is_no_gap_but_a_flaw_stays)
 {
-	cover("alloc", TT_COVER_MISSING, "no alloc");
-	cover("run", TT_COVER_FLAWED, "no exits");
-	cover("alloc", TT_COVER_FOUND, NULL);
-	cover("run", TT_COVER_FOUND, NULL);
+	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
+	cover("run", TT_PROBE_STATUS_FLAWED, "no exits");
+	cover("alloc", TT_PROBE_STATUS_FOUND, NULL);
+	cover("run", TT_PROBE_STATUS_FOUND, NULL);
 	add_process(1, true);
 	expect_field(ALLOCATIONS, TT_EXACT, "");
 	expect_field(WALLCLOCK, TT_PARTIAL, "no exits");
@@ -118,8 +118,8 @@ Test(coverage, a_verdict_shares_the_doubts_of_an_open_capture)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 
-	cover("alloc", TT_COVER_PROBED, NULL);
-	cover("free", TT_COVER_PROBED, NULL);
+	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	cover("free", TT_PROBE_STATUS_PROBED, NULL);
 	allocate(0x100, 8);
 	allocate(0x100, 8);
 	cr_assert_eq(tt_analysis_report(stream.analysis, &report), 0);

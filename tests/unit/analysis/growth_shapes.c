@@ -131,12 +131,12 @@ static void work(void)
 
 static void sample(void)
 {
-	struct tt_resident_item item = {
+	struct tt_rss_item item = {
 		stream.time, 2 * BASE + server.resident, BASE + server.resident, 0,
 		1,	     3 * BASE + server.mapped
 	};
 
-	must_put(TT_ITEM_RESIDENT, &item, NULL);
+	must_put(TT_ITEM_RSS, &item, NULL);
 }
 
 static void set_level(enum tt_level level)
@@ -171,7 +171,7 @@ static void disturb(void)
 	if (is_at(shape->child_at)) {
 		add_process(2, true);
 		blind(stream.time - TICK / 2, stream.time, TT_FIELD_FREES);
-		cover("free", TT_COVER_FLAWED, "it is stripped");
+		cover("free", TT_PROBE_STATUS_FLAWED, "it is stripped");
 		end_process();
 		stream.process = 1;
 	}

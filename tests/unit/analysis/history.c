@@ -17,9 +17,9 @@ TestSuite(history, .init = stream_open, .fini = stream_close);
 
 static void sample(void)
 {
-	struct tt_resident_item item = { stream.time, RESIDENT, RESIDENT, 0, stream.process, 0 };
+	struct tt_rss_item item = { stream.time, RESIDENT, RESIDENT, 0, stream.process, 0 };
 
-	must_put(TT_ITEM_RESIDENT, &item, NULL);
+	must_put(TT_ITEM_RSS, &item, NULL);
 	stream.time += TICK;
 }
 

@@ -126,7 +126,7 @@ Test(limits, a_folded_process_leaves_its_gaps_and_a_double_free_keeps_its_row)
 	for (uint32_t process = 2; process < 8; process++) {
 		run_worker(process);
 		if (process == 5)
-			cover("map", TT_COVER_FLAWED, "flawed");
+			cover("map", TT_PROBE_STATUS_FLAWED, "flawed");
 		if (process == 6)
 			release(1);
 		if (process == 7)
@@ -159,10 +159,10 @@ Test(limits, gaps_and_blind_intervals_without_a_row_are_counted)
 	tt_analysis_set_limits(stream.analysis, TT_DEFAULT_LIMITS);
 	for (int count = 0; count < TT_MAX_ROWS; count++) {
 		snprintf(reason, sizeof(reason), "reason %d", count);
-		cover("free", TT_COVER_FLAWED, reason);
+		cover("free", TT_PROBE_STATUS_FLAWED, reason);
 		blind(1000, 1001, TT_FIELD_FREES);
 	}
-	cover("map", TT_COVER_FLAWED, "one more");
+	cover("map", TT_PROBE_STATUS_FLAWED, "one more");
 	blind(1000, 1001, TT_FIELD_OP_SELF);
 	cr_assert_eq(status_of(TT_FIELD_SEGMENT_ALLOCATIONS), TT_PARTIAL);
 	cr_assert_eq(status_of(TT_FIELD_OP_SELF), TT_PARTIAL);
@@ -185,11 +185,11 @@ Test(limits, a_lost_argument_is_counted_and_proves_nothing)
 /* Only a damaged stream proves a double free in a process that has no probes. */
 Test(limits, a_helper_is_forgotten_though_it_has_a_double_free)
 {
-	struct tt_proof_item proof = { .id = 7, .process = 2, .freed.time = 1 };
+	struct tt_double_free_item proof = { .id = 7, .process = 2, .freed.time = 1 };
 
 	add_process(2, false);
 	proof.freed_again = stream.time;
-	must_put(TT_ITEM_PROOF, &proof, "\n");
+	must_put(TT_ITEM_DOUBLE_FREE, &proof, "\n");
 	release(7);
 	must_put(TT_ITEM_HELPER_END, (&(struct tt_process_item){ 2, PID_OF(2) }), NULL);
 	cr_assert_eq(finish()->unlisted_processes, 1);

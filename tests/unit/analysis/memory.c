@@ -193,7 +193,7 @@ Test(memory, a_jump_to_an_import_ends_the_call_only_if_it_is_unfollowed)
 	enter("alloc", INNER, 10);
 	hit("alloc", jump, INNER, .result = 0);
 	leave("alloc", INNER, A);
-	cover("alloc", TT_COVER_UNFOLLOWED, NULL);
+	cover("alloc", TT_PROBE_STATUS_UNFOLLOWED, NULL);
 	enter("alloc", INNER, 20);
 	hit("alloc", jump, INNER, .result = 0);
 	expect_requests(.allocs = 2, .live = 1, .bytes = 10, .nameless_allocs = 1);
@@ -273,7 +273,7 @@ Test(memory, an_age_runs_until_a_silent_process_is_gone)
 {
 	allocate(0x1000, 8);
 	stream.time += 499;
-	must_put(TT_ITEM_FOLLOWED, &(struct tt_followed_item){ stream.time }, NULL);
+	must_put(TT_ITEM_PROBED_UNTIL, &(struct tt_probed_until_item){ stream.time }, NULL);
 	end_process();
 	stream.time += 10000;
 	cr_expect_eq(finish()->live.items[0].oldest_age_ns, 500);

@@ -203,8 +203,8 @@ Test(programs, planted_double_frees_are_all_found)
 static void replay_in_new_process(void)
 {
 	add_process(stream.process + 1, false);
-	cover("alloc", TT_COVER_PROBED, NULL);
-	cover("free", TT_COVER_PROBED, NULL);
+	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	cover("free", TT_PROBE_STATUS_PROBED, NULL);
 }
 
 static void check_sound(uint64_t seed, bool exact)

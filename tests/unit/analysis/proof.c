@@ -56,8 +56,8 @@ Test(proof, the_allocation_need_not_be_seen)
 Test(proof, a_free_whose_allocator_was_not_found_proves_nothing)
 {
 	add_process(2, false);
-	cover("handle_alloc", TT_COVER_PROBED, NULL);
-	cover("free", TT_COVER_PROBED, NULL);
+	cover("handle_alloc", TT_PROBE_STATUS_PROBED, NULL);
+	cover("free", TT_PROBE_STATUS_PROBED, NULL);
 	release(B);
 	release(B);
 	expect_requests(.allocs = 1, .frees = 3, .pre_window = 2, .unproven = 1);
@@ -157,8 +157,9 @@ Test(proof, nothing_is_carried_over_an_exec)
 
 Test(proof, a_space_with_a_flawed_allocator_proves_nothing)
 {
-	for (enum tt_cover flaw = TT_COVER_MISSING; flaw <= TT_COVER_UNFOLLOWED; flaw++) {
-		if (flaw == TT_COVER_FOUND)
+	for (enum tt_probe_status flaw = TT_PROBE_STATUS_MISSING;
+	     flaw <= TT_PROBE_STATUS_UNFOLLOWED; flaw++) {
+		if (flaw == TT_PROBE_STATUS_FOUND)
 			continue;
 		stream_open();
 		cover("raw_alloc", flaw, "why");
@@ -171,9 +172,9 @@ Test(proof, a_space_with_a_flawed_allocator_proves_nothing)
 
 Test(proof, a_space_proves_again_once_its_allocator_is_found)
 {
-	cover("raw_alloc", TT_COVER_MISSING, "why");
-	cover("raw_alloc", TT_COVER_MISSING, "why");
-	cover("raw_alloc", TT_COVER_FOUND, NULL);
+	cover("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
+	cover("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
+	cover("raw_alloc", TT_PROBE_STATUS_FOUND, NULL);
 	release(A);
 	release(A);
 	expect_requests(.allocs = 1, .frees = 3, .pre_window = 1, .unproven = 1, .twice = 1);
@@ -181,8 +182,8 @@ Test(proof, a_space_proves_again_once_its_allocator_is_found)
 
 Test(proof, flaws_elsewhere_do_not_matter)
 {
-	cover("handle_alloc", TT_COVER_MISSING, "why");
-	cover("raw_free", TT_COVER_FLAWED, "why");
+	cover("handle_alloc", TT_PROBE_STATUS_MISSING, "why");
+	cover("raw_free", TT_PROBE_STATUS_FLAWED, "why");
 	release(A);
 	expect_proven();
 }
@@ -242,7 +243,7 @@ Test(proof, history_is_bounded)
 Test(proof, a_return_probe_leaves_only_a_refusal_as_proof)
 {
 	stream_open();
-	cover("alloc", TT_COVER_RETURN_PROBED, "");
+	cover("alloc", TT_PROBE_STATUS_RETURN_PROBED, "");
 	allocate(A, 10);
 	release(A);
 	release(A);

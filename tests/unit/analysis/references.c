@@ -166,7 +166,7 @@ Test(references, a_view_of_an_older_object_raises_no_doubt)
 
 Test(references, a_release_too_many_is_not_blamed_on_older_objects)
 {
-	cover("create", TT_COVER_RETURN_PROBED, "");
+	cover("create", TT_PROBE_STATUS_RETURN_PROBED, "");
 	create(A);
 	unref(A);
 	unref(A);

@@ -40,7 +40,7 @@ TestSuite(sites, .init = open_sites, .fini = stream_close);
 
 static void at(uint32_t stack)
 {
-	must_put(TT_ITEM_AT, &(struct tt_at_item){ stack }, NULL);
+	must_put(TT_ITEM_RECORD_STACK, &(struct tt_record_stack_item){ stack }, NULL);
 }
 
 static size_t count_findings(const char *kind)
@@ -160,7 +160,8 @@ Test(sites, frames_that_make_no_tree_are_refused)
 	cr_expect_eq(
 		try_put(TT_ITEM_FRAME, (&(struct tt_frame_item){ .number = 2, .caller = 2 }), "f"),
 		-EBADMSG);
-	cr_expect_eq(try_put(TT_ITEM_AT, &(struct tt_at_item){ 99 }, NULL), -EBADMSG);
+	cr_expect_eq(try_put(TT_ITEM_RECORD_STACK, &(struct tt_record_stack_item){ 99 }, NULL),
+		     -EBADMSG);
 }
 
 Test(sites, a_failed_request_is_a_finding_at_its_site)

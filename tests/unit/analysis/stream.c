@@ -127,7 +127,8 @@ void add_process(uint32_t process, bool probed)
 	must_put(TT_ITEM_PROCESS, (&(struct tt_process_item){ process, PID_OF(process) }),
 		 "server");
 	for (uint32_t spec = 0; probed && spec < catalog.probes.count; spec++)
-		must_put(TT_ITEM_COVER, (&(struct tt_cover_item){ process, spec, TT_COVER_PROBED }),
+		must_put(TT_ITEM_PROBE_STATUS,
+			 (&(struct tt_probe_status_item){ process, spec, TT_PROBE_STATUS_PROBED }),
 			 NULL);
 	stream.process = process;
 }
@@ -175,18 +176,18 @@ void stream_close(void)
 	capturing = false;
 }
 
-void cover(const char *symbol, enum tt_cover how, const char *reason)
+void cover(const char *symbol, enum tt_probe_status how, const char *reason)
 {
-	struct tt_cover_item item = { stream.process, spec_of(symbol), how };
+	struct tt_probe_status_item item = { stream.process, spec_of(symbol), how };
 
-	must_put(TT_ITEM_COVER, &item, reason);
+	must_put(TT_ITEM_PROBE_STATUS, &item, reason);
 }
 
 void remark(enum tt_field field, enum tt_status status, const char *reason)
 {
-	struct tt_remark_item item = { stream.process, TT_BIT(field), status };
+	struct tt_coverage_note_item item = { stream.process, TT_BIT(field), status };
 
-	must_put(TT_ITEM_REMARK, &item, reason);
+	must_put(TT_ITEM_COVERAGE_NOTE, &item, reason);
 }
 
 void blind(uint64_t start, uint64_t end, enum tt_field field)

@@ -103,9 +103,9 @@ Test(stuck, later_work_of_another_thread_is_no_excuse)
 
 static void stand(uint32_t tid, char state, const char *text)
 {
-	struct tt_standing_item item = { .process = 1, .tid = tid, .state = state };
+	struct tt_thread_dump_item item = { .process = 1, .tid = tid, .state = state };
 
-	must_put(TT_ITEM_STANDING, &item, text);
+	must_put(TT_ITEM_THREAD_DUMP, &item, text);
 }
 
 /* Beside a worker that sleeps on a condition, as a pool's do. */
@@ -138,11 +138,11 @@ Test(stuck, a_silent_process_is_called_what_it_is)
 
 static void stand_at_lock(uint32_t tid, uint32_t holder)
 {
-	struct tt_standing_item item = {
+	struct tt_thread_dump_item item = {
 		.process = 1, .tid = tid, .state = 'S', .at_lock = true, .holder = holder
 	};
 
-	must_put(TT_ITEM_STANDING, &item, "worker\nfutex");
+	must_put(TT_ITEM_THREAD_DUMP, &item, "worker\nfutex");
 }
 
 static void expect_deadlocks(size_t count, const char *words)

@@ -177,7 +177,7 @@ Test(trace_file, numbers_in_old_files_keep_their_spec)
 	cr_expect_eq(TT_WORK_HOST, 5);
 	cr_expect_eq(TT_HOST_TO_HOST, 4);
 	cr_expect_eq(TT_CODE_CHOOSE, 17);
-	cr_expect_eq(TT_COVER_UNTIMED, 6);
+	cr_expect_eq(TT_PROBE_STATUS_UNTIMED, 6);
 	cr_expect_eq(TT_LEVEL_OVER, 3);
 	cr_expect_eq(TT_COLLECTOR_OTHER_UNITS, 10);
 	cr_expect_eq(TT_UNAVAILABLE, 3);

@@ -27,8 +27,8 @@ static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *p
 int tt_cover_catalog(struct tt_tracer *tracer)
 {
 	const struct tt_catalog *catalog = tracer->options.catalog;
-	struct tt_choice_item choice = { tracer->options.ops };
-	int result = tt_sink_put(&tracer->sink, TT_ITEM_CHOICE, &choice, NULL);
+	struct tt_op_selection_item choice = { tracer->options.ops };
+	int result = tt_sink_put(&tracer->sink, TT_ITEM_OP_SELECTION, &choice, NULL);
 
 	for (size_t i = 0; !result && i < catalog->probes.count; i++) {
 		struct tt_probe_spec_item item = { i, catalog->probes.items[i].spec };
@@ -46,9 +46,9 @@ int tt_cover_catalog(struct tt_tracer *tracer)
 static int remark(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t fields,
 		  enum tt_status status, const char *reason)
 {
-	struct tt_remark_item item = { tracee->number, fields, status };
+	struct tt_coverage_note_item item = { tracee->number, fields, status };
 
-	return tt_sink_put(&tracer->sink, TT_ITEM_REMARK, &item, reason);
+	return tt_sink_put(&tracer->sink, TT_ITEM_COVERAGE_NOTE, &item, reason);
 }
 
 int tt_cover_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struct tt_pack *pack)
@@ -70,11 +70,11 @@ int tt_cover_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const stru
 }
 
 static int cover(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
-		 enum tt_cover how, const char *reason)
+		 enum tt_probe_status how, const char *reason)
 {
-	struct tt_cover_item item = { tracee->number, probe, how };
+	struct tt_probe_status_item item = { tracee->number, probe, how };
 
-	return tt_sink_put(&tracer->sink, TT_ITEM_COVER, &item, reason);
+	return tt_sink_put(&tracer->sink, TT_ITEM_PROBE_STATUS, &item, reason);
 }
 
 static const struct tt_probe *probe_at(const struct tt_tracer *tracer, uint32_t number)
@@ -120,7 +120,8 @@ static int cover_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const c
 	tt_error_set(&reason, "%s in %s: %s", tt_names_text(&plan->names, gap->symbol), file,
 		     tt_names_text(&plan->names, gap->reason));
 	return cover(tracer, tracee, gap->probe,
-		     gap->kind == TT_GAP_FLAW ? TT_COVER_FLAWED : TT_COVER_UNTIMED, reason.message);
+		     gap->kind == TT_GAP_FLAW ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
+		     reason.message);
 }
 
 static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
@@ -156,10 +157,11 @@ static int cover_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
 			continue;
 		tracee->probes.items[probe] |= TT_PROBE_FOUND;
 		if (!left_out && !left_out_only)
-			result = cover(tracer, tracee, probe, TT_COVER_PROBED, "");
+			result = cover(tracer, tracee, probe, TT_PROBE_STATUS_PROBED, "");
 		else if (left_out && *reason)
-			result = cover(tracer, tracee, probe, TT_COVER_FLAWED, reason)
-					 ?: cover(tracer, tracee, probe, TT_COVER_WITHDRAWN, "");
+			result = cover(tracer, tracee, probe, TT_PROBE_STATUS_FLAWED, reason)
+					 ?: cover(tracer, tracee, probe, TT_PROBE_STATUS_WITHDRAWN,
+						  "");
 	}
 	return result;
 }
@@ -208,7 +210,7 @@ int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	for (uint32_t i = pack->first_probe; !result && i < pack->first_probe + pack->probe_count;
 	     i++)
 		if (tt_probe_wants(request->catalog, probe_at(tracer, i), &request->module))
-			result = cover(tracer, tracee, i, TT_COVER_FLAWED, reason.message);
+			result = cover(tracer, tracee, i, TT_PROBE_STATUS_FLAWED, reason.message);
 	return result;
 }
 
@@ -222,7 +224,8 @@ int tt_cover_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 	tt_vector_each(function, &plan->functions)
 		if (!result &&
 		    (function == plan->functions.items || function[-1].probe != function->probe))
-			result = cover(tracer, tracee, function->probe, TT_COVER_FLAWED, reason);
+			result = cover(tracer, tracee, function->probe, TT_PROBE_STATUS_FLAWED,
+				       reason);
 	return result;
 }
 
@@ -234,7 +237,8 @@ int tt_cover_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint
 
 	tt_error_set(&reason, "%s ends in a jump through a pointer to %s",
 		     jumping->symbols.items[0], where);
-	return cover(tracer, tracee, probe, jumping->spec.late ? TT_COVER_FLAWED : TT_COVER_UNTIMED,
+	return cover(tracer, tracee, probe,
+		     jumping->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
 		     reason.message);
 }
 
@@ -281,7 +285,7 @@ int tt_cover_leaderless(struct tt_tracer *tracer, const struct tt_tracee *tracee
 		    !tt_probe_spec_fields(&probe_at(tracer, i)->spec))
 			continue;
 		tt_cover_warn(tracer, reason);
-		result = cover(tracer, tracee, i, TT_COVER_FLAWED, reason);
+		result = cover(tracer, tracee, i, TT_PROBE_STATUS_FLAWED, reason);
 	}
 	return result;
 }
@@ -320,7 +324,8 @@ int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		tt_error_set(&reason, "%s %s was not found",
 			     tt_landmark_noun(&probe_at(tracer, i)->landmark),
 			     probe_at(tracer, i)->symbols.items[0]);
-		result = cover(tracer, tracee, i, missing ? TT_COVER_MISSING : TT_COVER_FOUND,
+		result = cover(tracer, tracee, i,
+			       missing ? TT_PROBE_STATUS_MISSING : TT_PROBE_STATUS_FOUND,
 			       reason.message);
 	}
 	tt_vector_each(import, &tracee->imports) {
@@ -329,8 +334,9 @@ int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		import->reported = true;
 		tt_error_set(&reason, "%s ends in a jump to %s, whose end cannot be probed",
 			     probe_at(tracer, import->probe)->symbols.items[0], import->name);
-		result = cover(tracer, tracee, import->probe, TT_COVER_UNFOLLOWED, reason.message)
-				 ?: cover(tracer, tracee, import->probe, TT_COVER_FLAWED,
+		result = cover(tracer, tracee, import->probe, TT_PROBE_STATUS_UNFOLLOWED,
+			       reason.message)
+				 ?: cover(tracer, tracee, import->probe, TT_PROBE_STATUS_FLAWED,
 					  reason.message);
 	}
 	return result;

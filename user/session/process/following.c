@@ -298,7 +298,7 @@ static bool has_run_out(struct tt_patience patience)
 static int catch_up_all(struct tt_process_table *family, uint64_t now, struct tt_patience patience,
 			struct tt_error *error)
 {
-	struct tt_followed_item item = { now };
+	struct tt_probed_until_item item = { now };
 
 	if (tt_capture_saw_rewrite(family->tracer->capture))
 		tt_map_each(struct tt_tracee, tracee, &family->tracees)
@@ -317,7 +317,7 @@ static int catch_up_all(struct tt_process_table *family, uint64_t now, struct tt
 		if (result)
 			return result;
 	}
-	return tt_sink_put(&family->tracer->sink, TT_ITEM_FOLLOWED, &item, NULL);
+	return tt_sink_put(&family->tracer->sink, TT_ITEM_PROBED_UNTIL, &item, NULL);
 }
 
 /* Of one that was gone before @now, all notices and mappings have been read. */

@@ -11,7 +11,7 @@
 
 static int sample(struct tt_tracer *tracer, struct tt_tracee *tracee, bool edge)
 {
-	struct tt_resident_item item = { .time = tt_now(), .process = tracee->number };
+	struct tt_rss_item item = { .time = tt_now(), .process = tracee->number };
 	struct tt_resident memory;
 
 	if (!tracee->number || tracee->borrows_memory || tt_resident_read(tracee->pid, &memory))
@@ -26,7 +26,7 @@ static int sample(struct tt_tracer *tracer, struct tt_tracee *tracee, bool edge)
 	/* By then, the pid may have been another's. */
 	if (tt_process_has_exited(tracee->pidfd))
 		return 0;
-	return tt_sink_put(&tracer->sink, TT_ITEM_RESIDENT, &item, NULL);
+	return tt_sink_put(&tracer->sink, TT_ITEM_RSS, &item, NULL);
 }
 
 int tt_residents_sample(struct tt_process_table *family, bool edge)

@@ -42,7 +42,7 @@ static bool read_settled(struct round *round, pid_t pid, pid_t tid, struct tt_th
 static int take_thread(struct round *round, const struct tt_blocked_process *process,
 		       const tt_mappings *mappings, pid_t tid, uint64_t since)
 {
-	struct tt_standing_item item = { .process = process->tracee->number, .since = since };
+	struct tt_thread_dump_item item = { .process = process->tracee->number, .since = since };
 	const struct tt_mapping *starter = NULL;
 	struct tt_tracer *tracer = round->tracer;
 	struct tt_thread_state thread;
@@ -58,7 +58,7 @@ static int take_thread(struct round *round, const struct tt_blocked_process *pro
 	snprintf(text, sizeof(text), "%s\n%s\n%s\n%s", thread.name, thread.system_call,
 		 thread.channel, starter ? starter->path : "");
 	return tt_blocked_stack(tracer, process, tid, &item)
-		       ?: tt_sink_put(&tracer->sink, TT_ITEM_STANDING, &item, text);
+		       ?: tt_sink_put(&tracer->sink, TT_ITEM_THREAD_DUMP, &item, text);
 }
 
 static int take_threads(struct round *round, const struct tt_blocked_process *process,

@@ -92,7 +92,7 @@ static bool takes_ownerless_lock(const struct tt_native_stack *native)
 
 /* To the kernel, locks and conditions are all futexes. Only the callers tell them apart. */
 static void note_lock(const struct tt_blocked_process *process, uint64_t futex,
-		      const struct tt_native_stack *native, struct tt_standing_item *item)
+		      const struct tt_native_stack *native, struct tt_thread_dump_item *item)
 {
 	bool at_mutex = is_in(native, "*pthread_mutex_lock*");
 
@@ -102,7 +102,7 @@ static void note_lock(const struct tt_blocked_process *process, uint64_t futex,
 }
 
 int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *process, pid_t tid,
-		     struct tt_standing_item *item)
+		     struct tt_thread_dump_item *item)
 {
 	tt_cleanup(free_copy) struct copy *copy = calloc(1, sizeof(*copy));
 	int tries = tt_now() < process->patient_until ? TRIES : 1;

@@ -15,4 +15,4 @@ struct tt_blocked_process {
 
 /* Fills in the stack of @item, and what follows from it. A thread that keeps running has none. */
 int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *process, pid_t tid,
-		     struct tt_standing_item *item);
+		     struct tt_thread_dump_item *item);

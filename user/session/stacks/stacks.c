@@ -126,7 +126,7 @@ static bool belongs_to(const struct tt_record *stack, const struct tt_record *hi
 static int announce(struct tt_stacker *stacker, const struct tt_record *hit)
 {
 	struct pending *pending = tt_map_find(&stacker->pending, thread_key(hit));
-	struct tt_at_item at = { 0 };
+	struct tt_record_stack_item at = { 0 };
 	int result = 0;
 
 	if (!pending)
@@ -138,7 +138,7 @@ static int announce(struct tt_stacker *stacker, const struct tt_record *hit)
 	forget(stacker, pending);
 	if (result || !at.stack)
 		return result;
-	return tt_sink_put(&stacker->tracer->sink, TT_ITEM_AT, &at, NULL);
+	return tt_sink_put(&stacker->tracer->sink, TT_ITEM_RECORD_STACK, &at, NULL);
 }
 
 static int put(void *context, const struct tt_item *item)

@@ -4,7 +4,7 @@
  * records is saved from it. The cut is then an ordinary edge of a window, so pairing needs no rule
  * of its own for it.
  */
-#include "trace/past.h"
+#include "trace/flight_buffer.h"
 
 #include <zstd.h>
 
@@ -26,12 +26,12 @@ struct sieve {
 	struct tt_capture_begin_item cut;
 	bool crossed;
 	uint32_t losses; /* before the cut */
-	struct tt_followed_item followed;
-	struct tt_at_item at; /* waits to share the fate of its record */
+	struct tt_probed_until_item followed;
+	struct tt_record_stack_item at; /* waits to share the fate of its record */
 	struct tt_codec_history history;
 };
 
-struct tt_past {
+struct tt_flight_buffer {
 	uint64_t length_ns;
 	size_t size, most;
 	struct tt_capture_begin_item begin;
@@ -54,15 +54,15 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_PROBE_SPEC:
 	case TT_ITEM_HOOK:
 	case TT_ITEM_HIDDEN_OP:
-	case TT_ITEM_CHOICE:
+	case TT_ITEM_OP_SELECTION:
 	case TT_ITEM_SYNC_NAME:
 	case TT_ITEM_PROCESS:
 	case TT_ITEM_PROCESS_END:
 	case TT_ITEM_HELPER_END:
 	case TT_ITEM_COMMAND_END:
 	case TT_ITEM_PACK:
-	case TT_ITEM_COVER:
-	case TT_ITEM_REMARK:
+	case TT_ITEM_PROBE_STATUS:
+	case TT_ITEM_COVERAGE_NOTE:
 	case TT_ITEM_SILENT_COLLECTOR:
 	case TT_ITEM_TABLE_ENTRY:
 	case TT_ITEM_FRAME:
@@ -82,14 +82,14 @@ static uint64_t time_of(const struct tt_item *item)
 		return ((const struct tt_record *)item->data)->time;
 	case TT_ITEM_BLIND:
 		return ((const struct tt_blind_item *)item->data)->end;
-	case TT_ITEM_FOLLOWED:
-		return ((const struct tt_followed_item *)item->data)->time;
-	case TT_ITEM_RESIDENT:
-		return ((const struct tt_resident_item *)item->data)->time;
+	case TT_ITEM_PROBED_UNTIL:
+		return ((const struct tt_probed_until_item *)item->data)->time;
+	case TT_ITEM_RSS:
+		return ((const struct tt_rss_item *)item->data)->time;
 	case TT_ITEM_MARK:
 		return ((const struct tt_mark_item *)item->data)->time;
-	case TT_ITEM_PROOF:
-		return ((const struct tt_proof_item *)item->data)->freed_again;
+	case TT_ITEM_DOUBLE_FREE:
+		return ((const struct tt_double_free_item *)item->data)->freed_again;
 	case TT_ITEM_CAPTURE_BEGIN:
 		return ((const struct tt_capture_begin_item *)item->data)->time;
 	case TT_ITEM_WINDOW_SHUT:
@@ -103,13 +103,13 @@ static uint64_t time_of(const struct tt_item *item)
 static int cross(struct sieve *sieve)
 {
 	sieve->crossed = true;
-	return tt_sink_put(&sieve->sink, TT_ITEM_FOLLOWED, &sieve->followed, NULL)
+	return tt_sink_put(&sieve->sink, TT_ITEM_PROBED_UNTIL, &sieve->followed, NULL)
 		       ?: tt_sink_put(&sieve->sink, TT_ITEM_CAPTURE_BEGIN, &sieve->cut, NULL);
 }
 
 static int sift_record(struct sieve *sieve, const struct tt_item *item)
 {
-	struct tt_at_item at = sieve->at;
+	struct tt_record_stack_item at = sieve->at;
 	union tt_record_room copy;
 	struct tt_item kept = { TT_ITEM_RECORD, &copy, item->size, NULL };
 	int result;
@@ -121,7 +121,7 @@ static int sift_record(struct sieve *sieve, const struct tt_item *item)
 	if (copy.record.time < sieve->cut.time)
 		return 0;
 	copy.record.losses -= TT_MIN(copy.record.losses, sieve->losses);
-	result = at.stack ? tt_sink_put(&sieve->sink, TT_ITEM_AT, &at, NULL) : 0;
+	result = at.stack ? tt_sink_put(&sieve->sink, TT_ITEM_RECORD_STACK, &at, NULL) : 0;
 	return result ?: sieve->sink.put(sieve->sink.context, &kept);
 }
 
@@ -134,8 +134,8 @@ static int sift(void *context, const struct tt_item *item)
 		return result;
 	if (item->type == TT_ITEM_RECORD)
 		return sift_record(sieve, item);
-	if (item->type == TT_ITEM_AT) {
-		sieve->at = *(const struct tt_at_item *)item->data;
+	if (item->type == TT_ITEM_RECORD_STACK) {
+		sieve->at = *(const struct tt_record_stack_item *)item->data;
 		return 0;
 	}
 	if (item->type == TT_ITEM_CAPTURE_END) {
@@ -144,12 +144,12 @@ static int sift(void *context, const struct tt_item *item)
 		end.losses -= TT_MIN(end.losses, sieve->losses);
 		return tt_sink_put(&sieve->sink, TT_ITEM_CAPTURE_END, &end, NULL);
 	}
-	if (item->type == TT_ITEM_FOLLOWED)
-		sieve->followed = *(const struct tt_followed_item *)item->data;
+	if (item->type == TT_ITEM_PROBED_UNTIL)
+		sieve->followed = *(const struct tt_probed_until_item *)item->data;
 	return sieve->crossed || lasts(item->type) ? sieve->sink.put(sieve->sink.context, item) : 0;
 }
 
-static int sift_chunk(struct tt_past *past, const struct chunk *chunk, struct sieve *sieve)
+static int sift_chunk(struct tt_flight_buffer *past, const struct chunk *chunk, struct sieve *sieve)
 {
 	tt_bytes *content = &past->content;
 
@@ -166,9 +166,9 @@ static int save(void *context, const struct tt_item *item)
 	return tt_encoder_put(context, item);
 }
 
-int tt_past_new(uint64_t length_ns, size_t size, struct tt_past **out)
+int tt_flight_buffer_new(uint64_t length_ns, size_t size, struct tt_flight_buffer **out)
 {
-	struct tt_past *past = calloc(1, sizeof(*past));
+	struct tt_flight_buffer *past = calloc(1, sizeof(*past));
 
 	if (!past)
 		return -ENOMEM;
@@ -180,7 +180,7 @@ int tt_past_new(uint64_t length_ns, size_t size, struct tt_past **out)
 	return 0;
 }
 
-static int seal(struct tt_past *past)
+static int seal(struct tt_flight_buffer *past)
 {
 	tt_bytes *content = &past->content, *packed = &past->packed;
 	tt_autofree void *copy = NULL;
@@ -204,12 +204,12 @@ static int seal(struct tt_past *past)
 	return 0;
 }
 
-static uint64_t wanted_from(const struct tt_past *past)
+static uint64_t wanted_from(const struct tt_flight_buffer *past)
 {
 	return past->clock - TT_MIN(past->clock, past->length_ns);
 }
 
-static int age(struct tt_past *past)
+static int age(struct tt_flight_buffer *past)
 {
 	tt_map_each(struct chunk, chunk, &past->chunks) {
 		int result;
@@ -227,7 +227,7 @@ static int age(struct tt_past *past)
 	return 0;
 }
 
-int tt_past_put(struct tt_past *past, const struct tt_item *item)
+int tt_flight_buffer_put(struct tt_flight_buffer *past, const struct tt_item *item)
 {
 	int result = tt_encoder_put(&past->recent, item);
 
@@ -246,7 +246,7 @@ int tt_past_put(struct tt_past *past, const struct tt_item *item)
 }
 
 /* None of these is a record, so they have no history, and can be read any number of times. */
-static int replay_lasting(struct tt_past *past, struct sieve *sieve)
+static int replay_lasting(struct tt_flight_buffer *past, struct sieve *sieve)
 {
 	tt_bytes *column = &past->lasting.columns[TT_COLUMN_SHAPES];
 	size_t count = column->count;
@@ -258,11 +258,11 @@ static int replay_lasting(struct tt_past *past, struct sieve *sieve)
 				 &sieve->sink);
 }
 
-int tt_past_replay(struct tt_past *past, const struct tt_sink *sink)
+int tt_flight_buffer_replay(struct tt_flight_buffer *past, const struct tt_sink *sink)
 {
 	tt_autofree struct sieve *sieve = malloc(sizeof(*sieve));
 	uint64_t wanted = TT_MAX(wanted_from(past), past->begin.time);
-	struct tt_past_item item = { past->length_ns, past->whole_from > wanted };
+	struct tt_flight_recording_item item = { past->length_ns, past->whole_from > wanted };
 	int result;
 
 	if (!sieve)
@@ -275,16 +275,16 @@ int tt_past_replay(struct tt_past *past, const struct tt_sink *sink)
 		sieve->crossed = true;
 		sieve->cut.time = 0;
 	}
-	result = seal(past) ?: tt_sink_put(sink, TT_ITEM_PAST, &item, NULL);
+	result = seal(past) ?: tt_sink_put(sink, TT_ITEM_FLIGHT_RECORDING, &item, NULL);
 	result = result ?: replay_lasting(past, sieve);
 	tt_map_each(const struct chunk, chunk, &past->chunks)
 		result = result ?: sift_chunk(past, chunk, sieve);
 	return result || sieve->crossed ? result : cross(sieve);
 }
 
-void tt_past_free(struct tt_past **past)
+void tt_flight_buffer_free(struct tt_flight_buffer **past)
 {
-	struct tt_past *gone = *past;
+	struct tt_flight_buffer *gone = *past;
 
 	if (!gone)
 		return;

@@ -4,14 +4,14 @@
 
 #include "trace/trace.h"
 
-struct tt_past;
+struct tt_flight_buffer;
 
 /* Keeps @length_ns, or as much of it as @size bytes hold. It stops ageing at a trigger. */
-int tt_past_new(uint64_t length_ns, size_t size, struct tt_past **out);
+int tt_flight_buffer_new(uint64_t length_ns, size_t size, struct tt_flight_buffer **out);
 
-int tt_past_put(struct tt_past *past, const struct tt_item *item);
+int tt_flight_buffer_put(struct tt_flight_buffer *past, const struct tt_item *item);
 
 /* Gives @sink a stream like that of a capture which began where the past does. */
-int tt_past_replay(struct tt_past *past, const struct tt_sink *sink);
+int tt_flight_buffer_replay(struct tt_flight_buffer *past, const struct tt_sink *sink);
 
-void tt_past_free(struct tt_past **past);
+void tt_flight_buffer_free(struct tt_flight_buffer **past);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <criterion/criterion.h>
 
-#include "trace/past.h"
+#include "trace/flight_buffer.h"
 
 #define RECORDS 200000
 #define KEPT 1000
@@ -17,11 +17,11 @@ static int count(void *context, const struct tt_item *item)
 	struct tally *tally = context;
 
 	tally->frames += item->type == TT_ITEM_FRAME;
-	tally->standings += item->type == TT_ITEM_STANDING;
+	tally->standings += item->type == TT_ITEM_THREAD_DUMP;
 	if (item->type == TT_ITEM_CAPTURE_BEGIN)
 		tally->begin = ((const struct tt_capture_begin_item *)item->data)->time;
-	if (item->type == TT_ITEM_AT)
-		tally->stack = ((const struct tt_at_item *)item->data)->stack;
+	if (item->type == TT_ITEM_RECORD_STACK)
+		tally->stack = ((const struct tt_record_stack_item *)item->data)->stack;
 	if (item->type != TT_ITEM_RECORD)
 		return 0;
 	if (!tally->begin || tally->stack != (record->time % 2 ? record->time : 0))
@@ -34,35 +34,35 @@ static int count(void *context, const struct tt_item *item)
 
 static int put(void *context, const struct tt_item *item)
 {
-	return tt_past_put(context, item);
+	return tt_flight_buffer_put(context, item);
 }
 
 Test(past, the_cut_keeps_frames_and_stacks_and_forgets_old_losses)
 {
-	tt_cleanup(tt_past_free) struct tt_past *past = NULL;
+	tt_cleanup(tt_flight_buffer_free) struct tt_flight_buffer *past = NULL;
 	struct tt_capture_begin_item begin = { .time = 1 };
-	struct tt_standing_item standing = { .process = 1 };
+	struct tt_thread_dump_item standing = { .process = 1 };
 	struct tt_frame_item frame = { .number = 1 };
 	struct tt_sink sink;
 	int result;
 
-	cr_assert_eq(tt_past_new(KEPT - 1, 1 << 16, &past), 0);
+	cr_assert_eq(tt_flight_buffer_new(KEPT - 1, 1 << 16, &past), 0);
 	sink = (struct tt_sink){ put, past };
 	result = tt_sink_put(&sink, TT_ITEM_CAPTURE_BEGIN, &begin, NULL)
 			 ?: tt_sink_put(&sink, TT_ITEM_FRAME, &frame, "main\nmain.c")
-			 ?: tt_sink_put(&sink, TT_ITEM_STANDING, &standing, "");
+			 ?: tt_sink_put(&sink, TT_ITEM_THREAD_DUMP, &standing, "");
 	for (uint32_t time = 1; !result && time <= RECORDS; time++) {
 		struct tt_record record = { .time = time, .losses = time < RECORDS ? 5 : 7 };
-		struct tt_at_item at = { time };
+		struct tt_record_stack_item at = { time };
 
-		result = (time % 2 ? tt_sink_put(&sink, TT_ITEM_AT, &at, NULL) : 0)
+		result = (time % 2 ? tt_sink_put(&sink, TT_ITEM_RECORD_STACK, &at, NULL) : 0)
 				 ?: tt_sink_put(&sink, TT_ITEM_RECORD, &record, NULL);
 	}
 	cr_assert_eq(result, 0);
 	for (int replay = 0; replay < 2; replay++) {
 		struct tally tally = { 0 };
 
-		cr_assert_eq(tt_past_replay(past, &(struct tt_sink){ count, &tally }), 0);
+		cr_assert_eq(tt_flight_buffer_replay(past, &(struct tt_sink){ count, &tally }), 0);
 		cr_expect_eq(tally.begin, RECORDS - KEPT + 1);
 		cr_expect_eq(tally.records, KEPT);
 		cr_expect_eq(tally.frames, 1);
@@ -73,23 +73,23 @@ Test(past, the_cut_keeps_frames_and_stacks_and_forgets_old_losses)
 
 Test(past, a_cause_that_was_read_late_is_kept)
 {
-	tt_cleanup(tt_past_free) struct tt_past *past = NULL;
+	tt_cleanup(tt_flight_buffer_free) struct tt_flight_buffer *past = NULL;
 	struct tt_capture_begin_item begin = { .time = 1 };
-	struct tt_followed_item followed = { RECORDS };
+	struct tt_probed_until_item followed = { RECORDS };
 	struct tt_record cause = { .time = RECORDS / 2 };
 	struct tt_trigger_item trigger = { .time = cause.time };
 	struct tally tally = { 0 };
 	struct tt_sink sink;
 	int result;
 
-	cr_assert_eq(tt_past_new(KEPT, 1 << 16, &past), 0);
+	cr_assert_eq(tt_flight_buffer_new(KEPT, 1 << 16, &past), 0);
 	sink = (struct tt_sink){ put, past };
 	result = tt_sink_put(&sink, TT_ITEM_CAPTURE_BEGIN, &begin, NULL)
-			 ?: tt_sink_put(&sink, TT_ITEM_FOLLOWED, &followed, NULL)
+			 ?: tt_sink_put(&sink, TT_ITEM_PROBED_UNTIL, &followed, NULL)
 			 ?: tt_sink_put(&sink, TT_ITEM_RECORD, &cause, NULL)
 			 ?: tt_sink_put(&sink, TT_ITEM_TRIGGER, &trigger, NULL);
 	cr_assert_eq(result, 0);
-	cr_assert_eq(tt_past_replay(past, &(struct tt_sink){ count, &tally }), 0);
+	cr_assert_eq(tt_flight_buffer_replay(past, &(struct tt_sink){ count, &tally }), 0);
 	cr_expect_eq(tally.begin, cause.time - KEPT);
 	cr_expect_eq(tally.records, 1);
 }
