@@ -38,15 +38,6 @@ struct tt_kernel_row *tt_kernels_row(struct tt_kernels *kernels, struct tt_kerne
 	return row;
 }
 
-int tt_kernel_row_compare(const void *left, const void *right)
-{
-	const struct tt_kernel_row *a = left, *b = right;
-
-	if (a->total_ns != b->total_ns)
-		return TT_COMPARE(b->total_ns, a->total_ns);
-	return TT_COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
-}
-
 int tt_kernels_report(const struct tt_kernels *kernels, struct tt_report *report)
 {
 	tt_map_each(const struct tt_kernel_row, figures, &kernels->figures) {

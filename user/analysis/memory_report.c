@@ -134,36 +134,6 @@ static int report_double_frees(const struct tt_analysis *analysis, struct tt_rep
 	return 0;
 }
 
-static void add_pile(struct tt_pile *sum, const struct tt_pile *part)
-{
-	if (!part->blocks)
-		return;
-	tt_gains_merge(&sum->gains, &part->gains);
-	sum->least_bytes =
-		sum->blocks ? TT_MIN(sum->least_bytes, part->least_bytes) : part->least_bytes;
-	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
-	sum->least_age_ns = TT_MAX(sum->least_age_ns, part->least_age_ns);
-	sum->blocks += part->blocks;
-}
-
-void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
-{
-	sum->least_bytes =
-		sum->allocs ? TT_MIN(sum->least_bytes, part->least_bytes) : part->least_bytes;
-	sum->first_ns = sum->allocs ? TT_MIN(sum->first_ns, part->first_ns) : part->first_ns;
-	sum->newest_age_ns =
-		sum->allocs ? TT_MIN(sum->newest_age_ns, part->newest_age_ns) : part->newest_age_ns;
-	sum->oldest_age_ns = TT_MAX(sum->oldest_age_ns, part->oldest_age_ns);
-	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
-	sum->last_ns = TT_MAX(sum->last_ns, part->last_ns);
-	add_pile(&sum->all, &part->all);
-	add_pile(&sum->lasting, &part->lasting);
-	sum->has_steps |= part->has_steps;
-	sum->young_bytes += part->young_bytes;
-	sum->allocs += part->allocs;
-	sum->bytes += part->bytes;
-}
-
 static int compare_live_sites(const void *left, const void *right)
 {
 	const struct tt_live_row *a = left, *b = right;

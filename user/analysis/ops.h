@@ -5,9 +5,6 @@
 #include "base/map.h"
 #include "model/report.h"
 
-/* Names come from the target. Once there are this many, new ones are all "(other)". */
-#define TT_MAX_OP_NAMES 16384
-
 struct tt_op_books {
 	struct tt_names names;
 	TT_VECTOR(struct tt_op *) figures; /* by the number of the name; NULL if none has counted */

@@ -6,57 +6,6 @@
 	((struct tt_profile_summary){ .alloc_free_balanced = true, \
 				      .segment_alloc_free_balanced = true })
 
-const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT] = {
-	[TT_TIER_REQUEST] = { TT_FIELD_ALLOCATIONS, TT_FIELD_FREES, TT_FIELD_REQUEST_PAIRING,
-			      TT_FIELD_BALANCED },
-	[TT_TIER_SEGMENT] = { TT_FIELD_SEGMENT_ALLOCATIONS, TT_FIELD_SEGMENT_FREES,
-			      TT_FIELD_SEGMENT_PAIRING, TT_FIELD_SEGMENT_BALANCED },
-};
-
-const char *tt_report_string(struct tt_report *report, const char *text)
-{
-	int number = tt_names_add(&report->strings, text, strlen(text));
-
-	return tt_names_text(&report->strings, number < 0 ? 0 : number);
-}
-
-void tt_summary_add_pairing(struct tt_allocation_pairing *sum,
-			    const struct tt_allocation_pairing *part)
-{
-	sum->live_at_end_allocs += part->live_at_end_allocs;
-	sum->live_at_end_bytes += part->live_at_end_bytes;
-	sum->freed_pre_window += part->freed_pre_window;
-	sum->double_frees += part->double_frees;
-	sum->unattributed_allocs += part->unattributed_allocs;
-	sum->unattributed_frees += part->unattributed_frees;
-}
-
-void tt_summary_add(struct tt_profile_summary *sum, const struct tt_profile_summary *part,
-		    uint32_t fields)
-{
-	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
-		const void *from = (const char *)part + tt_fields[field].offset;
-		void *to = (char *)sum + tt_fields[field].offset;
-
-		if (!(fields & TT_BIT(field)))
-			continue;
-		switch (tt_fields[field].kind) {
-		case TT_KIND_DURATION:
-			*(uint64_t *)to += *(const uint64_t *)from;
-			break;
-		case TT_KIND_COUNT:
-			*(size_t *)to += *(const size_t *)from;
-			break;
-		case TT_KIND_PAIRING:
-			tt_summary_add_pairing(to, from);
-			break;
-		case TT_KIND_VERDICT:
-			*(bool *)to &= *(const bool *)from;
-			break;
-		}
-	}
-}
-
 static int report_process(const struct tt_analysis *analysis, const struct tt_process *process,
 			  struct tt_report *report)
 {
@@ -143,61 +92,4 @@ int tt_analysis_report(struct tt_analysis *analysis, struct tt_report **report)
 		return -ENOMEM;
 	*report = TT_TAKE(made);
 	return 0;
-}
-
-uint64_t tt_report_age(const struct tt_report *report, uint64_t time_ns)
-{
-	uint64_t end = report->captures.count ? tt_vector_last(&report->captures)->end_ns : 0;
-
-	return end - TT_MIN(end, time_ns);
-}
-
-void tt_report_free(struct tt_report **report)
-{
-	struct tt_report *gone = *report;
-
-	if (!gone)
-		return;
-	tt_vector_each(process, &gone->processes) {
-		tt_vector_clear(&process->packs);
-		tt_vector_clear(&process->last_events);
-	}
-	tt_vector_clear(&gone->captures);
-	tt_vector_clear(&gone->budget.cuts);
-	tt_vector_clear(&gone->marks);
-	tt_vector_clear(&gone->processes);
-	tt_vector_clear(&gone->left_out_ops);
-	tt_vector_clear(&gone->ops);
-	tt_vector_clear(&gone->nodes);
-	tt_vector_clear(&gone->steps);
-	tt_vector_clear(&gone->graphs);
-	tt_vector_clear(&gone->kernels);
-	tt_vector_clear(&gone->copies);
-	tt_vector_clear(&gone->streams);
-	tt_vector_clear(&gone->syncs);
-	tt_vector_clear(&gone->stalls);
-	tt_vector_clear(&gone->open_waits);
-	tt_vector_clear(&gone->threads);
-	tt_vector_clear(&gone->live);
-	tt_vector_clear(&gone->live_paths);
-	tt_vector_clear(&gone->double_frees);
-	tt_vector_clear(&gone->failed_allocations);
-	tt_vector_clear(&gone->memory);
-	tt_vector_clear(&gone->holders);
-	tt_vector_clear(&gone->allocators);
-	tt_vector_clear(&gone->ledger);
-	tt_vector_each(curve, &gone->curves)
-		tt_vector_clear(&curve->points);
-	tt_vector_clear(&gone->curves);
-	tt_vector_clear(&gone->blind_intervals);
-	tt_vector_clear(&gone->gaps);
-	tt_vector_clear(&gone->stack_notes);
-	tt_launchers_clear(&gone->launchers);
-	tt_vector_clear(&gone->findings);
-	tt_vector_clear(&gone->checks);
-	tt_vector_each(frames, &gone->frames)
-		free(*frames);
-	tt_vector_clear(&gone->frames);
-	tt_names_clear(&gone->strings);
-	tt_free(report);
 }

@@ -167,14 +167,6 @@ static int compare_sync_sites(const void *left, const void *right)
 	return strcmp(a->op, b->op) ?: tt_stack_compare_sites(a->stack, b->stack);
 }
 
-void tt_sync_row_add(struct tt_sync_row *sum, const struct tt_sync_row *part)
-{
-	sum->count += part->count;
-	sum->blocked_ns += part->blocked_ns;
-	sum->after_kernels += part->after_kernels;
-	sum->after_rest += part->after_rest;
-}
-
 static void merge_syncs(struct tt_report *report)
 {
 	struct tt_sync_row *rows = report->syncs.items;

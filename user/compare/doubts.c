@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/ops.h"
 #include "base/pattern.h"
+#include "model/report.h"
 #include "packs/document.h"
 
 #define STILL_OPEN "the report was made during a capture, and this is known only at its end"

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "analysis/memory.h"
 #include "base/clock.h"
 
 /* One of the two reports. */

@@ -528,6 +528,9 @@ struct tt_report {
 #define TT_MAX_ROWS 1000
 #define TT_MAX_LISTED_THREADS 256 /* of one process */
 
+/* Names come from the target. Once there are this many, new ones are all "(other)". */
+#define TT_MAX_OP_NAMES 16384
+
 /* A copy of @text that lives as long as the report; "" if memory runs out. */
 const char *tt_report_string(struct tt_report *report, const char *text);
 

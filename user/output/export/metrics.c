@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/memory.h"
 #include "base/clock.h"
 #include "base/text.h"
 
