@@ -2,6 +2,7 @@
 # make install, make uninstall   honour DESTDIR, PREFIX and the folders below
 # make deb                       a Debian package; MAINTAINER="Name <address>" signs it
 # make dist                      a tarball that runs from any folder, without installing anything
+# make command-reference         brings docs/reference/commands.md up to date with --help
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -25,7 +26,7 @@ UNIT_PATH = $(UNITDIR)/tensortap.service
 # $(call put,FILE,PATH[,MODE])
 put = install -D -m $(or $(3),644) $(1) "$(DESTDIR)$(2)"
 
-.PHONY: install uninstall deb dist
+.PHONY: command-reference install uninstall deb dist
 
 all: $(MANUAL)
 
@@ -33,6 +34,10 @@ $(MANUAL): packaging/tensortap.1.in packaging/manual.awk $(BUILD)/tensortap
 	$(call say,MANUAL)
 	$(Q)env -u ARGP_HELP_FMT awk -v program=$(BUILD)/tensortap -v version=$(VERSION) \
 		-v date=$$(date -u +%F -d @$${SOURCE_DATE_EPOCH:-$$(date +%s)}) -f packaging/manual.awk $< >$@
+
+command-reference: $(BUILD)/tensortap
+	$(Q)python3 scripts/command_reference.py $< docs/reference/commands.md >$(BUILD)/commands.md
+	$(Q)cp $(BUILD)/commands.md docs/reference/commands.md
 
 install: all
 	$(call put,$(BUILD)/tensortap,$(COMMAND_PATH),755)

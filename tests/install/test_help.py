@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""--version, --help and the man page, for every command that there is."""
+"""--version, --help, the man page and the reference page, for every command that there is."""
 
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +11,7 @@ from harness import ROOT, TENSORTAP
 from helptext import COMMANDS, examples, long_options, printed
 
 MANUAL = TENSORTAP.with_name("tensortap.1")
+REFERENCE = ROOT / "docs/reference/commands.md"
 VERSION = re.search(r"^VERSION := (\S+)", (ROOT / "Makefile").read_text(), re.M)[1]
 each_command = pytest.mark.parametrize("command", COMMANDS)
 
@@ -61,3 +63,17 @@ def test_the_man_page_has_every_option_and_example(command, sections):
     wanted = [*own, *(" ".join(example.split()) for example in examples(command))]
     assert [text for text in wanted if text not in section.replace("\\ ", "")] == []
     assert f" {command} " in sections["DESCRIPTION"]
+
+
+def test_the_reference_page_is_up_to_date():
+    script = ROOT / "scripts/command_reference.py"
+    fresh = subprocess.check_output([sys.executable, script, TENSORTAP, REFERENCE], text=True)
+    assert fresh == REFERENCE.read_text(), "run make command-reference"
+
+
+@each_command
+def test_the_reference_page_has_every_option(command):
+    section = REFERENCE.read_text().partition(f"\n## {command}\n")[2].partition("\n## ")[0]
+    listed = re.findall(r"^\| (?:`-.`, )?`(--[\w-]+ ?)", section, re.M)
+    own = long_options(command) - {"--help", "--usage", "--version"}
+    assert {name.replace(" ", "=") for name in listed} == own
