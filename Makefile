@@ -32,7 +32,7 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c))
 COMMAND_OBJECTS := $(call objects,$(call sources,user/cli))
 CORE_OBJECTS := $(call objects,$(filter-out user/cli/% user/collector/%,$(call sources,user/*)))
-UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/test_*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PACKS := $(sort $(wildcard user/packs/builtin/*.json))
 GENERATED := $(SKELETONS) $(BUILD)/generated/builtin_packs.inc

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "packs/transfer.h"
-#include "packs/wiring.h"
+#include "packs/planner/attach_plan.h"
+#include "packs/planner/plan_codec.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -33,7 +33,7 @@ static inline struct tt_plan_request request_for_fixtures(struct tt_catalog *cat
 /* What the privileged process does with a plan that it has accepted. */
 static inline void wire(const struct tt_catalog *catalog, const struct tt_plan *plan)
 {
-	tt_cleanup(tt_wiring_clear) struct tt_wiring wiring = { 0 };
+	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan wiring = { 0 };
 
-	require(!tt_wiring_make(catalog, plan, &wiring));
+	require(!tt_attach_plan_make(catalog, plan, &wiring));
 }

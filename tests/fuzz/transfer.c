@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include "fuzz.h"
+#include "packs/planner/planner.h"
 
 #define FILE_SIZE (1 << 20)
 

@@ -37,7 +37,7 @@ def check(tree, source, included):
         ("user/trace/file.c", '"trace/trace.h"'),
         ("user/trace/file.c", '"base/map.h"'),
         ("user/base/error.c", '"tensortap.h"'),
-        ("user/packs/plan.c", '"bpf/records.h"'),
+        ("user/packs/planner/planner.c", '"bpf/records.h"'),
         ("user/capture/load.c", "<bpf/libbpf.h>"),
         ("user/capture/load.c", '"generated.skel.h"'),
         ("tests/unit/cli.c", '"cli/options.h"'),

@@ -6,7 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/files.h"
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 
 void tt_signals_mute_writes(void)
 {
@@ -49,7 +49,7 @@ int tt_signals_watch_stop(struct tt_error *error)
 
 	fd = watch(&signals, error);
 	if (fd >= 0)
-		tt_plan_heed_stop(fd);
+		tt_plan_set_stop_fd(fd);
 	return fd;
 }
 

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "library/options.h"
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 #include "session/loop.h"
 
 #define MAX_MARK_LENGTH 255
@@ -47,7 +47,7 @@ static void *stand_in(void *context)
 	while (!TEMP_FAILURE_RETRY(sem_wait(&session->sent)) && session->on_duty) {
 		int result;
 
-		tt_plan_heed_stop(session->plan_stop_fd);
+		tt_plan_set_stop_fd(session->plan_stop_fd);
 		result = tt_loop_wait(session->loop, 0, session->recall, &session->cause);
 		if (result < 0)
 			give_up(session, result);

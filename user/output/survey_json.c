@@ -50,7 +50,7 @@ static void write_gap(struct tt_json *json, const struct tt_catalog *catalog,
 }
 
 static void write_module(struct tt_json *json, const struct tt_catalog *catalog,
-			 const struct tt_survey_module *module)
+			 const struct tt_listed_file *module)
 {
 	tt_json_object(json, NULL);
 	tt_json_string(json, "path", module->path);
@@ -67,7 +67,7 @@ static void write_module(struct tt_json *json, const struct tt_catalog *catalog,
 	tt_json_end_object(json);
 }
 
-void tt_survey_write_json(FILE *stream, const struct tt_survey *survey,
+void tt_survey_write_json(FILE *stream, const struct tt_plan_listing *survey,
 			  const struct tt_catalog *catalog)
 {
 	struct tt_json json = { .stream = stream };

@@ -1,238 +1,146 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Reads one pack into the catalog. */
-#include "packs/pack.h"
-
+/* Gathers the packs of a session, and says which of them a module concerns. */
+#include <limits.h>
 #include <stdio.h>
 
-#include "base/fields.h"
-#include "packs/probe.h"
+#include "base/pattern.h"
+#include "packs/pack.h"
 
-#define FORMAT_VERSION 1
+#define MAX_PACK_BYTES (1 << 20)
+#define HASH_DIGITS 8
 
-#define MAX_PROBES 4096
-#define REQUIRED_KEYS "name modules probes "
-#define OTHER_KEYS                                                                               \
-	"format_version detect uses complete helper metadata_ops ignored_ops coverage defaults " \
-	"python_packages thread_stream_symbols ends_at_jumps never_throws "
-#define STATUSES "exact inferred partial unavailable "
+static const struct {
+	const char *name;
+	const char *text;
+} builtin_packs[] = {
+#include "builtin_packs.inc"
+};
 
-static int read_version(const struct tt_document *document)
+static int add_file(struct tt_catalog *catalog, const char *path, struct tt_error *error)
 {
-	const cJSON *version = tt_member(document->root, "format_version");
+	tt_autofree char *text = malloc(MAX_PACK_BYTES + 1);
+	size_t length;
+	int failure;
+	FILE *file;
 
-	if (!version || (cJSON_IsNumber(version) && version->valuedouble == FORMAT_VERSION))
-		return 0;
-	return tt_document_fail(document, version,
-				"this tensortap reads only packs whose \"format_version\" is the "
-				"number %d; a newer pack needs a newer tensortap",
-				FORMAT_VERSION);
+	if (!text)
+		return tt_out_of_memory(error);
+	file = fopen(path, "re");
+	length = file ? fread(text, 1, MAX_PACK_BYTES + 1, file) : 0;
+	failure = !file || ferror(file) ? errno : 0;
+	if (file)
+		fclose(file);
+	if (failure)
+		return tt_fail(error, -EINVAL, "cannot read the pack %s: %s", path,
+			       strerror(failure));
+	if (length > MAX_PACK_BYTES)
+		return tt_fail(error, -EINVAL, "%s: a pack is a JSON file of at most 1 MiB", path);
+	text[length] = '\0';
+	return tt_catalog_add(catalog, path, text, length, false, error);
 }
 
-static int read_remark(const struct tt_document *document, const cJSON *object,
-		       struct tt_pack *pack)
+bool tt_is_builtin_pack(const char *name)
 {
-	struct tt_remark remark = { 0 };
-	int status = 0;
-
-	while (remark.field < TT_FIELD_COUNT &&
-	       strcmp(tt_fields[remark.field].name, object->string) != 0)
-		remark.field++;
-	if (remark.field == TT_FIELD_COUNT)
-		return tt_document_fail(document, object, "\"%s\" is not a field of the summary",
-					object->string);
-	if (tt_document_check_keys(document, object, "a field's coverage", "status reason ", "") ||
-	    tt_document_choice(document, object, "status", STATUSES, &status) ||
-	    tt_document_string(document, object, "reason", &remark.reason))
-		return -EINVAL;
-	remark.status = status;
-	return tt_vector_push(&pack->remarks, remark) ? tt_out_of_memory(document->error) : 0;
+	for (size_t i = 0; i < TT_ARRAY_SIZE(builtin_packs); i++)
+		if (!strcmp(builtin_packs[i].name, name))
+			return true;
+	return false;
 }
 
-static int read_remarks(const struct tt_document *document, struct tt_pack *pack)
+int tt_catalog_load(struct tt_catalog *catalog, const char *const *paths, size_t count,
+		    struct tt_error *error)
 {
-	const cJSON *coverage = tt_member(document->root, "coverage"), *member;
-
-	if (coverage && !cJSON_IsObject(coverage))
-		return tt_document_fail(document, coverage,
-					"\"coverage\" must be an object, in braces");
-	cJSON_ArrayForEach(member, coverage) {
-		int result =
-			strcmp(member->string, "comment") ? read_remark(document, member, pack) : 0;
-
-		if (result)
-			return result;
-	}
-	return 0;
-}
-
-static int read_lists(const struct tt_document *document, struct tt_pack *pack)
-{
-	const struct {
-		const char *key;
-		tt_strings *strings;
-	} lists[] = {
-		{ "modules", &pack->modules },
-		{ "uses", &pack->uses },
-		{ "detect", &pack->detect },
-		{ "metadata_ops", &pack->metadata_ops },
-		{ "ignored_ops", &pack->ignored_ops },
-		{ "thread_stream_symbols", &pack->thread_stream_symbols },
-		{ "python_packages", &pack->python_packages },
-	};
 	int result = 0;
 
-	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(lists); i++)
-		result = tt_document_strings(document, document->root, lists[i].key,
-					     lists[i].strings);
+	for (size_t i = 0; !result && i < count; i++)
+		result = add_file(catalog, paths[i], error);
+	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(builtin_packs); i++)
+		result = tt_catalog_add(catalog, builtin_packs[i].name, builtin_packs[i].text,
+					strlen(builtin_packs[i].text), true, error);
 	return result;
 }
 
-static int read_header(const struct tt_document *document, const struct tt_catalog *catalog,
-		       struct tt_pack *pack, bool *complete)
+const struct tt_pack *tt_catalog_find(const struct tt_catalog *catalog, const char *name)
 {
-	const cJSON *root = document->root;
-	const char *name = "";
-	int result;
-
-	if (read_version(document) ||
-	    tt_document_check_keys(document, root, "a pack", REQUIRED_KEYS, OTHER_KEYS) ||
-	    tt_document_string(document, root, "name", &name))
-		return -EINVAL;
-	result = read_lists(document, pack);
-	if (result)
-		return result;
-	if (tt_document_flag(document, root, "ends_at_jumps", &pack->ends_at_jumps) ||
-	    tt_document_flag(document, root, "helper", &pack->helper) ||
-	    tt_document_flag(document, root, "complete", complete))
-		return -EINVAL;
-	result = read_remarks(document, pack);
-	if (result)
-		return result;
-	if (strlen(name) >= TT_MAX_LABEL)
-		return tt_document_fail(document, tt_member(root, "name"),
-					"\"name\" may have at most %d characters",
-					TT_MAX_LABEL - 1);
-	if (tt_catalog_find(catalog, name) && pack->builtin)
-		return -EEXIST;
-	if (tt_catalog_find(catalog, name))
-		return tt_document_fail(document, tt_member(root, "name"),
-					"a pack named \"%s\" is loaded already", name);
-	tt_vector_each(module, &pack->modules)
-		if (strchr(*module, '/'))
-			return tt_document_fail(
-				document, tt_member(root, "modules"),
-				"\"%s\" has a folder; name a module by its file name alone",
-				*module);
-	tt_vector_each(used, &pack->uses)
-		if (!tt_is_builtin_pack(*used) && !tt_catalog_find(catalog, *used))
-			return tt_document_fail(
-				document, tt_member(root, "uses"),
-				"\"uses\" names \"%s\", which is neither a built-in pack, such as "
-				"\"os\", nor one given before this",
-				*used);
-	pack->name = name;
-	return 0;
+	tt_vector_each(pack, &catalog->packs)
+		if (!strcmp(pack->name, name))
+			return pack;
+	return NULL;
 }
 
-static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
+bool tt_strings_match(const tt_strings *patterns, const char *text)
 {
-	if (a->spec.event != b->spec.event || a->spec.tier != b->spec.tier)
+	tt_vector_each(pattern, patterns)
+		if (tt_pattern_match(*pattern, text, NULL))
+			return true;
+	return false;
+}
+
+static bool is_hash(const char *text)
+{
+	return *text == '-' && strspn(text + 1, "0123456789abcdef") == HASH_DIGITS;
+}
+
+/* Each time that auditwheel bundles a library, it adds a hash before the name's first dot. */
+static bool matches_unbundled(const tt_strings *patterns, const char *file)
+{
+	const char *rest = strchrnul(file, '.'), *end = rest;
+	char name[NAME_MAX + 1];
+
+	while (*rest && end - file > HASH_DIGITS + 1 && is_hash(end - HASH_DIGITS - 1))
+		end -= HASH_DIGITS + 1;
+	if (end == rest)
 		return false;
-	return a->symbols.count > 1 || strchr(a->symbols.items[0], '*') ||
-	       strcmp(a->symbols.items[0], b->symbols.items[0]) != 0;
+	snprintf(name, sizeof(name), "%.*s%s", (int)(end - file), file, rest);
+	return tt_strings_match(patterns, name);
 }
 
-/*
- * A free is known in full at its entry. But where one free function may call another, only the
- * exit tells the inner call from a second free.
- */
-static void ask_exits_of_layers(struct tt_probe *probes, size_t count)
+bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *probe,
+		    const struct tt_module_name *module)
 {
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; probes[i].spec.event == TT_EVENT_FREE && j < count; j++)
-			if (!probes[i].innermost && may_nest(&probes[i], &probes[j]))
-				probes[i].needs_exit = true;
+	const tt_strings *patterns = probe->modules.count
+					     ? &probe->modules
+					     : &catalog->packs.items[probe->spec.pack].modules;
+
+	return tt_strings_match(patterns, module->file) ||
+	       matches_unbundled(patterns, module->file) ||
+	       (module->executable && tt_strings_match(patterns, "$exe"));
 }
 
-static int read_probes(const struct tt_document *document, struct tt_catalog *catalog,
-		       struct tt_pack *pack, bool complete)
+bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
+		   const struct tt_module_name *module)
 {
-	const cJSON *list = tt_member(document->root, "probes"), *element;
-	const cJSON *defaults = tt_member(document->root, "defaults");
+	bool asked_pack = false;
 
-	if (defaults &&
-	    tt_document_check_keys(document, defaults, "\"defaults\"", "", "ok optional "))
-		return -EINVAL;
-	if (!cJSON_IsArray(list) || !list->child)
-		return tt_document_fail(document, list,
-					"\"probes\" must be a list of at least one probe");
-	cJSON_ArrayForEach(element, list) {
-		struct tt_probe *probe;
-		int result;
+	for (size_t i = 0; i < pack->probe_count; i++) {
+		const struct tt_probe *probe = &catalog->probes.items[pack->first_probe + i];
 
-		if (catalog->probes.count == MAX_PROBES)
-			return tt_document_fail(document, element,
-						"all packs together may have at most %d probes",
-						MAX_PROBES);
-		probe = tt_vector_add(&catalog->probes);
-		if (!probe)
-			return tt_out_of_memory(document->error);
-		pack->probe_count++;
-		probe->spec.pack = catalog->packs.count;
-		probe->spec.flags = complete ? 0 : TT_PROBE_UNPROVABLE;
-		probe->spec.flags |= pack->helper ? TT_PROBE_HELPER : 0;
-		snprintf(probe->spec.space, sizeof(probe->spec.space), "%s", pack->name);
-		result = tt_probe_read(document, element, probe);
-		if (result)
-			return result;
+		if (!probe->modules.count && asked_pack)
+			continue;
+		if (tt_probe_wants(catalog, probe, module))
+			return true;
+		asked_pack |= !probe->modules.count;
 	}
-	ask_exits_of_layers(&catalog->probes.items[pack->first_probe], pack->probe_count);
-	return 0;
+	return false;
 }
 
-/* Takes away the catalog's last probes, which are this pack's. */
-static void unload(struct tt_catalog *catalog, struct tt_pack *pack)
+static tt_pack_set set_of(const struct tt_catalog *catalog, const char *name)
 {
-	while (catalog->probes.count > pack->first_probe)
-		tt_probe_clear(&catalog->probes.items[--catalog->probes.count]);
-	tt_vector_clear(&pack->modules);
-	tt_vector_clear(&pack->uses);
-	tt_vector_clear(&pack->detect);
-	tt_vector_clear(&pack->metadata_ops);
-	tt_vector_clear(&pack->ignored_ops);
-	tt_vector_clear(&pack->thread_stream_symbols);
-	tt_vector_clear(&pack->python_packages);
-	tt_vector_clear(&pack->remarks);
-	cJSON_Delete(pack->document);
+	const struct tt_pack *pack = tt_catalog_find(catalog, name);
+
+	return pack && pack->helper ? TT_PACK_BIT(pack - catalog->packs.items) : 0;
 }
 
-int tt_catalog_add(struct tt_catalog *catalog, const char *origin, const char *text, size_t length,
-		   bool builtin, struct tt_error *error)
+tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes)
 {
-	struct tt_document document = { .origin = origin, .text = text, .error = error };
-	struct tt_pack pack = { .builtin = builtin, .first_probe = catalog->probes.count };
-	bool complete = true;
-	int result;
+	tt_pack_set helpers = set_of(catalog, "loader");
 
-	if (catalog->packs.count == TT_MAX_PACKS)
-		return tt_fail(error, -EINVAL, "%s: at most %d packs can be loaded", origin,
-			       TT_MAX_PACKS);
-	result = tt_document_parse(&document, length);
-	result = result ?: read_header(&document, catalog, &pack, &complete);
-	result = result ?: read_probes(&document, catalog, &pack, complete);
-	pack.document = document.root;
-	if (!result && tt_vector_push(&catalog->packs, pack))
-		result = tt_out_of_memory(error);
-	if (result)
-		unload(catalog, &pack);
-	/* A user's pack has taken the name of this built-in one, and so its place. */
-	return result == -EEXIST ? 0 : result;
-}
-
-void tt_catalog_clear(struct tt_catalog *catalog)
-{
-	while (catalog->packs.count)
-		unload(catalog, &catalog->packs.items[--catalog->packs.count]);
-	tt_vector_clear(&catalog->packs);
-	tt_vector_clear(&catalog->probes);
+	for (size_t i = 0; i < catalog->packs.count; i++) {
+		if (!(runtimes & TT_PACK_BIT(i)))
+			continue;
+		helpers |= set_of(catalog, "exceptions") | set_of(catalog, "reloading");
+		tt_vector_each(name, &catalog->packs.items[i].uses)
+			helpers |= set_of(catalog, *name);
+	}
+	return helpers;
 }

@@ -19,11 +19,11 @@ struct tt_layout {
 };
 
 /* How to find a function that has no symbol. The probe's symbols are then classes or strings. */
-struct tt_landmark {
+struct tt_locator {
 	enum {
-		TT_LANDMARK_NONE,
-		TT_LANDMARK_CLASS,
-		TT_LANDMARK_STRING,
+		TT_LOCATOR_SYMBOL,
+		TT_LOCATOR_CLASS,
+		TT_LOCATOR_STRING,
 	} kind;
 	bool subclasses;
 	TT_VECTOR(struct tt_layout) layouts;
@@ -48,7 +48,7 @@ struct tt_probe {
 	const char *group;  /* alternatives: one of a group must be found */
 	const char *unprobed_file; /* if set, why its modules hide ops; it then seeks no function */
 	struct tt_spelling spelling;
-	struct tt_landmark landmark;
+	struct tt_locator locator;
 	struct tt_name_table table;
 	bool usdt;     /* the symbols are "provider:name" of static probes */
 	bool switches; /* its semaphore switches a collector on */
@@ -64,7 +64,7 @@ struct tt_probe {
 };
 
 /* What the pack's author has to say about a field. */
-struct tt_remark {
+struct tt_caveat {
 	enum tt_field field;
 	enum tt_status status;
 	const char *reason;
@@ -78,7 +78,7 @@ struct tt_pack {
 	tt_strings metadata_ops, ignored_ops;
 	tt_strings thread_stream_symbols;
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
-	TT_VECTOR(struct tt_remark) remarks;
+	TT_VECTOR(struct tt_caveat) caveats;
 	bool builtin;
 	bool ends_at_jumps; /* its calls are not followed through a pointer */
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
@@ -88,7 +88,7 @@ struct tt_pack {
 
 #define TT_MAX_PACKS 64
 
-/* All the packs of a session. A probe's index here is the number of its meaning. */
+/* All the packs of a session. A probe's index here is the number of its spec. */
 struct tt_catalog {
 	TT_VECTOR(struct tt_pack) packs;
 	TT_VECTOR(struct tt_probe) probes;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A plan: where one pack puts probes in one file, and what it leaves out. */
 #pragma once
 
 #include "base/names.h"
@@ -50,7 +51,7 @@ struct tt_plan_entry {
 	uint32_t name;
 };
 
-/* What one pack probes in one file, and what it leaves out. Plain data. */
+/* Plain data, so that it can leave the sandbox. */
 struct tt_plan {
 	struct tt_names names;
 	TT_VECTOR(struct tt_plan_function) functions;
@@ -81,10 +82,6 @@ struct tt_plan_request {
 	tt_plan_destinations destinations;
 };
 
-/* Reads the file behind @fd. The caller clears @plan, also after a failure. */
-int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
-		 struct tt_error *error);
-
 /* The pack has nothing to do with this file after all. */
 static inline bool tt_plan_is_empty(const struct tt_plan *plan)
 {
@@ -92,3 +89,16 @@ static inline bool tt_plan_is_empty(const struct tt_plan *plan)
 }
 
 void tt_plan_clear(struct tt_plan *plan);
+
+/* The plans of all packs for one file. */
+struct tt_listed_file {
+	char *path;
+	TT_VECTOR(struct tt_plan) plans;
+};
+
+/* What would be probed in a set of files, for showing. All zeros is empty. */
+struct tt_plan_listing {
+	TT_VECTOR(struct tt_listed_file) modules;
+};
+
+void tt_plan_listing_clear(struct tt_plan_listing *listing);

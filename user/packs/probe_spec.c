@@ -73,7 +73,7 @@ static size_t inputs_of(enum tt_opcode code)
 	return code == TT_CODE_CHOOSE ? 3 : 2;
 }
 
-/* A meaning may come from a file, so nothing about its steps is taken on trust. */
+/* A spec may come from a file, so nothing about its steps is taken on trust. */
 bool tt_probe_spec_evaluate(const struct tt_probe_spec *spec, enum tt_operand operand,
 			    const struct tt_values *values, uint64_t *result)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * What a probed function means, in a form that names no runtime and holds no pointer: a pack is
- * compiled into meanings, a trace carries them, and the analysis needs nothing else of the pack.
+ * compiled into probe specs, a trace carries them, and the analysis needs nothing else of the pack.
  * The enums are append-only.
  */
 #pragma once
@@ -195,7 +195,7 @@ enum tt_hook_flag {
 struct tt_hook {
 	uint32_t spec;
 	uint32_t flags;
-	uint8_t slots[TT_MAX_VALUES]; /* where in the record each of the meaning's values is */
+	uint8_t slots[TT_MAX_VALUES]; /* where in the record each of the spec's values is */
 };
 
 static inline bool tt_probe_spec_has(const struct tt_probe_spec *spec, enum tt_operand operand)
@@ -216,7 +216,7 @@ bool tt_probe_spec_evaluate(const struct tt_probe_spec *spec, enum tt_operand op
 /* Whether the operand needs a value that is read at the exit. */
 bool tt_probe_spec_is_late(const struct tt_probe_spec *spec, enum tt_operand operand);
 
-/* The summary fields, as bits of enum tt_field, that events of this meaning feed. */
+/* The summary fields, as bits of enum tt_field, that events of this spec feed. */
 uint32_t tt_probe_spec_fields(const struct tt_probe_spec *spec);
 
 const char *tt_event_name(enum tt_event event);

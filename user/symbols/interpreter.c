@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/sandbox.h"
 #include "binary/objects.h"
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 
 #define OLDEST_MINOR 10
 #define FINAL_RELEASE 0xf

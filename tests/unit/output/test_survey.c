@@ -22,9 +22,9 @@ static struct tt_probe probes[] = {
 static const struct tt_catalog catalog = { .packs = { &pack, 1, 1 }, .probes = { probes, 2, 2 } };
 
 static struct tt_plan plan;
-static struct tt_survey_module modules[] = { { "/lib/toy.so", { &plan, 1, 1 } },
-					     { .path = "/a.out" } };
-static const struct tt_survey survey = { .modules = { modules, 2, 2 } };
+static struct tt_listed_file modules[] = { { "/lib/toy.so", { &plan, 1, 1 } },
+					   { .path = "/a.out" } };
+static const struct tt_plan_listing survey = { .modules = { modules, 2, 2 } };
 static char *text;
 
 static uint32_t name(const char *stem, int number)

@@ -80,7 +80,7 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
-static int gather(struct tt_survey *survey, const struct arguments *arguments,
+static int gather(struct tt_plan_listing *survey, const struct arguments *arguments,
 		  const struct tt_catalog *catalog, struct tt_error *error)
 {
 	enum tt_ops ops = arguments->probes.ops;
@@ -96,7 +96,7 @@ static int gather(struct tt_survey *survey, const struct arguments *arguments,
 static int show(const struct arguments *arguments, const struct tt_catalog *catalog,
 		struct tt_outputs *outputs)
 {
-	tt_cleanup(tt_survey_clear) struct tt_survey survey = { 0 };
+	tt_cleanup(tt_plan_listing_clear) struct tt_plan_listing survey = { 0 };
 	struct tt_error error;
 
 	if (gather(&survey, arguments, catalog, &error))

@@ -196,7 +196,7 @@ static void print_plan(struct view *view, const struct tt_plan *plan)
 	print_gaps(view, plan);
 }
 
-static void print_module(struct view *view, const struct tt_survey_module *module)
+static void print_module(struct view *view, const struct tt_listed_file *module)
 {
 	size_t printed = 0;
 
@@ -214,7 +214,7 @@ static void print_module(struct view *view, const struct tt_survey_module *modul
 						 : "no pack names this file; add one with --pack");
 }
 
-void tt_survey_write_text(struct tt_page *page, const struct tt_survey *survey,
+void tt_survey_write_text(struct tt_page *page, const struct tt_plan_listing *survey,
 			  const struct tt_catalog *catalog, bool verbose)
 {
 	struct view view = { .page = page, .catalog = catalog, .verbose = verbose };

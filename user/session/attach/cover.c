@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "packs/landmarks.h"
+#include "packs/planner/locator.h"
 
 void tt_cover_warn(struct tt_tracer *tracer, const char *message)
 {
@@ -56,7 +56,7 @@ int tt_cover_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const stru
 	struct tt_process_item item = { tracee->number, tracee->pid };
 	int result = 0;
 
-	tt_vector_each(said, &pack->remarks)
+	tt_vector_each(said, &pack->caveats)
 		result = result
 				 ?: remark(tracer, tracee, TT_BIT(said->field), said->status,
 					   said->reason);
@@ -322,7 +322,7 @@ int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 			continue;
 		tracee->probes.items[i] ^= TT_PROBE_REPORTED_MISSING;
 		tt_error_set(&reason, "%s %s was not found",
-			     tt_landmark_noun(&probe_at(tracer, i)->landmark),
+			     tt_locator_noun(&probe_at(tracer, i)->locator),
 			     probe_at(tracer, i)->symbols.items[0]);
 		result = cover(tracer, tracee, i,
 			       missing ? TT_PROBE_STATUS_MISSING : TT_PROBE_STATUS_FOUND,

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "packs/confined.h"
-#include "packs/wiring.h"
+#include "packs/planner/attach_plan.h"
+#include "packs/planner/plan_sandbox.h"
 
 #define MAX_PLANS 16384
 
@@ -18,8 +18,8 @@
 #define MAX_IDLE_SITES (1 << 18)
 
 /* The list that @site belongs to, with room for it. Sites of one kind of link stand together. */
-static struct tt_site_list *list_for(struct tt_module *module, const struct tt_wiring *wiring,
-				     const struct tt_wired_site *site, uint32_t number, bool ops)
+static struct tt_site_list *list_for(struct tt_module *module, const struct tt_attach_plan *wiring,
+				     const struct tt_attach_site *site, uint32_t number, bool ops)
 {
 	struct tt_site_list *list = module->lists.count ? tt_vector_last(&module->lists) : NULL;
 
@@ -49,7 +49,8 @@ static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
 }
 
 static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
-			const struct tt_wiring *wiring, const struct tt_wired_site *site, bool ops)
+			const struct tt_attach_plan *wiring, const struct tt_attach_site *site,
+			bool ops)
 {
 	struct tt_hook_item item = { .site = modules->site_count++, .emulated = site->emulated };
 	struct tt_site_list *list = list_for(module, wiring, site, item.site, ops);
@@ -64,7 +65,7 @@ static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
 	list->semaphores[list->count] = site->semaphore;
 	list->recipes[list->count++] = recipe;
 	for (size_t i = 0; !result && i < site->hook_count; i++) {
-		const struct tt_wired_hook *wired = &wiring->hooks.items[site->first_hook + i];
+		const struct tt_attach_hook *wired = &wiring->hooks.items[site->first_hook + i];
 
 		item.hook = wired->hook;
 		result = tt_sink_put(modules->sink, TT_ITEM_HOOK, &item,
@@ -77,8 +78,8 @@ static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
 	return result;
 }
 
-static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_wiring *wiring,
-			    const struct tt_wired_site *site)
+static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_attach_plan *wiring,
+			    const struct tt_attach_site *site)
 {
 	for (size_t i = 0; i < site->hook_count; i++) {
 		uint32_t probe = wiring->hooks.items[site->first_hook + i].hook.spec;
@@ -92,8 +93,8 @@ static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_wi
 static int publish(struct tt_plan_cache *modules, struct tt_module *module,
 		   const struct tt_catalog *catalog)
 {
-	tt_cleanup(tt_wiring_clear) struct tt_wiring wiring = { 0 };
-	int result = tt_wiring_make(catalog, &module->plan, &wiring);
+	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan wiring = { 0 };
+	int result = tt_attach_plan_make(catalog, &module->plan, &wiring);
 
 	if (wiring.sites.count > TT_LAST_SITE - modules->site_count)
 		return -E2BIG;
@@ -157,7 +158,7 @@ static int build(struct tt_plan_cache *modules, struct tt_module *module, int fi
 
 	module->of_destinations = request->destinations.count;
 	*module->failure.message = '\0';
-	unplanned = tt_plan_confined(file, request, &module->plan, &module->failure);
+	unplanned = tt_plan_in_sandbox(file, request, &module->plan, &module->failure);
 	result = unplanned ?: make_linkable(modules, module, request->catalog);
 	module->try_again = false;
 	if (!result)

@@ -3,12 +3,12 @@
 
 #include <fcntl.h>
 
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process.h"
 
 struct surveyor {
-	struct tt_survey *survey;
+	struct tt_plan_listing *survey;
 	struct tt_plan_request request;
 	tt_pack_set packs;
 	struct tt_error *error;
@@ -43,7 +43,7 @@ static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan
 
 static int add_module(struct surveyor *surveyor, const char *path, int file)
 {
-	struct tt_survey_module *module = tt_vector_add(&surveyor->survey->modules);
+	struct tt_listed_file *module = tt_vector_add(&surveyor->survey->modules);
 	struct tt_plan_request *request = &surveyor->request;
 
 	if (!module || !(module->path = strdup(path)))
@@ -58,7 +58,7 @@ static int add_module(struct surveyor *surveyor, const char *path, int file)
 		if (!plan)
 			return tt_out_of_memory(surveyor->error);
 		request->pack = &request->catalog->packs.items[i];
-		result = tt_plan_confined(file, request, plan, surveyor->error);
+		result = tt_plan_in_sandbox(file, request, plan, surveyor->error);
 		if (result && leave_out(request, plan, surveyor->error->message))
 			return tt_out_of_memory(surveyor->error);
 		if (tt_plan_is_empty(plan))
@@ -89,8 +89,8 @@ static int add_mapping(struct surveyor *surveyor, pid_t pid, const struct tt_map
 	return add_module(surveyor, mapping->path, file);
 }
 
-int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
-		      pid_t pid, struct tt_error *error)
+int tt_survey_process(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		      enum tt_ops ops, pid_t pid, struct tt_error *error)
 {
 	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
@@ -114,8 +114,8 @@ int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog
 	return result;
 }
 
-int tt_survey_file(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
-		   const char *path, struct tt_error *error)
+int tt_survey_file(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		   enum tt_ops ops, const char *path, struct tt_error *error)
 {
 	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_autoclose int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -127,7 +127,7 @@ int tt_survey_file(struct tt_survey *survey, const struct tt_catalog *catalog, e
 	/* A process maps the file behind a symbolic link, so that is the name that packs see. */
 	if (file < 0 || !(real = realpath(path, NULL)))
 		return tt_fail(error, -errno, "cannot open %s: %m", path);
-	result = tt_plan_confined(file, &surveyor.request, &nothing, error);
+	result = tt_plan_in_sandbox(file, &surveyor.request, &nothing, error);
 	if (result)
 		return tt_fail_within(error, result, "%s", path);
 	module->file = strrchr(real, '/') + 1;

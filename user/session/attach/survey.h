@@ -3,12 +3,12 @@
 
 #include <sys/types.h>
 
-#include "packs/survey.h"
+#include "packs/plan.h"
 
 /* Plans as a session would, and attaches nothing. Lists only the modules that a pack names. */
-int tt_survey_process(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
-		      pid_t pid, struct tt_error *error);
+int tt_survey_process(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		      enum tt_ops ops, pid_t pid, struct tt_error *error);
 
 /* Adds one file, with no plans if no pack names it. Needs no privilege. */
-int tt_survey_file(struct tt_survey *survey, const struct tt_catalog *catalog, enum tt_ops ops,
-		   const char *path, struct tt_error *error);
+int tt_survey_file(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		   enum tt_ops ops, const char *path, struct tt_error *error);

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/thread.h"
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process_watch.h"
 
@@ -61,7 +61,7 @@ static bool has_probed_functions(const struct tt_catalog *catalog, const char *n
 		struct tt_error ignored;
 
 		if (is_wanted(catalog, pack, name, true) &&
-		    !tt_plan_confined(file, &request, &plan, &ignored) && plan.functions.count)
+		    !tt_plan_in_sandbox(file, &request, &plan, &ignored) && plan.functions.count)
 			return true;
 	}
 	return false;
@@ -177,7 +177,7 @@ static void *discover(void *context)
 {
 	struct tt_discovery *discovery = context;
 
-	tt_plan_heed_stop(discovery->stop);
+	tt_plan_set_stop_fd(discovery->stop);
 	tt_process_watch_open(&discovery->census);
 	do
 		look_around(discovery);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/usdt.h"
+#include "packs/planner/usdt_fetch.h"
 
 #include <string.h>
 

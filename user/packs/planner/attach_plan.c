@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/wiring.h"
+#include "packs/planner/attach_plan.h"
 
-#include "packs/usdt.h"
+#include "packs/planner/usdt_fetch.h"
 
 struct use {
 	const struct tt_plan_point *point;
@@ -21,7 +21,7 @@ static int compare_uses(const void *first, const void *second)
 
 static int compare_sites(const void *first, const void *second)
 {
-	const struct tt_wired_site *a = first, *b = second;
+	const struct tt_attach_site *a = first, *b = second;
 	int order = TT_COMPARE(a->switches, b->switches);
 
 	order = order ?: TT_COMPARE(a->recipe.notifies, b->recipe.notifies);
@@ -42,8 +42,8 @@ static uint8_t add_fetch(struct tt_recipe *recipe, const struct tt_fetch *fetch)
 	return recipe->count++;
 }
 
-static uint8_t wire_value(struct tt_recipe *recipe, const struct tt_hook *hook,
-			  struct tt_fetch fetch, uint32_t tag)
+static uint8_t add_value(struct tt_recipe *recipe, const struct tt_hook *hook,
+			 struct tt_fetch fetch, uint32_t tag)
 {
 	bool enters = hook->flags & TT_HOOK_ENTRY, exits = hook->flags & TT_HOOK_EXIT;
 
@@ -69,14 +69,14 @@ static struct tt_fetch place_result(struct tt_fetch fetch, const struct tt_plan_
 	return fetch;
 }
 
-static uint8_t wire_usdt_value(struct tt_recipe *recipe, const char *arguments,
-			       struct tt_fetch fetch)
+static uint8_t add_usdt_value(struct tt_recipe *recipe, const char *arguments,
+			      struct tt_fetch fetch)
 {
 	return tt_usdt_fetch(arguments, &fetch) ? add_fetch(recipe, &fetch) : TT_NO_SLOT;
 }
 
-static void wire_attachment(struct tt_recipe *recipe, struct tt_hook *hook,
-			    struct tt_attachment attachment)
+static void add_attachment(struct tt_recipe *recipe, struct tt_hook *hook,
+			   struct tt_attachment attachment)
 {
 	attachment.pointer = hook->slots[attachment.pointer];
 	attachment.count = attachment.kind == TT_ATTACH_LIST ? hook->slots[attachment.count] : 0;
@@ -110,8 +110,8 @@ static enum tt_stack_need stack_need(const struct tt_probe_spec *spec)
 }
 
 /* BPF tells a second free, or a failure, by the identity, where that is one value as it stands. */
-static void wire_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
-			  const struct tt_probe_spec *spec)
+static void add_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
+			 const struct tt_probe_spec *spec)
 {
 	size_t step = spec->operands[TT_OPERAND_ID].first;
 	uint8_t slot;
@@ -126,7 +126,7 @@ static void wire_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
 	recipe->tier = spec->tier;
 }
 
-static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe *probe,
+static struct tt_hook make_hook(struct tt_recipe *recipe, const struct tt_probe *probe,
 				const struct use *use)
 {
 	struct tt_hook hook = { .spec = use->function->probe, .flags = use->point->flags };
@@ -137,14 +137,14 @@ static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe 
 		uint32_t tag = hook.spec * TT_MAX_VALUES + i + 1;
 
 		if (use->arguments)
-			hook.slots[i] = wire_usdt_value(recipe, use->arguments, fetch);
+			hook.slots[i] = add_usdt_value(recipe, use->arguments, fetch);
 		else
 			hook.slots[i] =
-				wire_value(recipe, &hook, place_result(fetch, use->point), tag);
+				add_value(recipe, &hook, place_result(fetch, use->point), tag);
 	}
 	if (probe->attachment.kind)
-		wire_attachment(recipe, &hook, probe->attachment);
-	wire_identity(recipe, &hook, &probe->spec);
+		add_attachment(recipe, &hook, probe->attachment);
+	add_identity(recipe, &hook, &probe->spec);
 	recipe->notifies |= probe->spec.event == TT_EVENT_LIBRARY;
 	recipe->before |= !!(probe->spec.flags & TT_PROBE_BEFORE);
 	recipe->late |= tt_event_is_collected(probe->spec.event);
@@ -154,22 +154,23 @@ static struct tt_hook wire_hook(struct tt_recipe *recipe, const struct tt_probe 
 	return hook;
 }
 
-static int wire(struct tt_wiring *wiring, const struct tt_catalog *catalog, const struct use *use)
+static int add_use(struct tt_attach_plan *attach, const struct tt_catalog *catalog,
+		   const struct use *use)
 {
 	const struct tt_plan_point *point = use->point;
-	struct tt_wired_site *site = wiring->sites.count ? tt_vector_last(&wiring->sites) : NULL;
-	struct tt_wired_hook wired = {
+	struct tt_attach_site *site = attach->sites.count ? tt_vector_last(&attach->sites) : NULL;
+	struct tt_attach_hook entry = {
 		.name = point->flags & TT_HOOK_ENTRY ? use->function->name : 0,
 		.point = point,
 	};
 
 	if (!site || site->offset != point->offset || site->recipe.condition != point->condition) {
-		site = tt_vector_add(&wiring->sites);
+		site = tt_vector_add(&attach->sites);
 		if (!site)
 			return -ENOMEM;
 		site->offset = point->offset;
 		site->emulated = point->emulated;
-		site->first_hook = wiring->hooks.count;
+		site->first_hook = attach->hooks.count;
 		site->recipe.depth = point->depth;
 		site->recipe.anchor = point->anchor;
 		site->recipe.condition = point->condition;
@@ -180,12 +181,12 @@ static int wire(struct tt_wiring *wiring, const struct tt_catalog *catalog, cons
 	site->switches |= catalog->probes.items[use->function->probe].switches;
 	site->semaphore = site->semaphore ?: point->semaphore;
 	site->hook_count++;
-	wired.hook = wire_hook(&site->recipe, &catalog->probes.items[use->function->probe], use);
-	return tt_vector_push(&wiring->hooks, wired);
+	entry.hook = make_hook(&site->recipe, &catalog->probes.items[use->function->probe], use);
+	return tt_vector_push(&attach->hooks, entry);
 }
 
-int tt_wiring_make(const struct tt_catalog *catalog, const struct tt_plan *plan,
-		   struct tt_wiring *wiring)
+int tt_attach_plan_make(const struct tt_catalog *catalog, const struct tt_plan *plan,
+			struct tt_attach_plan *attach)
 {
 	tt_autofree struct use *uses = calloc(plan->points.count + 1, sizeof(*uses));
 	size_t count = 0;
@@ -206,14 +207,15 @@ int tt_wiring_make(const struct tt_catalog *catalog, const struct tt_plan *plan,
 
 	/* Functions of one probe that share a tail share one hook there. */
 	for (size_t i = 0; i < count; i++)
-		if ((!i || compare_uses(&uses[i - 1], &uses[i])) && wire(wiring, catalog, &uses[i]))
+		if ((!i || compare_uses(&uses[i - 1], &uses[i])) &&
+		    add_use(attach, catalog, &uses[i]))
 			return -ENOMEM;
-	tt_vector_sort(&wiring->sites, compare_sites);
+	tt_vector_sort(&attach->sites, compare_sites);
 	return 0;
 }
 
-void tt_wiring_clear(struct tt_wiring *wiring)
+void tt_attach_plan_clear(struct tt_attach_plan *attach)
 {
-	tt_vector_clear(&wiring->sites);
-	tt_vector_clear(&wiring->hooks);
+	tt_vector_clear(&attach->sites);
+	tt_vector_clear(&attach->hooks);
 }

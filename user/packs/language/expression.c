@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/expression.h"
+#include "packs/language/expression.h"
 
-#include "packs/syntax.h"
+#include "packs/language/syntax.h"
 
 /* A register, some loads, and an offset that no load has used yet. */
 struct chain {

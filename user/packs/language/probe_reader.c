@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/probe.h"
+#include "packs/language/probe_reader.h"
 
 #include <stdio.h>
 
 #include "packs/events.h"
-#include "packs/expression.h"
-#include "packs/landmarks.h"
-#include "packs/tables.h"
+#include "packs/language/expression.h"
+#include "packs/planner/locator.h"
+#include "packs/planner/name_table.h"
 
 #define COMMON_REQUIRED "event "
 #define COMMON_ALLOWED "modules unless when optional rare group tail_callee never_waits "
@@ -15,7 +15,7 @@ static const char *locator_key(const cJSON *object)
 {
 	if (tt_member(object, "usdt"))
 		return "usdt";
-	return tt_landmark_key(object) ?: "symbol";
+	return tt_locator_key(object) ?: "symbol";
 }
 
 static bool is_whole_file(const cJSON *object)
@@ -282,7 +282,7 @@ int tt_probe_read(const struct tt_document *document, const cJSON *object, struc
 {
 	int result = read_event(document, object, probe)
 		?: tt_document_strings(document, object, locator_key(object), &probe->symbols)
-		?: tt_landmark_read(document, object, &probe->landmark)
+		?: tt_locator_read(document, object, &probe->locator)
 		?: tt_document_flag(document, object, "switch", &probe->switches)
 		?: tt_document_strings(document, object, "modules", &probe->modules)
 		?: tt_document_strings(document, object, "unless", &probe->unless)
@@ -321,6 +321,6 @@ void tt_probe_clear(struct tt_probe *probe)
 	tt_vector_clear(&probe->symbols);
 	tt_vector_clear(&probe->modules);
 	tt_vector_clear(&probe->unless);
-	tt_vector_clear(&probe->landmark.layouts);
+	tt_vector_clear(&probe->locator.layouts);
 	tt_vector_clear(&probe->table.entries);
 }

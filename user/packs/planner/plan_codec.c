@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each of the four arrays follows its count. The names come last, in order, each with its NUL. */
-#include "packs/transfer.h"
+#include "packs/planner/plan_codec.h"
 
 #define MAX_ITEMS (1 << 17) /* of each kind */
 #define MAX_NAME 8192
 
-/* Whether a hook has an attachment is for the wiring to say. */
+/* Whether a hook has an attachment is for the attach plan to say. */
 #define PLANNED_FLAGS                                                                          \
 	(TT_HOOK_ENTRY | TT_HOOK_EXIT | TT_HOOK_TAIL_CALLS | TT_HOOK_LEAVES | TT_HOOK_IMPORT | \
 	 TT_HOOK_THREAD_STREAM)

@@ -3,7 +3,7 @@
 
 #include "packs/document.h"
 
-/* Reads one element of "probes" into @probe, whose meaning holds the pack's defaults already. */
+/* Reads one element of "probes" into @probe, whose spec holds the pack's defaults already. */
 int tt_probe_read(const struct tt_document *document, const cJSON *object, struct tt_probe *probe);
 
 void tt_probe_clear(struct tt_probe *probe);

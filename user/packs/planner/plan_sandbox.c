@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/confined.h"
+#include "packs/planner/plan_sandbox.h"
 
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "packs/transfer.h"
+#include "packs/planner/plan_codec.h"
+#include "packs/planner/planner.h"
 
 static const struct tt_sandbox_limits limits = {
 	.cpu_seconds = 20,
@@ -15,7 +16,7 @@ static const struct tt_sandbox_limits limits = {
 
 static __thread struct tt_sandbox_stop stop = { .fd = -1 };
 
-void tt_plan_heed_stop(int fd)
+void tt_plan_set_stop_fd(int fd)
 {
 	/* Time enough for the largest honest file. */
 	stop = (struct tt_sandbox_stop){ .fd = fd, .grace_ns = 3 * TT_SECOND };
@@ -39,8 +40,8 @@ static int plan_file(const void *context, int file, tt_answer *answer, struct tt
 	return result ?: tt_plan_write(&plan, answer);
 }
 
-int tt_plan_confined(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
-		     struct tt_error *error)
+int tt_plan_in_sandbox(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
+		       struct tt_error *error)
 {
 	struct tt_sandbox_job job = { plan_file, request, fd, limits, &stop };
 	tt_cleanup(tt_answer_clear) tt_answer answer = { 0 };

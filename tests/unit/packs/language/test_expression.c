@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "packs/expression.h"
+#include "packs/language/expression.h"
 
 static struct tt_probe compile(const char *text)
 {

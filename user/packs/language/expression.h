@@ -8,7 +8,7 @@
 
 #include "packs/pack.h"
 
-/* Adds one operand to the probe's meaning, and what it reads to the probe's fetches. */
+/* Adds one operand to the probe's spec, and what it reads to the probe's fetches. */
 int tt_compile_operand(struct tt_probe *probe, enum tt_operand operand, const char *text,
 		       struct tt_error *error);
 

@@ -2,7 +2,7 @@
 #include <cJSON.h>
 #include <stdio.h>
 
-#include "catalog.h"
+#include "tests/unit/packs/catalog.h"
 
 #define OP "{'symbol': 'run', 'event': 'op'}"
 #define OP_WITH(keys) PACK_OF("{'symbol': 'run', 'event': 'op', " keys "}")

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Regroups a plan by instruction, with what BPF is to read at each. */
 #pragma once
 
 #include "packs/plan.h"
 
-struct tt_wired_hook {
+struct tt_attach_hook {
 	struct tt_hook hook;
 	uint32_t name; /* in the plan's names */
 	const struct tt_plan_point *point;
 };
 
 /* One instruction, or one way of a branch, with all that a hit reads and all that it means. */
-struct tt_wired_site {
+struct tt_attach_site {
 	uint64_t offset;
 	bool emulated;
 	bool enters;
@@ -28,11 +29,11 @@ struct tt_wired_site {
  * It goes downwards, and in each page the sites that only exit come first. So in an open window an
  * entry is seldom seen before its exits are probed.
  */
-struct tt_wiring {
-	TT_VECTOR(struct tt_wired_site) sites;
-	TT_VECTOR(struct tt_wired_hook) hooks;
+struct tt_attach_plan {
+	TT_VECTOR(struct tt_attach_site) sites;
+	TT_VECTOR(struct tt_attach_hook) hooks;
 };
 
-int tt_wiring_make(const struct tt_catalog *catalog, const struct tt_plan *plan,
-		   struct tt_wiring *wiring);
-void tt_wiring_clear(struct tt_wiring *wiring);
+int tt_attach_plan_make(const struct tt_catalog *catalog, const struct tt_plan *plan,
+			struct tt_attach_plan *attach);
+void tt_attach_plan_clear(struct tt_attach_plan *attach);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/syntax.h"
+#include "packs/language/syntax.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/landmarks.h"
+#include "packs/planner/locator.h"
 
 #include <stdio.h>
 
@@ -8,11 +8,11 @@
 #define MAX_SLOTS 4096
 
 struct slot_search {
-	const struct tt_landmark_search *search;
+	const struct tt_locator_search *search;
 	uint32_t slot;
 };
 
-const char *tt_landmark_key(const cJSON *object)
+const char *tt_locator_key(const cJSON *object)
 {
 	if (tt_member(object, "class"))
 		return "class";
@@ -26,7 +26,7 @@ static bool is_below(const cJSON *node, unsigned long limit)
 }
 
 static int read_layout(const struct tt_document *document, const cJSON *node,
-		       struct tt_landmark *landmark)
+		       struct tt_locator *locator)
 {
 	char *end;
 	unsigned long length = strtoul(node->string, &end, 10);
@@ -35,33 +35,33 @@ static int read_layout(const struct tt_document *document, const cJSON *node,
 		return tt_document_fail(
 			document, node,
 			"a layout is a vtable's length and a slot below it, as in \"8\": 5");
-	tt_vector_each(layout, &landmark->layouts)
+	tt_vector_each(layout, &locator->layouts)
 		if (layout->length == length)
 			return tt_document_fail(document, node, "this length is given twice");
-	return tt_vector_push(&landmark->layouts, (struct tt_layout){ length, node->valueint });
+	return tt_vector_push(&locator->layouts, (struct tt_layout){ length, node->valueint });
 }
 
-int tt_landmark_read(const struct tt_document *document, const cJSON *object,
-		     struct tt_landmark *landmark)
+int tt_locator_read(const struct tt_document *document, const cJSON *object,
+		    struct tt_locator *locator)
 {
 	const cJSON *slot = tt_member(object, "slot");
 	int result;
 
 	if (!tt_member(object, "class")) {
-		landmark->kind = tt_landmark_key(object) ? TT_LANDMARK_STRING : TT_LANDMARK_NONE;
+		locator->kind = tt_locator_key(object) ? TT_LOCATOR_STRING : TT_LOCATOR_SYMBOL;
 		return 0;
 	}
-	landmark->kind = TT_LANDMARK_CLASS;
-	result = tt_document_flag(document, object, "subclasses", &landmark->subclasses);
+	locator->kind = TT_LOCATOR_CLASS;
+	result = tt_document_flag(document, object, "subclasses", &locator->subclasses);
 	if (result)
 		return result;
 	if (is_below(slot, MAX_SLOTS))
-		return tt_vector_push(&landmark->layouts, (struct tt_layout){ 0, slot->valueint });
+		return tt_vector_push(&locator->layouts, (struct tt_layout){ 0, slot->valueint });
 	for (const cJSON *node = cJSON_IsObject(slot) ? slot->child : NULL; node && !result;
 	     node = node->next)
 		if (strcmp(node->string, "comment") != 0)
-			result = read_layout(document, node, landmark);
-	if (result || landmark->layouts.count)
+			result = read_layout(document, node, locator);
+	if (result || locator->layouts.count)
 		return result;
 	return tt_document_fail(
 		document, slot ?: object,
@@ -71,7 +71,7 @@ int tt_landmark_read(const struct tt_document *document, const cJSON *object,
 static int visit_method(void *context, const struct tt_method *method)
 {
 	const struct slot_search *slots = context;
-	const struct tt_landmark_search *search = slots->search;
+	const struct tt_locator_search *search = slots->search;
 	char name[256];
 
 	snprintf(name, sizeof(name), "%.230s[%u]", method->class_name, slots->slot);
@@ -80,7 +80,7 @@ static int visit_method(void *context, const struct tt_method *method)
 	return search->visit(search->context, &(struct tt_symbol){ name, method->address });
 }
 
-static int find_in_class(struct tt_landmark_search *search, const struct tt_landmark *landmark,
+static int find_in_class(struct tt_locator_search *search, const struct tt_locator *locator,
 			 const char *name)
 {
 	int length;
@@ -92,14 +92,14 @@ static int find_in_class(struct tt_landmark_search *search, const struct tt_land
 		return length;
 	tt_error_set(&search->missing, "no such %s in this file",
 		     length < 0 ? "vtable" : "virtual function");
-	tt_vector_each(layout, &landmark->layouts) {
+	tt_vector_each(layout, &locator->layouts) {
 		struct slot_search slots = { search, layout->slot };
 
 		/* The vtable of an abstract class is often optimised away. */
 		if (layout->length ? (int)layout->length == length
 				   : length < 0 || (int)layout->slot < length)
 			return tt_classes_find_methods(search->classes, name, layout->slot,
-						       landmark->subclasses, visit_method, &slots);
+						       locator->subclasses, visit_method, &slots);
 	}
 	if (length >= 0)
 		tt_error_set(&search->missing,
@@ -108,7 +108,7 @@ static int find_in_class(struct tt_landmark_search *search, const struct tt_land
 	return 0;
 }
 
-static int find_by_string(struct tt_landmark_search *search, const char *text)
+static int find_by_string(struct tt_locator_search *search, const char *text)
 {
 	char name[256];
 	struct tt_symbol function = { .name = name };
@@ -123,20 +123,20 @@ static int find_by_string(struct tt_landmark_search *search, const char *text)
 	return result ?: search->visit(search->context, &function);
 }
 
-int tt_landmark_find(struct tt_landmark_search *search, const struct tt_landmark *landmark,
-		     const char *name)
+int tt_locator_find(struct tt_locator_search *search, const struct tt_locator *locator,
+		    const char *name)
 {
-	return landmark->kind == TT_LANDMARK_CLASS ? find_in_class(search, landmark, name)
-						   : find_by_string(search, name);
+	return locator->kind == TT_LOCATOR_CLASS ? find_in_class(search, locator, name)
+						 : find_by_string(search, name);
 }
 
-const char *tt_landmark_noun(const struct tt_landmark *landmark)
+const char *tt_locator_noun(const struct tt_locator *locator)
 {
 	static const char *const nouns[] = {
-		[TT_LANDMARK_NONE] = "the function",
-		[TT_LANDMARK_CLASS] = "a known layout of the class",
-		[TT_LANDMARK_STRING] = "the function that refers to",
+		[TT_LOCATOR_SYMBOL] = "the function",
+		[TT_LOCATOR_CLASS] = "a known layout of the class",
+		[TT_LOCATOR_STRING] = "the function that refers to",
 	};
 
-	return nouns[landmark->kind];
+	return nouns[locator->kind];
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "packs/tables.h"
+#include "packs/planner/name_table.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Redirects what a probe reads to where a static probe has its arguments. */
 #pragma once
 
 #include "packs/probe_spec.h"

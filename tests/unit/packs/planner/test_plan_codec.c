@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "catalog.h"
-#include "packs/transfer.h"
+#include "packs/planner/plan_codec.h"
+#include "tests/unit/packs/catalog.h"
 
 #define FILE_SIZE 4096
 
@@ -19,7 +19,7 @@ static void set_up(void)
 	tt_vector_push(&plan.entries, (struct tt_plan_entry){ .key = 7, .name = 1 });
 }
 
-TestSuite(transfer, .init = set_up);
+TestSuite(plan_codec, .init = set_up);
 
 static int transfer(size_t cut)
 {
@@ -40,14 +40,14 @@ static int transfer(size_t cut)
 		plan.field = before;                               \
 	} while (0)
 
-Test(transfer, takes_only_the_whole)
+Test(plan_codec, takes_only_the_whole)
 {
 	cr_assert_eq(transfer(0), 0);
 	for (size_t cut = 1; cut < 200; cut++)
 		cr_assert_eq(transfer(cut), -EBADMSG);
 }
 
-Test(transfer, checks_functions_gaps_and_entries)
+Test(plan_codec, checks_functions_gaps_and_entries)
 {
 	REFUSES(functions.items[0].probe, 1);
 	REFUSES(functions.items[0].symbol, 2);
@@ -63,7 +63,7 @@ Test(transfer, checks_functions_gaps_and_entries)
 	REFUSES(entries.items[0].name, 2);
 }
 
-Test(transfer, checks_points)
+Test(plan_codec, checks_points)
 {
 	REFUSES(points.items[1].offset, FILE_SIZE);
 	REFUSES(points.items[1].semaphore, 16);

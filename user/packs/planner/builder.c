@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "packs/planner/builder.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/pattern.h"
+#include "binary/sites.h"
+#include "packs/events.h"
+#include "packs/planner/usdt_fetch.h"
+
+/* A span that ends in a jump to one of these is as good as over, and they are too hot to probe. */
+static const char *const brief_imports[] = {
+	"free",
+	"_ZdlPv*",
+	"_ZdaPv*",
+	"memcpy",
+	"memmove",
+	"memset",
+	"pthread_mutex_unlock",
+	"pthread_rwlock_unlock",
+};
+
+int tt_builder_add_gap(struct tt_plan_builder *builder, enum tt_gap_kind kind, const char *symbol,
+		       const char *format, ...)
+{
+	struct tt_plan_gap gap = { .probe = tt_builder_probe(builder), .kind = kind };
+	int symbol_number, reason_number;
+	struct tt_error reason;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason.message, sizeof(reason.message), format, arguments);
+	va_end(arguments);
+	symbol_number = tt_builder_intern(builder, symbol);
+	reason_number = tt_builder_intern(builder, reason.message);
+	if (symbol_number < 0 || reason_number < 0)
+		return -ENOMEM;
+	gap.symbol = symbol_number;
+	gap.reason = reason_number;
+	return tt_vector_push(&builder->plan->gaps, gap);
+}
+
+/* A destination may be a wrong guess, so its imports must cost no coverage until they are taken. */
+static bool goes_by_name(const struct tt_plan_builder *builder, const struct tt_exit *exit)
+{
+	return exit->import && !builder->request->destinations.count;
+}
+
+static int add_point(struct tt_plan_builder *builder, const struct tt_site *site, uint32_t flags,
+		     const struct tt_exit *followed)
+{
+	const char *import = followed && goes_by_name(builder, followed) ? followed->import : NULL;
+	struct tt_plan_point point = { .offset = site->offset,
+				       .depth = (int32_t)site->depth,
+				       .flags = flags,
+				       .emulated = site->emulated,
+				       .condition = site->condition,
+				       .anchor = site->anchor,
+				       .narrow = site->narrow,
+				       .result = site->result };
+	int number = import ? tt_builder_intern(builder, import) : 0;
+
+	if (number < 0)
+		return number;
+	point.import = number;
+	if (followed && !import)
+		point.jump = followed->jump;
+	tt_vector_last(&builder->plan->functions)->point_count++;
+	return tt_vector_push(&builder->plan->points, point);
+}
+
+static bool is_brief(const char *import)
+{
+	for (size_t i = 0; import && i < TT_ARRAY_SIZE(brief_imports); i++)
+		if (tt_pattern_match(brief_imports[i], import, NULL))
+			return true;
+	return false;
+}
+
+/* Whether what the call does after this exit is of any interest. */
+static bool hides_rest_of_call(const struct tt_probe *probe, const struct tt_exit *exit)
+{
+	if (!exit->leaves)
+		return false;
+	return probe->spec.late ||
+	       (tt_event_rules[probe->spec.event].span && !is_brief(exit->import));
+}
+
+static const struct tt_pack *pack_of(const struct tt_plan_builder *builder)
+{
+	return &builder->request->catalog->packs.items[builder->probe->spec.pack];
+}
+
+static bool can_follow(const struct tt_plan_builder *builder, const struct tt_exit *exit)
+{
+	if (goes_by_name(builder, exit))
+		return !builder->request->import;
+	return tt_jump_is_readable(&exit->jump) && !pack_of(builder)->ends_at_jumps;
+}
+
+static int add_exits(struct tt_plan_builder *builder, const char *symbol,
+		     const struct tt_function_sites *sites)
+{
+	bool flawed = false;
+
+	tt_vector_each(exit, &sites->exits) {
+		bool lost = hides_rest_of_call(builder->probe, exit);
+		bool follow = lost && can_follow(builder, exit);
+		uint32_t flags = TT_HOOK_EXIT | (exit->leaves ? TT_HOOK_LEAVES : 0) |
+				 (follow ? TT_HOOK_IMPORT : 0);
+		int result = add_point(builder, &exit->site, flags, follow ? exit : NULL);
+
+		if (result)
+			return result;
+		flawed |= lost && !follow;
+	}
+	if (!flawed)
+		return 0;
+	return tt_builder_add_gap(
+		builder, builder->probe->spec.late ? TT_GAP_FLAW : TT_GAP_UNTIMED, symbol,
+		"it can end in a jump through a pointer, after which its %s unseen",
+		builder->probe->spec.late ? "result is" : "time is");
+}
+
+static uint32_t entry_flags(const struct tt_plan_builder *builder,
+			    const struct tt_function_sites *sites)
+{
+	if (!builder->probe->needs_exit || *sites->no_exits.message)
+		return TT_HOOK_ENTRY | TT_HOOK_EXIT;
+	tt_vector_each(exit, &sites->exits)
+		if (exit->shared || hides_rest_of_call(builder->probe, exit))
+			return TT_HOOK_ENTRY | TT_HOOK_TAIL_CALLS;
+	return TT_HOOK_ENTRY;
+}
+
+static struct tt_site_needs needs_of(const struct tt_probe *probe)
+{
+	struct tt_site_needs needs = { .exits = probe->needs_exit,
+				       .results = probe->spec.late,
+				       .callers = probe->spec.event != TT_EVENT_OP };
+
+	for (size_t i = 0; i < probe->fetch_count; i++)
+		if (probe->fetches[i].base != TT_BASE_RETURN)
+			needs.arguments |= TT_BIT(probe->fetches[i].argument);
+	return needs;
+}
+
+int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
+			    const char *name)
+{
+	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites = { 0 };
+	struct tt_site_needs needs = needs_of(builder->probe);
+	int symbol_number = tt_builder_intern(builder, symbol->name);
+	int name_number = *name ? tt_builder_intern(builder, name) : 0;
+	const tt_strings *per_thread = &pack_of(builder)->thread_stream_symbols;
+	bool exits_only = builder->request->import || builder->request->destinations.count;
+	uint32_t flags = tt_strings_match(per_thread, symbol->name) ? TT_HOOK_THREAD_STREAM : 0;
+	struct tt_plan *plan = builder->plan;
+	struct tt_plan_function function = { .probe = tt_builder_probe(builder),
+					     .symbol = symbol_number,
+					     .name = name_number,
+					     .first_point = plan->points.count };
+	struct tt_error cause;
+	int result;
+
+	if (symbol_number < 0 || name_number < 0)
+		return -ENOMEM;
+	result = tt_find_sites(builder->binary, symbol->address, &needs, &sites, &cause);
+	if (result == -ENOMEM)
+		return result;
+	if (result)
+		return tt_builder_add_gap(builder, TT_GAP_FLAW, symbol->name, "%s", cause.message);
+	if (*sites.no_exits.message) {
+		result = tt_builder_add_gap(builder, TT_GAP_FLAW, symbol->name,
+					    "its exits cannot be probed: %s",
+					    sites.no_exits.message);
+		/* An allocation can be counted without its identity. Half a span is no use. */
+		if (result || builder->probe->spec.event != TT_EVENT_ALLOC || exits_only)
+			return result;
+	}
+	if (tt_vector_push(&plan->functions, function))
+		return -ENOMEM;
+	if (!exits_only)
+		result = add_point(builder, &sites.entry, flags | entry_flags(builder, &sites),
+				   NULL);
+	return result ?: add_exits(builder, symbol->name, &sites);
+}
+
+/* The site is probed all the same, for what its other arguments tell. */
+static int note_unreadable_argument(struct tt_plan_builder *builder, const struct tt_usdt *usdt)
+{
+	for (size_t i = 0; i < builder->probe->fetch_count; i++) {
+		struct tt_fetch fetch = builder->probe->fetches[i];
+
+		if (!tt_usdt_fetch(usdt->arguments, &fetch))
+			return tt_builder_add_gap(builder, TT_GAP_FLAW, usdt->name,
+						  "arg%u cannot be read from \"%s\"",
+						  builder->probe->fetches[i].argument,
+						  usdt->arguments);
+	}
+	return 0;
+}
+
+int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,
+			const char *name)
+{
+	struct tt_plan *plan = builder->plan;
+	struct tt_plan_point point = { .offset = usdt->offset,
+				       .semaphore = usdt->semaphore,
+				       .flags = TT_HOOK_ENTRY | TT_HOOK_EXIT,
+				       .emulated = true };
+	int symbol = tt_builder_intern(builder, usdt->name);
+	int arguments = tt_builder_intern(builder, usdt->arguments);
+	int name_number = name ? tt_builder_intern(builder, name) : 0;
+	struct tt_plan_function function = { .probe = tt_builder_probe(builder),
+					     .symbol = symbol,
+					     .name = name_number,
+					     .first_point = plan->points.count,
+					     .point_count = 1,
+					     .arguments = arguments };
+
+	if (symbol < 0 || arguments < 0 || name_number < 0)
+		return -ENOMEM;
+	if (usdt->flaw)
+		return tt_builder_add_gap(builder, TT_GAP_FLAW, usdt->name, "%s", usdt->flaw);
+	if (note_unreadable_argument(builder, usdt) || tt_vector_push(&plan->functions, function))
+		return -ENOMEM;
+	return tt_vector_push(&plan->points, point);
+}

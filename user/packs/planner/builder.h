@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Builds a plan: turns each function that a search has found into points, or into a gap. */
+#pragma once
+
+#include "binary/usdt.h"
+#include "packs/plan.h"
+
+struct tt_plan_builder {
+	const struct tt_plan_request *request;
+	struct tt_plan *plan;
+	struct tt_binary *binary;
+	const struct tt_probe *probe; /* to which whatever is added belongs */
+};
+
+/* The probe's number in the catalog. */
+static inline uint32_t tt_builder_probe(const struct tt_plan_builder *builder)
+{
+	return builder->probe - builder->request->catalog->probes.items;
+}
+
+/* Returns the number of @text in the plan's names, or -ENOMEM. */
+static inline int tt_builder_intern(struct tt_plan_builder *builder, const char *text)
+{
+	return tt_names_add(&builder->plan->names, text, strlen(text));
+}
+
+/* These fail only with -ENOMEM: what cannot be probed becomes a gap. */
+int tt_builder_add_gap(struct tt_plan_builder *builder, enum tt_gap_kind kind, const char *symbol,
+		       const char *format, ...) TT_PRINTF(4, 5);
+/* @name is "" for none. */
+int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
+			    const char *name);
+/* @name is NULL for none. */
+int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,
+			const char *name);

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "packs/planner/planner.h"
+
+#include <stdio.h>
+
+#include "base/map.h"
+#include "binary/sites.h"
+#include "packs/planner/builder.h"
+#include "packs/planner/dictionary.h"
+#include "packs/planner/locator.h"
+#include "packs/planner/name_table.h"
+
+struct planner {
+	struct tt_plan_builder builder;
+	struct tt_map claims; /* by address, event and tier: which function stands there */
+
+	/* The search under way. */
+	const char *pattern;
+	struct tt_dictionary dictionary;
+	struct tt_locator_search search;
+	bool found;
+};
+
+struct claim {
+	const struct tt_probe *probe;
+	uint32_t symbol;
+};
+
+/* Returns the symbol under which this function is planned already, 0 if none, or -ENOMEM. */
+static int claim(struct planner *planner, const struct tt_symbol *symbol)
+{
+	const struct tt_probe_spec *spec = &planner->builder.probe->spec;
+	uint64_t key =
+		(symbol->address * TT_EVENT_COUNT + spec->event) * TT_TIER_COUNT + spec->tier;
+	struct claim *holder = tt_map_obtain(&planner->claims, key, sizeof(*holder));
+	int number = tt_builder_intern(&planner->builder, symbol->name);
+
+	if (!holder || number < 0)
+		return -ENOMEM;
+	/* Several probes of one symbol are no aliases: their conditions tell them apart. */
+	if (holder->probe &&
+	    (holder->probe == planner->builder.probe || holder->symbol != (uint32_t)number))
+		return (int)holder->symbol;
+	*holder = (struct claim){ planner->builder.probe, number };
+	return 0;
+}
+
+static void name_function(const struct planner *planner, const char *symbol, char *name,
+			  size_t size)
+{
+	const struct tt_probe *probe = planner->builder.probe;
+	struct tt_match match = { 0 };
+
+	if (probe->name) {
+		tt_pattern_match(planner->pattern, symbol, &match);
+		tt_dictionary_apply(&planner->dictionary, &match);
+		tt_pattern_expand(probe->name, &match, name, size);
+	} else {
+		snprintf(name, size, "%s", probe->spec.flags & TT_PROBE_NAMED ? "" : symbol);
+	}
+}
+
+static int visit_function(void *context, const struct tt_symbol *symbol)
+{
+	struct planner *planner = context;
+	const struct tt_pack *pack = planner->builder.request->pack;
+	int alias = claim(planner, symbol);
+	char name[256];
+
+	planner->found = true;
+	if (alias < 0)
+		return alias;
+	if (alias)
+		return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
+					  "the same function as %s",
+					  tt_names_text(&planner->builder.plan->names, alias));
+	name_function(planner, symbol->name, name, sizeof(name));
+	if (planner->builder.probe->spec.event == TT_EVENT_OP) {
+		if (tt_strings_match(&pack->ignored_ops, name))
+			return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
+						  "the pack does not count it as an op");
+		if (planner->builder.request->ops != TT_OPS_ALL &&
+		    tt_strings_match(&pack->metadata_ops, name))
+			return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
+						  "it touches only metadata; --ops all has it");
+	}
+	return tt_builder_add_function(&planner->builder, symbol, name);
+}
+
+static int visit_tail_callee(void *context, const struct tt_symbol *symbol)
+{
+	struct planner *planner = context;
+	char name[256];
+	struct tt_symbol callee = { .name = name };
+	int result = tt_find_tail_callee(planner->builder.binary, symbol->address, &callee.address);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	snprintf(name, sizeof(name), "the tail callee of %s", symbol->name);
+	return visit_function(planner, &callee);
+}
+
+static int visit_usdt(void *context, const struct tt_usdt *usdt)
+{
+	struct planner *planner = context;
+	char name[256];
+
+	planner->found = true;
+	name_function(planner, usdt->name, name, sizeof(name));
+	return tt_builder_add_usdt(&planner->builder, usdt,
+				   planner->builder.probe->name ? name : NULL);
+}
+
+static int refuse_function(void *context, const char *name, const char *reason)
+{
+	struct planner *planner = context;
+
+	planner->found = true;
+	return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, name, "%s", reason);
+}
+
+static int locate(struct planner *planner)
+{
+	const struct tt_probe *probe = planner->builder.probe;
+	struct tt_locator_search *search = &planner->search;
+
+	search->binary = planner->builder.binary;
+	search->visit = probe->tail_callee ? visit_tail_callee : visit_function;
+	search->refuse = refuse_function;
+	search->context = planner;
+	tt_error_set(&search->missing, "no such %s in this file",
+		     probe->usdt ? "static probe" : "function");
+	if (probe->usdt)
+		return tt_binary_find_usdts(planner->builder.binary, planner->pattern, visit_usdt,
+					    planner);
+	if (probe->locator.kind)
+		return tt_locator_find(search, &probe->locator, planner->pattern);
+	return tt_binary_find_functions(planner->builder.binary, planner->pattern, search->visit,
+					planner);
+}
+
+static int plan_table(struct tt_plan_builder *builder)
+{
+	const struct tt_name_table *table = &builder->probe->table;
+	int result = tt_name_table_plan(table, tt_builder_probe(builder), builder->binary,
+					builder->plan);
+
+	if (result != -ENOENT)
+		return result;
+	return tt_builder_add_gap(builder, TT_GAP_FLAW, table->function,
+				  "no table of names was found in it");
+}
+
+static const char *why_not_needed(const struct tt_probe *probe)
+{
+	if (probe->group)
+		return " (it is one of several alternatives)";
+	return probe->optional ? " (it is optional)" : "";
+}
+
+static int plan_probe(struct planner *planner)
+{
+	const struct tt_probe *probe = planner->builder.probe;
+	int result;
+
+	if (probe->spec.event == TT_EVENT_OP && planner->builder.request->ops == TT_OPS_NONE)
+		return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, probe->symbols.items[0],
+					  "left out by --ops none");
+	if (probe->unprobed_file)
+		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
+					  "%s", probe->unprobed_file);
+	planner->found = false;
+	result = plan_table(&planner->builder)
+			 ?: tt_dictionary_build(&planner->dictionary, planner->builder.binary,
+						&probe->spelling);
+	for (size_t i = 0; !result && i < probe->symbols.count; i++) {
+		planner->pattern = probe->symbols.items[i];
+		result = locate(planner);
+	}
+	tt_dictionary_clear(&planner->dictionary);
+	if (result || planner->found)
+		return result;
+	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
+				  "%s%s", planner->search.missing.message, why_not_needed(probe));
+}
+
+static int stop_at_first(void *context, const struct tt_symbol *symbol)
+{
+	(void)context;
+	(void)symbol;
+	return -EEXIST;
+}
+
+static bool has_function(const struct tt_plan_builder *builder, const tt_strings *patterns)
+{
+	tt_vector_each(pattern, patterns)
+		if (tt_binary_find_functions(builder->binary, *pattern, stop_at_first, NULL) ==
+		    -EEXIST)
+			return true;
+	return false;
+}
+
+static bool is_detected(const struct tt_plan_builder *builder)
+{
+	const struct tt_pack *pack = builder->request->pack;
+
+	return !pack->detect.count || !builder->request->module.executable ||
+	       has_function(builder, &pack->detect);
+}
+
+static int plan_pack(struct planner *planner)
+{
+	const struct tt_plan_request *request = planner->builder.request;
+	int result = 0;
+
+	if (!is_detected(&planner->builder))
+		return 0;
+	for (size_t i = 0; !result && i < request->pack->probe_count; i++) {
+		planner->builder.probe =
+			&request->catalog->probes.items[request->pack->first_probe + i];
+		if (tt_probe_wants(request->catalog, planner->builder.probe, &request->module) &&
+		    !has_function(&planner->builder, &planner->builder.probe->unless))
+			result = plan_probe(planner);
+	}
+	return result;
+}
+
+static int plan_import(struct tt_plan_builder *builder)
+{
+	struct tt_symbol symbol = { .name = builder->request->import };
+
+	builder->probe = &builder->request->catalog->probes.items[builder->request->probe];
+	if (tt_binary_find_export(builder->binary, symbol.name, &symbol.address))
+		return 0;
+	return tt_builder_add_function(builder, &symbol, "");
+}
+
+static int plan_destination(struct tt_plan_builder *builder,
+			    const struct tt_plan_destination *destination)
+{
+	struct tt_plan *plan = builder->plan;
+	size_t functions = plan->functions.count, gaps = plan->gaps.count;
+	struct tt_symbol symbol = { .name = "a function that is jumped to" };
+	int result;
+
+	builder->probe = &builder->request->catalog->probes.items[destination->probe];
+	if (tt_binary_find_code(builder->binary, destination->offset, &symbol.address))
+		return 0;
+	result = tt_builder_add_function(builder, &symbol, "");
+	if (!result && plan->functions.count > functions && plan->gaps.count == gaps)
+		tt_vector_last(&plan->functions)->destination = destination->offset;
+	return result;
+}
+
+int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
+		 struct tt_error *error)
+{
+	struct planner planner = { .builder = { .request = request, .plan = plan } };
+	int result = tt_binary_open(fd, &planner.builder.binary, error);
+
+	if (result)
+		return result;
+	tt_vector_each(destination, &request->destinations)
+		result = result ?: plan_destination(&planner.builder, destination);
+	if (request->pack)
+		result = request->import ? plan_import(&planner.builder) : plan_pack(&planner);
+	tt_map_clear(&planner.claims);
+	tt_classes_free(&planner.search.classes);
+	tt_binary_close(&planner.builder.binary);
+	return result ? tt_fail(error, result, "%s", strerror(-result)) : 0;
+}
