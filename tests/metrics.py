@@ -43,7 +43,7 @@ class Page:
             name, labels, value = SAMPLE.fullmatch(line).groups()
             pairs = ((k, re.sub(r"\\(.)", r"\1", v)) for k, v in LABEL.findall(labels or ""))
             key = name.removeprefix("tensortap_"), frozenset(pairs)
-            assert key not in self.samples, f"a twin: {line}"
+            assert key not in self.samples, f"a duplicate: {line}"
             self.samples[key] = float(value)
 
     @property

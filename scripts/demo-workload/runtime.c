@@ -49,7 +49,7 @@ static struct {
 	size_t allocations, frees, segment_allocations, segment_frees;
 	size_t kernels, copies, syncs, waits, notifications;
 	size_t kernel_ns, memcpy_ns;
-} books;
+} counters;
 
 static void check(cl_int status, const char *what)
 {
@@ -75,7 +75,7 @@ RUNTIME_API struct tensor *tensor_alloc(size_t size)
 	struct tensor *tensor = pool_take(size);
 	cl_int status;
 
-	books.allocations++;
+	counters.allocations++;
 	if (tensor)
 		return tensor;
 	tensor = malloc(sizeof(*tensor));
@@ -83,7 +83,7 @@ RUNTIME_API struct tensor *tensor_alloc(size_t size)
 		err(1, "allocating a tensor");
 	*tensor = (struct tensor){ clCreateBuffer(context, 0, size, NULL, &status), size };
 	check(status, "allocating a buffer");
-	books.segment_allocations++;
+	counters.segment_allocations++;
 	return tensor;
 }
 
@@ -94,12 +94,12 @@ RUNTIME_API void tensor_free(struct tensor *tensor)
 	while (slot < POOL_SLOTS && pool[slot])
 		slot++;
 	if (slot == POOL_SLOTS) {
-		slot = books.segment_frees++ % POOL_SLOTS;
+		slot = counters.segment_frees++ % POOL_SLOTS;
 		check(clReleaseMemObject(pool[slot]->buffer), "releasing a buffer");
 		free(pool[slot]);
 	}
 	pool[slot] = tensor;
-	books.frees++;
+	counters.frees++;
 }
 
 /* Where a command goes: it follows the one before it, which takes an event across queues. */
@@ -118,7 +118,7 @@ static struct place next_place(cl_command_queue queue)
 	if (!command_count++ || command[-1].queue == queue)
 		return (struct place){ 0, NULL, &command->event };
 	check(clFlush(command[-1].queue), "flushing a queue");
-	books.waits++;
+	counters.waits++;
 	return (struct place){ 1, &command[-1].event, &command->event };
 }
 
@@ -153,7 +153,7 @@ RUNTIME_API struct tensor *run_op(const char *name, size_t tokens, struct tensor
 	check(clEnqueueNDRangeKernel(compute, kernel, 1, NULL, &values, &row, place.wait_count,
 				     place.waits_for, place.event),
 	      name);
-	books.kernels++;
+	counters.kernels++;
 	return out;
 }
 
@@ -165,7 +165,7 @@ struct tensor *upload(const void *data, size_t size)
 	check(clEnqueueWriteBuffer(transfer, tensor->buffer, CL_FALSE, 0, size, data,
 				   place.wait_count, place.waits_for, place.event),
 	      "uploading");
-	books.copies++;
+	counters.copies++;
 	return tensor;
 }
 
@@ -176,14 +176,14 @@ void download(struct tensor *tensor, void *data)
 	check(clEnqueueReadBuffer(transfer, tensor->buffer, CL_FALSE, 0, tensor->size, data,
 				  place.wait_count, place.waits_for, place.event),
 	      "downloading");
-	books.copies++;
+	counters.copies++;
 }
 
 static void on_complete(cl_event event, cl_int status, void *semaphore)
 {
 	(void)event;
 	check(status, "a command");
-	books.notifications++;
+	counters.notifications++;
 	sem_post(semaphore);
 }
 
@@ -201,14 +201,14 @@ void runtime_wait(void)
 
 	check(clSetEventCallback(last, CL_COMPLETE, on_complete, &callbacks), "setting a callback");
 	check(clWaitForEvents(1, &last), "waiting");
-	books.syncs++;
+	counters.syncs++;
 	while (sem_wait(&callbacks))
 		continue;
 
 	while (command_count) {
 		struct command *command = &commands[--command_count];
 
-		*(command->queue == compute ? &books.kernel_ns : &books.memcpy_ns) +=
+		*(command->queue == compute ? &counters.kernel_ns : &counters.memcpy_ns) +=
 			time_of(command->event, CL_PROFILING_COMMAND_END) -
 			time_of(command->event, CL_PROFILING_COMMAND_START);
 		clReleaseEvent(command->event);
@@ -251,13 +251,13 @@ void runtime_start(void)
 	check(status ?: clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "building the kernels");
 }
 
-void runtime_print_books(void)
+void runtime_print_counters(void)
 {
 	printf("{ \"allocations\": %zu, \"frees\": %zu, \"segment_allocations\": %zu, "
 	       "\"segment_frees\": %zu, \"kernels\": %zu, \"copies\": %zu, \"host_syncs\": %zu, "
 	       "\"waits\": %zu, \"notifications\": %zu, \"kernel_ns\": %zu, \"memcpy_ns\": %zu }\n",
-	       books.allocations, books.frees, books.segment_allocations, books.segment_frees,
-	       books.kernels, books.copies, books.syncs, books.waits, books.notifications,
-	       books.kernel_ns, books.memcpy_ns);
+	       counters.allocations, counters.frees, counters.segment_allocations,
+	       counters.segment_frees, counters.kernels, counters.copies, counters.syncs,
+	       counters.waits, counters.notifications, counters.kernel_ns, counters.memcpy_ns);
 	fflush(stdout);
 }

@@ -26,4 +26,4 @@ void download(struct tensor *tensor, void *data);
 void runtime_wait(void);
 
 /* Prints, as JSON, what the runtime knows that it did: figures to hold a report against. */
-void runtime_print_books(void);
+void runtime_print_counters(void);

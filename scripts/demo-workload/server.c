@@ -3,7 +3,7 @@
  * A small inference server: a few feed-forward layers, fed with made-up requests.
  * It has one flaw for the report to show: now and then it keeps the cache of a request.
  *
- * With --ask it serves only as many requests as each line of stdin says, then prints its books.
+ * With --ask it serves only as many requests as each line of stdin says, then prints its counters.
  */
 #include <err.h>
 #include <math.h>
@@ -90,7 +90,7 @@ static void serve_when_asked(void)
 	while (fgets(line, sizeof(line), stdin)) {
 		for (long left = strtol(line, NULL, 10); left > 0; left--)
 			serve_request();
-		runtime_print_books();
+		runtime_print_counters();
 	}
 }
 

@@ -8,7 +8,7 @@ from method import MICROSECONDS, PAIRS, interleave, publish, require, under
 from tracers import Session, build, scratch
 
 CALLS = 5000
-SITES = {"cheap": "an emulated", "dear": "a single-stepped"}
+SITES = {"cheap": "an emulated", "costly": "a single-stepped"}
 PACK = {
     "name": "bench",
     "modules": "$exe",

@@ -8,7 +8,7 @@ from method import RATIO, publish, require, unit
 from tracers import Session
 
 MILLIONS = (1, 2, 5, 10)
-# Few enough to be answered within the timeout, even where a hit is dear.
+# Few enough to be answered within the timeout, even where a hit is costly.
 BATCH = 100_000
 
 

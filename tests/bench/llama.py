@@ -6,8 +6,8 @@ import subprocess
 
 from harness import Target
 from method import require
+from mocks import compile_c
 from runtimes import runtime
-from standins import compile_c
 from test_llama import SOURCES, flags_of
 from tracers import op_counts, scratch
 from twins import Twins

@@ -159,7 +159,7 @@ def is_stopped(pid):
 
 
 @contextlib.contextmanager
-def late(recording):
+def suspended(recording):
     """Keeps tensortap stopped, so that it learns of everything afterwards."""
     recording.signal(signal.SIGSTOP)
     eventually(lambda: is_stopped(recording.pid), "tensortap has stopped")

@@ -33,11 +33,11 @@ def is_probed(pid):
 
 
 def work_until(target, condition, what):
-    """Keeps the target as dear as can be, and checks its results."""
+    """Keeps the target as costly as can be, and checks its results."""
     results = set()
 
     def work():
-        results.add(target.ask(f"work dear {ROUNDS}"))
+        results.add(target.ask(f"work costly {ROUNDS}"))
         return condition()
 
     eventually(work, what)
@@ -109,7 +109,7 @@ def test_ops_go_first_and_come_back(driver, pack):
 
 @pytest.mark.parametrize("options", [(), ("--stacks",)], ids=["plain", "stacks"])
 def test_pauses_prove_nothing_and_say_so(driver, tmp_path, options):
-    saved, checksum = tmp_path / "run.ttap", driver.ask(f"work dear {ROUNDS}")
+    saved, checksum = tmp_path / "run.ttap", driver.ask(f"work costly {ROUNDS}")
     rule = ("--fail-on", "request_pairing.double_frees>0")
     with trace(driver, EXAMPLE_PACK, *BUDGET, *options, *rule, "-o", saved, status=1) as recording:
         kept, again = driver.alloc(4096), driver.alloc(512)
@@ -171,13 +171,13 @@ def live_blocks(recording):
 
 def test_a_runtime_loaded_in_a_pause_is_traced_after_it(driver, workloads):
     with (
-        Driver(workloads.bare_driver()) as late,
-        trace(driver, EXAMPLE_PACK, "-p", late.pid, *BUDGET) as recording,
+        Driver(workloads.bare_driver()) as bare,
+        trace(driver, EXAMPLE_PACK, "-p", bare.pid, *BUDGET) as recording,
     ):
         force_pause(driver, driver.pid)
-        assert late.ask(f"dlopen {workloads.library()}") == "ok"
-        assert_traced_again(recording, late, late.pid)
-    assert live_blocks(recording) == [(late.pid, 777)]
+        assert bare.ask(f"dlopen {workloads.library()}") == "ok"
+        assert_traced_again(recording, bare, bare.pid)
+    assert live_blocks(recording) == [(bare.pid, 777)]
 
 
 def test_an_exec_in_a_pause_is_followed(driver, workloads):
@@ -209,10 +209,10 @@ def test_a_death_in_a_pause_has_no_last_events(driver):
     assert process["signal"] == signal.SIGKILL and "last_events" not in process
 
 
-def test_a_dear_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
+def test_a_costly_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
     def warned():
         for _ in range(10):
-            driver.work("dear", ROUNDS)
+            driver.work("costly", ROUNDS)
         recording.drain()
         return WARNING in recording.stderr
 
@@ -223,7 +223,7 @@ def test_a_dear_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
         warned()
     assert recording.stderr.count(WARNING) == 1 and "--max-overhead" in recording.stderr
     assert not recording.op("slow")["mostly_probes"]
-    assert 0 < recording.op("slow")["probe_ns"] < recording.op("dear")["probe_ns"]
+    assert 0 < recording.op("slow")["probe_ns"] < recording.op("costly")["probe_ns"]
     assert "budget" not in recording.report
 
 
@@ -234,7 +234,7 @@ def test_a_dear_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
 )
 def test_the_warning_advises_no_budget_where_one_is_refused(driver, options, env):
     def warned():
-        driver.work("dear", 10 * ROUNDS)
+        driver.work("costly", 10 * ROUNDS)
         recording.drain()
         return WARNING in recording.stderr
 

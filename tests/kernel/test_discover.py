@@ -21,7 +21,7 @@ WIDE_OPS = {"symbol": "wide_*", "modules": "libwide.so", "event": "op"}
 WIDE_SITES = 4000
 
 
-class Inmate(Driver):
+class Member(Driver):
     """`pid` is as the namespace sees it."""
 
     def __init__(self, command):
@@ -44,7 +44,7 @@ class Host:
         self.entrance = ["nsenter", "--target", only_child(self.shell.pid), "--pid", "--mount"]
 
     def start(self, *command):
-        return self.stack.enter_context(Inmate([*self.entrance, *command]))
+        return self.stack.enter_context(Member([*self.entrance, *command]))
 
     def serve(self, *arguments, pack=EXAMPLE_PACK, budget="none", prefix=(), **options):
         words = ["--discover", "--pack", pack, "--max-overhead", budget, *arguments]
@@ -86,25 +86,25 @@ def stop(server):
 @pytest.mark.prometheus
 @pytest.mark.parametrize("env", [{}, {"TENSORTAP_NO_PERF": 1}], ids=["perf", "no-perf"])
 def test_processes_are_found_as_they_come_and_go(host, workloads, env):
-    early, late = host.start(workloads.driver()), host.start(workloads.bare_driver())
+    early, bare = host.start(workloads.driver()), host.start(workloads.bare_driver())
     server = host.serve(env=env)
     await_pids(server, early)
-    assert not patched_files(late.outer_pid)
+    assert not patched_files(bare.outer_pid)
 
     newcomer = host.start(workloads.driver())
-    assert late.ask(f"dlopen {workloads.library()}") == "ok"
-    await_pids(server, early, late, newcomer)
-    for rounds, target in enumerate([early, late, newcomer], 1):
+    assert bare.ask(f"dlopen {workloads.library()}") == "ok"
+    await_pids(server, early, bare, newcomer)
+    for rounds, target in enumerate([early, bare, newcomer], 1):
         target.work("step", rounds)
     page = server.scrape()
     page.lint()
-    counts = {str(early.pid): 1, str(late.pid): 2, str(newcomer.pid): 3}
+    counts = {str(early.pid): 1, str(bare.pid): 2, str(newcomer.pid): 3}
     assert page.by("pid", "op_calls_total") == page.by("pid", "frees_total") == counts
     times = page.by("pid", "traced_seconds_total")
     assert times[str(early.pid)] > times[str(newcomer.pid)]
     assert {labels["status"] for labels, _ in page.select("coverage_info")} == {"exact"}
 
-    for target in (early, late, newcomer):
+    for target in (early, bare, newcomer):
         target.leave()
     await_pids(server)
     last = host.start(workloads.driver())
@@ -160,12 +160,12 @@ def test_the_container_is_told_by_the_cgroup(host, workloads, cgroup):  # noqa: 
     identity = "0123456789abcdef" * 4
     folder = cgroup / f"cri-containerd-{identity}.scope"
     folder.mkdir()
-    inmate = host.start(workloads.driver())
+    member = host.start(workloads.driver())
     try:
-        (folder / "cgroup.procs").write_text(str(inmate.outer_pid))
-        page = await_pids(host.serve(), inmate)
+        (folder / "cgroup.procs").write_text(str(member.outer_pid))
+        page = await_pids(host.serve(), member)
     finally:
-        inmate.leave()
+        member.leave()
         folder.rmdir()
     assert set(page.by("container_id", "allocations_total")) == {identity}
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""`doctor` on a sound machine, and on ones that were spoilt in one known way."""
+"""`doctor` on a sound machine, and on ones that were misconfigured in one known way."""
 
 import re
 import resource
@@ -113,7 +113,7 @@ def mounting(script):
 LOCK_DOWN = """mount -t tmpfs none /sys/kernel/security &&
     echo 'none integrity [confidentiality]' >/sys/kernel/security/lockdown"""
 
-SPOILT = {
+MISCONFIGURED = {
     "no capabilities": (["setpriv", "--bounding-set=-all"], "privileges", "SYS_ADMIN", "--priv"),
     "user namespace": (["unshare", "--map-root-user"], "privileges", "user namespace", "host"),
     "foreign proc": (OWN_PIDS, "processes", "another pid namespace", "--mount-proc"),
@@ -123,11 +123,11 @@ SPOILT = {
 }
 
 
-@pytest.mark.parametrize("case", SPOILT)
-def test_a_spoilt_machine(case):
+@pytest.mark.parametrize("case", MISCONFIGURED)
+def test_a_misconfigured_machine(case):
     if case == "lockdown" and not Path("/sys/kernel/security").is_dir():
         pytest.skip("this kernel has no securityfs")
-    prefix, *verdict = SPOILT[case]
+    prefix, *verdict = MISCONFIGURED[case]
     assert_fails(run_within(prefix, "doctor"), *verdict)
 
 

@@ -77,7 +77,7 @@ def stopped(recording):
     eventually(lambda: not is_stopped(recording.pid), "tensortap runs again")
 
 
-def give_out_next(container, pid):
+def set_next_pid(container, pid):
     """tensortap must not be running there meanwhile: its threads take pids too."""
     script = f"echo {pid - 1} >/proc/sys/kernel/ns_last_pid"
     subprocess.run([*map(str, container.entrance), "sh", "-c", script], check=True)
@@ -93,7 +93,7 @@ def container(workloads):
 
 @contextlib.contextmanager
 def driver_in(container, workloads, pid):
-    give_out_next(container, pid)
+    set_next_pid(container, pid)
     with Target([*container.entrance, workloads.driver()]) as target:
         assert target.ask("call getpid") == str(pid)
         yield target
@@ -102,7 +102,7 @@ def driver_in(container, workloads, pid):
 
 
 @pytest.mark.parametrize("whose", ["target", "child"])
-def test_a_stranger_with_a_reused_pid_is_not_traced(container, workloads, whose):
+def test_another_process_with_a_reused_pid_is_not_traced(container, workloads, whose):
     with contextlib.ExitStack() as first, contextlib.ExitStack() as second:
         if whose == "target":
             first.enter_context(driver_in(container, workloads, 500))
@@ -111,14 +111,14 @@ def test_a_stranger_with_a_reused_pid_is_not_traced(container, workloads, whose)
             with stopped(recording):
                 first.close()
                 if whose == "child":
-                    give_out_next(container, 500)
+                    set_next_pid(container, 500)
                     assert container.ask("fork") == "500"
                     container.ask("exit 0")
-                stranger = second.enter_context(driver_in(container, workloads, 500))
-                stranger.ask("work stranger 7")
+                unrelated = second.enter_context(driver_in(container, workloads, 500))
+                unrelated.ask("work unrelated 7")
             for _ in range(20):
                 container.work("step", 5)
-                stranger.ask("work stranger 7")
+                unrelated.ask("work unrelated 7")
     assert recording.op_counts == {"step": 100}
     assert figures(recording.summary) == expected(100, 100)
 
@@ -126,10 +126,10 @@ def test_a_stranger_with_a_reused_pid_is_not_traced(container, workloads, whose)
 def test_two_children_with_one_pid_are_two_even_if_tensortap_hears_of_both_at_once(container):
     with record_within(container.entrance, "-p", 1) as recording:
         with stopped(recording):
-            give_out_next(container, 500)
+            set_next_pid(container, 500)
             assert container.ask("fork") == "500"
             container.ask("exit 0")
-            give_out_next(container, 500)
+            set_next_pid(container, 500)
             assert container.ask("fork") == "500"
         eventually(lambda: is_idle(recording.pid), "both forks have been followed")
         container.ask("exit 0")
@@ -142,7 +142,7 @@ def test_two_children_with_one_pid_are_two_processes(container):
     with record_within(container.entrance, "-p", 1) as recording:
         for _ in range(2):
             with stopped(recording):
-                give_out_next(container, 500)
+                set_next_pid(container, 500)
                 assert container.ask("fork") == "500"
             for _ in range(20):
                 container.work("step", 5)
@@ -153,7 +153,7 @@ def test_two_children_with_one_pid_are_two_processes(container):
     assert listed.count(500) + recording.report.get("unlisted_processes", 0) == 2
 
 
-def holds(pid, kind):
+def has_descriptor(pid, kind):
     with contextlib.suppress(OSError):
         return any(kind in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
     return False
@@ -166,7 +166,7 @@ def test_a_target_that_dies_while_probes_attach(workloads, moment):
     def has_come():
         if moment == "breakpoints":
             return patched_files(target.pid)
-        return holds(tensortap.pid, moment)
+        return has_descriptor(tensortap.pid, moment)
 
     with (
         Driver(workloads.driver()) as target,

@@ -61,7 +61,7 @@ def test_tracefs_events_count_each_thread_once_and_no_other_process(workloads):
             first.work("main", 10)
             first.ask("thread work new 20")
             second.ask("thread work new 5")
-            other.work("stranger", 7)
+            other.work("unrelated", 7)
             assert patched_files(other.pid) == set()
     assert recording.op_counts == {"main": 10, "new": 25}
     processes = by_pid(recording)

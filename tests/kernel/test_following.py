@@ -19,10 +19,10 @@ from support import (
     eventually,
     expected,
     is_stopped,
-    late,
     patched_files,
     probe_pair,
     statuses,
+    suspended,
     trace,
 )
 
@@ -94,7 +94,7 @@ def lose_main_thread(server):
 
 @pytest.mark.parametrize("unloaded", [False, True])
 def test_an_allocator_not_yet_probed_makes_no_double_free(server, plugins, plugin_pack, unloaded):
-    with trace(server, plugin_pack) as recording, late(recording):
+    with trace(server, plugin_pack) as recording, suspended(recording):
         server.ask("work(1, first)")
         server.ask(f"work(100, second := CDLL('{plugins[1]}'), first)")
         if unloaded:
@@ -136,21 +136,21 @@ def test_a_library_rewritten_and_loaded_at_once_runs_its_new_code(
             server.ask(f"len(code := open('{workloads.plugin(padding)}', 'rb').read())")
             rewrite = f"unload(first), open('{plugins[0]}', 'wb', 0).write(code)"
             reload = f"({rewrite}, first := CDLL('{plugins[0]}'))[2].rt_checksum()"
-            with late(recording) if stopped else contextlib.nullcontext():
+            with suspended(recording) if stopped else contextlib.nullcontext():
                 checksum = server.ask(reload)
                 assert not is_stopped(recording.pid)
             assert int(checksum) == padding * 0x01010101
 
 
 def test_a_library_rewritten_behind_a_late_tracer_is_reported(server, plugins, plugin_pack):
-    with trace(server, plugin_pack) as recording, late(recording):
+    with trace(server, plugin_pack) as recording, suspended(recording):
         server.ask(f"unload(first), shutil.copyfile('{plugins[1]}', '{plugins[0]}')")
         server.ask(f"CDLL('{plugins[0]}')")
     assert statuses(recording) == ["partial"] * 3
 
 
 def test_a_child_whose_runtime_came_and_went_is_reported(server, plugin_pack, workloads):
-    with trace(server, plugin_pack) as recording, late(recording):
+    with trace(server, plugin_pack) as recording, suspended(recording):
         server.ask(f"spawn('{workloads.driver()}', 'call getpid', 'exit 0')")
         server.expect("0")
     assert statuses(recording) == ["partial"] * 3
@@ -168,7 +168,7 @@ def test_a_runtime_mapped_without_the_linker_is_noticed(server, plugins, plugin_
 def test_small_helpers_are_only_counted_and_degrade_nothing(server, plugin_pack):
     with trace(server, plugin_pack) as recording:
         server.ask("[spawn('true') for _ in range(20)], work(5, first)")
-        with late(recording):
+        with suspended(recording):
             server.ask("[spawn('true') for _ in range(20)]")
     assert_exact(recording, expected(5, 5))
     assert not recording.report["blind_intervals"]
@@ -177,7 +177,10 @@ def test_small_helpers_are_only_counted_and_degrade_nothing(server, plugin_pack)
 
 
 def test_without_perf_events_any_child_may_have_had_a_runtime(server, plugin_pack):
-    with trace(server, plugin_pack, env={"TENSORTAP_NO_PERF": 1}) as recording, late(recording):
+    with (
+        trace(server, plugin_pack, env={"TENSORTAP_NO_PERF": 1}) as recording,
+        suspended(recording),
+    ):
         server.ask("spawn('true')")
     assert statuses(recording) == ["partial"] * 3
     assert "perf" in blind_reasons(recording)
@@ -236,7 +239,7 @@ def test_many_workers_fit_and_are_all_left_unpatched(server, plugin_pack):
 
 def test_workers_beyond_the_descriptors_lower_the_coverage(server, plugin_pack):
     limit = 48 + os.cpu_count()
-    with trace(server, plugin_pack, **limit_files(limit, limit)) as recording, late(recording):
+    with trace(server, plugin_pack, **limit_files(limit, limit)) as recording, suspended(recording):
         server.ask(f"fork_idlers({limit})")
     assert statuses(recording) == ["partial"] * 3
     assert recording.stderr.count("a child process cannot be traced") == 1

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import TRACING, Tensortap, record, require_root
-from support import assert_exact, eventually, expected, is_stopped, late, probe_pair, statuses
+from support import assert_exact, eventually, expected, is_stopped, probe_pair, statuses, suspended
 
 UNDISTURBED = "0"
 
@@ -93,7 +93,7 @@ def test_a_runtime_that_was_unloaded_may_be_written_while_tensortap_is_stopped(l
     with record(*launch) as recording:
         recording.read()
         recording.ask(f"1 {plugin}")
-        with late(recording):
+        with suspended(recording):
             os.close(os.open(plugin, os.O_WRONLY | os.O_NONBLOCK))
         finish(recording)
 
@@ -129,7 +129,7 @@ def test_one_cpu_is_enough(launch, plugin):
 def test_nothing_waits_for_a_stopped_tensortap(launch, plugin):
     with record(*launch) as recording:
         recording.read()
-        with late(recording):
+        with suspended(recording):
             assert recording.ask("20 libz.so.1") == UNDISTURBED
             assert recording.ask(f"1 {plugin}") == UNDISTURBED
         finish(recording)
@@ -140,7 +140,7 @@ def test_no_exec_waits_for_a_stopped_tensortap():
     script = "echo ready; read line; exec env sh -c 'echo done; read line'"
     with record("--", "sh", "-c", script) as recording:
         recording.expect("ready")
-        with late(recording):
+        with suspended(recording):
             assert recording.ask("") == "done"
         recording.send("")
         recording.wait()

@@ -55,10 +55,10 @@ def fits_the_window(browser):
 
 
 @pytest.fixture(scope="module")
-def served(workloads, tmp_path_factory):
+def sample_page(workloads, tmp_path_factory):
     """Two captures. The first leaves 8 MiB in three ops, and the second frees a block twice."""
     require_root()
-    folder = tmp_path_factory.mktemp("served")
+    folder = tmp_path_factory.mktemp("page")
     pack, saved = folder / "pack.json", folder / "run.ttap"
     pack.write_text(json.dumps({"name": "mine", "modules": ["libmyrt.so*"], "probes": BOTH_TIERS}))
     with (
@@ -86,8 +86,8 @@ def served(workloads, tmp_path_factory):
     return page_of(saved)
 
 
-def test_findings_summary_and_pairings(browser, served):
-    browser.open(served)
+def test_findings_summary_and_pairings(browser, sample_page):
+    browser.open(sample_page)
     assert browser.each("section", "node.id")[0] == "findings"
     assert browser.texts(".finding h3")[0] == "double free"
     assert browser.texts(".finding .message")[0].startswith("1 double free at the request tier")
@@ -104,14 +104,14 @@ def test_findings_summary_and_pairings(browser, served):
         assert cells[field] == ["n/a"]
         assert reason.startswith("n/a: no device") and reason.removeprefix("n/a: ") in unseen
     assert browser.texts("#text pre") == [
-        run("report", served.with_suffix(".ttap")).stdout.rstrip()
+        run("report", sample_page.with_suffix(".ttap")).stdout.rstrip()
     ]
     assert browser.texts("#kernels .empty b") == ["n/a"]
 
 
-def test_a_damaged_trace_gives_a_partial_page_and_fails(browser, served, tmp_path):
+def test_a_damaged_trace_gives_a_partial_page_and_fails(browser, sample_page, tmp_path):
     saved, page = tmp_path / "run.ttap", tmp_path / "page.html"
-    data = served.with_suffix(".ttap").read_bytes()
+    data = sample_page.with_suffix(".ttap").read_bytes()
     saved.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
     done = run("report", saved, "--html", page)
     assert (done.status, done.stdout) == (1, "")
@@ -122,8 +122,8 @@ def test_a_damaged_trace_gives_a_partial_page_and_fails(browser, served, tmp_pat
     assert browser.texts(".legend .request b") == ["0 B · peak 12.0 MiB"]
 
 
-def test_the_chart_has_peaks_marks_and_a_gap(browser, served):
-    browser.open(served)
+def test_the_chart_has_peaks_marks_and_a_gap(browser, sample_page):
+    browser.open(sample_page)
     assert browser.texts(".legend .request b") == ["0 B · peak 12.0 MiB"]
     assert browser.texts(".legend .segment b") == ["0 B · peak 16.0 MiB"]
     assert browser.texts(".mark text") == ["warm"]
@@ -134,8 +134,8 @@ def test_the_chart_has_peaks_marks_and_a_gap(browser, served):
     assert browser.texts(".legend b") == ["not seen"] * 3
 
 
-def test_sorting_by_mouse_and_keyboard(browser, served):
-    browser.open(served)
+def test_sorting_by_mouse_and_keyboard(browser, sample_page):
+    browser.open(sample_page)
     browser.click("#ops th button", "Calls")
     assert column(browser, "#ops", 0) == ["embed", "norm", "attend"]
     assert column(browser, "#ops", 3) == ["3", "2", "1"]
@@ -149,8 +149,8 @@ def test_sorting_by_mouse_and_keyboard(browser, served):
     assert column(browser, "#ops", 3) == ["3", "2", "1"]
 
 
-def test_the_flame_graph_by_op(browser, served):
-    browser.open(served)
+def test_the_flame_graph_by_op(browser, sample_page):
+    browser.open(sample_page)
     assert boxes(browser) == pytest.approx(
         {"all": 100, "attend": 50, "embed": 37.5, "norm": 12.5}, abs=1
     )
@@ -197,17 +197,17 @@ def test_narrow_boxes_share_one_until_it_is_zoomed(browser, driver, tmp_path):
     assert [boxes(browser)[f"small_{number}"] for number in range(10)] == [10] * 10
 
 
-def test_light_dark_and_a_phone(browser, served):
+def test_light_dark_and_a_phone(browser, sample_page):
     brightness = "getComputedStyle(node).backgroundColor.match(/\\d+/)[0] > 128"
     for scheme in ("light", "dark"):
-        browser.open(served, scheme=scheme, width=360)
+        browser.open(sample_page, scheme=scheme, width=360)
         assert browser.each("body", brightness) == [scheme == "light"]
         assert fits_the_window(browser)
 
 
-def test_the_policy_allows_no_request_and_no_other_script(browser, served):
-    browser.open(served)
-    assert browser.requests() == [served.as_uri()]
+def test_the_policy_allows_no_request_and_no_other_script(browser, sample_page):
+    browser.open(sample_page)
+    assert browser.requests() == [sample_page.as_uri()]
     breach = """new Promise((resolve) => {
         addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
         %s;
@@ -349,13 +349,13 @@ def test_a_session_without_a_capture(browser, driver, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "words"),
+    ("damage", "words"),
     [(lambda data: data[:-1], "is cut short"), (lambda data: data + b"x", "cannot be read")],
     ids=["cut", "damaged"],
 )
-def test_a_page_of_part_of_a_trace_opens_by_saying_so(browser, tmp_path, spoil, words):
+def test_a_page_of_part_of_a_trace_opens_by_saying_so(browser, tmp_path, damage, words):
     saved, page = tmp_path / "part.ttap", tmp_path / "part.html"
-    saved.write_bytes(spoil((ROOT / "tests/samples/version-1.ttap").read_bytes()))
+    saved.write_bytes(damage((ROOT / "tests/samples/version-1.ttap").read_bytes()))
     run("report", saved, "--html", page)
     browser.open(page)
     heading, findings = browser.each("#heading, #findings", "node.textContent")

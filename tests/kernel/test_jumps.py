@@ -14,9 +14,9 @@ from support import (
     eventually,
     expected,
     free_probe,
-    late,
     patched_files,
     statuses,
+    suspended,
     trace,
 )
 
@@ -51,7 +51,7 @@ def expect_uses(recording, count):
 
 @pytest.mark.core
 def test_a_pointer_is_read_at_the_attach(target, jumps):
-    with trace(target, jumps) as recording, late(recording):
+    with trace(target, jumps) as recording, suspended(recording):
         for function in ("by_pointer", "by_layer", "by_getter"):
             use(target, function)
     expect_uses(recording, 3)

@@ -23,7 +23,7 @@ def line(comment):
     return number
 
 
-def own(row):
+def own_frames(row):
     return [(frame["function"], frame["line"]) for frame in row["stack"] if frame["own"]]
 
 
@@ -43,8 +43,8 @@ def leak(program, command):
 def test_a_leak_has_its_function_and_line(workloads, compiler, command):
     row = leak(workloads.culprit(compiler), command)
     assert row["site"] == f"culprit.cpp:{line('leak')} (remember)"
-    assert own(row)[1:3] == [("fill_cache", line("inlined")), ("serve", line("serve"))]
-    assert (("main", line("main")) in own(row)) == (command == "leak")
+    assert own_frames(row)[1:3] == [("fill_cache", line("inlined")), ("serve", line("serve"))]
+    assert (("main", line("main")) in own_frames(row)) == (command == "leak")
     assert row["stack"][0]["file"].endswith("/libmyrt.so")
 
 
@@ -71,7 +71,7 @@ def test_readers_outlast_the_calls_of_a_session(workloads):
 def test_without_debug_information_there_are_functions_and_no_lines(workloads):
     row = leak(workloads.culprit(debug=False), "leak")
     assert row["site"] == "fill_cache (culprit-gcc-bare)"
-    assert own(row)[:3] == [("fill_cache", 0), ("serve", 0), ("main", 0)]
+    assert own_frames(row)[:3] == [("fill_cache", 0), ("serve", 0), ("main", 0)]
 
 
 @pytest.mark.parametrize("options", [(), ("--last", "1m")], ids=["whole", "recorder"])
@@ -108,9 +108,9 @@ def test_a_double_free_has_both_stacks_though_the_process_is_gone(workloads, tmp
             recording.wait()
     (row,) = recording.report["double_frees"]
     release = ("release", line("release"))
-    assert own(row["allocated"])[0] == ("obtain", line("obtain"))
-    assert own(row["freed"])[:2] == [release, ("crash", line("first free"))]
-    assert own(row["freed_again"])[:2] == [release, ("crash", line("second free"))]
+    assert own_frames(row["allocated"])[0] == ("obtain", line("obtain"))
+    assert own_frames(row["freed"])[:2] == [release, ("crash", line("first free"))]
+    assert own_frames(row["freed_again"])[:2] == [release, ("crash", line("second free"))]
     assert json.loads(run("report", saved, "--json", "-").stdout)["double_frees"] == [row]
 
 
@@ -127,9 +127,9 @@ def test_a_flood_keeps_its_counts_and_the_stacks_of_what_goes_wrong(workloads, t
     assert "a site's figures may be too low" in " ".join(recording.text.split())
     assert json.loads(run("report", saved, "--json", "-").stdout)["past_limits"] == past
     (twice,) = recording.report["double_frees"]
-    assert own(twice["freed_again"])[0] == ("release", line("release"))
+    assert own_frames(twice["freed_again"])[0] == ("release", line("release"))
     (failed,) = recording.report["failed_allocations"]
-    assert own(failed)[0] == ("obtain", line("obtain"))
+    assert own_frames(failed)[0] == ("obtain", line("obtain"))
 
 
 def map_sizes(target, *options):

@@ -10,9 +10,9 @@ from support import (
     eventually,
     expected,
     figures,
-    late,
     probe_pair,
     statuses,
+    suspended,
     trace,
 )
 
@@ -32,7 +32,7 @@ def crowd_pack(pack):
 def test_a_full_ring_is_counted_and_proves_no_double_free(driver, pack):
     rounds = 2000
     with trace(driver, pack(*probe_pair("tensor")), "--ring-size", "4K") as recording:
-        with late(recording):
+        with suspended(recording):
             block = driver.alloc(8)
             driver.free(block)
             # The ring fills up, and the block's next allocation is lost.
@@ -77,7 +77,7 @@ def test_256_processes_are_exact(crowd, crowd_pack):
 
 def test_children_without_room_are_reported(crowd, crowd_pack):
     with trace(crowd, crowd_pack) as recording:
-        with late(recording):
+        with suspended(recording):
             # More than can be watched at once, and then more than the notices can tell of.
             for line in ("share 5600", "release 0"):
                 assert crowd.ask(line) == "ok"

@@ -37,10 +37,10 @@ def test_a_capture_counts_and_makes_way_for_warnings(terminal, driver):
     terminal.expect(r" of 1h 00m, 2 events, 0 lost$")
 
     def is_warned():
-        driver.work("dear", 20000)
+        driver.work("costly", 20000)
         return "warning" in terminal.text()
 
-    eventually(is_warned, "the probes have been dear for long enough")
+    eventually(is_warned, "the probes have been costly for long enough")
     terminal.expect(r"^tensortap: warning: .*\n.* events, .* lost$")
     terminal.press("C-c")
     terminal.expect(rf"\A{TRACING} .*\n(tensortap: warning: .*\n)+ready>\s*\Z")

@@ -79,7 +79,7 @@ def test_the_double_free_trigger_keeps_the_events_before_it(driver, tmp_path):
 
 
 @pytest.mark.parametrize("free", ["rt_tensor_free", "rt_tensor_release"])
-def test_a_first_free_that_is_older_than_the_past_is_still_proof(driver, pack, free, tmp_path):
+def test_a_first_free_that_is_older_than_the_window_is_still_proof(driver, pack, free, tmp_path):
     refusal = {"ok": "i32(ret) == 0", "refused": "i32(ret) == 2"} if "release" in free else {}
     probes = pack(NAMED_OPS, alloc_probe("rt_tensor_alloc"), free_probe(free, **refusal))
     options = ("--last", "200ms", "--trigger", "double-free", "--stacks", "-o", tmp_path / "t")
@@ -104,7 +104,7 @@ def test_a_first_free_that_is_older_than_the_past_is_still_proof(driver, pack, f
     assert replay(tmp_path / "t") == recording.report
 
 
-def test_a_block_that_came_back_before_the_past_is_freed_only_once(driver):
+def test_a_block_that_came_back_before_the_window_is_freed_only_once(driver):
     with trace(driver, EXAMPLE_PACK, "--last", "200ms", "--trigger", "double-free") as recording:
         block = driver.alloc(8)
         driver.free(block)
@@ -178,7 +178,7 @@ def test_one_long_wait_is_a_stall_while_another_thread_works(driver, pack):
     assert fired(recording) == ("stall", driver.pid)
 
 
-def test_a_wait_that_is_older_than_the_past_is_stuck(driver, pack, tmp_path):
+def test_a_wait_that_is_older_than_the_window_is_stuck(driver, pack, tmp_path):
     """Another thread works, so the process is not silent."""
     waits = pack(NAMED_OPS, {"symbol": "rt_scratch_alloc", "event": "sync"})
     driver.call("rt_scratch_alloc", 1)

@@ -173,9 +173,9 @@ def test_hostile_names_stay_valid_and_apart(workloads):
 
 
 @pytest.mark.prometheus
-def test_a_dear_target_is_seen_in_part_and_keeps_only_the_gauges_that_are_levels(driver, pack):
+def test_a_costly_target_is_seen_in_part_and_keeps_only_the_gauges_that_are_levels(driver, pack):
     def is_paused(_):
-        driver.work("dear", 20_000)
+        driver.work("costly", 20_000)
         return "live_bytes" not in server.scrape().names
 
     with serve(driver, pack(*BOTH_TIERS, TOTALS)) as server:

@@ -8,14 +8,14 @@ import pytest
 from harness import Target, record, run
 
 
-def taking(name, **keys):
+def usdt_alloc(name, **keys):
     probe = {"usdt": f"pool:{name}", "event": "alloc", "tier": "request"}
     return probe | {"id": "arg0", "size": "i32(arg1)"} | keys
 
 
 @pytest.mark.core
 def test_each_kind_of_argument_and_the_semaphore(workloads, pack):
-    path = pack(taking("take"), taking("deep", id=4, size="[arg0 + 8]"), modules="$exe")
+    path = pack(usdt_alloc("take"), usdt_alloc("deep", id=4, size="[arg0 + 8]"), modules="$exe")
     with Target([workloads.static_probes()]) as target:
         assert target.ask("") == "0"
         with record("-p", target.pid, "--pack", path) as recording:
@@ -36,17 +36,17 @@ def test_each_kind_of_argument_and_the_semaphore(workloads, pack):
     ],
 )
 def test_what_cannot_be_probed_has_a_reason(workloads, pack, name, reason):
-    path = pack(taking(name), modules="*")
+    path = pack(usdt_alloc(name), modules="*")
     assert reason in run("probes", "--pack", path, "-v", workloads.static_probes()).stdout
 
 
 def test_a_static_probe_has_no_exit(workloads, pack):
-    refused = run("probes", "--pack", pack(taking("take", id="ret")), workloads.static_probes())
+    refused = run("probes", "--pack", pack(usdt_alloc("take", id="ret")), workloads.static_probes())
     assert refused.status == 2 and "an instant" in refused.stderr
 
 
 def test_damaged_notes_do_no_harm(workloads, pack, tmp_path):
-    path, damaged = pack(taking("*"), modules="*"), tmp_path / "damaged"
+    path, damaged = pack(usdt_alloc("*"), modules="*"), tmp_path / "damaged"
     sound = workloads.static_probes().read_bytes()
     first, chance = sound.index(b"stapsdt\0") - 12, random.Random(1)
     for _ in range(40):

@@ -186,7 +186,7 @@ def test_a_budget_says_what_was_seen(terminal, driver):
     terminal.expect(r"5%: rates are of the 100\.0% seen")
 
     def shows_pause():
-        driver.work("dear", 2000)
+        driver.work("costly", 2000)
         return re.search(paused, terminal.text(), re.MULTILINE)
 
     # The rates of what was seen stay, marked as partial. What is live is not known.

@@ -11,11 +11,11 @@ import pytest
 from harness import ROOT, TRACING, Tensortap, check_report, require_root, run
 from support import EXAMPLE_PACK, eventually, expected, figures, trace
 
-# play() under the example pack, as the first release saved it. It is never made anew.
+# run_scenario() under the example pack, as the first release saved it. It is never made anew.
 SAMPLE = ROOT / "tests/samples/version-1.ttap"
 
 
-def play(driver):
+def run_scenario(driver):
     with driver.op("model"):
         for _ in range(3):
             with driver.op("layer"):
@@ -27,7 +27,7 @@ def play(driver):
     driver.free(twice)
 
 
-def check_played(report):
+def check_scenario(report):
     ops = {op["name"]: op for op in report["ops"]}
     assert {name: op["count"] for name, op in ops.items()} == {"model": 1, "layer": 3}
     assert ops["layer"]["total_ns"] >= 3 * 2_000_000
@@ -58,7 +58,7 @@ def assert_cut(report):
 
 def test_the_sample_of_version_1_still_opens():
     report = replay(SAMPLE)
-    check_played(report)
+    check_scenario(report)
     assert report["coverage"]["request_pairing"]["status"] == "exact"
     assert report["processes"][0]["packs"][0] == "myruntime"
 
@@ -66,7 +66,7 @@ def test_the_sample_of_version_1_still_opens():
 def test_a_file_gives_the_live_report_without_root(driver, open_folder, run_unprivileged):
     path = open_folder / "run.ttap"
     with trace(driver, EXAMPLE_PACK, "-o", path) as recording:
-        play(driver)
+        run_scenario(driver)
         driver.work("bulk", 20_000)
     driver.close()
     path.chmod(0o644)
@@ -88,13 +88,13 @@ def test_a_quiet_capture_reaches_the_disk_and_outlives_a_kill(driver, tmp_path):
 
     with Tensortap("record", "--pack", EXAMPLE_PACK, "-p", driver.pid, "-o", path) as tracer:
         tracer.await_stderr(TRACING)
-        play(driver)
+        run_scenario(driver)
         eventually(has_the_last_free, "the file has all records")
         tracer.signal(signal.SIGKILL)
         assert tracer.wait() == -signal.SIGKILL
 
     report = replay(path)
-    check_played(report)
+    check_scenario(report)
     assert_cut(report)
     assert list(tmp_path.iterdir()) == [path]
 
@@ -151,7 +151,7 @@ def test_no_rule_passes_on_what_a_cut_has_taken(tmp_path, rule):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("damage", "cause"),
     [
         (lambda data: b"", "it is empty"),
         (lambda data: b'{"format_version": 1}', "not a trace file"),
@@ -159,9 +159,9 @@ def test_no_rule_passes_on_what_a_cut_has_taken(tmp_path, rule):
     ],
     ids=["empty", "json", "flipped"],
 )
-def test_a_bad_file_gives_no_report(tmp_path, spoil, cause):
+def test_a_bad_file_gives_no_report(tmp_path, damage, cause):
     path = tmp_path / "bad.ttap"
-    path.write_bytes(spoil(SAMPLE.read_bytes()))
+    path.write_bytes(damage(SAMPLE.read_bytes()))
     done = run("report", path)
     assert (done.status, done.stdout) == (1, "")
     assert cause in done.stderr

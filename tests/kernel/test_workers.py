@@ -173,7 +173,7 @@ def test_without_children_the_workers_code_is_untouched(parent, plugin_pack):
     assert list(by_pid(recording)) == [parent.pid]
 
 
-def test_a_spawned_worker_is_linked_ahead_and_misses_nothing(parent, plugin_pack):
+def test_a_spawned_worker_is_preattached_and_misses_nothing(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
         worker, idler = (int(parent.ask("spawn()")) for _ in range(2))
@@ -196,7 +196,7 @@ def test_a_worker_that_is_gone_before_any_scan_keeps_what_its_links_saw(parent, 
     assert statuses(recording) == ["partial"] * 3
 
 
-def test_a_link_made_ahead_does_not_reach_the_files_next_content(parent, plugin_pack, workloads):
+def test_a_preattached_link_does_not_reach_the_files_next_content(parent, plugin_pack, workloads):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
         worker = int(parent.ask("spawn()"))

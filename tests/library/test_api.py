@@ -253,7 +253,7 @@ def test_no_command_is_held_for_a_dead_caller_whose_child_lives(program, tmp_pat
 
 def test_a_budget_is_held_between_calls_and_in_each_capture(caller, driver, pack, tmp_path):
     def is_paused():
-        driver.work("dear", 2000)
+        driver.work("costly", 2000)
         return "libmyrt.so" not in patched_files(driver.pid)
 
     caller.do(f"pid {driver.pid}")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""A program on the stand-in CUDA driver. Each line on stdin is an expression to evaluate."""
+"""A program on the mock CUDA driver. Each line on stdin is an expression to evaluate."""
 
 import ctypes
 import os
@@ -78,21 +78,21 @@ def cupti():
 
 
 def knob(name, value):
-    c_int.in_dll(cupti(), f"standin_{name}").value = value
+    c_int.in_dll(cupti(), f"mock_{name}").value = value
 
 
 def holds():
     """Whether CUPTI has a subscriber, and whether it has anything enabled."""
     return (
-        bool(c_int.in_dll(cupti(), "standin_subscribed").value),
-        bool(c_uint64.in_dll(cupti(), "standin_enabled").value)
-        or bool(c_int.in_dll(cupti(), "standin_callbacks").value),
+        bool(c_int.in_dll(cupti(), "mock_subscribed").value),
+        bool(c_uint64.in_dll(cupti(), "mock_enabled").value)
+        or bool(c_int.in_dll(cupti(), "mock_callbacks").value),
     )
 
 
 def await_start():
     """The collector announces itself after its first round, which has two flushes."""
-    while not has_cupti() or c_int.in_dll(cupti(), "standin_flushes").value < 3:
+    while not has_cupti() or c_int.in_dll(cupti(), "mock_flushes").value < 3:
         time.sleep(0.01)
 
 
@@ -129,7 +129,7 @@ def fork_during_look():
 
 
 for line in sys.stdin:
-    if line == "books\n":
-        cuda.standin_print_books()
+    if line == "log\n":
+        cuda.mock_print_log()
     else:
         print(eval(line), flush=True)

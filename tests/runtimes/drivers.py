@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""What the tests of CUDA and of HIP share: the stand-ins' books, and the real libraries."""
+"""What the tests of CUDA and of HIP share: the mocks' log, and the real libraries."""
 
 import ast
 import json
@@ -28,7 +28,7 @@ SCENARIOS = {
 DEMANGLED = {"_Z4gemmPf": "gemm"}
 
 
-class Books:
+class DeviceLog:
     def __init__(self, line):
         self.entries = ast.literal_eval(line)
         assert self.entries
@@ -47,17 +47,17 @@ class Books:
         return list(blocks.values())
 
 
-def tally(entries, key, amount=lambda _: 1):
+def totals_by(entries, key, amount=lambda _: 1):
     totals = Counter()
     for entry in entries:
         totals[key(entry)] += amount(entry)
     return +totals
 
 
-def check_memory(report, books):
-    summary, live, twice = report["summary"], books.live(), len(books.of("double_free"))
-    assert summary["total_segment_allocations"] == len(books.of("alloc"))
-    assert summary["total_segment_frees"] == len(books.of("free")) + twice
+def check_memory(report, log):
+    summary, live, twice = report["summary"], log.live(), len(log.of("double_free"))
+    assert summary["total_segment_allocations"] == len(log.of("alloc"))
+    assert summary["total_segment_frees"] == len(log.of("free")) + twice
     assert summary["segment_pairing"] == {
         "live_at_end_allocs": len(live),
         "live_at_end_bytes": sum(block["bytes"] for block in live),
@@ -70,29 +70,29 @@ def check_memory(report, books):
     def pool(entry):
         return entry["memory"], None if entry["memory"] == "pinned" else entry["device"]
 
-    for field, blocks in (("allocated_bytes", books.of("alloc")), ("live_bytes", live)):
-        found = tally(report["memory"], pool, lambda row, field=field: row[field])
-        assert found == tally(blocks, pool, lambda block: block["bytes"]), field
+    for field, blocks in (("allocated_bytes", log.of("alloc")), ("live_bytes", live)):
+        found = totals_by(report["memory"], pool, lambda row, field=field: row[field])
+        assert found == totals_by(blocks, pool, lambda block: block["bytes"]), field
     failures = [(row["count"], row["largest_bytes"]) for row in report["failed_allocations"]]
-    assert failures == [(1, failure["bytes"]) for failure in books.of("failure")]
+    assert failures == [(1, failure["bytes"]) for failure in log.of("failure")]
 
 
-def check_work(report, books):
+def check_work(report, log):
     summary = report["summary"]
-    assert summary["total_enqueue_begins"] == len(books.of("begin"))
-    assert summary["total_enqueue_ends"] == len(books.of("end"))
-    assert summary["total_host_syncs"] == len(books.of("sync"))
-    assert summary["total_waits"] == len(books.of("wait"))
-    assert summary["total_notifications"] == len(books.of("run", work="host"))
+    assert summary["total_enqueue_begins"] == len(log.of("begin"))
+    assert summary["total_enqueue_ends"] == len(log.of("end"))
+    assert summary["total_host_syncs"] == len(log.of("sync"))
+    assert summary["total_waits"] == len(log.of("wait"))
+    assert summary["total_notifications"] == len(log.of("run", work="host"))
 
     def stream(entry):
         return entry["stream"], entry["device"]
 
     for what in ("begin", "end", "wait"):
-        found = tally(report["streams"], stream, lambda row, what=what: row[f"{what}s"])
-        assert found == tally(books.of(what), stream), what
+        found = totals_by(report["streams"], stream, lambda row, what=what: row[f"{what}s"])
+        assert found == totals_by(log.of(what), stream), what
 
-    kernels = tally(books.of("begin", work="kernel"), lambda item: item["name"])
+    kernels = totals_by(log.of("begin", work="kernel"), lambda item: item["name"])
     assert {row["name"].partition("(")[0]: row["count"] for row in report["kernels"]} == {
         DEMANGLED.get(name, name): count for name, count in kernels.items()
     }
@@ -101,17 +101,19 @@ def check_work(report, books):
     def direction(entry):
         return entry["direction"]
 
-    copies = books.of("begin", work="copy")
-    assert tally(report["copies"], direction, lambda row: row["count"]) == tally(copies, direction)
-    assert tally(report["copies"], direction, lambda row: row["bytes"]) == tally(
+    copies = log.of("begin", work="copy")
+    assert totals_by(report["copies"], direction, lambda row: row["count"]) == totals_by(
+        copies, direction
+    )
+    assert totals_by(report["copies"], direction, lambda row: row["bytes"]) == totals_by(
         copies, direction, lambda item: item["bytes"]
     )
 
 
-def check_copy_time(recording, books):
+def check_copy_time(recording, log):
     """Without the collector only a blocking copy has a time: its call's, which is no shorter."""
     for row in recording.report["copies"]:
-        blocked = books.of("blocked", direction=row["direction"])
+        blocked = log.of("blocked", direction=row["direction"])
         assert row["timed"] == len(blocked)
         assert row["total_ns"] >= sum(copy["ns"] for copy in blocked)
     crossing = [row for row in recording.report["copies"] if row["direction"] not in ("d2d", "h2h")]
@@ -122,15 +124,15 @@ def check_copy_time(recording, books):
 
 
 def run_scenario(workload, scenario):
-    """Returns the recording, once it has been found to equal the stand-in's books."""
+    """Returns the recording, once it has been found to equal the mock's log."""
     with Target([workload]) as target:
         target.expect("[]")
         with record("-p", target.pid) as recording:
-            books = Books(target.ask(scenario))
+            log = DeviceLog(target.ask(scenario))
     assert SCENARIOS[scenario].items() <= recording.summary.items()
-    check_memory(recording.report, books)
-    check_work(recording.report, books)
-    check_copy_time(recording, books)
+    check_memory(recording.report, log)
+    check_work(recording.report, log)
+    check_copy_time(recording, log)
     for field in ("total_segment_frees", "total_enqueue_begins", "total_host_syncs", "total_waits"):
         assert recording.coverage(field) == "exact", field
     assert recording.coverage("total_kernel_ns") == "unavailable"

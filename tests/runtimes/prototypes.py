@@ -59,7 +59,7 @@ def place(parameters):
     return places
 
 
-class Driver:
+class Api:
     def __init__(self, pack, header, result, flags):
         self.pack = pack
         self.source = f"#include <{header}>\n"

@@ -42,7 +42,7 @@ static struct block {
 static uint64_t next_address = FIRST_ADDRESS, used_bytes[DEVICES];
 static int current_device;
 
-/* The driver's own books. */
+/* The driver's own counters. */
 uint64_t device_allocations[DEVICES], device_frees[DEVICES];
 
 static uint64_t reserve(uint64_t bytes)
@@ -160,7 +160,7 @@ int cudaSetDevice(int device)
 
 int cudaGetDeviceProperties(struct device_properties *properties)
 {
-	*properties = (struct device_properties){ .name = "stand-in", .total_bytes = DEVICE_BYTES };
+	*properties = (struct device_properties){ .name = "mock", .total_bytes = DEVICE_BYTES };
 	return SUCCESS;
 }
 

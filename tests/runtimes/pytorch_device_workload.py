@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""PyTorch's real CUDA allocator, over the stand-in of pytorch_device.c.
+"""PyTorch's real CUDA allocator, over the mock of pytorch_device.c.
 
 Each line on stdin is a JSON list of a command and its arguments, answered with a line of JSON.
 """
@@ -29,7 +29,7 @@ def reset(expandable):
         torch.cuda.reset_accumulated_memory_stats(device)
         torch.cuda.reset_peak_memory_stats(device)
         for name in ("device_allocations", "device_frees"):
-            books(name)[device] = 0
+            counter(name)[device] = 0
 
 
 def churn():
@@ -65,14 +65,14 @@ def plug(library):
     torch.cuda.memory.change_current_allocator(plugged)
 
 
-def books(name):
+def counter(name):
     return (ctypes.c_uint64 * len(DEVICES)).in_dll(ctypes.CDLL(None), name)
 
 
 def statistics():
     return [
         torch.cuda.memory_stats(device)
-        | {name: books(name)[device] for name in ("device_allocations", "device_frees")}
+        | {name: counter(name)[device] for name in ("device_allocations", "device_frees")}
         for device in DEVICES
     ]
 

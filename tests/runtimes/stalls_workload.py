@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Runs PyTorch with stalls of known causes. Each line names a scene; the answer is JSON."""
+"""Runs PyTorch with stalls of known causes. Each line names a scenario; the answer is JSON."""
 
 import gc
 import json

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Device timing through the collector, against the books of the stand-in driver."""
+"""Device timing through the collector, against the log of the mock driver."""
 
 import ast
 import contextlib
@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 
 from harness import TENSORTAP, TRACING, Target, Tensortap, record, require_root, run
+from mocks import CUDA_HOME, HERE, build_libcuda, compile_c, cuda_flags
 from perfetto import Timeline
 from runtimes import runtime
-from standins import CUDA_HOME, HERE, build_libcuda, compile_c, cuda_flags
 
 COLLECTOR = TENSORTAP.with_name("libtensortap-collector.so")
 WORKLOAD = [sys.executable, HERE / "collector_workload.py"]
@@ -28,7 +28,7 @@ NOBODY = 65534
 
 @pytest.fixture(scope="module")
 def libraries(tmp_path_factory):
-    """The environment in which the stand-ins are found."""
+    """The environment in which the mocks are found."""
     folder = tmp_path_factory.mktemp("cupti")
     libcuda = build_libcuda(folder)
     flags = [*cuda_flags(), "-isystem", CUDA_HOME / "extras/CUPTI/include", "-shared", "-fPIC"]
@@ -41,7 +41,7 @@ def server(libraries):
     """A process that was started with the collector, and has done work that nobody traced."""
     with Target(WORKLOAD, env=libraries | {"CUDA_INJECTION64_PATH": COLLECTOR}) as target:
         target.ask("start(), work(3)")
-        target.ask("books")
+        target.ask("log")
         yield target
 
 
@@ -55,10 +55,10 @@ def open_folder():
 def work(target, rounds):
     """Returns what the device ran."""
     target.ask(f"work({rounds})")
-    return [entry for entry in ast.literal_eval(target.ask("books")) if entry["what"] == "run"]
+    return [entry for entry in ast.literal_eval(target.ask("log")) if entry["what"] == "run"]
 
 
-def assert_equals_books(recording, runs, rounds):
+def assert_equals_log(recording, runs, rounds):
     def total(key, **wanted):
         return sum(entry[key] for entry in runs if wanted.items() <= entry.items())
 
@@ -92,7 +92,7 @@ def test_a_launched_command_is_timed_from_its_first_kernel_to_its_exit(libraries
         runs = work(recording, 5)
         recording.process.stdin.close()
         recording.wait()
-    assert_equals_books(recording, runs, 5)
+    assert_equals_log(recording, runs, 5)
 
 
 def test_a_native_program_gets_the_machines_cupti(libraries, tmp_path):
@@ -168,7 +168,7 @@ def test_a_run_whose_call_is_in_doubt_has_its_time_and_no_arrow(server, tmp_path
     server.ask(f"knob({knob})")
     with saving(server, tmp_path / "run.ttap") as recording:
         runs = work(server, 2)
-    assert_equals_books(recording, runs, 2)
+    assert_equals_log(recording, runs, 2)
     timeline = json.loads(run("report", tmp_path / "run.ttap", "--timeline", "-").stdout)
     assert sum(event["ph"] == "s" for event in timeline["traceEvents"]) == left
 
@@ -207,14 +207,14 @@ def test_a_server_is_left_alone_between_captures(server):
             assert server.ask("holds()") == "(True, True)"
             runs = work(server, rounds)
         assert server.ask("holds()") == "(False, False)"
-        assert_equals_books(recording, runs, rounds)
+        assert_equals_log(recording, runs, rounds)
         work(server, 2)
 
 
 def test_a_capture_that_outlasts_several_flushes(server):
     with record("-p", server.pid) as recording:
         runs = work(server, 800)
-    assert_equals_books(recording, runs, 800)
+    assert_equals_log(recording, runs, 800)
 
 
 def test_only_work_inside_the_window_counts(server):
@@ -224,7 +224,7 @@ def test_only_work_inside_the_window_counts(server):
         with record("-p", server.pid) as inner:
             runs = work(server, 2)
         after = work(server, 1)
-    assert_equals_books(outer, before + runs + after, 6)
+    assert_equals_log(outer, before + runs + after, 6)
     kernels = [entry["ns"] for entry in runs if entry["work"] == "kernel"]
     assert inner.summary["total_kernel_ns"] == sum(kernels)
     assert_kernel_time(inner, "partial", "last records did not arrive")
@@ -240,7 +240,7 @@ def test_the_death_of_tensortap_releases_cupti(server):
     server.ask("await_release()")
     with record("-p", server.pid) as recording:
         runs = work(server, 3)
-    assert_equals_books(recording, runs, 3)
+    assert_equals_log(recording, runs, 3)
 
 
 def test_a_collector_that_arrives_in_the_window_says_what_it_missed(libraries):
@@ -319,15 +319,15 @@ def test_forked_children_have_no_collector_to_wait_for(server):
     with record("-p", server.pid) as recording:
         runs = work(server, 2)
     assert len(recording.report["processes"]) == 2
-    assert_equals_books(recording, runs, 2)
+    assert_equals_log(recording, runs, 2)
     with record("-p", server.pid, "--no-children") as recording:
         assert server.ask("fork(stay=False)") == "0"
         runs = work(server, 2)
-    assert_equals_books(recording, runs, 2)
+    assert_equals_log(recording, runs, 2)
 
 
 def test_it_stands_aside_for_another_profiler(server):
-    server.ask("cupti().standin_start_rival()")
+    server.ask("cupti().mock_start_rival()")
     with record("-p", server.pid) as recording:
         work(server, 2)
     assert_kernel_time(recording, "unavailable", "another profiler holds")
@@ -337,7 +337,7 @@ def test_it_stands_aside_for_another_profiler(server):
 
 def test_a_profiler_that_starts_later_is_noticed_and_left_running(server):
     with record("-p", server.pid) as recording:
-        server.ask("cupti().standin_start_rival()")
+        server.ask("cupti().mock_start_rival()")
         work(server, 2)
     assert_kernel_time(recording, "partial", "another profiler started")
     assert server.ask("holds()") == "(False, True)"

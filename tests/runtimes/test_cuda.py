@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The CUDA pack against cuda.h, a stand-in's books, and the real libcuda without a GPU."""
+"""The CUDA pack against cuda.h, a mock's log, and the real libcuda without a GPU."""
 
 import json
 import sys
@@ -8,9 +8,9 @@ import pytest
 
 from drivers import CALL_EACH, SCENARIOS, check_real_library, run_scenario
 from harness import Target, record, run
-from prototypes import Driver
+from mocks import build_libcuda, build_workload, compile_c, cuda_flags
+from prototypes import Api
 from runtimes import runtime
-from standins import build_libcuda, build_workload, compile_c, cuda_flags
 
 DRIVERS = ("libcuda-575", "libcuda-595")
 
@@ -20,8 +20,8 @@ def real_libcuda(name):
 
 
 @pytest.fixture(scope="module")
-def driver():
-    return Driver("cuda", "cuda.h", "CUresult", [*cuda_flags(), "-D__CUDA_API_VERSION_INTERNAL"])
+def api():
+    return Api("cuda", "cuda.h", "CUresult", [*cuda_flags(), "-D__CUDA_API_VERSION_INTERNAL"])
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,8 @@ def workload(tmp_path_factory):
     return build_workload("cuda", build_libcuda(tmp_path_factory.mktemp("cuda")), cuda_flags())
 
 
-def test_every_entry_point_is_probed_or_ruled_out(driver):
-    undeclared = driver.check_completeness(map(real_libcuda, DRIVERS))
+def test_every_entry_point_is_probed_or_ruled_out(api):
+    undeclared = api.check_completeness(map(real_libcuda, DRIVERS))
     # These came with CUDA 13.2, so an older header cannot vouch for their arguments.
     assert {name.removesuffix("_ptsz") for name in undeclared} <= {
         "cuLaunchHostFunc_v2",
@@ -41,13 +41,13 @@ def test_every_entry_point_is_probed_or_ruled_out(driver):
     }
 
 
-def test_arguments_and_offsets_are_those_of_the_header(driver):
-    driver.check_arguments()
-    driver.check_streams_and_directions()
+def test_arguments_and_offsets_are_those_of_the_header(api):
+    api.check_arguments()
+    api.check_streams_and_directions()
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_the_report_equals_the_books(workload, scenario):
+def test_the_report_equals_the_mocks_log(workload, scenario):
     recording = run_scenario(workload, scenario)
     reason = recording.report["coverage"]["total_kernel_ns"]["reason"]
     assert "tensortap record --device-timing -- COMMAND" in reason
@@ -82,7 +82,7 @@ def test_only_a_refusal_proves_that_an_array_was_freed_twice(tmp_path, renewed):
     assert recording.summary["segment_pairing"]["double_frees"] == (0 if renewed else 1)
 
 
-# Each returns 1 if its return address is in no file. Their exits are dear to probe.
+# Each returns 1 if its return address is in no file. Their exits are costly to probe.
 TELLTALE = """
 #define _GNU_SOURCE
 #include <dlfcn.h>

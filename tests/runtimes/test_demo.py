@@ -53,11 +53,11 @@ def serve(server, *arguments):
     return recording, {name: after[name] - before[name] for name in after}
 
 
-def check_counts(recording, books):
+def check_counts(recording, counters):
     summary = recording.summary
-    for name in books.keys() - {"kernels", "copies", "kernel_ns", "memcpy_ns"}:
-        assert summary[f"total_{name}"] == books[name], name
-    items = books["kernels"] + books["copies"]
+    for name in counters.keys() - {"kernels", "copies", "kernel_ns", "memcpy_ns"}:
+        assert summary[f"total_{name}"] == counters[name], name
+    items = counters["kernels"] + counters["copies"]
     assert summary["total_enqueue_begins"] == summary["total_enqueue_ends"] == items
     counts = {name: count * REQUESTS for name, count in OPS.items()}
     assert recording.op_counts == counts
@@ -65,25 +65,25 @@ def check_counts(recording, books):
     assert summary["request_pairing"]["live_at_end_allocs"] == REQUESTS // LEAK_PERIOD
 
 
-def times_agree(recording, books):
+def times_agree(recording, counters):
     return all(
-        abs(recording.summary[f"total_{name}"] - books[name])
-        <= slack_of_timing(books[name], books[commands])
+        abs(recording.summary[f"total_{name}"] - counters[name])
+        <= slack_of_timing(counters[name], counters[commands])
         for name, commands in (("kernel_ns", "kernels"), ("memcpy_ns", "copies"))
     )
 
 
 @pytest.mark.usefixtures("report")
-def test_the_figures_are_those_of_the_servers_books():
+def test_the_figures_are_those_of_the_servers_counters():
     with Target([ROOT / "build/demo-server", "--ask"], env=pocl_environment()) as server:
         server.expect("ready")
         # The commands are short, so one preemption next to a probe spoils a try's times.
         for _ in range(10):
-            recording, books = serve(server)
-            check_counts(recording, books)
-            if times_agree(recording, books):
+            recording, counters = serve(server)
+            check_counts(recording, counters)
+            if times_agree(recording, counters):
                 break
-    assert times_agree(recording, books), books
+    assert times_agree(recording, counters), counters
 
 
 @pytest.mark.usefixtures("report")

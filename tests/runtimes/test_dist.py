@@ -11,8 +11,8 @@ import sys
 import pytest
 
 from harness import ROOT, Target, require_root
+from mocks import HERE, build_libcuda, cuda_flags
 from runtimes import runtime, torch_environment
-from standins import HERE, build_libcuda, cuda_flags
 
 FIGURES = runpy.run_path(ROOT / "scripts/gpu/figures.py")
 

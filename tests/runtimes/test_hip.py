@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The HIP pack against its header, a stand-in's books, and the real libamdhip64 without a GPU."""
+"""The HIP pack against its header, a mock's log, and the real libamdhip64 without a GPU."""
 
 import sys
 
@@ -7,9 +7,9 @@ import pytest
 
 from drivers import CALL_EACH, SCENARIOS, check_real_library, run_scenario
 from harness import record
-from prototypes import Driver
+from mocks import build_libamdhip64, build_workload, hip_flags
+from prototypes import Api
 from runtimes import runtime
-from standins import build_libamdhip64, build_workload, hip_flags
 
 
 def real_libamdhip64():
@@ -17,8 +17,8 @@ def real_libamdhip64():
 
 
 @pytest.fixture(scope="module")
-def driver():
-    return Driver("hip", "hip/hip_runtime_api.h", "hipError_t", hip_flags())
+def api():
+    return Api("hip", "hip/hip_runtime_api.h", "hipError_t", hip_flags())
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +26,8 @@ def workload(tmp_path_factory):
     return build_workload("hip", build_libamdhip64(tmp_path_factory.mktemp("hip")), hip_flags())
 
 
-def test_every_entry_point_is_probed_or_ruled_out(driver):
-    undeclared = driver.check_completeness([real_libamdhip64()])
+def test_every_entry_point_is_probed_or_ruled_out(api):
+    undeclared = api.check_completeness([real_libamdhip64()])
     assert undeclared == {
         "__hipRegisterFunction",
         "hipExtModuleLaunchKernel",
@@ -35,13 +35,13 @@ def test_every_entry_point_is_probed_or_ruled_out(driver):
     }
 
 
-def test_arguments_and_offsets_are_those_of_the_header(driver):
-    driver.check_arguments()
-    driver.check_streams_and_directions()
+def test_arguments_and_offsets_are_those_of_the_header(api):
+    api.check_arguments()
+    api.check_streams_and_directions()
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_the_report_equals_the_books(workload, scenario):
+def test_the_report_equals_the_mocks_log(workload, scenario):
     run_scenario(workload, scenario)
 
 

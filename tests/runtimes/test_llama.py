@@ -10,9 +10,9 @@ import urllib.request
 import pytest
 
 from harness import Target, record, run
+from mocks import HERE, build_libamdhip64, build_libcuda, compile_c
 from perfetto import Timeline
 from runtimes import runtime
-from standins import HERE, build_libamdhip64, build_libcuda, compile_c
 from support import eventually, patched_files
 
 SOURCES = HERE / "llama"

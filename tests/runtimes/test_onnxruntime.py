@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, TIERS, Target, record, require_root, run
+from mocks import compile_c
 from runtimes import runtime, torch_environment
-from standins import compile_c
 
 WHEELS = ("onnxruntime-current", "onnxruntime-old")
 RUNS = 3

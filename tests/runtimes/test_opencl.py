@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The OpenCL pack on PoCL. Expected counts follow from the scenes of opencl/workload.c."""
+"""The OpenCL pack on PoCL. Expected counts follow from the scenarios of opencl/workload.c."""
 
 import contextlib
 import json
@@ -90,26 +90,26 @@ def loader(request):
 
 
 @contextlib.contextmanager
-def started(program, *scenes, **env):
+def started(program, *scenarios, **env):
     with Target([program], env=pocl_environment() | env) as target:
         target.expect("ready")
-        for scene in scenes:
-            target.ask(scene)
+        for scenario in scenarios:
+            target.ask(scenario)
         yield target
 
 
-def trace(program, *scenes, before=("start",), **env):
+def trace(program, *scenarios, before=("start",), **env):
     with started(program, *before, **env) as target, record("-p", target.pid) as recording:
-        for scene in scenes:
-            target.ask(scene)
+        for scenario in scenarios:
+            target.ask(scenario)
     return recording
 
 
-def launch(program, *scenes, **env):
+def launch(program, *scenarios, **env):
     with record("--", program, env=pocl_environment() | env) as recording:
         recording.expect("ready")
-        for scene in scenes:
-            recording.ask(scene)
+        for scenario in scenarios:
+            recording.ask(scenario)
         recording.process.stdin.close()
         recording.wait()
     return recording
@@ -156,9 +156,9 @@ def test_each_entry_point_is_probed_or_ruled_out(loader):
     for pattern in patterns:
         assert any(fnmatchcase(name, pattern) for name in names) or pattern.endswith("KHR"), pattern
 
-    survey = run("probes", "-v", loader)
-    assert survey.status == 0 and "clEnqueueNDRangeKernel" in survey.stdout
-    assert "cannot" not in survey.stdout and "unseen" not in survey.stdout
+    listing = run("probes", "-v", loader)
+    assert listing.status == 0 and "clEnqueueNDRangeKernel" in listing.stdout
+    assert "cannot" not in listing.stdout and "unseen" not in listing.stdout
 
 
 def test_wait_lists_are_where_the_header_has_them():
@@ -442,12 +442,12 @@ def test_clpeak():
     assert kernels(recording) == {"global_bandwidth_v1_local_offset": (20_002, 20_002, False)}
 
 
-def timeline_of(program, folder, scene, **env):
+def timeline_of(program, folder, scenario, **env):
     with (
         started(program, "start", **env) as target,
         record("-p", target.pid, "-o", folder / "run.ttap"),
     ):
-        target.ask(scene)
+        target.ask(scenario)
     return Timeline.of(folder / "run.ttap")
 
 

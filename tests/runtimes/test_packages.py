@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 
 from harness import CACHE, ROOT, TRACING, Target, check_report, output, require_root
+from mocks import CUDA_HOME
 from runtimes import runtime, torch_environment
-from standins import CUDA_HOME
 from support import NOBODY
 
 ADDRESS_TAGS = {"malformed-contact", "bogus-mail-host-in-debian-changelog"}
@@ -32,15 +32,15 @@ for line in sys.stdin:
     print("done", flush=True)
 """
 OVERLAY = """
-scratch=$1 checkout=$2 cache=$3 made=$4
+scratch=$1 checkout=$2 cache=$3 packages=$4
 mount -t tmpfs scratch "$scratch"
 cd "$scratch"
 mkdir upper work root
 mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root
 mount -t tmpfs run root/run
-mkdir -p "root$checkout" "root$cache" root/run/made
+mkdir -p "root$checkout" "root$cache" root/run/packages
 mount -t tmpfs hidden "root$checkout"
-mount --bind "$made" root/run/made
+mount --bind "$packages" root/run/packages
 for folder in /proc /sys /dev "$cache"; do
     mkdir -p "root$folder"
     mount --rbind "$folder" "root$folder"
@@ -55,7 +55,7 @@ exec cat
 
 
 @pytest.fixture(scope="module")
-def made():
+def packages():
     """A folder with tensortap.deb, tensortap.tar.gz, and staged/ from `make install`."""
     require_root()
     with tempfile.TemporaryDirectory(prefix="tensortap-") as name:
@@ -84,8 +84,8 @@ def made():
 class Machine(Target):
     """Holds the overlay, which ends with it."""
 
-    def __init__(self, scratch, made):
-        command = ["unshare", "--mount", "sh", "-ec", OVERLAY, "-", scratch, ROOT, CACHE, made]
+    def __init__(self, scratch, packages):
+        command = ["unshare", "--mount", "sh", "-ec", OVERLAY, "-", scratch, ROOT, CACHE, packages]
         super().__init__(command)
         self.enter = ["nsenter", f"--target={self.pid}", "--mount"]
 
@@ -95,8 +95,8 @@ class Machine(Target):
 
 
 @pytest.fixture
-def machine(made, tmp_path):
-    with Machine(tmp_path, made) as started:
+def machine(packages, tmp_path):
+    with Machine(tmp_path, packages) as started:
         started.expect("ready")
         assert started.shell(f"ls -A '{ROOT}'") == ""
         yield started
@@ -133,7 +133,7 @@ def check_unit(machine, path, tensortap):
 
 
 def test_the_deb(machine):
-    machine.shell("dpkg --install /run/made/tensortap.deb")
+    machine.shell("dpkg --install /run/packages/tensortap.deb")
     trace_pytorch(machine, "/usr/bin/tensortap")
     build_example(machine)
     assert machine.shell("dpkg --verify tensortap") == ""
@@ -150,7 +150,7 @@ def test_the_deb(machine):
 
 
 def test_the_tarball(machine):
-    machine.shell("mkdir /run/unpacked; tar -C /run/unpacked -xf /run/made/tensortap.tar.gz")
+    machine.shell("mkdir /run/unpacked; tar -C /run/unpacked -xf /run/packages/tensortap.tar.gz")
     top = "/run/unpacked/tensortap"
     machine.shell(f"ln -s {top}/bin/tensortap /run/linked")
     trace_pytorch(machine, "/run/linked")
@@ -159,23 +159,23 @@ def test_the_tarball(machine):
 
 
 def test_make_install(machine):
-    machine.shell("tar -C /run/made/staged -c . | tar -C / -x --no-overwrite-dir; ldconfig")
+    machine.shell("tar -C /run/packages/staged -c . | tar -C / -x --no-overwrite-dir; ldconfig")
     trace_pytorch(machine, "/usr/local/bin/tensortap")
     check_unit(machine, "/usr/local/lib/systemd/system", "/usr/local/bin/tensortap")
     build_example(machine)
 
 
-def test_the_deb_depends_on_what_it_links(made, tmp_path):
-    output("dpkg-deb", "--extract", made / "tensortap.deb", tmp_path)
+def test_the_deb_depends_on_what_it_links(packages, tmp_path):
+    output("dpkg-deb", "--extract", packages / "tensortap.deb", tmp_path)
     needed = re.findall(r"NEEDED +(\S+)", output("objdump", "-p", tmp_path / "usr/bin/tensortap"))
     owners = output("dpkg-query", "--search", *(f"*/x86_64-linux-gnu/{name}" for name in needed))
-    depends = output("dpkg-deb", "--field", made / "tensortap.deb", "Depends")
+    depends = output("dpkg-deb", "--field", packages / "tensortap.deb", "Depends")
     assert {entry.split()[0] for entry in depends.split(",")} == set(
         re.findall(r"^([^:]+):", owners, re.M)
     )
 
 
-def test_lintian_misses_only_an_address(made):
+def test_lintian_misses_only_an_address(packages):
     options = ["--allow-root", "--fail-on", "none", "--tag-display-limit", "0"]
-    lines = output("lintian", *options, made / "tensortap.deb").splitlines()
+    lines = output("lintian", *options, packages / "tensortap.deb").splitlines()
     assert {line.split()[2] for line in lines if line[0] in "EW"} <= ADDRESS_TAGS, lines

@@ -204,15 +204,15 @@ def test_losses_are_shown_and_counted(driver, saved):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "status", "alarm"),
+    ("damage", "status", "alarm"),
     [
         (lambda data: data[:-1], 0, "the trace file is cut short"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1, "cannot be read past here"),
     ],
     ids=["cut", "damaged"],
 )
-def test_a_spoilt_trace_gives_what_there_is(saved, tmp_path, spoil, status, alarm):
-    saved.write_bytes(spoil(SAMPLE.read_bytes()))
+def test_a_damaged_trace_gives_what_there_is(saved, tmp_path, damage, status, alarm):
+    saved.write_bytes(damage(SAMPLE.read_bytes()))
     timeline = Timeline.of(saved, status)
     assert timeline.paths("op") == {"model": 1, "model;layer": 3}
     assert alarm in timeline.having("alarm")[-1].name

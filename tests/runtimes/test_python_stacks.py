@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import Target, record, run
+from mocks import compile_c
 from runtimes import Torch, runtime
-from standins import compile_c
 
 SOURCES = Path(__file__).with_name("python")
 WORKLOAD = SOURCES / "workload.py"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The wheels' real CUDA allocator over a stand-in device. The truth is torch.cuda.memory_stats."""
+"""The wheels' real CUDA allocator over a mock device. The truth is torch.cuda.memory_stats."""
 
 import json
 import subprocess
@@ -22,26 +22,26 @@ class Allocator(Target):
 
 
 @pytest.fixture(scope="module")
-def standin(tmp_path_factory):
-    library = tmp_path_factory.mktemp("standin") / "libcuda.so.1"
+def mock(tmp_path_factory):
+    library = tmp_path_factory.mktemp("mock") / "libcuda.so.1"
     # Without optimisation, the runtime's functions really call the driver's.
     flags = ["-O0", "-Wall", "-Werror", "-shared", "-fPIC", f"-Wl,-soname,{library.name}"]
     subprocess.run(["cc", *flags, "-o", library, HERE / "pytorch_device.c", "-ldl"], check=True)
     return library
 
 
-def start(wheel, standin, **settings):
+def start(wheel, mock, **settings):
     require_root()
     command = [runtime(wheel) / "bin/python", HERE / "pytorch_device_workload.py"]
-    environment = {"LD_PRELOAD": standin, "CUDA_VISIBLE_DEVICES": "0,1"}
-    # Segments that can be shared would need a stand-in for NVML too.
+    environment = {"LD_PRELOAD": mock, "CUDA_VISIBLE_DEVICES": "0,1"}
+    # Segments that can be shared would need a mock for NVML too.
     environment["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = 0
     return Allocator(command, env=torch_environment(wheel) | environment | settings)
 
 
 @pytest.fixture(scope="module", params=TORCH_WHEELS)
-def target(request, standin):
-    with start(request.param, standin) as started:
+def target(request, mock):
+    with start(request.param, mock) as started:
         yield started
 
 
@@ -176,7 +176,7 @@ def test_out_of_memory(target, expandable):
     assert failures == [[1, 1, size]]
 
 
-def test_the_real_driver_is_probed_whole_without_uprobe_multi(standin):
+def test_the_real_driver_is_probed_whole_without_uprobe_multi(mock):
     require_root()
     libcuda = next(runtime("libcuda-595").rglob("libcuda.so.1"))
     script = f"""
@@ -191,7 +191,7 @@ except torch.OutOfMemoryError:
 input()
 """
     env = torch_environment("torch-current") | {
-        "LD_PRELOAD": standin,
+        "LD_PRELOAD": mock,
         "CUDA_VISIBLE_DEVICES": "0,1",
     }
     tracefs = {"TENSORTAP_WITHOUT": "uprobe_multi"}
@@ -207,8 +207,8 @@ input()
 
 
 @pytest.mark.parametrize("wheel", TORCH_WHEELS)
-def test_the_async_backend(wheel, standin):
-    with start(wheel, standin, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync") as target:
+def test_the_async_backend(wheel, mock):
+    with start(wheel, mock, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync") as target:
         target.call("hold", 1, 1)
         with record("--ops", "none", "-p", target.pid) as recording:
             target.call("hold", 50, 1000)
@@ -224,11 +224,11 @@ def test_the_async_backend(wheel, standin):
 
 @pytest.mark.parametrize("wheel", TORCH_WHEELS)
 @pytest.mark.parametrize("plugged", [False, True], ids=["uncached", "plugged"])
-def test_tensors_past_the_cache_are_not_a_clean_zero(wheel, standin, plugged):
+def test_tensors_past_the_cache_are_not_a_clean_zero(wheel, mock, plugged):
     settings = {} if plugged else {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1}
-    with start(wheel, standin, **settings) as target:
+    with start(wheel, mock, **settings) as target:
         if plugged:
-            target.call("plug", str(standin))
+            target.call("plug", str(mock))
         target.call("hold", 1, 1)
         with record("--ops", "none", "-p", target.pid) as recording:
             target.call("hold", 1, 1000)

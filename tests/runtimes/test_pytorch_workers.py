@@ -14,28 +14,30 @@ def test_a_late_import_then_forked_and_spawned_workers():
     command = [runtime(WHEEL) / "bin/python", Path(__file__).with_name("pytorch_workers.py")]
     with Target(command, env=torch_environment(WHEEL)) as parent:
         parent.expect("ready")
-        with record("-p", parent.pid) as late:
-            parent.ask(f"import {late.pid}")
+        with record("-p", parent.pid) as importing:
+            parent.ask(f"import {importing.pid}")
             parent.ask("work 5")
-        with record("-p", parent.pid) as family:
-            forked = int(parent.ask(f"fork {family.pid} 11"))
-            spawned = int(parent.ask(f"spawn {family.pid} 23"))
+        with record("-p", parent.pid) as workers:
+            forked = int(parent.ask(f"fork {workers.pid} 11"))
+            spawned = int(parent.ask(f"spawn {workers.pid} 23"))
 
-    assert "no known runtime" in late.stderr
-    assert late.op("aten::mm")["count"] == 5
-    assert late.coverage("total_op_self_ns") == "partial"
-    assert any("libtorch_cpu.so" in row["reason"] for row in late.report["blind_intervals"])
+    assert "no known runtime" in importing.stderr
+    assert importing.op("aten::mm")["count"] == 5
+    assert importing.coverage("total_op_self_ns") == "partial"
+    assert any("libtorch_cpu.so" in row["reason"] for row in importing.report["blind_intervals"])
 
-    processes = {entry["pid"]: entry for entry in family.report["processes"] if entry["packs"]}
+    processes = {entry["pid"]: entry for entry in workers.report["processes"] if entry["packs"]}
     assert processes.keys() == {parent.pid, forked, spawned}
     assert processes[parent.pid]["summary"]["total_allocations"] == 0
     # Each round makes two tensors. The spawned one's import may make some of its own.
     assert processes[forked]["summary"]["total_allocations"] == 2 * 11
     assert processes[forked]["summary"]["total_frees"] == 2 * 11
     assert processes[spawned]["summary"]["total_frees"] >= 2 * 23
-    assert family.op("aten::mm")["count"] == 11 + 23
+    assert workers.op("aten::mm")["count"] == 11 + 23
     for field in ("total_allocations", "total_frees", "total_op_self_ns"):
-        assert family.summary[field] == sum(entry["summary"][field] for entry in processes.values())
-    assert family.summary["request_pairing"]["double_frees"] == 0
-    blind = [row["reason"] for row in family.report["blind_intervals"] if row["pid"] == spawned]
+        assert workers.summary[field] == sum(
+            entry["summary"][field] for entry in processes.values()
+        )
+    assert workers.summary["request_pairing"]["double_frees"] == 0
+    blind = [row["reason"] for row in workers.report["blind_intervals"] if row["pid"] == spawned]
     assert not any("libtorch" in reason or "libc10" in reason for reason in blind)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import Target, record, run
+from mocks import compile_c
 from runtimes import runtime, torch_environment
-from standins import compile_c
 
 SOURCES = Path(__file__).with_name("python")
 SCRIPT = "import sys\nfrom shop import serve\nif __name__ == '__main__':\n    sys.exit(serve())\n"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Usage: hit_cost CALLS
- * Answers "cheap" or "dear" with the nanoseconds of CPU that one call of that function takes.
+ * Answers "cheap" or "costly" with the nanoseconds of CPU that one call of that function takes.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,16 +9,16 @@
 #include <time.h>
 
 /* The kernel emulates a push, and has to single-step a lone ret. */
-__asm__(".globl cheap, dear\n"
+__asm__(".globl cheap, costly\n"
 	".type cheap, @function\n"
 	"cheap: push %rbx; pop %rbx; ret\n"
 	".size cheap, . - cheap\n"
-	".type dear, @function\n"
-	"dear: ret\n"
-	".size dear, . - dear\n");
+	".type costly, @function\n"
+	"costly: ret\n"
+	".size costly, . - costly\n");
 
 void cheap(long id);
-void dear(long id);
+void costly(long id);
 
 static double cpu_time(void)
 {
@@ -34,7 +34,7 @@ int main(int count, char **arguments)
 	char line[32];
 
 	while (fgets(line, sizeof(line), stdin)) {
-		void (*function)(long) = strcmp(line, "cheap\n") ? dear : cheap;
+		void (*function)(long) = strcmp(line, "cheap\n") ? costly : cheap;
 		double start = cpu_time();
 
 		for (long id = 1; id <= calls; id++)

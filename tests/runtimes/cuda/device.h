@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Two pretend GPUs, behind the stand-ins for libcuda and libamdhip64. Each stream has a worker
- * thread, and all that happens is written in the books. No data is moved.
+ * Two pretend GPUs, behind the mocks for libcuda and libamdhip64. Each stream has a worker
+ * thread, and all that happens is written in the log. No data is moved.
  */
 #pragma once
 
@@ -74,17 +74,17 @@ int device_end_capture(void *stream, void *graph);
 int device_create_kernel(void *result, const char *name);
 
 /* Prints, on one line and as a Python list, all that has happened since the last call. */
-void standin_print_books(void);
+void mock_print_log(void);
 
 /*
  * @observer is told of each kernel, copy and fill that has run, those inside graphs too, on the
  * stream's worker and before any sync can return. NULL ends that.
  */
-void standin_observe(void (*observer)(const struct device_run *run));
+void mock_observe(void (*observer)(const struct device_run *run));
 
 /* @listener is called inside each function that enqueues, first and last. It numbers the calls. */
-void standin_listen(void (*listener)(const char *function, bool leaving, uint32_t *call));
+void mock_listen(void (*listener)(const char *function, bool leaving, uint32_t *call));
 
 /* For the two halves of the device. */
-__attribute__((format(printf, 1, 2))) void device_book(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void device_log(const char *format, ...);
 bool device_is_capturing(void *stream);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A stand-in for libcuda. A kernel runs for as many microseconds as its grid is wide. */
+/* A mock for libcuda. A kernel runs for as many microseconds as its grid is wide. */
 #define __CUDA_API_VERSION_INTERNAL /* declares every form under its own name */
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "standin.h"
+#include "mock.h"
 
 #define STATUS CUresult
 #define ASYNC(name, parameters, result) FORMS(name, _ptsz, parameters, result)

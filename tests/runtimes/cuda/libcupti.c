@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A stand-in for CUPTI, over the stand-in libcuda. As documented of the real one, it takes one
+ * A mock for CUPTI, over the mock libcuda. As documented of the real one, it takes one
  * subscriber, keeps the time of day, and holds its records until a buffer is full or flushed.
  * A record has the correlation id of its call, of which the subscriber can ask to be told.
  */
@@ -21,11 +21,11 @@ typedef CUpti_ActivityMemcpy5 copy_record;
 #endif
 
 /* Tests read and set these. */
-int standin_subscribed, standin_flushes, standin_drops, standin_version = CUPTI_API_VERSION;
-int standin_mute, standin_ticks_per_ns = 1;
-int standin_callbacks, standin_refuses_callbacks, standin_id_step = 1;
-uint64_t standin_enabled;
-volatile int standin_stuck;
+int mock_subscribed, mock_flushes, mock_drops, mock_version = CUPTI_API_VERSION;
+int mock_mute, mock_ticks_per_ns = 1;
+int mock_callbacks, mock_refuses_callbacks, mock_id_step = 1;
+uint64_t mock_enabled;
+volatile int mock_stuck;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request;
@@ -103,12 +103,12 @@ static void observe(const struct device_run *run)
 {
 	uint64_t start = run->start + epoch, end = run->end + epoch;
 
-	if (standin_mute)
+	if (mock_mute)
 		return;
-	if (standin_drops)
+	if (mock_drops)
 		__atomic_add_fetch(&dropped, 1, __ATOMIC_SEQ_CST);
 	else if (!strcmp(run->work, "kernel") &&
-		 standin_enabled & 1ULL << CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+		 mock_enabled & 1ULL << CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
 		add(&(kernel_record){ .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
 				      .start = start,
 				      .end = end,
@@ -116,7 +116,7 @@ static void observe(const struct device_run *run)
 				      .streamId = run->stream,
 				      .correlationId = run->call,
 				      .name = run->name });
-	else if (!strcmp(run->work, "copy") && standin_enabled & 1ULL << CUPTI_ACTIVITY_KIND_MEMCPY)
+	else if (!strcmp(run->work, "copy") && mock_enabled & 1ULL << CUPTI_ACTIVITY_KIND_MEMCPY)
 		add(&(copy_record){ .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
 				    .start = start,
 				    .end = end,
@@ -134,7 +134,7 @@ static void call_back(const char *function, bool leaving, uint32_t *call)
 				    .functionName = function };
 
 	if (!leaving)
-		*call = last_id += standin_id_step;
+		*call = last_id += mock_id_step;
 	data.correlationId = *call;
 	for (CUpti_CallbackId id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
 		if (wanted[id] && names[id] && !strcmp(names[id], function))
@@ -143,34 +143,34 @@ static void call_back(const char *function, bool leaving, uint32_t *call)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-	*version = standin_version;
+	*version = mock_version;
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
 {
-	*timestamp = read_clock(CLOCK_MONOTONIC) * standin_ticks_per_ns + epoch;
+	*timestamp = read_clock(CLOCK_MONOTONIC) * mock_ticks_per_ns + epoch;
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
 			   void *data)
 {
-	if (__atomic_exchange_n(&standin_subscribed, 1, __ATOMIC_SEQ_CST))
+	if (__atomic_exchange_n(&mock_subscribed, 1, __ATOMIC_SEQ_CST))
 		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-	*subscriber = (void *)&standin_subscribed;
+	*subscriber = (void *)&mock_subscribed;
 	callback = function;
 	callback_data = data;
-	standin_listen(call_back);
+	mock_listen(call_back);
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
-	if (subscriber != (void *)&standin_subscribed)
+	if (subscriber != (void *)&mock_subscribed)
 		return CUPTI_ERROR_INVALID_PARAMETER;
-	standin_listen(NULL);
-	standin_subscribed = 0;
+	mock_listen(NULL);
+	mock_subscribed = 0;
 	return CUPTI_SUCCESS;
 }
 
@@ -185,12 +185,12 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
 				CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
-	if (standin_refuses_callbacks)
+	if (mock_refuses_callbacks)
 		return CUPTI_ERROR_NOT_INITIALIZED;
-	if (!standin_subscribed || subscriber != (void *)&standin_subscribed ||
+	if (!mock_subscribed || subscriber != (void *)&mock_subscribed ||
 	    domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= CUPTI_DRIVER_TRACE_CBID_SIZE)
 		return CUPTI_ERROR_INVALID_PARAMETER;
-	standin_callbacks += !!enable - wanted[id];
+	mock_callbacks += !!enable - wanted[id];
 	wanted[id] = enable;
 	return CUPTI_SUCCESS;
 }
@@ -202,13 +202,13 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 	request = requested;
 	complete = completed;
 	pthread_mutex_unlock(&lock);
-	standin_observe(observe);
+	mock_observe(observe);
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-	standin_enabled |= 1ULL << kind;
+	mock_enabled |= 1ULL << kind;
 	return CUPTI_SUCCESS;
 }
 
@@ -221,14 +221,14 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
-	standin_enabled &= ~(1ULL << kind);
+	mock_enabled &= ~(1ULL << kind);
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
-	standin_flushes++;
-	while (standin_stuck)
+	mock_flushes++;
+	while (mock_stuck)
 		nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
 	pthread_mutex_lock(&lock);
 	deliver();
@@ -264,7 +264,7 @@ static void rival_complete(CUcontext context, uint32_t stream, uint8_t *lent, si
 }
 
 /* Another profiler, which goes ahead whether or not it could subscribe. */
-void standin_start_rival(void)
+void mock_start_rival(void)
 {
 	CUpti_SubscriberHandle subscriber;
 

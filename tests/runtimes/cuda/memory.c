@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The pretend device's memory, and its books. */
+/* The pretend device's memory, and its log. */
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -23,46 +23,46 @@ struct mapping {
 	uint64_t address, handle;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, books_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, log_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct block *blocks;
 static struct mapping mappings[MAX_MAPPINGS]; /* one thread maps */
 static uint64_t next_address = 0x7a0000000000;
-static FILE *books;
-static char *books_text;
-static size_t books_length;
+static FILE *log_file;
+static char *log_text;
+static size_t log_length;
 
-void device_book(const char *format, ...)
+void device_log(const char *format, ...)
 {
 	va_list arguments;
 
-	pthread_mutex_lock(&books_lock);
-	if (!books)
-		books = open_memstream(&books_text, &books_length);
-	fputs("{", books);
+	pthread_mutex_lock(&log_lock);
+	if (!log_file)
+		log_file = open_memstream(&log_text, &log_length);
+	fputs("{", log_file);
 	va_start(arguments, format);
-	vfprintf(books, format, arguments);
+	vfprintf(log_file, format, arguments);
 	va_end(arguments);
-	fputs("}, ", books);
-	pthread_mutex_unlock(&books_lock);
+	fputs("}, ", log_file);
+	pthread_mutex_unlock(&log_lock);
 }
 
-void standin_print_books(void)
+void mock_print_log(void)
 {
-	pthread_mutex_lock(&books_lock);
-	if (books)
-		fclose(books);
-	printf("[%s]\n", books_text ?: "");
+	pthread_mutex_lock(&log_lock);
+	if (log_file)
+		fclose(log_file);
+	printf("[%s]\n", log_text ?: "");
 	fflush(stdout);
-	free(books_text);
-	books = NULL;
-	books_text = NULL;
-	pthread_mutex_unlock(&books_lock);
+	free(log_text);
+	log_file = NULL;
+	log_text = NULL;
+	pthread_mutex_unlock(&log_lock);
 }
 
-static void book_block(const char *what, const struct block *block)
+static void log_block(const char *what, const struct block *block)
 {
-	device_book("'what': '%s', 'id': %lu, 'bytes': %zu, 'memory': '%s', 'device': %d", what,
-		    block->address, block->bytes, block->memory, block->device);
+	device_log("'what': '%s', 'id': %lu, 'bytes': %zu, 'memory': '%s', 'device': %d", what,
+		   block->address, block->bytes, block->memory, block->device);
 }
 
 /* Addresses come back, as they do from a real driver. */
@@ -85,7 +85,7 @@ int device_allocate(void *result, size_t bytes, const char *memory, int device, 
 	struct block *block;
 
 	if (bytes > CAPACITY) {
-		device_book("'what': 'failure', 'bytes': %zu", bytes);
+		device_log("'what': 'failure', 'bytes': %zu", bytes);
 		return DEVICE_OUT_OF_MEMORY;
 	}
 	pthread_mutex_lock(&lock);
@@ -94,7 +94,7 @@ int device_allocate(void *result, size_t bytes, const char *memory, int device, 
 	block->device = device;
 	block->references = 1;
 	if (!captured)
-		book_block("alloc", block);
+		log_block("alloc", block);
 	memcpy(result, &block->address, sizeof(block->address));
 	pthread_mutex_unlock(&lock);
 	return DEVICE_OK;
@@ -131,10 +131,10 @@ int device_free(uint64_t address, void *stream)
 	block = find_block(address);
 	if (block && block->references) {
 		if (!--block->references && !captured)
-			book_block("free", block);
+			log_block("free", block);
 		status = DEVICE_OK;
 	} else if (block) {
-		book_block("double_free", block);
+		log_block("double_free", block);
 	}
 	pthread_mutex_unlock(&lock);
 	return status;

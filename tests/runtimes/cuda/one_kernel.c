@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The stand-in takes a grid's width for the kernel's length, in microseconds. */
+/* The mock takes a grid's width for the kernel's length, in microseconds. */
 #include <cuda.h>
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 /*
  * What CUDA and HIP do alike, included by the workload of each. That defines the types and
  * functions used here; API(X), a function that both name alike; and OWN(X), its per-thread form.
- * The program runs the scenario that each line of stdin names, and prints the stand-in's books.
+ * The program runs the scenario that each line of stdin names, and prints the mock's log.
  */
 #pragma once
 
@@ -262,13 +262,13 @@ int main(void)
 	};
 	char line[64];
 
-	standin_print_books();
+	mock_print_log();
 	while (fgets(line, sizeof(line), stdin)) {
 		use_device(0);
 		for (size_t i = 0; i < sizeof(scenarios) / sizeof(*scenarios); i++)
 			if (!strcmp(line, scenarios[i].line))
 				scenarios[i].run();
-		standin_print_books();
+		mock_print_log();
 	}
 	return 0;
 }

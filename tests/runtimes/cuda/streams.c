@@ -54,12 +54,12 @@ static void unlock(const int *unused)
 
 #define HOLD_LOCK() __attribute__((cleanup(unlock), unused)) int held = pthread_mutex_lock(&lock)
 
-void standin_observe(void (*function)(const struct device_run *run))
+void mock_observe(void (*function)(const struct device_run *run))
 {
 	observer = function;
 }
 
-void standin_listen(void (*function)(const char *function, bool leaving, uint32_t *call))
+void mock_listen(void (*function)(const char *function, bool leaving, uint32_t *call))
 {
 	listener = function;
 }
@@ -87,10 +87,10 @@ static void execute(const struct stream *stream, struct device_run run, uint32_t
 	else
 		usleep(run.duration_ns / 1000);
 	run.end = now();
-	device_book("'what': 'run', 'work': '%s', 'name': '%s', 'direction': '%s', 'bytes': %lu, "
-		    "'ns': %lu, 'track': 'device %d stream %u'",
-		    run.work, run.name ?: "", run.direction ?: "", run.bytes, run.end - run.start,
-		    run.device, run.stream);
+	device_log("'what': 'run', 'work': '%s', 'name': '%s', 'direction': '%s', 'bytes': %lu, "
+		   "'ns': %lu, 'track': 'device %d stream %u'",
+		   run.work, run.name ?: "", run.direction ?: "", run.bytes, run.end - run.start,
+		   run.device, run.stream);
 	tell = observer;
 	if (tell && !run.function)
 		tell(&run);
@@ -105,8 +105,8 @@ static void run_item(const struct stream *stream, const struct item *item)
 	for (const struct item *node = graph ? graph->first : NULL; node; node = node->next)
 		execute(stream, node->run, item->run.call);
 	if (item->run.work)
-		device_book("'what': 'end', 'stream': '%s', 'device': %d", stream->label,
-			    stream->device);
+		device_log("'what': 'end', 'stream': '%s', 'device': %d", stream->label,
+			   stream->device);
 }
 
 static bool is_ready(const struct item *item)
@@ -218,17 +218,17 @@ static int put_on_stream(void *handle, struct device_run run, bool blocking)
 		append(stream->graph, run);
 		return DEVICE_OK;
 	}
-	device_book("'what': 'begin', 'stream': '%s', 'device': %d, 'work': '%s', 'name': '%s', "
-		    "'direction': '%s', 'bytes': %lu",
-		    stream->label, stream->device, run.work, run.name ?: "", run.direction ?: "",
-		    run.bytes);
+	device_log("'what': 'begin', 'stream': '%s', 'device': %d, 'work': '%s', 'name': '%s', "
+		   "'direction': '%s', 'bytes': %lu",
+		   stream->label, stream->device, run.work, run.name ?: "", run.direction ?: "",
+		   run.bytes);
 	submit(stream, run);
 	await(stream, blocking ? stream->submitted : 0);
 	if (blocking)
-		device_book("'what': 'blocked', 'direction': '%s', 'ns': %lu", run.direction,
-			    run.duration_ns);
+		device_log("'what': 'blocked', 'direction': '%s', 'ns': %lu", run.direction,
+			   run.duration_ns);
 	if (blocking && !strcmp(run.direction, "d2h"))
-		device_book("'what': 'sync'");
+		device_log("'what': 'sync'");
 	return DEVICE_OK;
 }
 
@@ -280,7 +280,7 @@ int device_sync_stream(void *handle)
 	if (stream == legacy[stream->device])
 		submit(stream, (struct device_run){ 0 });
 	await(stream, stream->submitted);
-	device_book("'what': 'sync'");
+	device_log("'what': 'sync'");
 	return DEVICE_OK;
 }
 
@@ -291,7 +291,7 @@ int device_sync_all(int device)
 	for (size_t i = 0; i < stream_count; i++)
 		if (streams[i].device == device)
 			await(&streams[i], streams[i].submitted);
-	device_book("'what': 'sync'");
+	device_log("'what': 'sync'");
 	return DEVICE_OK;
 }
 
@@ -337,8 +337,8 @@ int device_wait(void *handle, void *event_handle)
 	} else if (event->stream && event->stream != stream) {
 		submit(stream, (struct device_run){ 0 })->after[event->stream - streams] =
 			event->position;
-		device_book("'what': 'wait', 'stream': '%s', 'device': %d", stream->label,
-			    stream->device);
+		device_log("'what': 'wait', 'stream': '%s', 'device': %d", stream->label,
+			   stream->device);
 	}
 	return DEVICE_OK;
 }
@@ -351,7 +351,7 @@ int device_sync_event(void *handle)
 	if (!event)
 		return DEVICE_INVALID_HANDLE;
 	await(event->stream, event->position);
-	device_book("'what': 'sync'");
+	device_log("'what': 'sync'");
 	return DEVICE_OK;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Drives the stand-in libcuda. */
+/* Drives the mock libcuda. */
 #define __CUDA_API_VERSION_INTERNAL /* declares every form under its own name */
 #include <assert.h>
 #include <cuda.h>

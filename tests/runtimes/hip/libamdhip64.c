@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A stand-in for libamdhip64. A kernel runs for as many microseconds as its grid is wide. */
+/* A mock for libamdhip64. A kernel runs for as many microseconds as its grid is wide. */
 #include <hip/hip_runtime_api.h>
 
-#include "standin.h"
+#include "mock.h"
 
 #define STATUS hipError_t
 #define BOTH(name, parameters, result) FORMS(name, _spt, parameters, result)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Drives the stand-in libamdhip64. */
+/* Drives the mock libamdhip64. */
 #include <assert.h>
 #include <hip/hip_runtime_api.h>
 #include <stdlib.h>

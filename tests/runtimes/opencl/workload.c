@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Runs the scene that each line of stdin names, on PoCL, and answers with a line. */
+/* Runs the scenario that each line of stdin names, on PoCL, and answers with a line. */
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -419,7 +419,7 @@ static void start(void)
 static const struct {
 	const char *line;
 	void (*run)(void);
-} scenes[] = {
+} scenarios[] = {
 	SCENE(start),		SCENE(in_order),   SCENE(out_of_order), SCENE(wait_lists),
 	SCENE(callbacks),	SCENE(references), SCENE(images),	SCENE(shared_memory),
 	SCENE(shapes_and_maps), SCENE(failures),   SCENE(hold),		SCENE(resume),
@@ -437,10 +437,10 @@ int main(void)
 	while (fgets(line, sizeof(line), stdin)) {
 		size_t i = 0;
 
-		while (strcmp(line, scenes[i].line) != 0)
-			MUST(++i < sizeof(scenes) / sizeof(*scenes));
+		while (strcmp(line, scenarios[i].line) != 0)
+			MUST(++i < sizeof(scenarios) / sizeof(*scenarios));
 		kernel_ns = copy_ns = 0;
-		scenes[i].run();
+		scenarios[i].run();
 		printf("{ \"kernel_ns\": %lu, \"memcpy_ns\": %lu }\n", kernel_ns, copy_ns);
 	}
 	return 0;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Builds the stand-ins for GPU drivers, against the real headers."""
+"""Builds the mocks for GPU drivers, against the real headers."""
 
 import os
 import subprocess
@@ -31,22 +31,22 @@ def compile_c(output, *arguments):
     return output
 
 
-def build_standin(library, source, flags):
+def build_mock(library, source, flags):
     core = [HERE / "cuda/memory.c", HERE / "cuda/streams.c"]
     soname = f"-Wl,-soname,{library.name}"
     return compile_c(library, "-shared", "-fPIC", soname, *flags, source, *core)
 
 
 def build_libcuda(folder):
-    """Returns the path of the stand-in libcuda.so.1, built in `folder`."""
-    return build_standin(folder / "libcuda.so.1", HERE / "cuda/libcuda.c", cuda_flags())
+    """Returns the path of the mock libcuda.so.1, built in `folder`."""
+    return build_mock(folder / "libcuda.so.1", HERE / "cuda/libcuda.c", cuda_flags())
 
 
 def build_libamdhip64(folder):
-    return build_standin(folder / "libamdhip64.so.6", HERE / "hip/libamdhip64.c", hip_flags())
+    return build_mock(folder / "libamdhip64.so.6", HERE / "hip/libamdhip64.c", hip_flags())
 
 
 def build_workload(pack, library, flags):
-    """Returns the path of a stripped program that runs scenarios on the stand-in `library`."""
+    """Returns the path of a stripped program that runs scenarios on the mock `library`."""
     source, folder = HERE / pack / "workload.c", library.parent
     return compile_c(folder / "workload", "-s", *flags, source, library, f"-Wl,-rpath,{folder}")

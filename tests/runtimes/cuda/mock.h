@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* For a stand-in to define its functions with. They return a STATUS, which it defines. */
+/* For a mock to define its functions with. They return a STATUS, which it defines. */
 #pragma once
 
 #include "device.h"
