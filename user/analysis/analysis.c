@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A stream may come from a damaged file, so nothing in an item is used before it is checked. */
 
-#include "analysis/definitions.h"
+#include "analysis/core/definitions.h"
+#include "analysis/core/stream.h"
 #include "analysis/process_rollup.h"
-#include "analysis/state.h"
 
 int tt_analysis_new(struct tt_analysis **analysis)
 {

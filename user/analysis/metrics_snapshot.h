@@ -8,8 +8,8 @@
 #include "analysis/analysis.h"
 
 /* The first that a process runs keep their rows, and all later ones share one more. */
-#define TT_TALLY_OPS 128
-#define TT_TALLY_PLACES 32
+#define TT_METRICS_OPS 128
+#define TT_METRICS_PLACES 32
 
 /* The edges are powers of two of nanoseconds, as in the histograms: from 131 us to 69 s. */
 #define TT_FIRST_BUCKET_BITS 17
@@ -20,45 +20,45 @@ struct tt_times {
 	uint64_t span_ns, seen_ns, ops_seen_ns;
 };
 
-struct tt_op_tally {
+struct tt_op_metrics {
 	const char *name;
 	uint64_t count, self_ns;
 };
 
-struct tt_step_tally {
+struct tt_step_metrics {
 	uint32_t pack;
 	uint64_t count, total_ns;
 	uint64_t below[TT_BUCKETS];
 };
 
-struct tt_tier_tally {
+struct tt_tier_metrics {
 	uint64_t allocations, frees, allocated_bytes, failures, double_frees;
 };
 
-struct tt_live_tally {
+struct tt_live_metrics {
 	enum tt_tier tier;
 	struct tt_place place;
 	uint64_t bytes;
 };
 
-struct tt_allocator_tally {
+struct tt_allocator_metrics {
 	uint32_t pack;
 	struct tt_place place;
 	struct tt_gauge allocated, reserved;
 };
 
-struct tt_tally {
+struct tt_process_metrics {
 	/* From the analysis. A status leaves out what was unseen for a time: see @times. */
 	enum tt_status coverage[TT_FIELD_COUNT];
 	struct tt_profile_summary summary; /* but for its wallclock and its fields of memory */
-	struct tt_tier_tally tiers[TT_TIER_COUNT];
+	struct tt_tier_metrics tiers[TT_TIER_COUNT];
 	uint64_t sync_ns, probe_ns, blind_ns;
 	uint64_t last_hit;	/* 0 for none */
 	struct tt_gauge growth; /* of its anonymous RSS in a second; 0 unless that keeps growing */
-	TT_VECTOR(struct tt_op_tally) ops;
-	TT_VECTOR(struct tt_step_tally) steps;
-	TT_VECTOR(struct tt_live_tally) live; /* none once a free may have been missed */
-	TT_VECTOR(struct tt_allocator_tally) allocators;
+	TT_VECTOR(struct tt_op_metrics) ops;
+	TT_VECTOR(struct tt_step_metrics) steps;
+	TT_VECTOR(struct tt_live_metrics) live; /* none once a free may have been missed */
+	TT_VECTOR(struct tt_allocator_metrics) allocators;
 
 	/* From the session. */
 	uint32_t pid;
@@ -69,8 +69,8 @@ struct tt_tally {
 };
 
 /* Of a whole session at one moment. It owns its strings. All zeros is empty. */
-struct tt_tallies {
-	TT_VECTOR(struct tt_tally) processes;
+struct tt_metrics_snapshot {
+	TT_VECTOR(struct tt_process_metrics) processes;
 	TT_VECTOR(const char *) packs; /* their names, by number */
 	uint64_t unlisted_processes;
 	uint64_t events, lost_events, load_ns;
@@ -80,18 +80,19 @@ struct tt_tallies {
 };
 
 /* Before the first item: keeps ops by process too, and no row for a process that has exited. */
-void tt_analysis_keep_tallies(struct tt_analysis *analysis);
+void tt_analysis_keep_metrics(struct tt_analysis *analysis);
 
 /* Since the capture began. */
 struct tt_times tt_analysis_times(const struct tt_analysis *analysis, uint64_t now);
 
-void tt_analysis_tally_session(const struct tt_analysis *analysis, struct tt_tallies *tallies);
+void tt_analysis_snapshot(const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot);
 
-/* Fills its part of @tally, which is one of @tallies. */
-int tt_analysis_tally(const struct tt_analysis *analysis, uint32_t number,
-		      struct tt_tallies *tallies, struct tt_tally *tally);
+/* Fills its part of @metrics, which is one of @snapshot. */
+int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t number,
+				 struct tt_metrics_snapshot *snapshot,
+				 struct tt_process_metrics *metrics);
 
-/* A copy of @text that lives as long as @tallies; "" if memory runs out. */
-const char *tt_tallies_string(struct tt_tallies *tallies, const char *text);
+/* A copy of @text that lives as long as @snapshot; "" if memory runs out. */
+const char *tt_metrics_snapshot_string(struct tt_metrics_snapshot *snapshot, const char *text);
 
-void tt_tallies_clear(struct tt_tallies *tallies);
+void tt_metrics_snapshot_clear(struct tt_metrics_snapshot *snapshot);

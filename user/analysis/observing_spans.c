@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Tells an observer of the calls, pauses and work items that have ended. */
-#include "analysis/state.h"
-#include "analysis/work.h"
+#include "analysis/core/stream.h"
+#include "analysis/device/work.h"
 
 static const char *op_name(const struct tt_hit *hit, uint32_t number)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/process_rollup.h"
 
-#include "analysis/state.h"
+#include "analysis/core/stream.h"
 
 /* Above all process numbers. Only processes whose probes feed the same fields can share a row. */
 #define SHARED_ROW(fields) (UINT64_C(1) << 32 | (fields))

@@ -94,7 +94,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	tracer = &loop->tracer;
 	tracer->options = *options;
 	if (options->tallies)
-		tt_analysis_keep_tallies(loop->analysis);
+		tt_analysis_keep_metrics(loop->analysis);
 	if (options->trace_fd > 0 && tt_writer_new(options->trace_fd, &loop->writer))
 		return tt_out_of_memory(error);
 	tracer->sink = capture.sink = loop->writer ? (struct tt_sink){ analyse_and_write, loop }
@@ -401,11 +401,13 @@ int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_er
 	return analysis_failed(result, error);
 }
 
-int tt_loop_tally(struct tt_loop *loop, struct tt_tallies *tallies, struct tt_error *error)
+int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
+		     struct tt_error *error)
 {
-	return analysis_failed(tt_capture_drain(loop->tracer.capture)
-				       ?: tt_listing_tally(&loop->family, loop->analysis, tallies),
-			       error);
+	return analysis_failed(
+		tt_capture_drain(loop->tracer.capture)
+			?: tt_listing_snapshot(&loop->family, loop->analysis, tallies),
+		error);
 }
 
 bool tt_loop_is_worn(const struct tt_loop *loop)

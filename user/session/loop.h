@@ -27,7 +27,7 @@ struct tt_loop_options {
 	const struct tt_catalog *catalog; /* borrowed until the loop is closed */
 	enum tt_ops ops;
 	bool stacks;
-	bool tallies; /* for tt_loop_tally(), in a session of one capture and no trace file */
+	bool tallies; /* for tt_loop_snapshot(), in a session of one capture and no trace file */
 	double max_overhead; /* a share, as 0.02; 0 for no budget. Not with a recorder */
 	size_t ring_size;    /* 0 for the default; rounded up to a power of two */
 	int trace_fd;	     /* borrowed: the trace is written to it; 0 or negative for none */
@@ -70,7 +70,8 @@ int tt_loop_await_command(struct tt_loop *loop, uint64_t deadline, struct tt_err
 int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_error *error);
 
 /* The caller clears @tallies, also after a failure. */
-int tt_loop_tally(struct tt_loop *loop, struct tt_tallies *tallies, struct tt_error *error);
+int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
+		     struct tt_error *error);
 
 /* Plans are kept for good. Whether so many are of files that are gone that a new loop is due. */
 bool tt_loop_is_worn(const struct tt_loop *loop);

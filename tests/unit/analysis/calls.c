@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Spans: nesting, unwinding and names. */
-#include "analysis/calls.h"
+#include "analysis/core/call.h"
 
 #include <stdio.h>
 
-#include "analysis/ops.h"
+#include "analysis/ops/ops.h"
 #include "stream.h"
 
 #define at(moment, action) (stream.time = 1000 + (moment), action)

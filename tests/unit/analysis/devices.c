@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/drivers.h"
+#include "analysis/device/drivers.h"
 #include "stream.h"
 
 /* With apostrophes for quotation marks. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which enqueue an observer is told that a collector's run goes back to. */
-#include "analysis/enqueues.h"
+#include "analysis/device/enqueues.h"
 
 #include "analysis/observer.h"
 #include "base/clock.h"

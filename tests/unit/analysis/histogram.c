@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/histogram.h"
+#include "analysis/ops/histogram.h"
 
 #include "stream.h"
 

@@ -158,8 +158,8 @@ static void announce(const struct server *server)
 
 static int answer(struct server *server, struct tt_error *error)
 {
-	tt_cleanup(tt_tallies_clear) struct tt_tallies tallies = { 0 };
-	int result = tt_loop_tally(server->loop, &tallies, error);
+	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot tallies = { 0 };
+	int result = tt_loop_snapshot(server->loop, &tallies, error);
 
 	if (!result)
 		tt_exporter_answer(server->exporter, &tallies);

@@ -27,11 +27,11 @@ struct tt_exporter {
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct tt_tallies answer;
+	struct tt_metrics_snapshot answer;
 	bool waiting, stopping;
 };
 
-static bool fetch(struct tt_exporter *exporter, struct tt_tallies *tallies)
+static bool fetch(struct tt_exporter *exporter, struct tt_metrics_snapshot *tallies)
 {
 	uint64_t since = tt_now() - exporter->answered_at;
 	struct timespec deadline;
@@ -52,14 +52,14 @@ static bool fetch(struct tt_exporter *exporter, struct tt_tallies *tallies)
 	answered = !exporter->waiting;
 	exporter->waiting = false;
 	*tallies = exporter->answer;
-	exporter->answer = (struct tt_tallies){ 0 };
+	exporter->answer = (struct tt_metrics_snapshot){ 0 };
 	pthread_mutex_unlock(&exporter->lock);
 
 	exporter->answered_at = tt_now();
 	return answered;
 }
 
-void tt_exporter_answer(struct tt_exporter *exporter, struct tt_tallies *tallies)
+void tt_exporter_answer(struct tt_exporter *exporter, struct tt_metrics_snapshot *tallies)
 {
 	eventfd_t count;
 
@@ -67,12 +67,12 @@ void tt_exporter_answer(struct tt_exporter *exporter, struct tt_tallies *tallies
 	eventfd_read(exporter->question, &count);
 	if (exporter->waiting) {
 		exporter->answer = *tallies;
-		*tallies = (struct tt_tallies){ 0 };
+		*tallies = (struct tt_metrics_snapshot){ 0 };
 		exporter->waiting = false;
 		pthread_cond_signal(&exporter->changed);
 	}
 	pthread_mutex_unlock(&exporter->lock);
-	tt_tallies_clear(tallies);
+	tt_metrics_snapshot_clear(tallies);
 }
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
@@ -94,7 +94,7 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 
 static enum MHD_Result scrape(struct tt_exporter *exporter, struct MHD_Connection *connection)
 {
-	tt_cleanup(tt_tallies_clear) struct tt_tallies tallies = { 0 };
+	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot tallies = { 0 };
 	tt_autofree char *page = NULL;
 	FILE *stream;
 	size_t size;

@@ -17,6 +17,6 @@ int tt_exporter_start(int listener, struct tt_exporter **out, struct tt_error *e
 int tt_exporter_fd(const struct tt_exporter *exporter);
 
 /* Takes over what @tallies holds. */
-void tt_exporter_answer(struct tt_exporter *exporter, struct tt_tallies *tallies);
+void tt_exporter_answer(struct tt_exporter *exporter, struct tt_metrics_snapshot *tallies);
 
 void tt_exporter_stop(struct tt_exporter **pointer);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <math.h>
 
-#include "analysis/memory.h"
+#include "analysis/memory/memory.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/dashboard.h"

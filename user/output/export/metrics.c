@@ -17,10 +17,10 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "the summary's counts are rea
 
 struct page {
 	FILE *stream;
-	const struct tt_tallies *tallies;
+	const struct tt_metrics_snapshot *tallies;
 	const struct metric *metric;
-	const struct tt_tally *process; /* NULL for a metric of the whole session */
-	bool introduced;		/* the metric has its HELP and TYPE */
+	const struct tt_process_metrics *process; /* NULL for a metric of the whole session */
+	bool introduced;			  /* the metric has its HELP and TYPE */
 };
 
 struct metric {
@@ -78,7 +78,7 @@ static void label_place(struct page *page, struct tt_place place)
 static void begin(struct page *page, const char *suffix)
 {
 	const struct metric *metric = page->metric;
-	const struct tt_tally *process = page->process;
+	const struct tt_process_metrics *process = page->process;
 
 	if (!page->introduced)
 		fprintf(page->stream, "# HELP tensortap_%s %s\n# TYPE tensortap_%s %s\n",
@@ -270,12 +270,12 @@ static void write_budget(struct page *page)
 }
 
 #define FIGURE(of, name) .offset = offsetof(struct of, name)
-#define OF_SESSION(name) write_figure, FIGURE(tt_tallies, name), .field = ALWAYS
-#define OF_PROCESS(name, needs) write_figure, FIGURE(tt_tally, name), .field = (needs)
-#define IF_KNOWN(name) write_if_known, FIGURE(tt_tally, name), .field = ALWAYS
-#define BY_TIER(name, needs) write_tiers, FIGURE(tt_tier_tally, name), .field = (needs)
-#define BY_OP(name) write_ops, FIGURE(tt_op_tally, name), .field = TT_FIELD_OP_SELF
-#define BY_ALLOCATOR(name) write_allocators, FIGURE(tt_allocator_tally, name), .field = ALWAYS
+#define OF_SESSION(name) write_figure, FIGURE(tt_metrics_snapshot, name), .field = ALWAYS
+#define OF_PROCESS(name, needs) write_figure, FIGURE(tt_process_metrics, name), .field = (needs)
+#define IF_KNOWN(name) write_if_known, FIGURE(tt_process_metrics, name), .field = ALWAYS
+#define BY_TIER(name, needs) write_tiers, FIGURE(tt_tier_metrics, name), .field = (needs)
+#define BY_OP(name) write_ops, FIGURE(tt_op_metrics, name), .field = TT_FIELD_OP_SELF
+#define BY_ALLOCATOR(name) write_allocators, FIGURE(tt_allocator_metrics, name), .field = ALWAYS
 #define BY(function) (function), .field = ALWAYS
 
 static const struct metric session_metrics[] = {
@@ -361,13 +361,13 @@ static const struct metric process_metrics[] = {
 };
 
 /* Each tier has a field of its own, and one may be available without the other. */
-static bool is_available(const struct metric *metric, const struct tt_tally *process)
+static bool is_available(const struct metric *metric, const struct tt_process_metrics *process)
 {
 	return metric->field == ALWAYS || metric->write == write_tiers ||
 	       process->coverage[metric->field] != TT_UNAVAILABLE;
 }
 
-void tt_metrics_write(const struct tt_tallies *tallies, FILE *stream)
+void tt_metrics_write(const struct tt_metrics_snapshot *tallies, FILE *stream)
 {
 	for (size_t i = 0; i < TT_ARRAY_SIZE(session_metrics); i++)
 		session_metrics[i].write(

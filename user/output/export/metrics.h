@@ -8,4 +8,4 @@
 #define TT_METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* In the text format of Prometheus. The names are an interface: docs/deployment.md lists them. */
-void tt_metrics_write(const struct tt_tallies *tallies, FILE *stream);
+void tt_metrics_write(const struct tt_metrics_snapshot *tallies, FILE *stream);

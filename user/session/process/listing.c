@@ -39,7 +39,7 @@ static size_t admit(struct tt_process_table *family)
 }
 
 static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set runtimes,
-				 struct tt_tallies *tallies)
+				 struct tt_metrics_snapshot *tallies)
 {
 	char names[256] = "";
 	size_t length = 0;
@@ -48,11 +48,11 @@ static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set r
 		if (runtimes & TT_PACK_BIT(i))
 			length += snprintf(names + length, sizeof(names) - length, "%s%s",
 					   length ? "," : "", catalog->packs.items[i].name);
-	return tt_tallies_string(tallies, names);
+	return tt_metrics_snapshot_string(tallies, names);
 }
 
 /* The kernel is asked, and not the trace, whose last sample may be old. */
-static bool read_kernel(struct tt_tracee *tracee, uint64_t now, struct tt_tally *tally)
+static bool read_kernel(struct tt_tracee *tracee, uint64_t now, struct tt_process_metrics *tally)
 {
 	struct tt_listing *listing = &tracee->listing;
 	struct tt_resident memory = { 0 };
@@ -79,8 +79,8 @@ static uint64_t read_epoch(void)
 	return now.tv_sec * TT_SECOND + now.tv_nsec - tt_now();
 }
 
-int tt_listing_tally(struct tt_process_table *family, const struct tt_analysis *analysis,
-		     struct tt_tallies *tallies)
+int tt_listing_snapshot(struct tt_process_table *family, const struct tt_analysis *analysis,
+			struct tt_metrics_snapshot *tallies)
 {
 	const struct tt_loop_options *options = &family->tracer->options;
 	uint64_t now = tt_now();
@@ -89,27 +89,29 @@ int tt_listing_tally(struct tt_process_table *family, const struct tt_analysis *
 	tallies->unlisted_processes = admit(family);
 	tallies->max_overhead = options->max_overhead;
 	tallies->epoch_ns = read_epoch();
-	tt_analysis_tally_session(analysis, tallies);
+	tt_analysis_snapshot(analysis, tallies);
 	tt_vector_each(pack, &options->catalog->packs)
-		if (tt_vector_push(&tallies->packs, tt_tallies_string(tallies, pack->name)))
+		if (tt_vector_push(&tallies->packs,
+				   tt_metrics_snapshot_string(tallies, pack->name)))
 			return -ENOMEM;
 	tt_map_each(struct tt_tracee, tracee, &family->tracees) {
 		const struct tt_times *before = &tracee->listing.before;
-		struct tt_tally tally = { .pid = tracee->pid };
+		struct tt_process_metrics tally = { .pid = tracee->pid };
 		int result;
 
 		if (!tracee->listing.listed || !read_kernel(tracee, now, &tally))
 			continue;
-		tally.name = tt_tallies_string(tallies, tracee->name);
-		tally.container = tt_tallies_string(tallies, tracee->listing.container.id);
+		tally.name = tt_metrics_snapshot_string(tallies, tracee->name);
+		tally.container = tt_metrics_snapshot_string(tallies, tracee->listing.container.id);
 		tally.runtimes = name_runtimes(options->catalog,
 					       tt_tracee_runtimes(family->tracer, tracee), tallies);
 		tally.times = (struct tt_times){ times.span_ns - before->span_ns,
 						 times.seen_ns - before->seen_ns,
 						 times.ops_seen_ns - before->ops_seen_ns };
 		result = tt_vector_push(&tallies->processes, tally)
-				 ?: tt_analysis_tally(analysis, tracee->number, tallies,
-						      tt_vector_last(&tallies->processes));
+				 ?: tt_analysis_snapshot_process(
+					    analysis, tracee->number, tallies,
+					    tt_vector_last(&tallies->processes));
 		if (result)
 			return result;
 	}

@@ -20,5 +20,5 @@ struct tt_listing {
 /* After a scan, so that a process's time counts from when its probes are in. */
 void tt_listing_update(struct tt_process_table *family, const struct tt_analysis *analysis);
 
-int tt_listing_tally(struct tt_process_table *family, const struct tt_analysis *analysis,
-		     struct tt_tallies *tallies);
+int tt_listing_snapshot(struct tt_process_table *family, const struct tt_analysis *analysis,
+			struct tt_metrics_snapshot *tallies);

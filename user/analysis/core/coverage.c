@@ -1,0 +1,430 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/core/stream.h"
+#include "analysis/device/collector.h"
+
+#define MAX_WAITING_BLINDS 65536
+
+#define NO_OPS "no function that runs ops was probed in the target"
+#define NO_DEVICE "no device runtime or driver was found in the target"
+#define LOSSES "some events were lost, as when the ring is full"
+
+/* Why a field is unavailable, when nothing says better. A pairing has the reason of its halves. */
+static const char *const default_reasons[TT_FIELD_COUNT] = {
+	[TT_FIELD_WALLCLOCK] = NO_OPS,
+	[TT_FIELD_OP_SELF] = NO_OPS,
+	[TT_FIELD_KERNEL] = NO_DEVICE,
+	[TT_FIELD_MEMCPY] = NO_DEVICE,
+	[TT_FIELD_ALLOCATIONS] = "no function that allocates tensors was probed in the target",
+	[TT_FIELD_FREES] = "no function that frees tensors was probed in the target",
+	[TT_FIELD_SEGMENT_ALLOCATIONS] =
+		"no function that gets memory from the OS or a driver was probed in the target",
+	[TT_FIELD_SEGMENT_FREES] =
+		"no function that returns memory to the OS or a driver was probed in the target",
+	[TT_FIELD_ENQUEUE_BEGINS] = NO_DEVICE,
+	[TT_FIELD_ENQUEUE_ENDS] = NO_DEVICE,
+	[TT_FIELD_HOST_SYNCS] = NO_DEVICE,
+	[TT_FIELD_WAITS] = NO_DEVICE,
+	[TT_FIELD_NOTIFICATIONS] = NO_DEVICE,
+};
+
+struct tt_gap {
+	const struct tt_known_spec *known;
+	enum tt_probe_status cover;
+	const char *reason;
+};
+
+struct tt_blind {
+	struct tt_process *process;
+	struct tt_blind_item item;
+	const char *reason;
+};
+
+static uint32_t halves_of(const struct tt_tier_fields *tier)
+{
+	return TT_BIT(tier->allocations) | TT_BIT(tier->frees);
+}
+
+uint32_t tt_coverage_with_pairings(uint32_t fields)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		if (fields & halves_of(&tt_tier_fields[tier]))
+			fields |= TT_BIT(tt_tier_fields[tier].pairing);
+	return fields;
+}
+
+uint32_t tt_coverage_fed(const struct tt_process *process)
+{
+	uint32_t fed = process->covers.probed_fields;
+
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
+		uint32_t paired = TT_BIT(fields->pairing) | TT_BIT(fields->verdict);
+
+		fed = (~fed & halves_of(fields)) ? fed & ~paired : fed | paired;
+	}
+	return fed;
+}
+
+bool tt_coverage_is_paired(const struct tt_process *process, enum tt_tier tier)
+{
+	return tt_coverage_fed(process) & TT_BIT(tt_tier_fields[tier].pairing);
+}
+
+uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_spec *known)
+{
+	const uint32_t *flaws = tt_map_find(&process->covers.specs, known->number);
+
+	return flaws ? *flaws : 0;
+}
+
+/* Such a gap hides no call, so it lowers nothing until a call that counts takes the jump. */
+static bool hides_only_time(const struct tt_gap *gap)
+{
+	enum tt_event event = gap->known->spec.event;
+
+	return (event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC) &&
+	       gap->cover == TT_PROBE_STATUS_UNTIMED;
+}
+
+bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_spec *known)
+{
+	tt_vector_each(gap, &process->covers.gaps)
+		if (gap->known == known && hides_only_time(gap))
+			return true;
+	return false;
+}
+
+static int add_gap(struct tt_process *process, struct tt_gap added)
+{
+	struct tt_covers *covers = &process->covers;
+
+	tt_vector_each(gap, &covers->gaps)
+		if (gap->known == added.known && gap->cover == added.cover &&
+		    !strcmp(gap->reason, added.reason))
+			return 0;
+	if (covers->gaps.count < TT_MAX_ROWS)
+		return tt_vector_push(&covers->gaps, added);
+	covers->unlisted_gaps++;
+	tt_coverage_lower(process, added.known->fields, TT_PARTIAL, added.reason);
+	return 0;
+}
+
+static void remove_missing(struct tt_covers *covers, const struct tt_known_spec *known)
+{
+	for (size_t index = covers->gaps.count; index--;)
+		if (covers->gaps.items[index].known == known &&
+		    covers->gaps.items[index].cover == TT_PROBE_STATUS_MISSING)
+			tt_vector_remove(&covers->gaps, index);
+}
+
+static int update_space(struct tt_process *process, const struct tt_known_spec *known,
+			enum tt_probe_status cover, bool was_flawed, bool flawed)
+{
+	enum tt_event event = known->spec.event;
+	struct tt_space *space;
+
+	if (event != TT_EVENT_ALLOC && event != TT_EVENT_FREE && event != TT_EVENT_RETAIN)
+		return 0;
+	space = tt_memory_space(process, known);
+	if (!space)
+		return -ENOMEM;
+	space->owned |= event == TT_EVENT_ALLOC && cover == TT_PROBE_STATUS_PROBED;
+	if (event == TT_EVENT_FREE && cover == TT_PROBE_STATUS_PROBED &&
+	    tt_memory_moves_heap(&known->spec))
+		space->has_heap = process->memory.books[space->tier].has_heap = true;
+	if (event != TT_EVENT_FREE && flawed != was_flawed) {
+		space->flawed_allocators += flawed ? 1 : -1;
+		tt_pairing_void(&space->pairing);
+	}
+	return 0;
+}
+
+int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
+		      enum tt_probe_status cover, const char *reason)
+{
+	struct tt_covers *covers = &process->covers;
+	uint32_t *flaws = tt_map_obtain(&covers->specs, known->number, sizeof(*flaws));
+	bool was_flawed;
+
+	if (!flaws)
+		return -ENOMEM;
+	was_flawed = *flaws;
+	if (cover == TT_PROBE_STATUS_PROBED) {
+		covers->probed_fields |= known->fields;
+		if (known->spec.event == TT_EVENT_STEP &&
+		    tt_steps_expect(&process->steps, known->spec.pack))
+			return -ENOMEM;
+	} else if (cover == TT_PROBE_STATUS_FOUND) {
+		*flaws &= ~TT_BIT(TT_PROBE_STATUS_MISSING);
+		remove_missing(covers, known);
+	} else {
+		*flaws |= TT_BIT(cover);
+	}
+	if (cover == TT_PROBE_STATUS_FLAWED && known->spec.event == TT_EVENT_COLLECTOR)
+		tt_collector_unprobed(process, reason);
+	if ((cover == TT_PROBE_STATUS_MISSING || cover == TT_PROBE_STATUS_FLAWED ||
+	     cover == TT_PROBE_STATUS_UNTIMED) &&
+	    add_gap(process, (struct tt_gap){ known, cover, reason }))
+		return -ENOMEM;
+	return update_space(process, known, cover, was_flawed, *flaws);
+}
+
+static void lower(struct tt_coverage *coverage, enum tt_status status, const char *reason)
+{
+	if (status > coverage->status || (status == coverage->status && !coverage->reason))
+		*coverage = (struct tt_coverage){ status, reason };
+}
+
+void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
+		       const char *reason)
+{
+	struct tt_covers *covers = &process->covers;
+
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
+		if (!(fields & TT_BIT(field)))
+			continue;
+		if (status == TT_UNAVAILABLE) {
+			covers->unavailable[field] = covers->unavailable[field] ?: reason;
+			continue;
+		}
+		lower(&covers->worst[field], status, reason);
+		covers->while_seen[field] = TT_MAX(covers->while_seen[field], status);
+	}
+}
+
+static bool overlaps_a_capture(const struct tt_analysis *analysis, const struct tt_blind_item *item)
+{
+	for (size_t index = analysis->captures.count; index--;) {
+		const struct tt_interval *capture = &analysis->captures.items[index];
+		bool open = analysis->capturing && index == analysis->captures.count - 1;
+
+		if (item->end > capture->start_ns && (open || item->start < capture->end_ns))
+			return true;
+	}
+	return false;
+}
+
+static int count_blind(struct tt_analysis *analysis, const struct tt_blind *blind)
+{
+	struct tt_blind_row row = { blind->process->pid, blind->item.start, blind->item.end,
+				    blind->reason };
+	int result = tt_observed(analysis, tt_observe_blind(analysis, blind->process, &row));
+	uint32_t fields = tt_coverage_with_pairings(blind->item.fields);
+	struct tt_covers *covers = &blind->process->covers;
+
+	if (result)
+		return result;
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		if (fields & TT_BIT(field))
+			lower(&covers->worst[field], TT_PARTIAL, blind->reason);
+	/* Each file of one scan has an interval of its own, and they overlap. */
+	covers->blind_ns +=
+		row.end_ns - TT_MIN(row.end_ns, TT_MAX(row.start_ns, covers->blind_until));
+	covers->blind_until = TT_MAX(covers->blind_until, row.end_ns);
+	if (analysis->blinds.rows.count < TT_MAX_ROWS)
+		return tt_vector_push(&analysis->blinds.rows, row);
+	analysis->past_limits.unlisted_blind_intervals++;
+	return 0;
+}
+
+int tt_coverage_blind(struct tt_analysis *analysis, struct tt_process *process,
+		      const struct tt_blind_item *item, const char *reason)
+{
+	struct tt_blind blind = { process, *item, reason };
+
+	tt_memory_void_until(process, item->end);
+	if (overlaps_a_capture(analysis, item))
+		return count_blind(analysis, &blind);
+	if (analysis->capturing)
+		return 0;
+	/* One that cannot wait to see whether the next capture overlaps it is taken to do so. */
+	if (analysis->blinds.waiting.count == MAX_WAITING_BLINDS)
+		return count_blind(analysis, &blind);
+	return tt_vector_push(&analysis->blinds.waiting, blind);
+}
+
+int tt_coverage_begin_capture(struct tt_analysis *analysis)
+{
+	int result = 0;
+
+	tt_vector_each(blind, &analysis->blinds.waiting)
+		if (!result && overlaps_a_capture(analysis, &blind->item))
+			result = count_blind(analysis, blind);
+	tt_vector_clear(&analysis->blinds.waiting);
+	return result;
+}
+
+bool tt_coverage_unlist(struct tt_analysis *analysis, const struct tt_process *process)
+{
+	if (process->covers.probed_fields || process->covers.gaps.count)
+		return false;
+	tt_vector_each(blind, &analysis->blinds.waiting)
+		if (blind->process == process)
+			return false;
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		if (process->covers.worst[field].status == TT_PARTIAL)
+			lower(&analysis->unlisted_worst[field], TT_PARTIAL,
+			      process->covers.worst[field].reason);
+	return true;
+}
+
+int tt_coverage_fold(struct tt_analysis *analysis, struct tt_process *sum,
+		     const struct tt_process *process)
+{
+	const struct tt_covers *part = &process->covers;
+
+	sum->covers.probed_fields |= part->probed_fields;
+	sum->covers.unlisted_gaps += part->unlisted_gaps;
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
+		lower(&sum->covers.worst[field], part->worst[field].status,
+		      part->worst[field].reason);
+		tt_coverage_lower(sum, TT_BIT(field), TT_UNAVAILABLE, part->unavailable[field]);
+	}
+	tt_vector_each(blind, &analysis->blinds.waiting)
+		if (blind->process == process)
+			blind->process = sum;
+	tt_vector_each(gap, &part->gaps)
+		if (add_gap(sum, *gap))
+			return -ENOMEM;
+	return 0;
+}
+
+static const char *gap_in(const struct tt_process *process, enum tt_field field)
+{
+	tt_vector_each(gap, &process->covers.gaps)
+		if (gap->known->fields & TT_BIT(field) && !hides_only_time(gap))
+			return gap->reason;
+	return NULL;
+}
+
+static const char *gap_reason(const struct tt_analysis *analysis, enum tt_field field)
+{
+	const char *reason = NULL;
+
+	tt_map_each(struct tt_process, process, &analysis->processes)
+		reason = reason ?: gap_in(process, field);
+	return reason;
+}
+
+enum tt_status tt_coverage_while_seen(const struct tt_process *process, enum tt_field field)
+{
+	if (!(tt_coverage_fed(process) & TT_BIT(field)))
+		return TT_UNAVAILABLE;
+	return gap_in(process, field) ? TT_PARTIAL : process->covers.while_seen[field];
+}
+
+static const char *default_reason(enum tt_field field, uint32_t fed, const struct tt_report *report)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
+
+		if (field != fields->pairing)
+			continue;
+		if (!(fed & TT_BIT(fields->allocations)))
+			return report->coverage[fields->allocations].reason;
+		if (!(fed & TT_BIT(fields->frees)))
+			return report->coverage[fields->frees].reason;
+		return "no one process had both its allocations and its frees probed";
+	}
+	return default_reasons[field];
+}
+
+static struct tt_coverage unfed_coverage(const struct tt_analysis *analysis, enum tt_field field)
+{
+	struct tt_coverage coverage = { TT_UNAVAILABLE, gap_reason(analysis, field) };
+
+	tt_map_each(struct tt_process, process, &analysis->processes)
+		lower(&coverage, TT_UNAVAILABLE, process->covers.unavailable[field]);
+	return coverage;
+}
+
+static struct tt_coverage fed_coverage(const struct tt_analysis *analysis, enum tt_field field)
+{
+	const char *gap = gap_reason(analysis, field);
+	struct tt_coverage coverage = tt_overhead_coverage(&analysis->overhead, field);
+	const struct tt_coverage *unlisted = &analysis->unlisted_worst[field];
+
+	if (analysis->losses)
+		lower(&coverage, TT_PARTIAL, LOSSES);
+	if (gap)
+		lower(&coverage, TT_PARTIAL, gap);
+	lower(&coverage, unlisted->status, unlisted->reason);
+	tt_map_each(struct tt_process, process, &analysis->processes) {
+		const struct tt_coverage *worst = &process->covers.worst[field];
+
+		/* A process that adds nothing to a field can only have missed something. */
+		if (worst->status == TT_PARTIAL || tt_coverage_fed(process) & TT_BIT(field))
+			lower(&coverage, worst->status, worst->reason);
+	}
+	return coverage;
+}
+
+static void report_fields(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	uint32_t fed = 0;
+
+	tt_map_each(struct tt_process, process, &analysis->processes)
+		fed |= tt_coverage_fed(process);
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
+		struct tt_coverage coverage = fed & TT_BIT(field) ? fed_coverage(analysis, field)
+								  : unfed_coverage(analysis, field);
+
+		if (coverage.status == TT_UNAVAILABLE && !coverage.reason)
+			coverage.reason = default_reason(field, fed, report);
+		coverage.reason = tt_report_string(report, coverage.reason ?: "");
+		report->coverage[field] = coverage;
+	}
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		report->coverage[tt_tier_fields[tier].verdict] =
+			report->coverage[tt_tier_fields[tier].pairing];
+}
+
+/* Meanings that share a function, such as a free and an allocation, share its gap too. */
+static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_gap *gap)
+{
+	struct tt_gap_row added = { pid, tt_report_string(report, gap->reason),
+				    UINT64_C(1) << gap->known->spec.event };
+
+	tt_vector_each(row, &report->gaps) {
+		if (row->pid == pid && !strcmp(row->reason, added.reason)) {
+			row->events |= added.events;
+			return 0;
+		}
+	}
+	if (report->gaps.count == TT_MAX_ROWS) {
+		report->past_limits.unlisted_gaps++;
+		return 0;
+	}
+	return tt_vector_push(&report->gaps, added);
+}
+
+int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	report_fields(analysis, report);
+	tt_map_each(struct tt_process, process, &analysis->processes) {
+		report->past_limits.unlisted_gaps += process->covers.unlisted_gaps;
+		tt_vector_each(gap, &process->covers.gaps)
+			if (report_gap(report, process->pid, gap))
+				return -ENOMEM;
+	}
+	tt_vector_each(blind, &analysis->blinds.rows) {
+		struct tt_blind_row row = *blind;
+
+		row.reason = tt_report_string(report, row.reason);
+		if (tt_vector_push(&report->blind_intervals, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void tt_covers_clear(struct tt_covers *covers)
+{
+	tt_map_clear(&covers->specs);
+	tt_vector_clear(&covers->gaps);
+}
+
+void tt_blinds_clear(struct tt_blinds *blinds)
+{
+	tt_vector_clear(&blinds->rows);
+	tt_vector_clear(&blinds->waiting);
+}

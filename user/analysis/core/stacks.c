@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/core/stacks.h"
+
+#include "analysis/core/stream.h"
+
+#define HAS_STACK TT_BIT(31)
+
+struct tt_known_frame {
+	uint32_t caller, line, flags;
+	uint32_t function, file;
+};
+
+/* Past the limit, a frame is known but nameless. */
+static int keep(struct tt_stacks *stacks, const char *text, size_t length)
+{
+	if (stacks->texts.by_number.count >= TT_MAX_ORIGINS)
+		return (int)tt_names_find(&stacks->texts, text, length);
+	return tt_names_add(&stacks->texts, text, length);
+}
+
+int tt_stacks_put_frame(struct tt_analysis *analysis, const struct tt_item *item)
+{
+	const struct tt_frame_item *data = item->data;
+	struct tt_stacks *stacks = &analysis->stacks;
+	const char *text = item->text ?: "", *end = strchrnul(text, '\n');
+	const char *path = *end ? end + 1 : end;
+	int function, file;
+
+	/* A caller comes before its callee, so the tree has no cycle. */
+	if (data->caller >= data->number || data->number >= TT_MAX_FRAMES)
+		return -EBADMSG;
+	function = keep(stacks, text, end - text);
+	file = keep(stacks, path, strlen(path));
+	if (function < 0 || file < 0 || tt_vector_extend(&stacks->frames, data->number + 1))
+		return -ENOMEM;
+	stacks->frames.items[data->number] =
+		(struct tt_known_frame){ data->caller, data->line, data->flags, function, file };
+	return 0;
+}
+
+int tt_stacks_put_at(struct tt_analysis *analysis, const struct tt_item *item)
+{
+	const struct tt_record_stack_item *data = item->data;
+
+	if (data->stack && data->stack >= analysis->stacks.frames.count)
+		return -EBADMSG;
+	analysis->stacks.next = data->stack;
+	return 0;
+}
+
+int tt_stacks_put_note(struct tt_analysis *analysis, const struct tt_item *item)
+{
+	struct tt_names *notes = &analysis->stacks.notes;
+
+	if (!item->text)
+		return -EBADMSG;
+	if (notes->by_number.count == TT_MAX_ROWS)
+		return 0;
+	return tt_names_add(notes, item->text, strlen(item->text)) < 0 ? -ENOMEM : 0;
+}
+
+uint32_t tt_stacks_origin(struct tt_stacks *stacks, uint32_t op, uint32_t stack)
+{
+	uint64_t key = (uint64_t)op << 32 | stack;
+	uint32_t *number = stack ? tt_map_find(&stacks->origin_numbers, key) : &op;
+
+	if (number)
+		return *number;
+	stacks->out_of_origins = stacks->origins.count == TT_MAX_ORIGINS;
+	if (stacks->out_of_origins || tt_vector_push(&stacks->origins, key))
+		return op;
+	number = tt_map_obtain(&stacks->origin_numbers, key, sizeof(*number));
+	return number ? (*number = HAS_STACK | (stacks->origins.count - 1)) : op;
+}
+
+static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
+			    struct tt_frame frames[TT_MAX_STACK_DEPTH])
+{
+	size_t count = 0;
+
+	while (stack && stack < stacks->frames.count && count < TT_MAX_STACK_DEPTH) {
+		const struct tt_known_frame *known = &stacks->frames.items[stack];
+
+		frames[count++] = (struct tt_frame){
+			.function = tt_names_text(&stacks->texts, known->function),
+			.file = tt_names_text(&stacks->texts, known->file),
+			.line = known->line,
+			.python = known->flags & TT_FRAME_PYTHON,
+			.own = known->flags & TT_FRAME_OWN,
+			.package = known->flags & TT_FRAME_PACKAGE,
+		};
+		stack = known->caller;
+	}
+	return (struct tt_stack){ frames, count };
+}
+
+struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
+				 struct tt_report *report)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	size_t count = view(stacks, stack, frames).count;
+	tt_autofree struct tt_frame *copy = count ? calloc(count, sizeof(*copy)) : NULL;
+
+	if (!copy || tt_vector_push(&report->frames, copy))
+		return (struct tt_stack){ 0 };
+	tt_launchers_mark(&report->launchers, frames, count);
+	for (size_t i = 0; i < count; i++) {
+		frames[i].function = tt_report_string(report, frames[i].function);
+		frames[i].file = tt_report_string(report, frames[i].file);
+	}
+	return (struct tt_stack){ memcpy(TT_TAKE(copy), frames, count * sizeof(*frames)), count };
+}
+
+/* The op in the upper half, and the stack in the lower. */
+static uint64_t key_of(const struct tt_stacks *stacks, uint32_t origin)
+{
+	return origin & HAS_STACK ? stacks->origins.items[origin & ~HAS_STACK]
+				  : (uint64_t)origin << 32;
+}
+
+uint32_t tt_stacks_split_origin(const struct tt_analysis *analysis, uint32_t origin,
+				const char **op)
+{
+	uint64_t key = key_of(&analysis->stacks, origin);
+
+	*op = tt_names_text(&analysis->ops.names, key >> 32);
+	return (uint32_t)key;
+}
+
+struct tt_stack tt_stacks_view_origin(const struct tt_analysis *analysis, uint32_t origin,
+				      struct tt_frame frames[TT_MAX_STACK_DEPTH], const char **op)
+{
+	return view(&analysis->stacks, tt_stacks_split_origin(analysis, origin, op), frames);
+}
+
+static int learn(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
+		 struct tt_launchers *launchers)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+
+	return tt_launchers_learn(launchers, view(stacks, (uint32_t)key_of(stacks, origin), frames),
+				  blocks);
+}
+
+static int learn_books(const struct tt_stacks *stacks, const struct tt_books *books,
+		       struct tt_launchers *launchers)
+{
+	tt_map_each(const struct tt_usage, usage, &books->usages) {
+		tt_map_each(const struct tt_live_row, live, &usage->live)
+			if (learn(stacks, tt_map_key(live), live->allocs, launchers))
+				return -ENOMEM;
+		tt_map_each(const struct tt_holding, holding, &usage->holdings)
+			if (holding->held_blocks &&
+			    learn(stacks, tt_map_key(holding), holding->held_blocks, launchers))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+int tt_stacks_find_launchers(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	const struct tt_stacks *stacks = &analysis->stacks;
+
+	for (uint32_t index = 0; index < stacks->origins.count; index++)
+		if (learn(stacks, HAS_STACK | index, 0, &report->launchers))
+			return -ENOMEM;
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+			if (learn_books(stacks, &process->memory.books[tier], &report->launchers))
+				return -ENOMEM;
+	return 0;
+}
+
+void tt_stacks_report_origin(const struct tt_analysis *analysis, uint32_t origin,
+			     struct tt_report *report, const char **op, struct tt_stack *stack)
+{
+	const struct tt_stacks *stacks = &analysis->stacks;
+	uint64_t key = key_of(stacks, origin);
+
+	*op = tt_ops_report_name(&analysis->ops, report, key >> 32);
+	*stack = tt_stacks_report(stacks, (uint32_t)key, report);
+}
+
+void tt_stacks_report_site(const struct tt_analysis *analysis, uint32_t origin,
+			   struct tt_report *report, const char **op, struct tt_frame *site)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	struct tt_stack stack = tt_stacks_view_origin(analysis, origin, frames, op);
+
+	*op = tt_report_string(report, *op);
+	if (!stack.count)
+		return;
+	tt_launchers_mark(&report->launchers, frames, stack.count);
+	*site = *tt_stack_site(stack);
+	site->function = tt_report_string(report, site->function);
+	site->file = tt_report_string(report, site->file);
+}
+
+int tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report)
+{
+	static const char *const crowded =
+		"too many different pairs of an op and a stack; new ones have no stack";
+
+	for (uint32_t number = 1; number <= stacks->notes.by_number.count; number++) {
+		const char *note = tt_report_string(report, tt_names_text(&stacks->notes, number));
+
+		if (tt_vector_push(&report->stack_notes, note))
+			return -ENOMEM;
+	}
+	return stacks->out_of_origins ? tt_vector_push(&report->stack_notes, crowded) : 0;
+}
+
+void tt_stacks_clear(struct tt_stacks *stacks)
+{
+	tt_names_clear(&stacks->notes);
+	tt_vector_clear(&stacks->frames);
+	tt_names_clear(&stacks->texts);
+	tt_map_clear(&stacks->origin_numbers);
+	tt_vector_clear(&stacks->origins);
+}

@@ -1,0 +1,504 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Nothing tells of a call that an exception, a longjmp or a fibre switch has left, so each record
+ * first ends the calls whose frames it shows to be gone.
+ *
+ * Self time is not a difference: the time between two records of a thread goes to its innermost
+ * span. So it adds up, and is never negative, in whatever order calls end.
+ */
+#include "analysis/core/stream.h"
+
+#define FILTER_BITS 10
+#define SPARE_THREADS 256
+#define SHORTEST_REST TT_MILLISECOND
+
+static const struct tt_handler *const handlers[TT_EVENT_COUNT] = {
+	[TT_EVENT_OP] = &tt_op_handler,
+	[TT_EVENT_STEP] = &tt_step_handler,
+	[TT_EVENT_PAUSE] = &tt_pause_handler,
+	[TT_EVENT_PAUSE_BEGIN] = &tt_pause_begin_handler,
+	[TT_EVENT_PAUSE_END] = &tt_pause_end_handler,
+	[TT_EVENT_CONTEXT] = &tt_context_handler,
+	[TT_EVENT_SWITCH] = &tt_switch_handler,
+	[TT_EVENT_STREAM] = &tt_stream_handler,
+	[TT_EVENT_ENQUEUE] = &tt_enqueue_handler,
+	[TT_EVENT_SYNC] = &tt_sync_handler,
+	[TT_EVENT_QUERY] = &tt_sync_handler,
+	[TT_EVENT_RECORD] = &tt_record_handler,
+	[TT_EVENT_WAIT] = &tt_wait_handler,
+	[TT_EVENT_CALLBACK] = &tt_callback_handler,
+	[TT_EVENT_NOTIFICATION] = &tt_notification_handler,
+	[TT_EVENT_GRAPH_BEGIN] = &tt_graph_handler,
+	[TT_EVENT_GRAPH_END] = &tt_graph_handler,
+	[TT_EVENT_KERNEL_NAME] = &tt_kernel_name_handler,
+	[TT_EVENT_SUBMIT] = &tt_submit_handler,
+	[TT_EVENT_DEVICE_BEGIN] = &tt_device_begin_handler,
+	[TT_EVENT_DEVICE_END] = &tt_device_end_handler,
+	[TT_EVENT_ALLOC] = &tt_alloc_handler,
+	[TT_EVENT_RETAIN] = &tt_retain_handler,
+	[TT_EVENT_TOTALS] = &tt_totals_handler,
+	[TT_EVENT_FREE] = &tt_free_handler,
+	[TT_EVENT_FAILED_ALLOC] = &tt_failed_alloc_handler,
+	[TT_EVENT_WITNESS] = &tt_witness_handler,
+};
+
+static const struct tt_handler *handler_of(const struct tt_known_spec *known)
+{
+	return handlers[known->spec.event];
+}
+
+static uint32_t *filter_count(const struct tt_process *process, uint64_t frame,
+			      const struct tt_known_spec *known)
+{
+	uint64_t hash = (frame ^ (uint64_t)known->number << 48) * 0x9e3779b97f4a7c15ULL;
+
+	return &process->calls.filter[hash >> (64 - FILTER_BITS)];
+}
+
+static void add_self_time(struct tt_thread *thread, size_t depth, uint64_t time, uint64_t probe_ns)
+{
+	while (depth--) {
+		struct tt_call *call = &thread->calls.items[depth];
+
+		if (!call->span)
+			continue;
+		/* A pause is not the doing of the span that it interrupts. */
+		if (call->start < thread->paused_since)
+			return;
+		call->self_ns += time;
+		call->probe_ns += TT_MIN(probe_ns, time);
+		return;
+	}
+}
+
+/* A single step comes after its record, so a hit is charged to the time that follows it. */
+static void advance(struct tt_thread *thread, uint64_t time)
+{
+	if (time <= thread->seen)
+		return;
+	add_self_time(thread, thread->calls.count, time - thread->seen, thread->last_cost_ns);
+	thread->seen = time;
+}
+
+static enum tt_ending apply_condition(const struct tt_call *call, enum tt_ending ending)
+{
+	if (call->transparent || (call->undecided && tt_call_denies(call, TT_OPERAND_WHEN)))
+		return ending == TT_RETURNED ? TT_DISMISSED : TT_DROPPED;
+	return ending;
+}
+
+/* Leaves the call on the stack, as a lingering one. */
+static int finish(const struct tt_hit *hit, size_t depth, enum tt_ending ending, uint64_t time)
+{
+	struct tt_call *call = &hit->thread->calls.items[depth];
+	bool was_span = call->span;
+	int result;
+
+	if (call->lingering)
+		return 0;
+	ending = apply_condition(call, ending);
+	if (ending == TT_DISMISSED && call->absorbed)
+		tt_coverage_lower(hit->process, call->known->fields, TT_PARTIAL,
+				  "a call was taken for part of an outer one, which did not count");
+	call->end = TT_MAX(time, hit->thread->seen);
+	result = handler_of(call->known)->exit(hit, call, ending);
+	result = result ?: tt_observed(hit->analysis, tt_observe_call(hit, call, ending, was_span));
+	tt_ends_leave(hit, call, ending);
+	if (!call->span && call->self_ns)
+		add_self_time(hit->thread, depth, call->self_ns, call->probe_ns);
+	if (call->span) {
+		hit->thread->worked_until = call->end;
+		tt_stalls_note_work(&hit->process->delays, tt_map_key(hit->thread), call->end);
+	}
+	(*filter_count(hit->process, call->frame, call->known))--;
+	call->span = false;
+	call->lingering = true;
+	return result;
+}
+
+static int end_call(const struct tt_hit *hit, size_t depth, enum tt_ending ending, uint64_t time)
+{
+	int result = finish(hit, depth, ending, time);
+
+	/* Nearly always it is the innermost, and nothing needs to move. */
+	if (depth == hit->thread->calls.count - 1)
+		hit->thread->calls.count--;
+	else
+		tt_vector_remove(&hit->thread->calls, depth);
+	return result;
+}
+
+static bool is_marker(const struct tt_known_spec *known)
+{
+	return known->spec.flags & TT_PROBE_MARKER;
+}
+
+static bool survives_at_own_frame(const struct tt_call *call, const struct tt_known_site *site)
+{
+	if (site->catches)
+		return false;
+	return !site->enters || is_marker(call->known) || (call->tail_calls && call->site != site);
+}
+
+static int unwind(const struct tt_hit *hit, const struct tt_known_site *site)
+{
+	enum tt_ending ending = site->catches ? TT_CAUGHT : TT_ABANDONED;
+	struct tt_thread *thread = hit->thread;
+	uint64_t frame = hit->record->frame;
+	int result = 0;
+
+	for (size_t depth = thread->calls.count; !result && depth--;) {
+		const struct tt_call *call = &thread->calls.items[depth];
+
+		if (call->frame > frame)
+			break;
+		if (call->frame == frame && survives_at_own_frame(call, site))
+			continue;
+		if (is_marker(call->known) && (site->marks || !site->enters)) {
+			advance(thread, hit->record->time);
+			result = end_call(hit, depth, TT_RETURNED, thread->seen);
+		} else {
+			result = end_call(hit, depth, ending, thread->seen);
+		}
+	}
+	return result;
+}
+
+static uint32_t innermost_op(const struct tt_thread *thread)
+{
+	for (size_t depth = thread->calls.count; depth--;)
+		if (!thread->calls.items[depth].lingering)
+			return thread->calls.items[depth].op;
+	return 0;
+}
+
+static int enter(const struct tt_hit *hit, const struct tt_known_site *site,
+		 const struct tt_site_hook *hook)
+{
+	const struct tt_handler *handler = handler_of(hook->known);
+	struct tt_thread *thread = hit->thread;
+	uint32_t op = innermost_op(thread);
+	struct tt_call *call;
+	uint64_t condition = 1;
+	int result;
+
+	if (thread->calls.count == TT_MAX_DEPTH) {
+		tt_coverage_lower(hit->process, hook->known->fields, TT_PARTIAL,
+				  "calls were nested too deeply to follow");
+		return 0;
+	}
+	call = tt_vector_add(&thread->calls);
+	if (!call)
+		return -ENOMEM;
+	call->known = hook->known;
+	call->site = site;
+	call->frame = hit->record->frame;
+	call->start = thread->seen;
+	call->op = op;
+	call->stack = hit->analysis->stacks.next;
+	call->tail_calls = hook->hook.flags & TT_HOOK_TAIL_CALLS;
+	call->thread_stream = hook->hook.flags & TT_HOOK_THREAD_STREAM;
+	tt_values_read(&call->values, &hook->hook, hit->record);
+	(*filter_count(hit->process, call->frame, call->known))++;
+
+	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_WHEN))
+		call->undecided = !tt_call_evaluate(call, TT_OPERAND_WHEN, &condition);
+	call->transparent = !call->undecided && !condition;
+	result = call->transparent || !handler->enter ? 0 : handler->enter(hit, call, hook);
+	tt_ends_enter(hit, call);
+	if (!result && call->span && !hit->process->delays.worked_until)
+		result = tt_stalls_add_first_gap(hit);
+	if (result || !call->span || !thread->worked_until ||
+	    call->start < thread->worked_until + SHORTEST_REST)
+		return result;
+	thread->rested = true;
+	if (call->start < thread->worked_until + TT_SHORTEST_STALL)
+		return 0;
+	result = tt_stalls_add_gap(hit, call);
+	thread->worked_until = call->start;
+	return result;
+}
+
+/* The call's entry was seen, so what it kept for this exit has been pushed out since. */
+static void note_lost_arguments(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	const struct tt_record *record = hit->record;
+
+	for (unsigned int index = 0; record->unreadable && index < TT_MAX_VALUES; index++) {
+		unsigned int slot = hook->hook.slots[index];
+
+		if (slot >= record->count || !(record->unreadable & TT_BIT(slot)) ||
+		    record->values[slot] != TT_NOT_KEPT)
+			continue;
+		hit->analysis->past_limits.lost_arguments++;
+		tt_coverage_lower(hit->process, hook->known->fields, TT_PARTIAL,
+				  "too many calls were open at once to keep all their arguments");
+	}
+}
+
+static bool is_unfollowed(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	return hook->hook.flags & TT_HOOK_IMPORT && hit->record->unreadable & TT_UNFOLLOWED_JUMP;
+}
+
+static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_site_hook *hook)
+{
+	struct tt_call *call = &hit->thread->calls.items[depth];
+	uint32_t flags = hook->hook.flags;
+
+	call->stack = call->stack ?: hit->analysis->stacks.next;
+	if (!(flags & TT_HOOK_ENTRY)) {
+		tt_values_read(&call->values, &hook->hook, hit->record);
+		note_lost_arguments(hit, hook);
+	}
+	if (is_unfollowed(hit, hook) && !call->transparent &&
+	    tt_coverage_cover(
+		    hit->process, call->known,
+		    call->known->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
+		    "a call ended in a jump through a pointer to code that was not probed"))
+		return -ENOMEM;
+	call->cut_short =
+		flags & TT_HOOK_LEAVES && tt_coverage_loses_time(hit->process, call->known);
+	if (!handler_of(call->known)->lingers || !(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)))
+		return end_call(hit, depth, TT_RETURNED, hit->record->time);
+	if (flags & TT_HOOK_LEAVES)
+		call->tail_calls = true;
+	return finish(hit, depth, TT_RETURNED, hit->record->time);
+}
+
+/*
+ * One return ends all the calls that took over a frame from each other, but a whole act only its
+ * own. Returns whether any matched, or a negative errno.
+ */
+static int return_in_thread(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	struct tt_thread *thread = hit->thread;
+	bool matched = false;
+
+	for (size_t depth = thread->calls.count; depth--;) {
+		const struct tt_call *call = &thread->calls.items[depth];
+		int result;
+
+		if (call->frame > hit->record->frame)
+			break;
+		if (call->frame < hit->record->frame || call->known != hook->known ||
+		    call->lingering)
+			continue;
+		/* A fibre that has moved was last seen on this thread some time ago. */
+		if (depth == thread->calls.count - 1)
+			advance(thread, hit->record->time);
+		result = return_from(hit, depth, hook);
+		if (result)
+			return result;
+		matched = true;
+		if (hook->hook.flags & TT_HOOK_ENTRY)
+			break;
+	}
+	return matched;
+}
+
+static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	int matched = return_in_thread(hit, hook);
+	struct tt_hit elsewhere = *hit;
+
+	if (matched || !*filter_count(hit->process, hit->record->frame, hook->known))
+		return matched;
+	tt_map_each(struct tt_thread, thread, &hit->process->calls.threads) {
+		elsewhere.thread = thread;
+		matched = return_in_thread(&elsewhere, hook);
+		if (matched)
+			break;
+	}
+	return matched;
+}
+
+static int stray(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	struct tt_call call = { .known = hook->known, .frame = hit->record->frame };
+	enum tt_event event = call.known->spec.event;
+
+	/* A span from before the window has ended, so the time up to here was no gap. */
+	if (event == TT_EVENT_OP || event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC)
+		tt_stalls_note_work(&hit->process->delays, hit->record->thread, hit->record->time);
+	tt_values_read(&call.values, &hook->hook, hit->record);
+	return handler_of(call.known)->exit(hit, &call, TT_STRAY);
+}
+
+/* A marker has just been entered. It stays open, and ends the one before it. */
+static int pass_marker(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	struct tt_thread *thread = hit->thread;
+	size_t depth = thread->calls.count;
+
+	if (!depth-- || thread->calls.items[depth].known != hook->known)
+		return 0;
+	if (thread->calls.items[depth].transparent)
+		return end_call(hit, depth, TT_RETURNED, thread->seen);
+	while (depth-- && (thread->calls.items[depth].lingering ||
+			   is_marker(thread->calls.items[depth].known)))
+		if (!thread->calls.items[depth].lingering)
+			return end_call(hit, depth, TT_RETURNED, thread->seen);
+	return 0;
+}
+
+static int leave(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	int matched;
+
+	if (is_marker(hook->known))
+		return pass_marker(hit, hook);
+	/* The true exit will come from the function that is jumped to. */
+	if (hook->hook.flags & TT_HOOK_IMPORT && !is_unfollowed(hit, hook) &&
+	    !(tt_coverage_flaws(hit->process, hook->known) & TT_BIT(TT_PROBE_STATUS_UNFOLLOWED)))
+		return 0;
+	matched = return_in_any_thread(hit, hook);
+	return matched ? TT_MIN(matched, 0) : stray(hit, hook);
+}
+
+static int drop_thread(struct tt_analysis *analysis, struct tt_process *process,
+		       struct tt_thread *thread)
+{
+	struct tt_hit hit = { .analysis = analysis, .process = process, .thread = thread };
+	int result = 0;
+
+	while (thread->calls.count)
+		result =
+			end_call(&hit, thread->calls.count - 1, TT_DROPPED, thread->seen) ?: result;
+	tt_vector_clear(&thread->calls);
+	tt_map_remove(&process->calls.threads, thread);
+	return result;
+}
+
+int tt_calls_drop(struct tt_analysis *analysis, struct tt_process *process)
+{
+	int result = 0;
+
+	tt_map_each(struct tt_thread, thread, &process->calls.threads)
+		result = drop_thread(analysis, process, thread) ?: result;
+	tt_free(&process->calls.filter);
+	process->calls.swept_count = 0;
+	tt_stalls_watch_from(&process->delays, process->last_hit);
+	return result;
+}
+
+int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process)
+{
+	int result = 0;
+
+	tt_map_each(struct tt_thread, thread, &process->calls.threads) {
+		struct tt_hit hit = { .analysis = analysis, .process = process, .thread = thread };
+
+		for (size_t depth = thread->calls.count; depth--;)
+			if (thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
+				result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
+		thread->worked_until = 0;
+	}
+	tt_stalls_watch_from(&process->delays, process->last_hit);
+	return result;
+}
+
+int tt_calls_withdraw(struct tt_analysis *analysis, struct tt_process *process, bool ops,
+		      bool withdrawn)
+{
+	int result = 0;
+
+	if (withdrawn)
+		result = ops ? tt_calls_drop_ops(analysis, process)
+			     : tt_calls_drop(analysis, process);
+	*(ops ? &process->calls.ops_withdrawn : &process->calls.rest_withdrawn) = withdrawn;
+	return result;
+}
+
+static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
+{
+	uint32_t fields = 0;
+
+	*busy = false;
+	tt_vector_each(call, &thread->calls) {
+		if (!call->lingering) {
+			fields |= call->known->fields;
+			*busy = true;
+		}
+	}
+	return fields;
+}
+
+/* No record says that a thread has ended, so the idle ones are forgotten now and then. */
+static int sweep(struct tt_analysis *analysis, struct tt_process *process)
+{
+	struct tt_map *threads = &process->calls.threads;
+	bool crowded = process->calls.swept_count > TT_MAX_THREADS;
+	int result = 0;
+
+	tt_map_each(struct tt_thread, thread, threads) {
+		bool busy;
+		uint32_t fields = open_fields(thread, &busy);
+
+		if (busy && (!crowded || tt_map_count(threads) <= TT_MAX_THREADS))
+			continue;
+		tt_coverage_lower(process, fields, TT_PARTIAL,
+				  "too many threads had calls open at once");
+		/* A free that is forgotten here could meet its own inner layer as a repetition. */
+		if (thread->calls.count)
+			tt_memory_void_until(process, thread->seen + 1);
+		result = drop_thread(analysis, process, thread) ?: result;
+	}
+	process->calls.swept_count = tt_map_count(threads);
+	return result;
+}
+
+static struct tt_thread *obtain_thread(struct tt_analysis *analysis, struct tt_process *process,
+				       uint32_t tid)
+{
+	struct tt_calls *calls = &process->calls;
+	struct tt_thread *thread = tt_map_find(&calls->threads, tid);
+
+	if (thread)
+		return thread;
+	if (!calls->filter)
+		calls->filter = calloc(TT_BIT(FILTER_BITS), sizeof(*calls->filter));
+	if (!calls->filter)
+		return NULL;
+	if (tt_map_count(&calls->threads) >= 2 * calls->swept_count + SPARE_THREADS &&
+	    sweep(analysis, process))
+		return NULL;
+	return tt_map_obtain(&calls->threads, tid, sizeof(*thread));
+}
+
+/* A hit does not count while its probes are out, or on their way out or in. */
+static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
+{
+	const struct tt_calls *calls = &hit->process->calls;
+
+	if (hook->known->spec.event == TT_EVENT_OP)
+		return hit->record->time >= hit->analysis->overhead.ops_from &&
+		       !calls->ops_withdrawn;
+	return handler_of(hook->known) && !calls->rest_withdrawn;
+}
+
+int tt_calls_put(struct tt_analysis *analysis, struct tt_process *process,
+		 const struct tt_known_site *site, const struct tt_record *record)
+{
+	struct tt_thread *thread = obtain_thread(analysis, process, record->thread);
+	const struct tt_hit hit = { analysis, process, thread, record };
+	uint64_t cost;
+	int result;
+
+	if (!thread)
+		return -ENOMEM;
+	cost = tt_overhead_put_hit(&hit, site);
+	if (site->catches)
+		advance(thread, record->time);
+	result = unwind(&hit, site);
+	advance(thread, record->time);
+	thread->last_cost_ns = cost;
+
+	tt_vector_each(hook, &site->hooks)
+		if (!result && hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hook))
+			result = enter(&hit, site, hook);
+	tt_vector_each(hook, &site->hooks)
+		if (!result && hook->hook.flags & TT_HOOK_EXIT && counts(&hit, hook))
+			result = leave(&hit, hook);
+	return result;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/device/kernels.h"
+
+#include <ctype.h>
+
+#define UNNAMED "(unnamed)"
+
+static bool looks_like_a_symbol(const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (!isalnum((unsigned char)text[i]) && !strchr("_$.", text[i]))
+			return false;
+	return length >= 3 && !isdigit((unsigned char)*text);
+}
+
+int tt_kernels_name(struct tt_kernels *kernels, const char *text, size_t length, bool guessed,
+		    struct tt_kernel_name *name)
+{
+	int symbol;
+
+	*name = (struct tt_kernel_name){ 0 };
+	length = strnlen(text, length);
+	symbol = (int)tt_names_find(&kernels->names, text, length);
+	if (!symbol && length && kernels->names.by_number.count < TT_MAX_KERNEL_NAMES &&
+	    (!guessed || looks_like_a_symbol(text, length)))
+		symbol = tt_names_add(&kernels->names, text, length);
+	if (symbol > 0)
+		*name = (struct tt_kernel_name){ symbol, guessed };
+	return TT_MIN(symbol, 0);
+}
+
+struct tt_kernel_row *tt_kernels_row(struct tt_kernels *kernels, struct tt_kernel_name name)
+{
+	struct tt_kernel_row *row = tt_map_obtain(&kernels->figures, name.number, sizeof(*row));
+
+	if (row)
+		row->guessed |= name.guessed;
+	return row;
+}
+
+int tt_kernels_report(const struct tt_kernels *kernels, struct tt_report *report)
+{
+	tt_map_each(const struct tt_kernel_row, figures, &kernels->figures) {
+		uint32_t number = tt_map_key(figures);
+		struct tt_kernel_row row = *figures;
+
+		row.name = tt_report_string(report, number ? tt_names_text(&kernels->names, number)
+							   : UNNAMED);
+		if (tt_vector_push(&report->kernels, row))
+			return -ENOMEM;
+	}
+	tt_vector_sort(&report->kernels, tt_kernel_row_compare);
+	for (enum tt_direction direction = 0; direction < TT_DIRECTION_COUNT; direction++) {
+		struct tt_copy_row row = kernels->copies[direction];
+
+		row.direction = direction;
+		if ((row.count || row.timed) && tt_vector_push(&report->copies, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void tt_kernels_clear(struct tt_kernels *kernels)
+{
+	tt_names_clear(&kernels->names);
+	tt_map_clear(&kernels->figures);
+}

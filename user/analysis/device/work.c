@@ -1,0 +1,467 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Work items. Where the device reports on each item (submit, device_begin, device_end), its end
+ * and its time are seen. Elsewhere its end is deduced, and only a blocking copy has a time.
+ */
+#include "analysis/device/work.h"
+
+#include "analysis/core/stream.h"
+#include "analysis/device/ordering.h"
+#include "base/pattern.h"
+
+#define DEDUCED_ENDS                                                                              \
+	"an item counts as ended once a sync, a query or a blocking call shows it complete: the " \
+	"count can be too low, or too high if several devices were in use before the window"
+#define CALL_FOR_COPY                                                                          \
+	"the time of a blocking copy is that of its call, which includes waiting for earlier " \
+	"work: it can be too high"
+#define UNTIMED_COPIES "asynchronous copies have no time without timing on the device"
+#define UNKNOWN_COPIES \
+	"some blocking copies have no known direction, and those from the device are syncs"
+#define UNSEEN_BACKEND \
+	"work went through a pointer to a backend that is not probed, and what that did is unseen"
+#define UNTIED_RUNS \
+	"some runs on the device could not be tied to their calls: counts can be too low"
+#define ORDERING_FIELDS (TT_BIT(TT_FIELD_HOST_SYNCS) | TT_BIT(TT_FIELD_WAITS))
+
+static bool crosses_the_bus(enum tt_direction direction)
+{
+	return direction != TT_DEVICE_TO_DEVICE && direction != TT_HOST_TO_HOST;
+}
+
+static enum tt_direction direction_of(const struct tt_call *call)
+{
+	uint64_t direction;
+
+	if (!tt_call_evaluate(call, TT_OPERAND_DIRECTION, &direction))
+		return TT_DIRECTION_UNKNOWN;
+	return direction < TT_DIRECTION_COUNT ? direction : TT_DIRECTION_UNKNOWN;
+}
+
+struct tt_item_kind tt_work_kind(const struct tt_hit *hit, const struct tt_call *call)
+{
+	return (struct tt_item_kind){ .work = call->known->spec.work,
+				      .direction = direction_of(call),
+				      .name = call->device.name,
+				      .stream = call->device.stream,
+				      .enqueued_at = call->start,
+				      .enqueuer = tt_map_key(hit->thread) };
+}
+
+static void time_copy(const struct tt_hit *hit, enum tt_direction direction, uint64_t duration)
+{
+	struct tt_copy_row *row = &hit->analysis->kernels.copies[direction];
+
+	row->timed++;
+	row->total_ns += duration;
+	if (crosses_the_bus(direction))
+		hit->process->summary.total_memcpy_ns += duration;
+}
+
+int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
+		uint64_t end, bool is_new)
+{
+	uint64_t duration = end - TT_MIN(start, end);
+	int result = tt_observed(hit->analysis, tt_observe_run(hit, kind, end - duration, end));
+	struct tt_kernel_row *row;
+
+	if (result)
+		return result;
+	tt_wallclocks_add(hit, end - duration, end);
+	/* A collector's run may have no known enqueue, and yet be new. */
+	if (kind->enqueued_at || hit->process->collector == TT_COLLECTOR_IDLE)
+		tt_stuck_note_item(hit->process, kind->enqueued_at, end);
+	if (kind->stream)
+		kind->stream->device_ns += duration;
+	if (kind->work == TT_WORK_COPY)
+		time_copy(hit, kind->direction, duration);
+	if (kind->work != TT_WORK_KERNEL)
+		return 0;
+	row = tt_kernels_row(&hit->analysis->kernels, kind->name);
+	if (!row)
+		return -ENOMEM;
+	row->count += is_new;
+	row->timed++;
+	row->total_ns += duration;
+	hit->process->summary.total_kernel_ns += duration;
+	return 0;
+}
+
+/* The name that was read at this hook, if there is one and it is like what the pack expects. */
+static bool read_name(const struct tt_hit *hit, const struct tt_site_hook *hook,
+		      char name[TT_LONG_ATTACHMENT + 1])
+{
+	const struct tt_probe_spec *spec = &hook->known->spec;
+	const struct tt_record *record = hit->record;
+
+	if (!(spec->flags & TT_PROBE_READS_NAME) || !tt_hook_has_attachment(hook, record))
+		return false;
+	memcpy(name, &record->values[record->count], record->attached);
+	name[record->attached] = '\0';
+	return !*spec->name_like || tt_pattern_match(spec->name_like, name, NULL);
+}
+
+static int name_call(const struct tt_hit *hit, struct tt_call *call,
+		     const struct tt_site_hook *hook)
+{
+	char name[TT_LONG_ATTACHMENT + 1];
+
+	if (!read_name(hit, hook, name))
+		return 0;
+	return tt_kernels_name(&hit->analysis->kernels, name, sizeof(name),
+			       call->known->spec.flags & TT_PROBE_GUESS, &call->device.name);
+}
+
+static const struct tt_kernel_name *known_name(const struct tt_driver *driver,
+					       const struct tt_call *call, enum tt_operand operand)
+{
+	uint64_t kernel;
+
+	return tt_call_evaluate(call, operand, &kernel) ? tt_map_find(&driver->kernels, kernel)
+							: NULL;
+}
+
+/* The innermost open enqueue of the same pack. */
+static struct tt_call *open_enqueue(const struct tt_thread *thread,
+				    const struct tt_known_spec *known)
+{
+	for (size_t depth = thread ? thread->calls.count : 0; depth--;) {
+		struct tt_call *call = &thread->calls.items[depth];
+
+		if (call->known->spec.event == TT_EVENT_ENQUEUE &&
+		    call->known->spec.pack == known->spec.pack && !call->transparent &&
+		    !call->lingering && !call->device.ignored)
+			return call;
+	}
+	return NULL;
+}
+
+static void prefer(struct tt_kernel_name *name, struct tt_kernel_name other)
+{
+	if (other.number && (!name->number || !other.guessed))
+		*name = other;
+}
+
+static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+{
+	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	const struct tt_kernel_name *same;
+	struct tt_kernel_name name, *slot;
+	struct tt_call *enqueue;
+	uint64_t kernel;
+
+	if (!driver || !tt_call_succeeded(call, ending))
+		return driver ? 0 : -ENOMEM;
+	same = known_name(driver, call, TT_OPERAND_SAME_AS);
+	name = same ? *same : call->device.name;
+	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_KERNEL)) {
+		enqueue = open_enqueue(hit->thread, call->known);
+		if (enqueue)
+			prefer(&enqueue->device.name, name);
+		return 0;
+	}
+	if (!tt_call_evaluate(call, TT_OPERAND_KERNEL, &kernel))
+		return 0;
+	slot = tt_driver_remember(&driver->kernels, kernel, sizeof(*slot));
+	if (!slot)
+		return -ENOMEM;
+	*slot = name;
+	return 0;
+}
+
+static int name_backend(const struct tt_hit *hit, struct tt_call *call,
+			const struct tt_site_hook *hook)
+{
+	int backend = tt_ops_resolve(hit, call, hook);
+
+	call->node = TT_MAX(backend, 0);
+	return TT_MIN(backend, 0);
+}
+
+static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call,
+			 const struct tt_site_hook *hook)
+{
+	int result = tt_ordering_enter(hit, call, hook);
+	const struct tt_kernel_name *known;
+
+	call->span = true;
+	if (result)
+		return result;
+	known = known_name(call->device.driver, call, TT_OPERAND_KERNEL);
+	if (call->known->spec.work == TT_WORK_GRAPH && call->known->spec.flags & TT_PROBE_NAMED)
+		result = name_backend(hit, call, hook);
+	else if (known && known->number)
+		call->device.name = *known;
+	else
+		result = name_call(hit, call, hook);
+	if (result || !tt_call_affirms(call, TT_OPERAND_BLOCKING))
+		return result;
+	return tt_ordering_await_stream(call);
+}
+
+static void count_copy(const struct tt_hit *hit, const struct tt_call *call,
+		       enum tt_direction direction, bool blocking)
+{
+	struct tt_copy_row *row = &hit->analysis->kernels.copies[direction];
+	bool timed = call->device.submitted || call->device.driver->timed;
+	uint64_t size = 0;
+
+	/* A collector counts them itself: it knows their directions, and sees those of graphs. */
+	if (!call->device.driver->timed) {
+		row->count++;
+		row->unsized += !tt_call_evaluate(call, TT_OPERAND_SIZE, &size);
+		row->bytes += size;
+		call->device.driver->untied_copies[direction] += !call->device.submitted;
+	}
+	if (!timed && blocking && !call->cut_short)
+		time_copy(hit, direction, call->end - call->start);
+	if (!timed && crosses_the_bus(direction))
+		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_MEMCPY),
+				  blocking ? TT_INFERRED : TT_PARTIAL,
+				  blocking ? CALL_FOR_COPY : UNTIMED_COPIES);
+	if (blocking && direction == TT_DIRECTION_UNKNOWN)
+		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_HOST_SYNCS), TT_PARTIAL,
+				  UNKNOWN_COPIES);
+}
+
+static int count_kernel(const struct tt_hit *hit, const struct tt_call *call)
+{
+	struct tt_kernel_row *row;
+
+	if (call->device.driver->timed)
+		return 0;
+	row = tt_kernels_row(&hit->analysis->kernels, call->device.name);
+	if (!row)
+		return -ENOMEM;
+	row->count++;
+	call->device.driver->untied_kernels += !call->device.submitted;
+	if (!call->device.submitted)
+		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_KERNEL), TT_PARTIAL,
+				  "some kernels ran on a device that does not report their time");
+	return 0;
+}
+
+/* Its nodes pass no probe. */
+static void doubt_graph(const struct tt_hit *hit, const struct tt_driver *driver)
+{
+	hit->analysis->opaque_graphs += !driver->timed;
+	if (!driver->timed)
+		tt_coverage_lower(
+			hit->process, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY), TT_PARTIAL,
+			"a graph's kernels and copies have no time without timing on the device");
+	tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_NOTIFICATIONS), TT_PARTIAL,
+			  "a graph was launched, and any callbacks in it are not counted");
+}
+
+static void count_end(const struct tt_hit *hit, const struct tt_item_kind *kind)
+{
+	hit->process->summary.total_enqueue_ends++;
+	hit->process->summary.total_notifications += kind->work == TT_WORK_HOST;
+	if (kind->stream)
+		kind->stream->ends++;
+}
+
+/* The device may have run the item, and even reused its id, before the call returned. */
+static int hand_to_device(const struct tt_hit *hit, const struct tt_call *call,
+			  const struct tt_item_kind *kind)
+{
+	const struct tt_device_call *device = &call->device;
+	struct tt_handle *handle = tt_map_find(&device->driver->handles, device->submitted);
+
+	if (device->ended_at) {
+		count_end(hit, kind);
+		return device->began_at
+			       ? tt_work_ran(hit, kind, device->began_at, device->ended_at, false)
+			       : 0;
+	}
+	if (handle) {
+		handle->submitter = 0;
+		handle->counted = true;
+		handle->kind = *kind;
+	}
+	return 0;
+}
+
+static int hand_to_stream(const struct tt_hit *hit, struct tt_call *call,
+			  const struct tt_item_kind *kind)
+{
+	struct tt_stream *stream = kind->stream;
+
+	tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_ENQUEUE_ENDS), TT_INFERRED, DEDUCED_ENDS);
+	if (kind->work == TT_WORK_HOST)
+		tt_ordering_expect_callback(hit);
+	if (!stream)
+		return 0;
+	stream->submitted.items++;
+	stream->submitted.callbacks += kind->work == TT_WORK_HOST;
+	stream->submitted.kernels += call->device.driver->timed &&
+				     (kind->work == TT_WORK_KERNEL || kind->work == TT_WORK_GRAPH);
+	return tt_probe_spec_has(&call->known->spec, TT_OPERAND_HANDLE)
+		       ? tt_ordering_await_stream(call)
+		       : 0;
+}
+
+static int enqueue(const struct tt_hit *hit, struct tt_call *call)
+{
+	struct tt_item_kind kind = tt_work_kind(hit, call);
+	bool blocking = tt_call_affirms(call, TT_OPERAND_BLOCKING);
+	int result = tt_ordering_apply(hit, call);
+
+	if (result)
+		return result;
+	if (kind.stream && kind.stream->graph)
+		return 0;
+	if (call->cut_short && !(blocking && kind.direction == TT_HOST_TO_HOST))
+		tt_coverage_lower(hit->process, call->known->fields | ORDERING_FIELDS, TT_PARTIAL,
+				  UNSEEN_BACKEND);
+	if (kind.work == TT_WORK_GRAPH && !blocking)
+		doubt_graph(hit, call->device.driver);
+	hit->process->summary.total_enqueue_begins++;
+	hit->thread->enqueued |= TT_BIT(kind.work);
+	if (kind.stream)
+		kind.stream->begins++;
+	if (blocking)
+		tt_ordering_reach(hit, call);
+
+	if (call->device.submitted)
+		result = hand_to_device(hit, call, &kind);
+	else if (blocking)
+		count_end(hit, &kind);
+	else
+		result = hand_to_stream(hit, call, &kind);
+
+	if (!result && kind.work == TT_WORK_COPY)
+		count_copy(hit, call, kind.direction, blocking);
+	/* Not only a copy: a map, too, can make the host wait for the device's data. */
+	if (!result && blocking && kind.direction == TT_DEVICE_TO_HOST)
+		result = tt_ordering_count_sync(hit, call);
+	if (!result && kind.work == TT_WORK_KERNEL)
+		result = count_kernel(hit, call);
+	return result ?: tt_ordering_place_handle(hit, call);
+}
+
+static int exit_enqueue(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+{
+	/* Where a graph ran is of interest even when the driver beneath owns the work. */
+	int result =
+		call->node && tt_call_succeeded(call, ending) ? tt_ops_count_graph(hit, call) : 0;
+
+	return tt_ordering_exit(hit, call, ending, enqueue) ?: result;
+}
+
+/* Sets *@handle to NULL if the call does not count. */
+static int handle_of(const struct tt_hit *hit, const struct tt_call *call, enum tt_ending ending,
+		     struct tt_handle **handle)
+{
+	struct tt_driver *driver;
+	uint64_t id;
+
+	*handle = NULL;
+	if (!tt_call_succeeded(call, ending) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id) ||
+	    !id)
+		return 0;
+	driver = tt_driver_of(hit, call->known);
+	*handle = driver ? tt_driver_handle(driver, id) : NULL;
+	return *handle ? 0 : -ENOMEM;
+}
+
+static int exit_submit(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+{
+	struct tt_call *outer = open_enqueue(hit->thread, call->known);
+	struct tt_handle *handle;
+	int result = handle_of(hit, call, ending, &handle);
+
+	if (!handle)
+		return result;
+	tt_ordering_renew_handle(hit, handle);
+	handle->submitted_at = call->start;
+	if (outer) {
+		handle->submitter = hit->record->thread;
+		outer->device.submitted = tt_map_key(handle);
+		outer->device.began_at = outer->device.ended_at = 0;
+	}
+	return 0;
+}
+
+static int exit_device_begin(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+{
+	struct tt_handle *handle;
+	int result = handle_of(hit, call, ending, &handle);
+
+	if (handle)
+		handle->began_at = call->start;
+	return result;
+}
+
+static int enter_device_end(const struct tt_hit *hit, struct tt_call *call,
+			    const struct tt_site_hook *hook)
+{
+	char name[TT_LONG_ATTACHMENT + 1];
+
+	call->device.ignored = *call->known->spec.name_like && !read_name(hit, hook, name);
+	return 0;
+}
+
+/* No call is known for this run. While it could be one that has counted, it counts no more. */
+static int run_untied(const struct tt_hit *hit, const struct tt_call *call,
+		      const struct tt_item_kind *kind, uint64_t began)
+{
+	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	struct tt_copy_row *row = &hit->analysis->kernels.copies[kind->direction];
+	bool is_copy = kind->work == TT_WORK_COPY;
+	uint64_t *untied =
+		is_copy ? &driver->untied_copies[kind->direction] : &driver->untied_kernels;
+	bool is_new = !*untied || (!is_copy && kind->work != TT_WORK_KERNEL);
+
+	if (!is_new) {
+		--*untied;
+		tt_coverage_lower(hit->process, TT_BIT(is_copy ? TT_FIELD_MEMCPY : TT_FIELD_KERNEL),
+				  TT_PARTIAL, UNTIED_RUNS);
+	} else if (is_copy) {
+		row->count++;
+		row->unsized++;
+	}
+	return tt_work_ran(hit, kind, began, call->start, is_new);
+}
+
+static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+{
+	struct tt_item_kind kind = { .work = call->known->spec.work,
+				     .direction = direction_of(call) };
+	struct tt_handle *handle;
+	int result = handle_of(hit, call, ending, &handle);
+	struct tt_call *open;
+	uint64_t began;
+
+	if (!handle)
+		return result;
+	began = handle->began_at;
+	tt_ordering_reach_handle(hit, handle);
+	open = handle->submitter
+		       ? open_enqueue(tt_map_find(&hit->process->calls.threads, handle->submitter),
+				      call->known)
+		       : NULL;
+	handle->submitter = 0;
+	if (open && open->device.submitted == tt_map_key(handle)) {
+		open->device.began_at = began;
+		open->device.ended_at = call->start;
+	} else if (handle->counted) {
+		handle->counted = false;
+		count_end(hit, &handle->kind);
+		result = began ? tt_work_ran(hit, &handle->kind, began, call->start, false) : 0;
+	} else if (call->device.ignored || kind.work == TT_WORK_OTHER) {
+		/* Another hook of this site may know what it was. */
+		return 0;
+	} else if (began) {
+		result = run_untied(hit, call, &kind, began);
+	}
+	handle->began_at = 0;
+	return result;
+}
+
+const struct tt_handler tt_enqueue_handler = { .enter = enter_enqueue, .exit = exit_enqueue };
+const struct tt_handler tt_kernel_name_handler = { .enter = name_call, .exit = exit_kernel_name };
+const struct tt_handler tt_submit_handler = { .exit = exit_submit };
+const struct tt_handler tt_device_begin_handler = { .exit = exit_device_begin };
+const struct tt_handler tt_device_end_handler = { .enter = enter_device_end,
+						  .exit = exit_device_end };

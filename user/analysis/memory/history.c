@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A curve has one point for each slot of time. When it is full, the slots become twice as wide. */
+#include "analysis/core/stream.h"
+
+struct curve {
+	struct tt_curve_row row;
+	unsigned int shift; /* a slot is 2^shift nanoseconds */
+	bool running;	    /* it has a point since the last break */
+	bool known;	    /* it has a reading since then */
+	uint64_t bytes;	    /* the last reading */
+	uint64_t high;	    /* the highest since the last point */
+};
+
+static struct curve *obtain(struct tt_history *history, struct tt_place place, enum tt_line line)
+{
+	struct curve *curve = tt_map_obtain(
+		&history->curves, (uint64_t)line << 48 | tt_place_key(place), sizeof(*curve));
+
+	if (curve) {
+		curve->row.place = place;
+		curve->row.line = line;
+	}
+	return curve;
+}
+
+static void take_reading(struct curve *curve, uint64_t bytes)
+{
+	curve->known = true;
+	curve->bytes = bytes;
+	curve->high = TT_MAX(curve->high, bytes);
+}
+
+/* Merges @next into @point if they share a slot. */
+static bool absorb(const struct curve *curve, struct tt_curve_point *point,
+		   const struct tt_curve_point *next)
+{
+	uint64_t origin = curve->row.points.items[0].start_ns;
+
+	if ((point->start_ns - origin) >> curve->shift != (next->start_ns - origin) >> curve->shift)
+		return false;
+	point->end_ns = next->end_ns;
+	point->bytes = next->bytes;
+	point->low = TT_MIN(point->low, next->low);
+	point->high = TT_MAX(point->high, next->high);
+	point->has_gap |= next->has_gap || next->after_gap;
+	return true;
+}
+
+static void widen_slots(struct curve *curve)
+{
+	struct tt_curve_point *points = curve->row.points.items;
+	size_t kept = 1;
+
+	curve->shift++;
+	for (size_t index = 1; index < curve->row.points.count; index++)
+		if (!absorb(curve, &points[kept - 1], &points[index]))
+			points[kept++] = points[index];
+	curve->row.points.count = kept;
+}
+
+static int add_point(struct curve *curve, uint64_t time, uint64_t bytes, uint64_t high)
+{
+	struct tt_curve_point point = { time, time, bytes, bytes, high, !curve->running, false };
+
+	curve->running = true;
+	while (curve->row.points.count == TT_CURVE_POINTS)
+		widen_slots(curve);
+	if (curve->row.points.count && absorb(curve, tt_vector_last(&curve->row.points), &point))
+		return 0;
+	return tt_vector_push(&curve->row.points, point);
+}
+
+int tt_history_put_total(struct tt_history *history, struct tt_place place, enum tt_line line,
+			 int64_t bytes)
+{
+	struct curve *curve = obtain(history, place, line);
+
+	if (!curve)
+		return -ENOMEM;
+	if (!curve->row.absolute) {
+		curve->row.points.count = 0;
+		*curve = (struct curve){ .row = curve->row };
+		curve->row.absolute = true;
+		curve->row.has_heap = false;
+	}
+	take_reading(curve, bytes);
+	return 0;
+}
+
+static int read_usage(struct tt_history *history, enum tt_line line, struct tt_usage *usage)
+{
+	struct curve *curve = obtain(history, usage->place, line);
+
+	if (!curve)
+		return -ENOMEM;
+	if (curve->row.absolute)
+		return 0;
+	take_reading(curve, usage->unsampled_peak_bytes);
+	take_reading(curve, tt_usage_with_heap(usage));
+	curve->row.has_heap = usage->grew_heap;
+	usage->unsampled_peak_bytes = 0;
+	if (curve->running || !history->open)
+		return 0;
+	/* A figure that turns up late had not moved before. */
+	return add_point(curve, history->start, 0, 0) ?: add_point(curve, history->end, 0, 0);
+}
+
+static int extend_curves(struct tt_process *process, uint64_t time)
+{
+	struct tt_history *history = &process->history;
+
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages)
+			if (tt_coverage_is_paired(process, tier) &&
+			    read_usage(history, tt_line_of_tier(tier), usage))
+				return -ENOMEM;
+	history->end = TT_MAX(history->end, time);
+	history->start = history->open ? history->start : history->end;
+	history->open = true;
+	tt_map_each(struct curve, curve, &history->curves) {
+		if (curve->known && add_point(curve, history->end, curve->bytes, curve->high))
+			return -ENOMEM;
+		curve->high = curve->bytes;
+	}
+	return 0;
+}
+
+int tt_history_put_sample(struct tt_process *process, uint64_t time, int64_t resident_bytes)
+{
+	struct curve *resident = obtain(&process->history, TT_HOST_PLACE, TT_LINE_RSS);
+	int result;
+
+	if (!resident)
+		return -ENOMEM;
+	resident->row.absolute = resident->known = true;
+	resident->bytes = resident->high = resident_bytes;
+	result = extend_curves(process, time);
+	/* Unlike an allocator's total, it changes unannounced. */
+	resident->known = false;
+	return result;
+}
+
+int tt_history_close(struct tt_process *process)
+{
+	struct tt_history *history = &process->history;
+	int result = history->open ? extend_curves(process, process->last_hit) : 0;
+
+	history->open = false;
+	tt_map_each(struct curve, curve, &history->curves)
+		*curve = (struct curve){ .row = curve->row, .shift = curve->shift };
+	return result;
+}
+
+static int report_curve(uint32_t pid, const struct tt_curve_row *kept, struct tt_report *report)
+{
+	struct tt_curve_row *row = tt_vector_add(&report->curves);
+
+	if (!row)
+		return -ENOMEM;
+	*row = (struct tt_curve_row){ pid,  kept->place, kept->line, kept->absolute, kept->has_heap,
+				      { 0 } };
+	tt_vector_each(point, &kept->points)
+		if (tt_vector_push(&row->points, *point))
+			return -ENOMEM;
+	return 0;
+}
+
+int tt_history_report(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		tt_map_each(const struct curve, curve, &process->history.curves)
+			if (curve->row.points.count &&
+			    report_curve(process->pid, &curve->row, report))
+				return -ENOMEM;
+	return 0;
+}
+
+void tt_history_clear(struct tt_history *history)
+{
+	tt_map_each(struct curve, curve, &history->curves)
+		tt_vector_clear(&curve->row.points);
+	tt_map_clear(&history->curves);
+}

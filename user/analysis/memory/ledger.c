@@ -1,0 +1,428 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Each sample of a process's RSS is the moment at which its books are read too. */
+#include "analysis/core/stream.h"
+
+/* No machine has as much, and the sums of a damaged trace cannot overflow. */
+#define MOST_BYTES (UINT64_C(1) << 56)
+
+#define SHORTEST_BATCH (300 * TT_MILLISECOND)
+#define LEAST_FOR_A_SHARE 8 /* allocations */
+#define TRAFFIC_OVER_TRICKLE 6
+
+/* A monitor runs for weeks, and is asked what grows now. */
+#define MONITOR_MEMORY (1800 * TT_SECOND)
+
+struct account {
+	struct tt_ledger_row row;
+	struct tt_series series[TT_LINE_COUNT];
+	struct tt_series mapped; /* of the host */
+	int64_t first_mapped;
+	uint32_t pack; /* whose totals these are, plus 1; or 0 */
+};
+
+static int64_t bounded(uint64_t bytes)
+{
+	return (int64_t)TT_MIN(bytes, MOST_BYTES);
+}
+
+static void reopen(struct tt_ledger *ledger)
+{
+	if (!ledger->closed)
+		return;
+	tt_map_clear(&ledger->accounts);
+	*ledger = (struct tt_ledger){ 0 };
+}
+
+static struct account *obtain(struct tt_ledger *ledger, struct tt_place place)
+{
+	struct account *account =
+		tt_map_obtain(&ledger->accounts, tt_place_key(place), sizeof(*account));
+
+	if (account)
+		account->row.place = place;
+	return account;
+}
+
+static void enter(struct tt_ledger_line *line, enum tt_reckoning basis, int64_t bytes)
+{
+	int64_t start = basis == TT_RECKONED_ABSOLUTE ? bytes : 0;
+
+	if (line->basis != basis)
+		*line = (struct tt_ledger_line){ .basis = basis, .start = start, .peak = start };
+	line->peak = TT_MAX(line->peak, bytes);
+	line->end = bytes;
+}
+
+int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint32_t pack,
+			enum tt_line line, uint64_t bytes)
+{
+	struct account *account;
+
+	reopen(&process->ledger);
+	account = obtain(&process->ledger, place);
+	if (!account)
+		return -ENOMEM;
+	if (account->pack && account->pack != pack + 1)
+		return 0;
+	account->pack = pack + 1;
+	if (account->row.lines[line].basis != TT_RECKONED_ABSOLUTE)
+		account->series[line] = (struct tt_series){ 0 };
+	enter(&account->row.lines[line], TT_RECKONED_ABSOLUTE, bounded(bytes));
+	return tt_history_put_total(&process->history, place, line, bounded(bytes));
+}
+
+static void read_unsized_frees(const struct tt_ledger *ledger, struct tt_ledger_line *line,
+			       struct tt_usage *usage)
+{
+	uint64_t age = ledger->end - ledger->start;
+	uint64_t frees = usage->unsized_frees - TT_MIN(usage->unsized_frees, line->unsized_frees);
+
+	if (frees && age >= SHORTEST_BATCH &&
+	    usage->recent_longest_life_ms >= age / TT_MILLISECOND * 3 / 4) {
+		line->batch_end_ns = ledger->end;
+	} else if (frees) {
+		line->evictions += frees;
+		line->evicted_ns = ledger->end;
+	}
+	line->unsized_frees = usage->unsized_frees;
+	usage->recent_longest_life_ms = 0;
+}
+
+static int read_tier(struct tt_process *process, enum tt_tier tier)
+{
+	tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages) {
+		struct account *account = obtain(&process->ledger, usage->place);
+		struct tt_ledger_line *line;
+
+		if (!account)
+			return -ENOMEM;
+		line = &account->row.lines[tt_line_of_tier(tier)];
+		if (line->basis != TT_RECKONED_ABSOLUTE && tier == TT_TIER_SEGMENT &&
+		    usage->from_helper) {
+			*line = (struct tt_ledger_line){ 0 };
+			process->ledger.has_mappings = true;
+			continue;
+		}
+		if (line->basis != TT_RECKONED_ABSOLUTE) {
+			enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
+			enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
+		}
+		read_unsized_frees(&process->ledger, line, usage);
+	}
+	return 0;
+}
+
+static int read_books(struct tt_process *process)
+{
+	struct account *host = obtain(&process->ledger, TT_HOST_PLACE);
+
+	if (!host)
+		return -ENOMEM;
+	if (tt_coverage_is_paired(process, TT_TIER_REQUEST) &&
+	    !host->row.lines[TT_LINE_TENSORS].basis)
+		enter(&host->row.lines[TT_LINE_TENSORS], TT_RECKONED_RELATIVE, 0);
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		if (tt_coverage_is_paired(process, tier) && read_tier(process, tier))
+			return -ENOMEM;
+	return 0;
+}
+
+/* Tensors lie inside their pool, so the two do not add up. */
+static int64_t explained_growth(const struct tt_ledger *ledger)
+{
+	int64_t sum = 0;
+
+	tt_map_each(const struct account, account, &ledger->accounts) {
+		const struct tt_ledger_line *tensors = &account->row.lines[TT_LINE_TENSORS];
+		const struct tt_ledger_line *pool = &account->row.lines[TT_LINE_POOL];
+		int64_t growth = TT_MAX(tensors->end - tensors->start, pool->end - pool->start);
+
+		if (account->row.place.memory != TT_MEMORY_DEVICE && growth > 0)
+			sum = bounded(sum + growth);
+	}
+	return sum;
+}
+
+static void enter_resident(struct tt_process *process, const struct tt_rss_item *sample)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	bool has_pool = tt_coverage_is_paired(process, TT_TIER_SEGMENT) && !ledger->has_mappings;
+	struct account *host = tt_map_find(&ledger->accounts, tt_place_key(TT_HOST_PLACE));
+	struct tt_ledger_line *lines = host->row.lines;
+
+	if (!lines[TT_LINE_RSS].basis)
+		host->first_mapped = bounded(sample->mapped_bytes);
+	host->row.mapped_growth = bounded(sample->mapped_bytes) - host->first_mapped;
+	tt_series_add(&host->mapped, sample->time, bounded(sample->mapped_bytes));
+	enter(&lines[TT_LINE_RSS], TT_RECKONED_ABSOLUTE, bounded(sample->bytes));
+	enter(&lines[TT_LINE_ANONYMOUS], TT_RECKONED_ABSOLUTE, bounded(sample->anonymous_bytes));
+	if (lines[TT_LINE_TENSORS].basis || has_pool)
+		enter(&lines[TT_LINE_OUTSIDE], TT_RECKONED_RELATIVE,
+		      lines[TT_LINE_ANONYMOUS].end - lines[TT_LINE_ANONYMOUS].start -
+			      explained_growth(ledger));
+	else
+		lines[TT_LINE_OUTSIDE] = (struct tt_ledger_line){ 0 };
+}
+
+static void extend_series(const struct tt_ledger *ledger, struct account *account)
+{
+	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
+		const struct tt_ledger_line *line = &account->row.lines[index];
+		struct tt_series *series = &account->series[index];
+
+		if (!line->basis)
+			continue;
+		/* A figure that turns up late had not moved before. */
+		if (!series->count && ledger->start < ledger->end)
+			tt_series_add(series, ledger->start, line->start);
+		tt_series_add(series, ledger->end, line->end);
+		tt_series_forget(series, ledger->start);
+	}
+	tt_series_forget(&account->mapped, ledger->start);
+}
+
+static uint64_t if_since(uint64_t time, uint64_t start)
+{
+	return time >= start ? time : 0;
+}
+
+static void read_process(const struct tt_analysis *analysis, struct tt_process *process)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	uint64_t start = analysis->window_start;
+
+	ledger->loaded_at = if_since(process->loaded_at, start);
+	ledger->started_at = if_since(process->started_at, start);
+	ledger->first_hit = if_since(process->first_hit, start);
+	ledger->last_hit = if_since(process->last_hit, start);
+	ledger->lost_events = analysis->losses != ledger->first_losses;
+	if (tt_overhead_is_paused(&analysis->overhead))
+		ledger->paused_at = TT_MAX(ledger->end, analysis->overhead.level.time);
+}
+
+static double freed_share(const struct tt_process *process)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_books *books = &process->memory.books[tier];
+
+		if (books->allocations >= LEAST_FOR_A_SHARE && tt_coverage_is_paired(process, tier))
+			return (double)books->frees / (double)books->allocations;
+	}
+	return 0;
+}
+
+static double hit_rate(struct tt_effort from, struct tt_effort to)
+{
+	return (double)(to.hits - from.hits) / (double)(to.time - from.time + 1);
+}
+
+/* Health checks go on when the requests have stopped: they are few, with silence between them. */
+static void follow_traffic(struct tt_process *process)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	struct tt_effort now = { ledger->end, process->hits, ledger->active_ns,
+				 freed_share(process) };
+	struct tt_effort served = ledger->served;
+
+	tt_series_add(&ledger->hits, now.time, bounded(now.hits));
+	tt_series_forget(&ledger->hits, ledger->start);
+	if (!ledger->sampled)
+		ledger->first = now;
+	if (!ledger->sampled || served.time < ledger->first.time + TT_SHORTEST_TREND ||
+	    now.active_ns - served.active_ns > (now.time - served.time) / 4 * 3 ||
+	    hit_rate(served, now) * TRAFFIC_OVER_TRICKLE > hit_rate(ledger->first, served))
+		ledger->served = now;
+}
+
+int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *item)
+{
+	const struct tt_rss_item *sample = item->data;
+	struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
+	struct tt_ledger *ledger;
+
+	if (!process)
+		return -EBADMSG;
+	ledger = &process->ledger;
+	if (!tt_analysis_is_in_window(analysis, sample->time) || process->exited ||
+	    sample->time < ledger->end)
+		return 0;
+	reopen(ledger);
+	if (read_books(process))
+		return -ENOMEM;
+	if (!ledger->sampled) {
+		ledger->start = sample->time;
+		ledger->first_losses = analysis->losses;
+	} else if (process->last_hit > ledger->end || !analysis->capturing) {
+		ledger->active_ns += sample->time - ledger->end;
+	}
+	if (analysis->keeps_metrics && sample->time - ledger->start > MONITOR_MEMORY)
+		ledger->start = sample->time - MONITOR_MEMORY;
+	ledger->end = sample->time;
+	follow_traffic(process);
+	ledger->sampled = true;
+	ledger->limit_bytes = sample->limit_bytes;
+	read_process(analysis, process);
+	enter_resident(process, sample);
+	tt_map_each(struct account, account, &ledger->accounts)
+		extend_series(ledger, account);
+	if (!analysis->capturing)
+		return 0;
+	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));
+}
+
+int tt_ledger_settle(const struct tt_analysis *analysis, struct tt_process *process)
+{
+	struct tt_ledger *ledger = &process->ledger;
+	bool open = ledger->sampled && !ledger->closed;
+
+	if (open)
+		read_process(analysis, process);
+	ledger->closed |= !tt_overhead_is_paused(&analysis->overhead);
+	return open ? read_books(process) : 0;
+}
+
+void tt_ledger_close(struct tt_process *process)
+{
+	process->ledger.closed = true;
+}
+
+static bool is_long_past(const struct tt_ledger *ledger, uint64_t time)
+{
+	return time < ledger->end - (ledger->end - ledger->start) / 8;
+}
+
+struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
+{
+	const struct tt_ledger *ledger = &process->ledger;
+	uint64_t last = TT_MAX(ledger->last_hit, ledger->paused_at);
+	uint64_t first = TT_MAX(ledger->start, ledger->paused_at ? 0 : ledger->first_hit);
+
+	if (last <= first || !is_long_past(ledger, last))
+		return (struct tt_interval){ ledger->start, ledger->end };
+	return (struct tt_interval){ first, last };
+}
+
+uint64_t tt_ledger_served_until(const struct tt_process *process)
+{
+	const struct tt_ledger *ledger = &process->ledger;
+	struct tt_interval busy = tt_ledger_busy_time(process);
+	uint64_t time = ledger->served.time;
+
+	if (ledger->paused_at || time < busy.start_ns + TT_SHORTEST_TREND ||
+	    !is_long_past(ledger, time))
+		return busy.end_ns;
+	return TT_MIN(time, busy.end_ns);
+}
+
+static enum tt_missed missed_in(const struct tt_process *process, struct tt_interval busy)
+{
+	const struct tt_covers *covers = &process->covers;
+	uint64_t length = busy.end_ns - busy.start_ns;
+	/* No block was known yet whose free a blind interval before the first hit could hide. */
+	bool blind = covers->blind_until > TT_MAX(busy.start_ns, process->ledger.first_hit);
+
+	if (process->ledger.lost_events || process->ledger.paused_at ||
+	    (blind && covers->blind_ns > length / 4 &&
+	     covers->blind_until > busy.end_ns - length / 2))
+		return TT_MISSED_MUCH;
+	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
+}
+
+/* All of a row that is the same in each place. */
+static void describe_process(const struct tt_process *process, struct tt_ledger_row *row)
+{
+	const struct tt_ledger *ledger = &process->ledger;
+
+	row->pid = process->pid;
+	row->start_ns = ledger->start;
+	row->end_ns = ledger->end;
+	row->settled_ns =
+		ledger->end - TT_MIN(TT_MAX(ledger->start, ledger->loaded_at), ledger->end);
+	row->busy = tt_ledger_busy_time(process);
+	row->served_until = tt_ledger_served_until(process);
+	row->work = tt_series_gains(&ledger->hits, row->busy);
+	row->ends_idle = row->served_until < ledger->end;
+	row->loaded_code = ledger->loaded_at;
+	row->started = ledger->started_at;
+	row->paused = ledger->paused_at;
+	row->has_runtime = process->packs.count || process->covers.probed_fields;
+	row->missed = missed_in(process, row->busy);
+	row->freed_share = row->served_until < row->busy.end_ns ? ledger->served.freed_share
+								: freed_share(process);
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		row->pairing[tier] = tt_coverage_while_seen(process, tt_tier_fields[tier].pairing);
+}
+
+/* A leak stops when the requests do. So does a slow import, but no request runs meanwhile. */
+static bool served_until_idle(const struct tt_ledger *ledger, const struct tt_ledger_row *row)
+{
+	return row->ends_idle && tt_ledger_is_serving(row) &&
+	       ledger->active_ns >= (row->served_until - row->busy.start_ns) / 2;
+}
+
+static int64_t peak_rise(const struct tt_series *series, const struct tt_ledger_row *row)
+{
+	struct tt_interval served = { row->busy.start_ns, row->served_until };
+
+	return TT_MAX(tt_series_peak_rise(series, row->busy), tt_series_peak_rise(series, served));
+}
+
+/* False if none of its lines is known. */
+static bool make_row(const struct tt_process *process, const struct account *account,
+		     struct tt_ledger_row *row)
+{
+	struct tt_interval settled, served;
+	bool known = false;
+
+	*row = account->row;
+	describe_process(process, row);
+	settled = (struct tt_interval){ row->end_ns - row->settled_ns, row->end_ns };
+	served = (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
+				       row->served_until };
+	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
+			     !tt_series_covers(&account->series[TT_LINE_RSS], settled);
+	row->limit_bytes = row->place.memory == TT_MEMORY_HOST ? process->ledger.limit_bytes : 0;
+	row->mapped_rise = peak_rise(&account->mapped, row);
+	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
+		const struct tt_series *series = &account->series[index];
+		struct tt_ledger_line *line = &row->lines[index];
+
+		if (!line->basis)
+			continue;
+		known = true;
+		line->slope = tt_series_slope(series);
+		line->peak_rise = peak_rise(series, row);
+		line->rise = tt_series_rise(series, settled);
+		if (!line->rise && served_until_idle(&process->ledger, row))
+			line->rise = tt_series_rise(series, served);
+	}
+	return known;
+}
+
+bool tt_ledger_host_row(const struct tt_process *process, struct tt_ledger_row *row)
+{
+	const struct account *host =
+		tt_map_find(&process->ledger.accounts, tt_place_key(TT_HOST_PLACE));
+
+	return host && process->ledger.sampled && make_row(process, host, row);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tt_ledger_row *a = left, *b = right;
+
+	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
+}
+
+int tt_ledger_report(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	struct tt_ledger_row row;
+
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		tt_map_each(const struct account, account, &process->ledger.accounts)
+			if (process->ledger.sampled && make_row(process, account, &row) &&
+			    tt_vector_push(&report->ledger, row))
+				return -ENOMEM;
+	tt_vector_sort(&report->ledger, compare_rows);
+	return 0;
+}

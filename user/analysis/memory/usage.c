@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/memory/usage.h"
+
+#include "analysis/core/stream.h"
+#include "analysis/device/drivers.h"
+
+static bool is_on_a_device(enum tt_memory_kind memory)
+{
+	return memory == TT_MEMORY_DEVICE || memory == TT_MEMORY_MANAGED;
+}
+
+struct tt_place tt_place_named_by(const struct tt_call *call)
+{
+	struct tt_place place = { call->known->spec.memory, TT_UNKNOWN_DEVICE };
+	uint64_t device;
+
+	if (is_on_a_device(place.memory) && tt_call_evaluate(call, TT_OPERAND_DEVICE, &device) &&
+	    device <= INT32_MAX)
+		place.device = device;
+	return place;
+}
+
+struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call)
+{
+	struct tt_place place = { call->known->spec.memory, TT_UNKNOWN_DEVICE };
+
+	if (is_on_a_device(place.memory))
+		place.device = tt_driver_device(hit, call);
+	return place;
+}
+
+struct tt_usage *tt_usage_obtain(struct tt_map *usages, struct tt_place place)
+{
+	struct tt_usage *usage = tt_map_obtain(usages, tt_place_key(place), sizeof(*usage));
+
+	if (usage)
+		usage->place = place;
+	return usage;
+}
+
+static struct tt_holding *find_holding(const struct tt_block *block)
+{
+	struct tt_usage *usage = block->usage;
+
+	if (!usage->recent_holding || tt_map_key(usage->recent_holding) != block->allocated.origin)
+		usage->recent_holding = tt_map_find(&usage->holdings, block->allocated.origin);
+	return usage->recent_holding;
+}
+
+int tt_usage_count(const struct tt_block *block)
+{
+	struct tt_usage *usage = block->usage;
+	struct tt_holding *holding = find_holding(block);
+
+	if (!holding)
+		holding =
+			tt_map_obtain(&usage->holdings, block->allocated.origin, sizeof(*holding));
+	if (!holding)
+		return -ENOMEM;
+	usage->allocations++;
+	usage->allocated_bytes += block->bytes;
+	holding->allocations++;
+	holding->allocated_bytes += block->bytes;
+	return 0;
+}
+
+void tt_usage_hold(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
+{
+	struct tt_holding *holding = find_holding(block);
+
+	block->usage->held_blocks += blocks;
+	block->usage->held_bytes += bytes;
+	holding->held_blocks += blocks;
+	holding->held_bytes += bytes;
+}
+
+static void drop(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
+{
+	struct tt_holding *holding = find_holding(block);
+
+	block->usage->held_blocks -= blocks;
+	block->usage->held_bytes -= bytes;
+	holding->held_blocks -= blocks;
+	holding->held_bytes -= bytes;
+}
+
+static void note_peak(struct tt_usage *usage)
+{
+	usage->peak_bytes = TT_MAX(usage->peak_bytes, usage->held_bytes);
+	usage->recent_peak_bytes = TT_MAX(usage->recent_peak_bytes, usage->held_bytes);
+	usage->unsampled_peak_bytes =
+		TT_MAX(usage->unsampled_peak_bytes, tt_usage_with_heap(usage));
+}
+
+/* Each class is four times as large as the one before. */
+static uint32_t *longest_life_ms(const struct tt_block *block)
+{
+	unsigned int class = (63 - __builtin_clzll(block->bytes | 1)) / 2;
+
+	return &find_holding(block)->longest_life_ms[TT_MIN(class, TT_SIZE_CLASSES - 1U)];
+}
+
+void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t bytes)
+{
+	uint64_t now = *block->usage->clock;
+	uint64_t life_ms = (now - TT_MIN(now, block->allocated.time)) / TT_MILLISECOND;
+	uint32_t *longest = longest_life_ms(block);
+
+	if (life_ms > *longest)
+		*longest = TT_MIN(life_ms, UINT32_MAX);
+	block->usage->recent_longest_life_ms =
+		TT_MAX(block->usage->recent_longest_life_ms, life_ms);
+	note_peak(block->usage);
+	drop(block, blocks, bytes);
+}
+
+void tt_usage_forget(const struct tt_block *block)
+{
+	note_peak(block->usage);
+	drop(block, 1, block->bytes);
+}
+
+uint64_t tt_usage_longest_life(const struct tt_block *block)
+{
+	return *longest_life_ms(block) * TT_MILLISECOND;
+}
+
+void tt_usage_grow_heap(const struct tt_block *block)
+{
+	block->usage->heap_bytes += block->bytes;
+	block->usage->grew_heap = find_holding(block)->grew_heap = true;
+}
+
+void tt_usage_shrink_heap(struct tt_usage *usage, uint64_t bytes)
+{
+	usage->unsampled_peak_bytes =
+		TT_MAX(usage->unsampled_peak_bytes, tt_usage_with_heap(usage));
+	usage->heap_bytes -= TT_MIN(usage->heap_bytes, bytes);
+}
+
+int tt_usage_move(struct tt_block *block, struct tt_usage *to)
+{
+	struct tt_holding *holding = find_holding(block);
+	struct tt_block moved = *block;
+
+	moved.usage = to;
+	to->clock = block->usage->clock;
+	if (tt_usage_count(&moved))
+		return -ENOMEM;
+	tt_usage_hold(&moved, 1, moved.bytes);
+	drop(block, 1, block->bytes);
+	block->usage->allocations--;
+	block->usage->allocated_bytes -= block->bytes;
+	holding->allocations--;
+	holding->allocated_bytes -= block->bytes;
+	*block = moved;
+	return 0;
+}
+
+void tt_usage_forget_holdings(struct tt_usage *usage)
+{
+	tt_map_clear(&usage->holdings);
+	usage->recent_holding = NULL;
+}
+
+void tt_usages_clear(struct tt_map *usages)
+{
+	tt_map_each(struct tt_usage, usage, usages) {
+		tt_map_clear(&usage->live);
+		tt_usage_forget_holdings(usage);
+	}
+	tt_map_clear(usages);
+}
