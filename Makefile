@@ -8,6 +8,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 ARCH := $(shell uname -m)
+include user/arch/$(ARCH)/arch.mk
 
 ifdef SANITIZE
 BUILD ?= build/sanitize
@@ -17,13 +18,13 @@ BUILD ?= build
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
-PACKAGES := libbpf libelf libdw libcjson libzstd
+PACKAGES := libbpf libelf libdw libcjson libzstd zlib libseccomp
 CFLAGS ?= -O2 -g
 INCLUDES := -Iinclude -Iuser -I. -isystem $(BUILD)/generated
 ALL_CPPFLAGS := -D_GNU_SOURCE -DTT_VERSION='"$(VERSION)"' $(INCLUDES) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -fPIC -fstack-protector-strong $(WARNINGS) $(SANITIZERS) $(CFLAGS)
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lpthread -lm
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(ARCH_LIBS) -liberty -lpthread -lm
 # Only the command needs these, and not the library.
 COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw libmicrohttpd)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(if $(WERROR),-Werror) -I. -Ivmlinux/$(ARCH)
@@ -31,20 +32,20 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(if $(WERROR),-Werror) -I. -Ivml
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c))
 COMMAND_OBJECTS := $(call objects,$(call sources,user/cli))
-CORE_OBJECTS := $(call objects,$(filter-out user/cli/% user/collector/%,$(call sources,user/*)))
+CORE_OBJECTS := $(call objects,$(call sources,user/arch/$(ARCH)) \
+	$(filter-out user/arch/% user/cli/% user/collector/%,$(call sources,user/*)))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/test_*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PACKS := $(sort $(wildcard user/packs/builtin/*.json))
 GENERATED := $(SKELETONS) $(BUILD)/generated/builtin_packs.inc
 
 # A record passes through many small functions of these files, so GCC optimises them as one. It
-# must not clear a call with "rep stos", which is slow to start, nor pair counters into vectors,
-# which wait for the stores of their halves. Any other compiler builds them like the rest.
+# must not pair counters into vectors, which wait for the stores of their halves. Any other compiler
+# builds them like the rest.
 HOT_OBJECTS := $(call objects,$(call sources,user/analysis user/trace) user/base/map.c \
 	user/packs/probe_spec.c)
 HOT_FLAGS := -flto -flto-partition=one -fno-semantic-interposition -finline-limit=600 \
-	--param=inline-unit-growth=200 -fno-tree-slp-vectorize \
-	-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+	--param=inline-unit-growth=200 -fno-tree-slp-vectorize $(ARCH_HOT_FLAGS)
 ifeq ($(SANITIZE)$(shell $(CC) $(HOT_FLAGS) -E -x c /dev/null >/dev/null 2>&1 || echo no),)
 CORE_OBJECTS := $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(BUILD)/objects/hot.o
 $(HOT_OBJECTS): ALL_CFLAGS += $(HOT_FLAGS)

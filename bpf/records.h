@@ -9,7 +9,6 @@
 #define TT_MAX_ARGUMENTS 16
 #define TT_MAX_VALUES 12
 #define TT_MAX_LOADS 5
-#define TT_SAVED_REGISTERS 21 /* the words of struct pt_regs */
 #define TT_MAX_RECIPES 4096
 #define TT_MAX_PROCESSES 4096
 #define TT_SHORT_ATTACHMENT 128

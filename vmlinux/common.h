@@ -86,10 +86,6 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
-struct thread_struct {
-	unsigned long fsbase;
-};
-
 struct mm_struct {
 	unsigned long exec_vm;
 };

@@ -4,11 +4,9 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <locale.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -18,10 +16,6 @@
 #include <sys/syscall.h>
 
 #define NOBODY 65534
-
-#ifdef __x86_64__
-#define NATIVE_CALLS AUDIT_ARCH_X86_64
-#endif
 
 int tt_keep_descriptors(int channel, int file)
 {
@@ -134,40 +128,33 @@ static int die_with(pid_t parent)
 	return getppid() == parent ? 0 : -ESRCH;
 }
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define IF(test, value, length) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, 0, length)
-#define PASS BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
-#define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
-#define ALLOW(call) IF(BPF_JEQ, SYS_##call, 1), PASS
-
-/* The rest fail rather than kill, since the C library tries calls that it can do without. */
+/*
+ * The rest fail rather than kill, since the C library tries calls that it can do without.
+ * A call of another ABI kills the thread, which is the only one.
+ */
 static int filter_system_calls(void)
 {
-	struct sock_filter rules[] = {
-		LOAD(arch),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_CALLS, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-		LOAD(nr),
-		ALLOW(read),
-		ALLOW(write),
-		ALLOW(fstat),
-		ALLOW(brk),
-		ALLOW(munmap),
-		ALLOW(mremap),
-		ALLOW(mprotect),
-		ALLOW(madvise),
-		ALLOW(exit_group),
-		/* These two kinds of memory would escape the limit on data. */
-		IF(BPF_JEQ, SYS_mmap, 4),
-		LOAD(args[3]),
-		IF(BPF_JSET, MAP_SHARED | MAP_GROWSDOWN, 1),
-		REFUSE,
-		PASS,
-		REFUSE,
+	static const int allowed[] = {
+		SCMP_SYS(read),	    SCMP_SYS(write),   SCMP_SYS(fstat),
+		SCMP_SYS(brk),	    SCMP_SYS(munmap),  SCMP_SYS(mremap),
+		SCMP_SYS(mprotect), SCMP_SYS(madvise), SCMP_SYS(exit_group),
 	};
-	struct sock_fprog program = { TT_ARRAY_SIZE(rules), rules };
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int result;
 
-	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) ? -errno : 0;
+	if (!filter)
+		return -ENOMEM;
+	result = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true);
+	/* These two kinds of memory would escape the limit on data. */
+	result = result
+			 ?: seccomp_rule_add(
+				    filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 1,
+				    SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN, 0));
+	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(allowed); i++)
+		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+	result = result ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return result;
 }
 
 int tt_confine(pid_t parent, const struct tt_sandbox_limits *limits, struct tt_error *error)

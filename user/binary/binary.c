@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "arch/instruction.h"
 #include "base/pattern.h"
 #include "binary/file.h"
-#include "binary/instruction.h"
 
 static bool lies_in_file(const struct tt_binary *binary, uint64_t offset, uint64_t size)
 {

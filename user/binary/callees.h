@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "binary/instruction.h"
+#include "arch/instruction.h"
+#include "binary/file.h"
 
 enum tt_conduct {
 	TT_CONDUCT_UNKNOWN,

@@ -9,14 +9,6 @@
 #include "binary/callees.h"
 #include "binary/mangling.h"
 
-/* DWARF's numbers for them. */
-#ifdef __x86_64__
-#define FRAME_POINTER 6
-#define STACK_POINTER 7
-#define SHORTEST_CALL 5 /* to a stub */
-#define LONGEST_CALL 6	/* through a slot */
-#endif
-
 struct tt_describer {
 	struct tt_binary *binary;
 	Dwarf_CFI *frames;
@@ -57,11 +49,11 @@ static void read_base(Dwarf_Frame *frame, struct tt_unwind_rule *rule)
 		return;
 	if (count == 1 && ops->atom == DW_OP_bregx) {
 		rule->offset = (int32_t)ops->number2;
-		if (ops->number == STACK_POINTER)
+		if (ops->number == tt_architecture.dwarf_stack_pointer)
 			rule->base = TT_FROM_STACK_POINTER;
-		else if (ops->number == FRAME_POINTER)
+		else if (ops->number == tt_architecture.dwarf_frame_pointer)
 			rule->base = TT_FROM_FRAME_POINTER;
-	} else if (count == 2 && ops->atom == DW_OP_breg0 + FRAME_POINTER &&
+	} else if (count == 2 && ops->atom == DW_OP_breg0 + tt_architecture.dwarf_frame_pointer &&
 		   ops[1].atom == DW_OP_deref) {
 		rule->offset = (int32_t)ops->number;
 		rule->base = TT_FROM_SPILLED_POINTER;
@@ -80,7 +72,7 @@ static enum tt_frame_pointer read_slot(Dwarf_Frame *frame, int number, int32_t *
 	if (count != 2 || ops->atom != DW_OP_call_frame_cfa)
 		return TT_FRAME_POINTER_LOST;
 	*slot = (int32_t)ops[1].number;
-	if (ops[1].atom == DW_OP_breg0 + FRAME_POINTER && !*slot)
+	if (ops[1].atom == DW_OP_breg0 + tt_architecture.dwarf_frame_pointer && !*slot)
 		return TT_FRAME_POINTER_CHAINED;
 	return ops[1].atom == DW_OP_plus_uconst ? TT_FRAME_POINTER_SAVED : TT_FRAME_POINTER_LOST;
 }
@@ -98,7 +90,8 @@ static void read_rule(Dwarf_CFI *frames, uint64_t address, struct tt_unwind_rule
 	if (caller != TT_FRAME_POINTER_SAVED)
 		return;
 	read_base(frame, rule);
-	rule->frame_pointer = read_slot(frame, FRAME_POINTER, &rule->frame_pointer_slot);
+	rule->frame_pointer = read_slot(frame, (int)tt_architecture.dwarf_frame_pointer,
+					&rule->frame_pointer_slot);
 }
 
 static const char *symbol_at(const struct tt_symbol_table *table, uint64_t address)
@@ -114,7 +107,8 @@ static const char *symbol_at(const struct tt_symbol_table *table, uint64_t addre
 
 static const char *import_called(struct tt_binary *binary, uint64_t return_address)
 {
-	for (size_t length = SHORTEST_CALL; length <= LONGEST_CALL; length++) {
+	for (size_t length = tt_architecture.shortest_call; length <= tt_architecture.longest_call;
+	     length++) {
 		uint64_t address = return_address - length;
 		struct tt_instruction call;
 		struct tt_callee callee;

@@ -5,14 +5,10 @@
 
 #include <libelf.h>
 
+#include "base/bytes.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "binary/binary.h"
-
-struct tt_bytes {
-	const uint8_t *data;
-	size_t size;
-};
 
 /* One that lies within the file. */
 struct tt_section {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "binary/pointers.h"
 
-#include "binary/instruction.h"
+#include "arch/instruction.h"
+#include "binary/file.h"
 #include "binary/objects.h"
 
 #define SECTION_OF_PACKED_RELOCATIONS 19 /* SHT_RELR, which older headers lack */

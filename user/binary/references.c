@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "binary/references.h"
 
-#include "binary/instruction.h"
+#include "arch/instruction.h"
+#include "binary/file.h"
 #include "binary/unwind.h"
 
 struct tt_address_load {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
+#include "arch/architecture.h"
 #include "base/vector.h"
 #include "binary/binary.h"
 #include "binary/jumps.h"
 
-/* The first byte of a site while it is probed. */
-#define TT_BREAKPOINT 0xcc
+#define TT_BREAKPOINT tt_architecture.breakpoint
 
 /* An instruction that is safe to probe. */
 struct tt_site {

@@ -3,7 +3,8 @@
 
 #include <ctype.h>
 
-#include "binary/instruction.h"
+#include "arch/instruction.h"
+#include "binary/file.h"
 #include "binary/objects.h"
 #include "binary/pointers.h"
 

@@ -3,7 +3,8 @@
 
 #include <dwarf.h>
 
-#include "binary/instruction.h"
+#include "arch/instruction.h"
+#include "binary/file.h"
 
 #define FORMAT_MASK 0x0f
 #define APPLICATION_MASK 0x70

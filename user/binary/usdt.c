@@ -9,23 +9,8 @@
 #define NOTE_OWNER "stapsdt"
 #define NOTE_TYPE 3
 
-/* Only this one: the kernel's treatment of longer nops has overwritten the red zone. */
-#define ONE_BYTE_NOP 0x90
-
 struct addresses {
 	uint64_t site, base, semaphore;
-};
-
-/* In the order of struct pt_regs. */
-static const char *const registers[][4] = {
-	{ "r15", "r15d", "r15w", "r15b" }, { "r14", "r14d", "r14w", "r14b" },
-	{ "r13", "r13d", "r13w", "r13b" }, { "r12", "r12d", "r12w", "r12b" },
-	{ "rbp", "ebp", "bp", "bpl" },	   { "rbx", "ebx", "bx", "bl" },
-	{ "r11", "r11d", "r11w", "r11b" }, { "r10", "r10d", "r10w", "r10b" },
-	{ "r9", "r9d", "r9w", "r9b" },	   { "r8", "r8d", "r8w", "r8b" },
-	{ "rax", "eax", "ax", "al" },	   { "rcx", "ecx", "cx", "cl" },
-	{ "rdx", "edx", "dx", "dl" },	   { "rsi", "esi", "si", "sil" },
-	{ "rdi", "edi", "di", "dil" },	   [19] = { "rsp", "esp", "sp", "spl" },
 };
 
 /* Takes @size bytes and their padding off the front of @rest. */
@@ -53,7 +38,7 @@ static void locate(const struct tt_binary *binary, struct addresses noted, struc
 	struct tt_bytes site = tt_binary_bytes(binary, noted.site + moved, PF_X);
 	struct tt_bytes semaphore = tt_binary_bytes(binary, noted.semaphore + moved, PF_W);
 
-	if (!site.size || *site.data != ONE_BYTE_NOP) {
+	if (!tt_is_usdt_site(site)) {
 		usdt->flaw = "its site is not a one-byte nop";
 		return;
 	}
@@ -109,41 +94,6 @@ int tt_binary_find_usdts(struct tt_binary *binary, const char *pattern, tt_usdt_
 	return TT_MIN(result, 0);
 }
 
-/* @text must be a register's name and then @end, and no more. */
-static bool parse_register(const char *text, size_t spellings, const char *end, uint8_t *saved_at)
-{
-	for (size_t place = 0; place < TT_ARRAY_SIZE(registers); place++) {
-		for (size_t i = 0; i < spellings && registers[place][i]; i++) {
-			size_t length = strlen(registers[place][i]);
-
-			*saved_at = place;
-			if (!strncmp(text, registers[place][i], length) &&
-			    !strcmp(text + length, end))
-				return true;
-		}
-	}
-	return false;
-}
-
-static bool parse_operand(const char *text, struct tt_usdt_argument *argument)
-{
-	char *end;
-
-	if (*text == '%') {
-		argument->kind = TT_USDT_REGISTER;
-		return parse_register(text + 1, TT_ARRAY_SIZE(*registers), "", &argument->saved_at);
-	}
-	if (*text == '$') {
-		argument->kind = TT_USDT_CONSTANT;
-		argument->number = (int64_t)strtoull(text + 1, &end, 0);
-		return end > text + 1 && !*end;
-	}
-	argument->kind = TT_USDT_MEMORY;
-	argument->number = strtoll(text, &end, 0);
-	return argument->number == (int32_t)argument->number && !strncmp(end, "(%", 2) &&
-	       parse_register(end + 2, 1, ")", &argument->saved_at);
-}
-
 bool tt_usdt_argument(const char *arguments, unsigned int index, struct tt_usdt_argument *argument)
 {
 	char word[64], *end;
@@ -159,5 +109,5 @@ bool tt_usdt_argument(const char *arguments, unsigned int index, struct tt_usdt_
 	size = strtol(word + (*word == '-'), &end, 10);
 	*argument = (struct tt_usdt_argument){ .size = size };
 	return (size == 1 || size == 2 || size == 4 || size == 8) && *end == '@' &&
-	       parse_operand(end + 1, argument);
+	       tt_parse_usdt_operand(end + 1, argument);
 }

@@ -2,6 +2,7 @@
 /* Static probes, as the notes of <sys/sdt.h> describe them. */
 #pragma once
 
+#include "arch/usdt.h"
 #include "binary/binary.h"
 
 /* Its strings are valid during the visit only. */
@@ -18,17 +19,6 @@ typedef int tt_usdt_visitor(void *context, const struct tt_usdt *usdt);
 /* Visits each site of the probes whose name matches @pattern. */
 int tt_binary_find_usdts(struct tt_binary *binary, const char *pattern, tt_usdt_visitor *visit,
 			 void *context);
-
-struct tt_usdt_argument {
-	enum {
-		TT_USDT_CONSTANT,
-		TT_USDT_REGISTER,
-		TT_USDT_MEMORY,
-	} kind;
-	uint8_t size;
-	uint8_t saved_at; /* the register's place in struct pt_regs, in words */
-	int64_t number;	  /* the constant, or the offset from the register */
-};
 
 /* False if there is no such argument, or it is in a place that cannot be read. */
 bool tt_usdt_argument(const char *arguments, unsigned int index, struct tt_usdt_argument *argument);

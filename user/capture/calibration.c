@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "capture/calibration.h"
 
+#include "arch/timed_code.h"
 #include "base/clock.h"
 #include "target/mappings.h"
 
@@ -8,21 +9,6 @@
 #define CALLS 8
 #define CACHE_LINE 64
 #define SWEPT_BYTES ((size_t)16 << 20) /* more than a core has to itself */
-
-/* The kernel emulates a push, and has to single-step a return. */
-__asm__(".pushsection .text\n"
-	"tt_emulated_hit: push %rbx; pop %rbx; ret\n"
-	"tt_stepped_hit: ret\n"
-	".popsection\n");
-
-/* 64 KiB of code in short blocks: more than a core keeps decoded. */
-__asm__(".pushsection .text\n"
-	"tt_long_way: .rept 8192; jmp 1f; 1: nop; mov $0, %eax; .endr; ret\n"
-	".popsection\n");
-
-__attribute__((visibility("hidden"))) void tt_long_way(void);
-__attribute__((visibility("hidden"))) void tt_emulated_hit(void);
-__attribute__((visibility("hidden"))) void tt_stepped_hit(void);
 
 static int link_in(struct tt_capture *capture, const struct tt_mapping *mapping)
 {
@@ -92,14 +78,14 @@ static void sweep_data(volatile char *memory, size_t size)
 
 static void sweep_and_hit(void)
 {
-	tt_long_way();
+	tt_flush_decoded_code();
 	tt_emulated_hit();
 }
 
 /* A hit pushes the target's code out in turn, so the work around it is timed too. */
 static void time_cool_hits(struct tt_hit_costs *costs)
 {
-	uint32_t alone = time_hits(tt_long_way), both = time_hits(sweep_and_hit);
+	uint32_t alone = time_hits(tt_flush_decoded_code), both = time_hits(sweep_and_hit);
 
 	costs->cool_ns = both - TT_MIN(both, alone + costs->emulated_ns);
 	costs->cool_after_ns = alone;
@@ -116,7 +102,7 @@ static void time_cold_hits(struct tt_hit_costs *costs)
 		uint64_t start = tt_now();
 
 		sweep_data(memory, SWEPT_BYTES);
-		tt_long_way();
+		tt_flush_decoded_code();
 		sweeps[round] = tt_now() - start;
 		hits[round] = time_calls(tt_emulated_hit, 1);
 	}

@@ -12,7 +12,8 @@ ALL_CPPFLAGS += -DTT_COLLECTOR_NAME='"$(COLLECTOR_NAME)"' $(CUPTI_INCLUDES)
 all: $(COLLECTOR)
 
 # It lives in other people's processes: no sanitizer, no library but libc, and no unloading.
-$(BUILD)/$(COLLECTOR_NAME): $(wildcard user/collector/* user/base/*.h user/trace/*.h user/packs/*.h)
+$(BUILD)/$(COLLECTOR_NAME): $(wildcard user/collector/* user/base/*.h user/arch/*.h \
+		user/trace/*.h user/packs/*.h)
 	$(call say,LINK)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(filter-out $(SANITIZERS),$(ALL_CFLAGS)) -fvisibility=hidden -shared \

@@ -7,35 +7,8 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "arch/architecture.h"
 #include "base/files.h"
-
-/* glibc's struct pthread, where the thread pointer leads, is no larger. */
-#define DESCRIPTOR_WORDS 288
-
-#define NAMED(call)               \
-	{                         \
-		SYS_##call, #call \
-	}
-
-/* Those in which threads commonly sleep. */
-static const struct {
-	long number;
-	const char *name;
-} system_calls[] = {
-	NAMED(accept),	      NAMED(accept4),	      NAMED(clock_nanosleep),
-	NAMED(connect),	      NAMED(epoll_pwait),     NAMED(flock),
-	NAMED(fsync),	      NAMED(futex),	      NAMED(ioctl),
-	NAMED(nanosleep),     NAMED(openat),	      NAMED(ppoll),
-	NAMED(pread64),	      NAMED(pselect6),	      NAMED(read),
-	NAMED(readv),	      NAMED(recvfrom),	      NAMED(recvmsg),
-	NAMED(rt_sigsuspend), NAMED(rt_sigtimedwait), NAMED(sendmsg),
-	NAMED(sendto),	      NAMED(wait4),	      NAMED(waitid),
-	NAMED(write),	      NAMED(writev),
-#ifdef SYS_poll
-	NAMED(epoll_wait),    NAMED(pause),	      NAMED(poll),
-	NAMED(select),
-#endif
-};
 
 /* The first line of one of the thread's files; empty if it cannot be read. */
 static void read_line(pid_t pid, pid_t tid, const char *file, char *line, size_t size)
@@ -57,10 +30,10 @@ static void read_system_call(pid_t pid, pid_t tid, char *name, size_t size)
 	number = strtol(line, &end, 10);
 	if (end == line || number < 0)
 		return;
-	snprintf(name, size, "%ld", number);
-	for (size_t i = 0; i < TT_ARRAY_SIZE(system_calls); i++)
-		if (system_calls[i].number == number)
-			snprintf(name, size, "%s", system_calls[i].name);
+	if (tt_system_call_name(number))
+		snprintf(name, size, "%s", tt_system_call_name(number));
+	else
+		snprintf(name, size, "%ld", number);
 }
 
 bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
@@ -154,9 +127,10 @@ pid_t tt_thread_holding(pid_t pid, uint64_t address)
 const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,
 					   const tt_mappings *mappings)
 {
-	uint64_t words[DESCRIPTOR_WORDS];
-	size_t size = tt_thread_read_memory(tid, thread_pointer, words, sizeof(words));
+	size_t size = tt_architecture.thread_descriptor_size;
+	tt_autofree uint64_t *words = malloc(size);
 
+	size = words ? tt_thread_read_memory(tid, thread_pointer, words, size) : 0;
 	for (size_t index = size / sizeof(*words); index--;)
 		tt_vector_each(mapping, mappings)
 			if (words[index] >= mapping->start && words[index] < mapping->end)

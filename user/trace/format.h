@@ -3,6 +3,7 @@
 #pragma once
 
 #include <endian.h>
+#include <zlib.h>
 
 #include "base/common.h"
 
@@ -28,8 +29,10 @@ struct tt_chunk_header {
 	uint32_t checksum;
 };
 
-/* The CRC-32 of gzip and PNG. */
-uint32_t tt_checksum(const void *data, size_t size);
+static inline uint32_t tt_checksum(const void *data, size_t size)
+{
+	return crc32_z(0, data, size);
+}
 
 /* What belongs in the last field of either header. */
 #define tt_header_checksum(header) \

@@ -2,6 +2,11 @@
 /* The registers of x86-64, and where its calling convention puts things. */
 #pragma once
 
+/* A member of struct task_struct, so it comes first. */
+struct thread_struct {
+	unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
 #include "vmlinux/common.h"
 #include "vmlinux/x86_64/conditions.h"
 

@@ -108,7 +108,8 @@ static bool can_map(size_t size, int flags)
 WORK(hoard)
 {
 	return can_map(32 << 20, MAP_PRIVATE) && !can_map(48 << 20, MAP_PRIVATE) &&
-			       !can_map(4096, MAP_SHARED)
+			       !can_map(4096, MAP_SHARED) &&
+			       !can_map(4096, MAP_PRIVATE | MAP_GROWSDOWN)
 		       ? 0
 		       : -EINVAL;
 }

@@ -2,6 +2,8 @@
 /* Each of the four arrays follows its count. The names come last, in order, each with its NUL. */
 #include "packs/planner/plan_codec.h"
 
+#include "arch/architecture.h"
+
 #define MAX_ITEMS (1 << 17) /* of each kind */
 #define MAX_NAME 8192
 
@@ -114,9 +116,9 @@ static bool is_bool(const void *byte)
 
 static bool is_sound_jump(const struct tt_jump *jump)
 {
-	return jump->source.base <= TT_SAVED_REGISTERS &&
-	       jump->source.index <= TT_SAVED_REGISTERS && jump->loads <= TT_MAX_JUMP_LOADS &&
-	       jump->data_size <= TT_MAX_DISPATCHER_DATA;
+	return jump->source.base <= tt_architecture.saved_registers &&
+	       jump->source.index <= tt_architecture.saved_registers &&
+	       jump->loads <= TT_MAX_JUMP_LOADS && jump->data_size <= TT_MAX_DISPATCHER_DATA;
 }
 
 static bool is_sound_point(const struct reader *reader, const struct tt_probe *probe,
@@ -128,7 +130,8 @@ static bool is_sound_point(const struct reader *reader, const struct tt_probe *p
 		return false;
 	if ((point->semaphore && !probe->usdt) || (point->import && request->import))
 		return false;
-	if (point->anchor > TT_SAVED_REGISTERS || point->result > TT_SAVED_REGISTERS)
+	if (point->anchor > tt_architecture.saved_registers ||
+	    point->result > tt_architecture.saved_registers)
 		return false;
 	return point->offset < reader->file_size && point->semaphore < reader->file_size &&
 	       point->flags & (TT_HOOK_ENTRY | TT_HOOK_EXIT) && !(point->flags & ~PLANNED_FLAGS) &&

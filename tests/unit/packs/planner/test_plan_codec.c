@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "arch/architecture.h"
 #include "packs/planner/plan_codec.h"
 #include "tests/unit/packs/catalog.h"
 
@@ -71,8 +72,8 @@ Test(plan_codec, checks_points)
 	REFUSES(points.items[1].flags, 0);
 	REFUSES(points.items[1].flags, TT_HOOK_EXIT | TT_HOOK_ATTACHMENT);
 	REFUSES(points.items[1].flags, TT_HOOK_EXIT | TT_HOOK_RETURN_PROBE);
-	REFUSES(points.items[1].jump.source.base, TT_SAVED_REGISTERS + 1);
-	REFUSES(points.items[1].jump.source.index, TT_SAVED_REGISTERS + 1);
+	REFUSES(points.items[1].jump.source.base, tt_architecture.saved_registers + 1);
+	REFUSES(points.items[1].jump.source.index, tt_architecture.saved_registers + 1);
 	REFUSES(points.items[1].jump.loads, TT_MAX_JUMP_LOADS + 1);
 	REFUSES(points.items[1].jump.data_size, TT_MAX_DISPATCHER_DATA + 1);
 }

@@ -1,22 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include <Zydis/Zydis.h>
+/* Decodes x86-64 with Zydis, and knows which instructions the kernel probes and emulates. */
+#include "arch/instruction.h"
 
-#include "binary/instruction.h"
+#include <Zydis/Zydis.h>
+#include <string.h>
 
 #define WORD 8
-
-const struct tt_architecture tt_architecture = {
-	.name = "x86-64",
-	.elf_machine = EM_X86_64,
-	.slot_relocations = { R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT },
-	.relative_relocation = R_X86_64_RELATIVE,
-	.symbol_relocation = R_X86_64_64,
-	.dwarf_stack_pointer = 7,
-	.entry_frame_offset = WORD,
-	.result_register = TT_BIT(10),
-	.stack_register = TT_BIT(19),
-	.instruction_register = TT_BIT(16),
-};
 
 static const ZydisRegister argument_registers[] = {
 	ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDX,

@@ -1,23 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the search for sites must know of an instruction, in words that fit any architecture. */
 #pragma once
 
-/* What the analysis must know of an instruction, in words that fit any architecture. */
-
-#include "binary/file.h"
+#include "arch/architecture.h"
+#include "base/bytes.h"
 #include "bpf/records.h"
-
-/* A register is a bit, whose number is that of the word in which the kernel saves it. */
-struct tt_architecture {
-	const char *name;
-	uint16_t elf_machine;
-	uint32_t slot_relocations[2]; /* those that bind a slot to a function by its name */
-	uint32_t relative_relocation, symbol_relocation; /* those that make a pointer in data */
-	uint32_t dwarf_stack_pointer;
-	int32_t entry_frame_offset; /* from the stack pointer at entry to the frame's address */
-	uint32_t result_register, stack_register, instruction_register;
-};
-
-extern const struct tt_architecture tt_architecture;
 
 enum tt_flow {
 	TT_FLOW_NEXT,
