@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void tt_error_set(struct tt_error *error, const char *format, ...)
 {
@@ -27,4 +28,9 @@ void tt_error_prefix(struct tt_error *error, const char *format, ...)
 	vsnprintf(context.message, sizeof(context.message), format, arguments);
 	va_end(arguments);
 	tt_error_set(error, "%s: %s", context.message, cause.message);
+}
+
+int tt_fail_if(struct tt_error *error, int result, const char *what)
+{
+	return result ? tt_fail(error, result, "%s: %s", what, strerror(-result)) : 0;
 }

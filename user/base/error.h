@@ -19,3 +19,6 @@ void tt_error_prefix(struct tt_error *error, const char *format, ...) TT_PRINTF(
 #define tt_fail_within(error, code, ...) (tt_error_prefix(error, __VA_ARGS__), (code))
 
 #define tt_out_of_memory(error) tt_fail(error, -ENOMEM, "out of memory")
+
+/* Returns @result. If that is a negative errno, the message is "WHAT: " and its text. */
+int tt_fail_if(struct tt_error *error, int result, const char *what);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The one event loop: it drains the ring into the analysis, and keeps up with the targets. */
 #include "session/loop.h"
 
 #include <poll.h>
@@ -8,17 +7,14 @@
 #include "analysis/analysis.h"
 #include "base/clock.h"
 #include "replay/reporting.h"
-#include "session/attach/cover.h"
-#include "session/attach/shedding.h"
+#include "session/attach/admission.h"
+#include "session/attach/coverage_items.h"
+#include "session/governor/footprint.h"
 #include "session/governor/governor.h"
-#include "session/process/process_table.h"
+#include "session/monitor.h"
+#include "session/process/following.h"
 #include "session/process/target_select.h"
 #include "session/sources/collectors.h"
-#include "session/sources/footprint.h"
-#include "session/sources/residents.h"
-#include "session/sources/thread_dump.h"
-#include "session/sources/throttling.h"
-#include "session/stacks/native.h"
 #include "target/process.h"
 #include "trace/writer.h"
 
@@ -26,14 +22,16 @@
 #define IDLE_TICK (200 * TT_MILLISECOND)
 
 /* How long the window may stay open for the changes that are pending at its end. */
-#define LAST_LOOK (100 * TT_MILLISECOND)
+#define LAST_ROUND (100 * TT_MILLISECOND)
 
 struct tt_loop {
 	struct tt_analysis *analysis;
 	struct tt_writer *writer;     /* NULL without a trace file */
 	struct tt_recorder *recorder; /* NULL for none; with one, the file is written at the end */
 	struct tt_tracer tracer;
-	struct tt_process_table family;
+	struct tt_process_table processes;
+	struct tt_sources *sources;
+	struct tt_monitor monitor;
 	struct tt_governor governor;
 	struct tt_footprint footprint;
 	struct tt_demangled demangled;
@@ -41,13 +39,11 @@ struct tt_loop {
 	char *program; /* the command's, whose arguments are borrowed only while it is forked */
 	bool capturing;
 	bool has_captured, finished;
-	uint64_t throttling_read_at;
 };
 
 static int analysis_failed(int result, struct tt_error *error)
 {
-	return result ? tt_fail(error, result, "cannot analyse the trace: %s", strerror(-result))
-		      : 0;
+	return tt_fail_if(error, result, "cannot analyse the trace");
 }
 
 static int analyse_and_write(void *context, const struct tt_item *item)
@@ -77,7 +73,7 @@ static void flush_trace(struct tt_loop *loop, bool at_once)
 		return;
 	tt_error_set(&warning, "cannot write the trace file: %s; going on without it",
 		     why_unwritten(result));
-	tt_cover_warn(&loop->tracer, warning.message);
+	tt_warn(&loop->tracer.warnings, warning.message);
 }
 
 int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
@@ -93,6 +89,11 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	tt_footprint_open(&loop->footprint);
 	tracer = &loop->tracer;
 	tracer->options = *options;
+	tracer->warnings =
+		(struct tt_warnings){ .warn = options->warn, .context = options->context };
+	loop->sources = tt_sources_new(tracer, loop->analysis);
+	if (!loop->sources)
+		return tt_out_of_memory(error);
 	if (options->tallies)
 		tt_analysis_keep_metrics(loop->analysis);
 	if (options->trace_fd > 0 && tt_writer_new(options->trace_fd, &loop->writer))
@@ -104,26 +105,33 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 			return tt_out_of_memory(error);
 		tracer->sink = capture.sink = tt_recorder_sink(loop->recorder);
 	}
-	tracer->stacker.tracer = tracer;
 	capture.stacks = options->stacks;
 	capture.holds = options->command;
 	if (options->stacks)
-		capture.sink = tt_stacker_sink(&tracer->stacker);
+		capture.sink = tt_symbolizer_sink(&tracer->symbolizer);
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
 	if (result)
 		return result;
-	loop->governor =
-		(struct tt_governor){ .family = &loop->family, .analysis = loop->analysis };
-	tracer->modules =
-		(struct tt_plan_cache){ .capture = tracer->capture, .sink = &tracer->sink };
-	result = analysis_failed(tt_cover_catalog(tracer), error)
-			 ?: tt_process_table_open(&loop->family, tracer, error);
+	loop->governor = (struct tt_governor){ .tracer = tracer,
+					       .processes = &loop->processes,
+					       .analysis = loop->analysis };
+	tracer->plans = (struct tt_plan_cache){ .capture = tracer->capture, .sink = &tracer->sink };
+	tracer->symbolizer.frames =
+		(struct tt_frame_table){ .sink = &tracer->sink, .warnings = &tracer->warnings };
+	tracer->symbolizer.python = (struct tt_python_cache){ .frames = &tracer->symbolizer.frames,
+							      .catalog = options->catalog,
+							      .capture = tracer->capture };
+	result = analysis_failed(tt_emit_catalog(tracer), error);
+	if (result)
+		return result;
+	tt_process_table_open(&loop->processes, tracer, loop->sources);
+	result = tt_target_select(&loop->processes, error);
 	if (!result && options->discover)
 		result = tt_discovery_start(options->catalog, &loop->discovery, error);
 	if (result)
 		return result;
 	if (options->command) {
-		loop->family.command.program = loop->program = strdup(options->command[0]);
+		loop->processes.command.program = loop->program = strdup(options->command[0]);
 		if (!loop->program)
 			return tt_out_of_memory(error);
 	}
@@ -135,29 +143,29 @@ static tt_pack_set runtimes_in(const struct tt_loop *loop)
 {
 	tt_pack_set packs = 0;
 
-	tt_map_each(const struct tt_tracee, tracee, &loop->family.tracees)
-		packs |= tt_tracee_runtimes(&loop->tracer, tracee);
+	tt_map_each(const struct tt_tracee, tracee, &loop->processes.tracees)
+		packs |= tt_tracee_runtimes(tracee, loop->tracer.options.catalog);
 	return packs;
 }
 
 /* Of a process that cannot be probed, nobody can tell; and it has had its own warning. */
 static bool lacks_runtime(const struct tt_loop *loop)
 {
-	tt_map_each(const struct tt_tracee, tracee, &loop->family.tracees)
+	tt_map_each(const struct tt_tracee, tracee, &loop->processes.tracees)
 		if (tracee->leaderless)
 			return false;
 	return !runtimes_in(loop);
 }
 
-static bool is_watching(const struct tt_loop *loop)
+static int poll_sources(struct tt_loop *loop, enum tt_poll moment, struct tt_error *error)
 {
-	return loop->capturing && !tt_governor_is_paused(&loop->governor);
+	return analysis_failed(tt_sources_poll(loop->sources, moment), error);
 }
 
-static int sample_residents(struct tt_loop *loop, bool edge, struct tt_error *error)
+static int update_monitor(struct tt_loop *loop, struct tt_error *error)
 {
-	return loop->capturing ? analysis_failed(tt_residents_sample(&loop->family, edge), error)
-			       : 0;
+	return analysis_failed(tt_monitor_update(&loop->monitor, &loop->tracer, loop->analysis),
+			       error);
 }
 
 int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
@@ -170,27 +178,27 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
 	result = tt_governor_attach(&loop->governor, error)
-			 ?: analysis_failed(tt_collectors_await(&loop->family, loop->analysis),
+			 ?: analysis_failed(tt_collectors_await(&loop->tracer, loop->analysis),
 					    error);
 	if (result)
 		return result;
 	if (!options->command && !options->discover && lacks_runtime(loop))
-		tt_cover_warn(&loop->tracer, "no known runtime is loaded in the target yet; "
-					     "watching for one (describe your own with --pack)");
+		tt_warn(&loop->tracer.warnings, "no known runtime is loaded in the target yet; "
+						"watching for one (describe your own with --pack)");
 	loop->capturing = loop->has_captured = true;
-	tt_footprint_settle(&loop->footprint);
-	tt_listing_update(&loop->family, loop->analysis);
-	result = analysis_failed(tt_governor_open_window(&loop->governor), error);
-	result = result ?: tt_process_table_start(&loop->family, error);
-	return result ?: sample_residents(loop, true, error);
+	tt_footprint_set_baseline(&loop->footprint);
+	result = update_monitor(loop, error)
+			 ?: analysis_failed(tt_governor_open_window(&loop->governor), error);
+	result = result ?: tt_following_start(&loop->processes, error);
+	return result ?: poll_sources(loop, TT_POLL_EDGE, error);
 }
 
 void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 {
 	const struct tt_catalog *catalog = loop->tracer.options.catalog;
-	const struct tt_process_table *family = &loop->family;
-	const struct tt_tracee *first = tt_map_oldest(&family->tracees);
-	size_t count = tt_map_count(&family->tracees), sites = 0;
+	const struct tt_process_table *table = &loop->processes;
+	const struct tt_tracee *first = tt_map_oldest(&table->tracees);
+	size_t count = tt_map_count(&table->tracees), sites = 0;
 	tt_pack_set runtimes = runtimes_in(loop);
 	const char *separator = " with ";
 	FILE *out;
@@ -201,10 +209,10 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 		return;
 	if (first)
 		fprintf(out, "%s (pid %d)",
-			family->command.pid ? family->command.program : first->name, first->pid);
+			table->command.pid ? table->command.program : first->name, first->pid);
 	else if (loop->discovery)
 		fputs("whatever has a known runtime", out);
-	else if (family->cgroup.id)
+	else if (table->cgroup.id)
 		fputs("whatever enters the cgroup", out);
 	else
 		fputs("nothing: the target has exited", out);
@@ -216,8 +224,8 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 		fprintf(out, "%s%s", separator, catalog->packs.items[i].name);
 		separator = ", ";
 	}
-	tt_map_each(const struct tt_tracee, tracee, &family->tracees) {
-		struct tt_site_counts counts = tt_shedding_count_one(tracee, tracee->shortage);
+	tt_map_each(const struct tt_tracee, tracee, &table->tracees) {
+		struct tt_site_counts counts = tt_tracee_sites(tracee, tracee->denial);
 
 		sites += counts.ops + counts.others;
 	}
@@ -226,16 +234,8 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 	fclose(out);
 }
 
-static int read_throttling(struct tt_loop *loop, uint64_t now, struct tt_error *error)
-{
-	if (!is_watching(loop) || now < loop->throttling_read_at + IDLE_TICK / 2)
-		return 0;
-	loop->throttling_read_at = now;
-	return analysis_failed(tt_throttling_sample(&loop->family), error);
-}
-
 /* Nobody need be waiting for a trigger, so it ends the capture itself. Returns 1 if one has. */
-static int heed_triggers(struct tt_loop *loop, uint64_t now, struct tt_error *error)
+static int check_triggers(struct tt_loop *loop, uint64_t now, struct tt_error *error)
 {
 	int fired = loop->recorder ? tt_recorder_check(loop->recorder, now) : 0;
 
@@ -244,26 +244,44 @@ static int heed_triggers(struct tt_loop *loop, uint64_t now, struct tt_error *er
 	return tt_loop_end(loop, error) ?: 1;
 }
 
-static int heed_footprint(struct tt_loop *loop, struct tt_error *error)
+/* What a capture adds to each round, with the ring drained. */
+static int tend_capture(struct tt_loop *loop, struct tt_error *error)
 {
-	int result = loop->capturing
-			     ? tt_footprint_check(&loop->footprint, &loop->tracer.room, error)
-			     : 0;
+	int result = tt_footprint_check(&loop->footprint, &loop->tracer.memory, error);
 
-	if (result)
+	if (result) {
 		tt_loop_end(loop, NULL);
-	return result;
+		return result;
+	}
+	result = poll_sources(loop, TT_POLL_ROUND, error)
+			 ?: tt_governor_check(&loop->governor, error);
+	if (result || tt_governor_is_paused(&loop->governor))
+		return result;
+	return poll_sources(loop, TT_POLL_OPEN_ROUND, error);
 }
 
-static int follow(struct tt_loop *loop, struct tt_patience patience, struct tt_error *error)
+static int run_round(struct tt_loop *loop, struct tt_cutoff cutoff, struct tt_error *error)
 {
 	int result;
 
 	if (loop->discovery)
-		tt_target_select_add_finds(&loop->family, loop->discovery);
-	result = tt_process_table_follow(&loop->family, patience, error);
-	tt_listing_update(&loop->family, loop->analysis);
-	return result;
+		tt_target_select_add_discovered(&loop->processes, loop->discovery);
+	result =
+		tt_following_update(&loop->processes, cutoff, error) ?: update_monitor(loop, error);
+	result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
+	if (!result && loop->processes.attached)
+		result = tt_admission_check(&loop->tracer, error);
+	return !result && loop->capturing ? tend_capture(loop, error) : result;
+}
+
+/* How long the next round can wait. */
+static uint64_t timeout_of(const struct tt_loop *loop)
+{
+	uint64_t timeout = TT_MIN(IDLE_TICK, tt_admission_timeout(&loop->tracer));
+
+	if (loop->capturing)
+		timeout = TT_MIN(timeout, tt_governor_timeout(&loop->governor));
+	return loop->processes.behind ? 0 : timeout;
 }
 
 int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt_error *error)
@@ -271,41 +289,30 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 	struct pollfd events[] = {
 		{ .fd = wake_fd, .events = POLLIN },
 		{ .fd = tt_capture_fd(loop->tracer.capture), .events = POLLIN },
-		{ .fd = loop->family.exits, .events = POLLIN },
-		{ .fd = loop->family.sideband.epoll, .events = POLLIN },
+		{ .fd = loop->processes.exits, .events = POLLIN },
+		{ .fd = loop->processes.sideband.epoll, .events = POLLIN },
 		{ .fd = loop->discovery ? tt_discovery_fd(loop->discovery) : -1, .events = POLLIN },
 	};
 
 	for (;;) {
-		int result = follow(loop, (struct tt_patience){ deadline, wake_fd }, error);
-		uint64_t now, nap = IDLE_TICK;
+		int result = run_round(loop, (struct tt_cutoff){ deadline, wake_fd }, error);
+		uint64_t now = tt_now(), timeout = timeout_of(loop);
 
-		result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
-		result = result ?: tt_process_table_keep_room(&loop->family, error);
-		result = result ?: heed_footprint(loop, error);
-		result = result ?: sample_residents(loop, false, error);
-		if (!result && loop->capturing) {
-			result = tt_governor_look(&loop->governor, error);
-			nap = TT_MIN(nap, tt_governor_patience(&loop->governor));
-		}
-		now = tt_now();
-		result = result ?: read_throttling(loop, now, error);
 		if (result)
 			return result;
 		flush_trace(loop, false);
 		tt_capture_expire(loop->tracer.capture);
-		result = heed_triggers(loop, loop->family.followed_at, error);
+		result = check_triggers(loop, loop->processes.followed_at, error);
 		if (result)
 			return result < 0 ? result : TT_WAIT_TRIGGERED;
-		if (tt_process_table_is_over(&loop->family))
+		if (tt_process_table_is_over(&loop->processes))
 			return TT_WAIT_TARGETS_GONE;
 		if (deadline && now >= deadline)
 			return TT_WAIT_DEADLINE;
 		if (deadline)
-			nap = TT_MIN(nap, deadline - now);
-		nap = TT_MIN(nap, tt_process_table_patience(&loop->family));
-		if (ppoll(events, TT_ARRAY_SIZE(events), &(struct timespec){ .tv_nsec = (long)nap },
-			  NULL) > 0 &&
+			timeout = TT_MIN(timeout, deadline - now);
+		if (ppoll(events, TT_ARRAY_SIZE(events),
+			  &(struct timespec){ .tv_nsec = (long)timeout }, NULL) > 0 &&
 		    events[0].revents)
 			return TT_WAIT_WOKEN;
 	}
@@ -313,7 +320,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 
 int tt_loop_launch(struct tt_loop *loop, struct tt_error *error)
 {
-	struct tt_command *command = &loop->family.command;
+	struct tt_command *command = &loop->processes.command;
 
 	return tt_command_waits(command) ? tt_command_release(command, error) : 0;
 }
@@ -329,27 +336,19 @@ int tt_loop_mark(struct tt_loop *loop, const char *name, uint64_t time, struct t
 
 int tt_loop_has_targets(struct tt_loop *loop, struct tt_error *error)
 {
-	return tt_process_table_follow(&loop->family, TT_ENDLESS_PATIENCE, error)
-		       ?: !tt_process_table_is_over(&loop->family);
-}
-
-static int take_last_samples(struct tt_loop *loop)
-{
-	int result = tt_capture_drain(loop->tracer.capture);
-
-	result = result ?: tt_thread_dump_take(&loop->family, loop->analysis);
-	result = result ?: tt_residents_sample(&loop->family, true);
-	return result ?: tt_throttling_sample(&loop->family);
+	return tt_following_update(&loop->processes, TT_NO_CUTOFF, error)
+		       ?: !tt_process_table_is_over(&loop->processes);
 }
 
 /* The window is shut whatever else fails: the target must be left as it was found. */
 static int shut_window(struct tt_loop *loop, struct tt_error *error)
 {
-	struct tt_patience patience = { tt_now() + LAST_LOOK, -1 };
-	int followed = tt_process_table_follow(&loop->family, patience, error), closed;
+	struct tt_cutoff cutoff = { tt_now() + LAST_ROUND, -1 };
+	int followed = tt_following_update(&loop->processes, cutoff, error), closed;
 
-	followed = followed ?: analysis_failed(take_last_samples(loop), error);
-	closed = analysis_failed(tt_collectors_finish(&loop->family, loop->analysis), error);
+	followed = followed ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
+	followed = followed ?: poll_sources(loop, TT_POLL_END, error);
+	closed = analysis_failed(tt_collectors_finish(&loop->tracer, loop->analysis), error);
 	return closed ?: followed;
 }
 
@@ -359,30 +358,32 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 
 	/* An attach that failed may have placed some probes. */
 	if (!loop->capturing)
-		return loop->family.attached ? tt_process_table_detach(&loop->family, error) : 0;
+		return loop->processes.attached ? tt_following_detach(&loop->processes, error) : 0;
 	loop->capturing = false;
-	tt_hold_enable(loop->family.hold, false);
-	closed = tt_governor_is_paused(&loop->governor)
-			 ? analysis_failed(tt_residents_sample(&loop->family, true), error)
-			 : shut_window(loop, error);
+	tt_hold_enable(loop->processes.hold, false);
+	closed = tt_governor_is_paused(&loop->governor) ? poll_sources(loop, TT_POLL_EDGE, error)
+							: shut_window(loop, error);
 	closed = analysis_failed(tt_governor_finish(&loop->governor), error) ?: closed;
-	tt_native_confess(&loop->tracer);
-	detached = tt_process_table_detach(&loop->family, error);
+	if (tt_capture_skipped_stacks(loop->tracer.capture))
+		tt_warn(&loop->tracer.warnings,
+			"events came too fast for each to get a native stack; "
+			"the rest are counted in rows without a site");
+	detached = tt_following_detach(&loop->processes, error);
 	flush_trace(loop, true);
 	return detached ?: closed;
 }
 
 int tt_loop_await_command(struct tt_loop *loop, uint64_t deadline, struct tt_error *error)
 {
-	struct pollfd exits = { .fd = loop->family.exits, .events = POLLIN };
+	struct pollfd exits = { .fd = loop->processes.exits, .events = POLLIN };
 	int result = 0;
 
-	if (loop->family.command.gate >= 0)
+	if (loop->processes.command.gate >= 0)
 		return 0;
-	for (uint64_t now = tt_now(); !result && loop->family.command.pid && now < deadline;
+	for (uint64_t now = tt_now(); !result && loop->processes.command.pid && now < deadline;
 	     now = tt_now()) {
 		poll(&exits, 1, (int)(TT_MIN(deadline - now, IDLE_TICK) / TT_MILLISECOND) + 1);
-		result = tt_process_table_follow(&loop->family, TT_ENDLESS_PATIENCE, error);
+		result = tt_following_update(&loop->processes, TT_NO_CUTOFF, error);
 	}
 	return result;
 }
@@ -404,15 +405,15 @@ int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_er
 int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
 		     struct tt_error *error)
 {
-	return analysis_failed(
-		tt_capture_drain(loop->tracer.capture)
-			?: tt_listing_snapshot(&loop->family, loop->analysis, tallies),
-		error);
+	return analysis_failed(tt_capture_drain(loop->tracer.capture)
+				       ?: tt_monitor_snapshot(&loop->monitor, &loop->tracer,
+							      loop->analysis, tallies),
+			       error);
 }
 
-bool tt_loop_is_worn(const struct tt_loop *loop)
+bool tt_loop_needs_restart(const struct tt_loop *loop)
 {
-	return tt_plan_cache_are_worn(&loop->tracer.modules);
+	return tt_plan_cache_is_bloated(&loop->tracer.plans);
 }
 
 int tt_loop_finish_trace(struct tt_loop *loop, struct tt_error *error)
@@ -433,7 +434,7 @@ int tt_loop_finish_trace(struct tt_loop *loop, struct tt_error *error)
 
 pid_t tt_loop_command_pid(const struct tt_loop *loop)
 {
-	return loop->family.command.gate < 0 ? loop->family.command.pid : 0;
+	return loop->processes.command.gate < 0 ? loop->processes.command.pid : 0;
 }
 
 void tt_loop_close(struct tt_loop **pointer)
@@ -446,14 +447,15 @@ void tt_loop_close(struct tt_loop **pointer)
 		tt_loop_end(loop, NULL);
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
-	tt_process_table_close(&loop->family);
-	tt_names_clear(&loop->tracer.warnings);
-	tt_map_clear(&loop->tracer.births);
-	tt_plan_cache_clear(&loop->tracer.modules);
-	tt_unwinder_clear(&loop->tracer.unwinder);
-	tt_pythons_clear(&loop->tracer.pythons);
-	tt_stacker_clear(&loop->tracer.stacker);
+	tt_process_table_close(&loop->processes);
+	tt_names_clear(&loop->tracer.warnings.given);
+	tt_map_clear(&loop->tracer.birth_times);
+	tt_plan_cache_clear(&loop->tracer.plans);
+	tt_probe_memory_clear(&loop->tracer.memory);
+	tt_symbolizer_clear(&loop->tracer.symbolizer);
 	tt_capture_close(&loop->tracer.capture);
+	tt_map_clear(&loop->monitor.processes);
+	free(loop->sources);
 	tt_recorder_free(&loop->recorder);
 	tt_writer_free(&loop->writer);
 	tt_analysis_free(&loop->analysis);

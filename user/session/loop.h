@@ -1,42 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The event loop of a session: it drains the ring into the analysis, and keeps up with the targets.
+ */
 #pragma once
 
 #include <sys/types.h>
 
 #include "analysis/metrics_snapshot.h"
-#include "packs/plan.h"
-#include "session/recorder.h"
-#include "target/command.h"
+#include "session/options.h"
 
 /* Targets, their probes, and any number of captures. It works only while it is being called. */
 struct tt_loop;
-
-struct tt_loop_options {
-	/* The targets: running processes, or a command to launch. */
-	const pid_t *pids;
-	size_t pid_count;
-	const char *const *names;
-	size_t name_count;
-	const char *cgroup;
-	bool discover; /* every process that has a runtime, now or later */
-	char *const *command;
-	bool command_stdout_to_stderr;
-	struct tt_inheritance inheritance;
-	bool no_children;
-
-	const struct tt_catalog *catalog; /* borrowed until the loop is closed */
-	enum tt_ops ops;
-	bool stacks;
-	bool tallies; /* for tt_loop_snapshot(), in a session of one capture and no trace file */
-	double max_overhead; /* a share, as 0.02; 0 for no budget. Not with a recorder */
-	size_t ring_size;    /* 0 for the default; rounded up to a power of two */
-	int trace_fd;	     /* borrowed: the trace is written to it; 0 or negative for none */
-	struct tt_recorder_options recorder;
-
-	/* Told of what the user should know at once. The text may hold strings of the target. */
-	void (*warn)(void *context, const char *message);
-	void *context;
-};
 
 int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 		 struct tt_error *error);
@@ -74,7 +48,7 @@ int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
 		     struct tt_error *error);
 
 /* Plans are kept for good. Whether so many are of files that are gone that a new loop is due. */
-bool tt_loop_is_worn(const struct tt_loop *loop);
+bool tt_loop_needs_restart(const struct tt_loop *loop);
 
 /*
  * Marks the trace file as whole; nothing is added to it afterwards. Fails if any of it could not be

@@ -11,8 +11,8 @@
 /* The watch serves the triggers alone, and must not grow with a leak for days. */
 #define WATCHED_BLOCKS (1 << 20)
 
-/* The live blocks of a packed past can be many times its size. One takes 70 to 120 bytes. */
-#define ROOM_PER_BLOCK 192
+/* The live blocks of a packed buffer can be many times its size. One takes 70 to 120 bytes. */
+#define BYTES_PER_BLOCK 192
 #define LEAST_BLOCKS (1 << 15)
 
 /* Away for longer, the loop may itself have held the target, or lost its records. */
@@ -21,7 +21,7 @@
 struct tt_recorder {
 	struct tt_recorder_options options;
 	struct tt_analysis *watch;
-	struct tt_flight_buffer *past;
+	struct tt_flight_buffer *buffer;
 	bool armed, fired;
 	uint64_t checked_at, present_since;
 };
@@ -37,14 +37,14 @@ int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysi
 	tt_cleanup(tt_recorder_free) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
 	struct tt_limits limits = TT_DEFAULT_LIMITS;
 
-	if (!recorder ||
-	    tt_flight_buffer_new(options->last_ns, options->size ?: DEFAULT_SIZE, &recorder->past))
+	if (!recorder || tt_flight_buffer_new(options->last_ns, options->size ?: DEFAULT_SIZE,
+					      &recorder->buffer))
 		return -ENOMEM;
 	recorder->options = *options;
 	recorder->watch = watch;
 	limits.live_blocks = WATCHED_BLOCKS;
 	tt_analysis_set_limits(watch, limits);
-	tt_analysis_set_heir(watch, (struct tt_sink){ keep, recorder->past });
+	tt_analysis_set_heir(watch, (struct tt_sink){ keep, recorder->buffer });
 	*out = TT_TAKE(recorder);
 	return 0;
 }
@@ -53,8 +53,8 @@ static int fire(struct tt_recorder *recorder, const struct tt_trigger_item *trig
 {
 	recorder->armed = false;
 	recorder->fired = true;
-	return tt_flight_buffer_put(recorder->past, &(struct tt_item){ TT_ITEM_TRIGGER, trigger,
-								       sizeof(*trigger), NULL });
+	return tt_flight_buffer_put(recorder->buffer, &(struct tt_item){ TT_ITEM_TRIGGER, trigger,
+									 sizeof(*trigger), NULL });
 }
 
 /* A trigger stands right behind its cause, so that the last events are those that led to it. */
@@ -63,7 +63,7 @@ static int put(void *context, const struct tt_item *item)
 	struct tt_recorder *recorder = context;
 	struct tt_sink watch = tt_analysis_sink(recorder->watch);
 	struct tt_trigger_item trigger;
-	int result = watch.put(watch.context, item) ?: tt_flight_buffer_put(recorder->past, item);
+	int result = watch.put(watch.context, item) ?: tt_flight_buffer_put(recorder->buffer, item);
 
 	if (item->type == TT_ITEM_CAPTURE_BEGIN || item->type == TT_ITEM_CAPTURE_END)
 		recorder->armed = item->type == TT_ITEM_CAPTURE_BEGIN;
@@ -95,13 +95,13 @@ int tt_recorder_check(struct tt_recorder *recorder, uint64_t now)
 
 int tt_recorder_replay(struct tt_recorder *recorder, struct tt_sink sink)
 {
-	return tt_flight_buffer_replay(recorder->past, &sink);
+	return tt_flight_buffer_replay(recorder->buffer, &sink);
 }
 
 int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
 {
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
-	uint64_t blocks = tt_headroom_of_process(getpid()) / ROOM_PER_BLOCK;
+	uint64_t blocks = tt_headroom_of_process(getpid()) / BYTES_PER_BLOCK;
 	struct tt_limits limits = TT_DEFAULT_LIMITS;
 
 	if (tt_analysis_new(&analysis))
@@ -115,6 +115,6 @@ int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
 void tt_recorder_free(struct tt_recorder **recorder)
 {
 	if (*recorder)
-		tt_flight_buffer_free(&(*recorder)->past);
+		tt_flight_buffer_free(&(*recorder)->buffer);
 	tt_free(recorder);
 }

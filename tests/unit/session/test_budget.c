@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The policy against a model of a target, whose probes go on costing for a while after a cut. */
+/* The policy against a peer of a target, whose probes go on costing for a while after a cut. */
 #include <criterion/criterion.h>
 
 #include "base/clock.h"
@@ -16,50 +16,50 @@ static struct {
 	uint64_t now, spent, owed_hits, owed_op_hits, owed_linking;
 	uint64_t at_level[TT_LEVEL_OVER];
 	unsigned int entered[TT_LEVEL_OVER];
-} model;
+} peer;
 
 static void start(double share, uint64_t op_sites_ns)
 {
-	memset(&model, 0, sizeof(model));
-	model.now = TT_SECOND;
-	model.budget = tt_budget_start(share, model.now);
-	model.op_sites_ns = op_sites_ns;
-	model.owed_linking = op_sites_ns + OTHER_SITES_NS;
+	memset(&peer, 0, sizeof(peer));
+	peer.now = TT_SECOND;
+	peer.budget = tt_budget_start(share, peer.now);
+	peer.op_sites_ns = op_sites_ns;
+	peer.owed_linking = op_sites_ns + OTHER_SITES_NS;
 }
 
 static void pay(enum tt_level level, double ops, double others, uint64_t time)
 {
 	uint64_t op_hits = level == TT_LEVEL_FULL ? (uint64_t)(ops * (double)time) : 0;
 
-	model.owed_op_hits += op_hits;
-	model.owed_hits +=
+	peer.owed_op_hits += op_hits;
+	peer.owed_hits +=
 		op_hits + (level == TT_LEVEL_PAUSED ? 0 : (uint64_t)(others * (double)time));
 }
 
 /* @ops and @others are the shares of the time that their probes take while they are in. */
 static void run(uint64_t length, double ops, double others)
 {
-	for (uint64_t end = model.now + length; model.now < end;) {
+	for (uint64_t end = peer.now + length; peer.now < end;) {
 		uint64_t step =
-			TT_MIN(TT_MIN(tt_budget_patience(&model.budget), TICK), end - model.now);
-		enum tt_level from = model.budget.level, to;
+			TT_MIN(TT_MIN(tt_budget_timeout(&peer.budget), TICK), end - peer.now);
+		enum tt_level from = peer.budget.level, to;
 
 		pay(from, ops, others, step);
-		model.now += step;
-		model.at_level[from] += step;
-		model.spent += model.owed_hits + model.owed_linking;
-		to = tt_budget_decide(&model.budget, &(struct tt_budget_reading){
-							     model.now, model.owed_hits,
-							     model.owed_op_hits, model.owed_linking,
-							     model.op_sites_ns, OTHER_SITES_NS });
-		model.owed_hits = model.owed_op_hits = model.owed_linking = 0;
+		peer.now += step;
+		peer.at_level[from] += step;
+		peer.spent += peer.owed_hits + peer.owed_linking;
+		to = tt_budget_decide(&peer.budget, &(struct tt_budget_reading){
+							    peer.now, peer.owed_hits,
+							    peer.owed_op_hits, peer.owed_linking,
+							    peer.op_sites_ns, OTHER_SITES_NS });
+		peer.owed_hits = peer.owed_op_hits = peer.owed_linking = 0;
 		if (to == from)
 			continue;
-		model.entered[to]++;
+		peer.entered[to]++;
 		if (from == TT_LEVEL_FULL || to == TT_LEVEL_FULL)
-			model.owed_linking += model.op_sites_ns;
+			peer.owed_linking += peer.op_sites_ns;
 		if (from == TT_LEVEL_PAUSED || to == TT_LEVEL_PAUSED)
-			model.owed_linking += OTHER_SITES_NS;
+			peer.owed_linking += OTHER_SITES_NS;
 		if (to > from)
 			pay(from, ops, to == TT_LEVEL_PAUSED ? others : 0, LAG);
 	}
@@ -67,31 +67,31 @@ static void run(uint64_t length, double ops, double others)
 
 static double spent_share(void)
 {
-	return (double)model.spent / (double)(model.now - TT_SECOND);
+	return (double)peer.spent / (double)(peer.now - TT_SECOND);
 }
 
 Test(budget, leaves_a_cheap_target_alone)
 {
 	start(0.02, OP_SITES_NS);
 	run(3600 * TT_SECOND, 0.008, 0.004);
-	cr_assert_eq(model.at_level[TT_LEVEL_FULL], 3600 * TT_SECOND);
+	cr_assert_eq(peer.at_level[TT_LEVEL_FULL], 3600 * TT_SECOND);
 }
 
-Test(budget, does_not_shed_what_is_dear_only_to_attach)
+Test(budget, does_not_shed_what_is_costly_only_to_attach)
 {
 	start(0.02, 45 * TT_MILLISECOND);
 	run(60 * TT_SECOND, 0.001, 0.001);
-	cr_assert_eq(model.at_level[TT_LEVEL_FULL], 60 * TT_SECOND);
+	cr_assert_eq(peer.at_level[TT_LEVEL_FULL], 60 * TT_SECOND);
 }
 
 Test(budget, sheds_ops_and_keeps_the_rest_whole)
 {
 	start(0.02, OP_SITES_NS);
 	run(3600 * TT_SECOND, 0.5, 0.005);
-	cr_assert_eq(model.entered[TT_LEVEL_PAUSED], 0);
+	cr_assert_eq(peer.entered[TT_LEVEL_PAUSED], 0);
 	cr_assert_leq(spent_share(), 0.02);
 	/* Tries at ops go on, about once a minute in the end. */
-	cr_assert(model.entered[TT_LEVEL_FULL] > 30 && model.entered[TT_LEVEL_FULL] < 70);
+	cr_assert(peer.entered[TT_LEVEL_FULL] > 30 && peer.entered[TT_LEVEL_FULL] < 70);
 }
 
 Test(budget, holds_from_five_seconds_on_whatever_the_cost)
@@ -117,7 +117,7 @@ Test(budget, uses_most_of_what_it_has)
 	start(0.02, OP_SITES_NS);
 	run(600 * TT_SECOND, 0.2, 0.2);
 	cr_assert_geq(spent_share(), 0.0125);
-	cr_assert_geq(model.at_level[TT_LEVEL_NO_OPS], 25 * TT_SECOND);
+	cr_assert_geq(peer.at_level[TT_LEVEL_NO_OPS], 25 * TT_SECOND);
 }
 
 Test(budget, comes_back_when_the_target_is_cheap_again)
@@ -125,39 +125,39 @@ Test(budget, comes_back_when_the_target_is_cheap_again)
 	start(0.02, OP_SITES_NS);
 	run(3600 * TT_SECOND, 0.3, 0.3);
 	run(10 * TT_SECOND, 0.3, 0.001);
-	model.entered[TT_LEVEL_PAUSED] = 0;
+	peer.entered[TT_LEVEL_PAUSED] = 0;
 	run(600 * TT_SECOND, 0.3, 0.001);
-	cr_assert_eq(model.entered[TT_LEVEL_PAUSED], 0);
+	cr_assert_eq(peer.entered[TT_LEVEL_PAUSED], 0);
 	run(70 * TT_SECOND, 0.001, 0.001);
-	cr_assert_eq(model.budget.level, TT_LEVEL_FULL);
+	cr_assert_eq(peer.budget.level, TT_LEVEL_FULL);
 }
 
 Test(budget, lets_a_quiet_hour_pay_for_seconds_only)
 {
 	start(0.02, OP_SITES_NS);
 	run(3600 * TT_SECOND, 0, 0);
-	model.spent = 0;
+	peer.spent = 0;
 	run(60 * TT_SECOND, 0.3, 0.3);
-	cr_assert_leq(model.spent, 60 * TT_SECOND / 50);
+	cr_assert_leq(peer.spent, 60 * TT_SECOND / 50);
 }
 
 Test(budget, has_no_ops_to_shed_where_there_are_none)
 {
 	start(0.02, 0);
 	run(60 * TT_SECOND, 0, 0.5);
-	cr_assert_eq(model.entered[TT_LEVEL_NO_OPS], 0);
-	cr_assert_gt(model.entered[TT_LEVEL_PAUSED], 5);
+	cr_assert_eq(peer.entered[TT_LEVEL_NO_OPS], 0);
+	cr_assert_gt(peer.entered[TT_LEVEL_PAUSED], 5);
 }
 
-Test(budget, forgoes_ops_that_a_short_capture_cannot_pay_for)
+Test(budget, skipes_ops_that_a_short_capture_cannot_pay_for)
 {
 	const uint64_t trial = 10 * TT_MILLISECOND;
 
 	start(0.02, 0);
-	cr_assert_not(tt_budget_forgo_sites(&model.budget, 40 * TT_MILLISECOND));
-	cr_assert_not(tt_budget_forgo_hits(&model.budget, trial / 40, trial));
-	cr_assert(tt_budget_forgo_hits(&model.budget, trial / 4, trial));
+	cr_assert_not(tt_budget_skip_sites(&peer.budget, 40 * TT_MILLISECOND));
+	cr_assert_not(tt_budget_skip_hits(&peer.budget, trial / 40, trial));
+	cr_assert(tt_budget_skip_hits(&peer.budget, trial / 4, trial));
 	start(0.01, 0);
-	cr_assert(tt_budget_forgo_sites(&model.budget, 40 * TT_MILLISECOND));
-	cr_assert_eq(model.budget.level, TT_LEVEL_NO_OPS);
+	cr_assert(tt_budget_skip_sites(&peer.budget, 40 * TT_MILLISECOND));
+	cr_assert_eq(peer.budget.level, TT_LEVEL_NO_OPS);
 }

@@ -8,7 +8,7 @@
 #include "session/attach/plan_cache.h"
 
 static struct tt_catalog catalog;
-static struct tt_plan_cache modules;
+static struct tt_plan_cache cache;
 
 static void prepare(void)
 {
@@ -17,21 +17,21 @@ static void prepare(void)
 
 static void clear(void)
 {
-	tt_plan_cache_clear(&modules);
+	tt_plan_cache_clear(&cache);
 	tt_catalog_clear(&catalog);
 }
 
-TestSuite(modules, .init = prepare, .fini = clear);
+TestSuite(plan_cache, .init = prepare, .fini = clear);
 
 static const char *failure_of(int file)
 {
 	struct tt_plan_request request = { .catalog = &catalog,
 					   .pack = catalog.packs.items,
 					   .module.file = "librt.so" };
-	const struct tt_module *module;
+	const struct tt_cached_plan *cached;
 
-	cr_assert_eq(tt_plan_cache_get(&modules, file, &request, &module), 0);
-	return module->failure.message;
+	cr_assert_eq(tt_plan_cache_get(&cache, file, &request, &cached), 0);
+	return cached->failure.message;
 }
 
 static const char *failure_without_descriptors(int file)
@@ -46,7 +46,7 @@ static const char *failure_without_descriptors(int file)
 	return failure;
 }
 
-Test(modules, a_plan_is_made_once_a_shortage_has_passed_and_then_kept)
+Test(plan_cache, a_plan_is_made_once_a_shortage_has_passed_and_then_kept)
 {
 	tt_autoclose int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 
@@ -55,7 +55,7 @@ Test(modules, a_plan_is_made_once_a_shortage_has_passed_and_then_kept)
 	cr_expect_str_empty(failure_without_descriptors(file));
 }
 
-Test(modules, a_file_that_is_at_fault_is_not_parsed_again)
+Test(plan_cache, a_file_that_is_at_fault_is_not_parsed_again)
 {
 	tt_autoclose int file = memfd_create("text", MFD_CLOEXEC);
 

@@ -3,13 +3,13 @@
 
 #include "session/process/process_table.h"
 
-Test(family, process_numbers_end_where_the_cookie_does)
+Test(process_table, process_numbers_end_where_the_cookie_does)
 {
-	struct tt_process_table family = { .last_number = TT_LAST_PROCESS };
+	struct tt_process_table table = { .last_number = TT_LAST_PROCESS };
 	struct tt_error error;
 
 	cr_assert_eq(TT_COOKIE_PROCESS(TT_COOKIE(TT_LAST_PROCESS, 0, 0)), TT_LAST_PROCESS);
-	cr_assert_eq(tt_process_table_add(&family, getppid(), true, &error), -EOVERFLOW);
+	cr_assert_eq(tt_process_table_add(&table, getppid(), true, &error), -EOVERFLOW);
 	cr_assert(strstr(error.message, "too many processes"), "%s", error.message);
-	cr_assert_eq(tt_map_count(&family.tracees), 0);
+	cr_assert_eq(tt_map_count(&table.tracees), 0);
 }

@@ -4,21 +4,23 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
-#include "session/process/tracee.h"
+#include "session/stacks/frame_table.h"
+#include "symbols/images.h"
 
 static struct tt_analysis *analysis;
-static struct tt_tracer tracer;
+static struct tt_sink sink;
+static struct tt_warnings warnings;
+static struct tt_frame_table table = { .sink = &sink, .warnings = &warnings };
 
 static void set_up(void)
 {
 	cr_assert_eq(tt_analysis_new(&analysis), 0);
-	tracer.sink = tt_analysis_sink(analysis);
-	tracer.stacker.tracer = &tracer;
+	sink = tt_analysis_sink(analysis);
 }
 
 static void tear_down(void)
 {
-	tt_stacker_clear(&tracer.stacker);
+	tt_frame_table_clear(&table);
 	tt_analysis_free(&analysis);
 }
 
@@ -29,7 +31,7 @@ static uint32_t intern(const char *function, uint32_t line)
 	struct tt_named_frame frame = { function, "file.py", line, 0 };
 	uint32_t stack = 0;
 
-	return tt_stacker_intern(&tracer.stacker, &frame, 1, &stack) ? 0 : stack;
+	return tt_frame_table_intern(&table, &frame, 1, &stack) ? 0 : stack;
 }
 
 static void expect_note(const char *part)

@@ -3,7 +3,7 @@
 #include "cli/options/options.h"
 #include "cli/options/outputs.h"
 #include "output/survey.h"
-#include "session/attach/survey.h"
+#include "session/dry_run.h"
 
 enum {
 	KEY_JSON = TT_FIRST_LONG_KEY,
@@ -87,9 +87,9 @@ static int gather(struct tt_plan_listing *survey, const struct arguments *argume
 	int result = 0;
 
 	if (arguments->pid)
-		return tt_survey_process(survey, catalog, ops, arguments->pid, error);
+		return tt_dry_run_process(survey, catalog, ops, arguments->pid, error);
 	for (size_t index = 0; !result && index < arguments->file_count; index++)
-		result = tt_survey_file(survey, catalog, ops, arguments->files[index], error);
+		result = tt_dry_run_file(survey, catalog, ops, arguments->files[index], error);
 	return result;
 }
 

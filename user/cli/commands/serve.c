@@ -172,7 +172,7 @@ static int renew_if_worn(struct server *server, struct tt_error *error)
 	const struct tt_trace_options *targets = &server->targets;
 
 	if (targets->pids.count || targets->names.count || targets->command ||
-	    !tt_loop_is_worn(server->loop))
+	    !tt_loop_needs_restart(server->loop))
 		return 0;
 	tt_say("starting afresh, to forget the files of processes that are gone");
 	tt_loop_close(&server->loop);

@@ -16,20 +16,20 @@ static const char copied_up[] = "overlayfs has copied it up since it was loaded 
 struct tt_attach_check tt_attach_check_before(pid_t pid, const tt_mappings *mappings,
 					      const struct tt_mapping *file, uint64_t offset)
 {
-	struct tt_attach_check reach = { .pid = pid };
+	struct tt_attach_check check = { .pid = pid };
 	uint8_t byte;
 
 	tt_vector_each(mapping, mappings) {
 		if (mapping->device != file->device || mapping->inode != file->inode ||
 		    offset - mapping->offset >= mapping->end - mapping->start)
 			continue;
-		reach.mapping = mapping;
-		reach.address = mapping->start + offset - mapping->offset;
-		reach.inherited =
-			!tt_process_read(pid, reach.address, &byte, 1) && byte == TT_BREAKPOINT;
+		check.mapping = mapping;
+		check.address = mapping->start + offset - mapping->offset;
+		check.inherited =
+			!tt_process_read(pid, check.address, &byte, 1) && byte == TT_BREAKPOINT;
 		break;
 	}
-	return reach;
+	return check;
 }
 
 static bool is_on_overlay(int file)
@@ -51,30 +51,30 @@ static uint64_t birth_of(int file)
 }
 
 /* A breakpoint that came with a fork proves nothing, unless the file is still the parent's. */
-static bool is_copy(const struct tt_attach_check *reach, int file, struct tt_map *births)
+static bool is_copy(const struct tt_attach_check *check, int file, struct tt_map *birth_times)
 {
-	uint64_t key = reach->mapping->device << 32 ^ reach->mapping->inode;
-	uint64_t *birth = tt_map_obtain(births, key, sizeof(*birth));
+	uint64_t key = check->mapping->device << 32 ^ check->mapping->inode;
+	uint64_t *birth = tt_map_obtain(birth_times, key, sizeof(*birth));
 
-	if (birth && (!*birth || !reach->inherited))
+	if (birth && (!*birth || !check->inherited))
 		*birth = birth_of(file);
 	return birth && *birth != birth_of(file);
 }
 
-const char *tt_attach_check_obstacle(const struct tt_attach_check *reach, int file,
-				     struct tt_map *births)
+const char *tt_attach_check_obstacle(const struct tt_attach_check *check, int file,
+				     struct tt_map *birth_times)
 {
 	tt_autoclose int still_mapped = -1;
 	bool overlay = is_on_overlay(file);
 	uint8_t byte;
 	int result;
 
-	if (!reach->mapping)
+	if (!check->mapping)
 		return NULL;
-	result = tt_process_read(reach->pid, reach->address, &byte, 1);
+	result = tt_process_read(check->pid, check->address, &byte, 1);
 	if (!result && byte == TT_BREAKPOINT)
-		return overlay && is_copy(reach, file, births) ? copied_up : NULL;
-	still_mapped = tt_mapping_open(reach->pid, reach->mapping);
+		return overlay && is_copy(check, file, birth_times) ? copied_up : NULL;
+	still_mapped = tt_mapping_open(check->pid, check->mapping);
 	if (still_mapped < 0)
 		return NULL;
 	if (result)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The kernel may accept a link and never place it. Reading a site back from the target tells. */
+/* Reads a site back from the target, since the kernel may accept a link and never place it. */
 #pragma once
 
 #include "base/map.h"
@@ -18,8 +18,8 @@ struct tt_attach_check tt_attach_check_before(pid_t pid, const tt_mappings *mapp
 					      const struct tt_mapping *file, uint64_t offset);
 
 /*
- * With the link made: why it cannot fire, or NULL. @births is the session's memory of the files
- * on which breakpoints were seen to land.
+ * With the link made: why it cannot fire, or NULL. @birth_times is the session's memory of the
+ * files on which breakpoints were seen to land.
  */
-const char *tt_attach_check_obstacle(const struct tt_attach_check *reach, int file,
-				     struct tt_map *births);
+const char *tt_attach_check_obstacle(const struct tt_attach_check *check, int file,
+				     struct tt_map *birth_times);

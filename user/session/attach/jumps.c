@@ -3,21 +3,21 @@
 
 #include <inttypes.h>
 
-#include "session/attach/cover.h"
+#include "session/attach/coverage_items.h"
 #include "target/dispatch.h"
 
 /* Of one process. Each that is found late costs a plan and a link. */
 #define MAX_DESTINATIONS 4096
 #define TOO_MANY_DESTINATIONS "calls end in jumps through pointers to too many functions to probe"
 
-struct follower {
+struct pass {
 	struct tt_tracer *tracer;
 	struct tt_tracee *tracee;
 	const tt_mappings *mappings;
 };
 
-static void tell_probe(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t site,
-		       uint64_t address, enum tt_jump_verdict verdict)
+static void set_verdict(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t site,
+			uint64_t address, enum tt_jump_verdict verdict)
 {
 	struct tt_jump_key key = { address, tracee->number, site };
 
@@ -50,8 +50,8 @@ int tt_jumps_note(struct tt_tracer *tracer, struct tt_tracee *tracee, uint32_t s
 		*destination = (struct tt_destination){ address, site, .taken = true };
 		return 0;
 	}
-	tell_probe(tracer, tracee, site, address, TT_JUMP_REFUSED);
-	return result ?: tt_cover_unseen(tracer, tracee, TOO_MANY_DESTINATIONS);
+	set_verdict(tracer, tracee, site, address, TT_JUMP_REFUSED);
+	return result ?: tt_emit_unseen(tracer, tracee, TOO_MANY_DESTINATIONS);
 }
 
 int tt_jumps_inherit(struct tt_tracee *child, const struct tt_tracee *parent)
@@ -62,9 +62,9 @@ int tt_jumps_inherit(struct tt_tracee *child, const struct tt_tracee *parent)
 	return 0;
 }
 
-static struct tt_code_place place_of(const struct follower *follower, uint64_t address)
+static struct tt_code_place place_of(const struct pass *pass, uint64_t address)
 {
-	const struct tt_mapping *mapping = tt_mapping_at(follower->mappings, address);
+	const struct tt_mapping *mapping = tt_mapping_at(pass->mappings, address);
 
 	if (!mapping)
 		return (struct tt_code_place){ 0 };
@@ -74,12 +74,12 @@ static struct tt_code_place place_of(const struct follower *follower, uint64_t a
 
 /* The jumps that share @site, one for each probe there. None if its file is not linked. */
 static size_t jumps_at(const struct tt_tracee *tracee, uint32_t site,
-		       const struct tt_module_jump **first)
+		       const struct tt_cached_jump **first)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; !count && i < tracee->links.count; i++)
-		tt_vector_each(jump, &tracee->links.items[i].module->jumps)
+		tt_vector_each(jump, &tracee->links.items[i].cached->jumps)
 			if (jump->site == site && !count++)
 				*first = jump;
 	return count;
@@ -90,7 +90,7 @@ static bool has_exits(const struct tt_tracee *tracee, struct tt_code_place place
 	tt_vector_each(link, &tracee->links) {
 		if (link->device != place.device || link->inode != place.inode)
 			continue;
-		tt_vector_each(function, &link->module->plan.functions)
+		tt_vector_each(function, &link->cached->plan.functions)
 			if (function->destination == place.offset && function->probe == probe)
 				return place.offset;
 	}
@@ -99,7 +99,7 @@ static bool has_exits(const struct tt_tracee *tracee, struct tt_code_place place
 
 static bool is_probed(const struct tt_tracee *tracee, const struct tt_destination *destination)
 {
-	const struct tt_module_jump *jumps;
+	const struct tt_cached_jump *jumps;
 	size_t count = jumps_at(tracee, destination->site, &jumps);
 
 	for (size_t i = 0; i < count; i++)
@@ -112,21 +112,21 @@ static bool is_probed(const struct tt_tracee *tracee, const struct tt_destinatio
  * After an exec or a dlclose, the same address may be another function's. One that has only lost
  * its links, as between two captures, is judged anew: it may be one that no guess would find.
  */
-static void forget_stale(const struct follower *follower)
+static void forget_stale(const struct pass *pass)
 {
-	struct tt_tracee *tracee = follower->tracee;
+	struct tt_tracee *tracee = pass->tracee;
 
 	for (size_t i = tracee->destinations.count; i--;) {
 		struct tt_destination *destination = &tracee->destinations.items[i];
-		struct tt_code_place now = place_of(follower, destination->address);
+		struct tt_code_place now = place_of(pass, destination->address);
 		bool moved = memcmp(&now, &destination->place, sizeof(now)) != 0;
-		const struct tt_module_jump *jumps;
+		const struct tt_cached_jump *jumps;
 
 		if (!destination->judged ||
 		    (!moved && destination->followed == is_probed(tracee, destination)))
 			continue;
-		tell_probe(follower->tracer, tracee, destination->site, destination->address,
-			   TT_JUMP_UNKNOWN);
+		set_verdict(pass->tracer, tracee, destination->site, destination->address,
+			    TT_JUMP_UNKNOWN);
 		destination->judged = destination->taken = false;
 		if (moved || !jumps_at(tracee, destination->site, &jumps))
 			tt_vector_remove(&tracee->destinations, i);
@@ -134,7 +134,7 @@ static void forget_stale(const struct follower *follower)
 }
 
 /* 0 unless the jump lies in @mapping. */
-static uint64_t root_of(const struct tt_mapping *mapping, const struct tt_module_jump *jump)
+static uint64_t root_of(const struct tt_mapping *mapping, const struct tt_cached_jump *jump)
 {
 	uint64_t into = jump->point->offset - mapping->offset;
 
@@ -142,10 +142,9 @@ static uint64_t root_of(const struct tt_mapping *mapping, const struct tt_module
 						    : 0;
 }
 
-static int add_guess(const struct follower *follower, uint32_t site, uint64_t address)
+static int add_guess(const struct pass *pass, uint32_t site, uint64_t address)
 {
-	return tt_mapping_at(follower->mappings, address) ? add(follower->tracee, site, address)
-							  : 0;
+	return tt_mapping_at(pass->mappings, address) ? add(pass->tracee, site, address) : 0;
 }
 
 static int add_slot(struct tt_dispatcher *dispatcher, int32_t slot)
@@ -156,15 +155,14 @@ static int add_slot(struct tt_dispatcher *dispatcher, int32_t slot)
 	return tt_vector_push(&dispatcher->slots, slot);
 }
 
-static int guess_in(const struct follower *follower, const struct tt_module *module,
+static int guess_in(const struct pass *pass, const struct tt_cached_plan *cached,
 		    const struct tt_mapping *mapping)
 {
-	struct tt_dispatcher dispatcher = { .pid = follower->tracee->pid,
-					    .mappings = follower->mappings };
+	struct tt_dispatcher dispatcher = { .pid = pass->tracee->pid, .mappings = pass->mappings };
 	tt_addresses tables = { 0 };
 	int result = 0;
 
-	tt_vector_each(jump, &module->jumps) {
+	tt_vector_each(jump, &cached->jumps) {
 		const struct tt_jump *path = &jump->point->jump;
 		uint64_t value = root_of(mapping, jump);
 
@@ -177,15 +175,15 @@ static int guess_in(const struct follower *follower, const struct tt_module *mod
 		} else if (path->loads) {
 			for (size_t i = 0; value && i < path->loads; i++)
 				value = tt_read_pointer(dispatcher.pid, value + path->offsets[i]);
-			result = add_guess(follower, jump->site, value);
+			result = add_guess(pass, jump->site, value);
 		}
 	}
 	result = result ?: tt_dispatcher_find_tables(&dispatcher, &tables);
 	tt_vector_each(table, &tables)
-		tt_vector_each(jump, &module->jumps)
+		tt_vector_each(jump, &cached->jumps)
 			if (!result && jump->point->jump.data_size)
 				result = add_guess(
-					follower, jump->site,
+					pass, jump->site,
 					tt_read_pointer(dispatcher.pid,
 							*table + jump->point->jump.offsets[0]));
 	tt_vector_clear(&tables);
@@ -193,18 +191,17 @@ static int guess_in(const struct follower *follower, const struct tt_module *mod
 	return result;
 }
 
-static int guess(const struct follower *follower)
+static int guess(const struct pass *pass)
 {
 	int result = 0;
 
-	tt_vector_each(link, &follower->tracee->links) {
-		/* Once for each module, whose links stand together. */
-		if (!link->module->jumps.count || link->sites != link->module->lists.items)
+	tt_vector_each(link, &pass->tracee->links) {
+		/* Once for each plan, whose links stand together. */
+		if (!link->cached->jumps.count || link->sites != link->cached->lists.items)
 			continue;
-		tt_vector_each(mapping, follower->mappings)
-			if (!result && mapping->device == link->device &&
-			    mapping->inode == link->inode)
-				result = guess_in(follower, link->module, mapping);
+		tt_vector_each(mapping, pass->mappings)
+			if (!result && TT_SAME_FILE(mapping, link))
+				result = guess_in(pass, link->cached, mapping);
 	}
 	return result;
 }
@@ -225,19 +222,19 @@ static int want(tt_plan_destinations *wanted, struct tt_plan_destination added)
 }
 
 /* In order, so that processes with the same destinations share a plan. */
-static int list_wanted(const struct follower *follower, const struct tt_mapping *mapping,
+static int list_wanted(const struct pass *pass, const struct tt_mapping *mapping,
 		       tt_plan_destinations *wanted)
 {
-	const struct tt_tracee *tracee = follower->tracee;
+	const struct tt_tracee *tracee = pass->tracee;
 
 	tt_vector_each(destination, &tracee->destinations) {
-		const struct tt_module_jump *jumps;
+		const struct tt_cached_jump *jumps;
 
 		if (destination->judged || destination->address < mapping->start ||
 		    destination->address >= mapping->end)
 			continue;
 		for (size_t i = jumps_at(tracee, destination->site, &jumps); i--;) {
-			struct tt_code_place place = place_of(follower, destination->address);
+			struct tt_code_place place = place_of(pass, destination->address);
 
 			if (!has_exits(tracee, place, jumps[i].probe) &&
 			    want(wanted,
@@ -249,12 +246,12 @@ static int list_wanted(const struct follower *follower, const struct tt_mapping 
 	return 0;
 }
 
-static int link_wanted(const struct follower *follower, const struct tt_mapping *mapping,
+static int link_wanted(const struct pass *pass, const struct tt_mapping *mapping,
 		       tt_jump_linker *link, void *context)
 {
-	struct tt_plan_request request = { .catalog = follower->tracer->options.catalog,
+	struct tt_plan_request request = { .catalog = pass->tracer->options.catalog,
 					   .module = { mapping->file, mapping->executable } };
-	int result = list_wanted(follower, mapping, &request.destinations);
+	int result = list_wanted(pass, mapping, &request.destinations);
 
 	if (!result && request.destinations.count)
 		result = link(context, mapping, &request);
@@ -262,50 +259,49 @@ static int link_wanted(const struct follower *follower, const struct tt_mapping 
 	return result;
 }
 
-static int cover_refusal(const struct follower *follower, const struct tt_destination *destination)
+static int emit_refusal(const struct pass *pass, const struct tt_destination *destination)
 {
-	const struct tt_mapping *mapping = tt_mapping_at(follower->mappings, destination->address);
-	const struct tt_module_jump *jumps;
+	const struct tt_mapping *mapping = tt_mapping_at(pass->mappings, destination->address);
+	const struct tt_cached_jump *jumps;
 	struct tt_error where = { "code of no file, which cannot be probed" };
 	int result = 0;
 
 	if (mapping)
 		tt_error_set(&where, "%s+%#" PRIx64 ", whose exits cannot be probed", mapping->file,
 			     destination->place.offset);
-	for (size_t i = jumps_at(follower->tracee, destination->site, &jumps); !result && i--;)
-		result = tt_cover_jump(follower->tracer, follower->tracee, jumps[i].probe,
-				       where.message);
+	for (size_t i = jumps_at(pass->tracee, destination->site, &jumps); !result && i--;)
+		result = tt_emit_jump(pass->tracer, pass->tracee, jumps[i].probe, where.message);
 	return result;
 }
 
 /* A guess that is refused stays unknown to the probe, and so is heard of if it is ever taken. */
-static int judge(const struct follower *follower, struct tt_destination *destination)
+static int judge(const struct pass *pass, struct tt_destination *destination)
 {
 	destination->judged = true;
-	destination->place = place_of(follower, destination->address);
-	destination->followed = is_probed(follower->tracee, destination);
+	destination->place = place_of(pass, destination->address);
+	destination->followed = is_probed(pass->tracee, destination);
 	if (!destination->followed && !destination->taken)
 		return 0;
-	tell_probe(follower->tracer, follower->tracee, destination->site, destination->address,
-		   destination->followed ? TT_JUMP_FOLLOWED : TT_JUMP_REFUSED);
-	return destination->followed ? 0 : cover_refusal(follower, destination);
+	set_verdict(pass->tracer, pass->tracee, destination->site, destination->address,
+		    destination->followed ? TT_JUMP_FOLLOWED : TT_JUMP_REFUSED);
+	return destination->followed ? 0 : emit_refusal(pass, destination);
 }
 
 int tt_jumps_follow(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_mappings *mappings,
 		    tt_jump_linker *link, void *context)
 {
-	const struct follower follower = { tracer, tracee, mappings };
+	const struct pass pass = { tracer, tracee, mappings };
 	int result;
 
 	/* A process that is exiting shows no mappings. */
 	if (!mappings->count)
 		return 0;
-	forget_stale(&follower);
-	result = guess(&follower);
+	forget_stale(&pass);
+	result = guess(&pass);
 	tt_vector_each(mapping, mappings)
-		result = result ?: link_wanted(&follower, mapping, link, context);
+		result = result ?: link_wanted(&pass, mapping, link, context);
 	tt_vector_each(destination, &tracee->destinations)
 		if (!result && !destination->judged)
-			result = judge(&follower, destination);
+			result = judge(&pass, destination);
 	return result;
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "session/process/tracee.h"
+#include "session/attach/tracer.h"
 
 /* Plans @request for @mapping, and links it. What cannot be probed is no error. */
 typedef int tt_jump_linker(void *context, const struct tt_mapping *mapping,

@@ -18,15 +18,16 @@
 #define MAX_IDLE_SITES (1 << 18)
 
 /* The list that @site belongs to, with room for it. Sites of one kind of link stand together. */
-static struct tt_site_list *list_for(struct tt_module *module, const struct tt_attach_plan *wiring,
+static struct tt_site_list *list_for(struct tt_cached_plan *cached,
+				     const struct tt_attach_plan *wiring,
 				     const struct tt_attach_site *site, uint32_t number, bool ops)
 {
-	struct tt_site_list *list = module->lists.count ? tt_vector_last(&module->lists) : NULL;
+	struct tt_site_list *list = cached->lists.count ? tt_vector_last(&cached->lists) : NULL;
 
 	if (list && list->switches == site->switches && list->notifies == site->recipe.notifies &&
 	    list->ops == ops)
 		return list;
-	list = tt_vector_add(&module->lists);
+	list = tt_vector_add(&cached->lists);
 	if (!list)
 		return NULL;
 	list->first_site = number;
@@ -48,13 +49,13 @@ static uint64_t bytes_for(const struct tt_site_list *list, uint64_t offset)
 	return page * ((offset / page != last / page) + (offset / table != last / table));
 }
 
-static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
+static int publish_site(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 			const struct tt_attach_plan *wiring, const struct tt_attach_site *site,
 			bool ops)
 {
-	struct tt_hook_item item = { .site = modules->site_count++, .emulated = site->emulated };
-	struct tt_site_list *list = list_for(module, wiring, site, item.site, ops);
-	int recipe = list ? tt_capture_add_recipe(modules->capture, &site->recipe) : -ENOMEM;
+	struct tt_hook_item item = { .site = cache->site_count++, .emulated = site->emulated };
+	struct tt_site_list *list = list_for(cached, wiring, site, item.site, ops);
+	int recipe = list ? tt_capture_add_recipe(cache->capture, &site->recipe) : -ENOMEM;
 	int result = 0;
 
 	if (recipe < 0)
@@ -68,12 +69,12 @@ static int publish_site(struct tt_plan_cache *modules, struct tt_module *module,
 		const struct tt_attach_hook *wired = &wiring->hooks.items[site->first_hook + i];
 
 		item.hook = wired->hook;
-		result = tt_sink_put(modules->sink, TT_ITEM_HOOK, &item,
-				     tt_names_text(&module->plan.names, wired->name));
+		result = tt_sink_put(cache->sink, TT_ITEM_HOOK, &item,
+				     tt_names_text(&cached->plan.names, wired->name));
 		if (!result && tt_jump_is_readable(&wired->point->jump))
 			result = tt_vector_push(
-				&module->jumps,
-				(struct tt_module_jump){ item.site, item.hook.spec, wired->point });
+				&cached->jumps,
+				(struct tt_cached_jump){ item.site, item.hook.spec, wired->point });
 	}
 	return result;
 }
@@ -90,48 +91,48 @@ static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_at
 	return true;
 }
 
-static int publish(struct tt_plan_cache *modules, struct tt_module *module,
+static int publish(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 		   const struct tt_catalog *catalog)
 {
 	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan wiring = { 0 };
-	int result = tt_attach_plan_make(catalog, &module->plan, &wiring);
+	int result = tt_attach_plan_make(catalog, &cached->plan, &wiring);
 
-	if (wiring.sites.count > TT_LAST_SITE - modules->site_count)
+	if (wiring.sites.count > TT_LAST_SITE - cache->site_count)
 		return -E2BIG;
-	/* Ops get links of their own, so that they can be shed. */
+	/* Ops get links of their own, so that they can be suspended. */
 	for (int ops = false; ops <= true; ops++)
 		tt_vector_each(site, &wiring.sites)
 			if (!result && ops == serves_only_ops(catalog, &wiring, site))
-				result = publish_site(modules, module, &wiring, site, ops);
+				result = publish_site(cache, cached, &wiring, site, ops);
 	return result;
 }
 
-static void clear_lists(struct tt_module *module)
+static void clear_lists(struct tt_cached_plan *cached)
 {
-	tt_vector_each(list, &module->lists) {
+	tt_vector_each(list, &cached->lists) {
 		free(list->offsets);
 		free(list->semaphores);
 		free(list->recipes);
 	}
-	tt_vector_clear(&module->lists);
-	tt_vector_clear(&module->jumps);
+	tt_vector_clear(&cached->lists);
+	tt_vector_clear(&cached->jumps);
 }
 
-static int make_linkable(struct tt_plan_cache *modules, struct tt_module *module,
+static int make_linkable(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 			 const struct tt_catalog *catalog)
 {
-	int result = publish(modules, module, catalog);
+	int result = publish(cache, cached, catalog);
 
 	if (!result)
 		return 0;
-	clear_lists(module);
+	clear_lists(cached);
 	if (result == -E2BIG)
-		return tt_fail(&module->failure, result, "the session has no room for more probes");
-	return tt_fail(&module->failure, result, "%s",
+		return tt_fail(&cached->failure, result, "the session has no room for more probes");
+	return tt_fail(&cached->failure, result, "%s",
 		       result == -EBADMSG ? "its plan is unsound" : strerror(-result));
 }
 
-bool tt_plan_cache_may_pass(int failure)
+bool tt_is_transient(int failure)
 {
 	switch (-failure) {
 	case EAGAIN:
@@ -150,39 +151,39 @@ bool tt_plan_cache_may_pass(int failure)
 	}
 }
 
-static int build(struct tt_plan_cache *modules, struct tt_module *module, int file,
+static int build(struct tt_plan_cache *cache, struct tt_cached_plan *cached, int file,
 		 const struct tt_plan_request *request)
 {
 	uint64_t start = tt_now();
 	int unplanned, result;
 
-	module->of_destinations = request->destinations.count;
-	*module->failure.message = '\0';
-	unplanned = tt_plan_in_sandbox(file, request, &module->plan, &module->failure);
-	result = unplanned ?: make_linkable(modules, module, request->catalog);
-	module->try_again = false;
+	cached->of_destinations = request->destinations.count;
+	*cached->failure.message = '\0';
+	unplanned = tt_plan_in_sandbox(file, request, &cached->plan, &cached->failure);
+	result = unplanned ?: make_linkable(cache, cached, request->catalog);
+	cached->try_again = false;
 	if (!result)
 		return 0;
-	module->wasted_ns += tt_now() - start;
-	module->try_again = tt_plan_cache_may_pass(result) && module->wasted_ns < MAX_WASTED_NS;
-	if (unplanned || module->try_again)
-		tt_plan_clear(&module->plan);
+	cached->wasted_ns += tt_now() - start;
+	cached->try_again = tt_is_transient(result) && cached->wasted_ns < MAX_WASTED_NS;
+	if (unplanned || cached->try_again)
+		tt_plan_clear(&cached->plan);
 	return unplanned || result == -E2BIG || result == -EBADMSG ? 0 : result;
 }
 
-static int intern(struct tt_plan_cache *modules, const void *key, size_t size)
+static int intern(struct tt_plan_cache *cache, const void *key, size_t size)
 {
-	if (modules->keys.by_number.count == MAX_PLANS)
-		return (int)tt_names_find(&modules->keys, key, size) ?: -EDQUOT;
-	return tt_names_add(&modules->keys, key, size);
+	if (cache->keys.by_number.count == MAX_PLANS)
+		return (int)tt_names_find(&cache->keys, key, size) ?: -EDQUOT;
+	return tt_names_add(&cache->keys, key, size);
 }
 
 /* A file that is rewritten in place must not inherit the sites of its old content. */
-static int key_of(struct tt_plan_cache *modules, int file, const struct tt_plan_request *request)
+static int key_of(struct tt_plan_cache *cache, int file, const struct tt_plan_request *request)
 {
 	const tt_plan_destinations *wanted = &request->destinations;
 	int list = wanted->count
-			   ? intern(modules, wanted->items, wanted->count * sizeof(*wanted->items))
+			   ? intern(cache, wanted->items, wanted->count * sizeof(*wanted->items))
 			   : 0;
 	struct stat status;
 	char key[1024];
@@ -194,36 +195,36 @@ static int key_of(struct tt_plan_cache *modules, int file, const struct tt_plan_
 	snprintf(key, sizeof(key), "%s %d %s %u %d %s %s", tt_content_key_of(&status).text, list,
 		 request->pack ? request->pack->name : "", request->probe,
 		 request->module.executable, request->module.file, request->import ?: "");
-	return intern(modules, key, strlen(key));
+	return intern(cache, key, strlen(key));
 }
 
-int tt_plan_cache_get(struct tt_plan_cache *modules, int file,
-		      const struct tt_plan_request *request, const struct tt_module **out)
+int tt_plan_cache_get(struct tt_plan_cache *cache, int file, const struct tt_plan_request *request,
+		      const struct tt_cached_plan **out)
 {
-	int key = key_of(modules, file, request);
-	struct tt_module *module;
+	int key = key_of(cache, file, request);
+	struct tt_cached_plan *cached;
 
 	if (key < 0)
 		return key;
-	*out = module = tt_map_find(&modules->by_key, key);
-	if (module && !module->try_again)
+	*out = cached = tt_map_find(&cache->by_key, key);
+	if (cached && !cached->try_again)
 		return 0;
-	*out = module = tt_map_obtain(&modules->by_key, key, sizeof(*module));
-	return module ? build(modules, module, file, request) : -ENOMEM;
+	*out = cached = tt_map_obtain(&cache->by_key, key, sizeof(*cached));
+	return cached ? build(cache, cached, file, request) : -ENOMEM;
 }
 
-bool tt_plan_cache_are_worn(const struct tt_plan_cache *modules)
+bool tt_plan_cache_is_bloated(const struct tt_plan_cache *cache)
 {
-	return modules->site_count > MAX_IDLE_SITES + modules->linked_sites ||
-	       modules->keys.by_number.count >= MAX_PLANS;
+	return cache->site_count > MAX_IDLE_SITES + cache->linked_sites ||
+	       cache->keys.by_number.count >= MAX_PLANS;
 }
 
-void tt_plan_cache_clear(struct tt_plan_cache *modules)
+void tt_plan_cache_clear(struct tt_plan_cache *cache)
 {
-	tt_map_each(struct tt_module, module, &modules->by_key) {
-		tt_plan_clear(&module->plan);
-		clear_lists(module);
+	tt_map_each(struct tt_cached_plan, cached, &cache->by_key) {
+		tt_plan_clear(&cached->plan);
+		clear_lists(cached);
 	}
-	tt_map_clear(&modules->by_key);
-	tt_names_clear(&modules->keys);
+	tt_map_clear(&cache->by_key);
+	tt_names_clear(&cache->keys);
 }

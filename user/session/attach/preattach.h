@@ -1,36 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Links on files that a young process has yet to map, so that it misses nothing when it does.
- * They are modelled on a process that runs the same program: a spawned worker usually loads what
- * its parent or sibling has, and any other helper costs nothing. The trace hears of such a link
- * only once its file has been mapped.
+ * Links a young process to files that it has yet to map, so that it misses nothing when it does.
+ * The links are copied from a peer, which runs the same program: a spawned worker usually loads
+ * what its parent or sibling has, and any other helper costs nothing. The trace hears of such a
+ * link only once its file has been mapped.
  *
- * A launched command also keeps those of a file that it has unloaded, for a moment: else it would
- * wait for them to close, and again for new ones. bpf/rewrites.h guards against a file that is
- * rewritten meanwhile.
+ * A launched command also keeps the links of a file that it has unloaded, for a moment: else it
+ * would wait for them to close, and again for new ones. bpf/rewrites.h guards against a file that
+ * is rewritten meanwhile.
  */
 #pragma once
 
-#include "session/process/tracee.h"
+#include "session/attach/tracer.h"
 
 /* After a scan of @tracee. A link that cannot be made is left to the scan that needs it. */
-void tt_preattach_link(struct tt_tracer *tracer, const struct tt_map *tracees,
-		       struct tt_tracee *tracee);
+void tt_preattach_link(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
-/* Takes over the links on a file that is no longer mapped, and leaves them dormant on its list. */
+/* Takes over the links on a file that is no longer mapped, and leaves them suspended on its list.
+ */
 void tt_preattach_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		       const struct tt_file_seen *gone);
 
 bool tt_preattach_has(const struct tt_tracee *tracee, const struct tt_site_list *sites);
 
 /* Gives up those that have waited too long, or whose file may come to hold other code. */
-void tt_preattach_prune(struct tt_tracer *tracer, const struct tt_map *tracees,
-			struct tt_tracee *tracee);
-
-/* Sets the descriptor of @link and the time of its making, if it was made ahead. */
-bool tt_preattach_take(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link);
+void tt_preattach_prune(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
 /* Tells the trace of those whose file came and went between two scans, so their records count. */
-int tt_preattach_credit(struct tt_tracer *tracer, struct tt_tracee *tracee);
-
-void tt_preattach_drop(struct tt_tracer *tracer, struct tt_tracee *tracee);
+int tt_preattach_emit(struct tt_tracer *tracer, struct tt_tracee *tracee);

@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Keeps one process's links in step with what it has mapped. */
 #include "session/attach/scan.h"
 
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "session/attach/admission.h"
 #include "session/attach/attach_check.h"
-#include "session/attach/cover.h"
+#include "session/attach/coverage_items.h"
 #include "session/attach/jumps.h"
+#include "session/attach/links.h"
 #include "session/attach/preattach.h"
-#include "session/attach/shedding.h"
-#include "session/attach/shortage.h"
-#include "target/mappings.h"
+#include "session/attach/suspend.h"
 
 /* Of one scan, which a process that reloads a library without end must not keep going. */
-#define MAX_LOOKS 4
+#define MAX_PASSES 4
 
 /* Linking takes 10 us or more a site. A file with more than this waits for the smaller ones. */
 #define FEW_SITES 256
@@ -54,7 +53,7 @@ static bool is_current(const struct scan *scan, struct tt_file_seen *seen)
 		tt_autoclose int file = -1;
 		struct tt_file_seen now;
 
-		if (mapping->device != seen->device || mapping->inode != seen->inode)
+		if (!TT_SAME_FILE(mapping, seen))
 			continue;
 		file = tt_mapping_open(scan->tracee->pid, mapping);
 		now = look_at(mapping, file, seen->purpose);
@@ -69,17 +68,16 @@ static bool is_current(const struct scan *scan, struct tt_file_seen *seen)
 	return false;
 }
 
-static void drop_file(struct scan *scan, uint64_t device, uint64_t inode)
+/* @gone is a copy, since the list that it comes from changes. */
+static void drop_file(struct scan *scan, struct tt_file_seen gone)
 {
 	struct tt_tracee *tracee = scan->tracee;
 
 	for (size_t i = tracee->links.count; i--;)
-		if (tracee->links.items[i].device == device &&
-		    tracee->links.items[i].inode == inode)
-			tt_tracee_drop_link(scan->tracer, tracee, i);
+		if (TT_SAME_FILE(&tracee->links.items[i], &gone))
+			tt_links_drop(scan->tracer, tracee, i);
 	for (size_t i = tracee->files.count; i--;)
-		if (tracee->files.items[i].device == device &&
-		    tracee->files.items[i].inode == inode)
+		if (TT_SAME_FILE(&tracee->files.items[i], &gone))
 			tt_vector_remove(&tracee->files, i);
 }
 
@@ -93,7 +91,7 @@ static void drop_stale_files(struct scan *scan)
 		if (is_current(scan, seen))
 			continue;
 		tt_preattach_keep(scan->tracer, scan->tracee, seen);
-		drop_file(scan, seen->device, seen->inode);
+		drop_file(scan, *seen);
 		i = 0;
 	}
 }
@@ -120,23 +118,23 @@ static int note_imports(struct tt_tracee *tracee, const struct tt_plan *plan)
 	return 0;
 }
 
-/* These two return as tt_tracee_place() does. */
+/* These two return as tt_links_place() does. */
 static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int file,
 		      struct tt_link link, struct tt_error *cause)
 {
 	struct tt_tracer *tracer = scan->tracer;
 	struct tt_tracee *tracee = scan->tracee;
-	int result = tracee->number ? tt_shortage_admit(tracer, tracee, link.sites) : 0;
+	int result = tracee->number ? tt_admission_request(tracer, tracee, link.sites) : 0;
 
 	result = result ?: tt_vector_push(&tracee->links, link);
 	if (result)
 		return result;
-	tracer->modules.linked_sites += link.sites->count;
-	if (!tt_shedding_excludes(tracer, tracee, link.sites))
-		return tt_tracee_place(tracer, tracee, &scan->mappings, mapping, file,
-				       tt_vector_last(&tracee->links), cause);
-	if (tracee->number && !tt_shortage_excludes(tracee->shortage, link.sites))
-		return link.sites->switches ? tt_cover_idle_collector(tracer, tracee) : 0;
+	tracer->plans.linked_sites += link.sites->count;
+	if (!tt_is_suspended(tracer, tracee, link.sites))
+		return tt_links_place(tracer, tracee, &scan->mappings, mapping, file,
+				      tt_vector_last(&tracee->links), cause);
+	if (tracee->number && !tt_is_denied(tracee->denial, link.sites))
+		return link.sites->switches ? tt_emit_idle_collector(tracer, tracee) : 0;
 	/* It would pay for the breakpoints that came with its fork, though nothing listens. */
 	if (tt_attach_check_before(tracee->pid, &scan->mappings, mapping, link.sites->offsets[0])
 		    .inherited)
@@ -144,25 +142,25 @@ static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int f
 	return 0;
 }
 
-static int link_module(struct scan *scan, const struct tt_mapping *mapping, int file,
-		       const struct tt_module *module, struct tt_error *cause)
+static int link_plan(struct scan *scan, const struct tt_mapping *mapping, int file,
+		     const struct tt_cached_plan *cached, struct tt_error *cause)
 {
 	struct tt_tracee *tracee = scan->tracee;
 	size_t before = tracee->links.count;
 	int result = 0;
 
-	*cause = module->failure;
-	tt_vector_each(sites, &module->lists)
+	*cause = cached->failure;
+	tt_vector_each(sites, &cached->lists)
 		if (!result && !*cause->message)
 			result =
 				link_sites(scan, mapping, file,
-					   (struct tt_link){ module, sites, mapping->device,
+					   (struct tt_link){ cached, sites, mapping->device,
 							     mapping->inode, .fd = -1, .file = -1 },
 					   cause);
 	if (!result && !*cause->message)
-		return note_imports(tracee, &module->plan);
+		return note_imports(tracee, &cached->plan);
 	while (tracee->links.count > before)
-		tt_tracee_drop_link(scan->tracer, tracee, tracee->links.count - 1);
+		tt_links_drop(scan->tracer, tracee, tracee->links.count - 1);
 	return result;
 }
 
@@ -170,44 +168,34 @@ static bool has_seen(const struct tt_tracee *tracee, const struct tt_mapping *ma
 		     uint64_t purpose)
 {
 	tt_vector_each(seen, &tracee->files)
-		if (seen->device == mapping->device && seen->inode == mapping->inode &&
-		    seen->purpose == purpose)
+		if (TT_SAME_FILE(seen, mapping) && seen->purpose == purpose)
 			return true;
 	return false;
 }
 
 /* A program that was looked into only in case it had the runtime linked in. */
-static bool is_stranger(const struct tt_plan_request *request, const struct tt_module *module)
+static bool lacks_runtime_inside(const struct tt_plan_request *request,
+				 const struct tt_cached_plan *cached)
 {
 	return request->pack->detect.count && request->module.executable &&
-	       (!module || tt_plan_is_empty(&module->plan));
+	       (!cached || tt_plan_is_empty(&cached->plan));
 }
 
-static int adopt_pack(struct scan *scan, const struct tt_plan_request *request)
-{
-	tt_pack_set pack = TT_PACK_BIT(request->pack - request->catalog->packs.items);
-	struct tt_tracee *tracee = scan->tracee;
-	bool is_new = !(tracee->packs & pack);
-
-	tracee->packs |= pack;
-	return is_new && tracee->number ? tt_cover_pack(scan->tracer, tracee, request->pack) : 0;
-}
-
-/* 0 if the links of @module were all there before anything that this scan answers to. */
-static uint64_t blind_since(const struct scan *scan, const struct tt_module *module)
+/* 0 if the links of @cached were all there before anything that this scan answers to. */
+static uint64_t blind_since(const struct scan *scan, const struct tt_cached_plan *cached)
 {
 	tt_vector_each(link, &scan->tracee->links)
-		if (link->module == module &&
-		    (!link->ahead_since || link->ahead_since > scan->blind_since))
+		if (link->cached == cached &&
+		    (!link->preattached_at || link->preattached_at > scan->blind_since))
 			return scan->blind_since;
 	return 0;
 }
 
-static bool must_wait(const struct scan *scan, const struct tt_module *module)
+static bool must_wait(const struct scan *scan, const struct tt_cached_plan *cached)
 {
 	size_t count = 0;
 
-	tt_vector_each(sites, &module->lists)
+	tt_vector_each(sites, &cached->lists)
 		count += sites->count;
 	return scan->small_only && count > FEW_SITES;
 }
@@ -216,7 +204,7 @@ static int attach(struct scan *scan, const struct tt_mapping *mapping,
 		  const struct tt_plan_request *request, uint64_t purpose)
 {
 	struct tt_tracee *tracee = scan->tracee;
-	const struct tt_module *module = NULL;
+	const struct tt_cached_plan *cached = NULL;
 	tt_autoclose int file = -1;
 	struct tt_file_seen seen;
 	struct tt_error cause;
@@ -231,26 +219,26 @@ static int attach(struct scan *scan, const struct tt_mapping *mapping,
 	if (file < 0)
 		tt_error_set(&cause, "it cannot be opened (%s)", strerror(-file));
 	else
-		result = tt_plan_cache_get(&scan->tracer->modules, file, request, &module);
-	if (!result && module) {
-		if (must_wait(scan, module))
+		result = tt_plan_cache_get(&scan->tracer->plans, file, request, &cached);
+	if (!result && cached) {
+		if (must_wait(scan, cached))
 			return 0;
-		result = link_module(scan, mapping, file, module, &cause);
+		result = link_plan(scan, mapping, file, cached, &cause);
 	}
-	if (file < 0 ? tt_plan_cache_may_pass(file) : module && module->try_again)
+	if (file < 0 ? tt_is_transient(file) : cached && cached->try_again)
 		tracee->retry_at = tt_now() + RETRY_DELAY;
 	else
 		result = result ?: tt_vector_push(&tracee->files, seen);
-	if (result || is_stranger(request, module))
+	if (result || lacks_runtime_inside(request, cached))
 		return result;
-	result = adopt_pack(scan, request);
+	result = tt_emit_pack(scan->tracer, tracee, request->pack);
 	if (result || !tracee->number)
 		return result;
-	if (!module || *cause.message)
+	if (!cached || *cause.message)
 		return request->import
 			       ? 0
-			       : tt_cover_failure(scan->tracer, tracee, request, cause.message);
-	return tt_cover_module(scan->tracer, tracee, request, module, blind_since(scan, module));
+			       : tt_emit_failure(scan->tracer, tracee, request, cause.message);
+	return tt_emit_plan(scan->tracer, tracee, request, cached, blind_since(scan, cached));
 }
 
 static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
@@ -307,7 +295,7 @@ static int attach_destinations(void *context, const struct tt_mapping *mapping,
 	struct scan *scan = context;
 	struct tt_tracee *tracee = scan->tracee;
 	tt_autoclose int file = tt_mapping_open(tracee->pid, mapping);
-	const struct tt_module *module;
+	const struct tt_cached_plan *cached;
 	struct tt_error cause;
 	int result = 0;
 
@@ -315,8 +303,8 @@ static int attach_destinations(void *context, const struct tt_mapping *mapping,
 		return 0;
 	if (!has_seen(tracee, mapping, FOR_DESTINATIONS))
 		result = tt_vector_push(&tracee->files, look_at(mapping, file, FOR_DESTINATIONS));
-	result = result ?: tt_plan_cache_get(&scan->tracer->modules, file, request, &module);
-	return result ?: link_module(scan, mapping, file, module, &cause);
+	result = result ?: tt_plan_cache_get(&scan->tracer->plans, file, request, &cached);
+	return result ?: link_plan(scan, mapping, file, cached, &cause);
 }
 
 static int attach_packs(struct scan *scan, bool small_only)
@@ -357,12 +345,12 @@ static int attach_all(struct scan *scan)
 static bool has_links_on(const struct tt_tracee *tracee, const struct tt_file_seen *seen)
 {
 	tt_vector_each(link, &tracee->links)
-		if (link->device == seen->device && link->inode == seen->inode)
+		if (TT_SAME_FILE(link, seen))
 			return true;
 	return false;
 }
 
-bool tt_tracee_needs_scan(const struct tt_tracee *tracee)
+bool tt_scan_is_needed(const struct tt_tracee *tracee)
 {
 	tt_vector_each(import, &tracee->imports)
 		if (!import->followed)
@@ -377,13 +365,12 @@ bool tt_tracee_needs_scan(const struct tt_tracee *tracee)
 static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		      const tt_mappings *mappings)
 {
-	if (tracer->options.stacks && tracee->number)
-		tt_unwinder_learn(&tracer->unwinder, tracer->options.catalog, tracee->number,
-				  tracee->pid, mappings);
-	return tt_pythons_scan(tracer, tracee, mappings);
+	if (!tracer->options.stacks || !tracee->number)
+		return 0;
+	return tt_symbolizer_attach(&tracer->symbolizer, tracee->number, tracee->pid, mappings);
 }
 
-int tt_tracee_learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee)
+int tt_scan_for_stacks(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 
@@ -392,11 +379,11 @@ int tt_tracee_learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee)
 	return learn_code(tracer, tracee, &mappings);
 }
 
-int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_since,
-		   struct tt_error *error)
+int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_since,
+	    struct tt_error *error)
 {
 	struct scan scan = { .tracer = tracer, .tracee = tracee, .blind_since = blind_since };
-	size_t links, looks = 0;
+	size_t links, passes = 0;
 	int result;
 
 	if (tt_vector_extend(&tracee->probes, tracer->options.catalog->probes.count))
@@ -410,23 +397,22 @@ int tt_tracee_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t 
 		result = tt_mappings_read(tracee->pid, &scan.mappings, error);
 		if (result) {
 			tt_mappings_clear(&scan.mappings);
-			tracee->retry_at =
-				tt_plan_cache_may_pass(result) ? tt_now() + RETRY_DELAY : 0;
-			return tt_cover_unreadable(tracer, tracee, result);
+			tracee->retry_at = tt_is_transient(result) ? tt_now() + RETRY_DELAY : 0;
+			return tt_emit_unreadable(tracer, tracee, result);
 		}
 		drop_stale_files(&scan);
 		links = tracee->links.count;
 		result = learn_code(tracer, tracee, &scan.mappings)
-				 ?: tt_shedding_wake(tracer, tracee, &scan.mappings, blind_since);
+				 ?: tt_resume_mapped(tracer, tracee, &scan.mappings, blind_since);
 		result = result ?: attach_all(&scan);
 		tracee->left_in_scan = result == -ESRCH || !scan.mappings.count;
 		tt_mappings_clear(&scan.mappings);
-	} while (!result && tracee->links.count > links && ++looks < MAX_LOOKS);
+	} while (!result && tracee->links.count > links && ++passes < MAX_PASSES);
 
 	if (!result && tracee->number)
-		result = tt_cover_missing(tracer, tracee);
+		result = tt_emit_missing(tracer, tracee);
 	if (result == -EDQUOT)
-		result = tracee->number ? tt_cover_unseen(tracer, tracee, TOO_MANY_PLANS) : 0;
+		result = tracee->number ? tt_emit_unseen(tracer, tracee, TOO_MANY_PLANS) : 0;
 	if (result && result != -ESRCH)
 		return tt_fail(error, result, "cannot attach to process %d: %s", tracee->pid,
 			       strerror(-result));

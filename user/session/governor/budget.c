@@ -10,14 +10,14 @@
 
 /* Amounts of credit, as the time that earns them. */
 #define ADVANCE (3.0 * TT_SECOND) /* at the start, and earned back first */
-#define SAVINGS (4.0 * TT_SECOND) /* the most, or a quiet hour would pay for a dear minute */
+#define SAVINGS (4.0 * TT_SECOND) /* the most, or a quiet hour would pay for a costly minute */
 #define SLICE (1.5 * TT_SECOND)	  /* the least that ends a pause */
 #define BURST (0.25 * TT_SECOND)  /* an excess that is not yet a trend */
 
 /* The kernel waits for a grace period before it takes the first breakpoint out. */
 #define LAG (10.0 * TT_MILLISECOND)
 
-#define SHORTEST_LOOK (2 * TT_MILLISECOND)
+#define SHORTEST_TIMEOUT (2 * TT_MILLISECOND)
 #define FIRST_OPS_DELAY (2 * TT_SECOND)
 #define LAST_OPS_DELAY (64 * TT_SECOND)
 
@@ -41,7 +41,7 @@ struct tt_budget tt_budget_start(double share, uint64_t now)
 }
 
 /* Ops that did not last as long as they had been away stay away for twice as long. */
-static void shed_ops(struct tt_budget *budget)
+static void suspend_ops(struct tt_budget *budget)
 {
 	bool lasted = budget->now - budget->ops_changed_at > budget->ops_delay;
 
@@ -51,11 +51,11 @@ static void shed_ops(struct tt_budget *budget)
 	budget->level = TT_LEVEL_NO_OPS;
 }
 
-static bool forgo_ops_if(struct tt_budget *budget, bool dear)
+static bool skip_ops_if(struct tt_budget *budget, bool costly)
 {
-	if (dear)
-		shed_ops(budget);
-	return dear;
+	if (costly)
+		suspend_ops(budget);
+	return costly;
 }
 
 /* They must come out again too. */
@@ -64,14 +64,14 @@ uint64_t tt_budget_site_allowance(const struct tt_budget *budget)
 	return (uint64_t)(budget->rate / MARGIN * SHORT_CAPTURE / 2);
 }
 
-bool tt_budget_forgo_sites(struct tt_budget *budget, uint64_t op_sites_ns)
+bool tt_budget_skip_sites(struct tt_budget *budget, uint64_t op_sites_ns)
 {
-	return forgo_ops_if(budget, op_sites_ns > tt_budget_site_allowance(budget));
+	return skip_ops_if(budget, op_sites_ns > tt_budget_site_allowance(budget));
 }
 
-bool tt_budget_forgo_hits(struct tt_budget *budget, uint64_t hits_ns, uint64_t trial_ns)
+bool tt_budget_skip_hits(struct tt_budget *budget, uint64_t hits_ns, uint64_t trial_ns)
 {
-	return forgo_ops_if(budget, (double)hits_ns > HOPELESS * budget->rate * (double)trial_ns);
+	return skip_ops_if(budget, (double)hits_ns > HOPELESS * budget->rate * (double)trial_ns);
 }
 
 /* Half of it is enough for ops to go in and out. */
@@ -118,10 +118,10 @@ static void consider_cuts(struct tt_budget *budget, const struct tt_budget_readi
 
 	if (budget->level == TT_LEVEL_FULL && reading->op_sites_ns && budget->excess > burst &&
 	    budget->credit < budget->kept + ops + others)
-		shed_ops(budget);
+		suspend_ops(budget);
 	if (budget->excess_without_ops > burst && budget->credit < others) {
 		if (budget->level == TT_LEVEL_FULL && reading->op_sites_ns)
-			shed_ops(budget);
+			suspend_ops(budget);
 		/* Going in costs as much as coming out, and a slice must outweigh both. */
 		budget->slice_price = fmax(budget->rate * SLICE, 4 * others);
 		budget->level = TT_LEVEL_PAUSED;
@@ -157,11 +157,11 @@ enum tt_level tt_budget_decide(struct tt_budget *budget, const struct tt_budget_
 	return budget->level;
 }
 
-uint64_t tt_budget_patience(const struct tt_budget *budget)
+uint64_t tt_budget_timeout(const struct tt_budget *budget)
 {
 	double spare = budget->credit - (budget->level == TT_LEVEL_FULL ? budget->kept : 0);
 
 	if (budget->level == TT_LEVEL_PAUSED)
 		return UINT64_MAX;
-	return TT_MAX((uint64_t)fmax(spare / 4, budget->rate * BURST), SHORTEST_LOOK);
+	return TT_MAX((uint64_t)fmax(spare / 4, budget->rate * BURST), SHORTEST_TIMEOUT);
 }

@@ -24,7 +24,7 @@ struct tt_budget {
 struct tt_budget_reading {
 	uint64_t now;
 	uint64_t hits_ns;
-	uint64_t op_hits_ns; /* the part of that which shedding ops saves */
+	uint64_t op_hits_ns; /* the part of that which suspending ops saves */
 	uint64_t linking_ns; /* breakpoints going in and out */
 	/* What it takes to put in, or take out, the breakpoints of ops and all others. */
 	uint64_t op_sites_ns, other_sites_ns;
@@ -39,10 +39,10 @@ uint64_t tt_budget_site_allowance(const struct tt_budget *budget);
  * Whether ops should not even go in at the start: their breakpoints are too many for a short
  * capture to pay for, or the other probes have cost too much over a trial.
  */
-bool tt_budget_forgo_sites(struct tt_budget *budget, uint64_t op_sites_ns);
-bool tt_budget_forgo_hits(struct tt_budget *budget, uint64_t hits_ns, uint64_t trial_ns);
+bool tt_budget_skip_sites(struct tt_budget *budget, uint64_t op_sites_ns);
+bool tt_budget_skip_hits(struct tt_budget *budget, uint64_t hits_ns, uint64_t trial_ns);
 
 enum tt_level tt_budget_decide(struct tt_budget *budget, const struct tt_budget_reading *reading);
 
-/* How long the next reading can wait, however dear the target becomes. */
-uint64_t tt_budget_patience(const struct tt_budget *budget);
+/* How long the next reading can wait, however costly the target becomes. */
+uint64_t tt_budget_timeout(const struct tt_budget *budget);

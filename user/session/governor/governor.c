@@ -2,27 +2,24 @@
 #include "session/governor/governor.h"
 
 #include "base/clock.h"
-#include "session/attach/cover.h"
-#include "session/attach/shedding.h"
-#include "session/sources/residents.h"
+#include "session/attach/suspend.h"
+#include "session/process/following.h"
 
 /* For how long the other probes are watched, with the window shut, before ops join them. */
 #define TRIAL (10 * TT_MILLISECOND)
 
 /* Without a budget, a capture that takes a tenth of the time is warned of, once that adds up. */
-#define DEAR 10
+#define COSTLY 10
 #define NOTICEABLE (100 * TT_MILLISECOND)
 
 static double share_allowed(const struct tt_governor *governor)
 {
-	return governor->family->tracer->options.max_overhead;
+	return governor->tracer->options.max_overhead;
 }
 
 static int failed(int result, struct tt_error *error)
 {
-	return result ? tt_fail(error, result, "cannot account for the overhead: %s",
-				strerror(-result))
-		      : 0;
+	return tt_fail_if(error, result, "cannot account for the overhead");
 }
 
 static int announce(struct tt_governor *governor, enum tt_level level)
@@ -30,13 +27,13 @@ static int announce(struct tt_governor *governor, enum tt_level level)
 	struct tt_level_item item = { tt_now(), level,
 				      (uint32_t)(share_allowed(governor) * 1e9 + 0.5) };
 
-	return tt_sink_put(&governor->family->tracer->sink, TT_ITEM_LEVEL, &item, NULL);
+	return tt_sink_put(&governor->tracer->sink, TT_ITEM_LEVEL, &item, NULL);
 }
 
 /* Tells the trace of the costs that have left no record. */
 static int charge(struct tt_governor *governor)
 {
-	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_tracer *tracer = governor->tracer;
 	struct tt_unrecorded now = tt_capture_unrecorded(tracer->capture);
 	struct tt_cost_item item = {
 		.hits = now.inside - governor->unrecorded.inside,
@@ -47,7 +44,7 @@ static int charge(struct tt_governor *governor)
 	/* A budget answers for the edges of its windows too. */
 	if (share_allowed(governor)) {
 		item.hits += now.outside - governor->unrecorded.outside;
-		tt_map_each(struct tt_tracee, tracee, &governor->family->tracees) {
+		tt_map_each(struct tt_tracee, tracee, governor->tracer->tracees) {
 			most_sites = TT_MAX(most_sites, tracee->moved_sites);
 			tracee->moved_sites = 0;
 		}
@@ -60,49 +57,40 @@ static int charge(struct tt_governor *governor)
 	return tt_sink_put(&tracer->sink, TT_ITEM_COST, &item, NULL);
 }
 
-static void lower_to(struct tt_governor *governor, enum tt_level level)
+/* Thousands of breakpoints take so long to go in and out that a costly target could not pay. */
+static bool skips_ops(struct tt_governor *governor)
 {
-	struct tt_process_table *family = governor->family;
-
-	family->tracer->level = level;
-	tt_map_each(struct tt_tracee, tracee, &family->tracees)
-		tt_shedding_apply(family->tracer, tracee);
-}
-
-/* Thousands of breakpoints take so long to go in and out that a dear target could not pay. */
-static bool forgoes_ops(struct tt_governor *governor)
-{
-	struct tt_capture *capture = governor->family->tracer->capture;
-	struct tt_site_counts sites = tt_shedding_count(&governor->family->tracees);
+	struct tt_capture *capture = governor->tracer->capture;
+	struct tt_site_counts sites = tt_most_sites(governor->tracer->tracees);
 	uint64_t start = tt_now(), hits = tt_capture_unrecorded(capture).outside;
 
 	if (!sites.ops)
 		return false;
-	if (tt_budget_forgo_sites(&governor->budget,
-				  sites.ops * tt_capture_costs(capture)->moving_ns))
+	if (tt_budget_skip_sites(&governor->budget,
+				 sites.ops * tt_capture_costs(capture)->moving_ns))
 		return true;
 	usleep(TRIAL / TT_MICROSECOND);
 	hits = tt_capture_unrecorded(capture).outside - hits;
-	return tt_budget_forgo_hits(&governor->budget,
-				    hits * tt_capture_costs(capture)->emulated_ns / sites.processes,
-				    tt_now() - start);
+	return tt_budget_skip_hits(&governor->budget,
+				   hits * tt_capture_costs(capture)->emulated_ns / sites.processes,
+				   tt_now() - start);
 }
 
 /*
  * A monitor meets most of its processes later, and they too should start without ops that are too
- * many. The scan leaves those dormant, and here the level follows. As many as were in already are
+ * many. The scan leaves those suspended, and here the level follows. As many as were in already are
  * let through, since a forked child has its parent's breakpoints anyway.
  */
-static void screen_newcomers(struct tt_governor *governor)
+static void limit_op_sites(struct tt_governor *governor)
 {
-	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_tracer *tracer = governor->tracer;
 	uint64_t moving_ns = tt_capture_costs(tracer->capture)->moving_ns, sites;
 
 	if (!tracer->options.tallies || !moving_ns)
 		return;
-	sites = tt_shedding_count(&governor->family->tracees).ops;
+	sites = tt_most_sites(governor->tracer->tracees).ops;
 	if (governor->budget.level == TT_LEVEL_FULL && sites > tracer->most_op_sites)
-		tt_budget_forgo_sites(&governor->budget, sites * moving_ns);
+		tt_budget_skip_sites(&governor->budget, sites * moving_ns);
 	tracer->most_op_sites =
 		TT_MAX(sites, tt_budget_site_allowance(&governor->budget) / moving_ns);
 }
@@ -111,26 +99,26 @@ int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
 {
 	int result;
 
-	governor->unrecorded = tt_capture_unrecorded(governor->family->tracer->capture);
+	governor->unrecorded = tt_capture_unrecorded(governor->tracer->capture);
 	governor->load = tt_analysis_load(governor->analysis);
 	governor->linking_ns = 0;
 	if (!share_allowed(governor))
-		return tt_process_table_attach(governor->family, error);
-	tt_map_each(struct tt_tracee, tracee, &governor->family->tracees)
+		return tt_following_attach(governor->processes, error);
+	tt_map_each(struct tt_tracee, tracee, governor->tracer->tracees)
 		tracee->moved_sites = 0;
-	governor->family->tracer->level = TT_LEVEL_PAUSED;
-	result = tt_process_table_attach(governor->family, error);
+	governor->tracer->level = TT_LEVEL_PAUSED;
+	result = tt_following_attach(governor->processes, error);
 	governor->budget = tt_budget_start(share_allowed(governor), tt_now());
-	result = result ?: tt_process_table_raise(governor->family, TT_LEVEL_NO_OPS, error);
-	if (!result && !forgoes_ops(governor))
-		result = tt_process_table_raise(governor->family, TT_LEVEL_FULL, error);
-	screen_newcomers(governor);
-	return result ?: tt_process_table_follow(governor->family, TT_ENDLESS_PATIENCE, error);
+	result = result ?: tt_resume_to(governor->tracer, TT_LEVEL_NO_OPS, error);
+	if (!result && !skips_ops(governor))
+		result = tt_resume_to(governor->tracer, TT_LEVEL_FULL, error);
+	limit_op_sites(governor);
+	return result ?: tt_following_update(governor->processes, TT_NO_CUTOFF, error);
 }
 
 int tt_governor_open_window(struct tt_governor *governor)
 {
-	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_tracer *tracer = governor->tracer;
 
 	governor->began_at = tt_now();
 	return (share_allowed(governor) ? announce(governor, tracer->level) : 0)
@@ -140,26 +128,25 @@ int tt_governor_open_window(struct tt_governor *governor)
 /* The links are given up before the wait for the last records, which the target would pay for. */
 static int close_slice(struct tt_governor *governor, enum tt_level next)
 {
-	struct tt_capture *capture = governor->family->tracer->capture;
+	struct tt_capture *capture = governor->tracer->capture;
 	int result = tt_capture_shut_window(capture) ?: announce(governor, next);
 
-	lower_to(governor, TT_LEVEL_PAUSED);
+	tt_suspend_to(governor->tracer, TT_LEVEL_PAUSED);
 	return tt_capture_close_window(capture) ?: result;
 }
 
 /* A slice is a capture like any other, so nothing that was known before it is held against it. */
 static int resume_capture(struct tt_governor *governor, enum tt_level level, struct tt_error *error)
 {
-	struct tt_process_table *family = governor->family;
-	int result = tt_process_table_raise(governor->family, level, error);
+	int result = tt_resume_to(governor->tracer, level, error);
 
 	if (result) {
-		lower_to(governor, TT_LEVEL_PAUSED);
+		tt_suspend_to(governor->tracer, TT_LEVEL_PAUSED);
 		return result;
 	}
 	result = failed(tt_governor_open_window(governor), error);
-	result = result ?: tt_process_table_follow(family, TT_ENDLESS_PATIENCE, error);
-	return result ?: failed(tt_residents_sample(family, true), error);
+	result = result ?: tt_following_update(governor->processes, TT_NO_CUTOFF, error);
+	return result ?: failed(tt_sources_poll(governor->processes->sources, TT_POLL_EDGE), error);
 }
 
 static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_error *error)
@@ -167,17 +154,17 @@ static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_
 	int result;
 
 	if (level == TT_LEVEL_PAUSED)
-		return failed(tt_residents_sample(governor->family, true)
+		return failed(tt_sources_poll(governor->processes->sources, TT_POLL_EDGE)
 				      ?: close_slice(governor, level),
 			      error);
 	if (tt_governor_is_paused(governor))
 		return resume_capture(governor, level, error);
 	/* Ops count from when the last of their probes is in, until before the first comes out. */
 	if (level == TT_LEVEL_FULL)
-		return tt_process_table_raise(governor->family, level, error)
+		return tt_resume_to(governor->tracer, level, error)
 			       ?: failed(announce(governor, level), error);
 	result = announce(governor, level);
-	lower_to(governor, level);
+	tt_suspend_to(governor->tracer, level);
 	return failed(result, error);
 }
 
@@ -192,23 +179,23 @@ static const char *remedy(const struct tt_tracer *tracer)
 		       : "limit that with --max-overhead 2%";
 }
 
-static void warn_if_dear(struct tt_governor *governor)
+static void warn_if_costly(struct tt_governor *governor)
 {
-	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_tracer *tracer = governor->tracer;
 	uint64_t spent = tt_analysis_load(governor->analysis).ns - governor->load.ns;
 	struct tt_error warning;
 
-	if (spent < NOTICEABLE || spent < (tt_now() - governor->began_at) / DEAR)
+	if (spent < NOTICEABLE || spent < (tt_now() - governor->began_at) / COSTLY)
 		return;
 	tt_error_set(&warning, "probes are taking over 10%% of the target's time; %s",
 		     remedy(tracer));
-	tt_cover_warn(tracer, warning.message);
+	tt_warn(&tracer->warnings, warning.message);
 }
 
 static struct tt_budget_reading take_reading(struct tt_governor *governor)
 {
-	uint64_t moving_ns = tt_capture_costs(governor->family->tracer->capture)->moving_ns;
-	struct tt_site_counts sites = tt_shedding_count(&governor->family->tracees);
+	uint64_t moving_ns = tt_capture_costs(governor->tracer->capture)->moving_ns;
+	struct tt_site_counts sites = tt_most_sites(governor->tracer->tracees);
 	struct tt_load load = tt_analysis_load(governor->analysis);
 	struct tt_budget_reading reading = {
 		.now = tt_now(),
@@ -224,7 +211,7 @@ static struct tt_budget_reading take_reading(struct tt_governor *governor)
 	return reading;
 }
 
-int tt_governor_look(struct tt_governor *governor, struct tt_error *error)
+int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 {
 	struct tt_budget_reading reading;
 	int result = failed(charge(governor), error);
@@ -233,36 +220,36 @@ int tt_governor_look(struct tt_governor *governor, struct tt_error *error)
 	if (result)
 		return result;
 	if (!share_allowed(governor)) {
-		warn_if_dear(governor);
+		warn_if_costly(governor);
 		return 0;
 	}
-	screen_newcomers(governor);
+	limit_op_sites(governor);
 	reading = take_reading(governor);
 	level = tt_budget_decide(&governor->budget, &reading);
-	return level == governor->family->tracer->level ? 0 : move_to(governor, level, error);
+	return level == governor->tracer->level ? 0 : move_to(governor, level, error);
 }
 
-uint64_t tt_governor_patience(const struct tt_governor *governor)
+uint64_t tt_governor_timeout(const struct tt_governor *governor)
 {
-	/* With no process nothing can become dear, and a newcomer wakes the loop. */
-	if (!share_allowed(governor) || !tt_map_count(&governor->family->tracees))
+	/* With no process nothing can become costly, and a new one wakes the loop. */
+	if (!share_allowed(governor) || !tt_map_count(governor->tracer->tracees))
 		return UINT64_MAX;
-	return tt_budget_patience(&governor->budget);
+	return tt_budget_timeout(&governor->budget);
 }
 
 bool tt_governor_is_paused(const struct tt_governor *governor)
 {
-	return governor->family->tracer->level == TT_LEVEL_PAUSED;
+	return governor->tracer->level == TT_LEVEL_PAUSED;
 }
 
 int tt_governor_finish(struct tt_governor *governor)
 {
-	struct tt_tracer *tracer = governor->family->tracer;
+	struct tt_tracer *tracer = governor->tracer;
 	int result;
 
 	if (!share_allowed(governor)) {
 		result = tt_capture_close_window(tracer->capture) ?: charge(governor);
-		warn_if_dear(governor);
+		warn_if_costly(governor);
 		return result;
 	}
 	result = tt_governor_is_paused(governor) ? announce(governor, TT_LEVEL_OVER)

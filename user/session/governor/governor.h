@@ -7,11 +7,12 @@
 #include "session/process/process_table.h"
 
 struct tt_governor {
-	struct tt_process_table *family;
+	struct tt_tracer *tracer;
+	struct tt_process_table *processes;
 	const struct tt_analysis *analysis;
 	struct tt_budget budget;
 	uint64_t began_at;
-	/* As of the last look. */
+	/* As of the last check. */
 	struct tt_load load;
 	struct tt_unrecorded unrecorded;
 	uint64_t linking_ns;
@@ -23,10 +24,10 @@ int tt_governor_attach(struct tt_governor *governor, struct tt_error *error);
 int tt_governor_open_window(struct tt_governor *governor);
 
 /* During a capture, with the ring drained. */
-int tt_governor_look(struct tt_governor *governor, struct tt_error *error);
+int tt_governor_check(struct tt_governor *governor, struct tt_error *error);
 
-/* How long the next look can wait. */
-uint64_t tt_governor_patience(const struct tt_governor *governor);
+/* How long the next check can wait. */
+uint64_t tt_governor_timeout(const struct tt_governor *governor);
 
 /* The capture goes on, with no probes and with the window closed. */
 bool tt_governor_is_paused(const struct tt_governor *governor);

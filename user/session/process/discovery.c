@@ -22,9 +22,9 @@
  * A rest is this many times the work of listing the processes. So is the time between two looks at
  * all of them, which it takes to do without the kernel's log.
  */
-#define THRIFT 200
+#define REST_FACTOR 200
 
-#define MAX_VERDICTS 4096
+#define MAX_PROGRAMS 4096
 
 enum {
 	READING,
@@ -33,15 +33,15 @@ enum {
 
 struct tt_discovery {
 	const struct tt_catalog *catalog;
-	int finds[2]; /* a pipe */
-	int stop;     /* an eventfd */
+	int results[2]; /* a pipe */
+	int stop;	/* an eventfd */
 	pthread_t thread;
 	bool has_thread;
 
 	/* The thread's own. */
-	struct tt_process_watch census;
+	struct tt_process_watch watch;
 	struct stat own_program;
-	uint64_t next_look, next_sweep;
+	uint64_t next_search, next_sweep;
 	struct tt_names programs; /* those that have been parsed */
 	struct tt_map runtimes;	  /* the numbers of those that have a runtime linked in */
 };
@@ -82,7 +82,7 @@ static bool has_runtime_inside(struct tt_discovery *discovery, pid_t pid,
 	number = (int)tt_names_find(&discovery->programs, key.text, strlen(key.text));
 	if (number)
 		return tt_map_find(&discovery->runtimes, number);
-	if (discovery->programs.by_number.count >= MAX_VERDICTS) {
+	if (discovery->programs.by_number.count >= MAX_PROGRAMS) {
 		tt_names_clear(&discovery->programs);
 		tt_map_clear(&discovery->runtimes);
 	}
@@ -123,7 +123,7 @@ static int has_runtime(struct tt_discovery *discovery, pid_t pid)
 	return program && has_runtime_inside(discovery, pid, program);
 }
 
-static uint64_t work_so_far(void)
+static uint64_t cpu_time(void)
 {
 	struct timespec used;
 
@@ -131,44 +131,44 @@ static uint64_t work_so_far(void)
 	return used.tv_sec * TT_SECOND + used.tv_nsec;
 }
 
-static void look_around(struct tt_discovery *discovery)
+static void search(struct tt_discovery *discovery)
 {
-	struct tt_process_watch *census = &discovery->census;
-	uint64_t start = tt_now(), work = work_so_far(), rest;
-	bool sweeps = census->in_doubt && start >= discovery->next_sweep;
+	struct tt_process_watch *watch = &discovery->watch;
+	uint64_t start = tt_now(), work = cpu_time(), rest;
+	bool sweeps = watch->in_doubt && start >= discovery->next_sweep;
 	tt_pids pids = { 0 };
 
-	census->in_doubt &= !sweeps;
-	if (tt_process_watch_take(census, sweeps, &pids))
-		census->in_doubt = true;
-	rest = THRIFT * (work_so_far() - work);
+	watch->in_doubt &= !sweeps;
+	if (tt_process_watch_take(watch, sweeps, &pids))
+		watch->in_doubt = true;
+	rest = REST_FACTOR * (cpu_time() - work);
 	for (size_t i = 0; i < pids.count && !tt_is_readable(discovery->stop); i++) {
 		int result = has_runtime(discovery, pids.items[i]);
-		struct tt_find find = { pids.items[i], TT_MIN(result, 0) };
+		struct tt_discovered found = { pids.items[i], TT_MIN(result, 0) };
 
-		if (result && write(discovery->finds[WRITING], &find, sizeof(find)) < 0)
-			census->in_doubt = true;
+		if (result && write(discovery->results[WRITING], &found, sizeof(found)) < 0)
+			watch->in_doubt = true;
 		if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
-			census->in_doubt = true;
+			watch->in_doubt = true;
 	}
 	tt_vector_clear(&pids);
-	discovery->next_look = tt_now() + TT_MAX(rest, SHORTEST_REST);
+	discovery->next_search = tt_now() + TT_MAX(rest, SHORTEST_REST);
 	if (sweeps)
-		discovery->next_sweep = start + THRIFT * (work_so_far() - work);
+		discovery->next_sweep = start + REST_FACTOR * (cpu_time() - work);
 }
 
 /* Returns false if it is time to stop. */
-static bool await_next_look(struct tt_discovery *discovery)
+static bool await_next_search(struct tt_discovery *discovery)
 {
 	struct pollfd events[] = { { .fd = discovery->stop, .events = POLLIN },
-				   { .fd = discovery->census.sideband.epoll, .events = POLLIN } };
-	uint64_t deadline = discovery->next_look;
+				   { .fd = discovery->watch.sideband.epoll, .events = POLLIN } };
+	uint64_t deadline = discovery->next_search;
 
 	for (uint64_t now = tt_now(); now < deadline; now = tt_now()) {
 		poll(events, TT_ARRAY_SIZE(events), (int)((deadline - now) / TT_MILLISECOND) + 1);
 		if (events[0].revents)
 			return false;
-		tt_process_watch_heed(&discovery->census);
+		tt_process_watch_heed(&discovery->watch);
 	}
 	return true;
 }
@@ -178,11 +178,11 @@ static void *discover(void *context)
 	struct tt_discovery *discovery = context;
 
 	tt_plan_set_stop_fd(discovery->stop);
-	tt_process_watch_open(&discovery->census);
+	tt_process_watch_open(&discovery->watch);
 	do
-		look_around(discovery);
-	while (await_next_look(discovery));
-	tt_process_watch_close(&discovery->census);
+		search(discovery);
+	while (await_next_search(discovery));
+	tt_process_watch_close(&discovery->watch);
 	tt_names_clear(&discovery->programs);
 	tt_map_clear(&discovery->runtimes);
 	return NULL;
@@ -197,9 +197,9 @@ int tt_discovery_start(const struct tt_catalog *catalog, struct tt_discovery **o
 	if (!discovery)
 		return tt_out_of_memory(error);
 	*discovery = (struct tt_discovery){ .catalog = catalog,
-					    .finds = { -1, -1 },
+					    .results = { -1, -1 },
 					    .stop = eventfd(0, EFD_CLOEXEC) };
-	if (discovery->stop < 0 || pipe2(discovery->finds, O_CLOEXEC | O_NONBLOCK) ||
+	if (discovery->stop < 0 || pipe2(discovery->results, O_CLOEXEC | O_NONBLOCK) ||
 	    stat("/proc/self/exe", &discovery->own_program))
 		return tt_fail(error, -errno, "cannot look for processes: %m");
 	result = tt_thread_start(&discovery->thread, discover, discovery);
@@ -212,12 +212,12 @@ int tt_discovery_start(const struct tt_catalog *catalog, struct tt_discovery **o
 
 int tt_discovery_fd(const struct tt_discovery *discovery)
 {
-	return discovery->finds[READING];
+	return discovery->results[READING];
 }
 
-bool tt_discovery_next(struct tt_discovery *discovery, struct tt_find *find)
+bool tt_discovery_next(struct tt_discovery *discovery, struct tt_discovered *found)
 {
-	return read(discovery->finds[READING], find, sizeof(*find)) == sizeof(*find);
+	return read(discovery->results[READING], found, sizeof(*found)) == sizeof(*found);
 }
 
 void tt_discovery_stop(struct tt_discovery **pointer)
@@ -230,8 +230,8 @@ void tt_discovery_stop(struct tt_discovery **pointer)
 		eventfd_write(discovery->stop, 1);
 		pthread_join(discovery->thread, NULL);
 	}
-	tt_close(&discovery->finds[READING]);
-	tt_close(&discovery->finds[WRITING]);
+	tt_close(&discovery->results[READING]);
+	tt_close(&discovery->results[WRITING]);
 	tt_close(&discovery->stop);
 	tt_free(pointer);
 }

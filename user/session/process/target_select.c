@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/process/target_select.h"
 
-#include "session/attach/cover.h"
 #include "target/naming.h"
 
-#define MAX_LISTINGS 8
+#define MAX_PASSES 8
 
-int tt_target_select_add_name(struct tt_process_table *family, const char *name,
-			      struct tt_error *error)
+static int add_name(struct tt_process_table *table, const char *name, struct tt_error *error)
 {
 	tt_pids pids = { 0 };
 	int result = tt_naming_find(name, &pids);
@@ -16,7 +14,7 @@ int tt_target_select_add_name(struct tt_process_table *family, const char *name,
 	if (result)
 		tt_error_set(error, "cannot list the processes: %s", strerror(-result));
 	for (size_t i = 0; !result && i < pids.count; i++) {
-		result = tt_process_table_add(family, pids.items[i], true, error);
+		result = tt_process_table_add(table, pids.items[i], true, error);
 		found |= !result;
 		if (result == -ESRCH)
 			result = 0;
@@ -32,54 +30,74 @@ int tt_target_select_add_name(struct tt_process_table *family, const char *name,
 }
 
 /* A member may fork between the listing and its watch, so look until there is none new. */
-int tt_target_select_add_members(struct tt_process_table *family, struct tt_error *error)
+int tt_target_select_add_members(struct tt_process_table *table, struct tt_error *error)
 {
-	size_t known, looks = 0;
+	size_t known, passes = 0;
 	int result;
 
 	do {
 		tt_pids pids = { 0 };
 
-		known = tt_map_count(&family->tracees);
-		result = tt_cgroup_list(&family->cgroup, &pids);
+		known = tt_map_count(&table->tracees);
+		result = tt_cgroup_list(&table->cgroup, &pids);
 		if (result)
 			tt_error_set(error, "cannot list the cgroup: %s", strerror(-result));
 		for (size_t i = 0; !result && i < pids.count; i++)
 			result = pids.items[i]
-					 ? tt_process_table_add(family, pids.items[i], false, error)
+					 ? tt_process_table_add(table, pids.items[i], false, error)
 					 : tt_fail(error, -EPERM,
 						   "the cgroup has processes outside tensortap's "
 						   "pid namespace; run it on the host");
 		tt_vector_clear(&pids);
-	} while (!result && tt_map_count(&family->tracees) > known && ++looks < MAX_LISTINGS);
+	} while (!result && tt_map_count(&table->tracees) > known && ++passes < MAX_PASSES);
 	return result;
 }
 
-int tt_target_select_add_cgroup(struct tt_process_table *family, const char *path,
-				struct tt_error *error)
+static int add_cgroup(struct tt_process_table *table, const char *path, struct tt_error *error)
 {
-	int result = tt_cgroup_open(&family->cgroup, path, error);
+	int result = tt_cgroup_open(&table->cgroup, path, error);
 
 	if (result)
 		return result;
-	tt_capture_watch_cgroup(family->tracer->capture, family->cgroup.id);
-	return tt_target_select_add_members(family, error);
+	tt_capture_watch_cgroup(table->tracer->capture, table->cgroup.id);
+	return tt_target_select_add_members(table, error);
+}
+
+int tt_target_select(struct tt_process_table *table, struct tt_error *error)
+{
+	const struct tt_loop_options *options = &table->tracer->options;
+	int result = 0;
+
+	if (options->command)
+		return tt_command_prepare(&table->command, options->command,
+					  options->command_stdout_to_stderr, &options->inheritance,
+					  error)
+			       ?: tt_capture_open_hold(table->tracer->capture, table->command.pid, &table->hold, error)
+			       ?: tt_process_table_add(table, table->command.pid, true, error);
+	for (size_t i = 0; !result && i < options->pid_count; i++)
+		result = tt_process_table_add(table, options->pids[i], true, error);
+	for (size_t i = 0; !result && i < options->name_count; i++)
+		result = add_name(table, options->names[i], error);
+	if (!result && options->cgroup)
+		result = add_cgroup(table, options->cgroup, error);
+	return result ?: tt_process_table_add_descendants(table, error);
 }
 
 /* The warnings name no pid, so that each is given once, however many processes come and go. */
-void tt_target_select_add_finds(struct tt_process_table *family, struct tt_discovery *discovery)
+void tt_target_select_add_discovered(struct tt_process_table *table, struct tt_discovery *discovery)
 {
 	struct tt_error warning;
-	struct tt_find find;
+	struct tt_discovered found;
 
-	while (tt_discovery_next(discovery, &find)) {
-		int result = find.failure ?: tt_process_table_add(family, find.pid, true, &warning);
+	while (tt_discovery_next(discovery, &found)) {
+		int result =
+			found.failure ?: tt_process_table_add(table, found.pid, true, &warning);
 
 		if (!result || result == -ESRCH)
 			continue;
 		tt_error_set(&warning, "some processes cannot be %s, and are passed over: %s",
-			     find.failure ? "looked into" : "traced",
+			     found.failure ? "looked into" : "traced",
 			     result == -E2BIG ? "too many at once" : strerror(-result));
-		tt_cover_warn(family->tracer, warning.message);
+		tt_warn(&table->tracer->warnings, warning.message);
 	}
 }

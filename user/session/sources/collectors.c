@@ -5,11 +5,11 @@
 #include "target/process.h"
 
 /* Starting loads and initialises a large library. */
-#define START_PATIENCE (5 * TT_SECOND)
-#define STOP_PATIENCE (3 * TT_SECOND)
+#define START_TIMEOUT (5 * TT_SECOND)
+#define STOP_TIMEOUT (3 * TT_SECOND)
 #define POLL_MICROSECONDS 2000
 
-typedef bool owes_fn(const struct tt_tracee *tracee, enum tt_collector_state state);
+typedef bool pending_fn(const struct tt_tracee *tracee, enum tt_collector_state state);
 
 static bool is_switched_on(const struct tt_tracee *tracee)
 {
@@ -19,42 +19,42 @@ static bool is_switched_on(const struct tt_tracee *tracee)
 	return false;
 }
 
-static bool owes_an_answer(const struct tt_tracee *tracee, enum tt_collector_state state)
+static bool has_yet_to_answer(const struct tt_tracee *tracee, enum tt_collector_state state)
 {
 	return (state == TT_COLLECTOR_IDLE || state == TT_COLLECTOR_STOPPED) &&
 	       is_switched_on(tracee) && tt_process_has_thread(tracee->pid, TT_COLLECTOR_THREAD);
 }
 
-static bool owes_records(const struct tt_tracee *tracee, enum tt_collector_state state)
+static bool has_yet_to_stop(const struct tt_tracee *tracee, enum tt_collector_state state)
 {
 	return state == TT_COLLECTOR_RUNNING && !tt_process_has_exited(tracee->pidfd);
 }
 
-static bool anyone(owes_fn *owes, struct tt_process_table *family,
+static bool any_is(pending_fn *is_pending, struct tt_tracer *tracer,
 		   const struct tt_analysis *analysis)
 {
-	tt_map_each(const struct tt_tracee, tracee, &family->tracees)
-		if (owes(tracee, tt_analysis_collector(analysis, tracee->number)))
+	tt_map_each(const struct tt_tracee, tracee, tracer->tracees)
+		if (is_pending(tracee, tt_analysis_collector(analysis, tracee->number)))
 			return true;
 	return false;
 }
 
-static int await(owes_fn *owes, struct tt_process_table *family, const struct tt_analysis *analysis,
-		 uint64_t patience)
+static int await(pending_fn *is_pending, struct tt_tracer *tracer,
+		 const struct tt_analysis *analysis, uint64_t timeout)
 {
-	uint64_t deadline = tt_now() + patience;
-	int result = tt_capture_drain(family->tracer->capture);
+	uint64_t deadline = tt_now() + timeout;
+	int result = tt_capture_drain(tracer->capture);
 
-	while (!result && anyone(owes, family, analysis) && tt_now() < deadline) {
+	while (!result && any_is(is_pending, tracer, analysis) && tt_now() < deadline) {
 		usleep(POLL_MICROSECONDS);
-		result = tt_capture_drain(family->tracer->capture);
+		result = tt_capture_drain(tracer->capture);
 	}
 	return result;
 }
 
-int tt_collectors_await(struct tt_process_table *family, const struct tt_analysis *analysis)
+int tt_collectors_await(struct tt_tracer *tracer, const struct tt_analysis *analysis)
 {
-	return await(owes_an_answer, family, analysis, START_PATIENCE);
+	return await(has_yet_to_answer, tracer, analysis, START_TIMEOUT);
 }
 
 static int switch_off(struct tt_tracer *tracer, struct tt_tracee *tracee,
@@ -62,7 +62,7 @@ static int switch_off(struct tt_tracer *tracer, struct tt_tracee *tracee,
 {
 	struct tt_process_item item = { tracee->number, tracee->pid };
 	bool silent = tt_analysis_collector(analysis, tracee->number) == TT_COLLECTOR_IDLE &&
-		      owes_an_answer(tracee, TT_COLLECTOR_IDLE);
+		      has_yet_to_answer(tracee, TT_COLLECTOR_IDLE);
 
 	tt_vector_each(link, &tracee->links)
 		if (link->sites->switches)
@@ -70,12 +70,11 @@ static int switch_off(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	return silent ? tt_sink_put(&tracer->sink, TT_ITEM_SILENT_COLLECTOR, &item, NULL) : 0;
 }
 
-int tt_collectors_finish(struct tt_process_table *family, const struct tt_analysis *analysis)
+int tt_collectors_finish(struct tt_tracer *tracer, const struct tt_analysis *analysis)
 {
-	struct tt_tracer *tracer = family->tracer;
 	int result = tt_capture_shut_window(tracer->capture) ?: tt_capture_drain(tracer->capture);
 
-	tt_map_each(struct tt_tracee, tracee, &family->tracees)
+	tt_map_each(struct tt_tracee, tracee, tracer->tracees)
 		result = switch_off(tracer, tracee, analysis) ?: result;
-	return result ?: await(owes_records, family, analysis, STOP_PATIENCE);
+	return result ?: await(has_yet_to_stop, tracer, analysis, STOP_TIMEOUT);
 }

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A silent process may be idle, busy or stuck. This tells where it is, without stopping it. */
 #include "session/sources/thread_dump.h"
 
 #include <dirent.h>
@@ -11,57 +10,57 @@
 #include "target/thread.h"
 
 /* Before Linux 6.1, each look at a thread walks all of the host's tasks. */
-#define PATIENCE (2 * TT_SECOND)
+#define TIME_LIMIT (2 * TT_SECOND)
 
 /* An idle thread wakes now and then, and on a busy host must wait for a CPU to go back to sleep. */
 #define SETTLING (100 * TT_MILLISECOND)
 #define POLL_MICROSECONDS 2000
 
-struct round {
+struct dump {
 	struct tt_tracer *tracer;
 	struct tt_inspector_bpf *inspector;
-	size_t room; /* for threads */
-	uint64_t patient_until;
+	size_t threads_left;
+	uint64_t retry_until;
 	uint64_t settling_ns; /* that is left, for all threads together */
 	bool begun;
 };
 
-static bool read_settled(struct round *round, pid_t pid, pid_t tid, struct tt_thread_state *thread)
+static bool read_settled(struct dump *dump, pid_t pid, pid_t tid, struct tt_thread_state *thread)
 {
 	while (tt_thread_read_state(pid, tid, thread)) {
 		uint64_t before = tt_now();
 
-		if (thread->letter != 'R' || !round->settling_ns)
+		if (thread->letter != 'R' || !dump->settling_ns)
 			return true;
 		usleep(POLL_MICROSECONDS);
-		round->settling_ns -= TT_MIN(round->settling_ns, tt_now() - before);
+		dump->settling_ns -= TT_MIN(dump->settling_ns, tt_now() - before);
 	}
 	return false;
 }
 
-static int take_thread(struct round *round, const struct tt_blocked_process *process,
+static int take_thread(struct dump *dump, const struct tt_blocked_process *process,
 		       const tt_mappings *mappings, pid_t tid, uint64_t since)
 {
-	struct tt_thread_dump_item item = { .process = process->tracee->number, .since = since };
+	struct tt_thread_dump_item item = { .process = process->number, .since = since };
 	const struct tt_mapping *starter = NULL;
-	struct tt_tracer *tracer = round->tracer;
+	struct tt_tracer *tracer = dump->tracer;
 	struct tt_thread_state thread;
 	char text[sizeof(thread) + PATH_MAX];
 
-	if (!read_settled(round, process->tracee->pid, tid, &thread))
+	if (!read_settled(dump, process->pid, tid, &thread))
 		return 0;
 	item.tid = tid;
 	item.state = thread.letter;
-	if (thread.letter == 'R' && tid != process->tracee->pid)
-		starter = tt_thread_starter(tid, tt_inspect(round->inspector, tid).thread_pointer,
+	if (thread.letter == 'R' && tid != process->pid)
+		starter = tt_thread_starter(tid, tt_inspect(dump->inspector, tid).thread_pointer,
 					    mappings);
 	snprintf(text, sizeof(text), "%s\n%s\n%s\n%s", thread.name, thread.system_call,
 		 thread.channel, starter ? starter->path : "");
-	return tt_blocked_stack(tracer, process, tid, &item)
+	return tt_blocked_stack(&tracer->symbolizer, process, tid, &item)
 		       ?: tt_sink_put(&tracer->sink, TT_ITEM_THREAD_DUMP, &item, text);
 }
 
-static int take_threads(struct round *round, const struct tt_blocked_process *process,
+static int take_threads(struct dump *dump, const struct tt_blocked_process *process,
 			const tt_mappings *mappings, uint64_t since)
 {
 	const struct dirent *entry;
@@ -70,44 +69,43 @@ static int take_threads(struct round *round, const struct tt_blocked_process *pr
 	int result = 0;
 	DIR *threads;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", process->tracee->pid);
+	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
 	threads = opendir(path);
 	if (!threads)
 		return 0;
-	while (!result && count < TT_MIN(TT_MAX_LISTED_THREADS, round->room) &&
+	while (!result && count < TT_MIN(TT_MAX_LISTED_THREADS, dump->threads_left) &&
 	       (entry = readdir(threads))) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
 		if (tid <= 0)
 			continue;
-		result = take_thread(round, process, mappings, tid, since);
+		result = take_thread(dump, process, mappings, tid, since);
 		count++;
 	}
-	round->room -= count;
+	dump->threads_left -= count;
 	closedir(threads);
 	return result;
 }
 
-static int take_process(struct round *round, const struct tt_tracee *tracee, uint64_t since)
+static int take_process(struct dump *dump, const struct tt_tracee *tracee, uint64_t since)
 {
-	struct tt_blocked_process process = { .tracee = tracee,
-					      .inspector = round->inspector,
-					      .patient_until = round->patient_until };
+	struct tt_blocked_process process = { .number = tracee->number,
+					      .pid = tracee->pid,
+					      .inspector = dump->inspector,
+					      .retry_until = dump->retry_until };
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
-	struct tt_tracer *tracer = round->tracer;
+	struct tt_tracer *tracer = dump->tracer;
 	struct tt_python python;
 	int result = 0;
 
-	if (!tt_mappings_read(tracee->pid, &mappings, NULL)) {
-		tt_unwinder_learn(&tracer->unwinder, tracer->options.catalog, tracee->number,
-				  tracee->pid, &mappings);
-		result = tt_pythons_find(tracer, tracee, &mappings, &python);
-	}
+	if (!tt_mappings_read(tracee->pid, &mappings, NULL))
+		result = tt_symbolizer_learn(&tracer->symbolizer, tracee->number, tracee->pid,
+					     &mappings, &python);
 	process.python = result > 0 ? &python : NULL;
 	if (result >= 0)
-		result = take_threads(round, &process, &mappings, since);
+		result = take_threads(dump, &process, &mappings, since);
 	if (!tracer->options.stacks)
-		tt_unwinder_forget(&tracer->unwinder, tracee->number);
+		tt_unwinder_forget(&tracer->symbolizer.unwinder, tracee->number);
 	return result;
 }
 
@@ -120,7 +118,7 @@ static int name_waits(struct tt_tracer *tracer)
 		struct tt_sync_name_item item = { probe->spec.pack };
 		enum tt_event event = probe->spec.event;
 
-		if ((event != TT_EVENT_SYNC && event != TT_EVENT_ENQUEUE) || probe->landmark.kind)
+		if ((event != TT_EVENT_SYNC && event != TT_EVENT_ENQUEUE) || probe->locator.kind)
 			continue;
 		tt_vector_each(symbol, &probe->symbols)
 			result = result
@@ -131,34 +129,37 @@ static int name_waits(struct tt_tracer *tracer)
 }
 
 /* Most captures end with no silent process, and are spared this. */
-static int begin(struct round *round)
+static int begin(struct dump *dump)
 {
-	if (round->begun)
+	if (dump->begun)
 		return 0;
-	round->begun = true;
-	round->patient_until = tt_now() + PATIENCE;
-	round->settling_ns = SETTLING;
-	round->inspector = tt_inspector_open();
-	if (!round->inspector &&
-	    tt_stacker_note(&round->tracer->stacker,
-			    "silent threads have no Python frames, and their native stacks may end "
-			    "early: the kernel refuses a BPF iterator over tasks"))
+	dump->begun = true;
+	dump->retry_until = tt_now() + TIME_LIMIT;
+	dump->settling_ns = SETTLING;
+	dump->inspector = tt_inspector_open();
+	if (!dump->inspector &&
+	    tt_frame_table_note(
+		    &dump->tracer->symbolizer.frames,
+		    "silent threads have no Python frames, and their native stacks may end "
+		    "early: the kernel refuses a BPF iterator over tasks"))
 		return -ENOMEM;
-	return name_waits(round->tracer);
+	return name_waits(dump->tracer);
 }
 
-int tt_thread_dump_take(struct tt_process_table *family, const struct tt_analysis *analysis)
+static int dump_silent(struct tt_source_state *state)
 {
-	struct round round = { .tracer = family->tracer, .room = TT_MAX_ROWS };
+	struct dump dump = { .tracer = state->tracer, .threads_left = TT_MAX_ROWS };
 	uint64_t now = tt_now();
 	int result = 0;
 
-	tt_map_each(const struct tt_tracee, tracee, &family->tracees) {
-		uint64_t since = tt_analysis_silent_since(analysis, tracee->number, now);
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees) {
+		uint64_t since = tt_analysis_silent_since(state->analysis, tracee->number, now);
 
-		if (!result && since && round.room && !tt_process_has_exited(tracee->pidfd))
-			result = begin(&round) ?: take_process(&round, tracee, since);
+		if (!result && since && dump.threads_left && !tt_process_has_exited(tracee->pidfd))
+			result = begin(&dump) ?: take_process(&dump, tracee, since);
 	}
-	tt_inspector_close(&round.inspector);
+	tt_inspector_close(&dump.inspector);
 	return result;
 }
+
+const struct tt_source_type tt_thread_dump_source = { .poll[TT_POLL_END] = dump_silent };

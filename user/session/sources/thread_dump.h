@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Tells the trace where the threads of each silent process are when a capture ends. Such a process
+ * may be idle, busy or stuck, and it is not stopped for the answer.
+ */
 #pragma once
 
-#include "analysis/analysis.h"
-#include "session/process/process_table.h"
+#include "session/sources/source.h"
 
-/* Tells the trace where the threads of each silent process stand. The ring must be drained. */
-int tt_thread_dump_take(struct tt_process_table *family, const struct tt_analysis *analysis);
+extern const struct tt_source_type tt_thread_dump_source;

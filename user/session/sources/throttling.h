@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells the trace how long the cgroup of each process has been throttled, if it has a CPU quota. */
 #pragma once
 
-#include "session/process/process_table.h"
+#include "session/sources/source.h"
 
-/* Tells the trace how long the cgroup of each process has been throttled, if it has a CPU quota. */
-int tt_throttling_sample(struct tt_process_table *family);
+extern const struct tt_source_type tt_throttling_source;

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "session/stacks/native.h"
 #include "target/thread.h"
 
 #define STACK_SIZE (128 << 10)
@@ -39,7 +38,7 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 	struct tt_thread_rest rest, rest_again;
 
 	tt_python_stack_clear(&copy->python);
-	if (!tt_thread_read_rest(process->tracee->pid, tid, &rest))
+	if (!tt_thread_read_rest(process->pid, tid, &rest))
 		return -EAGAIN;
 	copy->futex = rest.futex;
 	copy->native = (struct tt_snapshot){
@@ -54,7 +53,7 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 	if (process->python && seen.thread_pointer &&
 	    tt_python_walk(process->python, tid, seen.thread_pointer, &copy->python))
 		return -ENOMEM;
-	if (!tt_thread_read_rest(process->tracee->pid, tid, &rest_again))
+	if (!tt_thread_read_rest(process->pid, tid, &rest_again))
 		return -EAGAIN;
 	seen_again = tt_inspect(process->inspector, tid);
 	if (memcmp(&rest, &rest_again, sizeof(rest)) != 0 ||
@@ -97,15 +96,15 @@ static void note_lock(const struct tt_blocked_process *process, uint64_t futex,
 	bool at_mutex = is_in(native, "*pthread_mutex_lock*");
 
 	item->at_lock = at_mutex || takes_ownerless_lock(native);
-	if (at_mutex && tt_now() < process->patient_until)
-		item->holder = tt_thread_holding(process->tracee->pid, futex);
+	if (at_mutex && tt_now() < process->retry_until)
+		item->holder = tt_thread_holding(process->pid, futex);
 }
 
-int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *process, pid_t tid,
-		     struct tt_thread_dump_item *item)
+int tt_blocked_stack(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
+		     pid_t tid, struct tt_thread_dump_item *item)
 {
 	tt_cleanup(free_copy) struct copy *copy = calloc(1, sizeof(*copy));
-	int tries = tt_now() < process->patient_until ? TRIES : 1;
+	int tries = tt_now() < process->retry_until ? TRIES : 1;
 	int result = copy ? -EAGAIN : -ENOMEM;
 	struct tt_native_stack native;
 
@@ -113,10 +112,10 @@ int tt_blocked_stack(struct tt_tracer *tracer, const struct tt_blocked_process *
 		result = take_copy(process, tid, copy);
 	if (result)
 		return result == -EAGAIN ? 0 : result;
-	tt_unwind(&tracer->unwinder, process->tracee->number, &copy->native, &native);
+	tt_unwind(&symbolizer->unwinder, process->number, &copy->native, &native);
 	item->cut = is_cut(&native);
 	if (copy->futex)
 		note_lock(process, copy->futex, &native, item);
-	return tt_pythons_intern_walked(tracer, &copy->python, &item->stack)
-		       ?: tt_native_intern(tracer, &native, &item->stack);
+	return tt_python_cache_intern_walked(&symbolizer->python, &copy->python, &item->stack)
+		       ?: tt_symbolizer_intern_native(symbolizer, &native, &item->stack);
 }

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/stacks/python.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "session/attach/cover.h"
 #include "symbols/code.h"
 #include "symbols/interpreter.h"
 #include "symbols/owner.h"
@@ -15,7 +13,7 @@
 #define MAX_CODE_BYTES (32 << 20)
 #define MAX_STACKS (1 << 16)
 
-static int examine(struct tt_tracer *tracer, const struct tt_mapping *mapping, int file,
+static int examine(struct tt_python_cache *cache, const struct tt_mapping *mapping, int file,
 		   uint32_t number)
 {
 	struct tt_python python, *kept;
@@ -27,9 +25,9 @@ static int examine(struct tt_tracer *tracer, const struct tt_mapping *mapping, i
 	if (result) {
 		tt_error_set(&warning, "no Python frames from %s: %s", mapping->file,
 			     cause.message);
-		return tt_stacker_note(&tracer->stacker, warning.message);
+		return tt_frame_table_note(cache->frames, warning.message);
 	}
-	kept = tt_map_obtain(&tracer->pythons.interpreters, number, sizeof(*kept));
+	kept = tt_map_obtain(&cache->interpreters, number, sizeof(*kept));
 	if (!kept)
 		return -ENOMEM;
 	*kept = python;
@@ -37,9 +35,9 @@ static int examine(struct tt_tracer *tracer, const struct tt_mapping *mapping, i
 }
 
 /* Returns the number of the mapped file, once it has been examined; or 0, or a negative errno. */
-static int meet_file(struct tt_tracer *tracer, pid_t pid, const struct tt_mapping *mapping)
+static int file_number(struct tt_python_cache *cache, pid_t pid, const struct tt_mapping *mapping)
 {
-	struct tt_names *files = &tracer->pythons.files;
+	struct tt_names *files = &cache->files;
 	tt_autoclose int file = tt_mapping_open(pid, mapping);
 	struct stat status;
 	struct tt_content_key key;
@@ -52,17 +50,17 @@ static int meet_file(struct tt_tracer *tracer, pid_t pid, const struct tt_mappin
 	if (number)
 		return number;
 	if (files->by_number.count == MAX_FILES)
-		return tt_stacker_note(
-			&tracer->stacker,
+		return tt_frame_table_note(
+			cache->frames,
 			"too many different programs; new ones have no Python frames");
 	number = tt_names_add(files, key.text, strlen(key.text));
 	if (number < 0)
 		return number;
-	return examine(tracer, mapping, file, number) ?: number;
+	return examine(cache, mapping, file, number) ?: number;
 }
 
-int tt_pythons_find(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		    const tt_mappings *mappings, struct tt_python *python)
+int tt_python_cache_find(struct tt_python_cache *cache, uint32_t process, pid_t pid,
+			 const tt_mappings *mappings, struct tt_python *python)
 {
 	tt_vector_each(mapping, mappings) {
 		const struct tt_python *found;
@@ -71,34 +69,19 @@ int tt_pythons_find(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 		if (!mapping->executable &&
 		    strncmp(mapping->file, "libpython", strlen("libpython")) != 0)
 			continue;
-		number = meet_file(tracer, tracee->pid, mapping);
+		number = file_number(cache, pid, mapping);
 		if (number < 0)
 			return number;
-		found = tt_map_find(&tracer->pythons.interpreters, number);
+		found = tt_map_find(&cache->interpreters, number);
 		if (!found)
 			continue;
 		*python = *found;
 		python->runtime += mapping->start - mapping->offset;
 		python->code_type += mapping->start - mapping->offset;
-		python->salt = tt_now() << 20 ^ tracee->number;
+		python->salt = tt_now() << 20 ^ process;
 		return 1;
 	}
 	return 0;
-}
-
-int tt_pythons_scan(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		    const tt_mappings *mappings)
-{
-	struct tt_python python;
-	int found;
-
-	if (!tracer->options.stacks || !tracee->number)
-		return 0;
-	found = tt_pythons_find(tracer, tracee, mappings, &python);
-	if (found > 0 && tt_capture_set_python(tracer->capture, tracee->number, &python))
-		return tt_stacker_note(&tracer->stacker,
-				       "no Python frames from some processes: there are too many");
-	return TT_MIN(found, 0);
 }
 
 static size_t weight_of(const struct tt_code *code)
@@ -106,41 +89,39 @@ static size_t weight_of(const struct tt_code *code)
 	return code->lines_size + sizeof(struct tt_python_code);
 }
 
-static uint32_t flags_of(const struct tt_tracer *tracer, const struct tt_code *code)
+static uint32_t flags_of(const struct tt_python_cache *cache, const struct tt_code *code)
 {
 	static const uint32_t flags[] = {
 		[TT_OWNER_USER] = TT_FRAME_OWN, [TT_OWNER_PACKAGE] = TT_FRAME_PACKAGE
 	};
 
-	return TT_FRAME_PYTHON |
-	       flags[tt_python_owner(tracer->options.catalog, code->file, code->name)];
+	return TT_FRAME_PYTHON | flags[tt_python_owner(cache->catalog, code->file, code->name)];
 }
 
-int tt_pythons_put_code(struct tt_tracer *tracer, const struct tt_record *record)
+int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_record *record)
 {
 	const struct tt_python_code *copy = (const void *)record->values;
-	struct tt_pythons *pythons = &tracer->pythons;
 	struct tt_code *code;
 
-	if (tt_map_find(&pythons->codes, copy->key))
+	if (tt_map_find(&cache->codes, copy->key))
 		return 0;
-	while (pythons->code_bytes > MAX_CODE_BYTES) {
-		code = tt_map_oldest(&pythons->codes);
-		tt_capture_forget_code(tracer->capture, tt_map_key(code));
-		pythons->code_bytes -= weight_of(code);
+	while (cache->code_bytes > MAX_CODE_BYTES) {
+		code = tt_map_oldest(&cache->codes);
+		tt_capture_forget_code(cache->capture, tt_map_key(code));
+		cache->code_bytes -= weight_of(code);
 		tt_code_clear(code);
-		tt_map_remove(&pythons->codes, code);
+		tt_map_remove(&cache->codes, code);
 	}
-	code = tt_map_obtain(&pythons->codes, copy->key, sizeof(*code));
+	code = tt_map_obtain(&cache->codes, copy->key, sizeof(*code));
 	if (!code)
 		return -ENOMEM;
 	if (tt_code_init(code, copy, record->attached - sizeof(*copy))) {
 		tt_code_clear(code);
-		tt_map_remove(&pythons->codes, code);
+		tt_map_remove(&cache->codes, code);
 		return -ENOMEM;
 	}
-	code->flags = flags_of(tracer, code);
-	pythons->code_bytes += weight_of(code);
+	code->flags = flags_of(cache, code);
+	cache->code_bytes += weight_of(code);
 	return 0;
 }
 
@@ -167,13 +148,13 @@ static struct tt_named_frame name_frame(const struct tt_code *code, int64_t inst
 }
 
 /* Returns how many it named; none if a code object is missing, as the site could be that one. */
-static size_t name_frames(const struct tt_pythons *pythons, const struct tt_python_frame *frames,
+static size_t name_frames(const struct tt_python_cache *cache, const struct tt_python_frame *frames,
 			  size_t count, struct tt_named_frame *named)
 {
 	size_t done = 0;
 
 	for (const struct tt_python_frame *frame = frames; frame < frames + count; frame++) {
-		const struct tt_code *code = tt_map_find(&pythons->codes, frame->code);
+		const struct tt_code *code = tt_map_find(&cache->codes, frame->code);
 
 		if (frame->code && !code)
 			return 0;
@@ -183,37 +164,37 @@ static size_t name_frames(const struct tt_pythons *pythons, const struct tt_pyth
 	return done;
 }
 
-int tt_pythons_intern(struct tt_tracer *tracer, const struct tt_record *record, uint32_t *stack)
+int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_record *record,
+			   uint32_t *stack)
 {
 	const struct tt_python_frame *frames = (const void *)record->values;
 	size_t count = TT_MIN(record->attached / sizeof(*frames), TT_MAX_PYTHON_FRAMES);
 	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES];
-	struct tt_pythons *pythons = &tracer->pythons;
 	uint64_t hash = 0;
 	uint32_t *known;
 	int result;
 
 	for (size_t i = 0; i < count; i++)
 		hash = mix(mix(hash, frames[i].code), frames[i].instruction);
-	known = tt_map_find(&pythons->stacks, hash);
+	known = tt_map_find(&cache->stacks, hash);
 	*stack = known ? *known : 0;
 	if (known)
 		return 0;
-	count = name_frames(pythons, frames, count, named);
-	result = tt_stacker_intern(&tracer->stacker, named, count, stack);
+	count = name_frames(cache, frames, count, named);
+	result = tt_frame_table_intern(cache->frames, named, count, stack);
 	if (result || !*stack)
 		return result;
-	if (tt_map_count(&pythons->stacks) == MAX_STACKS)
-		tt_map_remove(&pythons->stacks, tt_map_oldest(&pythons->stacks));
-	known = tt_map_obtain(&pythons->stacks, hash, sizeof(*known));
+	if (tt_map_count(&cache->stacks) == MAX_STACKS)
+		tt_map_remove(&cache->stacks, tt_map_oldest(&cache->stacks));
+	known = tt_map_obtain(&cache->stacks, hash, sizeof(*known));
 	if (!known)
 		return -ENOMEM;
 	*known = *stack;
 	return 0;
 }
 
-int tt_pythons_intern_walked(struct tt_tracer *tracer, const struct tt_python_stack *walked,
-			     uint32_t *stack)
+int tt_python_cache_intern_walked(struct tt_python_cache *cache,
+				  const struct tt_python_stack *walked, uint32_t *stack)
 {
 	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES];
 	size_t count = 0;
@@ -224,18 +205,18 @@ int tt_pythons_intern_walked(struct tt_tracer *tracer, const struct tt_python_st
 		if (is_trampoline(&frame->code))
 			continue;
 		named[count] = name_frame(&frame->code, frame->instruction);
-		named[count++].flags = flags_of(tracer, &frame->code);
+		named[count++].flags = flags_of(cache, &frame->code);
 	}
 	*stack = 0;
-	return tt_stacker_intern(&tracer->stacker, named, count, stack);
+	return tt_frame_table_intern(cache->frames, named, count, stack);
 }
 
-void tt_pythons_clear(struct tt_pythons *pythons)
+void tt_python_cache_clear(struct tt_python_cache *cache)
 {
-	tt_map_each(struct tt_code, code, &pythons->codes)
+	tt_map_each(struct tt_code, code, &cache->codes)
 		tt_code_clear(code);
-	tt_map_clear(&pythons->codes);
-	tt_map_clear(&pythons->stacks);
-	tt_map_clear(&pythons->interpreters);
-	tt_names_clear(&pythons->files);
+	tt_map_clear(&cache->codes);
+	tt_map_clear(&cache->stacks);
+	tt_map_clear(&cache->interpreters);
+	tt_names_clear(&cache->files);
 }

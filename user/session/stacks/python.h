@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Tells the kernel where each process has its interpreter, and names the frames that it finds. */
+/* Finds each process's Python interpreter, and names the frames that are read from it. */
 #pragma once
 
 #include "base/map.h"
-#include "base/names.h"
+#include "capture/capture.h"
+#include "packs/pack.h"
+#include "session/stacks/frame_table.h"
 #include "symbols/walk.h"
 #include "target/mappings.h"
 
-struct tt_tracer;
-struct tt_tracee;
-
-struct tt_pythons {
+struct tt_python_cache {
+	struct tt_frame_table *frames;
+	const struct tt_catalog *catalog;
+	struct tt_capture *capture;
 	struct tt_names files;	    /* those that have been examined */
 	struct tt_map interpreters; /* by the number of the file */
 	struct tt_map codes;	    /* by key */
@@ -19,19 +21,16 @@ struct tt_pythons {
 };
 
 /* Returns 1 if it has an interpreter. One that cannot be read is a note, not an error. */
-int tt_pythons_find(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		    const tt_mappings *mappings, struct tt_python *python);
+int tt_python_cache_find(struct tt_python_cache *cache, uint32_t process, pid_t pid,
+			 const tt_mappings *mappings, struct tt_python *python);
 
-/* With stacks, tells the kernel what that finds. */
-int tt_pythons_scan(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		    const tt_mappings *mappings);
-
-int tt_pythons_put_code(struct tt_tracer *tracer, const struct tt_record *record);
+int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_record *record);
 
 /* Makes a stack of a TT_RECORD_PYTHON_STACK. */
-int tt_pythons_intern(struct tt_tracer *tracer, const struct tt_record *record, uint32_t *stack);
+int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_record *record,
+			   uint32_t *stack);
 
-int tt_pythons_intern_walked(struct tt_tracer *tracer, const struct tt_python_stack *walked,
-			     uint32_t *stack);
+int tt_python_cache_intern_walked(struct tt_python_cache *cache,
+				  const struct tt_python_stack *walked, uint32_t *stack);
 
-void tt_pythons_clear(struct tt_pythons *pythons);
+void tt_python_cache_clear(struct tt_python_cache *cache);

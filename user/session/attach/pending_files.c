@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "session/process/arrivals.h"
+#include "session/attach/pending_files.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "session/attach/cover.h"
+#include "session/attach/coverage_items.h"
 
 /* All that the packs which want @file would feed, with their helpers. */
-static uint32_t fields_at_stake(const struct tt_catalog *catalog, const char *file)
+static uint32_t fields_fed_by(const struct tt_catalog *catalog, const char *file)
 {
 	/* The log does not say which file is the main program, so any may be but a library. */
 	struct tt_module_name module = { file, !strstr(file, ".so") };
@@ -44,46 +44,46 @@ static bool was_found(const struct tt_tracee *tracee, uint64_t inode, uint64_t m
 	return false;
 }
 
-int tt_arrivals_add(const struct tt_tracer *tracer, struct tt_tracee *tracee,
-		    const struct tt_mapped *mapped)
+int tt_pending_files_add(const struct tt_tracer *tracer, struct tt_tracee *tracee,
+			 const struct tt_mapped *mapped)
 {
-	uint32_t fields = fields_at_stake(tracer->options.catalog, mapped->file);
-	struct tt_arrival *arrival;
+	uint32_t fields = fields_fed_by(tracer->options.catalog, mapped->file);
+	struct tt_pending_file *pending;
 
 	tracee->mapped_wanted |= is_wanted(tracer->options.catalog, mapped->file);
 	if (!fields || was_found(tracee, mapped->inode, mapped->time))
 		return 0;
-	arrival = tt_map_obtain(&tracee->arrivals, mapped->inode, sizeof(*arrival));
-	if (!arrival)
+	pending = tt_map_obtain(&tracee->pending_files, mapped->inode, sizeof(*pending));
+	if (!pending)
 		return -ENOMEM;
-	arrival->first = tt_earliest(arrival->first, mapped->time);
-	arrival->last = TT_MAX(arrival->last, mapped->time);
-	arrival->fields |= fields;
-	snprintf(arrival->file, sizeof(arrival->file), "%s", mapped->file);
+	pending->first = tt_earliest(pending->first, mapped->time);
+	pending->last = TT_MAX(pending->last, mapped->time);
+	pending->fields |= fields;
+	snprintf(pending->file, sizeof(pending->file), "%s", mapped->file);
 	return 0;
 }
 
-uint64_t tt_arrivals_since(const struct tt_tracee *tracee)
+uint64_t tt_pending_files_since(const struct tt_tracee *tracee)
 {
 	uint64_t since = 0;
 
-	tt_map_each(const struct tt_arrival, arrival, &tracee->arrivals)
-		since = tt_earliest(since, arrival->first);
+	tt_map_each(const struct tt_pending_file, pending, &tracee->pending_files)
+		since = tt_earliest(since, pending->first);
 	return since;
 }
 
-int tt_arrivals_settle(struct tt_tracer *tracer, struct tt_tracee *tracee)
+int tt_pending_files_flush(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	struct tt_error reason;
 	int result = 0;
 
-	tt_map_each(const struct tt_arrival, arrival, &tracee->arrivals) {
-		if (result || was_found(tracee, tt_map_key(arrival), arrival->last))
+	tt_map_each(const struct tt_pending_file, pending, &tracee->pending_files) {
+		if (result || was_found(tracee, tt_map_key(pending), pending->last))
 			continue;
-		tt_error_set(&reason, "%s came and went before it could be probed", arrival->file);
-		result = tt_cover_blind(tracer, tracee, arrival->first, arrival->fields,
-					reason.message);
+		tt_error_set(&reason, "%s came and went before it could be probed", pending->file);
+		result = tt_emit_blind(tracer, tracee, pending->first, pending->fields,
+				       reason.message);
 	}
-	tt_map_clear(&tracee->arrivals);
+	tt_map_clear(&tracee->pending_files);
 	return result;
 }

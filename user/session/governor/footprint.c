@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "session/sources/footprint.h"
+#include "session/governor/footprint.h"
 
 #include "base/units.h"
 #include "target/resident.h"
@@ -29,28 +29,29 @@ void tt_footprint_open(struct tt_footprint *footprint)
 	footprint->before = own_bytes(footprint);
 }
 
-void tt_footprint_settle(struct tt_footprint *footprint)
+void tt_footprint_set_baseline(struct tt_footprint *footprint)
 {
-	footprint->at_ease = own_bytes(footprint);
+	footprint->baseline = own_bytes(footprint);
 }
 
-int tt_footprint_check(struct tt_footprint *footprint, struct tt_room *room, struct tt_error *error)
+int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *probes,
+		       struct tt_error *error)
 {
 	const char *cgroup;
 	uint64_t own, left;
 
-	if (footprint->checked_at == room->measured_at)
+	if (footprint->checked_at == probes->measured_at)
 		return 0;
-	footprint->checked_at = room->measured_at;
+	footprint->checked_at = probes->measured_at;
 	tt_controller_find(&footprint->memory, getpid(), "memory");
-	left = tt_room_shared(room, &footprint->memory, &cgroup);
+	left = tt_probe_memory_shared(probes, &footprint->memory, &cgroup);
 	own = own_bytes(footprint);
 	if (left >= own + RESERVE) {
-		footprint->at_ease = own;
+		footprint->baseline = own;
 		return 0;
 	}
-	room->is_tight = true;
-	if (own < SMALL && own < footprint->at_ease + TT_MAX(left / PART, JITTER))
+	probes->is_tight = true;
+	if (own < SMALL && own < footprint->baseline + TT_MAX(left / PART, JITTER))
 		return 0;
 	return tt_fail(
 		error, -ENOMEM,

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "session/attach/cover.h"
+#include "session/attach/coverage_items.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "packs/planner/locator.h"
 
-void tt_cover_warn(struct tt_tracer *tracer, const char *message)
-{
-	if (!tracer->options.warn || tt_names_find(&tracer->warnings, message, strlen(message)))
-		return;
-	tt_names_add(&tracer->warnings, message, strlen(message));
-	tracer->options.warn(tracer->options.context, message);
-}
+enum tt_probe_state {
+	TT_PROBE_EXPECTED = TT_BIT(0), /* a module that should have it is loaded */
+	TT_PROBE_FOUND = TT_BIT(1),
+	TT_PROBE_REPORTED_MISSING = TT_BIT(2),
+};
 
 static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *patterns)
 {
@@ -24,7 +22,7 @@ static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *p
 	return result;
 }
 
-int tt_cover_catalog(struct tt_tracer *tracer)
+int tt_emit_catalog(struct tt_tracer *tracer)
 {
 	const struct tt_catalog *catalog = tracer->options.catalog;
 	struct tt_op_selection_item choice = { tracer->options.ops };
@@ -43,34 +41,39 @@ int tt_cover_catalog(struct tt_tracer *tracer)
 	return result;
 }
 
-static int remark(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t fields,
-		  enum tt_status status, const char *reason)
+static int put_note(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t fields,
+		    enum tt_status status, const char *reason)
 {
 	struct tt_coverage_note_item item = { tracee->number, fields, status };
 
 	return tt_sink_put(&tracer->sink, TT_ITEM_COVERAGE_NOTE, &item, reason);
 }
 
-int tt_cover_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struct tt_pack *pack)
+int tt_emit_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struct tt_pack *pack)
 {
 	struct tt_process_item item = { tracee->number, tracee->pid };
+	tt_pack_set bit = TT_PACK_BIT(pack - tracer->options.catalog->packs.items);
+	bool is_new = !(tracee->packs & bit);
 	int result = 0;
 
-	tt_vector_each(said, &pack->caveats)
+	tracee->packs |= bit;
+	if (!is_new || !tracee->number)
+		return 0;
+	tt_vector_each(note, &pack->caveats)
 		result = result
-				 ?: remark(tracer, tracee, TT_BIT(said->field), said->status,
-					   said->reason);
+				 ?: put_note(tracer, tracee, TT_BIT(note->field), note->status,
+					     note->reason);
 	if (result || pack->helper)
 		return result;
 	if (tracer->options.ops == TT_OPS_NONE)
-		result = remark(tracer, tracee,
-				TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
-				TT_UNAVAILABLE, "ops were left out by --ops none");
+		result = put_note(tracer, tracee,
+				  TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
+				  TT_UNAVAILABLE, "ops were left out by --ops none");
 	return result ?: tt_sink_put(&tracer->sink, TT_ITEM_PACK, &item, pack->name);
 }
 
-static int cover(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
-		 enum tt_probe_status how, const char *reason)
+static int put_status(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		      enum tt_probe_status how, const char *reason)
 {
 	struct tt_probe_status_item item = { tracee->number, probe, how };
 
@@ -91,25 +94,25 @@ static uint32_t fields_of(const struct tt_tracer *tracer, const struct tt_plan *
 	return fields;
 }
 
-uint32_t tt_cover_fields(const struct tt_tracer *tracer, const struct tt_tracee *tracee)
+uint32_t tt_probed_fields(const struct tt_tracer *tracer, const struct tt_tracee *tracee)
 {
 	uint32_t fields = 0;
 
 	tt_vector_each(link, &tracee->links)
-		fields |= fields_of(tracer, &link->module->plan);
+		fields |= fields_of(tracer, &link->cached->plan);
 	return fields;
 }
 
-int tt_cover_blind(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint64_t since,
-		   uint32_t fields, const char *reason)
+int tt_emit_blind(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint64_t since,
+		  uint32_t fields, const char *reason)
 {
 	struct tt_blind_item item = { since, tt_now(), tracee->number, fields };
 
 	return tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
 }
 
-static int cover_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,
-		     const struct tt_plan *plan, const struct tt_plan_gap *gap)
+static int emit_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,
+		    const struct tt_plan *plan, const struct tt_plan_gap *gap)
 {
 	struct tt_error reason;
 
@@ -119,13 +122,14 @@ static int cover_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const c
 		return 0;
 	tt_error_set(&reason, "%s in %s: %s", tt_names_text(&plan->names, gap->symbol), file,
 		     tt_names_text(&plan->names, gap->reason));
-	return cover(tracer, tracee, gap->probe,
-		     gap->kind == TT_GAP_FLAW ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
-		     reason.message);
+	return put_status(tracer, tracee, gap->probe,
+			  gap->kind == TT_GAP_FLAW ? TT_PROBE_STATUS_FLAWED
+						   : TT_PROBE_STATUS_UNTIMED,
+			  reason.message);
 }
 
-static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-			const struct tt_plan *plan)
+static int emit_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		       const struct tt_plan *plan)
 {
 	int result = 0;
 
@@ -139,66 +143,64 @@ static int cover_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee
 	return result;
 }
 
-static int cover_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
-			const struct tt_plan *plan, bool left_out_only)
+static int emit_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		       const struct tt_plan *plan, bool left_out_only)
 {
-	const char *reason = tracee->shortage_reason.message;
+	const char *reason = tracee->denial_reason.message;
 	int result = 0;
 
 	tt_vector_each(function, &plan->functions) {
 		uint32_t probe = function->probe;
 		enum tt_event event = probe_at(tracer, probe)->spec.event;
-		bool left_out = tt_shortage_excludes(
-			tracee->shortage,
-			&(struct tt_site_list){ .notifies = event == TT_EVENT_LIBRARY,
-						.ops = event == TT_EVENT_OP });
+		bool left_out =
+			tt_is_denied(tracee->denial,
+				     &(struct tt_site_list){ .notifies = event == TT_EVENT_LIBRARY,
+							     .ops = event == TT_EVENT_OP });
 
 		if (result || (function > plan->functions.items && function[-1].probe == probe))
 			continue;
 		tracee->probes.items[probe] |= TT_PROBE_FOUND;
 		if (!left_out && !left_out_only)
-			result = cover(tracer, tracee, probe, TT_PROBE_STATUS_PROBED, "");
+			result = put_status(tracer, tracee, probe, TT_PROBE_STATUS_PROBED, "");
 		else if (left_out && *reason)
-			result = cover(tracer, tracee, probe, TT_PROBE_STATUS_FLAWED, reason)
-					 ?: cover(tracer, tracee, probe, TT_PROBE_STATUS_WITHDRAWN,
-						  "");
+			result = put_status(tracer, tracee, probe, TT_PROBE_STATUS_FLAWED, reason)
+					 ?: put_status(tracer, tracee, probe,
+						       TT_PROBE_STATUS_WITHDRAWN, "");
 	}
 	return result;
 }
 
-int tt_cover_shortage(struct tt_tracer *tracer, struct tt_tracee *tracee)
+int tt_emit_denial(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	int result = 0;
 
-	/* Once for each module, whose links stand together. */
+	/* Once for each plan, whose links stand together. */
 	tt_vector_each(link, &tracee->links)
-		if (!result && link->sites == link->module->lists.items &&
-		    !link->module->of_destinations)
-			result =
-				cover_probes(tracer, tracee, &link->module->plan, tracee->shortage);
+		if (!result && link->sites == link->cached->lists.items &&
+		    !link->cached->of_destinations)
+			result = emit_probes(tracer, tracee, &link->cached->plan, tracee->denial);
 	return result;
 }
 
-int tt_cover_module(struct tt_tracer *tracer, struct tt_tracee *tracee,
-		    const struct tt_plan_request *request, const struct tt_module *module,
-		    uint64_t blind_since)
+int tt_emit_plan(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		 const struct tt_plan_request *request, const struct tt_cached_plan *cached,
+		 uint64_t blind_since)
 {
-	const struct tt_plan *plan = &module->plan;
+	const struct tt_plan *plan = &cached->plan;
 	uint32_t fields = fields_of(tracer, plan);
 	struct tt_error reason;
-	int result =
-		cover_tables(tracer, tracee, plan) ?: cover_probes(tracer, tracee, plan, false);
+	int result = emit_tables(tracer, tracee, plan) ?: emit_probes(tracer, tracee, plan, false);
 
 	tt_vector_each(gap, &plan->gaps)
-		result = result ?: cover_gap(tracer, tracee, request->module.file, plan, gap);
+		result = result ?: emit_gap(tracer, tracee, request->module.file, plan, gap);
 	if (result || !blind_since || !fields)
 		return result;
 	tt_error_set(&reason, "%s was not probed yet", request->module.file);
-	return tt_cover_blind(tracer, tracee, blind_since, fields, reason.message);
+	return tt_emit_blind(tracer, tracee, blind_since, fields, reason.message);
 }
 
-int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
-		     const struct tt_plan_request *request, const char *cause)
+int tt_emit_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
+		    const struct tt_plan_request *request, const char *cause)
 {
 	const struct tt_pack *pack = request->pack;
 	struct tt_error reason;
@@ -206,60 +208,61 @@ int tt_cover_failure(struct tt_tracer *tracer, struct tt_tracee *tracee,
 
 	tt_error_set(&reason, "%s cannot be probed: %s", request->module.file, cause);
 	if (!pack->helper)
-		tt_cover_warn(tracer, reason.message);
+		tt_warn(&tracer->warnings, reason.message);
 	for (uint32_t i = pack->first_probe; !result && i < pack->first_probe + pack->probe_count;
 	     i++)
 		if (tt_probe_wants(request->catalog, probe_at(tracer, i), &request->module))
-			result = cover(tracer, tracee, i, TT_PROBE_STATUS_FLAWED, reason.message);
+			result = put_status(tracer, tracee, i, TT_PROBE_STATUS_FLAWED,
+					    reason.message);
 	return result;
 }
 
-int tt_cover_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
-		  const struct tt_module *module, const char *reason)
+int tt_emit_flaw(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		 const struct tt_cached_plan *cached, const char *reason)
 {
-	const struct tt_plan *plan = &module->plan;
+	const struct tt_plan *plan = &cached->plan;
 	int result = 0;
 
-	tt_cover_warn(tracer, reason);
+	tt_warn(&tracer->warnings, reason);
 	tt_vector_each(function, &plan->functions)
 		if (!result &&
 		    (function == plan->functions.items || function[-1].probe != function->probe))
-			result = cover(tracer, tracee, function->probe, TT_PROBE_STATUS_FLAWED,
-				       reason);
+			result = put_status(tracer, tracee, function->probe, TT_PROBE_STATUS_FLAWED,
+					    reason);
 	return result;
 }
 
-int tt_cover_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
-		  const char *where)
+int tt_emit_jump(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t probe,
+		 const char *where)
 {
 	const struct tt_probe *jumping = probe_at(tracer, probe);
 	struct tt_error reason;
 
 	tt_error_set(&reason, "%s ends in a jump through a pointer to %s",
 		     jumping->symbols.items[0], where);
-	return cover(tracer, tracee, probe,
-		     jumping->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
-		     reason.message);
+	return put_status(tracer, tracee, probe,
+			  jumping->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
+			  reason.message);
 }
 
-int tt_cover_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tracee)
+int tt_emit_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tracee)
 {
 	const char *reason =
 		"the collector stays off under --max-overhead, which cannot tell its cost";
 
-	tt_cover_warn(tracer, reason);
-	return remark(tracer, tracee, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY), TT_PARTIAL,
-		      reason);
+	tt_warn(&tracer->warnings, reason);
+	return put_note(tracer, tracee, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY),
+			TT_PARTIAL, reason);
 }
 
-int tt_cover_unseen(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *reason)
+int tt_emit_unseen(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *reason)
 {
-	tt_cover_warn(tracer, reason);
-	return remark(tracer, tracee, TT_ALL_FIELDS, TT_PARTIAL, reason)
-		       ?: remark(tracer, tracee, TT_ALL_FIELDS, TT_UNAVAILABLE, reason);
+	tt_warn(&tracer->warnings, reason);
+	return put_note(tracer, tracee, TT_ALL_FIELDS, TT_PARTIAL, reason)
+		       ?: put_note(tracer, tracee, TT_ALL_FIELDS, TT_UNAVAILABLE, reason);
 }
 
-int tt_cover_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee, int failure)
+int tt_emit_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee, int failure)
 {
 	const char *reason = "a process cannot be probed: too many open files";
 
@@ -269,23 +272,23 @@ int tt_cover_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee
 			return failure;
 		reason = "a process cannot be probed: its mappings cannot be read";
 	}
-	return tracee->number ? tt_cover_unseen(tracer, tracee, reason) : 0;
+	return tracee->number ? tt_emit_unseen(tracer, tracee, reason) : 0;
 }
 
-int tt_cover_leaderless(struct tt_tracer *tracer, const struct tt_tracee *tracee, bool before)
+int tt_emit_leaderless(struct tt_tracer *tracer, const struct tt_tracee *tracee, bool before)
 {
 	const char *reason = "a process's main thread has exited, and without it the kernel "
 			     "places no probes and may drop those that it has";
 	int result = 0;
 
 	if (before)
-		return tt_cover_unseen(tracer, tracee, reason);
+		return tt_emit_unseen(tracer, tracee, reason);
 	for (uint32_t i = 0; !result && i < tracee->probes.count; i++) {
 		if (!(tracee->probes.items[i] & TT_PROBE_FOUND) ||
 		    !tt_probe_spec_fields(&probe_at(tracer, i)->spec))
 			continue;
-		tt_cover_warn(tracer, reason);
-		result = cover(tracer, tracee, i, TT_PROBE_STATUS_FLAWED, reason);
+		tt_warn(&tracer->warnings, reason);
+		result = put_status(tracer, tracee, i, TT_PROBE_STATUS_FLAWED, reason);
 	}
 	return result;
 }
@@ -310,7 +313,7 @@ static bool is_missing(const struct tt_tracer *tracer, const struct tt_tracee *t
 	return true;
 }
 
-int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
+int tt_emit_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	struct tt_error reason;
 	int result = 0;
@@ -324,9 +327,9 @@ int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		tt_error_set(&reason, "%s %s was not found",
 			     tt_locator_noun(&probe_at(tracer, i)->locator),
 			     probe_at(tracer, i)->symbols.items[0]);
-		result = cover(tracer, tracee, i,
-			       missing ? TT_PROBE_STATUS_MISSING : TT_PROBE_STATUS_FOUND,
-			       reason.message);
+		result = put_status(tracer, tracee, i,
+				    missing ? TT_PROBE_STATUS_MISSING : TT_PROBE_STATUS_FOUND,
+				    reason.message);
 	}
 	tt_vector_each(import, &tracee->imports) {
 		if (result || import->followed || import->reported)
@@ -334,10 +337,10 @@ int tt_cover_missing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		import->reported = true;
 		tt_error_set(&reason, "%s ends in a jump to %s, whose end cannot be probed",
 			     probe_at(tracer, import->probe)->symbols.items[0], import->name);
-		result = cover(tracer, tracee, import->probe, TT_PROBE_STATUS_UNFOLLOWED,
-			       reason.message)
-				 ?: cover(tracer, tracee, import->probe, TT_PROBE_STATUS_FLAWED,
-					  reason.message);
+		result = put_status(tracer, tracee, import->probe, TT_PROBE_STATUS_UNFOLLOWED,
+				    reason.message)
+				 ?: put_status(tracer, tracee, import->probe,
+					       TT_PROBE_STATUS_FLAWED, reason.message);
 	}
 	return result;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "session/attach/survey.h"
+#include "session/dry_run.h"
 
 #include <fcntl.h>
 
@@ -7,7 +7,7 @@
 #include "target/mappings.h"
 #include "target/process.h"
 
-struct surveyor {
+struct dry_run {
 	struct tt_plan_listing *survey;
 	struct tt_plan_request request;
 	tt_pack_set packs;
@@ -41,58 +41,58 @@ static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan
 								 reason, TT_GAP_FLAW });
 }
 
-static int add_module(struct surveyor *surveyor, const char *path, int file)
+static int add_module(struct dry_run *run, const char *path, int file)
 {
-	struct tt_listed_file *module = tt_vector_add(&surveyor->survey->modules);
-	struct tt_plan_request *request = &surveyor->request;
+	struct tt_listed_file *module = tt_vector_add(&run->survey->modules);
+	struct tt_plan_request *request = &run->request;
 
 	if (!module || !(module->path = strdup(path)))
-		return tt_out_of_memory(surveyor->error);
+		return tt_out_of_memory(run->error);
 	for (size_t i = 0; i < request->catalog->packs.count; i++) {
 		struct tt_plan *plan;
 		int result;
 
-		if (!(surveyor->packs & TT_PACK_BIT(i)))
+		if (!(run->packs & TT_PACK_BIT(i)))
 			continue;
 		plan = tt_vector_add(&module->plans);
 		if (!plan)
-			return tt_out_of_memory(surveyor->error);
+			return tt_out_of_memory(run->error);
 		request->pack = &request->catalog->packs.items[i];
-		result = tt_plan_in_sandbox(file, request, plan, surveyor->error);
-		if (result && leave_out(request, plan, surveyor->error->message))
-			return tt_out_of_memory(surveyor->error);
+		result = tt_plan_in_sandbox(file, request, plan, run->error);
+		if (result && leave_out(request, plan, run->error->message))
+			return tt_out_of_memory(run->error);
 		if (tt_plan_is_empty(plan))
 			tt_plan_clear(&module->plans.items[--module->plans.count]);
 	}
 	return 0;
 }
 
-static int add_mapping(struct surveyor *surveyor, pid_t pid, const struct tt_mapping *mapping,
+static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *mapping,
 		       tt_pack_set helpers)
 {
-	struct tt_plan_request *request = &surveyor->request;
+	struct tt_plan_request *request = &run->request;
 	tt_autoclose int file = -1;
 
-	tt_vector_each(module, &surveyor->survey->modules)
+	tt_vector_each(module, &run->survey->modules)
 		if (!strcmp(module->path, mapping->path))
 			return 0;
 	request->module = (struct tt_module_name){ mapping->file, mapping->executable };
-	surveyor->packs = wanting(request->catalog, &request->module, false) |
-			  (wanting(request->catalog, &request->module, true) & helpers);
-	if (!surveyor->packs)
+	run->packs = wanting(request->catalog, &request->module, false) |
+		     (wanting(request->catalog, &request->module, true) & helpers);
+	if (!run->packs)
 		return 0;
 	file = tt_mapping_open(pid, mapping);
 	if (file < 0)
-		return tt_fail(surveyor->error, file, "cannot open %s in process %d: %s%s",
+		return tt_fail(run->error, file, "cannot open %s in process %d: %s%s",
 			       mapping->path, pid, strerror(-file),
 			       geteuid() ? "; this needs root, so run it with sudo" : "");
-	return add_module(surveyor, mapping->path, file);
+	return add_module(run, mapping->path, file);
 }
 
-int tt_survey_process(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
-		      enum tt_ops ops, pid_t pid, struct tt_error *error)
+int tt_dry_run_process(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		       enum tt_ops ops, pid_t pid, struct tt_error *error)
 {
-	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	struct dry_run run = { survey, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
 	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
@@ -110,16 +110,16 @@ int tt_survey_process(struct tt_plan_listing *survey, const struct tt_catalog *c
 				    false);
 	helpers = tt_catalog_helpers(catalog, runtimes);
 	tt_vector_each(mapping, &mappings)
-		result = result ?: add_mapping(&surveyor, pid, mapping, helpers);
+		result = result ?: add_mapping(&run, pid, mapping, helpers);
 	return result;
 }
 
-int tt_survey_file(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
-		   enum tt_ops ops, const char *path, struct tt_error *error)
+int tt_dry_run_file(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+		    enum tt_ops ops, const char *path, struct tt_error *error)
 {
-	struct surveyor surveyor = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	struct dry_run run = { survey, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_autoclose int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct tt_module_name *module = &surveyor.request.module;
+	struct tt_module_name *module = &run.request.module;
 	tt_cleanup(tt_plan_clear) struct tt_plan nothing = { 0 };
 	tt_autofree char *real = NULL;
 	int result;
@@ -127,11 +127,11 @@ int tt_survey_file(struct tt_plan_listing *survey, const struct tt_catalog *cata
 	/* A process maps the file behind a symbolic link, so that is the name that packs see. */
 	if (file < 0 || !(real = realpath(path, NULL)))
 		return tt_fail(error, -errno, "cannot open %s: %m", path);
-	result = tt_plan_in_sandbox(file, &surveyor.request, &nothing, error);
+	result = tt_plan_in_sandbox(file, &run.request, &nothing, error);
 	if (result)
 		return tt_fail_within(error, result, "%s", path);
 	module->file = strrchr(real, '/') + 1;
 	module->executable = !strstr(module->file, ".so");
-	surveyor.packs = wanting(catalog, module, false) | wanting(catalog, module, true);
-	return add_module(&surveyor, path, file);
+	run.packs = wanting(catalog, module, false) | wanting(catalog, module, true);
+	return add_module(&run, path, file);
 }

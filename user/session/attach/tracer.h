@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What all the traced processes of a session share. The loop sets it up and owns it. */
+#pragma once
+
+#include "session/attach/plan_cache.h"
+#include "session/attach/probe_memory.h"
+#include "session/options.h"
+#include "session/stacks/symbolizer.h"
+
+struct tt_tracer {
+	struct tt_loop_options options;
+	struct tt_sink sink;
+	struct tt_capture *capture;
+	const struct tt_map *tracees; /* by pid; the process table's */
+	struct tt_warnings warnings;
+	struct tt_plan_cache plans;
+	struct tt_symbolizer symbolizer;
+	struct tt_probe_memory memory;
+	enum tt_level level;	   /* see suspend.h */
+	uint64_t most_op_sites;	   /* a link of ops with more stays suspended; 0 for no limit */
+	struct tt_map birth_times; /* see attach_check.h */
+};

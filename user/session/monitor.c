@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/monitor.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "target/container.h"
+#include "target/headroom.h"
+#include "target/resident.h"
+
+/* Reading a limit means a pass over all mounts, and it seldom changes. */
+#define LIMIT_PERIOD (60 * TT_SECOND)
+
+struct entry {
+	pid_t pid;
+	bool listed;
+	struct tt_times before; /* the session's, when it was first found to have a runtime */
+	struct tt_container container;
+	uint64_t limit_bytes, limit_read_at;
+};
+
+static void forget_exited(struct tt_monitor *monitor, const struct tt_tracer *tracer)
+{
+	tt_map_each(struct entry, entry, &monitor->processes) {
+		const struct tt_tracee *tracee = tt_map_find(tracer->tracees, entry->pid);
+
+		if (!tracee || tracee->number != tt_map_key(entry))
+			tt_map_remove(&monitor->processes, entry);
+	}
+}
+
+int tt_monitor_update(struct tt_monitor *monitor, const struct tt_tracer *tracer,
+		      const struct tt_analysis *analysis)
+{
+	forget_exited(monitor, tracer);
+	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
+		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
+
+		if (entry || !tt_tracee_runtimes(tracee, tracer->options.catalog))
+			continue;
+		entry = tt_map_obtain(&monitor->processes, tracee->number, sizeof(*entry));
+		if (!entry)
+			return -ENOMEM;
+		entry->pid = tracee->pid;
+		entry->before = tt_analysis_times(analysis, tt_now());
+	}
+	return 0;
+}
+
+/* Returns how many find no place. */
+static size_t admit(struct tt_monitor *monitor, const struct tt_tracer *tracer)
+{
+	size_t listed = 0;
+
+	forget_exited(monitor, tracer);
+	tt_map_each(const struct entry, entry, &monitor->processes)
+		listed += entry->listed;
+	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
+		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
+
+		if (entry && !entry->listed && listed < TT_MAX_LISTED) {
+			entry->listed = true;
+			listed++;
+		}
+	}
+	return tt_map_count(&monitor->processes) - listed;
+}
+
+static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set runtimes,
+				 struct tt_metrics_snapshot *tallies)
+{
+	char names[256] = "";
+	size_t length = 0;
+
+	for (size_t i = 0; i < catalog->packs.count && length < sizeof(names); i++)
+		if (runtimes & TT_PACK_BIT(i))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? "," : "", catalog->packs.items[i].name);
+	return tt_metrics_snapshot_string(tallies, names);
+}
+
+/* The kernel is asked, and not the trace, whose last sample may be old. */
+static bool read_kernel(const struct tt_tracee *tracee, struct entry *entry, uint64_t now,
+			struct tt_process_metrics *tally)
+{
+	struct tt_resident memory = { 0 };
+
+	if (!entry->limit_read_at || now - entry->limit_read_at >= LIMIT_PERIOD) {
+		entry->limit_bytes = tt_headroom_limit(tracee->pid);
+		entry->limit_read_at = now;
+	}
+	if (!*entry->container.id)
+		entry->container = tt_container_of(tracee->pid);
+	tally->limit_bytes = entry->limit_bytes;
+	tt_resident_read(tracee->pid, &memory);
+	tally->resident_bytes = memory.bytes;
+	tally->anonymous_bytes = memory.anonymous_bytes;
+	/* By then, the pid may have been another's. */
+	return !tracee->gone_at && !tt_process_has_exited(tracee->pidfd);
+}
+
+static uint64_t read_epoch(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * TT_SECOND + now.tv_nsec - tt_now();
+}
+
+int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *tracer,
+			const struct tt_analysis *analysis, struct tt_metrics_snapshot *tallies)
+{
+	const struct tt_loop_options *options = &tracer->options;
+	uint64_t now = tt_now();
+	struct tt_times times = tt_analysis_times(analysis, now);
+
+	tallies->unlisted_processes = admit(monitor, tracer);
+	tallies->max_overhead = options->max_overhead;
+	tallies->epoch_ns = read_epoch();
+	tt_analysis_snapshot(analysis, tallies);
+	tt_vector_each(pack, &options->catalog->packs)
+		if (tt_vector_push(&tallies->packs,
+				   tt_metrics_snapshot_string(tallies, pack->name)))
+			return -ENOMEM;
+	tt_map_each(struct tt_tracee, tracee, tracer->tracees) {
+		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
+		struct tt_process_metrics tally = { .pid = tracee->pid };
+		int result;
+
+		if (!entry || !entry->listed || !read_kernel(tracee, entry, now, &tally))
+			continue;
+		tally.name = tt_metrics_snapshot_string(tallies, tracee->name);
+		tally.container = tt_metrics_snapshot_string(tallies, entry->container.id);
+		tally.runtimes =
+			name_runtimes(options->catalog,
+				      tt_tracee_runtimes(tracee, tracer->options.catalog), tallies);
+		tally.times = (struct tt_times){ times.span_ns - entry->before.span_ns,
+						 times.seen_ns - entry->before.seen_ns,
+						 times.ops_seen_ns - entry->before.ops_seen_ns };
+		result = tt_vector_push(&tallies->processes, tally)
+				 ?: tt_analysis_snapshot_process(
+					    analysis, tracee->number, tallies,
+					    tt_vector_last(&tallies->processes));
+		if (result)
+			return result;
+	}
+	return 0;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/sources/rss.h"
+
+#include "base/clock.h"
+#include "target/headroom.h"
+#include "target/resident.h"
+
+/* Under the loop's idle tick, so that no tick is passed over. A crowd is sampled less often. */
+#define PERIOD (150 * TT_MILLISECOND)
+#define PERIOD_OF_EACH (2 * TT_MILLISECOND)
+
+static int sample(struct tt_source_state *state, const struct tt_tracee *tracee, bool edge)
+{
+	uint64_t *limit = tt_map_find(&state->processes, tracee->number);
+	bool reads_limit = edge || !limit;
+	struct tt_rss_item item = { .time = tt_now(), .process = tracee->number };
+	struct tt_resident memory;
+
+	if (tracee->borrows_memory || tt_resident_read(tracee->pid, &memory))
+		return 0;
+	item.bytes = memory.bytes;
+	item.anonymous_bytes = memory.anonymous_bytes;
+	item.mapped_bytes = memory.mapped_bytes;
+	limit = tt_map_obtain(&state->processes, tracee->number, sizeof(*limit));
+	if (!limit)
+		return -ENOMEM;
+	if (reads_limit)
+		*limit = tt_headroom_limit(tracee->pid);
+	item.limit_bytes = *limit;
+	/* By then, the pid may have been another's. */
+	if (tt_process_has_exited(tracee->pidfd))
+		return 0;
+	return tt_sink_put(&state->tracer->sink, TT_ITEM_RSS, &item, NULL);
+}
+
+static int sample_all(struct tt_source_state *state, bool edge)
+{
+	int result;
+
+	state->polled_at = tt_now();
+	result = tt_capture_drain(state->tracer->capture);
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees)
+		result = result ?: sample(state, tracee, edge);
+	return result;
+}
+
+static int sample_edge(struct tt_source_state *state)
+{
+	return sample_all(state, true);
+}
+
+static int sample_if_due(struct tt_source_state *state)
+{
+	uint64_t period = TT_MAX(PERIOD, tt_map_count(state->tracer->tracees) * PERIOD_OF_EACH);
+
+	return tt_now() - state->polled_at < period ? 0 : sample_all(state, false);
+}
+
+const struct tt_source_type tt_rss_source = {
+	.poll[TT_POLL_EDGE] = sample_edge,
+	.poll[TT_POLL_ROUND] = sample_if_due,
+	.poll[TT_POLL_END] = sample_edge,
+};

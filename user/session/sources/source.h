@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The interface of a source: something that is polled, and adds what it reads to the trace. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "session/attach/tracer.h"
+
+/* The moments of a capture at which sources are polled. */
+enum tt_poll {
+	TT_POLL_EDGE,  /* the window has just opened, a pause begins, or the capture ends in one */
+	TT_POLL_ROUND, /* each round of the loop, in a budget's pauses too */
+	TT_POLL_OPEN_ROUND, /* later in that round, if the budget leaves the window open */
+	TT_POLL_END,	    /* the window is about to shut for good, and the ring is drained */
+	TT_POLL_COUNT
+};
+
+/* Each source has its own. */
+struct tt_source_state {
+	struct tt_tracer *tracer;
+	const struct tt_analysis *analysis;
+	uint64_t polled_at;	 /* for the source to pace itself by */
+	struct tt_map processes; /* by number: what it keeps of each, until that one is gone */
+};
+
+/* Any of these may be NULL. */
+struct tt_source_type {
+	int (*poll[TT_POLL_COUNT])(struct tt_source_state *state);
+	void (*clear_process)(void *process); /* a value of @processes */
+};

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/sources/sources.h"
+
+#include "session/sources/rss.h"
+#include "session/sources/thread_dump.h"
+#include "session/sources/throttling.h"
+
+/* In the order of polling. */
+static const struct tt_source_type *const all[] = {
+	&tt_thread_dump_source,
+	&tt_rss_source,
+	&tt_throttling_source,
+};
+
+struct tt_sources {
+	struct tt_source_state states[TT_ARRAY_SIZE(all)];
+};
+
+struct tt_sources *tt_sources_new(struct tt_tracer *tracer, const struct tt_analysis *analysis)
+{
+	struct tt_sources *sources = malloc(sizeof(*sources));
+
+	for (size_t i = 0; sources && i < TT_ARRAY_SIZE(all); i++)
+		sources->states[i] =
+			(struct tt_source_state){ .tracer = tracer, .analysis = analysis };
+	return sources;
+}
+
+int tt_sources_poll(struct tt_sources *sources, enum tt_poll moment)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(all); i++)
+		if (all[i]->poll[moment])
+			result = all[i]->poll[moment](&sources->states[i]);
+	return result;
+}
+
+void tt_sources_forget(struct tt_sources *sources, uint32_t process)
+{
+	for (size_t i = 0; i < TT_ARRAY_SIZE(all); i++) {
+		void *kept = tt_map_find(&sources->states[i].processes, process);
+
+		if (kept && all[i]->clear_process)
+			all[i]->clear_process(kept);
+		if (kept)
+			tt_map_remove(&sources->states[i].processes, kept);
+	}
+}

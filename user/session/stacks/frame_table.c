@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/stacks/frame_table.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define MAX_FRAMES (1 << 19)
+#define MAX_TEXTS (1 << 16)
+
+struct frame_key {
+	uint32_t caller, text, line, flags;
+};
+
+int tt_frame_table_note(struct tt_frame_table *table, const char *text)
+{
+	if (tt_names_find(&table->notes, text, strlen(text)))
+		return 0;
+	if (tt_names_add(&table->notes, text, strlen(text)) < 0)
+		return -ENOMEM;
+	tt_warn(table->warnings, text);
+	return tt_sink_put(table->sink, TT_ITEM_STACK_NOTE,
+			   &(struct tt_stack_note_item){ tt_now() }, text);
+}
+
+/* Returns the frame's number, 0 if there is no room for it, or a negative errno. */
+static int intern_frame(struct tt_frame_table *table, struct frame_key key)
+{
+	struct tt_frame_item item = { .caller = key.caller, .line = key.line, .flags = key.flags };
+	int number = (int)tt_names_find(&table->frames, (const char *)&key, sizeof(key));
+
+	if (number || !key.text)
+		return number;
+	if (table->frames.by_number.count >= MAX_FRAMES)
+		return tt_frame_table_note(table,
+					   "too many different stacks; new ones are left out");
+	number = tt_names_add(&table->frames, (const char *)&key, sizeof(key));
+	if (number < 0)
+		return number;
+	item.number = number;
+	return tt_sink_put(table->sink, TT_ITEM_FRAME, &item,
+			   tt_names_text(&table->texts, key.text))
+		       ?: number;
+}
+
+static int intern_text(struct tt_frame_table *table, const struct tt_named_frame *frame)
+{
+	char text[1024];
+
+	snprintf(text, sizeof(text), "%.*s\n%s", (int)TT_MIN(strcspn(frame->function, "\n"), 400),
+		 frame->function, frame->file);
+	if (table->texts.by_number.count < MAX_TEXTS)
+		return tt_names_add(&table->texts, text, strlen(text));
+	return (int)tt_names_find(&table->texts, text, strlen(text))
+		       ?: tt_frame_table_note(
+				  table, "too many different functions; new stacks are left out");
+}
+
+int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_frame *frames,
+			  size_t count, uint32_t *stack)
+{
+	while (count--) {
+		const struct tt_named_frame *frame = &frames[count];
+		int number = intern_text(table, frame);
+
+		if (number > 0)
+			number =
+				intern_frame(table, (struct frame_key){ *stack, number, frame->line,
+									frame->flags });
+		*stack = TT_MAX(number, 0);
+		if (number <= 0)
+			return number;
+	}
+	return 0;
+}
+
+void tt_frame_table_clear(struct tt_frame_table *table)
+{
+	tt_names_clear(&table->texts);
+	tt_names_clear(&table->frames);
+	tt_names_clear(&table->notes);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Numbers stacks as a tree of frames, and tells the trace of each frame once. */
+#pragma once
+
+#include "session/warnings.h"
+#include "trace/trace.h"
+
+struct tt_frame_table {
+	const struct tt_sink *sink;
+	struct tt_warnings *warnings;
+	struct tt_names texts;	/* of frames */
+	struct tt_names frames; /* the tree: a frame's number is that of its key here */
+	struct tt_names notes;
+};
+
+struct tt_named_frame {
+	const char *function, *file;
+	uint32_t line;
+	uint32_t flags; /* enum tt_frame_flag */
+};
+
+/*
+ * Puts @frames, innermost first, on top of *@stack (0 for none), and tells the trace of those that
+ * are new. Once there are too many, a stack that is new becomes 0.
+ */
+int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_frame *frames,
+			  size_t count, uint32_t *stack);
+
+/* Tells the user and the trace of something that limits the stacks, once for each text. */
+int tt_frame_table_note(struct tt_frame_table *table, const char *text);
+
+void tt_frame_table_clear(struct tt_frame_table *table);
