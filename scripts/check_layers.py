@@ -33,8 +33,8 @@ LAYERS = (
     "user/output",
     "user/replay",
     "user/session",
-    "user/doctor",
     "user/library",
+    "user/doctor",
     "user/cli",
     "user/collector",
 )

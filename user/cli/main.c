@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Chooses the command by the first word, and runs it. */
 #include <argp.h>
 #include <fcntl.h>
 #include <string.h>
 
-#include "capture/features.h"
-#include "cli/cli.h"
-#include "cli/signals.h"
+#include "cli/commands/commands.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/signals.h"
+#include "library/options.h"
 
 const char *argp_program_version = "tensortap " TT_VERSION;
 
@@ -114,7 +116,7 @@ int main(int argc, char **argv)
 	choice = choose(argc, argv);
 	if (!choice.command)
 		return TT_EXIT_FAILED;
-	if (tt_features_check_names(&warning))
+	if (tt_environment_check(&warning))
 		tt_say("warning: %s", warning.message);
 
 	/* argp names the program after the first word. */

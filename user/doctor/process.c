@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The checks of one target. */
+#include "doctor/process.h"
+
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "doctor/doctor.h"
-#include "session/loop.h"
+#include "library/session.h"
+#include "model/report.h"
 #include "target/mappings.h"
 #include "target/process.h"
 
 #define MAX_GAPS_SHOWN 5
 
-struct patient {
+struct target {
 	struct tt_doctor *doctor;
 	pid_t pid;
 	const struct tt_catalog *catalog;
@@ -19,35 +20,34 @@ struct patient {
 };
 
 /* Returns false if nothing more can be learnt of it. */
-static bool check_life(struct patient *patient)
+static bool check_state(struct target *target)
 {
 	struct tt_error error;
-	tt_autoclose int pidfd = tt_process_open(patient->pid, &error);
+	tt_autoclose int pidfd = tt_process_open(target->pid, &error);
 	char name[32], uids[64] = "?", state[2] = "";
 
 	if (pidfd < 0) {
-		tt_doctor_relay(patient->doctor, TT_HEALTH_BROKEN, "process", error.message);
+		tt_doctor_print_error(target->doctor, TT_HEALTH_BROKEN, "process", error.message);
 		return false;
 	}
-	tt_process_name(patient->pid, name, sizeof(name));
-	if (tt_process_is_leaderless(patient->pid, pidfd)) {
-		tt_doctor_tell(patient->doctor, TT_HEALTH_BROKEN, "process",
+	tt_process_name(target->pid, name, sizeof(name));
+	if (tt_process_is_leaderless(target->pid, pidfd)) {
+		tt_doctor_fail(target->doctor, "process",
 			       "have the program keep its main thread, and restart it",
 			       "the main thread of %s has exited, and without it the kernel places "
 			       "no probes",
 			       name);
 		return false;
 	}
-	tt_process_status(patient->pid, "Uid", uids, sizeof(uids));
-	tt_process_status(patient->pid, "State", state, sizeof(state));
+	tt_process_status(target->pid, "Uid", uids, sizeof(uids));
+	tt_process_status(target->pid, "State", state, sizeof(state));
 	uids[strcspn(uids, "\t")] = '\0';
 	if (*state == 'T' || *state == 't')
-		tt_doctor_tell(patient->doctor, TT_HEALTH_LIMITED, "process",
+		tt_doctor_warn(target->doctor, "process",
 			       "resume it, with SIGCONT or in its debugger",
 			       "%s, of uid %s, is stopped and will show no work", name, uids);
 	else
-		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "process", NULL, "%s, of uid %s",
-			       name, uids);
+		tt_doctor_ok(target->doctor, "process", "%s, of uid %s", name, uids);
 	return true;
 }
 
@@ -64,7 +64,7 @@ static int has_own_namespace(pid_t pid, const char *kind)
 	return stat(path, &its) ? -errno : its.st_ino != ours.st_ino;
 }
 
-static void check_namespaces(struct patient *patient)
+static void check_namespaces(struct target *target)
 {
 	static const char *const kinds[][2] = { { "mnt", "mount" },
 						{ "pid", "pid" },
@@ -73,57 +73,55 @@ static void check_namespaces(struct patient *patient)
 	const char *inner;
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(kinds); i++) {
-		int result = has_own_namespace(patient->pid, kinds[i][0]);
+		int result = has_own_namespace(target->pid, kinds[i][0]);
 
 		if (result < 0) {
-			tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "namespaces", NULL,
-				       "cannot be read: %s", strerror(-result));
+			tt_doctor_skip(target->doctor, "namespaces", "cannot be read: %s",
+				       strerror(-result));
 			return;
 		}
 		if (result)
 			tt_doctor_join(own, sizeof(own), kinds[i][1]);
 	}
-	tt_process_status(patient->pid, "NSpid", pids, sizeof(pids));
+	tt_process_status(target->pid, "NSpid", pids, sizeof(pids));
 	inner = strrchr(pids, '\t');
-	tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "namespaces", NULL, "%s%s%s%s",
-		       *own ? "its own: " : "the same as tensortap's", own,
-		       inner ? "; inside, it is pid " : "", inner ? inner + 1 : "");
+	tt_doctor_ok(target->doctor, "namespaces", "%s%s%s%s",
+		     *own ? "its own: " : "the same as tensortap's", own,
+		     inner ? "; inside, it is pid " : "", inner ? inner + 1 : "");
 }
 
-static void check_seccomp(struct patient *patient)
+static void check_seccomp(struct target *target)
 {
 	char mode[2] = "0";
 
-	tt_process_status(patient->pid, "Seccomp", mode, sizeof(mode));
-	tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "seccomp", NULL,
-		       *mode == '0' ? "off" : "on; probes cause no system call that it sees");
+	tt_process_status(target->pid, "Seccomp", mode, sizeof(mode));
+	tt_doctor_ok(target->doctor, "seccomp",
+		     *mode == '0' ? "off" : "on; probes cause no system call that it sees");
 }
 
-static void tell_runtimes(struct patient *patient, const char *names, bool certain)
+static void print_runtimes(struct target *target, const char *names, bool certain)
 {
 	if (*names)
-		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "runtimes", NULL, "%s", names);
+		tt_doctor_ok(target->doctor, "runtimes", "%s", names);
 	else if (!certain)
-		tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "runtimes", NULL,
-			       "none among the names of its libraries");
+		tt_doctor_skip(target->doctor, "runtimes", "none among the names of its libraries");
 	else
-		tt_doctor_tell(patient->doctor, TT_HEALTH_BROKEN, "runtimes",
+		tt_doctor_fail(target->doctor, "runtimes",
 			       "check the pid, wait until it has loaded its runtime, or describe "
 			       "your own with --pack",
 			       "no known one is loaded, in it or in its descendants");
 }
 
 /* What can be told without opening a file of the target, which takes privileges. */
-static void guess_runtimes(struct patient *patient)
+static void guess_runtimes(struct target *target)
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
-	const struct tt_catalog *catalog = patient->catalog;
+	const struct tt_catalog *catalog = target->catalog;
 	struct tt_error error;
 	char names[512] = "";
 
-	if (tt_mappings_read(patient->pid, &mappings, &error)) {
-		tt_doctor_tell(patient->doctor, TT_HEALTH_UNKNOWN, "runtimes", NULL, "%s",
-			       error.message);
+	if (tt_mappings_read(target->pid, &mappings, &error)) {
+		tt_doctor_skip(target->doctor, "runtimes", "%s", error.message);
 		return;
 	}
 	tt_vector_each(pack, &catalog->packs) {
@@ -135,7 +133,7 @@ static void guess_runtimes(struct patient *patient)
 		if (wanted && !pack->helper)
 			tt_doctor_join(names, sizeof(names), pack->name);
 	}
-	tell_runtimes(patient, names, false);
+	print_runtimes(target, names, false);
 }
 
 static bool has_pack(const struct tt_report *report, const char *wanted)
@@ -147,62 +145,62 @@ static bool has_pack(const struct tt_report *report, const char *wanted)
 	return false;
 }
 
-static bool check_runtimes(struct patient *patient, const struct tt_report *report)
+static bool check_runtimes(struct target *target, const struct tt_report *report)
 {
 	char names[512] = "";
 
-	tt_vector_each(pack, &patient->catalog->packs)
+	tt_vector_each(pack, &target->catalog->packs)
 		if (has_pack(report, pack->name))
 			tt_doctor_join(names, sizeof(names), pack->name);
-	tell_runtimes(patient, names, true);
+	print_runtimes(target, names, true);
 	return *names;
 }
 
 /* Workers of one server share their gaps, so each is told once. */
-static void check_gaps(struct patient *patient, const struct tt_report *report)
+static void check_gaps(struct target *target, const struct tt_report *report)
 {
 	size_t count = 0;
 	char fix[64];
 
-	snprintf(fix, sizeof(fix), "see all that is left out: tensortap probes -p %d",
-		 patient->pid);
+	snprintf(fix, sizeof(fix), "see all that is left out: tensortap probes -p %d", target->pid);
 	tt_vector_each(gap, &report->gaps) {
-		if (tt_names_find(&patient->warnings, gap->reason, strlen(gap->reason)) ||
+		if (tt_names_find(&target->warnings, gap->reason, strlen(gap->reason)) ||
 		    count == MAX_GAPS_SHOWN)
 			continue;
-		tt_names_add(&patient->warnings, gap->reason, strlen(gap->reason));
-		tt_doctor_tell(patient->doctor, TT_HEALTH_LIMITED, "coverage", count++ ? NULL : fix,
-			       "%s", gap->reason);
+		tt_names_add(&target->warnings, gap->reason, strlen(gap->reason));
+		tt_doctor_warn(target->doctor, "coverage", count++ ? NULL : fix, "%s", gap->reason);
 	}
 }
 
 static void keep_warning(void *context, const char *message)
 {
-	struct patient *patient = context;
+	struct target *target = context;
 
-	tt_names_add(&patient->warnings, message, strlen(message));
+	tt_names_add(&target->warnings, message, strlen(message));
 }
 
 /* An empty capture, which takes every step of a real one. */
-static int rehearse(struct patient *patient, char *subject, size_t size, struct tt_report **report,
-		    struct tt_error *error)
+static int try_capture(struct target *target, char *subject, size_t size, struct tt_report **report,
+		       struct tt_error *error)
 {
-	struct tt_loop_options options = {
-		.pids = &patient->pid,
+	struct tt_session_options options = {
+		.size = sizeof(options),
+		.pids = &target->pid,
 		.pid_count = 1,
-		.inheritance = tt_inheritance_set_aside(),
-		.catalog = patient->catalog,
-		.ops = patient->ops,
+		.ops = target->ops,
+		.flags = TT_SESSION_PREPARE_PROCESS,
 		.warn = keep_warning,
-		.context = patient,
+		.context = target,
 	};
-	tt_cleanup(tt_loop_close) struct tt_loop *loop = NULL;
-	int result = tt_loop_open(&options, &loop, error) ?: tt_loop_begin(loop, error);
+	struct tt_session_extras extras = { .catalog = target->catalog };
+	tt_cleanup(tt_session_close) struct tt_session *session = NULL;
+	int result = tt_session_open_with(&options, &extras, &session, error)
+			     ?: tt_session_begin(session, error);
 
 	if (result)
 		return result;
-	tt_loop_describe(loop, subject, size);
-	return tt_loop_end(loop, error) ?: tt_loop_report(loop, report, error);
+	tt_session_describe(session, subject, size);
+	return tt_session_finish(session, error) ?: tt_session_report(session, report, error);
 }
 
 /* Segments do not count, since libc's probes feed them whatever has become of the runtime's. */
@@ -218,48 +216,46 @@ static bool sees_anything(const struct tt_report *report)
 	return false;
 }
 
-static void check_probes(struct patient *patient)
+static void check_probes(struct target *target)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	struct tt_error error;
 	char subject[512];
 
-	if (rehearse(patient, subject, sizeof(subject), &report, &error)) {
-		tt_doctor_relay(patient->doctor, TT_HEALTH_BROKEN, "probes", error.message);
+	if (try_capture(target, subject, sizeof(subject), &report, &error)) {
+		tt_doctor_print_error(target->doctor, TT_HEALTH_BROKEN, "probes", error.message);
 		return;
 	}
-	if (!check_runtimes(patient, report))
+	if (!check_runtimes(target, report))
 		return;
-	for (uint32_t i = 1; i <= patient->warnings.by_number.count; i++)
-		tt_doctor_relay(patient->doctor,
-				sees_anything(report) ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN,
-				"probes", tt_names_text(&patient->warnings, i));
-	if (!patient->warnings.by_number.count)
-		tt_doctor_tell(patient->doctor, TT_HEALTH_GOOD, "probes", NULL,
-			       "placed and taken out again: %s", subject);
-	check_gaps(patient, report);
+	for (uint32_t i = 1; i <= target->warnings.by_number.count; i++)
+		tt_doctor_print_error(target->doctor,
+				      sees_anything(report) ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN,
+				      "probes", tt_names_text(&target->warnings, i));
+	if (!target->warnings.by_number.count)
+		tt_doctor_ok(target->doctor, "probes", "placed and taken out again: %s", subject);
+	check_gaps(target, report);
 }
 
-void tt_doctor_examine_process(struct tt_doctor *doctor, pid_t pid,
-			       const struct tt_catalog *catalog, enum tt_ops ops)
+void tt_doctor_check_process(struct tt_doctor *doctor, pid_t pid, const struct tt_catalog *catalog,
+			     enum tt_ops ops)
 {
-	struct patient patient = { .doctor = doctor, .pid = pid, .catalog = catalog, .ops = ops };
+	struct target target = { .doctor = doctor, .pid = pid, .catalog = catalog, .ops = ops };
 	bool host_is_fit = !doctor->counts[TT_HEALTH_BROKEN];
 
 	if (tt_process_check_proc(NULL)) {
-		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "process", NULL,
-			       "cannot be looked up in this /proc");
+		tt_doctor_skip(doctor, "process", "cannot be looked up in this /proc");
 		return;
 	}
-	if (!check_life(&patient))
+	if (!check_state(&target))
 		return;
-	check_namespaces(&patient);
-	check_seccomp(&patient);
+	check_namespaces(&target);
+	check_seccomp(&target);
 	if (host_is_fit) {
-		check_probes(&patient);
+		check_probes(&target);
 	} else {
-		guess_runtimes(&patient);
-		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "probes", NULL, "cannot be tried yet");
+		guess_runtimes(&target);
+		tt_doctor_skip(doctor, "probes", "cannot be tried yet");
 	}
-	tt_names_clear(&patient.warnings);
+	tt_names_clear(&target.warnings);
 }

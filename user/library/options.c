@@ -4,6 +4,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
+#include "capture/features.h"
+
 #define KNOWN_FLAGS                                                                          \
 	(TT_SESSION_NO_CHILDREN | TT_SESSION_STDOUT_TO_STDERR | TT_SESSION_PREPARE_PROCESS | \
 	 TT_SESSION_STACKS)
@@ -31,9 +34,9 @@ static bool discards_exit_statuses(void)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *find_fault(const struct tt_session_options *options)
+static const char *find_fault(const struct tt_session_options *options, bool discover)
 {
-	bool running = options->pid_count || options->name_count || options->cgroup;
+	bool running = options->pid_count || options->name_count || options->cgroup || discover;
 
 	if ((options->pid_count && !options->pids) || (options->name_count && !options->names) ||
 	    (options->pack_count && !options->packs))
@@ -66,7 +69,7 @@ static const char *find_fault(const struct tt_session_options *options)
 	return NULL;
 }
 
-int tt_session_options_import(const struct tt_session_options *given,
+int tt_session_options_import(const struct tt_session_options *given, bool discover,
 			      struct tt_session_options *options, struct tt_error *error)
 {
 	const char *fault;
@@ -80,6 +83,19 @@ int tt_session_options_import(const struct tt_session_options *given,
 	    options->triggers & ~(uint64_t)KNOWN_TRIGGERS)
 		return tt_fail(error, -E2BIG,
 			       "an option is set that libtensortap " TT_VERSION " does not know");
-	fault = find_fault(options);
+	fault = find_fault(options, discover);
 	return fault ? tt_fail(error, -EINVAL, "%s", fault) : 0;
+}
+
+uint32_t tt_trigger_find(const char *name)
+{
+	for (uint32_t trigger = 1; tt_trigger_name(trigger); trigger <<= 1)
+		if (!strcmp(name, tt_trigger_name(trigger)))
+			return trigger;
+	return 0;
+}
+
+int tt_environment_check(struct tt_error *error)
+{
+	return tt_features_check_names(error);
 }

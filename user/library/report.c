@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The public view of a report. */
+/* The public functions that load a report, read it and write it out. */
 #include "output/report.h"
 
 #include "output/html/html.h"
@@ -12,7 +12,12 @@ const char *tt_version(void)
 
 int tt_report_load(const char *path, struct tt_report **report, struct tt_error *error)
 {
-	return tt_replay(path, report, error);
+	tt_cleanup(tt_report_free) struct tt_report *loaded = NULL;
+	int result = tt_replay(path, NULL, 0, &loaded, error);
+
+	if (!result)
+		*report = TT_TAKE(loaded);
+	return result;
 }
 
 void tt_report_summary(const struct tt_report *report, struct tt_profile_summary *summary,

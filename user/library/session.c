@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The public session. Its loop must always be run by someone, or events are lost and a held command
- * stays stopped. During a call that is the caller; between calls, a thread: the stand-in. Each call
- * recalls that thread and then sends it back, so the loop needs no locks. It is one thread for the
+ * The session's event loop must always be run by someone, or events are lost and a held command
+ * stays stopped. During a call that is the caller; between calls, a background thread. Each call
+ * pauses that thread and then resumes it, so the loop needs no locks. It is one thread for the
  * whole session, because the readers of symbols die with the thread that started them.
  */
+#include "library/session.h"
+
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
@@ -18,85 +20,82 @@
 #define MAX_MARK_LENGTH 255
 
 struct tt_session {
-	struct tt_catalog catalog;
+	struct tt_catalog catalog; /* empty if the extras have one */
 	struct tt_loop *loop;
 	size_t marks;
 	bool capturing; /* as the caller sees it: a failure may have ended the loop's capture */
 	bool finished;
 
-	pthread_t stand_in;
-	bool has_stand_in, on_duty;
-	sem_t sent, back; /* sent without being on duty, it ends */
+	pthread_t thread;
+	bool has_thread, in_background;
+	sem_t resumed, paused; /* resumed with the loop not in the background, the thread ends */
+	int pause_fd;	       /* an eventfd */
 	int plan_stop_fd;
-	int recall;  /* an eventfd, which ends the stand-in's turn */
 	int failure; /* between calls, and not yet told to the caller */
 	struct tt_error cause;
 };
 
 /* With nobody to run the loop, no probe may stay in a target. */
-static void give_up(struct tt_session *session, int failure)
+static void abort_capture(struct tt_session *session, int failure)
 {
 	session->failure = failure;
 	tt_loop_end(session->loop, NULL);
 }
 
-static void *stand_in(void *context)
+static void *run_loop(void *context)
 {
 	struct tt_session *session = context;
 
-	while (!TEMP_FAILURE_RETRY(sem_wait(&session->sent)) && session->on_duty) {
+	while (!TEMP_FAILURE_RETRY(sem_wait(&session->resumed)) && session->in_background) {
 		int result;
 
 		tt_plan_set_stop_fd(session->plan_stop_fd);
-		result = tt_loop_wait(session->loop, 0, session->recall, &session->cause);
+		result = tt_loop_wait(session->loop, 0, session->pause_fd, &session->cause);
 		if (result < 0)
-			give_up(session, result);
-		sem_post(&session->back);
+			abort_capture(session, result);
+		sem_post(&session->paused);
 	}
 	return NULL;
 }
 
-static int hire_stand_in(struct tt_session *session)
-{
-	int result = tt_thread_start(&session->stand_in, stand_in, session);
-
-	session->has_stand_in = !result;
-	if (result)
-		give_up(session, tt_fail(&session->cause, result, "cannot start a thread: %s",
-					 strerror(-result)));
-	return result;
-}
-
-static void hand_over(struct tt_session **pointer)
+static void resume_background(struct tt_session **pointer)
 {
 	struct tt_session *session = *pointer;
+	int result;
 
-	if (session->finished || session->failure ||
-	    (!session->has_stand_in && hire_stand_in(session)))
+	if (session->finished || session->failure)
 		return;
+	result = session->has_thread ? 0 : tt_thread_start(&session->thread, run_loop, session);
+	if (result) {
+		abort_capture(session, tt_fail(&session->cause, result, "cannot start a thread: %s",
+					       strerror(-result)));
+		return;
+	}
+	session->has_thread = true;
 	session->plan_stop_fd = tt_plan_stop_fd();
-	session->on_duty = true;
-	sem_post(&session->sent);
+	session->in_background = true;
+	sem_post(&session->resumed);
 }
 
-static struct tt_session *take_over(struct tt_session *session)
+static struct tt_session *pause_background(struct tt_session *session)
 {
 	eventfd_t count;
 
-	if (session->on_duty) {
-		eventfd_write(session->recall, 1);
-		TEMP_FAILURE_RETRY(sem_wait(&session->back));
-		eventfd_read(session->recall, &count);
-		session->on_duty = false;
+	if (session->in_background) {
+		eventfd_write(session->pause_fd, 1);
+		TEMP_FAILURE_RETRY(sem_wait(&session->paused));
+		eventfd_read(session->pause_fd, &count);
+		session->in_background = false;
 	}
 	return session;
 }
 
 /* The loop is the caller's until the end of the function. */
-#define TAKE_OVER(session) \
-	__attribute__((unused)) tt_cleanup(hand_over) struct tt_session *taken_ = take_over(session)
+#define PAUSE_BACKGROUND(session)                                                          \
+	__attribute__((unused)) tt_cleanup(resume_background) struct tt_session *paused_ = \
+		pause_background(session)
 
-static int tell_failure(struct tt_session *session, struct tt_error *error)
+static int take_failure(struct tt_session *session, struct tt_error *error)
 {
 	int failure = session->failure;
 
@@ -108,7 +107,7 @@ static int check_alive(struct tt_session *session, struct tt_error *error)
 {
 	if (session->finished)
 		return tt_fail(error, -EINVAL, "the session is finished");
-	return tell_failure(session, error);
+	return take_failure(session, error);
 }
 
 static uint64_t deadline_after(uint64_t timeout_ns)
@@ -119,7 +118,7 @@ static uint64_t deadline_after(uint64_t timeout_ns)
 }
 
 static int open_loop(struct tt_session *session, const struct tt_session_options *options,
-		     struct tt_error *error)
+		     const struct tt_session_extras *extras, struct tt_error *error)
 {
 	struct tt_loop_options setup = {
 		.pids = options->pids,
@@ -127,12 +126,14 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 		.names = options->names,
 		.name_count = options->name_count,
 		.cgroup = options->cgroup,
+		.discover = extras->discover,
 		.command = (char *const *)options->command,
 		.command_stdout_to_stderr = options->flags & TT_SESSION_STDOUT_TO_STDERR,
 		.no_children = options->flags & TT_SESSION_NO_CHILDREN,
-		.catalog = &session->catalog,
+		.catalog = extras->catalog ?: &session->catalog,
 		.ops = options->ops,
 		.stacks = options->flags & TT_SESSION_STACKS,
+		.tallies = extras->metrics,
 		.max_overhead = options->max_overhead,
 		.ring_size = options->ring_size,
 		.trace_fd = options->trace_fd,
@@ -141,7 +142,9 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 		.warn = options->warn,
 		.context = options->context,
 	};
-	int result = tt_catalog_load(&session->catalog, options->packs, options->pack_count, error);
+	int result = extras->catalog ? 0
+				     : tt_catalog_load(&session->catalog, options->packs,
+						       options->pack_count, error);
 
 	if (result)
 		return result == -EINVAL ? -EBADMSG : result;
@@ -150,33 +153,40 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 	return tt_loop_open(&setup, &session->loop, error);
 }
 
-int tt_session_open(const struct tt_session_options *options, struct tt_session **session,
-		    struct tt_error *error)
+int tt_session_open_with(const struct tt_session_options *options,
+			 const struct tt_session_extras *extras, struct tt_session **session,
+			 struct tt_error *error)
 {
 	tt_cleanup(tt_session_close) struct tt_session *opened = NULL;
 	struct tt_session_options imported;
-	int result = tt_session_options_import(options, &imported, error);
+	int result = tt_session_options_import(options, extras->discover, &imported, error);
 
 	if (result)
 		return result;
 	opened = calloc(1, sizeof(*opened));
 	if (!opened)
 		return tt_out_of_memory(error);
-	sem_init(&opened->sent, 0, 0);
-	sem_init(&opened->back, 0, 0);
-	opened->recall = eventfd(0, EFD_CLOEXEC);
-	if (opened->recall < 0)
+	sem_init(&opened->resumed, 0, 0);
+	sem_init(&opened->paused, 0, 0);
+	opened->pause_fd = eventfd(0, EFD_CLOEXEC);
+	if (opened->pause_fd < 0)
 		return tt_fail(error, -errno, "cannot open a session: %m");
-	result = open_loop(opened, &imported, error);
-	/* No stand-in yet: until its next call, the caller may still move the trace's file. */
+	result = open_loop(opened, &imported, extras, error);
+	/* No thread yet: until its next call, the caller may still move the trace's file. */
 	if (!result)
 		*session = TT_TAKE(opened);
 	return result;
 }
 
+int tt_session_open(const struct tt_session_options *options, struct tt_session **session,
+		    struct tt_error *error)
+{
+	return tt_session_open_with(options, &(struct tt_session_extras){ 0 }, session, error);
+}
+
 int tt_session_begin(struct tt_session *session, struct tt_error *error)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 	int result;
 
 	if (session->capturing)
@@ -192,7 +202,7 @@ int tt_session_wait(struct tt_session *session, uint64_t timeout_ns, int wake_fd
 		    struct tt_error *error)
 {
 	uint64_t deadline = deadline_after(timeout_ns);
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 	int result = check_alive(session, error) ?: tt_loop_launch(session->loop, error);
 
 	return result ?: tt_loop_wait(session->loop, deadline, wake_fd, error);
@@ -201,7 +211,7 @@ int tt_session_wait(struct tt_session *session, uint64_t timeout_ns, int wake_fd
 int tt_session_mark(struct tt_session *session, const char *name, struct tt_error *error)
 {
 	uint64_t now = tt_now();
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	if (session->finished)
 		return check_alive(session, error);
@@ -219,12 +229,12 @@ static int end_capture(struct tt_session *session, struct tt_error *error)
 	int result = tt_loop_end(session->loop, error);
 
 	session->capturing = false;
-	return tell_failure(session, error) ?: result;
+	return take_failure(session, error) ?: result;
 }
 
 int tt_session_end(struct tt_session *session, struct tt_error *error)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	if (!session->capturing)
 		return tt_fail(error, -EALREADY, "no capture is open");
@@ -233,7 +243,7 @@ int tt_session_end(struct tt_session *session, struct tt_error *error)
 
 int tt_session_report(struct tt_session *session, struct tt_report **report, struct tt_error *error)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	/* The capture would look as if it were still open, and quiet. */
 	if (session->capturing && session->failure)
@@ -241,9 +251,24 @@ int tt_session_report(struct tt_session *session, struct tt_report **report, str
 	return tt_loop_report(session->loop, report, error);
 }
 
+int tt_session_snapshot(struct tt_session *session, struct tt_metrics_snapshot *snapshot,
+			struct tt_error *error)
+{
+	PAUSE_BACKGROUND(session);
+
+	return check_alive(session, error) ?: tt_loop_snapshot(session->loop, snapshot, error);
+}
+
+bool tt_session_needs_restart(struct tt_session *session)
+{
+	PAUSE_BACKGROUND(session);
+
+	return !session->failure && tt_loop_needs_restart(session->loop);
+}
+
 void tt_session_describe(struct tt_session *session, char *text, size_t size)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	if (size)
 		tt_loop_describe(session->loop, text, size);
@@ -251,7 +276,7 @@ void tt_session_describe(struct tt_session *session, char *text, size_t size)
 
 bool tt_session_has_targets(struct tt_session *session)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 	int result;
 
 	if (session->finished)
@@ -259,13 +284,13 @@ bool tt_session_has_targets(struct tt_session *session)
 	/* After a failure, the caller is to go on to the call that tells of it. */
 	result = session->failure ?: tt_loop_has_targets(session->loop, &session->cause);
 	if (result < 0)
-		give_up(session, result);
+		abort_capture(session, result);
 	return result;
 }
 
 pid_t tt_session_command_pid(struct tt_session *session)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	return tt_loop_command_pid(session->loop);
 }
@@ -274,7 +299,7 @@ int tt_session_await_command(struct tt_session *session, uint64_t timeout_ns,
 			     struct tt_error *error)
 {
 	uint64_t deadline = deadline_after(timeout_ns);
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 
 	if (session->capturing)
 		return tt_fail(error, -EBUSY, "a capture is open");
@@ -283,7 +308,7 @@ int tt_session_await_command(struct tt_session *session, uint64_t timeout_ns,
 
 int tt_session_finish(struct tt_session *session, struct tt_error *error)
 {
-	TAKE_OVER(session);
+	PAUSE_BACKGROUND(session);
 	int result;
 
 	if (session->finished)
@@ -302,13 +327,13 @@ void tt_session_close(struct tt_session **session)
 	if (gone->loop)
 		tt_session_finish(gone, NULL);
 	tt_loop_close(&gone->loop);
-	if (gone->has_stand_in) {
-		sem_post(&gone->sent);
-		pthread_join(gone->stand_in, NULL);
+	if (gone->has_thread) {
+		sem_post(&gone->resumed);
+		pthread_join(gone->thread, NULL);
 	}
-	sem_destroy(&gone->sent);
-	sem_destroy(&gone->back);
+	sem_destroy(&gone->resumed);
+	sem_destroy(&gone->paused);
 	tt_catalog_clear(&gone->catalog);
-	tt_close(&gone->recall);
+	tt_close(&gone->pause_fd);
 	tt_free(session);
 }

@@ -1,53 +1,53 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "replay/observer_fanout.h"
 
-#define pass_on(relay, what, value)                                               \
+#define forward(fanout, what, value)                                              \
 	({                                                                        \
 		int result_ = 0;                                                  \
-		for (size_t i_ = 0; !result_ && i_ < (relay)->count; i_++) {      \
-			const struct tt_observer *to_ = &(relay)->observers[i_];  \
+		for (size_t i_ = 0; !result_ && i_ < (fanout)->count; i_++) {     \
+			const struct tt_observer *to_ = &(fanout)->observers[i_]; \
 			result_ = to_->what ? to_->what(to_->context, value) : 0; \
 		}                                                                 \
 		result_;                                                          \
 	})
 
-static int relay_span(void *context, const struct tt_span *span)
+static int forward_span(void *context, const struct tt_span *span)
 {
-	struct tt_observer_fanout *relay = context;
+	struct tt_observer_fanout *fanout = context;
 	struct tt_span named = *span;
 
 	if (span->work == TT_WORK_KERNEL && tt_is_mangled(span->name))
-		named.name = tt_demangled_name(&relay->demangled, &relay->demangler, span->name);
-	return pass_on(relay, span, &named);
+		named.name = tt_demangled_name(&fanout->demangled, &fanout->demangler, span->name);
+	return forward(fanout, span, &named);
 }
 
-static int relay_begin(void *context, uint64_t time)
+static int forward_begin(void *context, uint64_t time)
 {
-	return pass_on((struct tt_observer_fanout *)context, begin, time);
+	return forward((struct tt_observer_fanout *)context, begin, time);
 }
 
-static int relay_reading(void *context, const struct tt_meter_reading *reading)
+static int forward_reading(void *context, const struct tt_meter_reading *reading)
 {
-	return pass_on((struct tt_observer_fanout *)context, reading, reading);
+	return forward((struct tt_observer_fanout *)context, reading, reading);
 }
 
-static int relay_note(void *context, const struct tt_note *note)
+static int forward_note(void *context, const struct tt_note *note)
 {
-	return pass_on((struct tt_observer_fanout *)context, note, note);
+	return forward((struct tt_observer_fanout *)context, note, note);
 }
 
-static int relay_sum(void *context, const struct tt_sum *sum)
+static int forward_sum(void *context, const struct tt_sum *sum)
 {
-	return pass_on((struct tt_observer_fanout *)context, sum, sum);
+	return forward((struct tt_observer_fanout *)context, sum, sum);
 }
 
-struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *relay)
+struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *fanout)
 {
-	return (struct tt_observer){ relay_begin, relay_span, relay_reading,
-				     relay_note,  relay_sum,  relay };
+	return (struct tt_observer){ forward_begin, forward_span, forward_reading,
+				     forward_note,  forward_sum,  fanout };
 }
 
-void tt_observer_fanout_clear(struct tt_observer_fanout *relay)
+void tt_observer_fanout_clear(struct tt_observer_fanout *fanout)
 {
-	tt_demangled_clear(&relay->demangled);
+	tt_demangled_clear(&fanout->demangled);
 }

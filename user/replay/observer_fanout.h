@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One observer that forwards to several, with the names of kernels as a report has them. */
 #pragma once
 
 #include "analysis/observer.h"
 #include "replay/reporting.h"
 
-/*
- * One observer that stands for several, and gives them the names of kernels as a report has them.
- * Set the first two members, and leave the rest zero.
- */
+/* Set the first two members, and leave the rest zero. */
 struct tt_observer_fanout {
 	const struct tt_observer *observers;
 	size_t count;
@@ -15,5 +13,5 @@ struct tt_observer_fanout {
 	struct tt_demangled demangled;
 };
 
-struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *relay);
-void tt_observer_fanout_clear(struct tt_observer_fanout *relay);
+struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *fanout);
+void tt_observer_fanout_clear(struct tt_observer_fanout *fanout);

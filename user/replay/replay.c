@@ -54,12 +54,12 @@ static const char *name_flaw(int result, const struct tt_trace_ending *ending)
 	return ending->cut ? TT_CUT_SHORT : NULL;
 }
 
-static int replay(int fd, struct tt_observer_fanout *relay, struct tt_report **out,
+static int replay(int fd, struct tt_observer_fanout *fanout, struct tt_report **out,
 		  struct tt_error *error)
 {
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
-	struct tt_observer observer = tt_observer_fanout_observer(relay);
+	struct tt_observer observer = tt_observer_fanout_observer(fanout);
 	struct tt_trace_ending ending = { 0 };
 	struct tt_sink sink;
 	const char *flaw;
@@ -68,14 +68,14 @@ static int replay(int fd, struct tt_observer_fanout *relay, struct tt_report **o
 	if (tt_analysis_new(&analysis))
 		return tt_out_of_memory(error);
 	sink = tt_analysis_sink(analysis);
-	if (relay->count)
+	if (fanout->count)
 		tt_analysis_observe(analysis, &observer);
 	result = tt_trace_read(fd, &sink, &ending, error);
 	flaw = name_flaw(result, &ending);
 	/* The end of observing also ends the capture that damage has left open. */
 	if (result)
 		tt_analysis_observe(analysis, &observer);
-	if (((relay->count || result) && tt_analysis_end_observing(analysis, flaw)) ||
+	if (((fanout->count || result) && tt_analysis_end_observing(analysis, flaw)) ||
 	    tt_report_make(analysis, &report) ||
 	    (flaw &&
 	     mark_flaw(report, result ? "the trace file cannot be read" : flaw, ending.sound_size)))
@@ -85,32 +85,23 @@ static int replay(int fd, struct tt_observer_fanout *relay, struct tt_report **o
 	return result;
 }
 
-int tt_replay_observed(const char *path, const struct tt_observer *observers, size_t count,
-		       struct tt_report **report, struct tt_error *error)
+int tt_replay(const char *path, const struct tt_observer *observers, size_t count,
+	      struct tt_report **report, struct tt_error *error)
 {
-	tt_cleanup(tt_observer_fanout_clear) struct tt_observer_fanout relay = { .observers =
-											 observers,
-										 .count = count };
+	tt_cleanup(tt_observer_fanout_clear) struct tt_observer_fanout fanout = {
+		.observers = observers,
+		.count = count,
+	};
 	bool from_stdin = !strcmp(path, "-");
 	tt_autoclose int fd = from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 					 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	int result = fd < 0 ? tt_fail(error, -errno, "%s", strerror(errno))
-			    : replay(fd, &relay, report, error);
+			    : replay(fd, &fanout, report, error);
 
 	if (result)
 		return tt_fail_within(error, result, "cannot read %.600s",
 				      from_stdin ? "stdin" : path);
 	return 0;
-}
-
-int tt_replay(const char *path, struct tt_report **report, struct tt_error *error)
-{
-	tt_cleanup(tt_report_free) struct tt_report *made = NULL;
-	int result = tt_replay_observed(path, NULL, 0, &made, error);
-
-	if (!result)
-		*report = TT_TAKE(made);
-	return result;
 }
 
 bool tt_is_trace_file(const char *path)

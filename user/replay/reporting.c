@@ -11,7 +11,7 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Overloads lose their parameters, and so come to share a row. */
-static void merge_namesakes(struct tt_report *report)
+static void merge_overloads(struct tt_report *report)
 {
 	size_t kept = 0;
 
@@ -61,7 +61,7 @@ int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known
 		if (tt_is_mangled(row->name))
 			row->name = tt_report_string(
 				report, tt_demangled_name(known, &demangler, row->name));
-	merge_namesakes(report);
+	merge_overloads(report);
 	*out = TT_TAKE(report);
 	return 0;
 }

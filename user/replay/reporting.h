@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Builds the whole report from an analysis: draws the findings, and demangles the names. */
 #pragma once
 
 #include "analysis/analysis.h"
 #include "base/map.h"
 #include "binary/demangler.h"
 
-/* The analysis's report with its findings, and its names demangled, which takes more than a reducer
- * may do. */
+/* Demangling takes a sandbox, which is more than a reducer may use. */
 int tt_report_make(struct tt_analysis *analysis, struct tt_report **out);
 
 /* Each name takes a fork, which a report every second must not repeat. All zeros is empty. */

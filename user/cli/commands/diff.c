@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* tensortap diff: what changed between two runs, each given as a trace or as a report.json. */
 #include "output/diff.h"
 
 #include <fcntl.h>
 
-#include "base/files.h"
-#include "cli/cli.h"
-#include "cli/options/options.h"
+#include "cli/commands/commands.h"
 #include "cli/options/outputs.h"
 #include "cli/options/rules.h"
-#include "cli/progress.h"
+#include "cli/options/values.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/progress.h"
 #include "replay/replay.h"
 
 #define CHUNK (64U << 10)
@@ -40,7 +41,7 @@ static const struct argp_option options[] = {
 	{ .doc = "Output:", .group = TT_GROUP_OWN },
 	{ "json", KEY_JSON, "FILE", 0,
 	  "Write the changes as JSON too; with '-', to stdout in place of the text", 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -65,8 +66,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!arguments->paths[1])
 			argp_error(state, "give two files, BEFORE and AFTER");
-		tt_option_spare(state, "--json", arguments->json, arguments->paths[0]);
-		tt_option_spare(state, "--json", arguments->json, arguments->paths[1]);
+		tt_option_protect_input(state, "--json", arguments->json, arguments->paths[0]);
+		tt_option_protect_input(state, "--json", arguments->json, arguments->paths[1]);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -120,7 +121,7 @@ static int load_trace(const char *path, struct tt_profile *profile, struct tt_er
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	tt_autofree char *text = NULL;
-	int result = tt_replay(path, &report, error);
+	int result = tt_report_load(path, &report, error);
 
 	result = result ?: tt_report_format(report, TT_FORMAT_JSON, &text, error);
 	return result ?: tt_profile_parse(profile, text, strlen(text), path, error);
@@ -152,10 +153,8 @@ static int compare(const struct arguments *arguments, struct tt_outputs *outputs
 
 	if (load(diff.before.path, &before, &error) || load(diff.after.path, &after, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	if (tt_diff_make(&diff)) {
-		tt_say("out of memory");
-		return TT_EXIT_FAILED;
-	}
+	if (tt_diff_make(&diff))
+		return tt_fail_saying(TT_EXIT_FAILED, "out of memory");
 	warn_if_cut(&diff.before);
 	warn_if_cut(&diff.after);
 	if (diff.probing.mismatches && !outputs->text)
@@ -173,12 +172,10 @@ int tt_diff_main(int argc, char **argv)
 {
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { .rules.changes = true };
-	int status = TT_EXIT_FAILED;
+	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	if (!argp_parse(&argp, argc, argv, 0, NULL, &arguments))
-		status = tt_outputs_open(&outputs, arguments.json);
-	if (!status)
-		status = compare(&arguments, &outputs);
+	status = status ?: tt_outputs_open(&outputs, arguments.json);
+	status = status ?: compare(&arguments, &outputs);
 	tt_rule_options_clear(&arguments.rules);
 	return status;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "doctor/doctor.h"
-
+/* tensortap doctor: whether tracing will work here, and the fix if not. */
 #include "base/units.h"
-#include "cli/cli.h"
-#include "cli/options/options.h"
+#include "cli/commands/commands.h"
 #include "cli/options/outputs.h"
-
-#define LABEL_FORMAT "  %-5s %-12s "
+#include "cli/options/tracing.h"
+#include "cli/terminal/messages.h"
+#include "doctor/host.h"
+#include "doctor/process.h"
 
 struct arguments {
 	struct tt_probe_options probes;
@@ -25,7 +25,7 @@ static const char help[] =
 static const struct argp_option options[] = {
 	{ .doc = "Checks:", .group = TT_GROUP_OWN },
 	{ "pid", 'p', "PID", 0, "Check this process too", 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -55,38 +55,17 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
-static void show_check(void *page, const struct tt_check *check)
+static int diagnose(const struct arguments *arguments, const struct tt_catalog *catalog,
+		    struct tt_outputs *outputs)
 {
-	static const struct {
-		const char *word;
-		enum tt_style style;
-	} marks[] = {
-		[TT_HEALTH_GOOD] = { "ok", TT_STYLE_PLAIN },
-		[TT_HEALTH_UNKNOWN] = { "?", TT_STYLE_FAINT },
-		[TT_HEALTH_LIMITED] = { "warn", TT_STYLE_CAUTION },
-		[TT_HEALTH_BROKEN] = { "FAIL", TT_STYLE_ALARM },
-	};
-	char label[64];
-
-	snprintf(label, sizeof(label), LABEL_FORMAT, marks[check->health].word, check->subject);
-	tt_page_item(page, marks[check->health].style, label, "%s", check->finding);
-	if (!check->fix)
-		return;
-	snprintf(label, sizeof(label), LABEL_FORMAT "fix: ", "", "");
-	tt_page_item(page, TT_STYLE_PLAIN, label, "%s", check->fix);
-}
-
-static int examine(const struct arguments *arguments, const struct tt_catalog *catalog,
-		   struct tt_outputs *outputs)
-{
-	struct tt_doctor doctor = { .tell = show_check, .context = &outputs->page };
+	struct tt_doctor doctor = { .page = &outputs->page };
 	unsigned int problems, limits;
 
 	tt_page_heading(&outputs->page, "This machine");
-	tt_doctor_examine_host(&doctor);
+	tt_doctor_check_host(&doctor);
 	if (arguments->pid) {
 		tt_page_heading(&outputs->page, "Process %d", arguments->pid);
-		tt_doctor_examine_process(&doctor, arguments->pid, catalog, arguments->probes.ops);
+		tt_doctor_check_process(&doctor, arguments->pid, catalog, arguments->probes.ops);
 	}
 	problems = doctor.counts[TT_HEALTH_BROKEN];
 	limits = doctor.counts[TT_HEALTH_LIMITED];
@@ -106,16 +85,11 @@ int tt_doctor_main(int argc, char **argv)
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
-	int status;
+	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	if (argp_parse(&argp, argc, argv, 0, NULL, &arguments))
-		status = TT_EXIT_FAILED;
-	else
-		status = tt_load_packs(&arguments.probes, &catalog);
-	if (!status)
-		status = tt_outputs_open(&outputs, NULL);
-	if (!status)
-		status = examine(&arguments, &catalog, &outputs);
+	status = status ?: tt_load_packs(&arguments.probes, &catalog);
+	status = status ?: tt_outputs_open(&outputs, NULL);
+	status = status ?: diagnose(&arguments, &catalog, &outputs);
 	tt_probe_options_clear(&arguments.probes);
 	return status;
 }

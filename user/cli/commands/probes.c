@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/cli.h"
-#include "cli/options/options.h"
+/* tensortap probes: the plan for a process or for files, with nothing attached. */
+#include "cli/commands/commands.h"
 #include "cli/options/outputs.h"
+#include "cli/options/tracing.h"
+#include "cli/terminal/messages.h"
 #include "output/survey.h"
 #include "session/dry_run.h"
 
@@ -32,7 +34,7 @@ static const struct argp_option options[] = {
 	{ "verbose", 'v', NULL, 0, "List every function", 0 },
 	{ "json", KEY_JSON, "FILE", 0,
 	  "Write the plan as JSON too; with '-', to stdout in place of the text", 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -63,9 +65,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		if (arguments->pid && arguments->files)
 			argp_error(state, "give -p PID or files, not both");
 		tt_vector_each(pack, &arguments->probes.packs)
-			tt_option_spare(state, "--json", arguments->json, *pack);
+			tt_option_protect_input(state, "--json", arguments->json, *pack);
 		for (size_t index = 0; arguments->files && index < arguments->file_count; index++)
-			tt_option_spare(state, "--json", arguments->json, arguments->files[index]);
+			tt_option_protect_input(state, "--json", arguments->json,
+						arguments->files[index]);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -80,32 +83,32 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
-static int gather(struct tt_plan_listing *survey, const struct arguments *arguments,
+static int gather(struct tt_plan_listing *listing, const struct arguments *arguments,
 		  const struct tt_catalog *catalog, struct tt_error *error)
 {
 	enum tt_ops ops = arguments->probes.ops;
 	int result = 0;
 
 	if (arguments->pid)
-		return tt_dry_run_process(survey, catalog, ops, arguments->pid, error);
+		return tt_dry_run_process(listing, catalog, ops, arguments->pid, error);
 	for (size_t index = 0; !result && index < arguments->file_count; index++)
-		result = tt_dry_run_file(survey, catalog, ops, arguments->files[index], error);
+		result = tt_dry_run_file(listing, catalog, ops, arguments->files[index], error);
 	return result;
 }
 
 static int show(const struct arguments *arguments, const struct tt_catalog *catalog,
 		struct tt_outputs *outputs)
 {
-	tt_cleanup(tt_plan_listing_clear) struct tt_plan_listing survey = { 0 };
+	tt_cleanup(tt_plan_listing_clear) struct tt_plan_listing listing = { 0 };
 	struct tt_error error;
 
-	if (gather(&survey, arguments, catalog, &error))
+	if (gather(&listing, arguments, catalog, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	if (outputs->files[TT_OUTPUT_JSON])
-		tt_survey_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &survey,
+		tt_survey_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &listing,
 				     catalog);
 	if (outputs->text)
-		tt_survey_write_text(&outputs->page, &survey, catalog, arguments->verbose);
+		tt_survey_write_text(&outputs->page, &listing, catalog, arguments->verbose);
 	return tt_outputs_commit(outputs);
 }
 
@@ -114,16 +117,11 @@ int tt_probes_main(int argc, char **argv)
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
-	int status;
+	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	if (argp_parse(&argp, argc, argv, 0, NULL, &arguments))
-		status = TT_EXIT_FAILED;
-	else
-		status = tt_load_packs(&arguments.probes, &catalog);
-	if (!status)
-		status = tt_outputs_open(&outputs, arguments.json);
-	if (!status)
-		status = show(&arguments, &catalog, &outputs);
+	status = status ?: tt_load_packs(&arguments.probes, &catalog);
+	status = status ?: tt_outputs_open(&outputs, arguments.json);
+	status = status ?: show(&arguments, &catalog, &outputs);
 	tt_probe_options_clear(&arguments.probes);
 	return status;
 }

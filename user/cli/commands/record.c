@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* tensortap record: one capture, and its report. */
 #include "base/units.h"
-#include "cli/cli.h"
-#include "cli/progress.h"
-#include "cli/recording.h"
-#include "cli/signals.h"
+#include "cli/commands/commands.h"
+#include "cli/options/flight_recorder.h"
+#include "cli/record/recording.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/signals.h"
+#include "model/report.h"
+
+#define PROGRESS_PERIOD TT_SECOND
 
 static const char help[] =
 	"Traces running processes, or a command, and prints a report. Ends after the duration, at "
@@ -27,20 +32,61 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = recording;
-	state->child_inputs[1] = &recording->flight;
+	state->child_inputs[1] = &recording->targets.session;
 	return 0;
 }
 
 static const struct argp argp = {
-	.options =
-		(const struct argp_option[]){ { .doc = "Help:", .group = TT_GROUP_OTHER }, { 0 } },
+	.options = (const struct argp_option[]){ TT_HELP_HEADING, { 0 } },
 	.parser = parse,
-	.args_doc = TT_RECORDING_USAGE,
+	.args_doc = TT_TARGETS_USAGE,
 	.doc = help,
 	.children = (const struct argp_child[]){ { .argp = &tt_recording_argp },
-						 { .argp = &tt_flight_argp },
+						 { .argp = &tt_flight_recorder_argp },
 						 { 0 } },
 };
+
+static void show_capture(struct tt_recording *recording, uint64_t elapsed)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	char limit[64] = "", counts[96] = "";
+
+	if (recording->duration)
+		snprintf(limit, sizeof(limit), " of %s",
+			 tt_format_duration(TT_MIN(recording->duration, INT64_MAX)).text);
+	/* A flight recorder would replay all that it holds. A failure is for the wait to tell. */
+	if (!recording->targets.session.last_ns &&
+	    !tt_session_report(recording->session, &report, NULL))
+		snprintf(counts, sizeof(counts), ", %s events, %s lost",
+			 tt_format_count(report->quality.events).text,
+			 tt_format_count(report->quality.lost_events).text);
+	tt_status_show("%s%s%s", tt_format_duration(elapsed / TT_SECOND * TT_SECOND).text, limit,
+		       counts);
+}
+
+/* As tt_session_wait(), for the duration, with a line of progress on a terminal. */
+static int wait_for_end(struct tt_recording *recording, struct tt_error *error)
+{
+	uint64_t start = tt_now(), duration = recording->duration ?: TT_FOREVER, elapsed = 0;
+	int result;
+
+	/* A launched command may write to the terminal at any time, with no word to us. */
+	if (recording->targets.session.command || !isatty(STDERR_FILENO))
+		return tt_session_wait(recording->session, duration, recording->stop_fd, error);
+	for (;;) {
+		uint64_t nap = TT_MIN(PROGRESS_PERIOD - elapsed % PROGRESS_PERIOD,
+				      duration - TT_MIN(elapsed, duration));
+
+		result = tt_session_wait(recording->session, nap, recording->stop_fd, error);
+		elapsed = tt_now() - start;
+		if (result != TT_WAIT_DEADLINE || elapsed >= duration)
+			break;
+		show_capture(recording, elapsed);
+		elapsed = tt_now() - start;
+	}
+	tt_status_erase();
+	return result;
+}
 
 /* Keeps the open window until it is time, and closes it whatever happens. */
 static int capture(struct tt_recording *recording)
@@ -53,14 +99,14 @@ static int capture(struct tt_recording *recording)
 		snprintf(ending, sizeof(ending), ", for %s",
 			 tt_format_duration(TT_MIN(recording->duration, INT64_MAX)).text);
 	tt_recording_announce(recording, ending);
-	result = tt_progress_wait(recording, &error);
+	result = wait_for_end(recording, &error);
 	if (result < 0)
 		status = tt_complain(TT_EXIT_FAILED, &error);
 	if (tt_session_end(recording->session, &error))
 		status = tt_complain(TT_EXIT_FAILED, &error);
 	if (result == TT_WAIT_TRIGGERED)
 		tt_say("a trigger has fired");
-	if (result == TT_WAIT_TARGETS_GONE && !recording->targets.command)
+	if (result == TT_WAIT_TARGETS_GONE && !recording->targets.session.command)
 		tt_say("the last target has exited");
 	return status;
 }
@@ -71,10 +117,8 @@ static int record(struct tt_recording *recording)
 	struct tt_error error;
 
 	/* Whoever has pressed Ctrl-C by now does not want the command started. */
-	if (recording->targets.command && tt_signals_stop_asked(recording->stop_fd)) {
-		tt_say("interrupted before the command was started");
-		return TT_EXIT_FAILED;
-	}
+	if (recording->targets.session.command && tt_signals_stop_asked(recording->stop_fd))
+		return tt_fail_saying(TT_EXIT_FAILED, "interrupted before the command was started");
 	if (tt_recording_begin(recording, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	capture_status = capture(recording);
@@ -86,7 +130,5 @@ int tt_record_main(int argc, char **argv)
 {
 	tt_cleanup(tt_recording_close) struct tt_recording recording = TT_RECORDING_INIT;
 
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &recording))
-		return TT_EXIT_FAILED;
-	return tt_recording_open(&recording) ?: record(&recording);
+	return tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &recording) ?: tt_recording_open(&recording) ?: record(&recording);
 }

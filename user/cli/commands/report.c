@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* tensortap report: replays a saved trace into its report, a timeline and folded stacks. */
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "cli/cli.h"
-#include "cli/options/options.h"
-#include "cli/pictures.h"
-#include "cli/progress.h"
-#include "cli/results.h"
+#include "cli/commands/commands.h"
+#include "cli/options/outputs.h"
+#include "cli/options/values.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/progress.h"
+#include "output/export/folded.h"
+#include "output/export/timeline.h"
+#include "replay/replay.h"
 
 /* The key of an option that names an output. */
 #define KEY_OF(output) (TT_FIRST_LONG_KEY + (output))
@@ -51,7 +56,7 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "html", KEY_OF(TT_OUTPUT_HTML), "FILE", 0,
 	  "Write the report as one page for a browser, with charts; it needs no network", 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -121,26 +126,128 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_rules_argp }, { 0 } },
 };
 
-static int show(const struct arguments *arguments)
+/* The outputs that need more than the report, and so are made while the trace is read. */
+struct exports {
+	struct tt_timeline *timeline;
+	struct tt_folded *folded;
+	struct tt_observer observers[2];
+	size_t count;
+};
+
+static void clear_exports(struct exports *exports)
 {
-	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
+	tt_timeline_free(&exports->timeline);
+	tt_folded_free(&exports->folded);
+}
+
+static int start_exports(struct exports *exports, enum tt_weight weight,
+			 const struct tt_outputs *outputs)
+{
+	const struct tt_file *timeline = outputs->files[TT_OUTPUT_TIMELINE];
+
+	if (timeline && tt_timeline_new(tt_file_stream(timeline), &exports->timeline))
+		return -ENOMEM;
+	if (outputs->files[TT_OUTPUT_FOLDED] && tt_folded_new(weight, &exports->folded))
+		return -ENOMEM;
+	if (exports->timeline)
+		exports->observers[exports->count++] = tt_timeline_observer(exports->timeline);
+	if (exports->folded)
+		exports->observers[exports->count++] = tt_folded_observer(exports->folded);
+	return 0;
+}
+
+/* The format has no place to say so, and with '--folded -' there is no text that does. */
+static void warn_of_gaps(const struct tt_report *report, enum tt_weight weight)
+{
+	static const enum tt_field fields[TT_WEIGHT_COUNT] = {
+		[TT_WEIGHT_TIME] = TT_FIELD_OP_SELF,
+		[TT_WEIGHT_BLOCKED] = TT_FIELD_HOST_SYNCS,
+		[TT_WEIGHT_LIVE] = TT_FIELD_REQUEST_PAIRING,
+		[TT_WEIGHT_SEGMENTS] = TT_FIELD_SEGMENT_PAIRING,
+	};
+	const struct tt_coverage *coverage = &report->coverage[fields[weight]];
+	uint64_t lacking = 0;
+
+	if (coverage->status >= TT_PARTIAL)
+		tt_say("warning: the weights of the folded stacks are %s: %s",
+		       tt_status_name(coverage->status), coverage->reason);
+	if (weight == TT_WEIGHT_LIVE)
+		lacking = report->summary.request_pairing.unattributed_allocs;
+	else if (weight == TT_WEIGHT_SEGMENTS)
+		lacking = report->summary.segment_pairing.unattributed_allocs;
+	if (lacking)
+		tt_say("warning: the folded stacks lack the allocations with no address: %" PRIu64,
+		       lacking);
+}
+
+static void finish_exports(const struct exports *exports, enum tt_weight weight,
+			   const struct tt_report *report, const struct tt_outputs *outputs)
+{
+	uint64_t left_out = exports->timeline ? tt_timeline_finish(exports->timeline) : 0;
+
+	if (left_out)
+		tt_say("warning: the timeline lacks %" PRIu64 " spans: too many overlapped",
+		       left_out);
+	if (exports->folded &&
+	    !tt_folded_write(exports->folded, tt_file_stream(outputs->files[TT_OUTPUT_FOLDED])))
+		tt_say("warning: the folded stacks are empty: this trace has nothing to weigh by "
+		       "'%s'; see --folded-by",
+		       tt_weight_name(weight));
+	if (exports->folded)
+		warn_of_gaps(report, weight);
+}
+
+/*
+ * From a damaged trace, only the outputs that are for people are kept. A script might take the text
+ * or the JSON for a result.
+ */
+static int salvage(const struct tt_report *report, struct tt_outputs *outputs)
+{
+	tt_file_close(&outputs->text);
+	tt_file_close(&outputs->files[TT_OUTPUT_JSON]);
+	if (tt_outputs_deliver(outputs, report, NULL))
+		return TT_EXIT_FAILED;
+	for (enum tt_output output = 0; output < TT_OUTPUT_COUNT; output++)
+		if (outputs->files[output])
+			tt_say("%s has what came before that", tt_output_option(output));
+	return TT_EXIT_FAILED;
+}
+
+static int show(const struct arguments *arguments, struct tt_outputs *outputs)
+{
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
-	int status = tt_outputs_open_each(&outputs, arguments->paths);
+	tt_cleanup(clear_exports) struct exports exports = { 0 };
+	const char *trace = arguments->trace;
+	struct tt_error error;
+	int result;
 
 	/* A timeline is written as the trace is read, so on stdout it may reach the terminal. */
 	if (!tt_file_is_stdout(arguments->paths[TT_OUTPUT_TIMELINE]))
-		tt_progress_watch_replay(arguments->trace);
-	if (!status)
-		status = tt_pictures_replay(arguments->trace, arguments->weight, &outputs, &report);
-	return status ?: tt_deliver(report, &outputs, &arguments->rules);
+		tt_progress_watch_replay(trace);
+	if (start_exports(&exports, arguments->weight, outputs))
+		return tt_fail_saying(TT_EXIT_FAILED, "out of memory");
+	result = tt_replay(trace, exports.observers, exports.count, &report, &error);
+	if (result)
+		tt_say("%s", error.message);
+	else if (report->flaw)
+		tt_say("warning: %s: %s; only what came before is reported",
+		       strcmp(trace, "-") ? trace : "stdin", report->flaw);
+	if (!report)
+		return TT_EXIT_FAILED;
+	finish_exports(&exports, arguments->weight, report, outputs);
+	clear_exports(&exports);
+	return result ? salvage(report, outputs)
+		      : tt_outputs_deliver(outputs, report, &arguments->rules);
 }
 
 int tt_report_main(int argc, char **argv)
 {
+	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
-	int status = argp_parse(&argp, argc, argv, 0, NULL, &arguments) ? TT_EXIT_FAILED
-									: show(&arguments);
+	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
+	status = status ?: tt_outputs_open_each(&outputs, arguments.paths);
+	status = status ?: show(&arguments, &outputs);
 	tt_rule_options_clear(&arguments.rules);
 	return status;
 }

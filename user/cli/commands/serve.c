@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* tensortap serve: one capture without end, whose figures Prometheus scrapes. */
 #include <sys/epoll.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
-#include "cli/options/options.h"
+#include "cli/commands/commands.h"
+#include "cli/options/tracing.h"
 #include "cli/serve/exporter.h"
 #include "cli/serve/listener.h"
-#include "cli/signals.h"
-#include "session/loop.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/signals.h"
+#include "library/session.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:10464"
 #define DEFAULT_OVERHEAD 0.01
 
-/* How often it is asked whether the session has worn out, if nobody scrapes. */
+/* How often it is asked whether the session needs a restart, if nobody scrapes. */
 #define CHECK_PERIOD (60 * TT_SECOND)
 
 enum {
@@ -26,8 +28,7 @@ struct server {
 	struct tt_address address;
 
 	struct tt_catalog catalog;
-	struct tt_inheritance inheritance;
-	struct tt_loop *loop;
+	struct tt_session *session;
 	struct tt_exporter *exporter;
 	int stop_fd;
 	int wake_fd; /* an epoll descriptor, for a stop or a scrape */
@@ -55,7 +56,7 @@ static const struct argp_option options[] = {
 	{ "discover", KEY_DISCOVER, NULL, 0,
 	  "Trace every process that has a known runtime, now or later", 0 },
 	{ "stacks", KEY_STACKS, NULL, OPTION_HIDDEN, NULL, 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -67,7 +68,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &server->targets;
-		server->targets.max_overhead = DEFAULT_OVERHEAD;
+		server->targets.session.max_overhead = DEFAULT_OVERHEAD;
 		server->targets.can_discover = true;
 		return -tt_address_parse(DEFAULT_ADDRESS, &server->address, NULL);
 	case KEY_LISTEN:
@@ -88,33 +89,21 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse,
-	.args_doc = "--discover\n-p PID[,PID]\n-n NAME\n--cgroup PATH\n-- COMMAND [ARGUMENT...]",
+	.args_doc = "--discover\n" TT_TARGETS_USAGE,
 	.doc = help,
 	.children = (const struct argp_child[]){ { .argp = &tt_stackless_argp }, { 0 } },
 };
 
 static int begin_tracing(struct server *server, struct tt_error *error)
 {
-	const struct tt_trace_options *targets = &server->targets;
-	struct tt_loop_options setup = {
-		.pids = targets->pids.items,
-		.pid_count = targets->pids.count,
-		.names = targets->names.items,
-		.name_count = targets->names.count,
-		.cgroup = targets->cgroup,
-		.command = targets->command,
-		.discover = targets->discover,
-		.inheritance = server->inheritance,
-		.no_children = targets->no_children,
+	struct tt_session_extras extras = {
 		.catalog = &server->catalog,
-		.ops = targets->probes.ops,
-		.max_overhead = targets->max_overhead,
-		.ring_size = targets->ring_size,
-		.tallies = true,
-		.warn = tt_session_options_from(targets).warn,
+		.discover = server->targets.discover,
+		.metrics = true,
 	};
 
-	return tt_loop_open(&setup, &server->loop, error) ?: tt_loop_begin(server->loop, error);
+	return tt_session_open_with(&server->targets.session, &extras, &server->session, error)
+		       ?: tt_session_begin(server->session, error);
 }
 
 static int watch(struct server *server, int fd, struct tt_error *error)
@@ -130,7 +119,6 @@ static int start(struct server *server, struct tt_error *error)
 {
 	int listener, result;
 
-	server->inheritance = tt_inheritance_set_aside();
 	server->wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	server->stop_fd = tt_signals_watch_stop(error);
 	if (server->stop_fd < 0)
@@ -152,46 +140,45 @@ static void announce(const struct server *server)
 		tt_say("warning: whoever can reach this address can read the metrics, with the "
 		       "names of processes and ops");
 	tt_say("serving http://%s/metrics", tt_address_format(&server->address).text);
-	tt_loop_describe(server->loop, subject, sizeof(subject));
+	tt_session_describe(server->session, subject, sizeof(subject));
 	tt_say("tracing %s", subject);
 }
 
 static int answer(struct server *server, struct tt_error *error)
 {
-	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot tallies = { 0 };
-	int result = tt_loop_snapshot(server->loop, &tallies, error);
+	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot snapshot = { 0 };
+	int result = tt_session_snapshot(server->session, &snapshot, error);
 
 	if (!result)
-		tt_exporter_answer(server->exporter, &tallies);
+		tt_exporter_answer(server->exporter, &snapshot);
 	return result;
 }
 
 /* Only targets that are found again can be taken into a new session. */
-static int renew_if_worn(struct server *server, struct tt_error *error)
+static int restart_if_needed(struct server *server, struct tt_error *error)
 {
-	const struct tt_trace_options *targets = &server->targets;
+	const struct tt_session_options *targets = &server->targets.session;
 
-	if (targets->pids.count || targets->names.count || targets->command ||
-	    !tt_loop_needs_restart(server->loop))
+	if (targets->pid_count || targets->name_count || targets->command ||
+	    !tt_session_needs_restart(server->session))
 		return 0;
 	tt_say("starting afresh, to forget the files of processes that are gone");
-	tt_loop_close(&server->loop);
+	tt_session_close(&server->session);
 	return begin_tracing(server, error);
 }
 
 static int serve(struct server *server, struct tt_error *error)
 {
 	for (;;) {
-		int result =
-			tt_loop_wait(server->loop, tt_now() + CHECK_PERIOD, server->wake_fd, error);
+		int result = tt_session_wait(server->session, CHECK_PERIOD, server->wake_fd, error);
 
-		if (result == TT_WAIT_TARGETS_GONE && !server->targets.command)
+		if (result == TT_WAIT_TARGETS_GONE && !server->targets.session.command)
 			tt_say("the last target has exited");
 		if (result < 0 || result == TT_WAIT_TARGETS_GONE ||
 		    tt_signals_stop_asked(server->stop_fd))
 			return TT_MIN(result, 0);
 		result = result == TT_WAIT_WOKEN ? answer(server, error) : 0;
-		result = result ?: renew_if_worn(server, error);
+		result = result ?: restart_if_needed(server, error);
 		if (result)
 			return result;
 	}
@@ -204,12 +191,12 @@ static int finish(struct server *server)
 	int status, signal;
 
 	tt_exporter_stop(&server->exporter);
-	if (tt_loop_end(server->loop, &error))
+	if (tt_session_end(server->session, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	/* The signal may have been for the command too. */
-	if (!server->targets.command || tt_signals_stop_asked(server->stop_fd))
+	if (!server->targets.session.command || tt_signals_stop_asked(server->stop_fd))
 		return TT_EXIT_DONE;
-	if (tt_loop_report(server->loop, &report, &error))
+	if (tt_session_report(server->session, &report, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	if (!tt_report_command(report, &status, &signal) || (!status && !signal))
 		return TT_EXIT_DONE;
@@ -219,12 +206,10 @@ static int finish(struct server *server)
 
 static void close_server(struct server *server)
 {
-	pid_t command = server->loop ? tt_loop_command_pid(server->loop) : 0;
-
-	if (command)
-		tt_say("the command is left running, as pid %d", command);
+	if (server->session)
+		tt_say_left_running(tt_session_command_pid(server->session));
 	tt_exporter_stop(&server->exporter);
-	tt_loop_close(&server->loop);
+	tt_session_close(&server->session);
 	tt_catalog_clear(&server->catalog);
 	tt_trace_options_clear(&server->targets);
 	tt_close(&server->stop_fd);
@@ -235,15 +220,12 @@ int tt_serve_main(int argc, char **argv)
 {
 	tt_cleanup(close_server) struct server server = { .stop_fd = -1, .wake_fd = -1 };
 	struct tt_error error;
-	int result;
+	int status = tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &server)
+			     ?: tt_load_packs(&server.targets.probes, &server.catalog);
 
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &server))
-		return TT_EXIT_FAILED;
-	result = tt_load_packs(&server.targets.probes, &server.catalog);
-	if (result)
-		return result;
-	result = start(&server, &error);
-	if (result)
+	if (status)
+		return status;
+	if (start(&server, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	announce(&server);
 	return serve(&server, &error) ? tt_complain(TT_EXIT_FAILED, &error) : finish(&server);

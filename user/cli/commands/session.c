@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* tensortap session: captures that the lines of a script start and stop, each line answered in
+ * JSON. */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/cli.h"
-#include "cli/recording.h"
-#include "cli/script.h"
+#include "cli/commands/commands.h"
+#include "cli/record/recording.h"
+#include "cli/record/script.h"
+#include "cli/terminal/messages.h"
 #include "output/report.h"
 
 enum {
@@ -48,7 +51,7 @@ static const char help[] =
 
 static const struct argp_option options[] = {
 	{ "script", KEY_SCRIPT, "FILE", 0, "Read the commands from FILE, not from stdin", 0 },
-	{ .doc = "Help:", .group = TT_GROUP_OTHER },
+	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -67,7 +70,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		if (tt_file_is_stdout(run->recording.json_path))
 			argp_error(state, "--json: stdout is for the answers; use --json FILE, or "
 					  "the command 'save FILE'");
-		tt_recording_spare(state, &run->recording, run->script_path);
+		tt_recording_protect_input(state, &run->recording, run->script_path);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -77,7 +80,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse,
-	.args_doc = TT_RECORDING_USAGE,
+	.args_doc = TT_TARGETS_USAGE,
 	.doc = help,
 	.children = (const struct argp_child[]){ { .argp = &tt_recording_argp }, { 0 } },
 };
@@ -189,7 +192,7 @@ static int quit(struct run *run, const char *argument, struct tt_error *error)
 
 static const struct verb {
 	const char *name;
-	int (*obey)(struct run *run, const char *argument, struct tt_error *error);
+	int (*execute)(struct run *run, const char *argument, struct tt_error *error);
 	const char *needs; /* NULL if it takes no argument */
 } verbs[] = {
 	{ "start", start, NULL },
@@ -201,7 +204,7 @@ static const struct verb {
 	{ "quit", quit, NULL },
 };
 
-static int obey(struct run *run, const struct tt_statement *statement, struct tt_error *error)
+static int execute(struct run *run, const struct tt_statement *statement, struct tt_error *error)
 {
 	const char *argument = statement->argument;
 
@@ -213,7 +216,7 @@ static int obey(struct run *run, const struct tt_statement *statement, struct tt
 		if (!verb->needs && *argument && *argument != '#')
 			return tt_fail(error, -EINVAL, "%s takes no argument, but '%.100s' follows",
 				       verb->name, argument);
-		return verb->obey(run, argument, error);
+		return verb->execute(run, argument, error);
 	}
 	return tt_fail(error, -EINVAL,
 		       "unknown command '%.100s'; there are start, stop, sleep TIME, mark NAME, "
@@ -267,7 +270,7 @@ static void note_refusal(struct run *run, int result, const struct tt_error *err
 	run->refusal = wrong ? TT_EXIT_USAGE : TT_EXIT_FAILED;
 }
 
-static void converse(struct run *run)
+static void run_script(struct run *run)
 {
 	struct tt_statement statement;
 	struct tt_error error;
@@ -279,7 +282,7 @@ static void converse(struct run *run)
 		if (note_failure(run, result, &error) || result == TT_SCRIPT_END)
 			break;
 		if (result == TT_SCRIPT_STATEMENT)
-			result = obey(run, &statement, &error);
+			result = execute(run, &statement, &error);
 		note_refusal(run, result, &error);
 	} while (answer(run, result ? &error : NULL) && !run->finished);
 	if (!run->finished)
@@ -301,7 +304,7 @@ int tt_session_main(int argc, char **argv)
 	if (!run.status) {
 		if (run.recording.duration)
 			run.deadline = tt_now() + TT_MIN(run.recording.duration, INT64_MAX);
-		converse(&run);
+		run_script(&run);
 	}
 	tt_script_close(&run.script);
 	tt_recording_close(&run.recording);

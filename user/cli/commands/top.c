@@ -1,23 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The session's own thread reads the events, so a terminal that is slow, or stopped with Ctrl-S,
- * neither loses any nor lets a budget slip.
+ * tensortap top: a live view of a capture. The session's own thread reads the events, so a terminal
+ * that is slow, or stopped with Ctrl-S, neither loses any nor lets a budget slip.
  */
 #include <poll.h>
 #include <signal.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
-#include "cli/recording.h"
-#include "cli/signals.h"
+#include "cli/commands/commands.h"
+#include "cli/options/tracing.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/signals.h"
 #include "cli/top/dashboard.h"
+#include "cli/top/screen.h"
 
 #define INTERVAL TT_SECOND
 #define CONTROL_L '\f'
 
 struct top {
 	struct tt_trace_options targets;
-	struct tt_journal journal;
+	struct tt_warnings warnings;
+	struct tt_command_output output;
 	struct tt_dashboard board;
 	struct tt_session *session;
 	int stop_fd, terminal_fd;
@@ -43,17 +46,16 @@ static const char help[] =
 
 /* Without a parser of its own, argp hands the input to the first child. */
 static const struct argp argp = {
-	.options =
-		(const struct argp_option[]){ { .doc = "Help:", .group = TT_GROUP_OTHER }, { 0 } },
-	.args_doc = TT_RECORDING_USAGE,
+	.options = (const struct argp_option[]){ TT_HELP_HEADING, { 0 } },
+	.args_doc = TT_TARGETS_USAGE,
 	.doc = help,
 	.children = (const struct argp_child[]){ { .argp = &tt_trace_argp }, { 0 } },
 };
 
-static void forget_figures(struct top *top)
+static void clear_figures(struct top *top)
 {
-	top->board.latest = top->board.report = NULL;
-	tt_rates_clear(&top->board.rates);
+	top->board.latest = top->board.tables.report = NULL;
+	tt_rates_clear(&top->board.tables.rates);
 	tt_report_free(&top->before);
 	tt_report_free(&top->after);
 	tt_report_free(&top->final);
@@ -63,8 +65,8 @@ static void forget_figures(struct top *top)
 static void draw_attaching(const struct tt_dashboard *board)
 {
 	struct tt_dashboard blank = {
-		.screen = board->screen,
-		.journal = board->journal,
+		.warnings = board->warnings,
+		.output = board->output,
 		.subject = "attaching...",
 		.elapsed_ns = board->elapsed_ns,
 		.view = board->view,
@@ -77,7 +79,7 @@ static int begin(struct top *top, struct tt_error *error)
 {
 	int result;
 
-	forget_figures(top);
+	clear_figures(top);
 	result = tt_session_begin(top->session, error)
 			 ?: tt_session_report(top->session, &top->before, error);
 	tt_session_describe(top->session, top->board.subject, sizeof(top->board.subject));
@@ -93,14 +95,14 @@ static int advance(struct top *top, struct tt_report *report, struct tt_error *e
 		top->before = TT_TAKE(top->after);
 	}
 	tt_report_free(&top->after);
-	top->board.latest = top->board.report = top->after = report;
+	top->board.latest = top->board.tables.report = top->after = report;
 	top->board.elapsed_ns = report->taken_ns - top->began_at;
-	if (tt_rates_make(&top->board.rates, top->before, top->after))
+	if (tt_rates_make(&top->board.tables.rates, top->before, top->after))
 		return tt_out_of_memory(error);
 	return 0;
 }
 
-static void tell_ending(struct top *top, const struct tt_report *report)
+static void describe_ending(struct top *top, const struct tt_report *report)
 {
 	char how[64] = "The last target has exited";
 	int status = 0, signal = 0;
@@ -127,14 +129,14 @@ static int end(struct top *top, struct tt_error *error)
 	top->due_at = 0;
 	if (result)
 		return result;
-	tell_ending(top, report);
+	describe_ending(top, report);
 	if (!top->after)
 		return advance(top, TT_TAKE(report), error);
 	top->board.latest = top->final = TT_TAKE(report);
 	return 0;
 }
 
-static int take_figures(struct top *top, struct tt_error *error)
+static int update_figures(struct top *top, struct tt_error *error)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	char subject[sizeof(top->board.subject)];
@@ -161,7 +163,7 @@ static int suspend(struct top *top, struct tt_error *error)
 
 	if (result)
 		return result;
-	tt_screen_leave(top->board.screen);
+	tt_screen_leave();
 	tt_signals_suspend();
 	top->quitting = tt_signals_stop_asked(top->stop_fd);
 	if (top->quitting || !top->due_at)
@@ -171,28 +173,28 @@ static int suspend(struct top *top, struct tt_error *error)
 	return tt_session_has_targets(top->session) ? begin(top, error) : end(top, error);
 }
 
-static int heed_terminal(struct top *top, struct tt_error *error)
+static int handle_signal(struct top *top, struct tt_error *error)
 {
 	int number = tt_signals_take(top->terminal_fd);
 
 	top->quitting |= number == SIGQUIT;
-	tt_screen_distrust(top->board.screen);
+	tt_screen_invalidate();
 	return number == SIGTSTP && !top->quitting ? suspend(top, error) : 0;
 }
 
-static void heed_keys(struct top *top)
+static void handle_keys(struct top *top)
 {
 	int key;
 
-	while (!top->quitting && (key = tt_screen_key(top->board.screen)) != TT_KEY_NONE) {
+	while (!top->quitting && (key = tt_screen_key()) != TT_KEY_NONE) {
 		top->quitting = key == 'q' || key == 'Q';
 		if (key == CONTROL_L)
-			tt_screen_distrust(top->board.screen);
+			tt_screen_invalidate();
 		tt_dashboard_press(&top->board, key);
 	}
 }
 
-static int take_turn(struct top *top, struct tt_error *error)
+static int draw_and_wait(struct top *top, struct tt_error *error)
 {
 	struct pollfd events[] = {
 		{ .fd = top->stop_fd, .events = POLLIN },
@@ -209,23 +211,27 @@ static int take_turn(struct top *top, struct tt_error *error)
 	/* Under nohup, a hang-up sends no signal. */
 	top->quitting = events[0].revents || events[1].revents & ~POLLIN;
 	if (events[1].revents)
-		heed_keys(top);
+		handle_keys(top);
 	if (events[2].revents)
-		return heed_terminal(top, error);
-	return top->due_at && tt_now() >= top->due_at ? take_figures(top, error) : 0;
+		return handle_signal(top, error);
+	return top->due_at && tt_now() >= top->due_at ? update_figures(top, error) : 0;
 }
 
 /* Returns an exit status, and leaves it to the caller to say @error once the terminal is free. */
 static int run(struct top *top, struct tt_error *error)
 {
+	struct tt_session_options *options = &top->targets.session;
 	int result;
 
 	top->stop_fd = tt_signals_watch_stop(error);
 	top->terminal_fd = tt_signals_watch_terminal(error);
-	if (top->stop_fd < 0 || top->terminal_fd < 0 || tt_screen_open(&top->board.screen, error))
+	if (top->stop_fd < 0 || top->terminal_fd < 0 || tt_screen_open(error))
 		return TT_EXIT_FAILED;
-	result = tt_journal_open_session(&top->journal, tt_session_options_from(&top->targets),
-					 &top->session, error);
+	options->warn = tt_warnings_add;
+	options->context = &top->warnings;
+	result = options->command ? tt_command_output_open_session(&top->output, options,
+								   &top->session, error)
+				  : tt_session_open(options, &top->session, error);
 	if (result)
 		return result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED;
 	draw_attaching(&top->board);
@@ -236,7 +242,7 @@ static int run(struct top *top, struct tt_error *error)
 	if (!result && !isatty(STDERR_FILENO))
 		tt_say("tracing %s", top->board.subject);
 	while (!result && !top->quitting)
-		result = take_turn(top, error);
+		result = draw_and_wait(top, error);
 	return result ? TT_EXIT_FAILED : TT_EXIT_DONE;
 }
 
@@ -257,7 +263,11 @@ static pid_t detach(struct top *top)
 
 int tt_top_main(int argc, char **argv)
 {
-	struct top top = { .journal = TT_JOURNAL_INIT, .board.journal = &top.journal };
+	struct top top = {
+		.warnings.lock = PTHREAD_MUTEX_INITIALIZER,
+		.output.fd = -1,
+		.board = { .warnings = &top.warnings, .output = &top.output },
+	};
 	struct tt_error error;
 	pid_t command;
 	int status;
@@ -265,12 +275,12 @@ int tt_top_main(int argc, char **argv)
 	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top.targets))
 		return TT_EXIT_FAILED;
 	status = run(&top, &error);
-	tt_screen_close(&top.board.screen);
+	tt_screen_close();
 	command = detach(&top);
-	tt_journal_close(&top.journal, command);
-	if (command)
-		tt_say("the command is left running, as pid %d", command);
-	forget_figures(&top);
+	tt_warnings_close(&top.warnings);
+	tt_command_output_close(&top.output, command);
+	tt_say_left_running(command);
+	clear_figures(&top);
 	tt_close(&top.stop_fd);
 	tt_close(&top.terminal_fd);
 	tt_trace_options_clear(&top.targets);

@@ -3,39 +3,24 @@
 
 #include <string.h>
 
-#include "cli/cli.h"
-
-static int write_json(const struct tt_report *report, FILE *stream, struct tt_error *error)
-{
-	return tt_report_write(report, TT_FORMAT_JSON, stream, error);
-}
-
-static int write_html(const struct tt_report *report, FILE *stream, struct tt_error *error)
-{
-	return tt_report_write(report, TT_FORMAT_HTML, stream, error);
-}
-
-static const struct {
-	const char *option;
-	/* NULL for what takes more than the report, and so is written by its command. */
-	int (*write)(const struct tt_report *report, FILE *stream, struct tt_error *error);
-} kinds[TT_OUTPUT_COUNT] = {
-	[TT_OUTPUT_JSON] = { "--json", write_json },
-	[TT_OUTPUT_TIMELINE] = { "--timeline", NULL },
-	[TT_OUTPUT_FOLDED] = { "--folded", NULL },
-	[TT_OUTPUT_HTML] = { "--html", write_html },
-};
+#include "cli/terminal/messages.h"
 
 const char *tt_output_option(enum tt_output output)
 {
-	return kinds[output].option;
+	static const char *const names[TT_OUTPUT_COUNT] = {
+		[TT_OUTPUT_JSON] = "--json",
+		[TT_OUTPUT_TIMELINE] = "--timeline",
+		[TT_OUTPUT_FOLDED] = "--folded",
+		[TT_OUTPUT_HTML] = "--html",
+	};
+
+	return names[output];
 }
 
 static int refuse_pair(enum tt_output one, enum tt_output other, const char *fault)
 {
-	tt_say("%s and %s %s; give each a file of its own", kinds[one].option, kinds[other].option,
-	       fault);
-	return TT_EXIT_USAGE;
+	return tt_fail_saying(TT_EXIT_USAGE, "%s and %s %s; give each a file of its own",
+			      tt_output_option(one), tt_output_option(other), fault);
 }
 
 /* The names are compared first, since the opening of a pipe waits for its reader. */
@@ -74,27 +59,7 @@ int tt_outputs_open(struct tt_outputs *outputs, const char *json_path)
 	return tt_outputs_open_each(outputs, paths);
 }
 
-/* Here and at the commit, one output's failure does not cost the user the others. */
-int tt_outputs_write_report(struct tt_outputs *outputs, const struct tt_report *report)
-{
-	int status = TT_EXIT_DONE;
-	struct tt_error error;
-
-	if (outputs->text &&
-	    tt_report_write(report, TT_FORMAT_TEXT, tt_file_stream(outputs->text), &error))
-		status = tt_complain(TT_EXIT_FAILED, &error);
-	for (enum tt_output output = 0; output < TT_OUTPUT_COUNT; output++) {
-		struct tt_file **file = &outputs->files[output];
-
-		if (*file && kinds[output].write &&
-		    kinds[output].write(report, tt_file_stream(*file), &error)) {
-			status = tt_complain(TT_EXIT_FAILED, &error);
-			tt_file_close(file);
-		}
-	}
-	return status;
-}
-
+/* Here and in a delivery, one output's failure does not cost the user the others. */
 int tt_outputs_commit(struct tt_outputs *outputs)
 {
 	int status = TT_EXIT_DONE;
@@ -105,11 +70,35 @@ int tt_outputs_commit(struct tt_outputs *outputs)
 	for (enum tt_output output = 0; output < TT_OUTPUT_COUNT; output++)
 		if (outputs->files[output] && tt_file_commit(outputs->files[output], &error))
 			status = tt_complain(TT_EXIT_FAILED, &error);
-	if (outputs->page.out_of_memory) {
-		tt_say("out of memory: the text is incomplete");
-		status = TT_EXIT_FAILED;
-	}
+	if (outputs->page.out_of_memory)
+		return tt_fail_saying(TT_EXIT_FAILED, "out of memory: the text is incomplete");
 	return status;
+}
+
+/* A file that lacks a part is discarded, but the text is on its way to stdout already. */
+static bool write_file(struct tt_file **file, const struct tt_report *report, enum tt_format format)
+{
+	struct tt_error error;
+
+	if (!*file || !tt_report_write(report, format, tt_file_stream(*file), &error))
+		return true;
+	tt_say("%s", error.message);
+	if (format != TT_FORMAT_TEXT)
+		tt_file_close(file);
+	return false;
+}
+
+int tt_outputs_deliver(struct tt_outputs *outputs, const struct tt_report *report,
+		       const struct tt_rule_options *rules)
+{
+	bool done = write_file(&outputs->text, report, TT_FORMAT_TEXT);
+	int verdict;
+
+	done &= write_file(&outputs->files[TT_OUTPUT_JSON], report, TT_FORMAT_JSON);
+	done &= write_file(&outputs->files[TT_OUTPUT_HTML], report, TT_FORMAT_HTML);
+	done &= !tt_outputs_commit(outputs);
+	verdict = rules ? tt_rules_judge(rules, report) : TT_EXIT_DONE;
+	return done ? verdict : TT_EXIT_FAILED;
 }
 
 void tt_outputs_close(struct tt_outputs *outputs)

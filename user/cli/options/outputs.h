@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The files that a command's options name for its results, and the text on stdout. */
 #pragma once
 
+#include "cli/options/rules.h"
 #include "output/writer/file.h"
 #include "output/writer/page.h"
 
-/* What an option may ask for, beside the text. Each has a row in the table of outputs.c. */
+/* What an option may ask for, beside the text. */
 enum tt_output {
 	TT_OUTPUT_JSON,
 	TT_OUTPUT_TIMELINE,
@@ -26,7 +28,10 @@ const char *tt_output_option(enum tt_output output);
 /* These say what went wrong, and return an exit status. Any path may be NULL. */
 int tt_outputs_open_each(struct tt_outputs *outputs, const char *const paths[TT_OUTPUT_COUNT]);
 int tt_outputs_open(struct tt_outputs *outputs, const char *json_path);
-int tt_outputs_write_report(struct tt_outputs *outputs, const struct tt_report *report);
 int tt_outputs_commit(struct tt_outputs *outputs);
+
+/* Writes @report and commits the outputs, then judges it by @rules, unless that is NULL. */
+int tt_outputs_deliver(struct tt_outputs *outputs, const struct tt_report *report,
+		       const struct tt_rule_options *rules);
 
 void tt_outputs_close(struct tt_outputs *outputs);

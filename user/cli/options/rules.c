@@ -2,8 +2,8 @@
 #include "cli/options/rules.h"
 
 #include "base/text.h"
-#include "cli/cli.h"
-#include "cli/options/options.h"
+#include "cli/options/values.h"
+#include "cli/terminal/messages.h"
 
 enum {
 	KEY_FAIL_ON = TT_FIRST_LONG_KEY,
@@ -19,9 +19,8 @@ static void add_rule(struct argp_state *state, struct tt_rule_options *options, 
 	if (rule && !tt_rule_parse(rule, text, options->changes, &error))
 		return;
 	message = rule ? tt_text_safe("--fail-on '%s': %s", text, error.message) : NULL;
-	if (message)
-		argp_error(state, "%s", message);
-	argp_failure(state, TT_EXIT_FAILED, 0, "out of memory");
+	tt_option_need_memory(state, message);
+	argp_error(state, "%s", message);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -83,14 +82,16 @@ int tt_rules_judge_change(const struct tt_rule_options *options, const struct tt
 	return outcomes[worst].status;
 }
 
-int tt_rules_judge(const struct tt_rule_options *options, const char *report_json)
+int tt_rules_judge(const struct tt_rule_options *options, const struct tt_report *report)
 {
 	tt_cleanup(tt_profile_clear) struct tt_profile profile = { 0 };
+	tt_autofree char *json = NULL;
 	struct tt_error error;
 
 	if (!options->rules.count)
 		return TT_EXIT_DONE;
-	if (tt_profile_parse(&profile, report_json, strlen(report_json), "the report", &error))
+	if (tt_report_format(report, TT_FORMAT_JSON, &json, &error) ||
+	    tt_profile_parse(&profile, json, strlen(json), "the report", &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	return tt_rules_judge_change(options, NULL, &profile);
 }

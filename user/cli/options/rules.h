@@ -18,10 +18,7 @@ extern const struct argp tt_rules_argp;
 
 void tt_rule_options_clear(struct tt_rule_options *options);
 
-/*
- * Both say what matched or could not be judged, and return an exit status. Without rules they read
- * nothing, so @report_json may then be NULL.
- */
-int tt_rules_judge(const struct tt_rule_options *options, const char *report_json);
+/* Both say what matched or could not be judged, and return an exit status. */
+int tt_rules_judge(const struct tt_rule_options *options, const struct tt_report *report);
 int tt_rules_judge_change(const struct tt_rule_options *options, const struct tt_profile *before,
 			  const struct tt_profile *after);

@@ -16,13 +16,13 @@
 #define LEAST_GAP (50 * TT_MILLISECOND)
 
 /* Under Prometheus's own timeout. The loop is away while it plans a file. */
-#define PATIENCE_SECONDS 8
+#define TIMEOUT_SECONDS 8
 
 #define PLAIN "text/plain; charset=utf-8"
 
 struct tt_exporter {
 	struct MHD_Daemon *daemon;
-	int question; /* an eventfd */
+	int request_fd; /* an eventfd */
 	uint64_t answered_at;
 
 	pthread_mutex_t lock;
@@ -31,7 +31,7 @@ struct tt_exporter {
 	bool waiting, stopping;
 };
 
-static bool fetch(struct tt_exporter *exporter, struct tt_metrics_snapshot *tallies)
+static bool fetch(struct tt_exporter *exporter, struct tt_metrics_snapshot *snapshot)
 {
 	uint64_t since = tt_now() - exporter->answered_at;
 	struct timespec deadline;
@@ -41,17 +41,17 @@ static bool fetch(struct tt_exporter *exporter, struct tt_metrics_snapshot *tall
 	if (since < LEAST_GAP)
 		usleep((LEAST_GAP - since) / TT_MICROSECOND);
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += PATIENCE_SECONDS;
+	deadline.tv_sec += TIMEOUT_SECONDS;
 
 	pthread_mutex_lock(&exporter->lock);
 	exporter->waiting = true;
-	eventfd_write(exporter->question, 1);
+	eventfd_write(exporter->request_fd, 1);
 	while (exporter->waiting && !exporter->stopping && !late)
 		late = pthread_cond_clockwait(&exporter->changed, &exporter->lock, CLOCK_MONOTONIC,
 					      &deadline);
 	answered = !exporter->waiting;
 	exporter->waiting = false;
-	*tallies = exporter->answer;
+	*snapshot = exporter->answer;
 	exporter->answer = (struct tt_metrics_snapshot){ 0 };
 	pthread_mutex_unlock(&exporter->lock);
 
@@ -59,20 +59,20 @@ static bool fetch(struct tt_exporter *exporter, struct tt_metrics_snapshot *tall
 	return answered;
 }
 
-void tt_exporter_answer(struct tt_exporter *exporter, struct tt_metrics_snapshot *tallies)
+void tt_exporter_answer(struct tt_exporter *exporter, struct tt_metrics_snapshot *snapshot)
 {
 	eventfd_t count;
 
 	pthread_mutex_lock(&exporter->lock);
-	eventfd_read(exporter->question, &count);
+	eventfd_read(exporter->request_fd, &count);
 	if (exporter->waiting) {
-		exporter->answer = *tallies;
-		*tallies = (struct tt_metrics_snapshot){ 0 };
+		exporter->answer = *snapshot;
+		*snapshot = (struct tt_metrics_snapshot){ 0 };
 		exporter->waiting = false;
 		pthread_cond_signal(&exporter->changed);
 	}
 	pthread_mutex_unlock(&exporter->lock);
-	tt_metrics_snapshot_clear(tallies);
+	tt_metrics_snapshot_clear(snapshot);
 }
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int status,
@@ -94,19 +94,19 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 
 static enum MHD_Result scrape(struct tt_exporter *exporter, struct MHD_Connection *connection)
 {
-	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot tallies = { 0 };
+	tt_cleanup(tt_metrics_snapshot_clear) struct tt_metrics_snapshot snapshot = { 0 };
 	tt_autofree char *page = NULL;
 	FILE *stream;
 	size_t size;
 	bool whole;
 
-	if (!fetch(exporter, &tallies))
+	if (!fetch(exporter, &snapshot))
 		return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, PLAIN,
 			     "tensortap is busy with a file of a target, or is ending\n");
 	stream = open_memstream(&page, &size);
 	if (!stream)
 		return MHD_NO;
-	tt_metrics_write(&tallies, stream);
+	tt_metrics_write(&snapshot, stream);
 	whole = !ferror(stream);
 	if (fclose(stream) || !whole)
 		return MHD_NO;
@@ -140,10 +140,10 @@ int tt_exporter_start(int listener, struct tt_exporter **out, struct tt_error *e
 
 	if (!exporter)
 		return tt_out_of_memory(error);
-	*exporter = (struct tt_exporter){ .question = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	*exporter = (struct tt_exporter){ .request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER };
-	if (exporter->question < 0)
+	if (exporter->request_fd < 0)
 		return tt_fail(error, -errno, "cannot start the HTTP server: %m");
 	exporter->daemon = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, exporter,
@@ -157,7 +157,7 @@ int tt_exporter_start(int listener, struct tt_exporter **out, struct tt_error *e
 
 int tt_exporter_fd(const struct tt_exporter *exporter)
 {
-	return exporter->question;
+	return exporter->request_fd;
 }
 
 void tt_exporter_stop(struct tt_exporter **pointer)
@@ -172,6 +172,6 @@ void tt_exporter_stop(struct tt_exporter **pointer)
 	pthread_mutex_unlock(&exporter->lock);
 	if (exporter->daemon)
 		MHD_stop_daemon(exporter->daemon);
-	tt_close(&exporter->question);
+	tt_close(&exporter->request_fd);
 	tt_free(pointer);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The address that serve listens on, and its socket. */
 #pragma once
 
 #include <sys/socket.h>

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "cli/top/dashboard.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/top/screen.h"
 #include "output/text/report_text.h"
 
 #define SHOWN_FINDINGS 2
@@ -16,82 +15,74 @@ static const char *const view_names[TT_VIEW_COUNT] = { "all",	 "ops",	  "sites",
 
 static int count_views(const struct tt_dashboard *board)
 {
-	return board->journal->output >= 0 ? TT_VIEW_COUNT : TT_VIEW_OUTPUT;
+	return board->output->fd >= 0 ? TT_VIEW_COUNT : TT_VIEW_OUTPUT;
 }
 
 static void go_to(struct tt_dashboard *board, int view)
 {
 	board->view = (view + count_views(board)) % count_views(board);
-	board->order = board->scrolled = 0;
+	board->tables.order = board->tables.scrolled = 0;
 }
 
 void tt_dashboard_press(struct tt_dashboard *board, int key)
 {
+	struct tt_rate_tables *tables = &board->tables;
+
 	if (key >= '1' && key < '1' + count_views(board))
 		go_to(board, key - '1');
 	else if (key == '\t' || key == TT_KEY_RIGHT || key == TT_KEY_LEFT)
 		go_to(board, (int)board->view + (key == TT_KEY_LEFT ? -1 : 1));
 	else if (key == 's')
-		board->order++;
+		tables->order++;
 	else if (key == TT_KEY_DOWN || key == TT_KEY_PAGE_DOWN)
-		board->scrolled =
-			TT_MIN(board->scrolled + (key == TT_KEY_DOWN ? 1 : PAGE), board->furthest);
+		tables->scrolled = TT_MIN(tables->scrolled + (key == TT_KEY_DOWN ? 1 : PAGE),
+					  tables->furthest);
 	else if (key == TT_KEY_UP || key == TT_KEY_PAGE_UP)
-		board->scrolled = TT_MAX(board->scrolled - (key == TT_KEY_UP ? 1 : PAGE), 0);
-}
-
-bool tt_dashboard_next_row(struct tt_dashboard *board)
-{
-	if (board->row >= board->end)
-		return false;
-	tt_screen_move(board->screen, board->row++, 0);
-	return true;
+		tables->scrolled = TT_MAX(tables->scrolled - (key == TT_KEY_UP ? 1 : PAGE), 0);
 }
 
 static void draw_title(struct tt_dashboard *board)
 {
 	uint64_t seconds = board->elapsed_ns / TT_SECOND;
 
-	if (tt_dashboard_next_row(board))
-		tt_screen_print(board->screen, TT_STYLE_STRONG, "tensortap  %u:%02u:%02u  %s",
+	if (tt_screen_next_row())
+		tt_screen_print(TT_STYLE_STRONG, "tensortap  %u:%02u:%02u  %s",
 				(unsigned int)(seconds / 3600), (unsigned int)(seconds / 60 % 60),
 				(unsigned int)(seconds % 60), board->subject);
-	if (*board->ending && tt_dashboard_next_row(board))
-		tt_screen_print(board->screen, TT_STYLE_ALARM, "%s", board->ending);
+	if (*board->ending && tt_screen_next_row())
+		tt_screen_print(TT_STYLE_ALARM, "%s", board->ending);
 }
 
-static void draw_figure(struct tt_dashboard *board, const char *label, enum tt_notation notation,
-			double value, enum tt_status status)
+static void draw_figure(const char *label, enum tt_notation notation, double value,
+			enum tt_status status)
 {
-	tt_screen_print(board->screen, TT_STYLE_FAINT, "%s ", label);
-	tt_dashboard_figure(board, 0, notation, value, status);
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "  ");
+	tt_screen_print(TT_STYLE_FAINT, "%s ", label);
+	tt_rate_draw(0, notation, value, status);
+	tt_screen_print(TT_STYLE_PLAIN, "  ");
 }
 
-static void draw_field(struct tt_dashboard *board, const char *label, enum tt_field field)
+static void draw_field(struct tt_rate_tables *tables, const char *label, enum tt_field field)
 {
-	draw_figure(board, label, tt_fields[field].kind == TT_KIND_COUNT ? TT_AS_RATE : TT_AS_LOAD,
-		    board->rates.fields[field], board->report->coverage[field].status);
+	draw_figure(label, tt_fields[field].kind == TT_KIND_COUNT ? TT_AS_RATE : TT_AS_LOAD,
+		    tables->rates.fields[field], tables->report->coverage[field].status);
 }
 
-static void draw_quality(struct tt_dashboard *board)
+static void draw_quality(struct tt_rate_tables *tables)
 {
-	const struct tt_rates *rates = &board->rates;
-	const struct tt_report *report = board->report;
+	const struct tt_rates *rates = &tables->rates;
+	const struct tt_report *report = tables->report;
 
-	if (!tt_dashboard_next_row(board))
+	if (!tt_screen_next_row())
 		return;
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Last %-9s",
-			tt_format_duration(rates->span_ns).text);
-	draw_figure(board, "overhead", TT_AS_LOAD, rates->overhead * TT_SECOND, TT_INFERRED);
-	draw_figure(board, "events/s", TT_AS_RATE, rates->events, TT_EXACT);
-	draw_figure(board, "lost", TT_AS_COUNT, rates->lost_events, TT_EXACT);
+	tt_screen_print(TT_STYLE_PLAIN, "Last %-9s", tt_format_duration(rates->span_ns).text);
+	draw_figure("overhead", TT_AS_LOAD, rates->overhead * TT_SECOND, TT_INFERRED);
+	draw_figure("events/s", TT_AS_RATE, rates->events, TT_EXACT);
+	draw_figure("lost", TT_AS_COUNT, rates->lost_events, TT_EXACT);
 	if (report->quality.lost_events)
-		tt_screen_print(board->screen, TT_STYLE_ALARM, "%s lost in all",
+		tt_screen_print(TT_STYLE_ALARM, "%s lost in all",
 				tt_format_count(report->quality.lost_events).text);
-	if (report->budget.allowed && tt_dashboard_next_row(board))
-		tt_screen_print(board->screen,
-				rates->ops_seen_ns < rates->span_ns ? TT_STYLE_CAUTION
+	if (report->budget.allowed && tt_screen_next_row())
+		tt_screen_print(rates->ops_seen_ns < rates->span_ns ? TT_STYLE_CAUTION
 								    : TT_STYLE_PLAIN,
 				"Budget        %g%%: rates are of the %s seen, ops of %s%s",
 				100 * report->budget.allowed,
@@ -100,53 +91,51 @@ static void draw_quality(struct tt_dashboard *board)
 				report->capturing ? "" : "; paused now");
 }
 
-static void draw_totals(struct tt_dashboard *board)
+static void draw_totals(struct tt_rate_tables *tables)
 {
-	const struct tt_rates *rates = &board->rates;
-	enum tt_status ops = board->report->coverage[TT_FIELD_OP_SELF].status;
+	const struct tt_rates *rates = &tables->rates;
+	enum tt_status ops = tables->report->coverage[TT_FIELD_OP_SELF].status;
 
-	if (!tt_dashboard_next_row(board))
+	if (!tt_screen_next_row())
 		return;
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Host          ");
-	draw_figure(board, "ops/s", TT_AS_RATE, rates->ops, ops);
-	draw_field(board, "in ops", TT_FIELD_OP_SELF);
-	draw_figure(board, "steps/s", TT_AS_RATE, rates->steps, ops);
-	draw_figure(board, "RSS", TT_AS_BYTES, rates->resident_bytes,
-		    board->report->capturing ? TT_EXACT : TT_PARTIAL);
-	if (!tt_dashboard_next_row(board))
+	tt_screen_print(TT_STYLE_PLAIN, "Host          ");
+	draw_figure("ops/s", TT_AS_RATE, rates->ops, ops);
+	draw_field(tables, "in ops", TT_FIELD_OP_SELF);
+	draw_figure("steps/s", TT_AS_RATE, rates->steps, ops);
+	draw_figure("RSS", TT_AS_BYTES, rates->resident_bytes,
+		    tables->report->capturing ? TT_EXACT : TT_PARTIAL);
+	if (!tt_screen_next_row())
 		return;
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "Device        ");
-	draw_field(board, "enqueues/s", TT_FIELD_ENQUEUE_BEGINS);
-	draw_field(board, "syncs/s", TT_FIELD_HOST_SYNCS);
-	draw_field(board, "kernels", TT_FIELD_KERNEL);
-	draw_field(board, "copies", TT_FIELD_MEMCPY);
+	tt_screen_print(TT_STYLE_PLAIN, "Device        ");
+	draw_field(tables, "enqueues/s", TT_FIELD_ENQUEUE_BEGINS);
+	draw_field(tables, "syncs/s", TT_FIELD_HOST_SYNCS);
+	draw_field(tables, "kernels", TT_FIELD_KERNEL);
+	draw_field(tables, "copies", TT_FIELD_MEMCPY);
 }
 
 static void draw_alerts(struct tt_dashboard *board)
 {
-	tt_autofree char *warning = tt_journal_warning(board->journal, 0);
+	tt_autofree char *warning = tt_warnings_get(board->warnings, 0);
 	size_t count = board->latest ? board->latest->findings.count : 0;
 
 	for (size_t index = 0; index < TT_MIN(count, SHOWN_FINDINGS); index++)
-		if (tt_dashboard_next_row(board))
-			tt_screen_print(board->screen, TT_STYLE_ALARM, "Finding %zu/%-3zu %s",
-					index + 1, count,
+		if (tt_screen_next_row())
+			tt_screen_print(TT_STYLE_ALARM, "Finding %zu/%-3zu %s", index + 1, count,
 					board->latest->findings.items[index].message);
-	if (warning && tt_dashboard_next_row(board))
-		tt_screen_print(board->screen, TT_STYLE_CAUTION, "Warning       %s", warning);
+	if (warning && tt_screen_next_row())
+		tt_screen_print(TT_STYLE_CAUTION, "Warning       %s", warning);
 }
 
 /* The first gets half of the rows that are left, or what the second has no use for. */
-static void draw_two_lists(struct tt_dashboard *board, enum tt_rate_list first,
+static void draw_two_lists(struct tt_rate_tables *tables, enum tt_rate_list first,
 			   enum tt_rate_list second)
 {
-	int end = board->end, room = end - board->row;
-	int wanted = 1 + (int)TT_MAX(board->rates.lists[second].count, 1);
+	int wanted = 1 + (int)TT_MAX(tables->rates.lists[second].count, 1);
 
-	board->end -= TT_MIN(wanted, room / 2);
-	tt_dashboard_list(board, first);
-	board->end = end;
-	tt_dashboard_list(board, second);
+	tt_screen_reserve(TT_MIN(wanted, tt_screen_rows_left() / 2));
+	tt_rate_tables_draw(tables, first);
+	tt_screen_reserve(0);
+	tt_rate_tables_draw(tables, second);
 }
 
 /* Wraps. *@line counts the lines so far, of which the first ones are scrolled out of sight. */
@@ -154,7 +143,7 @@ TT_PRINTF(4, 5)
 static void draw_note(struct tt_dashboard *board, int *line, enum tt_style style,
 		      const char *format, ...)
 {
-	size_t width = TT_MAX(board->columns - HANGING, 2);
+	size_t width = TT_MAX(tt_screen_columns() - HANGING, 2);
 	tt_autofree char *text = NULL;
 	va_list arguments;
 
@@ -164,16 +153,16 @@ static void draw_note(struct tt_dashboard *board, int *line, enum tt_style style
 	for (const char *rest = text ?: ""; *rest; rest += strspn(rest, " ")) {
 		size_t length = tt_text_fit_words(rest, width);
 
-		if ((*line)++ >= board->scrolled && tt_dashboard_next_row(board))
-			tt_screen_print(board->screen, style, "%*s%.*s", rest == text ? 0 : HANGING,
-					"", (int)length, rest);
+		if ((*line)++ >= board->tables.scrolled && tt_screen_next_row())
+			tt_screen_print(style, "%*s%.*s", rest == text ? 0 : HANGING, "",
+					(int)length, rest);
 		rest += length;
 	}
 }
 
 static void draw_report_notes(struct tt_dashboard *board, int *line)
 {
-	const struct tt_report *report = board->report;
+	const struct tt_report *report = board->tables.report;
 
 	tt_vector_each(finding, &board->latest->findings) {
 		draw_note(board, line, TT_STYLE_ALARM, "%s: %s", finding->kind, finding->message);
@@ -191,7 +180,7 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 				  tt_fields[field].name, tt_status_name(coverage->status),
 				  coverage->reason);
 	}
-	tt_vector_each(row, &board->rates.lists[TT_RATES_MEMORY])
+	tt_vector_each(row, &board->tables.rates.lists[TT_RATES_MEMORY])
 		if (row->has_heap)
 			draw_note(board, line, TT_STYLE_PLAIN,
 				  "heap: the net growth by sbrk is live in its tier, but in no "
@@ -202,39 +191,38 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 
 static void draw_notes(struct tt_dashboard *board)
 {
-	int line = 0, room = board->end - board->row;
+	int line = 0, room = tt_screen_rows_left();
 	char *warning;
 
-	for (size_t age = 0; (warning = tt_journal_warning(board->journal, age)); age++) {
+	for (size_t age = 0; (warning = tt_warnings_get(board->warnings, age)); age++) {
 		draw_note(board, &line, TT_STYLE_CAUTION, "warning: %s", warning);
 		free(warning);
 	}
-	if (board->report)
+	if (board->tables.report)
 		draw_report_notes(board, &line);
-	board->furthest = TT_MAX(line - room, 0);
+	board->tables.furthest = TT_MAX(line - room, 0);
 }
 
 static void draw_output(struct tt_dashboard *board)
 {
-	char *rest = tt_journal_tail(board->journal);
+	char *rest = tt_command_output_tail(board->output);
 	int hidden = *rest && rest[strlen(rest) - 1] != '\n';
 
-	if (!tt_dashboard_next_row(board))
+	if (!tt_screen_next_row())
 		return;
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "The end of %s",
-			board->journal->output_path);
-	tt_screen_make_bar(board->screen);
+	tt_screen_print(TT_STYLE_PLAIN, "The end of %s", board->output->path);
+	tt_screen_make_bar();
 	for (const char *at = rest; *at; at++)
 		hidden += *at == '\n';
-	hidden -= board->end - board->row;
+	hidden -= tt_screen_rows_left();
 	while (rest && *rest) {
 		char *line = strsep(&rest, "\n"), *last = "", *part;
 
 		/* A progress bar rewrites its line. */
 		while ((part = strsep(&line, "\r")))
 			last = *part ? part : last;
-		if (hidden-- <= 0 && tt_dashboard_next_row(board))
-			tt_screen_print(board->screen, TT_STYLE_PLAIN, "%s", last);
+		if (hidden-- <= 0 && tt_screen_next_row())
+			tt_screen_print(TT_STYLE_PLAIN, "%s", last);
 	}
 }
 
@@ -249,46 +237,43 @@ static void draw_view(struct tt_dashboard *board)
 		draw_output(board);
 		return;
 	}
-	if (!board->report)
+	if (!board->tables.report)
 		return;
 	if (board->view == TT_VIEW_OVERVIEW || board->view == TT_VIEW_SITES)
-		tt_dashboard_list(board, TT_RATES_MEMORY);
+		tt_rate_tables_draw(&board->tables, TT_RATES_MEMORY);
 	if (board->view == TT_VIEW_OVERVIEW)
-		draw_two_lists(board, TT_RATES_OPS, TT_RATES_SITES);
+		draw_two_lists(&board->tables, TT_RATES_OPS, TT_RATES_SITES);
 	else if (board->view == TT_VIEW_DEVICE)
-		draw_two_lists(board, TT_RATES_KERNELS, TT_RATES_SYNCS);
+		draw_two_lists(&board->tables, TT_RATES_KERNELS, TT_RATES_SYNCS);
 	else
-		tt_dashboard_list(board,
-				  board->view == TT_VIEW_OPS ? TT_RATES_OPS : TT_RATES_SITES);
+		tt_rate_tables_draw(&board->tables,
+				    board->view == TT_VIEW_OPS ? TT_RATES_OPS : TT_RATES_SITES);
 }
 
 static void draw_keys(struct tt_dashboard *board)
 {
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "q quit  s sort ");
+	tt_screen_print(TT_STYLE_PLAIN, "q quit  s sort ");
 	for (int view = 0; view < count_views(board); view++) {
 		bool shown = view == (int)board->view;
 
-		tt_screen_print(board->screen, shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
+		tt_screen_print(shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
 				shown ? "[%d %s]" : " %d %s ", view + 1, view_names[view]);
 	}
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, " arrows scroll");
+	tt_screen_print(TT_STYLE_PLAIN, " arrows scroll");
 }
 
 void tt_dashboard_draw(struct tt_dashboard *board)
 {
-	int rows;
-
-	tt_screen_begin(board->screen, &rows, &board->columns);
-	board->row = board->furthest = 0;
-	board->end = rows - 1;
+	tt_screen_begin();
+	board->tables.furthest = 0;
 	draw_title(board);
-	if (board->report) {
-		draw_quality(board);
-		draw_totals(board);
+	if (board->tables.report) {
+		draw_quality(&board->tables);
+		draw_totals(&board->tables);
 	}
 	draw_view(board);
-	board->scrolled = TT_MIN(board->scrolled, board->furthest);
-	tt_screen_move(board->screen, rows - 1, 0);
+	board->tables.scrolled = TT_MIN(board->tables.scrolled, board->tables.furthest);
+	tt_screen_go_to_footer();
 	draw_keys(board);
-	tt_screen_show(board->screen);
+	tt_screen_show();
 }

@@ -24,12 +24,14 @@
 /* A terminal may claim any size, and ncurses allocates it. */
 #define LARGEST 1000
 
-struct tt_screen {
+/* A process has one terminal, and ncurses keeps its own state of it in globals too. */
+static struct {
 	SCREEN *terminal;
 	locale_t locale;
 	bool colour;
-	int row, column;
-};
+	int row, column; /* of the cursor */
+	int rows_used, rows_reserved;
+} screen;
 
 static void do_nothing(int number)
 {
@@ -41,7 +43,7 @@ static void do_nothing(int number)
  * one that is blocked and pending. An exec resets a handler, so a launched command sees nothing of
  * it.
  */
-static void claim_suspension(void)
+static void claim_sigtstp(void)
 {
 	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
 		signal(SIGTSTP, SIG_IGN);
@@ -68,7 +70,7 @@ static SCREEN *find_terminal(void)
 	return terminal;
 }
 
-static void set_up(struct tt_screen *screen)
+static void set_up(void)
 {
 	cbreak();
 	noecho();
@@ -77,59 +79,78 @@ static void set_up(struct tt_screen *screen)
 	set_escdelay(50);
 	typeahead(-1);
 	curs_set(0);
-	screen->colour = tt_page_on(stdout).colour && has_colors() && start_color() == OK &&
-			 use_default_colors() == OK;
-	if (screen->colour) {
+	screen.colour = tt_page_on(stdout).colour && has_colors() && start_color() == OK &&
+			use_default_colors() == OK;
+	if (screen.colour) {
 		init_pair(TT_STYLE_CAUTION, COLOR_YELLOW, -1);
 		init_pair(TT_STYLE_ALARM, COLOR_RED, -1);
 	}
 }
 
-int tt_screen_open(struct tt_screen **screen, struct tt_error *error)
+int tt_screen_open(struct tt_error *error)
 {
-	tt_cleanup(tt_screen_close) struct tt_screen *opened = calloc(1, sizeof(*opened));
-
-	if (!opened)
-		return tt_out_of_memory(error);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return tt_fail(error, -ENOTTY,
 			       "top needs a terminal on stdin and stdout; " INSTEAD);
-	claim_suspension();
-	opened->locale = newlocale(LC_CTYPE_MASK, "", NULL);
-	uselocale(opened->locale);
-	opened->terminal = find_terminal();
+	claim_sigtstp();
+	screen.locale = newlocale(LC_CTYPE_MASK, "", NULL);
+	uselocale(screen.locale);
+	screen.terminal = find_terminal();
 	uselocale(LC_GLOBAL_LOCALE);
-	if (!opened->terminal || !tigetstr("cup"))
+	if (!screen.terminal || !tigetstr("cup"))
 		return tt_fail(error, -ENOTTY,
 			       "top needs a terminal that it can draw on, and TERM='%.64s' names "
 			       "none that is known here; try TERM=xterm. " INSTEAD,
 			       getenv("TERM") ?: "");
-	set_up(opened);
-	*screen = TT_TAKE(opened);
+	set_up();
 	return 0;
 }
 
-void tt_screen_begin(struct tt_screen *screen, int *rows, int *columns)
+void tt_screen_begin(void)
 {
 	struct winsize size;
 
-	uselocale(screen->locale);
+	uselocale(screen.locale);
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col &&
 	    is_term_resized(TT_MIN(size.ws_row, LARGEST), TT_MIN(size.ws_col, LARGEST))) {
 		resize_term(TT_MIN(size.ws_row, LARGEST), TT_MIN(size.ws_col, LARGEST));
-		tt_screen_distrust(screen);
+		tt_screen_invalidate();
 	}
 	erase();
-	getmaxyx(stdscr, *rows, *columns);
+	screen.rows_used = screen.rows_reserved = 0;
 }
 
-void tt_screen_move(struct tt_screen *screen, int row, int column)
+int tt_screen_columns(void)
 {
-	screen->row = row;
-	screen->column = column;
+	return getmaxx(stdscr);
 }
 
-static void use_style(const struct tt_screen *screen, enum tt_style style)
+int tt_screen_rows_left(void)
+{
+	return getmaxy(stdscr) - 1 - screen.rows_reserved - screen.rows_used;
+}
+
+bool tt_screen_next_row(void)
+{
+	if (tt_screen_rows_left() <= 0)
+		return false;
+	screen.row = screen.rows_used++;
+	screen.column = 0;
+	return true;
+}
+
+void tt_screen_reserve(int rows)
+{
+	screen.rows_reserved = rows;
+}
+
+void tt_screen_go_to_footer(void)
+{
+	screen.row = getmaxy(stdscr) - 1;
+	screen.column = 0;
+}
+
+static void use_style(enum tt_style style)
 {
 	static const attr_t attributes[] = {
 		[TT_STYLE_STRONG] = A_BOLD,
@@ -137,10 +158,10 @@ static void use_style(const struct tt_screen *screen, enum tt_style style)
 		[TT_STYLE_ALARM] = A_BOLD,
 	};
 
-	attr_set(attributes[style], screen->colour && style >= TT_STYLE_CAUTION ? style : 0, NULL);
+	attr_set(attributes[style], screen.colour && style >= TT_STYLE_CAUTION ? style : 0, NULL);
 }
 
-void tt_screen_print(struct tt_screen *screen, enum tt_style style, const char *format, ...)
+void tt_screen_print(enum tt_style style, const char *format, ...)
 {
 	tt_autofree char *text = NULL;
 	va_list arguments;
@@ -148,8 +169,8 @@ void tt_screen_print(struct tt_screen *screen, enum tt_style style, const char *
 	va_start(arguments, format);
 	text = tt_text_vsafe(format, arguments);
 	va_end(arguments);
-	use_style(screen, style);
-	for (const char *rest = text ?: ""; *rest && screen->column < COLS;) {
+	use_style(style);
+	for (const char *rest = text ?: ""; *rest && screen.column < COLS;) {
 		wchar_t character = (wchar_t)tt_text_next(&rest);
 		int width = wcwidth(character);
 
@@ -157,35 +178,32 @@ void tt_screen_print(struct tt_screen *screen, enum tt_style style, const char *
 			character = L'?';
 			width = 1;
 		}
-		if (screen->column + width <= COLS)
-			mvaddnwstr(screen->row, screen->column, &character, 1);
-		screen->column += width;
+		if (screen.column + width <= COLS)
+			mvaddnwstr(screen.row, screen.column, &character, 1);
+		screen.column += width;
 	}
 }
 
-void tt_screen_make_bar(struct tt_screen *screen)
+void tt_screen_make_bar(void)
 {
-	mvchgat(screen->row, 0, -1, A_REVERSE, 0, NULL);
+	mvchgat(screen.row, 0, -1, A_REVERSE, 0, NULL);
 }
 
-void tt_screen_show(struct tt_screen *screen)
+void tt_screen_show(void)
 {
-	(void)screen;
 	refresh();
 	uselocale(LC_GLOBAL_LOCALE);
 }
 
-void tt_screen_distrust(struct tt_screen *screen)
+void tt_screen_invalidate(void)
 {
-	(void)screen;
 	clearok(curscr, true);
 }
 
-int tt_screen_key(struct tt_screen *screen)
+int tt_screen_key(void)
 {
 	int key = getch();
 
-	(void)screen;
 	switch (key) {
 	case ERR:
 		return TT_KEY_NONE;
@@ -207,22 +225,17 @@ int tt_screen_key(struct tt_screen *screen)
 	}
 }
 
-void tt_screen_leave(struct tt_screen *screen)
+void tt_screen_leave(void)
 {
-	if (screen->terminal && !isendwin())
+	if (screen.terminal && !isendwin())
 		endwin();
 }
 
-void tt_screen_close(struct tt_screen **screen)
+void tt_screen_close(void)
 {
-	struct tt_screen *gone = *screen;
-
-	if (!gone)
-		return;
-	tt_screen_leave(gone);
-	if (gone->terminal)
-		delscreen(gone->terminal);
-	if (gone->locale)
-		freelocale(gone->locale);
-	tt_free(screen);
+	tt_screen_leave();
+	if (screen.terminal)
+		delscreen(TT_TAKE(screen.terminal));
+	if (screen.locale)
+		freelocale(TT_TAKE(screen.locale));
 }

@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "output/writer/page.h"
 
-struct tt_screen;
-
 /* Beside characters. */
 enum tt_key {
 	TT_KEY_NONE = -1,
@@ -18,30 +16,39 @@ enum tt_key {
 	TT_KEY_PAGE_DOWN,
 };
 
-/* Call it before any thread is started. Fails if stdin and stdout are no usable terminal. */
-int tt_screen_open(struct tt_screen **screen, struct tt_error *error);
+/*
+ * Call it before any thread is started. Fails if stdin and stdout are no usable terminal, and must
+ * be closed even then.
+ */
+int tt_screen_open(struct tt_error *error);
 
-/* Starts a blank frame, of the terminal's present size. */
-void tt_screen_begin(struct tt_screen *screen, int *rows, int *columns);
+/* Starts a blank frame, of the terminal's present size. It is filled from the top, row by row. */
+void tt_screen_begin(void);
+int tt_screen_columns(void);
 
-void tt_screen_move(struct tt_screen *screen, int row, int column);
+/* Goes to the start of the next row, if there is one. */
+bool tt_screen_next_row(void);
+int tt_screen_rows_left(void);
+
+/* The last row is always kept for the footer. This keeps @rows more, until the next call. */
+void tt_screen_reserve(int rows);
+void tt_screen_go_to_footer(void);
 
 /* The text is made safe, so it may come from a target. */
-void tt_screen_print(struct tt_screen *screen, enum tt_style style, const char *format, ...)
-	TT_PRINTF(3, 4);
+void tt_screen_print(enum tt_style style, const char *format, ...) TT_PRINTF(2, 3);
 
 /* Turns what has been printed on this row into a bar across the screen. */
-void tt_screen_make_bar(struct tt_screen *screen);
+void tt_screen_make_bar(void);
 
-void tt_screen_show(struct tt_screen *screen);
+void tt_screen_show(void);
 
 /* Someone else may have written to the terminal: the next frame is sent whole. */
-void tt_screen_distrust(struct tt_screen *screen);
+void tt_screen_invalidate(void);
 
 /* Never waits. */
-int tt_screen_key(struct tt_screen *screen);
+int tt_screen_key(void);
 
 /* Gives the terminal back as it was found, until the next frame is shown. */
-void tt_screen_leave(struct tt_screen *screen);
+void tt_screen_leave(void);
 
-void tt_screen_close(struct tt_screen **screen);
+void tt_screen_close(void);

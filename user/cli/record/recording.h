@@ -2,15 +2,13 @@
 /* What record and session share: their options, and all that comes before and after captures. */
 #pragma once
 
-#include "cli/options/flight.h"
-#include "cli/options/options.h"
-#include "cli/results.h"
+#include "cli/options/outputs.h"
+#include "cli/options/tracing.h"
 
 struct tt_recording {
 	/* From the command line. */
 	struct tt_trace_options targets;
 	struct tt_rule_options rules;
-	struct tt_flight_options flight;
 	uint64_t duration; /* 0 for no limit */
 	const char *json_path, *trace_path;
 	bool device_timing;
@@ -26,14 +24,13 @@ struct tt_recording {
 };
 
 #define TT_RECORDING_INIT ((struct tt_recording){ .stop_fd = -1 })
-#define TT_RECORDING_USAGE "-p PID[,PID]\n-n NAME\n--cgroup PATH\n-- COMMAND [ARGUMENT...]"
 
 /* Its input is a struct tt_recording. */
 extern const struct argp tt_recording_argp;
 
 /* For a parser, once all options are read: refuses outputs that would replace @input. */
-void tt_recording_spare(struct argp_state *state, const struct tt_recording *recording,
-			const char *input);
+void tt_recording_protect_input(struct argp_state *state, const struct tt_recording *recording,
+				const char *input);
 
 /* Opens the outputs and the session. Says what went wrong, and returns an exit status. */
 int tt_recording_open(struct tt_recording *recording);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/timing.h"
+#include "cli/record/device_timing.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "trace/collector.h"
 
 /* From the program's folder: in a build, and once installed or unpacked. */
-static const char *const places[] = { ".", "../lib/tensortap" };
+static const char *const folders[] = { ".", "../lib/tensortap" };
 
 static bool find_collector(char path[PATH_MAX])
 {
@@ -18,16 +18,16 @@ static bool find_collector(char path[PATH_MAX])
 	if (!realpath("/proc/self/exe", folder))
 		return false;
 	*strrchr(folder, '/') = '\0';
-	for (size_t i = 0; i < TT_ARRAY_SIZE(places); i++) {
+	for (size_t i = 0; i < TT_ARRAY_SIZE(folders); i++) {
 		snprintf(candidate, sizeof(candidate), "%s/%s/" TT_COLLECTOR_NAME, folder,
-			 places[i]);
+			 folders[i]);
 		if (realpath(candidate, path))
 			return true;
 	}
 	return false;
 }
 
-int tt_timing_prepare(struct tt_error *error)
+int tt_device_timing_prepare(struct tt_error *error)
 {
 	const char *taken = getenv(TT_COLLECTOR_VARIABLE);
 	char path[PATH_MAX];

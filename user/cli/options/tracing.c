@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/options/options.h"
-
-#include <ctype.h>
-#include <limits.h>
+#include "cli/options/tracing.h"
 
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/terminal/messages.h"
 #include "library/options.h"
-#include "output/writer/file.h"
 
 enum {
 	KEY_OPS = TT_FIRST_LONG_KEY,
@@ -18,48 +14,6 @@ enum {
 	KEY_STACKS,
 	KEY_MAX_OVERHEAD,
 };
-
-static void need_memory(struct argp_state *state, int result)
-{
-	if (result)
-		argp_failure(state, TT_EXIT_FAILED, 0, "out of memory");
-}
-
-static pid_t parse_pid(struct argp_state *state, const char *text)
-{
-	char *end;
-	long pid = strtol(text, &end, 10);
-
-	if (!isdigit((unsigned char)*text) || *end || pid < 1 || pid > INT_MAX)
-		argp_error(state, "--pid: '%s' is not a process id", text);
-	return (pid_t)pid;
-}
-
-void tt_option_sole_pid(struct argp_state *state, const char *text, pid_t *pid)
-{
-	if (*pid || strchr(text, ','))
-		argp_error(state, "--pid: this command takes one process");
-	*pid = parse_pid(state, text);
-}
-
-void tt_option_spare(struct argp_state *state, const char *option, const char *output,
-		     const char *input)
-{
-	if (tt_file_would_replace(output, input))
-		argp_error(state, "%s would overwrite the input %s", option, input);
-}
-
-uint64_t tt_option_duration(struct argp_state *state, const char *option, const char *text)
-{
-	uint64_t duration = 0;
-	struct tt_error error;
-
-	if (tt_parse_duration(text, &duration, &error))
-		argp_error(state, "%s: %s", option, error.message);
-	if (!duration)
-		argp_error(state, "%s: must be more than zero", option);
-	return duration;
-}
 
 static enum tt_ops parse_ops(struct argp_state *state, const char *text)
 {
@@ -81,7 +35,7 @@ static error_t parse_probe_option(int key, char *argument, struct argp_state *st
 		options->ops = parse_ops(state, argument);
 		return 0;
 	case KEY_PACK:
-		need_memory(state, tt_vector_push(&options->packs, argument));
+		tt_option_need_memory(state, !tt_vector_push(&options->packs, argument));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -104,7 +58,7 @@ static void add_pid(struct argp_state *state, struct tt_trace_options *options, 
 	tt_vector_each(known, &options->pids)
 		if (*known == pid)
 			return;
-	need_memory(state, tt_vector_push(&options->pids, pid));
+	tt_option_need_memory(state, !tt_vector_push(&options->pids, pid));
 }
 
 /* Blanks separate too, so that -p "$(pidof NAME)" works. */
@@ -114,21 +68,18 @@ static void add_pids(struct argp_state *state, struct tt_trace_options *options,
 	tt_autofree char *copy = strdup(list);
 	char *rest = copy, *word;
 
-	need_memory(state, copy ? 0 : -ENOMEM);
+	tt_option_need_memory(state, copy);
 	if (!list[strspn(list, separators)])
 		argp_error(state, "--pid: no process id is given");
 	while ((word = strsep(&rest, separators)))
 		if (*word)
-			add_pid(state, options, parse_pid(state, word));
+			add_pid(state, options, tt_option_pid(state, word));
 }
 
 static size_t parse_ring_size(struct argp_state *state, const char *text)
 {
-	struct tt_error error;
-	uint64_t size = 0;
+	uint64_t size = tt_option_size(state, "--ring-size", text);
 
-	if (tt_parse_size(text, &size, &error))
-		argp_error(state, "--ring-size: %s", error.message);
 	if (!size || size > TT_LARGEST_RING)
 		argp_error(state, "--ring-size: must be more than zero, and at most %s",
 			   tt_format_bytes(TT_LARGEST_RING).text);
@@ -161,26 +112,49 @@ static void take_command(struct argp_state *state, struct tt_trace_options *opti
 	if (!state->quoted || first < state->quoted)
 		argp_error(state, "unexpected '%s': a pid goes after -p, and a command after --",
 			   state->argv[first]);
-	options->command = &state->argv[first];
+	options->session.command = (const char *const *)&state->argv[first];
 	state->next = state->argc;
 }
 
 static void check_targets(struct argp_state *state, const struct tt_trace_options *options)
 {
-	bool running = options->pids.count || options->names.count || options->cgroup;
+	bool no_children = options->session.flags & TT_SESSION_NO_CHILDREN;
+	bool running = options->pids.count || options->names.count || options->session.cgroup;
 
-	if (options->discover && (running || options->command || options->no_children))
+	if (options->discover && (running || options->session.command || no_children))
 		argp_error(state, "--discover chooses the targets: leave out -p, -n, --cgroup, "
 				  "--no-children and -- COMMAND");
-	if (!running && !options->command && !options->discover)
+	if (!running && !options->session.command && !options->discover)
 		argp_error(state, "no target: give %s-p PID, -n NAME, --cgroup PATH or -- COMMAND",
 			   options->can_discover ? "--discover, " : "");
-	if (running && options->command)
+	if (running && options->session.command)
 		argp_error(state,
 			   "give running processes (-p, -n, --cgroup) or -- COMMAND, not both");
-	if (options->cgroup && options->no_children)
+	if (options->session.cgroup && no_children)
 		argp_error(state,
 			   "--no-children does not go with --cgroup, which holds the children too");
+}
+
+static void warn(void *context, const char *message)
+{
+	(void)context;
+	tt_say("warning: %s", message);
+}
+
+static void complete(struct tt_trace_options *options)
+{
+	struct tt_session_options *session = &options->session;
+
+	session->size = sizeof(*session);
+	session->pids = options->pids.items;
+	session->pid_count = options->pids.count;
+	session->names = options->names.items;
+	session->name_count = options->names.count;
+	session->packs = options->probes.packs.items;
+	session->pack_count = options->probes.packs.count;
+	session->ops = options->probes.ops;
+	session->flags |= TT_SESSION_PREPARE_PROCESS;
+	session->warn = warn;
 }
 
 static error_t parse_trace_option(int key, char *argument, struct argp_state *state)
@@ -197,27 +171,28 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 	case 'n':
 		if (!*argument)
 			argp_error(state, "--name: no name is given");
-		need_memory(state, tt_vector_push(&options->names, argument));
+		tt_option_need_memory(state, !tt_vector_push(&options->names, argument));
 		return 0;
 	case KEY_CGROUP:
-		if (!*argument || options->cgroup)
+		if (!*argument || options->session.cgroup)
 			argp_error(state, "--cgroup: give one path");
-		options->cgroup = argument;
+		options->session.cgroup = argument;
 		return 0;
 	case KEY_NO_CHILDREN:
-		options->no_children = true;
+		options->session.flags |= TT_SESSION_NO_CHILDREN;
 		return 0;
 	case KEY_RING_SIZE:
-		options->ring_size = parse_ring_size(state, argument);
+		options->session.ring_size = parse_ring_size(state, argument);
 		return 0;
 	case KEY_MAX_OVERHEAD:
-		options->max_overhead = parse_overhead(state, argument);
+		options->session.max_overhead = parse_overhead(state, argument);
 		return 0;
 	case ARGP_KEY_ARG:
 		take_command(state, options);
 		return 0;
 	case ARGP_KEY_END:
 		check_targets(state, options);
+		complete(options);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -257,7 +232,7 @@ static error_t parse_stack_option(int key, char *argument, struct argp_state *st
 		state->child_inputs[0] = options;
 		return 0;
 	case KEY_STACKS:
-		options->stacks = true;
+		options->session.flags |= TT_SESSION_STACKS;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -296,31 +271,4 @@ int tt_load_packs(const struct tt_probe_options *options, struct tt_catalog *cat
 	if (result)
 		return tt_complain(result == -EINVAL ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
 	return TT_EXIT_DONE;
-}
-
-static void warn(void *context, const char *message)
-{
-	(void)context;
-	tt_say("warning: %s", message);
-}
-
-struct tt_session_options tt_session_options_from(const struct tt_trace_options *options)
-{
-	return (struct tt_session_options){
-		.size = sizeof(struct tt_session_options),
-		.pids = options->pids.items,
-		.pid_count = options->pids.count,
-		.names = options->names.items,
-		.name_count = options->names.count,
-		.cgroup = options->cgroup,
-		.command = (const char *const *)options->command,
-		.packs = options->probes.packs.items,
-		.pack_count = options->probes.packs.count,
-		.ops = options->probes.ops,
-		.ring_size = options->ring_size,
-		.max_overhead = options->max_overhead,
-		.flags = TT_SESSION_PREPARE_PROCESS | (options->stacks ? TT_SESSION_STACKS : 0) |
-			 (options->no_children ? TT_SESSION_NO_CHILDREN : 0),
-		.warn = warn,
-	};
 }

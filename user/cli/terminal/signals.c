@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/signals.h"
+#include "cli/terminal/signals.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The checks of this machine, and of tensortap's standing on it. */
-#include "doctor/doctor.h"
+#include "doctor/host.h"
 
 #include <linux/capability.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -20,35 +17,6 @@
 
 /* A few hundred processes, with a few links each. */
 #define AMPLE_FILES 4096
-
-void tt_doctor_tell(struct tt_doctor *doctor, enum tt_health health, const char *subject,
-		    const char *fix, const char *format, ...)
-{
-	char finding[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(finding, sizeof(finding), format, arguments);
-	va_end(arguments);
-	doctor->counts[health]++;
-	doctor->tell(doctor->context, &(struct tt_check){ health, subject, finding, fix });
-}
-
-void tt_doctor_relay(struct tt_doctor *doctor, enum tt_health health, const char *subject,
-		     const char *message)
-{
-	const char *end = strstr(message, "; ");
-
-	tt_doctor_tell(doctor, health, subject, end ? end + 2 : NULL, "%.*s",
-		       (int)(end ? (size_t)(end - message) : strlen(message)), message);
-}
-
-void tt_doctor_join(char *list, size_t size, const char *word)
-{
-	size_t length = strlen(list);
-
-	snprintf(list + length, size - length, "%s%s", length ? ", " : "", word);
-}
 
 static bool has_capability(unsigned int number)
 {
@@ -78,7 +46,7 @@ static bool check_privileges(struct tt_doctor *doctor)
 	char missing[64] = "";
 
 	if (is_in_user_namespace()) {
-		tt_doctor_tell(doctor, TT_HEALTH_BROKEN, "privileges",
+		tt_doctor_fail(doctor, "privileges",
 			       "run tensortap as root on the host, from where it sees into "
 			       "containers",
 			       "in a user namespace, whose capabilities do not count for BPF");
@@ -92,12 +60,12 @@ static bool check_privileges(struct tt_doctor *doctor)
 		tt_doctor_join(missing, sizeof(missing), "CAP_DAC_OVERRIDE");
 
 	if (!*missing)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "privileges", NULL,
-			       "uid %u, with the capabilities that tracing needs", geteuid());
+		tt_doctor_ok(doctor, "privileges",
+			     "uid %u, with the capabilities that tracing needs", geteuid());
 	else
-		tt_doctor_tell(doctor, may_load ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN,
-			       "privileges", fix, "uid %u, without %s%s", geteuid(), missing,
-			       may_load ? ": most processes are out of reach" : "");
+		tt_doctor_print(doctor, may_load ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN,
+				"privileges", fix, "uid %u, without %s%s", geteuid(), missing,
+				may_load ? ": most processes are out of reach" : "");
 	return may_load;
 }
 
@@ -106,13 +74,13 @@ static bool check_proc(struct tt_doctor *doctor)
 	struct tt_error error;
 
 	if (tt_process_check_proc(&error)) {
-		tt_doctor_relay(doctor, TT_HEALTH_BROKEN, "processes", error.message);
+		tt_doctor_print_error(doctor, TT_HEALTH_BROKEN, "processes", error.message);
 		return false;
 	}
-	tt_doctor_tell(doctor, TT_HEALTH_GOOD, "processes", NULL,
-		       tt_process_sees_host() ? "all of the host's are visible"
-					      : "only those of this pid namespace are visible, by "
-						"the pids that they have in it");
+	tt_doctor_ok(doctor, "processes",
+		     tt_process_sees_host() ? "all of the host's are visible"
+					    : "only those of this pid namespace are visible, by "
+					      "the pids that they have in it");
 	return true;
 }
 
@@ -121,26 +89,25 @@ static void check_lockdown(struct tt_doctor *doctor)
 	char modes[128];
 
 	if (!tt_read_start("/sys/kernel/security/lockdown", modes, sizeof(modes)))
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "lockdown", NULL,
-			       "none shown in /sys/kernel/security");
+		tt_doctor_ok(doctor, "lockdown", "none shown in /sys/kernel/security");
 	else if (strstr(modes, "[confidentiality]"))
-		tt_doctor_tell(doctor, TT_HEALTH_BROKEN, "lockdown", "boot with lockdown=integrity",
+		tt_doctor_fail(doctor, "lockdown", "boot with lockdown=integrity",
 			       "confidentiality, which forbids BPF to read the kernel's memory");
 	else
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "lockdown", NULL,
-			       strstr(modes, "[integrity]") ? "integrity, which allows tracing"
-							    : "off");
+		tt_doctor_ok(doctor, "lockdown",
+			     strstr(modes, "[integrity]") ? "integrity, which allows tracing"
+							  : "off");
 }
 
 /* Where the kernel does not show its types, libbpf may still find them on disk. */
 static void check_btf(struct tt_doctor *doctor, bool loaded)
 {
 	if (!access(BTF_PATH, F_OK))
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "BTF", NULL, BTF_PATH);
+		tt_doctor_ok(doctor, "BTF", BTF_PATH);
 	else if (loaded)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "BTF", NULL, "from a vmlinux file on disk");
+		tt_doctor_ok(doctor, "BTF", "from a vmlinux file on disk");
 	else
-		tt_doctor_tell(doctor, TT_HEALTH_BROKEN, "BTF",
+		tt_doctor_fail(doctor, "BTF",
 			       access("/sys/kernel/mm", F_OK)
 				       ? "mount sysfs on /sys"
 				       : "boot a kernel with CONFIG_DEBUG_INFO_BTF=y",
@@ -149,15 +116,14 @@ static void check_btf(struct tt_doctor *doctor, bool loaded)
 
 static void check_features(struct tt_doctor *doctor, const struct tt_features *features)
 {
-	tt_doctor_tell(doctor, TT_HEALTH_GOOD, "uprobes", NULL,
-		       features->uprobe_multi ? "uprobe_multi, on all threads"
-					      : "tracefs events, since this kernel has no "
-						"uprobe_multi that follows all threads");
+	tt_doctor_ok(doctor, "uprobes",
+		     features->uprobe_multi ? "uprobe_multi, on all threads"
+					    : "tracefs events, since this kernel has no "
+					      "uprobe_multi that follows all threads");
 	if (features->sleepable_uprobes)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "page faults", NULL,
-			       "probes can read memory that is not paged in");
+		tt_doctor_ok(doctor, "page faults", "probes can read memory that is not paged in");
 	else
-		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "page faults", "use Linux 6.0 or later",
+		tt_doctor_warn(doctor, "page faults", "use Linux 6.0 or later",
 			       "probes cannot read memory that is not paged in, so names may be "
 			       "missed");
 }
@@ -171,18 +137,18 @@ static void check_kernel(struct tt_doctor *doctor, bool may_try)
 
 	uname(&system);
 	if (!may_try)
-		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "kernel", NULL,
+		tt_doctor_skip(doctor, "kernel",
 			       "Linux %s; whether it loads the programs cannot be tried yet",
 			       system.release);
 	else if (!tt_capture_open(&options, &capture, &error))
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "kernel", NULL,
-			       "Linux %s loads the programs, and takes a trial probe",
-			       system.release);
+		tt_doctor_ok(doctor, "kernel",
+			     "Linux %s loads the programs, and takes a trial probe",
+			     system.release);
 	else if (access(BTF_PATH, F_OK))
-		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "kernel", NULL,
-			       "Linux %s; the programs do not load without BTF", system.release);
+		tt_doctor_skip(doctor, "kernel", "Linux %s; the programs do not load without BTF",
+			       system.release);
 	else
-		tt_doctor_relay(doctor, TT_HEALTH_BROKEN, "kernel", error.message);
+		tt_doctor_print_error(doctor, TT_HEALTH_BROKEN, "kernel", error.message);
 	check_btf(doctor, capture);
 	check_lockdown(doctor);
 	if (capture)
@@ -195,13 +161,11 @@ static void check_perf_events(struct tt_doctor *doctor, bool privileged)
 
 	tt_sideband_open(&sideband);
 	if (sideband.rings.count)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "perf events", NULL,
-			       "tell which files a process maps");
+		tt_doctor_ok(doctor, "perf events", "tell which files a process maps");
 	else if (!privileged)
-		tt_doctor_tell(doctor, TT_HEALTH_UNKNOWN, "perf events", NULL,
-			       "cannot be tried without the privileges");
+		tt_doctor_skip(doctor, "perf events", "cannot be tried without the privileges");
 	else
-		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "perf events",
+		tt_doctor_warn(doctor, "perf events",
 			       getenv("TENSORTAP_NO_PERF")
 				       ? "unset TENSORTAP_NO_PERF"
 				       : "allow perf_event_open in the seccomp profile, and grant "
@@ -216,16 +180,14 @@ static void check_limits(struct tt_doctor *doctor)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	if (files.rlim_max >= AMPLE_FILES)
-		tt_doctor_tell(doctor, TT_HEALTH_GOOD, "open files", NULL, "up to %lu",
-			       files.rlim_max);
+		tt_doctor_ok(doctor, "open files", "up to %lu", files.rlim_max);
 	else
-		tt_doctor_tell(doctor, TT_HEALTH_LIMITED, "open files",
-			       "raise the hard limit: ulimit -Hn 65536",
+		tt_doctor_warn(doctor, "open files", "raise the hard limit: ulimit -Hn 65536",
 			       "up to %lu, which a target with many workers will exhaust",
 			       files.rlim_max);
 }
 
-void tt_doctor_examine_host(struct tt_doctor *doctor)
+void tt_doctor_check_host(struct tt_doctor *doctor)
 {
 	bool privileged = check_privileges(doctor);
 

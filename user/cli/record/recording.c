@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/recording.h"
+#include "cli/record/recording.h"
 
-#include "cli/cli.h"
-#include "cli/signals.h"
-#include "cli/timing.h"
+#include "cli/record/device_timing.h"
+#include "cli/terminal/messages.h"
+#include "cli/terminal/signals.h"
 
 enum {
 	KEY_JSON = TT_FIRST_LONG_KEY,
@@ -22,23 +22,25 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-void tt_recording_spare(struct argp_state *state, const struct tt_recording *recording,
-			const char *input)
+void tt_recording_protect_input(struct argp_state *state, const struct tt_recording *recording,
+				const char *input)
 {
-	tt_option_spare(state, "--json", recording->json_path, input);
-	tt_option_spare(state, "--output", recording->trace_path, input);
+	tt_option_protect_input(state, "--json", recording->json_path, input);
+	tt_option_protect_input(state, "--output", recording->trace_path, input);
 }
 
 static void check_options(struct argp_state *state, const struct tt_recording *recording)
 {
-	if (recording->device_timing && !recording->targets.command)
+	const struct tt_session_options *session = &recording->targets.session;
+
+	if (recording->device_timing && !session->command)
 		argp_error(state, "--device-timing needs -- COMMAND; a running process is "
 				  "timed without it, if it was started with the collector");
-	if (recording->targets.max_overhead && recording->device_timing)
+	if (session->max_overhead && recording->device_timing)
 		argp_error(state,
 			   "--max-overhead does not go with --device-timing: the collector's "
 			   "cost cannot be told from the probes' hits");
-	if (recording->targets.max_overhead && recording->flight.last_ns)
+	if (session->max_overhead && session->last_ns)
 		argp_error(state, "--max-overhead does not go with --last: a pause could hide the "
 				  "trigger; --ops none makes a recorder cheaper");
 	if (tt_file_is_stdout(recording->trace_path))
@@ -47,7 +49,7 @@ static void check_options(struct argp_state *state, const struct tt_recording *r
 	    !strcmp(recording->trace_path, recording->json_path))
 		argp_error(state, "--output and --json name the same file");
 	tt_vector_each(pack, &recording->targets.probes.packs)
-		tt_recording_spare(state, recording, *pack);
+		tt_recording_protect_input(state, recording, *pack);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -87,23 +89,9 @@ const struct argp tt_recording_argp = {
 						 { 0 } },
 };
 
-static int open_session(struct tt_recording *recording, struct tt_error *error)
-{
-	struct tt_session_options setup = tt_session_options_from(&recording->targets);
-
-	if (recording->scripted || tt_file_is_stdout(recording->json_path))
-		setup.flags |= TT_SESSION_STDOUT_TO_STDERR;
-	if (recording->trace)
-		setup.trace_fd = fileno(tt_file_stream(recording->trace));
-	setup.last_ns = recording->flight.last_ns;
-	setup.last_size = recording->flight.size;
-	setup.triggers = recording->flight.triggers;
-	setup.stall_ns = recording->flight.stall_ns;
-	return tt_session_open(&setup, &recording->session, error);
-}
-
 int tt_recording_open(struct tt_recording *recording)
 {
+	struct tt_session_options *setup = &recording->targets.session;
 	int result = tt_outputs_open(&recording->outputs, recording->json_path);
 	struct tt_error error;
 
@@ -113,14 +101,17 @@ int tt_recording_open(struct tt_recording *recording)
 		tt_file_close(&recording->outputs.text);
 	if (recording->trace_path && tt_file_open(recording->trace_path, &recording->trace, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	if (tt_file_collides(recording->trace, recording->outputs.files[TT_OUTPUT_JSON])) {
-		tt_say("--output and --json name the same file");
-		return TT_EXIT_USAGE;
-	}
+	if (tt_file_collides(recording->trace, recording->outputs.files[TT_OUTPUT_JSON]))
+		return tt_fail_saying(TT_EXIT_USAGE, "--output and --json name the same file");
 	recording->stop_fd = tt_signals_watch_stop(&error);
-	if (recording->stop_fd < 0 || (recording->device_timing && tt_timing_prepare(&error)))
+	if (recording->stop_fd < 0 ||
+	    (recording->device_timing && tt_device_timing_prepare(&error)))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	result = open_session(recording, &error);
+	if (recording->scripted || tt_file_is_stdout(recording->json_path))
+		setup->flags |= TT_SESSION_STDOUT_TO_STDERR;
+	if (recording->trace)
+		setup->trace_fd = fileno(tt_file_stream(recording->trace));
+	result = tt_session_open(setup, &recording->session, &error);
 	if (result)
 		return tt_complain(result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
 	if (recording->trace && tt_file_anchor(recording->trace, &error))
@@ -148,18 +139,11 @@ void tt_recording_announce(struct tt_recording *recording, const char *ending)
 	tt_say("tracing %s%s", subject, ending);
 }
 
-static bool has_command_failed(const struct tt_report *report)
-{
-	int exit_status, signal;
-
-	return tt_report_command(report, &exit_status, &signal) && (exit_status || signal);
-}
-
 int tt_recording_finish(struct tt_recording *recording)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	struct tt_session *session = recording->session;
-	int status = TT_EXIT_DONE, delivery;
+	int status = TT_EXIT_DONE, delivery, exit_status, signal;
 	struct tt_error error;
 
 	if (tt_signals_stop_asked(recording->stop_fd) &&
@@ -172,18 +156,17 @@ int tt_recording_finish(struct tt_recording *recording)
 		status = tt_complain(TT_EXIT_FAILED, &error);
 	if (tt_session_report(session, &report, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	delivery = tt_deliver(report, &recording->outputs, &recording->rules);
-	if (status || delivery)
-		return status ?: delivery;
-	return has_command_failed(report) ? TT_EXIT_COMMAND_FAILED : TT_EXIT_DONE;
+	delivery = tt_outputs_deliver(&recording->outputs, report, &recording->rules);
+	if (!delivery && tt_report_command(report, &exit_status, &signal) &&
+	    (exit_status || signal))
+		delivery = TT_EXIT_COMMAND_FAILED;
+	return status ?: delivery;
 }
 
 void tt_recording_close(struct tt_recording *recording)
 {
-	pid_t command = recording->session ? tt_session_command_pid(recording->session) : 0;
-
-	if (command)
-		tt_say("the command is left running, as pid %d", command);
+	if (recording->session)
+		tt_say_left_running(tt_session_command_pid(recording->session));
 	tt_session_close(&recording->session);
 	tt_close(&recording->stop_fd);
 	tt_file_close(&recording->trace);

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/terminal/messages.h"
 
 #define ERASE_LINE "\r\033[K"
 #define USUAL_WIDTH 80
@@ -76,8 +76,8 @@ void tt_say(const char *format, ...)
 	funlockfile(stderr);
 }
 
-int tt_complain(enum tt_exit_status status, const struct tt_error *error)
+void tt_say_left_running(pid_t command)
 {
-	tt_say("%s", error->message);
-	return status;
+	if (command)
+		tt_say("the command is left running, as pid %d", command);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * While tracing, signals are blocked, never ignored or caught: a launched command gets a clean
- * mask, and so starts with the dispositions that tensortap was given.
+ * Turns signals into descriptors to wait on. While tracing, they are blocked, never ignored or
+ * caught: a launched command gets a clean mask, and so starts with the dispositions that tensortap
+ * was given.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What tensortap tells its user beside its results: lines on stderr, and the exit status. */
 #pragma once
 
 #include "base/error.h"
@@ -11,21 +12,15 @@ enum tt_exit_status {
 	TT_EXIT_COMMAND_FAILED = 4,
 };
 
-/* The subcommands. Each takes the words from its own name on, and returns the exit status. */
-int tt_record_main(int argc, char **argv);
-int tt_session_main(int argc, char **argv);
-int tt_report_main(int argc, char **argv);
-int tt_diff_main(int argc, char **argv);
-int tt_top_main(int argc, char **argv);
-int tt_serve_main(int argc, char **argv);
-int tt_probes_main(int argc, char **argv);
-int tt_doctor_main(int argc, char **argv);
-
 /* Puts one line on stderr, made safe for a terminal. */
 void tt_say(const char *format, ...) TT_PRINTF(1, 2);
 
-/* Says the error, and returns @status. */
-int tt_complain(enum tt_exit_status status, const struct tt_error *error);
+/* Both say what went wrong, and evaluate to the exit status @status. */
+#define tt_fail_saying(status, ...) (tt_say(__VA_ARGS__), (int)(status))
+#define tt_complain(status, error) tt_fail_saying(status, "%s", (error)->message)
+
+/* Says nothing for a @command of 0. */
+void tt_say_left_running(pid_t command);
 
 /* A line on the terminal that the next one replaces, and that a message pushes out of the way. */
 void tt_status_show(const char *format, ...) TT_PRINTF(1, 2);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "cli/script.h"
+#include "cli/record/script.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "cli/top/rate_tables.h"
+
 #include <math.h>
 
-#include "analysis/memory/memory.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/top/dashboard.h"
+#include "cli/top/screen.h"
 #include "output/text/memory.h"
 #include "output/text/report_text.h"
 #include "output/writer/shorten.h"
@@ -92,12 +93,11 @@ static struct tt_figure format(enum tt_notation notation, double value)
 	return figure;
 }
 
-void tt_dashboard_figure(struct tt_dashboard *board, int width, enum tt_notation notation,
-			 double value, enum tt_status status)
+void tt_rate_draw(int width, enum tt_notation notation, double value, enum tt_status status)
 {
 	if (isnan(value))
 		status = TT_UNAVAILABLE;
-	tt_screen_print(board->screen, tt_status_style(status), "%*s%*s", TT_MAX(width - 1, 0),
+	tt_screen_print(tt_status_style(status), "%*s%*s", TT_MAX(width - 1, 0),
 			format(notation, value).text, !!width, tt_status_mark(status));
 }
 
@@ -119,10 +119,10 @@ static enum tt_field field_of(enum tt_rate_list list, const struct tt_rate_row *
 }
 
 /* Nobody knows whose part of a heap is given back. */
-static enum tt_status status_of(const struct tt_dashboard *board, enum tt_rate_list list,
+static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rate_list list,
 				const struct tt_rate_row *row, enum tt_measure measure)
 {
-	enum tt_status status = board->report->coverage[field_of(list, row, measure)].status;
+	enum tt_status status = tables->report->coverage[field_of(list, row, measure)].status;
 	bool lacks_heap = list == TT_RATES_SITES && row->has_heap && measure >= TT_MEASURE_LIVE;
 
 	return lacks_heap ? TT_MAX(status, TT_PARTIAL) : status;
@@ -138,25 +138,25 @@ static bool is_wanted(const struct column *column, const tt_rate_rows *rows)
 	return false;
 }
 
-static size_t choose_columns(const struct tt_dashboard *board, enum tt_rate_list list,
+static size_t choose_columns(const struct tt_rate_tables *tables, enum tt_rate_list list,
 			     struct column chosen[static MAX_COLUMNS])
 {
 	int name = list == TT_RATES_MEMORY || list == TT_RATES_OPS ? NAME_WIDTH : SITE_WIDTH;
-	int room = TT_MAX(board->columns - name, COLUMN_WIDTH);
+	int room = TT_MAX(tt_screen_columns() - name, COLUMN_WIDTH);
 	size_t count = 0;
 
 	for (const struct column *column = layouts[list].columns; column->title; column++)
 		if ((int)(count + 1) * COLUMN_WIDTH <= room &&
-		    is_wanted(column, &board->rates.lists[list]))
+		    is_wanted(column, &tables->rates.lists[list]))
 			chosen[count++] = *column;
 	return count;
 }
 
 /* The function goes first if @room is short, and then part of the op; the file and line stay. */
-static void print_name(struct tt_dashboard *board, enum tt_rate_list list,
+static void print_name(struct tt_rate_tables *tables, enum tt_rate_list list,
 		       const struct tt_rate_row *row, size_t room)
 {
-	struct tt_figure place = goes_by_tier(list) ? tt_format_place(board->report, row->place)
+	struct tt_figure place = goes_by_tier(list) ? tt_format_place(tables->report, row->place)
 						    : (struct tt_figure){};
 	bool has_tier = list == TT_RATES_SITES && row->tier != TT_TIER_REQUEST;
 	const char *label =
@@ -178,70 +178,66 @@ static void print_name(struct tt_dashboard *board, enum tt_rate_list list,
 	room -= TT_MIN(room, tt_text_width(site) + !!*site);
 	tt_shorten(name,
 		   TT_MAX(TT_MIN(room, NAME_WIDTH), room - TT_MIN(room, tt_text_width(note))));
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, " %s%s%s", site, *site && *name ? " " : "",
-			name);
-	tt_screen_print(board->screen, TT_STYLE_FAINT, "%s", note);
+	tt_screen_print(TT_STYLE_PLAIN, " %s%s%s", site, *site && *name ? " " : "", name);
+	tt_screen_print(TT_STYLE_FAINT, "%s", note);
 }
 
 /* Returns the measure to sort by, which has a mark. */
-static enum tt_measure print_titles(struct tt_dashboard *board, enum tt_rate_list list,
+static enum tt_measure print_titles(struct tt_rate_tables *tables, enum tt_rate_list list,
 				    const struct column *columns, size_t count)
 {
-	size_t order = list == TT_RATES_MEMORY ? SIZE_MAX : board->order % (count + 1);
+	size_t order = list == TT_RATES_MEMORY ? SIZE_MAX : tables->order % (count + 1);
 
 	for (size_t index = 0; index < count; index++)
-		tt_screen_print(board->screen, TT_STYLE_PLAIN, "%*s%s ",
+		tt_screen_print(TT_STYLE_PLAIN, "%*s%s ",
 				COLUMN_WIDTH - 1 - (int)strlen(columns[index].title),
 				index == order ? ">" : "", columns[index].title);
-	tt_screen_print(board->screen, TT_STYLE_PLAIN, "%s%s", order == count ? ">" : " ",
-			layouts[list].title);
+	tt_screen_print(TT_STYLE_PLAIN, "%s%s", order == count ? ">" : " ", layouts[list].title);
 	return order < count ? columns[order].measure : TT_MEASURE_NAME;
 }
 
-static void explain_absence(struct tt_dashboard *board, enum tt_rate_list list)
+static void explain_absence(struct tt_rate_tables *tables, enum tt_rate_list list)
 {
 	enum tt_field field = goes_by_tier(list) ? TT_FIELD_ALLOCATIONS : layouts[list].count;
-	const struct tt_coverage *coverage = &board->report->coverage[field];
+	const struct tt_coverage *coverage = &tables->report->coverage[field];
 
-	if (!tt_dashboard_next_row(board))
+	if (!tt_screen_next_row())
 		return;
 	if (coverage->status == TT_UNAVAILABLE)
-		tt_screen_print(board->screen, TT_STYLE_FAINT, "  n/a: %s", coverage->reason);
-	else if (list == TT_RATES_OPS && !board->rates.ops_seen_ns)
-		tt_screen_print(board->screen, TT_STYLE_FAINT,
-				"  n/a: shed, to hold --max-overhead");
+		tt_screen_print(TT_STYLE_FAINT, "  n/a: %s", coverage->reason);
+	else if (list == TT_RATES_OPS && !tables->rates.ops_seen_ns)
+		tt_screen_print(TT_STYLE_FAINT, "  n/a: shed, to hold --max-overhead");
 	else
-		tt_screen_print(board->screen, TT_STYLE_FAINT, "  none seen yet");
+		tt_screen_print(TT_STYLE_FAINT, "  none seen yet");
 }
 
-void tt_dashboard_list(struct tt_dashboard *board, enum tt_rate_list list)
+void tt_rate_tables_draw(struct tt_rate_tables *tables, enum tt_rate_list list)
 {
-	tt_rate_rows *rows = &board->rates.lists[list];
+	tt_rate_rows *rows = &tables->rates.lists[list];
 	struct column columns[MAX_COLUMNS];
-	size_t count = choose_columns(board, list, columns), first = 0, shown;
+	size_t count = choose_columns(tables, list, columns), first = 0, shown;
 
-	if (!tt_dashboard_next_row(board))
+	if (!tt_screen_next_row())
 		return;
-	tt_rates_sort(rows, print_titles(board, list, columns, count));
-	shown = TT_MIN(rows->count, (size_t)(board->end - board->row));
+	tt_rates_sort(rows, print_titles(tables, list, columns, count));
+	shown = TT_MIN(rows->count, (size_t)tt_screen_rows_left());
 	if (list != TT_RATES_MEMORY) {
-		first = TT_MIN((size_t)board->scrolled, rows->count - shown);
-		board->furthest = TT_MAX(board->furthest, (int)(rows->count - shown));
+		first = TT_MIN((size_t)tables->scrolled, rows->count - shown);
+		tables->furthest = TT_MAX(tables->furthest, (int)(rows->count - shown));
 	}
 	if (shown && shown < rows->count)
-		tt_screen_print(board->screen, TT_STYLE_PLAIN, " (%zu-%zu of %zu)", first + 1,
-				first + shown, rows->count);
-	tt_screen_make_bar(board->screen);
+		tt_screen_print(TT_STYLE_PLAIN, " (%zu-%zu of %zu)", first + 1, first + shown,
+				rows->count);
+	tt_screen_make_bar();
 	if (!rows->count)
-		explain_absence(board, list);
-	for (size_t at = first; at < first + shown && tt_dashboard_next_row(board); at++) {
+		explain_absence(tables, list);
+	for (size_t at = first; at < first + shown && tt_screen_next_row(); at++) {
 		const struct tt_rate_row *row = &rows->items[at];
 
 		for (const struct column *column = columns; column < columns + count; column++)
-			tt_dashboard_figure(board, COLUMN_WIDTH, column->notation,
-					    row->values[column->measure],
-					    status_of(board, list, row, column->measure));
-		print_name(board, list, row,
-			   TT_MAX(board->columns - (int)count * COLUMN_WIDTH - 1, 0));
+			tt_rate_draw(COLUMN_WIDTH, column->notation, row->values[column->measure],
+				     status_of(tables, list, row, column->measure));
+		print_name(tables, list, row,
+			   TT_MAX(tt_screen_columns() - (int)count * COLUMN_WIDTH - 1, 0));
 	}
 }

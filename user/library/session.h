@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What tensortap's commands need of a session beyond tensortap.h. None of it is exported. */
+#pragma once
+
+#include "analysis/metrics_snapshot.h"
+#include "packs/plan.h"
+
+struct tt_session_extras {
+	const struct tt_catalog *catalog; /* in place of the packs; borrowed until the close */
+	bool discover; /* in place of targets: every process that has a runtime, now or later */
+	bool metrics; /* for tt_session_snapshot(), in a session of one capture and no trace file */
+};
+
+int tt_session_open_with(const struct tt_session_options *options,
+			 const struct tt_session_extras *extras, struct tt_session **session,
+			 struct tt_error *error);
+
+/* The running figures, for metrics. The caller clears @snapshot, also after a failure. */
+int tt_session_snapshot(struct tt_session *session, struct tt_metrics_snapshot *snapshot,
+			struct tt_error *error);
+
+/* A session keeps its plans for good. Whether so many are of files that are gone that a new one is
+ * due. */
+bool tt_session_needs_restart(struct tt_session *session);
