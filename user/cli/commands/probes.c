@@ -4,8 +4,8 @@
 #include "cli/options/outputs.h"
 #include "cli/options/tracing.h"
 #include "cli/terminal/messages.h"
+#include "library/dry_run.h"
 #include "output/survey.h"
-#include "session/dry_run.h"
 
 enum {
 	KEY_JSON = TT_FIRST_LONG_KEY,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "session/dry_run.h"
+#include "library/dry_run.h"
 
 #include <fcntl.h>
 
