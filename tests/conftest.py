@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Rules for every test that pytest runs."""
+"""The markers, rules and fixtures that all tests share."""
 
+import functools
 import os
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from workloads import Workloads
+pytest.register_assert_rewrite("harness", "support", "metrics", "drivers", "prototypes")
 
-pytest.register_assert_rewrite("harness", "metrics", "drivers", "prototypes")
+from support import Driver, write_pack  # noqa: E402
+from workloads import Workloads  # noqa: E402
 
 
 def pytest_configure(config):
@@ -49,3 +53,27 @@ def pytest_make_collect_report():
 @pytest.fixture(scope="session")
 def workloads(tmp_path_factory):
     return Workloads(os.environ.get("TENSORTAP_WORKLOADS") or tmp_path_factory.mktemp("workloads"))
+
+
+@pytest.fixture
+def driver(workloads):
+    """An idle process that has the runtime loaded."""
+    with Driver(workloads.driver()) as started:
+        yield started
+
+
+@pytest.fixture
+def pack(tmp_path):
+    """pack(PROBE, ..., KEY=VALUE, ...) writes a pack for the runtime, and returns its path."""
+    return functools.partial(write_pack, tmp_path / "pack.json")
+
+
+@pytest.fixture
+def open_folder():
+    """A folder that every user can reach and write to, which pytest's own are not."""
+    with tempfile.TemporaryDirectory(prefix="tensortap-") as name:
+        folder = Path(name, "open")
+        folder.mkdir()
+        folder.chmod(0o777)
+        folder.parent.chmod(0o711)
+        yield folder

@@ -7,7 +7,7 @@
             target.ask("run")
     assert recording.op("aten::addmm")["count"] == 24
 
-Everything synchronises on lines. A timeout only turns a hang into a failure.
+Everything synchronises on lines or on conditions. A timeout only turns a hang into a failure.
 """
 
 import contextlib
@@ -22,11 +22,17 @@ from pathlib import Path
 
 import pytest
 
+from procfs import is_stopped
+
 ROOT = Path(__file__).resolve().parent.parent
 TENSORTAP = Path(os.environ.get("TENSORTAP") or ROOT / "build/tensortap").resolve()
 CACHE = Path(os.environ.get("TENSORTAP_CACHE") or "/var/cache/tensortap")
 TIMEOUT = float(os.environ.get("TENSORTAP_TEST_TIMEOUT") or 120)
 TRACING = "tensortap: tracing"
+# The environment in which tensortap attaches as it does on a kernel before 6.6.
+TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
+NOBODY = 65534
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
 TOTALS = (
     "total_wallclock_ns",
@@ -65,6 +71,22 @@ TIERS = {
 def require_root():
     if os.geteuid() != 0:
         pytest.skip("attaching probes needs root: run the tests with sudo")
+
+
+def attempts(what):
+    """For a loop that is left once `what` is true. It fails the test if that takes too long."""
+    deadline = time.monotonic() + TIMEOUT
+    while time.monotonic() < deadline:
+        yield
+    pytest.fail(f"timed out waiting until {what}")
+
+
+def eventually(condition, what):
+    """Waits for a state that no line announces."""
+    for _ in attempts(what):
+        if condition():
+            return
+        time.sleep(0.01)
 
 
 class Lines:
@@ -196,6 +218,13 @@ class Target:
         pytest.fail(f"{command}: {why}\n-- stdout\n{self.stdout}\n-- stderr\n{self.stderr}")
 
 
+class JsonTarget(Target):
+    """A workload that takes a list of a command and its arguments, and answers with a value."""
+
+    def call(self, command, *arguments):
+        return json.loads(self.ask(json.dumps([command, *arguments])))
+
+
 class Tensortap(Target):
     """One run of tensortap. A command that it launches shares its pipes, so ask() reaches it."""
 
@@ -231,6 +260,26 @@ class Recording(Tensortap):
         return self.report["coverage"][field]["status"]
 
 
+class Session(Tensortap):
+    """A run of `tensortap session`."""
+
+    def __init__(self, *arguments, **options):
+        require_root()
+        super().__init__("session", *arguments, **options)
+
+    def tell(self, line):
+        return json.loads(self.ask(line))
+
+    def do(self, *lines):
+        for line in lines:
+            assert self.tell(line) == {"ok": True}, line
+
+    def summary(self):
+        answer = self.tell("summary")
+        check_summary(answer["summary"], answer["coverage"])
+        return answer["summary"]
+
+
 def run(*arguments, **options):
     """Runs tensortap to its end. The result has `status`, `stdout` and `stderr`."""
     with Tensortap(*arguments, **options) as tensortap:
@@ -257,6 +306,28 @@ def record(*arguments, status=0, **options):
     # pytest shows this only when the test fails.
     print(recording.stderr, recording.text, sep="\n")
     check_report(recording.report)
+
+
+def replay(path):
+    """The report of a trace file, which must keep the invariants."""
+    done = run("report", path, "--json", "-")
+    assert done.status == 0, done.stderr
+    report = json.loads(done.stdout)
+    check_report(report)
+    return report
+
+
+@contextlib.contextmanager
+def suspended(tensortap):
+    """Keeps tensortap stopped, so that it learns of everything afterwards.
+
+    Under nsenter `pid` is not the child's. That stops along with tensortap, and passes SIGCONT on.
+    """
+    os.kill(tensortap.pid, signal.SIGSTOP)
+    eventually(lambda: is_stopped(tensortap.process.pid), "tensortap has stopped")
+    yield
+    tensortap.signal(signal.SIGCONT)
+    eventually(lambda: not is_stopped(tensortap.pid), "tensortap runs again")
 
 
 def check_report(report):
@@ -306,3 +377,10 @@ def check_summary(summary, coverage):
 
 def output(*command, **options):
     return subprocess.check_output([str(word) for word in command], text=True, **options)
+
+
+def line_number(source, text):
+    """Of the one line of a file that contains `text`."""
+    lines = source.read_text().splitlines()
+    (number,) = (number for number, line in enumerate(lines, 1) if text in line)
+    return number

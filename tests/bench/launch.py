@@ -3,7 +3,7 @@
 
 import shutil
 
-from harness import Target
+from harness import AS_NOBODY, Target
 from method import MICROSECONDS, PAIRS, RATIO, interleave, publish, ratios, require, under
 from runtimes import runtime
 from tracers import Floor, Session, bpftrace, build, scratch
@@ -19,14 +19,13 @@ uretprobe:DRIVER:cuLaunchKernel /@start[tid]/ {
 }
 """
 # As root, the driver would create device nodes.
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
 
 
 def main():
     # A copy, so that bpftrace can reach no other process.
     driver = shutil.copy(runtime("libcuda-595") / "cuda-compat/libcuda.so.1", scratch())
     script, launches = SAME_JOB.replace("DRIVER", str(driver)), WARMING + LAUNCHES
-    with Target([build("launch"), driver], **NOBODY) as target:
+    with Target([build("launch"), driver], cwd="/", **AS_NOBODY) as target:
 
         def sample():
             target.ask(WARMING)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Fixtures of the kernel tests."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -10,28 +9,8 @@ from pathlib import Path
 import pytest
 
 from cgroups import Hierarchy
-from harness import TENSORTAP, Target
-from support import NOBODY, Driver
-
-
-@pytest.fixture
-def driver(workloads):
-    """An idle process that has the runtime loaded."""
-    with Driver(workloads.driver()) as started:
-        yield started
-
-
-@pytest.fixture
-def pack(tmp_path):
-    """pack(PROBE, ..., KEY=VALUE, ...) writes a pack for the runtime, and returns its path."""
-
-    def write(*probes, **keys):
-        path = tmp_path / "pack.json"
-        contents = {"name": "myruntime", "modules": ["libmyrt.so*"], "probes": probes}
-        path.write_text(json.dumps(contents | keys, indent=2))
-        return path
-
-    return write
+from harness import AS_NOBODY, TENSORTAP, Target, require_root
+from support import probe_pair
 
 
 @pytest.fixture
@@ -42,20 +21,9 @@ def hierarchy():
 
 
 @pytest.fixture
-def open_folder():
-    """A folder that every user can reach and write to, which pytest's own are not."""
-    with tempfile.TemporaryDirectory(prefix="tensortap-") as name:
-        folder = Path(name, "open")
-        folder.mkdir()
-        folder.chmod(0o777)
-        folder.parent.chmod(0o711)
-        yield folder
-
-
-@pytest.fixture
 def unprivileged():
     """Options that make a Target run without root."""
-    return {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+    return AS_NOBODY if os.geteuid() == 0 else {}
 
 
 @pytest.fixture
@@ -69,3 +37,25 @@ def run_unprivileged(open_folder, unprivileged):
             return tensortap.wait(), tensortap.stdout, tensortap.stderr
 
     return run
+
+
+@pytest.fixture
+def plugin_pack(pack):
+    """A pack for all that workloads.plugin() has."""
+    return pack(*probe_pair("tensor"))
+
+
+@pytest.fixture
+def cgroup():
+    """A new cgroup, with `inner` below it and `outer` above."""
+    require_root()
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1], os.W_OK)]
+    if not roots:
+        pytest.skip("no cgroup2 is mounted for writing")
+    outer = Path(tempfile.mkdtemp(prefix="tensortap-", dir=roots[0]))
+    (outer / "traced/inner").mkdir(parents=True)
+    yield outer / "traced"
+    for folder in (outer / "traced/inner", outer / "traced", outer):
+        if folder.exists():
+            folder.rmdir()

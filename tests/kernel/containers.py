@@ -13,26 +13,11 @@ from pathlib import Path
 import pytest
 
 from harness import TENSORTAP, TRACING, Recording, Target, check_report, require_root
+from procfs import only_child
 from support import EXAMPLE_PACK, Driver
 
 OWN_PIDS = ["unshare", "--pid", "--fork", "--kill-child"]
 CONTAINER = [*OWN_PIDS, "--mount-proc"]
-
-
-def only_child(pid):
-    (child,) = (
-        int(status.parent.name)
-        for status in Path("/proc").glob("[0-9]*/status")
-        if f"\nPPid:\t{pid}\n" in read_if_there(status)
-    )
-    return child
-
-
-def read_if_there(path):
-    try:
-        return path.read_text(errors="replace")
-    except OSError:
-        return ""
 
 
 class Contained(Driver):

@@ -2,20 +2,17 @@
 """What the kernel tests share: the driver's protocol, pieces of packs, and views of a report."""
 
 import contextlib
+import json
 import os
-import signal
 import struct
-import time
 from collections import Counter
 from dataclasses import dataclass
-from mmap import PAGESIZE
-from pathlib import Path
 
-from harness import PAIRING_FIELDS, TIERS, TIMEOUT, Target, record
+from harness import PAIRING_FIELDS, TIERS, Target, eventually, record
+from idle import is_idle
 from workloads import SOURCES
 
 EXAMPLE_PACK = SOURCES / "example.json"
-NOBODY = 65534
 TOO_LARGE = 1 << 41
 
 
@@ -77,6 +74,21 @@ def trace(target, pack=EXAMPLE_PACK, *arguments, **options):
     return record("--pack", pack, "-p", target.pid, *arguments, **options)
 
 
+def await_idle(tensortap):
+    """Waits until tensortap has dealt with all that has happened so far.
+
+    Breakpoints go in a moment before they count, and it sleeps only after that.
+    """
+    eventually(lambda: is_idle(tensortap.pid), "tensortap has caught up")
+
+
+def write_pack(path, *probes, **keys):
+    """Writes a pack for the driver's runtime, unless `keys` name another, and returns its path."""
+    contents = {"name": "myruntime", "modules": ["libmyrt.so*"], "probes": probes}
+    path.write_text(json.dumps(contents | keys, indent=2))
+    return path
+
+
 def alloc_probe(symbol, tier="request", **keys):
     return {"symbol": symbol, "event": "alloc", "tier": tier, "size": "arg0", "id": "ret"} | keys
 
@@ -136,14 +148,6 @@ def window_ns(recording):
     return capture["end_ns"] - capture["start_ns"]
 
 
-def eventually(condition, what):
-    """Waits for a state that no line announces."""
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline, f"timed out waiting until {what}"
-        time.sleep(0.01)
-
-
 def write_with_endless_sections(library, copy):
     """The loader ignores sections. The copy claims more than the parser has memory for."""
     sections, contents = 1 << 24, bytearray(library.read_bytes())
@@ -152,51 +156,3 @@ def write_with_endless_sections(library, copy):
     struct.pack_into("<Q", contents, table + 0x20, sections)
     copy.write_bytes(contents)
     os.truncate(copy, table + 64 * sections)
-
-
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] in "Tt"
-
-
-@contextlib.contextmanager
-def suspended(recording):
-    """Keeps tensortap stopped, so that it learns of everything afterwards."""
-    recording.signal(signal.SIGSTOP)
-    eventually(lambda: is_stopped(recording.pid), "tensortap has stopped")
-    yield
-    recording.signal(signal.SIGCONT)
-
-
-def copied_pages(pid, start, end):
-    """The pages of a mapping that are no longer the file's own. No other can differ from it."""
-    with open(f"/proc/{pid}/pagemap", "rb") as pagemap:
-        pagemap.seek(start // PAGESIZE * 8)
-        entries = memoryview(pagemap.read((end - start) // PAGESIZE * 8)).cast("Q")
-    # Bits 63, 62 and 61: present, swapped, of a file.
-    return [
-        start + index * PAGESIZE
-        for index, entry in enumerate(entries)
-        if entry >> 62 and not entry >> 61 & 1
-    ]
-
-
-def patched_files(pid):
-    """The names of the files whose code differs, in this process, from what is on disk.
-
-    A probe costs time only where its breakpoint is, so with none the process runs at full speed.
-    """
-    names = set()
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            addresses, permissions, offset, _, _, *path = line.split(maxsplit=5)
-            if "x" not in permissions or not path or not path[0].startswith("/"):
-                continue
-            start, end = (int(address, 16) for address in addresses.split("-"))
-            with open(path[0], "rb") as file:
-                for page in copied_pages(pid, start, end):
-                    file.seek(int(offset, 16) + page - start)
-                    original = file.read(PAGESIZE)
-                    memory.seek(page)
-                    if memory.read(len(original)) != original:
-                        names.add(Path(path[0]).name)
-    return names

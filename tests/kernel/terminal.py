@@ -5,11 +5,11 @@ import re
 import shlex
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import TENSORTAP, TIMEOUT
+from procfs import only_child
 
 PROMPT = "ready>"
 
@@ -57,7 +57,7 @@ class Terminal:
         return int(self.expect(rf"^status (\d+)\n{PROMPT}\s*\Z")[1])
 
     def job(self):
-        return int(Path(f"/proc/{self.shell}/task/{self.shell}/children").read_text())
+        return only_child(self.shell)
 
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)

@@ -2,14 +2,11 @@
 """The stack of a thread that was blocked before the attach."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import Target, record
-from support import eventually
-
-PAUSE = "34"
+from harness import Target, eventually, record
+from procfs import PAUSE, system_call
 
 # Only the register leads out of these frames: no callee has saved the frame pointer.
 DRIVER = f"""
@@ -31,8 +28,7 @@ def test_a_copy_that_hangs_is_named_with_its_caller(copy, tmp_path):
         [*build, program, f"-DCOPY={copy}", library], input=PROGRAM, text=True, check=True
     )
     with Target([program]) as target:
-        call = Path(f"/proc/{target.pid}/syscall")
-        eventually(lambda: call.read_text().split()[0] == PAUSE, "the copy")
+        eventually(lambda: system_call(target.pid) == PAUSE, "the copy")
         with record("-p", target.pid) as recording:
             pass
     (thread,) = recording.report["threads"]

@@ -1,23 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """--max-overhead, and the estimate behind it. The breakpoints in the target tell its level."""
 
-import json
 import os
 import shutil
 import signal
 
 import pytest
 
-from harness import record, run
-from idle import is_idle
+from harness import eventually, record, replay, run
+from procfs import patched_files
 from support import (
     EXAMPLE_PACK,
     NAMED_OPS,
     Driver,
     assert_exact,
-    eventually,
+    await_idle,
     expected,
-    patched_files,
     probe_pair,
     statuses,
     trace,
@@ -48,11 +46,6 @@ def work_until(target, condition, what):
 def force_pause(target, pid):
     eventually(lambda: is_probed(pid), "the probes are in")
     return work_until(target, lambda: not is_probed(pid), "the capture has paused")
-
-
-def settle(recording):
-    """Breakpoints go in a moment before they count, and tensortap sleeps only after that."""
-    eventually(lambda: is_idle(recording.pid), "tensortap has caught up")
 
 
 def breakpoints(pid):
@@ -87,7 +80,7 @@ def test_ops_go_first_and_come_back(driver, pack):
 
         def are_shed():
             # Or the ring fills whenever tensortap is kept waiting for a CPU.
-            settle(recording)
+            await_idle(recording)
             return breakpoints(driver.pid) < with_ops
 
         work_until(driver, are_shed, "ops are shed")
@@ -95,7 +88,7 @@ def test_ops_go_first_and_come_back(driver, pack):
             driver.free(block, "system")
             driver.alloc(24, "system")
         eventually(lambda: breakpoints(driver.pid) == with_ops, "ops are back")
-        settle(recording)
+        await_idle(recording)
         driver.work("later", 5)
     assert_exact(recording, expected(2, 1, live_at_end_allocs=1, live_at_end_bytes=24))
     assert recording.op_counts["later"] == 5 and "unseen" not in recording.op_counts
@@ -118,7 +111,7 @@ def test_pauses_prove_nothing_and_say_so(driver, tmp_path, options):
         assert driver.alloc(512) == again
         driver.free(kept)
         eventually(lambda: is_probed(driver.pid), "the capture has resumed")
-        settle(recording)
+        await_idle(recording)
         driver.free(again)
     assert not patched_files(driver.pid)
     pairing, budget = recording.summary["request_pairing"], recording.report["budget"]
@@ -132,7 +125,7 @@ def test_pauses_prove_nothing_and_say_so(driver, tmp_path, options):
     assert budget["ops_seen_ns"] < budget["seen_ns"] < budget["span_ns"]
     assert not recording.report["findings"] and WARNING not in recording.stderr
     assert "paused at" in recording.text
-    assert json.loads(run("report", "--json", "-", saved).stdout) == recording.report
+    assert replay(saved) == recording.report
 
 
 def test_a_child_born_in_a_pause_is_traced_after_it(driver):
@@ -140,7 +133,7 @@ def test_a_child_born_in_a_pause_is_traced_after_it(driver):
         force_pause(driver, driver.pid)
         child = int(driver.ask("fork"))
         eventually(lambda: is_probed(child), "the child is probed")
-        settle(recording)
+        await_idle(recording)
         driver.alloc(777)
         assert driver.ask("exit 0") == "0"
     assert [(row["pid"], row["bytes"]) for row in recording.report["live"]] == [(child, 777)]
@@ -161,7 +154,7 @@ def test_a_command_may_load_a_library_in_a_pause(workloads, pack):
 def assert_traced_again(recording, target, pid):
     """Leaves one block of 777 bytes live."""
     eventually(lambda: is_probed(pid), "the capture has resumed")
-    settle(recording)
+    await_idle(recording)
     target.alloc(777)
 
 

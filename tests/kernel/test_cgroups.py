@@ -8,7 +8,8 @@ import pytest
 
 from cgroups import counters, move
 from containers import record_within
-from support import EXAMPLE_PACK, by_pid, eventually, trace
+from harness import eventually
+from support import EXAMPLE_PACK, by_pid, trace
 from test_recorder import fired, last_events
 
 pytestmark = pytest.mark.guest

@@ -9,11 +9,11 @@ import signal
 
 import pytest
 
-from containers import CONTAINER, only_child
-from harness import ROOT, TENSORTAP, Target, require_root
+from containers import CONTAINER
+from harness import NOBODY, ROOT, TENSORTAP, Target, eventually, require_root
 from metrics import Page, Server, get
-from support import EXAMPLE_PACK, NOBODY, Driver, eventually, patched_files, probe_pair
-from test_selecting import cgroup  # noqa: F401
+from procfs import only_child, patched_files
+from support import EXAMPLE_PACK, Driver, probe_pair
 
 MAX_PROCESSES = 128
 MAX_IDLE_SITES = 1 << 18
@@ -156,7 +156,7 @@ def test_one_that_cannot_be_traced_does_not_end_the_rest(host, workloads, open_f
     stop(server)
 
 
-def test_the_container_is_told_by_the_cgroup(host, workloads, cgroup):  # noqa: F811
+def test_the_container_is_told_by_the_cgroup(host, workloads, cgroup):
     identity = "0123456789abcdef" * 4
     folder = cgroup / f"cri-containerd-{identity}.scope"
     folder.mkdir()

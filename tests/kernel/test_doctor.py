@@ -10,14 +10,8 @@ import pytest
 
 from containers import OWN_PIDS, confine, on_overlay, run_within
 from harness import require_root, run
-from support import (
-    EXAMPLE_PACK,
-    Driver,
-    alloc_probe,
-    patched_files,
-    probe_pair,
-    write_with_endless_sections,
-)
+from procfs import patched_files
+from support import EXAMPLE_PACK, Driver, alloc_probe, probe_pair, write_with_endless_sections
 
 CHECK = re.compile(r"^  (ok|\?|warn|FAIL) +(\S.{11}) (.*(?:\n {21}.*)*)", re.MULTILINE)
 

@@ -12,26 +12,22 @@ from pathlib import Path
 import pytest
 
 from containers import CONTAINER, Contained, record_within, run_within
-from harness import TENSORTAP, TIMEOUT, TRACING, Target, Tensortap, check_report, require_root, run
-from support import (
-    EXAMPLE_PACK,
-    Driver,
-    by_pid,
+from harness import (
+    TENSORTAP,
+    TIMEOUT,
+    TRACING,
+    Target,
+    Tensortap,
+    check_report,
     eventually,
-    expected,
-    figures,
-    is_stopped,
-    patched_files,
-    trace,
+    require_root,
+    run,
+    suspended,
 )
+from procfs import patched_files, state
+from support import EXAMPLE_PACK, Driver, await_idle, by_pid, expected, figures, trace
 
 RECORD = ["record", "--pack", EXAMPLE_PACK]
-PPOLL = 271
-
-
-def is_idle(pid):
-    """Whether tensortap waits in its event loop."""
-    return Path(f"/proc/{pid}/syscall").read_text().startswith(f"{PPOLL} ")
 
 
 def test_a_running_target_that_execs_from_a_thread_is_probed_anew(workloads):
@@ -46,7 +42,7 @@ threading.Thread(target=os.execv, args=(sys.argv[1], sys.argv[1:])).start()
         with trace(target) as recording:
             assert target.ask("") == "trying"
             eventually(lambda: "libmyrt.so" in patched_files(target.pid), "it is probed")
-            eventually(lambda: is_idle(recording.pid), "all its probes are in")
+            await_idle(recording)
             target.ask("work step 5")
     assert by_pid(recording)[target.pid]["name"] == "driver"
     assert "main thread" not in recording.stderr
@@ -60,21 +56,10 @@ def test_a_main_thread_that_has_exited_is_named(driver, command):
     require_root()
     driver.ask("busy-start")
     driver.send("call syscall 60 0")
-    status = Path(f"/proc/{driver.pid}/status")
-    eventually(lambda: "State:\tZ" in status.read_text(), "the main thread has exited")
+    eventually(lambda: state(driver.pid) == "Z", "the main thread has exited")
     result = run(command, "-p", driver.pid)
     assert result.status == 1
     assert "main thread" in result.stdout + result.stderr
-
-
-@contextlib.contextmanager
-def stopped(recording):
-    """nsenter stops along with its child, and passes SIGCONT on."""
-    os.kill(recording.pid, signal.SIGSTOP)
-    eventually(lambda: is_stopped(recording.process.pid), "tensortap has stopped")
-    yield
-    recording.signal(signal.SIGCONT)
-    eventually(lambda: not is_stopped(recording.pid), "tensortap runs again")
 
 
 def set_next_pid(container, pid):
@@ -108,7 +93,7 @@ def test_another_process_with_a_reused_pid_is_not_traced(container, workloads, w
             first.enter_context(driver_in(container, workloads, 500))
         pids = "1,500" if whose == "target" else "1"
         with record_within(container.entrance, "-p", pids) as recording:
-            with stopped(recording):
+            with suspended(recording):
                 first.close()
                 if whose == "child":
                     set_next_pid(container, 500)
@@ -125,13 +110,13 @@ def test_another_process_with_a_reused_pid_is_not_traced(container, workloads, w
 
 def test_two_children_with_one_pid_are_two_even_if_tensortap_hears_of_both_at_once(container):
     with record_within(container.entrance, "-p", 1) as recording:
-        with stopped(recording):
+        with suspended(recording):
             set_next_pid(container, 500)
             assert container.ask("fork") == "500"
             container.ask("exit 0")
             set_next_pid(container, 500)
             assert container.ask("fork") == "500"
-        eventually(lambda: is_idle(recording.pid), "both forks have been followed")
+        await_idle(recording)
         container.ask("exit 0")
     listed = [process["pid"] for process in recording.report["processes"]]
     assert listed.count(500) + recording.report.get("unlisted_processes", 0) == 2
@@ -141,7 +126,7 @@ def test_two_children_with_one_pid_are_two_processes(container):
     block = container.alloc(8)
     with record_within(container.entrance, "-p", 1) as recording:
         for _ in range(2):
-            with stopped(recording):
+            with suspended(recording):
                 set_next_pid(container, 500)
                 assert container.ask("fork") == "500"
             for _ in range(20):

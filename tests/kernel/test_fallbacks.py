@@ -7,22 +7,31 @@ from pathlib import Path
 
 import pytest
 
-from harness import TENSORTAP, TRACING, Target, Tensortap, output, record, require_root, run
+from harness import (
+    TENSORTAP,
+    TRACEFS,
+    TRACING,
+    Target,
+    Tensortap,
+    eventually,
+    output,
+    record,
+    require_root,
+    run,
+)
+from procfs import patched_files
 from support import (
     BOTH_TIERS,
     EXAMPLE_PACK,
     Driver,
     assert_exact,
     by_pid,
-    eventually,
     expected,
     figures,
-    patched_files,
     statuses,
     trace,
 )
 
-TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
 OLDEST = {"TENSORTAP_WITHOUT": "uprobe_multi,sleepable"}
 
 

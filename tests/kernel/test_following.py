@@ -7,24 +7,12 @@ import resource
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
-from harness import Target, record, require_root, run
-from support import (
-    EXAMPLE_PACK,
-    assert_exact,
-    by_pid,
-    eventually,
-    expected,
-    is_stopped,
-    patched_files,
-    probe_pair,
-    statuses,
-    suspended,
-    trace,
-)
+from harness import Target, eventually, record, require_root, run, suspended
+from procfs import is_stopped, patched_files, state
+from support import EXAMPLE_PACK, assert_exact, by_pid, expected, statuses, trace
 
 # Evaluates each line, and answers with the result.
 SERVER = """
@@ -65,11 +53,6 @@ SERVE = [sys.executable, "-c", SERVER]
 
 
 @pytest.fixture
-def plugin_pack(pack):
-    return pack(*probe_pair("tensor"))
-
-
-@pytest.fixture
 def plugins(workloads, tmp_path):
     return [shutil.copy(workloads.plugin(1), tmp_path / f"libmyrt.so.{n}") for n in (1, 2)]
 
@@ -88,8 +71,7 @@ def blind_reasons(recording):
 
 def lose_main_thread(server):
     server.ask("leave_main_thread()")
-    status = Path(f"/proc/{server.pid}/status")
-    eventually(lambda: "State:\tZ" in status.read_text(), "the main thread has exited")
+    eventually(lambda: state(server.pid) == "Z", "the main thread has exited")
 
 
 @pytest.mark.parametrize("unloaded", [False, True])

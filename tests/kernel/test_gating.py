@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TENSORTAP, TRACING, Target, Tensortap, require_root, run
+from harness import ROOT, TENSORTAP, TRACING, Session, Target, Tensortap, require_root, run
 from support import EXAMPLE_PACK
 
 SOURCES = Path(__file__).with_name("gating")
@@ -141,11 +141,11 @@ def test_an_op_that_was_left_out_cannot_be_forbidden(benchmark, tmp_path, level,
 def test_a_session_judges_all_its_captures(driver, limit, status):
     require_root()
     arguments = "--pack", EXAMPLE_PACK, "-p", driver.pid, f"--fail-on=total_allocations>{limit}"
-    with Tensortap("session", *arguments) as session:
+    with Session(*arguments) as session:
         for rounds in 2, 3:
-            assert json.loads(session.ask("start"))["ok"]
+            session.do("start")
             driver.work("matmul", rounds)
-            assert json.loads(session.ask("stop"))["ok"]
+            session.do("stop")
         session.send("quit")
         assert session.wait() == status, session.stderr
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACING, Tensortap, record, require_root
-from support import assert_exact, eventually, expected, is_stopped, probe_pair, statuses, suspended
+from harness import TRACING, Tensortap, eventually, record, require_root, suspended
+from procfs import children, is_stopped, threads
+from support import assert_exact, expected, probe_pair, statuses
 
 UNDISTURBED = "0"
 
@@ -27,10 +28,6 @@ def launch(workloads, pack):
     return ["--pack", pack(*probe_pair("tensor"), wide), "--", workloads.loader()]
 
 
-def children(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
 def keeper_of(tensortap):
     names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in children(tensortap.pid)}
     return names["tt-keeper\n"]
@@ -45,7 +42,7 @@ def is_held(pid, library, loader):
     """The main thread spins through a hold, and any other sleeps."""
     if loader == "main":
         return str(library) in Path(f"/proc/{pid}/maps").read_text()
-    return any(is_stopped(int(thread)) for thread in os.listdir(f"/proc/{pid}/task"))
+    return any(is_stopped(thread) for thread in threads(pid))
 
 
 def stop_during_a_hold(tensortap, pid, library, loader):

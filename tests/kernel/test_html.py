@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """`report --html`, as a browser shows it. Every figure follows from what the target was told."""
 
-import json
 import os
 import subprocess
 
@@ -14,13 +13,13 @@ from harness import (
     ROOT,
     TENSORTAP,
     TOTALS,
+    Session,
     Target,
-    Tensortap,
     record,
     require_root,
     run,
 )
-from support import BOTH_TIERS, EXAMPLE_PACK, Driver, alloc_probe, free_probe, trace
+from support import BOTH_TIERS, EXAMPLE_PACK, Driver, alloc_probe, free_probe, trace, write_pack
 from workloads import SOURCES
 
 MIB = 1 << 20
@@ -59,29 +58,23 @@ def sample_page(workloads, tmp_path_factory):
     """Two captures. The first leaves 8 MiB in three ops, and the second frees a block twice."""
     require_root()
     folder = tmp_path_factory.mktemp("page")
-    pack, saved = folder / "pack.json", folder / "run.ttap"
-    pack.write_text(json.dumps({"name": "mine", "modules": ["libmyrt.so*"], "probes": BOTH_TIERS}))
+    pack, saved = write_pack(folder / "pack.json", *BOTH_TIERS), folder / "run.ttap"
     with (
         Driver(workloads.driver()) as driver,
-        Tensortap("session", "--pack", pack, "-p", driver.pid, "-o", saved) as session,
+        Session("--pack", pack, "-p", driver.pid, "-o", saved) as session,
     ):
-
-        def tell(*lines):
-            for line in lines:
-                assert json.loads(session.ask(line)) == {"ok": True}
-
-        tell("start")
+        session.do("start")
         driver.alloc(16 * MIB, "segment")
         driver.free(driver.alloc(12 * MIB))
         for name, calls, size in (("attend", 1, 4 * MIB), ("embed", 3, MIB), ("norm", 2, MIB // 2)):
             for _ in range(calls):
                 with driver.op(name):
                     driver.alloc(size)
-        tell("mark warm", "stop", "sleep 300ms", "start")
+        session.do("mark warm", "stop", "sleep 300ms", "start")
         block = driver.alloc(8)
         driver.free(block)
         driver.free(block)
-        tell("stop", "quit")
+        session.do("stop", "quit")
         assert session.wait() == 0
     return page_of(saved)
 

@@ -7,18 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import Tensortap, record
-from support import (
-    alloc_probe,
-    assert_exact,
-    eventually,
-    expected,
-    free_probe,
-    patched_files,
-    statuses,
-    suspended,
-    trace,
-)
+from harness import Tensortap, eventually, record, suspended
+from procfs import patched_files
+from support import alloc_probe, assert_exact, expected, free_probe, statuses, trace
 
 FAILS, THROWS = 12, 13
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, record, run
+from harness import Target, line_number, record, run
 from workloads import SOURCES
 
 MIB = 1 << 20
@@ -45,8 +45,7 @@ def test_a_pool_that_runs_out_while_tensors_stay_small(pool, pack, tmp_path):
         25 * MIB
     }
     failure, finding = recording.report["findings"]
-    lines = (SOURCES / "pool.c").read_text().splitlines()
-    line = next(n for n, text in enumerate(lines, 1) if "= pool_take(" in text)
+    line = line_number(SOURCES / "pool.c", "= pool_take(")
     assert (failure["kind"], failure["site"]) == ("failed_allocation", f"pool.c:{line} (main)")
     assert "25.0 MiB" in failure["message"]
     assert finding["kind"] == "pool_growth"

@@ -17,7 +17,6 @@ from containers import CONTAINER
 from harness import ROOT, TENSORTAP, TRACING, Target, require_root, run
 from support import EXAMPLE_PACK
 from terminal import Terminal
-from test_selecting import cgroup  # noqa: F401
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)

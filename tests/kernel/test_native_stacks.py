@@ -11,16 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, Tensortap, require_root, run
-from support import EXAMPLE_PACK, assert_exact, eventually, expected, trace
+from harness import Target, Tensortap, eventually, line_number, replay, require_root, run, suspended
+from procfs import children, state, threads
+from support import EXAMPLE_PACK, assert_exact, expected, trace
 from workloads import SOURCES
-
-SOURCE = (SOURCES / "culprit.cpp").read_text().splitlines()
 
 
 def line(comment):
-    (number,) = (n for n, text in enumerate(SOURCE, 1) if text.endswith(f"/* {comment} */"))
-    return number
+    return line_number(SOURCES / "culprit.cpp", f"/* {comment} */")
 
 
 def own_frames(row):
@@ -53,8 +51,7 @@ def test_readers_outlast_the_calls_of_a_session(workloads):
     require_root()
 
     def readers():
-        lists = Path(f"/proc/{session.pid}/task").glob("*/children")
-        return {pid for path in lists for pid in path.read_text().split()}
+        return {pid for thread in threads(session.pid) for pid in children(thread)}
 
     with Target([workloads.culprit()]) as target:
         target.expect("ready")
@@ -65,7 +62,7 @@ def test_readers_outlast_the_calls_of_a_session(workloads):
             for _ in range(20):
                 assert json.loads(session.ask("summary"))["summary"]["total_allocations"] == 1
             for pid in readers():
-                assert "zombie" not in Path(f"/proc/{pid}/status").read_text()
+                assert state(pid) != "Z"
 
 
 def test_without_debug_information_there_are_functions_and_no_lines(workloads):
@@ -91,7 +88,7 @@ def test_a_file_that_cannot_be_read_gets_a_note(workloads, tmp_path, options):
             assert target.ask("leak") == "done"
     note = f"native stacks end at {program}: it could not be read"
     assert recording.report["stack_notes"] == [note]
-    assert json.loads(run("report", saved, "--json", "-").stdout)["stack_notes"] == [note]
+    assert replay(saved)["stack_notes"] == [note]
     for text in recording.text, run("report", saved).stdout:
         assert "stacks native stacks end at" in " ".join(text.split())
 
@@ -101,17 +98,16 @@ def test_a_double_free_has_both_stacks_though_the_process_is_gone(workloads, tmp
     with Target([workloads.culprit()]) as target:
         target.expect("ready")
         with trace(target, EXAMPLE_PACK, "--stacks", "-o", saved) as recording:
-            recording.signal(signal.SIGSTOP)
-            target.send("crash")
-            assert target.wait() == -signal.SIGABRT
-            recording.signal(signal.SIGCONT)
+            with suspended(recording):
+                target.send("crash")
+                assert target.wait() == -signal.SIGABRT
             recording.wait()
     (row,) = recording.report["double_frees"]
     release = ("release", line("release"))
     assert own_frames(row["allocated"])[0] == ("obtain", line("obtain"))
     assert own_frames(row["freed"])[:2] == [release, ("crash", line("first free"))]
     assert own_frames(row["freed_again"])[:2] == [release, ("crash", line("second free"))]
-    assert json.loads(run("report", saved, "--json", "-").stdout)["double_frees"] == [row]
+    assert replay(saved)["double_frees"] == [row]
 
 
 def test_a_flood_keeps_its_counts_and_the_stacks_of_what_goes_wrong(workloads, tmp_path):
@@ -125,7 +121,7 @@ def test_a_flood_keeps_its_counts_and_the_stacks_of_what_goes_wrong(workloads, t
     past = recording.report["past_limits"]
     assert 0 < past["skipped_stacks"] <= 20000 + 20001
     assert "a site's figures may be too low" in " ".join(recording.text.split())
-    assert json.loads(run("report", saved, "--json", "-").stdout)["past_limits"] == past
+    assert replay(saved)["past_limits"] == past
     (twice,) = recording.report["double_frees"]
     assert own_frames(twice["freed_again"])[0] == ("release", line("release"))
     (failed,) = recording.report["failed_allocations"]

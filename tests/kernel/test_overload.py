@@ -3,16 +3,15 @@
 
 import pytest
 
-from harness import Target
+from harness import Target, suspended
 from support import (
     NAMED_OPS,
     assert_exact,
-    eventually,
+    await_idle,
     expected,
     figures,
     probe_pair,
     statuses,
-    suspended,
     trace,
 )
 
@@ -40,7 +39,7 @@ def test_a_full_ring_is_counted_and_proves_no_double_free(driver, pack):
                 driver.free(0)
             assert driver.alloc(8) == block
         # The reader has made room by the time that it sleeps again.
-        eventually(lambda: "poll" in wait_channel(recording.pid), "tensortap has caught up")
+        await_idle(recording)
         driver.free(block)
     quality = recording.report["quality"]
     # An allocation is two hits, and a free is one.
@@ -49,11 +48,6 @@ def test_a_full_ring_is_counted_and_proves_no_double_free(driver, pack):
     assert statuses(recording) == ["partial"] * 3
     assert figures(recording.summary) == expected(1, 2, freed_pre_window=1)
     assert quality["unproven_frees"] == 1
-
-
-def wait_channel(pid):
-    with open(f"/proc/{pid}/wchan") as file:
-        return file.read()
 
 
 def test_4096_threads_are_exact(crowd, crowd_pack):

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from harness import require_root, run
-from support import EXAMPLE_PACK, SYMBOL_OPS, alloc_probe, patched_files, probe_pair, trace
+from procfs import patched_files
+from support import EXAMPLE_PACK, SYMBOL_OPS, alloc_probe, probe_pair, trace
 
 EXAMPLE_EVENTS = {"rt_tensor_alloc": "alloc", "rt_tensor_free": "free", "rt_run_op": "op"}
 

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from harness import TRACING, require_root, run
-from support import EXAMPLE_PACK, eventually, trace
+from harness import TRACING, eventually, require_root, run
+from support import EXAMPLE_PACK, trace
 from terminal import Terminal
 
 LONG = 1.1

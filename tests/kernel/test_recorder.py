@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The flight recorder, and what any capture says of the end of a process."""
 
-import json
-import re
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import TENSORTAP, Target, run
+from harness import TENSORTAP, Target, eventually, replay, run
+from procfs import FUTEX, status_bytes, system_call
 from support import (
     EXAMPLE_PACK,
     NAMED_OPS,
@@ -17,15 +15,12 @@ from support import (
     alloc_probe,
     assert_exact,
     by_pid,
-    eventually,
     expected,
     figures,
     free_probe,
     trace,
     window_ns,
 )
-
-FUTEX = "202"
 
 
 def flight(driver, *arguments, pack=EXAMPLE_PACK):
@@ -43,10 +38,6 @@ def fired(recording):
 def last_events(recording, driver):
     events = by_pid(recording)[driver.pid]["last_events"]
     return [(event["event"], int(event.get("id", "0"), 16)) for event in events]
-
-
-def replay(path):
-    return json.loads(run("report", path, "--json", "-").stdout)
 
 
 def test_a_double_free_and_the_crash_after_it(driver):
@@ -185,8 +176,7 @@ def test_a_wait_that_is_older_than_the_window_is_stuck(driver, pack, tmp_path):
     driver.ask("busy-start")
     with trace(driver, waits, "--last", "200ms", "--stacks", "-o", tmp_path / "t") as recording:
         driver.send("call rt_scratch_alloc 1")
-        call = Path(f"/proc/{driver.pid}/syscall")
-        eventually(lambda: call.read_text().split()[0] == FUTEX, "the wait")
+        eventually(lambda: system_call(driver.pid) == FUTEX, "the wait")
         time.sleep(2.1)
     (wait,) = recording.report["open_waits"]
     assert wait["tid"] == driver.pid
@@ -221,8 +211,7 @@ def test_the_window_is_the_recent_past(driver, tmp_path):
 
 def test_a_full_recorder_stays_its_size_and_proves_no_false_double_free(driver, tmp_path):
     def allocated():
-        status = Path(f"/proc/{recording.pid}/status").read_text()
-        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) << 10
+        return status_bytes(recording.pid, "RssAnon")
 
     with flight(driver, "--last-size", "64K", "-o", tmp_path / "t") as recording:
         driver.work("warm", 20000)

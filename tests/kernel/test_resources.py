@@ -13,17 +13,24 @@ import pytest
 
 from cgroups import move
 from containers import CONTAINER
-from harness import TENSORTAP, TRACING, Target, Tensortap, check_report, record, require_root
+from harness import (
+    TENSORTAP,
+    TRACING,
+    Target,
+    Tensortap,
+    check_report,
+    eventually,
+    record,
+    require_root,
+)
+from procfs import copied_pages, patched_files, state, status_bytes
 from support import (
     Driver,
     alloc_probe,
     assert_exact,
     by_pid,
-    copied_pages,
-    eventually,
     expected,
     figures,
-    patched_files,
     probe_pair,
     statuses,
     trace,
@@ -258,23 +265,22 @@ def test_the_target_gets_no_cpu_time_thread_or_descriptor_for_the_attach(start, 
     (worker,) = start(1)
     process = Path(f"/proc/{worker.pid}")
 
-    def state():
+    def usage():
         ran = (process / "schedstat").read_text().split()[0]
         return ran, os.listdir(process / "task"), os.listdir(process / "fd")
 
-    eventually(lambda: "State:\tS" in (process / "status").read_text(), "it sleeps")
-    before = state()
+    eventually(lambda: state(worker.pid) == "S", "it sleeps")
+    before = usage()
     with trace(worker, sparse_pack):
-        assert has_ops(worker.pid) and state() == before
-    assert state() == before
+        assert has_ops(worker.pid) and usage() == before
+    assert usage() == before
 
 
 @pytest.mark.core
 def test_a_target_at_its_own_limits_is_traced_and_unharmed(driver):
     require_root()
     checksum = driver.work("step", 5)
-    status = Path(f"/proc/{driver.pid}/status").read_text()
-    mapped = int(status.partition("VmSize:")[2].split()[0]) << 10
+    mapped = status_bytes(driver.pid, "VmSize")
     for name, most in ("NOFILE", 0), ("NPROC", 0), ("SIGPENDING", 0), ("AS", mapped):
         resource.prlimit(driver.pid, getattr(resource, f"RLIMIT_{name}"), (most, most))
     with trace(driver) as recording:

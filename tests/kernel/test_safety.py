@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness import TRACING, Tensortap, require_root
+from harness import TRACING, Tensortap, eventually, require_root
+from procfs import is_stopped, patched_files
 from support import (
     EXAMPLE_PACK,
     NAMED_OPS,
@@ -15,12 +16,9 @@ from support import (
     alloc_probe,
     assert_exact,
     by_pid,
-    eventually,
     expected,
     figures,
-    is_stopped,
     live_by_op,
-    patched_files,
     probe_pair,
     trace,
     window_ns,

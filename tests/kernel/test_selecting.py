@@ -6,23 +6,13 @@ import os
 import shlex
 import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from harness import TENSORTAP, Target, record, require_root, run
-from support import (
-    EXAMPLE_PACK,
-    Driver,
-    assert_exact,
-    by_pid,
-    eventually,
-    expected,
-    figures,
-    patched_files,
-    statuses,
-)
+from cgroups import move
+from harness import TENSORTAP, Target, eventually, record, require_root, run
+from procfs import patched_files
+from support import EXAMPLE_PACK, Driver, assert_exact, by_pid, expected, figures, statuses
 
 LONG = "a-name-of-more-than-fifteen-characters"
 IDLE = "import os, time; print(os.getpid(), flush=True); time.sleep(600)\n"
@@ -72,26 +62,6 @@ def test_a_name_that_nothing_else_has_is_an_error(shell, name):
     command = f"sh -c '{TENSORTAP} record -n $0; echo $?' {name} 2>&1"
     assert f"no process is named '{name}'" in shell.ask(command)
     shell.expect("1")
-
-
-@pytest.fixture
-def cgroup():
-    """A new cgroup, with `inner` below it and `outer` above."""
-    require_root()
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1], os.W_OK)]
-    if not roots:
-        pytest.skip("no cgroup2 is mounted for writing")
-    outer = Path(tempfile.mkdtemp(prefix="tensortap-", dir=roots[0]))
-    (outer / "traced/inner").mkdir(parents=True)
-    yield outer / "traced"
-    for folder in (outer / "traced/inner", outer / "traced", outer):
-        if folder.exists():
-            folder.rmdir()
-
-
-def move(target, cgroup):
-    (cgroup / "cgroup.procs").write_text(str(target.pid))
 
 
 @pytest.mark.parametrize("form", ["{whole}", "{short}", "/{short}"])

@@ -4,7 +4,6 @@
 import contextlib
 import json
 import re
-import signal
 import socket
 import time
 import urllib.parse
@@ -12,19 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TIMEOUT, Target, run
+from harness import ROOT, TIMEOUT, Target, eventually, run, suspended
 from metrics import Server, get, tool
-from support import (
-    BOTH_TIERS,
-    EXAMPLE_PACK,
-    NAMED_OPS,
-    TOO_LARGE,
-    Driver,
-    eventually,
-    is_stopped,
-    patched_files,
-    probe_pair,
-)
+from procfs import patched_files
+from support import BOTH_TIERS, EXAMPLE_PACK, NAMED_OPS, TOO_LARGE, Driver, probe_pair
 
 UNLIMITED = ("--max-overhead", "none")
 STEPS = {"symbol": "rt_op_linear", "event": "step"}
@@ -127,10 +117,8 @@ def test_losses_are_counted_and_end_the_gauge_of_live_blocks(driver):
     with serve(driver, EXAMPLE_PACK, "--ring-size=4K", *UNLIMITED) as server:
         driver.alloc(8)
         assert server.scrape().value("live_bytes") == 8
-        server.signal(signal.SIGSTOP)
-        eventually(lambda: is_stopped(server.pid), "it has stopped")
-        driver.work("flood", 1000)
-        server.signal(signal.SIGCONT)
+        with suspended(server):
+            driver.work("flood", 1000)
         server.scrape()
         driver.alloc(8)
         page = server.scrape()

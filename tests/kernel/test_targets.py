@@ -7,20 +7,19 @@ import time
 
 import pytest
 
-from harness import PAIRINGS, TOTALS, TRACING, check_report, record, require_root, run
-from support import (
-    EXAMPLE_PACK,
+from harness import (
     NOBODY,
-    Driver,
-    assert_exact,
-    by_pid,
+    PAIRINGS,
+    TOTALS,
+    TRACING,
+    check_report,
     eventually,
-    expected,
-    figures,
-    patched_files,
-    trace,
-    window_ns,
+    record,
+    require_root,
+    run,
 )
+from procfs import patched_files
+from support import EXAMPLE_PACK, Driver, assert_exact, by_pid, expected, figures, trace, window_ns
 
 
 def launch(*command, **options):

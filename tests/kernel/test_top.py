@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACING, require_root, run
-from support import BOTH_TIERS, EXAMPLE_PACK, eventually, is_stopped, patched_files
+from harness import TRACING, eventually, require_root, run
+from procfs import is_stopped, patched_files, state
+from support import BOTH_TIERS, EXAMPLE_PACK
 from terminal import Terminal
 
 TOP = ("top", "--pack", EXAMPLE_PACK)
@@ -30,7 +31,7 @@ def watch(terminal, target, *options, **keys):
 
 def is_gone(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
+        return state(pid) == "Z"
     except (FileNotFoundError, ProcessLookupError):
         return True
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TRACING, Tensortap, check_report, require_root, run
-from support import EXAMPLE_PACK, eventually, expected, figures, trace
+from harness import ROOT, TRACING, Tensortap, eventually, replay, require_root, run
+from support import EXAMPLE_PACK, expected, figures, trace
 
 # run_scenario() under the example pack, as the first release saved it. It is never made anew.
 SAMPLE = ROOT / "tests/samples/version-1.ttap"
@@ -36,14 +36,6 @@ def check_scenario(report):
         5, 5, live_at_end_allocs=1, live_at_end_bytes=1000, double_frees=1
     )
     assert [(row["op"], row["bytes"]) for row in report["live"]] == [("model", 1000)]
-
-
-def replay(path):
-    done = run("report", path, "--json", "-")
-    assert done.status == 0, done.stderr
-    report = json.loads(done.stdout)
-    check_report(report)
-    return report
 
 
 def assert_cut(report):

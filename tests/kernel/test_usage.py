@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import TRACING, Target, require_root, run
-from support import EXAMPLE_PACK, patched_files
+from procfs import patched_files
+from support import EXAMPLE_PACK
 
 # Pids are smaller than this, so no process can ever have it.
 NO_SUCH_PID = int(Path("/proc/sys/kernel/pid_max").read_text())

@@ -1,27 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Runtimes that are loaded late, and workers that an idle parent forks or spawns."""
 
-import contextlib
 import shutil
-import signal
 import sys
 
 import pytest
 
-from harness import Target
-from idle import is_idle
-from support import (
-    assert_exact,
-    by_pid,
-    eventually,
-    expected,
-    figures,
-    is_stopped,
-    patched_files,
-    probe_pair,
-    statuses,
-    trace,
-)
+from harness import Target, eventually, suspended
+from procfs import patched_files
+from support import assert_exact, await_idle, by_pid, expected, figures, probe_pair, statuses, trace
 
 # Evaluates each line, and answers with the result. So do its workers, which it relays to.
 PARENT = """
@@ -81,11 +68,6 @@ class Parent(Target):
 
 
 @pytest.fixture
-def plugin_pack(pack):
-    return pack(*probe_pair("tensor"))
-
-
-@pytest.fixture
 def wide_pack(pack):
     return pack(*probe_pair("tensor"), {"symbol": "wide_*", "modules": "libwide.so", "event": "op"})
 
@@ -97,26 +79,12 @@ def parent(workloads, tmp_path):
         yield target
 
 
-@contextlib.contextmanager
-def stopped(recording):
-    """Stops tensortap where it waits for events, with all earlier ones dealt with."""
-    eventually(lambda: is_idle(recording.pid), "tensortap is idle")
-    recording.signal(signal.SIGSTOP)
-    eventually(lambda: is_stopped(recording.pid), "tensortap has stopped")
-    yield
-    recording.signal(signal.SIGCONT)
-
-
-def settle(recording):
-    with stopped(recording):
-        pass
-
-
 def test_a_runtime_loaded_after_the_attach_is_picked_up(parent, plugin_pack):
     with trace(parent, plugin_pack) as recording:
-        with stopped(recording):
+        await_idle(recording)
+        with suspended(recording):
             parent.ask(f"{parent.load}, work(100)")
-        settle(recording)
+        await_idle(recording)
         parent.ask("work(7)")
     assert figures(recording.summary) == expected(7, 7)
     assert statuses(recording) == ["partial"] * 3
@@ -129,7 +97,7 @@ def test_workers_with_the_same_addresses_are_paired_apart(parent, plugin_pack):
     with trace(parent, plugin_pack) as recording:
         workers = [int(parent.ask(start)) for start in ("fork()", "fork()", "spawn()")]
         parent.tell(workers[2], parent.load)
-        settle(recording)
+        await_idle(recording)
         blocks = [parent.tell(pid, "runtime.rt_tensor_alloc(8)") for pid in workers]
         assert len(set(blocks)) == 1
         for rounds, pid in enumerate(workers):
@@ -146,7 +114,7 @@ def test_a_forked_workers_allocators_do_not_wait_for_its_ops(parent, wide_pack, 
     parent.ask(f"CDLL('{workloads.wide()}'), {parent.load}, CDLL('{second}')")
     with trace(parent, wide_pack) as recording:
         parent.ask("fork()")
-        settle(recording)
+        await_idle(recording)
     rows = sorted(recording.report["blind_intervals"], key=lambda row: row["end_ns"])
     assert [row["reason"].split()[0] for row in rows] == ["libmyrt.so", "libwide.so", "libwide.so"]
 
@@ -177,9 +145,10 @@ def test_a_spawned_worker_is_preattached_and_misses_nothing(parent, plugin_pack)
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
         worker, idler = (int(parent.ask("spawn()")) for _ in range(2))
-        with stopped(recording):
+        await_idle(recording)
+        with suspended(recording):
             parent.tell(worker, f"{parent.load}, work(40)")
-        settle(recording)
+        await_idle(recording)
     assert_exact(recording, expected(40, 40))
     assert not recording.report["blind_intervals"]
     assert by_pid(recording)[worker]["packs"] == ["myruntime"]
@@ -190,7 +159,8 @@ def test_a_worker_that_is_gone_before_any_scan_keeps_what_its_links_saw(parent, 
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
         worker = int(parent.ask("spawn()"))
-        with stopped(recording):
+        await_idle(recording)
+        with suspended(recording):
             parent.tell(worker, f"{parent.load}, work(40), os._exit(0)")
     assert figures(recording.summary) == expected(40, 40)
     assert statuses(recording) == ["partial"] * 3
@@ -200,11 +170,12 @@ def test_a_preattached_link_does_not_reach_the_files_next_content(parent, plugin
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
         worker = int(parent.ask("spawn()"))
-        settle(recording)
+        await_idle(recording)
         parent.ask("_ctypes.dlclose(runtime._handle)")
-        settle(recording)
+        await_idle(recording)
         shutil.copyfile(workloads.plugin(20), parent.library)
-        with stopped(recording):
+        await_idle(recording)
+        with suspended(recording):
             parent.tell(worker, parent.load)
             assert "libmyrt.so" not in patched_files(worker)
             assert int(parent.tell(worker, "runtime.rt_checksum()")) == 20 * 0x01010101

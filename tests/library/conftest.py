@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Fixtures of the tests of the library, and of the commands that stand on it."""
 
-import json
-
 import pytest
 
 from harness import require_root
 from installation import Installation
-from support import BOTH_TIERS, Driver
+from support import BOTH_TIERS, write_pack
 
 
 @pytest.fixture(scope="session")
@@ -16,16 +14,12 @@ def installation(tmp_path_factory):
 
 
 @pytest.fixture
-def driver(workloads):
+def driver(driver):
     require_root()
-    with Driver(workloads.driver()) as started:
-        yield started
+    return driver
 
 
 @pytest.fixture(scope="session")
 def pack(tmp_path_factory):
     """A pack with both tiers of the driver's runtime, and its ops."""
-    path = tmp_path_factory.mktemp("pack") / "pack.json"
-    contents = {"name": "myruntime", "modules": ["libmyrt.so*"], "probes": BOTH_TIERS}
-    path.write_text(json.dumps(contents))
-    return path
+    return write_pack(tmp_path_factory.mktemp("pack") / "pack.json", *BOTH_TIERS)

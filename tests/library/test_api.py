@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import FIELDS, PAIRINGS, ROOT, VERDICTS, check_report, require_root, run
+from harness import FIELDS, PAIRINGS, ROOT, VERDICTS, check_report, eventually, require_root, run
 from installation import Caller
-from support import eventually, expected, figures, patched_files
+from procfs import children, patched_files, threads
+from support import expected, figures
 
 UNITS = {"": 1, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 VALUE = rf"(n/a|true|false|[\d,.]+(?: (?:{'|'.join(filter(None, UNITS))})\b)?)[~*]?"
@@ -148,8 +149,7 @@ def test_a_command_that_has_yet_to_start_holds_nothing_of_the_callers(caller):
     """It would keep the probes of another session in place, and its sockets open."""
     require_root()
     caller.do("run true", "open")
-    children = Path(f"/proc/{caller.pid}/task/{caller.pid}/children").read_text().split()
-    command, keeper = (Path(f"/proc/{child}/fd") for child in children)
+    command, keeper = (Path(f"/proc/{child}/fd") for child in children(caller.pid))
     eventually(lambda: len(list(command.iterdir())) == 4, "it has stdio and its gate alone")
     assert len(list(keeper.iterdir())) == len(["channel", "ring", "pidfd", "pipe", "pipe"])
 
@@ -185,7 +185,7 @@ def test_a_session_leaves_the_process_and_the_target_as_they_were(caller, driver
     assert "libmyrt.so" in patched_files(driver.pid)
     caller.do("close")
     assert patched_files(driver.pid) == set()
-    eventually(lambda: len(list(Path(f"/proc/{caller.pid}/task").iterdir())) == 1, "threads end")
+    eventually(lambda: len(threads(caller.pid)) == 1, "threads end")
     assert state() == before
 
 

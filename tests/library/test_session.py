@@ -8,26 +8,9 @@ import time
 
 import pytest
 
-from harness import Tensortap, check_report, check_summary, require_root, run
-from support import expected, figures, patched_files
-
-
-class Session(Tensortap):
-    def __init__(self, *arguments, **options):
-        require_root()
-        super().__init__("session", *arguments, **options)
-
-    def tell(self, line):
-        return json.loads(self.ask(line))
-
-    def do(self, *lines):
-        for line in lines:
-            assert self.tell(line) == {"ok": True}, line
-
-    def summary(self):
-        answer = self.tell("summary")
-        check_summary(answer["summary"], answer["coverage"])
-        return answer["summary"]
+from harness import Session, check_report, replay, require_root, run
+from procfs import patched_files
+from support import expected, figures
 
 
 @pytest.fixture
@@ -68,7 +51,7 @@ def test_three_captures_count_nothing_from_the_gaps(driver, options, tmp_path):
     assert report["coverage"]["request_pairing"]["status"] == "exact"
     assert [(op["name"], op["count"]) for op in report["ops"]] == [("step", 321)]
     assert len(report["captures"]) == session.stderr.count("tensortap: tracing") == 3
-    assert json.loads(run("report", trace, "--json", "-").stdout) == report
+    assert replay(trace) == report
 
 
 def test_a_block_that_is_reallocated_in_a_gap_is_not_freed_twice(driver, options):

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 
-from harness import Target, record, require_root, run
+from harness import AS_NOBODY, Target, record, require_root, run
 from prototypes import exports
 
 # Each scenario of cuda/scenarios.h, with figures that follow from its source.
@@ -169,7 +169,7 @@ def check_real_library(library, allocator, skipped=()):
     # As root, the driver would create device nodes.
     command = ["/usr/bin/python3", "-c", CALL_EACH, library]
     hidden = {"ROCR_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
-    with Target(command, user=65534, group=65534, extra_groups=[], cwd="/", env=hidden) as target:
+    with Target(command, cwd="/", env=hidden, **AS_NOBODY) as target:
         target.expect("ready")
 
         def call_all():

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""For tests and workloads alike, so it imports nothing of the harness."""
+"""Tells whether tensortap is idle. Workloads ask too, so it imports nothing of the harness."""
 
 from pathlib import Path
 

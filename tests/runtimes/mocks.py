@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Builds the mocks for GPU drivers, against the real headers."""
+"""Builds the mocks: GPU drivers, against the real headers, and an allocator for Python to call."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from runtimes import runtime
+from support import alloc_probe, free_probe, write_pack
 
 HERE = Path(__file__).parent
 CUDA_HOME = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
@@ -50,3 +51,10 @@ def build_workload(pack, library, flags):
     """Returns the path of a stripped program that runs scenarios on the mock `library`."""
     source, folder = HERE / pack / "workload.c", library.parent
     return compile_c(folder / "workload", "-s", *flags, source, library, f"-Wl,-rpath,{folder}")
+
+
+def build_blocks(folder):
+    """Returns the path of libblocks.so, built in `folder` beside its pack.json."""
+    probes = alloc_probe("take_block"), free_probe("give_block")
+    write_pack(folder / "pack.json", *probes, name="blocks", modules="libblocks.so")
+    return compile_c(folder / "libblocks.so", "-shared", "-fPIC", "-O0", HERE / "python/blocks.c")

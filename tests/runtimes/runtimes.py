@@ -2,7 +2,6 @@
 """The pinned runtimes, and the targets that run on them."""
 
 import functools
-import json
 import os
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CACHE, ROOT, Target
+from harness import CACHE, ROOT, JsonTarget, Target
 
 TORCH_WHEELS = ("torch-current", "torch-old")
 
@@ -39,7 +38,13 @@ def torch_environment(wheel):
     }
 
 
-class Torch(Target):
+def start_torch(*arguments):
+    """Runs the Python of the current wheel."""
+    python = runtime("torch-current") / "bin/python"
+    return Target([python, *arguments], env=torch_environment("torch-current"))
+
+
+class Torch(JsonTarget):
     """A process that runs pytorch_workload.py on one wheel."""
 
     def __init__(self, wheel):
@@ -47,10 +52,6 @@ class Torch(Target):
         command = [runtime(wheel) / "bin/python", script, runtime("distilgpt2")]
         # The first torch.compile runs a C++ compiler several times.
         super().__init__(command, env=torch_environment(wheel), timeout=600)
-
-    def call(self, command, *arguments):
-        """Calls one of the workload's commands, and returns its result."""
-        return json.loads(self.ask(json.dumps([command, *arguments])))
 
 
 def pocl_environment():

@@ -8,22 +8,32 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import TENSORTAP, TRACING, Target, Tensortap, record, require_root, run
+from harness import (
+    AS_NOBODY,
+    NOBODY,
+    TENSORTAP,
+    TRACEFS,
+    TRACING,
+    Target,
+    Tensortap,
+    record,
+    require_root,
+    run,
+    suspended,
+)
 from mocks import CUDA_HOME, HERE, build_libcuda, compile_c, cuda_flags
 from perfetto import Timeline
+from procfs import only_child
 from runtimes import runtime
 
 COLLECTOR = TENSORTAP.with_name("libtensortap-collector.so")
 WORKLOAD = [sys.executable, HERE / "collector_workload.py"]
 CUPTI = "libcupti.so.13"
-TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
-NOBODY = 65534
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +53,6 @@ def server(libraries):
         target.ask("start(), work(3)")
         target.ask("log")
         yield target
-
-
-@pytest.fixture
-def open_folder():
-    with tempfile.TemporaryDirectory(prefix="tensortap-") as name:
-        os.chmod(name, 0o755)
-        yield Path(name)
 
 
 def work(target, rounds):
@@ -150,7 +153,7 @@ def test_arrows_need_no_thread_ids_which_differ_in_a_container(libraries, tmp_pa
     command = ["unshare", "--pid", "--kill-child", *WORKLOAD]
     with Target(command, env=libraries | {"CUDA_INJECTION64_PATH": COLLECTOR}) as target:
         target.ask("start()")
-        pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
+        pid = only_child(target.pid)
         with saving(target, tmp_path / "run.ttap", pid):
             target.ask("race(10)")
     timeline = Timeline.of(tmp_path / "run.ttap")
@@ -248,10 +251,8 @@ def test_a_collector_that_arrives_in_the_window_says_what_it_missed(libraries):
         Target(WORKLOAD, env=libraries | {"CUDA_INJECTION64_PATH": COLLECTOR}) as target,
         record("-p", target.pid) as recording,
     ):
-        recording.signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, recording.pid, os.WSTOPPED)
-        target.ask("start()")
-        recording.signal(signal.SIGCONT)
+        with suspended(recording):
+            target.ask("start()")
         target.ask("await_start()")
         runs = work(target, 2)
     assert_kernel_time(recording, "partial", "collector had not started")
@@ -399,13 +400,12 @@ def test_the_real_driver_loads_it_harmlessly(open_folder):
         "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0), flush=True);"
         "print('tensortap-collector' in open('/proc/self/maps').read(), flush=True); input()"
     )
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
     command = ["/usr/bin/python3", "-c", script]
     path = f"{open_folder}:{CUDA_HOME}/lib64:{CUDA_HOME}/extras/CUPTI/lib64"
     env = {"LD_LIBRARY_PATH": path, "CUDA_VISIBLE_DEVICES": "", "TENSORTAP_CUPTI": "libcupti.so"}
-    with Target(command, env=env, **user) as plain:
+    with Target(command, env=env, **AS_NOBODY) as plain:
         status = plain.read()
-    with Target(command, env=env | {"CUDA_INJECTION64_PATH": collector}, **user) as target:
+    with Target(command, env=env | {"CUDA_INJECTION64_PATH": collector}, **AS_NOBODY) as target:
         assert [target.read(), target.read()] == [status, "True"]
         with record("-p", target.pid) as recording:
             assert "libcupti" in Path(f"/proc/{target.pid}/maps").read_text()

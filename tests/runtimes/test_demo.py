@@ -6,7 +6,17 @@ import json
 import pytest
 
 from browser import Browser
-from harness import PAIRINGS, ROOT, TOTALS, Target, check_report, record, require_root, run
+from harness import (
+    PAIRINGS,
+    ROOT,
+    TOTALS,
+    Target,
+    check_report,
+    line_number,
+    record,
+    require_root,
+    run,
+)
 from runtimes import pocl_environment, slack_of_timing
 
 OPS = {"embed": 1, "matmul": 2, "swiglu": 2, "add": 2, "softmax": 1}
@@ -31,8 +41,7 @@ def report(tmp_path_factory):
 def test_demo_shows_every_field_and_the_leak(report):
     check_report(report)
     assert {op["name"] for op in report["ops"]} == set(OPS)
-    source = (ROOT / "scripts/demo-workload/server.c").read_text()
-    line = source[: source.index("tensor_alloc(CACHE_BYTES)")].count("\n") + 1
+    line = line_number(ROOT / "scripts/demo-workload/server.c", "tensor_alloc(CACHE_BYTES)")
     sites = [row["site"] for row in report["findings"] if row["kind"] == "site_growth"]
     assert sites == [f"server.c:{line} (serve_request)"], report["checks"]
     summary = report["summary"]

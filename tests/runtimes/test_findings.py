@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, record
+from harness import Target, line_number, record
 from runtimes import Torch, pocl_environment
 from test_onnxruntime import WHEELS, Onnx
 
@@ -28,8 +28,7 @@ def test_reading_after_each_layer_is_found_at_its_line(tmp_path):
     (finding,) = recording.report["findings"]
     assert finding["kind"] == "blocking_syncs"
     assert "240 host syncs" in finding["message"]
-    lines = SOURCE.read_text().splitlines()
-    line = next(n for n, text in enumerate(lines, 1) if "CL_TRUE, 0, 4, host" in text)
+    line = line_number(SOURCE, "CL_TRUE, 0, 4, host")
     assert finding["site"] == site["site"] == f"workload.c:{line} (layers)"
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, record, require_root
+from harness import line_number, record, require_root
 from metrics import Server
-from runtimes import runtime, torch_environment
+from procfs import status_bytes
+from runtimes import start_torch
 from test_onnxruntime import Onnx
 
 MIB = 1 << 20
@@ -25,8 +26,7 @@ HEALTHY += ["in_flight"]
 @pytest.fixture(scope="module")
 def leaker():
     require_root()
-    command = [runtime("torch-current") / "bin/python", WORKLOAD]
-    with Target(command, env=torch_environment("torch-current")) as target:
+    with start_torch(WORKLOAD) as target:
         target.expect("ready")
         yield target
 
@@ -46,8 +46,7 @@ def test_tensors_kept_in_cycles(leaker):
     [finding] = growth_of(recording)
     assert finding["kind"] == "site_growth"
     assert finding["message"].startswith("400 MiB in 50 blocks")
-    lines = WORKLOAD.read_text().splitlines()
-    [leak] = [number for number, line in enumerate(lines, 1) if line.endswith("# the leak")]
+    leak = line_number(WORKLOAD, "# the leak")
     assert f"{WORKLOAD.name}:{leak}" in str(finding["site"])
 
 
@@ -66,8 +65,7 @@ def test_buffers_kept_in_cycles(leaker):
 def servers(*shapes):
     """The parent, and the pid of the server of each shape."""
     require_root()
-    command = [runtime("torch-current") / "bin/python", SERVERS, "8", *shapes]
-    with Target(command, env=torch_environment("torch-current")) as target:
+    with start_torch(SERVERS, "8", *shapes) as target:
         yield target, json.loads(target.read())
 
 
@@ -85,8 +83,7 @@ def verdicts():
 
 @pytest.mark.parametrize("shape", LEAKS)
 def test_a_leak_is_found_at_its_line(verdicts, shape):
-    lines = SERVERS.read_text().splitlines()
-    [leak] = [number for number, line in enumerate(lines, 1) if line.endswith(f"# {shape}")]
+    leak = line_number(SERVERS, f"# {shape}")
     sites = {row["site"].split()[0] for row in verdicts[shape] if row["kind"] == "site_growth"}
     assert sites == {f"{SERVERS.name}:{leak}"}
 
@@ -131,7 +128,7 @@ def test_an_arena_keeps_what_one_huge_batch_took():
             target.call("run", 20)
         with record("-p", target.pid) as after:
             target.call("run", 20)
-        status = Path(f"/proc/{target.pid}/status").read_text()
+        resident = status_bytes(target.pid, "VmRSS")
 
     [row] = during.report["ledger"]
     # The attention scores alone: 16 texts, 12 heads, 256 by 256 floats.
@@ -143,7 +140,6 @@ def test_an_arena_keeps_what_one_huge_batch_took():
     [row] = after.report["ledger"]
     assert row["pool"] is None
     assert "its size is unknown" in " ".join(after.text.split())
-    resident = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) << 10
     assert row["rss"]["absolute"]
     assert row["rss"]["end_bytes"] == pytest.approx(resident, abs=8 * MIB)
     assert growth_of(after) == []

@@ -9,11 +9,11 @@ import urllib.request
 
 import pytest
 
-from harness import Target, record, run
+from harness import Target, eventually, record, run
 from mocks import HERE, build_libamdhip64, build_libcuda, compile_c
 from perfetto import Timeline
+from procfs import patched_files
 from runtimes import runtime
-from support import eventually, patched_files
 
 SOURCES = HERE / "llama"
 # Nodes that compute nothing, and that the backend skips.

@@ -15,10 +15,19 @@ from pathlib import Path
 
 import pytest
 
-from harness import CACHE, ROOT, TRACING, Target, check_report, output, require_root
+from harness import (
+    AS_NOBODY,
+    CACHE,
+    NOBODY,
+    ROOT,
+    TRACING,
+    Target,
+    check_report,
+    output,
+    require_root,
+)
 from mocks import CUDA_HOME
 from runtimes import runtime, torch_environment
-from support import NOBODY
 
 ADDRESS_TAGS = {"malformed-contact", "bogus-mail-host-in-debian-changelog"}
 LAYERS = 7
@@ -69,8 +78,7 @@ def packages():
         folder.chmod(0o755)
 
         environment = {"PATH": "/usr/bin:/bin", "HOME": name, "CUDA_HOME": str(CUDA_HOME)}
-        user = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "umask": 0o077}
-        user |= {"cwd": folder, "env": environment}
+        user = AS_NOBODY | {"umask": 0o077, "cwd": folder, "env": environment}
         output("git", "clone", "--quiet", origin.as_uri(), "clone", **user)
         # Unoptimised, it builds several times faster.
         settings = ["CFLAGS=", f"DEB={name}/tensortap.deb", f"DIST={name}/tensortap.tar.gz"]

@@ -1,39 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """`report --timeline` in Perfetto's trace processor, and `--folded` in flamegraph.pl."""
 
-import json
 import os
 import shutil
-import signal
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, TENSORTAP, Target, require_root, run
+from harness import ROOT, TENSORTAP, Target, require_root, run, suspended
 from perfetto import Timeline
-from support import BOTH_TIERS, EXAMPLE_PACK, Driver, eventually, is_stopped, trace
+from support import BOTH_TIERS, EXAMPLE_PACK, trace
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SAMPLE = ROOT / "tests/samples/version-1.ttap"
 
 
 @pytest.fixture
-def driver(workloads):
-    with Driver(workloads.driver()) as started:
-        yield started
-
-
-@pytest.fixture
 def saved(tmp_path):
     return tmp_path / "run.ttap"
-
-
-@pytest.fixture
-def pack(tmp_path):
-    path = tmp_path / "pack.json"
-    path.write_text(json.dumps({"name": "mine", "modules": ["libmyrt.so*"], "probes": BOTH_TIERS}))
-    return path
 
 
 def folded(saved, *options):
@@ -86,9 +71,7 @@ def test_ops_nest_and_last_as_the_workload_says(driver, saved):
 
 
 def test_only_the_outermost_layer_of_a_step_is_one(driver, pack, saved):
-    probes = [{"symbol": "rt_run_op", "event": "step"}]
-    pack.write_text(json.dumps(json.loads(pack.read_text()) | {"probes": probes}))
-    with trace(driver, pack, "-o", saved):
+    with trace(driver, pack({"symbol": "rt_run_op", "event": "step"}, name="mine"), "-o", saved):
         for _ in range(3):
             with driver.op("outer"), driver.op("inner"):
                 pass
@@ -113,7 +96,7 @@ def test_what_did_not_return_says_so(driver, saved):
 
 
 def test_counters_are_thinned_and_keep_their_peaks(driver, pack, saved):
-    with trace(driver, pack, "-o", saved):
+    with trace(driver, pack(*BOTH_TIERS), "-o", saved):
         driver.alloc(8192, "segment")
         with driver.op("keeps"):
             driver.alloc(1000)
@@ -132,8 +115,7 @@ def test_counters_are_thinned_and_keep_their_peaks(driver, pack, saved):
 
 
 def test_the_heap_is_in_the_counter_of_segments(driver, pack, saved):
-    pack.write_text(json.dumps(json.loads(pack.read_text()) | {"uses": ["os"]}))
-    with trace(driver, pack, "-o", saved):
+    with trace(driver, pack(*BOTH_TIERS, uses=["os"]), "-o", saved):
         driver.alloc(8192, "segment")
         for change in (5, -2):
             driver.call("sbrk", change << 20)
@@ -193,12 +175,13 @@ def test_marks_and_the_time_between_captures(driver, saved):
 
 
 def test_losses_are_shown_and_counted(driver, saved):
-    with trace(driver, EXAMPLE_PACK, "--ring-size", "4K", "-o", saved) as recording:
-        recording.signal(signal.SIGSTOP)
-        eventually(lambda: is_stopped(recording.pid), "tensortap has stopped")
+    with (
+        trace(driver, EXAMPLE_PACK, "--ring-size", "4K", "-o", saved) as recording,
+        suspended(recording),
+    ):
         for _ in range(500):
             driver.free(0)
-        recording.signal(signal.SIGCONT)
+
     lost = sum(loss.args["events"] for loss in Timeline.of(saved).having("loss"))
     assert lost == 500 - recording.report["quality"]["events"] > 0
 

@@ -3,36 +3,29 @@
 
 import json
 import re
-import signal
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import Target, record, run
-from mocks import compile_c
+from harness import Target, line_number, record, replay, suspended
+from mocks import build_blocks, compile_c
+from procfs import FUTEX, state, system_call, threads
 from runtimes import Torch, runtime
 
 SOURCES = Path(__file__).with_name("python")
 WORKLOAD = SOURCES / "workload.py"
-FUTEX = "202"
 MINORS = range(10, 16)
 
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("blocks") / "libblocks.so"
-    return compile_c(path, "-shared", "-fPIC", "-O0", SOURCES / "blocks.c")
+    return build_blocks(tmp_path_factory.mktemp("blocks"))
 
 
 @pytest.fixture(scope="module")
 def options(library):
-    probe = {"symbol": "take_block", "event": "alloc", "tier": "request"}
-    probes = [probe | {"size": "arg0", "id": "ret"}]
-    probes.append({"symbol": "give_block", "event": "free", "tier": "request", "id": "arg0"})
-    path = library.with_name("pack.json")
-    path.write_text(json.dumps({"name": "blocks", "modules": [library.name], "probes": probes}))
-    return "--stacks", "--pack", path
+    return "--stacks", "--pack", library.with_name("pack.json")
 
 
 def python_frames(row):
@@ -61,15 +54,16 @@ def test_lines_are_the_interpreters_own(minor, library, options, tmp_path):
             truth = json.loads(target.ask("go"))
             recording.wait()
     check_stacks(recording.report, truth)
-    check_stacks(json.loads(run("report", trace, "--json", "-").stdout), truth)
+    check_stacks(replay(trace), truth)
 
 
 def switches(pid):
     """For each thread, how often it has left a CPU, if all are in futex()."""
-    tasks = list(Path(f"/proc/{pid}/task").iterdir())
-    if any(task.joinpath("syscall").read_text().split()[0] != FUTEX for task in tasks):
+    tids = threads(pid)
+    if any(system_call(tid) != FUTEX for tid in tids):
         return None
-    return [re.findall(r"ctxt_switches:\s(\d+)", (task / "status").read_text()) for task in tasks]
+    statuses = (Path(f"/proc/{tid}/status").read_text() for tid in tids)
+    return [re.findall(r"ctxt_switches:\s(\d+)", status) for status in statuses]
 
 
 @pytest.mark.parametrize(("minor", "stacks"), [*((minor, 0) for minor in MINORS), (12, 1)])
@@ -86,7 +80,7 @@ def test_a_hung_thread_has_its_lines(minor, stacks, library, options, tmp_path):
         frames = [[frame["function"], frame["file"], frame["line"]] for frame in python_frames(row)]
         assert frames == truth[row["tid"]]
         assert row["site"] == f"deadlock.py:{frames[0][2]} ({frames[0][0]})"
-    assert json.loads(run("report", trace, "--json", "-").stdout) == recording.report
+    assert replay(trace) == recording.report
 
 
 @pytest.mark.parametrize(
@@ -103,8 +97,7 @@ def test_an_empty_queue_is_idleness_and_a_lock_is_not(wait, activity, library, o
 
 
 def is_asleep(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return all("State:\tS" in (task / "status").read_text() for task in tasks)
+    return all(state(tid) == "S" for tid in threads(pid))
 
 
 @pytest.mark.parametrize(
@@ -207,10 +200,11 @@ def test_stacks_leave_room_in_the_ring_for_events(library, options):
     """The events fill under a quarter of the ring. Their stacks would fill it several times."""
     with Target([runtime("cpython-312") / "bin/python3", "-c", FLOOD, library]) as target:
         target.expect("ready")
-        with record(*options, "--ring-size", "1M", "-p", target.pid) as recording:
-            recording.signal(signal.SIGSTOP)
+        with (
+            record(*options, "--ring-size", "1M", "-p", target.pid) as recording,
+            suspended(recording),
+        ):
             answer = target.ask("go")
-            recording.signal(signal.SIGCONT)
     assert answer == "done"
     assert recording.report["quality"]["lost_events"] == 0
     rows = [row for row in recording.report["live"] if row["tier"] == "request"]
@@ -220,8 +214,7 @@ def test_stacks_leave_room_in_the_ring_for_events(library, options):
 
 
 def test_tensors_are_held_by_the_users_line():
-    source = Path(__file__).with_name("pytorch_workload.py").read_text().splitlines()
-    (line,) = [number for number, text in enumerate(source, 1) if "held.extend(getattr(" in text]
+    line = line_number(Path(__file__).with_name("pytorch_workload.py"), "held.extend(getattr(")
     with Torch("torch-current") as target:
         target.call("release")
         with record("--stacks", "--ops", "none", "-p", target.pid) as recording:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEVICE_FIELDS, record, require_root, run
+from harness import DEVICE_FIELDS, record, replay, require_root, run
 from runtimes import TORCH_WHEELS, Torch, runtime, torch_environment
 
 FLOAT_BYTES = 4
@@ -266,7 +266,7 @@ def test_the_flight_recorder_stops_at_a_failed_allocation(target, tmp_path):
     (failure,) = (row for row in recording.report["failed_allocations"] if row["tier"] == "request")
     assert failure["largest_bytes"] == FLOAT_BYTES << 58
     assert failure["site"].endswith("(must_throw)")
-    assert json.loads(run("report", path, "--json", "-").stdout) == recording.report
+    assert replay(path) == recording.report
 
 
 def test_every_planned_name_is_an_operator(target):

@@ -7,18 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Target, record, require_root
+from harness import ROOT, TRACEFS, JsonTarget, Target, record, require_root
 from runtimes import TORCH_WHEELS, runtime, torch_environment
 
 HERE = Path(__file__).parent
 DEVICE_BYTES = 1 << 30
 
 each_kind_of_segment = pytest.mark.parametrize("expandable", [False, True], ids=["plain", "mapped"])
-
-
-class Allocator(Target):
-    def call(self, command, *arguments):
-        return json.loads(self.ask(json.dumps([command, *arguments])))
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +31,7 @@ def start(wheel, mock, **settings):
     environment = {"LD_PRELOAD": mock, "CUDA_VISIBLE_DEVICES": "0,1"}
     # Segments that can be shared would need a mock for NVML too.
     environment["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = 0
-    return Allocator(command, env=torch_environment(wheel) | environment | settings)
+    return JsonTarget(command, env=torch_environment(wheel) | environment | settings)
 
 
 @pytest.fixture(scope="module", params=TORCH_WHEELS)
@@ -194,10 +189,9 @@ input()
         "LD_PRELOAD": mock,
         "CUDA_VISIBLE_DEVICES": "0,1",
     }
-    tracefs = {"TENSORTAP_WITHOUT": "uprobe_multi"}
     with Target([runtime("torch-current") / "bin/python", "-c", script], env=env) as started:
         started.expect("1")
-        with record("--ops", "none", "-p", started.pid, env=tracefs) as recording:
+        with record("--ops", "none", "-p", started.pid, env=TRACEFS) as recording:
             assert started.ask("") == "refused"
     failures = rows(recording, "failed_allocations", ["count", "largest_bytes"], tier="request")
     assert failures == [[0, 1, 2 * DEVICE_BYTES]]

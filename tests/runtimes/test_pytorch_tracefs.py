@@ -3,12 +3,10 @@
 
 import pytest
 
-from harness import record, require_root
+from harness import TRACEFS, record, require_root
 from metrics import Server
 from runtimes import Torch
 from test_pytorch import assert_same
-
-TRACEFS = {"TENSORTAP_WITHOUT": "uprobe_multi"}
 
 
 @pytest.fixture(scope="module")

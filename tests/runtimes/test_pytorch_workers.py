@@ -3,16 +3,13 @@
 
 from pathlib import Path
 
-from harness import Target, record, require_root
-from runtimes import runtime, torch_environment
-
-WHEEL = "torch-current"
+from harness import record, require_root
+from runtimes import start_torch
 
 
 def test_a_late_import_then_forked_and_spawned_workers():
     require_root()
-    command = [runtime(WHEEL) / "bin/python", Path(__file__).with_name("pytorch_workers.py")]
-    with Target(command, env=torch_environment(WHEEL)) as parent:
+    with start_torch(Path(__file__).with_name("pytorch_workers.py")) as parent:
         parent.expect("ready")
         with record("-p", parent.pid) as importing:
             parent.ask(f"import {importing.pid}")

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Which line gets the blame when the program is an installed package, however it was started."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import Target, record, run
-from mocks import compile_c
+from harness import Target, line_number, record, run
+from mocks import build_blocks
 from runtimes import runtime, torch_environment
 
 SOURCES = Path(__file__).with_name("python")
@@ -35,8 +34,7 @@ input()
 
 
 def site_of(remark, function):
-    lines = (SOURCES / "shop.py").read_text().splitlines()
-    (line,) = [number for number, text in enumerate(lines, 1) if text.endswith(f"# {remark}")]
+    line = line_number(SOURCES / "shop.py", f"# {remark}")
     return f"shop.py:{line} ({function})"
 
 
@@ -50,12 +48,7 @@ def home(tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     shutil.copy(SOURCES / "shop.py", folder / "site-packages")
-    compile_c(folder / "libblocks.so", "-shared", "-fPIC", "-O0", SOURCES / "blocks.c")
-    probe = {"symbol": "take_block", "event": "alloc", "tier": "request"}
-    probes = [probe | {"size": "arg0", "id": "ret"}]
-    probes.append({"symbol": "give_block", "event": "free", "tier": "request", "id": "arg0"})
-    pack = {"name": "blocks", "modules": "libblocks.so", "probes": probes}
-    (folder / "pack.json").write_text(json.dumps(pack))
+    build_blocks(folder)
     return folder
 
 

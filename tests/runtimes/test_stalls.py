@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, record, require_root, run
+from harness import line_number, record, replay, require_root
 from perfetto import Timeline
-from runtimes import runtime, torch_environment
+from runtimes import start_torch
 
 CGROUPS = Path("/sys/fs/cgroup")
 SCRIPT = Path(__file__).with_name("stalls_workload.py")
@@ -21,8 +21,7 @@ SCRIPT = Path(__file__).with_name("stalls_workload.py")
 @pytest.fixture(scope="module")
 def target():
     require_root()
-    command = [runtime("torch-current") / "bin/python", SCRIPT]
-    with Target(command, env=torch_environment("torch-current")) as target:
+    with start_torch(SCRIPT) as target:
         target.expect("ready")
         yield target
 
@@ -33,8 +32,7 @@ def stalls(recording, cause):
 
 
 def site(path, statement, function):
-    line = [text.strip() for text in path.read_text().splitlines()].index(statement) + 1
-    return f"{path.name}:{line} ({function})"
+    return f"{path.name}:{line_number(path, statement)} ({function})"
 
 
 def messages(recording):
@@ -42,7 +40,7 @@ def messages(recording):
 
 
 def test_collections_are_named_and_no_op_is_blamed(target, tmp_path):
-    trace, replayed = tmp_path / "trace", tmp_path / "report.json"
+    trace = tmp_path / "trace"
     with record("--stacks", "-p", target.pid, "-o", trace) as recording:
         collections = json.loads(target.ask("collect"))
     for row, (start, end) in zip(stalls(recording, "pause"), collections, strict=True):
@@ -55,8 +53,7 @@ def test_collections_are_named_and_no_op_is_blamed(target, tmp_path):
     assert message.startswith("Python's collector stalled")
     sites = {row["site"] for row in stalls(recording, "pause") + recording.report["findings"]}
     assert sites == {site(SCRIPT, "gc.collect()", "collect")}
-    assert run("report", trace, "--json", replayed).status == 0
-    assert json.loads(replayed.read_text()) == recording.report
+    assert replay(trace) == recording.report
 
     timeline = Timeline.of(trace)
     for pause, (start, end) in zip(timeline.having("pause"), collections, strict=True):

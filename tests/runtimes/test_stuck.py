@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """A thread that waits on PoCL for an event that never completes; one that is idle, or patient."""
 
-import json
 import os
 import signal
 import subprocess
@@ -10,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, record, run
+from harness import Target, record, replay
+from procfs import FUTEX, only_child, system_call, threads
 from runtimes import pocl_environment
 
 STUCK_SECONDS = 2  # the rule's threshold
 SILENT_SECONDS = 1
-FUTEX = "202"
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +34,7 @@ def target(program):
 
 def block(target, how, pid=None):
     target.send(how)
-    call = Path(f"/proc/{pid or target.pid}/syscall")
-    target.await_output(lambda: call.read_text().split()[0] == FUTEX, "the wait")
+    target.await_output(lambda: system_call(pid or target.pid) == FUTEX, "the wait")
 
 
 def main_thread(recording, target):
@@ -50,7 +48,7 @@ def kinds(recording):
 
 @pytest.mark.parametrize("how", ["sync", "enqueue"])
 def test_a_wait_that_began_in_the_window_is_stuck(target, how, tmp_path):
-    trace, replayed = tmp_path / "trace", tmp_path / "report.json"
+    trace = tmp_path / "trace"
     with record("--stacks", "-p", target.pid, "-o", trace) as recording:
         block(target, how)
         time.sleep(STUCK_SECONDS + 0.2)
@@ -60,8 +58,7 @@ def test_a_wait_that_began_in_the_window_is_stuck(target, how, tmp_path):
     assert kinds(recording) == ["stuck_wait"]
     assert wait["site"] == recording.report["findings"][0]["site"] == "await_the_result (stuck)"
     assert "Still waiting at the end" in recording.text
-    assert run("report", trace, "--json", replayed).status == 0
-    assert json.loads(replayed.read_text()) == recording.report
+    assert replay(trace) == recording.report
 
 
 @pytest.mark.parametrize(
@@ -111,7 +108,7 @@ def test_a_wait_in_a_pid_namespace_has_its_thread_and_site(program):
     command = ["unshare", "--pid", "--kill-child", program]
     with Target(command, env=pocl_environment()) as target:
         target.expect("ready")
-        pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
+        pid = only_child(target.pid)
         with record("-p", pid) as recording:
             block(target, "sync", pid)
             time.sleep(SILENT_SECONDS + 0.1)
@@ -124,8 +121,7 @@ def test_an_idle_server_is_no_alarm(target):
     with record("-p", target.pid) as recording:
         time.sleep(STUCK_SECONDS + 0.2)
     assert main_thread(recording, target)["system_call"] == "read"
-    threads = {int(task.name) for task in Path(f"/proc/{target.pid}/task").iterdir()}
-    assert {row["tid"] for row in recording.report["threads"]} == threads
+    assert {row["tid"] for row in recording.report["threads"]} == set(threads(target.pid))
     assert recording.report["open_waits"] == []
     assert kinds(recording) == []
     assert stuck_check(recording)["checked"]

@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness import Target, record
-from runtimes import runtime, torch_environment
-from support import eventually, patched_files
+from harness import eventually, record
+from procfs import patched_files, status_bytes
+from runtimes import start_torch
 
 SECONDS = float(os.environ.get("TENSORTAP_SOAK_SECONDS") or 20)
 SAMPLES = 60
@@ -24,11 +24,6 @@ SLACK_DESCRIPTORS = 24
 
 SYS_BPF = 321
 GET_FD_BY_ID = {"prog": 13, "map": 14, "link": 30}
-
-
-def private_bytes(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"RssAnon:\s+(\d+)", status)[1]) << 10
 
 
 def bpf_objects(pid):
@@ -52,9 +47,8 @@ def exists(kind, number):
 
 
 def test_soak():
-    command = [runtime("torch-current") / "bin/python", Path(__file__).with_name("server.py")]
     memory, descriptors, workers, held = [], [], [], set()
-    with Target(command, env=torch_environment("torch-current")) as server:
+    with start_torch(Path(__file__).with_name("server.py")) as server:
         server.expect("ready")
         with record("-p", server.pid) as recording:
             assert "libtorch_cpu.so" in patched_files(server.pid)
@@ -63,7 +57,7 @@ def test_soak():
             for sample in range(1, SAMPLES + 1):
                 time.sleep(max(0, start + SECONDS * sample / SAMPLES - time.monotonic()))
                 workers.append(int(server.ask("")))
-                memory.append(private_bytes(recording.pid))
+                memory.append(status_bytes(recording.pid, "RssAnon"))
                 descriptors.append(len(os.listdir(f"/proc/{recording.pid}/fd")))
                 held |= bpf_objects(recording.pid)
                 recording.drain()
