@@ -41,7 +41,7 @@ static void write_seed(const char *corpus)
 	tt_autoclose int folder = open(corpus, O_PATH | O_CLOEXEC);
 	tt_autoclose int out = openat(folder, "content", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	struct tt_trace_ending ending;
-	tt_bytes content = { 0 };
+	tt_buffer content = { 0 };
 
 	require(!tt_analysis_new(&analysis));
 	require(!tt_trace_read(sample, &(struct tt_sink){ add_to_seed, analysis }, &ending, NULL));

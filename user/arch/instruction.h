@@ -49,7 +49,7 @@ enum tt_store {
 	TT_STORE_ELSEWHERE,
 };
 
-/* Dearer to decode, and needed only near a site or an indirect jump. */
+/* Costlier to decode, and needed only near a site or an indirect jump. */
 struct tt_effects {
 	bool probeable;
 	bool emulated;

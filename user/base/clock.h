@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Time, as nanoseconds of the monotonic clock. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What nearly every file uses: small macros, and cleanup at the end of a scope. */
 #pragma once
 
 #include <errno.h>

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Takes from a forked child all that it has inherited, but for its private memory. */
 #include "base/confinement.h"
 
-#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <locale.h>
@@ -14,6 +12,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+
+#include "base/files.h"
 
 #define NOBODY 65534
 
@@ -70,15 +70,13 @@ static int limit_memory(size_t allowance)
 		COLUMNS
 	};
 	struct stat file = { 0 };
-	char text[256] = "", *rest = text;
-	tt_autoclose int statm = -1;
+	char text[256], *rest = text;
 	rlim_t bytes[COLUMNS];
 
 	if (fstat(TT_CONFINED_FILE, &file) && errno != EBADF)
 		return -errno;
-	statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-	if (statm < 0 || read(statm, text, sizeof(text) - 1) < 0)
-		return -errno;
+	if (!tt_read_start("/proc/self/statm", text, sizeof(text)))
+		return -errno ?: -EIO;
 	for (size_t i = 0; i < COLUMNS; i++)
 		bytes[i] = strtoul(rest, &rest, 10) * getpagesize() + allowance;
 	bytes[TOTAL] += file.st_size;
@@ -157,14 +155,14 @@ static int filter_system_calls(void)
 	return result;
 }
 
-int tt_confine(pid_t parent, const struct tt_sandbox_limits *limits, struct tt_error *error)
+int tt_confine(pid_t parent, unsigned int cpu_seconds, size_t memory, struct tt_error *error)
 {
 	int result;
 
 	/* Any other locale needs files, and shared mappings of them. */
 	uselocale(newlocale(LC_ALL_MASK, "C", NULL));
-	result = unmap_shared_memory() ?: limit_memory(limits->memory);
-	result = result ?: limit_time(limits->cpu_seconds) ?: lower_limit(RLIMIT_CORE, 0, 0);
+	result = unmap_shared_memory() ?: limit_memory(memory);
+	result = result ?: limit_time(cpu_seconds) ?: lower_limit(RLIMIT_CORE, 0, 0);
 	result = result ?: drop_privileges() ?: die_with(parent) ?: filter_system_calls();
 	return result ? tt_fail(error, result, "cannot confine the parser: %s", strerror(-result))
 		      : 0;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Fills in struct tt_error, the message that goes with a negative errno. */
 #pragma once
 
 #include "base/common.h"

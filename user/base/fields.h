@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The summary's definition as a table, for code that treats all fields alike. */
 #pragma once
 
 #include "base/common.h"
@@ -11,7 +12,6 @@ enum tt_field_kind {
 	TT_KIND_VERDICT,
 };
 
-/* The summary's definition as a table, for code that treats all fields alike. */
 struct tt_field_info {
 	const char *name;
 	enum tt_field_kind kind;

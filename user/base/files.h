@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads small files, and tells files apart. */
 #pragma once
 
 #include <sys/stat.h>

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#pragma once
-
-#include "base/common.h"
-
 /*
  * A hash table from 64-bit keys to values of one size. All zeros is empty. A value never moves,
  * and iteration goes from the oldest to the newest, which makes a bounded history easy.
  */
+#pragma once
+
+#include "base/common.h"
+
 struct tt_map {
 	struct tt_map_entry **chains; /* NULL while it is empty */
 	struct tt_map_entry *oldest, *newest;

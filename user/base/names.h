@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Gives each distinct string a small number, from 1 up; 0 stands for none. All zeros is empty. */
 #pragma once
 
 #include "base/vector.h"
 
-/* Gives each distinct string a small number, from 1 up; 0 stands for none. All zeros is empty. */
 struct tt_names {
 	struct tt_name *table;
 	TT_VECTOR(struct tt_name *) by_number;

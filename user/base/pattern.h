@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Matches patterns whose one wildcard, '*', stands for the shortest run of characters that fits.
+ * Unlike fnmatch(), a match says what each star stood for, and brackets are plain characters.
+ */
 #pragma once
 
 #include "base/common.h"
 
-/*
- * Patterns have one wildcard: '*' stands for any run of characters, the shortest that fits.
- * Unlike fnmatch(), a match says what each star stood for, and brackets are plain characters.
- */
 #define TT_MAX_STARS 9
 
 struct tt_match {

@@ -13,19 +13,19 @@
 #define LAST_ERRNO 4095
 
 /* How long a killed child may take to go. One that is stuck in a file system is left behind. */
-#define BURIAL_MS 1000
+#define REAP_TIMEOUT_MS 1000
 
 /* What the child sends first. The answer follows. */
-struct verdict {
+struct outcome {
 	uint64_t size;
 	int64_t result;
 	struct tt_error error;
 };
 
-struct child {
+struct tt_sandbox {
 	int pidfd, channel;
-	uint64_t deadline;
-	struct tt_sandbox_stop *stop;
+	uint64_t wall_ns, deadline;
+	struct tt_sandbox_stop *stop, never;
 };
 
 int tt_answer_add(tt_answer *answer, const void *bytes, size_t size)
@@ -57,22 +57,23 @@ static void send_all(const void *bytes, size_t size)
 
 static void serve(const struct tt_sandbox_job *job, pid_t parent, int channel)
 {
-	struct verdict verdict = { 0 };
+	struct outcome outcome = { 0 };
 	tt_answer answer = { 0 };
 	char go;
 
 	if (tt_keep_descriptors(channel, job->file))
 		return;
-	verdict.result = tt_confine(parent, &job->limits, &verdict.error);
+	outcome.result =
+		tt_confine(parent, job->limits.cpu_seconds, job->limits.memory, &outcome.error);
 	/* Until the parent has a pidfd, this process must not end and give up its pid. */
 	if (read(TT_CONFINED_CHANNEL, &go, 1) != 1)
 		return;
-	if (!verdict.result)
-		verdict.result = job->work(job->context, job->file < 0 ? -1 : TT_CONFINED_FILE,
-					   &answer, &verdict.error);
-	verdict.size = verdict.result ? 0 : answer.count;
-	send_all(&verdict, sizeof(verdict));
-	send_all(answer.items, verdict.size);
+	if (!outcome.result)
+		outcome.result = job->work(job->context, job->file < 0 ? -1 : TT_CONFINED_FILE,
+					   &answer, &outcome.error);
+	outcome.size = outcome.result ? 0 : answer.count;
+	send_all(&outcome, sizeof(outcome));
+	send_all(answer.items, outcome.size);
 }
 
 /* fork(), not clone(): only that leaves malloc usable in the child of a process with threads. */
@@ -94,11 +95,17 @@ static pid_t fork_child(const struct tt_sandbox_job *job, int channel)
 	return pid;
 }
 
-static int start(const struct tt_sandbox_job *job, struct child *child)
+static int start(const struct tt_sandbox_job *job, struct tt_sandbox *child)
 {
 	int ends[2], result;
 	pid_t pid;
 
+	*child = (struct tt_sandbox){ .pidfd = -1,
+				      .channel = -1,
+				      .wall_ns = job->limits.wall_ns,
+				      .deadline = tt_now() + job->limits.wall_ns,
+				      .stop = job->stop ?: &child->never,
+				      .never.fd = -1 };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	child->channel = ends[0];
@@ -118,7 +125,7 @@ static int start(const struct tt_sandbox_job *job, struct child *child)
 }
 
 /* Waits for one of @events, the last of which is the stop. Fails once the time is up. */
-static int await(const struct child *child, struct pollfd *events, size_t count)
+static int await(const struct tt_sandbox *child, struct pollfd *events, size_t count)
 {
 	struct tt_sandbox_stop *stop = child->stop;
 	uint64_t now = tt_now(), deadline = tt_earliest(child->deadline, stop->deadline);
@@ -132,7 +139,7 @@ static int await(const struct child *child, struct pollfd *events, size_t count)
 	return 0;
 }
 
-static int receive_all(const struct child *child, void *bytes, size_t size)
+static int receive_all(const struct tt_sandbox *child, void *bytes, size_t size)
 {
 	/* Another thread's child may hold the channel open, so the exit is watched too. */
 	struct pollfd events[] = { { .fd = child->channel, .events = POLLIN },
@@ -154,33 +161,37 @@ static int receive_all(const struct child *child, void *bytes, size_t size)
 	return result;
 }
 
-static int receive(const struct child *child, size_t limit, struct verdict *verdict,
+static int receive(const struct tt_sandbox *child, size_t limit, struct outcome *outcome,
 		   tt_answer *answer)
 {
-	int result = receive_all(child, verdict, sizeof(*verdict));
+	int result = receive_all(child, outcome, sizeof(*outcome));
 
 	if (result)
 		return result;
-	if (verdict->result > 0 || verdict->result < -LAST_ERRNO)
+	if (outcome->result > 0 || outcome->result < -LAST_ERRNO)
 		return -EBADMSG;
-	if (verdict->size > limit)
+	if (outcome->size > limit)
 		return -EFBIG;
-	if (tt_vector_reserve(answer, verdict->size + 1))
+	if (tt_vector_reserve(answer, outcome->size + 1))
 		return -ENOMEM;
-	result = receive_all(child, answer->items, verdict->size);
-	answer->count = result ? 0 : verdict->size;
+	result = receive_all(child, answer->items, outcome->size);
+	answer->count = result ? 0 : outcome->size;
 	return result;
 }
 
 /* Returns the signal that ended it, or 0: also where the program around us reaps all children. */
-static int bury(const struct child *child)
+static int reap(struct tt_sandbox *child)
 {
 	struct pollfd gone = { .fd = child->pidfd, .events = POLLIN };
 	siginfo_t info = { 0 };
 
-	syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0);
-	TEMP_FAILURE_RETRY(poll(&gone, 1, BURIAL_MS));
-	waitid(P_PIDFD, child->pidfd, &info, WEXITED | WNOHANG);
+	if (child->pidfd >= 0) {
+		syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0);
+		TEMP_FAILURE_RETRY(poll(&gone, 1, REAP_TIMEOUT_MS));
+		waitid(P_PIDFD, child->pidfd, &info, WEXITED | WNOHANG);
+	}
+	tt_close(&child->channel);
+	tt_close(&child->pidfd);
 	return info.si_code == CLD_EXITED ? 0 : info.si_status;
 }
 
@@ -200,52 +211,37 @@ static int explain(int result, int signal, struct tt_error *error)
 	return tt_fail(error, result, "its parser ended without an answer");
 }
 
-static int pass_on(struct verdict *verdict, struct tt_error *error)
+static int pass_on(struct outcome *outcome, struct tt_error *error)
 {
-	char *message = verdict->error.message;
+	char *message = outcome->error.message;
 
-	if (!verdict->result)
+	if (!outcome->result)
 		return 0;
-	message[sizeof(verdict->error.message) - 1] = '\0';
-	return tt_fail(error, (int)verdict->result, "%s",
-		       *message ? message : strerror((int)-verdict->result));
+	message[sizeof(outcome->error.message) - 1] = '\0';
+	return tt_fail(error, (int)outcome->result, "%s",
+		       *message ? message : strerror((int)-outcome->result));
 }
 
 int tt_sandbox_run(const struct tt_sandbox_job *job, tt_answer *answer, struct tt_error *error)
 {
-	struct tt_sandbox_stop never = { .fd = -1 };
-	struct child child = { -1, -1, tt_now() + job->limits.wall_ns, job->stop ?: &never };
-	struct verdict verdict = { 0 };
+	struct tt_sandbox child;
+	struct outcome outcome = { 0 };
 	int result = start(job, &child), signal;
 
 	if (result) {
-		tt_close(&child.channel);
+		reap(&child);
 		return tt_fail(error, result, "cannot start a parser: %s", strerror(-result));
 	}
-	result = receive(&child, job->limits.answer, &verdict, answer);
-	signal = bury(&child);
-	tt_close(&child.channel);
-	tt_close(&child.pidfd);
-	return result ? explain(result, signal, error) : pass_on(&verdict, error);
+	result = receive(&child, job->limits.answer, &outcome, answer);
+	signal = reap(&child);
+	return result ? explain(result, signal, error) : pass_on(&outcome, error);
 }
-
-struct tt_sandbox {
-	struct child child;
-	struct tt_sandbox_stop never;
-	uint64_t wall_ns;
-};
 
 int tt_sandbox_open(const struct tt_sandbox_job *job, struct tt_sandbox **out)
 {
 	tt_cleanup(tt_sandbox_close) struct tt_sandbox *sandbox = malloc(sizeof(*sandbox));
-	int result;
+	int result = sandbox ? start(job, sandbox) : -ENOMEM;
 
-	if (!sandbox)
-		return -ENOMEM;
-	*sandbox = (struct tt_sandbox){ .child = { -1, -1, 0, &sandbox->never },
-					.never.fd = -1,
-					.wall_ns = job->limits.wall_ns };
-	result = start(job, &sandbox->child);
 	if (!result)
 		*out = TT_TAKE(sandbox);
 	return result;
@@ -253,20 +249,16 @@ int tt_sandbox_open(const struct tt_sandbox_job *job, struct tt_sandbox **out)
 
 int tt_sandbox_ask(struct tt_sandbox *sandbox, uint64_t question, void *reply, size_t size)
 {
-	if (send(sandbox->child.channel, &question, sizeof(question),
-		 MSG_NOSIGNAL | MSG_DONTWAIT) != sizeof(question))
+	if (send(sandbox->channel, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) !=
+	    sizeof(question))
 		return -ECHILD;
-	sandbox->child.deadline = tt_now() + sandbox->wall_ns;
-	return receive_all(&sandbox->child, reply, size);
+	sandbox->deadline = tt_now() + sandbox->wall_ns;
+	return receive_all(sandbox, reply, size);
 }
 
 void tt_sandbox_close(struct tt_sandbox **sandbox)
 {
-	if (!*sandbox)
-		return;
-	if ((*sandbox)->child.pidfd >= 0)
-		bury(&(*sandbox)->child);
-	tt_close(&(*sandbox)->child.channel);
-	tt_close(&(*sandbox)->child.pidfd);
+	if (*sandbox)
+		reap(*sandbox);
 	tt_free(sandbox);
 }

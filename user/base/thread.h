@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Starts a thread that blocks all signals, since those are for the program around us. */
 #pragma once
 
 #include <pthread.h>
 #include <signal.h>
 
-/*
- * As pthread_create(), but returns a negative errno, and the thread blocks all signals: those are
- * for the program around us. Inline, since the collector links nothing of tensortap.
- */
+/* Returns 0 or a negative errno. Inline, since the collector links nothing of tensortap. */
 static inline int tt_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t all, before;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Quantities as people type and read them. A parser fails with -EINVAL or -ERANGE. */
 #pragma once
 
 #include "base/error.h"
-
-/* Quantities as people type and read them. A parser fails with -EINVAL or -ERANGE. */
 
 /* "1.5s", "500 ms", "1m30s", or a bare number of seconds. */
 int tt_parse_duration(const char *text, uint64_t *nanoseconds, struct tt_error *error);

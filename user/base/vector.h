@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A growing array. All zeros is empty. Growing it moves the items. */
 #pragma once
 
 #include <string.h>
 
 #include "base/common.h"
 
-/* A growing array. All zeros is empty. Growing it moves the items. */
 #define TT_VECTOR(type)          \
 	struct {                 \
 		type *items;     \
@@ -59,6 +59,26 @@ int tt_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_siz
 			qsort((vector)->items, (vector)->count,               \
 			      sizeof(__typeof__(*(vector)->items)), compare); \
 	} while (0)
+
+/* In a sorted vector: an item that equals *@wanted, or NULL. */
+#define tt_vector_search(vector, wanted, compare)                                                \
+	((vector)->count                                                                         \
+		 ? bsearch(wanted, (vector)->items, (vector)->count, sizeof(*(wanted)), compare) \
+		 : NULL)
+
+/* The first @index below @count at which @is_before turns false for good, or else @count. */
+#define tt_bisect(index, count, is_before)                        \
+	({                                                        \
+		size_t low_ = 0;                                  \
+		for (size_t high_ = (count); low_ < high_;) {     \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (is_before)                            \
+				low_ = index + 1;                 \
+			else                                      \
+				high_ = index;                    \
+		}                                                 \
+		low_;                                             \
+	})
 
 #define tt_vector_each(item, vector)                                                               \
 	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \

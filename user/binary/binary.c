@@ -1,22 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include <ctype.h>
+#include "binary/binary.h"
+
 #include <gelf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "arch/instruction.h"
+#include "arch/architecture.h"
 #include "base/pattern.h"
-#include "binary/file.h"
+#include "binary/elf/file.h"
 
 static bool lies_in_file(const struct tt_binary *binary, uint64_t offset, uint64_t size)
 {
 	return offset <= binary->file.size && size <= binary->file.size - offset;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* The C library's fstat(), which libelf would use, is a call that takes paths: not in a sandbox. */
@@ -96,7 +92,8 @@ static int read_sections(struct tt_binary *binary)
 		section->bytes.data = binary->file.data + header.sh_offset;
 		section->bytes.size = header.sh_size;
 		range = (struct tt_range){ header.sh_addr, header.sh_addr + header.sh_size };
-		if ((starts_with(section->name, ".plt") || starts_with(section->name, ".iplt")) &&
+		if ((tt_pattern_match(".plt*", section->name, NULL) ||
+		     tt_pattern_match(".iplt*", section->name, NULL)) &&
 		    tt_vector_push(&binary->stub_ranges, range))
 			return -ENOMEM;
 	}
@@ -171,105 +168,20 @@ void tt_binary_close(struct tt_binary **binary)
 	free(closed);
 }
 
-struct tt_bytes tt_binary_bytes(const struct tt_binary *binary, uint64_t address, uint32_t flags)
+bool tt_binary_read_word(const struct tt_binary *binary, uint64_t address, uint64_t *word)
 {
-	tt_vector_each(segment, &binary->segments) {
-		uint64_t skipped = address - segment->p_vaddr;
+	struct tt_bytes bytes = tt_binary_bytes(binary, address, PF_R);
 
-		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
-		    address >= segment->p_vaddr && skipped < segment->p_filesz)
-			return (struct tt_bytes){ binary->file.data + segment->p_offset + skipped,
-						  segment->p_filesz - skipped };
-	}
-	return (struct tt_bytes){ 0 };
+	if (bytes.size < sizeof(*word))
+		return false;
+	memcpy(word, bytes.data, sizeof(*word));
+	return true;
 }
 
-const struct tt_section *tt_binary_section(const struct tt_binary *binary, uint32_t type)
+uint64_t tt_binary_code_shift(const struct tt_binary *binary)
 {
-	tt_vector_each(section, &binary->sections)
-		if (section->header.sh_type == type)
-			return section;
-	return NULL;
-}
-
-const struct tt_section *tt_binary_section_named(const struct tt_binary *binary, const char *name)
-{
-	tt_vector_each(section, &binary->sections)
-		if (!strcmp(section->name, name))
-			return section;
-	return NULL;
-}
-
-const void *tt_section_array(const struct tt_section *section, size_t entry_size, size_t *count)
-{
-	bool usable = section && section->header.sh_entsize == entry_size &&
-		      (uintptr_t)section->bytes.data % TT_MIN(entry_size, sizeof(uint64_t)) == 0;
-
-	*count = usable ? section->bytes.size / entry_size : 0;
-	return usable ? section->bytes.data : NULL;
-}
-
-static const char *longest_literal(const char *pattern, size_t *longest)
-{
-	const char *literal = pattern;
-
-	*longest = 0;
-	while (*pattern) {
-		size_t length = strcspn(pattern, "*");
-
-		if (length > *longest) {
-			literal = pattern;
-			*longest = length;
-		}
-		pattern += length ?: 1;
-	}
-	return literal;
-}
-
-static bool is_text(char character)
-{
-	return !iscntrl((unsigned char)character) || isspace((unsigned char)character);
-}
-
-static int find_strings_in(struct tt_bytes bytes, const char *pattern, tt_string_visitor *visit,
-			   void *context)
-{
-	const char *rest = (const char *)bytes.data, *end = rest + bytes.size;
-	size_t length;
-	const char *literal = longest_literal(pattern, &length);
-
-	while (rest < end) {
-		const char *start = memmem(rest, end - rest, literal, length);
-		const char *terminator = start ? memchr(start, '\0', end - start) : NULL;
-
-		if (!terminator)
-			break;
-		/* Other constants lie between strings, so a NUL need not come before one. */
-		while (start > rest && is_text(start[-1]))
-			start--;
-		if (*start && tt_pattern_match(pattern, start, NULL)) {
-			int result = visit(context, start);
-
-			if (result < 0)
-				return result;
-		}
-		rest = terminator + 1;
-	}
-	return 0;
-}
-
-int tt_binary_find_strings(struct tt_binary *binary, const char *pattern, tt_string_visitor *visit,
-			   void *context)
-{
-	tt_vector_each(section, &binary->sections) {
-		int result;
-
-		if (!starts_with(section->name, ".rodata") &&
-		    !starts_with(section->name, ".lrodata"))
-			continue;
-		result = find_strings_in(section->bytes, pattern, visit, context);
-		if (result)
-			return result;
-	}
+	tt_vector_each(segment, &binary->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			return segment->p_vaddr - segment->p_offset;
 	return 0;
 }

@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "binary/callees.h"
-#include "binary/mangling.h"
+#include "binary/binary.h"
+#include "binary/elf/callees.h"
+#include "binary/names/mangling.h"
 
 struct tt_describer {
 	struct tt_binary *binary;

@@ -86,7 +86,7 @@ static bool has_echoed(void)
 	return tt_records_devices_seen() != seen_at_call;
 }
 
-void tt_activity_tend(void)
+void tt_activity_flush(void)
 {
 	tt_records_set_clock(false);
 	do {
@@ -114,12 +114,12 @@ void tt_activity_stop(void)
 	/* What is enabled is then the other profiler's. */
 	if (is_displaced()) {
 		tt_records_abandon();
-		tt_tell(TT_COLLECTOR_DISPLACED);
+		tt_report_state(TT_COLLECTOR_DISPLACED);
 	} else {
 		disable(TT_ARRAY_SIZE(kinds));
 		tt_records_flush(true);
 	}
 	tt_launches_stop(subscriber);
 	tt_cupti.Unsubscribe(subscriber);
-	tt_tell(TT_COLLECTOR_STOPPED);
+	tt_report_state(TT_COLLECTOR_STOPPED);
 }

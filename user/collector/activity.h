@@ -8,6 +8,6 @@
 struct tt_attempt tt_activity_start(void);
 
 /* Hands over what is complete by now. */
-void tt_activity_tend(void);
+void tt_activity_flush(void);
 
 void tt_activity_stop(void);

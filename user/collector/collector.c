@@ -16,9 +16,9 @@
 #include "collector/probes.h"
 
 #define IDLE_POLL (100 * TT_MILLISECOND)
-#define BRISK_POLL (20 * TT_MILLISECOND)
-#define TENDING_PERIOD (250 * TT_MILLISECOND)
-#define EXIT_PATIENCE (2 * TT_SECOND)
+#define FAST_POLL (20 * TT_MILLISECOND)
+#define FLUSH_PERIOD (250 * TT_MILLISECOND)
+#define EXIT_TIMEOUT (2 * TT_SECOND)
 
 #define SEMAPHORE __attribute__((section(".probes"), used)) volatile uint16_t
 SEMAPHORE tt_run_semaphore;
@@ -31,11 +31,11 @@ static sem_t exiting, finished;
 
 /* The thread's own, once it exists. */
 static struct tt_attempt outcome;
-static uint64_t loaded_at, started_at, tended_at;
+static uint64_t loaded_at, started_at, flushed_at;
 
-static bool await(sem_t *semaphore, uint64_t patience)
+static bool await(sem_t *semaphore, uint64_t timeout)
 {
-	uint64_t deadline = tt_now() + patience;
+	uint64_t deadline = tt_now() + timeout;
 	struct timespec until = { (time_t)(deadline / TT_SECOND), (long)(deadline % TT_SECOND) };
 
 	return !TEMP_FAILURE_RETRY(sem_clockwait(semaphore, CLOCK_MONOTONIC, &until));
@@ -49,7 +49,7 @@ static void finish(void)
 	if (!atomic_compare_exchange_strong(&owner, &self, 0))
 		return;
 	sem_post(&exiting);
-	await(&finished, EXIT_PATIENCE);
+	await(&finished, EXIT_TIMEOUT);
 }
 
 static void start(void)
@@ -58,7 +58,7 @@ static void start(void)
 
 	outcome = tt_activity_start();
 	started_at = tt_now();
-	tended_at = 0;
+	flushed_at = 0;
 	/* Exit handlers run last first, and CUPTI has only just registered its own. */
 	if (outcome.state == TT_COLLECTOR_RUNNING && !ahead_of_cupti)
 		ahead_of_cupti = !atexit(finish);
@@ -102,11 +102,11 @@ static void follow_semaphore(void)
 	if (outcome.state == TT_COLLECTOR_IDLE ||
 	    (outcome.state == TT_COLLECTOR_NO_LIBRARY && tt_cupti_is_in_process()))
 		start();
-	if (tt_now() - tended_at < TENDING_PERIOD)
+	if (tt_now() - flushed_at < FLUSH_PERIOD)
 		return;
 	if (outcome.state == TT_COLLECTOR_RUNNING)
-		tt_activity_tend();
-	tended_at = tt_now();
+		tt_activity_flush();
+	flushed_at = tt_now();
 	announce();
 }
 
@@ -114,9 +114,9 @@ static void *watch(void *unused)
 {
 	pthread_setname_np(pthread_self(), TT_COLLECTOR_THREAD);
 	/* The first wait is short, since the probes of a new child are about to come. */
-	for (uint64_t poll = BRISK_POLL; !await(&exiting, poll);) {
+	for (uint64_t poll = FAST_POLL; !await(&exiting, poll);) {
 		follow_semaphore();
-		poll = tt_run_semaphore ? BRISK_POLL : IDLE_POLL;
+		poll = tt_run_semaphore ? FAST_POLL : IDLE_POLL;
 	}
 	stop();
 	sem_post(&finished);

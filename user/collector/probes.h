@@ -7,7 +7,7 @@
 /* The kernel counts these up and down, as probes come and go. */
 extern volatile uint16_t tt_run_semaphore, tt_data_semaphore;
 
-static inline void tt_tell(unsigned int news)
+static inline void tt_report_state(unsigned int state)
 {
-	TT_PROBE(state, tt_data_semaphore, news, 0, 0, 0, 0, 0);
+	TT_PROBE(state, tt_data_semaphore, state, 0, 0, 0, 0, 0);
 }

@@ -94,7 +94,7 @@ static bool is_timed(uint64_t start, uint64_t end)
 	if (start && end >= start)
 		return true;
 	if (!forcing)
-		tt_tell(TT_COLLECTOR_DROPPED);
+		tt_report_state(TT_COLLECTOR_DROPPED);
 	return false;
 }
 
@@ -139,12 +139,12 @@ static void hand_over(const CUpti_Activity *record)
 		hand_over_kernel((const void *)record);
 }
 
-static void tell_of_drops(CUcontext context, uint32_t stream)
+static void report_drops(CUcontext context, uint32_t stream)
 {
 	size_t dropped = 0;
 
 	if (!tt_cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) && dropped)
-		tt_tell(TT_COLLECTOR_DROPPED);
+		tt_report_state(TT_COLLECTOR_DROPPED);
 }
 
 void tt_records_receive(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -157,7 +157,7 @@ void tt_records_receive(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 		return;
 	while (tt_data_semaphore && used && !tt_cupti.ActivityGetNextRecord(buffer, used, &record))
 		hand_over(record);
-	tell_of_drops(context, stream);
+	report_drops(context, stream);
 	/* An earlier profiler may have left a buffer of its own with CUPTI. */
 	if (replace_lent(buffer, NULL))
 		free(buffer);
@@ -167,9 +167,9 @@ void tt_records_flush(bool forced)
 {
 	forcing = forced;
 	if (tt_cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) && forced)
-		tt_tell(TT_COLLECTOR_DROPPED);
+		tt_report_state(TT_COLLECTOR_DROPPED);
 	forcing = false;
-	tell_of_drops(NULL, 0);
+	report_drops(NULL, 0);
 }
 
 unsigned int tt_records_devices_seen(void)
@@ -178,19 +178,19 @@ unsigned int tt_records_devices_seen(void)
 }
 
 struct reading {
-	uint64_t time, offset, doubt; /* the doubt is UINT64_MAX if there was no answer */
+	uint64_t time, offset, error; /* the error is UINT64_MAX if there was no answer */
 };
 
 static struct reading read_clock(void)
 {
-	struct reading best = { .doubt = UINT64_MAX };
+	struct reading best = { .error = UINT64_MAX };
 
-	for (int i = 0; i < CLOCK_TRIES && best.doubt > CLOCK_PRECISION; i++) {
+	for (int i = 0; i < CLOCK_TRIES && best.error > CLOCK_PRECISION; i++) {
 		uint64_t theirs = 0, before = tt_now();
 		CUptiResult failed = tt_cupti.GetTimestamp(&theirs);
 		uint64_t taken = tt_now() - before;
 
-		if (!failed && taken < best.doubt)
+		if (!failed && taken < best.error)
 			best = (struct reading){ before, before + taken / 2 - theirs, taken };
 	}
 	return best;
@@ -207,9 +207,9 @@ bool tt_records_have_other_units(void)
 
 	nanosleep(&(struct timespec){ .tv_nsec = CLOCK_TRIAL }, NULL);
 	second = read_clock();
-	return first.doubt != UINT64_MAX && second.doubt != UINT64_MAX &&
+	return first.error != UINT64_MAX && second.error != UINT64_MAX &&
 	       differ(first.offset, second.offset,
-		      (second.time - first.time) / 4 + first.doubt + second.doubt);
+		      (second.time - first.time) / 4 + first.error + second.error);
 }
 
 /* CUPTI would take our clock as a callback, but for good, and for every later profiler too. */
@@ -217,9 +217,9 @@ void tt_records_set_clock(bool afresh)
 {
 	struct reading now = read_clock();
 
-	if (!afresh && now.doubt > CLOCK_PRECISION)
+	if (!afresh && now.error > CLOCK_PRECISION)
 		return;
-	if (now.doubt == UINT64_MAX || (!afresh && differ(now.offset, clock_offset, CLOCK_JUMP)))
-		tt_tell(TT_COLLECTOR_CLOCK_JUMPED);
+	if (now.error == UINT64_MAX || (!afresh && differ(now.offset, clock_offset, CLOCK_JUMP)))
+		tt_report_state(TT_COLLECTOR_CLOCK_JUMPED);
 	clock_offset = now.offset;
 }

@@ -4,7 +4,7 @@
 
 #include "base/names.h"
 #include "binary/binary.h"
-#include "binary/jumps.h"
+#include "binary/flow/jump.h"
 #include "packs/pack.h"
 
 /* One place to probe, for one function. Strings are numbers in the plan's names. */

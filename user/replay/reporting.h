@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "base/map.h"
-#include "binary/demangler.h"
+#include "binary/names/demangler.h"
 
 /* Demangling takes a sandbox, which is more than a reducer may use. */
 int tt_report_make(struct tt_analysis *analysis, struct tt_report **out);

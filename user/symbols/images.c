@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/confinement.h"
 #include "base/files.h"
+#include "base/sandbox.h"
 
 #define OFFSET_BITS 40
 #define MAX_IMAGES 16384

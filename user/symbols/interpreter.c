@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/sandbox.h"
-#include "binary/objects.h"
+#include "binary/elf/symbols.h"
 #include "packs/planner/plan_sandbox.h"
 
 #define OLDEST_MINOR 10

@@ -40,27 +40,27 @@ static unsigned int head_of(const struct tt_codec_history *history, const struct
 }
 
 static void encode_shape(struct tt_codec_history *history, const struct tt_record *record,
-			 tt_bytes *out)
+			 tt_buffer *out)
 {
 	unsigned int head = head_of(history, record);
 
-	tt_bytes_put(out, head);
+	tt_buffer_put(out, head);
 	if (head & HAS_THREAD) {
-		tt_bytes_put(out, history->process = record->process);
-		tt_bytes_put(out, history->thread = record->thread);
+		tt_buffer_put(out, history->process = record->process);
+		tt_buffer_put(out, history->thread = record->thread);
 	}
 	if (head & HAS_LOSSES)
-		tt_bytes_put(out, history->losses = record->losses);
+		tt_buffer_put(out, history->losses = record->losses);
 	if (head & HAS_KIND)
-		tt_bytes_put(out, record->kind);
+		tt_buffer_put(out, record->kind);
 	if (head & HAS_UNREADABLE)
-		tt_bytes_put(out, record->unreadable & ~TT_UNREADABLE_ATTACHMENT);
-	tt_bytes_put(out, record->site);
-	tt_bytes_put(out, record->count);
-	tt_bytes_put_step(out, last_frame(history), record->frame);
+		tt_buffer_put(out, record->unreadable & ~TT_UNREADABLE_ATTACHMENT);
+	tt_buffer_put(out, record->site);
+	tt_buffer_put(out, record->count);
+	tt_buffer_put_step(out, last_frame(history), record->frame);
 	if (head & HAS_ATTACHMENT) {
-		tt_bytes_put(out, record->attached);
-		tt_bytes_append(out, record->values + record->count, record->attached);
+		tt_buffer_put(out, record->attached);
+		tt_buffer_append(out, record->values + record->count, record->attached);
 	}
 }
 
@@ -105,7 +105,7 @@ static int encode_record(struct tt_encoder *encoder, const struct tt_item *item)
 {
 	const struct tt_record *record = item->data;
 	struct tt_codec_history *history = &encoder->history;
-	tt_bytes *columns = encoder->columns;
+	tt_buffer *columns = encoder->columns;
 	uint64_t *last;
 
 	if (item->size < sizeof(*record) || record->count > TT_MAX_VALUES ||
@@ -117,8 +117,8 @@ static int encode_record(struct tt_encoder *encoder, const struct tt_item *item)
 	encode_shape(history, record, &columns[TT_COLUMN_SHAPES]);
 	last = last_values(history, record->site);
 	for (size_t i = 0; i < record->count; i++)
-		tt_bytes_put_step(&columns[TT_COLUMN_VALUES], &last[i], record->values[i]);
-	tt_bytes_put_step(&columns[TT_COLUMN_TIMES], &history->time, record->time);
+		tt_buffer_put_step(&columns[TT_COLUMN_VALUES], &last[i], record->values[i]);
+	tt_buffer_put_step(&columns[TT_COLUMN_TIMES], &history->time, record->time);
 	return 0;
 }
 
@@ -144,7 +144,7 @@ static int decode_record(struct tt_codec_history *history, uint64_t head, struct
 			 &(struct tt_item){ TT_ITEM_RECORD, record, tt_record_size(record), NULL });
 }
 
-static int encode_other(const struct tt_item *item, tt_bytes *out)
+static int encode_other(const struct tt_item *item, tt_buffer *out)
 {
 	size_t size = tt_members_size(item->type);
 	size_t text_size = item->text ? strlen(item->text) + 1 : 0;
@@ -155,10 +155,10 @@ static int encode_other(const struct tt_item *item, tt_bytes *out)
 		return -E2BIG;
 	if (tt_vector_reserve(out, out->count + TT_MAX_MEMBERS_SIZE + text_size))
 		return -ENOMEM;
-	tt_bytes_put(out, item->type << 1 | NO_RECORD);
+	tt_buffer_put(out, item->type << 1 | NO_RECORD);
 	tt_members_encode(item->type, item->data, out);
-	tt_bytes_put(out, text_size);
-	tt_bytes_append(out, item->text, text_size);
+	tt_buffer_put(out, text_size);
+	tt_buffer_append(out, item->text, text_size);
 	return 0;
 }
 
@@ -188,7 +188,7 @@ int tt_encoder_put(struct tt_encoder *encoder, const struct tt_item *item)
 		       : encode_other(item, &encoder->columns[TT_COLUMN_SHAPES]);
 }
 
-int tt_encoder_take(struct tt_encoder *encoder, tt_bytes *content)
+int tt_encoder_take(struct tt_encoder *encoder, tt_buffer *content)
 {
 	size_t size = tt_encoder_pending(encoder) + (size_t)TT_COLUMN_COUNT * TT_MAX_VARINT;
 
@@ -196,10 +196,10 @@ int tt_encoder_take(struct tt_encoder *encoder, tt_bytes *content)
 		return -ENOMEM;
 	content->count = 0;
 	for (size_t i = 0; i < TT_COLUMN_COUNT; i++) {
-		tt_bytes *column = &encoder->columns[i];
+		tt_buffer *column = &encoder->columns[i];
 
-		tt_bytes_put(content, column->count);
-		tt_bytes_append(content, column->items, column->count);
+		tt_buffer_put(content, column->count);
+		tt_buffer_append(content, column->items, column->count);
 		column->count = 0;
 	}
 	return 0;

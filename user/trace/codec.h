@@ -35,7 +35,7 @@ struct tt_codec_history {
 
 struct tt_encoder {
 	struct tt_codec_history history;
-	tt_bytes columns[TT_COLUMN_COUNT];
+	tt_buffer columns[TT_COLUMN_COUNT];
 };
 
 /* Fails with -EINVAL or -E2BIG on an item that cannot be stored, and with -ENOMEM. */
@@ -51,7 +51,7 @@ static inline size_t tt_encoder_pending(const struct tt_encoder *encoder)
 }
 
 /* Replaces @content by all that was put since the last call. */
-int tt_encoder_take(struct tt_encoder *encoder, tt_bytes *content);
+int tt_encoder_take(struct tt_encoder *encoder, tt_buffer *content);
 
 void tt_encoder_clear(struct tt_encoder *encoder);
 

@@ -21,13 +21,13 @@ struct chunk {
 };
 
 /* Passes on what lasts, and all from @cut on. */
-struct sieve {
+struct filter {
 	struct tt_sink sink;
 	struct tt_capture_begin_item cut;
 	bool crossed;
 	uint32_t losses; /* before the cut */
-	struct tt_probed_until_item followed;
-	struct tt_record_stack_item at; /* waits to share the fate of its record */
+	struct tt_probed_until_item probed_until;
+	struct tt_record_stack_item stack; /* is kept or dropped with its record */
 	struct tt_codec_history history;
 };
 
@@ -42,9 +42,9 @@ struct tt_flight_buffer {
 	struct tt_encoder recent, lasting;
 	struct tt_map chunks; /* by number */
 	uint64_t chunk_count;
-	tt_bytes content, packed;
-	tt_bytes saved; /* the content of the lasting items, as of the last replay */
-	struct sieve sieve;
+	tt_buffer content, packed;
+	tt_buffer saved; /* the content of the lasting items, as of the last replay */
+	struct filter filter;
 };
 
 /* Any other kind ages out, with the records around it. */
@@ -99,66 +99,68 @@ static uint64_t time_of(const struct tt_item *item)
 	}
 }
 
-/* An old word of what was followed keeps frees in doubt, in case a change was dropped. */
-static int cross(struct sieve *sieve)
+/* An old time for the probes leaves frees uncertain, in case a change was dropped. */
+static int cross(struct filter *filter)
 {
-	sieve->crossed = true;
-	return tt_sink_put(&sieve->sink, TT_ITEM_PROBED_UNTIL, &sieve->followed, NULL)
-		       ?: tt_sink_put(&sieve->sink, TT_ITEM_CAPTURE_BEGIN, &sieve->cut, NULL);
+	filter->crossed = true;
+	return tt_sink_put(&filter->sink, TT_ITEM_PROBED_UNTIL, &filter->probed_until, NULL)
+		       ?: tt_sink_put(&filter->sink, TT_ITEM_CAPTURE_BEGIN, &filter->cut, NULL);
 }
 
-static int sift_record(struct sieve *sieve, const struct tt_item *item)
+static int filter_record(struct filter *filter, const struct tt_item *item)
 {
-	struct tt_record_stack_item at = sieve->at;
+	struct tt_record_stack_item stack = filter->stack;
 	union tt_record_room copy;
 	struct tt_item kept = { TT_ITEM_RECORD, &copy, item->size, NULL };
 	int result;
 
 	memcpy(&copy, item->data, item->size);
-	sieve->at.stack = 0;
-	if (!sieve->crossed)
-		sieve->losses = TT_MAX(sieve->losses, copy.record.losses);
-	if (copy.record.time < sieve->cut.time)
+	filter->stack.stack = 0;
+	if (!filter->crossed)
+		filter->losses = TT_MAX(filter->losses, copy.record.losses);
+	if (copy.record.time < filter->cut.time)
 		return 0;
-	copy.record.losses -= TT_MIN(copy.record.losses, sieve->losses);
-	result = at.stack ? tt_sink_put(&sieve->sink, TT_ITEM_RECORD_STACK, &at, NULL) : 0;
-	return result ?: sieve->sink.put(sieve->sink.context, &kept);
+	copy.record.losses -= TT_MIN(copy.record.losses, filter->losses);
+	result = stack.stack ? tt_sink_put(&filter->sink, TT_ITEM_RECORD_STACK, &stack, NULL) : 0;
+	return result ?: filter->sink.put(filter->sink.context, &kept);
 }
 
-static int sift(void *context, const struct tt_item *item)
+static int filter_item(void *context, const struct tt_item *item)
 {
-	struct sieve *sieve = context;
-	int result = !sieve->crossed && time_of(item) >= sieve->cut.time ? cross(sieve) : 0;
+	struct filter *filter = context;
+	int result = !filter->crossed && time_of(item) >= filter->cut.time ? cross(filter) : 0;
 
 	if (result)
 		return result;
 	if (item->type == TT_ITEM_RECORD)
-		return sift_record(sieve, item);
+		return filter_record(filter, item);
 	if (item->type == TT_ITEM_RECORD_STACK) {
-		sieve->at = *(const struct tt_record_stack_item *)item->data;
+		filter->stack = *(const struct tt_record_stack_item *)item->data;
 		return 0;
 	}
 	if (item->type == TT_ITEM_CAPTURE_END) {
 		struct tt_capture_end_item end = *(const struct tt_capture_end_item *)item->data;
 
-		end.losses -= TT_MIN(end.losses, sieve->losses);
-		return tt_sink_put(&sieve->sink, TT_ITEM_CAPTURE_END, &end, NULL);
+		end.losses -= TT_MIN(end.losses, filter->losses);
+		return tt_sink_put(&filter->sink, TT_ITEM_CAPTURE_END, &end, NULL);
 	}
 	if (item->type == TT_ITEM_PROBED_UNTIL)
-		sieve->followed = *(const struct tt_probed_until_item *)item->data;
-	return sieve->crossed || lasts(item->type) ? sieve->sink.put(sieve->sink.context, item) : 0;
+		filter->probed_until = *(const struct tt_probed_until_item *)item->data;
+	return filter->crossed || lasts(item->type) ? filter->sink.put(filter->sink.context, item)
+						    : 0;
 }
 
-static int sift_chunk(struct tt_flight_buffer *past, const struct chunk *chunk, struct sieve *sieve)
+static int filter_chunk(struct tt_flight_buffer *buffer, const struct chunk *chunk,
+			struct filter *filter)
 {
-	tt_bytes *content = &past->content;
+	tt_buffer *content = &buffer->content;
 
 	if (tt_vector_reserve(content, chunk->size) ||
 	    ZSTD_decompress(content->items, chunk->size, chunk->packed, chunk->packed_size) !=
 		    chunk->size)
 		return -ENOMEM;
-	return tt_content_decode(&sieve->history, content->items, chunk->size,
-				 &(struct tt_sink){ sift, sieve });
+	return tt_content_decode(&filter->history, content->items, chunk->size,
+				 &(struct tt_sink){ filter_item, filter });
 }
 
 static int save(void *context, const struct tt_item *item)
@@ -168,133 +170,133 @@ static int save(void *context, const struct tt_item *item)
 
 int tt_flight_buffer_new(uint64_t length_ns, size_t size, struct tt_flight_buffer **out)
 {
-	struct tt_flight_buffer *past = calloc(1, sizeof(*past));
+	struct tt_flight_buffer *buffer = calloc(1, sizeof(*buffer));
 
-	if (!past)
+	if (!buffer)
 		return -ENOMEM;
-	past->length_ns = length_ns;
-	past->most = size;
-	past->sieve.sink = (struct tt_sink){ save, &past->lasting };
-	past->sieve.cut.time = UINT64_MAX;
-	*out = past;
+	buffer->length_ns = length_ns;
+	buffer->most = size;
+	buffer->filter.sink = (struct tt_sink){ save, &buffer->lasting };
+	buffer->filter.cut.time = UINT64_MAX;
+	*out = buffer;
 	return 0;
 }
 
-static int seal(struct tt_flight_buffer *past)
+static int seal(struct tt_flight_buffer *buffer)
 {
-	tt_bytes *content = &past->content, *packed = &past->packed;
+	tt_buffer *content = &buffer->content, *packed = &buffer->packed;
 	tt_autofree void *copy = NULL;
 	struct chunk *chunk;
 	size_t size;
 
-	if (!tt_encoder_pending(&past->recent))
+	if (!tt_encoder_pending(&buffer->recent))
 		return 0;
-	if (tt_encoder_take(&past->recent, content) ||
+	if (tt_encoder_take(&buffer->recent, content) ||
 	    tt_vector_reserve(packed, ZSTD_compressBound(content->count)))
 		return -ENOMEM;
 	size = ZSTD_compress(packed->items, packed->capacity, content->items, content->count,
 			     LEVEL);
 	copy = ZSTD_isError(size) ? NULL : malloc(size);
-	chunk = copy ? tt_map_obtain(&past->chunks, past->chunk_count++, sizeof(*chunk)) : NULL;
+	chunk = copy ? tt_map_obtain(&buffer->chunks, buffer->chunk_count++, sizeof(*chunk)) : NULL;
 	if (!chunk)
 		return -ENOMEM;
 	memcpy(copy, packed->items, size);
-	*chunk = (struct chunk){ past->clock, content->count, size, TT_TAKE(copy) };
-	past->size += size;
+	*chunk = (struct chunk){ buffer->clock, content->count, size, TT_TAKE(copy) };
+	buffer->size += size;
 	return 0;
 }
 
-static uint64_t wanted_from(const struct tt_flight_buffer *past)
+static uint64_t wanted_from(const struct tt_flight_buffer *buffer)
 {
-	return past->clock - TT_MIN(past->clock, past->length_ns);
+	return buffer->clock - TT_MIN(buffer->clock, buffer->length_ns);
 }
 
-static int age(struct tt_flight_buffer *past)
+static int age(struct tt_flight_buffer *buffer)
 {
-	tt_map_each(struct chunk, chunk, &past->chunks) {
+	tt_map_each(struct chunk, chunk, &buffer->chunks) {
 		int result;
 
-		if (past->size <= past->most && chunk->newest >= wanted_from(past))
+		if (buffer->size <= buffer->most && chunk->newest >= wanted_from(buffer))
 			break;
-		result = sift_chunk(past, chunk, &past->sieve);
+		result = filter_chunk(buffer, chunk, &buffer->filter);
 		if (result)
 			return result;
-		past->whole_from = chunk->newest + 1;
-		past->size -= chunk->packed_size;
+		buffer->whole_from = chunk->newest + 1;
+		buffer->size -= chunk->packed_size;
 		free(chunk->packed);
-		tt_map_remove(&past->chunks, chunk);
+		tt_map_remove(&buffer->chunks, chunk);
 	}
 	return 0;
 }
 
-int tt_flight_buffer_put(struct tt_flight_buffer *past, const struct tt_item *item)
+int tt_flight_buffer_put(struct tt_flight_buffer *buffer, const struct tt_item *item)
 {
-	int result = tt_encoder_put(&past->recent, item);
+	int result = tt_encoder_put(&buffer->recent, item);
 
 	if (item->type == TT_ITEM_CAPTURE_BEGIN)
-		past->begin = *(const struct tt_capture_begin_item *)item->data;
-	if (!past->stopped)
-		past->clock = TT_MAX(past->clock, time_of(item));
+		buffer->begin = *(const struct tt_capture_begin_item *)item->data;
+	if (!buffer->stopped)
+		buffer->clock = TT_MAX(buffer->clock, time_of(item));
 	/* The ring is read late: by the clock, the cause may have aged out already. */
-	if (!past->stopped && item->type == TT_ITEM_TRIGGER)
-		past->clock = ((const struct tt_trigger_item *)item->data)->time;
-	past->stopped |= item->type == TT_ITEM_TRIGGER || item->type == TT_ITEM_WINDOW_SHUT;
-	if (result || tt_encoder_pending(&past->recent) < TT_MIN(CHUNK_SIZE, past->most / 4))
+	if (!buffer->stopped && item->type == TT_ITEM_TRIGGER)
+		buffer->clock = ((const struct tt_trigger_item *)item->data)->time;
+	buffer->stopped |= item->type == TT_ITEM_TRIGGER || item->type == TT_ITEM_WINDOW_SHUT;
+	if (result || tt_encoder_pending(&buffer->recent) < TT_MIN(CHUNK_SIZE, buffer->most / 4))
 		return result;
-	result = seal(past);
-	return result || past->stopped ? result : age(past);
+	result = seal(buffer);
+	return result || buffer->stopped ? result : age(buffer);
 }
 
 /* None of these is a record, so they have no history, and can be read any number of times. */
-static int replay_lasting(struct tt_flight_buffer *past, struct sieve *sieve)
+static int replay_lasting(struct tt_flight_buffer *buffer, struct filter *filter)
 {
-	tt_bytes *column = &past->lasting.columns[TT_COLUMN_SHAPES];
+	tt_buffer *column = &buffer->lasting.columns[TT_COLUMN_SHAPES];
 	size_t count = column->count;
 
-	if (tt_encoder_take(&past->lasting, &past->saved))
+	if (tt_encoder_take(&buffer->lasting, &buffer->saved))
 		return -ENOMEM;
 	column->count = count;
-	return tt_content_decode(&sieve->history, past->saved.items, past->saved.count,
-				 &sieve->sink);
+	return tt_content_decode(&filter->history, buffer->saved.items, buffer->saved.count,
+				 &filter->sink);
 }
 
-int tt_flight_buffer_replay(struct tt_flight_buffer *past, const struct tt_sink *sink)
+int tt_flight_buffer_replay(struct tt_flight_buffer *buffer, const struct tt_sink *sink)
 {
-	tt_autofree struct sieve *sieve = malloc(sizeof(*sieve));
-	uint64_t wanted = TT_MAX(wanted_from(past), past->begin.time);
-	struct tt_flight_recording_item item = { past->length_ns, past->whole_from > wanted };
+	tt_autofree struct filter *filter = malloc(sizeof(*filter));
+	uint64_t wanted = TT_MAX(wanted_from(buffer), buffer->begin.time);
+	struct tt_flight_recording_item item = { buffer->length_ns, buffer->whole_from > wanted };
 	int result;
 
-	if (!sieve)
+	if (!filter)
 		return -ENOMEM;
-	*sieve = past->sieve;
-	sieve->sink = *sink;
-	sieve->cut = past->begin;
-	sieve->cut.time = TT_MAX(wanted, past->whole_from);
-	if (!past->begin.time || sieve->cut.time == past->begin.time) {
-		sieve->crossed = true;
-		sieve->cut.time = 0;
+	*filter = buffer->filter;
+	filter->sink = *sink;
+	filter->cut = buffer->begin;
+	filter->cut.time = TT_MAX(wanted, buffer->whole_from);
+	if (!buffer->begin.time || filter->cut.time == buffer->begin.time) {
+		filter->crossed = true;
+		filter->cut.time = 0;
 	}
-	result = seal(past) ?: tt_sink_put(sink, TT_ITEM_FLIGHT_RECORDING, &item, NULL);
-	result = result ?: replay_lasting(past, sieve);
-	tt_map_each(const struct chunk, chunk, &past->chunks)
-		result = result ?: sift_chunk(past, chunk, sieve);
-	return result || sieve->crossed ? result : cross(sieve);
+	result = seal(buffer) ?: tt_sink_put(sink, TT_ITEM_FLIGHT_RECORDING, &item, NULL);
+	result = result ?: replay_lasting(buffer, filter);
+	tt_map_each(const struct chunk, chunk, &buffer->chunks)
+		result = result ?: filter_chunk(buffer, chunk, filter);
+	return result || filter->crossed ? result : cross(filter);
 }
 
-void tt_flight_buffer_free(struct tt_flight_buffer **past)
+void tt_flight_buffer_free(struct tt_flight_buffer **buffer)
 {
-	struct tt_flight_buffer *gone = *past;
+	struct tt_flight_buffer *freed = *buffer;
 
-	if (!gone)
+	if (!freed)
 		return;
-	tt_map_each(struct chunk, chunk, &gone->chunks)
+	tt_map_each(struct chunk, chunk, &freed->chunks)
 		free(chunk->packed);
-	tt_map_clear(&gone->chunks);
-	tt_encoder_clear(&gone->recent);
-	tt_encoder_clear(&gone->lasting);
-	tt_vector_clear(&gone->content);
-	tt_vector_clear(&gone->packed);
-	tt_vector_clear(&gone->saved);
-	tt_free(past);
+	tt_map_clear(&freed->chunks);
+	tt_encoder_clear(&freed->recent);
+	tt_encoder_clear(&freed->lasting);
+	tt_vector_clear(&freed->content);
+	tt_vector_clear(&freed->packed);
+	tt_vector_clear(&freed->saved);
+	tt_free(buffer);
 }

@@ -59,223 +59,65 @@ static const struct member hook[] = {
 	{ 0 },
 };
 
-static const struct member hidden_op[] = {
-	ONE(tt_hidden_op_item, pack),
-	{ 0 },
-};
+#define ONE_EACH_0(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_1(type, __VA_ARGS__))
+#define ONE_EACH_1(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_2(type, __VA_ARGS__))
+#define ONE_EACH_2(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_3(type, __VA_ARGS__))
+#define ONE_EACH_3(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_4(type, __VA_ARGS__))
+#define ONE_EACH_4(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_5(type, __VA_ARGS__))
+#define ONE_EACH_5(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_6(type, __VA_ARGS__))
+#define ONE_EACH_6(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_7(type, __VA_ARGS__))
+#define ONE_EACH_7(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_8(type, __VA_ARGS__))
+#define ONE_EACH_8(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_9(type, __VA_ARGS__))
+#define ONE_EACH_9(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_10(type, __VA_ARGS__))
 
-static const struct member choice[] = {
-	ONE(tt_op_selection_item, ops),
-	{ 0 },
-};
-
-static const struct member process[] = {
-	ONE(tt_process_item, process),
-	ONE(tt_process_item, pid),
-	{ 0 },
-};
-
-static const struct member cover[] = {
-	ONE(tt_probe_status_item, process),
-	ONE(tt_probe_status_item, spec),
-	ONE(tt_probe_status_item, status),
-	{ 0 },
-};
-
-static const struct member remark[] = {
-	ONE(tt_coverage_note_item, process),
-	ONE(tt_coverage_note_item, fields),
-	ONE(tt_coverage_note_item, status),
-	{ 0 },
-};
-
-static const struct member blind[] = {
-	ONE(tt_blind_item, start),
-	ONE(tt_blind_item, end),
-	ONE(tt_blind_item, process),
-	ONE(tt_blind_item, fields),
-	{ 0 },
-};
-
-static const struct member capture_begin[] = {
-	ONE(tt_capture_begin_item, time),	    ONE(tt_capture_begin_item, emulated_hit_ns),
-	ONE(tt_capture_begin_item, stepped_hit_ns), ONE(tt_capture_begin_item, cold_hit_ns),
-	ONE(tt_capture_begin_item, cold_after_ns),  ONE(tt_capture_begin_item, cool_hit_ns),
-	ONE(tt_capture_begin_item, cool_after_ns),  { 0 },
-};
-
-static const struct member capture_end[] = {
-	ONE(tt_capture_end_item, time),
-	ONE(tt_capture_end_item, losses),
-	ONE(tt_capture_end_item, skipped_stacks),
-	{ 0 },
-};
-
-static const struct member standing[] = {
-	ONE(tt_thread_dump_item, process),
-	ONE(tt_thread_dump_item, tid),
-	ONE(tt_thread_dump_item, state),
-	ONE(tt_thread_dump_item, stack),
-	ONE(tt_thread_dump_item, since),
-	ONE(tt_thread_dump_item, cut),
-	ONE(tt_thread_dump_item, at_lock),
-	ONE(tt_thread_dump_item, holder),
-	{ 0 },
-};
-
-static const struct member throttling[] = {
-	ONE(tt_throttling_item, time),
-	ONE(tt_throttling_item, throttled_ns),
-	ONE(tt_throttling_item, process),
-	{ 0 },
-};
-
-static const struct member sync_name[] = {
-	ONE(tt_sync_name_item, pack),
-	{ 0 },
-};
-
-static const struct member resident[] = {
-	ONE(tt_rss_item, time),
-	ONE(tt_rss_item, bytes),
-	ONE(tt_rss_item, anonymous_bytes),
-	ONE(tt_rss_item, limit_bytes),
-	ONE(tt_rss_item, process),
-	ONE(tt_rss_item, mapped_bytes),
-	{ 0 },
-};
-
-static const struct member command_end[] = {
-	ONE(tt_command_end_item, exit_status),
-	ONE(tt_command_end_item, signal),
-	{ 0 },
-};
-
-static const struct member followed[] = {
-	ONE(tt_probed_until_item, time),
-	{ 0 },
-};
-
-static const struct member window_shut[] = {
-	ONE(tt_window_shut_item, time),
-	{ 0 },
-};
-
-static const struct member table_entry[] = {
-	ONE(tt_table_entry_item, key),
-	ONE(tt_table_entry_item, process),
-	ONE(tt_table_entry_item, spec),
-	{ 0 },
-};
-
-static const struct member stack_note[] = {
-	ONE(tt_stack_note_item, time),
-	{ 0 },
-};
-
-static const struct member mark[] = {
-	ONE(tt_mark_item, time),
-	{ 0 },
-};
-
-static const struct member frame[] = {
-	ONE(tt_frame_item, number),
-	ONE(tt_frame_item, caller),
-	ONE(tt_frame_item, line),
-	ONE(tt_frame_item, flags),
-	{ 0 },
-};
-
-static const struct member at[] = {
-	ONE(tt_record_stack_item, stack),
-	{ 0 },
-};
-
-static const struct member past[] = {
-	ONE(tt_flight_recording_item, length),
-	ONE(tt_flight_recording_item, shortened),
-	{ 0 },
-};
-
-static const struct member trigger[] = {
-	ONE(tt_trigger_item, time),
-	ONE(tt_trigger_item, trigger),
-	ONE(tt_trigger_item, process),
-	ONE(tt_trigger_item, pid),
-	{ 0 },
-};
-
-static const struct member cost[] = {
-	ONE(tt_cost_item, hits),
-	ONE(tt_cost_item, stacks_ns),
-	ONE(tt_cost_item, linking_ns),
-	{ 0 },
-};
-
-static const struct member level[] = {
-	ONE(tt_level_item, time),
-	ONE(tt_level_item, level),
-	ONE(tt_level_item, allowed),
-	{ 0 },
-};
-
-static const struct member proof[] = {
-	ONE(tt_double_free_item, id),
-	ONE(tt_double_free_item, freed_again),
-	ONE(tt_double_free_item, process),
-	ONE(tt_double_free_item, tier),
-	ONE(tt_double_free_item, allocated.time),
-	ONE(tt_double_free_item, allocated.tid),
-	ONE(tt_double_free_item, allocated.stack),
-	ONE(tt_double_free_item, freed.time),
-	ONE(tt_double_free_item, freed.tid),
-	ONE(tt_double_free_item, freed.stack),
-	{ 0 },
-};
-
-static const struct member open_wait[] = {
-	ONE(tt_open_wait_item, start),
-	ONE(tt_open_wait_item, process),
-	ONE(tt_open_wait_item, tid),
-	ONE(tt_open_wait_item, enqueue),
-	ONE(tt_open_wait_item, stack),
-	ONE(tt_open_wait_item, longest_ended_ns),
-	{ 0 },
-};
+/* The layout of a struct with no array, and with at most ten members. */
+#define MEMBER_LIST(...) ((const struct member[]){ __VA_ARGS__{ 0 } })
+#define SCALARS(type, ...)                                                      \
+	{                                                                       \
+		sizeof(struct type), MEMBER_LIST(ONE_EACH_0(type, __VA_ARGS__)) \
+	}
+#define PROCESS_LAYOUT SCALARS(tt_process_item, process, pid)
 
 static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_PROBE_SPEC] = { sizeof(struct tt_probe_spec_item), spec },
 	[TT_ITEM_HOOK] = { sizeof(struct tt_hook_item), hook },
-	[TT_ITEM_HIDDEN_OP] = { sizeof(struct tt_hidden_op_item), hidden_op },
-	[TT_ITEM_OP_SELECTION] = { sizeof(struct tt_op_selection_item), choice },
-	[TT_ITEM_PROCESS] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_PROCESS_END] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_PACK] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_FLIGHT_RECORDING] = { sizeof(struct tt_flight_recording_item), past },
-	[TT_ITEM_TRIGGER] = { sizeof(struct tt_trigger_item), trigger },
-	[TT_ITEM_PROBE_STATUS] = { sizeof(struct tt_probe_status_item), cover },
-	[TT_ITEM_COVERAGE_NOTE] = { sizeof(struct tt_coverage_note_item), remark },
-	[TT_ITEM_BLIND] = { sizeof(struct tt_blind_item), blind },
-	[TT_ITEM_CAPTURE_BEGIN] = { sizeof(struct tt_capture_begin_item), capture_begin },
-	[TT_ITEM_CAPTURE_END] = { sizeof(struct tt_capture_end_item), capture_end },
-	[TT_ITEM_THREAD_DUMP] = { sizeof(struct tt_thread_dump_item), standing },
-	[TT_ITEM_THROTTLING] = { sizeof(struct tt_throttling_item), throttling },
-	[TT_ITEM_SYNC_NAME] = { sizeof(struct tt_sync_name_item), sync_name },
-	[TT_ITEM_COMMAND_END] = { sizeof(struct tt_command_end_item), command_end },
-	[TT_ITEM_RSS] = { sizeof(struct tt_rss_item), resident },
-	[TT_ITEM_PROBED_UNTIL] = { sizeof(struct tt_probed_until_item), followed },
-	[TT_ITEM_HELPER_END] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_WINDOW_SHUT] = { sizeof(struct tt_window_shut_item), window_shut },
-	[TT_ITEM_SILENT_COLLECTOR] = { sizeof(struct tt_process_item), process },
-	[TT_ITEM_FRAME] = { sizeof(struct tt_frame_item), frame },
-	[TT_ITEM_RECORD_STACK] = { sizeof(struct tt_record_stack_item), at },
-	[TT_ITEM_TABLE_ENTRY] = { sizeof(struct tt_table_entry_item), table_entry },
-	[TT_ITEM_STACK_NOTE] = { sizeof(struct tt_stack_note_item), stack_note },
-	[TT_ITEM_MARK] = { sizeof(struct tt_mark_item), mark },
-	[TT_ITEM_COST] = { sizeof(struct tt_cost_item), cost },
-	[TT_ITEM_LEVEL] = { sizeof(struct tt_level_item), level },
-	[TT_ITEM_DOUBLE_FREE] = { sizeof(struct tt_double_free_item), proof },
-	[TT_ITEM_OPEN_WAIT] = { sizeof(struct tt_open_wait_item), open_wait },
+	[TT_ITEM_HIDDEN_OP] = SCALARS(tt_hidden_op_item, pack),
+	[TT_ITEM_PROCESS] = PROCESS_LAYOUT,
+	[TT_ITEM_PROCESS_END] = PROCESS_LAYOUT,
+	[TT_ITEM_PACK] = PROCESS_LAYOUT,
+	[TT_ITEM_PROBE_STATUS] = SCALARS(tt_probe_status_item, process, spec, status),
+	[TT_ITEM_COVERAGE_NOTE] = SCALARS(tt_coverage_note_item, process, fields, status),
+	[TT_ITEM_BLIND] = SCALARS(tt_blind_item, start, end, process, fields),
+	[TT_ITEM_CAPTURE_BEGIN] =
+		SCALARS(tt_capture_begin_item, time, emulated_hit_ns, stepped_hit_ns, cold_hit_ns,
+			cold_after_ns, cool_hit_ns, cool_after_ns),
+	[TT_ITEM_CAPTURE_END] = SCALARS(tt_capture_end_item, time, losses, skipped_stacks),
+	[TT_ITEM_COMMAND_END] = SCALARS(tt_command_end_item, exit_status, signal),
+	[TT_ITEM_PROBED_UNTIL] = SCALARS(tt_probed_until_item, time),
+	[TT_ITEM_HELPER_END] = PROCESS_LAYOUT,
+	[TT_ITEM_WINDOW_SHUT] = SCALARS(tt_window_shut_item, time),
+	[TT_ITEM_SILENT_COLLECTOR] = PROCESS_LAYOUT,
+	[TT_ITEM_TABLE_ENTRY] = SCALARS(tt_table_entry_item, key, process, spec),
+	[TT_ITEM_MARK] = SCALARS(tt_mark_item, time),
+	[TT_ITEM_FRAME] = SCALARS(tt_frame_item, number, caller, line, flags),
+	[TT_ITEM_RECORD_STACK] = SCALARS(tt_record_stack_item, stack),
+	[TT_ITEM_THREAD_DUMP] = SCALARS(tt_thread_dump_item, process, tid, state, stack, since, cut,
+					at_lock, holder),
+	[TT_ITEM_SYNC_NAME] = SCALARS(tt_sync_name_item, pack),
+	[TT_ITEM_RSS] = SCALARS(tt_rss_item, time, bytes, anonymous_bytes, limit_bytes, process,
+				mapped_bytes),
+	[TT_ITEM_THROTTLING] = SCALARS(tt_throttling_item, time, throttled_ns, process),
+	[TT_ITEM_FLIGHT_RECORDING] = SCALARS(tt_flight_recording_item, length, shortened),
+	[TT_ITEM_TRIGGER] = SCALARS(tt_trigger_item, time, trigger, process, pid),
+	[TT_ITEM_COST] = SCALARS(tt_cost_item, hits, stacks_ns, linking_ns),
+	[TT_ITEM_LEVEL] = SCALARS(tt_level_item, time, level, allowed),
+	[TT_ITEM_STACK_NOTE] = SCALARS(tt_stack_note_item, time),
+	[TT_ITEM_DOUBLE_FREE] =
+		SCALARS(tt_double_free_item, id, freed_again, process, tier, allocated.time,
+			allocated.tid, allocated.stack, freed.time, freed.tid, freed.stack),
+	[TT_ITEM_OPEN_WAIT] =
+		SCALARS(tt_open_wait_item, start, process, tid, enqueue, stack, longest_ended_ns),
+	[TT_ITEM_OP_SELECTION] = SCALARS(tt_op_selection_item, ops),
 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "load() and store() copy the low bytes");
@@ -299,7 +141,7 @@ size_t tt_members_size(enum tt_item_type type)
 	return (unsigned int)type < TT_ITEM_TYPE_COUNT ? layouts[type].size : 0;
 }
 
-void tt_members_encode(enum tt_item_type type, const void *data, tt_bytes *out)
+void tt_members_encode(enum tt_item_type type, const void *data, tt_buffer *out)
 {
 	const struct member *members = layouts[type].members;
 
@@ -309,12 +151,12 @@ void tt_members_encode(enum tt_item_type type, const void *data, tt_bytes *out)
 
 			if (!value)
 				continue;
-			tt_bytes_put(out, member - members + 1);
-			tt_bytes_put(out, index);
-			tt_bytes_put(out, value);
+			tt_buffer_put(out, member - members + 1);
+			tt_buffer_put(out, index);
+			tt_buffer_put(out, value);
 		}
 	}
-	tt_bytes_put(out, 0);
+	tt_buffer_put(out, 0);
 }
 
 int tt_members_decode(enum tt_item_type type, struct tt_cursor *in, union tt_item_room *room)

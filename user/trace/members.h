@@ -2,8 +2,8 @@
 /* Stores any item but a record member by member, so that no struct's layout is in the file. */
 #pragma once
 
-#include "trace/bytes.h"
 #include "trace/trace.h"
+#include "trace/varint.h"
 
 /* Room for the largest item. */
 union tt_item_room {
@@ -18,6 +18,6 @@ union tt_item_room {
 size_t tt_members_size(enum tt_item_type type);
 
 /* @out has room for TT_MAX_MEMBERS_SIZE more bytes. */
-void tt_members_encode(enum tt_item_type type, const void *data, tt_bytes *out);
+void tt_members_encode(enum tt_item_type type, const void *data, tt_buffer *out);
 
 int tt_members_decode(enum tt_item_type type, struct tt_cursor *in, union tt_item_room *room);

@@ -124,9 +124,9 @@ static void follow_capture(struct reader *reader, const struct tt_item *item)
 		reader->shut = false;
 		reader->reached = ((const struct tt_capture_begin_item *)item->data)->time;
 	} else if (item->type == TT_ITEM_PROBED_UNTIL && !reader->shut) {
-		const struct tt_probed_until_item *followed = item->data;
+		const struct tt_probed_until_item *probed = item->data;
 
-		reader->reached = TT_MAX(reader->reached, followed->time);
+		reader->reached = TT_MAX(reader->reached, probed->time);
 	} else if (item->type == TT_ITEM_WINDOW_SHUT) {
 		reader->shut = true;
 	} else if (item->type == TT_ITEM_CAPTURE_END) {

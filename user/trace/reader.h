@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads a trace file back into a stream of items. */
 #pragma once
 
 #include "base/error.h"

@@ -72,7 +72,7 @@ struct tt_process_item {
 	uint32_t pid;
 };
 
-/* What a key that this meaning reads stands for in this process. */
+/* What a key that this spec reads stands for in this process. */
 struct tt_table_entry_item {
 	uint64_t key;
 	uint32_t process;
@@ -94,7 +94,7 @@ enum tt_probe_status {
 	TT_PROBE_STATUS_COUNT
 };
 
-/* How well one meaning is probed in one process. */
+/* How well one spec is probed in one process. */
 struct tt_probe_status_item {
 	uint32_t process;
 	uint32_t spec;
@@ -219,7 +219,7 @@ struct tt_block_event {
 	uint32_t tid, stack;
 };
 
-/* In a recorder's past: the next record ends a double free, whose first may be older than that. */
+/* In a flight recording: the next record ends a double free, whose first may be older than that. */
 struct tt_double_free_item {
 	uint64_t id;
 	uint64_t freed_again;
@@ -227,7 +227,7 @@ struct tt_double_free_item {
 	struct tt_block_event allocated, freed;
 };
 
-/* Ahead of the end of a recorder's past: a wait that goes on, and may be older than that. */
+/* Ahead of the end of a flight recording: a wait that goes on, and may be older than that. */
 struct tt_open_wait_item {
 	uint64_t start;
 	uint32_t process, tid;

@@ -15,7 +15,7 @@
 #define LEVEL 1
 
 #define FLUSH_INTERVAL (800 * TT_MILLISECOND)
-#define PIPE_PATIENCE_MS 5000
+#define PIPE_TIMEOUT_MS 5000
 
 struct tt_writer {
 	int fd;
@@ -25,7 +25,7 @@ struct tt_writer {
 	uint64_t flushed_at;
 	uint32_t number, previous; /* for the header of the next chunk */
 	ZSTD_CCtx *packer;
-	tt_bytes content, packed;
+	tt_buffer content, packed;
 	struct tt_encoder encoder;
 };
 
@@ -36,7 +36,7 @@ static ssize_t write_some(const struct tt_writer *writer, const void *data, size
 
 	if (writer->may_stall) {
 		struct pollfd room = { .fd = writer->fd, .events = POLLOUT };
-		int ready = poll(&room, 1, PIPE_PATIENCE_MS);
+		int ready = poll(&room, 1, PIPE_TIMEOUT_MS);
 
 		if (ready <= 0)
 			return ready ? -errno : -ETIME;
@@ -74,7 +74,7 @@ static int write_chunk(struct tt_writer *writer, const void *packed, size_t size
 
 static int write_pending(struct tt_writer *writer)
 {
-	tt_bytes *content = &writer->content, *packed = &writer->packed;
+	tt_buffer *content = &writer->content, *packed = &writer->packed;
 	size_t size;
 
 	if (tt_encoder_take(&writer->encoder, content) ||

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Stores a stream in a trace file. After its first failure it writes nothing more. */
 #pragma once
 
 #include "trace/trace.h"
 
-/* Stores a stream in a trace file. After its first failure it writes nothing more. */
 struct tt_writer;
 
 /* @fd is borrowed. Fails only for want of memory. */

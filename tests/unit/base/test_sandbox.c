@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/confinement.h"
+#include "base/sandbox.h"
 
 #define WORK(name)                                                   \
 	static int name(__attribute__((unused)) const void *context, \

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <sys/mman.h>
 
-#include "binary/references.h"
-#include "binary/vtables.h"
+#include "binary/data/references.h"
+#include "binary/data/vtables.h"
 #include "fixture.h"
 
 struct found {

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "binary/data/strings.h"
 #include "fixture.h"
 
 #define ROUNDS 300

@@ -5,7 +5,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "binary/sites.h"
+#include "binary/elf/symbols.h"
+#include "binary/flow/sites.h"
 
 #ifndef BINARY_FIXTURES
 #define BINARY_FIXTURES "build/fixtures/binary"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "binary/data/strings.h"
 #include "fixture.h"
 
 #define PATH BINARY_FIXTURES "/names.so"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "binary/tables.h"
+#include "binary/data/strings.h"
 
 #include <glob.h>
 

@@ -18,7 +18,7 @@ static int fd;
 static struct tt_writer *writer;
 static struct tt_trace_ending ending;
 static struct tt_error error;
-static tt_bytes written, replayed, file;
+static tt_buffer written, replayed, file;
 static size_t starts[CHUNKS + 2]; /* of each chunk, of the end mark, and of what would follow */
 
 static void set_up(void)
@@ -38,11 +38,11 @@ static void tear_down(void)
 
 TestSuite(trace_file, .init = set_up, .fini = tear_down);
 
-static void add(tt_bytes *bytes, const void *data, size_t size)
+static void add(tt_buffer *bytes, const void *data, size_t size)
 {
 	if (tt_vector_reserve(bytes, bytes->count + size))
 		abort();
-	tt_bytes_append(bytes, data, size);
+	tt_buffer_append(bytes, data, size);
 }
 
 static int log_item(void *log, const struct tt_item *item)
@@ -134,7 +134,7 @@ static size_t chunk_at(size_t offset)
 
 static int read_in_order(const char *chunks)
 {
-	tt_bytes joined = { 0 };
+	tt_buffer joined = { 0 };
 	int result;
 
 	add(&joined, file.items, starts[0]);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/pattern.h"
-#include "binary/sites.h"
+#include "binary/flow/sites.h"
 #include "packs/events.h"
 #include "packs/planner/usdt_fetch.h"
 

@@ -2,7 +2,8 @@
 /* Builds a plan: turns each function that a search has found into points, or into a gap. */
 #pragma once
 
-#include "binary/usdt.h"
+#include "binary/elf/symbols.h"
+#include "binary/elf/usdt.h"
 #include "packs/plan.h"
 
 struct tt_plan_builder {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/planner/dictionary.h"
+#include "binary/data/strings.h"
 
 #define MAX_TAILS 64
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "binary/references.h"
+#include "binary/data/references.h"
 
 #define MAX_SLOTS 4096
 

@@ -2,7 +2,8 @@
 /* Finds functions that have no symbol, by "class" or by "refers_to". */
 #pragma once
 
-#include "binary/vtables.h"
+#include "binary/data/vtables.h"
+#include "binary/elf/symbols.h"
 #include "packs/document.h"
 
 struct tt_locator_search {

@@ -3,7 +3,8 @@
 
 #include <ctype.h>
 
-#include "binary/tables.h"
+#include "binary/data/strings.h"
+#include "binary/elf/symbols.h"
 
 struct filler {
 	struct tt_binary *binary;

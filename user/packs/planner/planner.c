@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "binary/sites.h"
+#include "binary/flow/sites.h"
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
 #include "packs/planner/locator.h"

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "binary/usdt.h"
+#include "binary/elf/usdt.h"
 
 static bool load_first(struct tt_fetch *fetch, const struct tt_usdt_argument *argument)
 {

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "arch/architecture.h"
 #include "base/clock.h"
-#include "binary/sites.h"
 #include "target/process.h"
 
 static const char copied_up[] = "overlayfs has copied it up since it was loaded (a write, chmod or "
@@ -25,8 +25,8 @@ struct tt_attach_check tt_attach_check_before(pid_t pid, const tt_mappings *mapp
 			continue;
 		check.mapping = mapping;
 		check.address = mapping->start + offset - mapping->offset;
-		check.inherited =
-			!tt_process_read(pid, check.address, &byte, 1) && byte == TT_BREAKPOINT;
+		check.inherited = !tt_process_read(pid, check.address, &byte, 1) &&
+				  byte == tt_architecture.breakpoint;
 		break;
 	}
 	return check;
@@ -72,7 +72,7 @@ const char *tt_attach_check_obstacle(const struct tt_attach_check *check, int fi
 	if (!check->mapping)
 		return NULL;
 	result = tt_process_read(check->pid, check->address, &byte, 1);
-	if (!result && byte == TT_BREAKPOINT)
+	if (!result && byte == tt_architecture.breakpoint)
 		return overlay && is_copy(check, file, birth_times) ? copied_up : NULL;
 	still_mapped = tt_mapping_open(check->pid, check->mapping);
 	if (still_mapped < 0)

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "binary/elf/callees.h"
+
+#include "base/pattern.h"
+#include "binary/elf/symbols.h"
+
+#define MAX_STUB_INSTRUCTIONS 3
+#define STACK_CHECK_FAILURE "__stack_chk_fail"
+
+/* What the C and C++ standards and ABIs promise. */
+static const struct {
+	const char *pattern;
+	enum tt_callee_kind kind;
+} known_functions[] = {
+	{ "free", TT_CALLEE_RELEASES },
+	{ "_ZdlPv*", TT_CALLEE_RELEASES },
+	{ "_ZdaPv*", TT_CALLEE_RELEASES },
+	{ "pthread_mutex_unlock", TT_CALLEE_RELEASES },
+	{ STACK_CHECK_FAILURE, TT_CALLEE_ABORTS },
+	{ "abort", TT_CALLEE_ABORTS },
+	{ "__assert_fail", TT_CALLEE_ABORTS },
+	{ "_ZSt9terminatev", TT_CALLEE_ABORTS },
+	{ "exit", TT_CALLEE_THROWS },
+	{ "_Unwind_Resume", TT_CALLEE_THROWS },
+	{ "__cxa_throw", TT_CALLEE_THROWS },
+	{ "__cxa_rethrow", TT_CALLEE_THROWS },
+	{ "_ZSt*__throw_*", TT_CALLEE_THROWS },
+};
+
+static enum tt_callee_kind kind_of(const char *name)
+{
+	for (size_t i = 0; i < TT_ARRAY_SIZE(known_functions); i++)
+		if (tt_pattern_match(known_functions[i].pattern, name, NULL))
+			return known_functions[i].kind;
+	return TT_CALLEE_UNKNOWN;
+}
+
+static int compare_slots(const void *first, const void *second)
+{
+	const struct tt_slot *a = first, *b = second;
+
+	return TT_COMPARE(a->address, b->address);
+}
+
+static int add_slots(struct tt_binary *binary, const struct tt_section *section)
+{
+	size_t count;
+	const Elf64_Rela *relocations = tt_section_array(section, sizeof(*relocations), &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct tt_slot slot = { relocations[i].r_offset,
+					ELF64_R_SYM(relocations[i].r_info) };
+		uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+
+		if ((type == tt_architecture.slot_relocations[0] ||
+		     type == tt_architecture.slot_relocations[1]) &&
+		    slot.symbol < binary->dynamic_symbols.count &&
+		    tt_vector_push(&binary->slots, slot))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int read_slots(struct tt_binary *binary)
+{
+	if (binary->has_slots)
+		return 0;
+	tt_vector_each(section, &binary->sections)
+		if (section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC &&
+		    add_slots(binary, section))
+			return -ENOMEM;
+	tt_vector_sort(&binary->slots, compare_slots);
+	binary->has_slots = true;
+	return 0;
+}
+
+static int resolve_slot(struct tt_binary *binary, uint64_t address, struct tt_callee *callee)
+{
+	const struct tt_slot *slot, wanted = { .address = address };
+	const Elf64_Sym *symbol;
+
+	if (read_slots(binary))
+		return -ENOMEM;
+	slot = tt_vector_search(&binary->slots, &wanted, compare_slots);
+	if (!slot)
+		return 0;
+	symbol = &binary->dynamic_symbols.symbols[slot->symbol];
+	callee->slot = address;
+	callee->name = tt_symbol_name(&binary->dynamic_symbols, symbol);
+	callee->kind = kind_of(callee->name);
+	if (tt_symbol_is_function(symbol))
+		callee->address = symbol->st_value;
+	return 0;
+}
+
+static int resolve_stub(struct tt_binary *binary, uint64_t address, struct tt_callee *callee)
+{
+	struct tt_instruction instruction;
+
+	for (int i = 0; i < MAX_STUB_INSTRUCTIONS; i++) {
+		if (!tt_decode(tt_binary_bytes(binary, address, PF_X), address, &instruction))
+			break;
+		address += instruction.length;
+		if (instruction.flow == TT_FLOW_JUMP &&
+		    instruction.reference == TT_REFERENCE_SLOT) {
+			callee->stub_end = address;
+			return resolve_slot(binary, instruction.target, callee);
+		}
+		if (instruction.flow != TT_FLOW_NEXT)
+			break;
+	}
+	return 0;
+}
+
+static int resolve_code(struct tt_binary *binary, uint64_t address, struct tt_callee *callee)
+{
+	tt_vector_each(range, &binary->stub_ranges)
+		if (tt_range_holds(*range, address))
+			return resolve_stub(binary, address, callee);
+	callee->address = address;
+	return 0;
+}
+
+/* The C library calls its own without a stub. */
+static int remember_stack_check(struct tt_binary *binary)
+{
+	struct tt_callee *callee;
+	uint64_t address;
+
+	if (tt_binary_find_export(binary, STACK_CHECK_FAILURE, &address))
+		return 0;
+	callee = tt_map_obtain(&binary->callees, address, sizeof(*callee));
+	if (!callee)
+		return -ENOMEM;
+	*callee = (struct tt_callee){ .address = address, .kind = TT_CALLEE_ABORTS };
+	return 0;
+}
+
+int tt_find_callee(struct tt_binary *binary, const struct tt_instruction *instruction,
+		   struct tt_callee *callee)
+{
+	struct tt_callee *known;
+	int result;
+
+	*callee = (struct tt_callee){ 0 };
+	if (instruction->reference == TT_REFERENCE_SLOT)
+		return resolve_slot(binary, instruction->target, callee);
+	if (instruction->reference != TT_REFERENCE_CODE)
+		return 0;
+	if (!tt_map_count(&binary->callees) && remember_stack_check(binary))
+		return -ENOMEM;
+	known = tt_map_find(&binary->callees, instruction->target);
+	if (known) {
+		*callee = *known;
+		return 0;
+	}
+	result = resolve_code(binary, instruction->target, callee);
+	if (result)
+		return result;
+	known = tt_map_obtain(&binary->callees, instruction->target, sizeof(*known));
+	if (!known)
+		return -ENOMEM;
+	*known = *callee;
+	return 0;
+}
