@@ -55,8 +55,7 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
-static int diagnose(const struct arguments *arguments, const struct tt_catalog *catalog,
-		    struct tt_outputs *outputs)
+static int diagnose(const struct arguments *arguments, struct tt_outputs *outputs)
 {
 	struct tt_doctor doctor = { .page = &outputs->page };
 	unsigned int problems, limits;
@@ -65,7 +64,8 @@ static int diagnose(const struct arguments *arguments, const struct tt_catalog *
 	tt_doctor_check_host(&doctor);
 	if (arguments->pid) {
 		tt_page_heading(&outputs->page, "Process %d", arguments->pid);
-		tt_doctor_check_process(&doctor, arguments->pid, catalog, arguments->probes.ops);
+		tt_doctor_check_process(&doctor, arguments->pid, &arguments->probes.catalog,
+					arguments->probes.ops);
 	}
 	problems = doctor.counts[TT_HEALTH_BROKEN];
 	limits = doctor.counts[TT_HEALTH_LIMITED];
@@ -82,14 +82,13 @@ static int diagnose(const struct arguments *arguments, const struct tt_catalog *
 
 int tt_doctor_main(int argc, char **argv)
 {
-	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
 	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	status = status ?: tt_load_packs(&arguments.probes, &catalog);
+	status = status ?: tt_probe_options_load(&arguments.probes);
 	status = status ?: tt_outputs_open(&outputs, NULL);
-	status = status ?: diagnose(&arguments, &catalog, &outputs);
+	status = status ?: diagnose(&arguments, &outputs);
 	tt_probe_options_clear(&arguments.probes);
 	return status;
 }

@@ -84,8 +84,9 @@ static const struct argp argp = {
 };
 
 static int gather(struct tt_plan_listing *listing, const struct arguments *arguments,
-		  const struct tt_catalog *catalog, struct tt_error *error)
+		  struct tt_error *error)
 {
+	const struct tt_catalog *catalog = &arguments->probes.catalog;
 	enum tt_ops ops = arguments->probes.ops;
 	int result = 0;
 
@@ -96,13 +97,13 @@ static int gather(struct tt_plan_listing *listing, const struct arguments *argum
 	return result;
 }
 
-static int show(const struct arguments *arguments, const struct tt_catalog *catalog,
-		struct tt_outputs *outputs)
+static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 {
+	const struct tt_catalog *catalog = &arguments->probes.catalog;
 	tt_cleanup(tt_plan_listing_clear) struct tt_plan_listing listing = { 0 };
 	struct tt_error error;
 
-	if (gather(&listing, arguments, catalog, &error))
+	if (gather(&listing, arguments, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	if (outputs->files[TT_OUTPUT_JSON])
 		tt_survey_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &listing,
@@ -114,14 +115,13 @@ static int show(const struct arguments *arguments, const struct tt_catalog *cata
 
 int tt_probes_main(int argc, char **argv)
 {
-	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
 	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	status = status ?: tt_load_packs(&arguments.probes, &catalog);
+	status = status ?: tt_probe_options_load(&arguments.probes);
 	status = status ?: tt_outputs_open(&outputs, arguments.json);
-	status = status ?: show(&arguments, &catalog, &outputs);
+	status = status ?: show(&arguments, &outputs);
 	tt_probe_options_clear(&arguments.probes);
 	return status;
 }

@@ -27,7 +27,6 @@ struct server {
 	struct tt_trace_options targets;
 	struct tt_address address;
 
-	struct tt_catalog catalog;
 	struct tt_session *session;
 	struct tt_exporter *exporter;
 	int stop_fd;
@@ -97,7 +96,7 @@ static const struct argp argp = {
 static int begin_tracing(struct server *server, struct tt_error *error)
 {
 	struct tt_session_extras extras = {
-		.catalog = &server->catalog,
+		.catalog = &server->targets.probes.catalog,
 		.discover = server->targets.discover,
 		.metrics = true,
 	};
@@ -210,7 +209,6 @@ static void close_server(struct server *server)
 		tt_say_left_running(tt_session_command_pid(server->session));
 	tt_exporter_stop(&server->exporter);
 	tt_session_close(&server->session);
-	tt_catalog_clear(&server->catalog);
 	tt_trace_options_clear(&server->targets);
 	tt_close(&server->stop_fd);
 	tt_close(&server->wake_fd);
@@ -221,7 +219,7 @@ int tt_serve_main(int argc, char **argv)
 	tt_cleanup(close_server) struct server server = { .stop_fd = -1, .wake_fd = -1 };
 	struct tt_error error;
 	int status = tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &server)
-			     ?: tt_load_packs(&server.targets.probes, &server.catalog);
+			     ?: tt_probe_options_load(&server.targets.probes);
 
 	if (status)
 		return status;

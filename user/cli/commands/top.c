@@ -186,7 +186,7 @@ static void handle_keys(struct top *top)
 {
 	int key;
 
-	while (!top->quitting && (key = tt_screen_key()) != TT_KEY_NONE) {
+	while (!top->quitting && (key = getch()) != ERR) {
 		top->quitting = key == 'q' || key == 'Q';
 		if (key == CONTROL_L)
 			tt_screen_invalidate();

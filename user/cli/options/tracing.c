@@ -181,6 +181,9 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 	case KEY_NO_CHILDREN:
 		options->session.flags |= TT_SESSION_NO_CHILDREN;
 		return 0;
+	case KEY_STACKS:
+		options->session.flags |= TT_SESSION_STACKS;
+		return 0;
 	case KEY_RING_SIZE:
 		options->session.ring_size = parse_ring_size(state, argument);
 		return 0;
@@ -200,6 +203,9 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 }
 
 static const struct argp_option trace_options[] = {
+	/* First, so that tt_stackless_argp can leave it out. */
+	{ "stacks", KEY_STACKS, NULL, 0, "Record the stacks of allocations, frees and syncs",
+	  TT_GROUP_TARGETS },
 	{ .doc = "Tracing:", .group = TT_GROUP_TARGETS },
 	{ "pid", 'p', "PID[,PID]", 0, "Trace running processes; may be repeated", 0 },
 	{ "name", 'n', "NAME", 0,
@@ -216,44 +222,23 @@ static const struct argp_option trace_options[] = {
 	{ 0 },
 };
 
-const struct argp tt_stackless_argp = {
-	.options = trace_options,
-	.parser = parse_trace_option,
-	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
-};
-
-static error_t parse_stack_option(int key, char *argument, struct argp_state *state)
-{
-	struct tt_trace_options *options = state->input;
-
-	(void)argument;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = options;
-		return 0;
-	case KEY_STACKS:
-		options->session.flags |= TT_SESSION_STACKS;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static const struct argp_option stack_options[] = {
-	{ "stacks", KEY_STACKS, NULL, 0, "Record the stacks of allocations, frees and syncs",
-	  TT_GROUP_TARGETS },
-	{ 0 },
-};
+static const struct argp_child children[] = { { .argp = &tt_probe_argp }, { 0 } };
 
 const struct argp tt_trace_argp = {
-	.options = stack_options,
-	.parser = parse_stack_option,
-	.children = (const struct argp_child[]){ { .argp = &tt_stackless_argp }, { 0 } },
+	.options = trace_options,
+	.parser = parse_trace_option,
+	.children = children,
+};
+const struct argp tt_stackless_argp = {
+	.options = trace_options + 1,
+	.parser = parse_trace_option,
+	.children = children,
 };
 
 void tt_probe_options_clear(struct tt_probe_options *options)
 {
 	tt_vector_clear(&options->packs);
+	tt_catalog_clear(&options->catalog);
 }
 
 void tt_trace_options_clear(struct tt_trace_options *options)
@@ -263,10 +248,11 @@ void tt_trace_options_clear(struct tt_trace_options *options)
 	tt_vector_clear(&options->names);
 }
 
-int tt_load_packs(const struct tt_probe_options *options, struct tt_catalog *catalog)
+int tt_probe_options_load(struct tt_probe_options *options)
 {
 	struct tt_error error;
-	int result = tt_catalog_load(catalog, options->packs.items, options->packs.count, &error);
+	int result = tt_catalog_load(&options->catalog, options->packs.items, options->packs.count,
+				     &error);
 
 	if (result)
 		return tt_complain(result == -EINVAL ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);

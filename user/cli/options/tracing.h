@@ -9,6 +9,7 @@
 struct tt_probe_options {
 	tt_strings packs;
 	enum tt_ops ops;
+	struct tt_catalog catalog; /* empty until it is loaded */
 };
 
 extern const struct argp tt_probe_argp;
@@ -28,8 +29,8 @@ struct tt_trace_options {
 extern const struct argp tt_trace_argp;
 extern const struct argp tt_stackless_argp; /* the same, but for --stacks */
 
+/* Loads the catalog. Says what went wrong, and returns an exit status. */
+int tt_probe_options_load(struct tt_probe_options *options);
+
 void tt_probe_options_clear(struct tt_probe_options *options);
 void tt_trace_options_clear(struct tt_trace_options *options);
-
-/* Says what went wrong, and returns an exit status. */
-int tt_load_packs(const struct tt_probe_options *options, struct tt_catalog *catalog);

@@ -30,15 +30,17 @@ void tt_dashboard_press(struct tt_dashboard *board, int key)
 
 	if (key >= '1' && key < '1' + count_views(board))
 		go_to(board, key - '1');
-	else if (key == '\t' || key == TT_KEY_RIGHT || key == TT_KEY_LEFT)
-		go_to(board, (int)board->view + (key == TT_KEY_LEFT ? -1 : 1));
+	else if (key == '\t' || key == KEY_RIGHT)
+		go_to(board, (int)board->view + 1);
+	else if (key == KEY_BTAB || key == KEY_LEFT)
+		go_to(board, (int)board->view - 1);
 	else if (key == 's')
 		tables->order++;
-	else if (key == TT_KEY_DOWN || key == TT_KEY_PAGE_DOWN)
-		tables->scrolled = TT_MIN(tables->scrolled + (key == TT_KEY_DOWN ? 1 : PAGE),
-					  tables->furthest);
-	else if (key == TT_KEY_UP || key == TT_KEY_PAGE_UP)
-		tables->scrolled = TT_MAX(tables->scrolled - (key == TT_KEY_UP ? 1 : PAGE), 0);
+	else if (key == KEY_DOWN || key == KEY_NPAGE)
+		tables->scrolled =
+			TT_MIN(tables->scrolled + (key == KEY_DOWN ? 1 : PAGE), tables->furthest);
+	else if (key == KEY_UP || key == KEY_PPAGE)
+		tables->scrolled = TT_MAX(tables->scrolled - (key == KEY_UP ? 1 : PAGE), 0);
 }
 
 static void draw_title(struct tt_dashboard *board)

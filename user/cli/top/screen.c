@@ -5,8 +5,6 @@
  */
 #include "cli/top/screen.h"
 
-#define NCURSES_WIDECHAR 1
-#include <curses.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
@@ -198,31 +196,6 @@ void tt_screen_show(void)
 void tt_screen_invalidate(void)
 {
 	clearok(curscr, true);
-}
-
-int tt_screen_key(void)
-{
-	int key = getch();
-
-	switch (key) {
-	case ERR:
-		return TT_KEY_NONE;
-	case KEY_UP:
-		return TT_KEY_UP;
-	case KEY_DOWN:
-		return TT_KEY_DOWN;
-	case KEY_LEFT:
-	case KEY_BTAB:
-		return TT_KEY_LEFT;
-	case KEY_RIGHT:
-		return TT_KEY_RIGHT;
-	case KEY_PPAGE:
-		return TT_KEY_PAGE_UP;
-	case KEY_NPAGE:
-		return TT_KEY_PAGE_DOWN;
-	default:
-		return key;
-	}
 }
 
 void tt_screen_leave(void)

@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The whole terminal, through ncurses. For one thread. What does not fit is left out. */
+/* Draws frames on the whole terminal, through ncurses. For one thread. What does not fit is left
+ * out. getch() never waits. */
 #pragma once
+
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
 
 #include "base/error.h"
 #include "output/writer/page.h"
-
-/* Beside characters. */
-enum tt_key {
-	TT_KEY_NONE = -1,
-	TT_KEY_UP = 0x1000,
-	TT_KEY_DOWN,
-	TT_KEY_LEFT,
-	TT_KEY_RIGHT,
-	TT_KEY_PAGE_UP,
-	TT_KEY_PAGE_DOWN,
-};
 
 /*
  * Call it before any thread is started. Fails if stdin and stdout are no usable terminal, and must
@@ -44,9 +37,6 @@ void tt_screen_show(void);
 
 /* Someone else may have written to the terminal: the next frame is sent whole. */
 void tt_screen_invalidate(void);
-
-/* Never waits. */
-int tt_screen_key(void);
 
 /* Gives the terminal back as it was found, until the next frame is shown. */
 void tt_screen_leave(void);
