@@ -8,7 +8,7 @@
 #include "target/process.h"
 
 struct dry_run {
-	struct tt_plan_listing *survey;
+	struct tt_plan_listing *listing;
 	struct tt_plan_request request;
 	tt_pack_set packs;
 	struct tt_error *error;
@@ -43,7 +43,7 @@ static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan
 
 static int add_module(struct dry_run *run, const char *path, int file)
 {
-	struct tt_listed_file *module = tt_vector_add(&run->survey->modules);
+	struct tt_listed_file *module = tt_vector_add(&run->listing->modules);
 	struct tt_plan_request *request = &run->request;
 
 	if (!module || !(module->path = strdup(path)))
@@ -73,7 +73,7 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 	struct tt_plan_request *request = &run->request;
 	tt_autoclose int file = -1;
 
-	tt_vector_each(module, &run->survey->modules)
+	tt_vector_each(module, &run->listing->modules)
 		if (!strcmp(module->path, mapping->path))
 			return 0;
 	request->module = (struct tt_module_name){ mapping->file, mapping->executable };
@@ -89,10 +89,10 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 	return add_module(run, mapping->path, file);
 }
 
-int tt_dry_run_process(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog *catalog,
 		       enum tt_ops ops, pid_t pid, struct tt_error *error)
 {
-	struct dry_run run = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	struct dry_run run = { listing, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
 	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
@@ -114,10 +114,10 @@ int tt_dry_run_process(struct tt_plan_listing *survey, const struct tt_catalog *
 	return result;
 }
 
-int tt_dry_run_file(struct tt_plan_listing *survey, const struct tt_catalog *catalog,
+int tt_dry_run_file(struct tt_plan_listing *listing, const struct tt_catalog *catalog,
 		    enum tt_ops ops, const char *path, struct tt_error *error)
 {
-	struct dry_run run = { survey, { .catalog = catalog, .ops = ops }, .error = error };
+	struct dry_run run = { listing, { .catalog = catalog, .ops = ops }, .error = error };
 	tt_autoclose int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct tt_module_name *module = &run.request.module;
 	tt_cleanup(tt_plan_clear) struct tt_plan nothing = { 0 };

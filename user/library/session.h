@@ -19,6 +19,5 @@ int tt_session_open_with(const struct tt_session_options *options,
 int tt_session_snapshot(struct tt_session *session, struct tt_metrics_snapshot *snapshot,
 			struct tt_error *error);
 
-/* A session keeps its plans for good. Whether so many are of files that are gone that a new one is
- * due. */
+/* Plans are kept for good. Whether so many are of files that are gone that a restart is due. */
 bool tt_session_needs_restart(struct tt_session *session);

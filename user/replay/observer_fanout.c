@@ -17,7 +17,7 @@ static int forward_span(void *context, const struct tt_span *span)
 	struct tt_span named = *span;
 
 	if (span->work == TT_WORK_KERNEL && tt_is_mangled(span->name))
-		named.name = tt_demangled_name(&fanout->demangled, &fanout->demangler, span->name);
+		named.name = tt_demangle_cached(&fanout->demangled, &fanout->demangler, span->name);
 	return forward(fanout, span, &named);
 }
 
@@ -49,5 +49,5 @@ struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *fanout
 
 void tt_observer_fanout_clear(struct tt_observer_fanout *fanout)
 {
-	tt_demangled_clear(&fanout->demangled);
+	tt_demangle_cache_clear(&fanout->demangled);
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "analysis/observer.h"
-#include "replay/reporting.h"
+#include "replay/report_builder.h"
 
 /* Set the first two members, and leave the rest zero. */
 struct tt_observer_fanout {
 	const struct tt_observer *observers;
 	size_t count;
 	struct tt_demangler demangler;
-	struct tt_demangled demangled;
+	struct tt_demangle_cache demangled;
 };
 
 struct tt_observer tt_observer_fanout_observer(struct tt_observer_fanout *fanout);

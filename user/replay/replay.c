@@ -8,7 +8,7 @@
 
 #include "base/fields.h"
 #include "replay/observer_fanout.h"
-#include "replay/reporting.h"
+#include "replay/report_builder.h"
 #include "trace/format.h"
 #include "trace/reader.h"
 
@@ -76,7 +76,7 @@ static int replay(int fd, struct tt_observer_fanout *fanout, struct tt_report **
 	if (result)
 		tt_analysis_observe(analysis, &observer);
 	if (((fanout->count || result) && tt_analysis_end_observing(analysis, flaw)) ||
-	    tt_report_make(analysis, &report) ||
+	    tt_report_build(analysis, NULL, &report) ||
 	    (flaw &&
 	     mark_flaw(report, result ? "the trace file cannot be read" : flaw, ending.sound_size)))
 		return result ?: tt_out_of_memory(error);

@@ -6,7 +6,7 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
-#include "replay/reporting.h"
+#include "replay/report_builder.h"
 #include "session/attach/admission.h"
 #include "session/attach/coverage_items.h"
 #include "session/governor/footprint.h"
@@ -34,7 +34,7 @@ struct tt_loop {
 	struct tt_monitor monitor;
 	struct tt_governor governor;
 	struct tt_footprint footprint;
-	struct tt_demangled demangled;
+	struct tt_demangle_cache demangled;
 	struct tt_discovery *discovery; /* NULL unless targets are discovered */
 	char *program; /* the command's, whose arguments are borrowed only while it is forked */
 	bool capturing;
@@ -394,9 +394,8 @@ int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_er
 	int result = loop->capturing ? tt_capture_drain(loop->tracer.capture) : 0;
 
 	if (!result)
-		result = loop->recorder
-				 ? tt_recorder_report(loop->recorder, report)
-				 : tt_report_make_with(loop->analysis, &loop->demangled, report);
+		result = loop->recorder ? tt_recorder_report(loop->recorder, report)
+					: tt_report_build(loop->analysis, &loop->demangled, report);
 	if (!result)
 		(*report)->taken_ns = now;
 	return analysis_failed(result, error);
@@ -460,7 +459,7 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_writer_free(&loop->writer);
 	tt_analysis_free(&loop->analysis);
 	tt_footprint_clear(&loop->footprint);
-	tt_demangled_clear(&loop->demangled);
+	tt_demangle_cache_clear(&loop->demangled);
 	free(loop->program);
 	tt_free(pointer);
 }

@@ -2,7 +2,7 @@
 #include "session/recorder.h"
 
 #include "base/clock.h"
-#include "replay/reporting.h"
+#include "replay/report_builder.h"
 #include "target/headroom.h"
 #include "trace/flight_buffer.h"
 
@@ -109,7 +109,7 @@ int tt_recorder_report(struct tt_recorder *recorder, struct tt_report **report)
 	limits.live_blocks = TT_MIN(limits.live_blocks, TT_MAX(blocks, LEAST_BLOCKS));
 	tt_analysis_set_limits(analysis, limits);
 	return tt_recorder_replay(recorder, tt_analysis_sink(analysis))
-		       ?: tt_report_make(analysis, report);
+		       ?: tt_report_build(analysis, NULL, report);
 }
 
 void tt_recorder_free(struct tt_recorder **recorder)

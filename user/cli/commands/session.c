@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* tensortap session: captures that the lines of a script start and stop, each line answered in
- * JSON. */
+/* tensortap session: captures that a script starts and stops, with answers in JSON. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -227,10 +226,7 @@ static int execute(struct run *run, const struct tt_statement *statement, struct
 /* The coverage comes along, as without it a 0 cannot be told from what was not seen. */
 static void write_summary(struct tt_json *json, const struct tt_report *report)
 {
-	struct tt_profile_summary summary;
-
-	tt_report_summary(report, &summary, sizeof(summary));
-	tt_summary_write_json(json, "summary", &summary);
+	tt_summary_write_json(json, "summary", &report->summary);
 	tt_coverage_write_json(json, "coverage", report);
 }
 
@@ -295,7 +291,7 @@ int tt_session_main(int argc, char **argv)
 	struct tt_error error;
 
 	run.recording.scripted = true;
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &run))
+	if (tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &run))
 		run.status = TT_EXIT_FAILED;
 	else if (tt_script_open(&run.script, run.script_path, &error))
 		run.status = tt_complain(TT_EXIT_FAILED, &error);

@@ -272,7 +272,7 @@ int tt_top_main(int argc, char **argv)
 	pid_t command;
 	int status;
 
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top.targets))
+	if (tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &top.targets))
 		return TT_EXIT_FAILED;
 	status = run(&top, &error);
 	tt_screen_close();

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The options of the flight recorder, as an argp child. Its input is a struct tt_session_options.
- */
+/* The options of the flight recorder, as an argp child that fills a struct tt_session_options. */
 #pragma once
 
 #include <argp.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Draws frames on the whole terminal, through ncurses. For one thread. What does not fit is left
- * out. getch() never waits. */
+/* Draws frames on the terminal, through ncurses. For one thread. What does not fit is left out. */
 #pragma once
 
 #define NCURSES_WIDECHAR 1
@@ -11,7 +10,7 @@
 
 /*
  * Call it before any thread is started. Fails if stdin and stdout are no usable terminal, and must
- * be closed even then.
+ * be closed even then. From then on, getch() never waits.
  */
 int tt_screen_open(struct tt_error *error);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "replay/reporting.h"
+#include "replay/report_builder.h"
 
 #include "findings/findings.h"
 
@@ -32,26 +32,27 @@ static void merge_overloads(struct tt_report *report)
 	tt_vector_sort(&report->kernels, tt_kernel_row_compare);
 }
 
-const char *tt_demangled_name(struct tt_demangled *known, struct tt_demangler *demangler,
-			      const char *symbol)
+const char *tt_demangle_cached(struct tt_demangle_cache *cache, struct tt_demangler *demangler,
+			       const char *symbol)
 {
-	int number = tt_names_add(&known->texts, symbol, strlen(symbol));
-	int *name = number < 0 ? NULL : tt_map_obtain(&known->names, number, sizeof(*name));
+	int number = tt_names_add(&cache->texts, symbol, strlen(symbol));
+	int *name = number < 0 ? NULL : tt_map_obtain(&cache->names, number, sizeof(*name));
 	struct tt_name_buffer written;
 
 	if (!name)
 		return symbol;
 	if (*name <= 0 && tt_demangle_confined(demangler, symbol, &written))
-		*name = tt_names_add(&known->texts, written.text, written.length);
+		*name = tt_names_add(&cache->texts, written.text, written.length);
 	else if (*name <= 0 && !tt_demangler_is_spent(demangler))
 		*name = number;
-	return *name > 0 ? tt_names_text(&known->texts, *name) : symbol;
+	return *name > 0 ? tt_names_text(&cache->texts, *name) : symbol;
 }
 
-int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known,
-			struct tt_report **out)
+int tt_report_build(struct tt_analysis *analysis, struct tt_demangle_cache *cache,
+		    struct tt_report **out)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	tt_cleanup(tt_demangle_cache_clear) struct tt_demangle_cache own = { 0 };
 	struct tt_demangler demangler = { 0 };
 	int result = tt_analysis_report(analysis, &report) ?: tt_findings_draw(report);
 
@@ -60,21 +61,14 @@ int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known
 	tt_vector_each(row, &report->kernels)
 		if (tt_is_mangled(row->name))
 			row->name = tt_report_string(
-				report, tt_demangled_name(known, &demangler, row->name));
+				report, tt_demangle_cached(cache ?: &own, &demangler, row->name));
 	merge_overloads(report);
 	*out = TT_TAKE(report);
 	return 0;
 }
 
-int tt_report_make(struct tt_analysis *analysis, struct tt_report **out)
+void tt_demangle_cache_clear(struct tt_demangle_cache *cache)
 {
-	tt_cleanup(tt_demangled_clear) struct tt_demangled known = { 0 };
-
-	return tt_report_make_with(analysis, &known, out);
-}
-
-void tt_demangled_clear(struct tt_demangled *known)
-{
-	tt_names_clear(&known->texts);
-	tt_map_clear(&known->names);
+	tt_names_clear(&cache->texts);
+	tt_map_clear(&cache->names);
 }

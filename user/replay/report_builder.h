@@ -6,19 +6,17 @@
 #include "base/map.h"
 #include "binary/names/demangler.h"
 
-/* Demangling takes a sandbox, which is more than a reducer may use. */
-int tt_report_make(struct tt_analysis *analysis, struct tt_report **out);
-
 /* Each name takes a fork, which a report every second must not repeat. All zeros is empty. */
-struct tt_demangled {
+struct tt_demangle_cache {
 	struct tt_names texts;
 	struct tt_map names; /* the number of a name, by that of its symbol */
 };
 
-int tt_report_make_with(struct tt_analysis *analysis, struct tt_demangled *known,
-			struct tt_report **out);
+/* Demangling takes a sandbox, which is more than a reducer may use. @cache may be NULL. */
+int tt_report_build(struct tt_analysis *analysis, struct tt_demangle_cache *cache,
+		    struct tt_report **out);
 
 /* Gives @symbol itself if it cannot be demangled, or not in the time that is left. */
-const char *tt_demangled_name(struct tt_demangled *known, struct tt_demangler *demangler,
-			      const char *symbol);
-void tt_demangled_clear(struct tt_demangled *known);
+const char *tt_demangle_cached(struct tt_demangle_cache *cache, struct tt_demangler *demangler,
+			       const char *symbol);
+void tt_demangle_cache_clear(struct tt_demangle_cache *cache);
