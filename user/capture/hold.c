@@ -31,7 +31,6 @@
 #include "base/clock.h"
 #include "base/confinement.h"
 #include "base/files.h"
-#include "base/sandbox.h"
 #include "base/thread.h"
 #include "capture/ring.h"
 #include "target/process.h"

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/confinement.h"
 #include "base/sandbox.h"
+#include "base/thread.h"
 
 #define WORK(name)                                                   \
 	static int name(__attribute__((unused)) const void *context, \
@@ -168,6 +169,29 @@ WORK(reach_out)
 Test(sandbox, forbids_system_calls)
 {
 	cr_assert_eq(run(reach_out), 0, "%s", failure.message);
+}
+
+static void *allocate_until(void *done)
+{
+	while (!*(_Atomic bool *)done) {
+		void *volatile block = malloc(4096);
+
+		free(block);
+	}
+	return NULL;
+}
+
+/* The child allocates to build its filter. */
+Test(sandbox, confines_the_child_of_a_process_with_busy_threads)
+{
+	_Atomic bool done = false;
+	pthread_t thread;
+
+	cr_assert_eq(tt_thread_start(&thread, allocate_until, &done), 0);
+	for (int i = 0; i < 50; i++)
+		cr_expect_eq(run(reach_out), 0, "%s", failure.message);
+	done = true;
+	pthread_join(thread, NULL);
 }
 
 WORK(announce)
