@@ -156,3 +156,8 @@ def write_with_endless_sections(library, copy):
     struct.pack_into("<Q", contents, table + 0x20, sections)
     copy.write_bytes(contents)
     os.truncate(copy, table + 64 * sections)
+
+
+def op_time(path):
+    """Of all ops in a saved report, in nanoseconds."""
+    return json.loads(path.read_text())["summary"]["total_op_self_ns"]

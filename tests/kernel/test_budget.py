@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import eventually, record, replay, run
+from harness import attempts, eventually, record, replay, run, suspended
 from procfs import patched_files
 from support import (
     EXAMPLE_PACK,
@@ -74,22 +74,30 @@ def test_a_cheap_target_loses_nothing(driver):
 def test_ops_go_first_and_come_back(driver, pack):
     # The work allocates only tensors, which this pack does not probe.
     probes = pack(*probe_pair("system"), NAMED_OPS)
-    with trace(driver, probes, *BUDGET) as recording:
-        with_ops = breakpoints(driver.pid)
-        block = driver.alloc(8, "system")
 
-        def are_shed():
-            # Or the ring fills whenever tensortap is kept waiting for a CPU.
-            await_idle(recording)
-            return breakpoints(driver.pid) < with_ops
-
-        work_until(driver, are_shed, "ops are shed")
-        with driver.op("unseen"):
-            driver.free(block, "system")
-            driver.alloc(24, "system")
-        eventually(lambda: breakpoints(driver.pid) == with_ops, "ops are back")
+    def are_shed():
+        # Or the ring fills whenever tensortap is kept waiting for a CPU.
         await_idle(recording)
-        driver.work("later", 5)
+        return breakpoints(driver.pid) < with_ops
+
+    def are_back():
+        return breakpoints(driver.pid) == with_ops
+
+    for _ in attempts("ops have stayed out for the length of one"):
+        with trace(driver, probes, *BUDGET) as recording:
+            with_ops = breakpoints(driver.pid)
+            block = driver.alloc(8, "system")
+            work_until(driver, are_shed, "ops are shed")
+            with driver.op("unseen"):
+                driver.free(block, "system")
+                driver.alloc(24, "system")
+            back_too_soon = are_back()
+            eventually(are_back, "ops are back")
+            await_idle(recording)
+            driver.work("later", 5)
+        if not back_too_soon:
+            break
+
     assert_exact(recording, expected(2, 1, live_at_end_allocs=1, live_at_end_bytes=24))
     assert recording.op_counts["later"] == 5 and "unseen" not in recording.op_counts
     assert recording.coverage("total_op_self_ns") == "partial"
@@ -195,8 +203,14 @@ def test_a_file_touched_in_a_pause_is_probed_again(workloads, tmp_path):
 
 def test_a_death_in_a_pause_has_no_last_events(driver):
     with trace(driver, EXAMPLE_PACK, *BUDGET) as recording:
-        force_pause(driver, driver.pid)
-        driver.signal(signal.SIGKILL)
+        for _ in attempts("tensortap is stopped before its pause is over"):
+            force_pause(driver, driver.pid)
+            await_idle(recording)
+            with suspended(recording):
+                if not is_probed(driver.pid):
+                    driver.signal(signal.SIGKILL)
+                    driver.wait()
+                    break
         recording.wait()
     (process,) = recording.report["processes"]
     assert process["signal"] == signal.SIGKILL and "last_events" not in process

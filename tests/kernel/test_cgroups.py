@@ -8,7 +8,7 @@ import pytest
 
 from cgroups import counters, move
 from containers import record_within
-from harness import eventually
+from harness import attempts, eventually
 from support import EXAMPLE_PACK, by_pid, trace
 from test_recorder import fired, last_events
 
@@ -28,7 +28,9 @@ def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):
     with trace(driver) as recording:
         driver.work("before", 1)
         hierarchy.set_quota(folder, 10_000)
-        while hierarchy.throttled_ns(folder) < 2e9:
+        for _ in attempts("it has been throttled for 2 s"):
+            if hierarchy.throttled_ns(folder) >= 2e9:
+                break
             driver.call("memset", block, 1, 4 * MIB)
         hierarchy.set_quota(folder, plenty)
         driver.work("after", 1)

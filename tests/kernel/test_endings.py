@@ -13,11 +13,11 @@ import pytest
 
 from containers import CONTAINER, Contained, record_within, run_within
 from harness import (
-    TENSORTAP,
     TIMEOUT,
     TRACING,
     Target,
     Tensortap,
+    attempts,
     check_report,
     eventually,
     require_root,
@@ -158,9 +158,9 @@ def test_a_target_that_dies_while_probes_attach(workloads, moment):
         Tensortap(*RECORD, "--json", "-", "-p", target.pid) as tensortap,
     ):
         # A moment that is missed leaves a later one, which must end as well.
-        while (
-            not has_come() and TRACING not in tensortap.stderr and tensortap.process.poll() is None
-        ):
+        for _ in attempts("tensortap has attached"):
+            if has_come() or TRACING in tensortap.stderr or tensortap.process.poll() is not None:
+                break
             tensortap.drain()
         target.signal(signal.SIGKILL)
         status = tensortap.wait()
@@ -197,15 +197,13 @@ def test_a_reader_that_has_gone_does_not_cost_the_json(driver, tmp_path):
     require_root()
     checksum = driver.work("step", 5)
     path = tmp_path / "report.json"
-    command = [TENSORTAP, *RECORD, "--json", path, "-p", str(driver.pid)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as tensortap:
-        assert any(line.startswith(TRACING) for line in tensortap.stderr)
-        tensortap.stdout.close()
+    with Tensortap(*RECORD, "--json", path, "-p", driver.pid) as tensortap:
+        tensortap.await_stderr(TRACING)
+        tensortap.process.stdout.close()
         driver.work("step", 5)
-        tensortap.terminate()
-        assert tensortap.wait(TIMEOUT) == 1
-        assert "Broken pipe" in tensortap.stderr.read()
+        tensortap.signal(signal.SIGTERM)
+        assert tensortap.process.wait(TIMEOUT) == 1
+        assert b"Broken pipe" in tensortap.process.stderr.read()
     assert figures(json.loads(path.read_text())["summary"]) == expected(5, 5)
     assert_unharmed(driver, checksum)
 

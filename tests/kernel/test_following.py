@@ -4,13 +4,16 @@
 import contextlib
 import os
 import resource
+import select
 import shutil
 import signal
 import sys
+import time
+from unittest.mock import ANY
 
 import pytest
 
-from harness import Target, eventually, record, require_root, run, suspended
+from harness import TIMEOUT, Target, attempts, eventually, record, require_root, run, suspended
 from procfs import is_stopped, patched_files, state
 from support import EXAMPLE_PACK, assert_exact, by_pid, expected, statuses, trace
 
@@ -50,6 +53,8 @@ def serve():
 serve()
 """
 SERVE = [sys.executable, "-c", SERVER]
+# How long tensortap waits, after a signal, for its command to end.
+GRACE_SECONDS = 2
 
 
 @pytest.fixture
@@ -254,14 +259,25 @@ def test_an_ignored_sigchld_hides_no_failure():
     assert recording.report["command"] == {"exit_status": 1}
 
 
-def test_ctrl_c_reports_the_command_that_dies_of_it(workloads):
-    options = {"status": 4, "start_new_session": True}
-    with record("--pack", EXAMPLE_PACK, "--", workloads.driver(), **options) as recording:
-        pid = int(recording.ask("call getpid"))
+def interrupt_both(recording, pid):
+    """Does what Ctrl-C does. Returns how long the command took to die."""
+    with open(os.pidfd_open(pid)) as command:
+        began = time.monotonic()
         # In this order the command is certain to outlive the window.
         recording.signal(signal.SIGINT)
         eventually(lambda: not patched_files(pid), "the window has closed")
         os.kill(pid, signal.SIGINT)
-        recording.wait()
-    assert recording.report["command"] == {"signal": signal.SIGINT}
+        assert select.select([command], [], [], TIMEOUT)[0]
+        return time.monotonic() - began
+
+
+def test_ctrl_c_reports_the_command_that_dies_of_it(workloads):
+    options = {"status": ANY, "start_new_session": True}
+    for _ in attempts("the command has died within the grace"):
+        with record("--pack", EXAMPLE_PACK, "--", workloads.driver(), **options) as recording:
+            seconds = interrupt_both(recording, int(recording.ask("call getpid")))
+            recording.wait()
+        if seconds < GRACE_SECONDS:
+            break
+    assert (recording.status, recording.report["command"]) == (4, {"signal": signal.SIGINT})
     assert "left running" not in recording.stderr

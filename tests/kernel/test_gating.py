@@ -9,8 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TENSORTAP, TRACING, Session, Target, Tensortap, require_root, run
-from support import EXAMPLE_PACK
+from harness import (
+    ROOT,
+    TENSORTAP,
+    TRACING,
+    Session,
+    Target,
+    Tensortap,
+    attempts,
+    require_root,
+    run,
+)
+from support import EXAMPLE_PACK, op_time
 
 SOURCES = Path(__file__).with_name("gating")
 # Recorded once from `benchmark 10 3 1000`, and never to be made again: saved reports must last.
@@ -162,8 +172,14 @@ def test_a_session_judges_all_its_captures(driver, limit, status):
 )
 def test_the_recipe_on_the_page(benchmark, tmp_path, baseline, current, status, words):
     (tmp_path / "gate.sh").write_text(re.search(r"```sh\n(#!.*?)```", PAGE, re.DOTALL)[1])
-    assert run("record", "--json", tmp_path / "baseline.json", *benchmark(*baseline)).status == 0
+    before, after = tmp_path / "baseline.json", tmp_path / "current.json"
     command = ["sh", "gate.sh", "baseline.json", *benchmark(*current)]
     path = f"{TENSORTAP.parent}:{os.environ['PATH']}"
-    with Target(command, cwd=tmp_path, env={"PATH": path}) as job:
-        assert job.wait() == status and words in job.stderr, job.stderr
+    for _ in attempts("no wait for a CPU has made the short ops look like the long ones"):
+        assert run("record", "--json", before, *benchmark(*baseline)).status == 0
+        with Target(command, cwd=tmp_path, env={"PATH": path}) as job:
+            job.wait()
+        assert after.exists(), job.stderr
+        if min(op_time(before), op_time(after)) < LONG_OP * 1000:
+            break
+    assert job.wait() == status and words in job.stderr, job.stderr

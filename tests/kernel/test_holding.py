@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACING, Tensortap, eventually, record, require_root, suspended
+from harness import TRACING, Tensortap, attempts, eventually, record, require_root, suspended
 from procfs import children, is_stopped, threads
 from support import assert_exact, expected, probe_pair, statuses
 
@@ -45,14 +45,22 @@ def is_held(pid, library, loader):
     return any(is_stopped(thread) for thread in threads(pid))
 
 
+def watch_for(condition, tensortap):
+    """Spins until a moment that a sleep would miss, or until the command has answered."""
+    for _ in attempts("the command is held, or answers"):
+        if tensortap.stdout or condition():
+            return
+        tensortap.drain()
+
+
 def stop_during_a_hold(tensortap, pid, library, loader):
     """Returns with tensortap stopped, at an instant at which the command was in a hold."""
-    while True:
+    for _ in attempts("a hold is caught"):
         tensortap.send(f"1 {library}")
-        while not tensortap.stdout and not is_held(pid, library, loader):
-            tensortap.drain()
+        watch_for(lambda: is_held(pid, library, loader), tensortap)
         if not tensortap.stdout:
-            return tensortap.signal(signal.SIGSTOP)
+            tensortap.signal(signal.SIGSTOP)
+            return
         tensortap.expect(UNDISTURBED)
         library.touch()
 
@@ -104,8 +112,7 @@ def test_a_stop_that_comes_during_an_exec_is_not_undone(workloads):
     with record("--", "sh", "-c", script) as recording:
         pid = int(recording.read())
         recording.send("\ncall getpid")
-        while not is_stopped(pid) and not recording.stdout:
-            recording.drain()
+        watch_for(lambda: is_stopped(pid), recording)
         os.kill(pid, signal.SIGSTOP)
         eventually(lambda: has_own_stop(pid), "the hold is over, and the command still stopped")
         os.kill(pid, signal.SIGCONT)

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from harness import TRACING, eventually, require_root, run
+from procfs import state
 from support import EXAMPLE_PACK, trace
 from terminal import Terminal
 
@@ -27,6 +28,12 @@ def saved(tmp_path, driver):
         driver.work("saved", 100)
     os.mkfifo(tmp_path / "slow")
     return tmp_path / "run.ttap"
+
+
+def keep_waiting(terminal):
+    """Lets a replay be long. Its clock has started by the time that it waits for input."""
+    eventually(lambda: state(terminal.job()) == "S", "tensortap waits for the file")
+    time.sleep(LONG)
 
 
 def test_a_capture_counts_and_makes_way_for_warnings(terminal, driver):
@@ -58,7 +65,7 @@ def test_a_launched_command_has_the_terminal_to_itself(terminal, tmp_path):
 def test_a_replay_shows_once_it_is_long_and_ctrl_c_erases_it(terminal, saved):
     terminal.start("report", "slow")
     with open(saved.with_name("slow"), "wb", buffering=0) as slow:
-        time.sleep(LONG)
+        keep_waiting(terminal)
         assert not terminal.text().strip()
         slow.write(saved.read_bytes()[:-1])
         terminal.expect(r"\Aread \d+ B of slow$")
@@ -72,7 +79,7 @@ def test_a_diff_shows_the_share_of_a_file_and_leaves_no_trace(terminal, saved):
     terminal.tmux("pipe-pane", f"cat >{raw}")
     terminal.start("diff", "slow", saved.name, after=">text")
     with open(saved.with_name("slow"), "w") as slow:
-        time.sleep(LONG)
+        keep_waiting(terminal)
         slow.write(run("report", saved, "--json", "-").stdout)
     terminal.expect(r"\Aready>\s*\Z")
     shown = re.compile(rb"read \d+% of run.ttap")

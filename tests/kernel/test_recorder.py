@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import TENSORTAP, Target, eventually, replay, run
+from harness import TENSORTAP, Target, attempts, eventually, replay, run
 from procfs import FUTEX, status_bytes, system_call
 from support import (
     EXAMPLE_PACK,
@@ -193,13 +193,17 @@ def test_a_target_that_was_never_active_fires_nothing(driver):
 
 
 def test_the_window_is_the_recent_past(driver, tmp_path):
-    with trace(driver, EXAMPLE_PACK, "--last", "2s", "-o", tmp_path / "t") as recording:
-        old = driver.alloc(100)
-        driver.work("old", 15000)
-        time.sleep(2)
-        with driver.op("new"):
-            driver.free(old)
-            driver.alloc(50)
+    for _ in attempts("the capture has ended within 2 s of the last op"):
+        with trace(driver, EXAMPLE_PACK, "--last", "2s", "-o", tmp_path / "t") as recording:
+            old = driver.alloc(100)
+            driver.work("old", 15000)
+            time.sleep(2)
+            with driver.op("new") as new:
+                driver.free(old)
+                driver.alloc(50)
+        if recording.report["captures"][0]["end_ns"] - new.before < 2e9:
+            break
+
     assert recording.op_counts == {"new": 1}
     assert_exact(
         recording, expected(1, 1, freed_pre_window=1, live_at_end_allocs=1, live_at_end_bytes=50)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TIMEOUT, Target, eventually, run, suspended
+from harness import ROOT, Target, attempts, eventually, run, suspended
 from metrics import Server, get, tool
 from procfs import patched_files
 from support import BOTH_TIERS, EXAMPLE_PACK, NAMED_OPS, TOO_LARGE, Driver, probe_pair
@@ -352,14 +352,19 @@ def test_the_documented_query_gives_a_known_rate_from_a_part_of_the_time(driver,
     # Three times the budget, however fast the machine is.
     period_ns = round(cost / 0.03 * 1e9)
     driver.ask(f"pace-start {period_ns}")
-
+    known = pytest.approx(1e9 / period_ns, rel=0.2)
     with serve(driver, probes) as server, prometheus(tmp_path, server.address) as address:
-        # Enough slices for their edges to count little, where the workload may be running late.
-        while value("increase(tensortap_seen_seconds_total[5m])") < 1.5:
-            assert server.scrape().value("traced_seconds_total") < TIMEOUT
-            time.sleep(0.2)
         seen, traced = (latest(f"tensortap_{name}_seconds_total") for name in ("seen", "traced"))
-        share = value(f"{seen} / {traced}")
-        rates = [value(text) for text in documented_queries() if "allocations_total" in text]
+        # The workload may be running late at the edges of a slice. With more, that evens out.
+        for _ in attempts("the slices give the known rate"):
+            time.sleep(0.2)
+            if value("increase(tensortap_seen_seconds_total[5m])") < 1.5:
+                continue
+            share = value(f"{seen} / {traced}")
+            rates = [value(text) for text in documented_queries() if "allocations_total" in text]
+            print(f"{rates} a second against {known}, from {share:.0%} of the time")
+            if share < 0.6 and all(rate == known for rate in rates):
+                break
+
     assert 0 < share < 0.6
-    assert rates and rates == [pytest.approx(1e9 / period_ns, rel=0.2)] * len(rates)
+    assert rates and rates == [known] * len(rates)

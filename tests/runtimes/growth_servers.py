@@ -2,8 +2,8 @@
 """PyTorch servers whose memory has many shapes: growth_servers.py SECONDS SHAPE...
 
 Each shape gets a process, and their pids are printed by name. A line on stdin has all of them serve
-for SECONDS; they then say "done" and go on, so that a window can end as it began. Lines that leak
-are marked with the shape's name.
+160 ticks in SECONDS. The answer is how late the latest tick was, as a part of SECONDS. They then go
+on, so that a window can end as it began. Lines that leak are marked with the shape's name.
 """
 
 import collections
@@ -11,14 +11,16 @@ import importlib
 import json
 import os
 import select
+import struct
 import sys
 import time
 
 import torch
 
 KIB, MIB = 1 << 10, 1 << 20
-TICK = 0.05
+TICKS = 160
 SECONDS = float(sys.argv[1])
+TICK = SECONDS / TICKS
 
 torch.set_num_threads(1)
 torch.set_grad_enabled(False)
@@ -112,7 +114,7 @@ def warm_up(_, part):
 def filling_cache(*_):
     infer()
     cache.append(torch.ones(block(MIB)))
-    if len(cache) > 0.6 * SECONDS / TICK:
+    if len(cache) > 0.6 * TICKS:
         cache.popleft()
 
 
@@ -132,7 +134,7 @@ def model_load(_, part):
 
 
 def in_flight(tick, _):
-    """Requests overlap, and each gathers tensors for two seconds."""
+    """Requests overlap, and each gathers tensors for forty ticks."""
     if tick % 10 == 0:
         cache.append([])
     if len(cache) > 4:
@@ -150,13 +152,14 @@ def serve(shape, start, done):
             shape(tick, 0)
     os.write(done, b".")
     os.read(start, 1)
-    began, tick, told = time.monotonic(), 0, False
+    began, tick, lateness = time.monotonic(), 0, 0
     while not select.select([start], [], [], max(0, began + tick * TICK - time.monotonic()))[0]:
         part = (time.monotonic() - began) / SECONDS
+        lateness = max(lateness, part - tick / TICKS)
         shape(tick, part)
         tick += 1
-        if not told and tick * TICK >= SECONDS:
-            told = os.write(done, b".")
+        if tick == TICKS:
+            os.write(done, struct.pack("d", lateness))
 
 
 def main():
@@ -177,9 +180,7 @@ def main():
     input()
     for starter in starts:
         os.write(starter, b".")
-    for _ in pids:
-        os.read(done, 1)
-    print("done", flush=True)
+    print(max(struct.unpack("d", os.read(done, 8))[0] for _ in pids), flush=True)
     sys.stdin.read()
 
 

@@ -10,6 +10,7 @@ import torch
 
 STEPS = 100
 matrix = torch.ones(16, 16)
+heap = []
 
 
 def work():
@@ -17,9 +18,17 @@ def work():
         torch.mm(matrix, matrix)
 
 
+def fill():
+    """Makes collections slow. In a capture, a slow machine would make this look like a leak."""
+    heap.extend([] for _ in range(5_000_000))
+
+
+def empty():
+    heap.clear()
+
+
 def collect():
     """Answers with when each collection began and ended."""
-    heap = [[] for _ in range(5_000_000)]
     times = []
     gc.callbacks.append(lambda *_: times.append(time.monotonic_ns()))
     work()
@@ -27,7 +36,6 @@ def collect():
         gc.collect()
         work()
     gc.callbacks.clear()
-    del heap
     return list(zip(times[::2], times[1::2], strict=True))
 
 

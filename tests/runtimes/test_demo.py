@@ -11,6 +11,7 @@ from harness import (
     ROOT,
     TOTALS,
     Target,
+    attempts,
     check_report,
     line_number,
     record,
@@ -22,6 +23,8 @@ from runtimes import pocl_environment, slack_of_timing
 OPS = {"embed": 1, "matmul": 2, "swiglu": 2, "add": 2, "softmax": 1}
 REQUESTS = 48
 LEAK_PERIOD = 4
+# An idle machine serves over twice as many in the demo's five seconds.
+ENOUGH_REQUESTS = 80
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +32,19 @@ def report(tmp_path_factory):
     """Running the demo also builds its server."""
     require_root()
     path = tmp_path_factory.mktemp("demo") / "report.json"
-    command = [ROOT / "scripts/demo", "--json", path]
-    with Target(command, env=pocl_environment(), timeout=600) as demo:
-        assert demo.wait() == 0, demo.stderr
+    for longer in [], ["-d", "15s"], ["-d", "60s"]:
+        command = [ROOT / "scripts/demo", "--json", path, *longer]
+        with Target(command, env=pocl_environment(), timeout=600) as demo:
+            assert demo.wait() == 0, demo.stderr
+        report = json.loads(path.read_text())
+        requests = sum(op["count"] for op in report["ops"] if op["name"] == "softmax")
+        print(requests, "requests")
+        if requests >= ENOUGH_REQUESTS:
+            break
     assert "total_allocations" in demo.stdout and "n/a" not in demo.stdout
     assert "tensortap: warning" not in demo.stderr
     assert "got no stack" not in demo.stdout and "..." not in demo.stdout
-    return json.loads(path.read_text())
+    return report
 
 
 def test_demo_shows_every_field_and_the_leak(report):
@@ -87,12 +96,12 @@ def test_the_figures_are_those_of_the_servers_counters():
     with Target([ROOT / "build/demo-server", "--ask"], env=pocl_environment()) as server:
         server.expect("ready")
         # The commands are short, so one preemption next to a probe spoils a try's times.
-        for _ in range(10):
+        for _ in attempts("the times agree with the server's"):
             recording, counters = serve(server)
             check_counts(recording, counters)
+            print(recording.summary, counters)
             if times_agree(recording, counters):
                 break
-    assert times_agree(recording, counters), counters
 
 
 @pytest.mark.usefixtures("report")

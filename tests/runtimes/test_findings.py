@@ -2,6 +2,7 @@
 """A site that blocks on syncs is named, and healthy servers give no finding."""
 
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -32,9 +33,11 @@ def test_reading_after_each_layer_is_found_at_its_line(tmp_path):
     assert finding["site"] == site["site"] == f"workload.c:{line} (layers)"
 
 
-def expect_healthy(pid, *options):
-    with record("-d", "3s", "-p", pid, *options) as recording:
-        recording.wait()
+def expect_healthy(pid, await_work, *options):
+    with record("-p", pid, *options) as recording:
+        # A shorter window is not checked for growth.
+        time.sleep(3)
+        await_work()
     assert recording.summary["total_op_self_ns"] > 0
     assert recording.report["findings"] == []
     assert "Findings: none" in recording.text
@@ -45,7 +48,7 @@ def test_a_busy_pytorch_server_is_healthy(options):
     with Torch("torch-current") as target:
         target.call("start_load")
         target.call("await_load", 100)
-        expect_healthy(target.pid, *options)
+        expect_healthy(target.pid, lambda: target.call("await_load", 2), *options)
 
 
 def test_a_busy_onnx_runtime_server_is_healthy():
@@ -53,5 +56,5 @@ def test_a_busy_onnx_runtime_server_is_healthy():
         target.call("open")
         target.call("run", 2)
         target.call("start_serving")
-        expect_healthy(target.pid)
+        expect_healthy(target.pid, lambda: target.call("run", 1, 1, 4))
         target.call("stop_serving")

@@ -2,6 +2,7 @@
 """The memory ledger and its findings on real runtimes. The truth is each workload's design."""
 
 import contextlib
+import functools
 import json
 import re
 from pathlib import Path
@@ -61,22 +62,28 @@ def test_buffers_kept_in_cycles(leaker):
     assert re.search(r"by (3[89]|4[01])\d MiB", finding["message"])
 
 
-@contextlib.contextmanager
-def servers(*shapes):
-    """The parent, and the pid of the server of each shape."""
+def serve(shapes, watch):
+    """Serves the shapes inside `with watch(pid)`. Returns what that gives, and the pid of each.
+
+    A server that falls behind its clock has another shape than it should. So a machine that
+    cannot keep the pace is given the same ticks over a longer time.
+    """
     require_root()
-    with start_torch(SERVERS, "8", *shapes) as target:
-        yield target, json.loads(target.read())
+    for seconds in 8, 16, 32:
+        with start_torch(SERVERS, seconds, *shapes) as target:
+            pids = json.loads(target.read())
+            with watch(target.pid) as result:
+                lateness = float(target.ask("serve"))
+        print(f"a tick was late by {lateness:.1%} of {seconds} s")
+        if lateness < 1 / 8:
+            break
+    return result, pids
 
 
 @pytest.fixture(scope="module")
 def verdicts():
     """The findings about growth of each shape, from one capture of them all."""
-    with (
-        servers(*LEAKS, *HEALTHY) as (target, pids),
-        record("--stacks", "-p", target.pid) as recording,
-    ):
-        target.ask("serve")
+    recording, pids = serve(LEAKS + HEALTHY, functools.partial(record, "--stacks", "-p"))
     found = growth_of(recording)
     return {shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()}
 
@@ -94,11 +101,9 @@ def test_a_healthy_shape_is_no_finding(verdicts, shape):
 
 
 def test_a_leak_is_found_through_the_pauses_of_a_budget():
-    with (
-        servers("busy", "sawtooth") as (target, pids),
-        record("--max-overhead", "2%", "-p", target.pid) as recording,
-    ):
-        target.ask("serve")
+    budgeted = functools.partial(record, "--max-overhead", "2%", "-p")
+    recording, pids = serve(["busy", "sawtooth"], budgeted)
+
     assert recording.report["budget"]["pauses"]
     [row] = [row for row in recording.report["ledger"] if row["pid"] == pids["busy"]]
     # 160 ticks of 600 KiB.
@@ -110,11 +115,15 @@ def test_a_leak_is_found_through_the_pauses_of_a_budget():
 
 
 def test_a_monitor_tells_which_process_leaks():
-    with servers("busy", "sawtooth") as (target, pids), Server("-p", target.pid) as server:
-        target.ask("serve")
-        page = server.scrape()
-        server.stop()
-    growth = page.by("pid", "memory_growth_bytes_per_second")
+    @contextlib.contextmanager
+    def monitor(pid):
+        rates = {}
+        with Server("-p", pid) as server:
+            yield rates
+            rates |= server.scrape().by("pid", "memory_growth_bytes_per_second")
+            server.stop()
+
+    growth, pids = serve(["busy", "sawtooth"], monitor)
     assert growth[str(pids["busy"])] > 0
     assert growth[str(pids["sawtooth"])] == 0
 

@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from harness import Target, eventually, record, run
+from harness import Target, attempts, eventually, record, run
 from mocks import HERE, build_libamdhip64, build_libcuda, compile_c
 from perfetto import Timeline
 from procfs import patched_files
@@ -149,18 +149,18 @@ def test_a_leak_beside_the_buffers_is_found(target):
 
 
 def test_op_time_adds_up_to_the_decode(target):
-    """Load stretches ops and decodes alike, unless it strikes between graphs: so three tries."""
+    """Load stretches ops and decodes alike, unless it strikes between graphs and spoils a try."""
     call(target, "load 1")
     call(target, "decode 1 24")
-    shares = []
-    while len(shares) < 3 and max(shares, default=0) < 0.9:
+    for _ in attempts("ops make up 90% of the decodes' time"):
         with record("-p", target.pid) as recording:
             elapsed = call(target, "decode 10 24")["ns"]
         (step,) = recording.report["steps"]
         assert recording.summary["total_op_self_ns"] <= step["total_ns"] <= elapsed + 10_000
-        shares.append(recording.summary["total_op_self_ns"] / elapsed)
-    print("op time over decode time:", shares)
-    assert max(shares) >= 0.9
+        share = recording.summary["total_op_self_ns"] / elapsed
+        print("op time over decode time:", share)
+        if share >= 0.9:
+            break
 
 
 @pytest.mark.parametrize("program", ["static"], indirect=True)

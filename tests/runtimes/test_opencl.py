@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Target, record, run
+from harness import ROOT, Target, attempts, record, run
 from perfetto import Timeline
 from runtimes import pocl_environment, runtime, slack_of_timing
 
@@ -367,7 +367,7 @@ def test_attaching_with_work_in_flight(program):
 
 def test_times_are_those_of_the_profiling_counters(program):
     # A thread that is preempted between a probe and PoCL's own clock spoils a try.
-    for _ in range(5):
+    for _ in attempts("the times agree with PoCL's"):
         with started(program, "start") as target, record("-p", target.pid) as recording:
             truth = json.loads(target.ask("timed"))
         errors = []
@@ -378,7 +378,6 @@ def test_times_are_those_of_the_profiling_counters(program):
             print(name, recording.summary[f"total_{name}"], "against", truth[name])
         if max(errors) <= 1:
             break
-    assert max(errors) <= 1
 
 
 @pytest.mark.parametrize(
@@ -411,8 +410,8 @@ def test_pipes_and_polling_on_another_vendor(program, vendors, launched):
 
 def test_a_busy_program_shows_no_double_free(program):
     with started(program, "start", "busy") as target:
-        frees = 0
-        for _ in range(4):
+        frees = []
+        for _ in attempts("four captures are done, and have seen a free"):
             with record("-d", "100ms", "-p", target.pid) as recording:
                 recording.wait()
             assert recording.summary["segment_alloc_free_balanced"]
@@ -420,8 +419,9 @@ def test_a_busy_program_shows_no_double_free(program):
             assert {found["kind"] for found in recording.report["findings"]} <= {"blocking_syncs"}
             # Each of the two threads holds at most one block.
             assert recording.summary["segment_pairing"]["live_at_end_allocs"] <= 2
-            frees += recording.summary["total_segment_frees"]
-        assert frees
+            frees.append(recording.summary["total_segment_frees"])
+            if len(frees) >= 4 and any(frees):
+                break
         target.ask("failures")
 
 

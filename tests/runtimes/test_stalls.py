@@ -41,8 +41,10 @@ def messages(recording):
 
 def test_collections_are_named_and_no_op_is_blamed(target, tmp_path):
     trace = tmp_path / "trace"
+    target.ask("fill")
     with record("--stacks", "-p", target.pid, "-o", trace) as recording:
         collections = json.loads(target.ask("collect"))
+    target.ask("empty")
     for row, (start, end) in zip(stalls(recording, "pause"), collections, strict=True):
         assert (row["tid"], row["name"]) == (target.pid, "Python's collector")
         assert row["start_ns"] <= start and end <= row["end_ns"]
