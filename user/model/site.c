@@ -6,11 +6,6 @@
 #include "base/pattern.h"
 #include "base/vector.h"
 
-static const char *base_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 /* A function that left no frame has no file, and may be libc's too. */
 static bool tells_nothing(const struct tt_frame *frame)
 {
@@ -18,7 +13,7 @@ static bool tells_nothing(const struct tt_frame *frame)
 					     "ld-musl-*" };
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(files); i++)
-		if (tt_pattern_match(files[i], base_name(frame->file), NULL))
+		if (tt_pattern_match(files[i], basename(frame->file), NULL))
 			return true;
 	return false;
 }
@@ -70,7 +65,7 @@ struct tt_site_text tt_frame_text(const struct tt_frame *frame)
 
 	if (!frame)
 		return site;
-	file = base_name(frame->file);
+	file = basename(frame->file);
 	if (frame->line)
 		snprintf(site.text, sizeof(site.text), "%.100s:%u (%.120s)", file, frame->line,
 			 frame->function);

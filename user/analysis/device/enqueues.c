@@ -19,25 +19,10 @@ int tt_enqueues_add(tt_enqueues *enqueues, struct tt_enqueue enqueue)
 	return tt_vector_push(enqueues, enqueue);
 }
 
-static size_t count_ended_before(const tt_enqueues *enqueues, uint64_t time)
-{
-	size_t low = 0, high = enqueues->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (enqueues->items[middle].latest_end < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 const struct tt_enqueue *tt_enqueues_find(const tt_enqueues *enqueues, uint64_t time,
 					  uint64_t stack)
 {
-	size_t first = count_ended_before(enqueues, time);
+	size_t first = tt_bisect(i, enqueues->count, enqueues->items[i].latest_end < time);
 
 	for (size_t i = first; i < enqueues->count && i <= first + MAX_OVERTAKERS; i++) {
 		const struct tt_enqueue *enqueue = &enqueues->items[i];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Static probes on x86-64, whose operands are in AT&T syntax. */
+/* Static probes on x86-64, whose operands are in AT&T syntax: %rdi, -20(%rbp) or $7. */
 #include "arch/usdt.h"
 
 #include <string.h>

@@ -8,7 +8,7 @@
 /* Its strings are valid during the visit only. */
 struct tt_usdt {
 	const char *name;      /* "provider:name" */
-	const char *arguments; /* such as "8@%rdi -4@-20(%rbp) 4@$7" */
+	const char *arguments; /* words of the form SIZE@OPERAND */
 	uint64_t offset;       /* in the file, as is the semaphore */
 	uint64_t semaphore;    /* 0 if it has none */
 	const char *flaw;      /* why it must not be probed, or NULL */

@@ -124,17 +124,16 @@ static int open_existing(struct tt_file *file, const struct statx *status, struc
 
 static int open_path(struct tt_file *file, struct tt_error *error)
 {
-	const char *slash = strrchr(file->path, '/');
 	tt_autofree char *folder = NULL;
 	struct statx status;
 
 	if (!*file->path)
 		return tt_fail(error, -ENOENT, "the name of the output file is empty");
-	file->name = slash ? slash + 1 : file->path;
+	file->name = basename(file->path);
 	folder = strndup(file->path, file->name - file->path);
 	if (!folder)
 		return tt_out_of_memory(error);
-	file->folder = open(slash ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	file->folder = open(*folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (file->folder < 0)
 		return fail(file, -errno, error);
 
