@@ -1,5 +1,6 @@
 # make            build/tensortap and libtensortap
-# make test       the quick tests: unit tests, and kernel tests when root
+# make test       the unit tests, and as root the quick tests with probes
+# make long-test  the same with every test that needs no downloaded runtime
 # make SANITIZE=1 the same targets under AddressSanitizer and UBSan, in build/sanitize
 # make install, uninstall, deb or dist: see packaging/packaging.mk
 

@@ -12,16 +12,18 @@ IS_ROOT := $(filter 0,$(shell id -u))
 RETURN_BUILD := $(if $(IS_ROOT),chown -R --no-dereference --reference=. \
 	$(sort $(BUILD) $(wildcard build)),:)
 
-.PHONY: test unit-test bench soak samples
+.PHONY: unit-test test long-test bench soak samples
 
 unit-test: $(BUILD)/unit-tests
 	$(Q)$(RETURN_BUILD)
 	$(Q)$(BUILD)/unit-tests
 
-test: all unit-test
+# Neither needs a downloaded runtime. `test` is for everyday work, and stays under three minutes.
+test: MARKED := -m quick
+test long-test: all unit-test
 	$(Q)$(RETURN_BUILD)
 ifdef IS_ROOT
-	$(Q)$(WITH_BUILD) $(TOOLS)/pytest tests/scripts tests/kernel tests/library \
+	$(Q)$(WITH_BUILD) $(TOOLS)/pytest $(MARKED) tests/scripts tests/kernel tests/library \
 		tests/install tests/samples --ignore tests/library/test_example.py
 else
 	@echo "The kernel tests were left out: they need root."

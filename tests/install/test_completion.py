@@ -12,6 +12,8 @@ import pytest
 from harness import ROOT, TENSORTAP, TIMEOUT, run
 from helptext import COMMANDS, long_options
 
+pytestmark = pytest.mark.quick
+
 # Ctrl-T shows the line as it stands, and clears it.
 START = rf"""
 source /usr/share/bash-completion/bash_completion

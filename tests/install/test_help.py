@@ -10,6 +10,8 @@ import pytest
 from harness import ROOT, TENSORTAP
 from helptext import COMMANDS, examples, long_options, printed
 
+pytestmark = pytest.mark.quick
+
 MANUAL = TENSORTAP.with_name("tensortap.1")
 REFERENCE = ROOT / "docs/reference/commands.md"
 VERSION = re.search(r"^VERSION := (\S+)", (ROOT / "Makefile").read_text(), re.M)[1]

@@ -17,6 +17,7 @@ HANG(cuMemcpyDtoHAsync_v2)
 PROGRAM = "int COPY(void); int main(void) { return COPY() + 1; }"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "copy", [pytest.param("cuMemcpyDtoH_v2", marks=pytest.mark.core), "cuMemcpyDtoHAsync_v2"]
 )

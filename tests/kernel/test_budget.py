@@ -61,6 +61,7 @@ def sheds(recording):
     return [cut["shed"] for cut in recording.report["budget"]["cuts"]]
 
 
+@pytest.mark.quick
 def test_a_cheap_target_loses_nothing(driver):
     with trace(driver, EXAMPLE_PACK, *BUDGET) as recording:
         driver.work("step", 20)
@@ -147,6 +148,7 @@ def test_a_child_born_in_a_pause_is_traced_after_it(driver):
     assert [(row["pid"], row["bytes"]) for row in recording.report["live"]] == [(child, 777)]
 
 
+@pytest.mark.quick
 def test_a_command_may_load_a_library_in_a_pause(workloads, pack):
     probes = pack(*probe_pair("tensor"), NAMED_OPS)
     with record("--pack", probes, *BUDGET, "--", workloads.driver()) as recording:
@@ -201,6 +203,7 @@ def test_a_file_touched_in_a_pause_is_probed_again(workloads, tmp_path):
     assert not recording.report["gaps"]
 
 
+@pytest.mark.quick
 def test_a_death_in_a_pause_has_no_last_events(driver):
     with trace(driver, EXAMPLE_PACK, *BUDGET) as recording:
         for _ in attempts("tensortap is stopped before its pause is over"):
@@ -216,6 +219,7 @@ def test_a_death_in_a_pause_has_no_last_events(driver):
     assert process["signal"] == signal.SIGKILL and "last_events" not in process
 
 
+@pytest.mark.quick
 def test_a_costly_capture_is_warned_of_once_and_its_ops_are_flagged(driver):
     def warned():
         for _ in range(10):
@@ -250,6 +254,7 @@ def test_the_warning_advises_no_budget_where_one_is_refused(driver, options, env
     assert "--ops none" in recording.stderr and "--max-overhead" not in recording.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

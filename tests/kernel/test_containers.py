@@ -40,6 +40,7 @@ def copy_up(library, _=None):
     library.chmod(0o700)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options", [[], ["--map-root-user"]], ids=["root", "user namespace"])
 def test_a_target_on_overlayfs_with_another_library_at_its_path(workloads, tmp_path, options):
     target, library = on_overlay(workloads, tmp_path, *options)
@@ -54,6 +55,7 @@ def test_a_target_on_overlayfs_with_another_library_at_its_path(workloads, tmp_p
     assert list(by_pid(recording)) == [target.pid]
 
 
+@pytest.mark.quick
 def test_tensortap_in_the_targets_container(workloads, tmp_path):
     target, _ = on_overlay(workloads, tmp_path)
     with target, record_within(target.entrance, "-p", 1) as recording:
@@ -136,6 +138,7 @@ def test_a_library_that_is_gone_from_an_overlay(workloads, tmp_path, change):
     assert_exact(recording, expected(25, 25))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_a_library_that_was_copied_up_is_named(workloads, tmp_path, rewritten):
     target, library = on_overlay(workloads, tmp_path)
@@ -176,6 +179,7 @@ def assert_filter_kills(driver):
     assert driver.wait() == -signal.SIGSYS
 
 
+@pytest.mark.quick
 def test_a_target_under_an_allow_list_that_kills(driver):
     checksum = driver.work("step", 25)
     confine(driver)
@@ -186,6 +190,7 @@ def test_a_target_under_an_allow_list_that_kills(driver):
     assert_filter_kills(driver)
 
 
+@pytest.mark.quick
 def test_jumps_are_followed_under_an_allow_list_that_kills(driver, workloads):
     driver.ask(f"dlopen {workloads.dispatcher()}")
     confine(driver)

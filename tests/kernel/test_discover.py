@@ -121,6 +121,7 @@ def test_finding_a_busy_process_proves_no_double_free(host, workloads, pack):
     assert page.value("double_frees_total") == 0
 
 
+@pytest.mark.quick
 def test_a_runtime_inside_a_program_is_found_and_no_other_program(host, workloads, pack):
     probe = {"symbol": "rt_tensor_alloc", "event": "alloc", "tier": "request", "size": "arg0"}
     host.start(workloads.bare_driver())

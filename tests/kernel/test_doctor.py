@@ -34,6 +34,7 @@ def examine(target, pack=EXAMPLE_PACK):
     return run("doctor", "--pack", pack, "-p", target.pid)
 
 
+@pytest.mark.quick
 def test_a_sound_target_is_left_as_it_was(driver):
     checksum = driver.work("step", 5)
     confine(driver)
@@ -86,6 +87,7 @@ def test_one_file_that_cannot_be_probed_is_a_warning(driver, pack, workloads, tm
     assert re.match("warn libdamaged.so cannot be probed", checks(result.stdout)["probes"])
 
 
+@pytest.mark.quick
 def test_without_root_it_says_what_it_can(run_unprivileged, unprivileged, workloads, open_folder):
     program = shutil.copy(workloads.bare_driver(), open_folder)
     library = shutil.copy(workloads.dispatcher(), open_folder)
@@ -117,6 +119,7 @@ MISCONFIGURED = {
 }
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("case", MISCONFIGURED)
 def test_a_misconfigured_machine(case):
     if case == "lockdown" and not Path("/sys/kernel/security").is_dir():

@@ -86,6 +86,7 @@ def driver_in(container, workloads, pid):
         target.wait()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("whose", ["target", "child"])
 def test_another_process_with_a_reused_pid_is_not_traced(container, workloads, whose):
     with contextlib.ExitStack() as first, contextlib.ExitStack() as second:
@@ -144,6 +145,7 @@ def has_descriptor(pid, kind):
     return False
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("moment", ["bpf-map", "pidfd", "libmyrt.so", "breakpoints"])
 def test_a_target_that_dies_while_probes_attach(workloads, moment):
     require_root()
@@ -178,6 +180,7 @@ def assert_unharmed(driver, checksum):
     assert driver.work("step", 5) == checksum
 
 
+@pytest.mark.quick
 def test_a_full_disk_keeps_the_old_file_and_the_text(driver, tmp_path):
     checksum = driver.work("step", 5)
     script = """

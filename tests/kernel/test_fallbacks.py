@@ -46,6 +46,7 @@ def groups():
     return {group for group, _ in definitions()}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "without", ["uprobe_multi", "sleepable", pytest.param(*OLDEST.values(), marks=pytest.mark.core)]
 )
@@ -123,6 +124,7 @@ def test_the_first_process_may_leave_an_event_to_the_others(driver, workloads):
     assert_exact(recording, expected(10, 10))
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_a_killed_session_is_harmless_and_swept_and_a_live_one_is_not(driver, workloads):
     require_root()

@@ -79,6 +79,7 @@ def lose_main_thread(server):
     eventually(lambda: state(server.pid) == "Z", "the main thread has exited")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("unloaded", [False, True])
 def test_an_allocator_not_yet_probed_makes_no_double_free(server, plugins, plugin_pack, unloaded):
     with trace(server, plugin_pack) as recording, suspended(recording):
@@ -100,6 +101,7 @@ def test_a_held_command_keeps_its_proof_across_a_dlopen(plugins, plugin_pack):
     assert_exact(recording, expected(1, 2, double_frees=1))
 
 
+@pytest.mark.quick
 def test_a_library_rewritten_between_two_loads_is_planned_anew(workloads, plugins, plugin_pack):
     with record("--pack", plugin_pack, "--", *SERVE) as recording:
         for padding in (1, 1, 20, 1):
@@ -152,6 +154,7 @@ def test_a_runtime_mapped_without_the_linker_is_noticed(server, plugins, plugin_
     assert "libmyrt.so.2" in blind_reasons(recording)
 
 
+@pytest.mark.quick
 def test_small_helpers_are_only_counted_and_degrade_nothing(server, plugin_pack):
     with trace(server, plugin_pack) as recording:
         server.ask("[spawn('true') for _ in range(20)], work(5, first)")
@@ -173,6 +176,7 @@ def test_without_perf_events_any_child_may_have_had_a_runtime(server, plugin_pac
     assert "perf" in blind_reasons(recording)
 
 
+@pytest.mark.quick
 def test_a_main_thread_that_exits_makes_the_figures_partial(server, plugin_pack):
     with trace(server, plugin_pack, "--no-children") as recording:
         lose_main_thread(server)
@@ -271,6 +275,7 @@ def interrupt_both(recording, pid):
         return time.monotonic() - began
 
 
+@pytest.mark.quick
 def test_ctrl_c_reports_the_command_that_dies_of_it(workloads):
     options = {"status": ANY, "start_new_session": True}
     for _ in attempts("the command has died within the grace"):

@@ -49,6 +49,7 @@ def edited(path, **keys):
     return path
 
 
+@pytest.mark.quick
 def test_a_saved_report_is_read_however_it_is_laid_out(open_folder, run_unprivileged):
     text = json.dumps(json.loads(SAMPLE.read_text()), indent="\t", sort_keys=True)
     (open_folder / "a.json").write_bytes(SAMPLE.read_bytes())
@@ -72,6 +73,7 @@ def test_a_report_may_come_through_a_pipe():
         assert diff.wait() == 3, diff.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -95,6 +97,7 @@ def test_diff_does_not_overwrite_its_input(tmp_path):
     assert json.loads(path.read_text()) == json.loads(SAMPLE.read_text())
 
 
+@pytest.mark.quick
 def test_a_partial_side_passes_only_if_allowed(tmp_path):
     coverage = {"total_frees": {"status": "partial", "reason": "a full ring"}}
     command = "diff", edited(tmp_path / "a.json", coverage=coverage), SAMPLE
@@ -111,6 +114,7 @@ def test_the_rules_on_the_page_are_well_formed():
     assert result.status in (1, 3), result.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("command", ["record", "session"])
 def test_a_misspelt_rule_launches_nothing(command, tmp_path):
     result = run(command, "--fail-on", "total_alocations>1", "--", "touch", tmp_path / "ran")
@@ -125,6 +129,7 @@ JUDGEMENTS = [
 ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("rule", "status", "words"), JUDGEMENTS)
 def test_record_and_report_judge_alike(benchmark, tmp_path, rule, status, words):
     trace, report = tmp_path / "a.ttap", tmp_path / "a.json"

@@ -65,6 +65,7 @@ def stop_during_a_hold(tensortap, pid, library, loader):
         library.touch()
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_no_wait_is_interrupted_and_nothing_is_missed(launch, plugin):
     with record(*launch) as recording:
@@ -76,6 +77,7 @@ def test_no_wait_is_interrupted_and_nothing_is_missed(launch, plugin):
     assert not recording.report["blind_intervals"]
 
 
+@pytest.mark.quick
 def test_an_ignored_signal_wakes_nobody_during_a_hold(launch, workloads):
     with record(*launch, "signals") as recording:
         recording.read()
@@ -103,6 +105,7 @@ def test_a_runtime_that_was_unloaded_may_be_written_while_tensortap_is_stopped(l
         finish(recording)
 
 
+@pytest.mark.quick
 def test_a_stop_that_comes_during_an_exec_is_not_undone(workloads):
     def has_own_stop(pid):
         """A stop that is sent during the hold's stays pending until that is over."""
@@ -129,6 +132,7 @@ def test_one_cpu_is_enough(launch, plugin):
     assert_exact(recording, expected(3, 3))
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_nothing_waits_for_a_stopped_tensortap(launch, plugin):
     with record(*launch) as recording:
@@ -150,6 +154,7 @@ def test_no_exec_waits_for_a_stopped_tensortap():
         recording.wait()
 
 
+@pytest.mark.quick
 @pytest.mark.core
 @pytest.mark.parametrize("loader", ["main", "thread"])
 def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loader):
@@ -161,6 +166,7 @@ def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loa
         finish(recording)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("with_keeper", [False, True])
 @pytest.mark.parametrize("loader", ["main", "thread"])
 def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loader, with_keeper):

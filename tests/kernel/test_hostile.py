@@ -37,6 +37,7 @@ def test_names_that_are_read(driver, pack, probe):
     assert_harmless(recording.text, recording.stderr)
 
 
+@pytest.mark.quick
 def test_names_of_processes_files_and_symbols(workloads, pack, tmp_path):
     program = shutil.copy(workloads.bare_driver(), tmp_path / f"p{HOSTILE}")
     library = tmp_path / f"libmyrt.so{HOSTILE}".replace("\r", "")
@@ -76,6 +77,7 @@ def test_kernel_names_that_would_never_be_demangled(driver, pack):
     assert names == {*endless, "f<p<p<int, int>, p<int, int> > >"}
 
 
+@pytest.mark.quick
 def test_a_file_that_defeats_the_parser_costs_only_itself(workloads, driver, pack, tmp_path):
     damaged = tmp_path / "libdamaged.so"
     write_with_endless_sections(workloads.plugin(1), damaged)

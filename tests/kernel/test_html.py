@@ -79,6 +79,7 @@ def sample_page(workloads, tmp_path_factory):
     return page_of(saved)
 
 
+@pytest.mark.quick
 def test_findings_summary_and_pairings(browser, sample_page):
     browser.open(sample_page)
     assert browser.each("section", "node.id")[0] == "findings"
@@ -115,6 +116,7 @@ def test_a_damaged_trace_gives_a_partial_page_and_fails(browser, sample_page, tm
     assert browser.texts(".legend .request b") == ["0 B · peak 12.0 MiB"]
 
 
+@pytest.mark.quick
 def test_the_chart_has_peaks_marks_and_a_gap(browser, sample_page):
     browser.open(sample_page)
     assert browser.texts(".legend .request b") == ["0 B · peak 12.0 MiB"]
@@ -198,6 +200,7 @@ def test_light_dark_and_a_phone(browser, sample_page):
         assert fits_the_window(browser)
 
 
+@pytest.mark.quick
 def test_the_policy_allows_no_request_and_no_other_script(browser, sample_page):
     browser.open(sample_page)
     assert browser.requests() == [sample_page.as_uri()]
@@ -211,6 +214,7 @@ def test_the_policy_allows_no_request_and_no_other_script(browser, sample_page):
     assert browser.evaluate(breach % markup) == "require-trusted-types-for"
 
 
+@pytest.mark.quick
 def test_names_from_the_target_stay_text(browser, driver, tmp_path):
     plain = [
         "</script><script>alert(1)</script>",

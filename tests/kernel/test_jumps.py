@@ -40,6 +40,7 @@ def expect_uses(recording, count):
     assert sum(row["count"] for row in recording.report["failed_allocations"]) == 2 * count
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_a_pointer_is_read_at_the_attach(target, jumps):
     with trace(target, jumps) as recording, suspended(recording):
@@ -49,6 +50,7 @@ def test_a_pointer_is_read_at_the_attach(target, jumps):
     assert not patched_files(target.pid)
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_a_launched_command_waits_for_each_new_destination(workloads, jumps):
     with record("--pack", jumps, "--", workloads.driver()) as recording:

@@ -28,6 +28,7 @@ def pool(tmp_path):
         yield target
 
 
+@pytest.mark.quick
 def test_a_pool_that_runs_out_while_tensors_stay_small(pool, pack, tmp_path):
     trace, again = tmp_path / "pool.ttap", tmp_path / "again.json"
     with record(

@@ -93,6 +93,7 @@ def test_a_file_that_cannot_be_read_gets_a_note(workloads, tmp_path, options):
         assert "stacks native stacks end at" in " ".join(text.split())
 
 
+@pytest.mark.quick
 def test_a_double_free_has_both_stacks_though_the_process_is_gone(workloads, tmp_path):
     saved = tmp_path / "crash.ttap"
     with Target([workloads.culprit()]) as target:

@@ -7,6 +7,8 @@ import pytest
 
 from support import NAMED_OPS, SYMBOL_OPS, live_by_op, trace, window_ns
 
+pytestmark = pytest.mark.quick
+
 # Percentiles come from a histogram, since memory must not grow with the number of ops.
 BUCKET_ERROR = 0.1
 

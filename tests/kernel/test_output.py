@@ -5,6 +5,8 @@ import json
 import re
 import signal
 
+import pytest
+
 from harness import (
     DEVICE_FIELDS,
     FIELDS,
@@ -16,6 +18,8 @@ from harness import (
     run,
 )
 from support import BOTH_TIERS, EXAMPLE_PACK, alloc_probe, expected, figures, trace
+
+pytestmark = pytest.mark.quick
 
 
 def line_of(field, text):

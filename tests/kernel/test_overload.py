@@ -28,6 +28,7 @@ def crowd_pack(pack):
     return pack(*probe_pair("system"), NAMED_OPS)
 
 
+@pytest.mark.quick
 def test_a_full_ring_is_counted_and_proves_no_double_free(driver, pack):
     rounds = 2000
     with trace(driver, pack(*probe_pair("tensor")), "--ring-size", "4K") as recording:
@@ -50,6 +51,7 @@ def test_a_full_ring_is_counted_and_proves_no_double_free(driver, pack):
     assert quality["unproven_frees"] == 1
 
 
+@pytest.mark.quick
 def test_4096_threads_are_exact(crowd, crowd_pack):
     with trace(crowd, crowd_pack) as recording:
         assert crowd.ask("threads 4096") == "ok"

@@ -20,6 +20,8 @@ from support import (
     trace,
 )
 
+pytestmark = pytest.mark.quick
+
 TENSOR_FREE = free_probe("rt_tensor_free")
 
 

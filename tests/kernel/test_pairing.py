@@ -24,6 +24,8 @@ from support import (
     trace,
 )
 
+pytestmark = pytest.mark.quick
+
 PAGE = mmap.PAGESIZE
 each_tier = pytest.mark.parametrize(
     ("tier", "kind"), [("request", "tensor"), ("segment", "segment")]

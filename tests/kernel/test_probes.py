@@ -10,6 +10,8 @@ from harness import require_root, run
 from procfs import patched_files
 from support import EXAMPLE_PACK, SYMBOL_OPS, alloc_probe, probe_pair, trace
 
+pytestmark = pytest.mark.quick
+
 EXAMPLE_EVENTS = {"rt_tensor_alloc": "alloc", "rt_tensor_free": "free", "rt_run_op": "op"}
 
 

@@ -57,6 +57,7 @@ def test_a_double_free_and_the_crash_after_it(driver):
     assert hex(block) in recording.text.partition("Last events")[2]
 
 
+@pytest.mark.quick
 def test_the_double_free_trigger_keeps_the_events_before_it(driver, tmp_path):
     with flight(driver, "--trigger", "oom,double-free", "-o", tmp_path / "t") as recording:
         block = driver.alloc(8)
@@ -106,6 +107,7 @@ def test_a_block_that_came_back_before_the_window_is_freed_only_once(driver):
     assert figures(recording.summary)["double_frees"] == 0
 
 
+@pytest.mark.quick
 def test_a_crash_has_the_sites_of_its_last_events(workloads, tmp_path):
     options = ("--stacks", "--trigger", "exit", "-o", tmp_path / "t")
     with Target([workloads.culprit()]) as target:
@@ -148,6 +150,7 @@ def test_the_exit_trigger_and_the_status_of_an_attached_process(driver):
     assert by_pid(recording)[driver.pid]["exit_status"] == 7
 
 
+@pytest.mark.quick
 def test_silence_after_activity_is_a_stall(driver):
     block = driver.alloc(8)
     with flight(driver, "--trigger", "stall>300ms") as recording:
@@ -233,6 +236,7 @@ def test_a_full_recorder_stays_its_size_and_proves_no_false_double_free(driver, 
     assert replay(tmp_path / "t") == recording.report
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -251,6 +251,7 @@ def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, t
     assert batch < report["summary"]["total_allocations"] <= 500 + made
 
 
+@pytest.mark.quick
 def test_the_oom_killer_would_take_tensortap_and_not_its_command():
     ours = Path("/proc/self/oom_score_adj").read_text().strip()
     with record("--", "sh", "-c", "cat /proc/self/oom_score_adj; read line") as recording:
@@ -260,6 +261,7 @@ def test_the_oom_killer_would_take_tensortap_and_not_its_command():
         recording.wait()
 
 
+@pytest.mark.quick
 def test_the_target_gets_no_cpu_time_thread_or_descriptor_for_the_attach(start, sparse_pack):
     """So none of its quota, pids.max or RLIMIT_NOFILE is spent but on the hits themselves."""
     (worker,) = start(1)
@@ -276,6 +278,7 @@ def test_the_target_gets_no_cpu_time_thread_or_descriptor_for_the_attach(start, 
     assert usage() == before
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_a_target_at_its_own_limits_is_traced_and_unharmed(driver):
     require_root()

@@ -27,6 +27,7 @@ from support import (
 ALLOCATING_THREADS = 15
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_exceptions_cross_probed_ops_and_allocators(driver, pack):
     path = pack(*probe_pair("tensor"), alloc_probe("rt_throwing_alloc"), NAMED_OPS, SYMBOL_OPS)
@@ -48,6 +49,7 @@ def test_exceptions_cross_probed_ops_and_allocators(driver, pack):
     assert request.shortest <= recording.summary["total_op_self_ns"] <= request.longest
 
 
+@pytest.mark.quick
 def test_a_fibre_leaves_an_op_and_resumes_on_another_thread(driver):
     checksum = driver.work("plain", 5)
     with trace(driver) as recording:
@@ -67,6 +69,7 @@ def test_a_fibre_leaves_an_op_and_resumes_on_another_thread(driver):
     assert recording.summary["total_wallclock_ns"] <= window_ns(recording)
 
 
+@pytest.mark.quick
 def test_a_fibre_finishes_its_op_after_the_tracer_has_gone(driver):
     with trace(driver) as recording:
         assert driver.ask("fibre-start parked") == "suspended"
@@ -74,6 +77,7 @@ def test_a_fibre_finishes_its_op_after_the_tracer_has_gone(driver):
     assert recording.op_counts == {}
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_killing_the_tracer_leaves_the_target_as_it_was(driver):
     require_root()
@@ -103,6 +107,7 @@ def test_a_hundred_attaches_to_a_busy_target(driver):
     assert driver.ask("busy-stop") == "0"
 
 
+@pytest.mark.quick
 def test_a_stopped_target_is_traced_and_stays_stopped(driver):
     def stop():
         driver.signal(signal.SIGSTOP)
@@ -122,6 +127,7 @@ def test_a_stopped_target_is_traced_and_stays_stopped(driver):
     assert_exact(recording, expected(30, 30))
 
 
+@pytest.mark.quick
 def test_thirty_threads_reuse_one_address(driver, pack):
     with trace(driver, pack(*probe_pair("scratch"))) as recording:
         driver.ask("churn-start 3000")
@@ -152,6 +158,7 @@ def test_attaching_in_the_middle_of_that_shows_no_double_free(driver, pack):
     assert int(driver.ask("churn-stop")) >= last
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_new_threads_are_traced_and_another_user_of_the_library_is_not(driver, workloads):
     with (

@@ -34,6 +34,7 @@ def named(shell, *names):
     return {process["pid"] for process in report["processes"]}
 
 
+@pytest.mark.quick
 def test_each_kind_of_name_is_found_and_no_mere_argument(shell, tmp_path):
     python, idle = os.path.realpath(sys.executable), shlex.quote(IDLE)
     for name in (LONG, f"{LONG}-not"):
@@ -82,6 +83,7 @@ def test_a_cgroup_is_traced_with_those_below_it(cgroup, workloads, form):
     assert set(by_pid(recording)) == {member.pid, below.pid}
 
 
+@pytest.mark.quick
 def test_a_process_that_joins_is_picked_up_and_the_cgroups_removal_ends_it(cgroup, workloads):
     with record("--pack", EXAMPLE_PACK, "--cgroup", cgroup) as recording:
         with Driver(workloads.driver()) as joiner:

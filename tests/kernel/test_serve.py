@@ -81,6 +81,7 @@ def test_a_step_falls_in_the_bucket_of_its_length(driver, pack):
     assert buckets["+Inf"] == 1
 
 
+@pytest.mark.quick
 def test_what_is_not_probed_has_no_series(driver, pack):
     with serve(
         driver, pack(probe_pair("tensor")[0], NAMED_OPS), "--ops=none", *UNLIMITED
@@ -113,6 +114,7 @@ def test_a_double_free_is_counted(driver, pack):
         assert server.scrape().value("double_frees_total") == 1
 
 
+@pytest.mark.quick
 def test_losses_are_counted_and_end_the_gauge_of_live_blocks(driver):
     with serve(driver, EXAMPLE_PACK, "--ring-size=4K", *UNLIMITED) as server:
         driver.alloc(8)
@@ -200,6 +202,7 @@ def test_an_exit_takes_the_series_along_and_the_last_ends_it(driver, workloads):
         assert server.wait() == 0
 
 
+@pytest.mark.quick
 def test_a_launched_command_gives_its_failure(workloads):
     with Server("--pack", EXAMPLE_PACK, *UNLIMITED, "--", workloads.driver()) as server:
         server.ask("work step 6")
@@ -250,6 +253,7 @@ def test_it_listens_where_it_is_told(driver, listen, host):
         assert get(server.address, "/metrics", "POST")[0] == 405
 
 
+@pytest.mark.quick
 def test_a_port_in_use_is_found_before_any_target_is_touched(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         address = f"127.0.0.1:{holder.getsockname()[1]}"

@@ -17,6 +17,7 @@ input("done\\n")
 """
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_block_has_the_line_that_took_it(pack):
     path = pack(

@@ -13,6 +13,7 @@ def usdt_alloc(name, **keys):
     return probe | {"id": "arg0", "size": "i32(arg1)"} | keys
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_each_kind_of_argument_and_the_semaphore(workloads, pack):
     path = pack(usdt_alloc("take"), usdt_alloc("deep", id=4, size="[arg0 + 8]"), modules="$exe")

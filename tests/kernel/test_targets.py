@@ -26,6 +26,7 @@ def launch(*command, **options):
     return record("--pack", EXAMPLE_PACK, "--", *command, **options)
 
 
+@pytest.mark.quick
 def test_two_processes_are_paired_apart_and_summed(workloads):
     with (
         Driver(workloads.driver()) as first,
@@ -73,6 +74,7 @@ def test_a_duration_ends_the_capture(driver, duration):
     assert not patched_files(driver.pid)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def test_a_signal_ends_the_capture_early(driver, number):
     with trace(driver, EXAMPLE_PACK, "-d", "3600s") as recording:
@@ -122,6 +124,7 @@ def trace_a_fork(driver, delay):
     return recording, child
 
 
+@pytest.mark.quick
 @pytest.mark.core
 def test_a_forked_child_is_traced_and_paired_on_its_own(driver):
     # Nothing announces that a child's probes are in place. Until they are, the report must say
@@ -137,6 +140,7 @@ def test_a_forked_child_is_traced_and_paired_on_its_own(driver):
     assert recording.op_counts == {"child": 15, "parent": 5}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("loading", ["linked", "dlopen", "exec"])
 @pytest.mark.core
 def test_nothing_of_a_command_is_missed(workloads, loading):
@@ -197,6 +201,7 @@ def test_a_command_that_cannot_be_run(tmp_path):
         assert result.stdout == ""
 
 
+@pytest.mark.quick
 def test_under_sudo_the_command_and_the_report_belong_to_the_user(open_folder):
     require_root()
     sudo = {"SUDO_UID": NOBODY, "SUDO_GID": NOBODY, "SUDO_USER": "nobody"}
@@ -223,6 +228,7 @@ def test_a_command_does_not_write_into_the_json_on_stdout(workloads):
     assert "trying" in result.stderr, "the command's output was dropped"
 
 
+@pytest.mark.quick
 def test_a_command_is_left_running_when_the_duration_ends(workloads, tmp_path):
     answers = tmp_path / "answers"
     answers.touch()

@@ -80,6 +80,7 @@ def test_the_heap_is_live_in_its_tier_and_at_no_site(terminal, driver, pack):
     terminal.expect(r"^ +0 B\* +0 B\* +0 +0 B +0\* .*, segment$")
 
 
+@pytest.mark.quick
 def test_a_finding_of_the_targets_last_moment_is_shown(terminal, driver):
     watch(terminal, driver)
     block = driver.alloc(8)
@@ -231,6 +232,7 @@ def test_a_command_outlives_top_and_can_still_write(terminal, tmp_path):
         raise
 
 
+@pytest.mark.quick
 def test_without_a_usable_terminal_it_names_record(terminal, driver):
     piped = run(*TOP, "-p", driver.pid)
     assert piped.status == 1 and "needs a terminal" in piped.stderr and "record" in piped.stderr

@@ -11,6 +11,8 @@ import pytest
 from harness import ROOT, TRACING, Tensortap, eventually, replay, require_root, run
 from support import EXAMPLE_PACK, expected, figures, trace
 
+pytestmark = pytest.mark.quick
+
 # run_scenario() under the example pack, as the first release saved it. It is never made anew.
 SAMPLE = ROOT / "tests/samples/version-1.ttap"
 

@@ -9,6 +9,8 @@ from harness import TRACING, Target, require_root, run
 from procfs import patched_files
 from support import EXAMPLE_PACK
 
+pytestmark = pytest.mark.quick
+
 # Pids are smaller than this, so no process can ever have it.
 NO_SUCH_PID = int(Path("/proc/sys/kernel/pid_max").read_text())
 

@@ -79,6 +79,7 @@ def parent(workloads, tmp_path):
         yield target
 
 
+@pytest.mark.quick
 def test_a_runtime_loaded_after_the_attach_is_picked_up(parent, plugin_pack):
     with trace(parent, plugin_pack) as recording:
         await_idle(recording)
@@ -92,6 +93,7 @@ def test_a_runtime_loaded_after_the_attach_is_picked_up(parent, plugin_pack):
     assert blind["pid"] == parent.pid and "libmyrt.so" in blind["reason"]
 
 
+@pytest.mark.quick
 def test_workers_with_the_same_addresses_are_paired_apart(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:
@@ -127,6 +129,7 @@ def test_forks_that_outrun_tensortap_do_not_keep_it_from_stopping(parent, wide_p
     assert not patched_files(parent.pid)
 
 
+@pytest.mark.quick
 def test_without_children_the_workers_code_is_untouched(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack, "--no-children") as recording:
@@ -141,6 +144,7 @@ def test_without_children_the_workers_code_is_untouched(parent, plugin_pack):
     assert list(by_pid(recording)) == [parent.pid]
 
 
+@pytest.mark.quick
 def test_a_spawned_worker_is_preattached_and_misses_nothing(parent, plugin_pack):
     parent.ask(parent.load)
     with trace(parent, plugin_pack) as recording:

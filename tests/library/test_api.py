@@ -95,6 +95,7 @@ def assert_forms_agree(dump):
                 assert stands_for(written, struct[name]), name
 
 
+@pytest.mark.quick
 def test_struct_text_and_json_agree_live_and_from_a_file(caller, driver, pack, tmp_path):
     trace = tmp_path / "run.ttap"
     old = [driver.alloc(8) for _ in range(3)], [driver.alloc(8, "segment") for _ in range(4)]
@@ -167,6 +168,7 @@ def test_a_launched_command_is_not_left_held(caller, tmp_path):
     assert json.loads(caller.dump(tmp_path / "dump")["json"])["command"] == {"exit_status": 0}
 
 
+@pytest.mark.quick
 def test_a_session_leaves_the_process_and_the_target_as_they_were(caller, driver, pack):
     def state():
         folder = Path(f"/proc/{caller.pid}")
@@ -189,6 +191,7 @@ def test_a_session_leaves_the_process_and_the_target_as_they_were(caller, driver
     assert state() == before
 
 
+@pytest.mark.quick
 def test_calls_out_of_order_fail_and_change_nothing(caller, driver, pack):
     caller.do(f"pid {driver.pid}", f"pack {pack}", "open")
     assert caller.refusal("end") == (errno.EALREADY, "no capture is open")
@@ -202,6 +205,7 @@ def test_calls_out_of_order_fail_and_change_nothing(caller, driver, pack):
         assert caller.refusal(line) == (errno.EINVAL, "the session is finished")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("lines", "code", "words"),
     [
@@ -226,6 +230,7 @@ def test_no_command_is_launched_whose_exit_would_go_unseen(program):
         assert "SIGCHLD" in caller.refusal("open")[1]
 
 
+@pytest.mark.quick
 def test_no_command_is_held_for_a_dead_caller_whose_child_lives(program, tmp_path):
     require_root()
     command, gate, life, pid, done = (

@@ -3,6 +3,8 @@
 
 import re
 
+import pytest
+
 from harness import output
 from installation import SOURCES, Installation
 
@@ -17,6 +19,7 @@ def defined(*arguments):
     return {row[2].partition("@")[0] for row in rows if len(row) == 3 and row[1] != "A"}
 
 
+@pytest.mark.quick
 def test_both_libraries_export_the_header_and_nothing_else(installation):
     functions = declared(installation)
     assert {"tt_session_open", "tt_report_load"} <= functions
@@ -30,6 +33,7 @@ def test_soname_and_version(installation):
     assert installation.pkg_config("--modversion") == [version]
 
 
+@pytest.mark.quick
 def test_the_header_is_standard_c_and_cxx(installation):
     for language, standard in (("c", "c99"), ("c++", "c++11")):
         flags = [f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]

@@ -31,6 +31,7 @@ def run_script(folder, script, *arguments):
     return result, [json.loads(line) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.quick
 def test_three_captures_count_nothing_from_the_gaps(driver, options, tmp_path):
     trace = tmp_path / "run.ttap"
     with Session(*options, "-o", trace) as session:
@@ -95,6 +96,7 @@ def test_marks_have_their_times(options, tmp_path):
     assert "\\x1b[2J" in text and "\x1b" not in text
 
 
+@pytest.mark.quick
 def test_wrong_commands_are_answered_and_the_session_lives(driver, options, tmp_path):
     wrong = {
         "strat": "unknown command 'strat'",
@@ -207,6 +209,7 @@ def test_a_reader_that_has_gone_ends_the_session(driver, options, tmp_path):
     assert patched_files(driver.pid) == set()
 
 
+@pytest.mark.quick
 def test_the_session_outlives_its_target(driver, options):
     with Session(*options) as session:
         session.do("start")

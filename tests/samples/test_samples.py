@@ -11,6 +11,8 @@ import pytest
 from harness import check_report, run
 from items import KINDS, items
 
+pytestmark = pytest.mark.quick
+
 HERE = Path(__file__).resolve().parent
 SESSION, FLIGHT = HERE / "version-1-session.ttap", HERE / "version-1-flight.ttap"
 BUDGET = HERE / "version-1-budget.ttap"

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.quick
+
 SCRIPT = Path(__file__).parents[2] / "scripts/check_layers.py"
 HEADERS = (
     "include/tensortap.h",

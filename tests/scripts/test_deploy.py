@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import pytest
 import yaml
 
 from harness import ROOT, TENSORTAP, run
@@ -26,6 +27,7 @@ RELEASED = """
 """
 
 
+@pytest.mark.quick
 def test_the_names_are_the_released_ones_and_the_manual_has_them_all():
     written = re.findall(
         r'^\t\{ "(\w+)",', (ROOT / "user/output/export/metrics.c").read_text(), re.M
@@ -57,6 +59,7 @@ def test_the_unit_is_sound(tmp_path):
         assert unit.name not in result.stderr
 
 
+@pytest.mark.quick
 def test_all_files_agree_with_the_command():
     port = int(re.search(r"127\.0\.0\.1:(\d+)", run("serve", "--help").stdout)[1])
     daemons = yaml.safe_load((DEPLOY / "daemonset.yaml").read_text())["spec"]
