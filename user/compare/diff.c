@@ -15,18 +15,18 @@ struct matches {
 	TT_VECTOR(struct match) by_name; /* by a name's number, less one */
 };
 
-static const struct tt_reading meaningless = { .status = TT_UNAVAILABLE, .reason = "" };
+static const struct tt_query_result meaningless = { .status = TT_UNAVAILABLE, .reason = "" };
 
 /* With @match, of those rows alone. */
 static struct tt_pair read_pair(const struct tt_diff *diff, const struct tt_selector *selector,
 				const struct match *match)
 {
-	const struct tt_profile *before = diff->before.profile, *after = diff->after.profile;
+	const struct tt_saved_report *before = diff->before.report, *after = diff->after.report;
 
 	if (!match)
-		return (struct tt_pair){ tt_read(before, selector), tt_read(after, selector) };
-	return (struct tt_pair){ tt_read_row(before, selector, match->before),
-				 tt_read_row(after, selector, match->after) };
+		return (struct tt_pair){ tt_query(before, selector), tt_query(after, selector) };
+	return (struct tt_pair){ tt_query_row(before, selector, match->before),
+				 tt_query_row(after, selector, match->after) };
 }
 
 static bool is_by_probes(const struct tt_diff *diff, const struct tt_selector *selector,
@@ -50,8 +50,8 @@ static struct tt_change read_change(const struct tt_diff *diff, struct tt_select
 
 	if (tt_selector_allows(&selector, TT_PER_STEP))
 		change.by[TT_PER_STEP] = (struct tt_pair){
-			tt_reading_per_step(total.before, diff->step_count.before),
-			tt_reading_per_step(total.after, diff->step_count.after),
+			tt_query_per_step(total.before, diff->step_count.before),
+			tt_query_per_step(total.after, diff->step_count.after),
 		};
 	selector.basis = TT_PER_CALL;
 	if (tt_selector_allows(&selector, TT_PER_CALL))
@@ -62,13 +62,17 @@ static struct tt_change read_change(const struct tt_diff *diff, struct tt_select
 	return change;
 }
 
-static int compare_part(const struct tt_diff *diff, const char *name, tt_changes *changes)
+static int compare_section(const struct tt_diff *diff, const char *name, tt_changes *changes)
 {
-	struct tt_selector selector = { .part = tt_part_find(name) };
+	struct tt_schema_figures figures;
 
-	for (selector.metric = selector.part->metrics; selector.metric->name; selector.metric++)
+	tt_schema_figures(tt_report_section(name), &figures);
+	for (size_t index = 0; index < figures.count; index++) {
+		struct tt_selector selector = { .figure = figures.items[index] };
+
 		if (tt_vector_push(changes, read_change(diff, selector, NULL)))
 			return -ENOMEM;
+	}
 	return 0;
 }
 
@@ -85,7 +89,7 @@ bool tt_change_compares(const struct tt_change *change, enum tt_basis basis)
 	struct tt_selector selector = change->selector;
 
 	selector.basis = basis;
-	return tt_pair_status(pair) != TT_UNAVAILABLE && !tt_pair_thinned(pair, &selector) &&
+	return tt_pair_status(pair) != TT_UNAVAILABLE && !tt_pair_unseen_time(pair, &selector) &&
 	       !change->by_probes[basis];
 }
 
@@ -126,7 +130,7 @@ static enum tt_presence presence_of(const struct match *match, const struct tt_c
 	if (match->before && match->after)
 		return TT_IN_BOTH;
 	if (tt_pair_status(total) == TT_UNAVAILABLE ||
-	    (match->after ? total->before : total->after).thinned)
+	    (match->after ? total->before : total->after).unseen_time)
 		return TT_UNSEEN;
 	return match->after ? TT_APPEARED : TT_VANISHED;
 }
@@ -154,30 +158,23 @@ static void clear_matches(struct matches *matches)
 	tt_vector_clear(&matches->by_name);
 }
 
-static struct tt_selector selector_of_row(const char *part, const char *name, const char *metric)
-{
-	struct tt_selector selector = tt_selector_of(part, metric);
-
-	selector.keys[0] = name;
-	return selector;
-}
-
-static int compare_rows(const struct tt_diff *diff, const char *part, const char *time,
+static int compare_rows(const struct tt_diff *diff, const char *section, const char *time,
 			tt_row_changes *rows)
 {
 	tt_cleanup(clear_matches) struct matches matches = { 0 };
+	struct tt_selector calls = tt_selector_of(section, "count");
+	struct tt_selector times = tt_selector_of(section, time);
 
-	if (match_rows(&matches, tt_profile_part(diff->before.profile, part), false) ||
-	    match_rows(&matches, tt_profile_part(diff->after.profile, part), true))
+	if (match_rows(&matches, tt_member(diff->before.report->root, section), false) ||
+	    match_rows(&matches, tt_member(diff->after.report->root, section), true))
 		return -ENOMEM;
 	tt_vector_each(match, &matches.by_name) {
 		const char *name = tt_string_in(match->before ?: match->after, "name");
-		struct tt_row_change row = {
-			.name = name,
-			.count = read_change(diff, selector_of_row(part, name, "count"), match),
-			.time = read_change(diff, selector_of_row(part, name, time), match),
-		};
+		struct tt_row_change row = { .name = name };
 
+		calls.keys[0] = times.keys[0] = name;
+		row.count = read_change(diff, calls, match);
+		row.time = read_change(diff, times, match);
 		row.presence = presence_of(match, &row.count);
 		weigh(diff, &row);
 		if (tt_vector_push(rows, row))
@@ -189,12 +186,12 @@ static int compare_rows(const struct tt_diff *diff, const char *part, const char
 
 int tt_diff_make(struct tt_diff *diff)
 {
-	diff->probing = tt_probing_compare(diff->before.profile, diff->after.profile);
-	diff->step_count.before = tt_read_steps(diff->before.profile);
-	diff->step_count.after = tt_read_steps(diff->after.profile);
+	diff->probing = tt_probing_compare(diff->before.report, diff->after.report);
+	diff->step_count.before = tt_query_steps(diff->before.report);
+	diff->step_count.after = tt_query_steps(diff->after.report);
 	diff->per_step = diff->step_count.before.value >= 1 && diff->step_count.after.value >= 1;
-	if (compare_part(diff, "summary", &diff->summary) ||
-	    compare_part(diff, "steps", &diff->steps) ||
+	if (compare_section(diff, "summary", &diff->summary) ||
+	    compare_section(diff, "steps", &diff->steps) ||
 	    compare_rows(diff, "ops", "self_ns", &diff->ops) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;

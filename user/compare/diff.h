@@ -32,10 +32,10 @@ typedef TT_VECTOR(struct tt_row_change) tt_row_changes;
 
 struct tt_side {
 	const char *path;
-	const struct tt_profile *profile;
+	const struct tt_saved_report *report;
 };
 
-/* Set the sides, and leave the rest zero. The result borrows from their profiles. */
+/* Set the sides, and leave the rest zero. The result borrows from their reports. */
 struct tt_diff {
 	struct tt_side before, after;
 	struct tt_probing probing;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "compare/reading.h"
+#include "compare/query.h"
 
 static struct tt_figure format_magnitude(enum tt_unit unit, double value)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "compare/schema.h"
+#include "model/schema.h"
 
 struct tt_figure tt_format_amount(enum tt_unit unit, double value);
 struct tt_figure tt_format_difference(enum tt_unit unit, double difference); /* "+1.25 ms" */

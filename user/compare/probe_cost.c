@@ -10,7 +10,6 @@
 #include <stdio.h>
 
 #include "compare/figures.h"
-#include "packs/document.h"
 
 /* The estimate can be too low, as it leaves out what a hit evicts from the target's caches. */
 #define ESTIMATE_MARGIN 2
@@ -18,65 +17,54 @@
 #define LIKE_WINDOWS 0.2
 #define LIKE_SHARES 0.1 /* of the time, under two budgets */
 
-static double figure(const struct tt_profile *profile, const char *path)
+static bool has_a_stack(const struct tt_saved_report *report, const char *list)
 {
-	return fmax(tt_number_in(profile->root, path), 0);
-}
-
-static bool has_a_stack(const cJSON *rows)
-{
-	const cJSON *row;
-
-	cJSON_ArrayForEach(row, rows)
+	tt_each_row(row, report->root, list)
 		if (cJSON_GetArraySize(tt_member(row, "stack")))
 			return true;
 	return false;
 }
 
 /* A report of 0.1.0 shows it only in its rows. */
-static bool took_stacks(const struct tt_profile *profile)
+static bool took_stacks(const struct tt_saved_report *report)
 {
-	return figure(profile, "quality.took_stacks") > 0 ||
-	       has_a_stack(tt_profile_part(profile, "live")) ||
-	       has_a_stack(tt_profile_part(profile, "syncs"));
+	return tt_number_or_zero(report->root, "quality.took_stacks") > 0 ||
+	       has_a_stack(report, "live") || has_a_stack(report, "syncs");
 }
 
-static bool ran_collector(const struct tt_profile *profile)
+static bool ran_collector(const struct tt_saved_report *report)
 {
-	return figure(profile, "quality.ran_collector") > 0;
+	return tt_number_or_zero(report->root, "quality.ran_collector") > 0;
 }
 
-static bool has_pack(const struct tt_profile *profile, const cJSON *wanted)
+static bool has_pack(const struct tt_saved_report *report, const cJSON *wanted)
 {
-	const cJSON *processes = tt_profile_part(profile, "processes"), *process, *pack;
-
-	cJSON_ArrayForEach(process, processes)
-		cJSON_ArrayForEach(pack, tt_member(process, "packs"))
+	tt_each_row(process, report->root, "processes")
+		tt_each_row(pack, process, "packs")
 			if (cJSON_Compare(pack, wanted, true))
 				return true;
 	return false;
 }
 
-static bool has_other_pack(const struct tt_profile *profile, const struct tt_profile *other)
+static bool has_other_pack(const struct tt_saved_report *report,
+			   const struct tt_saved_report *other)
 {
-	const cJSON *processes = tt_profile_part(profile, "processes"), *process, *pack;
-
-	cJSON_ArrayForEach(process, processes)
-		cJSON_ArrayForEach(pack, tt_member(process, "packs"))
+	tt_each_row(process, report->root, "processes")
+		tt_each_row(pack, process, "packs")
 			if (!has_pack(other, pack))
 				return true;
 	return false;
 }
 
-static double share_with_ops(const struct tt_profile *profile)
+static double share_with_ops(const struct tt_saved_report *report)
 {
-	return tt_profile_seen_share(profile, true) / tt_profile_seen_share(profile, false);
+	return tt_saved_seen_share(report, true) / tt_saved_seen_share(report, false);
 }
 
-struct tt_probing tt_probing_compare(const struct tt_profile *before,
-				     const struct tt_profile *after)
+struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
+				     const struct tt_saved_report *after)
 {
-	const char *from = tt_profile_op_level(before), *to = tt_profile_op_level(after);
+	const char *from = tt_saved_op_level(before), *to = tt_saved_op_level(after);
 	struct tt_probing probing = { .before = before, .after = after };
 
 	if (took_stacks(before) != took_stacks(after))
@@ -89,16 +77,16 @@ struct tt_probing tt_probing_compare(const struct tt_profile *before,
 		probing.mismatches |= TT_MISMATCH_PACKS;
 	if (fabs(share_with_ops(before) - share_with_ops(after)) > LIKE_SHARES)
 		probing.mismatches |= TT_MISMATCH_SHED_OPS;
-	if (fabs(tt_profile_seen_share(before, false) - tt_profile_seen_share(after, false)) >
+	if (fabs(tt_saved_seen_share(before, false) - tt_saved_seen_share(after, false)) >
 	    LIKE_SHARES)
 		probing.mismatches |= TT_MISMATCH_PAUSES;
 	return probing;
 }
 
-double tt_probing_share(const struct tt_profile *profile)
+double tt_probing_share(const struct tt_saved_report *report)
 {
-	return fmin(figure(profile, "quality.estimated_overhead_share") /
-			    tt_profile_seen_share(profile, false),
+	return fmin(tt_number_or_zero(report->root, "quality.estimated_overhead_share") /
+			    tt_saved_seen_share(report, false),
 		    1);
 }
 
@@ -112,13 +100,14 @@ static TT_PRINTF(2, 3) void append(struct tt_probing_text *out, const char *form
 	va_end(arguments);
 }
 
-static void append_cost(struct tt_probing_text *out, const struct tt_profile *profile)
+static void append_cost(struct tt_probing_text *out, const struct tt_saved_report *report)
 {
-	double cost = figure(profile, "quality.estimated_overhead_ns");
+	double cost = tt_number_or_zero(report->root, "quality.estimated_overhead_ns");
 
 	append(out, "%s (%.1f%% of the time seen, %s an event)",
-	       tt_format_amount(TT_UNIT_TIME, cost).text, 100 * tt_probing_share(profile),
-	       tt_format_amount(TT_UNIT_TIME, cost / fmax(figure(profile, "quality.events"), 1))
+	       tt_format_amount(TT_UNIT_TIME, cost).text, 100 * tt_probing_share(report),
+	       tt_format_amount(TT_UNIT_TIME,
+				cost / fmax(tt_number_or_zero(report->root, "quality.events"), 1))
 		       .text);
 }
 
@@ -165,39 +154,40 @@ static bool bears_on(const struct tt_probing *probing, const struct tt_selector 
 /* Otherwise each ended with its work, however long that took. */
 static bool windows_were_timed(const struct tt_probing *probing)
 {
-	double change = tt_relative_change(tt_profile_window_ns(probing->before),
-					   tt_profile_window_ns(probing->after));
+	double change = tt_relative_change(tt_saved_window_ns(probing->before),
+					   tt_saved_window_ns(probing->after));
 
-	return fabs(change) <= LIKE_WINDOWS && !(tt_profile_part(probing->before, "command") &&
-						 tt_profile_part(probing->after, "command"));
+	return fabs(change) <= LIKE_WINDOWS && !(tt_member(probing->before->root, "command") &&
+						 tt_member(probing->after->root, "command"));
 }
 
 /* In a window of a set length, a target that is slowed gets less done. */
 static bool may_be_held_down(const struct tt_probing *probing, const struct tt_selector *selector,
 			     const struct tt_pair *pair)
 {
-	return selector->basis == TT_IN_TOTAL && !(selector->metric->flags & TT_HIGHEST) &&
-	       tt_metric_unit(selector->metric) != TT_UNIT_VERDICT &&
+	return selector->basis == TT_IN_TOTAL && !(selector->figure.field->flags & TT_EXTREME) &&
+	       selector->figure.field->unit != TT_UNIT_VERDICT &&
 	       pair->before.value != pair->after.value && windows_were_timed(probing);
 }
 
 static struct tt_bounds bounds_of(const struct tt_probing *probing,
-				  const struct tt_profile *profile,
+				  const struct tt_saved_report *report,
 				  const struct tt_selector *selector,
-				  const struct tt_reading *reading, bool held_down)
+				  const struct tt_query_result *result, bool held_down)
 {
-	double cost = ESTIMATE_MARGIN * figure(profile, "quality.estimated_overhead_ns");
-	double slowdown = fmin(ESTIMATE_MARGIN * tt_probing_share(profile), MOST_SLOWDOWN);
-	struct tt_bounds bounds = { reading->value, reading->value };
+	double cost =
+		ESTIMATE_MARGIN * tt_number_or_zero(report->root, "quality.estimated_overhead_ns");
+	double slowdown = fmin(ESTIMATE_MARGIN * tt_probing_share(report), MOST_SLOWDOWN);
+	struct tt_bounds bounds = { result->value, result->value };
 
-	if (probing->mismatches & TT_MISMATCH_DEVICE_TIMING && ran_collector(profile)) {
+	if (probing->mismatches & TT_MISMATCH_DEVICE_TIMING && ran_collector(report)) {
 		cost = INFINITY;
 		slowdown = MOST_SLOWDOWN;
 	}
-	if (tt_metric_unit(selector->metric) == TT_UNIT_TIME &&
-	    selector->metric->field != TT_FIELD_KERNEL)
-		bounds.low = fmax(reading->value - cost / fmax(reading->divisor, 1), 0);
-	if (held_down && reading->value > 0)
+	if (selector->figure.field->unit == TT_UNIT_TIME &&
+	    selector->figure.total != TT_FIELD_KERNEL)
+		bounds.low = fmax(result->value - cost / fmax(result->divisor, 1), 0);
+	if (held_down && result->value > 0)
 		bounds.high /= 1 - slowdown;
 	return bounds;
 }

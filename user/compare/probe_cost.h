@@ -2,7 +2,7 @@
 /* Whether two captures paid for different probes, and how much of a change that can explain. */
 #pragma once
 
-#include "compare/reading.h"
+#include "compare/query.h"
 
 enum tt_mismatch {
 	TT_MISMATCH_STACKS = TT_BIT(0),
@@ -13,14 +13,14 @@ enum tt_mismatch {
 	TT_MISMATCH_PAUSES = TT_BIT(5),	  /* the same, with all probes out */
 };
 
-/* Borrows the profiles. */
+/* Borrows the reports. */
 struct tt_probing {
-	const struct tt_profile *before, *after;
+	const struct tt_saved_report *before, *after;
 	uint32_t mismatches; /* 0 if the two were probed alike */
 };
 
-struct tt_probing tt_probing_compare(const struct tt_profile *before,
-				     const struct tt_profile *after);
+struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
+				     const struct tt_saved_report *after);
 
 struct tt_probing_text {
 	char text[512];
@@ -30,7 +30,7 @@ struct tt_probing_text {
 struct tt_probing_text tt_probing_describe(const struct tt_probing *probing);
 
 /* The share of the time that was seen which went to probes. */
-double tt_probing_share(const struct tt_profile *profile);
+double tt_probing_share(const struct tt_saved_report *report);
 
 /* What a figure might have been without probes. */
 struct tt_bounds {

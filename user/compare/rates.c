@@ -253,14 +253,6 @@ static void measure_time(struct tt_rates *rates, const struct tt_report *before,
 	}
 }
 
-static uint64_t field_of(const struct tt_report *report, enum tt_field field)
-{
-	const void *value = (const char *)&report->summary + tt_fields[field].offset;
-
-	return tt_fields[field].kind == TT_KIND_COUNT ? *(const size_t *)value
-						      : *(const uint64_t *)value;
-}
-
 static double field_rate(const struct tt_rates *rates, const struct tt_report *before,
 			 const struct tt_report *after, enum tt_field field)
 {
@@ -269,7 +261,8 @@ static double field_rate(const struct tt_rates *rates, const struct tt_report *b
 
 	if ((kind != TT_KIND_COUNT && kind != TT_KIND_DURATION) || !is_available(after, field))
 		return NAN;
-	return per_second((double)rise(field_of(before, field), field_of(after, field)),
+	return per_second((double)rise(tt_summary_value(&before->summary, field),
+				       tt_summary_value(&after->summary, field)),
 			  of_ops ? rates->ops_seen_ns : rates->seen_ns);
 }
 

@@ -86,7 +86,7 @@ static int parse_verdict(struct tt_rule *rule, const char *text, struct tt_error
 	if (equality && (rule->value != 0 || !strcasecmp(text, "false") || !strcmp(text, "0")))
 		return 0;
 	return tt_fail(error, -EINVAL, "%s is true or false; write %s==false",
-		       rule->selector.metric->name, rule->selector.metric->name);
+		       rule->selector.figure.path, rule->selector.figure.path);
 }
 
 /* By hand, since strtod() takes "inf" and "0x10", and heeds the locale. */
@@ -129,7 +129,7 @@ static int parse_amount(enum tt_unit unit, const char *text, double *value, stru
 
 static int parse_value(struct tt_rule *rule, char *text, bool changes, struct tt_error *error)
 {
-	enum tt_unit unit = tt_metric_unit(rule->selector.metric);
+	enum tt_unit unit = rule->selector.figure.field->unit;
 	bool negative = *text == '-', has_sign = negative || *text == '+';
 	bool relative = strchr(text, '%');
 	int result;

@@ -2,10 +2,8 @@
 /* The name of one number of a report, such as "ops[MatMul].self_ns/step". */
 #pragma once
 
-#include <cJSON.h>
-
-#include "base/error.h"
-#include "compare/schema.h"
+#include "compare/json_path.h"
+#include "model/report_schema.h"
 
 enum tt_basis {
 	TT_IN_TOTAL,
@@ -15,8 +13,7 @@ enum tt_basis {
 };
 
 struct tt_selector {
-	const struct tt_part *part;
-	const struct tt_metric *metric;
+	struct tt_schema_figure figure;
 	const char *keys[2]; /* NULL takes all rows */
 	enum tt_basis basis;
 };
@@ -25,11 +22,15 @@ struct tt_selector {
 int tt_selector_parse(struct tt_selector *selector, char *text, struct tt_error *error);
 
 /* Of all rows, in total. The names must exist. */
-struct tt_selector tt_selector_of(const char *part, const char *metric);
+struct tt_selector tt_selector_of(const char *section, const char *path);
 
 bool tt_selector_allows(const struct tt_selector *selector, enum tt_basis basis);
 
 bool tt_selector_chooses(const struct tt_selector *selector, const cJSON *row);
+
+/* The field of its last key, with the name that is asked of it in *@wanted; NULL without keys. */
+const struct tt_schema_field *tt_selector_last_key(const struct tt_selector *selector,
+						   const char **wanted);
 
 /* The op that it names, or NULL. */
 const char *tt_selector_op(const struct tt_selector *selector);

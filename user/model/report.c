@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/report.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT] = {
@@ -10,11 +11,25 @@ const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT] = {
 			      TT_FIELD_SEGMENT_PAIRING, TT_FIELD_SEGMENT_BALANCED },
 };
 
+const char *const tt_stall_kind_names[] = { "gap", "step", "pause", NULL };
+const char *const tt_cause_names[] = { "unknown", "pause", "throttling", "sync", NULL };
+const char *const tt_headway_names[] = { "unseen", "running", "completing", NULL };
+
 const char *tt_report_string(struct tt_report *report, const char *text)
 {
 	int number = tt_names_add(&report->strings, text, strlen(text));
 
 	return tt_names_text(&report->strings, number < 0 ? 0 : number);
+}
+
+uint64_t tt_summary_value(const struct tt_profile_summary *summary, enum tt_field field)
+{
+	const void *value = (const char *)summary + tt_fields[field].offset;
+
+	if (tt_fields[field].kind == TT_KIND_VERDICT)
+		return *(const bool *)value;
+	return tt_fields[field].kind == TT_KIND_COUNT ? *(const size_t *)value
+						      : *(const uint64_t *)value;
 }
 
 void tt_summary_add_pairing(struct tt_allocation_pairing *sum,
@@ -63,6 +78,19 @@ int tt_kernel_row_compare(const void *left, const void *right)
 	return TT_COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
+struct tt_figure tt_stream_row_name(const struct tt_stream_row *stream)
+{
+	struct tt_figure name = { "default" };
+
+	if (!stream->id)
+		snprintf(name.text, sizeof(name.text), "(other)");
+	else if (stream->id == TT_THREAD_STREAM)
+		snprintf(name.text, sizeof(name.text), "thread %u", stream->thread);
+	else if (stream->id != TT_DEFAULT_STREAM)
+		snprintf(name.text, sizeof(name.text), "0x%" PRIx64, stream->id);
+	return name;
+}
+
 void tt_sync_row_add(struct tt_sync_row *sum, const struct tt_sync_row *part)
 {
 	sum->count += part->count;
@@ -106,54 +134,4 @@ uint64_t tt_report_age(const struct tt_report *report, uint64_t time_ns)
 	uint64_t end = report->captures.count ? tt_vector_last(&report->captures)->end_ns : 0;
 
 	return end - TT_MIN(end, time_ns);
-}
-
-void tt_report_free(struct tt_report **report)
-{
-	struct tt_report *gone = *report;
-
-	if (!gone)
-		return;
-	tt_vector_each(process, &gone->processes) {
-		tt_vector_clear(&process->packs);
-		tt_vector_clear(&process->last_events);
-	}
-	tt_vector_clear(&gone->captures);
-	tt_vector_clear(&gone->budget.cuts);
-	tt_vector_clear(&gone->marks);
-	tt_vector_clear(&gone->processes);
-	tt_vector_clear(&gone->left_out_ops);
-	tt_vector_clear(&gone->ops);
-	tt_vector_clear(&gone->nodes);
-	tt_vector_clear(&gone->steps);
-	tt_vector_clear(&gone->graphs);
-	tt_vector_clear(&gone->kernels);
-	tt_vector_clear(&gone->copies);
-	tt_vector_clear(&gone->streams);
-	tt_vector_clear(&gone->syncs);
-	tt_vector_clear(&gone->stalls);
-	tt_vector_clear(&gone->open_waits);
-	tt_vector_clear(&gone->threads);
-	tt_vector_clear(&gone->live);
-	tt_vector_clear(&gone->live_paths);
-	tt_vector_clear(&gone->double_frees);
-	tt_vector_clear(&gone->failed_allocations);
-	tt_vector_clear(&gone->memory);
-	tt_vector_clear(&gone->holders);
-	tt_vector_clear(&gone->allocators);
-	tt_vector_clear(&gone->ledger);
-	tt_vector_each(curve, &gone->curves)
-		tt_vector_clear(&curve->points);
-	tt_vector_clear(&gone->curves);
-	tt_vector_clear(&gone->blind_intervals);
-	tt_vector_clear(&gone->gaps);
-	tt_vector_clear(&gone->stack_notes);
-	tt_launchers_clear(&gone->launchers);
-	tt_vector_clear(&gone->findings);
-	tt_vector_clear(&gone->checks);
-	tt_vector_each(frames, &gone->frames)
-		free(*frames);
-	tt_vector_clear(&gone->frames);
-	tt_names_clear(&gone->strings);
-	tt_free(report);
 }

@@ -1,20 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Everything that a report says. docs/formats.md has the fields. */
+/* Everything that a report says. report_schema.c describes the fields that users see. */
 #pragma once
 
-#include "base/fields.h"
 #include "base/names.h"
+#include "base/units.h"
+#include "model/domains.h"
 #include "model/launchers.h"
 #include "model/site.h"
 #include "model/trend.h"
 #include "packs/probe_spec.h"
 
 /* Strings are never NULL, and belong to the report. Many come from the target: escape them. */
-
-struct tt_coverage {
-	enum tt_status status;
-	const char *reason;
-};
 
 struct tt_tier_fields {
 	enum tt_field allocations, frees, pairing, verdict;
@@ -163,6 +159,8 @@ struct tt_stream_row {
 	uint64_t begins, ends, syncs, waits, device_ns;
 };
 
+struct tt_figure tt_stream_row_name(const struct tt_stream_row *stream);
+
 struct tt_sync_row {
 	uint32_t pid;
 	uint64_t count, blocked_ns;
@@ -187,6 +185,9 @@ enum tt_cause {
 	TT_CAUSE_THROTTLING,
 	TT_CAUSE_SYNC,
 };
+
+/* Each up to a NULL. */
+extern const char *const tt_stall_kind_names[], *const tt_cause_names[];
 
 /* Where a gap ends with the watch on its process, and not at a span. */
 enum tt_edge {
@@ -219,6 +220,8 @@ enum tt_headway {
 	TT_HEADWAY_RUNNING,    /* an item is running, and may or may not end */
 	TT_HEADWAY_COMPLETING, /* one has just ended */
 };
+
+extern const char *const tt_headway_names[];
 
 struct tt_wait_row {
 	uint32_t pid, tid;
@@ -357,6 +360,13 @@ struct tt_ledger_row {
 	struct tt_ledger_line lines[TT_LINE_COUNT];
 };
 
+/* What is relative to the attach cannot be carried across a pause. */
+static inline bool tt_ledger_knows(const struct tt_ledger_row *row,
+				   const struct tt_ledger_line *line)
+{
+	return line->basis == TT_RECKONED_ABSOLUTE || (line->basis && !row->paused);
+}
+
 /* Whether older blocks were still being freed in the second half of the work. */
 static inline bool tt_ledger_evicts(const struct tt_ledger_row *row, enum tt_line line)
 {
@@ -480,6 +490,7 @@ struct tt_check_row {
 struct tt_report {
 	struct tt_profile_summary summary;
 	struct tt_coverage coverage[TT_FIELD_COUNT]; /* a verdict has its pairing's */
+	struct tt_coverage domains[TT_DOMAIN_COUNT];
 	struct tt_quality quality;
 	const char *flaw; /* why its trace file was not read to the end; NULL if it was */
 	struct tt_past_limits past_limits;
@@ -533,6 +544,9 @@ struct tt_report {
 
 /* A copy of @text that lives as long as the report; "" if memory runs out. */
 const char *tt_report_string(struct tt_report *report, const char *text);
+
+/* Of any field but a pairing. */
+uint64_t tt_summary_value(const struct tt_profile_summary *summary, enum tt_field field);
 
 void tt_summary_add(struct tt_profile_summary *sum, const struct tt_profile_summary *part,
 		    uint32_t fields);

@@ -2,13 +2,13 @@
 #include <math.h>
 
 #include "output/diff.h"
-#include "output/writer/json.h"
+#include "output/report_json.h"
 
 #define FORMAT_VERSION 1
 
-static double value_of(const struct tt_reading *reading)
+static double value_of(const struct tt_query_result *result)
 {
-	return reading->status == TT_UNAVAILABLE ? NAN : reading->value;
+	return result->status == TT_UNAVAILABLE ? NAN : result->value;
 }
 
 static void write_pair(struct tt_json *json, const char *key, const struct tt_change *change,
@@ -32,7 +32,7 @@ static void write_change(struct tt_json *json, const struct tt_change *change)
 {
 	static const char *const keys[TT_BASIS_COUNT] = { "total", "per_call", "per_step" };
 
-	tt_json_object(json, change->selector.metric->name);
+	tt_json_object(json, change->selector.figure.path);
 	for (enum tt_basis basis = 0; basis < TT_BASIS_COUNT; basis++)
 		if (tt_selector_allows(&change->selector, basis))
 			write_pair(json, keys[basis], change, basis);
@@ -67,21 +67,12 @@ static void write_side(struct tt_json *json, const char *key, const struct tt_si
 {
 	tt_json_object(json, key);
 	tt_json_string(json, "path", side->path);
-	tt_json_real(json, "window_ns", tt_profile_window_ns(side->profile));
-	tt_json_bool(json, "cut_short", tt_profile_is_cut(side->profile));
-	tt_json_real(json, "probe_share", tt_probing_share(side->profile));
+	tt_json_real(json, "window_ns", tt_saved_window_ns(side->report));
+	tt_json_bool(json, "cut_short", tt_saved_is_cut(side->report));
+	tt_json_real(json, "probe_share", tt_probing_share(side->report));
 	tt_json_object(json, "coverage");
-	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
-		const char *reason;
-		enum tt_status status = tt_profile_coverage(side->profile, field, &reason);
-
-		if (tt_fields[field].kind == TT_KIND_VERDICT)
-			continue;
-		tt_json_row(json, tt_fields[field].name);
-		tt_json_string(json, "status", tt_status_name(status));
-		tt_json_string(json, "reason", reason);
-		tt_json_end_object(json);
-	}
+	tt_report_write_json_fields(json, NULL, tt_report_section("coverage")->members,
+				    side->report->coverage);
 	tt_json_end_object(json);
 	tt_json_end_object(json);
 }

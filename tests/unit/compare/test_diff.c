@@ -3,9 +3,9 @@
 
 #include "../output/sample.h"
 #include "output/diff.h"
-#include "profiles.h"
+#include "reports.h"
 
-static struct tt_profile before, after;
+static struct tt_saved_report before, after;
 static struct tt_diff diff = { .before = { "old", &before }, .after = { "new", &after } };
 static char *text;
 
@@ -14,8 +14,8 @@ static void compare(const char *before_text, const char *after_text)
 	struct tt_page page = { 0 };
 	size_t length;
 
-	before = profile_of(before_text);
-	after = profile_of(after_text);
+	before = report_of(before_text);
+	after = report_of(after_text);
 	cr_assert_eq(tt_diff_make(&diff), 0);
 	page.stream = open_memstream(&text, &length);
 	tt_diff_write_text(&page, &diff);
@@ -26,8 +26,8 @@ static void compare(const char *before_text, const char *after_text)
 static void clear(void)
 {
 	tt_diff_clear(&diff);
-	tt_profile_clear(&before);
-	tt_profile_clear(&after);
+	tt_saved_report_clear(&before);
+	tt_saved_report_clear(&after);
 	free(text);
 }
 

@@ -2,7 +2,7 @@
 /* Rules on the change between two captures that were not made alike. */
 #include <criterion/criterion.h>
 
-#include "profiles.h"
+#include "reports.h"
 
 #define SLOWER "steps.total_ns/call>+10%"
 #define BUDGET(seen, ops) "'budget': {'span_ns': 100, 'seen_ns': " seen ", 'ops_seen_ns': " ops "},"

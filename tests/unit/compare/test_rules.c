@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "../output/sample.h"
-#include "compare/reading.h"
+#include "compare/query.h"
 #include "output/report.h"
-#include "profiles.h"
+#include "reports.h"
 
 static const char busy[] =
 	"'summary': {'total_op_self_ns': 1500000000, 'total_host_syncs': 100, "
@@ -185,7 +185,8 @@ Test(rules, a_wrong_one_names_the_cause)
 	cr_expect(strstr(error.message, "+10%"));
 }
 
-static void expect_known(const struct tt_part *part, const cJSON *object, const char *prefix)
+static void expect_known(const struct tt_schema_field *part, const cJSON *object,
+			 const char *prefix)
 {
 	const cJSON *node;
 	char name[128];
@@ -195,14 +196,14 @@ static void expect_known(const struct tt_part *part, const cJSON *object, const 
 		if (cJSON_IsObject(node))
 			expect_known(part, node, name);
 		else
-			cr_expect(tt_metric_find(part, name), "no rule can name %s", name);
+			cr_expect(tt_schema_figure(part, name).field, "no rule can name %s", name);
 	}
 }
 
 Test(rules, know_every_number_that_summary_and_quality_have)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = sample_report("op");
-	tt_cleanup(tt_profile_clear) struct tt_profile profile = { 0 };
+	tt_cleanup(tt_saved_report_clear) struct tt_saved_report saved = { 0 };
 	tt_autofree char *text = NULL;
 	struct tt_error error;
 	size_t length;
@@ -210,9 +211,9 @@ Test(rules, know_every_number_that_summary_and_quality_have)
 
 	tt_report_write_json(stream, report);
 	fclose(stream);
-	cr_assert_eq(tt_profile_parse(&profile, text, length, "sample", &error), 0);
-	expect_known(tt_part_find("summary"), tt_profile_part(&profile, "summary"), "");
-	expect_known(tt_part_find("quality"), tt_profile_part(&profile, "quality"), "");
+	cr_assert_eq(tt_saved_report_parse(&saved, text, length, "sample", &error), 0);
+	expect_known(tt_report_section("summary"), tt_member(saved.root, "summary"), "");
+	expect_known(tt_report_section("quality"), tt_member(saved.root, "quality"), "");
 }
 
 Test(rules, extremes_signs_and_what_is_left_out)

@@ -104,7 +104,7 @@ static int read_text(const char *path, buffer *text)
 	return 0;
 }
 
-static int load_report(const char *path, struct tt_profile *profile, struct tt_error *error)
+static int load_report(const char *path, struct tt_saved_report *saved, struct tt_error *error)
 {
 	buffer text = { 0 };
 	int result = read_text(path, &text);
@@ -112,39 +112,39 @@ static int load_report(const char *path, struct tt_profile *profile, struct tt_e
 	if (result)
 		tt_error_set(error, "cannot read %s: %s", path, strerror(-result));
 	else
-		result = tt_profile_parse(profile, text.items, text.count, path, error);
+		result = tt_saved_report_parse(saved, text.items, text.count, path, error);
 	tt_vector_clear(&text);
 	return result;
 }
 
-static int load_trace(const char *path, struct tt_profile *profile, struct tt_error *error)
+static int load_trace(const char *path, struct tt_saved_report *saved, struct tt_error *error)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	tt_autofree char *text = NULL;
 	int result = tt_report_load(path, &report, error);
 
 	result = result ?: tt_report_format(report, TT_FORMAT_JSON, &text, error);
-	return result ?: tt_profile_parse(profile, text, strlen(text), path, error);
+	return result ?: tt_saved_report_parse(saved, text, strlen(text), path, error);
 }
 
-static int load(const char *path, struct tt_profile *profile, struct tt_error *error)
+static int load(const char *path, struct tt_saved_report *saved, struct tt_error *error)
 {
 	tt_progress_watch_replay(path);
 	if (tt_is_trace_file(path))
-		return load_trace(path, profile, error);
-	return load_report(path, profile, error);
+		return load_trace(path, saved, error);
+	return load_report(path, saved, error);
 }
 
 static void warn_if_cut(const struct tt_side *side)
 {
-	if (tt_profile_is_cut(side->profile))
+	if (tt_saved_is_cut(side->report))
 		tt_say("warning: %s: " TT_CUT_SHORT ", so its totals do not compare", side->path);
 }
 
 static int compare(const struct arguments *arguments, struct tt_outputs *outputs)
 {
-	tt_cleanup(tt_profile_clear) struct tt_profile before = { 0 };
-	tt_cleanup(tt_profile_clear) struct tt_profile after = { 0 };
+	tt_cleanup(tt_saved_report_clear) struct tt_saved_report before = { 0 };
+	tt_cleanup(tt_saved_report_clear) struct tt_saved_report after = { 0 };
 	tt_cleanup(tt_diff_clear) struct tt_diff diff = {
 		.before = { arguments->paths[0], &before },
 		.after = { arguments->paths[1], &after },

@@ -226,8 +226,8 @@ static int execute(struct run *run, const struct tt_statement *statement, struct
 /* The coverage comes along, as without it a 0 cannot be told from what was not seen. */
 static void write_summary(struct tt_json *json, const struct tt_report *report)
 {
-	tt_summary_write_json(json, "summary", &report->summary);
-	tt_coverage_write_json(json, "coverage", report);
+	tt_report_write_json_section(json, report, "summary");
+	tt_report_write_json_section(json, report, "coverage");
 }
 
 /* @failure is NULL if the command has worked. Returns whether the answer got out. */

@@ -57,8 +57,8 @@ void tt_rule_options_clear(struct tt_rule_options *options)
 	tt_vector_clear(&options->rules);
 }
 
-int tt_rules_judge_change(const struct tt_rule_options *options, const struct tt_profile *before,
-			  const struct tt_profile *after)
+int tt_rules_judge_change(const struct tt_rule_options *options,
+			  const struct tt_saved_report *before, const struct tt_saved_report *after)
 {
 	static const struct {
 		const char *words;
@@ -71,27 +71,27 @@ int tt_rules_judge_change(const struct tt_rule_options *options, const struct tt
 	enum tt_outcome worst = TT_PASSED;
 
 	tt_vector_each(rule, &options->rules) {
-		struct tt_judgement judgement =
-			tt_judge(rule, before, after, options->allow_partial);
+		struct tt_rule_result result =
+			tt_rule_evaluate(rule, before, after, options->allow_partial);
 
-		if (*judgement.account)
-			tt_say("rule '%s' %s: %s", rule->text, outcomes[judgement.outcome].words,
-			       judgement.account);
-		worst = TT_MAX(worst, judgement.outcome);
+		if (*result.explanation)
+			tt_say("rule '%s' %s: %s", rule->text, outcomes[result.outcome].words,
+			       result.explanation);
+		worst = TT_MAX(worst, result.outcome);
 	}
 	return outcomes[worst].status;
 }
 
 int tt_rules_judge(const struct tt_rule_options *options, const struct tt_report *report)
 {
-	tt_cleanup(tt_profile_clear) struct tt_profile profile = { 0 };
+	tt_cleanup(tt_saved_report_clear) struct tt_saved_report saved = { 0 };
 	tt_autofree char *json = NULL;
 	struct tt_error error;
 
 	if (!options->rules.count)
 		return TT_EXIT_DONE;
 	if (tt_report_format(report, TT_FORMAT_JSON, &json, &error) ||
-	    tt_profile_parse(&profile, json, strlen(json), "the report", &error))
+	    tt_saved_report_parse(&saved, json, strlen(json), "the report", &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	return tt_rules_judge_change(options, NULL, &profile);
+	return tt_rules_judge_change(options, NULL, &saved);
 }

@@ -5,7 +5,7 @@
 #include <argp.h>
 
 #include "base/vector.h"
-#include "compare/judge.h"
+#include "compare/evaluate.h"
 
 /* All zeros is empty. */
 struct tt_rule_options {
@@ -20,5 +20,6 @@ void tt_rule_options_clear(struct tt_rule_options *options);
 
 /* Both say what matched or could not be judged, and return an exit status. */
 int tt_rules_judge(const struct tt_rule_options *options, const struct tt_report *report);
-int tt_rules_judge_change(const struct tt_rule_options *options, const struct tt_profile *before,
-			  const struct tt_profile *after);
+int tt_rules_judge_change(const struct tt_rule_options *options,
+			  const struct tt_saved_report *before,
+			  const struct tt_saved_report *after);

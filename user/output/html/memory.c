@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the charts and the flame graphs of the page are drawn from, cut to a bounded size. */
-#include "output/text/memory.h"
 #include "base/clock.h"
 #include "output/html/html.h"
+#include "output/report_json.h"
 
 #define SHOWN_PROCESSES 8
 #define SHOWN_CURVES 40
@@ -56,7 +56,7 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", curve->pid);
 	tt_json_string(json, "name", name_of(report, curve->pid));
-	tt_place_write_json(json, curve->place);
+	tt_report_write_json_fields(json, report, tt_place_fields, &curve->place);
 	tt_json_string(json, "line", lines[curve->line]);
 	tt_json_bool(json, "absolute", curve->absolute);
 	tt_json_bool(json, "heap", curve->has_heap);
@@ -121,7 +121,7 @@ static int write_path(struct tt_json *json, const struct tt_live_row *path, stru
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", path->pid);
 	tt_json_string(json, "name", name_of(report, path->pid));
-	tt_place_write_json(json, path->place);
+	tt_report_write_json_fields(json, report, tt_place_fields, &path->place);
 	tt_json_string(json, "op", path->op);
 	tt_json_number(json, "bytes", path->bytes);
 	tt_json_number(json, "allocs", path->allocs);

@@ -11,7 +11,7 @@
 
 static enum tt_unit unit_of(const struct tt_change *change)
 {
-	return tt_metric_unit(change->selector.metric);
+	return change->selector.figure.field->unit;
 }
 
 static bool is_seen(const struct tt_pair *pair)
@@ -24,16 +24,16 @@ static bool is_same(const struct tt_pair *pair)
 	return is_seen(pair) && pair->before.value == pair->after.value;
 }
 
-static void add_reading(struct tt_table *table, const char *lead, enum tt_unit unit,
-			const struct tt_reading *reading)
+static void add_result(struct tt_table *table, const char *lead, enum tt_unit unit,
+		       const struct tt_query_result *result)
 {
 	static const char *const marks[] = { [TT_INFERRED] = "~", [TT_PARTIAL] = "?" };
 
-	if (reading->status == TT_UNAVAILABLE)
+	if (result->status == TT_UNAVAILABLE)
 		tt_table_styled(table, TT_STYLE_FAINT, "%sn/a", lead);
 	else
-		tt_table_cell(table, "%s%s%s", lead, tt_format_amount(unit, reading->value).text,
-			      marks[reading->status] ?: "");
+		tt_table_cell(table, "%s%s%s", lead, tt_format_amount(unit, result->value).text,
+			      marks[result->status] ?: "");
 }
 
 static void add_relative(struct tt_table *table, const struct tt_change *change,
@@ -57,8 +57,8 @@ static void add_pair(struct tt_table *table, const struct tt_change *change, enu
 {
 	enum tt_unit unit = unit_of(change);
 
-	add_reading(table, "", unit, &change->by[basis].before);
-	add_reading(table, "", unit, &change->by[basis].after);
+	add_result(table, "", unit, &change->by[basis].before);
+	add_result(table, "", unit, &change->by[basis].after);
 	if (unit == TT_UNIT_VERDICT)
 		tt_table_blanks(table, 1);
 	else
@@ -70,14 +70,14 @@ static void add_side(struct tt_table *table, const char *label, const struct tt_
 	tt_table_text(table, label);
 	tt_table_text(table, side->path);
 	tt_table_cell(table, "%s window",
-		      tt_format_amount(TT_UNIT_TIME, tt_profile_window_ns(side->profile)).text);
+		      tt_format_amount(TT_UNIT_TIME, tt_saved_window_ns(side->report)).text);
 }
 
 static void tell_unseen_time(struct tt_page *page, const char *label, const struct tt_side *side)
 {
-	double ops = tt_profile_seen_share(side->profile, true);
+	double ops = tt_saved_seen_share(side->report, true);
 
-	if (tt_profile_is_cut(side->profile))
+	if (tt_saved_is_cut(side->report))
 		tt_page_item(page, TT_STYLE_ALARM, "  ",
 			     "The trace file of %s is cut short. Its totals do not compare.",
 			     label);
@@ -85,7 +85,7 @@ static void tell_unseen_time(struct tt_page *page, const char *label, const stru
 		tt_page_item(page, TT_STYLE_CAUTION, "  ",
 			     "Under --max-overhead, %s saw %.1f%% of the time, and ops for %.1f%%. "
 			     "Its totals do not compare.",
-			     label, 100 * tt_profile_seen_share(side->profile, false), 100 * ops);
+			     label, 100 * tt_saved_seen_share(side->report, false), 100 * ops);
 }
 
 static void write_sides(struct tt_page *page, const struct tt_diff *diff)
@@ -129,7 +129,7 @@ static void write_steps(struct tt_page *page, const struct tt_diff *diff)
 		return;
 	tt_page_heading(page, "Steps");
 	tt_vector_each(change, &diff->steps) {
-		const char *name = change->selector.metric->name;
+		const char *name = change->selector.figure.path;
 		bool mean = tt_selector_allows(&change->selector, TT_PER_CALL);
 
 		tt_table_cell(&table, "%.*s", (int)strcspn(name, "_"), mean ? "mean" : name);
@@ -138,7 +138,7 @@ static void write_steps(struct tt_page *page, const struct tt_diff *diff)
 	tt_table_print(&table);
 }
 
-/* What neither side has, or saw, would only bury the rest. */
+/* What neither side has, or saw, would only hide the rest. */
 static bool is_worth_a_line(const struct tt_change *change)
 {
 	const struct tt_pair *total = &change->by[TT_IN_TOTAL];
@@ -167,14 +167,14 @@ static void write_summary(struct tt_page *page, const struct tt_diff *diff)
 
 		if (!is_worth_a_line(change))
 			continue;
-		tt_table_text(&table, change->selector.metric->name);
+		tt_table_text(&table, change->selector.figure.path);
 		add_pair(&table, change, TT_IN_TOTAL);
 		if (!is_seen(per_step)) {
 			tt_table_blanks(&table, 3);
 			continue;
 		}
-		add_reading(&table, "", unit_of(change), &per_step->before);
-		add_reading(&table, " -> ", unit_of(change), &per_step->after);
+		add_result(&table, "", unit_of(change), &per_step->before);
+		add_result(&table, " -> ", unit_of(change), &per_step->after);
 		add_relative(&table, change, TT_PER_STEP);
 	}
 	if (table.cells.count)
@@ -191,10 +191,10 @@ static void add_row(struct tt_table *table, const struct tt_row_change *row, enu
 	tt_table_text(table, tt_change_compares(&row->time, basis)
 				     ? tt_format_difference(TT_UNIT_TIME, difference).text
 				     : "n/a");
-	add_reading(table, "", TT_UNIT_COUNT, &row->count.by[basis].before);
-	add_reading(table, " -> ", TT_UNIT_COUNT, &row->count.by[basis].after);
-	add_reading(table, "", TT_UNIT_TIME, &per_call->before);
-	add_reading(table, " -> ", TT_UNIT_TIME, &per_call->after);
+	add_result(table, "", TT_UNIT_COUNT, &row->count.by[basis].before);
+	add_result(table, " -> ", TT_UNIT_COUNT, &row->count.by[basis].after);
+	add_result(table, "", TT_UNIT_TIME, &per_call->before);
+	add_result(table, " -> ", TT_UNIT_TIME, &per_call->after);
 	if (row->presence == TT_APPEARED || row->presence == TT_VANISHED)
 		tt_table_styled(table, TT_STYLE_CAUTION,
 				row->presence == TT_APPEARED ? "new" : "gone");
@@ -258,63 +258,64 @@ static void write_rows(struct tt_page *page, const struct tt_diff *diff, const c
 }
 
 /* Why a field is not exact. */
-struct doubt {
+struct caveat {
 	const char *where, *reason;
 	enum tt_status status;
 	enum tt_field field;
 	bool told;
 };
 
-static size_t find_doubts(const struct tt_diff *diff, struct doubt *doubts)
+static size_t find_caveats(const struct tt_diff *diff, struct caveat *caveats)
 {
 	size_t count = 0;
 
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
-		struct doubt before = { .where = "before", .field = field };
-		struct doubt after = { .where = "after", .field = field };
+		const struct tt_coverage *old = &diff->before.report->coverage[field];
+		const struct tt_coverage *new = &diff->after.report->coverage[field];
+		struct caveat before = { "before", old->reason, old->status, .field = field };
+		struct caveat after = { "after", new->reason, new->status, .field = field };
 
 		if (tt_fields[field].kind == TT_KIND_VERDICT)
 			continue;
-		before.status = tt_profile_coverage(diff->before.profile, field, &before.reason);
-		after.status = tt_profile_coverage(diff->after.profile, field, &after.reason);
 		if (before.status == after.status && !strcmp(before.reason, after.reason))
 			before.where = "on both sides";
 		else if (after.status != TT_EXACT)
-			doubts[count++] = after;
+			caveats[count++] = after;
 		if (before.status != TT_EXACT)
-			doubts[count++] = before;
+			caveats[count++] = before;
 	}
 	return count;
 }
 
-/* Tells of the first of @doubts, and of all others like it. */
-static void tell_doubt(struct tt_page *page, struct doubt *doubts, size_t count)
+/* Tells of the first of @caveats, and of all others like it. */
+static void tell_caveat(struct tt_page *page, struct caveat *caveats, size_t count)
 {
 	static const char *const marks[] = { "", "  ~    ", "  ?    ", "  n/a  " };
 	tt_autofree char *fields = NULL;
 
-	for (struct doubt *doubt = doubts; doubt < doubts + count; doubt++) {
-		if (doubt->status != doubts->status || strcmp(doubt->where, doubts->where) != 0 ||
-		    strcmp(doubt->reason, doubts->reason) != 0)
+	for (struct caveat *caveat = caveats; caveat < caveats + count; caveat++) {
+		if (caveat->status != caveats->status ||
+		    strcmp(caveat->where, caveats->where) != 0 ||
+		    strcmp(caveat->reason, caveats->reason) != 0)
 			continue;
-		tt_page_join(page, &fields, tt_fields[doubt->field].name);
-		doubt->told = true;
+		tt_page_join(page, &fields, tt_fields[caveat->field].name);
+		caveat->told = true;
 	}
-	tt_page_item(page, TT_STYLE_PLAIN, marks[doubts->status], "%s %s: %s",
-		     tt_status_name(doubts->status), doubts->where, doubts->reason);
+	tt_page_item(page, TT_STYLE_PLAIN, marks[caveats->status], "%s %s: %s",
+		     tt_status_name(caveats->status), caveats->where, caveats->reason);
 	tt_page_item(page, TT_STYLE_FAINT, "       ", "%s", fields ?: "");
 }
 
-static void write_doubts(struct tt_page *page, const struct tt_diff *diff)
+static void write_caveats(struct tt_page *page, const struct tt_diff *diff)
 {
-	struct doubt doubts[2 * TT_FIELD_COUNT];
-	size_t count = find_doubts(diff, doubts);
+	struct caveat caveats[2 * TT_FIELD_COUNT];
+	size_t count = find_caveats(diff, caveats);
 
 	if (count)
 		tt_page_heading(page, "What could not be seen");
 	for (size_t index = 0; index < count; index++)
-		if (!doubts[index].told)
-			tell_doubt(page, &doubts[index], count - index);
+		if (!caveats[index].told)
+			tell_caveat(page, &caveats[index], count - index);
 }
 
 void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
@@ -324,5 +325,5 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 	write_rows(page, diff, "Ops", "self time", &diff->ops);
 	write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
 	write_summary(page, diff);
-	write_doubts(page, diff);
+	write_caveats(page, diff);
 }

@@ -16,52 +16,6 @@ static struct tt_figure format_id(const struct tt_event_row *event)
 	return figure;
 }
 
-void tt_write_recorder(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	const struct tt_recorder_row *recorder = &report->recorder;
-
-	if (!recorder->last_ns)
-		return;
-	tt_json_object(json, key);
-	tt_json_number(json, "last_ns", recorder->last_ns);
-	tt_json_bool(json, "shortened", recorder->shortened);
-	if (recorder->trigger) {
-		tt_json_row(json, "trigger");
-		tt_json_string(json, "kind", recorder->trigger);
-		tt_json_number(json, "time_ns", recorder->time_ns);
-		tt_json_number(json, "pid", recorder->pid);
-		tt_json_end_object(json);
-	} else {
-		tt_json_null(json, "trigger");
-	}
-	tt_json_end_object(json);
-}
-
-void tt_write_end(struct tt_json *json, const struct tt_process_row *process)
-{
-	if (process->outcome.signal)
-		tt_json_number(json, "signal", process->outcome.signal);
-	else if (process->outcome.ended)
-		tt_json_number(json, "exit_status", process->outcome.exit_status);
-	if (!process->last_events.count)
-		return;
-	tt_json_array(json, "last_events");
-	tt_vector_each(event, &process->last_events) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "time_ns", event->act.time_ns);
-		tt_json_number(json, "tid", event->act.tid);
-		tt_json_string(json, "event", event->event);
-		if (event->has_id)
-			tt_json_string(json, "id", format_id(event).text);
-		if (event->has_bytes)
-			tt_json_number(json, "bytes", event->bytes);
-		tt_json_string(json, "op", event->act.op);
-		tt_write_stack(json, event->act.stack);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
 struct tt_site_text tt_end_text(const struct tt_process_row *process)
 {
 	const struct tt_command_outcome *outcome = &process->outcome;

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The flight recorder, and the ends of processes, in both forms of a report. */
+/* The flight recorder, and the ends of processes. */
 #pragma once
 
 #include "output/report.h"
-
-void tt_write_recorder(struct tt_json *json, const char *key, const struct tt_report *report);
-
-/* Members of the process's own object. */
-void tt_write_end(struct tt_json *json, const struct tt_process_row *process);
 
 /* What follows a process's name: "; exited with status 3", or "" while it runs. */
 struct tt_site_text tt_end_text(const struct tt_process_row *process);

@@ -1,72 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The memory ledger, in both reports. */
+/* The memory ledger, as text. */
 #include "base/clock.h"
 #include "output/text/memory.h"
 #include "output/text/report_text.h"
 
 #define SHOWN_ROWS 8
 
-static const struct {
-	const char *key, *title;
-} names[TT_LINE_COUNT] = {
-	[TT_LINE_TENSORS] = { "tensors", "held by tensors" },
-	[TT_LINE_POOL] = { "pool", "reserved by the pool" },
-	[TT_LINE_RSS] = { "rss", "RSS" },
-	[TT_LINE_ANONYMOUS] = { "anonymous", "  anonymous" },
-	[TT_LINE_OUTSIDE] = { "outside", "  unexplained" },
+static const char *const titles[TT_LINE_COUNT] = {
+	[TT_LINE_TENSORS] = "held by tensors",
+	[TT_LINE_POOL] = "reserved by the pool",
+	[TT_LINE_RSS] = "RSS",
+	[TT_LINE_ANONYMOUS] = "  anonymous",
+	[TT_LINE_OUTSIDE] = "  unexplained",
 };
-
-/* What is relative to the attach cannot be carried across a pause. */
-static bool is_known(const struct tt_ledger_row *row, enum tt_line line)
-{
-	return row->lines[line].basis == TT_RECKONED_ABSOLUTE ||
-	       (row->lines[line].basis && !row->paused);
-}
 
 static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line line)
 {
 	return row->lines[line].basis == TT_RECKONED_RELATIVE && !row->paused
 		       ? row->lines[line].unsized_frees
 		       : 0;
-}
-
-static void write_line(struct tt_json *json, const struct tt_ledger_row *row, enum tt_line index)
-{
-	const struct tt_ledger_line *line = &row->lines[index];
-	const char *key = names[index].key;
-
-	if (!is_known(row, index)) {
-		tt_json_null(json, key);
-		return;
-	}
-	tt_json_row(json, key);
-	tt_json_bool(json, "absolute", line->basis == TT_RECKONED_ABSOLUTE);
-	tt_json_signed(json, "start_bytes", line->start);
-	tt_json_signed(json, "peak_bytes", line->peak);
-	tt_json_signed(json, "end_bytes", line->end);
-	tt_json_signed(json, "bytes_per_second", line->slope);
-	tt_json_number(json, "unsized_frees", unsubtracted_frees(row, index));
-	tt_json_end_object(json);
-}
-
-void tt_ledger_write_json(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(row, &report->ledger) {
-		tt_json_object(json, NULL);
-		tt_json_number(json, "pid", row->pid);
-		tt_place_write_json(json, row->place);
-		tt_json_number(json, "start_ns", row->start_ns);
-		tt_json_number(json, "end_ns", row->end_ns);
-		if (row->limit_bytes)
-			tt_json_number(json, "limit_bytes", row->limit_bytes);
-		else
-			tt_json_null(json, "limit_bytes");
-		for (enum tt_line index = 0; index < TT_LINE_COUNT; index++)
-			write_line(json, row, index);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
 }
 
 static void add_bytes(struct tt_table *table, int64_t bytes, bool change, const char *unit)
@@ -84,10 +36,10 @@ static void add_row(struct tt_table *table, const struct tt_report *report,
 		const struct tt_ledger_line *line = &row->lines[index];
 		bool relative = line->basis == TT_RECKONED_RELATIVE;
 
-		if (!is_known(row, index))
+		if (!tt_ledger_knows(row, line))
 			continue;
 		tt_table_text(table, tt_format_place(report, row->place).text);
-		tt_table_text(table, names[index].title);
+		tt_table_text(table, titles[index]);
 		tt_table_text(table, relative ? "unknown" : tt_format_bytes(line->start).text);
 		add_bytes(table, line->peak, relative, "");
 		add_bytes(table, line->end, relative, "");

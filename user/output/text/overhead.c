@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/text/overhead.h"
 
-#include <math.h>
-
 #include "output/text/report_text.h"
 
 #define SHOWN_CUTS 4
-
-double tt_share_of(uint64_t part, uint64_t whole)
-{
-	return whole ? round(1e6 * (double)part / (double)whole) / 1e6 : 0;
-}
 
 static void print_cuts(struct tt_page *page, const struct tt_report *report)
 {
@@ -65,32 +58,4 @@ void tt_section_overhead(struct tt_page *page, const struct tt_report *report)
 		     tt_format_share(quality->load_ns, quality->span_ns).text, name_span(report));
 	if (report->budget.allowed)
 		print_budget(page, report);
-}
-
-void tt_write_budget(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	const struct tt_budget_row *budget = &report->budget;
-
-	if (!budget->allowed)
-		return;
-	tt_json_object(json, key);
-	tt_json_real(json, "max_overhead", budget->allowed);
-	tt_json_number(json, "span_ns", budget->span_ns);
-	tt_json_number(json, "seen_ns", budget->seen_ns);
-	tt_json_number(json, "ops_seen_ns", budget->ops_seen_ns);
-	tt_json_real(json, "seen_share", tt_share_of(budget->seen_ns, budget->span_ns));
-	tt_json_number(json, "pauses", budget->pauses);
-	tt_json_number(json, "abandoned_blocks", budget->abandoned_blocks);
-	tt_json_number(json, "unlisted_captures", budget->unlisted_captures);
-	tt_json_number(json, "unlisted_cuts", budget->unlisted_cuts);
-	tt_json_array(json, "cuts");
-	tt_vector_each(cut, &budget->cuts) {
-		tt_json_row(json, NULL);
-		tt_json_string(json, "shed", cut->paused ? "all" : "ops");
-		tt_json_number(json, "start_ns", cut->start_ns);
-		tt_json_number(json, "end_ns", cut->end_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-	tt_json_end_object(json);
 }

@@ -1,93 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/text/report_devices.h"
 
-#include <inttypes.h>
-
 #include "output/text/report_text.h"
 
 #define SHOWN_KERNELS 10
 #define SHOWN_STREAMS 6
 #define SHOWN_SYNCS 5
-
-static struct tt_figure stream_name(const struct tt_stream_row *stream)
-{
-	struct tt_figure name = { "default" };
-
-	if (!stream->id)
-		snprintf(name.text, sizeof(name.text), "(other)");
-	else if (stream->id == TT_THREAD_STREAM)
-		snprintf(name.text, sizeof(name.text), "thread %u", stream->thread);
-	else if (stream->id != TT_DEFAULT_STREAM)
-		snprintf(name.text, sizeof(name.text), "0x%" PRIx64, stream->id);
-	return name;
-}
-
-void tt_write_kernels(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(kernel, &report->kernels) {
-		tt_json_row(json, NULL);
-		tt_json_string(json, "name", kernel->name);
-		tt_json_number(json, "count", kernel->count);
-		tt_json_number(json, "total_ns", kernel->total_ns);
-		tt_json_number(json, "timed", kernel->timed);
-		tt_json_bool(json, "guessed", kernel->guessed);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_copies(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(copy, &report->copies) {
-		tt_json_row(json, NULL);
-		tt_json_string(json, "direction", tt_direction_name(copy->direction));
-		tt_json_number(json, "count", copy->count);
-		tt_json_number(json, "bytes", copy->bytes);
-		tt_json_number(json, "unsized", copy->unsized);
-		tt_json_number(json, "timed", copy->timed);
-		tt_json_number(json, "total_ns", copy->total_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_streams(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(stream, &report->streams) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", stream->pid);
-		tt_json_string(json, "stream", stream_name(stream).text);
-		if (stream->device < 0)
-			tt_json_null(json, "device");
-		else
-			tt_json_number(json, "device", stream->device);
-		tt_json_number(json, "begins", stream->begins);
-		tt_json_number(json, "ends", stream->ends);
-		tt_json_number(json, "syncs", stream->syncs);
-		tt_json_number(json, "waits", stream->waits);
-		tt_json_number(json, "device_ns", stream->device_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_syncs(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(sync, &report->syncs) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", sync->pid);
-		tt_json_number(json, "count", sync->count);
-		tt_json_number(json, "blocked_ns", sync->blocked_ns);
-		tt_json_string(json, "op", sync->op);
-		tt_write_stack(json, sync->stack);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
 
 static void add_time(struct tt_table *table, uint64_t timed, uint64_t total_ns)
 {
@@ -184,7 +102,7 @@ void tt_section_streams(struct tt_page *page, const struct tt_report *report)
 	for (size_t index = 0; index < shown; index++) {
 		const struct tt_stream_row *stream = &report->streams.items[index];
 
-		tt_table_text(&table, stream_name(stream).text);
+		tt_table_text(&table, tt_stream_row_name(stream).text);
 		tt_table_text(&table,
 			      stream->device < 0 ? "" : tt_format_count(stream->device).text);
 		tt_table_text(&table, tt_format_count(stream->begins).text);

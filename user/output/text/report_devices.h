@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The sections about work on devices, in both forms. */
+/* The sections about work on devices. */
 #pragma once
 
 #include "output/report.h"
-
-void tt_write_kernels(struct tt_json *json, const char *key, const struct tt_report *report);
-void tt_write_copies(struct tt_json *json, const char *key, const struct tt_report *report);
-void tt_write_streams(struct tt_json *json, const char *key, const struct tt_report *report);
-void tt_write_syncs(struct tt_json *json, const char *key, const struct tt_report *report);
 
 void tt_section_kernels(struct tt_page *page, const struct tt_report *report);
 void tt_section_copies(struct tt_page *page, const struct tt_report *report);

@@ -7,52 +7,6 @@
 #define SHOWN_NODES 6
 #define SHOWN_GRAPHS 8
 
-void tt_write_steps(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(steps, &report->steps) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", steps->pid);
-		tt_json_string(json, "pack", steps->pack);
-		tt_json_number(json, "count", steps->count);
-		tt_json_number(json, "total_ns", steps->total_ns);
-		tt_json_number(json, "p50_ns", steps->p50_ns);
-		tt_json_number(json, "p99_ns", steps->p99_ns);
-		tt_json_number(json, "worst_ns", steps->worst_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_nodes(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(node, &report->nodes) {
-		tt_json_row(json, NULL);
-		tt_json_string(json, "op", node->op);
-		tt_json_string(json, "name", node->name);
-		tt_json_number(json, "count", node->count);
-		tt_json_number(json, "self_ns", node->self_ns);
-		tt_json_number(json, "total_ns", node->total_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_graphs(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(graphs, &report->graphs) {
-		tt_json_row(json, NULL);
-		tt_json_string(json, "backend", graphs->backend);
-		tt_json_number(json, "count", graphs->count);
-		tt_json_number(json, "timed", graphs->timed);
-		tt_json_number(json, "total_ns", graphs->total_ns);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
 void tt_section_steps(struct tt_page *page, const struct tt_report *report)
 {
 	size_t shown = TT_MIN(report->steps.count, SHOWN_STEPS);

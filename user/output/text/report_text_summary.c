@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/summary.h"
+#include "model/report_schema.h"
 #include "output/text/report_text.h"
 
 /* The totals stand in two halves: time and memory, then the work of streams. */
@@ -20,7 +20,7 @@ static void add_value(struct tt_table *table, enum tt_status status, const char 
 static void add_total(struct tt_table *table, const struct tt_report *report, enum tt_field field)
 {
 	enum tt_status status = report->coverage[field].status;
-	uint64_t total = tt_summary_total(&report->summary, field);
+	uint64_t total = tt_summary_value(&report->summary, field);
 	struct tt_figure figure = tt_fields[field].kind == TT_KIND_DURATION
 					  ? tt_format_duration(total)
 					  : tt_format_count(total);
@@ -63,17 +63,27 @@ void tt_section_totals(struct tt_page *page, const struct tt_report *report)
 	tt_table_print(&table);
 }
 
-static void add_pairing_row(struct tt_table *table, const struct tt_report *report,
-			    const struct tt_pairing_field *member)
+static uint64_t pairing_value(const struct tt_report *report, enum tt_field field,
+			      const struct tt_schema_field *member)
 {
-	bool defect = member->offset == offsetof(struct tt_allocation_pairing, double_frees);
+	struct tt_value value;
+
+	tt_schema_read(member, report, (const char *)&report->summary + tt_fields[field].offset,
+		       &value);
+	return value.number;
+}
+
+static void add_pairing_row(struct tt_table *table, const struct tt_report *report,
+			    const struct tt_schema_field *member)
+{
+	bool defect = member->at.offset == offsetof(struct tt_allocation_pairing, double_frees);
 
 	tt_table_text(table, member->name);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		enum tt_field field = tt_tier_fields[tier].pairing;
-		uint64_t value = tt_summary_pairing(&report->summary, field, member);
-		struct tt_figure figure =
-			member->in_bytes ? tt_format_bytes(value) : tt_format_count(value);
+		uint64_t value = pairing_value(report, field, member);
+		struct tt_figure figure = member->unit == TT_UNIT_BYTES ? tt_format_bytes(value)
+									: tt_format_count(value);
 
 		add_value(table, report->coverage[field].status, figure.text, defect && value);
 	}
@@ -83,7 +93,7 @@ static void add_verdict_row(struct tt_table *table, const struct tt_report *repo
 			    enum tt_tier tier)
 {
 	enum tt_field field = tt_tier_fields[tier].verdict;
-	bool balanced = tt_summary_verdict(&report->summary, field);
+	bool balanced = tt_summary_value(&report->summary, field);
 
 	tt_table_text(table, tt_fields[field].name);
 	tt_table_blanks(table, 2 * tier);
@@ -105,8 +115,8 @@ void tt_section_pairings(struct tt_page *page, const struct tt_report *report)
 	};
 
 	tt_page_heading(page, "Pairing (only a double free is a defect)");
-	for (size_t index = 0; index < TT_PAIRING_FIELD_COUNT; index++)
-		add_pairing_row(&table, report, &tt_pairing_fields[index]);
+	tt_schema_each(member, tt_pairing_fields)
+		add_pairing_row(&table, report, member);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
 		add_verdict_row(&table, report, tier);
 	tt_table_print(&table);

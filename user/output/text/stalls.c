@@ -6,53 +6,19 @@
 #define SHOWN_ROWS 8
 #define SHOWN_UNKNOWN 2 /* at least, since the longest of all may be among them */
 
-static const char *const kinds[] = { "gap", "step", "pause" };
-static const char *const causes[] = { "unknown", "pause", "throttling", "sync" };
-static const struct {
-	const char *key, *words;
-} edges[] = {
-	[TT_EDGE_NONE] = { "", "" },
-	[TT_EDGE_START] = { "start", " from the start" },
-	[TT_EDGE_END] = { "end", " to the end" },
-	[TT_EDGE_BOTH] = { "both", " throughout" },
-	[TT_EDGE_EXIT] = { "exit", " until exit" },
+static const char *const edges[] = {
+	[TT_EDGE_NONE] = "",
+	[TT_EDGE_START] = " from the start",
+	[TT_EDGE_END] = " to the end",
+	[TT_EDGE_BOTH] = " throughout",
+	[TT_EDGE_EXIT] = " until exit",
 };
-
-void tt_write_stalls(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(stall, &report->stalls) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", stall->pid);
-		tt_json_number(json, "tid", stall->tid);
-		tt_json_string(json, "kind", kinds[stall->kind]);
-		tt_json_string(json, "edge", edges[stall->edge].key);
-		tt_json_number(json, "start_ns", stall->start_ns);
-		tt_json_number(json, "end_ns", stall->end_ns);
-		tt_json_string(json, "cause", causes[stall->cause]);
-		tt_json_string(json, "name", stall->name);
-		tt_json_number(json, "cause_ns", stall->cause_ns);
-		tt_write_stack(json, stall->stack);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_unlisted_stalls(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	if (!report->unlisted_stalls.count)
-		return;
-	tt_json_row(json, key);
-	tt_json_number(json, "count", report->unlisted_stalls.count);
-	tt_json_number(json, "cause_ns", report->unlisted_stalls.cause_ns);
-	tt_json_end_object(json);
-}
 
 static void add_stall(struct tt_table *table, const struct tt_report *report,
 		      const struct tt_stall_row *stall)
 {
-	tt_table_text(table, *stall->name ? stall->name : causes[stall->cause]);
-	tt_table_cell(table, "%s%s", kinds[stall->kind], edges[stall->edge].words);
+	tt_table_text(table, *stall->name ? stall->name : tt_cause_names[stall->cause]);
+	tt_table_cell(table, "%s%s", tt_stall_kind_names[stall->kind], edges[stall->edge]);
 	tt_table_text(table, tt_format_moment(report, stall->start_ns).text);
 	tt_table_text(table, tt_format_duration(stall->end_ns - stall->start_ns).text);
 	tt_table_cell(table, "%s%s", stall->cause == TT_CAUSE_THROTTLING ? "<= " : "",

@@ -3,7 +3,4 @@
 
 #include "output/report.h"
 
-void tt_write_stalls(struct tt_json *json, const char *key, const struct tt_report *report);
 void tt_section_stalls(struct tt_page *page, const struct tt_report *report);
-void tt_write_unlisted_stalls(struct tt_json *json, const char *key,
-			      const struct tt_report *report);

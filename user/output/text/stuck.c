@@ -5,48 +5,6 @@
 
 #define SHOWN_ROWS 16
 
-static const char *const headways[] = { "unseen", "running", "completing" };
-static const char *const activities[] = { "locked", "idle",    "contending", "blocked",
-					  "busy",   "waiting", "stopped" };
-
-void tt_write_open_waits(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(wait, &report->open_waits) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", wait->pid);
-		tt_json_number(json, "tid", wait->tid);
-		tt_json_string(json, "kind", wait->enqueue ? "enqueue" : "sync");
-		tt_json_number(json, "start_ns", wait->start_ns);
-		tt_json_number(json, "blocked_ns", tt_report_age(report, wait->start_ns));
-		tt_json_string(json, "device_work", headways[wait->headway]);
-		tt_json_string(json, "op", wait->op);
-		tt_write_stack(json, wait->stack);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
-void tt_write_threads(struct tt_json *json, const char *key, const struct tt_report *report)
-{
-	tt_json_array(json, key);
-	tt_vector_each(thread, &report->threads) {
-		tt_json_row(json, NULL);
-		tt_json_number(json, "pid", thread->pid);
-		tt_json_number(json, "tid", thread->tid);
-		tt_json_string(json, "name", thread->name);
-		tt_json_string(json, "state", thread->state);
-		tt_json_string(json, "activity", activities[thread->activity]);
-		tt_json_string(json, "system_call", thread->system_call);
-		tt_json_string(json, "wchan", thread->channel);
-		tt_json_string(json, "sync", thread->sync);
-		tt_json_number(json, "silent_ns", thread->silent_ns);
-		tt_write_stack(json, thread->stack);
-		tt_json_end_object(json);
-	}
-	tt_json_end_array(json);
-}
-
 /* @thread is the one that says most of its process. */
 static void print_silence(struct tt_page *page, const struct tt_report *report,
 			  const struct tt_thread_row *thread)
@@ -119,7 +77,7 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 		tt_table_text(&table, wait->enqueue ? "blocking enqueue" : "sync");
 		tt_table_text(&table,
 			      tt_format_duration(tt_report_age(report, wait->start_ns)).text);
-		tt_table_text(&table, wait->headway ? headways[wait->headway] : "");
+		tt_table_text(&table, wait->headway ? tt_headway_names[wait->headway] : "");
 		tt_table_text(&table, wait->op);
 		tt_table_text(&table, tt_stack_text(wait->stack).text);
 		tt_table_pid(&table, report, wait->pid);

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The sections of both reports that say what had not moved at the end. */
+/* The sections of the text that say what had not moved at the end. */
 #pragma once
 
 #include "output/report.h"
-
-void tt_write_open_waits(struct tt_json *json, const char *key, const struct tt_report *report);
-void tt_write_threads(struct tt_json *json, const char *key, const struct tt_report *report);
 
 void tt_section_silence(struct tt_page *page, const struct tt_report *report);
 void tt_section_open_waits(struct tt_page *page, const struct tt_report *report);

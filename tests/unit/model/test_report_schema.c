@@ -6,8 +6,8 @@
 
 #include "../output/sample.h"
 #include "analysis/analysis.h"
-#include "compare/schema.h"
 #include "findings/findings.h"
+#include "model/report_schema.h"
 #include "output/report.h"
 
 #define ADD(vector, ...) \
@@ -46,6 +46,9 @@ static struct tt_report *full_report(void)
 	    .op = "");
 	ADD(&report->checks, .kind = "", .unseen = "");
 	cr_assert_eq(tt_vector_push(&report->stack_notes, ""), 0);
+	report->flaw = "";
+	report->capturing = true;
+	tt_domains_finish(report->domains, report->coverage);
 	return report;
 }
 
@@ -74,11 +77,11 @@ static bool is_a_figure(const char *key)
 
 static void expect_known(const char *part_name, const char *path, const cJSON *node)
 {
-	const struct tt_part *part = tt_part_find(part_name);
+	const struct tt_schema_field *part = tt_report_section(part_name);
 	const cJSON *child;
 
 	if (cJSON_IsNumber(node) && is_a_figure(node->string))
-		cr_expect(part && tt_metric_find(part, *path ? path : "count"),
+		cr_expect(part && tt_schema_figure(part, *path ? path : "count").field,
 			  "%s.%s is not in the schema", part_name, path);
 	cJSON_ArrayForEach(child, node) {
 		char longer[256];
@@ -95,11 +98,11 @@ Test(schema, has_every_number_of_a_report)
 
 	cr_assert_not_null(document);
 	cJSON_ArrayForEach(part, document) {
-		cr_expect(part->child || cJSON_IsNumber(part), "add a row of %s to full_report()",
+		cr_expect(part->child || !cJSON_IsArray(part), "add a row of %s to full_report()",
 			  part->string);
 		expect_known(part->string, "", part);
 	}
-	for (const struct tt_part *known = tt_parts; known->name; known++)
+	tt_schema_each(known, tt_report_sections)
 		cr_expect(cJSON_HasObjectItem(document, known->name), "no report has %s",
 			  known->name);
 	cJSON_Delete(document);
@@ -107,12 +110,47 @@ Test(schema, has_every_number_of_a_report)
 
 Test(schema, has_the_kinds_of_finding_that_are_checked)
 {
-	const char *const *kind = tt_part_find("findings")->keys[0].values;
+	const struct tt_finding_kind *kind = tt_finding_kinds;
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 
 	cr_assert_eq(tt_analysis_new(&analysis) ?: tt_analysis_report(analysis, &report) ?: tt_findings_draw(report), 0);
 	tt_vector_each(check, &report->checks)
-		cr_assert_str_eq(*kind++ ?: "", check->kind);
-	cr_expect_null(*kind);
+		cr_assert_str_eq(kind++->name ?: "", check->kind);
+	cr_expect_null(kind->name);
+}
+
+static void expect_described(const struct tt_schema_field *fields)
+{
+	tt_schema_each(field, fields) {
+		if (field->name)
+			cr_expect(field->help && field->help[strlen(field->help) - 1] == '.',
+				  "%s needs a sentence of help", field->name);
+		expect_described(field->members);
+	}
+}
+
+Test(schema, describes_each_field_and_has_room_for_each_figure)
+{
+	struct tt_schema_figures figures;
+
+	expect_described(tt_report_sections);
+	tt_schema_each(section, tt_report_sections) {
+		tt_schema_figures(section, &figures);
+		cr_expect_lt(figures.count, TT_MAX_FIGURES, "%s", section->name);
+		for (size_t index = 0; index < figures.count; index++)
+			cr_expect_lt(strlen(figures.items[index].path) + 1,
+				     sizeof(figures.items->path));
+		for (size_t index = 0; index < 2 && section->keys[index]; index++)
+			cr_expect(tt_schema_find(section->members, section->keys[index]), "%s",
+				  section->name);
+	}
+}
+
+Test(schema, has_the_summary_in_the_order_of_the_public_header)
+{
+	const struct tt_schema_field *summary = tt_report_section("summary")->members;
+
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		cr_expect_str_eq(summary[field].name, tt_field_name(field));
 }

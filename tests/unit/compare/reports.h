@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #pragma once
 
-#include "compare/judge.h"
+#include "compare/evaluate.h"
 
 /* Two windows with one second of ops each. In the second, a step takes twice as long. */
 #define FAST_WORK                                                                        \
@@ -39,17 +39,18 @@
  * A report with the keys of @parts, which has ' for " and a comma after each. Unless it gives the
  * coverage, all is exact.
  */
-struct tt_profile profile_of(const char *parts);
+struct tt_saved_report report_of(const char *parts);
 
-struct trial {
+struct expected {
 	const char *rule;
 	enum tt_outcome outcome;
-	const char *account; /* a part of it */
+	const char *explanation; /* a part of it */
 };
 
 /* Of the reports with those parts; @before_text is NULL for no diff. */
 void expect_outcomes(const char *before_text, const char *after_text, bool allow_partial,
-		     const struct trial *trials);
+		     const struct expected *cases);
 
-#define EXPECT(before, after, allow_partial, ...) \
-	expect_outcomes(before, after, allow_partial, (const struct trial[]){ __VA_ARGS__, { 0 } })
+#define EXPECT(before, after, allow_partial, ...)     \
+	expect_outcomes(before, after, allow_partial, \
+			(const struct expected[]){ __VA_ARGS__, { 0 } })

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Figures that could be too low, in reports whose totals look sound. */
+/* Figures that could be too low, in reports whose totals look sound, and that have no domains. */
 #include <criterion/criterion.h>
 #include <stdio.h>
 
 #include "model/report.h"
-#include "profiles.h"
+#include "reports.h"
 
 #define RATED(field, status) "'" field "': {'status': '" status "', 'reason': 'why " field "'}"
 #define EXACT(field) RATED(field, "exact")
@@ -16,7 +16,7 @@
 #define OPS "'ops': [{'name': 'mm', 'count': 1, 'self_ns': 1}], 'live': [], 'syncs': [],"
 #define COMPUTE "'op_choice': {'level': 'compute', 'left_out': ['view', 'is_*']},"
 
-Test(doubts, an_op_that_was_left_out)
+Test(rule_coverage, an_op_that_was_left_out)
 {
 	EXPECT(NULL, OPS COMPUTE, true, { "ops[view].count>0", TT_UNDECIDED, "--ops all" },
 	       { "ops[is_leaf].count>0", TT_UNDECIDED, "not probed" },
@@ -33,7 +33,7 @@ Test(doubts, an_op_that_was_left_out)
 	       { "ops[mm].count>+10%", TT_PASSED, "" });
 }
 
-Test(doubts, rows_that_stand_for_many)
+Test(rule_coverage, rows_that_stand_for_many)
 {
 	UNDECIDED("'kernels': [{'name': 'a', 'count': 1}, {'name': '(unnamed)', 'count': 9}],",
 		  "kernels[a].count>5", "name is not known");
@@ -52,7 +52,7 @@ Test(doubts, rows_that_stand_for_many)
 									      "syncs") "}" \
 										       ","
 
-Test(doubts, steps_miss_only_what_hides_calls)
+Test(rule_coverage, steps_miss_only_what_hides_calls)
 {
 	PASSES(LIKE_LLAMA, "steps.p99_ns>1s");
 	PASSES(LIKE_LLAMA, "total_op_self_ns/step>5");
@@ -65,7 +65,7 @@ Test(doubts, steps_miss_only_what_hides_calls)
 		  "no exit");
 }
 
-Test(doubts, work_on_a_device)
+Test(rule_coverage, work_on_a_device)
 {
 	EXPECT(NULL, "'quality': {'opaque_graphs': 1}, 'kernels': [], 'copies': [],", false,
 	       { "kernels[a].count>0", TT_UNDECIDED, "unavailable" },
@@ -86,7 +86,7 @@ Test(doubts, work_on_a_device)
 	"'ledger': [{'pid': 1, 'memory': 'host', 'start_ns': 30, 'rss': {'peak_bytes': 1," \
 	"  'end_bytes': 1}}], 'allocators': [{'memory': 'host'}],"
 
-Test(doubts, memory)
+Test(rule_coverage, memory)
 {
 	EXPECT(NULL, LEDGER "'captures': [{'end_ns': 40}],", false,
 	       { "ledger[host].rss.peak_bytes>1G", TT_PASSED, "" },
@@ -103,7 +103,7 @@ Test(doubts, memory)
 		  "no frees");
 }
 
-Test(doubts, an_open_capture)
+Test(rule_coverage, an_open_capture)
 {
 	EXPECT(NULL,
 	       "'capturing': true, 'summary': {'request_pairing': {'live_at_end_allocs': 2}},"
@@ -121,7 +121,7 @@ Test(doubts, an_open_capture)
 	"'processes': [{'name': 'sh', 'exited': true, 'unavailable': ['total_frees']," \
 	"  'summary': {'total_frees': 0}}, {'name': 'python', 'summary': {'total_frees': 0}}],"
 
-Test(doubts, processes)
+Test(rule_coverage, processes)
 {
 	EXPECT(NULL, SHELL, false, { "processes[python].summary.total_frees>0", TT_PASSED, "" },
 	       { "processes[pythn].summary.total_frees>0", TT_UNDECIDED, "nearest is 'python'" },
@@ -135,7 +135,7 @@ Test(doubts, processes)
 	       { "streams.begins>0", TT_UNDECIDED, "of their own" });
 }
 
-Test(doubts, unlisted_rows_count)
+Test(rule_coverage, unlisted_rows_count)
 {
 	EXPECT(NULL,
 	       "'stalls': [{'cause_ns': 5}], 'unlisted_stalls': {'count': 2, 'cause_ns': 3},"
@@ -146,7 +146,7 @@ Test(doubts, unlisted_rows_count)
 	       { "blind_intervals.count==6", TT_MATCHED, "" });
 }
 
-Test(doubts, a_full_list)
+Test(rule_coverage, a_full_list)
 {
 	char report[4096] = "'open_waits': [", *end = strchr(report, '\0');
 
@@ -156,7 +156,7 @@ Test(doubts, a_full_list)
 	UNDECIDED(report, "open_waits.count>2000", "full");
 }
 
-Test(doubts, stalls_and_waits)
+Test(rule_coverage, stalls_and_waits)
 {
 	EXPECT(NULL, "'coverage': {}, 'stalls': [], 'open_waits': [], 'threads': [],", true,
 	       { "stalls.count>0", TT_UNDECIDED, "unavailable" },
@@ -180,7 +180,7 @@ Test(doubts, stalls_and_waits)
 	"  {'kind': 'site_growth', 'checked': " growth ", 'reason': 'too short'}],"
 #define NO_DEVICE "'coverage': {" EXACT("request_pairing") "},"
 
-Test(doubts, findings_pass_only_if_they_were_looked_for)
+Test(rule_coverage, findings_pass_only_if_they_were_looked_for)
 {
 	EXPECT(NULL, CHECKS("true") NO_DEVICE, false,
 	       { "findings.count>0", TT_PASSED, "no device was found" },
@@ -211,21 +211,22 @@ static void expect_threads(int processes, int each, enum tt_outcome outcome, con
 	       { "open_waits.count>0", outcome, words });
 }
 
-Test(doubts, the_list_of_threads_is_full_by_process_or_in_all)
+Test(rule_coverage, the_list_of_threads_is_full_by_process_or_in_all)
 {
 	expect_threads(3, 255, TT_PASSED, "");
 	expect_threads(1, 256, TT_UNDECIDED, "is full");
 	expect_threads(10, 100, TT_UNDECIDED, "is full");
 }
 
-Test(doubts, a_status_that_is_not_known_is_refused)
+Test(rule_coverage, a_status_that_is_not_known_is_refused)
 {
 	static const char text[] = "{\"format_version\": 1, \"summary\": {}, \"coverage\": {\n"
 				   "\"total_frees\": {\"status\": \"sampled\"}}}";
-	struct tt_profile profile;
+	struct tt_saved_report report;
 	struct tt_error error;
 
-	cr_assert_eq(tt_profile_parse(&profile, text, strlen(text), "old.json", &error), -EINVAL);
+	cr_assert_eq(tt_saved_report_parse(&report, text, strlen(text), "old.json", &error),
+		     -EINVAL);
 	cr_expect_str_eq(error.message, "old.json:2:17: unknown status \"sampled\"; use one of: "
 					"exact inferred partial unavailable");
 }
