@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Processes that enter the traced cgroup. Those that its members fork are children like any. */
+/*
+ * Tells of processes that enter the traced cgroup. Those that its members fork are plain children.
+ */
 #pragma once
 
 #include "bpf/notices.h"
@@ -23,11 +25,11 @@ static __always_inline bool is_watched_cgroup(struct cgroup *cgroup)
 
 static __always_inline void notify_join(struct task_struct *task)
 {
-	__u32 pid = local_pid(task), unmet = 0;
+	__u32 pid = local_pid(task), no_number = 0;
 
 	if (!pid || bpf_map_lookup_elem(&watched, &pid))
 		return;
-	bpf_map_update_elem(&watched, &pid, &unmet, BPF_ANY);
+	bpf_map_update_elem(&watched, &pid, &no_number, BPF_ANY);
 	notify(TT_NOTICE_JOIN, pid, 0);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Which site was hit, and by which process. */
+/* Tells which site was hit, and by which process. */
 #pragma once
 
 #include "bpf/state.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The program behind every site: run the cookie's recipe, and write one record. */
+/* The program behind every site, which runs the cookie's recipe and writes one record. */
 #pragma once
 
 #include "bpf/cookies.h"
@@ -136,28 +136,29 @@ static __always_inline long copy_two_strings(__u64 first, __u64 second, char *in
 /* Returns the bytes copied, or a negative number. */
 static __always_inline long copy_attachment(const struct hit *hit,
 					    const struct tt_attachment *attachment, __u64 address,
-					    void *into, const __u32 room)
+					    void *into, const __u32 capacity)
 {
 	__u64 slot = attachment->count, size;
 
-	if (room == 2 * TT_SHORT_ATTACHMENT)
+	if (capacity == 2 * TT_SHORT_ATTACHMENT)
 		return copy_two_strings(
 			address, address_in(hit, attachment->second, attachment->second_offset),
 			into);
 	if (attachment->kind != TT_ATTACH_LIST)
-		return bpf_probe_read_user_str(into, room, (void *)address) - 1;
+		return bpf_probe_read_user_str(into, capacity, (void *)address) - 1;
 	if (slot >= TT_MAX_VALUES || (hit->record.unreadable & (1 << slot)))
 		return -1;
 	size = (__u32)hit->values[slot] * sizeof(__u64);
 	barrier_var(size);
-	if (size > room || bpf_probe_read_user(into, size, (void *)address))
+	if (size > capacity || bpf_probe_read_user(into, size, (void *)address))
 		return -1;
 	return (long)size;
 }
 
 /* The attachment goes straight into the ring. A fault may sleep, so it precedes the reserving. */
-static __always_inline void
-submit_with_attachment(struct hit *hit, const struct tt_attachment *attachment, const __u32 room)
+static __always_inline void submit_with_attachment(struct hit *hit,
+						   const struct tt_attachment *attachment,
+						   const __u32 capacity)
 {
 	__u64 address = address_in(hit, attachment->pointer, attachment->offset);
 	__u64 count = hit->record.count;
@@ -170,13 +171,13 @@ submit_with_attachment(struct hit *hit, const struct tt_attachment *attachment, 
 		return;
 	if (may_fault && address)
 		read_target(&first, 1, address, true);
-	reserved = bpf_ringbuf_reserve(&records, sizeof(*hit) + room, 0);
+	reserved = bpf_ringbuf_reserve(&records, sizeof(*hit) + capacity, 0);
 	if (!reserved) {
 		__sync_fetch_and_add(&lost_records, 1);
 		return;
 	}
 	*reserved = *hit;
-	copied = copy_attachment(hit, attachment, address, reserved->values + count, room);
+	copied = copy_attachment(hit, attachment, address, reserved->values + count, capacity);
 	if (copied < 0)
 		reserved->record.unreadable |= TT_UNREADABLE_ATTACHMENT;
 	else

@@ -18,11 +18,11 @@
 
 volatile struct tt_hold_state hold;
 
-/* Its records say nothing. It wakes the keeper, as the ring of notices wakes the session. */
+/* Its records say nothing. It wakes the watchdog, as the ring of notices wakes the session. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 64 << 10);
-} keeper_bell SEC(".maps");
+} watchdog_wakeups SEC(".maps");
 
 static __always_inline bool is_tracer_stopped(void)
 {
@@ -64,12 +64,12 @@ static __always_inline void hold_begin(__u32 pid, __u64 time, enum tt_notice_kin
 	if (!is_tracer_running() || __sync_val_compare_and_swap(&hold.ticket, 0, TT_HOLD_BEGINNING))
 		return;
 	hold.thread = after_exec ? 0 : local_id(current_task());
-	/* A keeper that leaves clears the pid, and then looks at the ticket for the last time. */
+	/* A watchdog that leaves clears the pid, and then looks at the ticket for the last time. */
 	hold.ticket = pid != hold.pid || (after_exec && bpf_send_signal_thread(SIGSTOP)) ? 0 : time;
-	bpf_ringbuf_output(&keeper_bell, &time, sizeof(time), BPF_RB_FORCE_WAKEUP);
+	bpf_ringbuf_output(&watchdog_wakeups, &time, sizeof(time), BPF_RB_FORCE_WAKEUP);
 }
 
-/* A thread never leaves while the keeper is seizing it. */
+/* A thread never leaves while the watchdog is seizing it. */
 static __always_inline bool must_wait(__u64 ticket)
 {
 	__u64 time = ticket & ~UNTIL_CLOSED;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Loaded only when a process is silent. It runs in tensortap, as that reads the iterator. */
+/*
+ * Reads what /proc does not tell of a thread. It is loaded only when a process is silent, and runs
+ * in tensortap, as that reads the iterator.
+ */
 #include "bpf/tasks.h"
 
 #include "bpf/inspector_records.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Forks, execs and exits. These tracepoints are the host's, but rare, and need no tracefs. */
+/*
+ * Tells of forks, execs and exits. These tracepoints are the host's, but rare, and need no tracefs.
+ */
 #pragma once
 
 #include "bpf/cgroups.h"
@@ -7,7 +9,7 @@
 
 /* Run once by tensortap itself, to learn which namespace that is. */
 SEC("raw_tp")
-int introduce(void)
+int identify_tracer(void)
 {
 	struct task_struct *task = current_task();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -23,7 +25,7 @@ SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *parent = (void *)context->args[0], *child = (void *)context->args[1];
-	__u32 pid, unmet = 0, flags = 0;
+	__u32 pid, no_number = 0, flags = 0;
 
 	if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
 		return 0;
@@ -35,7 +37,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 
 	/* It is watched from here on, as it may exec or fork before the session hears of it. */
 	pid = local_id(child);
-	if (bpf_map_update_elem(&watched, &pid, &unmet, BPF_ANY))
+	if (bpf_map_update_elem(&watched, &pid, &no_number, BPF_ANY))
 		flags |= TT_NOTICE_UNWATCHED;
 	if (BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm))
 		flags |= TT_NOTICE_BORROWED_MEMORY;

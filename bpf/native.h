@@ -14,7 +14,7 @@
 #define SHARED_INTERVAL_NS 500000ULL
 
 /* When each kind of event will have its whole burst again. A race costs a stack more or less. */
-__u64 frequent_due, rare_due, alarming_due;
+__u64 frequent_due, rare_due, suspicious_due;
 __u64 skipped_stacks;
 
 struct address_key {
@@ -38,7 +38,7 @@ struct {
 	__type(value, __u8);
 } freed_blocks SEC(".maps");
 
-static __always_inline bool spend(__u64 *due, __u64 now, __u64 burst, __u64 interval)
+static __always_inline bool take_token(__u64 *due, __u64 now, __u64 burst, __u64 interval)
 {
 	__u64 from = *due > now ? *due : now;
 
@@ -48,7 +48,7 @@ static __always_inline bool spend(__u64 *due, __u64 now, __u64 burst, __u64 inte
 	return true;
 }
 
-static __always_inline bool caller_may_spend(const struct tt_record *header)
+static __always_inline bool caller_may_take_stack(const struct tt_record *header)
 {
 	struct address_key key = { 0, header->process };
 	__u64 now = header->time, *due;
@@ -58,7 +58,7 @@ static __always_inline bool caller_may_spend(const struct tt_record *header)
 	key.address ^= header->frame << 16;
 	due = bpf_map_lookup_elem(&callers_due, &key);
 	if (due)
-		return spend(due, now, CALLER_BURST, CALLER_INTERVAL_NS);
+		return take_token(due, now, CALLER_BURST, CALLER_INTERVAL_NS);
 	bpf_map_update_elem(&callers_due, &key, &now, BPF_ANY);
 	return true;
 }
@@ -76,7 +76,8 @@ static __always_inline bool read_value(const struct tt_record *hit, __u64 number
 }
 
 /* Whether the hit looks like a second free, or a failed allocation. The analysis is the judge. */
-static __always_inline bool is_alarming(const struct tt_recipe *recipe, const struct tt_record *hit)
+static __always_inline bool is_suspicious(const struct tt_recipe *recipe,
+					  const struct tt_record *hit)
 {
 	struct address_key key = { 0, (__u64)recipe->tier << 32 | hit->process };
 	__u8 nothing = 0;
@@ -95,15 +96,15 @@ static __always_inline bool is_alarming(const struct tt_recipe *recipe, const st
 }
 
 static __always_inline bool copy_pages(struct pt_regs *registers, const struct tt_record *header,
-				       __u64 start, __u64 size, const __u32 room)
+				       __u64 start, __u64 size, const __u32 capacity)
 {
 	struct tt_record *record;
 
 	barrier_var(size);
-	if (size > room)
+	if (size > capacity)
 		return false;
-	record = bpf_ringbuf_reserve(&records,
-				     sizeof(*record) + TT_NATIVE_VALUES * sizeof(__u64) + room, 0);
+	record = bpf_ringbuf_reserve(
+		&records, sizeof(*record) + TT_NATIVE_VALUES * sizeof(__u64) + capacity, 0);
 	if (!record)
 		return false;
 	*record = *header;
@@ -146,30 +147,30 @@ static __always_inline bool may_borrow(__u64 now)
 	return ring_is_below(2) && frequent_due < now + SHARED_BURST / 2 * SHARED_INTERVAL_NS;
 }
 
-static __always_inline bool may_spend(const struct tt_record *hit, bool alarming, bool rare)
+static __always_inline bool may_take_stack(const struct tt_record *hit, bool suspicious, bool rare)
 {
-	if (alarming)
+	if (suspicious)
 		return ring_is_below(6) &&
-		       spend(&alarming_due, hit->time, CALLER_BURST, CALLER_INTERVAL_NS);
+		       take_token(&suspicious_due, hit->time, CALLER_BURST, CALLER_INTERVAL_NS);
 	if (rare)
 		return ring_is_below(4) &&
-		       spend(&rare_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
-	return ring_is_below(3) && (caller_may_spend(hit) || may_borrow(hit->time)) &&
-	       spend(&frequent_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
+		       take_token(&rare_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
+	return ring_is_below(3) && (caller_may_take_stack(hit) || may_borrow(hit->time)) &&
+	       take_token(&frequent_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
 }
 
-/* A frequent hit that is @placed already, by an interpreter's stack, does without. */
+/* A frequent hit that @has_python frames does without. */
 static __always_inline void submit_native_stack(struct pt_regs *registers,
 						const struct tt_recipe *recipe,
-						const struct tt_record *hit, bool placed)
+						const struct tt_record *hit, bool has_python)
 {
-	bool alarming = is_alarming(recipe, hit), rare = recipe->stack == TT_STACK_RARE;
+	bool suspicious = is_suspicious(recipe, hit), rare = recipe->stack == TT_STACK_RARE;
 
-	if (!alarming && !rare && (!recipe->stack || placed))
+	if (!suspicious && !rare && (!recipe->stack || has_python))
 		return;
-	if (!(alarming && may_spend(hit, true, rare)) &&
-	    !(recipe->stack && may_spend(hit, false, rare)))
-		__sync_fetch_and_add(&skipped_stacks, !placed && recipe->stack);
+	if (!(suspicious && may_take_stack(hit, true, rare)) &&
+	    !(recipe->stack && may_take_stack(hit, false, rare)))
+		__sync_fetch_and_add(&skipped_stacks, !has_python && recipe->stack);
 	else if (!copy_stack(registers, hit))
-		__sync_fetch_and_add(&skipped_stacks, !placed);
+		__sync_fetch_and_add(&skipped_stacks, !has_python);
 }

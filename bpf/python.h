@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Walks the current thread's CPython frames, which stand still while it is in a probe. A code
- * object is copied on the spot, since it or its process may be gone when the ring is read.
+ * object is copied on the info, since it or its process may be gone when the ring is read.
  */
 #pragma once
 
@@ -45,15 +45,16 @@ static __always_inline long python_read(const struct python_walk *walk, void *in
 	return bpf_probe_read_user(into, size, (void *)address);
 }
 
-static __always_inline int submit_code(const struct python_walk *walk, __u64 size, const __u32 room)
+static __always_inline int submit_code(const struct python_walk *walk, __u64 size,
+				       const __u32 capacity)
 {
-	struct python_code *copy = bpf_ringbuf_reserve(&records, sizeof(*copy) + room, 0);
+	struct python_code *copy = bpf_ringbuf_reserve(&records, sizeof(*copy) + capacity, 0);
 
 	if (!copy)
 		return -1;
 	copy->record =
 		(struct tt_record){ .kind = TT_RECORD_PYTHON_CODE, .attached = sizeof(copy->code) };
-	copy->record.attached += copy_code(walk, &copy->code, size, room);
+	copy->record.attached += copy_code(walk, &copy->code, size, capacity);
 	bpf_ringbuf_submit(copy, BPF_RB_NO_WAKEUP);
 	return 0;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The walk of one thread's CPython frames, which must stand still meanwhile. It is compiled twice:
- * for a probe, and for user/symbols/walk.c, which reads a blocked thread from outside. Whoever
- * includes it defines python_read(), barrier_var() and WALK_FUNCTION, the linkage of its steps.
+ * for a probe, and for user/symbols/python_walk.c, which reads a blocked thread from outside.
+ * Whoever includes it defines python_read(), barrier_var() and WALK_FUNCTION, the linkage of its
+ * steps.
  */
 #pragma once
 
@@ -109,19 +110,19 @@ static __always_inline void copy_text(const struct python_walk *walk, struct tt_
 		text->size = size;
 }
 
-/* @code has @room for the line table, which is of @size. Returns how much of that it holds. */
+/* @code has @capacity for the line table, which is of @size. Returns how much of that it holds. */
 static __always_inline __u64 copy_code(const struct python_walk *walk, struct tt_python_code *code,
-				       __u64 size, const __u32 room)
+				       __u64 size, const __u32 capacity)
 {
 	code->key = walk->found.code;
 	code->first_line = walk->first_line;
 	code->minor = walk->python.layout.minor;
 	copy_text(walk, &code->name, walk->name);
 	copy_text(walk, &code->file, walk->file);
-	if (size > room)
-		size = room;
+	if (size > capacity)
+		size = capacity;
 	barrier_var(size);
-	if (size > room || python_read(walk, code->lines, size, walk->lines + BYTES_DATA))
+	if (size > capacity || python_read(walk, code->lines, size, walk->lines + BYTES_DATA))
 		return 0;
 	return size;
 }

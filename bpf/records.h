@@ -173,12 +173,12 @@ struct tt_notice {
 
 #define TT_HOLD_BEGINNING 1 /* in place of a ticket */
 
-/* What the programs, the session and its keeper share about a launched command. */
+/* What the programs, the session and its watchdog share about a launched command. */
 struct tt_hold_state {
 	__u64 ticket;	     /* the time of the notice that a thread waits for, or 0 */
-	__u64 seizing;	     /* the ticket whose thread the keeper is at work on */
+	__u64 seizing;	     /* the ticket whose thread the watchdog is at work on */
 	__u64 asleep;	     /* the last whose thread was made to sleep as it leaves the probe */
-	__u64 vital;	     /* the last whose thread is about to load a rewritten file */
+	__u64 rewritten;     /* the last whose thread is about to load a rewritten file */
 	__u64 blocked_since; /* if the session may be waiting for a grace period; else 0 */
 	__u64 closing;	     /* whether links were being closed then, which makes that likely */
 	__u64 code_pages;    /* of the command, at its last notice */

@@ -94,7 +94,7 @@ static __always_inline void before_loading(__u32 process, __u64 stack)
 		return;
 	time = notify_change(TT_NOTICE_LIBRARY, process, 0);
 	if (hold.ticket == time) {
-		hold.vital = time;
+		hold.rewritten = time;
 		hold_wait(time, stack);
 	} else {
 		await_closing(time, stack);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Stacks go into the ring as records of their own, just before the hit that they belong to. One
+ * Puts stacks into the ring as records of their own, just before the hit that they belong to. One
  * that finds no room is not a lost event: its hit merely has no stack.
  */
 #pragma once
@@ -12,7 +12,7 @@
 static __always_inline void submit_stacks(struct pt_regs *registers, const struct tt_recipe *recipe,
 					  const struct tt_record *hit)
 {
-	bool placed = recipe->stack && ring_is_below(6) && submit_python_stack(hit);
+	bool has_python = recipe->stack && ring_is_below(6) && submit_python_stack(hit);
 
-	submit_native_stack(registers, recipe, hit, placed);
+	submit_native_stack(registers, recipe, hit, has_python);
 }

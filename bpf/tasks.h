@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads the pids and the files of tasks, for all the BPF programs. */
 #pragma once
 
 #include "vmlinux.h"

@@ -15,11 +15,21 @@ static inline uint64_t tt_earliest(uint64_t one, uint64_t other)
 	return !one || (other && other < one) ? other : one;
 }
 
-/* The clock of bpf_ktime_get_ns(), and of every time in a trace. */
-static inline uint64_t tt_now(void)
+static inline uint64_t tt_timespec_ns(struct timespec time)
+{
+	return time.tv_sec * TT_SECOND + time.tv_nsec;
+}
+
+/* 0 if @clock cannot be read. */
+static inline uint64_t tt_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * TT_SECOND + now.tv_nsec;
+	return clock_gettime(clock, &now) ? 0 : tt_timespec_ns(now);
+}
+
+/* The clock of bpf_ktime_get_ns(), and of every time in a trace. */
+static inline uint64_t tt_now(void)
+{
+	return tt_clock_ns(CLOCK_MONOTONIC);
 }

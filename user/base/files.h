@@ -5,6 +5,17 @@
 #include <sys/stat.h>
 
 #include "base/common.h"
+#include <stdio.h>
+
+static inline void tt_fclose(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+	*file = NULL;
+}
+
+/* For a stream that is only read, and so cannot fail to close. */
+#define tt_autofclose tt_cleanup(tt_fclose)
 
 /* Now, without waiting. False for a negative @fd. */
 bool tt_is_readable(int fd);

@@ -84,6 +84,15 @@ int tt_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_siz
 	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
 	     item++)
 
+/* For items that == compares. */
+#define tt_vector_contains(vector, wanted)                                 \
+	({                                                                 \
+		bool found_ = false;                                       \
+		for (size_t i_ = 0; !found_ && i_ < (vector)->count; i_++) \
+			found_ = (vector)->items[i_] == (wanted);          \
+		found_;                                                    \
+	})
+
 #define tt_vector_clear(vector)                           \
 	do {                                              \
 		tt_free(&(vector)->items);                \

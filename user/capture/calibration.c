@@ -10,34 +10,17 @@
 #define CACHE_LINE 64
 #define SWEPT_BYTES ((size_t)16 << 20) /* more than a core has to itself */
 
-static int link_in(struct tt_capture *capture, const struct tt_mapping *mapping)
-{
-	uint64_t to_offset = mapping->offset - mapping->start;
-	uint64_t offsets[] = { (uintptr_t)tt_emulated_hit + to_offset,
-			       (uintptr_t)tt_stepped_hit + to_offset };
-	int recipe = tt_capture_add_recipe(capture, &(struct tt_recipe){ .count = 1 });
-	uint16_t recipes[] = { recipe, recipe };
-	struct tt_site_list sites = { .offsets = offsets,
-				      .recipes = recipes,
-				      .count = TT_ARRAY_SIZE(offsets),
-				      .first_site = TT_CALIBRATION_SITE };
-	tt_autoclose int file = tt_mapping_open(getpid(), mapping);
-
-	if (recipe < 0 || file < 0)
-		return TT_MIN(recipe, file);
-	return tt_capture_link(capture, file, getpid(), TT_CALIBRATION_PROCESS, &sites);
-}
-
-int tt_calibration_link(struct tt_capture *capture)
+int tt_calibration_open(uint64_t offsets[TT_CALIBRATION_SITES])
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
-	uint64_t address = (uintptr_t)tt_emulated_hit;
 	int result = tt_mappings_read(getpid(), &mappings, NULL);
+	const struct tt_mapping *mapping = tt_mapping_at(&mappings, (uintptr_t)tt_emulated_hit);
 
-	tt_vector_each(mapping, &mappings)
-		if (address >= mapping->start && address < mapping->end)
-			return link_in(capture, mapping);
-	return result ?: -ENOENT;
+	if (!mapping)
+		return result ?: -ENOENT;
+	offsets[0] = (uintptr_t)tt_emulated_hit - mapping->start + mapping->offset;
+	offsets[1] = (uintptr_t)tt_stepped_hit - mapping->start + mapping->offset;
+	return tt_mapping_open(getpid(), mapping);
 }
 
 static int compare_costs(const void *a, const void *b)

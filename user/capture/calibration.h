@@ -1,16 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Measures what a hit costs, which differs tenfold between machines: a hypervisor may or may not
+ * intercept the trap of a single step. So tensortap probes two functions of its own, and times
+ * them.
+ */
 #pragma once
 
-#include "capture/capture.h"
+#include "base/common.h"
 
-/*
- * What a hit costs differs tenfold between machines: a hypervisor may or may not intercept the
- * trap of a single step. So tensortap probes two functions of its own, and times them.
- */
-#define TT_CALIBRATION_PROCESS 1
-#define TT_CALIBRATION_SITE (TT_LAST_SITE - 1)
+#define TT_CALIBRATION_SITES 2
 
-/* Links the two functions. Returns the link's descriptor, or a negative errno. */
-int tt_calibration_link(struct tt_capture *capture);
+/* What the target pays on this machine. */
+struct tt_hit_costs {
+	uint32_t emulated_ns, stepped_ns;
+	/* As in struct tt_capture_begin_item. */
+	uint32_t cool_ns, cool_after_ns;
+	uint32_t cold_ns, cold_after_ns;
+	uint32_t moving_ns; /* for a breakpoint that goes in or comes out */
+};
 
+/* Opens the file with the two functions, which lie at @offsets. Or returns a negative errno. */
+int tt_calibration_open(uint64_t offsets[TT_CALIBRATION_SITES]);
+
+/* With both of them probed. */
 struct tt_hit_costs tt_calibration_measure(void);

@@ -10,17 +10,18 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/names.h"
-#include "capture/calibration.h"
 #include "capture/closer.h"
-#include "capture/features.h"
 #include "capture/rewrites.h"
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
-#include "target/headroom.h"
+#include "target/limits.h"
 
 #define DEFAULT_RING_SIZE (32UL << 20)
 #define MAX_RING_SIZE (1UL << 31)
+
+#define CALIBRATION_PROCESS 1
+#define CALIBRATION_SITE (TT_LAST_SITE - 1)
 
 /* For the ring, and for planning a large runtime. */
 #define NEEDED_MIB 128
@@ -32,13 +33,12 @@ struct tt_capture {
 	struct tt_closer *closer;
 	struct tt_ring records, notices;
 	struct tt_names recipes;
-	struct tt_sink sink;
+	struct tt_capture_options options;
 	struct tt_hit_costs costs;
 	int calibration; /* its link, kept since closing one is slow */
 	int rewrites;	 /* open while there may be links on targets */
 	int epoll;
 	uint64_t shut_at;
-	bool stacks, holds;
 };
 
 /* libbpf reports through one callback with no context. Its first warning explains a failure. */
@@ -115,10 +115,10 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 
 	bpf->rodata->may_fault = features->sleepable_uprobes;
 	bpf->rodata->with_tracefs = !features->uprobe_multi;
-	bpf->rodata->with_stacks = capture->stacks;
-	bpf->rodata->with_holds = capture->holds;
+	bpf->rodata->with_stacks = capture->options.stacks;
+	bpf->rodata->with_holds = capture->options.holds;
 	bpf->rodata->wake_level = ring_size / 8;
-	if (!capture->stacks) {
+	if (!capture->options.stacks) {
 		bpf_map__set_max_entries(bpf->maps.pythons, 1);
 		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
 		bpf_map__set_max_entries(bpf->maps.callers_due, 1);
@@ -142,7 +142,7 @@ static int load(struct tt_capture *capture, size_t ring_size)
 	result = configure(capture, ring_size) ?: tt_tap_bpf__load(capture->bpf);
 	if (result)
 		return result;
-	result = bpf_prog_test_run_opts(bpf_program__fd(capture->bpf->progs.introduce), &run);
+	result = bpf_prog_test_run_opts(bpf_program__fd(capture->bpf->progs.identify_tracer), &run);
 	return result ?: tt_tap_bpf__attach(capture->bpf);
 }
 
@@ -161,6 +161,21 @@ static int open_ring(struct tt_capture *capture, struct tt_ring *ring, const str
 	return tt_ring_map(ring, bpf_map__fd(map), bpf_map__max_entries(map));
 }
 
+static int link_calibration(struct tt_capture *capture)
+{
+	uint64_t offsets[TT_CALIBRATION_SITES];
+	tt_autoclose int file = tt_calibration_open(offsets);
+	int recipe = tt_capture_add_recipe(capture, &(struct tt_recipe){ .count = 1 });
+	struct tt_site_list sites = { .offsets = offsets,
+				      .recipes = (uint16_t[]){ recipe, recipe },
+				      .count = TT_CALIBRATION_SITES,
+				      .first_site = CALIBRATION_SITE };
+
+	if (recipe < 0 || file < 0)
+		return TT_MIN(recipe, file);
+	return tt_capture_link(capture, file, getpid(), CALIBRATION_PROCESS, &sites);
+}
+
 /* No target is linked yet, so the records and the losses are all of the trial. */
 static int calibrate(struct tt_capture *capture, struct tt_error *error)
 {
@@ -169,10 +184,10 @@ static int calibrate(struct tt_capture *capture, struct tt_error *error)
 	size_t size;
 	int result;
 
-	capture->calibration = tt_calibration_link(capture);
+	capture->calibration = link_calibration(capture);
 	result = capture->calibration < 0
 			 ? capture->calibration
-			 : tt_capture_watch(capture, getpid(), TT_CALIBRATION_PROCESS, false);
+			 : tt_capture_watch(capture, getpid(), CALIBRATION_PROCESS, false);
 	if (result)
 		return tt_fail(error, result,
 			       "cannot attach a trial probe to tensortap itself: %s; /proc must be "
@@ -185,7 +200,7 @@ static int calibrate(struct tt_capture *capture, struct tt_error *error)
 	tt_capture_unwatch(capture, getpid());
 	capture->bpf->bss->lost_records = 0;
 	while ((record = tt_ring_peek(&capture->records, tt_ring_end(&capture->records), &size))) {
-		recognised |= record->site == TT_CALIBRATION_SITE;
+		recognised |= record->site == CALIBRATION_SITE;
 		tt_ring_release(&capture->records, size);
 	}
 	if (!recognised)
@@ -206,9 +221,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 
 	if (!capture)
 		return tt_out_of_memory(error);
-	capture->sink = options->sink;
-	capture->stacks = options->stacks;
-	capture->holds = options->holds;
+	capture->options = *options;
 	capture->calibration = capture->rewrites = -1;
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (tt_closer_new(&capture->closer))
@@ -320,10 +333,10 @@ void tt_capture_forget_code(struct tt_capture *capture, uint64_t key)
 int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,
 			 struct tt_error *error)
 {
-	const struct bpf_map *bell = capture->bpf->maps.keeper_bell;
+	const struct bpf_map *wakeups = capture->bpf->maps.watchdog_wakeups;
 
-	return tt_hold_open(&capture->bpf->bss->hold, bpf_map__fd(bell), bpf_map__max_entries(bell),
-			    command, hold, error);
+	return tt_hold_open(&capture->bpf->bss->hold, bpf_map__fd(wakeups),
+			    bpf_map__max_entries(wakeups), command, hold, error);
 }
 
 /* Around what may wait for a grace period, which a thread that spins in a hold would prolong. */
@@ -458,7 +471,7 @@ int tt_capture_open_window(struct tt_capture *capture)
 
 	capture->bpf->bss->wants_waking = true;
 	__atomic_store_n(&capture->bpf->bss->window_open, true, __ATOMIC_SEQ_CST);
-	return tt_sink_put(&capture->sink, TT_ITEM_CAPTURE_BEGIN, &item, NULL);
+	return tt_sink_put(&capture->options.sink, TT_ITEM_CAPTURE_BEGIN, &item, NULL);
 }
 
 int tt_capture_fd(const struct tt_capture *capture)
@@ -474,7 +487,7 @@ static int drain_to(struct tt_capture *capture, unsigned long end)
 	while ((record = tt_ring_peek(&capture->records, end, &size))) {
 		/* Room for the longest attachment was reserved; leave out what stayed empty. */
 		struct tt_item item = { TT_ITEM_RECORD, record, tt_record_size(record), NULL };
-		int result = capture->sink.put(capture->sink.context, &item);
+		int result = capture->options.sink.put(capture->options.sink.context, &item);
 
 		tt_ring_release(&capture->records, size);
 		if (result)
@@ -537,7 +550,7 @@ int tt_capture_shut_window(struct tt_capture *capture)
 	if (!__atomic_exchange_n(&capture->bpf->bss->window_open, false, __ATOMIC_SEQ_CST))
 		return 0;
 	capture->shut_at = item.time;
-	return tt_sink_put(&capture->sink, TT_ITEM_WINDOW_SHUT, &item, NULL);
+	return tt_sink_put(&capture->options.sink, TT_ITEM_WINDOW_SHUT, &item, NULL);
 }
 
 int tt_capture_close_window(struct tt_capture *capture)
@@ -551,27 +564,29 @@ int tt_capture_close_window(struct tt_capture *capture)
 	result = result ?: tt_capture_drain(capture);
 	item.losses = capture->bpf->bss->lost_records;
 	item.skipped_stacks = tt_capture_skipped_stacks(capture);
-	return result ?: tt_sink_put(&capture->sink, TT_ITEM_CAPTURE_END, &item, NULL);
+	return result ?: tt_sink_put(&capture->options.sink, TT_ITEM_CAPTURE_END, &item, NULL);
 }
 
-void tt_capture_close(struct tt_capture **capture)
+void tt_capture_close(struct tt_capture **pointer)
 {
-	if (!*capture)
+	struct tt_capture *capture = *pointer;
+
+	if (!capture)
 		return;
-	if ((*capture)->calibration >= 0)
-		tt_closer_put((*capture)->closer, (*capture)->calibration);
-	tt_capture_unguard(*capture);
-	if ((*capture)->tracefs)
-		tt_tracefs_release((*capture)->tracefs, (*capture)->closer);
+	if (capture->calibration >= 0)
+		tt_closer_put(capture->closer, capture->calibration);
+	tt_capture_unguard(capture);
+	if (capture->tracefs)
+		tt_tracefs_release(capture->tracefs, capture->closer);
 	/* Each of these waits for a grace period too. */
-	if ((*capture)->bpf)
-		tt_tap_bpf__detach((*capture)->bpf);
-	tt_closer_free(&(*capture)->closer);
-	tt_tracefs_close(&(*capture)->tracefs);
-	tt_ring_unmap(&(*capture)->records);
-	tt_ring_unmap(&(*capture)->notices);
-	tt_tap_bpf__destroy((*capture)->bpf);
-	tt_names_clear(&(*capture)->recipes);
-	tt_close(&(*capture)->epoll);
-	tt_free(capture);
+	if (capture->bpf)
+		tt_tap_bpf__detach(capture->bpf);
+	tt_closer_free(&capture->closer);
+	tt_tracefs_close(&capture->tracefs);
+	tt_ring_unmap(&capture->records);
+	tt_ring_unmap(&capture->notices);
+	tt_tap_bpf__destroy(capture->bpf);
+	tt_names_clear(&capture->recipes);
+	tt_close(&capture->epoll);
+	tt_free(pointer);
 }

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel's side of a session: the BPF programs, their links, the window and the rings. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "bpf/python_records.h"
+#include "capture/calibration.h"
 #include "capture/features.h"
 #include "capture/hold.h"
 #include "trace/trace.h"
 
-/* The kernel's side of a session: programs, links, the window and the rings. */
 struct tt_capture;
 
 struct tt_capture_options {
@@ -30,15 +31,6 @@ struct tt_site_list {
 	bool switches; /* linking it switches a collector on */
 	bool notifies; /* they tell of new code */
 	bool ops;      /* they serve ops alone */
-};
-
-/* What the target pays on this machine. */
-struct tt_hit_costs {
-	uint32_t emulated_ns, stepped_ns;
-	/* As in struct tt_capture_begin_item. */
-	uint32_t cool_ns, cool_after_ns;
-	uint32_t cold_ns, cold_after_ns;
-	uint32_t moving_ns; /* for a breakpoint that goes in or comes out */
 };
 
 /* Running totals of what it has paid for with no record to show. */

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Closes links on threads of its own, side by side and off the event loop. Each closing waits for
+ * the kernel's grace periods, which takes from tens of milliseconds to a second.
+ */
 #pragma once
 
 #include "base/common.h"
 
-/*
- * Closing a link waits for the kernel's grace periods, which takes from tens of milliseconds to a
- * second. These threads do that waiting side by side, and off the event loop.
- */
 struct tt_closer;
 
 int tt_closer_new(struct tt_closer **closer);

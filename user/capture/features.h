@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds out what this kernel can do, each by trying. */
 #pragma once
 
 #include "base/error.h"
 
-/* What this kernel can do, each found by trying. */
 struct tt_features {
 	bool uprobe_multi;
 	bool sleepable_uprobes;

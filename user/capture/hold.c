@@ -4,9 +4,9 @@
  * in the probe on the dynamic linker, where it is in no system call, until the session answers.
  * For a library that no pack names, that is at once.
  *
- * Planning and linking take longer. So after a moment the keeper, a small process of ours, seizes
+ * Planning and linking take longer. So after a moment the watchdog, our process tt-watchdog, seizes
  * that one thread with ptrace, and it sleeps on its way out of the probe. Nothing needs undoing:
- * the kernel lets it go when its tracer ends. The keeper ends the hold too when tensortap is
+ * the kernel lets it go when its tracer ends. The watchdog ends the hold too when tensortap is
  * stopped or dead, which a thread of ours could not. The session then learns that the hold has not
  * lasted, and reports a blind interval.
  *
@@ -47,15 +47,15 @@
 
 struct tt_hold {
 	volatile struct tt_hold_state *state;
-	pid_t command, keeper;
-	int channel; /* a byte tells the keeper of a release, and the end tells it to leave */
+	pid_t command, watchdog;
+	int channel; /* a byte tells the watchdog of a release, and the end tells it to leave */
 };
 
-struct keeper {
+struct watchdog {
 	volatile struct tt_hold_state *state;
 	pid_t command, session;
-	struct tt_ring bell;
-	struct pollfd events[3]; /* the channel, the session's pidfd and the bell */
+	struct tt_ring wakeups;
+	struct pollfd events[3]; /* the channel, the session's pidfd and the wakeups */
 	uint64_t ticket;
 	pid_t thread;
 	uint64_t session_cpu_ns, session_ran_at;
@@ -86,16 +86,16 @@ static void end_hold(volatile struct tt_hold_state *state, pid_t command, uint64
 		resume(command);
 }
 
-static void await_news(struct keeper *keeper, int timeout_ms)
+static void await_event(struct watchdog *watchdog, int timeout_ms)
 {
 	char byte;
 	size_t size;
 
-	poll(keeper->events, TT_ARRAY_SIZE(keeper->events), timeout_ms);
-	keeper->leaving |= keeper->events[1].revents ||
-			   !recv(keeper->events[0].fd, &byte, sizeof(byte), MSG_DONTWAIT);
-	while (tt_ring_peek(&keeper->bell, tt_ring_end(&keeper->bell), &size))
-		tt_ring_release(&keeper->bell, size);
+	poll(watchdog->events, TT_ARRAY_SIZE(watchdog->events), timeout_ms);
+	watchdog->leaving |= watchdog->events[1].revents ||
+			     !recv(watchdog->events[0].fd, &byte, sizeof(byte), MSG_DONTWAIT);
+	while (tt_ring_peek(&watchdog->wakeups, tt_ring_end(&watchdog->wakeups), &size))
+		tt_ring_release(&watchdog->wakeups, size);
 }
 
 static bool is_stopped(pid_t pid)
@@ -107,28 +107,28 @@ static bool is_stopped(pid_t pid)
 }
 
 /* Waits a moment. False once the hold is over, or has to be. */
-static bool lasts(struct keeper *keeper)
+static bool lasts(struct watchdog *watchdog)
 {
-	if (keeper->state->ticket != keeper->ticket || keeper->leaving ||
-	    is_stopped(keeper->session))
+	if (watchdog->state->ticket != watchdog->ticket || watchdog->leaving ||
+	    is_stopped(watchdog->session))
 		return false;
-	if (tt_now() - keeper->ticket > LONGEST_HOLD) {
-		keeper->state->pid = 0;
+	if (tt_now() - watchdog->ticket > LONGEST_HOLD) {
+		watchdog->state->pid = 0;
 		return false;
 	}
-	await_news(keeper, LOOK_PERIOD_MS);
+	await_event(watchdog, LOOK_PERIOD_MS);
 	return true;
 }
 
-static bool is_session_stuck(struct keeper *keeper)
+static bool is_session_stuck(struct watchdog *watchdog)
 {
-	uint64_t blocked_since = keeper->state->blocked_since;
-	uint64_t cpu_ns = tt_process_cpu_ns(keeper->session), now = tt_now();
+	uint64_t blocked_since = watchdog->state->blocked_since;
+	uint64_t cpu_ns = tt_process_cpu_ns(watchdog->session), now = tt_now();
 
-	if (!blocked_since || !keeper->state->closing || cpu_ns != keeper->session_cpu_ns)
-		keeper->session_ran_at = now;
-	keeper->session_cpu_ns = cpu_ns;
-	return now - keeper->session_ran_at > STUCK_IDLE ||
+	if (!blocked_since || !watchdog->state->closing || cpu_ns != watchdog->session_cpu_ns)
+		watchdog->session_ran_at = now;
+	watchdog->session_cpu_ns = cpu_ns;
+	return now - watchdog->session_ran_at > STUCK_IDLE ||
 	       (blocked_since && now - blocked_since > STUCK_BLOCKED);
 }
 
@@ -145,65 +145,66 @@ static bool may_wake_others(pid_t command, pid_t thread)
 }
 
 /* A thread that has left the probe must not be interrupted: it may be in a system call. */
-static void *seize_and_keep(void *context)
+static void *seize_and_wait(void *context)
 {
-	struct keeper *keeper = context;
-	volatile struct tt_hold_state *state = keeper->state;
+	struct watchdog *watchdog = context;
+	volatile struct tt_hold_state *state = watchdog->state;
 
-	__atomic_store_n(&state->seizing, keeper->ticket, __ATOMIC_SEQ_CST);
-	if (state->ticket == keeper->ticket && !ptrace(PTRACE_SEIZE, keeper->thread, NULL, NULL) &&
-	    !ptrace(PTRACE_INTERRUPT, keeper->thread, NULL, NULL))
-		state->asleep = keeper->ticket;
+	__atomic_store_n(&state->seizing, watchdog->ticket, __ATOMIC_SEQ_CST);
+	if (state->ticket == watchdog->ticket &&
+	    !ptrace(PTRACE_SEIZE, watchdog->thread, NULL, NULL) &&
+	    !ptrace(PTRACE_INTERRUPT, watchdog->thread, NULL, NULL))
+		state->asleep = watchdog->ticket;
 	state->seizing = 0;
-	while (state->asleep == keeper->ticket && lasts(keeper))
+	while (state->asleep == watchdog->ticket && lasts(watchdog))
 		continue;
 	/* The ticket must not outlast the sleep, which ends with this thread. */
-	if (state->asleep == keeper->ticket)
-		end_hold(state, keeper->command, keeper->ticket);
+	if (state->asleep == watchdog->ticket)
+		end_hold(state, watchdog->command, watchdog->ticket);
 	return NULL;
 }
 
-static void seize(struct keeper *keeper)
+static void seize(struct watchdog *watchdog)
 {
 	pthread_t thread;
 
-	if (!tt_thread_start(&thread, seize_and_keep, keeper))
+	if (!tt_thread_start(&thread, seize_and_wait, watchdog))
 		pthread_join(thread, NULL);
 }
 
-static void keep(struct keeper *keeper, uint64_t ticket)
+static void guard_hold(struct watchdog *watchdog, uint64_t ticket)
 {
-	keeper->ticket = ticket;
-	keeper->thread = (pid_t)keeper->state->thread;
-	keeper->session_ran_at = tt_now();
-	if (keeper->thread && !may_wake_others(keeper->command, keeper->thread))
-		seize(keeper);
-	while (lasts(keeper)) {
-		if (keeper->thread && is_session_stuck(keeper)) {
-			if (keeper->state->vital == ticket)
-				seize(keeper);
+	watchdog->ticket = ticket;
+	watchdog->thread = (pid_t)watchdog->state->thread;
+	watchdog->session_ran_at = tt_now();
+	if (watchdog->thread && !may_wake_others(watchdog->command, watchdog->thread))
+		seize(watchdog);
+	while (lasts(watchdog)) {
+		if (watchdog->thread && is_session_stuck(watchdog)) {
+			if (watchdog->state->rewritten == ticket)
+				seize(watchdog);
 			break;
 		}
 	}
-	end_hold(keeper->state, keeper->command, ticket);
+	end_hold(watchdog->state, watchdog->command, ticket);
 }
 
-static void serve(struct keeper *keeper)
+static void serve(struct watchdog *watchdog)
 {
-	while (!keeper->leaving) {
-		uint64_t ticket = keeper->state->ticket, age = tt_now() - ticket;
+	while (!watchdog->leaving) {
+		uint64_t ticket = watchdog->state->ticket, age = tt_now() - ticket;
 
 		if (ticket <= TT_HOLD_BEGINNING)
-			await_news(keeper, -1);
+			await_event(watchdog, -1);
 		else if (age < LONGEST_SPIN)
 			usleep((LONGEST_SPIN - age) / TT_MICROSECOND);
 		else
-			keep(keeper, ticket);
+			guard_hold(watchdog, ticket);
 	}
-	__atomic_store_n(&keeper->state->pid, 0, __ATOMIC_SEQ_CST);
-	while (keeper->state->ticket == TT_HOLD_BEGINNING)
+	__atomic_store_n(&watchdog->state->pid, 0, __ATOMIC_SEQ_CST);
+	while (watchdog->state->ticket == TT_HOLD_BEGINNING)
 		usleep(100);
-	end_hold(keeper->state, keeper->command, keeper->state->ticket);
+	end_hold(watchdog->state, watchdog->command, watchdog->state->ticket);
 }
 
 /* While @ends are O_ASYNC, the closing of either sends @command SIGCONT: so does our death. */
@@ -217,38 +218,37 @@ static int resume_on_death(int ends[2], pid_t command)
 	return failed;
 }
 
-static void run_keeper(const struct tt_hold *hold, pid_t session, int channel, int bell,
-		       size_t bell_size)
+static void run_watchdog(const struct tt_hold *hold, pid_t session, int channel, int wakeups,
+			 size_t wakeups_size)
 {
-	struct keeper keeper = { hold->state, hold->command, .session = session };
+	struct watchdog watchdog = { hold->state, hold->command, .session = session };
 	int ends[2], pidfd;
 	sigset_t all;
 
-	/* What is meant for tensortap, by its terminal or by its name, must not reach the keeper.
-	 */
+	/* No signal for tensortap, from its terminal or by its name, may reach the watchdog. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "tt-keeper");
-	if (tt_keep_descriptors(channel, bell))
+	if (tt_keep_descriptors(channel, wakeups))
 		_exit(EXIT_FAILURE);
 	pidfd = tt_process_open(session, NULL);
 	if (pidfd < 0 || getppid() != session ||
-	    tt_ring_map(&keeper.bell, TT_CONFINED_FILE, bell_size) ||
+	    tt_ring_map(&watchdog.wakeups, TT_CONFINED_FILE, wakeups_size) ||
 	    resume_on_death(ends, hold->command))
 		_exit(EXIT_FAILURE);
-	keeper.events[0] = (struct pollfd){ .fd = TT_CONFINED_CHANNEL, .events = POLLIN };
-	keeper.events[1] = (struct pollfd){ .fd = pidfd, .events = POLLIN };
-	keeper.events[2] = (struct pollfd){ .fd = TT_CONFINED_FILE, .events = POLLIN };
+	watchdog.events[0] = (struct pollfd){ .fd = TT_CONFINED_CHANNEL, .events = POLLIN };
+	watchdog.events[1] = (struct pollfd){ .fd = pidfd, .events = POLLIN };
+	watchdog.events[2] = (struct pollfd){ .fd = TT_CONFINED_FILE, .events = POLLIN };
 	send(TT_CONFINED_CHANNEL, "", 1, MSG_NOSIGNAL);
-	serve(&keeper);
+	serve(&watchdog);
 	fcntl(ends[0], F_SETFL, 0);
 	fcntl(ends[1], F_SETFL, 0);
 	_exit(EXIT_SUCCESS);
 }
 
-int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_size, pid_t command,
-		 struct tt_hold **out, struct tt_error *error)
+int tt_hold_open(volatile struct tt_hold_state *state, int wakeups, size_t wakeups_size,
+		 pid_t command, struct tt_hold **out, struct tt_error *error)
 {
 	tt_cleanup(tt_hold_close) struct tt_hold *hold = malloc(sizeof(*hold));
 	pid_t session = getpid();
@@ -261,11 +261,11 @@ int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_siz
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return tt_fail(error, -errno, "cannot start a helper process: %m");
 	hold->channel = ends[0];
-	hold->keeper = fork();
-	if (!hold->keeper)
-		run_keeper(hold, session, ends[1], bell, bell_size);
+	hold->watchdog = fork();
+	if (!hold->watchdog)
+		run_watchdog(hold, session, ends[1], wakeups, wakeups_size);
 	close(ends[1]);
-	if (hold->keeper < 0 || TEMP_FAILURE_RETRY(read(hold->channel, &ready, 1)) != 1)
+	if (hold->watchdog < 0 || TEMP_FAILURE_RETRY(read(hold->channel, &ready, 1)) != 1)
 		return tt_fail(error, -EAGAIN,
 			       "cannot start a helper process; raise the limits on processes and "
 			       "on open files");
@@ -274,7 +274,7 @@ int tt_hold_open(volatile struct tt_hold_state *state, int bell, size_t bell_siz
 }
 
 /* After its first byte, it says nothing more. */
-static bool has_keeper(const struct tt_hold *hold)
+static bool has_watchdog(const struct tt_hold *hold)
 {
 	return !tt_is_readable(hold->channel);
 }
@@ -284,7 +284,7 @@ void tt_hold_enable(struct tt_hold *hold, bool enabled)
 	if (!hold)
 		return;
 	hold->state->code_pages = 0;
-	hold->state->pid = enabled && has_keeper(hold) ? hold->command : 0;
+	hold->state->pid = enabled && has_watchdog(hold) ? hold->command : 0;
 }
 
 bool tt_hold_is_on(const struct tt_hold *hold, uint64_t ticket)
@@ -297,7 +297,7 @@ bool tt_hold_release(struct tt_hold *hold, uint64_t ticket)
 	end_hold(hold->state, hold->command, ticket);
 	if (tt_now() - ticket >= LONGEST_SPIN)
 		send(hold->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-	if (has_keeper(hold))
+	if (has_watchdog(hold))
 		return true;
 	tt_hold_enable(hold, false);
 	return false;
@@ -312,7 +312,7 @@ void tt_hold_close(struct tt_hold **pointer)
 	/* Closing is not enough: a child that the caller has forked may hold the channel too. */
 	shutdown(hold->channel, SHUT_RDWR);
 	tt_close(&hold->channel);
-	if (hold->keeper > 0)
-		TEMP_FAILURE_RETRY(waitpid(hold->keeper, NULL, 0));
+	if (hold->watchdog > 0)
+		TEMP_FAILURE_RETRY(waitpid(hold->watchdog, NULL, 0));
 	tt_free(pointer);
 }

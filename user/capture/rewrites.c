@@ -13,8 +13,7 @@ int tt_rewrites_open(void)
 {
 	tt_autoclose int fd = inotify_init1(IN_CLOEXEC);
 
-	/* inotify names the calling thread as the owner when O_ASYNC is set, so that comes first.
-	 */
+	/* Setting O_ASYNC makes the calling thread the owner, so that comes first. */
 	if (fd < 0 || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK) || fcntl(fd, F_SETOWN, getpid()) ||
 	    fcntl(fd, F_SETSIG, SIGCONT))
 		return -errno;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Reads a BPF ring buffer. libbpf's reader before 1.5 cannot be told when to stop, so a target that
+ * writes as fast as we read would keep the event loop from its deadline and signals.
+ */
 #pragma once
 
 #include "base/common.h"
 
-/*
- * The reading end of a BPF ring buffer. libbpf's reader before 1.5 cannot be told when to stop, so
- * a target that writes as fast as we read would keep the event loop from its deadline and signals.
- */
 struct tt_ring {
 	unsigned long *consumer;
 	const unsigned long *producer;

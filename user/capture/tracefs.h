@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Links of many sites on a kernel without uprobe_multi, made of tracefs events. */
+/* Links many sites at once on a kernel without uprobe_multi, by way of tracefs events. */
 #pragma once
 
 #include "base/error.h"

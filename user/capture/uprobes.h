@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Links many sites of one file at once, with uprobe_multi. */
 #pragma once
 
 #include <sys/types.h>

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "packs/pack_sets.h"
 #include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process.h"
@@ -13,18 +14,6 @@ struct dry_run {
 	tt_pack_set packs;
 	struct tt_error *error;
 };
-
-static tt_pack_set wanting(const struct tt_catalog *catalog, const struct tt_module_name *module,
-			   bool helpers)
-{
-	tt_pack_set packs = 0;
-
-	for (size_t i = 0; i < catalog->packs.count; i++)
-		if (catalog->packs.items[i].helper == helpers &&
-		    tt_pack_wants(catalog, &catalog->packs.items[i], module))
-			packs |= TT_PACK_BIT(i);
-	return packs;
-}
 
 /* A file that defeats the planner does not spoil the listing of the others. */
 static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan, const char *why)
@@ -77,8 +66,8 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 		if (!strcmp(module->path, mapping->path))
 			return 0;
 	request->module = (struct tt_module_name){ mapping->file, mapping->executable };
-	run->packs = wanting(request->catalog, &request->module, false) |
-		     (wanting(request->catalog, &request->module, true) & helpers);
+	run->packs = tt_catalog_wanting(request->catalog, &request->module);
+	run->packs &= tt_catalog_runtimes(request->catalog, run->packs) | helpers;
 	if (!run->packs)
 		return 0;
 	file = tt_mapping_open(pid, mapping);
@@ -96,7 +85,7 @@ int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog 
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
 	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
-	tt_pack_set runtimes = 0, helpers;
+	tt_pack_set packs = 0, helpers;
 
 	if (!result && tt_process_is_leaderless(pid, pidfd))
 		return tt_fail(
@@ -105,10 +94,9 @@ int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog 
 			"places no probes",
 			pid);
 	tt_vector_each(mapping, &mappings)
-		runtimes |= wanting(catalog,
-				    &(struct tt_module_name){ mapping->file, mapping->executable },
-				    false);
-	helpers = tt_catalog_helpers(catalog, runtimes);
+		packs |= tt_catalog_wanting(
+			catalog, &(struct tt_module_name){ mapping->file, mapping->executable });
+	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, packs));
 	tt_vector_each(mapping, &mappings)
 		result = result ?: add_mapping(&run, pid, mapping, helpers);
 	return result;
@@ -132,6 +120,6 @@ int tt_dry_run_file(struct tt_plan_listing *listing, const struct tt_catalog *ca
 		return tt_fail_within(error, result, "%s", path);
 	module->file = strrchr(real, '/') + 1;
 	module->executable = !strstr(module->file, ".so");
-	run.packs = wanting(catalog, module, false) | wanting(catalog, module, true);
+	run.packs = tt_catalog_wanting(catalog, module);
 	return add_module(&run, path, file);
 }

@@ -149,7 +149,7 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 	if (result)
 		return result == -EINVAL ? -EBADMSG : result;
 	if (options->flags & TT_SESSION_PREPARE_PROCESS)
-		setup.inheritance = tt_inheritance_set_aside();
+		setup.inheritance = tt_inheritance_save();
 	return tt_loop_open(&setup, &session->loop, error);
 }
 

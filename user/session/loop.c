@@ -6,6 +6,7 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
+#include "packs/pack_sets.h"
 #include "replay/report_builder.h"
 #include "session/attach/admission.h"
 #include "session/attach/coverage_items.h"
@@ -22,7 +23,7 @@
 #define IDLE_TICK (200 * TT_MILLISECOND)
 
 /* How long the window may stay open for the changes that are pending at its end. */
-#define LAST_ROUND (100 * TT_MILLISECOND)
+#define CLOSING_GRACE (100 * TT_MILLISECOND)
 
 struct tt_loop {
 	struct tt_analysis *analysis;
@@ -36,7 +37,6 @@ struct tt_loop {
 	struct tt_footprint footprint;
 	struct tt_demangle_cache demangled;
 	struct tt_discovery *discovery; /* NULL unless targets are discovered */
-	char *program; /* the command's, whose arguments are borrowed only while it is forked */
 	bool capturing;
 	bool has_captured, finished;
 };
@@ -130,11 +130,6 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 		result = tt_discovery_start(options->catalog, &loop->discovery, error);
 	if (result)
 		return result;
-	if (options->command) {
-		loop->processes.command.program = loop->program = strdup(options->command[0]);
-		if (!loop->program)
-			return tt_out_of_memory(error);
-	}
 	*out = TT_TAKE(loop);
 	return 0;
 }
@@ -144,8 +139,8 @@ static tt_pack_set runtimes_in(const struct tt_loop *loop)
 	tt_pack_set packs = 0;
 
 	tt_map_each(const struct tt_tracee, tracee, &loop->processes.tracees)
-		packs |= tt_tracee_runtimes(tracee, loop->tracer.options.catalog);
-	return packs;
+		packs |= tracee->packs;
+	return tt_catalog_runtimes(loop->tracer.options.catalog, packs);
 }
 
 /* Of a process that cannot be probed, nobody can tell; and it has had its own warning. */
@@ -320,9 +315,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 
 int tt_loop_launch(struct tt_loop *loop, struct tt_error *error)
 {
-	struct tt_command *command = &loop->processes.command;
-
-	return tt_command_waits(command) ? tt_command_release(command, error) : 0;
+	return tt_command_release(&loop->processes.command, error);
 }
 
 int tt_loop_mark(struct tt_loop *loop, const char *name, uint64_t time, struct tt_error *error)
@@ -343,7 +336,7 @@ int tt_loop_has_targets(struct tt_loop *loop, struct tt_error *error)
 /* The window is shut whatever else fails: the target must be left as it was found. */
 static int shut_window(struct tt_loop *loop, struct tt_error *error)
 {
-	struct tt_cutoff cutoff = { tt_now() + LAST_ROUND, -1 };
+	struct tt_cutoff cutoff = { tt_now() + CLOSING_GRACE, -1 };
 	int followed = tt_following_update(&loop->processes, cutoff, error), closed;
 
 	followed = followed ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
@@ -401,12 +394,12 @@ int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_er
 	return analysis_failed(result, error);
 }
 
-int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
+int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *snapshot,
 		     struct tt_error *error)
 {
 	return analysis_failed(tt_capture_drain(loop->tracer.capture)
 				       ?: tt_monitor_snapshot(&loop->monitor, &loop->tracer,
-							      loop->analysis, tallies),
+							      loop->analysis, snapshot),
 			       error);
 }
 
@@ -458,8 +451,7 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_recorder_free(&loop->recorder);
 	tt_writer_free(&loop->writer);
 	tt_analysis_free(&loop->analysis);
-	tt_footprint_clear(&loop->footprint);
+	tt_controller_clear(&loop->footprint.memory);
 	tt_demangle_cache_clear(&loop->demangled);
-	free(loop->program);
 	tt_free(pointer);
 }

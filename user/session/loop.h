@@ -43,8 +43,8 @@ int tt_loop_await_command(struct tt_loop *loop, uint64_t deadline, struct tt_err
 
 int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_error *error);
 
-/* The caller clears @tallies, also after a failure. */
-int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *tallies,
+/* The caller clears @snapshot, also after a failure. */
+int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *snapshot,
 		     struct tt_error *error);
 
 /* Plans are kept for good. Whether so many are of files that are gone that a new loop is due. */

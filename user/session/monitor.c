@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "target/container.h"
-#include "target/headroom.h"
-#include "target/resident.h"
+#include "packs/pack_sets.h"
+#include "target/cgroup.h"
+#include "target/limits.h"
+#include "target/process.h"
 
 /* Reading a limit means a pass over all mounts, and it seldom changes. */
 #define LIMIT_PERIOD (60 * TT_SECOND)
@@ -36,7 +37,7 @@ int tt_monitor_update(struct tt_monitor *monitor, const struct tt_tracer *tracer
 	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
 		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
 
-		if (entry || !tt_tracee_runtimes(tracee, tracer->options.catalog))
+		if (entry || !tt_catalog_runtimes(tracer->options.catalog, tracee->packs))
 			continue;
 		entry = tt_map_obtain(&monitor->processes, tracee->number, sizeof(*entry));
 		if (!entry)
@@ -67,7 +68,7 @@ static size_t admit(struct tt_monitor *monitor, const struct tt_tracer *tracer)
 }
 
 static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set runtimes,
-				 struct tt_metrics_snapshot *tallies)
+				 struct tt_metrics_snapshot *snapshot)
 {
 	char names[256] = "";
 	size_t length = 0;
@@ -76,14 +77,14 @@ static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set r
 		if (runtimes & TT_PACK_BIT(i))
 			length += snprintf(names + length, sizeof(names) - length, "%s%s",
 					   length ? "," : "", catalog->packs.items[i].name);
-	return tt_metrics_snapshot_string(tallies, names);
+	return tt_metrics_snapshot_string(snapshot, names);
 }
 
 /* The kernel is asked, and not the trace, whose last sample may be old. */
 static bool read_kernel(const struct tt_tracee *tracee, struct entry *entry, uint64_t now,
-			struct tt_process_metrics *tally)
+			struct tt_process_metrics *metrics)
 {
-	struct tt_resident memory = { 0 };
+	struct tt_rss memory = { 0 };
 
 	if (!entry->limit_read_at || now - entry->limit_read_at >= LIMIT_PERIOD) {
 		entry->limit_bytes = tt_headroom_limit(tracee->pid);
@@ -91,56 +92,48 @@ static bool read_kernel(const struct tt_tracee *tracee, struct entry *entry, uin
 	}
 	if (!*entry->container.id)
 		entry->container = tt_container_of(tracee->pid);
-	tally->limit_bytes = entry->limit_bytes;
-	tt_resident_read(tracee->pid, &memory);
-	tally->resident_bytes = memory.bytes;
-	tally->anonymous_bytes = memory.anonymous_bytes;
+	metrics->limit_bytes = entry->limit_bytes;
+	tt_process_rss(tracee->pid, &memory);
+	metrics->resident_bytes = memory.bytes;
+	metrics->anonymous_bytes = memory.anonymous_bytes;
 	/* By then, the pid may have been another's. */
 	return !tracee->gone_at && !tt_process_has_exited(tracee->pidfd);
 }
 
-static uint64_t read_epoch(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * TT_SECOND + now.tv_nsec - tt_now();
-}
-
 int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *tracer,
-			const struct tt_analysis *analysis, struct tt_metrics_snapshot *tallies)
+			const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot)
 {
 	const struct tt_loop_options *options = &tracer->options;
 	uint64_t now = tt_now();
 	struct tt_times times = tt_analysis_times(analysis, now);
 
-	tallies->unlisted_processes = admit(monitor, tracer);
-	tallies->max_overhead = options->max_overhead;
-	tallies->epoch_ns = read_epoch();
-	tt_analysis_snapshot(analysis, tallies);
+	snapshot->unlisted_processes = admit(monitor, tracer);
+	snapshot->max_overhead = options->max_overhead;
+	snapshot->epoch_ns = tt_clock_ns(CLOCK_REALTIME) - tt_now();
+	tt_analysis_snapshot(analysis, snapshot);
 	tt_vector_each(pack, &options->catalog->packs)
-		if (tt_vector_push(&tallies->packs,
-				   tt_metrics_snapshot_string(tallies, pack->name)))
+		if (tt_vector_push(&snapshot->packs,
+				   tt_metrics_snapshot_string(snapshot, pack->name)))
 			return -ENOMEM;
 	tt_map_each(struct tt_tracee, tracee, tracer->tracees) {
 		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
-		struct tt_process_metrics tally = { .pid = tracee->pid };
+		struct tt_process_metrics metrics = { .pid = tracee->pid };
 		int result;
 
-		if (!entry || !entry->listed || !read_kernel(tracee, entry, now, &tally))
+		if (!entry || !entry->listed || !read_kernel(tracee, entry, now, &metrics))
 			continue;
-		tally.name = tt_metrics_snapshot_string(tallies, tracee->name);
-		tally.container = tt_metrics_snapshot_string(tallies, entry->container.id);
-		tally.runtimes =
-			name_runtimes(options->catalog,
-				      tt_tracee_runtimes(tracee, tracer->options.catalog), tallies);
-		tally.times = (struct tt_times){ times.span_ns - entry->before.span_ns,
-						 times.seen_ns - entry->before.seen_ns,
-						 times.ops_seen_ns - entry->before.ops_seen_ns };
-		result = tt_vector_push(&tallies->processes, tally)
+		metrics.name = tt_metrics_snapshot_string(snapshot, tracee->name);
+		metrics.container = tt_metrics_snapshot_string(snapshot, entry->container.id);
+		metrics.runtimes = name_runtimes(
+			options->catalog,
+			tt_catalog_runtimes(tracer->options.catalog, tracee->packs), snapshot);
+		metrics.times = (struct tt_times){ times.span_ns - entry->before.span_ns,
+						   times.seen_ns - entry->before.seen_ns,
+						   times.ops_seen_ns - entry->before.ops_seen_ns };
+		result = tt_vector_push(&snapshot->processes, metrics)
 				 ?: tt_analysis_snapshot_process(
-					    analysis, tracee->number, tallies,
-					    tt_vector_last(&tallies->processes));
+					    analysis, tracee->number, snapshot,
+					    tt_vector_last(&snapshot->processes));
 		if (result)
 			return result;
 	}

@@ -17,4 +17,4 @@ int tt_monitor_update(struct tt_monitor *monitor, const struct tt_tracer *tracer
 		      const struct tt_analysis *analysis);
 
 int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *tracer,
-			const struct tt_analysis *analysis, struct tt_metrics_snapshot *tallies);
+			const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot);

@@ -14,12 +14,12 @@
 
 #define OFFSET_BITS 40
 #define MAX_IMAGES 16384
-#define MAX_SPOTS (1 << 17)
+#define MAX_ADDRESSES (1 << 17)
 #define MAX_READERS 16
 #define MAX_FAILURES 3
-#define MAX_TROUBLES 1000
-#define PATIENCE TT_SECOND
-#define BUDGET (60 * TT_SECOND)
+#define MAX_WARNINGS 1000
+#define REPLY_TIMEOUT TT_SECOND
+#define TIME_LIMIT (60 * TT_SECOND)
 
 struct tt_image {
 	const char *path;
@@ -30,14 +30,14 @@ struct tt_image {
 	uint64_t asked_at;
 };
 
-static const char *keep(struct tt_images *images, const char *text, size_t room)
+static const char *intern(struct tt_images *images, const char *text, size_t capacity)
 {
-	int number = tt_names_add(&images->texts, text, strnlen(text, room));
+	int number = tt_names_add(&images->texts, text, strnlen(text, capacity));
 
 	return tt_names_text(&images->texts, TT_MAX(number, 0));
 }
 
-static TT_PRINTF(2, 3) void complain(struct tt_images *images, const char *format, ...)
+static TT_PRINTF(2, 3) void add_warning(struct tt_images *images, const char *format, ...)
 {
 	va_list arguments;
 	char text[512];
@@ -45,15 +45,15 @@ static TT_PRINTF(2, 3) void complain(struct tt_images *images, const char *forma
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (images->troubles.by_number.count < MAX_TROUBLES)
-		tt_names_add(&images->troubles, text, strlen(text));
+	if (images->warnings.by_number.count < MAX_WARNINGS)
+		tt_names_add(&images->warnings, text, strlen(text));
 }
 
-const char *tt_images_next_trouble(struct tt_images *images)
+const char *tt_images_next_warning(struct tt_images *images)
 {
-	if (images->troubles_told == images->troubles.by_number.count)
+	if (images->warnings_taken == images->warnings.by_number.count)
 		return NULL;
-	return tt_names_text(&images->troubles, ++images->troubles_told);
+	return tt_names_text(&images->warnings, ++images->warnings_taken);
 }
 
 /* Probes need descriptors more than stacks do. */
@@ -86,25 +86,26 @@ struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
 
 	if (fd < 0) {
 		if (fd != -ENOENT)
-			complain(images, "native stacks end at files that cannot be opened: %s",
-				 strerror(-fd));
+			add_warning(images, "native stacks end at files that cannot be opened: %s",
+				    strerror(-fd));
 		return NULL;
 	}
 	if (!image || (!image->holders && !may_keep_file(images))) {
-		complain(images, image ? "native stacks end at files that could not be kept open; "
-					 "raise ulimit -n"
-				       : "too many different files; native stacks end at new ones");
+		add_warning(images,
+			    image ? "native stacks end at files that could not be kept open; "
+				    "raise ulimit -n"
+				  : "too many different files; native stacks end at new ones");
 		return NULL;
 	}
 	if (!image->holders++) {
-		image->path = keep(images, mapping->path, strlen(mapping->path));
+		image->path = intern(images, mapping->path, strlen(mapping->path));
 		image->fd = TT_TAKE_FD(fd);
 		images->open_files++;
 	}
 	return image;
 }
 
-static void dismiss_reader(struct tt_images *images, struct tt_image *image)
+static void stop_reader(struct tt_images *images, struct tt_image *image)
 {
 	images->readers -= !!image->reader;
 	tt_sandbox_close(&image->reader);
@@ -114,7 +115,7 @@ void tt_images_release(struct tt_images *images, struct tt_image *image)
 {
 	if (--image->holders)
 		return;
-	dismiss_reader(images, image);
+	stop_reader(images, image);
 	tt_close(&image->fd);
 	images->open_files--;
 }
@@ -141,8 +142,8 @@ static int read_image(const void *context, int file, tt_answer *answer, struct t
 
 static int start_reader(struct tt_images *images, struct tt_image *image)
 {
-	struct tt_sandbox_limits limits = { .cpu_seconds = BUDGET / TT_SECOND,
-					    .wall_ns = PATIENCE,
+	struct tt_sandbox_limits limits = { .cpu_seconds = TIME_LIMIT / TT_SECOND,
+					    .wall_ns = REPLY_TIMEOUT,
 					    .memory = 512 << 20 };
 	struct tt_sandbox_job job = { read_image, image, image->fd, limits, NULL };
 	struct tt_image *idlest = NULL;
@@ -152,7 +153,7 @@ static int start_reader(struct tt_images *images, struct tt_image *image)
 		if (other->reader && (!idlest || other->asked_at < idlest->asked_at))
 			idlest = other;
 	if (idlest && images->readers == MAX_READERS)
-		dismiss_reader(images, idlest);
+		stop_reader(images, idlest);
 	result = tt_sandbox_open(&job, &image->reader);
 	images->readers += !result;
 	return result;
@@ -161,7 +162,7 @@ static int start_reader(struct tt_images *images, struct tt_image *image)
 static bool ask(struct tt_images *images, struct tt_image *image, uint64_t offset,
 		struct tt_description *description)
 {
-	while (image->failures < MAX_FAILURES && images->spent_ns < BUDGET) {
+	while (image->failures < MAX_FAILURES && images->spent_ns < TIME_LIMIT) {
 		int result;
 
 		image->asked_at = tt_now();
@@ -171,69 +172,71 @@ static bool ask(struct tt_images *images, struct tt_image *image, uint64_t offse
 		images->spent_ns += tt_now() - image->asked_at;
 		if (!result && description->count && description->count <= TT_MAX_INLINED) {
 			if (image->without_lines)
-				complain(images,
-					 "no source lines from %s: reading them failed or took too "
-					 "long",
-					 image->path);
+				add_warning(
+					images,
+					"no source lines from %s: reading them failed or took too "
+					"long",
+					image->path);
 			return true;
 		}
-		dismiss_reader(images, image);
+		stop_reader(images, image);
 		/* A reader also dies with the thread that started it: no fault of the lines. */
 		image->without_lines = ++image->failures > 1 || result == -ETIME;
 	}
 	if (image->failures == MAX_FAILURES)
-		complain(images, "native stacks end at %s: it could not be read", image->path);
+		add_warning(images, "native stacks end at %s: it could not be read", image->path);
 	else
-		complain(images,
-			 "the time for reading files is spent; native stacks end at new addresses");
+		add_warning(
+			images,
+			"the time for reading files is spent; native stacks end at new addresses");
 	return false;
 }
 
-const struct tt_spot *tt_images_spot(struct tt_images *images, struct tt_image *image,
-				     uint64_t offset)
+const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct tt_image *image,
+						uint64_t offset)
 {
 	uint64_t key = tt_map_key(image) << OFFSET_BITS | offset;
 	struct tt_description description;
-	struct tt_spot *spot;
+	struct tt_address_info *info;
 	char nameless[32];
 
 	if (offset >> OFFSET_BITS)
 		return NULL;
-	spot = tt_map_find(&images->spots, key);
-	if (spot)
-		return spot;
-	if (tt_map_count(&images->spots) == MAX_SPOTS) {
-		complain(images, "too many different addresses; native stacks end at new ones");
+	info = tt_map_find(&images->addresses, key);
+	if (info)
+		return info;
+	if (tt_map_count(&images->addresses) == MAX_ADDRESSES) {
+		add_warning(images, "too many different addresses; native stacks end at new ones");
 		return NULL;
 	}
 	if (!ask(images, image, offset, &description))
 		return NULL;
-	spot = tt_map_obtain(&images->spots, key, sizeof(*spot));
-	if (!spot)
+	info = tt_map_obtain(&images->addresses, key, sizeof(*info));
+	if (!info)
 		return NULL;
-	*spot = (struct tt_spot){ .rule = description.rule, .count = description.count };
-	spot->callee.function = keep(images, description.callee, sizeof(description.callee));
-	spot->callee.file = "";
+	*info = (struct tt_address_info){ .rule = description.rule, .count = description.count };
+	info->callee.function = intern(images, description.callee, sizeof(description.callee));
+	info->callee.file = "";
 	snprintf(nameless, sizeof(nameless), "+0x%" PRIx64, offset);
-	for (uint32_t i = 0; i < spot->count; i++) {
+	for (uint32_t i = 0; i < info->count; i++) {
 		const struct tt_source_line *line = &description.lines[i];
 
-		spot->lines[i] = (struct tt_spot_line){
-			*line->function ? keep(images, line->function, sizeof(line->function))
-					: keep(images, nameless, sizeof(nameless)),
-			line->line ? keep(images, line->file, sizeof(line->file)) : image->path,
+		info->lines[i] = (struct tt_frame_source){
+			*line->function ? intern(images, line->function, sizeof(line->function))
+					: intern(images, nameless, sizeof(nameless)),
+			line->line ? intern(images, line->file, sizeof(line->file)) : image->path,
 			line->line,
 		};
 	}
-	return spot;
+	return info;
 }
 
 void tt_images_clear(struct tt_images *images)
 {
 	tt_map_clear(&images->by_key);
-	tt_map_clear(&images->spots);
+	tt_map_clear(&images->addresses);
 	tt_names_clear(&images->keys);
 	tt_names_clear(&images->texts);
-	tt_names_clear(&images->troubles);
-	images->troubles_told = 0;
+	tt_names_clear(&images->warnings);
+	images->warnings_taken = 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Mapped files, held open so that they outlive their processes, and what is known of their code. */
+/* Holds mapped files open, so that they outlive their processes, and looks addresses up in them. */
 #pragma once
 
 #include "base/map.h"
@@ -8,10 +8,10 @@
 #include "target/mappings.h"
 
 /* One instruction. It lasts as long as the images do. */
-struct tt_spot {
+struct tt_address_info {
 	struct tt_unwind_rule rule;
 	uint32_t count;
-	struct tt_spot_line {
+	struct tt_frame_source {
 		const char *function; /* an offset, where there is no symbol */
 		const char *file;     /* the source where there is a line, else the image */
 		uint32_t line;
@@ -21,10 +21,10 @@ struct tt_spot {
 /* All zeros is empty. */
 struct tt_images {
 	struct tt_names keys, texts;
-	struct tt_names troubles;
-	size_t troubles_told;
+	struct tt_names warnings;
+	size_t warnings_taken;
 	struct tt_map by_key;
-	struct tt_map spots;
+	struct tt_map addresses;
 	size_t open_files, readers;
 	uint64_t spent_ns;
 };
@@ -37,10 +37,10 @@ struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
 void tt_images_release(struct tt_images *images, struct tt_image *image);
 
 /* Asks a confined reader of the file, the first time. Returns NULL if that has no answer. */
-const struct tt_spot *tt_images_spot(struct tt_images *images, struct tt_image *image,
-				     uint64_t offset);
+const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct tt_image *image,
+						uint64_t offset);
 
 /* Why a file or an answer could not be had, in words and each once; NULL when all are told. */
-const char *tt_images_next_trouble(struct tt_images *images);
+const char *tt_images_next_warning(struct tt_images *images);
 
 void tt_images_clear(struct tt_images *images);

@@ -3,10 +3,11 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
+#include "packs/pack_sets.h"
 #include "symbols/owner.h"
 
 /* Stacks that were taken before a file was unmapped may still be in the ring. */
-#define AFTERLIFE (10 * TT_SECOND)
+#define GRACE_PERIOD (10 * TT_SECOND)
 
 struct region {
 	uint64_t start, end, offset, inode;
@@ -48,7 +49,8 @@ static bool is_interpreter(const struct tt_mapping *mapping)
 				NULL);
 }
 
-bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
+/* By its name and folder: neither an interpreter, nor a runtime, nor an installed library. */
+static bool is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
 {
 	struct tt_module_name name = { .file = mapping->file };
 
@@ -56,10 +58,8 @@ bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *
 		return false;
 	if (mapping->executable)
 		return true;
-	tt_vector_each(pack, &catalog->packs)
-		if (tt_pack_wants(catalog, pack, &name))
-			return false;
-	return !is_installed(mapping->path) && !tt_is_generated(mapping->file);
+	return !tt_catalog_wanting(catalog, &name) && !is_installed(mapping->path) &&
+	       !tt_is_generated(mapping->file);
 }
 
 static bool is_same(const struct region *region, const struct tt_mapping *mapping)
@@ -80,7 +80,7 @@ static void retire(struct tt_unwinder *unwinder, regions *known, const tt_mappin
 			mapped |= is_same(region, mapping);
 		if (!mapped && !region->gone_at)
 			region->gone_at = now;
-		if (!mapped && now - region->gone_at > AFTERLIFE) {
+		if (!mapped && now - region->gone_at > GRACE_PERIOD) {
 			tt_images_release(&unwinder->images, region->image);
 			tt_vector_remove(known, i);
 		}
@@ -111,7 +111,7 @@ void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *ca
 				.offset = mapping->offset,
 				.inode = mapping->inode,
 				.image = image,
-				.own = tt_is_users_own(catalog, mapping),
+				.own = is_users_own(catalog, mapping),
 				.interpreter = is_interpreter(mapping),
 			};
 	}
@@ -175,23 +175,23 @@ static bool step_to_caller(struct tt_snapshot *at, const struct tt_unwind_rule *
 }
 
 /* A function that ends in a jump leaves no frame, but its caller's instruction still names it. */
-static void add_vanished_callee(struct tt_native_stack *stack, const struct tt_spot *spot)
+static void add_tail_caller(struct tt_native_stack *stack, const struct tt_address_info *info)
 {
-	const char *callee = spot->callee.function;
+	const char *callee = info->callee.function;
 
 	if (*callee && stack->count &&
 	    strcmp(stack->frames[stack->count - 1].source->function, callee) != 0)
-		stack->frames[stack->count++] = (struct tt_native_frame){ .source = &spot->callee };
+		stack->frames[stack->count++] = (struct tt_native_frame){ .source = &info->callee };
 }
 
 /* The innermost function is the probed one, or a system call's wrapper: never the culprit. */
 static void add_frames(struct tt_native_stack *stack, const struct region *region,
-		       const struct tt_spot *spot)
+		       const struct tt_address_info *info)
 {
 	bool own = region->own && stack->count;
 
-	for (uint32_t i = 0; i < spot->count && stack->count < TT_MAX_NATIVE_FRAMES; i++) {
-		const struct tt_spot_line *line = &spot->lines[i];
+	for (uint32_t i = 0; i < info->count && stack->count < TT_MAX_NATIVE_FRAMES; i++) {
+		const struct tt_frame_source *line = &info->lines[i];
 		bool from_header = line->line &&
 				   tt_pattern_match("*/include/*", line->file, NULL) &&
 				   is_installed(line->file);
@@ -210,17 +210,17 @@ void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_s
 	stack->whole = false;
 	for (stack->count = 0; known && stack->count < TT_MAX_NATIVE_FRAMES;) {
 		const struct region *region = region_at(known, at.instruction, at.time);
-		const struct tt_spot *spot =
-			region ? tt_images_spot(&unwinder->images, region->image,
-						at.instruction - region->start + region->offset)
+		const struct tt_address_info *info =
+			region ? tt_images_look_up(&unwinder->images, region->image,
+						   at.instruction - region->start + region->offset)
 			       : NULL;
 
-		if (!spot)
+		if (!info)
 			return;
-		add_vanished_callee(stack, spot);
-		add_frames(stack, region, spot);
-		stack->whole = spot->rule.base == TT_AT_THREAD_START;
-		if (!step_to_caller(&at, &spot->rule))
+		add_tail_caller(stack, info);
+		add_frames(stack, region, info);
+		stack->whole = info->rule.base == TT_AT_THREAD_START;
+		if (!step_to_caller(&at, &info->rule))
 			return;
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* From registers and a copy of a stack to its frames. No file is parsed in this process. */
+/* Turns registers and a copy of a stack into frames. No file is parsed in this process. */
 #pragma once
 
 #include "packs/pack.h"
@@ -23,7 +23,7 @@ struct tt_snapshot {
 };
 
 struct tt_native_frame {
-	const struct tt_spot_line *source;
+	const struct tt_frame_source *source;
 	bool own, interpreter;
 };
 
@@ -33,9 +33,6 @@ struct tt_native_stack {
 	size_t count;
 	bool whole; /* it goes back to the start of its thread */
 };
-
-/* By its name and folder: neither an interpreter, nor a runtime, nor an installed library. */
-bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping);
 
 /* Takes hold of the files that a process has mapped, under the caller's number for it. */
 void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *catalog,

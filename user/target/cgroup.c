@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/files.h"
+
 static int open_folder(int parent, const char *path)
 {
 	return openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -71,8 +73,8 @@ static int failure(void)
 static int list_own(int folder, tt_pids *pids)
 {
 	int fd = openat(folder, "cgroup.procs", O_RDONLY | O_CLOEXEC), result = 0;
+	tt_autofclose FILE *file = NULL;
 	char line[32];
-	FILE *file;
 
 	if (fd < 0)
 		return failure();
@@ -87,7 +89,6 @@ static int list_own(int folder, tt_pids *pids)
 		if (pid != getpid())
 			result = tt_vector_push(pids, pid);
 	}
-	fclose(file);
 	return result;
 }
 
@@ -128,4 +129,30 @@ void tt_cgroup_close(struct tt_cgroup *cgroup)
 	if (cgroup->id)
 		close(cgroup->folder);
 	cgroup->id = 0;
+}
+
+#define DIGITS "0123456789abcdef"
+
+/* Containers nest, and the last id of a path is the innermost. */
+static void find_id(const char *path, struct tt_container *container)
+{
+	while (*(path += strcspn(path, DIGITS))) {
+		size_t length = strspn(path, DIGITS);
+
+		if (length == TT_CONTAINER_ID_LENGTH)
+			memcpy(container->id, path, length);
+		path += length;
+	}
+}
+
+struct tt_container tt_container_of(pid_t pid)
+{
+	tt_autofclose FILE *groups = fopen(tt_proc_path(pid, "cgroup").text, "re");
+	struct tt_container container = { "" };
+	tt_autofree char *line = NULL;
+	size_t capacity = 0;
+
+	while (groups && getline(&line, &capacity, groups) > 0)
+		find_id(line, &container);
+	return container;
 }

@@ -24,7 +24,7 @@ static bool set_oom_score(const char *score)
 	return write(file, score, strlen(score)) > 0;
 }
 
-struct tt_inheritance tt_inheritance_set_aside(void)
+struct tt_inheritance tt_inheritance_save(void)
 {
 	struct tt_inheritance inheritance = { .ignores_children =
 						      signal(SIGCHLD, SIG_DFL) == SIG_IGN };
@@ -122,15 +122,19 @@ int tt_command_prepare(struct tt_command *command, char *const *arguments, bool 
 		tt_close(&ours);
 		run_child(theirs, arguments, stdout_to_stderr, inheritance);
 	}
-	*command = (struct tt_command){ pid, arguments[0], TT_TAKE_FD(ours) };
+	*command = (struct tt_command){ .pid = pid, .gate = TT_TAKE_FD(ours) };
+	snprintf(command->program, sizeof(command->program), "%s", arguments[0]);
 	return 0;
 }
 
 int tt_command_release(struct tt_command *command, struct tt_error *error)
 {
-	tt_autoclose int gate = TT_TAKE_FD(command->gate);
+	tt_autoclose int gate = -1;
 	int failure;
 
+	if (!tt_command_waits(command))
+		return 0;
+	gate = TT_TAKE_FD(command->gate);
 	send(gate, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(gate, &failure, sizeof(failure))) != sizeof(failure))
 		return 0;

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Forks the command that the user gives, and lets it run only when the session is ready. */
 #pragma once
 
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
+#include <limits.h>
 
 /* What tensortap was started with and has changed, which a command gets back. */
 struct tt_inheritance {
@@ -18,12 +20,12 @@ struct tt_inheritance {
  * ignoring SIGCHLD, under which the kernel throws exit statuses away; and offers this process to
  * the OOM killer before any target.
  */
-struct tt_inheritance tt_inheritance_set_aside(void);
+struct tt_inheritance tt_inheritance_save(void);
 
 /* A command that tensortap launches. A pid of 0 means none, or reaped. */
 struct tt_command {
 	pid_t pid;
-	const char *program;
+	char program[PATH_MAX];
 	int gate; /* the child awaits its release on this, and reports a failed exec */
 };
 
@@ -36,7 +38,7 @@ static inline bool tt_command_waits(const struct tt_command *command)
 	return command->pid && command->gate >= 0;
 }
 
-/* Lets it exec, and fails if it cannot. */
+/* Lets it exec, if it waits, and fails if it cannot. */
 int tt_command_release(struct tt_command *command, struct tt_error *error);
 
 /* Gives a SIGSTOP a moment to arrive. It may be deferred, and must not overtake its SIGCONT. */

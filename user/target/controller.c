@@ -15,6 +15,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
+
 /* A line of /proc/self/mountinfo. */
 struct mount {
 	uint64_t id;
@@ -35,16 +37,12 @@ static bool is_listed(const char *list, const char *name)
 /* A controller that is in a hierarchy of version 1 is in no other. */
 static char *read_group(pid_t pid, const char *name, bool *legacy)
 {
+	tt_autofclose FILE *groups = fopen(tt_proc_path(pid, "cgroup").text, "re");
 	tt_autofree char *line = NULL;
-	char path[32], *group = NULL;
-	size_t room = 0;
-	FILE *groups;
+	char *group = NULL;
+	size_t capacity = 0;
 
-	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
-	groups = fopen(path, "re");
-	if (!groups)
-		return NULL;
-	while (!*legacy && getline(&line, &room, groups) > 0) {
+	while (groups && !*legacy && getline(&line, &capacity, groups) > 0) {
 		char *rest = line, *controllers;
 
 		strsep(&rest, ":");
@@ -55,7 +53,6 @@ static char *read_group(pid_t pid, const char *name, bool *legacy)
 		free(group);
 		group = strndup(rest, strcspn(rest, "\n"));
 	}
-	fclose(groups);
 	return group;
 }
 
@@ -130,19 +127,16 @@ static int skip_ascent(const char **path)
 static bool has_thread(const char *folder, bool legacy, pid_t thread)
 {
 	char path[PATH_MAX], line[32];
-	bool found = false;
-	FILE *threads;
+	tt_autofclose FILE *threads = NULL;
 
 	if (snprintf(path, sizeof(path), "%s/%s", folder, legacy ? "tasks" : "cgroup.threads") >=
 	    PATH_MAX)
 		return false;
 	threads = fopen(path, "re");
-	if (!threads)
-		return false;
-	while (!found && fgets(line, sizeof(line), threads))
-		found = strtol(line, NULL, 10) == thread;
-	fclose(threads);
-	return found;
+	while (threads && fgets(line, sizeof(line), threads))
+		if (strtol(line, NULL, 10) == thread)
+			return true;
+	return false;
 }
 
 static char *join(const char *folder, const char *below)
@@ -193,31 +187,23 @@ static bool has_controller(const struct mount *mount, const char *name, bool leg
 /* Among the mounts of @viewer, or with 0 our own. */
 static void find_folder(struct tt_controller *controller, pid_t pid, const char *name, pid_t viewer)
 {
-	char path[48] = "/proc/self/mountinfo", root[32] = "";
+	tt_autofclose FILE *mounts = fopen(tt_proc_path(viewer, "mountinfo").text, "re");
+	struct tt_proc_path root = tt_proc_path(viewer, "root");
 	tt_autofree char *line = NULL;
 	struct mount mount;
-	size_t room = 0;
-	FILE *mounts;
+	size_t capacity = 0;
 
-	if (viewer) {
-		snprintf(path, sizeof(path), "/proc/%d/mountinfo", viewer);
-		snprintf(root, sizeof(root), "/proc/%d/root", viewer);
-	}
-	mounts = fopen(path, "re");
-	if (!mounts)
-		return;
-	while (!controller->folder && getline(&line, &room, mounts) > 0) {
+	while (mounts && !controller->folder && getline(&line, &capacity, mounts) > 0) {
 		tt_autofree char *point = NULL;
 
 		if (!parse_mount(line, &mount) || !has_controller(&mount, name, controller->legacy))
 			continue;
-		mount.point = point = join(root, mount.point);
+		mount.point = point = join(viewer ? root.text : "", mount.point);
 		if (!point || !is_visible(&mount))
 			continue;
 		controller->folder = folder_in(&mount, controller, pid);
 		controller->mount_length = strlen(point);
 	}
-	fclose(mounts);
 }
 
 bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char *name)

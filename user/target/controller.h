@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Where a cgroup controller, of either version, keeps its files for a process. */
+/* Finds where a cgroup controller, of either version, keeps its files for a process. */
 #pragma once
 
 #include "target/process.h"

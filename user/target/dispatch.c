@@ -86,11 +86,9 @@ static int try_object(struct search *search, uint64_t address)
 
 static int add_block(struct search *search, uint64_t address)
 {
-	if (search->blocks.count == MAX_BLOCKS || !may_be_data(search, address))
+	if (search->blocks.count == MAX_BLOCKS || !may_be_data(search, address) ||
+	    tt_vector_contains(&search->blocks, address))
 		return 0;
-	tt_vector_each(known, &search->blocks)
-		if (*known == address)
-			return 0;
 	return tt_vector_push(&search->blocks, address);
 }
 
@@ -110,8 +108,9 @@ static int search_words(struct search *search, const uint64_t *words, size_t cou
 }
 
 /*
- * What lies behind a block is a stranger's, and may be a large class. glibc keeps the size of a
- * block in the word before it; where that is no size, a fixed length is all there is to go by.
+ * What lies behind a block belongs to something else, and may be a large class. glibc keeps the
+ * size of a block in the word before it; where that is no size, a fixed length is all there is to
+ * go by.
  */
 static size_t words_in(const struct search *search, uint64_t block)
 {

@@ -3,30 +3,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-void tt_path_strip_deleted(char *path)
-{
-	static const char suffix[] = " (deleted)";
-	size_t length = strlen(path);
-
-	if (length >= sizeof(suffix) && !strcmp(path + length - strlen(suffix), suffix))
-		path[length - strlen(suffix)] = '\0';
-}
-
-static void read_executable(pid_t pid, char path[PATH_MAX])
-{
-	char link[64];
-	ssize_t length;
-
-	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
-	length = readlink(link, path, PATH_MAX - 1);
-	path[TT_MAX(length, 0)] = '\0';
-	tt_path_strip_deleted(path);
-}
+#include "base/files.h"
 
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH" */
 static int add_line(tt_mappings *mappings, char *line, const char *executable)
@@ -59,24 +40,22 @@ static int add_line(tt_mappings *mappings, char *line, const char *executable)
 
 int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error)
 {
-	char path[64], executable[PATH_MAX];
+	struct tt_proc_path path = tt_proc_path(pid, "maps");
+	tt_autofclose FILE *maps = fopen(path.text, "re");
 	tt_autofree char *line = NULL;
+	char executable[PATH_MAX];
 	size_t size = 0;
 	int result = 0;
-	FILE *maps;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
 	if (!maps && (errno == ENOENT || errno == ESRCH))
 		return 0;
 	if (!maps)
-		return tt_fail(error, -errno, "cannot read %s: %m%s", path,
+		return tt_fail(error, -errno, "cannot read %s: %m%s", path.text,
 			       geteuid() ? "; run this as root, with sudo"
 					 : "; in a container, root needs CAP_SYS_PTRACE for that");
-	read_executable(pid, executable);
+	tt_process_program(pid, executable);
 	while (!result && getline(&line, &size, maps) > 0)
 		result = add_line(mappings, line, executable);
-	fclose(maps);
 	return result ? tt_out_of_memory(error) : 0;
 }
 

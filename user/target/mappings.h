@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Lists the code that a process has mapped from files, and opens those files. */
 #pragma once
 
-#include <sys/types.h>
+#include "target/process.h"
 
-#include "base/error.h"
-#include "base/vector.h"
-
-/* Code that a process has mapped from a file. */
 struct tt_mapping {
 	uint64_t start, end, offset;
 	uint64_t device, inode;
@@ -14,6 +11,9 @@ struct tt_mapping {
 	const char *file; /* the path's last part */
 	bool executable;  /* the main program */
 };
+
+/* For any two things that have a device and an inode. */
+#define TT_SAME_FILE(a, b) ((a)->device == (b)->device && (a)->inode == (b)->inode)
 
 typedef TT_VECTOR(struct tt_mapping) tt_mappings;
 
@@ -29,6 +29,3 @@ const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t add
 
 /* Opens the very file that is mapped, in whatever namespace. Fails with -ENOENT once unmapped. */
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping);
-
-/* Takes off what the kernel appends to the path of a file that has been removed. */
-void tt_path_strip_deleted(char *path);

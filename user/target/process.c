@@ -12,23 +12,29 @@
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 
+struct tt_proc_path tt_proc_path(pid_t pid, const char *file)
+{
+	struct tt_proc_path path;
+
+	if (pid)
+		snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, file);
+	else
+		snprintf(path.text, sizeof(path.text), "/proc/self/%s", file);
+	return path;
+}
+
 /* No target can forge a line: the kernel escapes newlines in its name. */
 int tt_process_status(pid_t pid, const char *label, char *value, size_t size)
 {
-	size_t length = strlen(label), room = 0;
-	char path[32] = "/proc/self/status";
+	size_t length = strlen(label), capacity = 0;
 	tt_autofree char *line = NULL;
+	tt_autofclose FILE *status = fopen(tt_proc_path(pid, "status").text, "re");
 	bool found = false;
-	FILE *status;
 
-	if (pid)
-		snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	status = fopen(path, "re");
 	if (!status)
 		return -errno;
-	while (!found && getline(&line, &room, status) > 0)
+	while (!found && getline(&line, &capacity, status) > 0)
 		found = !strncmp(line, label, length) && !strncmp(line + length, ":\t", 2);
-	fclose(status);
 	if (!found)
 		return -ENODATA;
 	line[strcspn(line, "\n")] = '\0';
@@ -106,29 +112,66 @@ bool tt_process_is_leaderless(pid_t pid, int pidfd)
 
 void tt_process_name(pid_t pid, char *name, size_t size)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	if (!tt_read_start(path, name, size))
+	if (!pid || !tt_read_start(tt_proc_path(pid, "comm").text, name, size))
 		snprintf(name, size, "?");
 	name[strcspn(name, "\n")] = '\0';
 }
 
-uint64_t tt_process_cpu_ns(pid_t pid)
+void tt_path_strip_deleted(char *path)
 {
-	struct timespec time;
-	clockid_t clock;
+	static const char suffix[] = " (deleted)";
+	size_t length = strlen(path);
 
-	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-		return 0;
-	return time.tv_sec * TT_SECOND + time.tv_nsec;
+	if (length >= sizeof(suffix) && !strcmp(path + length - strlen(suffix), suffix))
+		path[length - strlen(suffix)] = '\0';
 }
 
-int tt_process_list(tt_pids *pids)
+int tt_process_program(pid_t pid, char path[PATH_MAX])
 {
-	DIR *proc = opendir("/proc");
+	ssize_t length = readlink(tt_proc_path(pid, "exe").text, path, PATH_MAX - 1);
+
+	path[TT_MAX(length, 0)] = '\0';
+	tt_path_strip_deleted(path);
+	return length < 0 ? -errno : 0;
+}
+
+int tt_process_rss(pid_t pid, struct tt_rss *memory)
+{
+	enum {
+		SIZE,
+		RESIDENT,
+		SHARED,
+		TEXT,
+		LIBRARIES,
+		DATA,
+		COUNT
+	};
+	uint64_t page = sysconf(_SC_PAGESIZE), bytes[COUNT];
+	char text[160], *rest = text;
+
+	if (!tt_read_start(tt_proc_path(pid, "statm").text, text, sizeof(text)))
+		return -ESRCH;
+	for (size_t i = 0; i < COUNT; i++)
+		bytes[i] = strtoull(rest, &rest, 10) * page;
+	if (!bytes[SIZE])
+		return -ESRCH;
+	memory->bytes = bytes[RESIDENT];
+	memory->anonymous_bytes = bytes[RESIDENT] - TT_MIN(bytes[RESIDENT], bytes[SHARED]);
+	memory->mapped_bytes = bytes[DATA];
+	return 0;
+}
+
+uint64_t tt_process_cpu_ns(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : tt_clock_ns(clock);
+}
+
+static int list_ids(const char *folder, pid_t except, tt_pids *pids)
+{
+	DIR *proc = opendir(folder);
 	const struct dirent *entry;
-	pid_t self = getpid();
 	int result = 0;
 
 	if (!proc)
@@ -136,61 +179,45 @@ int tt_process_list(tt_pids *pids)
 	while (!result && (entry = readdir(proc))) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (pid > 0 && pid != self)
+		if (pid > 0 && pid != except)
 			result = tt_vector_push(pids, pid);
 	}
 	closedir(proc);
 	return result;
 }
 
-struct kinship {
-	pid_t parent, child;
-};
-
-typedef TT_VECTOR(struct kinship) kinships;
-
-static int list_kinships(kinships *list)
+int tt_process_list(tt_pids *pids)
 {
-	tt_pids all = { 0 };
-	int result = tt_process_list(&all);
-
-	tt_vector_each(pid, &all)
-		result = result
-				 ?: tt_vector_push(list, (struct kinship){ status_pid(*pid, "PPid"),
-									   *pid });
-	tt_vector_clear(&all);
-	return result;
+	return list_ids("/proc", getpid(), pids);
 }
 
-static bool contains(const tt_pids *pids, pid_t wanted)
+int tt_process_list_threads(pid_t pid, tt_pids *threads)
 {
-	tt_vector_each(pid, pids)
-		if (*pid == wanted)
-			return true;
-	return false;
+	return list_ids(tt_proc_path(pid, "task").text, 0, threads);
 }
 
 int tt_process_add_descendants(tt_pids *pids)
 {
-	kinships list = { 0 };
-	int result = list_kinships(&list);
+	tt_pids all = { 0 }, parents = { 0 };
+	int result = tt_process_list(&all);
 
+	tt_vector_each(pid, &all)
+		result = result ?: tt_vector_push(&parents, status_pid(*pid, "PPid"));
 	for (size_t i = 0; i < pids->count; i++)
-		tt_vector_each(kin, &list)
-			if (!result && kin->parent == pids->items[i] && !contains(pids, kin->child))
-				result = tt_vector_push(pids, kin->child);
-	tt_vector_clear(&list);
+		for (size_t other = 0; !result && other < all.count; other++)
+			if (parents.items[other] == pids->items[i] &&
+			    !tt_vector_contains(pids, all.items[other]))
+				result = tt_vector_push(pids, all.items[other]);
+	tt_vector_clear(&all);
+	tt_vector_clear(&parents);
 	return result;
 }
 
 /* Unlike process_vm_readv(), this reads execute-only code, and passes a container's seccomp. */
 int tt_process_read(pid_t pid, uint64_t address, void *into, size_t size)
 {
-	tt_autoclose int memory = -1;
-	char path[32];
+	tt_autoclose int memory = open(tt_proc_path(pid, "mem").text, O_RDONLY | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
-	memory = open(path, O_RDONLY | O_CLOEXEC);
 	if (memory < 0)
 		return -errno;
 	return pread(memory, into, size, (off_t)address) == (ssize_t)size ? 0 : -EFAULT;
@@ -198,19 +225,15 @@ int tt_process_read(pid_t pid, uint64_t address, void *into, size_t size)
 
 bool tt_process_has_thread(pid_t pid, const char *name)
 {
-	const struct dirent *entry;
-	char path[32], its_name[32];
+	tt_pids threads = { 0 };
+	char its_name[32];
 	bool found = false;
-	DIR *threads;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	threads = opendir(path);
-	if (!threads)
-		return false;
-	while (!found && (entry = readdir(threads))) {
-		tt_process_name((pid_t)strtol(entry->d_name, NULL, 10), its_name, sizeof(its_name));
+	tt_process_list_threads(pid, &threads);
+	for (size_t i = 0; !found && i < threads.count; i++) {
+		tt_process_name(threads.items[i], its_name, sizeof(its_name));
 		found = !strcmp(its_name, name);
 	}
-	closedir(threads);
+	tt_vector_clear(&threads);
 	return found;
 }

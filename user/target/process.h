@@ -1,12 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads what /proc and a pidfd tell of a process. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "base/vector.h"
+#include <limits.h>
 
 typedef TT_VECTOR(pid_t) tt_pids;
+
+struct tt_proc_path {
+	char text[64];
+};
+
+/* "/proc/PID/FILE". 0 is this process. */
+struct tt_proc_path tt_proc_path(pid_t pid, const char *file);
 
 /* Fails unless /proc numbers processes as our system calls do. Else it would show strangers. */
 int tt_process_check_proc(struct tt_error *error);
@@ -28,11 +37,28 @@ bool tt_process_is_leaderless(pid_t pid, int pidfd);
 /* The kernel's short name for it, or "?". */
 void tt_process_name(pid_t pid, char *name, size_t size);
 
+/* The path of its program. Fails, and leaves that empty, if it cannot be read. */
+int tt_process_program(pid_t pid, char path[PATH_MAX]);
+
+/* Takes off what the kernel appends to the path of a file that has been removed. */
+void tt_path_strip_deleted(char *path);
+
+struct tt_rss {
+	uint64_t bytes, anonymous_bytes;
+	uint64_t mapped_bytes; /* private and writable, touched or not */
+};
+
+/* Fails for a process that has no memory left. */
+int tt_process_rss(pid_t pid, struct tt_rss *memory);
+
 /* That of all its threads so far; 0 if it is gone. */
 uint64_t tt_process_cpu_ns(pid_t pid);
 
 /* Appends every process that can be seen, but this one. */
 int tt_process_list(tt_pids *pids);
+
+/* Appends the ids of its threads. */
+int tt_process_list_threads(pid_t pid, tt_pids *threads);
 
 /* Appends the descendants of @pids, parents first, leaving out this process and its own. */
 int tt_process_add_descendants(tt_pids *pids);

@@ -8,42 +8,41 @@ struct entry {
 	bool unchanged;
 };
 
-void tt_process_watch_open(struct tt_process_watch *census)
+void tt_process_watch_open(struct tt_process_watch *watch)
 {
-	*census = (struct tt_process_watch){ 0 };
-	tt_sideband_open(&census->sideband);
+	*watch = (struct tt_process_watch){ 0 };
+	tt_sideband_open(&watch->sideband);
 }
 
 static int on_mapped(void *context, const struct tt_mapped *mapped)
 {
-	struct tt_process_watch *census = context;
-	struct entry *entry = tt_map_find(&census->known, mapped->pid);
+	struct tt_process_watch *watch = context;
+	struct entry *entry = tt_map_find(&watch->known, mapped->pid);
 
 	if (entry)
 		entry->unchanged = false;
 	return 0;
 }
 
-void tt_process_watch_heed(struct tt_process_watch *census)
+void tt_process_watch_drain(struct tt_process_watch *watch)
 {
 	bool complete;
 
-	tt_sideband_read(&census->sideband, tt_now(), on_mapped, census, &complete);
-	census->in_doubt |= !complete;
+	tt_sideband_read(&watch->sideband, tt_now(), on_mapped, watch, &complete);
+	watch->may_have_missed |= !complete;
 }
 
-/* A forked child maps nothing, so only the listing tells of it. */
-int tt_process_watch_take(struct tt_process_watch *census, bool all, tt_pids *pids)
+/* A forked child maps nothing, so only the list of processes tells of it. */
+int tt_process_watch_take(struct tt_process_watch *watch, bool all, tt_pids *pids)
 {
 	tt_pids listed = { 0 };
 	int result;
 
-	tt_process_watch_heed(census);
-	census->round++;
+	tt_process_watch_drain(watch);
+	watch->round++;
 	result = tt_process_list(&listed);
 	for (size_t i = 0; !result && i < listed.count; i++) {
-		struct entry *entry =
-			tt_map_obtain(&census->known, listed.items[i], sizeof(*entry));
+		struct entry *entry = tt_map_obtain(&watch->known, listed.items[i], sizeof(*entry));
 
 		if (!entry) {
 			result = -ENOMEM;
@@ -51,17 +50,17 @@ int tt_process_watch_take(struct tt_process_watch *census, bool all, tt_pids *pi
 		}
 		if (all || !entry->unchanged)
 			result = tt_vector_push(pids, listed.items[i]);
-		*entry = (struct entry){ census->round, !result };
+		*entry = (struct entry){ watch->round, !result };
 	}
-	tt_map_each(struct entry, entry, &census->known)
-		if (entry->round != census->round)
-			tt_map_remove(&census->known, entry);
+	tt_map_each(struct entry, entry, &watch->known)
+		if (entry->round != watch->round)
+			tt_map_remove(&watch->known, entry);
 	tt_vector_clear(&listed);
 	return result;
 }
 
-void tt_process_watch_close(struct tt_process_watch *census)
+void tt_process_watch_close(struct tt_process_watch *watch)
 {
-	tt_sideband_close(&census->sideband);
-	tt_map_clear(&census->known);
+	tt_sideband_close(&watch->sideband);
+	tt_map_clear(&watch->known);
 }

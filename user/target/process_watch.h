@@ -10,15 +10,15 @@ struct tt_process_watch {
 	struct tt_sideband sideband;
 	struct tt_map known; /* by pid */
 	uint64_t round;
-	bool in_doubt; /* any process may have mapped code unnoticed; the caller resets it */
+	bool may_have_missed; /* any process may have mapped code unnoticed; the caller resets it */
 };
 
-void tt_process_watch_open(struct tt_process_watch *census);
+void tt_process_watch_open(struct tt_process_watch *watch);
 
 /* Keeps the kernel's log from filling, if it is called whenever the sideband is readable. */
-void tt_process_watch_heed(struct tt_process_watch *census);
+void tt_process_watch_drain(struct tt_process_watch *watch);
 
 /* Appends those that are new or have mapped code since the last call, or else @all. */
-int tt_process_watch_take(struct tt_process_watch *census, bool all, tt_pids *pids);
+int tt_process_watch_take(struct tt_process_watch *watch, bool all, tt_pids *pids);
 
-void tt_process_watch_close(struct tt_process_watch *census);
+void tt_process_watch_close(struct tt_process_watch *watch);

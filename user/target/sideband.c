@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "target/mappings.h"
+#include "target/process.h"
 
 #define RING_SIZE (256UL << 10)
 
@@ -115,7 +115,7 @@ static int read_ring(struct tt_sideband *sideband, const struct tt_sideband_ring
 	}
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_SEQ_CST);
 
-	/* The kernel owns up to a loss only with its next record, which may never come. */
+	/* The kernel reports a loss only with its next record, which may never come. */
 	head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 	sideband->overflowed |= head - start + sizeof(record) >= RING_SIZE;
 	return result;

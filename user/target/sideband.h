@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Reads the kernel's own log of the code that processes map, which perf calls sideband records.
+ * Unlike /proc it tells of what is gone again, and unlike a probe on the linker it misses no
+ * loader.
+ */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/vector.h"
 
-/*
- * The kernel's own log of the code that processes map, which perf calls sideband records. Unlike
- * /proc it tells of what is gone again, and unlike a probe on the linker it misses no loader.
- */
 struct tt_sideband {
 	TT_VECTOR(struct tt_sideband_ring) rings; /* one for each CPU; none if perf is refused */
 	int epoll;				  /* readable when a ring is filling */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/thread.h"
 
-#include <dirent.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -63,7 +62,7 @@ static uint64_t awaited_futex(char *line)
 }
 
 /* The line is "NUMBER ARGUMENTS... STACK_POINTER INSTRUCTION", or "running". */
-bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest)
+bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop)
 {
 	char line[256], *last, *before;
 
@@ -72,7 +71,7 @@ bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest)
 	before = last ? memrchr(line, ' ', last - line) : NULL;
 	if (!before)
 		return false;
-	*rest = (struct tt_thread_rest){ strtoull(last, NULL, 16), strtoull(before, NULL, 16),
+	*stop = (struct tt_thread_stop){ strtoull(last, NULL, 16), strtoull(before, NULL, 16),
 					 awaited_futex(line) };
 	return true;
 }
@@ -100,23 +99,16 @@ pid_t tt_thread_holding(pid_t pid, uint64_t address)
 	struct {
 		int32_t word, count, owner;
 	} mutex;
-	const struct dirent *entry;
+	tt_pids threads = { 0 };
 	pid_t holder = 0;
-	char path[32];
-	DIR *threads;
 
 	if (tt_thread_read_memory(pid, address, &mutex, sizeof(mutex)) != sizeof(mutex))
 		return 0;
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	threads = opendir(path);
-	if (!threads)
-		return 0;
-	while (!holder && (entry = readdir(threads))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		holder = tid > 0 && calls_itself(tid, mutex.owner) ? tid : 0;
-	}
-	closedir(threads);
+	tt_process_list_threads(pid, &threads);
+	tt_vector_each(tid, &threads)
+		if (!holder && calls_itself(*tid, mutex.owner))
+			holder = *tid;
+	tt_vector_clear(&threads);
 	return holder;
 }
 
@@ -124,16 +116,15 @@ pid_t tt_thread_holding(pid_t pid, uint64_t address)
  * The descriptor's layout varies, but the start routine is its last pointer to code. Unlike a
  * stack, it can be read while the thread runs, and in code that has no rules for unwinding.
  */
-const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,
-					   const tt_mappings *mappings)
+const struct tt_mapping *tt_thread_start_mapping(pid_t tid, uint64_t thread_pointer,
+						 const tt_mappings *mappings)
 {
 	size_t size = tt_architecture.thread_descriptor_size;
 	tt_autofree uint64_t *words = malloc(size);
+	const struct tt_mapping *mapping = NULL;
 
 	size = words ? tt_thread_read_memory(tid, thread_pointer, words, size) : 0;
-	for (size_t index = size / sizeof(*words); index--;)
-		tt_vector_each(mapping, mappings)
-			if (words[index] >= mapping->start && words[index] < mapping->end)
-				return mapping;
-	return NULL;
+	for (size_t index = size / sizeof(*words); !mapping && index--;)
+		mapping = tt_mapping_at(mappings, words[index]);
+	return mapping;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads the state, the registers and the memory of a thread, without stopping it. */
 #pragma once
 
 #include "target/mappings.h"
-#include "target/process.h"
 
 /* What /proc shows of a thread. A text that cannot be read is empty. */
 struct tt_thread_state {
@@ -15,20 +15,20 @@ struct tt_thread_state {
 bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread);
 
 /* Where a thread left user space. */
-struct tt_thread_rest {
+struct tt_thread_stop {
 	uint64_t instruction, stack_pointer;
 	uint64_t futex; /* a private one that it waits on with no timeout; or 0 */
 };
 
 /* False unless it is blocked, and so on no CPU. */
-bool tt_thread_read_rest(pid_t pid, pid_t tid, struct tt_thread_rest *rest);
+bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop);
 
 /* The thread of @pid that holds the glibc mutex at @address, or 0. */
 pid_t tt_thread_holding(pid_t pid, uint64_t address);
 
 /* The mapping with the function that the thread was started in. NULL for the main thread. */
-const struct tt_mapping *tt_thread_starter(pid_t tid, uint64_t thread_pointer,
-					   const tt_mappings *mappings);
+const struct tt_mapping *tt_thread_start_mapping(pid_t tid, uint64_t thread_pointer,
+						 const tt_mappings *mappings);
 
 /* Returns how many bytes could be read, from the first on. */
 size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size);

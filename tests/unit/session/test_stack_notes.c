@@ -66,21 +66,21 @@ Test(stack_notes, too_many_functions)
 	expect_note("too many different functions");
 }
 
-static void expect_trouble(struct tt_images *images, const char *part)
+static void expect_warning(struct tt_images *images, const char *part)
 {
 	/* Past either limit no file is read, so any entry can stand for one. */
 	struct tt_image *image = tt_map_obtain(&images->by_key, 1, 256);
 
 	for (int again = 0; again < 2; again++)
-		cr_expect_null(tt_images_spot(images, image, 0x1000));
-	cr_expect(strstr(tt_images_next_trouble(images) ?: "", part));
-	cr_expect_null(tt_images_next_trouble(images));
+		cr_expect_null(tt_images_look_up(images, image, 0x1000));
+	cr_expect(strstr(tt_images_next_warning(images) ?: "", part));
+	cr_expect_null(tt_images_next_warning(images));
 	tt_images_clear(images);
 }
 
 Test(stack_notes, the_time_for_files_is_spent)
 {
-	expect_trouble(&(struct tt_images){ .spent_ns = 60 * TT_SECOND }, "time for reading files");
+	expect_warning(&(struct tt_images){ .spent_ns = 60 * TT_SECOND }, "time for reading files");
 }
 
 Test(stack_notes, too_many_addresses)
@@ -88,6 +88,6 @@ Test(stack_notes, too_many_addresses)
 	struct tt_images images = { 0 };
 
 	for (uint64_t key = 0; key < 131072; key++)
-		tt_map_obtain(&images.spots, key, 1);
-	expect_trouble(&images, "too many different addresses");
+		tt_map_obtain(&images.addresses, key, 1);
+	expect_warning(&images, "too many different addresses");
 }

@@ -19,28 +19,21 @@
 	"ops were not probed in all of so many processes, since the kernel would take minutes to " \
 	"place and remove their breakpoints"
 
-struct worker {
-	struct tt_tracee *tracee;
-	uint64_t cpu_ns;
-};
-
-typedef TT_VECTOR(struct worker) workers;
+typedef TT_VECTOR(struct tt_tracee *) workers;
 
 static int compare_workers(const void *first, const void *second)
 {
-	const struct worker *a = first, *b = second;
+	const struct tt_tracee *const *a = first, *const *b = second;
 
-	return TT_COMPARE(b->cpu_ns, a->cpu_ns) ?: TT_COMPARE(a->tracee->number, b->tracee->number);
+	return TT_COMPARE((*b)->cpu_ns, (*a)->cpu_ns) ?: TT_COMPARE((*a)->number, (*b)->number);
 }
 
 static int list_busiest_first(const struct tt_tracer *tracer, workers *list)
 {
 	tt_map_each(struct tt_tracee, tracee, tracer->tracees) {
-		uint64_t cpu_ns = tt_process_cpu_ns(tracee->pid);
-
-		if (tt_vector_push(
-			    list, (struct worker){
-					  tracee, cpu_ns - TT_MIN(cpu_ns, tracee->cpu_before_ns) }))
+		tracee->cpu_ns = tt_process_cpu_ns(tracee->pid);
+		tracee->cpu_ns -= TT_MIN(tracee->cpu_ns, tracee->cpu_before_ns);
+		if (tt_vector_push(list, tracee))
 			return -ENOMEM;
 	}
 	tt_vector_sort(list, compare_workers);
@@ -92,7 +85,8 @@ int tt_admission_request(struct tt_tracer *tracer, struct tt_tracee *tracee,
 {
 	if (tt_is_denied(tracee->denial, sites) || tt_preattach_has(tracee, sites) ||
 	    ((!sites->ops || is_within_lock_limit(tracer, tracee, sites->count)) &&
-	     tt_probe_memory_reserve(&tracer->memory, tracee, sites, &tracee->denial_reason)))
+	     tt_probe_memory_reserve(&tracer->memory, tracee, sites->bytes, sites->ops,
+				     &tracee->denial_reason)))
 		return 0;
 	return deny(tracer, tracee, sites->ops ? TT_DENY_OPS : TT_DENY_ALL);
 }
@@ -114,12 +108,13 @@ int tt_admission_grant_ops(struct tt_tracer *tracer, struct tt_error *error)
 	int result = list_busiest_first(tracer, &list);
 
 	tt_vector_each(worker, &list) {
-		struct tt_tracee *tracee = worker->tracee;
+		struct tt_tracee *tracee = *worker;
 
 		if (result || !tracee->denial || *tracee->denial_reason.message)
 			continue;
 		if (is_within_lock_limit(tracer, tracee, count_op_sites(tracee)) &&
-		    tt_probe_memory_reserve_ops(&tracer->memory, tracee, &tracee->denial_reason))
+		    tt_probe_memory_reserve(&tracer->memory, tracee, tt_denied_bytes(tracee), true,
+					    &tracee->denial_reason))
 			result = readmit(tracer, tracee);
 		else
 			result = deny(tracer, tracee, TT_DENY_OPS);
@@ -133,7 +128,7 @@ static int reclaim(struct tt_tracer *tracer, const workers *list, enum tt_denial
 	int result = 0;
 
 	for (size_t i = list->count; !result && i--;) {
-		struct tt_tracee *tracee = list->items[i].tracee;
+		struct tt_tracee *tracee = list->items[i];
 
 		if (tt_probe_memory_reclaim(&tracer->memory, tracee, denial,
 					    &tracee->denial_reason))
@@ -146,7 +141,7 @@ static int reclaim(struct tt_tracer *tracer, const workers *list, enum tt_denial
 static int restore(struct tt_tracer *tracer, const workers *list)
 {
 	tt_vector_each(worker, list) {
-		struct tt_tracee *tracee = worker->tracee;
+		struct tt_tracee *tracee = *worker;
 		int result;
 
 		if (!tracee->denial || tracee->gone_at)

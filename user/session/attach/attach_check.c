@@ -20,7 +20,7 @@ struct tt_attach_check tt_attach_check_before(pid_t pid, const tt_mappings *mapp
 	uint8_t byte;
 
 	tt_vector_each(mapping, mappings) {
-		if (mapping->device != file->device || mapping->inode != file->inode ||
+		if (!TT_SAME_FILE(mapping, file) ||
 		    offset - mapping->offset >= mapping->end - mapping->start)
 			continue;
 		check.mapping = mapping;

@@ -147,14 +147,6 @@ static int add_guess(const struct pass *pass, uint32_t site, uint64_t address)
 	return tt_mapping_at(pass->mappings, address) ? add(pass->tracee, site, address) : 0;
 }
 
-static int add_slot(struct tt_dispatcher *dispatcher, int32_t slot)
-{
-	tt_vector_each(known, &dispatcher->slots)
-		if (*known == slot)
-			return 0;
-	return tt_vector_push(&dispatcher->slots, slot);
-}
-
 static int guess_in(const struct pass *pass, const struct tt_cached_plan *cached,
 		    const struct tt_mapping *mapping)
 {
@@ -171,7 +163,8 @@ static int guess_in(const struct pass *pass, const struct tt_cached_plan *cached
 		if (path->data_size) {
 			dispatcher.data = value;
 			dispatcher.data_size = path->data_size;
-			result = add_slot(&dispatcher, path->offsets[0]);
+			if (!tt_vector_contains(&dispatcher.slots, path->offsets[0]))
+				result = tt_vector_push(&dispatcher.slots, path->offsets[0]);
 		} else if (path->loads) {
 			for (size_t i = 0; value && i < path->loads; i++)
 				value = tt_read_pointer(dispatcher.pid, value + path->offsets[i]);

@@ -13,14 +13,6 @@ void tt_links_await_closing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 	tt_vector_clear(&tracee->closing);
 }
 
-static bool is_closing(const struct tt_tracee *tracee, uint64_t wanted)
-{
-	tt_vector_each(inode, &tracee->closing)
-		if (*inode == wanted)
-			return true;
-	return false;
-}
-
 void tt_links_close(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link)
 {
 	tt_autoclose int file = TT_TAKE_FD(link->file);
@@ -30,7 +22,8 @@ void tt_links_close(struct tt_tracer *tracer, struct tt_tracee *tracee, struct t
 		return;
 	tracee->moved_sites += link->sites->count;
 	tt_capture_unlink(tracer->capture, file, link->sites, TT_TAKE_FD(link->fd));
-	if (!is_closing(tracee, link->inode) && tt_vector_push(&tracee->closing, link->inode))
+	if (!tt_vector_contains(&tracee->closing, link->inode) &&
+	    tt_vector_push(&tracee->closing, link->inode))
 		tt_capture_await_unlinks(tracer->capture);
 }
 
@@ -95,7 +88,7 @@ int tt_links_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_
 	bool preattached = take_preattached(tracer, tracee, link);
 
 	/* Two links on one site would count each call twice. */
-	if (!preattached && is_closing(tracee, link->inode))
+	if (!preattached && tt_vector_contains(&tracee->closing, link->inode))
 		tt_links_await_closing(tracer, tracee);
 	check = tt_attach_check_before(tracee->pid, mappings, mapping, link->sites->offsets[0]);
 	if (!preattached)

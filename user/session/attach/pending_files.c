@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "packs/pack_sets.h"
 #include "session/attach/coverage_items.h"
 
 /* All that the packs which want @file would feed, with their helpers. */
@@ -11,14 +12,12 @@ static uint32_t fields_fed_by(const struct tt_catalog *catalog, const char *file
 {
 	/* The log does not say which file is the main program, so any may be but a library. */
 	struct tt_module_name module = { file, !strstr(file, ".so") };
-	tt_pack_set packs = 0;
+	tt_pack_set packs = tt_catalog_runtimes(catalog, tt_catalog_wanting(catalog, &module));
 	uint32_t fields = 0;
 
 	for (size_t i = 0; i < catalog->packs.count; i++)
-		if (!catalog->packs.items[i].helper &&
-		    !(module.executable && catalog->packs.items[i].detect.count) &&
-		    tt_pack_wants(catalog, &catalog->packs.items[i], &module))
-			packs |= TT_PACK_BIT(i);
+		if (module.executable && catalog->packs.items[i].detect.count)
+			packs &= ~TT_PACK_BIT(i);
 	if (!packs)
 		return 0;
 	packs |= tt_catalog_helpers(catalog, packs);
@@ -26,14 +25,6 @@ static uint32_t fields_fed_by(const struct tt_catalog *catalog, const char *file
 		if (packs & TT_PACK_BIT(probe->spec.pack))
 			fields |= tt_probe_spec_fields(&probe->spec);
 	return fields;
-}
-
-static bool is_wanted(const struct tt_catalog *catalog, const char *library)
-{
-	tt_vector_each(pack, &catalog->packs)
-		if (tt_pack_wants(catalog, pack, &(struct tt_module_name){ .file = library }))
-			return true;
-	return false;
 }
 
 static bool was_found(const struct tt_tracee *tracee, uint64_t inode, uint64_t mapped_at)
@@ -48,9 +39,10 @@ int tt_pending_files_add(const struct tt_tracer *tracer, struct tt_tracee *trace
 			 const struct tt_mapped *mapped)
 {
 	uint32_t fields = fields_fed_by(tracer->options.catalog, mapped->file);
+	struct tt_module_name library = { .file = mapped->file };
 	struct tt_pending_file *pending;
 
-	tracee->mapped_wanted |= is_wanted(tracer->options.catalog, mapped->file);
+	tracee->mapped_wanted |= !!tt_catalog_wanting(tracer->options.catalog, &library);
 	if (!fields || was_found(tracee, mapped->inode, mapped->time))
 		return 0;
 	pending = tt_map_obtain(&tracee->pending_files, mapped->inode, sizeof(*pending));

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/attach/preattach.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -151,7 +150,8 @@ static void copy_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	if (!seen || link.fd < 0 || tt_tracee_file(tracee, &link) ||
 	    overlaps_preattached(tracee, &link) || tt_is_denied(tracee->denial, link.sites) ||
 	    tt_vector_reserve(&tracee->preattached, tracee->preattached.count + 1) ||
-	    !tt_probe_memory_reserve(&tracer->memory, tracee, link.sites, NULL))
+	    !tt_probe_memory_reserve(&tracer->memory, tracee, link.sites->bytes, link.sites->ops,
+				     NULL))
 		return;
 	/* Two links on one site would count each call twice. */
 	tt_links_await_closing(tracer, tracee);
@@ -170,10 +170,8 @@ static void copy_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 static void note_program(struct tt_tracee *tracee)
 {
 	struct stat status;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", tracee->pid);
-	if (stat(path, &status))
+	if (stat(tt_proc_path(tracee->pid, "exe").text, &status))
 		return;
 	tracee->program_device = status.st_dev;
 	tracee->program_inode = status.st_ino;

@@ -2,7 +2,7 @@
 #include "session/attach/probe_memory.h"
 
 #include "base/clock.h"
-#include "target/headroom.h"
+#include "target/limits.h"
 
 /*
  * Shares of what would be left with no probes. Ops stop early, so that the allocators of later
@@ -43,7 +43,7 @@ static uint64_t bytes_of(const struct tt_tracee *tracee, enum tt_denial denial)
 	return bytes;
 }
 
-static uint64_t bytes_denied(const struct tt_tracee *tracee)
+uint64_t tt_denied_bytes(const struct tt_tracee *tracee)
 {
 	return bytes_of(tracee, TT_DENY_NOTHING) - bytes_of(tracee, tracee->denial);
 }
@@ -168,8 +168,8 @@ static void explain(const struct pool *pool, bool ops, struct tt_error *reason)
 			     pool && pool->cgroup ? pool->cgroup : "");
 }
 
-static bool reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee, uint64_t bytes,
-		    bool ops, struct tt_error *reason)
+bool tt_probe_memory_reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee,
+			     uint64_t bytes, bool ops, struct tt_error *reason)
 {
 	const struct pool *full;
 	struct pool *pool;
@@ -185,18 +185,6 @@ static bool reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee, ui
 	}
 	add(pool, bytes);
 	return true;
-}
-
-bool tt_probe_memory_reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee,
-			     const struct tt_site_list *sites, struct tt_error *reason)
-{
-	return reserve(memory, tracee, sites->bytes, sites->ops, reason);
-}
-
-bool tt_probe_memory_reserve_ops(struct tt_probe_memory *memory, struct tt_tracee *tracee,
-				 struct tt_error *reason)
-{
-	return reserve(memory, tracee, bytes_denied(tracee), true, reason);
 }
 
 bool tt_probe_memory_reclaim(struct tt_probe_memory *memory, struct tt_tracee *tracee,
@@ -227,7 +215,7 @@ bool tt_probe_memory_restore(struct tt_probe_memory *memory, struct tt_tracee *t
 
 	if (!pool)
 		return false;
-	more = bytes_denied(tracee);
+	more = tt_denied_bytes(tracee);
 	if (pool_over(pool, more, RESTORED_UP_TO))
 		return false;
 	add(pool, more);

@@ -21,13 +21,12 @@ struct tt_probe_memory {
 /* Reads what is left, and counts all links anew, unless that has just been done. */
 void tt_probe_memory_measure(struct tt_probe_memory *memory);
 
-/* Counts @sites in, if they fit. Else says why not in @reason. */
-bool tt_probe_memory_reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee,
-			     const struct tt_site_list *sites, struct tt_error *reason);
+/* What the probes that @tracee is denied would take. */
+uint64_t tt_denied_bytes(const struct tt_tracee *tracee);
 
-/* The same for all the ops of @tracee, which has had none so far. */
-bool tt_probe_memory_reserve_ops(struct tt_probe_memory *memory, struct tt_tracee *tracee,
-				 struct tt_error *reason);
+/* Counts @bytes in, if they fit. Else says why not in @reason. Those for @ops fit less easily. */
+bool tt_probe_memory_reserve(struct tt_probe_memory *memory, struct tt_tracee *tracee,
+			     uint64_t bytes, bool ops, struct tt_error *reason);
 
 /* Whether @tracee has to give up what @denial leaves out. If so, that is counted out. */
 bool tt_probe_memory_reclaim(struct tt_probe_memory *memory, struct tt_tracee *tracee,

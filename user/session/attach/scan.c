@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "packs/pack_sets.h"
 #include "session/attach/admission.h"
 #include "session/attach/attach_check.h"
 #include "session/attach/coverage_items.h"
@@ -42,7 +43,7 @@ static struct tt_file_seen look_at(const struct tt_mapping *mapping, int file, u
 
 	if (file >= 0 && !fstat(file, &status)) {
 		seen.size = status.st_size;
-		seen.changed_ns = status.st_ctim.tv_sec * TT_SECOND + status.st_ctim.tv_nsec;
+		seen.changed_ns = tt_timespec_ns(status.st_ctim);
 	}
 	return seen;
 }
@@ -254,16 +255,18 @@ static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 	};
 }
 
-static int attach_pack(struct scan *scan, size_t pack)
+static int attach_each(struct scan *scan, tt_pack_set packs)
 {
 	int result = 0;
 
-	tt_vector_each(mapping, &scan->mappings) {
-		struct tt_plan_request request = request_for(scan, pack, mapping);
+	for (size_t pack = 0; pack < scan->tracer->options.catalog->packs.count; pack++) {
+		tt_vector_each(mapping, &scan->mappings) {
+			struct tt_plan_request request = request_for(scan, pack, mapping);
 
-		if (result || !tt_pack_wants(request.catalog, request.pack, &request.module))
-			continue;
-		result = attach(scan, mapping, &request, pack);
+			if (!result && packs & TT_PACK_BIT(pack) &&
+			    tt_pack_wants(request.catalog, request.pack, &request.module))
+				result = attach(scan, mapping, &request, pack);
+		}
 	}
 	return result;
 }
@@ -310,22 +313,13 @@ static int attach_destinations(void *context, const struct tt_mapping *mapping,
 static int attach_packs(struct scan *scan, bool small_only)
 {
 	const struct tt_catalog *catalog = scan->tracer->options.catalog;
-	struct tt_tracee *tracee = scan->tracee;
-	tt_pack_set runtimes = 0, helpers;
-	int result = 0;
+	tt_pack_set helpers;
+	int result;
 
 	scan->small_only = small_only;
-	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
-		if (catalog->packs.items[i].helper)
-			continue;
-		result = attach_pack(scan, i);
-		runtimes |= tracee->packs & TT_PACK_BIT(i);
-	}
-	helpers = tt_catalog_helpers(catalog, runtimes);
-	for (size_t i = 0; !result && i < catalog->packs.count; i++)
-		if (helpers & TT_PACK_BIT(i))
-			result = attach_pack(scan, i);
-	return result;
+	result = attach_each(scan, tt_catalog_runtimes(catalog, ~(tt_pack_set)0));
+	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, scan->tracee->packs));
+	return result ?: attach_each(scan, helpers);
 }
 
 /* While a process runs unseen, its allocators should not have to wait for thousands of ops. */

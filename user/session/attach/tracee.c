@@ -10,17 +10,7 @@ bool tt_file_is_unchanged(int file, const struct tt_file_seen *seen)
 	struct stat status;
 
 	return !fstat(file, &status) && (uint64_t)status.st_size == seen->size &&
-	       status.st_ctim.tv_sec * TT_SECOND + status.st_ctim.tv_nsec == seen->changed_ns;
-}
-
-tt_pack_set tt_tracee_runtimes(const struct tt_tracee *tracee, const struct tt_catalog *catalog)
-{
-	tt_pack_set packs = tracee->packs;
-
-	for (size_t i = 0; i < catalog->packs.count; i++)
-		if (catalog->packs.items[i].helper)
-			packs &= ~TT_PACK_BIT(i);
-	return packs;
+	       tt_timespec_ns(status.st_ctim) == seen->changed_ns;
 }
 
 const struct tt_file_seen *tt_tracee_file(const struct tt_tracee *tracee,

@@ -4,9 +4,7 @@
 
 #include "session/attach/plan_cache.h"
 #include "target/controller.h"
-
-/* For any two things that have a device and an inode. */
-#define TT_SAME_FILE(a, b) ((a)->device == (b)->device && (a)->inode == (b)->inode)
+#include "target/mappings.h"
 
 /* A mapped file that some pack wants, for as long as it stays mapped and unchanged. */
 struct tt_file_seen {
@@ -93,8 +91,8 @@ struct tt_tracee {
 	struct tt_controller memory; /* its cgroup */
 	uint64_t memory_found_at;
 	enum tt_denial denial;
-	struct tt_error denial_reason; /* empty while its ops only wait their turn */
-	uint64_t cpu_before_ns;	       /* at the attach */
+	struct tt_error denial_reason;	/* empty while its ops only wait their turn */
+	uint64_t cpu_before_ns, cpu_ns; /* until the attach, and since */
 
 	tt_pack_set packs;
 	TT_VECTOR(struct tt_file_seen) files;
@@ -105,9 +103,6 @@ struct tt_tracee {
 	TT_VECTOR(struct tt_destination) destinations;
 	TT_VECTOR(uint8_t) probes; /* what the trace knows of each of the catalog's */
 };
-
-/* Its packs, but for the helpers. */
-tt_pack_set tt_tracee_runtimes(const struct tt_tracee *tracee, const struct tt_catalog *catalog);
 
 /* The first look that a scan took at the file of @link, or NULL. */
 const struct tt_file_seen *tt_tracee_file(const struct tt_tracee *tracee,

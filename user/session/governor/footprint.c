@@ -2,7 +2,7 @@
 #include "session/governor/footprint.h"
 
 #include "base/units.h"
-#include "target/resident.h"
+#include "target/process.h"
 
 /*
  * Room is ample while it holds as much again as the session has, for a table that doubles and for
@@ -17,9 +17,9 @@
 
 static uint64_t own_bytes(const struct tt_footprint *footprint)
 {
-	struct tt_resident memory = { 0 };
+	struct tt_rss memory = { 0 };
 
-	tt_resident_read(getpid(), &memory);
+	tt_process_rss(getpid(), &memory);
 	return memory.anonymous_bytes - TT_MIN(memory.anonymous_bytes, footprint->before);
 }
 
@@ -61,9 +61,4 @@ int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *p
 		cgroup ? "in the cgroup " : "on the host", cgroup ?: "",
 		cgroup ? "run it from outside that cgroup, or raise the limit"
 		       : "make shorter captures, or free some memory");
-}
-
-void tt_footprint_clear(struct tt_footprint *footprint)
-{
-	tt_controller_clear(&footprint->memory);
 }

@@ -8,7 +8,7 @@
 #include "session/attach/probe_memory.h"
 
 struct tt_footprint {
-	struct tt_controller memory; /* our own */
+	struct tt_controller memory; /* our own; to be cleared */
 	uint64_t before;	     /* what the process had without the session */
 	uint64_t baseline;	     /* what the session had when there was last ample room */
 	uint64_t checked_at;
@@ -22,5 +22,3 @@ void tt_footprint_set_baseline(struct tt_footprint *footprint);
 /* Once for each measurement of @probes. -ENOMEM if the capture has to end. */
 int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *probes,
 		       struct tt_error *error);
-
-void tt_footprint_clear(struct tt_footprint *footprint);

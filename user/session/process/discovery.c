@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/thread.h"
+#include "packs/pack_sets.h"
 #include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process_watch.h"
@@ -46,13 +46,6 @@ struct tt_discovery {
 	struct tt_map runtimes;	  /* the numbers of those that have a runtime linked in */
 };
 
-static bool is_wanted(const struct tt_catalog *catalog, const struct tt_pack *pack,
-		      const char *file, bool as_program)
-{
-	return !pack->helper &&
-	       tt_pack_wants(catalog, pack, &(struct tt_module_name){ file, as_program });
-}
-
 static bool has_probed_functions(const struct tt_catalog *catalog, const char *name, int file)
 {
 	tt_vector_each(pack, &catalog->packs) {
@@ -60,7 +53,7 @@ static bool has_probed_functions(const struct tt_catalog *catalog, const char *n
 		tt_cleanup(tt_plan_clear) struct tt_plan plan = { 0 };
 		struct tt_error ignored;
 
-		if (is_wanted(catalog, pack, name, true) &&
+		if (!pack->helper && tt_pack_wants(catalog, pack, &request.module) &&
 		    !tt_plan_in_sandbox(file, &request, &plan, &ignored) && plan.functions.count)
 			return true;
 	}
@@ -98,10 +91,9 @@ static bool has_runtime_inside(struct tt_discovery *discovery, pid_t pid,
 static bool is_tensortap(const struct tt_discovery *discovery, pid_t pid)
 {
 	struct stat status;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return !stat(path, &status) && tt_is_same_file(&status, &discovery->own_program);
+	return !stat(tt_proc_path(pid, "exe").text, &status) &&
+	       tt_is_same_file(&status, &discovery->own_program);
 }
 
 /* Returns 1 or 0, or a negative errno. */
@@ -114,47 +106,42 @@ static int has_runtime(struct tt_discovery *discovery, pid_t pid)
 	if (result || !mappings.count || is_tensortap(discovery, pid))
 		return result;
 	tt_vector_each(mapping, &mappings) {
-		tt_vector_each(pack, &discovery->catalog->packs)
-			if (is_wanted(discovery->catalog, pack, mapping->file, false))
-				return true;
+		struct tt_module_name library = { .file = mapping->file };
+
+		if (tt_catalog_runtimes(discovery->catalog,
+					tt_catalog_wanting(discovery->catalog, &library)))
+			return true;
 		if (mapping->executable)
 			program = mapping;
 	}
 	return program && has_runtime_inside(discovery, pid, program);
 }
 
-static uint64_t cpu_time(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * TT_SECOND + used.tv_nsec;
-}
-
 static void search(struct tt_discovery *discovery)
 {
 	struct tt_process_watch *watch = &discovery->watch;
-	uint64_t start = tt_now(), work = cpu_time(), rest;
-	bool sweeps = watch->in_doubt && start >= discovery->next_sweep;
+	uint64_t start = tt_now(), work = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID), rest;
+	bool sweeps = watch->may_have_missed && start >= discovery->next_sweep;
 	tt_pids pids = { 0 };
 
-	watch->in_doubt &= !sweeps;
+	watch->may_have_missed &= !sweeps;
 	if (tt_process_watch_take(watch, sweeps, &pids))
-		watch->in_doubt = true;
-	rest = REST_FACTOR * (cpu_time() - work);
+		watch->may_have_missed = true;
+	rest = REST_FACTOR * (tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - work);
 	for (size_t i = 0; i < pids.count && !tt_is_readable(discovery->stop); i++) {
 		int result = has_runtime(discovery, pids.items[i]);
 		struct tt_discovered found = { pids.items[i], TT_MIN(result, 0) };
 
 		if (result && write(discovery->results[WRITING], &found, sizeof(found)) < 0)
-			watch->in_doubt = true;
+			watch->may_have_missed = true;
 		if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
-			watch->in_doubt = true;
+			watch->may_have_missed = true;
 	}
 	tt_vector_clear(&pids);
 	discovery->next_search = tt_now() + TT_MAX(rest, SHORTEST_REST);
 	if (sweeps)
-		discovery->next_sweep = start + REST_FACTOR * (cpu_time() - work);
+		discovery->next_sweep =
+			start + REST_FACTOR * (tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - work);
 }
 
 /* Returns false if it is time to stop. */
@@ -168,7 +155,7 @@ static bool await_next_search(struct tt_discovery *discovery)
 		poll(events, TT_ARRAY_SIZE(events), (int)((deadline - now) / TT_MILLISECOND) + 1);
 		if (events[0].revents)
 			return false;
-		tt_process_watch_heed(&discovery->watch);
+		tt_process_watch_drain(&discovery->watch);
 	}
 	return true;
 }

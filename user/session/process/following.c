@@ -390,9 +390,7 @@ int tt_following_start(struct tt_process_table *table, struct tt_error *error)
 	tt_hold_enable(table->hold, true);
 	/* Nothing is proved until the changes from just before the window have been followed. */
 	result = tt_following_update(table, TT_NO_CUTOFF, error);
-	return !result && tt_command_waits(&table->command)
-		       ? tt_command_release(&table->command, error)
-		       : result;
+	return result ?: tt_command_release(&table->command, error);
 }
 
 int tt_following_detach(struct tt_process_table *table, struct tt_error *error)

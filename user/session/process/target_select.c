@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/process/target_select.h"
 
-#include "target/naming.h"
+#include "target/find_by_name.h"
 
 #define MAX_PASSES 8
 
 static int add_name(struct tt_process_table *table, const char *name, struct tt_error *error)
 {
 	tt_pids pids = { 0 };
-	int result = tt_naming_find(name, &pids);
+	int result = tt_find_by_name(name, &pids);
 	bool found = false;
 
 	if (result)

@@ -30,26 +30,20 @@ static bool has_yet_to_stop(const struct tt_tracee *tracee, enum tt_collector_st
 	return state == TT_COLLECTOR_RUNNING && !tt_process_has_exited(tracee->pidfd);
 }
 
-static bool any_is(pending_fn *is_pending, struct tt_tracer *tracer,
-		   const struct tt_analysis *analysis)
-{
-	tt_map_each(const struct tt_tracee, tracee, tracer->tracees)
-		if (is_pending(tracee, tt_analysis_collector(analysis, tracee->number)))
-			return true;
-	return false;
-}
-
 static int await(pending_fn *is_pending, struct tt_tracer *tracer,
 		 const struct tt_analysis *analysis, uint64_t timeout)
 {
-	uint64_t deadline = tt_now() + timeout;
-	int result = tt_capture_drain(tracer->capture);
+	for (uint64_t deadline = tt_now() + timeout;; usleep(POLL_MICROSECONDS)) {
+		int result = tt_capture_drain(tracer->capture);
+		bool pending = false;
 
-	while (!result && any_is(is_pending, tracer, analysis) && tt_now() < deadline) {
-		usleep(POLL_MICROSECONDS);
-		result = tt_capture_drain(tracer->capture);
+		tt_map_each(const struct tt_tracee, tracee, tracer->tracees)
+			pending =
+				pending ||
+				is_pending(tracee, tt_analysis_collector(analysis, tracee->number));
+		if (result || !pending || tt_now() >= deadline)
+			return result;
 	}
-	return result;
 }
 
 int tt_collectors_await(struct tt_tracer *tracer, const struct tt_analysis *analysis)

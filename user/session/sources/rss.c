@@ -2,8 +2,8 @@
 #include "session/sources/rss.h"
 
 #include "base/clock.h"
-#include "target/headroom.h"
-#include "target/resident.h"
+#include "target/limits.h"
+#include "target/process.h"
 
 /* Under the loop's idle tick, so that no tick is passed over. A crowd is sampled less often. */
 #define PERIOD (150 * TT_MILLISECOND)
@@ -14,9 +14,9 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 	uint64_t *limit = tt_map_find(&state->processes, tracee->number);
 	bool reads_limit = edge || !limit;
 	struct tt_rss_item item = { .time = tt_now(), .process = tracee->number };
-	struct tt_resident memory;
+	struct tt_rss memory;
 
-	if (tracee->borrows_memory || tt_resident_read(tracee->pid, &memory))
+	if (tracee->borrows_memory || tt_process_rss(tracee->pid, &memory))
 		return 0;
 	item.bytes = memory.bytes;
 	item.anonymous_bytes = memory.anonymous_bytes;

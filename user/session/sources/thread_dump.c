@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/sources/thread_dump.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -18,9 +17,10 @@
 
 struct dump {
 	struct tt_tracer *tracer;
-	struct tt_inspector_bpf *inspector;
+	struct tt_blocked_process process; /* the one whose turn it is */
+	tt_mappings mappings;
+	uint64_t silent_since;
 	size_t threads_left;
-	uint64_t retry_until;
 	uint64_t settling_ns; /* that is left, for all threads together */
 	bool begun;
 };
@@ -38,11 +38,12 @@ static bool read_settled(struct dump *dump, pid_t pid, pid_t tid, struct tt_thre
 	return false;
 }
 
-static int take_thread(struct dump *dump, const struct tt_blocked_process *process,
-		       const tt_mappings *mappings, pid_t tid, uint64_t since)
+static int take_thread(struct dump *dump, pid_t tid)
 {
-	struct tt_thread_dump_item item = { .process = process->number, .since = since };
-	const struct tt_mapping *starter = NULL;
+	const struct tt_blocked_process *process = &dump->process;
+	struct tt_thread_dump_item item = { .process = process->number,
+					    .since = dump->silent_since };
+	const struct tt_mapping *started_in = NULL;
 	struct tt_tracer *tracer = dump->tracer;
 	struct tt_thread_state thread;
 	char text[sizeof(thread) + PATH_MAX];
@@ -52,60 +53,39 @@ static int take_thread(struct dump *dump, const struct tt_blocked_process *proce
 	item.tid = tid;
 	item.state = thread.letter;
 	if (thread.letter == 'R' && tid != process->pid)
-		starter = tt_thread_starter(tid, tt_inspect(dump->inspector, tid).thread_pointer,
-					    mappings);
+		started_in = tt_thread_start_mapping(
+			tid, tt_inspect(dump->process.inspector, tid).thread_pointer,
+			&dump->mappings);
 	snprintf(text, sizeof(text), "%s\n%s\n%s\n%s", thread.name, thread.system_call,
-		 thread.channel, starter ? starter->path : "");
+		 thread.channel, started_in ? started_in->path : "");
 	return tt_blocked_stack(&tracer->symbolizer, process, tid, &item)
 		       ?: tt_sink_put(&tracer->sink, TT_ITEM_THREAD_DUMP, &item, text);
 }
 
-static int take_threads(struct dump *dump, const struct tt_blocked_process *process,
-			const tt_mappings *mappings, uint64_t since)
+static int take_process(struct dump *dump, const struct tt_tracee *tracee)
 {
-	const struct dirent *entry;
-	size_t count = 0;
-	char path[32];
-	int result = 0;
-	DIR *threads;
-
-	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
-	threads = opendir(path);
-	if (!threads)
-		return 0;
-	while (!result && count < TT_MIN(TT_MAX_LISTED_THREADS, dump->threads_left) &&
-	       (entry = readdir(threads))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (tid <= 0)
-			continue;
-		result = take_thread(dump, process, mappings, tid, since);
-		count++;
-	}
-	dump->threads_left -= count;
-	closedir(threads);
-	return result;
-}
-
-static int take_process(struct dump *dump, const struct tt_tracee *tracee, uint64_t since)
-{
-	struct tt_blocked_process process = { .number = tracee->number,
-					      .pid = tracee->pid,
-					      .inspector = dump->inspector,
-					      .retry_until = dump->retry_until };
-	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
-	struct tt_tracer *tracer = dump->tracer;
+	struct tt_symbolizer *symbolizer = &dump->tracer->symbolizer;
+	tt_pids threads = { 0 };
 	struct tt_python python;
 	int result = 0;
 
-	if (!tt_mappings_read(tracee->pid, &mappings, NULL))
-		result = tt_symbolizer_learn(&tracer->symbolizer, tracee->number, tracee->pid,
-					     &mappings, &python);
-	process.python = result > 0 ? &python : NULL;
-	if (result >= 0)
-		result = take_threads(dump, &process, &mappings, since);
-	if (!tracer->options.stacks)
-		tt_unwinder_forget(&tracer->symbolizer.unwinder, tracee->number);
+	if (!tt_mappings_read(tracee->pid, &dump->mappings, NULL))
+		result = tt_symbolizer_learn(symbolizer, tracee->number, tracee->pid,
+					     &dump->mappings, &python);
+	dump->process.number = tracee->number;
+	dump->process.pid = tracee->pid;
+	dump->process.python = result > 0 ? &python : NULL;
+	result = TT_MIN(result, 0);
+	tt_process_list_threads(tracee->pid, &threads);
+	threads.count = TT_MIN(threads.count, TT_MIN(TT_MAX_LISTED_THREADS, dump->threads_left));
+	dump->threads_left -= threads.count;
+	tt_vector_each(tid, &threads)
+		result = result ?: take_thread(dump, *tid);
+	tt_vector_clear(&threads);
+	tt_mappings_clear(&dump->mappings);
+	dump->process.python = NULL;
+	if (!dump->tracer->options.stacks)
+		tt_unwinder_forget(&symbolizer->unwinder, tracee->number);
 	return result;
 }
 
@@ -134,10 +114,10 @@ static int begin(struct dump *dump)
 	if (dump->begun)
 		return 0;
 	dump->begun = true;
-	dump->retry_until = tt_now() + TIME_LIMIT;
+	dump->process.retry_until = tt_now() + TIME_LIMIT;
 	dump->settling_ns = SETTLING;
-	dump->inspector = tt_inspector_open();
-	if (!dump->inspector &&
+	dump->process.inspector = tt_inspector_open();
+	if (!dump->process.inspector &&
 	    tt_frame_table_note(
 		    &dump->tracer->symbolizer.frames,
 		    "silent threads have no Python frames, and their native stacks may end "
@@ -153,12 +133,12 @@ static int dump_silent(struct tt_source_state *state)
 	int result = 0;
 
 	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees) {
-		uint64_t since = tt_analysis_silent_since(state->analysis, tracee->number, now);
-
-		if (!result && since && dump.threads_left && !tt_process_has_exited(tracee->pidfd))
-			result = begin(&dump) ?: take_process(&dump, tracee, since);
+		dump.silent_since = tt_analysis_silent_since(state->analysis, tracee->number, now);
+		if (!result && dump.silent_since && dump.threads_left &&
+		    !tt_process_has_exited(tracee->pidfd))
+			result = begin(&dump) ?: take_process(&dump, tracee);
 	}
-	tt_inspector_close(&dump.inspector);
+	tt_inspector_close(&dump.process.inspector);
 	return result;
 }
 

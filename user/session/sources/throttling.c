@@ -2,7 +2,8 @@
 #include "session/sources/throttling.h"
 
 #include "base/clock.h"
-#include "target/quota.h"
+#include "packs/pack_sets.h"
+#include "target/limits.h"
 
 #define MAX_PROCESSES 64
 #define PERIOD (100 * TT_MILLISECOND)
@@ -19,14 +20,14 @@ static int sample(struct tt_source_state *state)
 
 		if (result || count == MAX_PROCESSES)
 			break;
-		if (!tt_tracee_runtimes(tracee, tracer->options.catalog))
+		if (!tt_catalog_runtimes(tracer->options.catalog, tracee->packs))
 			continue;
 		count++;
 		cpu = tt_map_obtain(&state->processes, tracee->number, sizeof(*cpu));
 		if (!cpu)
 			return -ENOMEM;
 		item.time = tt_now();
-		if (tt_quota_read_throttling(cpu, tracee->pid, &item.throttled_ns))
+		if (tt_cgroup_throttled_ns(cpu, tracee->pid, &item.throttled_ns))
 			result = tt_sink_put(&tracer->sink, TT_ITEM_THROTTLING, &item, NULL);
 	}
 	return result;

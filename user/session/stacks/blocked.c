@@ -35,28 +35,28 @@ static void free_copy(struct copy **copy)
 static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct copy *copy)
 {
 	struct tt_inspection seen = tt_inspect(process->inspector, tid), seen_again;
-	struct tt_thread_rest rest, rest_again;
+	struct tt_thread_stop stop, stop_again;
 
 	tt_python_stack_clear(&copy->python);
-	if (!tt_thread_read_rest(process->pid, tid, &rest))
+	if (!tt_thread_read_stop(process->pid, tid, &stop))
 		return -EAGAIN;
-	copy->futex = rest.futex;
+	copy->futex = stop.futex;
 	copy->native = (struct tt_snapshot){
 		.time = tt_now(),
-		.instruction = rest.instruction,
-		.stack_pointer = rest.stack_pointer,
+		.instruction = stop.instruction,
+		.stack_pointer = stop.stack_pointer,
 		.frame_pointer = seen.frame_pointer,
-		.start = rest.stack_pointer,
+		.start = stop.stack_pointer,
 		.bytes = copy->bytes,
-		.size = tt_thread_read_memory(tid, rest.stack_pointer, copy->bytes, STACK_SIZE),
+		.size = tt_thread_read_memory(tid, stop.stack_pointer, copy->bytes, STACK_SIZE),
 	};
 	if (process->python && seen.thread_pointer &&
 	    tt_python_walk(process->python, tid, seen.thread_pointer, &copy->python))
 		return -ENOMEM;
-	if (!tt_thread_read_rest(process->pid, tid, &rest_again))
+	if (!tt_thread_read_stop(process->pid, tid, &stop_again))
 		return -EAGAIN;
 	seen_again = tt_inspect(process->inspector, tid);
-	if (memcmp(&rest, &rest_again, sizeof(rest)) != 0 ||
+	if (memcmp(&stop, &stop_again, sizeof(stop)) != 0 ||
 	    memcmp(&seen, &seen_again, sizeof(seen)) != 0)
 		return -EAGAIN;
 	return 0;

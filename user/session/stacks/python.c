@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "symbols/code.h"
-#include "symbols/interpreter.h"
 #include "symbols/owner.h"
+#include "symbols/python_code.h"
+#include "symbols/python_interpreter.h"
 
 #define MAX_FILES 4096
 #define MAX_CODE_BYTES (32 << 20)

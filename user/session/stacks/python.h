@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 #include "packs/pack.h"
 #include "session/stacks/frame_table.h"
-#include "symbols/walk.h"
+#include "symbols/python_walk.h"
 #include "target/mappings.h"
 
 struct tt_python_cache {

@@ -29,13 +29,13 @@ int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid
 	return TT_MIN(found, 0);
 }
 
-static int note_troubles(struct tt_symbolizer *symbolizer)
+static int note_warnings(struct tt_symbolizer *symbolizer)
 {
-	const char *trouble;
+	const char *warning;
 	int result = 0;
 
-	while (!result && (trouble = tt_images_next_trouble(&symbolizer->unwinder.images)))
-		result = tt_frame_table_note(&symbolizer->frames, trouble);
+	while (!result && (warning = tt_images_next_warning(&symbolizer->unwinder.images)))
+		result = tt_frame_table_note(&symbolizer->frames, warning);
 	return result;
 }
 
@@ -53,7 +53,7 @@ int tt_symbolizer_intern_native(struct tt_symbolizer *symbolizer,
 							 frame->source->file, frame->source->line,
 							 frame->own ? TT_FRAME_OWN : 0 };
 	}
-	return note_troubles(symbolizer)
+	return note_warnings(symbolizer)
 		       ?: tt_frame_table_intern(&symbolizer->frames, frames, count, stack);
 }
 

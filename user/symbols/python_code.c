@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "symbols/code.h"
+#include "symbols/python_code.h"
 
 #include <string.h>
 

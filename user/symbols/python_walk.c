@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "symbols/walk.h"
+#include "symbols/python_walk.h"
 
 #include "target/thread.h"
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds CPython in an ELF file, and tells where the members of its structs lie. */
 #pragma once
 
 #include "base/error.h"
 #include "bpf/python_records.h"
 
 /*
- * Finds CPython in the ELF file @fd, which is read in the sandbox. The addresses are relative to
+ * The file @fd is read in the sandbox. The addresses are relative to
  * where the file's offset 0 would be, going by its first mapping of code. Fails with -ENOENT if the
  * file holds no interpreter, and otherwise if that is not one whose layout is known.
  */

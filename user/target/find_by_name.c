@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "target/naming.h"
+#include "target/find_by_name.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-
-#include "target/mappings.h"
 
 #define SHORT_NAME_LENGTH 15
 
@@ -83,26 +79,21 @@ static bool has_long_script(const char *name, const char *short_name, const char
 	return words < end && is_called(words, name);
 }
 
-static bool goes_by(pid_t pid, const char *name)
+static bool has_name(pid_t pid, const char *name)
 {
-	char path[32], short_name[32], executable[PATH_MAX], words[4 * PATH_MAX];
+	char short_name[32], executable[PATH_MAX], words[4 * PATH_MAX];
 	const struct interpreter *interpreter;
 	tt_autoclose int fd = -1;
 	ssize_t length;
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	length = readlink(path, executable, sizeof(executable) - 1);
 	/* A thread of the kernel has none, and neither has a process that is past probing. */
-	if (length < 0 && errno == ENOENT)
+	if (tt_process_program(pid, executable) == -ENOENT)
 		return false;
-	executable[TT_MAX(length, 0)] = '\0';
-	tt_path_strip_deleted(executable);
 	tt_process_name(pid, short_name, sizeof(short_name));
 	if (!strcmp(short_name, name) || is_called(executable, name))
 		return true;
 
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	fd = open(tt_proc_path(pid, "cmdline").text, O_RDONLY | O_CLOEXEC);
 	length = fd < 0 ? -1 : read(fd, words, sizeof(words) - 1);
 	if (length <= 0)
 		return false;
@@ -112,13 +103,13 @@ static bool goes_by(pid_t pid, const char *name)
 	       (interpreter && is_called(script_of(interpreter, words, words + length), name));
 }
 
-int tt_naming_find(const char *name, tt_pids *pids)
+int tt_find_by_name(const char *name, tt_pids *pids)
 {
 	tt_pids all = { 0 };
 	int result = tt_process_list(&all);
 
 	tt_vector_each(pid, &all)
-		if (!result && goes_by(*pid, name))
+		if (!result && has_name(*pid, name))
 			result = tt_vector_push(pids, *pid);
 	tt_vector_clear(&all);
 	return result;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The Python frames of a thread that no probe has stopped. */
+/* Reads the Python frames of a thread that no probe has stopped. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "symbols/code.h"
+#include "symbols/python_code.h"
 
 /* Innermost first. All zeros is empty. */
 struct tt_python_stack {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Decodes a copy of a Python code object, which nobody vouches for, into names and lines. */
 #pragma once
 
 #include "base/common.h"
 #include "bpf/python_records.h"
 
-/* A Python code object, made from a copy that nobody vouches for. */
 struct tt_code {
 	char *name, *file; /* UTF-8 */
 	uint32_t flags;	   /* of its frames, for whoever keeps it to set */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "symbols/interpreter.h"
+#include "symbols/python_interpreter.h"
 
 #include "base/clock.h"
 #include "base/sandbox.h"
@@ -55,7 +55,7 @@ static uint64_t word_at(const struct tt_binary *binary, uint64_t address)
 	return tt_binary_read_word(binary, address, &word) ? word : UINT64_MAX;
 }
 
-static int heed_debug_offsets(const struct tt_binary *binary, struct tt_python *python,
+static int read_debug_offsets(const struct tt_binary *binary, struct tt_python *python,
 			      struct tt_error *error)
 {
 	if (word_at(binary, python->runtime) != DEBUG_COOKIE)
@@ -101,7 +101,7 @@ static int describe(const struct tt_binary *binary, struct tt_python *python,
 	    (version >> 4 & 0xf) != FINAL_RELEASE)
 		return tt_fail(error, -ENOTSUP, "it is no release of CPython 3.10 to 3.15");
 	python->layout = layouts[index];
-	return python->layout.minor >= 13 ? heed_debug_offsets(binary, python, error) : 0;
+	return python->layout.minor >= 13 ? read_debug_offsets(binary, python, error) : 0;
 }
 
 /* Nothing is freed: the child is about to end. */

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How much more memory the host, or a cgroup, can give before somebody suffers. */
+/*
+ * Reads the limits of the host and of cgroups: how much memory is left, and what a CPU quota costs.
+ */
 #pragma once
 
 #include "target/controller.h"
 
 #define TT_NO_LIMIT UINT64_MAX
 
+/* Headroom is how much more memory can be had before somebody suffers. */
 uint64_t tt_headroom_of_host(void);
 
 /* Under the limits of the cgroup at @folder alone, not those above it. */
@@ -16,3 +19,9 @@ uint64_t tt_headroom_of_process(pid_t pid);
 
 /* The lowest hard limit of the cgroups that hold @pid; 0 if none is seen. */
 uint64_t tt_headroom_limit(pid_t pid);
+
+/*
+ * For how long its cgroup has been throttled in all. False unless that has a CPU quota. @cpu keeps
+ * the place of that cgroup for the next call.
+ */
+bool tt_cgroup_throttled_ns(struct tt_controller *cpu, pid_t pid, uint64_t *throttled_ns);

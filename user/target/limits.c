@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "target/headroom.h"
+#include "target/limits.h"
 
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 
 /* Version 1 spells "no limit" as a number near 2^63. */
 #define UNLIMITED (UINT64_C(1) << 62)
 
 /* By version: the legacy one comes second. */
-static const struct spelling {
+static const struct file_names {
 	struct {
 		const char *limit, *usage;
 	} bounds[2];
 	const char *inactive, *active, *mapped, *dirty, *writeback;
-} spellings[] = {
+} versions[] = {
 	{ { { "memory.max", "memory.current" }, { "memory.high", "memory.current" } },
 	  "\ninactive_file ",
 	  "\nactive_file ",
@@ -31,7 +32,7 @@ static const struct spelling {
 	  "\ntotal_writeback " },
 };
 
-static uint64_t less(uint64_t amount, uint64_t part)
+static uint64_t minus(uint64_t amount, uint64_t part)
 {
 	return amount - TT_MIN(amount, part);
 }
@@ -73,22 +74,22 @@ static uint64_t read_amount(const char *folder, const char *file)
 }
 
 /* A cgroup that has read files is full of them. Those in use, such as weights, are not spare. */
-static uint64_t spare_cache(const char *folder, const struct spelling *names)
+static uint64_t spare_cache(const char *folder, const struct file_names *names)
 {
 	char text[8192];
 	uint64_t inactive, unmapped;
 
 	read_in(folder, "memory.stat", text, sizeof(text));
 	inactive = number_after(text, names->inactive);
-	unmapped = less(inactive + number_after(text, names->active),
-			number_after(text, names->mapped));
-	return less(TT_MAX(inactive, unmapped),
-		    number_after(text, names->dirty) + number_after(text, names->writeback));
+	unmapped = minus(inactive + number_after(text, names->active),
+			 number_after(text, names->mapped));
+	return minus(TT_MAX(inactive, unmapped),
+		     number_after(text, names->dirty) + number_after(text, names->writeback));
 }
 
 uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy)
 {
-	const struct spelling *names = &spellings[legacy];
+	const struct file_names *names = &versions[legacy];
 	uint64_t least = TT_NO_LIMIT;
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(names->bounds); i++) {
@@ -96,7 +97,7 @@ uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy)
 
 		if (limit >= UNLIMITED)
 			continue;
-		unused = less(limit, read_amount(folder, names->bounds[i].usage));
+		unused = minus(limit, read_amount(folder, names->bounds[i].usage));
 		least = TT_MIN(least, unused);
 	}
 	return least == TT_NO_LIMIT ? least : least + spare_cache(folder, names);
@@ -126,9 +127,21 @@ uint64_t tt_headroom_limit(pid_t pid)
 		return 0;
 	do {
 		uint64_t limit =
-			read_amount(memory.folder, spellings[memory.legacy].bounds[0].limit);
+			read_amount(memory.folder, versions[memory.legacy].bounds[0].limit);
 
 		lowest = TT_MIN(lowest, limit);
 	} while (tt_controller_ascend(&memory));
 	return lowest < UNLIMITED ? lowest : 0;
+}
+
+bool tt_cgroup_throttled_ns(struct tt_controller *cpu, pid_t pid, uint64_t *throttled_ns)
+{
+	char text[1024];
+
+	if (!tt_controller_find(cpu, pid, "cpu") ||
+	    !read_in(cpu->folder, "cpu.stat", text, sizeof(text)))
+		return false;
+	*throttled_ns = number_after(text, "\nthrottled_time ") +
+			number_after(text, "\nthrottled_usec ") * TT_MICROSECOND;
+	return number_after(text, "nr_periods ");
 }

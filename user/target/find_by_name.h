@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds processes by the name that a user would call them. */
 #pragma once
 
 #include "target/process.h"
@@ -7,4 +8,4 @@
  * Appends the processes, other than this one, that go by @name: as the kernel's short name, the
  * executable, argv[0], or the script that an interpreter runs. Any other argument is no name.
  */
-int tt_naming_find(const char *name, tt_pids *pids);
+int tt_find_by_name(const char *name, tt_pids *pids);
