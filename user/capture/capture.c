@@ -15,7 +15,7 @@
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 
 #define DEFAULT_RING_SIZE (32UL << 20)
 #define MAX_RING_SIZE (1UL << 31)

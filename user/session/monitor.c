@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "packs/pack_sets.h"
 #include "target/cgroup.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 #include "target/process.h"
 
 /* Reading a limit means a pass over all mounts, and it seldom changes. */

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "replay/report_builder.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 #include "trace/flight_buffer.h"
 
 #define DEFAULT_SIZE ((size_t)64 << 20)

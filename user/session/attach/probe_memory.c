@@ -2,7 +2,7 @@
 #include "session/attach/probe_memory.h"
 
 #include "base/clock.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 
 /*
  * Shares of what would be left with no probes. Ops stop early, so that the allocators of later

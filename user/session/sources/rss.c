@@ -2,7 +2,7 @@
 #include "session/sources/rss.h"
 
 #include "base/clock.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 #include "target/process.h"
 
 /* Under the loop's idle tick, so that no tick is passed over. A crowd is sampled less often. */

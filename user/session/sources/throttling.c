@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "packs/pack_sets.h"
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 
 #define MAX_PROCESSES 64
 #define PERIOD (100 * TT_MILLISECOND)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "target/limits.h"
+#include "target/cgroup_limits.h"
 
 #include <limits.h>
 #include <stdio.h>
