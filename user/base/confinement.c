@@ -32,7 +32,7 @@ int tt_keep_descriptors(int channel, int file)
 /* BPF maps are among these, and so is whatever a program around the library shares. */
 static int unmap_shared_memory(void)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
+	tt_cleanup(tt_fclose) FILE *maps = fopen("/proc/self/maps", "re");
 	tt_autofree char *line = NULL;
 	size_t capacity = 0;
 	int result = 0;
@@ -46,10 +46,7 @@ static int unmap_shared_memory(void)
 		if (rest[strlen(" rwx")] == 's' && munmap((void *)start, end - start))
 			result = -errno;
 	}
-	if (ferror(maps))
-		result = -EIO;
-	fclose(maps);
-	return result;
+	return ferror(maps) ? -EIO : result;
 }
 
 static int lower_limit(int resource, rlim_t soft, rlim_t hard)

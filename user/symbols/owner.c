@@ -52,7 +52,7 @@ enum tt_owner tt_python_owner(const struct tt_catalog *catalog, const char *path
 		"?", "<*", "*/lib/python3.*/*", "*/lib64/python3.*/*", "*/lib/python3*.zip/*", NULL
 	};
 	const char *packages = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
-	const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *file = basename(path);
 
 	if (matches(typed, path))
 		return TT_OWNER_USER;

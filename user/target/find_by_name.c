@@ -18,21 +18,14 @@ static const struct interpreter interpreters[] = {
 	{ "sh", "cs", "o" },	 { "dash", "cs", "o" },	  { "bash", "cs", "oO" },
 };
 
-static const char *last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 static bool is_called(const char *path, const char *name)
 {
-	return !strcmp(path, name) || !strcmp(last_part(path), name);
+	return !strcmp(path, name) || !strcmp(basename(path), name);
 }
 
 static const struct interpreter *interpreter_at(const char *path)
 {
-	const char *file = last_part(path);
+	const char *file = basename(path);
 	size_t length = strcspn(file, "0123456789");
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(interpreters); i++)
