@@ -3,6 +3,7 @@
 # make deb                       a Debian package; MAINTAINER="Name <address>" signs it
 # make dist                      a tarball that runs from any folder, without installing anything
 # make command-reference         brings docs/reference/commands.md up to date with --help
+# make report-reference          brings docs/reference/report.md up to date with the schema
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -26,9 +27,9 @@ UNIT_PATH = $(UNITDIR)/tensortap.service
 # $(call put,FILE,PATH[,MODE])
 put = install -D -m $(or $(3),644) $(1) "$(DESTDIR)$(2)"
 
-.PHONY: command-reference install uninstall deb dist
+.PHONY: command-reference report-reference install uninstall deb dist
 
-all: $(MANUAL)
+all: $(MANUAL) $(BUILD)/report-reference
 
 $(MANUAL): packaging/tensortap.1.in packaging/manual.awk $(BUILD)/tensortap
 	$(call say,MANUAL)
@@ -38,6 +39,15 @@ $(MANUAL): packaging/tensortap.1.in packaging/manual.awk $(BUILD)/tensortap
 command-reference: $(BUILD)/tensortap
 	$(Q)python3 scripts/command_reference.py $< docs/reference/commands.md >$(BUILD)/commands.md
 	$(Q)cp $(BUILD)/commands.md docs/reference/commands.md
+
+$(BUILD)/report-reference: $(call objects,scripts/report_reference.c) $(CORE_OBJECTS)
+	$(call say,LINK)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+-include $(wildcard $(BUILD)/objects/scripts/*.d)
+
+report-reference: $(BUILD)/report-reference
+	$(Q)$< <docs/reference/report.md >$(BUILD)/report.md
+	$(Q)cp $(BUILD)/report.md docs/reference/report.md
 
 install: all
 	$(call put,$(BUILD)/tensortap,$(COMMAND_PATH),755)

@@ -202,16 +202,6 @@ struct tt_query_result tt_query_row(const struct tt_saved_report *report,
 	return rate_sum(report, selector, &sum);
 }
 
-/* Lowers @result to each of @domains, but not below @worst. */
-static void rate_domains(struct tt_query_result *result, const struct tt_saved_report *report,
-			 uint32_t domains, enum tt_status worst)
-{
-	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
-		if (domains & TT_BIT(domain))
-			tt_query_lower(result, TT_MIN(report->domains[domain].status, worst),
-				       report->domains[domain].reason);
-}
-
 /* The row that is asked for may be part of one that stands for many. */
 static void rate_unnamed(struct tt_query_result *result, const struct tt_saved_report *report,
 			 const struct tt_selector *selector)
@@ -288,6 +278,17 @@ static const struct tt_finding_kind *finding_kind(const char *name)
 	return kind;
 }
 
+/* Whether it had anything to look at is for its check to say, so only a partial domain counts. */
+static void rate_checked_kind(struct tt_query_result *result, const struct tt_saved_report *report,
+			      const struct tt_finding_kind *kind)
+{
+	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
+		if (kind->domains & TT_BIT(domain) && report->domains[domain].status == TT_PARTIAL)
+			tt_query_lower(result, TT_PARTIAL, report->domains[domain].reason);
+	if (kind->at_end && tt_member(report->root, "capturing"))
+		tt_query_lower(result, TT_PARTIAL, TT_STILL_OPEN);
+}
+
 /* A kind of finding counts only if it was looked for, and as far as its domains were seen. */
 static void rate_findings(struct tt_query_result *result, const struct tt_saved_report *report,
 			  const struct tt_selector *selector)
@@ -304,7 +305,7 @@ static void rate_findings(struct tt_query_result *result, const struct tt_saved_
 			continue;
 		if (tt_number_in(check, "checked") > 0) {
 			checked = true;
-			rate_domains(result, report, finding_kind(name)->domains, TT_PARTIAL);
+			rate_checked_kind(result, report, finding_kind(name));
 		} else if (!selector->keys[0] && finding_kind(name)->needs_device && no_device) {
 			result->note = "no device was found, so the kinds about syncs do not apply";
 		} else {
@@ -342,7 +343,10 @@ static struct tt_query_result query_section(const struct tt_saved_report *report
 	else if (saved || !(section->flags & TT_OPTIONAL))
 		result = tt_query_row(report, selector, saved);
 	rate_unnamed(&result, report, selector);
-	rate_domains(&result, report, selector->figure.domains, TT_UNAVAILABLE);
+	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
+		if (selector->figure.domains & TT_BIT(domain))
+			tt_query_lower(&result, report->domains[domain].status,
+				       report->domains[domain].reason);
 	rate_flags(&result, report, selector);
 	if (!strcmp(section->name, "processes"))
 		rate_processes(&result, report, selector);

@@ -43,8 +43,9 @@ void tt_domains_finish(struct tt_coverage *domains, const struct tt_coverage *to
 			if (domain_table[domain].totals & TT_BIT(field) &&
 			    (!best || totals[field].status < best->status))
 				best = &totals[field];
-		if (best)
-			tt_domain_lower(&domains[domain], best->status, best->reason);
+		/* Of two reasons for one status, the total's is the nearer to the cause. */
+		if (best && best->status && best->status >= domains[domain].status)
+			domains[domain] = *best;
 		domains[domain].reason = domains[domain].reason ?: "";
 	}
 }

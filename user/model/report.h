@@ -29,7 +29,7 @@ struct tt_quality {
 	uint64_t load_ns, span_ns;	 /* the slowdown is the first's share of the second */
 };
 
-/* What went past the limits of docs/summary.md. */
+/* What went past the limits of docs/reference/limits.md. */
 struct tt_past_limits {
 	uint64_t unfollowed_blocks, lost_arguments, folded_processes;
 	uint64_t unlisted_blind_intervals, unlisted_gaps, skipped_stacks;

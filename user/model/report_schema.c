@@ -136,7 +136,8 @@ static const char *finding_kind_name(unsigned int kind)
 	{ AT(member), .type = TT_TYPE_GROUP, .members = (fields), __VA_ARGS__ }
 #define ROW_COUNT(...)                                                                      \
 	{ "count", "How many there are.", .type = TT_TYPE_ROW_COUNT, UNIT(COUNT), __VA_ARGS__ }
-#define FIELDS(name, ...) static const struct tt_schema_field name[] = { __VA_ARGS__, { 0 } }
+#define FIELDS(array, ...)                                                                  \
+	static const struct tt_schema_field array[] = { __VA_ARGS__, { .name = #array } }
 
 /* What many rows have. */
 #define PID FIELD(pid, "The process.")
@@ -154,7 +155,7 @@ const struct tt_schema_field tt_place_fields[] = {
 	  ONE_OF(memory, NAMED_BY(tt_memory_kind_name, TT_MEMORY_KIND_COUNT)) },
 	FIELD(device, "Null for host and pinned memory, and where it is not known.",
 	      .compute = device_of_place, .flags = TT_OR_NULL),
-	{ 0 },
+	{ .name = "place" },
 };
 #undef ROW
 
@@ -185,7 +186,7 @@ const struct tt_schema_field tt_pairing_fields[] = {
 	COUNT(double_frees, "Double frees proved.", .metric = "double_frees_total"),
 	COUNT(unattributed_allocs, "Allocations that cannot be matched, for want of an address."),
 	COUNT(unattributed_frees, "The same for frees."),
-	{ 0 },
+	{ .name = "pairing" },
 };
 #undef ROW
 
@@ -226,20 +227,20 @@ FIELDS(summary,
 _Static_assert(TT_ARRAY_SIZE(summary) == TT_FIELD_COUNT + 1, "each field of the summary is there");
 
 #define ROW struct tt_coverage
-FIELDS(rating,
+FIELDS(coverage_entry,
 	{ "status", "How far the figures can be trusted.",
 	  ONE_OF(status, NAMED_BY(tt_status_name, TT_UNAVAILABLE + 1)) },
 	FIELD(reason, "Why. It may be empty."));
 
-#define RATING(name, help, index)                                                           \
+#define ENTRY(name, help, index)                                                           \
 	{ name, help, .at = { (index) * sizeof(ROW), sizeof(ROW) }, .type = TT_TYPE_OBJECT, \
-	  .members = rating },
-#define OF_DURATION(name, field) RATING(name, "Of that field of the summary.", field)
+	  .members = coverage_entry },
+#define OF_DURATION(name, field) ENTRY(name, "Of that field of the summary.", field)
 #define OF_COUNT OF_DURATION
-#define OF_PAIRING(name, field) RATING(name, "Of that pairing and its verdict.", field)
+#define OF_PAIRING(name, field) ENTRY(name, "Of the pairing and its verdict.", field)
 #define OF_VERDICT(name, field)
 #define OF_TOTAL(constant, name, type, kind) OF_##kind(#name, TT_FIELD_##constant)
-#define OF_DOMAIN(constant, name, totals, help) RATING(#name, help, TT_DOMAIN_##constant)
+#define OF_DOMAIN(constant, name, totals, help) ENTRY(#name, help, TT_DOMAIN_##constant)
 static const struct tt_schema_field coverage[] = { TT_SUMMARY_FIELDS(OF_TOTAL) { 0 } };
 static const struct tt_schema_field domains[] = { TT_DOMAINS(OF_DOMAIN) { 0 } };
 #undef ROW
@@ -309,7 +310,8 @@ FIELDS(budget,
 	COUNT(pauses, "How many cuts were of all probes."),
 	COUNT(abandoned_blocks, "Blocks that were live when a pause began. They count neither as "
 	      "freed nor as live at the end."),
-	COUNT(unlisted_captures, "Rows that `captures` lacks. It keeps the first and the last 999."),
+	COUNT(unlisted_captures,
+	      "Rows that `captures` lacks. It keeps the first and the last 999."),
 	COUNT(unlisted_cuts, "Rows that `cuts` lacks."),
 	LIST(cuts, cut, "The first 1,000 times in which probes were out."));
 #undef ROW
@@ -340,8 +342,8 @@ FIELDS(process,
 	STRINGS(packs, "The packs that matched."),
 	FIELD(exited, "Whether it has ended."),
 	GROUP(outcome, outcome, .domains = DOMAIN(PROCESSES)),
-	LIST(last_events, last_event, "If it died of a signal or set off a trigger: up to 16 events "
-	     "before that, oldest first.", IF(last_events.count)),
+	LIST(last_events, last_event, "If it died of a signal or set off a trigger: up to 16 "
+	     "events before that, oldest first.", IF(last_events.count)),
 	OBJECT(summary, summary, "Its own summary.", .flags = TT_MULTILINE),
 	{ "unavailable", "The fields of that summary which nothing feeds in this process.",
 	  AT(unavailable), .type = TT_TYPE_CHOICES, NAMED_BY(tt_field_name, TT_FIELD_COUNT) },
@@ -471,7 +473,8 @@ FIELDS(stall,
 	{ "cause", "What explains at least half of it. Throttling is sampled, and can be too high. "
 	  "What is unknown may be idle time.", ONE_OF(cause, .names = tt_cause_names) },
 	FIELD(name, "The name of the pause that is the cause. The stack is where that began."),
-	TIME(cause_ns, "How much of it the cause explains.", .unlisted = "unlisted_stalls.cause_ns"),
+	TIME(cause_ns, "How much of it the cause explains.",
+	     .unlisted = "unlisted_stalls.cause_ns"),
 	STACK,
 	ROW_COUNT(.unlisted = "unlisted_stalls.count"));
 #undef ROW
@@ -541,9 +544,9 @@ FIELDS(allocator,
 
 #define ROW struct tt_ledger_line
 FIELDS(ledger_line,
-	{ "absolute", "True for RSS, and where the allocator gives totals, which start at its first "
-	  "report. Other lines are relative to the attach: they start at 0, and are null after a "
-	  "budget's pause.", COMPUTED(BOOL, absolute_line) },
+	{ "absolute", "True for RSS, and where the allocator gives totals, which start at its "
+	  "first report. Other lines are relative to the attach: they start at 0, and are null "
+	  "after a budget's pause.", COMPUTED(BOOL, absolute_line) },
 	{ "start_bytes", "At the start.", OF(start), UNIT(BYTES), .domains = DOMAIN(GROWTH) },
 	{ "peak_bytes", "The highest. For `rss`, `anonymous` and `outside`, the highest sample.",
 	  OF(peak), UNIT(BYTES), .domains = DOMAIN(GROWTH), .flags = TT_HIGHEST },
@@ -573,10 +576,10 @@ FIELDS(ledger,
 	{ "anonymous", "The part of it that no file or shared memory backs. Breakpoints copy the "
 	  "pages that they are in, which makes those anonymous. That is over before the first "
 	  "sample, except for libraries that are loaded later.", LINE(ANONYMOUS) },
-	{ "outside", "The growth of `anonymous`, less that of the pool or the tensors, whichever is "
-	  "larger. It is negative while they have pages that are shared, or were never touched. It "
-	  "needs one of the two to be probed.", LINE(OUTSIDE), PART_OF(REQUEST_PAIRING),
-	  .domains = DOMAIN(GROWTH) });
+	{ "outside", "The growth of `anonymous`, less that of the pool or the tensors, whichever "
+	  "is larger. It is negative while they have pages that are shared, or were never "
+	  "touched. It needs one of the two to be probed.", LINE(OUTSIDE),
+	  PART_OF(REQUEST_PAIRING), .domains = DOMAIN(GROWTH) });
 #undef ROW
 
 #define ROW struct tt_act_row
@@ -620,7 +623,8 @@ FIELDS(gap,
 const struct tt_finding_kind tt_finding_kinds[] = {
 	{ .name = "double_free" },
 	{ .name = "failed_allocation" },
-	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true },
+	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true,
+	  .at_end = true },
 	{ "deadlock", .domains = DOMAIN(THREADS) },
 	{ "site_growth", .domains = DOMAIN(GROWTH) },
 	{ "pool_growth", .domains = DOMAIN(GROWTH) },
@@ -717,9 +721,9 @@ const struct tt_schema_field tt_report_sections[] = {
 	     "window included. A figure that was never given is null.", .keys = { "memory" },
 	     PART_OF(ALLOCATIONS), .domains = DOMAIN(PROCESSES), .flags = TT_UNRATED,
 	     .no_row = "no allocator gave its totals for this memory"),
-	LIST(ledger, ledger, "Where a process's memory is, by process, memory and device. It covers "
-	     "the last capture since the last `exec`, or under a budget all slices and pauses. It "
-	     "is sampled about five times a second. A line that is not known is null.",
+	LIST(ledger, ledger, "Where a process's memory is, by process, memory and device. It "
+	     "covers the last capture since the last `exec`, or under a budget all slices and "
+	     "pauses. It is sampled about five times a second. An unknown line is null.",
 	     .keys = { "memory" }, .domains = DOMAIN(LEDGER), .flags = TT_MULTILINE | TT_UNRATED,
 	     .no_row = "the ledger has no row for this memory"),
 	LIST(double_frees, double_free, "Blocks that were proved to be freed twice.",

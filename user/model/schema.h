@@ -10,7 +10,7 @@
 struct tt_report;
 
 enum tt_type {
-	TT_TYPE_END, /* of an array of fields */
+	TT_TYPE_END, /* of an array of fields; its name is that of the array */
 	TT_TYPE_UNSIGNED,
 	TT_TYPE_SIGNED,
 	TT_TYPE_REAL,

@@ -5,9 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-
-/* In place of a field, for a metric that depends on none. */
-#define ALWAYS TT_FIELD_COUNT
+#include "model/report_schema.h"
 
 /* These have no metric. */
 #define UNEXPORTED_FIELDS \
@@ -17,25 +15,31 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "the summary's counts are rea
 
 struct page {
 	FILE *stream;
-	const struct tt_metrics_snapshot *tallies;
+	const struct tt_metrics_snapshot *snapshot;
 	const struct metric *metric;
 	const struct tt_process_metrics *process; /* NULL for a metric of the whole session */
 	bool introduced;			  /* the metric has its HELP and TYPE */
 };
 
+/* One that is a field of the report gets its name, its help and its total from the schema. */
 struct metric {
 	const char *name, *help;
+	const char *section, *path;
 	void (*write)(struct page *page);
-	size_t offset; /* of the figure, in whichever struct the function reads */
-	enum tt_field field;
+	size_t offset;	  /* of the figure, in whichever struct the function reads */
+	uint32_t total;	  /* the field of the summary without which it has no samples, as a bit */
 	const char *type; /* NULL if the name tells */
 };
 
-static bool is_counter(const struct metric *metric)
+static void introduce(FILE *stream, const struct metric *metric)
 {
-	const char *suffix = strrchr(metric->name, '_');
+	const char *suffix = strrchr(metric->name, '_') ?: "";
+	const char *more = metric->section ? strstr(metric->help, ". ") : NULL;
+	int length = more ? more + 1 - metric->help : (int)strlen(metric->help);
 
-	return suffix && !strcmp(suffix, "_total");
+	fprintf(stream, "# HELP tensortap_%s %.*s\n", metric->name, length, metric->help);
+	fprintf(stream, "# TYPE tensortap_%s %s\n", metric->name,
+		metric->type ?: (strcmp(suffix, "_total") ? "gauge" : "counter"));
 }
 
 /*
@@ -81,11 +85,7 @@ static void begin(struct page *page, const char *suffix)
 	const struct tt_process_metrics *process = page->process;
 
 	if (!page->introduced)
-		fprintf(page->stream, "# HELP tensortap_%s %s\n# TYPE tensortap_%s %s\n",
-			metric->name, metric->help, metric->name,
-			metric->type
-				?: is_counter(metric) ? "counter"
-						      : "gauge");
+		introduce(page->stream, metric);
 	page->introduced = true;
 	fprintf(page->stream, "tensortap_%s%s", metric->name, suffix);
 	if (!process)
@@ -131,7 +131,7 @@ static uint64_t figure_in(const struct page *page, const void *row)
 static void write_figure(struct page *page)
 {
 	begin(page, "");
-	end(page, figure_in(page, page->process ?: (const void *)page->tallies));
+	end(page, figure_in(page, page->process ?: (const void *)page->snapshot));
 }
 
 static void write_if_known(struct page *page)
@@ -150,7 +150,7 @@ static void write_growth(struct page *page)
 
 static void write_last_hit(struct page *page)
 {
-	uint64_t time = page->tallies->epoch_ns + page->process->last_hit;
+	uint64_t time = page->snapshot->epoch_ns + page->process->last_hit;
 
 	if (!page->process->last_hit)
 		return;
@@ -159,16 +159,16 @@ static void write_last_hit(struct page *page)
 	end(page, time - time % TT_MILLISECOND);
 }
 
-/* The metric's field is that of the request tier. */
+/* The metric's total is that of the request tier. */
 static void write_tiers(struct page *page)
 {
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
 		enum tt_field field = fields->pairing;
 
-		if (page->metric->field == TT_FIELD_ALLOCATIONS)
+		if (page->metric->total == TT_TOTAL(ALLOCATIONS))
 			field = fields->allocations;
-		else if (page->metric->field == TT_FIELD_FREES)
+		else if (page->metric->total == TT_TOTAL(FREES))
 			field = fields->frees;
 		if (page->process->coverage[field] == TT_UNAVAILABLE)
 			continue;
@@ -196,7 +196,7 @@ static void write_allocators(struct page *page)
 		if (!gauge->known)
 			continue;
 		begin(page, "");
-		label(page, "pack", page->tallies->packs.items[allocator->pack]);
+		label(page, "pack", page->snapshot->packs.items[allocator->pack]);
 		label_place(page, allocator->place);
 		end(page, gauge->bytes);
 	}
@@ -214,7 +214,7 @@ static void write_ops(struct page *page)
 static void write_steps(struct page *page)
 {
 	tt_vector_each(steps, &page->process->steps) {
-		const char *pack = page->tallies->packs.items[steps->pack];
+		const char *pack = page->snapshot->packs.items[steps->pack];
 
 		for (unsigned int i = 0; i <= TT_BUCKETS; i++) {
 			begin(page, "_bucket");
@@ -258,52 +258,52 @@ static void write_version(struct page *page)
 static void write_listed(struct page *page)
 {
 	begin(page, "");
-	end(page, page->tallies->processes.count);
+	end(page, page->snapshot->processes.count);
 }
 
 static void write_budget(struct page *page)
 {
-	if (!page->tallies->max_overhead)
+	if (!page->snapshot->max_overhead)
 		return;
 	begin(page, "");
-	fprintf(page->stream, " %g\n", page->tallies->max_overhead);
+	fprintf(page->stream, " %g\n", page->snapshot->max_overhead);
 }
 
-#define FIGURE(of, name) .offset = offsetof(struct of, name)
-#define OF_SESSION(name) write_figure, FIGURE(tt_metrics_snapshot, name), .field = ALWAYS
-#define OF_PROCESS(name, needs) write_figure, FIGURE(tt_process_metrics, name), .field = (needs)
-#define IF_KNOWN(name) write_if_known, FIGURE(tt_process_metrics, name), .field = ALWAYS
-#define BY_TIER(name, needs) write_tiers, FIGURE(tt_tier_metrics, name), .field = (needs)
-#define BY_OP(name) write_ops, FIGURE(tt_op_metrics, name), .field = TT_FIELD_OP_SELF
-#define BY_ALLOCATOR(name) write_allocators, FIGURE(tt_allocator_metrics, name), .field = ALWAYS
-#define BY(function) (function), .field = ALWAYS
+#define FIELD(of, name) .section = #of, .path = #name
+#define FROM(function, of, name) .write = (function), .offset = offsetof(struct of, name)
+#define OF_SESSION(name) FROM(write_figure, tt_metrics_snapshot, name)
+#define OF_PROCESS(name) FROM(write_figure, tt_process_metrics, name)
+#define OF_SUMMARY(name) FIELD(summary, name), OF_PROCESS(summary.name)
+#define IF_KNOWN(name) FROM(write_if_known, tt_process_metrics, name)
+#define BY_TIER(name) FROM(write_tiers, tt_tier_metrics, name)
+#define BY_OP(name) FROM(write_ops, tt_op_metrics, name)
+#define BY_ALLOCATOR(name) FROM(write_allocators, tt_allocator_metrics, name)
+#define BY(function) .write = (function)
 
 static const struct metric session_metrics[] = {
 	{ "build_info", "The version of tensortap.", BY(write_version) },
 	{ "processes", "Processes that have series.", BY(write_listed) },
 	{ "unlisted_processes", "Processes with a runtime that have no series, for lack of room.",
 	  OF_SESSION(unlisted_processes) },
-	{ "events_total", "Probe hits that were read.", OF_SESSION(events) },
-	{ "lost_events_total", "Probe hits that were lost, as when the ring was full.",
-	  OF_SESSION(lost_events) },
+	{ FIELD(quality, events), OF_SESSION(events) },
+	{ FIELD(quality, lost_events), OF_SESSION(lost_events) },
 	{ "overhead_seconds_total",
 	  "Estimated time that tracing took from whichever process bore most at each moment.",
 	  OF_SESSION(load_ns) },
-	{ "overhead_budget_ratio", "The share of a process's time that tracing may take.",
-	  BY(write_budget) },
+	{ FIELD(budget, max_overhead), BY(write_budget) },
 };
 
 static const struct metric process_metrics[] = {
 	{ "traced_seconds_total", "Time since the process was first probed.",
-	  OF_PROCESS(times.span_ns, ALWAYS) },
+	  OF_PROCESS(times.span_ns) },
 	{ "seen_seconds_total", "The part of the traced time in which events were counted.",
-	  OF_PROCESS(times.seen_ns, ALWAYS) },
+	  OF_PROCESS(times.seen_ns) },
 	{ "ops_seen_seconds_total", "The part of the traced time in which ops were counted.",
-	  OF_PROCESS(times.ops_seen_ns, TT_FIELD_OP_SELF) },
+	  OF_PROCESS(times.ops_seen_ns), .total = TT_TOTAL(OP_SELF) },
 	{ "blind_seconds_total", "Time in which the process ran code that was not probed yet.",
-	  OF_PROCESS(blind_ns, ALWAYS) },
+	  OF_PROCESS(blind_ns) },
 	{ "probe_seconds_total", "Estimated time that the process's threads spent in probes.",
-	  OF_PROCESS(probe_ns, ALWAYS) },
+	  OF_PROCESS(probe_ns) },
 	{ "coverage_info", "How far a field of the summary can be trusted, for the time seen.",
 	  BY(write_coverage) },
 	{ "last_event_timestamp_seconds", "When an event of the process was last seen.",
@@ -315,70 +315,71 @@ static const struct metric process_metrics[] = {
 	{ "memory_growth_bytes_per_second",
 	  "How fast anonymous memory has kept growing in the last half hour; 0 if it has not.",
 	  BY(write_growth) },
-	{ "memory_limit_bytes", "The lowest memory limit of the process's cgroups.",
-	  IF_KNOWN(limit_bytes) },
-	{ "allocator_used_bytes",
-	  "What the allocator had handed out when last seen, by its own count.",
-	  BY_ALLOCATOR(allocated) },
-	{ "allocator_reserved_bytes",
-	  "What the allocator's pool held when last seen, by its own count.",
-	  BY_ALLOCATOR(reserved) },
+	{ FIELD(ledger, limit_bytes), IF_KNOWN(limit_bytes) },
+	{ FIELD(allocators, allocated_bytes), BY_ALLOCATOR(allocated) },
+	{ FIELD(allocators, reserved_bytes), BY_ALLOCATOR(reserved) },
 	{ "live_bytes",
 	  "Blocks allocated since tracing began, and still held. Ends at a pause or loss.",
 	  BY(write_live) },
 
-	{ "allocations_total", "Allocations seen.", BY_TIER(allocations, TT_FIELD_ALLOCATIONS) },
-	{ "allocated_bytes_total", "The size of the allocations seen.",
-	  BY_TIER(allocated_bytes, TT_FIELD_ALLOCATIONS) },
-	{ "failed_allocations_total", "Allocations seen to fail.",
-	  BY_TIER(failures, TT_FIELD_ALLOCATIONS) },
-	{ "frees_total", "Frees seen.", BY_TIER(frees, TT_FIELD_FREES) },
-	{ "double_frees_total", "Double frees proved.",
-	  BY_TIER(double_frees, TT_FIELD_REQUEST_PAIRING) },
+	{ FIELD(memory, allocations), BY_TIER(allocations) },
+	{ FIELD(memory, allocated_bytes), BY_TIER(allocated_bytes) },
+	{ FIELD(failed_allocations, count), BY_TIER(failures) },
+	{ FIELD(memory, frees), BY_TIER(frees) },
+	{ FIELD(summary, request_pairing.double_frees), BY_TIER(double_frees) },
 
-	{ "op_calls_total", "Ops seen.", BY_OP(count) },
-	{ "op_self_seconds_total", "The time of the ops seen, less that of the spans inside them.",
-	  BY_OP(self_ns) },
+	{ FIELD(ops, count), BY_OP(count) },
+	{ FIELD(ops, self_ns), BY_OP(self_ns) },
 	{ "step_duration_seconds", "Whole runs of a model that were seen.", BY(write_steps),
 	  .type = "histogram" },
 
-	{ "enqueue_begins_total", "Work items seen to be submitted to a device.",
-	  OF_PROCESS(summary.total_enqueue_begins, TT_FIELD_ENQUEUE_BEGINS) },
-	{ "enqueue_ends_total", "Those work items that were seen to complete.",
-	  OF_PROCESS(summary.total_enqueue_ends, TT_FIELD_ENQUEUE_ENDS) },
-	{ "kernel_seconds_total", "Time that the kernels seen ran on the device.",
-	  OF_PROCESS(summary.total_kernel_ns, TT_FIELD_KERNEL) },
-	{ "memcpy_seconds_total", "Time of the copies seen between host and device.",
-	  OF_PROCESS(summary.total_memcpy_ns, TT_FIELD_MEMCPY) },
-	{ "host_syncs_total", "Times that the host was seen to wait for a device.",
-	  OF_PROCESS(summary.total_host_syncs, TT_FIELD_HOST_SYNCS) },
-	{ "host_sync_seconds_total", "Time that the host spent in those waits.",
-	  OF_PROCESS(sync_ns, TT_FIELD_HOST_SYNCS) },
-	{ "stream_waits_total", "Times that a stream was seen to be ordered behind another.",
-	  OF_PROCESS(summary.total_waits, TT_FIELD_WAITS) },
-	{ "notifications_total", "Completion callbacks seen to fire.",
-	  OF_PROCESS(summary.total_notifications, TT_FIELD_NOTIFICATIONS) },
+	{ OF_SUMMARY(total_enqueue_begins) },
+	{ OF_SUMMARY(total_enqueue_ends) },
+	{ OF_SUMMARY(total_kernel_ns) },
+	{ OF_SUMMARY(total_memcpy_ns) },
+	{ OF_SUMMARY(total_host_syncs) },
+	{ FIELD(syncs, blocked_ns), OF_PROCESS(sync_ns) },
+	{ OF_SUMMARY(total_waits) },
+	{ OF_SUMMARY(total_notifications) },
 };
 
-/* Each tier has a field of its own, and one may be available without the other. */
+/* Each tier has a total of its own, and one may be available without the other. */
 static bool is_available(const struct metric *metric, const struct tt_process_metrics *process)
 {
-	return metric->field == ALWAYS || metric->write == write_tiers ||
-	       process->coverage[metric->field] != TT_UNAVAILABLE;
+	return !metric->total || metric->write == write_tiers ||
+	       process->coverage[__builtin_ctz(metric->total)] != TT_UNAVAILABLE;
 }
 
-void tt_metrics_write(const struct tt_metrics_snapshot *tallies, FILE *stream)
+/* Of an unrated section, the rows alone say whether there are samples. */
+static struct metric described(struct metric metric)
 {
-	for (size_t i = 0; i < TT_ARRAY_SIZE(session_metrics); i++)
-		session_metrics[i].write(
-			&(struct page){ stream, tallies, .metric = &session_metrics[i] });
-	for (size_t i = 0; i < TT_ARRAY_SIZE(process_metrics); i++) {
-		struct page page = { stream, tallies, .metric = &process_metrics[i] };
+	struct tt_schema_figure figure;
 
-		tt_vector_each(process, &tallies->processes) {
+	if (!metric.section)
+		return metric;
+	figure = tt_schema_figure(tt_report_section(metric.section), metric.path);
+	metric.name = figure.field->metric;
+	metric.help = figure.field->help;
+	if (figure.total != TT_NO_TOTAL && !(figure.section->flags & TT_UNRATED))
+		metric.total = TT_BIT(figure.total);
+	return metric;
+}
+
+void tt_metrics_write(const struct tt_metrics_snapshot *snapshot, FILE *stream)
+{
+	for (size_t i = 0; i < TT_ARRAY_SIZE(session_metrics); i++) {
+		struct metric metric = described(session_metrics[i]);
+
+		metric.write(&(struct page){ stream, snapshot, .metric = &metric });
+	}
+	for (size_t i = 0; i < TT_ARRAY_SIZE(process_metrics); i++) {
+		struct metric metric = described(process_metrics[i]);
+		struct page page = { stream, snapshot, .metric = &metric };
+
+		tt_vector_each(process, &snapshot->processes) {
 			page.process = process;
-			if (is_available(page.metric, process))
-				page.metric->write(&page);
+			if (is_available(&metric, process))
+				metric.write(&page);
 		}
 	}
 }
