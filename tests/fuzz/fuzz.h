@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "packs/language/loader.h"
 #include "packs/planner/attach_plan.h"
 #include "packs/planner/plan_codec.h"
 

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t value;
 
 	memcpy(text, data, size);
-	if (tt_catalog_add(&catalog, "pack.json", text, size, true, &error)) {
+	if (tt_catalog_add(&catalog, "pack.json", text, size, &error)) {
 		require(*error.message);
 		return 0;
 	}

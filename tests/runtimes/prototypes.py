@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Holds a driver's pack against the driver's header and exports."""
 
-import json
 import re
 import subprocess
 from fnmatch import fnmatchcase
 
+from builtin_packs import builtin_pack
 from harness import ROOT
 
 STREAM = r"(CUstream|hipStream_t) \w+"
@@ -69,7 +69,7 @@ class Api:
             name: [split_declaration(one) for one in rest.split(",") if one.strip() not in "void"]
             for name, rest in re.findall(rf"\b{result}\s+(\w+)\s*\(([^;{{()]*)\)\s*;", text)
         }
-        probes = json.loads((ROOT / f"user/packs/builtin/{pack}.json").read_text())["probes"]
+        probes = builtin_pack(pack)["probes"]
         self.probes = [probe for probe in probes if "modules" not in probe]
 
     def clang(self, source, *options):

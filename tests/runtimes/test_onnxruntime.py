@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TIERS, Target, record, require_root, run
+from builtin_packs import builtin_pack
+from harness import TIERS, Target, record, require_root, run
 from mocks import compile_c
 from runtimes import runtime, torch_environment
 
@@ -206,7 +207,7 @@ def test_a_process_with_pytorch_too_reports_both():
 
 
 def test_allocators_of_an_unknown_layout_are_left_alone(tmp_path):
-    pack = json.loads((ROOT / "user/packs/builtin/onnxruntime.json").read_text())
+    pack = builtin_pack("onnxruntime")
     for probe in pack["probes"]:
         if "tier" in probe and "slot" in probe:
             probe["slot"] = {"99": 2}

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Target, attempts, record, run
+from builtin_packs import builtin_pack
+from harness import Target, attempts, record, run
 from perfetto import Timeline
 from runtimes import pocl_environment, runtime, slack_of_timing
 
@@ -146,7 +147,7 @@ def test_each_entry_point_is_probed_or_ruled_out(loader):
     assert len(declared) > 100
 
     patterns = set()
-    for probe in json.loads((ROOT / "user/packs/builtin/opencl.json").read_text())["probes"]:
+    for probe in builtin_pack("opencl")["probes"]:
         if probe.get("modules") != "libpocl.so*" and probe["event"] != "library":
             symbol = probe["symbol"]
             patterns.update([symbol] if isinstance(symbol, str) else symbol)
@@ -169,7 +170,7 @@ def test_wait_lists_are_where_the_header_has_them():
         if "num_events_in_wait_list" in parameters
     }
     assert len(places) > 25
-    probes = json.loads((ROOT / "user/packs/builtin/opencl.json").read_text())["probes"]
+    probes = builtin_pack("opencl")["probes"]
     for name, place in places.items():
         [probe] = [
             probe

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TRACEFS, JsonTarget, Target, record, require_root
+from builtin_packs import builtin_pack
+from harness import TRACEFS, JsonTarget, Target, record, require_root
 from runtimes import TORCH_WHEELS, runtime, torch_environment
 
 HERE = Path(__file__).parent
@@ -42,7 +43,7 @@ def target(request, mock):
 
 def replacing(folder, name, edit):
     """The options that put an edited copy in the place of a built-in pack."""
-    pack = json.loads((ROOT / f"user/packs/builtin/{name}.json").read_text())
+    pack = builtin_pack(name)
     path = folder / f"{name}.json"
     path.write_text(json.dumps(edit(pack)))
     return ["--pack", path]

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "library/options.h"
+#include "packs/language/loader.h"
 #include "packs/planner/plan_sandbox.h"
 #include "session/loop.h"
 
@@ -142,10 +143,13 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 		.warn = options->warn,
 		.context = options->context,
 	};
-	int result = extras->catalog ? 0
-				     : tt_catalog_load(&session->catalog, options->packs,
-						       options->pack_count, error);
+	int result = 0;
 
+	session->catalog =
+		(struct tt_catalog){ .warn = options->warn, .context = options->context };
+	if (!extras->catalog)
+		result = tt_catalog_load(&session->catalog, options->packs, options->pack_count,
+					 error);
 	if (result)
 		return result == -EINVAL ? -EBADMSG : result;
 	if (options->flags & TT_SESSION_PREPARE_PROCESS)

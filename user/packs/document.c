@@ -109,13 +109,11 @@ static bool count_before(const cJSON *tree, const cJSON *node, size_t *count)
 }
 
 /* cJSON keeps no positions, but its nodes stand in the text in order, each after one of "{[,". */
-static const char *position_of(const struct tt_document *document, const cJSON *node)
+static const char *position_of(const struct tt_document *document, size_t before)
 {
 	bool starts_node = true;
-	size_t before = 0;
 	const char *at;
 
-	count_before(document->root, node, &before);
 	for (at = document->text; *at; at++) {
 		if ((unsigned char)*at <= ' ')
 			continue;
@@ -131,13 +129,20 @@ static const char *position_of(const struct tt_document *document, const cJSON *
 void tt_document_blame(const struct tt_document *document, const cJSON *node, const char *format,
 		       ...)
 {
+	struct tt_document holder = *document;
 	struct tt_error cause;
 	va_list arguments;
+	size_t before = 0;
 
 	va_start(arguments, format);
 	vsnprintf(cause.message, sizeof(cause.message), format, arguments);
 	va_end(arguments);
-	blame_position(document, position_of(document, node), cause.message);
+	for (; !count_before(holder.root, node, &before) && holder.base; before = 0)
+		holder = *holder.base;
+	holder.error = document->error;
+	if (holder.root != document->root)
+		tt_error_prefix(&cause, "as extended by %s", document->origin);
+	blame_position(&holder, position_of(&holder, before), cause.message);
 }
 
 static int find_word(const char *words, const char *word)

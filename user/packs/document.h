@@ -4,6 +4,7 @@
 
 #include <cJSON.h>
 
+#include "base/error.h"
 #include "packs/pack.h"
 
 struct tt_document {
@@ -11,6 +12,7 @@ struct tt_document {
 	const char *text;
 	cJSON *root;
 	struct tt_error *error;
+	const struct tt_document *base; /* which this one extends; its nodes can be blamed too */
 };
 
 /* Fills in the root, which the caller then owns. All failures here are -EINVAL, or -ENOMEM. */

@@ -1,73 +1,81 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/events.h"
 
-#define BLOCK "space range counted memory device stream yields_to "
+#include "tensortap.h"
 
-const struct tt_event_rule tt_event_rules[TT_EVENT_COUNT] = {
-	[TT_EVENT_OP] = { "op", "", "name name_like spelling node marker id table key unprobed ",
-			  .span = true },
-	[TT_EVENT_ALLOC] = { "alloc", "tier size ", "id ok same_as " BLOCK },
-	[TT_EVENT_FREE] = { "free", "tier ", "id size ok refused innermost " BLOCK },
-	[TT_EVENT_FAILED_ALLOC] = { "failed_alloc", "tier ", "size space memory device " },
-	[TT_EVENT_CATCH] = { "catch", "", "" },
-	[TT_EVENT_LIBRARY] = { "library", "", "before " },
-	[TT_EVENT_RETAIN] = { "retain", "tier id ", "ok space start size " },
-	[TT_EVENT_TOTALS] = { "totals", "", "allocated reserved memory device " },
-	[TT_EVENT_CONTEXT] = { "context", "device ", "id ok " },
-	[TT_EVENT_SWITCH] = { "switch", "", "id device push pop ok " },
-	[TT_EVENT_STREAM] = { "stream", "stream ", "independent unordered device ok " },
-	[TT_EVENT_ENQUEUE] = { "enqueue", "work stream ",
+#define FIELD(name) TT_BIT(TT_FIELD_##name)
+
+/* What the events of one kind share. They differ only in which end or which direction they are. */
+#define ALLOCATES .fields = { FIELD(ALLOCATIONS), FIELD(SEGMENT_ALLOCATIONS) }
+#define RELEASES .fields = { FIELD(FREES), FIELD(SEGMENT_FREES) }
+#define BLOCK(keys)                                                       \
+	keys "id ok space range counted memory device stream yields_to ", \
+		.stack = { TT_STACK_FREQUENT, TT_STACK_RARE }
+#define PAUSES "name ", "", .stack = { TT_STACK_FREQUENT }
+#define NOTIFIES "ok ", .fields = { FIELD(NOTIFICATIONS) }
+#define ON_GRAPH "stream ", "ok "
+#define ON_DEVICE(keys) "handle ", keys
+
+/* The help goes on from "The function". scripts/pack_reference.py puts it in the manual. */
+const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
+	[TT_EVENT_OP] = { "op", "runs an op, from its entry to its exit", "",
+			  "name name_like spelling node marker id table key unprobed ",
+			  .span = true, .fields = { FIELD(WALLCLOCK) | FIELD(OP_SELF) } },
+	[TT_EVENT_STEP] = { "step", "runs the model once", "", "ok ", .span = true },
+	[TT_EVENT_PAUSE] = { "pause", "holds the program up", PAUSES, .span = true },
+	[TT_EVENT_PAUSE_BEGIN] = { "pause_begin", "marks the start of a pause", PAUSES },
+	[TT_EVENT_PAUSE_END] = { "pause_end", "marks the end of a pause", "", "" },
+	[TT_EVENT_CATCH] = { "catch", "is called where an exception is caught", "", "" },
+	[TT_EVENT_LIBRARY] = { "library", "loads or unloads libraries", "", "before " },
+
+	[TT_EVENT_ALLOC] = { "alloc", "allocates a block", "tier size ", BLOCK("same_as "),
+			     ALLOCATES },
+	[TT_EVENT_WITNESS] = { "witness", "must call an allocator", "tier ", "ok ", ALLOCATES },
+	[TT_EVENT_FREE] = { "free", "frees a block", "tier ", BLOCK("size refused innermost "),
+			    RELEASES },
+	[TT_EVENT_RETAIN] = { "retain", "adds a reference to a block", "tier id ",
+			      "ok space start size ", RELEASES },
+	[TT_EVENT_FAILED_ALLOC] = { "failed_alloc", "is called when an allocation has failed",
+				    "tier ", "size space memory device ",
+				    .stack = { TT_STACK_RARE, TT_STACK_RARE } },
+	[TT_EVENT_TOTALS] = { "totals", "is told the allocator's own totals", "",
+			      "allocated reserved memory device " },
+
+	[TT_EVENT_CONTEXT] = { "context", "shows a context's device", "device ", "id ok " },
+	[TT_EVENT_SWITCH] = { "switch", "changes the thread's context", "",
+			      "id device push pop ok " },
+	[TT_EVENT_STREAM] = { "stream", "creates a stream", "stream ",
+			      "independent unordered device ok " },
+	[TT_EVENT_ENQUEUE] = { "enqueue", "puts a work item on a stream", "work stream ",
 			       "kernel name name_like guess size direction blocking handle "
 			       "waits_for ok table key yields_to ",
-			       .span = true },
-	[TT_EVENT_SYNC] = { "sync", "", "stream handle waits_for id ok yields_to ", .span = true },
-	[TT_EVENT_QUERY] = { "query", "", "stream handle ok " },
-	[TT_EVENT_RECORD] = { "record", "", "handle stream waits_for ok " },
-	[TT_EVENT_WAIT] = { "wait", "stream ", "handle waits_for ok " },
-	[TT_EVENT_CALLBACK] = { "callback", "handle ", "ok " },
-	[TT_EVENT_NOTIFICATION] = { "notification", "", "ok " },
-	[TT_EVENT_GRAPH_BEGIN] = { "graph_begin", "stream ", "ok " },
-	[TT_EVENT_GRAPH_END] = { "graph_end", "stream ", "ok " },
-	[TT_EVENT_KERNEL_NAME] = { "kernel_name", "", "kernel name name_like same_as guess ok " },
-	[TT_EVENT_SUBMIT] = { "submit", "handle ", "" },
-	[TT_EVENT_DEVICE_BEGIN] = { "device_begin", "handle ", "" },
-	[TT_EVENT_DEVICE_END] = { "device_end", "handle ", "work direction name name_like " },
-	[TT_EVENT_DEVICE_SPAN] = { "device_span", "work start end ",
+			       .span = true,
+			       .fields = { FIELD(WALLCLOCK) | FIELD(ENQUEUE_BEGINS) |
+					   FIELD(ENQUEUE_ENDS) } },
+	[TT_EVENT_SYNC] = { "sync", "waits for a stream, for events or for a context", "",
+			    "stream handle waits_for id ok yields_to ", .span = true,
+			    .stack = { TT_STACK_RARE },
+			    .fields = { FIELD(WALLCLOCK) | FIELD(HOST_SYNCS) } },
+	[TT_EVENT_QUERY] = { "query", "shows that work is complete", "", "stream handle ok " },
+	[TT_EVENT_RECORD] = { "record", "makes an event stand for a stream's present end", "",
+			      "handle stream waits_for ok " },
+	[TT_EVENT_WAIT] = { "wait", "holds a stream back until events are complete", "stream ",
+			    "handle waits_for ok ", .fields = { FIELD(WAITS) } },
+	[TT_EVENT_CALLBACK] = { "callback", "registers an event's callback", "handle ", NOTIFIES },
+	[TT_EVENT_NOTIFICATION] = { "notification", "is a callback that fires", "", NOTIFIES },
+	[TT_EVENT_GRAPH_BEGIN] = { "graph_begin", "starts capturing a graph", ON_GRAPH },
+	[TT_EVENT_GRAPH_END] = { "graph_end", "ends capturing a graph", ON_GRAPH },
+	[TT_EVENT_KERNEL_NAME] = { "kernel_name", "names a kernel", "",
+				   "kernel name name_like same_as guess ok " },
+
+	[TT_EVENT_SUBMIT] = { "submit", "is the device taking a work item", ON_DEVICE("") },
+	[TT_EVENT_DEVICE_BEGIN] = { "device_begin", "is the device starting an item",
+				    ON_DEVICE("") },
+	[TT_EVENT_DEVICE_END] = { "device_end", "is the device finishing an item",
+				  ON_DEVICE("work direction name name_like ") },
+	[TT_EVENT_DEVICE_SPAN] = { "device_span", "reports when a kernel or a copy ran",
+				   "work start end ",
 				   "name size direction device stream enqueued stack " },
-	[TT_EVENT_COLLECTOR] = { "collector", "state ", "size start end switch " },
-	[TT_EVENT_STEP] = { "step", "", "ok ", .span = true },
-	[TT_EVENT_PAUSE] = { "pause", "name ", "", .span = true },
-	[TT_EVENT_PAUSE_BEGIN] = { "pause_begin", "name ", "" },
-	[TT_EVENT_PAUSE_END] = { "pause_end", "", "" },
-	[TT_EVENT_WITNESS] = { "witness", "tier ", "ok " },
+	[TT_EVENT_COLLECTOR] = { "collector", "reports a collector's state", "state ",
+				 "size start end switch " },
 };
-
-const char *const tt_operand_keys[TT_OPERAND_COUNT] = {
-	[TT_OPERAND_WHEN] = "when",
-	[TT_OPERAND_OK] = "ok",
-	[TT_OPERAND_REFUSED] = "refused",
-	[TT_OPERAND_ID] = "id",
-	[TT_OPERAND_SIZE] = "size",
-	[TT_OPERAND_DEVICE] = "device",
-	[TT_OPERAND_ALLOCATED] = "allocated",
-	[TT_OPERAND_RESERVED] = "reserved",
-	[TT_OPERAND_STREAM] = "stream",
-	[TT_OPERAND_HANDLE] = "handle",
-	[TT_OPERAND_KERNEL] = "kernel",
-	[TT_OPERAND_SAME_AS] = "same_as",
-	[TT_OPERAND_DIRECTION] = "direction",
-	[TT_OPERAND_BLOCKING] = "blocking",
-	[TT_OPERAND_INDEPENDENT] = "independent",
-	[TT_OPERAND_UNORDERED] = "unordered",
-	[TT_OPERAND_START] = "start",
-	[TT_OPERAND_END] = "end",
-	[TT_OPERAND_STATE] = "state",
-	[TT_OPERAND_KEY] = "key",
-	[TT_OPERAND_ENQUEUED] = "enqueued",
-	[TT_OPERAND_STACK] = "stack",
-};
-
-const char *tt_event_name(enum tt_event event)
-{
-	return tt_event_rules[event].name;
-}

@@ -1,17 +1,66 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kinds of event that a probe can stand for, each described once. */
 #pragma once
 
-#include "packs/probe_spec.h"
+#include "base/common.h"
+#include "bpf/records.h"
 
-/* What a pack may, and must, say of each kind of event. */
-struct tt_event_rule {
+/* Traces hold these numbers, so the list is append-only. */
+enum tt_event {
+	TT_EVENT_OP,
+	TT_EVENT_ALLOC,
+	TT_EVENT_FREE,
+	TT_EVENT_FAILED_ALLOC,
+	TT_EVENT_CATCH,
+	TT_EVENT_LIBRARY,
+	TT_EVENT_RETAIN,
+	TT_EVENT_TOTALS,
+	TT_EVENT_CONTEXT,
+	TT_EVENT_SWITCH,
+	TT_EVENT_STREAM,
+	TT_EVENT_ENQUEUE,
+	TT_EVENT_SYNC,
+	TT_EVENT_QUERY,
+	TT_EVENT_RECORD,
+	TT_EVENT_WAIT,
+	TT_EVENT_CALLBACK,
+	TT_EVENT_NOTIFICATION,
+	TT_EVENT_GRAPH_BEGIN,
+	TT_EVENT_GRAPH_END,
+	TT_EVENT_KERNEL_NAME,
+	TT_EVENT_SUBMIT,
+	TT_EVENT_DEVICE_BEGIN,
+	TT_EVENT_DEVICE_END,
+	TT_EVENT_DEVICE_SPAN,
+	TT_EVENT_COLLECTOR,
+	TT_EVENT_STEP,
+	TT_EVENT_PAUSE,
+	TT_EVENT_PAUSE_BEGIN,
+	TT_EVENT_PAUSE_END,
+	TT_EVENT_WITNESS,
+	TT_EVENT_COUNT
+};
+
+/* Where there is a value for each tier, an event without tiers has only the first. */
+struct tt_event_info {
 	const char *name;
+	const char *help;
 	const char *required; /* keys, each followed by a space */
 	const char *allowed;  /* besides those, and those of every probe */
 	bool span;	      /* its duration matters, so it always needs its exit */
+	enum tt_stack_need stack[2];
+	uint32_t fields[2]; /* of the summary that it always feeds, as bits of enum tt_field */
 };
 
-extern const struct tt_event_rule tt_event_rules[TT_EVENT_COUNT];
+extern const struct tt_event_info tt_events[TT_EVENT_COUNT];
 
-/* The key under which a pack gives each operand. */
-extern const char *const tt_operand_keys[TT_OPERAND_COUNT];
+static inline const char *tt_event_name(enum tt_event event)
+{
+	return tt_events[event].name;
+}
+
+/* The events of a collector, which come some time after what they tell of. */
+static inline bool tt_event_is_collected(enum tt_event event)
+{
+	return event == TT_EVENT_DEVICE_SPAN || event == TT_EVENT_COLLECTOR;
+}

@@ -1,63 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Gathers the packs of a session, and says which of them a module concerns. */
+#include "packs/pack.h"
+
+#include <cJSON.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/pattern.h"
-#include "packs/pack.h"
 
-#define MAX_PACK_BYTES (1 << 20)
 #define HASH_DIGITS 8
 
-static const struct {
-	const char *name;
-	const char *text;
-} builtin_packs[] = {
-#include "builtin_packs.inc"
-};
-
-static int add_file(struct tt_catalog *catalog, const char *path, struct tt_error *error)
+void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack)
 {
-	tt_autofree char *text = malloc(MAX_PACK_BYTES + 1);
-	size_t length;
-	int failure;
-	FILE *file;
+	while (catalog->probes.count > pack->first_probe) {
+		struct tt_probe *probe = &catalog->probes.items[--catalog->probes.count];
 
-	if (!text)
-		return tt_out_of_memory(error);
-	file = fopen(path, "re");
-	length = file ? fread(text, 1, MAX_PACK_BYTES + 1, file) : 0;
-	failure = !file || ferror(file) ? errno : 0;
-	if (file)
-		fclose(file);
-	if (failure)
-		return tt_fail(error, -EINVAL, "cannot read the pack %s: %s", path,
-			       strerror(failure));
-	if (length > MAX_PACK_BYTES)
-		return tt_fail(error, -EINVAL, "%s: a pack is a JSON file of at most 1 MiB", path);
-	text[length] = '\0';
-	return tt_catalog_add(catalog, path, text, length, false, error);
+		tt_vector_clear(&probe->symbols);
+		tt_vector_clear(&probe->modules);
+		tt_vector_clear(&probe->unless);
+		tt_vector_clear(&probe->locator.layouts);
+		tt_vector_clear(&probe->table.entries);
+	}
+	tt_vector_clear(&pack->modules);
+	tt_vector_clear(&pack->uses);
+	tt_vector_clear(&pack->detect);
+	tt_vector_clear(&pack->metadata_ops);
+	tt_vector_clear(&pack->ignored_ops);
+	tt_vector_clear(&pack->thread_stream_symbols);
+	tt_vector_clear(&pack->python_packages);
+	tt_vector_clear(&pack->caveats);
 }
 
-bool tt_is_builtin_pack(const char *name)
+void tt_catalog_clear(struct tt_catalog *catalog)
 {
-	for (size_t i = 0; i < TT_ARRAY_SIZE(builtin_packs); i++)
-		if (!strcmp(builtin_packs[i].name, name))
-			return true;
-	return false;
-}
-
-int tt_catalog_load(struct tt_catalog *catalog, const char *const *paths, size_t count,
-		    struct tt_error *error)
-{
-	int result = 0;
-
-	for (size_t i = 0; !result && i < count; i++)
-		result = add_file(catalog, paths[i], error);
-	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(builtin_packs); i++)
-		result = tt_catalog_add(catalog, builtin_packs[i].name, builtin_packs[i].text,
-					strlen(builtin_packs[i].text), true, error);
-	return result;
+	while (catalog->packs.count)
+		tt_catalog_drop(catalog, &catalog->packs.items[--catalog->packs.count]);
+	tt_vector_each(document, &catalog->documents)
+		cJSON_Delete(*document);
+	tt_vector_clear(&catalog->documents);
+	tt_vector_clear(&catalog->packs);
+	tt_vector_clear(&catalog->probes);
 }
 
 const struct tt_pack *tt_catalog_find(const struct tt_catalog *catalog, const char *name)

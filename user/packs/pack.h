@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Packs as they are once read, and which of them a module concerns. docs/reference/packs.md is the
+ * format. Every string here belongs to one of the catalog's documents.
+ */
 #pragma once
 
-#include "base/error.h"
 #include "base/vector.h"
 #include "packs/probe_spec.h"
+#include "tensortap.h"
 
-/* docs/packs.md is the format. Every string here belongs to its pack's document. */
 typedef TT_VECTOR(const char *) tt_strings;
 
 /* A dictionary made from a module's own strings, for names that a symbol spells otherwise. */
@@ -79,11 +82,10 @@ struct tt_pack {
 	tt_strings thread_stream_symbols;
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_caveat) caveats;
-	bool builtin;
+	bool complete;	    /* it names all the allocators of its runtime */
 	bool ends_at_jumps; /* its calls are not followed through a pointer */
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
 	uint32_t first_probe, probe_count;
-	struct cJSON *document;
 };
 
 #define TT_MAX_PACKS 64
@@ -92,21 +94,17 @@ struct tt_pack {
 struct tt_catalog {
 	TT_VECTOR(struct tt_pack) packs;
 	TT_VECTOR(struct tt_probe) probes;
+	TT_VECTOR(struct cJSON *) documents;
+
+	/* If set before loading, it is told of what is valid in a pack, but may be a slip. */
+	void (*warn)(void *context, const char *message);
+	void *context;
 };
 
-/*
- * Loads the files, then each built-in pack whose name they have not taken.
- * A pack that is malformed or cannot be read fails with -EINVAL.
- */
-int tt_catalog_load(struct tt_catalog *catalog, const char *const *paths, size_t count,
-		    struct tt_error *error);
-
-/* Adds the pack in @text, which ends in a NUL after @length bytes. @origin names it in errors. */
-int tt_catalog_add(struct tt_catalog *catalog, const char *origin, const char *text, size_t length,
-		   bool builtin, struct tt_error *error);
-
 const struct tt_pack *tt_catalog_find(const struct tt_catalog *catalog, const char *name);
-bool tt_is_builtin_pack(const char *name);
+
+/* Frees @pack, whose probes must be the catalog's last. */
+void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack);
 void tt_catalog_clear(struct tt_catalog *catalog);
 
 /* A module, as packs name it. */

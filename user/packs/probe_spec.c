@@ -121,8 +121,7 @@ bool tt_probe_spec_is_late(const struct tt_probe_spec *spec, enum tt_operand ope
 
 static uint32_t work_fields(const struct tt_probe_spec *spec)
 {
-	uint32_t fields = TT_BIT(TT_FIELD_WALLCLOCK) | TT_BIT(TT_FIELD_ENQUEUE_BEGINS) |
-			  TT_BIT(TT_FIELD_ENQUEUE_ENDS);
+	uint32_t fields = 0;
 
 	if (spec->work == TT_WORK_COPY)
 		fields |= TT_BIT(TT_FIELD_MEMCPY) | TT_BIT(TT_FIELD_HOST_SYNCS);
@@ -143,36 +142,22 @@ static bool frees_nothing(const struct tt_probe_spec *spec)
 
 uint32_t tt_probe_spec_fields(const struct tt_probe_spec *spec)
 {
-	bool request = spec->tier == TT_TIER_REQUEST;
+	uint32_t fields = tt_events[spec->event].fields[spec->tier];
 
 	switch (spec->event) {
 	case TT_EVENT_OP:
-		if (spec->flags & TT_PROBE_UNPROBED)
-			return 0;
-		return TT_BIT(TT_FIELD_WALLCLOCK) | TT_BIT(TT_FIELD_OP_SELF);
-	case TT_EVENT_ALLOC:
-	case TT_EVENT_WITNESS:
-		return TT_BIT(request ? TT_FIELD_ALLOCATIONS : TT_FIELD_SEGMENT_ALLOCATIONS);
+		return spec->flags & TT_PROBE_UNPROBED ? 0 : fields;
 	case TT_EVENT_FREE:
 	case TT_EVENT_RETAIN:
-		if (frees_nothing(spec))
-			return 0;
-		return TT_BIT(request ? TT_FIELD_FREES : TT_FIELD_SEGMENT_FREES);
+		return frees_nothing(spec) ? 0 : fields;
 	case TT_EVENT_ENQUEUE:
-		return work_fields(spec);
-	case TT_EVENT_SYNC:
-		return TT_BIT(TT_FIELD_WALLCLOCK) | TT_BIT(TT_FIELD_HOST_SYNCS);
-	case TT_EVENT_WAIT:
-		return TT_BIT(TT_FIELD_WAITS);
-	case TT_EVENT_CALLBACK:
-	case TT_EVENT_NOTIFICATION:
-		return TT_BIT(TT_FIELD_NOTIFICATIONS);
+		return fields | work_fields(spec);
 	case TT_EVENT_DEVICE_END:
 		if (spec->work == TT_WORK_KERNEL)
 			return TT_BIT(TT_FIELD_KERNEL);
 		return spec->work == TT_WORK_COPY ? TT_BIT(TT_FIELD_MEMCPY) : 0;
 	default:
-		return 0;
+		return fields;
 	}
 }
 

@@ -6,43 +6,7 @@
  */
 #pragma once
 
-#include "base/common.h"
-#include "bpf/records.h"
-
-enum tt_event {
-	TT_EVENT_OP,
-	TT_EVENT_ALLOC,
-	TT_EVENT_FREE,
-	TT_EVENT_FAILED_ALLOC,
-	TT_EVENT_CATCH,	  /* an exception has landed: the calls that it crossed are over */
-	TT_EVENT_LIBRARY, /* the set of loaded libraries is changing */
-	TT_EVENT_RETAIN,
-	TT_EVENT_TOTALS,
-	TT_EVENT_CONTEXT,
-	TT_EVENT_SWITCH,
-	TT_EVENT_STREAM,
-	TT_EVENT_ENQUEUE,
-	TT_EVENT_SYNC,
-	TT_EVENT_QUERY,
-	TT_EVENT_RECORD,
-	TT_EVENT_WAIT,
-	TT_EVENT_CALLBACK,
-	TT_EVENT_NOTIFICATION,
-	TT_EVENT_GRAPH_BEGIN,
-	TT_EVENT_GRAPH_END,
-	TT_EVENT_KERNEL_NAME,
-	TT_EVENT_SUBMIT,
-	TT_EVENT_DEVICE_BEGIN,
-	TT_EVENT_DEVICE_END,
-	TT_EVENT_DEVICE_SPAN,
-	TT_EVENT_COLLECTOR,
-	TT_EVENT_STEP,
-	TT_EVENT_PAUSE, /* the program is held up, as by a garbage collector */
-	TT_EVENT_PAUSE_BEGIN,
-	TT_EVENT_PAUSE_END,
-	TT_EVENT_WITNESS, /* it allocates, so an allocation must be seen inside it */
-	TT_EVENT_COUNT
-};
+#include "packs/events.h"
 
 enum tt_tier {
 	TT_TIER_REQUEST,
@@ -203,12 +167,6 @@ static inline bool tt_probe_spec_has(const struct tt_probe_spec *spec, enum tt_o
 	return spec->operands[operand].count;
 }
 
-/* The events of a collector, which come some time after what they tell of. */
-static inline bool tt_event_is_collected(enum tt_event event)
-{
-	return event == TT_EVENT_DEVICE_SPAN || event == TT_EVENT_COLLECTOR;
-}
-
 /* False if the operand is absent, or hangs on a value that is not known. */
 bool tt_probe_spec_evaluate(const struct tt_probe_spec *spec, enum tt_operand operand,
 			    const struct tt_values *values, uint64_t *result);
@@ -219,7 +177,6 @@ bool tt_probe_spec_is_late(const struct tt_probe_spec *spec, enum tt_operand ope
 /* The summary fields, as bits of enum tt_field, that events of this spec feed. */
 uint32_t tt_probe_spec_fields(const struct tt_probe_spec *spec);
 
-const char *tt_event_name(enum tt_event event);
 const char *tt_tier_name(enum tt_tier tier);
 const char *tt_memory_kind_name(enum tt_memory_kind kind);
 const char *tt_direction_name(enum tt_direction direction);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "findings/findings.h"
-#include "packs/pack.h"
+#include "packs/language/loader.h"
 
 #define REQUEST "'tier': 'request', "
 #define ALLOC "'event': 'alloc', " REQUEST "'size': 'arg0'"
@@ -103,7 +103,7 @@ static void load_pack(const char *source)
 
 	for (char *mark = text; (mark = strchr(mark, '\''));)
 		*mark = '"';
-	cr_assert_eq(tt_catalog_add(&catalog, "test", text, strlen(text), false, &error), 0, "%s",
+	cr_assert_eq(tt_catalog_add(&catalog, "test", text, strlen(text), &error), 0, "%s",
 		     error.message);
 }
 

@@ -43,7 +43,6 @@ Test(catalog, built_in_packs_load_and_use_only_helpers)
 		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
 			     bit_of("cpython"));
 	tt_vector_each(pack, &catalog.packs) {
-		cr_expect(pack->builtin);
 		tt_vector_each(name, &pack->uses) {
 			const struct tt_pack *used = tt_catalog_find(&catalog, *name);
 
@@ -59,7 +58,7 @@ Test(catalog, a_users_pack_replaces_the_built_in_one_of_its_name)
 
 	cr_assert_eq(load_file("{'name': 'pytorch', 'modules': 'a', 'probes': [" OP "]}"), 0);
 	pack = tt_catalog_find(&catalog, "pytorch");
-	cr_expect_not(pack->builtin);
+	cr_expect_str_eq(pack->modules.items[0], "a");
 	cr_expect_eq(pack->probe_count, 1);
 	tt_vector_each(each, &catalog.packs) {
 		namesakes += !strcmp(each->name, "pytorch");

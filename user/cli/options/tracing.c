@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/terminal/messages.h"
 #include "library/options.h"
+#include "packs/language/loader.h"
 
 enum {
 	KEY_OPS = TT_FIRST_LONG_KEY,
@@ -251,9 +252,11 @@ void tt_trace_options_clear(struct tt_trace_options *options)
 int tt_probe_options_load(struct tt_probe_options *options)
 {
 	struct tt_error error;
-	int result = tt_catalog_load(&options->catalog, options->packs.items, options->packs.count,
-				     &error);
+	int result;
 
+	options->catalog.warn = warn;
+	result = tt_catalog_load(&options->catalog, options->packs.items, options->packs.count,
+				 &error);
 	if (result)
 		return tt_complain(result == -EINVAL ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
 	return TT_EXIT_DONE;

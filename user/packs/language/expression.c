@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/language/expression.h"
 
-#include "packs/language/syntax.h"
-
 /* A register, some loads, and an offset that no load has used yet. */
 struct chain {
 	struct tt_fetch fetch;
@@ -130,19 +128,18 @@ static int compile(struct compiler *compiler, const struct tt_term *node, bool l
 	}
 }
 
-int tt_compile_operand(struct tt_probe *probe, enum tt_operand operand, const char *text,
+int tt_compile_operand(struct tt_probe *probe, enum tt_operand operand, const struct tt_term *root,
 		       struct tt_error *error)
 {
 	struct compiler compiler = { .probe = probe, .error = error };
 	struct tt_probe_spec *spec = &probe->spec;
-	struct tt_syntax syntax;
 	size_t first = 0;
 	int result;
 
 	for (size_t i = 0; i < TT_OPERAND_COUNT; i++)
 		first += spec->operands[i].count;
 	compiler.step = first;
-	result = tt_syntax_parse(text, &syntax, error) ?: compile(&compiler, syntax.root, false, 0);
+	result = compile(&compiler, root, false, 0);
 	if (result)
 		return result;
 	spec->operands[operand].first = first;
@@ -169,17 +166,13 @@ static int add_list_length(struct tt_probe *probe, const struct tt_term *node,
 	return 0;
 }
 
-int tt_compile_attachment(struct tt_probe *probe, const char *text, struct tt_error *error)
+int tt_compile_attachment(struct tt_probe *probe, const struct tt_term *root,
+			  struct tt_error *error)
 {
 	struct tt_attachment *attachment = &probe->attachment;
 	struct chain chain = { 0 };
-	struct tt_syntax syntax;
-	const struct tt_term *root;
-	int result = tt_syntax_parse(text, &syntax, error);
+	int result;
 
-	if (result)
-		return result;
-	root = syntax.root;
 	if (attachment->kind)
 		return tt_fail(error, -EINVAL, "a probe may read only one string or list");
 	if (root->kind == TT_TERM_STRING)
@@ -203,13 +196,14 @@ int tt_compile_attachment(struct tt_probe *probe, const char *text, struct tt_er
 	return root->kind == TT_TERM_LIST ? add_list_length(probe, root->inputs[1], error) : 0;
 }
 
-int tt_compile_second_string(struct tt_probe *probe, const char *text, struct tt_error *error)
+int tt_compile_second_string(struct tt_probe *probe, const struct tt_term *root,
+			     struct tt_error *error)
 {
 	struct tt_attachment first = probe->attachment;
 	int result;
 
 	probe->attachment.kind = TT_ATTACH_NOTHING;
-	result = tt_compile_attachment(probe, text, error);
+	result = tt_compile_attachment(probe, root, error);
 	if (result)
 		return result;
 	if (first.kind != TT_ATTACH_SHORT_STRING ||

@@ -1,31 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Reads one pack into the catalog. */
-#include "packs/pack.h"
+#include "packs/language/pack_reader.h"
 
 #include <stdio.h>
 
 #include "base/fields.h"
 #include "packs/language/probe_reader.h"
 
-#define FORMAT_VERSION 1
-
 #define MAX_PROBES 4096
-#define REQUIRED_KEYS "name modules probes "
-#define OTHER_KEYS                                                                               \
-	"format_version detect uses complete helper metadata_ops ignored_ops coverage defaults " \
-	"python_packages thread_stream_symbols ends_at_jumps never_throws "
 #define STATUSES "exact inferred partial unavailable "
 
-static int read_version(const struct tt_document *document)
-{
-	const cJSON *version = tt_member(document->root, "format_version");
+struct pack_reader {
+	struct tt_reader reader;
+	struct tt_pack pack;
+	const cJSON *root;  /* of the file that is being read */
+	size_t written_out; /* its size, were each shared key given with each probe */
+};
 
-	if (!version || (cJSON_IsNumber(version) && version->valuedouble == FORMAT_VERSION))
+/* An older release then says that it is too old, and not that it knows no such key. */
+static int need_version_2(const struct tt_document *document, const cJSON *root, const cJSON *node,
+			  const char *what)
+{
+	if (!node || cJSON_GetNumberValue(tt_member(root, "format_version")) >= 2)
 		return 0;
-	return tt_document_fail(document, version,
-				"this tensortap reads only packs whose \"format_version\" is the "
-				"number %d; a newer pack needs a newer tensortap",
-				FORMAT_VERSION);
+	return tt_document_fail(document, node,
+				"%s needs \"format_version\": 2 at the top of the file", what);
+}
+
+int tt_pack_check(const struct tt_document *document)
+{
+	const cJSON *root = document->root, *version = tt_member(root, "format_version");
+	const char *required = tt_member(root, "extends") ? "" : "name modules probes ";
+	double number = cJSON_GetNumberValue(version);
+	char allowed[512], *end = allowed;
+
+	if (version && number != 1 && number != TT_PACK_VERSION)
+		return tt_document_fail(
+			document, version,
+			"this tensortap reads only packs whose \"format_version\" is the "
+			"number 1 or %d; a newer pack needs a newer tensortap",
+			TT_PACK_VERSION);
+	for (const struct tt_key *key = tt_pack_keys; key->name; key++)
+		if (!strstr(required, key->name))
+			end = stpcpy(stpcpy(end, key->name), " ");
+	return tt_document_check_keys(document, root, "a pack", required, allowed)
+		?: need_version_2(document, root, tt_member(root, "define"), "\"define\"")
+		?: need_version_2(document, root, tt_member(root, "extends"), "\"extends\"");
 }
 
 static int read_caveat(const struct tt_document *document, const cJSON *object,
@@ -48,90 +67,140 @@ static int read_caveat(const struct tt_document *document, const cJSON *object,
 	return tt_vector_push(&pack->caveats, caveat) ? tt_out_of_memory(document->error) : 0;
 }
 
-static int read_caveats(const struct tt_document *document, struct tt_pack *pack)
+static int read_header(struct pack_reader *in)
 {
-	const cJSON *coverage = tt_member(document->root, "coverage"), *member;
+	const struct tt_document *document = in->reader.document;
+	const cJSON *coverage = tt_member(in->root, "coverage"), *member;
+	const cJSON *defaults = tt_member(in->root, "defaults");
+	int result = 0;
 
-	if (coverage && !cJSON_IsObject(coverage))
+	for (const struct tt_key *key = tt_pack_keys; !result && key->name; key++)
+		result = tt_reader_key(&in->reader, in->root, key, &in->pack);
+	if (!result && coverage && !cJSON_IsObject(coverage))
 		return tt_document_fail(document, coverage,
 					"\"coverage\" must be an object, in braces");
-	cJSON_ArrayForEach(member, coverage) {
-		int result =
-			strcmp(member->string, "comment") ? read_caveat(document, member, pack) : 0;
+	cJSON_ArrayForEach(member, coverage)
+		if (!result && strcmp(member->string, "comment") != 0)
+			result = read_caveat(document, member, &in->pack);
+	if (result)
+		return result;
+	if (strlen(in->pack.name) >= TT_MAX_LABEL)
+		return tt_document_fail(document, tt_member(in->root, "name"),
+					"\"name\" may have at most %d characters",
+					TT_MAX_LABEL - 1);
+	tt_vector_each(module, &in->pack.modules)
+		if (strchr(*module, '/'))
+			return tt_document_fail(
+				document, tt_member(in->root, "modules"),
+				"\"%s\" has a folder; name a module by its file name alone",
+				*module);
+	return defaults ? tt_document_check_keys(document, defaults, "\"defaults\"", "",
+						 TT_DEFAULT_KEYS)
+			: 0;
+}
 
+/* No more than the node takes in the file. */
+static size_t size_of(const cJSON *node)
+{
+	size_t size = 1 + (cJSON_IsString(node) ? strlen(node->valuestring) : 0);
+	const cJSON *child;
+
+	cJSON_ArrayForEach(child, node)
+		if (!child->string || strcmp(child->string, "probes") != 0)
+			size += size_of(child);
+	return size;
+}
+
+/* Each probe gets its own copy of what it shares, so a small file could fill the memory. */
+static int charge(struct pack_reader *in, const cJSON *node, size_t size)
+{
+	in->written_out += size;
+	if (in->written_out <= TT_MAX_PACK_BYTES)
+		return 0;
+	return tt_document_fail(in->reader.document, node,
+				"with its shared keys written out for each probe, the pack passes "
+				"1 MiB here; share shorter lists, or among fewer probes");
+}
+
+static int read_probe(struct pack_reader *in, const struct tt_scope *scope)
+{
+	struct tt_catalog *catalog = in->reader.catalog;
+	struct tt_probe *probe;
+
+	if (catalog->probes.count == MAX_PROBES)
+		return tt_document_fail(in->reader.document, scope->object,
+					"all packs together may have at most %d probes",
+					MAX_PROBES);
+	probe = tt_vector_add(&catalog->probes);
+	if (!probe)
+		return tt_out_of_memory(in->reader.document->error);
+	in->pack.probe_count++;
+	probe->spec.pack = catalog->packs.count;
+	snprintf(probe->spec.space, sizeof(probe->spec.space), "%s", in->pack.name);
+	return tt_probe_read(&in->reader, scope, probe);
+}
+
+/* An element that has "probes" of its own is a section, whose other keys they share. */
+static int read_probes(struct pack_reader *in, const cJSON *list, const struct tt_scope *outer,
+		       size_t shared_size)
+{
+	const struct tt_document *document = in->reader.document;
+	const cJSON *element;
+
+	if (!cJSON_IsArray(list) || !list->child)
+		return tt_document_fail(document, list,
+					"\"probes\" must be a list of at least one probe");
+	cJSON_ArrayForEach(element, list) {
+		const struct tt_scope scope = { .object = element, .outer = outer };
+		const cJSON *inner = tt_member(element, "probes");
+		size_t size = shared_size + size_of(element);
+		int result;
+
+		if (!cJSON_IsObject(element))
+			return tt_document_fail(document, element,
+						"a probe must be an object, in braces");
+		if (inner)
+			result = need_version_2(document, in->root, inner, "a section of probes")
+					 ?: read_probes(in, inner, &scope, size);
+		else
+			result = charge(in, element, size) ?: read_probe(in, &scope);
 		if (result)
 			return result;
 	}
 	return 0;
 }
 
-static int read_lists(const struct tt_document *document, struct tt_pack *pack)
+/* An extension's modules are where the runtime also lives, whichever part of it a probe is for. */
+static int add_modules_to_probes(struct pack_reader *in)
 {
-	const struct {
-		const char *key;
-		tt_strings *strings;
-	} lists[] = {
-		{ "modules", &pack->modules },
-		{ "uses", &pack->uses },
-		{ "detect", &pack->detect },
-		{ "metadata_ops", &pack->metadata_ops },
-		{ "ignored_ops", &pack->ignored_ops },
-		{ "thread_stream_symbols", &pack->thread_stream_symbols },
-		{ "python_packages", &pack->python_packages },
-	};
+	const cJSON *modules = tt_member(in->root, "modules");
 	int result = 0;
 
-	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(lists); i++)
-		result = tt_document_strings(document, document->root, lists[i].key,
-					     lists[i].strings);
+	for (size_t i = 0; modules && !result && i < in->pack.probe_count; i++) {
+		struct tt_probe *probe =
+			&in->reader.catalog->probes.items[in->pack.first_probe + i];
+
+		if (probe->modules.count && !probe->unprobed_file)
+			result = charge(in, modules, size_of(modules))
+					 ?: tt_document_strings(in->reader.document, in->root,
+								"modules", &probe->modules);
+	}
 	return result;
 }
 
-static int read_header(const struct tt_document *document, const struct tt_catalog *catalog,
-		       struct tt_pack *pack, bool *complete)
+/* Reads the files that @file extends first. @defaults is one scope for each, @file's first. */
+static int read_file(struct pack_reader *in, const struct tt_document *file,
+		     struct tt_scope *defaults)
 {
-	const cJSON *root = document->root;
-	const char *name = "";
-	int result;
+	const cJSON *probes = tt_member(file->root, "probes");
+	int result = file->base ? read_file(in, file->base, defaults + 1) : 0;
 
-	if (read_version(document) ||
-	    tt_document_check_keys(document, root, "a pack", REQUIRED_KEYS, OTHER_KEYS) ||
-	    tt_document_string(document, root, "name", &name))
-		return -EINVAL;
-	result = read_lists(document, pack);
-	if (result)
-		return result;
-	if (tt_document_flag(document, root, "ends_at_jumps", &pack->ends_at_jumps) ||
-	    tt_document_flag(document, root, "helper", &pack->helper) ||
-	    tt_document_flag(document, root, "complete", complete))
-		return -EINVAL;
-	result = read_caveats(document, pack);
-	if (result)
-		return result;
-	if (strlen(name) >= TT_MAX_LABEL)
-		return tt_document_fail(document, tt_member(root, "name"),
-					"\"name\" may have at most %d characters",
-					TT_MAX_LABEL - 1);
-	if (tt_catalog_find(catalog, name) && pack->builtin)
-		return -EEXIST;
-	if (tt_catalog_find(catalog, name))
-		return tt_document_fail(document, tt_member(root, "name"),
-					"a pack named \"%s\" is loaded already", name);
-	tt_vector_each(module, &pack->modules)
-		if (strchr(*module, '/'))
-			return tt_document_fail(
-				document, tt_member(root, "modules"),
-				"\"%s\" has a folder; name a module by its file name alone",
-				*module);
-	tt_vector_each(used, &pack->uses)
-		if (!tt_is_builtin_pack(*used) && !tt_catalog_find(catalog, *used))
-			return tt_document_fail(
-				document, tt_member(root, "uses"),
-				"\"uses\" names \"%s\", which is neither a built-in pack, such as "
-				"\"os\", nor one given before this",
-				*used);
-	pack->name = name;
-	return 0;
+	*defaults = (struct tt_scope){ tt_member(file->root, "defaults"),
+				       file->base ? defaults + 1 : NULL, .defaults = true };
+	in->root = file->root;
+	in->written_out = 0;
+	result = result ?: read_header(in) ?: add_modules_to_probes(in);
+	return result || !probes ? result : read_probes(in, probes, defaults, 0);
 }
 
 static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
@@ -154,85 +223,27 @@ static void ask_exits_of_layers(struct tt_probe *probes, size_t count)
 				probes[i].needs_exit = true;
 }
 
-static int read_probes(const struct tt_document *document, struct tt_catalog *catalog,
-		       struct tt_pack *pack, bool complete)
+int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 {
-	const cJSON *list = tt_member(document->root, "probes"), *element;
-	const cJSON *defaults = tt_member(document->root, "defaults");
+	struct pack_reader in = { .reader = { .document = document, .catalog = catalog },
+				  .pack = { .complete = true,
+					    .first_probe = catalog->probes.count } };
+	struct tt_scope defaults[TT_MAX_PACK_FILES];
+	int result = tt_reader_define(&in.reader) ?: read_file(&in, document, defaults);
 
-	if (defaults &&
-	    tt_document_check_keys(document, defaults, "\"defaults\"", "", "ok optional "))
-		return -EINVAL;
-	if (!cJSON_IsArray(list) || !list->child)
-		return tt_document_fail(document, list,
-					"\"probes\" must be a list of at least one probe");
-	cJSON_ArrayForEach(element, list) {
-		struct tt_probe *probe;
-		int result;
+	if (!result && tt_vector_push(&catalog->packs, in.pack))
+		result = tt_out_of_memory(document->error);
+	if (result) {
+		tt_catalog_drop(catalog, &in.pack);
+	} else {
+		struct tt_probe *probes = &catalog->probes.items[in.pack.first_probe];
 
-		if (catalog->probes.count == MAX_PROBES)
-			return tt_document_fail(document, element,
-						"all packs together may have at most %d probes",
-						MAX_PROBES);
-		probe = tt_vector_add(&catalog->probes);
-		if (!probe)
-			return tt_out_of_memory(document->error);
-		pack->probe_count++;
-		probe->spec.pack = catalog->packs.count;
-		probe->spec.flags = complete ? 0 : TT_PROBE_UNPROVABLE;
-		probe->spec.flags |= pack->helper ? TT_PROBE_HELPER : 0;
-		snprintf(probe->spec.space, sizeof(probe->spec.space), "%s", pack->name);
-		result = tt_probe_read(document, element, probe);
-		if (result)
-			return result;
+		for (size_t i = 0; i < in.pack.probe_count; i++)
+			probes[i].spec.flags |= (in.pack.complete ? 0 : TT_PROBE_UNPROVABLE) |
+						(in.pack.helper ? TT_PROBE_HELPER : 0);
+		ask_exits_of_layers(probes, in.pack.probe_count);
+		tt_reader_warn_of_unused(&in.reader);
 	}
-	ask_exits_of_layers(&catalog->probes.items[pack->first_probe], pack->probe_count);
-	return 0;
-}
-
-/* Takes away the catalog's last probes, which are this pack's. */
-static void unload(struct tt_catalog *catalog, struct tt_pack *pack)
-{
-	while (catalog->probes.count > pack->first_probe)
-		tt_probe_clear(&catalog->probes.items[--catalog->probes.count]);
-	tt_vector_clear(&pack->modules);
-	tt_vector_clear(&pack->uses);
-	tt_vector_clear(&pack->detect);
-	tt_vector_clear(&pack->metadata_ops);
-	tt_vector_clear(&pack->ignored_ops);
-	tt_vector_clear(&pack->thread_stream_symbols);
-	tt_vector_clear(&pack->python_packages);
-	tt_vector_clear(&pack->caveats);
-	cJSON_Delete(pack->document);
-}
-
-int tt_catalog_add(struct tt_catalog *catalog, const char *origin, const char *text, size_t length,
-		   bool builtin, struct tt_error *error)
-{
-	struct tt_document document = { .origin = origin, .text = text, .error = error };
-	struct tt_pack pack = { .builtin = builtin, .first_probe = catalog->probes.count };
-	bool complete = true;
-	int result;
-
-	if (catalog->packs.count == TT_MAX_PACKS)
-		return tt_fail(error, -EINVAL, "%s: at most %d packs can be loaded", origin,
-			       TT_MAX_PACKS);
-	result = tt_document_parse(&document, length);
-	result = result ?: read_header(&document, catalog, &pack, &complete);
-	result = result ?: read_probes(&document, catalog, &pack, complete);
-	pack.document = document.root;
-	if (!result && tt_vector_push(&catalog->packs, pack))
-		result = tt_out_of_memory(error);
-	if (result)
-		unload(catalog, &pack);
-	/* A user's pack has taken the name of this built-in one, and so its place. */
-	return result == -EEXIST ? 0 : result;
-}
-
-void tt_catalog_clear(struct tt_catalog *catalog)
-{
-	while (catalog->packs.count)
-		unload(catalog, &catalog->packs.items[--catalog->packs.count]);
-	tt_vector_clear(&catalog->packs);
-	tt_vector_clear(&catalog->probes);
+	tt_vector_clear(&in.reader.definitions);
+	return result;
 }

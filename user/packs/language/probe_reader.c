@@ -1,176 +1,241 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/language/probe_reader.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
-#include "packs/events.h"
 #include "packs/language/expression.h"
-#include "packs/planner/locator.h"
-#include "packs/planner/name_table.h"
 
-#define COMMON_REQUIRED "event "
-#define COMMON_ALLOWED "modules unless when optional rare group tail_callee never_waits "
+#define MAX_SLOTS 4096
 
-static const char *locator_key(const cJSON *object)
+struct probe_reader {
+	struct tt_reader *reader;
+	const struct tt_document *document;
+	const struct tt_scope *scope;
+	struct tt_probe *probe;
+};
+
+/* The object from which the probe has @key, or NULL. */
+static const cJSON *holder(const struct probe_reader *in, const char *key)
 {
-	if (tt_member(object, "usdt"))
-		return "usdt";
-	return tt_locator_key(object) ?: "symbol";
+	for (const struct tt_scope *scope = in->scope; scope; scope = scope->outer)
+		if (tt_member(scope->object, key))
+			return scope->object;
+	return NULL;
 }
 
-static bool is_whole_file(const cJSON *object)
+static cJSON *member(const struct probe_reader *in, const char *key)
 {
-	return tt_member(object, "unprobed") && tt_member(object, "modules") &&
-	       !tt_member(object, locator_key(object));
+	return tt_member(holder(in, key), key);
 }
 
-static int read_event(const struct tt_document *document, const cJSON *object,
-		      struct tt_probe *probe)
+/* Blames @key, or the probe itself if it has no such key. */
+#define fail(in, key, ...) \
+	tt_document_fail((in)->document, member(in, key) ?: (in)->scope->object, __VA_ARGS__)
+
+static const char *locator_key(const struct probe_reader *in)
 {
-	char words[512], required[128], allowed[512], what[64] = "a probe";
-	const struct tt_event_rule *rule;
-	int event = -1, result;
+	static const char *const keys[] = { "usdt", "class", "refers_to", "symbol" };
+
+	for (size_t i = 0; i < TT_ARRAY_SIZE(keys); i++)
+		if (member(in, keys[i]))
+			return keys[i];
+	return member(in, "unprobed") && member(in, "modules") ? NULL : "symbol";
+}
+
+static int read_event(const struct probe_reader *in)
+{
+	char words[512];
 	size_t length = 0;
+	int event = -1;
 
 	for (size_t i = 0; i < TT_EVENT_COUNT; i++)
 		length += snprintf(words + length, sizeof(words) - length, "%s ", tt_event_name(i));
-	if (!cJSON_IsObject(object))
-		return tt_document_fail(document, object, "a probe must be an object, in braces");
-	result = tt_document_choice(document, object, "event", words, &event);
-	if (result)
-		return result;
+	if (tt_document_choice(in->document, holder(in, "event"), "event", words, &event))
+		return -EINVAL;
 	if (event < 0)
-		return tt_document_fail(document, object,
-					"a probe needs the key \"event\", one of: %.*s",
-					(int)length - 1, words);
-
-	rule = &tt_event_rules[event];
-	probe->spec.event = event;
-	probe->needs_exit = rule->span;
-	snprintf(what, sizeof(what), "a probe of event \"%s\"", rule->name);
-	snprintf(required, sizeof(required), "%s " COMMON_REQUIRED "%s",
-		 is_whole_file(object) ? "modules" : locator_key(object), rule->required);
-	snprintf(allowed, sizeof(allowed), "%s" COMMON_ALLOWED "%s", rule->allowed,
-		 tt_member(object, "class") ? "slot subclasses " : "");
-	return tt_document_check_keys(document, object, what, required, allowed);
+		return fail(in, "event", "a probe needs the key \"event\", one of: %.*s",
+			    (int)length - 1, words);
+	in->probe->spec.event = event;
+	in->probe->needs_exit = tt_events[event].span;
+	return 0;
 }
 
-static int blame_expression(const struct tt_document *document, const cJSON *node,
-			    const struct tt_error *cause)
+static int check_keys(const struct probe_reader *in)
 {
-	return tt_document_fail(document, node, "in \"%s\": %s", node->string, cause->message);
-}
+	const struct tt_event_info *event = &tt_events[in->probe->spec.event];
+	char required[128], allowed[512], what[64], key[32];
 
-static const cJSON *defaults_of(const struct tt_document *document)
-{
-	return tt_member(document->root, "defaults");
-}
-
-/* The pack's test of success serves each probe that can fail and has none of its own. */
-static const cJSON *source_of_ok(const struct tt_document *document, const cJSON *object,
-				 const struct tt_probe *probe)
-{
-	if (tt_member(object, "ok") || !strstr(tt_event_rules[probe->spec.event].allowed, "ok "))
-		return object;
-	return defaults_of(document);
-}
-
-static int read_operands(const struct tt_document *document, const cJSON *object,
-			 struct tt_probe *probe)
-{
-	for (size_t operand = 0; operand < TT_OPERAND_COUNT; operand++) {
-		const cJSON *source =
-			operand == TT_OPERAND_OK ? source_of_ok(document, object, probe) : object;
-		const cJSON *node = tt_member(source, tt_operand_keys[operand]);
-		struct tt_error cause;
-		char number[32];
-		const char *text = number;
-
-		if (!node)
-			continue;
-		if (cJSON_IsNumber(node))
-			snprintf(number, sizeof(number), "%.16g", node->valuedouble);
-		else if (cJSON_IsBool(node))
-			text = cJSON_IsTrue(node) ? "1" : "0";
-		else if (tt_document_string(document, source, node->string, &text))
+	snprintf(what, sizeof(what), "a probe of event \"%s\"", event->name);
+	snprintf(required, sizeof(required), "%s event %s", locator_key(in) ?: "modules",
+		 event->required);
+	for (const struct tt_scope *scope = in->scope; !scope->defaults; scope = scope->outer) {
+		snprintf(allowed, sizeof(allowed), "%s%s" TT_COMMON_KEYS "%s%s", required,
+			 event->allowed, member(in, "class") ? TT_CLASS_KEYS : "",
+			 scope == in->scope ? "" : "probes ");
+		if (tt_document_check_keys(in->document, scope->object, what, "", allowed))
 			return -EINVAL;
-		if (tt_compile_operand(probe, operand, text, &cause))
-			return blame_expression(document, node, &cause);
 	}
+	for (const char *rest = required; sscanf(rest, "%31s", key) == 1; rest += strlen(key) + 1)
+		if (!member(in, key))
+			return fail(in, key, "%s needs the key \"%s\"", what, key);
 	return 0;
 }
 
-static int read_label(const struct tt_document *document, const cJSON *object, const char *key,
-		      char label[TT_MAX_LABEL])
+static int read_operand(const struct probe_reader *in, enum tt_operand operand)
 {
-	const char *text = NULL;
-	int result = tt_document_string(document, object, key, &text);
+	cJSON *node = member(in, tt_probe_keys[operand].name);
+	struct tt_syntax syntax;
+	struct tt_error cause;
+	int result;
 
-	if (result || !text)
+	/* The pack's default test of success serves only the events that can fail. */
+	if (!node ||
+	    (operand == TT_OPERAND_OK && !strstr(tt_events[in->probe->spec.event].allowed, "ok ")))
+		return 0;
+	result = tt_reader_parse(in->reader, node, &syntax);
+	if (!result && tt_compile_operand(in->probe, operand, syntax.root, &cause))
+		return tt_reader_blame(in->reader, node, &cause);
+	return result;
+}
+
+static int read_keys(const struct probe_reader *in)
+{
+	int result = 0;
+
+	for (const struct tt_key *key = tt_probe_keys; !result && key->name; key++)
+		result = key->type == TT_KEY_OPERAND
+				 ? read_operand(in, key - tt_probe_keys)
+				 : tt_reader_key(in->reader, holder(in, key->name), key, in->probe);
+	return result;
+}
+
+static bool is_below(const cJSON *node, unsigned long limit)
+{
+	return cJSON_IsNumber(node) && node->valuedouble == node->valueint && node->valueint >= 0 &&
+	       (unsigned long)node->valueint < limit;
+}
+
+static int read_layout(const struct tt_document *document, const cJSON *node,
+		       struct tt_locator *locator)
+{
+	char *end;
+	unsigned long length = strtoul(node->string, &end, 10);
+
+	if (*end || length > MAX_SLOTS || !is_below(node, length))
+		return tt_document_fail(
+			document, node,
+			"a layout is a vtable's length and a slot below it, as in \"8\": 5");
+	tt_vector_each(layout, &locator->layouts)
+		if (layout->length == length)
+			return tt_document_fail(document, node, "this length is given twice");
+	return tt_vector_push(&locator->layouts, (struct tt_layout){ length, node->valueint });
+}
+
+static int read_locator(const struct probe_reader *in)
+{
+	struct tt_locator *locator = &in->probe->locator;
+	const cJSON *slot = member(in, "slot");
+	int result = 0;
+
+	in->probe->usdt = member(in, "usdt");
+	if (member(in, "refers_to"))
+		locator->kind = TT_LOCATOR_STRING;
+	if (!member(in, "class"))
+		return 0;
+	locator->kind = TT_LOCATOR_CLASS;
+	if (is_below(slot, MAX_SLOTS))
+		return tt_vector_push(&locator->layouts, (struct tt_layout){ 0, slot->valueint });
+	for (const cJSON *node = cJSON_IsObject(slot) ? slot->child : NULL; node && !result;
+	     node = node->next)
+		if (strcmp(node->string, "comment") != 0)
+			result = read_layout(in->document, node, locator);
+	if (result || locator->layouts.count)
 		return result;
-	if (strlen(text) >= TT_MAX_LABEL)
-		return tt_document_fail(document, tt_member(object, key),
-					"\"%s\" may have at most %d characters", key,
-					TT_MAX_LABEL - 1);
-	strncpy(label, text, TT_MAX_LABEL);
-	return 0;
+	return fail(in, "slot",
+		    "a \"class\" needs a \"slot\": a number, or one for each length of its vtable");
 }
 
-static int read_spelling(const struct tt_document *document, const cJSON *object,
-			 struct tt_spelling *spelling)
+static int read_spelling(const struct probe_reader *in)
 {
+	struct tt_spelling *spelling = &in->probe->spelling;
+	const cJSON *object = member(in, "spelling");
+
 	if (!object)
 		return 0;
-	return tt_document_check_keys(document, object, "\"spelling\"", "strings from to ", "")
-		?: tt_document_string(document, object, "strings", &spelling->strings)
-		?: tt_document_string(document, object, "from", &spelling->from)
-		?: tt_document_string(document, object, "to", &spelling->to);
+	return tt_document_check_keys(in->document, object, "\"spelling\"", "strings from to ", "")
+		?: tt_document_string(in->document, object, "strings", &spelling->strings)
+		?: tt_document_string(in->document, object, "from", &spelling->from)
+		?: tt_document_string(in->document, object, "to", &spelling->to);
+}
+
+static int read_attachment(const struct probe_reader *in, const char *key,
+			   typeof(tt_compile_attachment) *compile)
+{
+	cJSON *node = member(in, key);
+	struct tt_syntax syntax;
+	struct tt_error cause;
+	int result = node ? tt_reader_parse(in->reader, node, &syntax) : 0;
+
+	if (node && !result && compile(in->probe, syntax.root, &cause))
+		return tt_reader_blame(in->reader, node, &cause);
+	return result;
 }
 
 /* Whatever looks like an expression counts as one, so that a slip is not taken for plain text. */
-static bool is_expression(const char *name)
+static bool is_expression(const struct probe_reader *in, const char *name)
 {
 	return strpbrk(name, "([") ||
-	       (!strncmp(name, "arg", 3) && name[3] >= '0' && name[3] <= '9');
+	       (!strncmp(name, "arg", 3) && isdigit((unsigned char)name[3])) ||
+	       tt_definition_find(&in->reader->definitions, name);
 }
 
-static int read_name(const struct tt_document *document, const cJSON *object,
-		     struct tt_probe *probe)
+static int read_name(const struct probe_reader *in)
 {
-	struct tt_error cause;
-	int result = tt_document_string(document, object, "name", &probe->name)
-		?: read_label(document, object, "name_like", probe->spec.name_like)
-		?: read_spelling(document, tt_member(object, "spelling"), &probe->spelling);
+	struct tt_probe *probe = in->probe;
+	int result;
 
 	if (probe->name)
 		probe->spec.flags |= TT_PROBE_NAMED;
-	if (result || !probe->name || !is_expression(probe->name))
-		return result;
-	if (tt_compile_attachment(probe, TT_TAKE(probe->name), &cause))
-		return blame_expression(document, tt_member(object, "name"), &cause);
-	if (probe->attachment.kind == TT_ATTACH_LIST)
-		return tt_document_fail(document, tt_member(object, "name"),
-					"a name cannot be a list");
+	if (!probe->name || !is_expression(in, probe->name))
+		return 0;
+	probe->name = NULL;
 	probe->spec.flags |= TT_PROBE_READS_NAME;
+	result = read_attachment(in, "name", tt_compile_attachment);
+	if (!result && probe->attachment.kind == TT_ATTACH_LIST)
+		return fail(in, "name", "a name cannot be a list");
+	return result;
+}
+
+static int read_waits(const struct probe_reader *in)
+{
+	int result = read_attachment(in, "waits_for", tt_compile_attachment);
+
+	if (result || !member(in, "waits_for"))
+		return result;
+	if (in->probe->attachment.kind != TT_ATTACH_LIST)
+		return fail(in, "waits_for", "\"waits_for\" must be list(POINTER, COUNT)");
+	in->probe->spec.flags |= TT_PROBE_READS_HANDLES;
 	return 0;
 }
 
-static int read_unprobed(const struct tt_document *document, const cJSON *object,
-			 struct tt_probe *probe)
+static int read_unprobed(const struct probe_reader *in)
 {
+	struct tt_probe *probe = in->probe;
 	const char *reason = NULL;
-	int result = tt_document_string(document, object, "unprobed", &reason);
+	int result = tt_document_string(in->document, holder(in, "unprobed"), "unprobed", &reason);
 
 	if (result || !reason)
 		return result;
-	if (tt_member(object, "name") || tt_member(object, "table") || tt_member(object, "marker"))
-		return tt_document_fail(document, tt_member(object, "unprobed"),
-					"with \"unprobed\" a call is no op, so it cannot have a "
-					"\"name\", \"table\" or \"marker\"");
-	if (is_whole_file(object)) {
+	if (member(in, "name") || member(in, "table") || member(in, "marker"))
+		return fail(in, "unprobed",
+			    "with \"unprobed\" a call is no op, so it cannot have a "
+			    "\"name\", \"table\" or \"marker\"");
+	if (!locator_key(in)) {
 		probe->unprobed_file = reason;
-		return tt_vector_push(&probe->symbols, "ops") ? tt_out_of_memory(document->error)
-							      : 0;
+		return tt_vector_push(&probe->symbols, "ops")
+			       ? tt_out_of_memory(in->document->error)
+			       : 0;
 	}
 	probe->name = reason;
 	probe->spec.flags |= TT_PROBE_UNPROBED;
@@ -178,149 +243,113 @@ static int read_unprobed(const struct tt_document *document, const cJSON *object
 	return 0;
 }
 
-static int read_node(const struct tt_document *document, const cJSON *object,
-		     struct tt_probe *probe)
+/* Keys are strings because a JSON number cannot hold 64 bits. */
+static bool parse_key(const char *text, uint64_t *key)
 {
-	const char *node = NULL;
-	struct tt_error cause;
-	int result = tt_document_string(document, object, "node", &node);
+	char *end;
 
-	if (!result && node && tt_compile_second_string(probe, node, &cause))
-		return blame_expression(document, tt_member(object, "node"), &cause);
-	return result;
+	errno = 0;
+	*key = strtoull(text, &end, strncmp(text, "0x", 2) ? 10 : 16);
+	return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
-static int read_owners(const struct tt_document *document, const cJSON *object,
-		       struct tt_probe_spec *spec)
+static int read_entries(const struct tt_document *document, const cJSON *object,
+			struct tt_name_table *table)
+{
+	const cJSON *node;
+
+	cJSON_ArrayForEach(node, object) {
+		struct tt_name_table_entry entry = { 0 };
+
+		if (!strcmp(node->string, "comment"))
+			continue;
+		if (!parse_key(node->string, &entry.key))
+			return tt_document_fail(document, node,
+						"a table has \"indexed_by\", or numbers for keys");
+		tt_vector_each(earlier, &table->entries)
+			if (earlier->key == entry.key)
+				return tt_document_fail(document, node,
+							"the table has this key already");
+		if (tt_document_string(document, object, node->string, &entry.name))
+			return -EINVAL;
+		if (tt_vector_push(&table->entries, entry))
+			return tt_out_of_memory(document->error);
+	}
+	return 0;
+}
+
+static int read_table(const struct probe_reader *in)
+{
+	const cJSON *table = member(in, "table");
+	struct tt_probe *probe = in->probe;
+
+	if (!table != !member(in, "key"))
+		return fail(in, "", "\"table\" and \"key\" need each other");
+	if (!table)
+		return 0;
+	if (member(in, "name"))
+		return fail(in, "table", "a name comes from \"name\" or from \"table\", not both");
+	if (!cJSON_IsObject(table))
+		return fail(in, "table", "\"table\" must be an object, in braces");
+	if (tt_probe_spec_is_late(&probe->spec, TT_OPERAND_KEY))
+		return fail(in, "key", "a key is read at the entry: it cannot use ret or after()");
+	probe->spec.flags |= TT_PROBE_NAMED;
+	if (!tt_member(table, "indexed_by"))
+		return read_entries(in->document, table, &probe->table);
+	return tt_document_check_keys(in->document, table, "this table", "indexed_by ", "")
+		       ?: tt_document_string(in->document, table, "indexed_by",
+					     &probe->table.function);
+}
+
+static int read_owners(const struct probe_reader *in)
 {
 	tt_strings owners = { 0 };
-	int result = tt_document_strings(document, object, "yields_to", &owners);
+	int result =
+		tt_document_strings(in->document, holder(in, "yields_to"), "yields_to", &owners);
 
 	for (size_t i = 0; !result && i < owners.count; i++) {
 		if (i < TT_MAX_OWNERS && strlen(owners.items[i]) < TT_MAX_LABEL)
-			snprintf(spec->yields_to[i], TT_MAX_LABEL, "%s", owners.items[i]);
+			snprintf(in->probe->spec.yields_to[i], TT_MAX_LABEL, "%s", owners.items[i]);
 		else
-			result = tt_document_fail(
-				document, tt_member(object, "yields_to"),
-				"\"yields_to\" may name %d spaces, of at most %d characters",
-				TT_MAX_OWNERS, TT_MAX_LABEL - 1);
+			result = fail(in, "yields_to",
+				      "\"yields_to\" may name %d spaces, of at most %d characters",
+				      TT_MAX_OWNERS, TT_MAX_LABEL - 1);
 	}
 	tt_vector_clear(&owners);
 	return result;
 }
 
-static int read_memory(const struct tt_document *document, const cJSON *object,
-		       struct tt_probe_spec *spec)
+/* Decides whether the probe needs its function's exits, and refuses keys that do not go together.
+ */
+static int finish(const struct probe_reader *in)
 {
-	int tier = 0, memory = 0;
-	bool range = spec->flags & TT_PROBE_RANGE;
-	int result = tt_document_choice(document, object, "tier", "request segment ", &tier)
-		?: read_label(document, object, "space", spec->space)
-		?: read_owners(document, object, spec)
- ?: tt_document_choice(document, object, "memory", "host pinned device managed ", &memory);
+	struct tt_probe *probe = in->probe;
+	const struct tt_probe_spec *spec = &probe->spec;
+	bool marker = spec->flags & TT_PROBE_MARKER;
 
-	if (result)
-		return result;
-	spec->tier = tier;
-	spec->memory = memory;
-	if (range &&
-	    !(tt_probe_spec_has(spec, TT_OPERAND_ID) && tt_probe_spec_has(spec, TT_OPERAND_SIZE)))
-		return tt_document_fail(document, object, "a range needs both \"id\" and \"size\"");
+	probe->needs_exit = (probe->needs_exit && !marker) || spec->late;
+	if (spec->flags & TT_PROBE_RANGE && !(member(in, "id") && member(in, "size")))
+		return fail(in, "", "a range needs both \"id\" and \"size\"");
 	if (spec->event == TT_EVENT_FREE && tt_probe_spec_is_late(spec, TT_OPERAND_ID))
-		return tt_document_fail(
-			document, tt_member(object, "id"),
+		return fail(
+			in, "id",
 			"a free's \"id\" must be known at the entry: it cannot use ret or after()");
-	return 0;
-}
-
-static int read_flags(const struct tt_document *document, const cJSON *object,
-		      struct tt_probe_spec *spec)
-{
-	static const struct {
-		const char *key;
-		enum tt_probe_spec_flag flag;
-	} flags[] = {
-		{ "range", TT_PROBE_RANGE },   { "counted", TT_PROBE_COUNTED },
-		{ "guess", TT_PROBE_GUESS },   { "push", TT_PROBE_PUSH },
-		{ "pop", TT_PROBE_POP },       { "marker", TT_PROBE_MARKER },
-		{ "before", TT_PROBE_BEFORE },
-	};
-
-	for (size_t i = 0; i < TT_ARRAY_SIZE(flags); i++) {
-		bool set = false;
-
-		if (tt_document_flag(document, object, flags[i].key, &set))
-			return -EINVAL;
-		spec->flags |= set ? flags[i].flag : 0;
-	}
-	return 0;
-}
-
-static int read_work(const struct tt_document *document, const cJSON *object,
-		     struct tt_probe *probe)
-{
-	const char *handles = NULL;
-	struct tt_error cause;
-	int work = 0;
-	int result = tt_document_choice(document, object, "work",
-					"other kernel copy fill graph host ", &work)
-			     ?: tt_document_string(document, object, "waits_for", &handles);
-
-	probe->spec.work = work;
-	if (result || !handles)
-		return result;
-	if (tt_compile_attachment(probe, handles, &cause))
-		return blame_expression(document, tt_member(object, "waits_for"), &cause);
-	if (probe->attachment.kind != TT_ATTACH_LIST)
-		return tt_document_fail(document, tt_member(object, "waits_for"),
-					"\"waits_for\" must be list(POINTER, COUNT)");
-	probe->spec.flags |= TT_PROBE_READS_HANDLES;
-	return 0;
-}
-
-int tt_probe_read(const struct tt_document *document, const cJSON *object, struct tt_probe *probe)
-{
-	int result = read_event(document, object, probe)
-		?: tt_document_strings(document, object, locator_key(object), &probe->symbols)
-		?: tt_locator_read(document, object, &probe->locator)
-		?: tt_document_flag(document, object, "switch", &probe->switches)
-		?: tt_document_strings(document, object, "modules", &probe->modules)
-		?: tt_document_strings(document, object, "unless", &probe->unless)
-		?: tt_document_string(document, object, "group", &probe->group)
-		?: tt_document_flag(document, defaults_of(document), "optional", &probe->optional)
-?: tt_document_flag(document, object, "optional", &probe->optional)
-?: read_flags(document, object, &probe->spec)
-		?: tt_document_flag(document, object, "tail_callee", &probe->tail_callee)
-		?: tt_document_flag(document, object, "innermost", &probe->innermost)
-		?: read_operands(document, object, probe)
-		?: read_name(document, object, probe) ?: read_node(document, object, probe)
-		?: read_unprobed(document, object, probe)
-		?: tt_name_table_read(document, object, probe)
-		?: read_work(document, object, probe)
-?: read_memory(document, object, &probe->spec);
-
-	if (!result && probe->spec.flags & TT_PROBE_MARKER) {
-		probe->needs_exit = false;
-		if (probe->spec.late)
-			return tt_document_fail(
-				document, object,
-				"a marker has no exit: it cannot use ret or after()");
-	}
-	if (probe->spec.late)
-		probe->needs_exit = true;
-	probe->usdt = tt_member(object, "usdt");
-	if (!result && probe->usdt && probe->needs_exit)
-		return tt_document_fail(
-			document, object,
+	if (marker && spec->late)
+		return fail(in, "", "a marker has no exit: it cannot use ret or after()");
+	if (probe->usdt && probe->needs_exit)
+		return fail(
+			in, "",
 			"a static probe is an instant: it cannot be a span, or use ret or after()");
-	return result;
+	return 0;
 }
 
-void tt_probe_clear(struct tt_probe *probe)
+int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct tt_probe *probe)
 {
-	tt_vector_clear(&probe->symbols);
-	tt_vector_clear(&probe->modules);
-	tt_vector_clear(&probe->unless);
-	tt_vector_clear(&probe->locator.layouts);
-	tt_vector_clear(&probe->table.entries);
+	const struct probe_reader in = { reader, reader->document, scope, probe };
+	int result = read_event(&in) ?: check_keys(&in) ?: read_keys(&in) ?: read_locator(&in);
+
+	result = result ?: read_spelling(&in) ?: read_name(&in);
+	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
+	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
+	return result ?: read_owners(&in) ?: finish(&in);
 }

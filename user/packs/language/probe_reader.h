@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads one probe of a pack, with the keys that it shares with others. */
 #pragma once
 
-#include "packs/document.h"
+#include "packs/language/reader.h"
 
-/* Reads one element of "probes" into @probe, whose spec holds the pack's defaults already. */
-int tt_probe_read(const struct tt_document *document, const cJSON *object, struct tt_probe *probe);
+/* A probe's object, then the sections around it, then the pack's defaults. The first key counts. */
+struct tt_scope {
+	const cJSON *object;
+	const struct tt_scope *outer;
+	bool defaults;
+};
 
-void tt_probe_clear(struct tt_probe *probe);
+/* The spec of @probe holds already what it has from its pack. */
+int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct tt_probe *probe);

@@ -92,21 +92,9 @@ static void add_attachment(struct tt_recipe *recipe, struct tt_hook *hook,
 
 static enum tt_stack_need stack_need(const struct tt_probe_spec *spec)
 {
-	switch (spec->event) {
-	case TT_EVENT_ALLOC:
-	case TT_EVENT_FREE:
-		return spec->tier == TT_TIER_SEGMENT ? TT_STACK_RARE : TT_STACK_FREQUENT;
-	case TT_EVENT_PAUSE:
-	case TT_EVENT_PAUSE_BEGIN:
-		return TT_STACK_FREQUENT;
-	case TT_EVENT_FAILED_ALLOC:
-	case TT_EVENT_SYNC:
+	if (tt_probe_spec_has(spec, TT_OPERAND_BLOCKING))
 		return TT_STACK_RARE;
-	case TT_EVENT_ENQUEUE:
-		return tt_probe_spec_has(spec, TT_OPERAND_BLOCKING) ? TT_STACK_RARE : TT_STACK_NONE;
-	default:
-		return TT_STACK_NONE;
-	}
+	return tt_events[spec->event].stack[spec->tier];
 }
 
 /* BPF tells a second free, or a failure, by the identity, where that is one value as it stands. */

@@ -6,7 +6,6 @@
 
 #include "base/pattern.h"
 #include "binary/flow/sites.h"
-#include "packs/events.h"
 #include "packs/planner/usdt_fetch.h"
 
 /* A span that ends in a jump to one of these is as good as over, and they are too hot to probe. */
@@ -83,8 +82,7 @@ static bool hides_rest_of_call(const struct tt_probe *probe, const struct tt_exi
 {
 	if (!exit->leaves)
 		return false;
-	return probe->spec.late ||
-	       (tt_event_rules[probe->spec.event].span && !is_brief(exit->import));
+	return probe->spec.late || (tt_events[probe->spec.event].span && !is_brief(exit->import));
 }
 
 static const struct tt_pack *pack_of(const struct tt_plan_builder *builder)

@@ -5,68 +5,10 @@
 
 #include "binary/data/references.h"
 
-#define MAX_SLOTS 4096
-
 struct slot_search {
 	const struct tt_locator_search *search;
 	uint32_t slot;
 };
-
-const char *tt_locator_key(const cJSON *object)
-{
-	if (tt_member(object, "class"))
-		return "class";
-	return tt_member(object, "refers_to") ? "refers_to" : NULL;
-}
-
-static bool is_below(const cJSON *node, unsigned long limit)
-{
-	return cJSON_IsNumber(node) && node->valuedouble == node->valueint && node->valueint >= 0 &&
-	       (unsigned long)node->valueint < limit;
-}
-
-static int read_layout(const struct tt_document *document, const cJSON *node,
-		       struct tt_locator *locator)
-{
-	char *end;
-	unsigned long length = strtoul(node->string, &end, 10);
-
-	if (*end || length > MAX_SLOTS || !is_below(node, length))
-		return tt_document_fail(
-			document, node,
-			"a layout is a vtable's length and a slot below it, as in \"8\": 5");
-	tt_vector_each(layout, &locator->layouts)
-		if (layout->length == length)
-			return tt_document_fail(document, node, "this length is given twice");
-	return tt_vector_push(&locator->layouts, (struct tt_layout){ length, node->valueint });
-}
-
-int tt_locator_read(const struct tt_document *document, const cJSON *object,
-		    struct tt_locator *locator)
-{
-	const cJSON *slot = tt_member(object, "slot");
-	int result;
-
-	if (!tt_member(object, "class")) {
-		locator->kind = tt_locator_key(object) ? TT_LOCATOR_STRING : TT_LOCATOR_SYMBOL;
-		return 0;
-	}
-	locator->kind = TT_LOCATOR_CLASS;
-	result = tt_document_flag(document, object, "subclasses", &locator->subclasses);
-	if (result)
-		return result;
-	if (is_below(slot, MAX_SLOTS))
-		return tt_vector_push(&locator->layouts, (struct tt_layout){ 0, slot->valueint });
-	for (const cJSON *node = cJSON_IsObject(slot) ? slot->child : NULL; node && !result;
-	     node = node->next)
-		if (strcmp(node->string, "comment") != 0)
-			result = read_layout(document, node, locator);
-	if (result || locator->layouts.count)
-		return result;
-	return tt_document_fail(
-		document, slot ?: object,
-		"a \"class\" needs a \"slot\": a number, or one for each length of its vtable");
-}
 
 static int visit_method(void *context, const struct tt_method *method)
 {

@@ -4,7 +4,7 @@
 
 #include "binary/data/vtables.h"
 #include "binary/elf/symbols.h"
-#include "packs/document.h"
+#include "packs/pack.h"
 
 struct tt_locator_search {
 	struct tt_binary *binary;
@@ -14,12 +14,6 @@ struct tt_locator_search {
 	void *context;
 	struct tt_error missing; /* what to say if the last search visited and refused nothing */
 };
-
-/* The key by which a probe's object uses one of these locators, or NULL. */
-const char *tt_locator_key(const cJSON *object);
-
-int tt_locator_read(const struct tt_document *document, const cJSON *object,
-		    struct tt_locator *locator);
 
 /* @name is one of the probe's classes or strings. */
 int tt_locator_find(struct tt_locator_search *search, const struct tt_locator *locator,

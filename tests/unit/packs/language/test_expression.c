@@ -4,12 +4,29 @@
 
 #include "packs/language/expression.h"
 
+static int operand(struct tt_probe *probe, enum tt_operand which, const char *text,
+		   struct tt_error *error)
+{
+	struct tt_syntax syntax = { .definitions = &(tt_definitions){ 0 } };
+
+	return tt_syntax_parse(text, &syntax, error)
+		       ?: tt_compile_operand(probe, which, syntax.root, error);
+}
+
+static int attachment(struct tt_probe *probe, const char *text, struct tt_error *error)
+{
+	struct tt_syntax syntax = { .definitions = &(tt_definitions){ 0 } };
+
+	return tt_syntax_parse(text, &syntax, error)
+		       ?: tt_compile_attachment(probe, syntax.root, error);
+}
+
 static struct tt_probe compile(const char *text)
 {
 	struct tt_probe probe = { 0 };
 	struct tt_error error;
 
-	cr_assert_eq(tt_compile_operand(&probe, TT_OPERAND_ID, text, &error), 0, "%s: %s", text,
+	cr_assert_eq(operand(&probe, TT_OPERAND_ID, text, &error), 0, "%s: %s", text,
 		     error.message);
 	return probe;
 }
@@ -58,7 +75,7 @@ static void expect_bad_operand(const char *text, const char *cause)
 	struct tt_probe probe = { 0 };
 	struct tt_error error;
 
-	expect_error(tt_compile_operand(&probe, TT_OPERAND_ID, text, &error), &error, cause);
+	expect_error(operand(&probe, TT_OPERAND_ID, text, &error), &error, cause);
 }
 
 static void expect_bad_attachment(const char *text, const char *cause)
@@ -66,7 +83,7 @@ static void expect_bad_attachment(const char *text, const char *cause)
 	struct tt_probe probe = { 0 };
 	struct tt_error error;
 
-	expect_error(tt_compile_attachment(&probe, text, &error), &error, cause);
+	expect_error(attachment(&probe, text, &error), &error, cause);
 }
 
 static const char *repeat(const char *head, size_t count, const char *tail)
@@ -189,7 +206,7 @@ Test(expression, operands_share_their_fetches)
 	struct tt_values values = { .items = { 3, 5 }, .known = 3 };
 	uint64_t id, size;
 
-	cr_assert_eq(tt_compile_operand(&probe, TT_OPERAND_SIZE, "arg1 * arg0", NULL), 0);
+	cr_assert_eq(operand(&probe, TT_OPERAND_SIZE, "arg1 * arg0", NULL), 0);
 	cr_expect_eq(probe.fetch_count, 2);
 	cr_assert(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_ID, &values, &id));
 	cr_assert(tt_probe_spec_evaluate(&probe.spec, TT_OPERAND_SIZE, &values, &size));
@@ -202,17 +219,17 @@ Test(expression, strings_and_lists_become_the_attachment)
 	struct tt_probe name = { 0 }, path = { 0 }, list = { 0 };
 	struct tt_error error;
 
-	cr_assert_eq(tt_compile_attachment(&name, "str([arg1] + 40)", NULL), 0);
+	cr_assert_eq(attachment(&name, "str([arg1] + 40)", NULL), 0);
 	cr_expect_eq(name.attachment.kind, TT_ATTACH_SHORT_STRING);
 	cr_expect_eq(name.attachment.offset, 40);
 	cr_expect_eq(name.fetches[name.attachment.pointer].loads, 1);
-	cr_assert_eq(tt_compile_attachment(&path, "longstr(arg0)", NULL), 0);
+	cr_assert_eq(attachment(&path, "longstr(arg0)", NULL), 0);
 	cr_expect_eq(path.attachment.kind, TT_ATTACH_LONG_STRING);
-	cr_assert_eq(tt_compile_attachment(&list, "list(arg0, [arg1])", NULL), 0);
+	cr_assert_eq(attachment(&list, "list(arg0, [arg1])", NULL), 0);
 	cr_expect_eq(list.attachment.kind, TT_ATTACH_LIST);
 	cr_expect_eq(list.fetches[list.attachment.count].argument, 1);
 	cr_expect_eq(list.fetches[list.attachment.count].width, 4);
-	expect_error(tt_compile_attachment(&name, "str(arg0)", &error), &error, "only one string");
+	expect_error(attachment(&name, "str(arg0)", &error), &error, "only one string");
 }
 
 Test(expression, a_slip_of_syntax_says_what_was_expected_and_where)
@@ -254,6 +271,6 @@ Test(expression, every_limit_is_an_error)
 			   "at most 12 values");
 	expect_bad_operand(repeat("(", 40, "1"), "less nesting");
 	expect_bad_operand(repeat("1+", 64, "1"), "a shorter expression");
-	cr_assert_eq(tt_compile_operand(&probe, TT_OPERAND_SIZE, repeat("1+", 31, "1"), NULL), 0);
-	expect_error(tt_compile_operand(&probe, TT_OPERAND_OK, "1+1", &error), &error, "too long");
+	cr_assert_eq(operand(&probe, TT_OPERAND_SIZE, repeat("1+", 31, "1"), NULL), 0);
+	expect_error(operand(&probe, TT_OPERAND_OK, "1+1", &error), &error, "too long");
 }

@@ -9,31 +9,6 @@
 #define FREE_WITH(keys) PACK_OF("{'symbol': 'put', 'event': 'free', 'tier': 'request', " keys "}")
 #define LONG_LABEL "'abcdefghijklmnopqrstuvwxyz012345'"
 
-static void expect_message(const char *text, const char *position, const char *cause)
-{
-	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
-	tt_autofree char *wanted = requote(cause);
-	struct tt_error error;
-
-	cr_assert_eq(try_pack(&catalog, text, &error), -EINVAL, "%s was accepted", text);
-	cr_expect_eq(strncmp(error.message, position, strlen(position)), 0, "%s is not at %s",
-		     error.message, position);
-	cr_expect_not_null(strstr(error.message, wanted), "%s lacks %s", error.message, wanted);
-	cr_expect_eq(catalog.packs.count + catalog.probes.count, 0);
-}
-
-/* @marked is one line of ASCII, with a ^ before the character that is to be blamed. */
-static void expect_fault(const char *marked, const char *cause)
-{
-	int before = (int)strcspn(marked, "^");
-	char text[512], position[32];
-
-	cr_assert(marked[before]);
-	snprintf(text, sizeof(text), "%.*s%s", before, marked, marked + before + 1);
-	snprintf(position, sizeof(position), "rt.json:1:%d: ", before + 1);
-	expect_message(text, position, cause);
-}
-
 Test(pack, slips_of_json_are_named)
 {
 	expect_fault("^", "the file is empty");
@@ -121,7 +96,7 @@ Test(pack, faults_of_the_header_are_located)
 	expect_fault("{^'name': " LONG_LABEL ", 'modules': 'a', 'probes': []}", "at most 31");
 	expect_fault("{'name': 'rt', ^'modules': '/lib/a', 'probes': []}", "has a folder");
 	expect_fault(PACK_WITH("^'name': 'again', ", OP), "'name' is given twice");
-	expect_fault(PACK_WITH("'novelty': 1, ^'format_version': 2, ", OP), "a newer tensortap");
+	expect_fault(PACK_WITH("'novelty': 1, ^'format_version': 3, ", OP), "a newer tensortap");
 	expect_fault(PACK_WITH("^'complete': 'no', ", OP), "true or false");
 	expect_fault(PACK_WITH("'uses': ['os', ^1], ", OP), "a list of strings");
 	expect_fault(PACK_WITH("^'coverage': [], ", OP), "must be an object");
@@ -158,8 +133,7 @@ Test(pack, utf16_is_refused_by_name)
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
 	struct tt_error error;
 
-	cr_assert_eq(tt_catalog_add(&catalog, "rt.json", "\xff\xfe{\0}\0", 6, false, &error),
-		     -EINVAL);
+	cr_assert_eq(tt_catalog_add(&catalog, "rt.json", "\xff\xfe{\0}\0", 6, &error), -EINVAL);
 	cr_expect_not_null(strstr(error.message, "UTF-16"));
 }
 
