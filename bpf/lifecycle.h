@@ -101,7 +101,7 @@ int on_process_exit(struct bpf_raw_tracepoint_args *context)
 		return 0;
 	if (last) {
 		record_exit(task, *process);
-		/* A pid is forgotten before it can be given to a stranger. */
+		/* A pid is forgotten before it can be given to another process. */
 		bpf_map_delete_elem(&watched, &pid);
 	} else if (leaves_alone(task)) {
 		notify_change(TT_NOTICE_LEADER_EXIT, *process, 0);

@@ -159,7 +159,7 @@ static __always_inline bool may_take_stack(const struct tt_record *hit, bool sus
 	       take_token(&frequent_due, hit->time, SHARED_BURST, SHARED_INTERVAL_NS);
 }
 
-/* A frequent hit that @has_python frames does without. */
+/* A frequent hit that has a Python stack does without a native one. */
 static __always_inline void submit_native_stack(struct pt_regs *registers,
 						const struct tt_recipe *recipe,
 						const struct tt_record *hit, bool has_python)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Walks the current thread's CPython frames, which stand still while it is in a probe. A code
- * object is copied on the info, since it or its process may be gone when the ring is read.
+ * object is copied on the spot, since it or its process may be gone when the ring is read.
  */
 #pragma once
 

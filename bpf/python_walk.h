@@ -110,7 +110,7 @@ static __always_inline void copy_text(const struct python_walk *walk, struct tt_
 		text->size = size;
 }
 
-/* @code has @capacity for the line table, which is of @size. Returns how much of that it holds. */
+/* @code has @capacity bytes for a line table of @size. Returns how much of that it holds. */
 static __always_inline __u64 copy_code(const struct python_walk *walk, struct tt_python_code *code,
 				       __u64 size, const __u32 capacity)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Finds out what this kernel can do, each by trying. */
+/* Finds out what this kernel can do, by trying each feature. */
 #pragma once
 
 #include "base/error.h"

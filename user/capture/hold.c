@@ -4,7 +4,7 @@
  * in the probe on the dynamic linker, where it is in no system call, until the session answers.
  * For a library that no pack names, that is at once.
  *
- * Planning and linking take longer. So after a moment the watchdog, our process tt-watchdog, seizes
+ * Planning and linking take longer. So after a moment the watchdog, our process tt-keeper, seizes
  * that one thread with ptrace, and it sleeps on its way out of the probe. Nothing needs undoing:
  * the kernel lets it go when its tracer ends. The watchdog ends the hold too when tensortap is
  * stopped or dead, which a thread of ours could not. The session then learns that the hold has not

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 
-#include "packs/pack_sets.h"
 #include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process.h"

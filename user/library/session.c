@@ -134,7 +134,7 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 		.catalog = extras->catalog ?: &session->catalog,
 		.ops = options->ops,
 		.stacks = options->flags & TT_SESSION_STACKS,
-		.tallies = extras->metrics,
+		.metrics = extras->metrics,
 		.max_overhead = options->max_overhead,
 		.ring_size = options->ring_size,
 		.trace_fd = options->trace_fd,

@@ -112,6 +112,25 @@ static tt_pack_set set_of(const struct tt_catalog *catalog, const char *name)
 	return pack && pack->helper ? TT_PACK_BIT(pack - catalog->packs.items) : 0;
 }
 
+tt_pack_set tt_catalog_wanting(const struct tt_catalog *catalog,
+			       const struct tt_module_name *module)
+{
+	tt_pack_set packs = 0;
+
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (tt_pack_wants(catalog, &catalog->packs.items[i], module))
+			packs |= TT_PACK_BIT(i);
+	return packs;
+}
+
+tt_pack_set tt_catalog_runtimes(const struct tt_catalog *catalog, tt_pack_set packs)
+{
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (catalog->packs.items[i].helper)
+			packs &= ~TT_PACK_BIT(i);
+	return packs;
+}
+
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes)
 {
 	tt_pack_set helpers = set_of(catalog, "loader");

@@ -123,5 +123,11 @@ bool tt_strings_match(const tt_strings *patterns, const char *text);
 typedef uint64_t tt_pack_set;
 #define TT_PACK_BIT(index) (UINT64_C(1) << (index))
 
+tt_pack_set tt_catalog_wanting(const struct tt_catalog *catalog,
+			       const struct tt_module_name *module);
+
+/* Those of @packs that are no helpers. */
+tt_pack_set tt_catalog_runtimes(const struct tt_catalog *catalog, tt_pack_set packs);
+
 /* The helper packs for a process with these runtimes: those that they use, and those of all. */
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes);

@@ -6,7 +6,6 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
-#include "packs/pack_sets.h"
 #include "replay/report_builder.h"
 #include "session/attach/admission.h"
 #include "session/attach/coverage_items.h"
@@ -94,7 +93,7 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	loop->sources = tt_sources_new(tracer, loop->analysis);
 	if (!loop->sources)
 		return tt_out_of_memory(error);
-	if (options->tallies)
+	if (options->metrics)
 		tt_analysis_keep_metrics(loop->analysis);
 	if (options->trace_fd > 0 && tt_writer_new(options->trace_fd, &loop->writer))
 		return tt_out_of_memory(error);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "packs/pack_sets.h"
 #include "target/cgroup.h"
 #include "target/cgroup_limits.h"
 #include "target/process.h"

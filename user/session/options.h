@@ -24,7 +24,7 @@ struct tt_loop_options {
 	const struct tt_catalog *catalog; /* borrowed until the loop is closed */
 	enum tt_ops ops;
 	bool stacks;
-	bool tallies; /* for tt_loop_snapshot(), in a session of one capture and no trace file */
+	bool metrics; /* for tt_loop_snapshot(), in a session of one capture and no trace file */
 	double max_overhead; /* a share, as 0.02; 0 for no budget. Not with a recorder */
 	size_t ring_size;    /* 0 for the default; rounded up to a power of two */
 	int trace_fd;	     /* borrowed: the trace is written to it; 0 or negative for none */

@@ -9,7 +9,8 @@
 #define SHORTEST_HASH 32
 #define DIGITS "0123456789"
 
-bool tt_is_generated(const char *file)
+/* Whether @file, without its folder, is named by a hash, as in a compiler's cache. */
+static bool is_generated(const char *file)
 {
 	size_t length = strspn(file, DIGITS "abcdefghijklmnopqrstuvwxyz");
 
@@ -56,9 +57,49 @@ enum tt_owner tt_python_owner(const struct tt_catalog *catalog, const char *path
 
 	if (matches(typed, path))
 		return TT_OWNER_USER;
-	if (tt_is_generated(file) || is_console_script(path, file, function))
+	if (is_generated(file) || is_console_script(path, file, function))
 		return TT_OWNER_OTHER;
 	if (packages)
 		return owner_of_package(catalog, strchr(packages + 1, '/') + 1);
 	return matches(others, path) ? TT_OWNER_OTHER : TT_OWNER_USER;
+}
+
+bool tt_is_installed(const char *path)
+{
+	static const char *const folders[] = {
+		"/usr/*",
+		"/lib/*",
+		"/lib64/*",
+		"/nix/store/*",
+		"/opt/rocm*",
+		"/opt/intel/*",
+		"/opt/nvidia/*",
+		"/opt/rh/*",
+		"*/site-packages/*",
+		"*/dist-packages/*",
+		"*/lib-dynload/*",
+		"*conda*/lib/*",
+		"*/include/c++/*",
+		NULL,
+	};
+
+	return matches(folders, path);
+}
+
+bool tt_is_interpreter(const struct tt_mapping *mapping)
+{
+	return tt_pattern_match(mapping->executable ? "python*" : "libpython*", mapping->file,
+				NULL);
+}
+
+bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
+{
+	struct tt_module_name name = { .file = mapping->file };
+
+	if (tt_is_interpreter(mapping))
+		return false;
+	if (mapping->executable)
+		return true;
+	return !tt_catalog_wanting(catalog, &name) && !tt_is_installed(mapping->path) &&
+	       !is_generated(mapping->file);
 }

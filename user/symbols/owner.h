@@ -3,6 +3,7 @@
 #pragma once
 
 #include "packs/pack.h"
+#include "target/mappings.h"
 
 enum tt_owner {
 	TT_OWNER_OTHER,	  /* the standard library, a runtime, a launcher, or a generator of code */
@@ -13,5 +14,8 @@ enum tt_owner {
 enum tt_owner tt_python_owner(const struct tt_catalog *catalog, const char *path,
 			      const char *function);
 
-/* Whether @file, without its folder, is named by a hash, as in a compiler's cache. */
-bool tt_is_generated(const char *file);
+bool tt_is_installed(const char *path);
+bool tt_is_interpreter(const struct tt_mapping *mapping);
+
+/* Neither an interpreter, nor a runtime, nor an installed library. */
+bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping);

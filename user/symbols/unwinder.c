@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "packs/pack_sets.h"
 #include "symbols/owner.h"
 
 /* Stacks that were taken before a file was unmapped may still be in the ring. */
@@ -18,49 +17,6 @@ struct region {
 
 /* Oldest first. */
 typedef TT_VECTOR(struct region) regions;
-
-static bool is_installed(const char *path)
-{
-	static const char *const folders[] = {
-		"/usr/*",
-		"/lib/*",
-		"/lib64/*",
-		"/nix/store/*",
-		"/opt/rocm*",
-		"/opt/intel/*",
-		"/opt/nvidia/*",
-		"/opt/rh/*",
-		"*/site-packages/*",
-		"*/dist-packages/*",
-		"*/lib-dynload/*",
-		"*conda*/lib/*",
-		"*/include/c++/*",
-	};
-
-	for (size_t i = 0; i < TT_ARRAY_SIZE(folders); i++)
-		if (tt_pattern_match(folders[i], path, NULL))
-			return true;
-	return false;
-}
-
-static bool is_interpreter(const struct tt_mapping *mapping)
-{
-	return tt_pattern_match(mapping->executable ? "python*" : "libpython*", mapping->file,
-				NULL);
-}
-
-/* By its name and folder: neither an interpreter, nor a runtime, nor an installed library. */
-static bool is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
-{
-	struct tt_module_name name = { .file = mapping->file };
-
-	if (is_interpreter(mapping))
-		return false;
-	if (mapping->executable)
-		return true;
-	return !tt_catalog_wanting(catalog, &name) && !is_installed(mapping->path) &&
-	       !tt_is_generated(mapping->file);
-}
 
 static bool is_same(const struct region *region, const struct tt_mapping *mapping)
 {
@@ -111,8 +67,8 @@ void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *ca
 				.offset = mapping->offset,
 				.inode = mapping->inode,
 				.image = image,
-				.own = is_users_own(catalog, mapping),
-				.interpreter = is_interpreter(mapping),
+				.own = tt_is_users_own(catalog, mapping),
+				.interpreter = tt_is_interpreter(mapping),
 			};
 	}
 }
@@ -194,7 +150,7 @@ static void add_frames(struct tt_native_stack *stack, const struct region *regio
 		const struct tt_frame_source *line = &info->lines[i];
 		bool from_header = line->line &&
 				   tt_pattern_match("*/include/*", line->file, NULL) &&
-				   is_installed(line->file);
+				   tt_is_installed(line->file);
 
 		stack->frames[stack->count++] =
 			(struct tt_native_frame){ line, own && !from_header, region->interpreter };

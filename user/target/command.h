@@ -2,11 +2,11 @@
 /* Forks the command that the user gives, and lets it run only when the session is ready. */
 #pragma once
 
+#include <limits.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
-#include <limits.h>
 
 /* What tensortap was started with and has changed, which a command gets back. */
 struct tt_inheritance {

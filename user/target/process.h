@@ -2,11 +2,11 @@
 /* Reads what /proc and a pidfd tell of a process. */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "base/vector.h"
-#include <limits.h>
 
 typedef TT_VECTOR(pid_t) tt_pids;
 
@@ -17,7 +17,8 @@ struct tt_proc_path {
 /* "/proc/PID/FILE". 0 is this process. */
 struct tt_proc_path tt_proc_path(pid_t pid, const char *file);
 
-/* Fails unless /proc numbers processes as our system calls do. Else it would show strangers. */
+/* Fails unless /proc numbers processes as our system calls do. Else it would show other processes.
+ */
 int tt_process_check_proc(struct tt_error *error);
 
 /* The rest of the line of /proc/PID/status that starts with "@label:". 0 is this process. */

@@ -12,7 +12,7 @@
 
 /*
  * For each site of each link, the kernel takes the mmap lock of every process that maps the file,
- * going in and coming out. This many take it about half a minute: 50 PyTorch processes.
+ * going in and coming out. This many locks take it about half a minute: 50 PyTorch processes.
  */
 #define MAX_MMAP_LOCKS (1 << 24)
 #define TOO_MANY_PROCESSES                                                                         \

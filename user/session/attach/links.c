@@ -98,7 +98,7 @@ int tt_links_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_
 		tracee->moved_sites += link->sites->count;
 	if (link->fd >= 0 && (tracee->launched || link->sites->ops))
 		link->file = fcntl(file, F_DUPFD_CLOEXEC, 0);
-	/* The pid may have gone to a stranger, unless the process is still there. */
+	/* The pid may have gone to another process, unless the process is still there. */
 	if (link->fd == -ESRCH || tt_process_has_exited(tracee->pidfd))
 		return -ESRCH;
 	if (link->fd < 0)

@@ -15,9 +15,6 @@ int tt_links_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_
 		   const struct tt_mapping *mapping, int file, struct tt_link *link,
 		   struct tt_error *cause);
 
-/* Gives up its links; the next scan makes them anew. */
-void tt_links_drop_all(struct tt_tracer *tracer, struct tt_tracee *tracee);
-
 /* Gives up one link, which is then suspended. */
 void tt_links_close(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link);
 
@@ -27,6 +24,9 @@ void tt_links_drop(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t in
 /* And for one preattached link, or all of them. */
 void tt_links_drop_preattached(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index);
 void tt_links_drop_all_preattached(struct tt_tracer *tracer, struct tt_tracee *tracee);
+
+/* Gives up all its links; the next scan makes them anew. */
+void tt_links_drop_all(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
 /* Returns when the links that it has given up are closed. */
 void tt_links_await_closing(struct tt_tracer *tracer, struct tt_tracee *tracee);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "packs/pack_sets.h"
 #include "session/attach/coverage_items.h"
 
 /* All that the packs which want @file would feed, with their helpers. */

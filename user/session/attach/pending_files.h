@@ -5,9 +5,10 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "session/attach/tracer.h"
 #include "target/sideband.h"
-#include <limits.h>
 
 /* It was mapped, once or more, since the last scan. */
 struct tt_pending_file {

@@ -186,7 +186,7 @@ void tt_preattach_link(struct tt_tracer *tracer, struct tt_tracee *tracee)
 	tt_map_each(const struct tt_tracee, peer, tracer->tracees)
 		for (size_t i = 0; is_peer_of(peer, tracee) && i < peer->links.count; i++)
 			copy_link(tracer, tracee, peer, peer->links.items[i]);
-	/* The pid may have gone to a stranger, unless the process is still there. */
+	/* The pid may have gone to another process, unless the process is still there. */
 	if (tracee->preattached.count && tt_process_has_exited(tracee->pidfd))
 		tt_links_drop_all_preattached(tracer, tracee);
 }

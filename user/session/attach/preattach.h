@@ -16,8 +16,7 @@
 /* After a scan of @tracee. A link that cannot be made is left to the scan that needs it. */
 void tt_preattach_link(struct tt_tracer *tracer, struct tt_tracee *tracee);
 
-/* Takes over the links on a file that is no longer mapped, and leaves them suspended on its list.
- */
+/* Takes over the links on a file that is no longer mapped. Their entries are left suspended. */
 void tt_preattach_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		       const struct tt_file_seen *gone);
 

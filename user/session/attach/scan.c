@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "packs/pack_sets.h"
 #include "session/attach/admission.h"
 #include "session/attach/attach_check.h"
 #include "session/attach/coverage_items.h"

@@ -17,6 +17,6 @@ struct tt_tracer {
 	struct tt_symbolizer symbolizer;
 	struct tt_probe_memory memory;
 	enum tt_level level;	   /* see suspend.h */
-	uint64_t most_op_sites;	   /* a link of ops with more stays suspended; 0 for no limit */
+	uint64_t most_op_sites;	   /* of a link that is not to stay suspended; 0 for any */
 	struct tt_map birth_times; /* see attach_check.h */
 };

@@ -86,7 +86,7 @@ static void limit_op_sites(struct tt_governor *governor)
 	struct tt_tracer *tracer = governor->tracer;
 	uint64_t moving_ns = tt_capture_costs(tracer->capture)->moving_ns, sites;
 
-	if (!tracer->options.tallies || !moving_ns)
+	if (!tracer->options.metrics || !moving_ns)
 		return;
 	sites = tt_most_sites(governor->tracer->tracees).ops;
 	if (governor->budget.level == TT_LEVEL_FULL && sites > tracer->most_op_sites)
@@ -231,7 +231,7 @@ int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 
 uint64_t tt_governor_timeout(const struct tt_governor *governor)
 {
-	/* With no process nothing can become costly, and a new one wakes the loop. */
+	/* With no process nothing can become costly, and a new process wakes the loop. */
 	if (!share_allowed(governor) || !tt_map_count(governor->tracer->tracees))
 		return UINT64_MAX;
 	return tt_budget_timeout(&governor->budget);

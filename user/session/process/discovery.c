@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/thread.h"
-#include "packs/pack_sets.h"
 #include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
 #include "target/process_watch.h"

@@ -2,7 +2,6 @@
 #include "session/sources/throttling.h"
 
 #include "base/clock.h"
-#include "packs/pack_sets.h"
 #include "target/cgroup_limits.h"
 
 #define MAX_PROCESSES 64

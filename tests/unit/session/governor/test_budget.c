@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The policy against a peer of a target, whose probes go on costing for a while after a cut. */
+/* The policy against a simulated target, whose probes go on costing for a while after a cut. */
 #include <criterion/criterion.h>
 
 #include "base/clock.h"

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "../packs/catalog.h"
+#include "../../packs/catalog.h"
 #include "session/attach/plan_cache.h"
 
 static struct tt_catalog catalog;
