@@ -1,21 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reduces a trace stream to a report. It touches nothing but memory. */
 #pragma once
 
-#include "model/report.h"
+#include "analysis/limits.h"
+#include "analysis/metrics_snapshot.h"
+#include "analysis/observer.h"
 #include "trace/collector.h"
 #include "trace/trace.h"
 
-/* Reduces a trace stream to a report. It touches nothing but memory. */
 struct tt_analysis;
-
-/* docs/summary.md says what happens past each. */
-struct tt_limits {
-	size_t live_blocks;	 /* of all processes together */
-	size_t exited_processes; /* with a row of their own */
-	size_t texts;		 /* names of processes, and reasons */
-};
-
-#define TT_DEFAULT_LIMITS ((struct tt_limits){ 1 << 24, 1024, 16384 })
 
 int tt_analysis_new(struct tt_analysis **analysis);
 void tt_analysis_set_limits(struct tt_analysis *analysis, struct tt_limits limits);
@@ -26,12 +19,6 @@ struct tt_sink tt_analysis_sink(struct tt_analysis *analysis);
 /* Reports all captures so far, and visits no block: those of an open one are not in "live" yet. */
 int tt_analysis_report(struct tt_analysis *analysis, struct tt_report **report);
 
-/* What the probes have cost so far: at each moment, that of the process which bore most. */
-struct tt_load {
-	uint64_t ns;
-	uint64_t op_ns; /* the part that went to sites which serve only ops */
-};
-
 struct tt_load tt_analysis_load(const struct tt_analysis *analysis);
 
 /* What the collector of the process with this number last said of itself, in this capture. */
@@ -41,9 +28,6 @@ enum tt_collector_state tt_analysis_collector(const struct tt_analysis *analysis
 uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t number,
 				  uint64_t now);
 
-/* While an item is put, @heir gets those that an analysis of only the recent past needs first. */
-void tt_analysis_set_heir(struct tt_analysis *analysis, struct tt_sink heir);
-
 /* Whether the items since the last call are cause for one of the @wanted triggers. */
 bool tt_analysis_take_alarm(struct tt_analysis *analysis, uint32_t wanted,
 			    struct tt_trigger_item *trigger);
@@ -52,7 +36,29 @@ bool tt_analysis_take_alarm(struct tt_analysis *analysis, uint32_t wanted,
 bool tt_analysis_find_stall(const struct tt_analysis *analysis, uint64_t since, uint64_t now,
 			    struct tt_trigger_item *trigger);
 
-/* NULL for what is not one of enum tt_trigger. */
-const char *tt_trigger_name(uint32_t trigger);
+/*
+ * A flight recorder's past may hold the end of a story and not its start: a second free, or a wait
+ * that goes on. While an item is put, @sink gets those that an analysis of that past needs first.
+ */
+void tt_analysis_set_carry_over(struct tt_analysis *analysis, struct tt_sink sink);
+
+/* Before the first item. */
+void tt_analysis_observe(struct tt_analysis *analysis, const struct tt_observer *observer);
+
+/* After the last: ends what is open, and tells the sums. @flaw is why the stream ended early. */
+int tt_analysis_end_observing(struct tt_analysis *analysis, const char *flaw);
+
+/* Before the first item: keeps ops by process too, and no row for a process that has exited. */
+void tt_analysis_keep_metrics(struct tt_analysis *analysis);
+
+/* Since the capture began. */
+struct tt_times tt_analysis_times(const struct tt_analysis *analysis, uint64_t now);
+
+void tt_analysis_snapshot(const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot);
+
+/* Fills its part of @metrics, which is one of @snapshot. */
+int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t number,
+				 struct tt_metrics_snapshot *snapshot,
+				 struct tt_process_metrics *metrics);
 
 void tt_analysis_free(struct tt_analysis **analysis);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "model/report.h"
 
 /* The first that a process runs keep their rows, and all later ones share one more. */
 #define TT_METRICS_OPS 128
@@ -14,6 +14,12 @@
 /* The edges are powers of two of nanoseconds, as in the histograms: from 131 us to 69 s. */
 #define TT_FIRST_BUCKET_BITS 17
 #define TT_BUCKETS 20
+
+/* What the probes have cost so far: at each moment, that of the process which paid most. */
+struct tt_load {
+	uint64_t ns;
+	uint64_t op_ns; /* the part that went to sites which serve only ops */
+};
 
 /* The last is part of the second, and that of the first. */
 struct tt_times {
@@ -78,19 +84,6 @@ struct tt_metrics_snapshot {
 	uint64_t epoch_ns; /* added to a time of the trace, gives the time since 1970 */
 	struct tt_names strings;
 };
-
-/* Before the first item: keeps ops by process too, and no row for a process that has exited. */
-void tt_analysis_keep_metrics(struct tt_analysis *analysis);
-
-/* Since the capture began. */
-struct tt_times tt_analysis_times(const struct tt_analysis *analysis, uint64_t now);
-
-void tt_analysis_snapshot(const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot);
-
-/* Fills its part of @metrics, which is one of @snapshot. */
-int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t number,
-				 struct tt_metrics_snapshot *snapshot,
-				 struct tt_process_metrics *metrics);
 
 /* A copy of @text that lives as long as @snapshot; "" if memory runs out. */
 const char *tt_metrics_snapshot_string(struct tt_metrics_snapshot *snapshot, const char *text);

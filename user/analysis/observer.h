@@ -111,11 +111,3 @@ struct tt_observer {
 	int (*sum)(void *context, const struct tt_sum *sum);
 	void *context;
 };
-
-struct tt_analysis;
-
-/* Before the first item. */
-void tt_analysis_observe(struct tt_analysis *analysis, const struct tt_observer *observer);
-
-/* After the last: ends what is open, and tells the sums. @flaw is why the stream ended early. */
-int tt_analysis_end_observing(struct tt_analysis *analysis, const char *flaw);

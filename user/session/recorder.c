@@ -44,7 +44,7 @@ int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysi
 	recorder->watch = watch;
 	limits.live_blocks = WATCHED_BLOCKS;
 	tt_analysis_set_limits(watch, limits);
-	tt_analysis_set_heir(watch, (struct tt_sink){ keep, recorder->buffer });
+	tt_analysis_set_carry_over(watch, (struct tt_sink){ keep, recorder->buffer });
 	*out = TT_TAKE(recorder);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "packs/probe_spec.h"
+#include "tensortap.h"
 
 enum tt_item_type {
 	TT_ITEM_RECORD, /* struct tt_record */
@@ -235,6 +236,23 @@ struct tt_open_wait_item {
 	uint32_t stack;
 	uint64_t longest_ended_ns; /* of the waits of its process */
 };
+
+/* NULL for what is not one of enum tt_trigger. */
+static inline const char *tt_trigger_name(uint32_t trigger)
+{
+	switch (trigger) {
+	case TT_TRIGGER_OOM:
+		return "oom";
+	case TT_TRIGGER_EXIT:
+		return "exit";
+	case TT_TRIGGER_DOUBLE_FREE:
+		return "double-free";
+	case TT_TRIGGER_STALL:
+		return "stall";
+	default:
+		return NULL;
+	}
+}
 
 struct tt_trigger_item {
 	uint64_t time;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When a second free is a double free. */
-#include "analysis/core/call.h"
+#include "analysis/memory/pairing.h"
 #include "stream.h"
 
 #define A 0x1000

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What a handler may ask about one call. */
-#include "analysis/core/stream.h"
+#include "analysis/core/call.h"
 
 bool tt_call_evaluate(const struct tt_call *call, enum tt_operand operand, uint64_t *result)
 {
@@ -36,15 +35,15 @@ uint32_t tt_call_origin(const struct tt_hit *hit, const struct tt_call *call)
 	return tt_stacks_origin(&hit->analysis->stacks, call->op, call->stack);
 }
 
-bool tt_call_succeeded(const struct tt_call *call, enum tt_ending ending)
+bool tt_call_succeeded(const struct tt_call *call)
 {
-	return ending == TT_RETURNED && !tt_call_denies(call, TT_OPERAND_OK);
+	return call->ending == TT_RETURNED && !tt_call_denies(call, TT_OPERAND_OK);
 }
 
-bool tt_hook_has_attachment(const struct tt_site_hook *hook, const struct tt_record *record)
+bool tt_hit_has_attachment(const struct tt_hit *hit)
 {
-	return hook->hook.flags & TT_HOOK_ATTACHMENT &&
-	       !(record->unreadable & TT_UNREADABLE_ATTACHMENT);
+	return hit->hook->hook.flags & TT_HOOK_ATTACHMENT &&
+	       !(hit->record->unreadable & TT_UNREADABLE_ATTACHMENT);
 }
 
 struct tt_call *tt_call_outer(const struct tt_thread *thread, const struct tt_call *call,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/stream.h"
-#include "analysis/device/collector.h"
+#include "analysis/core/coverage.h"
+
+#include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 
 #define MAX_WAITING_BLINDS 65536
 
@@ -27,40 +29,16 @@ static const char *const default_reasons[TT_FIELD_COUNT] = {
 	[TT_FIELD_NOTIFICATIONS] = NO_DEVICE,
 };
 
-struct tt_gap {
-	const struct tt_known_spec *known;
-	enum tt_probe_status cover;
-	const char *reason;
-};
-
-struct tt_blind {
-	struct tt_process *process;
-	struct tt_blind_item item;
-	const char *reason;
-};
-
-static uint32_t halves_of(const struct tt_tier_fields *tier)
-{
-	return TT_BIT(tier->allocations) | TT_BIT(tier->frees);
-}
-
-uint32_t tt_coverage_with_pairings(uint32_t fields)
-{
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		if (fields & halves_of(&tt_tier_fields[tier]))
-			fields |= TT_BIT(tt_tier_fields[tier].pairing);
-	return fields;
-}
-
 uint32_t tt_coverage_fed(const struct tt_process *process)
 {
-	uint32_t fed = process->covers.probed_fields;
+	uint32_t fed = process->coverage.probed_fields;
 
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
+		uint32_t halves = TT_BIT(fields->allocations) | TT_BIT(fields->frees);
 		uint32_t paired = TT_BIT(fields->pairing) | TT_BIT(fields->verdict);
 
-		fed = (~fed & halves_of(fields)) ? fed & ~paired : fed | paired;
+		fed = (~fed & halves) ? fed & ~paired : fed | paired;
 	}
 	return fed;
 }
@@ -72,7 +50,7 @@ bool tt_coverage_is_paired(const struct tt_process *process, enum tt_tier tier)
 
 uint32_t tt_coverage_flaws(const struct tt_process *process, const struct tt_known_spec *known)
 {
-	const uint32_t *flaws = tt_map_find(&process->covers.specs, known->number);
+	const uint32_t *flaws = tt_map_find(&process->coverage.flaws, known->number);
 
 	return flaws ? *flaws : 0;
 }
@@ -83,12 +61,12 @@ static bool hides_only_time(const struct tt_gap *gap)
 	enum tt_event event = gap->known->spec.event;
 
 	return (event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC) &&
-	       gap->cover == TT_PROBE_STATUS_UNTIMED;
+	       gap->status == TT_PROBE_STATUS_UNTIMED;
 }
 
 bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_known_spec *known)
 {
-	tt_vector_each(gap, &process->covers.gaps)
+	tt_vector_each(gap, &process->coverage.gaps)
 		if (gap->known == known && hides_only_time(gap))
 			return true;
 	return false;
@@ -96,77 +74,63 @@ bool tt_coverage_loses_time(const struct tt_process *process, const struct tt_kn
 
 static int add_gap(struct tt_process *process, struct tt_gap added)
 {
-	struct tt_covers *covers = &process->covers;
+	struct tt_process_coverage *coverage = &process->coverage;
 
-	tt_vector_each(gap, &covers->gaps)
-		if (gap->known == added.known && gap->cover == added.cover &&
+	tt_vector_each(gap, &coverage->gaps)
+		if (gap->known == added.known && gap->status == added.status &&
 		    !strcmp(gap->reason, added.reason))
 			return 0;
-	if (covers->gaps.count < TT_MAX_ROWS)
-		return tt_vector_push(&covers->gaps, added);
-	covers->unlisted_gaps++;
+	if (coverage->gaps.count < TT_MAX_ROWS)
+		return tt_vector_push(&coverage->gaps, added);
+	coverage->unlisted_gaps++;
 	tt_coverage_lower(process, added.known->fields, TT_PARTIAL, added.reason);
 	return 0;
 }
 
-static void remove_missing(struct tt_covers *covers, const struct tt_known_spec *known)
+static void remove_missing(struct tt_process_coverage *coverage, const struct tt_known_spec *known)
 {
-	for (size_t index = covers->gaps.count; index--;)
-		if (covers->gaps.items[index].known == known &&
-		    covers->gaps.items[index].cover == TT_PROBE_STATUS_MISSING)
-			tt_vector_remove(&covers->gaps, index);
+	for (size_t index = coverage->gaps.count; index--;)
+		if (coverage->gaps.items[index].known == known &&
+		    coverage->gaps.items[index].status == TT_PROBE_STATUS_MISSING)
+			tt_vector_remove(&coverage->gaps, index);
 }
 
-static int update_space(struct tt_process *process, const struct tt_known_spec *known,
-			enum tt_probe_status cover, bool was_flawed, bool flawed)
+uint32_t tt_coverage_owner(const struct tt_process *process, const struct tt_known_spec *known)
 {
-	enum tt_event event = known->spec.event;
-	struct tt_space *space;
-
-	if (event != TT_EVENT_ALLOC && event != TT_EVENT_FREE && event != TT_EVENT_RETAIN)
-		return 0;
-	space = tt_memory_space(process, known);
-	if (!space)
-		return -ENOMEM;
-	space->owned |= event == TT_EVENT_ALLOC && cover == TT_PROBE_STATUS_PROBED;
-	if (event == TT_EVENT_FREE && cover == TT_PROBE_STATUS_PROBED &&
-	    tt_memory_moves_heap(&known->spec))
-		space->has_heap = process->memory.books[space->tier].has_heap = true;
-	if (event != TT_EVENT_FREE && flawed != was_flawed) {
-		space->flawed_allocators += flawed ? 1 : -1;
-		tt_pairing_void(&space->pairing);
-	}
+	for (size_t i = 0; i < TT_MAX_OWNERS && known->owners[i]; i++)
+		if (known->owners[i] != known->space &&
+		    tt_map_find(&process->coverage.owned_spaces, known->owners[i]))
+			return known->owners[i];
 	return 0;
 }
 
-int tt_coverage_cover(struct tt_process *process, const struct tt_known_spec *known,
-		      enum tt_probe_status cover, const char *reason)
+int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spec *known,
+			   enum tt_probe_status status, const char *reason)
 {
-	struct tt_covers *covers = &process->covers;
-	uint32_t *flaws = tt_map_obtain(&covers->specs, known->number, sizeof(*flaws));
-	bool was_flawed;
+	struct tt_process_coverage *coverage = &process->coverage;
+	uint32_t *flaws = tt_map_obtain(&coverage->flaws, known->number, sizeof(*flaws));
+	struct tt_probe_change change = { .known = known, .status = status, .reason = reason };
 
 	if (!flaws)
 		return -ENOMEM;
-	was_flawed = *flaws;
-	if (cover == TT_PROBE_STATUS_PROBED) {
-		covers->probed_fields |= known->fields;
-		if (known->spec.event == TT_EVENT_STEP &&
-		    tt_steps_expect(&process->steps, known->spec.pack))
+	change.was_flawed = *flaws;
+	if (status == TT_PROBE_STATUS_PROBED) {
+		coverage->probed_fields |= known->fields;
+		if (known->spec.event == TT_EVENT_ALLOC &&
+		    !tt_map_obtain(&coverage->owned_spaces, known->space, sizeof(bool)))
 			return -ENOMEM;
-	} else if (cover == TT_PROBE_STATUS_FOUND) {
+	} else if (status == TT_PROBE_STATUS_FOUND) {
 		*flaws &= ~TT_BIT(TT_PROBE_STATUS_MISSING);
-		remove_missing(covers, known);
+		remove_missing(coverage, known);
 	} else {
-		*flaws |= TT_BIT(cover);
+		*flaws |= TT_BIT(status);
 	}
-	if (cover == TT_PROBE_STATUS_FLAWED && known->spec.event == TT_EVENT_COLLECTOR)
-		tt_collector_unprobed(process, reason);
-	if ((cover == TT_PROBE_STATUS_MISSING || cover == TT_PROBE_STATUS_FLAWED ||
-	     cover == TT_PROBE_STATUS_UNTIMED) &&
-	    add_gap(process, (struct tt_gap){ known, cover, reason }))
+	if ((status == TT_PROBE_STATUS_MISSING || status == TT_PROBE_STATUS_FLAWED ||
+	     status == TT_PROBE_STATUS_UNTIMED) &&
+	    add_gap(process, (struct tt_gap){ known, status, reason }))
 		return -ENOMEM;
-	return update_space(process, known, cover, was_flawed, *flaws);
+	change.flawed = *flaws;
+	return tt_reducers_run(probed, process, &change);
 }
 
 static void lower(struct tt_coverage *coverage, enum tt_status status, const char *reason)
@@ -178,17 +142,17 @@ static void lower(struct tt_coverage *coverage, enum tt_status status, const cha
 void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
 		       const char *reason)
 {
-	struct tt_covers *covers = &process->covers;
+	struct tt_process_coverage *coverage = &process->coverage;
 
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		if (!(fields & TT_BIT(field)))
 			continue;
 		if (status == TT_UNAVAILABLE) {
-			covers->unavailable[field] = covers->unavailable[field] ?: reason;
+			coverage->unavailable[field] = coverage->unavailable[field] ?: reason;
 			continue;
 		}
-		lower(&covers->worst[field], status, reason);
-		covers->while_seen[field] = TT_MAX(covers->while_seen[field], status);
+		lower(&coverage->worst[field], status, reason);
+		coverage->while_seen[field] = TT_MAX(coverage->while_seen[field], status);
 	}
 }
 
@@ -206,83 +170,87 @@ static bool overlaps_a_capture(const struct tt_analysis *analysis, const struct 
 
 static int count_blind(struct tt_analysis *analysis, const struct tt_blind *blind)
 {
-	struct tt_blind_row row = { blind->process->pid, blind->item.start, blind->item.end,
+	struct tt_process *process = tt_map_find(&analysis->processes, blind->process);
+	struct tt_blind_row row = { process->pid, blind->item.start, blind->item.end,
 				    blind->reason };
-	int result = tt_observed(analysis, tt_observe_blind(analysis, blind->process, &row));
-	uint32_t fields = tt_coverage_with_pairings(blind->item.fields);
-	struct tt_covers *covers = &blind->process->covers;
+	int result = tt_observe_note(analysis, process, TT_NOTE_UNSEEN, row.start_ns, row.end_ns,
+				     row.reason);
+	uint32_t fields = tt_fields_with_pairings(blind->item.fields);
+	struct tt_process_coverage *coverage = &process->coverage;
 
 	if (result)
 		return result;
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		if (fields & TT_BIT(field))
-			lower(&covers->worst[field], TT_PARTIAL, blind->reason);
+			lower(&coverage->worst[field], TT_PARTIAL, blind->reason);
 	/* Each file of one scan has an interval of its own, and they overlap. */
-	covers->blind_ns +=
-		row.end_ns - TT_MIN(row.end_ns, TT_MAX(row.start_ns, covers->blind_until));
-	covers->blind_until = TT_MAX(covers->blind_until, row.end_ns);
-	if (analysis->blinds.rows.count < TT_MAX_ROWS)
-		return tt_vector_push(&analysis->blinds.rows, row);
+	coverage->blind_ns +=
+		row.end_ns - TT_MIN(row.end_ns, TT_MAX(row.start_ns, coverage->blind_until));
+	coverage->blind_until = TT_MAX(coverage->blind_until, row.end_ns);
+	if (analysis->blind_rows.count < TT_MAX_ROWS)
+		return tt_vector_push(&analysis->blind_rows, row);
 	analysis->past_limits.unlisted_blind_intervals++;
 	return 0;
 }
 
-int tt_coverage_blind(struct tt_analysis *analysis, struct tt_process *process,
-		      const struct tt_blind_item *item, const char *reason)
+int tt_coverage_blind(struct tt_process *process, const struct tt_blind_item *item,
+		      const char *reason)
 {
-	struct tt_blind blind = { process, *item, reason };
+	struct tt_blind blind = { tt_map_key(process), *item, reason };
+	struct tt_analysis *analysis = process->analysis;
 
-	tt_memory_void_until(process, item->end);
+	process->missed_until = TT_MAX(process->missed_until, item->end);
 	if (overlaps_a_capture(analysis, item))
 		return count_blind(analysis, &blind);
 	if (analysis->capturing)
 		return 0;
 	/* One that cannot wait to see whether the next capture overlaps it is taken to do so. */
-	if (analysis->blinds.waiting.count == MAX_WAITING_BLINDS)
+	if (analysis->waiting_blinds.count == MAX_WAITING_BLINDS)
 		return count_blind(analysis, &blind);
-	return tt_vector_push(&analysis->blinds.waiting, blind);
+	return tt_vector_push(&analysis->waiting_blinds, blind);
 }
 
 int tt_coverage_begin_capture(struct tt_analysis *analysis)
 {
 	int result = 0;
 
-	tt_vector_each(blind, &analysis->blinds.waiting)
+	tt_vector_each(blind, &analysis->waiting_blinds)
 		if (!result && overlaps_a_capture(analysis, &blind->item))
 			result = count_blind(analysis, blind);
-	tt_vector_clear(&analysis->blinds.waiting);
+	tt_vector_clear(&analysis->waiting_blinds);
 	return result;
 }
 
-bool tt_coverage_unlist(struct tt_analysis *analysis, const struct tt_process *process)
+bool tt_coverage_unlist(const struct tt_process *process)
 {
-	if (process->covers.probed_fields || process->covers.gaps.count)
+	struct tt_analysis *analysis = process->analysis;
+
+	if (process->coverage.probed_fields || process->coverage.gaps.count)
 		return false;
-	tt_vector_each(blind, &analysis->blinds.waiting)
-		if (blind->process == process)
+	tt_vector_each(blind, &analysis->waiting_blinds)
+		if (blind->process == tt_map_key(process))
 			return false;
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
-		if (process->covers.worst[field].status == TT_PARTIAL)
+		if (process->coverage.worst[field].status == TT_PARTIAL)
 			lower(&analysis->unlisted_worst[field], TT_PARTIAL,
-			      process->covers.worst[field].reason);
+			      process->coverage.worst[field].reason);
 	return true;
 }
 
-int tt_coverage_fold(struct tt_analysis *analysis, struct tt_process *sum,
-		     const struct tt_process *process)
+int tt_coverage_rollup(struct tt_process *sum, const struct tt_process *process)
 {
-	const struct tt_covers *part = &process->covers;
+	const struct tt_process_coverage *part = &process->coverage;
 
-	sum->covers.probed_fields |= part->probed_fields;
-	sum->covers.unlisted_gaps += part->unlisted_gaps;
+	sum->coverage.probed_fields |= part->probed_fields;
+	sum->coverage.unlisted_gaps += part->unlisted_gaps;
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
-		lower(&sum->covers.worst[field], part->worst[field].status,
+		lower(&sum->coverage.worst[field], part->worst[field].status,
 		      part->worst[field].reason);
 		tt_coverage_lower(sum, TT_BIT(field), TT_UNAVAILABLE, part->unavailable[field]);
 	}
-	tt_vector_each(blind, &analysis->blinds.waiting)
-		if (blind->process == process)
-			blind->process = sum;
+	tt_vector_each(blind, &sum->analysis->waiting_blinds)
+		if (blind->process == tt_map_key(process))
+			blind->process = tt_map_key(sum);
 	tt_vector_each(gap, &part->gaps)
 		if (add_gap(sum, *gap))
 			return -ENOMEM;
@@ -291,7 +259,7 @@ int tt_coverage_fold(struct tt_analysis *analysis, struct tt_process *sum,
 
 static const char *gap_in(const struct tt_process *process, enum tt_field field)
 {
-	tt_vector_each(gap, &process->covers.gaps)
+	tt_vector_each(gap, &process->coverage.gaps)
 		if (gap->known->fields & TT_BIT(field) && !hides_only_time(gap))
 			return gap->reason;
 	return NULL;
@@ -310,7 +278,7 @@ enum tt_status tt_coverage_while_seen(const struct tt_process *process, enum tt_
 {
 	if (!(tt_coverage_fed(process) & TT_BIT(field)))
 		return TT_UNAVAILABLE;
-	return gap_in(process, field) ? TT_PARTIAL : process->covers.while_seen[field];
+	return gap_in(process, field) ? TT_PARTIAL : process->coverage.while_seen[field];
 }
 
 static const char *default_reason(enum tt_field field, uint32_t fed, const struct tt_report *report)
@@ -334,14 +302,14 @@ static struct tt_coverage unfed_coverage(const struct tt_analysis *analysis, enu
 	struct tt_coverage coverage = { TT_UNAVAILABLE, gap_reason(analysis, field) };
 
 	tt_map_each(struct tt_process, process, &analysis->processes)
-		lower(&coverage, TT_UNAVAILABLE, process->covers.unavailable[field]);
+		lower(&coverage, TT_UNAVAILABLE, process->coverage.unavailable[field]);
 	return coverage;
 }
 
 static struct tt_coverage fed_coverage(const struct tt_analysis *analysis, enum tt_field field)
 {
 	const char *gap = gap_reason(analysis, field);
-	struct tt_coverage coverage = tt_overhead_coverage(&analysis->overhead, field);
+	struct tt_coverage coverage = tt_levels_coverage(&analysis->levels, field);
 	const struct tt_coverage *unlisted = &analysis->unlisted_worst[field];
 
 	if (analysis->losses)
@@ -350,7 +318,7 @@ static struct tt_coverage fed_coverage(const struct tt_analysis *analysis, enum 
 		lower(&coverage, TT_PARTIAL, gap);
 	lower(&coverage, unlisted->status, unlisted->reason);
 	tt_map_each(struct tt_process, process, &analysis->processes) {
-		const struct tt_coverage *worst = &process->covers.worst[field];
+		const struct tt_coverage *worst = &process->coverage.worst[field];
 
 		/* A process that adds nothing to a field can only have missed something. */
 		if (worst->status == TT_PARTIAL || tt_coverage_fed(process) & TT_BIT(field))
@@ -379,7 +347,7 @@ static void report_fields(const struct tt_analysis *analysis, struct tt_report *
 			report->coverage[tt_tier_fields[tier].pairing];
 }
 
-/* Meanings that share a function, such as a free and an allocation, share its gap too. */
+/* Specs that share a function, such as a free and an allocation, share its gap too. */
 static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_gap *gap)
 {
 	struct tt_gap_row added = { pid, tt_report_string(report, gap->reason),
@@ -402,12 +370,12 @@ int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *rep
 {
 	report_fields(analysis, report);
 	tt_map_each(struct tt_process, process, &analysis->processes) {
-		report->past_limits.unlisted_gaps += process->covers.unlisted_gaps;
-		tt_vector_each(gap, &process->covers.gaps)
+		report->past_limits.unlisted_gaps += process->coverage.unlisted_gaps;
+		tt_vector_each(gap, &process->coverage.gaps)
 			if (report_gap(report, process->pid, gap))
 				return -ENOMEM;
 	}
-	tt_vector_each(blind, &analysis->blinds.rows) {
+	tt_vector_each(blind, &analysis->blind_rows) {
 		struct tt_blind_row row = *blind;
 
 		row.reason = tt_report_string(report, row.reason);
@@ -415,16 +383,4 @@ int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *rep
 			return -ENOMEM;
 	}
 	return 0;
-}
-
-void tt_covers_clear(struct tt_covers *covers)
-{
-	tt_map_clear(&covers->specs);
-	tt_vector_clear(&covers->gaps);
-}
-
-void tt_blinds_clear(struct tt_blinds *blinds)
-{
-	tt_vector_clear(&blinds->rows);
-	tt_vector_clear(&blinds->waiting);
 }

@@ -3,9 +3,18 @@
 
 #include <stdio.h>
 
-#include "analysis/core/stream.h"
+#include "model/report.h"
 
 #define MAX_HOOKS 4096 /* of one site */
+
+uint32_t tt_fields_with_pairings(uint32_t fields)
+{
+	for (const struct tt_tier_fields *tier = tt_tier_fields;
+	     tier < tt_tier_fields + TT_TIER_COUNT; tier++)
+		if (fields & (TT_BIT(tier->allocations) | TT_BIT(tier->frees)))
+			fields |= TT_BIT(tier->pairing);
+	return fields;
+}
 
 static bool is_sound_spec(const struct tt_probe_spec *spec)
 {
@@ -22,22 +31,22 @@ static bool is_sound_spec(const struct tt_probe_spec *spec)
 	return true;
 }
 
-static int number_space(struct tt_analysis *analysis, enum tt_tier tier, const char *label)
+static int number_space(struct tt_definitions *definitions, enum tt_tier tier, const char *label)
 {
 	char name[TT_MAX_LABEL + 8];
 	int length = snprintf(name, sizeof(name), "%u %s", tier, label);
 
-	return tt_names_add(&analysis->spaces, name, length);
+	return tt_names_add(&definitions->spaces, name, length);
 }
 
 /* Work on a device yields to whoever hands out its segments. */
-static int number_owners(struct tt_analysis *analysis, struct tt_known_spec *known)
+static int number_owners(struct tt_definitions *definitions, struct tt_known_spec *known)
 {
 	const struct tt_probe_spec *spec = &known->spec;
 	bool has_tier = spec->event == TT_EVENT_ALLOC || spec->event == TT_EVENT_FREE;
 
 	for (size_t i = 0; i < TT_MAX_OWNERS && *spec->yields_to[i]; i++) {
-		int owner = number_space(analysis, has_tier ? spec->tier : TT_TIER_SEGMENT,
+		int owner = number_space(definitions, has_tier ? spec->tier : TT_TIER_SEGMENT,
 					 spec->yields_to[i]);
 
 		if (owner < 0)
@@ -57,28 +66,28 @@ static uint8_t bare_value(const struct tt_probe_spec *spec, enum tt_operand oper
 	return spec->arguments[step];
 }
 
-int tt_definitions_put_spec(struct tt_analysis *analysis, const struct tt_item *item)
+int tt_definitions_add_spec(struct tt_definitions *definitions,
+			    const struct tt_probe_spec_item *data)
 {
-	const struct tt_probe_spec_item *data = item->data;
 	struct tt_known_spec *known;
 	int space;
 
 	if (data->number > UINT32_MAX || !is_sound_spec(&data->spec) ||
-	    tt_map_find(&analysis->specs, data->number))
+	    tt_map_find(&definitions->specs, data->number))
 		return -EBADMSG;
-	space = number_space(analysis, data->spec.tier, data->spec.space);
+	space = number_space(definitions, data->spec.tier, data->spec.space);
 	if (space < 0)
 		return -ENOMEM;
-	known = tt_map_obtain(&analysis->specs, data->number, sizeof(*known));
+	known = tt_map_obtain(&definitions->specs, data->number, sizeof(*known));
 	if (!known)
 		return -ENOMEM;
 	known->spec = data->spec;
 	known->number = data->number;
-	known->fields = tt_coverage_with_pairings(tt_probe_spec_fields(&data->spec));
+	known->fields = tt_fields_with_pairings(tt_probe_spec_fields(&data->spec));
 	known->space = space;
 	for (enum tt_operand operand = 0; operand < TT_OPERAND_COUNT; operand++)
 		known->bare[operand] = bare_value(&known->spec, operand);
-	return number_owners(analysis, known);
+	return number_owners(definitions, known);
 }
 
 static bool is_sound_hook(const struct tt_hook *hook)
@@ -89,18 +98,18 @@ static bool is_sound_hook(const struct tt_hook *hook)
 	return hook->flags & (TT_HOOK_ENTRY | TT_HOOK_EXIT);
 }
 
-int tt_definitions_put_hook(struct tt_analysis *analysis, const struct tt_item *item)
+int tt_definitions_add_hook(struct tt_definitions *definitions, const struct tt_hook_item *data,
+			    const char *name, struct tt_names *op_names)
 {
-	const struct tt_hook_item *data = item->data;
-	const struct tt_known_spec *known = tt_map_find(&analysis->specs, data->hook.spec);
+	const struct tt_known_spec *known = tt_map_find(&definitions->specs, data->hook.spec);
 	struct tt_known_site *site;
 	int op = 0;
 
 	if (!known || data->site > TT_LAST_SITE || !is_sound_hook(&data->hook))
 		return -EBADMSG;
-	if (item->text && (known->spec.event == TT_EVENT_OP || known->spec.flags & TT_PROBE_NAMED))
-		op = tt_names_add(&analysis->ops.names, item->text, strlen(item->text));
-	site = op < 0 ? NULL : tt_map_obtain(&analysis->sites, data->site, sizeof(*site));
+	if (name && (known->spec.event == TT_EVENT_OP || known->spec.flags & TT_PROBE_NAMED))
+		op = tt_names_add(op_names, name, strlen(name));
+	site = op < 0 ? NULL : tt_map_obtain(&definitions->sites, data->site, sizeof(*site));
 	if (!site)
 		return -ENOMEM;
 	if (site->hooks.count == MAX_HOOKS)
@@ -114,4 +123,13 @@ int tt_definitions_put_hook(struct tt_analysis *analysis, const struct tt_item *
 		site->catches |= known->spec.event == TT_EVENT_CATCH;
 	}
 	return tt_vector_push(&site->hooks, (struct tt_site_hook){ known, data->hook, op });
+}
+
+void tt_definitions_clear(struct tt_definitions *definitions)
+{
+	tt_map_each(struct tt_known_site, site, &definitions->sites)
+		tt_vector_clear(&site->hooks);
+	tt_map_clear(&definitions->sites);
+	tt_map_clear(&definitions->specs);
+	tt_names_clear(&definitions->spaces);
 }

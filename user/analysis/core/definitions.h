@@ -1,10 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The meanings and sites that explain records. Each is checked here, and trusted from then on. */
+/* The probe specs and sites that explain records. Each is checked here, and then trusted. */
 #pragma once
 
+#include "base/map.h"
+#include "base/names.h"
 #include "trace/trace.h"
 
-struct tt_analysis;
+#define TT_NOT_BARE 0xff
 
-int tt_definitions_put_spec(struct tt_analysis *analysis, const struct tt_item *item);
-int tt_definitions_put_hook(struct tt_analysis *analysis, const struct tt_item *item);
+struct tt_known_spec {
+	struct tt_probe_spec spec;
+	uint32_t number;
+	uint32_t fields;
+	uint32_t space;			/* one number for each tier and label */
+	uint32_t owners[TT_MAX_OWNERS]; /* the spaces that it yields to, or 0 */
+	/* Most operands are just one of the values: its index, or else TT_NOT_BARE. */
+	uint8_t bare[TT_OPERAND_COUNT];
+};
+
+struct tt_site_hook {
+	const struct tt_known_spec *known;
+	struct tt_hook hook;
+	uint32_t op; /* the name that the plan gave it, or 0 */
+};
+
+struct tt_known_site {
+	TT_VECTOR(struct tt_site_hook) hooks;
+	bool emulated;
+	bool enters;
+	bool catches;
+	bool marks;
+	bool collects;
+	bool beyond_ops; /* it has a hook of another event */
+};
+
+/* All zeros is empty. */
+struct tt_definitions {
+	struct tt_map specs; /* struct tt_known_spec by number */
+	struct tt_map sites; /* struct tt_known_site by number */
+	struct tt_names spaces;
+};
+
+/* @fields, and the pairings that depend on any of them. */
+uint32_t tt_fields_with_pairings(uint32_t fields);
+
+int tt_definitions_add_spec(struct tt_definitions *definitions,
+			    const struct tt_probe_spec_item *data);
+
+/* @name, which may be NULL, goes into @op_names. */
+int tt_definitions_add_hook(struct tt_definitions *definitions, const struct tt_hook_item *data,
+			    const char *name, struct tt_names *op_names);
+
+void tt_definitions_clear(struct tt_definitions *definitions);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/stacks.h"
 
-#include "analysis/core/stream.h"
-
 #define HAS_STACK TT_BIT(31)
 
 struct tt_known_frame {
@@ -18,11 +16,10 @@ static int keep(struct tt_stacks *stacks, const char *text, size_t length)
 	return tt_names_add(&stacks->texts, text, length);
 }
 
-int tt_stacks_put_frame(struct tt_analysis *analysis, const struct tt_item *item)
+int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *data,
+			const char *text)
 {
-	const struct tt_frame_item *data = item->data;
-	struct tt_stacks *stacks = &analysis->stacks;
-	const char *text = item->text ?: "", *end = strchrnul(text, '\n');
+	const char *end = strchrnul(text, '\n');
 	const char *path = *end ? end + 1 : end;
 	int function, file;
 
@@ -38,25 +35,11 @@ int tt_stacks_put_frame(struct tt_analysis *analysis, const struct tt_item *item
 	return 0;
 }
 
-int tt_stacks_put_at(struct tt_analysis *analysis, const struct tt_item *item)
+int tt_stacks_add_note(struct tt_stacks *stacks, const char *text)
 {
-	const struct tt_record_stack_item *data = item->data;
-
-	if (data->stack && data->stack >= analysis->stacks.frames.count)
-		return -EBADMSG;
-	analysis->stacks.next = data->stack;
-	return 0;
-}
-
-int tt_stacks_put_note(struct tt_analysis *analysis, const struct tt_item *item)
-{
-	struct tt_names *notes = &analysis->stacks.notes;
-
-	if (!item->text)
-		return -EBADMSG;
-	if (notes->by_number.count == TT_MAX_ROWS)
+	if (stacks->notes.by_number.count == TT_MAX_ROWS)
 		return 0;
-	return tt_names_add(notes, item->text, strlen(item->text)) < 0 ? -ENOMEM : 0;
+	return tt_names_add(&stacks->notes, text, strlen(text)) < 0 ? -ENOMEM : 0;
 }
 
 uint32_t tt_stacks_origin(struct tt_stacks *stacks, uint32_t op, uint32_t stack)
@@ -71,6 +54,17 @@ uint32_t tt_stacks_origin(struct tt_stacks *stacks, uint32_t op, uint32_t stack)
 		return op;
 	number = tt_map_obtain(&stacks->origin_numbers, key, sizeof(*number));
 	return number ? (*number = HAS_STACK | (stacks->origins.count - 1)) : op;
+}
+
+uint32_t tt_stacks_named_origin(struct tt_stacks *stacks, const char *op, size_t length,
+				uint32_t stack)
+{
+	struct tt_names *names = &stacks->op_names;
+	int number = length && names->by_number.count < TT_MAX_OP_NAMES
+			     ? tt_names_add(names, op, length)
+			     : (int)tt_names_find(names, op, length);
+
+	return tt_stacks_origin(stacks, TT_MAX(number, 0), stack);
 }
 
 static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
@@ -118,74 +112,52 @@ static uint64_t key_of(const struct tt_stacks *stacks, uint32_t origin)
 				  : (uint64_t)origin << 32;
 }
 
-uint32_t tt_stacks_split_origin(const struct tt_analysis *analysis, uint32_t origin,
-				const char **op)
+uint32_t tt_stacks_split_origin(const struct tt_stacks *stacks, uint32_t origin, const char **op)
 {
-	uint64_t key = key_of(&analysis->stacks, origin);
+	uint64_t key = key_of(stacks, origin);
 
-	*op = tt_names_text(&analysis->ops.names, key >> 32);
+	*op = tt_names_text(&stacks->op_names, key >> 32);
 	return (uint32_t)key;
 }
 
-struct tt_stack tt_stacks_view_origin(const struct tt_analysis *analysis, uint32_t origin,
+struct tt_stack tt_stacks_view_origin(const struct tt_stacks *stacks, uint32_t origin,
 				      struct tt_frame frames[TT_MAX_STACK_DEPTH], const char **op)
 {
-	return view(&analysis->stacks, tt_stacks_split_origin(analysis, origin, op), frames);
+	return view(stacks, tt_stacks_split_origin(stacks, origin, op), frames);
 }
 
-static int learn(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
-		 struct tt_launchers *launchers)
+int tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
+			   struct tt_report *report)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
 
-	return tt_launchers_learn(launchers, view(stacks, (uint32_t)key_of(stacks, origin), frames),
-				  blocks);
+	return tt_launchers_learn(&report->launchers,
+				  view(stacks, (uint32_t)key_of(stacks, origin), frames), blocks);
 }
 
-static int learn_books(const struct tt_stacks *stacks, const struct tt_books *books,
-		       struct tt_launchers *launchers)
+int tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report)
 {
-	tt_map_each(const struct tt_usage, usage, &books->usages) {
-		tt_map_each(const struct tt_live_row, live, &usage->live)
-			if (learn(stacks, tt_map_key(live), live->allocs, launchers))
-				return -ENOMEM;
-		tt_map_each(const struct tt_holding, holding, &usage->holdings)
-			if (holding->held_blocks &&
-			    learn(stacks, tt_map_key(holding), holding->held_blocks, launchers))
-				return -ENOMEM;
-	}
-	return 0;
-}
-
-int tt_stacks_find_launchers(const struct tt_analysis *analysis, struct tt_report *report)
-{
-	const struct tt_stacks *stacks = &analysis->stacks;
-
 	for (uint32_t index = 0; index < stacks->origins.count; index++)
-		if (learn(stacks, HAS_STACK | index, 0, &report->launchers))
+		if (tt_stacks_weigh_origin(stacks, HAS_STACK | index, 0, report))
 			return -ENOMEM;
-	tt_map_each(const struct tt_process, process, &analysis->processes)
-		for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-			if (learn_books(stacks, &process->memory.books[tier], &report->launchers))
-				return -ENOMEM;
 	return 0;
 }
 
-void tt_stacks_report_origin(const struct tt_analysis *analysis, uint32_t origin,
+void tt_stacks_report_origin(const struct tt_stacks *stacks, uint32_t origin,
 			     struct tt_report *report, const char **op, struct tt_stack *stack)
 {
-	const struct tt_stacks *stacks = &analysis->stacks;
+
 	uint64_t key = key_of(stacks, origin);
 
-	*op = tt_ops_report_name(&analysis->ops, report, key >> 32);
+	*op = tt_report_string(report, tt_names_text(&stacks->op_names, key >> 32));
 	*stack = tt_stacks_report(stacks, (uint32_t)key, report);
 }
 
-void tt_stacks_report_site(const struct tt_analysis *analysis, uint32_t origin,
-			   struct tt_report *report, const char **op, struct tt_frame *site)
+void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,
+				struct tt_report *report, const char **op, struct tt_frame *site)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
-	struct tt_stack stack = tt_stacks_view_origin(analysis, origin, frames, op);
+	struct tt_stack stack = tt_stacks_view_origin(stacks, origin, frames, op);
 
 	*op = tt_report_string(report, *op);
 	if (!stack.count)
@@ -215,6 +187,7 @@ void tt_stacks_clear(struct tt_stacks *stacks)
 	tt_names_clear(&stacks->notes);
 	tt_vector_clear(&stacks->frames);
 	tt_names_clear(&stacks->texts);
+	tt_names_clear(&stacks->op_names);
 	tt_map_clear(&stacks->origin_numbers);
 	tt_vector_clear(&stacks->origins);
 }

@@ -1,66 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * What the reducers share. Private to this folder.
- *
- *   analysis.c     checks each item, and gives it to its reader
- *   definitions.c  the meanings and sites that explain records
- *   calls.c        turns records into calls, and gives each to the handler of its event
- *   memory.c       the spaces of each process, under allocs.c and frees.c, over pairing.c
- *   ordering.c     the order on streams, under work.c and syncs.c, over drivers.c
- *   folding.c      the sums of exited processes that get no row
- *   observing.c    the single values, for whoever asks to see them
- *   metrics.c        the running figures of a process, for a monitor
- *   report.c       what is said of it all, with coverage.c and findings.c
- *
- * A new event needs a handler in the table of calls.c, and its state of a call in struct tt_call.
- */
+/* What the core knows of the stream as a whole. Every reducer may read it. */
 #pragma once
 
-#include "analysis/analysis.h"
-#include "analysis/core/call.h"
 #include "analysis/core/cost.h"
-#include "analysis/core/coverage.h"
-#include "analysis/core/observe.h"
+#include "analysis/core/levels.h"
 #include "analysis/core/stacks.h"
-#include "analysis/device/collector.h"
-#include "analysis/health/last_events.h"
-#include "analysis/health/thread_dump.h"
-#include "analysis/memory/double_frees.h"
-#include "analysis/memory/history.h"
-#include "analysis/memory/ledger.h"
-#include "analysis/memory/memory.h"
-#include "analysis/ops/ops.h"
-#include "analysis/ops/steps.h"
-#include "analysis/ops/tables.h"
-#include "analysis/time/stalls.h"
-
-#define TT_NOT_BARE 0xff
-
-struct tt_known_spec {
-	struct tt_probe_spec spec;
-	uint32_t number;
-	uint32_t fields;
-	uint32_t space;			/* one number for each tier and label */
-	uint32_t owners[TT_MAX_OWNERS]; /* the spaces that it yields to, or 0 */
-	/* Most operands are just one of the values: its index, or else TT_NOT_BARE. */
-	uint8_t bare[TT_OPERAND_COUNT];
-};
-
-struct tt_site_hook {
-	const struct tt_known_spec *known;
-	struct tt_hook hook;
-	uint32_t op; /* the name that the plan gave it, or 0 */
-};
-
-struct tt_known_site {
-	TT_VECTOR(struct tt_site_hook) hooks;
-	bool emulated;
-	bool enters;
-	bool catches;
-	bool marks;
-	bool collects;
-	bool beyond_ops; /* it has a hook of another event */
-};
+#include "analysis/limits.h"
+#include "analysis/observer.h"
 
 /* From the earliest start to the latest end of some spans. */
 struct tt_wallclock {
@@ -69,98 +15,77 @@ struct tt_wallclock {
 	uint64_t total_ns;   /* of the captures before it */
 };
 
-struct tt_process {
-	uint32_t pid;
-	const char *name;
-	TT_VECTOR(const char *) packs;
-	bool exited;
-	enum tt_collector_state collector;
-	uint64_t losses;	      /* those that it has taken account of */
-	uint64_t changed_at;	      /* when it last may have got code that has no probes */
-	uint64_t started_at;	      /* its last exec */
-	uint64_t loaded_at;	      /* the last time that it is known to have got code */
-	uint64_t first_hit, last_hit; /* the former of the last window */
-	uint64_t hits;
-	struct tt_burden burden;
-	uint64_t probe_ns;
-	uint64_t earlier_losses; /* those from before it was met */
-	bool was_interrupted;	 /* a capture has ended since then */
-	struct tt_late_item late_item;
-	uint64_t longest_wait_ns; /* of those that ended */
-
-	/* The wallclock and the fields of memory are kept apart, until the report. */
-	struct tt_profile_summary summary;
-	struct tt_wallclock wallclock;
-	struct tt_calls calls;
-	struct tt_delays delays;
-	struct tt_memory memory;
-	struct tt_ledger ledger;
-	struct tt_history history;
-	struct tt_covers covers;
-	struct tt_end end;
-	struct tt_tables tables;
-	struct tt_map steps;
-	struct tt_map ops; /* struct tt_op_metrics by op, without its name; if snapshot are kept */
-	struct tt_map drivers; /* struct tt_driver by pack */
-	struct tt_map syncs;   /* struct tt_sync_row by op, without its string */
+struct tt_blind {
+	uint64_t process; /* its key, which for a shared row is not the item's */
+	struct tt_blind_item item;
+	const char *reason;
 };
 
 struct tt_analysis {
-	struct tt_map specs;	 /* struct tt_known_spec by number */
-	struct tt_map sites;	 /* struct tt_known_site by number */
+	struct tt_definitions definitions;
 	struct tt_map processes; /* struct tt_process by number */
 	struct tt_names texts;
-	struct tt_names spaces;
+	struct tt_stacks stacks;
+	struct tt_limits limits;
+	bool keeps_metrics;
 
 	TT_VECTOR(struct tt_interval) captures;
 	bool capturing; /* then the last capture ends at its latest record, so far */
-	struct tt_capture_begin_item capture;
+	uint64_t capture_start;
 	uint64_t window_start; /* of this capture, or of the first slice of its budget */
 	uint64_t shut_at;      /* 0 until the window of this capture is shut */
+	uint64_t probed_until; /* 0 in a stream that does not follow changes */
 	struct tt_wallclock wallclock;
-	TT_VECTOR(struct tt_mark_row) marks;
-
-	uint64_t followed_at; /* 0 in a stream that does not follow changes */
-	struct tt_limits limits;
-	bool keeps_metrics;
+	struct tt_levels levels;
+	uint64_t events, losses;
 	struct tt_past_limits past_limits;
-	size_t live_blocks, exited_rows;
+	struct tt_command_outcome command;
+
+	size_t exited_rows;
 	uint64_t unlisted_processes;
 	struct tt_coverage unlisted_worst[TT_FIELD_COUNT];
+	TT_VECTOR(struct tt_blind_row) blind_rows; /* those that overlap a capture */
+	TT_VECTOR(struct tt_blind) waiting_blinds; /* those that the next capture may yet overlap */
 
-	uint64_t events, losses, opaque_graphs;
-	struct tt_overhead overhead;
-	struct tt_observing observing;
-	struct tt_command_outcome command;
 	struct tt_recorder_row recorder;
-	struct tt_alarms alarms;
-	struct tt_handover handover;
-	struct tt_op_books ops;
-	struct tt_stacks stacks;
-	struct tt_kernels kernels;
-	struct tt_stuck stuck;
-	TT_VECTOR(struct tt_stall) stalls;
-	struct tt_unlisted_stalls unlisted_stalls;
-	struct tt_blinds blinds;
-	TT_VECTOR(struct tt_double_free) double_frees;
+	uint32_t raised; /* of enum tt_trigger */
+	struct tt_trigger_item last_raised;
+	struct tt_sink carry_over; /* see tt_analysis_set_carry_over(); may have no put */
+
+	const struct tt_observer *observer;
+	struct {
+		uint64_t time; /* the latest that the stream has reached */
+		uint64_t losses;
+		uint64_t idle_since; /* the end of the last capture, unless a budget ended it; else
+					0 */
+	} observed;
+
+	struct tt_cost cost; /* last, as it is large */
 };
 
-/* @name is one of the analysis's texts. */
-int tt_process_add_pack(struct tt_process *process, const char *name);
+/* A copy of @text, or of "" for NULL, that lives as long as the analysis; NULL without memory. */
+const char *tt_stream_keep_text(struct tt_analysis *analysis, const char *text);
 
-/* Unlike a capture, a window goes on through the pauses of a budget. */
-static inline bool tt_analysis_is_in_window(const struct tt_analysis *analysis, uint64_t time)
+/* The same, even past the limit of texts: for those of which the packs bound the number. */
+const char *tt_stream_keep_pack_text(struct tt_analysis *analysis, const char *text);
+
+/* "" for 0. */
+static inline const char *tt_op_name(const struct tt_analysis *analysis, uint32_t op)
 {
-	return (analysis->capturing || tt_overhead_is_paused(&analysis->overhead)) &&
-	       time >= analysis->capture.time;
+	return tt_names_text(&analysis->stacks.op_names, op);
 }
 
-/* A blind interval may be under way, of which the stream has yet to tell. */
-static inline bool tt_process_in_flux(const struct tt_analysis *analysis,
-				      const struct tt_process *process)
+/* The end of the last capture, or how far the open one has come; 0 before the first. */
+static inline uint64_t tt_stream_capture_end(const struct tt_analysis *analysis)
 {
-	return analysis->followed_at &&
-	       analysis->followed_at <= TT_MAX(process->changed_at, analysis->capture.time);
+	return analysis->captures.count ? tt_vector_last(&analysis->captures)->end_ns : 0;
+}
+
+/* Unlike a capture, a window goes on through the pauses of a budget. */
+static inline bool tt_stream_is_in_window(const struct tt_analysis *analysis, uint64_t time)
+{
+	return (analysis->capturing || tt_levels_paused(&analysis->levels)) &&
+	       time >= analysis->capture_start;
 }
 
 static inline void tt_wallclock_add(struct tt_wallclock *wallclock, uint64_t start, uint64_t end)
@@ -168,13 +93,6 @@ static inline void tt_wallclock_add(struct tt_wallclock *wallclock, uint64_t sta
 	wallclock->start = wallclock->running ? TT_MIN(wallclock->start, start) : start;
 	wallclock->end = TT_MAX(wallclock->end, end);
 	wallclock->running = true;
-}
-
-/* To the process's, and to that of all. */
-static inline void tt_wallclocks_add(const struct tt_hit *hit, uint64_t start, uint64_t end)
-{
-	tt_wallclock_add(&hit->process->wallclock, start, end);
-	tt_wallclock_add(&hit->analysis->wallclock, start, end);
 }
 
 static inline uint64_t tt_wallclock_total(const struct tt_wallclock *wallclock)

@@ -6,45 +6,32 @@
  * Self time is not a difference: the time between two records of a thread goes to its innermost
  * span. So it adds up, and is never negative, in whatever order calls end.
  */
-#include "analysis/core/stream.h"
+#include "analysis/core/threads.h"
+
+#include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
-#define SHORTEST_REST TT_MILLISECOND
 
-static const struct tt_handler *const handlers[TT_EVENT_COUNT] = {
-	[TT_EVENT_OP] = &tt_op_handler,
-	[TT_EVENT_STEP] = &tt_step_handler,
-	[TT_EVENT_PAUSE] = &tt_pause_handler,
-	[TT_EVENT_PAUSE_BEGIN] = &tt_pause_begin_handler,
-	[TT_EVENT_PAUSE_END] = &tt_pause_end_handler,
-	[TT_EVENT_CONTEXT] = &tt_context_handler,
-	[TT_EVENT_SWITCH] = &tt_switch_handler,
-	[TT_EVENT_STREAM] = &tt_stream_handler,
-	[TT_EVENT_ENQUEUE] = &tt_enqueue_handler,
-	[TT_EVENT_SYNC] = &tt_sync_handler,
-	[TT_EVENT_QUERY] = &tt_sync_handler,
-	[TT_EVENT_RECORD] = &tt_record_handler,
-	[TT_EVENT_WAIT] = &tt_wait_handler,
-	[TT_EVENT_CALLBACK] = &tt_callback_handler,
-	[TT_EVENT_NOTIFICATION] = &tt_notification_handler,
-	[TT_EVENT_GRAPH_BEGIN] = &tt_graph_handler,
-	[TT_EVENT_GRAPH_END] = &tt_graph_handler,
-	[TT_EVENT_KERNEL_NAME] = &tt_kernel_name_handler,
-	[TT_EVENT_SUBMIT] = &tt_submit_handler,
-	[TT_EVENT_DEVICE_BEGIN] = &tt_device_begin_handler,
-	[TT_EVENT_DEVICE_END] = &tt_device_end_handler,
-	[TT_EVENT_ALLOC] = &tt_alloc_handler,
-	[TT_EVENT_RETAIN] = &tt_retain_handler,
-	[TT_EVENT_TOTALS] = &tt_totals_handler,
-	[TT_EVENT_FREE] = &tt_free_handler,
-	[TT_EVENT_FAILED_ALLOC] = &tt_failed_alloc_handler,
-	[TT_EVENT_WITNESS] = &tt_witness_handler,
-};
-
-static const struct tt_handler *handler_of(const struct tt_known_spec *known)
+static int run_entries(const struct tt_hit *hit, struct tt_call *call)
 {
-	return handlers[known->spec.event];
+	tt_call_fn *const *next = tt_dispatch.events[call->known->spec.event].enter;
+	int result = 0;
+
+	while (*next && !result && !call->transparent)
+		result = (*next++)(hit, call);
+	return result;
+}
+
+static int run_exits(const struct tt_hit *hit, struct tt_call *call)
+{
+	tt_call_fn *const *next = tt_dispatch.events[call->known->spec.event].exit;
+	int result = 0;
+
+	while (*next && !result)
+		result = (*next++)(hit, call);
+	return result;
 }
 
 static uint32_t *filter_count(const struct tt_process *process, uint64_t frame,
@@ -52,7 +39,7 @@ static uint32_t *filter_count(const struct tt_process *process, uint64_t frame,
 {
 	uint64_t hash = (frame ^ (uint64_t)known->number << 48) * 0x9e3779b97f4a7c15ULL;
 
-	return &process->calls.filter[hash >> (64 - FILTER_BITS)];
+	return &process->filter[hash >> (64 - FILTER_BITS)];
 }
 
 static void add_self_time(struct tt_thread *thread, size_t depth, uint64_t time, uint64_t probe_ns)
@@ -91,25 +78,21 @@ static enum tt_ending apply_condition(const struct tt_call *call, enum tt_ending
 static int finish(const struct tt_hit *hit, size_t depth, enum tt_ending ending, uint64_t time)
 {
 	struct tt_call *call = &hit->thread->calls.items[depth];
-	bool was_span = call->span;
+
 	int result;
 
 	if (call->lingering)
 		return 0;
-	ending = apply_condition(call, ending);
-	if (ending == TT_DISMISSED && call->absorbed)
+	call->ending = apply_condition(call, ending);
+	if (call->ending == TT_DISMISSED && call->absorbed)
 		tt_coverage_lower(hit->process, call->known->fields, TT_PARTIAL,
 				  "a call was taken for part of an outer one, which did not count");
 	call->end = TT_MAX(time, hit->thread->seen);
-	result = handler_of(call->known)->exit(hit, call, ending);
-	result = result ?: tt_observed(hit->analysis, tt_observe_call(hit, call, ending, was_span));
-	tt_ends_leave(hit, call, ending);
+	result = run_exits(hit, call);
 	if (!call->span && call->self_ns)
 		add_self_time(hit->thread, depth, call->self_ns, call->probe_ns);
-	if (call->span) {
-		hit->thread->worked_until = call->end;
-		tt_stalls_note_work(&hit->process->delays, tt_map_key(hit->thread), call->end);
-	}
+	if (call->span && tt_call_is_wait(call))
+		hit->thread->waited_ns += call->self_ns;
 	(*filter_count(hit->process, call->frame, call->known))--;
 	call->span = false;
 	call->lingering = true;
@@ -172,15 +155,13 @@ static uint32_t innermost_op(const struct tt_thread *thread)
 	return 0;
 }
 
-static int enter(const struct tt_hit *hit, const struct tt_known_site *site,
-		 const struct tt_site_hook *hook)
+static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 {
-	const struct tt_handler *handler = handler_of(hook->known);
+	const struct tt_site_hook *hook = hit->hook;
 	struct tt_thread *thread = hit->thread;
 	uint32_t op = innermost_op(thread);
 	struct tt_call *call;
 	uint64_t condition = 1;
-	int result;
 
 	if (thread->calls.count == TT_MAX_DEPTH) {
 		tt_coverage_lower(hit->process, hook->known->fields, TT_PARTIAL,
@@ -204,19 +185,7 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site,
 	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_WHEN))
 		call->undecided = !tt_call_evaluate(call, TT_OPERAND_WHEN, &condition);
 	call->transparent = !call->undecided && !condition;
-	result = call->transparent || !handler->enter ? 0 : handler->enter(hit, call, hook);
-	tt_ends_enter(hit, call);
-	if (!result && call->span && !hit->process->delays.worked_until)
-		result = tt_stalls_add_first_gap(hit);
-	if (result || !call->span || !thread->worked_until ||
-	    call->start < thread->worked_until + SHORTEST_REST)
-		return result;
-	thread->rested = true;
-	if (call->start < thread->worked_until + TT_SHORTEST_STALL)
-		return 0;
-	result = tt_stalls_add_gap(hit, call);
-	thread->worked_until = call->start;
-	return result;
+	return run_entries(hit, call);
 }
 
 /* The call's entry was seen, so what it kept for this exit has been pushed out since. */
@@ -252,14 +221,15 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 		note_lost_arguments(hit, hook);
 	}
 	if (is_unfollowed(hit, hook) && !call->transparent &&
-	    tt_coverage_cover(
+	    tt_coverage_set_status(
 		    hit->process, call->known,
 		    call->known->spec.late ? TT_PROBE_STATUS_FLAWED : TT_PROBE_STATUS_UNTIMED,
 		    "a call ended in a jump through a pointer to code that was not probed"))
 		return -ENOMEM;
 	call->cut_short =
 		flags & TT_HOOK_LEAVES && tt_coverage_loses_time(hit->process, call->known);
-	if (!handler_of(call->known)->lingers || !(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)))
+	if (!tt_dispatch.events[call->known->spec.event].lingers ||
+	    !(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)))
 		return end_call(hit, depth, TT_RETURNED, hit->record->time);
 	if (flags & TT_HOOK_LEAVES)
 		call->tail_calls = true;
@@ -304,7 +274,7 @@ static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_h
 
 	if (matched || !*filter_count(hit->process, hit->record->frame, hook->known))
 		return matched;
-	tt_map_each(struct tt_thread, thread, &hit->process->calls.threads) {
+	tt_map_each(struct tt_thread, thread, &hit->process->threads) {
 		elsewhere.thread = thread;
 		matched = return_in_thread(&elsewhere, hook);
 		if (matched)
@@ -315,14 +285,12 @@ static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_h
 
 static int stray(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
-	struct tt_call call = { .known = hook->known, .frame = hit->record->frame };
-	enum tt_event event = call.known->spec.event;
+	struct tt_call call = { .known = hook->known,
+				.frame = hit->record->frame,
+				.ending = TT_STRAY };
 
-	/* A span from before the window has ended, so the time up to here was no gap. */
-	if (event == TT_EVENT_OP || event == TT_EVENT_ENQUEUE || event == TT_EVENT_SYNC)
-		tt_stalls_note_work(&hit->process->delays, hit->record->thread, hit->record->time);
 	tt_values_read(&call.values, &hook->hook, hit->record);
-	return handler_of(call.known)->exit(hit, &call, TT_STRAY);
+	return run_exits(hit, &call);
 }
 
 /* A marker has just been entered. It stays open, and ends the one before it. */
@@ -356,57 +324,55 @@ static int leave(const struct tt_hit *hit, const struct tt_site_hook *hook)
 	return matched ? TT_MIN(matched, 0) : stray(hit, hook);
 }
 
-static int drop_thread(struct tt_analysis *analysis, struct tt_process *process,
-		       struct tt_thread *thread)
+static int drop_thread(struct tt_process *process, struct tt_thread *thread)
 {
-	struct tt_hit hit = { .analysis = analysis, .process = process, .thread = thread };
+	struct tt_hit hit = { .analysis = process->analysis, .process = process, .thread = thread };
 	int result = 0;
 
 	while (thread->calls.count)
 		result =
 			end_call(&hit, thread->calls.count - 1, TT_DROPPED, thread->seen) ?: result;
 	tt_vector_clear(&thread->calls);
-	tt_map_remove(&process->calls.threads, thread);
+	tt_map_remove(&process->threads, thread);
 	return result;
 }
 
-int tt_calls_drop(struct tt_analysis *analysis, struct tt_process *process)
+int tt_threads_drop(struct tt_process *process)
 {
 	int result = 0;
 
-	tt_map_each(struct tt_thread, thread, &process->calls.threads)
-		result = drop_thread(analysis, process, thread) ?: result;
-	tt_free(&process->calls.filter);
-	process->calls.swept_count = 0;
-	tt_stalls_watch_from(&process->delays, process->last_hit);
+	tt_map_each(struct tt_thread, thread, &process->threads)
+		result = drop_thread(process, thread) ?: result;
+	tt_free(&process->filter);
+	process->swept_count = 0;
+	tt_reducers_tell(dropped, process);
 	return result;
 }
 
-int tt_calls_drop_ops(struct tt_analysis *analysis, struct tt_process *process)
+int tt_threads_drop_ops(struct tt_process *process)
 {
 	int result = 0;
 
-	tt_map_each(struct tt_thread, thread, &process->calls.threads) {
-		struct tt_hit hit = { .analysis = analysis, .process = process, .thread = thread };
+	tt_map_each(struct tt_thread, thread, &process->threads) {
+		struct tt_hit hit = { .analysis = process->analysis,
+				      .process = process,
+				      .thread = thread };
 
 		for (size_t depth = thread->calls.count; depth--;)
 			if (thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
 				result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
-		thread->worked_until = 0;
 	}
-	tt_stalls_watch_from(&process->delays, process->last_hit);
+	tt_reducers_tell(dropped, process);
 	return result;
 }
 
-int tt_calls_withdraw(struct tt_analysis *analysis, struct tt_process *process, bool ops,
-		      bool withdrawn)
+int tt_threads_withdraw(struct tt_process *process, bool ops, bool withdrawn)
 {
 	int result = 0;
 
 	if (withdrawn)
-		result = ops ? tt_calls_drop_ops(analysis, process)
-			     : tt_calls_drop(analysis, process);
-	*(ops ? &process->calls.ops_withdrawn : &process->calls.rest_withdrawn) = withdrawn;
+		result = ops ? tt_threads_drop_ops(process) : tt_threads_drop(process);
+	*(ops ? &process->ops_withdrawn : &process->rest_withdrawn) = withdrawn;
 	return result;
 }
 
@@ -425,10 +391,10 @@ static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
 }
 
 /* No record says that a thread has ended, so the idle ones are forgotten now and then. */
-static int sweep(struct tt_analysis *analysis, struct tt_process *process)
+static int sweep(struct tt_process *process)
 {
-	struct tt_map *threads = &process->calls.threads;
-	bool crowded = process->calls.swept_count > TT_MAX_THREADS;
+	struct tt_map *threads = &process->threads;
+	bool crowded = process->swept_count > TT_MAX_THREADS;
 	int result = 0;
 
 	tt_map_each(struct tt_thread, thread, threads) {
@@ -441,64 +407,84 @@ static int sweep(struct tt_analysis *analysis, struct tt_process *process)
 				  "too many threads had calls open at once");
 		/* A free that is forgotten here could meet its own inner layer as a repetition. */
 		if (thread->calls.count)
-			tt_memory_void_until(process, thread->seen + 1);
-		result = drop_thread(analysis, process, thread) ?: result;
+			process->missed_until = TT_MAX(process->missed_until, thread->seen + 1);
+		result = drop_thread(process, thread) ?: result;
 	}
-	process->calls.swept_count = tt_map_count(threads);
+	process->swept_count = tt_map_count(threads);
 	return result;
 }
 
-static struct tt_thread *obtain_thread(struct tt_analysis *analysis, struct tt_process *process,
-				       uint32_t tid)
+static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid)
 {
-	struct tt_calls *calls = &process->calls;
-	struct tt_thread *thread = tt_map_find(&calls->threads, tid);
+
+	struct tt_thread *thread = tt_map_find(&process->threads, tid);
 
 	if (thread)
 		return thread;
-	if (!calls->filter)
-		calls->filter = calloc(TT_BIT(FILTER_BITS), sizeof(*calls->filter));
-	if (!calls->filter)
+	if (!process->filter)
+		process->filter = calloc(TT_BIT(FILTER_BITS), sizeof(*process->filter));
+	if (!process->filter)
 		return NULL;
-	if (tt_map_count(&calls->threads) >= 2 * calls->swept_count + SPARE_THREADS &&
-	    sweep(analysis, process))
+	if (tt_map_count(&process->threads) >= 2 * process->swept_count + SPARE_THREADS &&
+	    sweep(process))
 		return NULL;
-	return tt_map_obtain(&calls->threads, tid, sizeof(*thread));
+	return tt_map_obtain(&process->threads, tid, tt_dispatch.size.thread);
 }
 
 /* A hit does not count while its probes are out, or on their way out or in. */
 static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
-	const struct tt_calls *calls = &hit->process->calls;
+	const struct tt_process *process = hit->process;
 
 	if (hook->known->spec.event == TT_EVENT_OP)
-		return hit->record->time >= hit->analysis->overhead.ops_from &&
-		       !calls->ops_withdrawn;
-	return handler_of(hook->known) && !calls->rest_withdrawn;
+		return hit->record->time >= hit->analysis->levels.ops_from &&
+		       !process->ops_withdrawn;
+	return TT_CALL_EVENTS >> hook->known->spec.event & 1 && !process->rest_withdrawn;
 }
 
-int tt_calls_put(struct tt_analysis *analysis, struct tt_process *process,
-		 const struct tt_known_site *site, const struct tt_record *record)
+int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
+		   const struct tt_record *record)
 {
-	struct tt_thread *thread = obtain_thread(analysis, process, record->thread);
-	const struct tt_hit hit = { analysis, process, thread, record };
-	uint64_t cost;
+	struct tt_thread *thread = obtain_thread(process, record->thread);
+	struct tt_hit hit = { process->analysis, process, thread, record, NULL };
+	uint64_t time = record->time, cost;
 	int result;
 
 	if (!thread)
 		return -ENOMEM;
-	cost = tt_overhead_put_hit(&hit, site);
+	cost = tt_cost_add_hit(&hit.analysis->cost, &process->paid, site, time,
+			       time - TT_MIN(time, thread->seen + thread->last_cost_ns));
+	process->probe_ns += cost;
 	if (site->catches)
-		advance(thread, record->time);
+		advance(thread, time);
 	result = unwind(&hit, site);
-	advance(thread, record->time);
+	advance(thread, time);
 	thread->last_cost_ns = cost;
 
-	tt_vector_each(hook, &site->hooks)
+	tt_vector_each(hook, &site->hooks) {
+		hit.hook = hook;
 		if (!result && hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hook))
-			result = enter(&hit, site, hook);
+			result = enter(&hit, site);
+	}
 	tt_vector_each(hook, &site->hooks)
 		if (!result && hook->hook.flags & TT_HOOK_EXIT && counts(&hit, hook))
 			result = leave(&hit, hook);
+	return result;
+}
+
+int tt_threads_put_collected(struct tt_process *process, const struct tt_known_site *site,
+			     const struct tt_record *record)
+{
+	int result = 0;
+
+	tt_vector_each(hook, &site->hooks) {
+		struct tt_hit hit = { process->analysis, process, NULL, record, hook };
+		struct tt_call call = { .known = hook->known };
+
+		tt_values_read(&call.values, &hook->hook, record);
+		if (!result && tt_event_is_collected(hook->known->spec.event) &&
+		    !tt_call_denies(&call, TT_OPERAND_WHEN))
+			result = run_entries(&hit, &call);
+	}
 	return result;
 }

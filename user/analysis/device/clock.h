@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
+ * Deduces when work items have ended.
+ *
  * Nothing on the host marks the end of a work item. It follows from a later sync, by way of the
  * order that streams and events impose. So each stream counts what was put on it and what of that
  * is known to be done, and a clock holds the counts, of any streams, that lie before some point.

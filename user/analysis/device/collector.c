@@ -3,8 +3,10 @@
 
 #include <inttypes.h>
 
-#include "analysis/core/stream.h"
+#include "analysis/core/coverage.h"
+#include "analysis/device/spans.h"
 #include "analysis/device/work.h"
+#include "analysis/reducers.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -35,6 +37,18 @@ static const char *const reasons[TT_COLLECTOR_STATE_COUNT] = {
 		"an earlier profiler changed the clock of the device's records",
 };
 
+/* That is the state of a process. The state of the analysis is whether any collector has run. */
+enum tt_collector_state tt_collector_state_of(const struct tt_process *process)
+{
+	return *(const enum tt_collector_state *)tt_process_state(process, collector);
+}
+
+static void set_state(struct tt_process *process, enum tt_collector_state state)
+{
+	*(enum tt_collector_state *)tt_process_state(process, collector) = state;
+	tt_work_set_collected(process, state != TT_COLLECTOR_IDLE);
+}
+
 static uint64_t operand(const struct tt_call *call, enum tt_operand which)
 {
 	uint64_t value;
@@ -45,7 +59,7 @@ static uint64_t operand(const struct tt_call *call, enum tt_operand which)
 /* Work that crosses an edge of the window counts as nothing, like a call that does. */
 static bool lies_in_window(const struct tt_analysis *analysis, uint64_t start, uint64_t end)
 {
-	return analysis->capturing && start >= analysis->capture.time && end >= start &&
+	return analysis->capturing && start >= analysis->capture_start && end >= start &&
 	       (!analysis->shut_at || end <= analysis->shut_at);
 }
 
@@ -62,17 +76,14 @@ static void find_enqueue(const struct tt_driver *driver, const struct tt_call *c
 	kind->enqueuer = enqueue->tid;
 }
 
-static int put_span(const struct tt_hit *hit, const struct tt_call *call,
-		    const struct tt_site_hook *hook)
+static int put_span(const struct tt_hit *hit, struct tt_call *call)
 {
 	uint64_t start = operand(call, TT_OPERAND_START), end = operand(call, TT_OPERAND_END);
-	uint64_t direction = operand(call, TT_OPERAND_DIRECTION);
-	struct tt_kernels *kernels = &hit->analysis->kernels;
 	const struct tt_record *record = hit->record;
 	struct tt_item_kind kind = { .work = call->known->spec.work,
 				     .stream_number = operand(call, TT_OPERAND_STREAM),
 				     .device = operand(call, TT_OPERAND_DEVICE) };
-	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	int result = 0;
 
 	if (!driver)
@@ -81,15 +92,19 @@ static int put_span(const struct tt_hit *hit, const struct tt_call *call,
 		return 0;
 	find_enqueue(driver, call, &kind);
 	driver->records_owed -= kind.work == TT_WORK_KERNEL;
-	hit->process->covers.probed_fields |= TIMED_FIELDS;
+	hit->process->coverage.probed_fields |= TIMED_FIELDS;
 	if (kind.work == TT_WORK_COPY) {
-		kind.direction = direction < TT_DIRECTION_COUNT ? direction : TT_DIRECTION_UNKNOWN;
+		struct tt_copy_row *row;
+
+		kind.direction = tt_direction_of(call);
 		kind.bytes = operand(call, TT_OPERAND_SIZE);
-		kernels->copies[kind.direction].count++;
-		kernels->copies[kind.direction].bytes += kind.bytes;
-	} else if (tt_hook_has_attachment(hook, record)) {
-		result = tt_kernels_name(kernels, (const char *)&record->values[record->count],
-					 record->attached, false, &kind.name);
+		row = tt_kernels_copy_row(hit->analysis, kind.direction);
+		row->count++;
+		row->bytes += kind.bytes;
+	} else if (tt_hit_has_attachment(hit)) {
+		result =
+			tt_kernels_name(hit->analysis, (const char *)&record->values[record->count],
+					record->attached, false, &kind.name);
 	}
 	return result ?: tt_work_ran(hit, &kind, start, end, true);
 }
@@ -99,23 +114,23 @@ static int start_timing(const struct tt_hit *hit, const struct tt_call *call, bo
 	struct tt_blind_item missed = { .start = operand(call, TT_OPERAND_START),
 					.end = operand(call, TT_OPERAND_END),
 					.fields = TIMED_FIELDS };
-	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	uint64_t its_time = operand(call, TT_OPERAND_SIZE);
 	struct tt_analysis *analysis = hit->analysis;
 
 	if (!driver)
 		return -ENOMEM;
 	driver->timed = true;
-	analysis->overhead.ran_collector = true;
+	*(bool *)tt_analysis_state(analysis, collector) = true;
 	driver->shares_clock = hit->record->time - its_time < SAME_CLOCK;
-	hit->process->covers.probed_fields |= TIMED_FIELDS;
+	hit->process->coverage.probed_fields |= TIMED_FIELDS;
 	if (its_time - hit->record->time + FOREIGN_CLOCK > 2 * FOREIGN_CLOCK)
 		tt_coverage_lower(hit->process, TIMED_FIELDS, TT_PARTIAL,
 				  "the target's clock is not tensortap's, as in a time namespace");
-	missed.start = TT_MAX(missed.start, analysis->capture.time);
+	missed.start = TT_MAX(missed.start, analysis->capture_start);
 	if (!analysis->capturing || missed.end <= missed.start)
 		return 0;
-	return tt_coverage_blind(analysis, hit->process, &missed,
+	return tt_coverage_blind(hit->process, &missed,
 				 lacked_library ? late_library
 						: "the collector had not started yet");
 }
@@ -123,41 +138,41 @@ static int start_timing(const struct tt_hit *hit, const struct tt_call *call, bo
 /* This says more than the pack's advice on how to get a collector. */
 static void explain_absence(struct tt_process *process, const char *reason)
 {
-	process->covers.unavailable[TT_FIELD_KERNEL] = reason;
+	process->coverage.unavailable[TT_FIELD_KERNEL] = reason;
 }
 
 static int stand_aside(const struct tt_hit *hit, enum tt_collector_state state, uint64_t detail)
 {
-	struct tt_names *texts = &hit->analysis->texts;
+
 	struct tt_error reason;
-	int number;
+	const char *kept;
 
 	if (state == TT_COLLECTOR_WRONG_VERSION || state == TT_COLLECTOR_REFUSED)
 		tt_error_set(&reason, "the collector stood aside: %s %" PRIu64, reasons[state],
 			     detail);
 	else
 		tt_error_set(&reason, "the collector stood aside: %s", reasons[state]);
-	number = tt_names_add(texts, reason.message, strlen(reason.message));
-	if (number < 0)
-		return number;
-	explain_absence(hit->process, tt_names_text(texts, number));
+	kept = tt_stream_keep_pack_text(hit->analysis, reason.message);
+	if (!kept)
+		return -ENOMEM;
+	explain_absence(hit->process, kept);
 	return 0;
 }
 
-static int put_state(const struct tt_hit *hit, const struct tt_call *call)
+static int put_state(const struct tt_hit *hit, struct tt_call *call)
 {
 	uint64_t state = operand(call, TT_OPERAND_STATE);
 	struct tt_process *process = hit->process;
-	bool lacked_library = process->collector == TT_COLLECTOR_NO_LIBRARY;
+	bool lacked_library = tt_collector_state_of(process) == TT_COLLECTOR_NO_LIBRARY;
 
 	if (state == TT_COLLECTOR_IDLE || state >= TT_COLLECTOR_STATE_COUNT ||
-	    state == process->collector)
+	    state == tt_collector_state_of(process))
 		return 0;
 	if (state >= TT_COLLECTOR_DROPPED && state < TT_COLLECTOR_BUSY) {
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL, reasons[state]);
 		return 0;
 	}
-	process->collector = state;
+	set_state(process, state);
 	if (state == TT_COLLECTOR_STOPPED)
 		return 0;
 	return state == TT_COLLECTOR_RUNNING
@@ -165,44 +180,33 @@ static int put_state(const struct tt_hit *hit, const struct tt_call *call)
 		       : stand_aside(hit, state, operand(call, TT_OPERAND_SIZE));
 }
 
-int tt_collector_put(const struct tt_hit *hit, const struct tt_known_site *site)
+/* The process has a collector, but the probes that would start it may not be there. */
+static int probed(struct tt_process *process, const struct tt_probe_change *change)
 {
-	int result = 0;
-
-	tt_vector_each(hook, &site->hooks) {
-		struct tt_call call = { .known = hook->known };
-
-		tt_values_read(&call.values, &hook->hook, hit->record);
-		if (result || tt_call_denies(&call, TT_OPERAND_WHEN))
-			continue;
-		if (call.known->spec.event == TT_EVENT_DEVICE_SPAN)
-			result = put_span(hit, &call, hook);
-		else if (call.known->spec.event == TT_EVENT_COLLECTOR)
-			result = put_state(hit, &call);
-	}
-	return result;
+	if (change->known->spec.event == TT_EVENT_COLLECTOR &&
+	    change->status == TT_PROBE_STATUS_FLAWED)
+		explain_absence(process, change->reason);
+	return 0;
 }
 
-void tt_collector_unprobed(struct tt_process *process, const char *reason)
-{
-	explain_absence(process, reason);
-}
-
-void tt_collector_silent(struct tt_process *process)
+static int put_silence(const struct tt_input *input)
 {
 	static const char reason[] = "the collector did not answer in time";
 
-	explain_absence(process, reason);
-	tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL, reason);
+	explain_absence(input->process, reason);
+	tt_coverage_lower(input->process, TIMED_FIELDS, TT_PARTIAL, reason);
+	return 0;
 }
 
-void tt_collector_settle(struct tt_process *process)
+/* Nothing more can come from it in this capture. */
+static int end_capture(struct tt_process *process, enum tt_end why)
 {
-	if (process->collector == TT_COLLECTOR_RUNNING)
+	(void)why;
+	if (tt_collector_state_of(process) == TT_COLLECTOR_RUNNING)
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL,
 				  "the collector's last records did not arrive");
-	process->collector = TT_COLLECTOR_IDLE;
-	tt_map_each(struct tt_driver, driver, &process->drivers) {
+	set_state(process, TT_COLLECTOR_IDLE);
+	tt_map_each(struct tt_driver, driver, tt_drivers_of(process)) {
 		/* Records that are never made, or bear a wrong time, leave no other trace. */
 		if (driver->records_owed > 0)
 			tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL,
@@ -210,11 +214,23 @@ void tt_collector_settle(struct tt_process *process)
 		driver->records_owed = 0;
 		driver->timed = false;
 	}
+	return 0;
 }
 
-enum tt_collector_state tt_analysis_collector(const struct tt_analysis *analysis, uint32_t number)
+static int report_quality(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	const struct tt_process *process = tt_map_find(&analysis->processes, number);
-
-	return process ? process->collector : TT_COLLECTOR_IDLE;
+	report->quality.ran_collector = *(const bool *)tt_analysis_state(analysis, collector);
+	return 0;
 }
+
+const struct tt_reducer tt_collector_reducer = {
+	.size = { .analysis = sizeof(bool), .process = sizeof(enum tt_collector_state) },
+	.items[TT_ITEM_SILENT_COLLECTOR] = put_silence,
+	.calls = {
+		{ TT_ON(DEVICE_SPAN), .enter = put_span },
+		{ TT_ON(COLLECTOR), .enter = put_state },
+	},
+	.probed = probed,
+	.end = end_capture,
+	.report = report_quality,
+};

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Which context, and so which device, each thread is working with. */
-#include "analysis/core/stream.h"
+#include "analysis/device/contexts.h"
 
 #define MAX_NESTED_CONTEXTS 8
 
@@ -47,8 +46,7 @@ static bool read_device(const struct tt_call *call, int32_t *device)
 
 int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call)
 {
-	const struct tt_driver *driver =
-		tt_map_find(&hit->process->drivers, call->known->spec.pack);
+	const struct tt_driver *driver = tt_driver_find(hit->process, call->known);
 	const struct context *context;
 	const int32_t *known;
 	int32_t device;
@@ -69,16 +67,16 @@ static struct context_stack *stack_of(const struct tt_hit *hit, struct tt_driver
 				  sizeof(struct context_stack));
 }
 
-static int exit_context(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_context(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	struct context_stack *stack;
 	int32_t device, *slot;
 	uint64_t id = 0;
 
 	if (!driver)
 		return -ENOMEM;
-	if (!tt_call_succeeded(call, ending) || !read_device(call, &device))
+	if (!tt_call_succeeded(call) || !read_device(call, &device))
 		return 0;
 	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_ID)) {
 		stack = stack_of(hit, driver);
@@ -97,16 +95,16 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call, enum tt_
 	return 0;
 }
 
-static int exit_switch(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_switch(const struct tt_hit *hit, struct tt_call *call)
 {
 	uint16_t flags = call->known->spec.flags;
 	struct context_stack *stack;
 	struct context next = { 0 };
 	struct tt_driver *driver;
 
-	if (!tt_call_succeeded(call, ending))
+	if (!tt_call_succeeded(call))
 		return 0;
-	driver = tt_driver_of(hit, call->known);
+	driver = tt_driver_of(hit->process, call->known);
 	stack = driver ? stack_of(hit, driver) : NULL;
 	if (!stack)
 		return -ENOMEM;
@@ -126,5 +124,9 @@ static int exit_switch(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	return 0;
 }
 
-const struct tt_handler tt_context_handler = { .exit = exit_context };
-const struct tt_handler tt_switch_handler = { .exit = exit_switch };
+const struct tt_reducer tt_contexts_reducer = {
+	.calls = {
+		{ TT_ON(CONTEXT), .exit = exit_context },
+		{ TT_ON(SWITCH), .exit = exit_switch },
+	},
+};

@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What one pack has shown of one process's devices: contexts, streams, and handles of events. */
+/* Holds what each pack has shown of a process's devices, for the reducers of this folder. */
 #pragma once
 
+#include "analysis/core/reducer.h"
 #include "analysis/device/clock.h"
 #include "analysis/device/enqueues.h"
 #include "analysis/device/kernels.h"
 
 #define TT_MAX_STREAMS 4096
 #define TT_MAX_HANDLES 65536 /* and as many contexts, threads and kernels; the oldest go first */
-
-struct tt_analysis;
-struct tt_call;
-struct tt_hit;
-struct tt_known_spec;
-struct tt_process;
 
 /* What a work item is, for the figures that its run adds to. */
 struct tt_item_kind {
@@ -54,8 +49,7 @@ struct tt_driver {
 	struct tt_map contexts;	     /* their devices */
 	struct tt_map threads;	     /* their stacks of contexts */
 	struct tt_map kernels;	     /* struct tt_kernel_name by handle */
-	/* Items that were counted at their calls, and have no handle to know them by if they run.
-	 */
+	/* Items that were counted at their calls, with no handle to know them by if they run. */
 	uint64_t untied_kernels, untied_copies[TT_DIRECTION_COUNT];
 	uint64_t first_context;
 	bool timed;	      /* a collector reports each run on the device, with its name */
@@ -64,38 +58,43 @@ struct tt_driver {
 	tt_enqueues enqueues;
 };
 
-/* NULL when memory runs out. */
-struct tt_driver *tt_driver_of(const struct tt_hit *hit, const struct tt_known_spec *known);
+/* The calls on streams, and their state. */
+#define TT_STREAM_EVENTS (TT_ON(ENQUEUE) | TT_ON(SYNC) | TT_ON(QUERY) | TT_ON(RECORD) | TT_ON(WAIT))
 
-/* The call's "device", else that of its thread's context, else TT_UNKNOWN_DEVICE. */
-int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call);
+struct tt_device_call {
+	struct tt_driver *driver;
+	struct tt_stream *stream;
+	struct tt_stream *graph;     /* the graph capture that one of its events draws it into */
+	tt_clock clock;		     /* all that it comes after */
+	TT_VECTOR(uint64_t) handles; /* the events that it names */
+	uint32_t waits;		     /* the other streams that those belong to */
+	bool waits_for_unseen, list_unread;
+	bool ignored; /* another layer of the same act counts */
+	struct tt_kernel_name name;
+	uint32_t backend;			/* of a graph: the number of its name, or 0 */
+	uint64_t submitted, began_at, ended_at; /* what the device has said of its item so far */
+};
 
-/* Tells contexts apart; 0 stands for the first one seen, and for any that is not known. */
-uint64_t tt_driver_context(const struct tt_driver *driver, uint64_t context);
-uint64_t tt_driver_current_context(const struct tt_driver *driver, uint32_t tid);
+static inline bool tt_call_is_on_stream(const struct tt_call *call)
+{
+	return TT_STREAM_EVENTS >> call->known->spec.event & 1;
+}
 
-/* Sets *@out to that of the call's "stream"; to NULL if there is none or it cannot be told. */
-int tt_driver_stream(const struct tt_hit *hit, const struct tt_call *call, struct tt_stream **out);
+static inline struct tt_device_call *tt_device_call(const struct tt_call *call)
+{
+	return tt_call_state(call, struct tt_device_call);
+}
 
-/* Whether the call's stream is being captured into a graph, so that the call does not run. */
-bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call);
+/* struct tt_driver by pack. */
+struct tt_map *tt_drivers_of(const struct tt_process *process);
 
-/* NULL if nothing has used it yet. */
-struct tt_stream *tt_driver_default_stream(const struct tt_driver *driver, uint64_t context);
-int tt_driver_set_dependent(struct tt_driver *driver, struct tt_stream *stream, bool dependent);
-
-/* retiring.c: notes a use of @stream, or of a new one if NULL. Other streams may go away. */
-void tt_driver_use_stream(const struct tt_process *process, struct tt_driver *driver,
-			  struct tt_stream *stream);
+/* That of the spec's pack. NULL if there is none yet; and from the second, without memory. */
+struct tt_driver *tt_driver_find(const struct tt_process *process,
+				 const struct tt_known_spec *known);
+struct tt_driver *tt_driver_of(const struct tt_process *process, const struct tt_known_spec *known);
 
 /* Zeroed if it is new; NULL when memory runs out. */
 struct tt_handle *tt_driver_handle(struct tt_driver *driver, uint64_t id);
-
-int tt_drivers_report(const struct tt_analysis *analysis, struct tt_report *report);
-
-/* Forgets all but the figures and, unless @renewed (by an exec), the names of kernels. */
-void tt_drivers_settle(struct tt_map *drivers, bool renewed);
-void tt_drivers_clear(struct tt_map *drivers);
 
 /* Like tt_map_obtain(), for values that own no memory; forgets the oldest past TT_MAX_HANDLES. */
 void *tt_driver_remember(struct tt_map *map, uint64_t key, size_t size);

@@ -3,7 +3,20 @@
 
 #include <ctype.h>
 
+#include "analysis/reducers.h"
+
 #define UNNAMED "(unnamed)"
+
+struct kernels {
+	struct tt_names names;
+	struct tt_map figures; /* struct tt_kernel_row by name, without its string */
+	struct tt_copy_row copies[TT_DIRECTION_COUNT];
+};
+
+static struct kernels *kernels_of(const struct tt_analysis *analysis)
+{
+	return tt_analysis_state(analysis, kernels);
+}
 
 static bool looks_like_a_symbol(const char *text, size_t length)
 {
@@ -13,9 +26,10 @@ static bool looks_like_a_symbol(const char *text, size_t length)
 	return length >= 3 && !isdigit((unsigned char)*text);
 }
 
-int tt_kernels_name(struct tt_kernels *kernels, const char *text, size_t length, bool guessed,
+int tt_kernels_name(struct tt_analysis *analysis, const char *text, size_t length, bool guessed,
 		    struct tt_kernel_name *name)
 {
+	struct kernels *kernels = kernels_of(analysis);
 	int symbol;
 
 	*name = (struct tt_kernel_name){ 0 };
@@ -29,17 +43,30 @@ int tt_kernels_name(struct tt_kernels *kernels, const char *text, size_t length,
 	return TT_MIN(symbol, 0);
 }
 
-struct tt_kernel_row *tt_kernels_row(struct tt_kernels *kernels, struct tt_kernel_name name)
+const char *tt_kernels_text(const struct tt_analysis *analysis, struct tt_kernel_name name)
 {
-	struct tt_kernel_row *row = tt_map_obtain(&kernels->figures, name.number, sizeof(*row));
+	return tt_names_text(&kernels_of(analysis)->names, name.number);
+}
+
+struct tt_copy_row *tt_kernels_copy_row(struct tt_analysis *analysis, enum tt_direction direction)
+{
+	return &kernels_of(analysis)->copies[direction];
+}
+
+struct tt_kernel_row *tt_kernels_row(struct tt_analysis *analysis, struct tt_kernel_name name)
+{
+	struct tt_kernel_row *row =
+		tt_map_obtain(&kernels_of(analysis)->figures, name.number, sizeof(*row));
 
 	if (row)
 		row->guessed |= name.guessed;
 	return row;
 }
 
-int tt_kernels_report(const struct tt_kernels *kernels, struct tt_report *report)
+static int report_kernels(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	const struct kernels *kernels = kernels_of(analysis);
+
 	tt_map_each(const struct tt_kernel_row, figures, &kernels->figures) {
 		uint32_t number = tt_map_key(figures);
 		struct tt_kernel_row row = *figures;
@@ -60,8 +87,14 @@ int tt_kernels_report(const struct tt_kernels *kernels, struct tt_report *report
 	return 0;
 }
 
-void tt_kernels_clear(struct tt_kernels *kernels)
+static void destroy(struct tt_analysis *analysis)
 {
-	tt_names_clear(&kernels->names);
-	tt_map_clear(&kernels->figures);
+	tt_names_clear(&kernels_of(analysis)->names);
+	tt_map_clear(&kernels_of(analysis)->figures);
 }
+
+const struct tt_reducer tt_kernels_reducer = {
+	.size.analysis = sizeof(struct kernels),
+	.report = report_kernels,
+	.destroy = destroy,
+};

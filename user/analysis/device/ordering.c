@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/device/ordering.h"
 
-#include "analysis/core/stream.h"
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
+#include "analysis/device/spans.h"
+#include "analysis/device/streams.h"
 
 #define UNSEEN_EVENT                                                                             \
 	"some waits were for events from before the window, which may be of the same stream or " \
@@ -10,31 +13,24 @@
 	"a callback counts once the work before it is known to be complete: the count can be too " \
 	"low"
 
-static bool is_stream_call(const struct tt_call *call)
-{
-	enum tt_event event = call->known->spec.event;
-
-	return !call->transparent && !call->lingering && event >= TT_EVENT_ENQUEUE &&
-	       event <= TT_EVENT_WAIT;
-}
-
 /* Within one pack the outer layer is the act. Across packs it is the inner one: the driver's. */
-static void settle_layers(const struct tt_hit *hit, struct tt_call *call)
+static void choose_layer(const struct tt_hit *hit, struct tt_call *call)
 {
 	for (struct tt_call *outer = hit->thread->calls.items; outer < call; outer++) {
 		/* A query is no layer of an act: what runs in it is the program's callback. */
-		if (!is_stream_call(outer) || outer->known->spec.event == TT_EVENT_QUERY)
+		if (!tt_call_is_on_stream(outer) || outer->transparent || outer->lingering ||
+		    outer->known->spec.event == TT_EVENT_QUERY)
 			continue;
 		if (outer->known->spec.pack == call->known->spec.pack)
-			call->device.ignored = true;
+			tt_device_call(call)->ignored = true;
 		else if (outer->known->spec.event == call->known->spec.event)
-			outer->device.ignored = true;
+			tt_device_call(outer)->ignored = true;
 	}
 }
 
-static int read_handles(const struct tt_hit *hit, struct tt_call *call,
-			const struct tt_site_hook *hook)
+static int read_handles(const struct tt_hit *hit, struct tt_call *call)
 {
+	struct tt_device_call *device = tt_device_call(call);
 	const struct tt_probe_spec *spec = &call->known->spec;
 	const struct tt_record *record = hit->record;
 	uint64_t handle;
@@ -43,11 +39,11 @@ static int read_handles(const struct tt_hit *hit, struct tt_call *call,
 		if (spec->event == TT_EVENT_ENQUEUE || spec->event == TT_EVENT_RECORD ||
 		    !tt_call_evaluate(call, TT_OPERAND_HANDLE, &handle))
 			return 0;
-		return tt_vector_push(&call->device.handles, handle);
+		return tt_vector_push(&device->handles, handle);
 	}
-	call->device.list_unread = !tt_hook_has_attachment(hook, record);
-	for (size_t i = 0; !call->device.list_unread && i < record->attached / sizeof(handle); i++)
-		if (tt_vector_push(&call->device.handles, record->values[record->count + i]))
+	device->list_unread = !tt_hit_has_attachment(hit);
+	for (size_t i = 0; !device->list_unread && i < record->attached / sizeof(handle); i++)
+		if (tt_vector_push(&device->handles, record->values[record->count + i]))
 			return -ENOMEM;
 	return 0;
 }
@@ -92,17 +88,18 @@ static int resolve_handles(struct tt_device_call *call)
 	return 0;
 }
 
-int tt_ordering_enter(const struct tt_hit *hit, struct tt_call *call,
-		      const struct tt_site_hook *hook)
+int tt_ordering_enter(const struct tt_hit *hit, struct tt_call *call)
 {
-	call->device.driver = tt_driver_of(hit, call->known);
-	if (!call->device.driver)
+	struct tt_device_call *device = tt_device_call(call);
+
+	device->driver = tt_driver_of(hit->process, call->known);
+	if (!device->driver)
 		return -ENOMEM;
-	call->device.ignored = tt_memory_owner(hit->process, call->known);
-	settle_layers(hit, call);
-	if (tt_driver_stream(hit, call, &call->device.stream) || read_handles(hit, call, hook))
+	device->ignored = tt_coverage_owner(hit->process, call->known);
+	choose_layer(hit, call);
+	if (tt_driver_stream(hit, call, &device->stream) || read_handles(hit, call))
 		return -ENOMEM;
-	return resolve_handles(&call->device);
+	return resolve_handles(device);
 }
 
 /* The default stream and the streams that depend on it wait for one another unasked. */
@@ -124,7 +121,7 @@ static int join_implicit(tt_clock *clock, const struct tt_driver *driver,
 
 int tt_ordering_await_stream(struct tt_call *call)
 {
-	struct tt_device_call *device = &call->device;
+	struct tt_device_call *device = tt_device_call(call);
 	enum tt_event event = call->known->spec.event;
 	bool adds_work = event == TT_EVENT_ENQUEUE || event == TT_EVENT_RECORD;
 
@@ -139,7 +136,7 @@ int tt_ordering_await_stream(struct tt_call *call)
 
 int tt_ordering_apply(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_device_call *device = &call->device;
+	struct tt_device_call *device = tt_device_call(call);
 	struct tt_stream *stream = device->stream;
 	uint64_t waits = device->waits + device->waits_for_unseen;
 
@@ -160,11 +157,6 @@ int tt_ordering_apply(const struct tt_hit *hit, struct tt_call *call)
 		       ?: tt_clock_join(&stream->after, &device->clock);
 }
 
-static void count_callbacks(const struct tt_hit *hit, uint64_t count)
-{
-	hit->process->summary.total_notifications += count;
-}
-
 void tt_ordering_expect_callback(const struct tt_hit *hit)
 {
 	tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_NOTIFICATIONS), TT_INFERRED,
@@ -173,7 +165,7 @@ void tt_ordering_expect_callback(const struct tt_hit *hit)
 
 void tt_ordering_reach_handle(const struct tt_hit *hit, struct tt_handle *handle)
 {
-	count_callbacks(hit, handle->callbacks);
+	hit->process->summary.total_notifications += handle->callbacks;
 	handle->callbacks = 0;
 	handle->reached = true;
 }
@@ -181,14 +173,14 @@ void tt_ordering_reach_handle(const struct tt_hit *hit, struct tt_handle *handle
 /* An event with callbacks cannot go away before they have fired. */
 void tt_ordering_renew_handle(const struct tt_hit *hit, struct tt_handle *handle)
 {
-	count_callbacks(hit, handle->callbacks);
+	hit->process->summary.total_notifications += handle->callbacks;
 	tt_vector_clear(&handle->clock);
 	*handle = (struct tt_handle){ 0 };
 }
 
 int tt_ordering_place_handle(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_device_call *device = &call->device;
+	struct tt_device_call *device = tt_device_call(call);
 	struct tt_handle *handle;
 	uint64_t id;
 
@@ -214,16 +206,16 @@ bool tt_handle_is_reached(const struct tt_handle *handle)
 
 void tt_ordering_reach(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_driver *driver = call->device.driver;
-	struct tt_progress news = tt_clock_reach(&call->device.clock);
+	struct tt_device_call *device = tt_device_call(call);
+	struct tt_driver *driver = device->driver;
+	struct tt_progress news = tt_clock_reach(&device->clock);
 	bool names_them = call->known->spec.event != TT_EVENT_ENQUEUE;
 
 	hit->process->summary.total_enqueue_ends += news.items;
-	count_callbacks(hit, news.callbacks);
+	hit->process->summary.total_notifications += news.callbacks;
 	driver->records_owed += (int64_t)news.kernels;
-	for (size_t i = 0; names_them && i < call->device.handles.count; i++) {
-		struct tt_handle *handle =
-			tt_map_find(&driver->handles, call->device.handles.items[i]);
+	for (size_t i = 0; names_them && i < device->handles.count; i++) {
+		struct tt_handle *handle = tt_map_find(&driver->handles, device->handles.items[i]);
 
 		if (handle)
 			tt_ordering_reach_handle(hit, handle);
@@ -238,54 +230,28 @@ void tt_ordering_reach(const struct tt_hit *hit, struct tt_call *call)
 	}
 }
 
-int tt_ordering_count_sync(const struct tt_hit *hit, const struct tt_call *call)
+int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, tt_call_fn *act)
 {
-	struct tt_sync_row *row =
-		tt_map_obtain(&hit->process->syncs, tt_call_origin(hit, call), sizeof(*row));
-	uint32_t launches =
-		hit->thread->enqueued & (TT_BIT(TT_WORK_KERNEL) | TT_BIT(TT_WORK_GRAPH));
+	struct tt_device_call *device = tt_device_call(call);
 
-	if (!row)
-		return -ENOMEM;
-	row->count++;
-	row->blocked_ns += call->end - call->start;
-	row->after_kernels += launches == TT_BIT(TT_WORK_KERNEL);
-	row->after_rest += hit->thread->rested;
-	hit->thread->enqueued = 0;
-	hit->thread->rested = false;
-	hit->process->summary.total_host_syncs++;
-	if (call->device.stream)
-		call->device.stream->syncs++;
-	return 0;
-}
-
-static void note_wait(const struct tt_hit *hit, const struct tt_call *call)
-{
-	uint64_t length = call->end - call->start;
-
-	hit->process->longest_wait_ns = TT_MAX(hit->process->longest_wait_ns, length);
-	hit->thread->waited_ns += call->self_ns;
-}
-
-int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending,
-		     int (*act)(const struct tt_hit *hit, struct tt_call *call))
-{
 	/* The device may run an item inside its enqueue, and the item may throw. */
-	bool taken = (ending == TT_CAUGHT || ending == TT_ABANDONED) && call->device.submitted;
-	bool counts = (tt_call_succeeded(call, ending) || taken) && call->device.driver &&
-		      !call->device.ignored;
+	bool taken =
+		(call->ending == TT_CAUGHT || call->ending == TT_ABANDONED) && device->submitted;
+	bool counts = (tt_call_succeeded(call) || taken) && device->driver && !device->ignored;
+	bool unfinished = call->span && call->ending == TT_DROPPED && !device->ignored;
 	int result = counts ? act(hit, call) : 0;
 
 	if (counts && call->cut_short)
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_WALLCLOCK), TT_PARTIAL,
 				  "some copies or syncs ended in a jump through a pointer, after "
 				  "which their time is unseen");
-	if (counts && tt_call_is_wait(call))
-		note_wait(hit, call);
+
 	call->span &= counts;
 	if (call->span)
-		tt_wallclocks_add(hit, call->start, call->end);
-	tt_vector_clear(&call->device.clock);
-	tt_vector_clear(&call->device.handles);
+		tt_process_add_span(hit->process, call->start, call->end);
+	if (!result && (call->span || unfinished))
+		result = tt_observed(hit->analysis, tt_observe_device_call(hit, call));
+	tt_vector_clear(&device->clock);
+	tt_vector_clear(&device->handles);
 	return result;
 }

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the handlers of all calls on streams have in common. */
+/* Follows the order that calls impose on streams: what all their handlers have in common. */
 #pragma once
 
-#include "analysis/core/call.h"
+#include "analysis/device/drivers.h"
 
 /*
  * Notes the call's stream, and what the events that it names stand for now. A call vouches only for
  * what was there at its entry: other threads may add more while it runs.
  */
-int tt_ordering_enter(const struct tt_hit *hit, struct tt_call *call,
-		      const struct tt_site_hook *hook);
+int tt_ordering_enter(const struct tt_hit *hit, struct tt_call *call);
 
 /* Adds to the call's clock all that an item put on its stream now would come after. */
 int tt_ordering_await_stream(struct tt_call *call);
@@ -29,16 +28,10 @@ void tt_ordering_reach_handle(const struct tt_hit *hit, struct tt_handle *handle
 /* The handle is about to stand for something new. */
 void tt_ordering_renew_handle(const struct tt_hit *hit, struct tt_handle *handle);
 
-int tt_ordering_count_sync(const struct tt_hit *hit, const struct tt_call *call);
-
 /* Runs @act if the call counts, then lets go of what the call holds. */
-int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending,
-		     int (*act)(const struct tt_hit *hit, struct tt_call *call));
+int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, tt_call_fn *act);
 
 /* Says in the coverage that notifications are being deduced. */
 void tt_ordering_expect_callback(const struct tt_hit *hit);
 
 bool tt_handle_is_reached(const struct tt_handle *handle);
-
-/* syncs.c */
-int tt_syncs_report(const struct tt_analysis *analysis, struct tt_report *report);

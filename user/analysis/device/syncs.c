@@ -1,7 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The calls that order streams, and wait for them, without adding work. */
-#include "analysis/core/stream.h"
+
+#include "analysis/device/syncs.h"
+
+#include "analysis/core/observe.h"
+#include "analysis/device/contexts.h"
 #include "analysis/device/ordering.h"
+#include "analysis/reducers.h"
+
+/* The state of a thread. That of a process is a map of struct tt_sync_row by origin. */
+struct since_sync {
+	uint32_t enqueued; /* bits of enum tt_work */
+	bool rested;	   /* between two spans */
+};
+
+static struct since_sync *since_sync(const struct tt_thread *thread)
+{
+	return tt_thread_state(thread, syncs);
+}
+
+static struct tt_map *rows_of(const struct tt_process *process)
+{
+	return tt_process_state(process, syncs);
+}
+
+void tt_syncs_note_enqueue(struct tt_thread *thread, enum tt_work work)
+{
+	since_sync(thread)->enqueued |= TT_BIT(work);
+}
+
+void tt_syncs_note_rest(struct tt_thread *thread)
+{
+	since_sync(thread)->rested = true;
+}
+
+int tt_syncs_count(const struct tt_hit *hit, const struct tt_call *call)
+{
+	struct tt_device_call *device = tt_device_call(call);
+	struct tt_sync_row *row =
+		tt_map_obtain(rows_of(hit->process), tt_call_origin(hit, call), sizeof(*row));
+	struct since_sync *since = since_sync(hit->thread);
+	uint32_t launches = since->enqueued & (TT_BIT(TT_WORK_KERNEL) | TT_BIT(TT_WORK_GRAPH));
+
+	if (!row)
+		return -ENOMEM;
+	row->count++;
+	row->blocked_ns += call->end - call->start;
+	row->after_kernels += launches == TT_BIT(TT_WORK_KERNEL);
+	row->after_rest += since->rested;
+	*since = (struct since_sync){ 0 };
+	hit->process->summary.total_host_syncs++;
+	if (device->stream)
+		device->stream->syncs++;
+	return 0;
+}
 
 static bool names_no_event(const struct tt_probe_spec *spec)
 {
@@ -11,7 +62,8 @@ static bool names_no_event(const struct tt_probe_spec *spec)
 
 static int await_context(const struct tt_hit *hit, struct tt_call *call)
 {
-	const struct tt_driver *driver = call->device.driver;
+	struct tt_device_call *device = tt_device_call(call);
+	const struct tt_driver *driver = device->driver;
 	uint64_t context;
 
 	if (tt_call_evaluate(call, TT_OPERAND_ID, &context) && context)
@@ -19,16 +71,15 @@ static int await_context(const struct tt_hit *hit, struct tt_call *call)
 	else
 		context = tt_driver_current_context(driver, hit->record->thread);
 	tt_map_each(struct tt_stream, stream, &driver->streams)
-		if (stream->context == context && tt_clock_join_stream(&call->device.clock, stream))
+		if (stream->context == context && tt_clock_join_stream(&device->clock, stream))
 			return -ENOMEM;
 	return 0;
 }
 
-static int enter_sync(const struct tt_hit *hit, struct tt_call *call,
-		      const struct tt_site_hook *hook)
+static int enter_sync(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
-	int result = tt_ordering_enter(hit, call, hook);
+	int result = tt_ordering_enter(hit, call);
 
 	call->span = spec->event == TT_EVENT_SYNC;
 	if (!result && names_no_event(spec) && !tt_probe_spec_has(spec, TT_OPERAND_STREAM))
@@ -39,18 +90,17 @@ static int enter_sync(const struct tt_hit *hit, struct tt_call *call,
 static int synchronise(const struct tt_hit *hit, struct tt_call *call)
 {
 	tt_ordering_reach(hit, call);
-	return call->known->spec.event == TT_EVENT_SYNC ? tt_ordering_count_sync(hit, call) : 0;
+	return call->known->spec.event == TT_EVENT_SYNC ? tt_syncs_count(hit, call) : 0;
 }
 
-static int exit_sync(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_sync(const struct tt_hit *hit, struct tt_call *call)
 {
-	return tt_ordering_exit(hit, call, ending, synchronise);
+	return tt_ordering_exit(hit, call, synchronise);
 }
 
-static int enter_record(const struct tt_hit *hit, struct tt_call *call,
-			const struct tt_site_hook *hook)
+static int enter_record(const struct tt_hit *hit, struct tt_call *call)
 {
-	return tt_ordering_enter(hit, call, hook) ?: tt_ordering_await_stream(call);
+	return tt_ordering_enter(hit, call) ?: tt_ordering_await_stream(call);
 }
 
 static int record(const struct tt_hit *hit, struct tt_call *call)
@@ -58,27 +108,27 @@ static int record(const struct tt_hit *hit, struct tt_call *call)
 	return tt_ordering_apply(hit, call) ?: tt_ordering_place_handle(hit, call);
 }
 
-static int exit_record(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_record(const struct tt_hit *hit, struct tt_call *call)
 {
-	return tt_ordering_exit(hit, call, ending, record);
+	return tt_ordering_exit(hit, call, record);
 }
 
-static int exit_wait(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_wait(const struct tt_hit *hit, struct tt_call *call)
 {
 	if (names_no_event(&call->known->spec))
-		call->device.waits = 1;
-	return tt_ordering_exit(hit, call, ending, tt_ordering_apply);
+		tt_device_call(call)->waits = 1;
+	return tt_ordering_exit(hit, call, tt_ordering_apply);
 }
 
-static int exit_callback(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_callback(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_driver *driver;
 	struct tt_handle *handle;
 	uint64_t id;
 
-	if (!tt_call_succeeded(call, ending) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id))
+	if (!tt_call_succeeded(call) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id))
 		return 0;
-	driver = tt_driver_of(hit, call->known);
+	driver = tt_driver_of(hit->process, call->known);
 	handle = driver ? tt_driver_handle(driver, id) : NULL;
 	if (!handle)
 		return -ENOMEM;
@@ -92,64 +142,11 @@ static int exit_callback(const struct tt_hit *hit, struct tt_call *call, enum tt
 	return 0;
 }
 
-static int exit_notification(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_notification(const struct tt_hit *hit, struct tt_call *call)
 {
-	hit->process->summary.total_notifications += tt_call_succeeded(call, ending);
+	hit->process->summary.total_notifications += tt_call_succeeded(call);
 	return 0;
 }
-
-/* A handle may be that of a stream which is gone, and whose work will never be heard of. */
-static int exit_stream(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
-{
-	struct tt_stream *stream = NULL;
-	int result = tt_call_succeeded(call, ending) ? tt_driver_stream(hit, call, &stream) : 0;
-	struct tt_driver *driver;
-
-	if (!stream || stream->id <= TT_THREAD_STREAM)
-		return result;
-	driver = tt_driver_of(hit, call->known);
-	stream->completed = stream->submitted;
-	stream->context = tt_driver_current_context(driver, hit->record->thread);
-	stream->device = tt_driver_device(hit, call);
-	stream->unordered = tt_call_affirms(call, TT_OPERAND_UNORDERED);
-	stream->graph = NULL;
-	tt_vector_clear(&stream->after);
-	return tt_driver_set_dependent(driver, stream,
-				       tt_call_denies(call, TT_OPERAND_INDEPENDENT));
-}
-
-static int exit_graph(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
-{
-	struct tt_stream *origin = NULL;
-	int result = tt_call_succeeded(call, ending) ? tt_driver_stream(hit, call, &origin) : 0;
-
-	if (!origin)
-		return result;
-	if (call->known->spec.event == TT_EVENT_GRAPH_BEGIN) {
-		origin->graph = origin;
-		return 0;
-	}
-	if (!origin->graph && !origin->has_captured && origin->begins)
-		tt_coverage_lower(hit->process,
-				  TT_BIT(TT_FIELD_ENQUEUE_BEGINS) | TT_BIT(TT_FIELD_ENQUEUE_ENDS) |
-					  TT_BIT(TT_FIELD_WAITS),
-				  TT_INFERRED,
-				  "a graph's capture began before the window, and its calls were "
-				  "taken for work: the count can be too high");
-	origin->has_captured = true;
-	tt_map_each(struct tt_stream, stream, &tt_driver_of(hit, call->known)->streams)
-		if (stream->graph == origin)
-			stream->graph = NULL;
-	return 0;
-}
-
-const struct tt_handler tt_sync_handler = { .enter = enter_sync, .exit = exit_sync };
-const struct tt_handler tt_record_handler = { .enter = enter_record, .exit = exit_record };
-const struct tt_handler tt_wait_handler = { .enter = tt_ordering_enter, .exit = exit_wait };
-const struct tt_handler tt_callback_handler = { .exit = exit_callback };
-const struct tt_handler tt_notification_handler = { .exit = exit_notification };
-const struct tt_handler tt_stream_handler = { .exit = exit_stream };
-const struct tt_handler tt_graph_handler = { .exit = exit_graph };
 
 static int compare_syncs(const void *left, const void *right)
 {
@@ -158,7 +155,7 @@ static int compare_syncs(const void *left, const void *right)
 	return TT_COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
-static int compare_sync_sites(const void *left, const void *right)
+static int compare_call_sites(const void *left, const void *right)
 {
 	const struct tt_sync_row *a = left, *b = right;
 
@@ -167,14 +164,15 @@ static int compare_sync_sites(const void *left, const void *right)
 	return strcmp(a->op, b->op) ?: tt_stack_compare_sites(a->stack, b->stack);
 }
 
-static void merge_syncs(struct tt_report *report)
+static int merge_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_sync_row *rows = report->syncs.items;
 	size_t kept = 0;
 
-	tt_vector_sort(&report->syncs, compare_sync_sites);
+	(void)analysis;
+	tt_vector_sort(&report->syncs, compare_call_sites);
 	tt_vector_each(row, &report->syncs) {
-		if (!kept || compare_sync_sites(&rows[kept - 1], row)) {
+		if (!kept || compare_call_sites(&rows[kept - 1], row)) {
 			rows[kept++] = *row;
 			continue;
 		}
@@ -182,21 +180,73 @@ static void merge_syncs(struct tt_report *report)
 	}
 	report->syncs.count = kept;
 	tt_vector_sort(&report->syncs, compare_syncs);
-}
-
-int tt_syncs_report(const struct tt_analysis *analysis, struct tt_report *report)
-{
-	tt_map_each(const struct tt_process, process, &analysis->processes) {
-		tt_map_each(const struct tt_sync_row, figures, &process->syncs) {
-			struct tt_sync_row row = *figures;
-
-			row.pid = process->pid;
-			tt_stacks_report_origin(analysis, tt_map_key(figures), report, &row.op,
-						&row.stack);
-			if (tt_vector_push(&report->syncs, row))
-				return -ENOMEM;
-		}
-	}
-	merge_syncs(report);
 	return 0;
 }
+
+static int report_process(const struct tt_process *process, struct tt_report *report)
+{
+	tt_map_each(const struct tt_sync_row, figures, rows_of(process)) {
+		struct tt_sync_row row = *figures;
+
+		row.pid = process->pid;
+		tt_stacks_report_origin(&process->analysis->stacks, tt_map_key(figures), report,
+					&row.op, &row.stack);
+		if (tt_vector_push(&report->syncs, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int rollup(struct tt_process *sum, const struct tt_process *process)
+{
+	tt_map_each(const struct tt_sync_row, part, rows_of(process)) {
+		struct tt_sync_row *row =
+			tt_map_obtain(rows_of(sum), tt_map_key(part), sizeof(*row));
+
+		if (!row)
+			return -ENOMEM;
+		tt_sync_row_add(row, part);
+	}
+	return 0;
+}
+
+static int observe_sums(const struct tt_process *process)
+{
+	int result = 0;
+
+	tt_map_each(const struct tt_sync_row, row, rows_of(process)) {
+		struct tt_sum sum = { .kind = TT_SUM_BLOCKED, .amount = row->blocked_ns };
+
+		result = result ?: tt_observe_sum(process, sum, tt_map_key(row));
+	}
+	return result;
+}
+
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	tt_map_each(const struct tt_sync_row, row, rows_of(process))
+		metrics->sync_ns += row->blocked_ns;
+	return 0;
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_map_clear(rows_of(process));
+}
+
+const struct tt_reducer tt_syncs_reducer = {
+	.size = { .process = sizeof(struct tt_map), .thread = sizeof(struct since_sync) },
+	.calls = {
+		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync },
+		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record },
+		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait },
+		{ TT_ON(CALLBACK), .exit = exit_callback },
+		{ TT_ON(NOTIFICATION), .exit = exit_notification },
+	},
+	.rollup = rollup,
+	.observe_sums = observe_sums,
+	.report_process = report_process,
+	.report = merge_rows,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Work items. Where the device reports on each item (submit, device_begin, device_end), its end
- * and its time are seen. Elsewhere its end is deduced, and only a blocking copy has a time.
- */
 #include "analysis/device/work.h"
 
-#include "analysis/core/stream.h"
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
 #include "analysis/device/ordering.h"
+#include "analysis/device/spans.h"
+#include "analysis/device/syncs.h"
+#include "analysis/ops/ops.h"
+#include "analysis/reducers.h"
 #include "base/pattern.h"
 
 #define DEDUCED_ENDS                                                                              \
@@ -24,33 +25,46 @@
 	"some runs on the device could not be tied to their calls: counts can be too low"
 #define ORDERING_FIELDS (TT_BIT(TT_FIELD_HOST_SYNCS) | TT_BIT(TT_FIELD_WAITS))
 
+/* The state of a process. That of the analysis counts the graphs whose contents are unseen. */
+struct work {
+	bool collected;
+	/* Of the last item to end long after its enqueue; the first is 0 for before the window. */
+	uint64_t late_enqueued_at, late_ended_at;
+};
+
+static struct work *work_of(const struct tt_process *process)
+{
+	return tt_process_state(process, work);
+}
+
+void tt_work_set_collected(struct tt_process *process, bool collected)
+{
+	work_of(process)->collected = collected;
+}
+
+uint64_t tt_work_late_end(const struct tt_process *process, uint64_t time)
+{
+	return work_of(process)->late_enqueued_at <= time ? work_of(process)->late_ended_at : 0;
+}
+
+bool tt_work_runs_older_item(const struct tt_process *process, uint64_t time, uint32_t tid)
+{
+	tt_map_each(const struct tt_driver, driver, tt_drivers_of(process))
+		tt_map_each(const struct tt_handle, handle, &driver->handles)
+			if (handle->began_at && !handle->reached &&
+			    (handle->submitted_at <= time || handle->submitter == tid))
+				return true;
+	return false;
+}
+
 static bool crosses_the_bus(enum tt_direction direction)
 {
 	return direction != TT_DEVICE_TO_DEVICE && direction != TT_HOST_TO_HOST;
 }
 
-static enum tt_direction direction_of(const struct tt_call *call)
-{
-	uint64_t direction;
-
-	if (!tt_call_evaluate(call, TT_OPERAND_DIRECTION, &direction))
-		return TT_DIRECTION_UNKNOWN;
-	return direction < TT_DIRECTION_COUNT ? direction : TT_DIRECTION_UNKNOWN;
-}
-
-struct tt_item_kind tt_work_kind(const struct tt_hit *hit, const struct tt_call *call)
-{
-	return (struct tt_item_kind){ .work = call->known->spec.work,
-				      .direction = direction_of(call),
-				      .name = call->device.name,
-				      .stream = call->device.stream,
-				      .enqueued_at = call->start,
-				      .enqueuer = tt_map_key(hit->thread) };
-}
-
 static void time_copy(const struct tt_hit *hit, enum tt_direction direction, uint64_t duration)
 {
-	struct tt_copy_row *row = &hit->analysis->kernels.copies[direction];
+	struct tt_copy_row *row = tt_kernels_copy_row(hit->analysis, direction);
 
 	row->timed++;
 	row->total_ns += duration;
@@ -63,21 +77,23 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 {
 	uint64_t duration = end - TT_MIN(start, end);
 	int result = tt_observed(hit->analysis, tt_observe_run(hit, kind, end - duration, end));
+	struct work *work = work_of(hit->process);
 	struct tt_kernel_row *row;
 
 	if (result)
 		return result;
-	tt_wallclocks_add(hit, end - duration, end);
-	/* A collector's run may have no known enqueue, and yet be new. */
-	if (kind->enqueued_at || hit->process->collector == TT_COLLECTOR_IDLE)
-		tt_stuck_note_item(hit->process, kind->enqueued_at, end);
+	tt_process_add_span(hit->process, end - duration, end);
+	if ((kind->enqueued_at || !work->collected) && kind->enqueued_at + TT_LATE_ITEM <= end) {
+		work->late_enqueued_at = kind->enqueued_at;
+		work->late_ended_at = end;
+	}
 	if (kind->stream)
 		kind->stream->device_ns += duration;
 	if (kind->work == TT_WORK_COPY)
 		time_copy(hit, kind->direction, duration);
 	if (kind->work != TT_WORK_KERNEL)
 		return 0;
-	row = tt_kernels_row(&hit->analysis->kernels, kind->name);
+	row = tt_kernels_row(hit->analysis, kind->name);
 	if (!row)
 		return -ENOMEM;
 	row->count += is_new;
@@ -88,28 +104,26 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 }
 
 /* The name that was read at this hook, if there is one and it is like what the pack expects. */
-static bool read_name(const struct tt_hit *hit, const struct tt_site_hook *hook,
-		      char name[TT_LONG_ATTACHMENT + 1])
+static bool read_name(const struct tt_hit *hit, char name[TT_LONG_ATTACHMENT + 1])
 {
-	const struct tt_probe_spec *spec = &hook->known->spec;
+	const struct tt_probe_spec *spec = &hit->hook->known->spec;
 	const struct tt_record *record = hit->record;
 
-	if (!(spec->flags & TT_PROBE_READS_NAME) || !tt_hook_has_attachment(hook, record))
+	if (!(spec->flags & TT_PROBE_READS_NAME) || !tt_hit_has_attachment(hit))
 		return false;
 	memcpy(name, &record->values[record->count], record->attached);
 	name[record->attached] = '\0';
 	return !*spec->name_like || tt_pattern_match(spec->name_like, name, NULL);
 }
 
-static int name_call(const struct tt_hit *hit, struct tt_call *call,
-		     const struct tt_site_hook *hook)
+static int name_kernel(const struct tt_hit *hit, struct tt_kernel_name *name)
 {
-	char name[TT_LONG_ATTACHMENT + 1];
+	char text[TT_LONG_ATTACHMENT + 1];
 
-	if (!read_name(hit, hook, name))
+	if (!read_name(hit, text))
 		return 0;
-	return tt_kernels_name(&hit->analysis->kernels, name, sizeof(name),
-			       call->known->spec.flags & TT_PROBE_GUESS, &call->device.name);
+	return tt_kernels_name(hit->analysis, text, sizeof(text),
+			       hit->hook->known->spec.flags & TT_PROBE_GUESS, name);
 }
 
 static const struct tt_kernel_name *known_name(const struct tt_driver *driver,
@@ -130,7 +144,7 @@ static struct tt_call *open_enqueue(const struct tt_thread *thread,
 
 		if (call->known->spec.event == TT_EVENT_ENQUEUE &&
 		    call->known->spec.pack == known->spec.pack && !call->transparent &&
-		    !call->lingering && !call->device.ignored)
+		    !call->lingering && !tt_device_call(call)->ignored)
 			return call;
 	}
 	return NULL;
@@ -142,22 +156,27 @@ static void prefer(struct tt_kernel_name *name, struct tt_kernel_name other)
 		*name = other;
 }
 
-static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int enter_kernel_name(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_driver *driver = tt_driver_of(hit, call->known);
+	return name_kernel(hit, tt_call_state(call, struct tt_kernel_name));
+}
+
+static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call)
+{
+	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	const struct tt_kernel_name *same;
 	struct tt_kernel_name name, *slot;
 	struct tt_call *enqueue;
 	uint64_t kernel;
 
-	if (!driver || !tt_call_succeeded(call, ending))
+	if (!driver || !tt_call_succeeded(call))
 		return driver ? 0 : -ENOMEM;
 	same = known_name(driver, call, TT_OPERAND_SAME_AS);
-	name = same ? *same : call->device.name;
+	name = same ? *same : *tt_call_state(call, struct tt_kernel_name);
 	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_KERNEL)) {
 		enqueue = open_enqueue(hit->thread, call->known);
 		if (enqueue)
-			prefer(&enqueue->device.name, name);
+			prefer(&tt_device_call(enqueue)->name, name);
 		return 0;
 	}
 	if (!tt_call_evaluate(call, TT_OPERAND_KERNEL, &kernel))
@@ -169,31 +188,30 @@ static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call, enum
 	return 0;
 }
 
-static int name_backend(const struct tt_hit *hit, struct tt_call *call,
-			const struct tt_site_hook *hook)
+static int name_backend(const struct tt_hit *hit, struct tt_call *call)
 {
-	int backend = tt_ops_resolve(hit, call, hook);
+	int backend = tt_ops_resolve(hit, call);
 
-	call->node = TT_MAX(backend, 0);
+	tt_device_call(call)->backend = TT_MAX(backend, 0);
 	return TT_MIN(backend, 0);
 }
 
-static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call,
-			 const struct tt_site_hook *hook)
+static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call)
 {
-	int result = tt_ordering_enter(hit, call, hook);
+	struct tt_device_call *device = tt_device_call(call);
+	int result = tt_ordering_enter(hit, call);
 	const struct tt_kernel_name *known;
 
 	call->span = true;
 	if (result)
 		return result;
-	known = known_name(call->device.driver, call, TT_OPERAND_KERNEL);
+	known = known_name(device->driver, call, TT_OPERAND_KERNEL);
 	if (call->known->spec.work == TT_WORK_GRAPH && call->known->spec.flags & TT_PROBE_NAMED)
-		result = name_backend(hit, call, hook);
+		result = name_backend(hit, call);
 	else if (known && known->number)
-		call->device.name = *known;
+		device->name = *known;
 	else
-		result = name_call(hit, call, hook);
+		result = name_kernel(hit, &device->name);
 	if (result || !tt_call_affirms(call, TT_OPERAND_BLOCKING))
 		return result;
 	return tt_ordering_await_stream(call);
@@ -202,16 +220,17 @@ static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call,
 static void count_copy(const struct tt_hit *hit, const struct tt_call *call,
 		       enum tt_direction direction, bool blocking)
 {
-	struct tt_copy_row *row = &hit->analysis->kernels.copies[direction];
-	bool timed = call->device.submitted || call->device.driver->timed;
+	struct tt_device_call *device = tt_device_call(call);
+	struct tt_copy_row *row = tt_kernels_copy_row(hit->analysis, direction);
+	bool timed = device->submitted || device->driver->timed;
 	uint64_t size = 0;
 
 	/* A collector counts them itself: it knows their directions, and sees those of graphs. */
-	if (!call->device.driver->timed) {
+	if (!device->driver->timed) {
 		row->count++;
 		row->unsized += !tt_call_evaluate(call, TT_OPERAND_SIZE, &size);
 		row->bytes += size;
-		call->device.driver->untied_copies[direction] += !call->device.submitted;
+		device->driver->untied_copies[direction] += !device->submitted;
 	}
 	if (!timed && blocking && !call->cut_short)
 		time_copy(hit, direction, call->end - call->start);
@@ -226,25 +245,26 @@ static void count_copy(const struct tt_hit *hit, const struct tt_call *call,
 
 static int count_kernel(const struct tt_hit *hit, const struct tt_call *call)
 {
+	struct tt_device_call *device = tt_device_call(call);
 	struct tt_kernel_row *row;
 
-	if (call->device.driver->timed)
+	if (device->driver->timed)
 		return 0;
-	row = tt_kernels_row(&hit->analysis->kernels, call->device.name);
+	row = tt_kernels_row(hit->analysis, device->name);
 	if (!row)
 		return -ENOMEM;
 	row->count++;
-	call->device.driver->untied_kernels += !call->device.submitted;
-	if (!call->device.submitted)
+	device->driver->untied_kernels += !device->submitted;
+	if (!device->submitted)
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_KERNEL), TT_PARTIAL,
 				  "some kernels ran on a device that does not report their time");
 	return 0;
 }
 
 /* Its nodes pass no probe. */
-static void doubt_graph(const struct tt_hit *hit, const struct tt_driver *driver)
+static void note_opaque_graph(const struct tt_hit *hit, const struct tt_driver *driver)
 {
-	hit->analysis->opaque_graphs += !driver->timed;
+	*(uint64_t *)tt_analysis_state(hit->analysis, work) += !driver->timed;
 	if (!driver->timed)
 		tt_coverage_lower(
 			hit->process, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY), TT_PARTIAL,
@@ -265,7 +285,7 @@ static void count_end(const struct tt_hit *hit, const struct tt_item_kind *kind)
 static int hand_to_device(const struct tt_hit *hit, const struct tt_call *call,
 			  const struct tt_item_kind *kind)
 {
-	const struct tt_device_call *device = &call->device;
+	const struct tt_device_call *device = tt_device_call(call);
 	struct tt_handle *handle = tt_map_find(&device->driver->handles, device->submitted);
 
 	if (device->ended_at) {
@@ -294,7 +314,7 @@ static int hand_to_stream(const struct tt_hit *hit, struct tt_call *call,
 		return 0;
 	stream->submitted.items++;
 	stream->submitted.callbacks += kind->work == TT_WORK_HOST;
-	stream->submitted.kernels += call->device.driver->timed &&
+	stream->submitted.kernels += tt_device_call(call)->driver->timed &&
 				     (kind->work == TT_WORK_KERNEL || kind->work == TT_WORK_GRAPH);
 	return tt_probe_spec_has(&call->known->spec, TT_OPERAND_HANDLE)
 		       ? tt_ordering_await_stream(call)
@@ -303,7 +323,8 @@ static int hand_to_stream(const struct tt_hit *hit, struct tt_call *call,
 
 static int enqueue(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_item_kind kind = tt_work_kind(hit, call);
+	struct tt_device_call *device = tt_device_call(call);
+	struct tt_item_kind kind = tt_item_kind_of(hit, call);
 	bool blocking = tt_call_affirms(call, TT_OPERAND_BLOCKING);
 	int result = tt_ordering_apply(hit, call);
 
@@ -315,15 +336,15 @@ static int enqueue(const struct tt_hit *hit, struct tt_call *call)
 		tt_coverage_lower(hit->process, call->known->fields | ORDERING_FIELDS, TT_PARTIAL,
 				  UNSEEN_BACKEND);
 	if (kind.work == TT_WORK_GRAPH && !blocking)
-		doubt_graph(hit, call->device.driver);
+		note_opaque_graph(hit, device->driver);
 	hit->process->summary.total_enqueue_begins++;
-	hit->thread->enqueued |= TT_BIT(kind.work);
+	tt_syncs_note_enqueue(hit->thread, kind.work);
 	if (kind.stream)
 		kind.stream->begins++;
 	if (blocking)
 		tt_ordering_reach(hit, call);
 
-	if (call->device.submitted)
+	if (device->submitted)
 		result = hand_to_device(hit, call, &kind);
 	else if (blocking)
 		count_end(hit, &kind);
@@ -334,42 +355,42 @@ static int enqueue(const struct tt_hit *hit, struct tt_call *call)
 		count_copy(hit, call, kind.direction, blocking);
 	/* Not only a copy: a map, too, can make the host wait for the device's data. */
 	if (!result && blocking && kind.direction == TT_DEVICE_TO_HOST)
-		result = tt_ordering_count_sync(hit, call);
+		result = tt_syncs_count(hit, call);
 	if (!result && kind.work == TT_WORK_KERNEL)
 		result = count_kernel(hit, call);
 	return result ?: tt_ordering_place_handle(hit, call);
 }
 
-static int exit_enqueue(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_enqueue(const struct tt_hit *hit, struct tt_call *call)
 {
 	/* Where a graph ran is of interest even when the driver beneath owns the work. */
+	uint32_t backend = tt_device_call(call)->backend;
 	int result =
-		call->node && tt_call_succeeded(call, ending) ? tt_ops_count_graph(hit, call) : 0;
+		backend && tt_call_succeeded(call) ? tt_ops_count_graph(hit, call, backend) : 0;
 
-	return tt_ordering_exit(hit, call, ending, enqueue) ?: result;
+	return tt_ordering_exit(hit, call, enqueue) ?: result;
 }
 
 /* Sets *@handle to NULL if the call does not count. */
-static int handle_of(const struct tt_hit *hit, const struct tt_call *call, enum tt_ending ending,
+static int handle_of(const struct tt_hit *hit, const struct tt_call *call,
 		     struct tt_handle **handle)
 {
 	struct tt_driver *driver;
 	uint64_t id;
 
 	*handle = NULL;
-	if (!tt_call_succeeded(call, ending) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id) ||
-	    !id)
+	if (!tt_call_succeeded(call) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id) || !id)
 		return 0;
-	driver = tt_driver_of(hit, call->known);
+	driver = tt_driver_of(hit->process, call->known);
 	*handle = driver ? tt_driver_handle(driver, id) : NULL;
 	return *handle ? 0 : -ENOMEM;
 }
 
-static int exit_submit(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_submit(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_call *outer = open_enqueue(hit->thread, call->known);
 	struct tt_handle *handle;
-	int result = handle_of(hit, call, ending, &handle);
+	int result = handle_of(hit, call, &handle);
 
 	if (!handle)
 		return result;
@@ -377,28 +398,28 @@ static int exit_submit(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	handle->submitted_at = call->start;
 	if (outer) {
 		handle->submitter = hit->record->thread;
-		outer->device.submitted = tt_map_key(handle);
-		outer->device.began_at = outer->device.ended_at = 0;
+		tt_device_call(outer)->submitted = tt_map_key(handle);
+		tt_device_call(outer)->began_at = tt_device_call(outer)->ended_at = 0;
 	}
 	return 0;
 }
 
-static int exit_device_begin(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_device_begin(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_handle *handle;
-	int result = handle_of(hit, call, ending, &handle);
+	int result = handle_of(hit, call, &handle);
 
 	if (handle)
 		handle->began_at = call->start;
 	return result;
 }
 
-static int enter_device_end(const struct tt_hit *hit, struct tt_call *call,
-			    const struct tt_site_hook *hook)
+/* Its state is whether its name shows it to be of another kind. */
+static int enter_device_end(const struct tt_hit *hit, struct tt_call *call)
 {
 	char name[TT_LONG_ATTACHMENT + 1];
 
-	call->device.ignored = *call->known->spec.name_like && !read_name(hit, hook, name);
+	*tt_call_state(call, bool) = *call->known->spec.name_like && !read_name(hit, name);
 	return 0;
 }
 
@@ -406,8 +427,8 @@ static int enter_device_end(const struct tt_hit *hit, struct tt_call *call,
 static int run_untied(const struct tt_hit *hit, const struct tt_call *call,
 		      const struct tt_item_kind *kind, uint64_t began)
 {
-	struct tt_driver *driver = tt_driver_of(hit, call->known);
-	struct tt_copy_row *row = &hit->analysis->kernels.copies[kind->direction];
+	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
+	struct tt_copy_row *row = tt_kernels_copy_row(hit->analysis, kind->direction);
 	bool is_copy = kind->work == TT_WORK_COPY;
 	uint64_t *untied =
 		is_copy ? &driver->untied_copies[kind->direction] : &driver->untied_kernels;
@@ -424,12 +445,12 @@ static int run_untied(const struct tt_hit *hit, const struct tt_call *call,
 	return tt_work_ran(hit, kind, began, call->start, is_new);
 }
 
-static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_device_end(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_item_kind kind = { .work = call->known->spec.work,
-				     .direction = direction_of(call) };
+				     .direction = tt_direction_of(call) };
 	struct tt_handle *handle;
-	int result = handle_of(hit, call, ending, &handle);
+	int result = handle_of(hit, call, &handle);
 	struct tt_call *open;
 	uint64_t began;
 
@@ -438,18 +459,18 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum 
 	began = handle->began_at;
 	tt_ordering_reach_handle(hit, handle);
 	open = handle->submitter
-		       ? open_enqueue(tt_map_find(&hit->process->calls.threads, handle->submitter),
+		       ? open_enqueue(tt_map_find(&hit->process->threads, handle->submitter),
 				      call->known)
 		       : NULL;
 	handle->submitter = 0;
-	if (open && open->device.submitted == tt_map_key(handle)) {
-		open->device.began_at = began;
-		open->device.ended_at = call->start;
+	if (open && tt_device_call(open)->submitted == tt_map_key(handle)) {
+		tt_device_call(open)->began_at = began;
+		tt_device_call(open)->ended_at = call->start;
 	} else if (handle->counted) {
 		handle->counted = false;
 		count_end(hit, &handle->kind);
 		result = began ? tt_work_ran(hit, &handle->kind, began, call->start, false) : 0;
-	} else if (call->device.ignored || kind.work == TT_WORK_OTHER) {
+	} else if (*tt_call_state(call, bool) || kind.work == TT_WORK_OTHER) {
 		/* Another hook of this site may know what it was. */
 		return 0;
 	} else if (began) {
@@ -459,9 +480,20 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call, enum 
 	return result;
 }
 
-const struct tt_handler tt_enqueue_handler = { .enter = enter_enqueue, .exit = exit_enqueue };
-const struct tt_handler tt_kernel_name_handler = { .enter = name_call, .exit = exit_kernel_name };
-const struct tt_handler tt_submit_handler = { .exit = exit_submit };
-const struct tt_handler tt_device_begin_handler = { .exit = exit_device_begin };
-const struct tt_handler tt_device_end_handler = { .enter = enter_device_end,
-						  .exit = exit_device_end };
+static int report_quality(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	report->quality.opaque_graphs = *(const uint64_t *)tt_analysis_state(analysis, work);
+	return 0;
+}
+
+const struct tt_reducer tt_work_reducer = {
+	.size = { .analysis = sizeof(uint64_t), .process = sizeof(struct work) },
+	.calls = {
+		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue },
+		{ TT_ON(KERNEL_NAME), .enter = enter_kernel_name, .exit = exit_kernel_name },
+		{ TT_ON(SUBMIT), .exit = exit_submit },
+		{ TT_ON(DEVICE_BEGIN), .exit = exit_device_begin },
+		{ TT_ON(DEVICE_END), .enter = enter_device_end, .exit = exit_device_end },
+	},
+	.report = report_quality,
+};

@@ -1,30 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* An allocation takes effect at its exit: only then can another thread know its identity. */
-#include "analysis/core/stream.h"
+#include "analysis/memory/allocs.h"
 
-static struct tt_books *books_of(const struct tt_hit *hit, const struct tt_call *call)
+#include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
+#include "analysis/memory/memory.h"
+
+/* The state of a call. */
+struct alloc {
+	bool inner;
+	bool yielded;
+	bool failure_counted; /* by a call inside it */
+	bool failed;
+	bool witnessed; /* of a witness: an allocator was called inside it */
+};
+
+static struct alloc *alloc_of(const struct tt_call *call)
 {
-	return &hit->process->memory.books[call->known->spec.tier];
+	return tt_call_state(call, struct alloc);
+}
+
+bool tt_alloc_failed(const struct tt_call *call)
+{
+	return alloc_of(call)->failed;
+}
+
+static struct tt_tier_counts *counts_of(const struct tt_hit *hit, const struct tt_call *call)
+{
+	return tt_memory_tier(hit->process, call->known->spec.tier);
 }
 
 static struct tt_usage *usage_of(const struct tt_hit *hit, const struct tt_call *call)
 {
-	return tt_usage_obtain(&books_of(hit, call)->usages, tt_place_of(hit, call));
+	return tt_usage_obtain(&counts_of(hit, call)->usages, tt_place_of(hit, call));
 }
 
 static int count_failure(const struct tt_hit *hit, const struct tt_call *call)
 {
+	const struct tt_probe_spec *spec = &call->known->spec;
 	struct tt_usage *usage;
 	uint64_t bytes;
 
-	if (call->alloc.inner || call->alloc.failure_counted)
+	if (alloc_of(call)->inner || alloc_of(call)->failure_counted)
 		return 0;
 	usage = usage_of(hit, call);
 	if (!usage)
 		return -ENOMEM;
 	if (!tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes))
 		bytes = 0;
-	tt_ends_failed_alloc(hit, call);
+	alloc_of(call)->failed = true;
+	if (!tt_memory_is_pooled(hit->process, spec->tier, spec->memory))
+		tt_process_raise(hit->process, TT_TRIGGER_OOM, call->end);
 	if (!usage->failures++ || bytes > usage->largest_failure) {
 		usage->largest_failure = bytes;
 		usage->failure_origin = tt_call_origin(hit, call);
@@ -32,25 +57,25 @@ static int count_failure(const struct tt_hit *hit, const struct tt_call *call)
 	return 0;
 }
 
-static int enter_alloc(const struct tt_hit *hit, struct tt_call *call,
-		       const struct tt_site_hook *hook)
+static int enter_alloc(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_call *outer = tt_call_outer(hit->thread, call, TT_EVENT_ALLOC);
 
-	call->alloc.yielded = tt_memory_owner(hit->process, hook->known);
-	call->transparent = call->alloc.yielded || tt_memory_is_deferred(hit, call);
+	alloc_of(call)->yielded = tt_coverage_owner(hit->process, call->known);
+	call->transparent = alloc_of(call)->yielded || tt_memory_is_deferred(hit, call);
 	if (outer && !call->transparent)
-		call->alloc.inner = outer->absorbed = true;
+		alloc_of(call)->inner = outer->absorbed = true;
 	for (outer = call;
 	     !call->transparent && (outer = tt_call_outer(hit->thread, outer, TT_EVENT_WITNESS));)
-		outer->witnessed = true;
+		alloc_of(outer)->witnessed = true;
 	return 0;
 }
 
 /* A driver's context may be older than the window, while the pool above it knows the device. */
 static int tell_owner(const struct tt_hit *hit, const struct tt_call *call)
 {
-	struct tt_space *owner = tt_memory_owner(hit->process, call->known);
+	struct tt_space *owner = tt_map_find(tt_memory_spaces(hit->process),
+					     tt_coverage_owner(hit->process, call->known));
 	struct tt_place place = tt_place_named_by(call);
 	struct tt_block *block;
 	struct tt_usage *usage;
@@ -63,7 +88,7 @@ static int tell_owner(const struct tt_hit *hit, const struct tt_call *call)
 	if (!block || !block->usage || block->usage->place.memory != place.memory ||
 	    block->usage->place.device >= 0)
 		return 0;
-	usage = tt_usage_obtain(&books_of(hit, call)->usages, place);
+	usage = tt_usage_obtain(&counts_of(hit, call)->usages, place);
 	return usage ? tt_usage_move(block, usage) : -ENOMEM;
 }
 
@@ -97,7 +122,7 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 	block->usage = usage_of(hit, call);
 	if (!block->usage)
 		return -ENOMEM;
-	books_of(hit, call)->allocations++;
+	counts_of(hit, call)->allocations++;
 	block->usage->clock = &hit->process->last_hit;
 	block->usage->from_helper |= !!(call->known->spec.flags & TT_PROBE_HELPER);
 	return tt_usage_count(block);
@@ -106,16 +131,14 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 /* Says so in the report if there is none. A block that takes the place of a live one needs none. */
 static bool claim_room(const struct tt_hit *hit, const struct tt_space *space, uint64_t id)
 {
-	struct tt_analysis *analysis = hit->analysis;
 
-	if (analysis->live_blocks < analysis->limits.live_blocks ||
-	    tt_pairing_live_block(&space->pairing, id))
+	if (tt_memory_has_room(hit->analysis) || tt_pairing_live_block(&space->pairing, id))
 		return true;
-	analysis->past_limits.unfollowed_blocks++;
+	hit->analysis->past_limits.unfollowed_blocks++;
 	tt_coverage_lower(hit->process, TT_BIT(tt_tier_fields[space->tier].pairing), TT_PARTIAL,
 			  "too many blocks were live at once, so some were not paired");
 	/* An empty block's free would pass for a real one, and a release for the last. */
-	tt_memory_doubt_frees(hit->process, space->tier,
+	tt_memory_infer_frees(hit->process, space->tier,
 			      "the frees of blocks that were not paired are taken at their word");
 	return false;
 }
@@ -126,7 +149,7 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 	struct tt_block block = { .allocated = { call->end, hit->record->thread,
 						 tt_call_origin(hit, call) } };
 	bool range = spec->flags & TT_PROBE_RANGE;
-	struct tt_books *books = books_of(hit, call);
+	struct tt_tier_counts *counts = counts_of(hit, call);
 	uint64_t id = 0, bytes = 0, parent;
 	bool identified = tt_call_evaluate(call, TT_OPERAND_ID, &id);
 	bool sized = tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes);
@@ -136,7 +159,7 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 		return count_failure(hit, call);
 	if (sized)
 		block.bytes = range ? tt_ranges_round(&space->ranges, bytes) : bytes;
-	if (call->alloc.inner)
+	if (alloc_of(call)->inner)
 		block.kind = TT_BLOCK_INNER;
 	else
 		block.kind = empty ? TT_BLOCK_EMPTY : TT_BLOCK_COUNTED;
@@ -145,7 +168,7 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 	if (block.kind == TT_BLOCK_COUNTED && space->has_heap && tt_memory_moves_heap(spec))
 		tt_usage_grow_heap(&block);
 	if (!identified || !id || (range && !block.bytes) || !claim_room(hit, space, id)) {
-		books->pairing.unattributed_allocs += block.kind == TT_BLOCK_COUNTED;
+		counts->pairing.unattributed_allocs += block.kind == TT_BLOCK_COUNTED;
 		renew(space, call);
 		return 0;
 	}
@@ -161,17 +184,17 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct
 		       : 0;
 }
 
-static int exit_alloc(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_space *space = tt_memory_space(hit->process, call->known);
 	int result;
 
 	if (!space)
 		return -ENOMEM;
-	switch (ending) {
+	switch (call->ending) {
 	case TT_RETURNED:
 		result = allocate(hit, call, space);
-		tt_memory_recount(hit->analysis, space);
+		tt_memory_recount(hit->process, space);
 		return result;
 	case TT_CAUGHT:
 		return count_failure(hit, call);
@@ -185,7 +208,7 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call, enum tt_en
 	case TT_DISMISSED:
 		if (returns_identity(call))
 			renew(space, call);
-		return call->alloc.yielded ? tell_owner(hit, call) : 0;
+		return alloc_of(call)->yielded ? tell_owner(hit, call) : 0;
 	case TT_STRAY:
 		renew(space, call);
 		break;
@@ -195,32 +218,35 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call, enum tt_en
 	return 0;
 }
 
-const struct tt_handler tt_alloc_handler = { .enter = enter_alloc, .exit = exit_alloc };
-
-static int exit_failed_alloc(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_failed_alloc(const struct tt_hit *hit, struct tt_call *call)
 {
-	if (ending != TT_RETURNED && ending != TT_CAUGHT && ending != TT_ABANDONED)
+	if (call->ending != TT_RETURNED && call->ending != TT_CAUGHT &&
+	    call->ending != TT_ABANDONED)
 		return 0;
 	if (count_failure(hit, call))
 		return -ENOMEM;
 	/* The allocators around it are about to fail for the same cause. */
 	while ((call = tt_call_outer(hit->thread, call, TT_EVENT_ALLOC)))
-		call->alloc.failure_counted = true;
+		alloc_of(call)->failure_counted = true;
 	return 0;
 }
 
-const struct tt_handler tt_failed_alloc_handler = { .exit = exit_failed_alloc };
-
-static int exit_witness(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_witness(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_tier_fields *tier = &tt_tier_fields[call->known->spec.tier];
 	uint32_t fields = TT_BIT(tier->allocations) | TT_BIT(tier->frees) | TT_BIT(tier->pairing);
 
-	if (tt_call_succeeded(call, ending) && !call->witnessed)
+	if (tt_call_succeeded(call) && !alloc_of(call)->witnessed)
 		tt_coverage_lower(hit->process, fields, TT_PARTIAL,
 				  "some blocks took a path that is not probed, as when the "
 				  "allocator's cache is switched off");
 	return 0;
 }
 
-const struct tt_handler tt_witness_handler = { .exit = exit_witness };
+const struct tt_reducer tt_allocs_reducer = {
+	.calls = {
+		{ TT_ON(ALLOC), .enter = enter_alloc, .exit = exit_alloc },
+		{ TT_ON(FAILED_ALLOC), .exit = exit_failed_alloc },
+		{ TT_ON(WITNESS), .exit = exit_witness },
+	},
+};

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/memory/block.h"
+#include "analysis/memory/usage.h"
 
 struct tt_live_block {
 	uint64_t id;

@@ -3,11 +3,28 @@
 
 #include <stdio.h>
 
-#include "analysis/core/stream.h"
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
+#include "analysis/reducers.h"
 
-void tt_analysis_set_heir(struct tt_analysis *analysis, struct tt_sink heir)
+struct double_free {
+	uint32_t process; /* its number, since the row outlives a process that is forgotten */
+	enum tt_tier tier;
+	uint64_t id;
+	struct tt_place place;
+	struct tt_act allocated, freed, freed_again;
+};
+
+struct double_frees {
+	TT_VECTOR(struct double_free) found;
+	size_t observed;
+	/* The last that came from a longer past. One record ends at most one free of a tier. */
+	struct double_free carried[TT_TIER_COUNT];
+};
+
+static struct double_frees *state_of(const struct tt_analysis *analysis)
 {
-	analysis->handover.heir = heir;
+	return tt_analysis_state(analysis, double_frees);
 }
 
 /* Returns the name of its op. */
@@ -16,109 +33,140 @@ static const char *export_act(const struct tt_analysis *analysis, const struct t
 {
 	const char *op;
 
-	*out = (struct tt_block_event){ act->time, act->tid,
-					tt_stacks_split_origin(analysis, act->origin, &op) };
+	*out = (struct tt_block_event){
+		act->time, act->tid, tt_stacks_split_origin(&analysis->stacks, act->origin, &op)
+	};
 	return op;
 }
 
-int tt_handover_double_free(const struct tt_hit *hit, const struct tt_free_call *state)
+static int carry_over(const struct tt_analysis *analysis, const struct double_free *found)
 {
-	const struct tt_analysis *analysis = hit->analysis;
-	const struct tt_life *life = &state->ticket.life;
-	struct tt_double_free_item item = { .id = state->id,
-					    .freed_again = state->ticket.free.act.time,
-					    .process = tt_map_key(hit->process),
-					    .tier = state->space->tier };
+	struct tt_double_free_item item = { .id = found->id,
+					    .freed_again = found->freed_again.time,
+					    .process = found->process,
+					    .tier = found->tier };
+	const char *allocated_in = export_act(analysis, &found->allocated, &item.allocated);
 	char ops[2 * (TT_LONG_ATTACHMENT + 1)];
-	const char *allocated_in;
 
-	if (!analysis->handover.heir.put)
-		return 0;
-	allocated_in = export_act(analysis, &life->block.allocated, &item.allocated);
 	snprintf(ops, sizeof(ops), "%.*s\n%s", (int)strcspn(allocated_in, "\n"), allocated_in,
-		 export_act(analysis, &life->free.act, &item.freed));
-	return tt_sink_put(&analysis->handover.heir, TT_ITEM_DOUBLE_FREE, &item, ops);
+		 export_act(analysis, &found->freed, &item.freed));
+	return tt_sink_put(&analysis->carry_over, TT_ITEM_DOUBLE_FREE, &item, ops);
 }
 
-int tt_handover_wait(const struct tt_analysis *analysis, const struct tt_process *process,
-		     uint32_t tid, const struct tt_call *call)
+int tt_double_frees_add(struct tt_process *process, enum tt_tier tier, uint64_t id,
+			struct tt_place place, const struct tt_pairing_ticket *ticket)
 {
-	struct tt_open_wait_item item = {
-		.start = call->start,
-		.process = tt_map_key(process),
-		.tid = tid,
-		.enqueue = call->known->spec.event == TT_EVENT_ENQUEUE,
-		.stack = call->stack,
-		.longest_ended_ns = process->longest_wait_ns,
-	};
+	struct double_free found = { tt_map_key(process),
+				     tier,
+				     id,
+				     place,
+				     ticket->life.block.allocated,
+				     ticket->life.free.act,
+				     ticket->free.act };
+	struct double_frees *state = state_of(process->analysis);
+	int result = process->analysis->carry_over.put ? carry_over(process->analysis, &found) : 0;
 
-	if (!analysis->handover.heir.put)
-		return 0;
-	return tt_sink_put(&analysis->handover.heir, TT_ITEM_OPEN_WAIT, &item,
-			   tt_names_text(&analysis->ops.names, call->op));
-}
-
-/* Past the limit of names, or without memory, the act goes without its op. */
-static uint32_t import_origin(struct tt_analysis *analysis, const char *op, size_t length,
-			      uint32_t stack)
-{
-	struct tt_names *names = &analysis->ops.names;
-	int number = length && names->by_number.count < TT_MAX_OP_NAMES
-			     ? tt_names_add(names, op, length)
-			     : (int)tt_names_find(names, op, length);
-
-	return tt_stacks_origin(&analysis->stacks, TT_MAX(number, 0), stack);
+	tt_process_raise(process, TT_TRIGGER_DOUBLE_FREE, found.freed_again.time);
+	if (result || state->found.count == TT_MAX_ROWS)
+		return result;
+	process->keeps_row = true;
+	return tt_vector_push(&state->found, found);
 }
 
 static struct tt_act import_act(struct tt_analysis *analysis, const struct tt_block_event *act,
 				const char *op, size_t length)
 {
 	return (struct tt_act){ act->time, act->tid,
-				import_origin(analysis, op, length, act->stack) };
+				tt_stacks_named_origin(&analysis->stacks, op, length, act->stack) };
 }
 
-int tt_handover_put_proof(struct tt_analysis *analysis, const struct tt_item *item)
+static int put_double_free(const struct tt_input *input)
 {
-	const struct tt_double_free_item *data = item->data;
-	const char *newline = strchr(item->text ?: "", '\n');
+	const struct tt_double_free_item *data = input->data;
+	const char *newline = strchr(input->text ?: "", '\n');
 
 	if (!newline || data->tier >= TT_TIER_COUNT || !data->freed.time)
 		return -EBADMSG;
-	analysis->handover.proofs[data->tier] = (struct tt_proof){
-		.id = data->id,
-		.freed_again = data->freed_again,
+	state_of(input->analysis)->carried[data->tier] = (struct double_free){
 		.process = data->process,
-		.allocated =
-			import_act(analysis, &data->allocated, item->text, newline - item->text),
-		.freed = import_act(analysis, &data->freed, newline + 1, strlen(newline + 1)),
+		.id = data->id,
+		.allocated = import_act(input->analysis, &data->allocated, input->text,
+					newline - input->text),
+		.freed =
+			import_act(input->analysis, &data->freed, newline + 1, strlen(newline + 1)),
+		.freed_again.time = data->freed_again,
 	};
 	return 0;
 }
 
-int tt_handover_put_wait(struct tt_analysis *analysis, const struct tt_item *item)
+bool tt_double_frees_carried_over(const struct tt_process *process, enum tt_tier tier, uint64_t id,
+				  struct tt_pairing_ticket *ticket)
 {
-	const struct tt_open_wait_item *data = item->data;
-	const struct tt_process *process = tt_map_find(&analysis->processes, data->process);
-	struct tt_wait_row row = { .tid = data->tid,
-				   .enqueue = data->enqueue,
-				   .start_ns = data->start,
-				   .longest_ended_ns = data->longest_ended_ns };
+	const struct double_free *carried = &state_of(process->analysis)->carried[tier];
 
-	if (!process || !item->text)
-		return -EBADMSG;
-	return tt_stuck_keep_wait(
-		&analysis->stuck, process, row,
-		import_origin(analysis, item->text, strlen(item->text), data->stack));
-}
-
-bool tt_handover_proves(const struct tt_hit *hit, struct tt_free_call *state)
-{
-	const struct tt_proof *proof = &hit->analysis->handover.proofs[state->space->tier];
-
-	if (proof->id != state->id || proof->freed_again != state->ticket.free.act.time ||
-	    proof->process != tt_map_key(hit->process))
+	if (carried->id != id || carried->freed_again.time != ticket->free.act.time ||
+	    carried->process != tt_map_key(process))
 		return false;
-	state->ticket.life.block.allocated = proof->allocated;
-	state->ticket.life.free.act = proof->freed;
+	ticket->life.block.allocated = carried->allocated;
+	ticket->life.free.act = carried->freed;
 	return true;
 }
+
+static int observe(struct tt_process *process)
+{
+	struct double_frees *state = state_of(process->analysis);
+	int result = 0;
+
+	while (!result && state->observed < state->found.count)
+		result = tt_observe_note(process->analysis, process, TT_NOTE_MOMENT,
+					 state->found.items[state->observed++].freed_again.time, 0,
+					 "double free");
+	return result;
+}
+
+static struct tt_act_row act_row(const struct tt_analysis *analysis, const struct tt_act *act,
+				 struct tt_report *report)
+{
+	struct tt_act_row row = { .time_ns = act->time, .tid = act->tid };
+
+	tt_stacks_report_origin(&analysis->stacks, act->origin, report, &row.op, &row.stack);
+	return row;
+}
+
+static int report_double_frees(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	tt_vector_each(found, &state_of(analysis)->found) {
+		const struct tt_process *process =
+			tt_map_find(&analysis->processes, found->process);
+		struct tt_double_free_row *row;
+
+		if (!process || !tt_coverage_is_paired(process, found->tier))
+			continue;
+		row = tt_vector_add(&report->double_frees);
+		if (!row)
+			return -ENOMEM;
+		*row = (struct tt_double_free_row){
+			.pid = process->pid,
+			.tier = found->tier,
+			.id = found->id,
+			.place = found->place,
+			.allocated = act_row(analysis, &found->allocated, report),
+			.freed = act_row(analysis, &found->freed, report),
+			.freed_again = act_row(analysis, &found->freed_again, report),
+		};
+	}
+	return 0;
+}
+
+static void destroy(struct tt_analysis *analysis)
+{
+	tt_vector_clear(&state_of(analysis)->found);
+}
+
+const struct tt_reducer tt_double_frees_reducer = {
+	.size.analysis = sizeof(struct double_frees),
+	.items[TT_ITEM_DOUBLE_FREE] = put_double_free,
+	.observe = observe,
+	.report = report_double_frees,
+	.destroy = destroy,
+};

@@ -1,28 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A free takes effect at its entry, before another thread can be given the same identity. One that
- * may yet come to nothing begins there, and is booked at its exit.
+ * Counts frees. One takes effect at its entry, before another thread can be given the same
+ * identity. One that may yet come to nothing begins there, and is counted at its exit.
  */
-#include "analysis/core/stream.h"
+#include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
+#include "analysis/memory/double_frees.h"
+#include "analysis/memory/memory.h"
 
-static int note_double_free(const struct tt_hit *hit, const struct tt_free_call *state)
-{
-	struct tt_double_free found = {
-		.process = tt_map_key(hit->process),
-		.tier = state->space->tier,
-		.id = state->id,
-		.place = state->usage->place,
-		.allocated = state->ticket.life.block.allocated,
-		.freed = state->ticket.life.free.act,
-		.freed_again = state->ticket.free.act,
+/* The state of a call. */
+struct free_call {
+	enum {
+		FREE_IDLE, /* it has nothing to do, or has done it */
+		FREE_UNATTRIBUTED,
+		FREE_IDENTITY,
+		FREE_RANGE,
+	} pending;
+	bool inner;
+	uint64_t id;
+	struct tt_space *space;
+	struct tt_usage *usage; /* of its block, once that is known */
+	union {
+		struct tt_pairing_ticket ticket;
+		uint64_t range_ticket;
 	};
-	int result;
+};
 
-	tt_ends_double_free(hit, found.freed_again.time);
-	result = tt_handover_double_free(hit, state);
-	if (result || hit->analysis->double_frees.count == TT_MAX_ROWS)
-		return result;
-	return tt_vector_push(&hit->analysis->double_frees, found);
+static struct free_call *free_of(const struct tt_call *call)
+{
+	return tt_call_state(call, struct free_call);
 }
 
 static struct tt_place place_of_unseen_block(const struct tt_call *call)
@@ -30,59 +36,62 @@ static struct tt_place place_of_unseen_block(const struct tt_call *call)
 	struct tt_place place = tt_place_named_by(call);
 
 	if (place.memory == TT_MEMORY_HOST)
-		place.memory = call->free.space->memory;
+		place.memory = free_of(call)->space->memory;
 	return place;
 }
 
-static int count(const struct tt_hit *hit, struct tt_call *call)
+static int count_any(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_free_call *state = &call->free;
-	struct tt_books *books = &hit->process->memory.books[state->space->tier];
+	struct free_call *state = free_of(call);
+	struct tt_tier_counts *counts = tt_memory_tier(hit->process, state->space->tier);
 
 	if (!state->usage)
-		state->usage = tt_usage_obtain(&books->usages, place_of_unseen_block(call));
+		state->usage = tt_usage_obtain(&counts->usages, place_of_unseen_block(call));
 	if (!state->usage)
 		return -ENOMEM;
 	state->usage->frees++;
 	state->usage->from_helper |= !!(call->known->spec.flags & TT_PROBE_HELPER);
-	books->frees++;
+	counts->frees++;
 	return 0;
 }
 
-static int book(const struct tt_hit *hit, struct tt_call *call, enum tt_freed freed)
+static int count_freed(const struct tt_hit *hit, struct tt_call *call, enum tt_freed freed)
 {
-	const struct tt_free_call *state = &call->free;
-	struct tt_books *books = &hit->process->memory.books[state->space->tier];
+	const struct free_call *state = free_of(call);
+	struct tt_tier_counts *counts = tt_memory_tier(hit->process, state->space->tier);
 
 	if (freed == TT_FREED_NOTHING || (state->inner && freed != TT_FREED_BLOCK))
 		return 0;
-	if (count(hit, call))
+	if (count_any(hit, call))
 		return -ENOMEM;
 	state->usage->unsized_frees += freed == TT_FREED_UNKNOWN || freed == TT_FREED_UNPROVEN;
-	books->unproven_frees += freed == TT_FREED_UNPROVEN;
-	books->pairing.freed_pre_window += freed == TT_FREED_UNKNOWN || freed == TT_FREED_UNPROVEN;
-	books->pairing.double_frees += freed == TT_FREED_TWICE;
-	return freed == TT_FREED_TWICE ? note_double_free(hit, state) : 0;
+	counts->unproven_frees += freed == TT_FREED_UNPROVEN;
+	counts->pairing.freed_pre_window += freed == TT_FREED_UNKNOWN || freed == TT_FREED_UNPROVEN;
+	counts->pairing.double_frees += freed == TT_FREED_TWICE;
+	if (freed != TT_FREED_TWICE)
+		return 0;
+	return tt_double_frees_add(hit->process, state->space->tier, state->id, state->usage->place,
+				   &state->ticket);
 }
 
-static int book_unattributed(const struct tt_hit *hit, struct tt_call *call)
+static int count_unattributed(const struct tt_hit *hit, struct tt_call *call)
 {
 	uint64_t bytes;
 
-	if (count(hit, call))
+	if (count_any(hit, call))
 		return -ENOMEM;
-	hit->process->memory.books[call->free.space->tier].pairing.unattributed_frees++;
+	tt_memory_tier(hit->process, free_of(call)->space->tier)->pairing.unattributed_frees++;
 	if (tt_memory_moves_heap(&call->known->spec) &&
 	    tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes))
-		tt_usage_shrink_heap(call->free.usage, bytes);
+		tt_usage_shrink_heap(free_of(call)->usage, bytes);
 	return 0;
 }
 
 /* The last release of a view is a release of its parent, which may be a view in its turn. */
 static int release_parents(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct tt_pairing_ticket *ticket = &call->free.ticket;
-	struct tt_pairing *pairing = &call->free.space->pairing;
+	struct tt_pairing_ticket *ticket = &free_of(call)->ticket;
+	struct tt_pairing *pairing = &free_of(call)->space->pairing;
 	int error = 0;
 
 	while (!error && ticket->parent && tt_pairing_live_block(pairing, ticket->parent)) {
@@ -93,8 +102,8 @@ static int release_parents(const struct tt_hit *hit, struct tt_call *call)
 		if (tt_pairing_begin_free(pairing, ticket->parent, &act, true, ticket))
 			return -ENOMEM;
 		freed = tt_pairing_end_free(pairing, ticket, TT_FREE_SUCCEEDED);
-		call->free.usage = ticket->life.block.usage;
-		error = book(hit, call, freed);
+		free_of(call)->usage = ticket->life.block.usage;
+		error = count_freed(hit, call, freed);
 	}
 	return error;
 }
@@ -103,11 +112,11 @@ static int release_parents(const struct tt_hit *hit, struct tt_call *call)
 static int release_views(const struct tt_hit *hit, struct tt_call *call, enum tt_freed freed)
 {
 	struct tt_act act = { call->start, hit->record->thread, tt_call_origin(hit, call) };
-	struct tt_free_call *state = &call->free;
+	struct free_call *state = free_of(call);
 	int error = 0;
 
 	if (freed == TT_FREED_UNKNOWN)
-		tt_memory_doubt_frees(hit->process, state->space->tier,
+		tt_memory_infer_frees(hit->process, state->space->tier,
 				      "some blocks from before the window were unmapped, which may "
 				      "have freed them: the count can be too low");
 	tt_vector_each(parent, &state->space->ranges.parents) {
@@ -121,19 +130,22 @@ static int release_views(const struct tt_hit *hit, struct tt_call *call, enum tt
 static int conclude(const struct tt_hit *hit, struct tt_call *call, enum tt_free_result result)
 {
 	bool succeeded = result == TT_FREE_SUCCEEDED || result == TT_FREE_CONCLUSIVE;
-	struct tt_free_call *state = &call->free;
+	struct free_call *state = free_of(call);
 	enum tt_freed freed = TT_FREED_NOTHING;
 	int error = 0;
 
+	tt_pairing_void_until(&state->space->pairing, hit->process->missed_until);
 	switch (state->pending) {
-	case TT_FREE_IDENTITY:
+	case FREE_IDENTITY:
 		freed = tt_pairing_end_free(&state->space->pairing, &state->ticket, result);
 		if (freed != TT_FREED_UNPROVEN)
 			state->usage = state->ticket.life.block.usage;
-		if (freed != TT_FREED_BLOCK && tt_handover_proves(hit, state))
+		if (freed != TT_FREED_BLOCK &&
+		    tt_double_frees_carried_over(hit->process, state->space->tier, state->id,
+						 &state->ticket))
 			freed = TT_FREED_TWICE;
 		break;
-	case TT_FREE_RANGE:
+	case FREE_RANGE:
 		error = tt_ranges_end_free(&state->space->ranges, state->range_ticket, succeeded,
 					   &freed, &state->usage);
 		if (!error && succeeded && call->known->spec.flags & TT_PROBE_COUNTED) {
@@ -141,24 +153,24 @@ static int conclude(const struct tt_hit *hit, struct tt_call *call, enum tt_free
 			freed = TT_FREED_NOTHING;
 		}
 		break;
-	case TT_FREE_UNATTRIBUTED:
-		error = succeeded ? book_unattributed(hit, call) : 0;
+	case FREE_UNATTRIBUTED:
+		error = succeeded ? count_unattributed(hit, call) : 0;
 		break;
-	case TT_FREE_IDLE:
+	case FREE_IDLE:
 		break;
 	}
-	error = error ?: book(hit, call, freed);
-	if (!error && state->pending == TT_FREE_IDENTITY)
+	error = error ?: count_freed(hit, call, freed);
+	if (!error && state->pending == FREE_IDENTITY)
 		error = release_parents(hit, call);
-	state->pending = TT_FREE_IDLE;
-	tt_memory_recount(hit->analysis, state->space);
+	state->pending = FREE_IDLE;
+	tt_memory_recount(hit->process, state->space);
 	return error;
 }
 
 /* A runtime that refuses stale pointers, and took this one, must have handed it out again. */
 static enum tt_free_result success_of(const struct tt_call *call)
 {
-	const struct tt_space *space = call->free.space;
+	const struct tt_space *space = free_of(call)->space;
 
 	if (!space->owned || space->unprovable || space->flawed_allocators ||
 	    tt_probe_spec_has(&call->known->spec, TT_OPERAND_REFUSED))
@@ -175,16 +187,16 @@ static bool join_outer_frees(const struct tt_thread *thread, struct tt_call *cal
 	struct tt_call *outer = call;
 
 	while ((outer = tt_call_outer(thread, outer, TT_EVENT_FREE))) {
-		bool same_id = call->free.id && outer->free.id == call->free.id;
+		bool same_id = free_of(call)->id && free_of(outer)->id == free_of(call)->id;
 
 		if (!outer->lingering) {
-			call->free.inner = outer->absorbed = true;
-			if (same_id && outer->free.space == call->free.space)
+			free_of(call)->inner = outer->absorbed = true;
+			if (same_id && free_of(outer)->space == free_of(call)->space)
 				return true;
 		} else if (same_id && outer->known != call->known) {
 			/* It goes on in this call, and so is over when this one is. */
-			call->free.inner = true;
-			outer->free.id = 0;
+			free_of(call)->inner = true;
+			free_of(outer)->id = 0;
 		}
 	}
 	return false;
@@ -194,7 +206,7 @@ static int begin(const struct tt_hit *hit, struct tt_call *call, bool identified
 {
 	struct tt_act act = { call->start, hit->record->thread, tt_call_origin(hit, call) };
 	bool range = call->known->spec.flags & TT_PROBE_RANGE;
-	struct tt_free_call *state = &call->free;
+	struct free_call *state = free_of(call);
 	struct tt_space *space = state->space;
 	uint64_t bytes = 0;
 	bool sized = tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes);
@@ -202,41 +214,40 @@ static int begin(const struct tt_hit *hit, struct tt_call *call, bool identified
 
 	if (!identified || (range && !sized)) {
 		if (!state->inner && !empty)
-			state->pending = TT_FREE_UNATTRIBUTED;
+			state->pending = FREE_UNATTRIBUTED;
 	} else if (range) {
 		if (empty)
 			return 0;
 		if (tt_ranges_begin_free(&space->ranges, state->id, bytes, &state->range_ticket))
 			return -ENOMEM;
-		state->pending = TT_FREE_RANGE;
+		state->pending = FREE_RANGE;
 	} else if (!(state->inner || empty) || tt_pairing_live_block(&space->pairing, state->id)) {
 		/* The ring can put a record behind one that has seen a later loss. */
-		bool doubtful = hit->record->losses < hit->analysis->losses ||
-				tt_process_in_flux(hit->analysis, hit->process);
+		bool uncertain = hit->record->losses < hit->analysis->losses ||
+				 tt_process_in_flux(hit->process);
 
-		if (tt_pairing_begin_free(&space->pairing, state->id, &act, doubtful,
+		if (tt_pairing_begin_free(&space->pairing, state->id, &act, uncertain,
 					  &state->ticket))
 			return -ENOMEM;
-		state->pending = TT_FREE_IDENTITY;
+		state->pending = FREE_IDENTITY;
 	}
 	return 0;
 }
 
-static int enter_free(const struct tt_hit *hit, struct tt_call *call,
-		      const struct tt_site_hook *hook)
+static int enter_free(const struct tt_hit *hit, struct tt_call *call)
 {
-	const struct tt_probe_spec *spec = &hook->known->spec;
+	const struct tt_probe_spec *spec = &call->known->spec;
 	uint64_t id = 0;
 	bool identified = tt_call_evaluate(call, TT_OPERAND_ID, &id);
 	int result;
 
 	call->transparent =
-		tt_memory_owner(hit->process, call->known) || tt_memory_is_deferred(hit, call);
+		tt_coverage_owner(hit->process, call->known) || tt_memory_is_deferred(hit, call);
 	if (call->transparent || (identified && !id))
 		return 0;
-	call->free.id = identified ? id : 0;
-	call->free.space = tt_memory_space(hit->process, call->known);
-	if (!call->free.space)
+	free_of(call)->id = identified ? id : 0;
+	free_of(call)->space = tt_memory_space(hit->process, call->known);
+	if (!free_of(call)->space)
 		return -ENOMEM;
 	if (join_outer_frees(hit->thread, call))
 		return 0;
@@ -247,22 +258,22 @@ static int enter_free(const struct tt_hit *hit, struct tt_call *call,
 	return conclude(hit, call, success_of(call));
 }
 
-static enum tt_free_result result_of(const struct tt_call *call, enum tt_ending ending)
+static enum tt_free_result result_of(const struct tt_call *call)
 {
-	if (ending != TT_RETURNED)
+	if (call->ending != TT_RETURNED)
 		return TT_FREE_FAILED;
 	if (tt_call_affirms(call, TT_OPERAND_REFUSED))
 		return TT_FREE_REFUSED;
 	return tt_call_denies(call, TT_OPERAND_OK) ? TT_FREE_FAILED : success_of(call);
 }
 
-static int exit_free(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_free(const struct tt_hit *hit, struct tt_call *call)
 {
-	if (call->free.pending == TT_FREE_IDLE)
+	if (free_of(call)->pending == FREE_IDLE)
 		return 0;
-	return conclude(hit, call, result_of(call, ending));
+	return conclude(hit, call, result_of(call));
 }
 
-const struct tt_handler tt_free_handler = { .enter = enter_free,
-					    .exit = exit_free,
-					    .lingers = true };
+const struct tt_reducer tt_frees_reducer = {
+	.calls = { { TT_ON(FREE), .enter = enter_free, .exit = exit_free, .lingers = true } },
+};

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A curve has one point for each slot of time. When it is full, the slots become twice as wide. */
-#include "analysis/core/stream.h"
+#include "analysis/memory/history.h"
+
+#include "analysis/core/coverage.h"
+#include "analysis/memory/memory.h"
+#include "analysis/reducers.h"
 
 struct curve {
 	struct tt_curve_row row;
@@ -11,7 +15,18 @@ struct curve {
 	uint64_t high;	    /* the highest since the last point */
 };
 
-static struct curve *obtain(struct tt_history *history, struct tt_place place, enum tt_line line)
+struct history {
+	struct tt_map curves; /* by line and place */
+	uint64_t start, end;  /* of the samples since the last break */
+	bool open;
+};
+
+static struct history *history_of(const struct tt_process *process)
+{
+	return tt_process_state(process, history);
+}
+
+static struct curve *obtain(struct history *history, struct tt_place place, enum tt_line line)
 {
 	struct curve *curve = tt_map_obtain(
 		&history->curves, (uint64_t)line << 48 | tt_place_key(place), sizeof(*curve));
@@ -70,10 +85,10 @@ static int add_point(struct curve *curve, uint64_t time, uint64_t bytes, uint64_
 	return tt_vector_push(&curve->row.points, point);
 }
 
-int tt_history_put_total(struct tt_history *history, struct tt_place place, enum tt_line line,
+int tt_history_put_total(struct tt_process *process, struct tt_place place, enum tt_line line,
 			 int64_t bytes)
 {
-	struct curve *curve = obtain(history, place, line);
+	struct curve *curve = obtain(history_of(process), place, line);
 
 	if (!curve)
 		return -ENOMEM;
@@ -87,7 +102,7 @@ int tt_history_put_total(struct tt_history *history, struct tt_place place, enum
 	return 0;
 }
 
-static int read_usage(struct tt_history *history, enum tt_line line, struct tt_usage *usage)
+static int read_usage(struct history *history, enum tt_line line, struct tt_usage *usage)
 {
 	struct curve *curve = obtain(history, usage->place, line);
 
@@ -107,10 +122,10 @@ static int read_usage(struct tt_history *history, enum tt_line line, struct tt_u
 
 static int extend_curves(struct tt_process *process, uint64_t time)
 {
-	struct tt_history *history = &process->history;
+	struct history *history = history_of(process);
 
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages)
+		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
 			if (tt_coverage_is_paired(process, tier) &&
 			    read_usage(history, tt_line_of_tier(tier), usage))
 				return -ENOMEM;
@@ -127,7 +142,7 @@ static int extend_curves(struct tt_process *process, uint64_t time)
 
 int tt_history_put_sample(struct tt_process *process, uint64_t time, int64_t resident_bytes)
 {
-	struct curve *resident = obtain(&process->history, TT_HOST_PLACE, TT_LINE_RSS);
+	struct curve *resident = obtain(history_of(process), TT_HOST_PLACE, TT_LINE_RSS);
 	int result;
 
 	if (!resident)
@@ -140,44 +155,45 @@ int tt_history_put_sample(struct tt_process *process, uint64_t time, int64_t res
 	return result;
 }
 
-int tt_history_close(struct tt_process *process)
+/* Takes the last figures from the usages, and breaks the curves. */
+static int end(struct tt_process *process, enum tt_end why)
 {
-	struct tt_history *history = &process->history;
+	struct history *history = history_of(process);
 	int result = history->open ? extend_curves(process, process->last_hit) : 0;
 
+	(void)why;
 	history->open = false;
 	tt_map_each(struct curve, curve, &history->curves)
 		*curve = (struct curve){ .row = curve->row, .shift = curve->shift };
 	return result;
 }
 
-static int report_curve(uint32_t pid, const struct tt_curve_row *kept, struct tt_report *report)
+static int report_process(const struct tt_process *process, struct tt_report *report)
 {
-	struct tt_curve_row *row = tt_vector_add(&report->curves);
+	tt_map_each(const struct curve, curve, &history_of(process)->curves) {
+		const struct tt_curve_row *kept = &curve->row;
+		struct tt_curve_row row = { process->pid,   kept->place,    kept->line,
+					    kept->absolute, kept->has_heap, { 0 } };
 
-	if (!row)
-		return -ENOMEM;
-	*row = (struct tt_curve_row){ pid,  kept->place, kept->line, kept->absolute, kept->has_heap,
-				      { 0 } };
-	tt_vector_each(point, &kept->points)
-		if (tt_vector_push(&row->points, *point))
+		if (kept->points.count && tt_vector_push(&report->curves, row))
 			return -ENOMEM;
-	return 0;
-}
-
-int tt_history_report(const struct tt_analysis *analysis, struct tt_report *report)
-{
-	tt_map_each(const struct tt_process, process, &analysis->processes)
-		tt_map_each(const struct curve, curve, &process->history.curves)
-			if (curve->row.points.count &&
-			    report_curve(process->pid, &curve->row, report))
+		tt_vector_each(point, &kept->points)
+			if (tt_vector_push(&tt_vector_last(&report->curves)->points, *point))
 				return -ENOMEM;
+	}
 	return 0;
 }
 
-void tt_history_clear(struct tt_history *history)
+static void destroy_process(struct tt_process *process)
 {
-	tt_map_each(struct curve, curve, &history->curves)
+	tt_map_each(struct curve, curve, &history_of(process)->curves)
 		tt_vector_clear(&curve->row.points);
-	tt_map_clear(&history->curves);
+	tt_map_clear(&history_of(process)->curves);
 }
+
+const struct tt_reducer tt_history_reducer = {
+	.size.process = sizeof(struct history),
+	.end = end,
+	.report_process = report_process,
+	.destroy_process = destroy_process,
+};

@@ -1,6 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Each sample of a process's RSS is the moment at which its books are read too. */
-#include "analysis/core/stream.h"
+/* Each sample of a process's RSS is the moment at which its usages are read too. */
+#include "analysis/memory/ledger.h"
+
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
+#include "analysis/memory/history.h"
+#include "analysis/memory/memory.h"
+#include "analysis/memory/series.h"
+#include "analysis/reducers.h"
+#include "model/growth.h"
 
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
 #define MOST_BYTES (UINT64_C(1) << 56)
@@ -20,20 +28,49 @@ struct account {
 	uint32_t pack; /* whose totals these are, plus 1; or 0 */
 };
 
+/* How much a process had done by some time. */
+struct effort {
+	uint64_t time, hits, active_ns;
+	double freed_share;
+};
+
+struct ledger {
+	struct tt_map accounts; /* by place */
+	uint64_t start, end;	/* of its samples */
+	uint64_t limit_bytes;
+	uint64_t first_losses;
+	/* The process's, as of the last sample; 0 for none in the window. */
+	uint64_t loaded_at, started_at, first_hit, last_hit;
+	uint64_t paused_at; /* the last time that it was, or 0 */
+	uint64_t active_ns; /* between samples with a hit or a pause in between */
+	/* At the first sample, and when it last did more than answer a call now and then. */
+	struct effort first, served;
+	struct tt_series hits; /* so far */
+	bool lost_events;
+	bool sampled;
+	bool has_mappings; /* its segments are libc's, and no pool */
+	bool closed;	   /* the next entry begins it anew */
+};
+
+static struct ledger *ledger_of(const struct tt_process *process)
+{
+	return tt_process_state(process, ledger);
+}
+
 static int64_t bounded(uint64_t bytes)
 {
 	return (int64_t)TT_MIN(bytes, MOST_BYTES);
 }
 
-static void reopen(struct tt_ledger *ledger)
+static void reopen(struct ledger *ledger)
 {
 	if (!ledger->closed)
 		return;
 	tt_map_clear(&ledger->accounts);
-	*ledger = (struct tt_ledger){ 0 };
+	*ledger = (struct ledger){ 0 };
 }
 
-static struct account *obtain(struct tt_ledger *ledger, struct tt_place place)
+static struct account *obtain(struct ledger *ledger, struct tt_place place)
 {
 	struct account *account =
 		tt_map_obtain(&ledger->accounts, tt_place_key(place), sizeof(*account));
@@ -58,8 +95,8 @@ int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint3
 {
 	struct account *account;
 
-	reopen(&process->ledger);
-	account = obtain(&process->ledger, place);
+	reopen(ledger_of(process));
+	account = obtain(ledger_of(process), place);
 	if (!account)
 		return -ENOMEM;
 	if (account->pack && account->pack != pack + 1)
@@ -68,10 +105,10 @@ int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint3
 	if (account->row.lines[line].basis != TT_RECKONED_ABSOLUTE)
 		account->series[line] = (struct tt_series){ 0 };
 	enter(&account->row.lines[line], TT_RECKONED_ABSOLUTE, bounded(bytes));
-	return tt_history_put_total(&process->history, place, line, bounded(bytes));
+	return tt_history_put_total(process, place, line, bounded(bytes));
 }
 
-static void read_unsized_frees(const struct tt_ledger *ledger, struct tt_ledger_line *line,
+static void read_unsized_frees(const struct ledger *ledger, struct tt_ledger_line *line,
 			       struct tt_usage *usage)
 {
 	uint64_t age = ledger->end - ledger->start;
@@ -90,8 +127,8 @@ static void read_unsized_frees(const struct tt_ledger *ledger, struct tt_ledger_
 
 static int read_tier(struct tt_process *process, enum tt_tier tier)
 {
-	tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages) {
-		struct account *account = obtain(&process->ledger, usage->place);
+	tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages) {
+		struct account *account = obtain(ledger_of(process), usage->place);
 		struct tt_ledger_line *line;
 
 		if (!account)
@@ -100,21 +137,21 @@ static int read_tier(struct tt_process *process, enum tt_tier tier)
 		if (line->basis != TT_RECKONED_ABSOLUTE && tier == TT_TIER_SEGMENT &&
 		    usage->from_helper) {
 			*line = (struct tt_ledger_line){ 0 };
-			process->ledger.has_mappings = true;
+			ledger_of(process)->has_mappings = true;
 			continue;
 		}
 		if (line->basis != TT_RECKONED_ABSOLUTE) {
 			enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
 			enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
 		}
-		read_unsized_frees(&process->ledger, line, usage);
+		read_unsized_frees(ledger_of(process), line, usage);
 	}
 	return 0;
 }
 
-static int read_books(struct tt_process *process)
+static int read_usages(struct tt_process *process)
 {
-	struct account *host = obtain(&process->ledger, TT_HOST_PLACE);
+	struct account *host = obtain(ledger_of(process), TT_HOST_PLACE);
 
 	if (!host)
 		return -ENOMEM;
@@ -128,7 +165,7 @@ static int read_books(struct tt_process *process)
 }
 
 /* Tensors lie inside their pool, so the two do not add up. */
-static int64_t explained_growth(const struct tt_ledger *ledger)
+static int64_t explained_growth(const struct ledger *ledger)
 {
 	int64_t sum = 0;
 
@@ -145,7 +182,7 @@ static int64_t explained_growth(const struct tt_ledger *ledger)
 
 static void enter_resident(struct tt_process *process, const struct tt_rss_item *sample)
 {
-	struct tt_ledger *ledger = &process->ledger;
+	struct ledger *ledger = ledger_of(process);
 	bool has_pool = tt_coverage_is_paired(process, TT_TIER_SEGMENT) && !ledger->has_mappings;
 	struct account *host = tt_map_find(&ledger->accounts, tt_place_key(TT_HOST_PLACE));
 	struct tt_ledger_line *lines = host->row.lines;
@@ -164,7 +201,7 @@ static void enter_resident(struct tt_process *process, const struct tt_rss_item 
 		lines[TT_LINE_OUTSIDE] = (struct tt_ledger_line){ 0 };
 }
 
-static void extend_series(const struct tt_ledger *ledger, struct account *account)
+static void extend_series(const struct ledger *ledger, struct account *account)
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &account->row.lines[index];
@@ -186,9 +223,10 @@ static uint64_t if_since(uint64_t time, uint64_t start)
 	return time >= start ? time : 0;
 }
 
-static void read_process(const struct tt_analysis *analysis, struct tt_process *process)
+static void read_process(struct tt_process *process)
 {
-	struct tt_ledger *ledger = &process->ledger;
+	const struct tt_analysis *analysis = process->analysis;
+	struct ledger *ledger = ledger_of(process);
 	uint64_t start = analysis->window_start;
 
 	ledger->loaded_at = if_since(process->loaded_at, start);
@@ -196,22 +234,23 @@ static void read_process(const struct tt_analysis *analysis, struct tt_process *
 	ledger->first_hit = if_since(process->first_hit, start);
 	ledger->last_hit = if_since(process->last_hit, start);
 	ledger->lost_events = analysis->losses != ledger->first_losses;
-	if (tt_overhead_is_paused(&analysis->overhead))
-		ledger->paused_at = TT_MAX(ledger->end, analysis->overhead.level.time);
+	if (tt_levels_paused(&analysis->levels))
+		ledger->paused_at = TT_MAX(ledger->end, analysis->levels.level.time);
 }
 
 static double freed_share(const struct tt_process *process)
 {
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		const struct tt_books *books = &process->memory.books[tier];
+		const struct tt_tier_counts *counts = tt_memory_tier(process, tier);
 
-		if (books->allocations >= LEAST_FOR_A_SHARE && tt_coverage_is_paired(process, tier))
-			return (double)books->frees / (double)books->allocations;
+		if (counts->allocations >= LEAST_FOR_A_SHARE &&
+		    tt_coverage_is_paired(process, tier))
+			return (double)counts->frees / (double)counts->allocations;
 	}
 	return 0;
 }
 
-static double hit_rate(struct tt_effort from, struct tt_effort to)
+static double hit_rate(struct effort from, struct effort to)
 {
 	return (double)(to.hits - from.hits) / (double)(to.time - from.time + 1);
 }
@@ -219,10 +258,9 @@ static double hit_rate(struct tt_effort from, struct tt_effort to)
 /* Health checks go on when the requests have stopped: they are few, with silence between them. */
 static void follow_traffic(struct tt_process *process)
 {
-	struct tt_ledger *ledger = &process->ledger;
-	struct tt_effort now = { ledger->end, process->hits, ledger->active_ns,
-				 freed_share(process) };
-	struct tt_effort served = ledger->served;
+	struct ledger *ledger = ledger_of(process);
+	struct effort now = { ledger->end, process->hits, ledger->active_ns, freed_share(process) };
+	struct effort served = ledger->served;
 
 	tt_series_add(&ledger->hits, now.time, bounded(now.hits));
 	tt_series_forget(&ledger->hits, ledger->start);
@@ -234,20 +272,16 @@ static void follow_traffic(struct tt_process *process)
 		ledger->served = now;
 }
 
-int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *item)
+static int add_sample(struct tt_process *process, const struct tt_rss_item *sample)
 {
-	const struct tt_rss_item *sample = item->data;
-	struct tt_process *process = tt_map_find(&analysis->processes, sample->process);
-	struct tt_ledger *ledger;
+	const struct tt_analysis *analysis = process->analysis;
+	struct ledger *ledger = ledger_of(process);
 
-	if (!process)
-		return -EBADMSG;
-	ledger = &process->ledger;
-	if (!tt_analysis_is_in_window(analysis, sample->time) || process->exited ||
+	if (!tt_stream_is_in_window(analysis, sample->time) || process->exited ||
 	    sample->time < ledger->end)
 		return 0;
 	reopen(ledger);
-	if (read_books(process))
+	if (read_usages(process))
 		return -ENOMEM;
 	if (!ledger->sampled) {
 		ledger->start = sample->time;
@@ -261,7 +295,7 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 	follow_traffic(process);
 	ledger->sampled = true;
 	ledger->limit_bytes = sample->limit_bytes;
-	read_process(analysis, process);
+	read_process(process);
 	enter_resident(process, sample);
 	tt_map_each(struct account, account, &ledger->accounts)
 		extend_series(ledger, account);
@@ -270,30 +304,47 @@ int tt_ledger_put_resident(struct tt_analysis *analysis, const struct tt_item *i
 	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));
 }
 
-int tt_ledger_settle(const struct tt_analysis *analysis, struct tt_process *process)
+static int put_rss(const struct tt_input *input)
 {
-	struct tt_ledger *ledger = &process->ledger;
+	const struct tt_rss_item *sample = input->data;
+	int result = add_sample(input->process, sample);
+
+	if (result || !input->analysis->capturing || input->process->exited ||
+	    sample->time < input->analysis->capture_start)
+		return result;
+	return tt_observe_reading(input->process, TT_METER_RSS, TT_HOST_PLACE, sample->time,
+				  sample->bytes);
+}
+
+/* Takes the last figures from the usages. Only a pause of the same program goes on. */
+static int end(struct tt_process *process, enum tt_end why)
+{
+	struct ledger *ledger = ledger_of(process);
 	bool open = ledger->sampled && !ledger->closed;
 
 	if (open)
-		read_process(analysis, process);
-	ledger->closed |= !tt_overhead_is_paused(&analysis->overhead);
-	return open ? read_books(process) : 0;
+		read_process(process);
+	ledger->closed |= why == TT_END_EXEC || !tt_levels_paused(&process->analysis->levels);
+	return open ? read_usages(process) : 0;
 }
 
-void tt_ledger_close(struct tt_process *process)
+/* A window may end in a pause, and then no capture is open whose end would close the ledgers. */
+static int put_level(const struct tt_input *input)
 {
-	process->ledger.closed = true;
+	if (!input->analysis->levels.running && !input->analysis->capturing)
+		tt_map_each(struct tt_process, process, &input->analysis->processes)
+			ledger_of(process)->closed = true;
+	return 0;
 }
 
-static bool is_long_past(const struct tt_ledger *ledger, uint64_t time)
+static bool is_long_past(const struct ledger *ledger, uint64_t time)
 {
 	return time < ledger->end - (ledger->end - ledger->start) / 8;
 }
 
 struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
 {
-	const struct tt_ledger *ledger = &process->ledger;
+	const struct ledger *ledger = ledger_of(process);
 	uint64_t last = TT_MAX(ledger->last_hit, ledger->paused_at);
 	uint64_t first = TT_MAX(ledger->start, ledger->paused_at ? 0 : ledger->first_hit);
 
@@ -304,7 +355,7 @@ struct tt_interval tt_ledger_busy_time(const struct tt_process *process)
 
 uint64_t tt_ledger_served_until(const struct tt_process *process)
 {
-	const struct tt_ledger *ledger = &process->ledger;
+	const struct ledger *ledger = ledger_of(process);
 	struct tt_interval busy = tt_ledger_busy_time(process);
 	uint64_t time = ledger->served.time;
 
@@ -316,14 +367,14 @@ uint64_t tt_ledger_served_until(const struct tt_process *process)
 
 static enum tt_missed missed_in(const struct tt_process *process, struct tt_interval busy)
 {
-	const struct tt_covers *covers = &process->covers;
+	const struct tt_process_coverage *coverage = &process->coverage;
 	uint64_t length = busy.end_ns - busy.start_ns;
 	/* No block was known yet whose free a blind interval before the first hit could hide. */
-	bool blind = covers->blind_until > TT_MAX(busy.start_ns, process->ledger.first_hit);
+	bool blind = coverage->blind_until > TT_MAX(busy.start_ns, ledger_of(process)->first_hit);
 
-	if (process->ledger.lost_events || process->ledger.paused_at ||
-	    (blind && covers->blind_ns > length / 4 &&
-	     covers->blind_until > busy.end_ns - length / 2))
+	if (ledger_of(process)->lost_events || ledger_of(process)->paused_at ||
+	    (blind && coverage->blind_ns > length / 4 &&
+	     coverage->blind_until > busy.end_ns - length / 2))
 		return TT_MISSED_MUCH;
 	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
 }
@@ -331,7 +382,7 @@ static enum tt_missed missed_in(const struct tt_process *process, struct tt_inte
 /* All of a row that is the same in each place. */
 static void describe_process(const struct tt_process *process, struct tt_ledger_row *row)
 {
-	const struct tt_ledger *ledger = &process->ledger;
+	const struct ledger *ledger = ledger_of(process);
 
 	row->pid = process->pid;
 	row->start_ns = ledger->start;
@@ -345,7 +396,7 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 	row->loaded_code = ledger->loaded_at;
 	row->started = ledger->started_at;
 	row->paused = ledger->paused_at;
-	row->has_runtime = process->packs.count || process->covers.probed_fields;
+	row->has_runtime = process->packs.count || process->coverage.probed_fields;
 	row->missed = missed_in(process, row->busy);
 	row->freed_share = row->served_until < row->busy.end_ns ? ledger->served.freed_share
 								: freed_share(process);
@@ -354,7 +405,7 @@ static void describe_process(const struct tt_process *process, struct tt_ledger_
 }
 
 /* A leak stops when the requests do. So does a slow import, but no request runs meanwhile. */
-static bool served_until_idle(const struct tt_ledger *ledger, const struct tt_ledger_row *row)
+static bool served_until_idle(const struct ledger *ledger, const struct tt_ledger_row *row)
 {
 	return row->ends_idle && tt_ledger_is_serving(row) &&
 	       ledger->active_ns >= (row->served_until - row->busy.start_ns) / 2;
@@ -380,8 +431,9 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 	served = (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
 				       row->served_until };
 	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
-			     !tt_series_covers(&account->series[TT_LINE_RSS], settled);
-	row->limit_bytes = row->place.memory == TT_MEMORY_HOST ? process->ledger.limit_bytes : 0;
+			     !tt_series_is_dense(&account->series[TT_LINE_RSS], settled);
+	row->limit_bytes =
+		row->place.memory == TT_MEMORY_HOST ? ledger_of(process)->limit_bytes : 0;
 	row->mapped_rise = peak_rise(&account->mapped, row);
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_series *series = &account->series[index];
@@ -393,18 +445,24 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 		line->slope = tt_series_slope(series);
 		line->peak_rise = peak_rise(series, row);
 		line->rise = tt_series_rise(series, settled);
-		if (!line->rise && served_until_idle(&process->ledger, row))
+		if (!line->rise && served_until_idle(ledger_of(process), row))
 			line->rise = tt_series_rise(series, served);
 	}
 	return known;
 }
 
-bool tt_ledger_host_row(const struct tt_process *process, struct tt_ledger_row *row)
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
-	const struct account *host =
-		tt_map_find(&process->ledger.accounts, tt_place_key(TT_HOST_PLACE));
+	const struct ledger *ledger = ledger_of(process);
+	const struct account *host = tt_map_find(&ledger->accounts, tt_place_key(TT_HOST_PLACE));
+	struct tt_ledger_row row;
 
-	return host && process->ledger.sampled && make_row(process, host, row);
+	metrics->growth.known = host && ledger->sampled && make_row(process, host, &row) &&
+				tt_resident_is_judged(&row);
+	if (metrics->growth.known && tt_resident_grows(&row))
+		metrics->growth.bytes = (uint64_t)((double)row.lines[TT_LINE_ANONYMOUS].rise *
+						   TT_SECOND / (double)row.settled_ns);
+	return 0;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -414,15 +472,30 @@ static int compare_rows(const void *left, const void *right)
 	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
 }
 
-int tt_ledger_report(const struct tt_analysis *analysis, struct tt_report *report)
+static int report_ledgers(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_ledger_row row;
 
 	tt_map_each(const struct tt_process, process, &analysis->processes)
-		tt_map_each(const struct account, account, &process->ledger.accounts)
-			if (process->ledger.sampled && make_row(process, account, &row) &&
+		tt_map_each(const struct account, account, &ledger_of(process)->accounts)
+			if (ledger_of(process)->sampled && make_row(process, account, &row) &&
 			    tt_vector_push(&report->ledger, row))
 				return -ENOMEM;
 	tt_vector_sort(&report->ledger, compare_rows);
 	return 0;
 }
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_map_clear(&ledger_of(process)->accounts);
+}
+
+const struct tt_reducer tt_ledger_reducer = {
+	.size.process = sizeof(struct ledger),
+	.items[TT_ITEM_RSS] = put_rss,
+	.items[TT_ITEM_LEVEL] = put_level,
+	.end = end,
+	.report = report_ledgers,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};

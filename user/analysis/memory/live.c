@@ -1,6 +1,154 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Turns the books of each process into rows. */
-#include "analysis/core/stream.h"
+/* Says who holds memory: the blocks that are live at an end, by origin, and the rows of usages. */
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
+#include "analysis/memory/ledger.h"
+#include "analysis/memory/memory.h"
+#include "analysis/ops/steps.h"
+#include "analysis/reducers.h"
+
+/* The end of a capture or of a program, as the blocks of one space meet it. */
+struct cutoff {
+	struct tt_tier_counts *counts;
+	struct tt_interval busy; /* what the periods of a live row divide */
+	uint64_t served_until;
+	uint64_t end_ns; /* of the capture, or of the process */
+	uint64_t *abandoned;
+	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
+};
+
+/*
+ * A pile of @block alone, or of none if it is not that old. A request's block does not age in
+ * idleness, nor amid health checks: they would not evict it from a cache.
+ */
+static struct tt_pile pile_of(const struct tt_block *block, const struct cutoff *cutoff,
+			      uint64_t least_age_ns)
+{
+	struct tt_interval busy = cutoff->busy;
+	uint64_t born = block->allocated.time;
+	uint64_t until = born <= cutoff->served_until ? cutoff->served_until : busy.end_ns;
+	struct tt_pile pile = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
+				.least_bytes = block->bytes,
+				.most_bytes = block->bytes,
+				.least_age_ns = least_age_ns };
+
+	pile.blocks = until - TT_MIN(until, born) >= least_age_ns;
+	tt_gains_add(&pile.gains, born, block->bytes);
+	return pile;
+}
+
+static int count_live_block(void *context, const struct tt_block *block)
+{
+	const struct cutoff *cutoff = context;
+	struct tt_tier_counts *counts = cutoff->counts;
+	struct tt_usage *usage = block->usage;
+	bool young = cutoff->last_step_end && block->allocated.time > *cutoff->last_step_end;
+	uint64_t age = cutoff->end_ns - TT_MIN(cutoff->end_ns, block->allocated.time);
+	uint64_t longest_life = tt_usage_longest_life(block);
+	struct tt_live_row *row =
+		tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
+
+	tt_usage_forget(block);
+	if (!row)
+		return -ENOMEM;
+	tt_live_row_add(row,
+			&(struct tt_live_row){
+				.allocs = 1,
+				.bytes = block->bytes,
+				.young_bytes = young ? block->bytes : 0,
+				.has_steps = cutoff->last_step_end,
+				.least_bytes = block->bytes,
+				.most_bytes = block->bytes,
+				.all = pile_of(block, cutoff, 0),
+				.lasting = pile_of(block, cutoff, longest_life + longest_life / 4),
+				.oldest_age_ns = age,
+				.newest_age_ns = age,
+				.first_ns = block->allocated.time,
+				.last_ns = block->allocated.time });
+	counts->pairing.live_at_end_allocs++;
+	counts->pairing.live_at_end_bytes += block->bytes;
+	return 0;
+}
+
+/* Its free may come in the pause, so it must not pass for a leak. */
+static int abandon_block(void *context, const struct tt_block *block)
+{
+	const struct cutoff *cutoff = context;
+
+	tt_usage_forget(block);
+	(*cutoff->abandoned)++;
+	return 0;
+}
+
+static int end(struct tt_process *process, enum tt_end why)
+{
+	struct tt_analysis *analysis = process->analysis;
+	uint64_t exit_ns = process->exited ? process->exited_at ?: analysis->probed_until : 0;
+	tt_block_visitor visit =
+		tt_levels_paused(&analysis->levels) ? abandon_block : count_live_block;
+
+	(void)why;
+	if (!tt_map_count(tt_memory_spaces(process)))
+		return 0;
+	/* Only the blocks of the last capture are judged. */
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
+			tt_map_each(struct tt_live_row, row, &usage->live)
+				row->all = row->lasting = (struct tt_pile){ 0 };
+	tt_map_each(struct tt_space, space, tt_memory_spaces(process)) {
+		struct cutoff cutoff = { tt_memory_tier(process, space->tier),
+					 tt_ledger_busy_time(process),
+					 tt_ledger_served_until(process),
+					 TT_MAX(tt_stream_capture_end(analysis), exit_ns),
+					 &analysis->levels.row.abandoned_blocks,
+					 tt_steps_last_end(process, space->pack) };
+
+		if (tt_pairing_each_live(&space->pairing, visit, &cutoff) ||
+		    tt_ranges_each_live(&space->ranges, visit, &cutoff))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int observe_sums(const struct tt_process *process)
+{
+	int result = 0;
+
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		struct tt_sum sum = { .kind = tier == TT_TIER_REQUEST ? TT_SUM_REQUESTS
+								      : TT_SUM_SEGMENTS };
+
+		if (!tt_coverage_is_paired(process, tier))
+			continue;
+		tt_map_each(const struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
+			tt_map_each(const struct tt_live_row, row, &usage->live) {
+				sum.place = usage->place;
+				sum.amount = row->bytes;
+				result = result ?: tt_observe_sum(process, sum, tt_map_key(row));
+			}
+	}
+	return result;
+}
+
+/* Which line of a stack is its call site depends on how many blocks each stack holds. */
+static int weigh_origins(const struct tt_process *process, struct tt_report *report)
+{
+	const struct tt_stacks *stacks = &process->analysis->stacks;
+
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		tt_map_each(const struct tt_usage, usage, &tt_memory_tier(process, tier)->usages) {
+			tt_map_each(const struct tt_live_row, live, &usage->live)
+				if (tt_stacks_weigh_origin(stacks, tt_map_key(live), live->allocs,
+							   report))
+					return -ENOMEM;
+			tt_map_each(const struct tt_holding, holding, &usage->holdings)
+				if (holding->held_blocks &&
+				    tt_stacks_weigh_origin(stacks, tt_map_key(holding),
+							   holding->held_blocks, report))
+					return -ENOMEM;
+		}
+	return 0;
+}
 
 static int report_live(const struct tt_analysis *analysis, const struct tt_usage *usage,
 		       struct tt_memory_row *sum, struct tt_report *report)
@@ -15,7 +163,8 @@ static int report_live(const struct tt_analysis *analysis, const struct tt_usage
 		row.pid = sum->pid;
 		row.tier = sum->tier;
 		row.place = sum->place;
-		tt_stacks_report_origin(analysis, tt_map_key(live), report, &row.op, &row.stack);
+		tt_stacks_report_origin(&analysis->stacks, tt_map_key(live), report, &row.op,
+					&row.stack);
 		sum->live_allocs += row.allocs;
 		sum->live_bytes += row.bytes;
 		if (tt_vector_push(&report->live, row) || tt_vector_push(&report->live_paths, row))
@@ -40,16 +189,18 @@ static int report_holders(const struct tt_analysis *analysis, const struct tt_us
 			.grew_heap = holding->grew_heap,
 		};
 
-		tt_stacks_report_site(analysis, tt_map_key(holding), report, &row.op, &row.site);
+		tt_stacks_report_call_site(&analysis->stacks, tt_map_key(holding), report, &row.op,
+					   &row.site);
 		if (tt_vector_push(&report->holders, row))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int report_usage(const struct tt_analysis *analysis, const struct tt_process *process,
-			enum tt_tier tier, const struct tt_usage *usage, struct tt_report *report)
+static int report_usage(const struct tt_process *process, enum tt_tier tier,
+			const struct tt_usage *usage, struct tt_report *report)
 {
+	const struct tt_analysis *analysis = process->analysis;
 	struct tt_failed_row failed = { .pid = process->pid,
 					.tier = tier,
 					.count = usage->failures,
@@ -66,7 +217,8 @@ static int report_usage(const struct tt_analysis *analysis, const struct tt_proc
 		.allocated_bytes = usage->allocated_bytes,
 	};
 
-	tt_stacks_report_origin(analysis, usage->failure_origin, report, &failed.op, &failed.stack);
+	tt_stacks_report_origin(&analysis->stacks, usage->failure_origin, report, &failed.op,
+				&failed.stack);
 	if (failed.count && tt_vector_push(&report->failed_allocations, failed))
 		return -ENOMEM;
 	if (tt_coverage_is_paired(process, tier) && report_live(analysis, usage, &row, report))
@@ -76,65 +228,16 @@ static int report_usage(const struct tt_analysis *analysis, const struct tt_proc
 	return row.allocations || row.frees ? tt_vector_push(&report->memory, row) : 0;
 }
 
-static int report_process(const struct tt_analysis *analysis, const struct tt_process *process,
-			  struct tt_report *report)
+static int report_process(const struct tt_process *process, struct tt_report *report)
 {
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		const struct tt_books *books = &process->memory.books[tier];
-
-		tt_map_each(struct tt_usage, usage, &books->usages)
-			if (report_usage(analysis, process, tier, usage, report))
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
+		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
+			if (report_usage(process, tier, usage, report))
 				return -ENOMEM;
-		if (!tt_coverage_is_paired(process, tier))
-			continue;
-		report->quality.unproven_frees += books->unproven_frees;
-		report->quality.replaced_allocs += books->replaced_allocs;
-	}
-	tt_map_each(struct tt_allocator_row, allocator, &process->memory.allocators) {
-		struct tt_allocator_row row = *allocator;
-
-		row.pid = process->pid;
-		if (tt_vector_push(&report->allocators, row))
-			return -ENOMEM;
-	}
 	return 0;
 }
 
-static struct tt_act_row act_row(const struct tt_analysis *analysis, const struct tt_act *act,
-				 struct tt_report *report)
-{
-	struct tt_act_row row = { .time_ns = act->time, .tid = act->tid };
-
-	tt_stacks_report_origin(analysis, act->origin, report, &row.op, &row.stack);
-	return row;
-}
-
-static int report_double_frees(const struct tt_analysis *analysis, struct tt_report *report)
-{
-	tt_vector_each(found, &analysis->double_frees) {
-		const struct tt_process *process =
-			tt_map_find(&analysis->processes, found->process);
-		struct tt_double_free_row *row;
-
-		if (!process || !tt_coverage_is_paired(process, found->tier))
-			continue;
-		row = tt_vector_add(&report->double_frees);
-		if (!row)
-			return -ENOMEM;
-		*row = (struct tt_double_free_row){
-			.pid = process->pid,
-			.tier = found->tier,
-			.id = found->id,
-			.place = found->place,
-			.allocated = act_row(analysis, &found->allocated, report),
-			.freed = act_row(analysis, &found->freed, report),
-			.freed_again = act_row(analysis, &found->freed_again, report),
-		};
-	}
-	return 0;
-}
-
-static int compare_live_sites(const void *left, const void *right)
+static int compare_call_sites(const void *left, const void *right)
 {
 	const struct tt_live_row *a = left, *b = right;
 	int order = TT_COMPARE(a->pid, b->pid) ?: TT_COMPARE(a->tier, b->tier);
@@ -148,19 +251,19 @@ static int compare_live_rows(const void *left, const void *right)
 {
 	const struct tt_live_row *a = left, *b = right;
 
-	return TT_COMPARE(b->bytes, a->bytes) ?: compare_live_sites(a, b);
+	return TT_COMPARE(b->bytes, a->bytes) ?: compare_call_sites(a, b);
 }
 
-/* A site may be reached by many paths. Its row keeps the stack that holds the most. */
+/* A call site may be reached by many paths. Its row keeps the stack that holds the most. */
 static void merge_live_rows(struct tt_report *report)
 {
 	struct tt_live_row *rows = report->live.items;
 	uint64_t most = 0;
 	size_t kept = 0;
 
-	tt_vector_sort(&report->live, compare_live_sites);
+	tt_vector_sort(&report->live, compare_call_sites);
 	tt_vector_each(row, &report->live) {
-		if (!kept || compare_live_sites(&rows[kept - 1], row)) {
+		if (!kept || compare_call_sites(&rows[kept - 1], row)) {
 			rows[kept++] = *row;
 			most = row->bytes;
 			continue;
@@ -183,23 +286,19 @@ static int compare_memory_rows(const void *left, const void *right)
 	return TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
 
-static int compare_allocator_rows(const void *left, const void *right)
+static int sort(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	const struct tt_allocator_row *a = left, *b = right;
-
-	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
-}
-
-int tt_memory_report(const struct tt_analysis *analysis, struct tt_report *report)
-{
-	tt_map_each(struct tt_process, process, &analysis->processes)
-		if (report_process(analysis, process, report))
-			return -ENOMEM;
+	(void)analysis;
 	tt_vector_sort(&report->memory, compare_memory_rows);
-	tt_vector_sort(&report->allocators, compare_allocator_rows);
 	tt_vector_sort(&report->live_paths, compare_live_rows);
 	merge_live_rows(report);
-	if (tt_ledger_report(analysis, report) || tt_history_report(analysis, report))
-		return -ENOMEM;
-	return report_double_frees(analysis, report);
+	return 0;
 }
+
+const struct tt_reducer tt_live_reducer = {
+	.end = end,
+	.observe_sums = observe_sums,
+	.before_report = weigh_origins,
+	.report_process = report_process,
+	.report = sort,
+};

@@ -1,11 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/stream.h"
-#include "analysis/device/drivers.h"
+#include "analysis/memory/memory.h"
+
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
+#include "analysis/device/streams.h"
+#include "analysis/reducers.h"
+
+/* The state of a process. That of the analysis is the number of live blocks in all of them. */
+struct memory {
+	struct tt_map spaces;
+	struct tt_tier_counts tiers[TT_TIER_COUNT];
+	uint64_t earlier_losses; /* those from before it was met */
+	bool was_interrupted;	 /* a capture has ended since then */
+};
+
+static struct memory *memory_of(const struct tt_process *process)
+{
+	return tt_process_state(process, memory);
+}
+
+struct tt_tier_counts *tt_memory_tier(const struct tt_process *process, enum tt_tier tier)
+{
+	return &memory_of(process)->tiers[tier];
+}
+
+struct tt_map *tt_memory_spaces(const struct tt_process *process)
+{
+	return &memory_of(process)->spaces;
+}
 
 struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_known_spec *known)
 {
-	struct tt_memory *memory = &process->memory;
-	struct tt_space *space = tt_map_obtain(&memory->spaces, known->space, sizeof(*space));
+	struct tt_space *space =
+		tt_map_obtain(tt_memory_spaces(process), known->space, sizeof(*space));
 
 	if (!space)
 		return NULL;
@@ -18,20 +45,8 @@ struct tt_space *tt_memory_space(struct tt_process *process, const struct tt_kno
 	if (space->memory == TT_MEMORY_HOST)
 		space->memory = known->spec.memory;
 	space->ranges.bytewise = space->memory != TT_MEMORY_HOST;
-	tt_pairing_void_until(&space->pairing, memory->void_until);
+
 	return space;
-}
-
-struct tt_space *tt_memory_owner(const struct tt_process *process,
-				 const struct tt_known_spec *known)
-{
-	for (size_t i = 0; i < TT_MAX_OWNERS && known->owners[i]; i++) {
-		struct tt_space *owner = tt_map_find(&process->memory.spaces, known->owners[i]);
-
-		if (known->owners[i] != known->space && owner && owner->owned)
-			return owner;
-	}
-	return NULL;
 }
 
 bool tt_memory_is_pooled(const struct tt_process *process, enum tt_tier tier,
@@ -40,7 +55,7 @@ bool tt_memory_is_pooled(const struct tt_process *process, enum tt_tier tier,
 	/* What never frees only places tensors in a segment that it was given, and cannot fail. */
 	if (tier != TT_TIER_SEGMENT || !tt_coverage_is_paired(process, TT_TIER_REQUEST))
 		return false;
-	tt_map_each(const struct tt_usage, usage, &process->memory.books[TT_TIER_REQUEST].usages)
+	tt_map_each(const struct tt_usage, usage, &tt_memory_tier(process, TT_TIER_REQUEST)->usages)
 		if (usage->place.memory == memory)
 			return true;
 	return false;
@@ -52,119 +67,64 @@ bool tt_memory_is_deferred(const struct tt_hit *hit, const struct tt_call *call)
 	       tt_driver_is_capturing(hit, call);
 }
 
-void tt_memory_doubt_frees(struct tt_process *process, enum tt_tier tier, const char *reason)
+void tt_memory_infer_frees(struct tt_process *process, enum tt_tier tier, const char *reason)
 {
-	tt_coverage_lower(process, tt_coverage_with_pairings(TT_BIT(tt_tier_fields[tier].frees)),
+	tt_coverage_lower(process, tt_fields_with_pairings(TT_BIT(tt_tier_fields[tier].frees)),
 			  TT_INFERRED, reason);
 }
 
-void tt_memory_void(struct tt_process *process)
+void tt_memory_recount(struct tt_process *process, struct tt_space *space)
 {
-	tt_map_each(struct tt_space, space, &process->memory.spaces)
+	size_t *live_blocks = tt_analysis_state(process->analysis, memory);
+
+	*live_blocks -= space->counted;
+	space->counted = tt_pairing_count(&space->pairing) + space->ranges.count;
+	*live_blocks += space->counted;
+}
+
+bool tt_memory_has_room(const struct tt_analysis *analysis)
+{
+	return *(const size_t *)tt_analysis_state(analysis, memory) < analysis->limits.live_blocks;
+}
+
+static void create_process(struct tt_process *process)
+{
+	memory_of(process)->earlier_losses = process->analysis->losses;
+}
+
+static int probed(struct tt_process *process, const struct tt_probe_change *change)
+{
+	bool is_probed = change->status == TT_PROBE_STATUS_PROBED;
+	enum tt_event event = change->known->spec.event;
+	struct tt_space *space;
+
+	if (event != TT_EVENT_ALLOC && event != TT_EVENT_FREE && event != TT_EVENT_RETAIN)
+		return 0;
+	space = tt_memory_space(process, change->known);
+	if (!space)
+		return -ENOMEM;
+	space->owned |= event == TT_EVENT_ALLOC && is_probed;
+	if (event == TT_EVENT_FREE && is_probed && tt_memory_moves_heap(&change->known->spec))
+		space->has_heap = tt_memory_tier(process, space->tier)->has_heap = true;
+	if (event != TT_EVENT_FREE && change->flawed != change->was_flawed) {
+		space->flawed_allocators += change->flawed ? 1 : -1;
+		tt_pairing_void(&space->pairing);
+	}
+	return 0;
+}
+
+/* Allocations may have gone unseen in any space. */
+static void lost(struct tt_process *process)
+{
+	tt_map_each(struct tt_space, space, tt_memory_spaces(process))
 		tt_pairing_void(&space->pairing);
 }
 
-void tt_memory_void_until(struct tt_process *process, uint64_t time)
+static void end_space(struct tt_process *process, struct tt_space *space)
 {
-	process->memory.void_until = TT_MAX(process->memory.void_until, time);
-	tt_map_each(struct tt_space, space, &process->memory.spaces)
-		tt_pairing_void_until(&space->pairing, time);
-}
-
-struct settlement {
-	struct tt_books *books;
-	struct tt_interval busy; /* what the periods of a live row divide */
-	uint64_t served_until;
-	uint64_t end_ns; /* of the capture, or of the process */
-	uint64_t *abandoned;
-	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
-};
-
-/*
- * A pile of @block alone, or of none if it is not that old. A request's block does not age in
- * idleness, nor amid health checks: they would not evict it from a cache.
- */
-static struct tt_pile pile_of(const struct tt_block *block, const struct settlement *settlement,
-			      uint64_t least_age_ns)
-{
-	struct tt_interval busy = settlement->busy;
-	uint64_t born = block->allocated.time;
-	uint64_t until = born <= settlement->served_until ? settlement->served_until : busy.end_ns;
-	struct tt_pile pile = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
-				.least_bytes = block->bytes,
-				.most_bytes = block->bytes,
-				.least_age_ns = least_age_ns };
-
-	pile.blocks = until - TT_MIN(until, born) >= least_age_ns;
-	tt_gains_add(&pile.gains, born, block->bytes);
-	return pile;
-}
-
-static int book_live_block(void *context, const struct tt_block *block)
-{
-	const struct settlement *settlement = context;
-	struct tt_books *books = settlement->books;
-	struct tt_usage *usage = block->usage;
-	bool young =
-		settlement->last_step_end && block->allocated.time > *settlement->last_step_end;
-	uint64_t age = settlement->end_ns - TT_MIN(settlement->end_ns, block->allocated.time);
-	uint64_t longest_life = tt_usage_longest_life(block);
-	struct tt_live_row *row =
-		tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
-
-	tt_usage_forget(block);
-	if (!row)
-		return -ENOMEM;
-	tt_live_row_add(row,
-			&(struct tt_live_row){ .allocs = 1,
-					       .bytes = block->bytes,
-					       .young_bytes = young ? block->bytes : 0,
-					       .has_steps = settlement->last_step_end,
-					       .least_bytes = block->bytes,
-					       .most_bytes = block->bytes,
-					       .all = pile_of(block, settlement, 0),
-					       .lasting = pile_of(block, settlement,
-								  longest_life + longest_life / 4),
-					       .oldest_age_ns = age,
-					       .newest_age_ns = age,
-					       .first_ns = block->allocated.time,
-					       .last_ns = block->allocated.time });
-	books->pairing.live_at_end_allocs++;
-	books->pairing.live_at_end_bytes += block->bytes;
-	return 0;
-}
-
-/* Its free may come in the pause, so it must not pass for a leak. */
-static int abandon_block(void *context, const struct tt_block *block)
-{
-	const struct settlement *settlement = context;
-
-	tt_usage_forget(block);
-	(*settlement->abandoned)++;
-	return 0;
-}
-
-static int settle_space(struct tt_analysis *analysis, struct tt_process *process,
-			struct tt_space *space)
-{
-	uint64_t end_ns =
-		analysis->captures.count ? tt_vector_last(&analysis->captures)->end_ns : 0;
-	struct tt_books *books = &process->memory.books[space->tier];
 	uint32_t field = TT_BIT(tt_tier_fields[space->tier].pairing);
 	uint64_t replaced = space->pairing.replaced + space->ranges.replaced;
-	uint64_t exit_ns = process->exited ? process->end.ended_at ?: analysis->followed_at : 0;
-	struct settlement settlement = { books,
-					 tt_ledger_busy_time(process),
-					 tt_ledger_served_until(process),
-					 TT_MAX(end_ns, exit_ns),
-					 &analysis->overhead.row.abandoned_blocks,
-					 tt_steps_last_end(&process->steps, space->pack) };
-	int (*book)(void *context, const struct tt_block *block) =
-		tt_overhead_is_paused(&analysis->overhead) ? abandon_block : book_live_block;
-	int result = tt_pairing_each_live(&space->pairing, book, &settlement);
 
-	if (!result)
-		result = tt_ranges_each_live(&space->ranges, book, &settlement);
 	/* An exact pairing promises that allocations and frees add up. */
 	if (space->ranges.uneven)
 		tt_coverage_lower(process, field, TT_INFERRED,
@@ -175,89 +135,125 @@ static int settle_space(struct tt_analysis *analysis, struct tt_process *process
 				  "some live blocks were allocated again, and are taken to be gone "
 				  "without a free");
 	if (space->pairing.overrun_counts)
-		tt_memory_doubt_frees(process, space->tier,
+		tt_memory_infer_frees(process, space->tier,
 				      "some objects were retained or released after their last "
 				      "release: either once too often, or a call went unseen");
 	if (space->pairing.unknown_counts)
-		tt_memory_doubt_frees(
+		tt_memory_infer_frees(
 			process, space->tier,
 			"some objects from before the window have an unknown count of "
 			"references: a release that was not the last may be taken for a free");
-	books->replaced_allocs += replaced;
+	tt_memory_tier(process, space->tier)->replaced_allocs += replaced;
 	tt_pairing_clear(&space->pairing);
 	tt_ranges_clear(&space->ranges);
-	return result;
+	tt_memory_recount(process, space);
 }
 
-void tt_memory_recount(struct tt_analysis *analysis, struct tt_space *space)
+/* Forgets all identities. A process that has exited keeps only what its rows need. */
+static int end(struct tt_process *process, enum tt_end why)
 {
-	analysis->live_blocks -= space->counted;
-	space->counted = tt_pairing_count(&space->pairing) + space->ranges.count;
-	analysis->live_blocks += space->counted;
-}
+	struct memory *memory = memory_of(process);
 
-/* Only the blocks of the last capture are judged. */
-static void forget_piles(struct tt_books *books)
-{
-	tt_map_each(struct tt_usage, usage, &books->usages)
-		tt_map_each(struct tt_live_row, row, &usage->live)
-			row->all = row->lasting = (struct tt_pile){ 0 };
-}
-
-int tt_memory_settle(struct tt_analysis *analysis, struct tt_process *process)
-{
-	int result = tt_ledger_settle(analysis, process) ?: tt_history_close(process);
-
+	memory->was_interrupted |= why == TT_END_CAPTURE;
+	tt_map_each(struct tt_space, space, &memory->spaces)
+		end_space(process, space);
+	if (why == TT_END_EXIT)
+		tt_map_clear(&memory->spaces);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		if (tt_map_count(&process->memory.spaces))
-			forget_piles(&process->memory.books[tier]);
-	tt_map_each(struct tt_space, space, &process->memory.spaces) {
-		result = settle_space(analysis, process, space) ?: result;
-		tt_memory_recount(analysis, space);
-	}
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &process->memory.books[tier].usages)
+		tt_map_each(struct tt_usage, usage, &memory->tiers[tier].usages) {
 			usage->recent_peak_bytes = usage->unsampled_peak_bytes =
 				usage->unsized_frees = usage->heap_bytes = 0;
+			if (why == TT_END_EXIT)
+				tt_usage_forget_holdings(usage);
+		}
+	return 0;
+}
+
+static int add_usage(struct tt_map *usages, const struct tt_usage *part)
+{
+	struct tt_usage *sum = tt_usage_obtain(usages, part->place);
+
+	if (!sum)
+		return -ENOMEM;
+	sum->allocations += part->allocations;
+	sum->frees += part->frees;
+	sum->allocated_bytes += part->allocated_bytes;
+	sum->failures += part->failures;
+	sum->peak_bytes = TT_MAX(sum->peak_bytes, part->peak_bytes);
+	if (part->failures && part->largest_failure >= sum->largest_failure)
+		sum->failure_origin = part->failure_origin;
+	sum->largest_failure = TT_MAX(sum->largest_failure, part->largest_failure);
+	tt_map_each(const struct tt_live_row, live, &part->live) {
+		struct tt_live_row *row = tt_map_obtain(&sum->live, tt_map_key(live), sizeof(*row));
+
+		if (!row)
+			return -ENOMEM;
+		tt_live_row_add(row, live);
+	}
+	return 0;
+}
+
+static int rollup(struct tt_process *sum, const struct tt_process *process)
+{
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_tier_counts *part = tt_memory_tier(process, tier);
+		struct tt_tier_counts *counts = tt_memory_tier(sum, tier);
+
+		counts->allocations += part->allocations;
+		counts->frees += part->frees;
+		counts->unproven_frees += part->unproven_frees;
+		counts->replaced_allocs += part->replaced_allocs;
+		tt_summary_add_pairing(&counts->pairing, &part->pairing);
+		tt_map_each(const struct tt_usage, usage, &part->usages)
+			if (add_usage(&counts->usages, usage))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A process has few places, and looking at them all spares the code that changes them. */
+static int observe(struct tt_process *process)
+{
+	int result = 0;
+
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		const struct tt_tier_counts *counts = tt_memory_tier(process, tier);
+		enum tt_meter meter =
+			tier == TT_TIER_REQUEST ? TT_METER_REQUESTS : TT_METER_SEGMENTS;
+
+		tt_map_each(struct tt_usage, usage, &counts->usages) {
+			bool heap = counts->has_heap && usage->place.memory == TT_MEMORY_HOST;
+			uint64_t bytes = tt_usage_with_heap(usage);
+
+			if (result || usage->observed_bytes == bytes ||
+			    !tt_coverage_is_paired(process, tier))
+				continue;
+			usage->observed_bytes = bytes;
+			result = tt_observe_reading(
+				process, heap ? TT_METER_SEGMENTS_AND_HEAP : meter, usage->place,
+				process->analysis->observed.time, bytes);
+		}
+	}
 	return result;
 }
 
-void tt_memory_bury(struct tt_memory *memory)
+/* Blocks are held only while a capture is open, and the counts lack them until its end. */
+static struct tt_allocation_pairing pairing_so_far(const struct tt_tier_counts *counts)
 {
-	tt_map_clear(&memory->spaces);
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &memory->books[tier].usages)
-			tt_usage_forget_holdings(usage);
-}
+	struct tt_allocation_pairing pairing = counts->pairing;
 
-uint32_t tt_memory_unsettled_doubts(const struct tt_memory *memory)
-{
-	uint32_t fields = 0;
-
-	tt_map_each(const struct tt_space, space, &memory->spaces)
-		if (space->ranges.uneven || space->ranges.replaced || space->pairing.replaced ||
-		    space->pairing.unknown_counts || space->pairing.overrun_counts)
-			fields |= TT_BIT(tt_tier_fields[space->tier].pairing) |
-				  TT_BIT(tt_tier_fields[space->tier].verdict);
-	return fields;
-}
-
-/* Blocks are held only while a capture is open, and the books lack them until its end. */
-static struct tt_allocation_pairing pairing_so_far(const struct tt_books *books)
-{
-	struct tt_allocation_pairing pairing = books->pairing;
-
-	tt_map_each(const struct tt_usage, usage, &books->usages) {
+	tt_map_each(const struct tt_usage, usage, &counts->usages) {
 		pairing.live_at_end_allocs += usage->held_blocks;
 		pairing.live_at_end_bytes += usage->held_bytes;
 	}
 	return pairing;
 }
 
-void tt_memory_summarise(const struct tt_memory *memory, struct tt_profile_summary *summary)
+static int report_process(const struct tt_process *process, struct tt_report *report)
 {
-	const struct tt_books *request = &memory->books[TT_TIER_REQUEST];
-	const struct tt_books *segment = &memory->books[TT_TIER_SEGMENT];
+	struct tt_profile_summary *summary = &tt_vector_last(&report->processes)->summary;
+	const struct tt_tier_counts *request = tt_memory_tier(process, TT_TIER_REQUEST);
+	const struct tt_tier_counts *segment = tt_memory_tier(process, TT_TIER_SEGMENT);
 
 	summary->total_allocations = request->allocations;
 	summary->total_frees = request->frees;
@@ -267,16 +263,91 @@ void tt_memory_summarise(const struct tt_memory *memory, struct tt_profile_summa
 	summary->total_segment_frees = segment->frees;
 	summary->segment_pairing = pairing_so_far(segment);
 	summary->segment_alloc_free_balanced = !segment->pairing.double_frees;
+	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
+		if (!tt_coverage_is_paired(process, tier))
+			continue;
+		report->quality.unproven_frees += tt_memory_tier(process, tier)->unproven_frees;
+		report->quality.replaced_allocs += tt_memory_tier(process, tier)->replaced_allocs;
+	}
+	return 0;
 }
 
-void tt_memory_clear(struct tt_memory *memory)
+/* Lowers the pairings and verdicts that will not be exact once the open capture has ended. */
+static int report_open_capture(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	static const struct tt_coverage inferred = {
+		TT_INFERRED, "in the open capture, some blocks do not pair one to one"
+	};
+
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		tt_map_each(const struct tt_space, space, tt_memory_spaces(process)) {
+			const struct tt_tier_fields *fields = &tt_tier_fields[space->tier];
+
+			if (report->coverage[fields->pairing].status == TT_EXACT &&
+			    (space->ranges.uneven || space->ranges.replaced ||
+			     space->pairing.replaced || space->pairing.unknown_counts ||
+			     space->pairing.overrun_counts))
+				report->coverage[fields->pairing] =
+					report->coverage[fields->verdict] = inferred;
+		}
+	return 0;
+}
+
+static int snapshot_tier(const struct tt_process *process, enum tt_tier tier,
+			 struct tt_process_metrics *metrics)
+{
+	const struct tt_tier_counts *counts = tt_memory_tier(process, tier);
+	struct tt_tier_metrics *sum = &metrics->tiers[tier];
+	bool knows_live = metrics->coverage[tt_tier_fields[tier].pairing] != TT_UNAVAILABLE &&
+			  !memory_of(process)->was_interrupted &&
+			  memory_of(process)->earlier_losses == process->analysis->losses;
+	size_t places = 0;
+
+	sum->allocations = counts->allocations;
+	sum->frees = counts->frees;
+	sum->double_frees = counts->pairing.double_frees;
+	/* A block may turn out to be in another place, so only the sum over them never falls. */
+	tt_map_each(const struct tt_usage, usage, &counts->usages) {
+		struct tt_live_metrics live = { tier, usage->place, usage->held_bytes };
+
+		sum->allocated_bytes += usage->allocated_bytes;
+		sum->failures += usage->failures;
+		if (knows_live && places++ < TT_METRICS_PLACES &&
+		    tt_vector_push(&metrics->live, live))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	return snapshot_tier(process, TT_TIER_REQUEST, metrics)
+		       ?: snapshot_tier(process, TT_TIER_SEGMENT, metrics);
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	struct memory *memory = memory_of(process);
+
 	tt_map_each(struct tt_space, space, &memory->spaces) {
 		tt_pairing_clear(&space->pairing);
 		tt_ranges_clear(&space->ranges);
 	}
 	tt_map_clear(&memory->spaces);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_usages_clear(&memory->books[tier].usages);
-	tt_map_clear(&memory->allocators);
+		tt_usages_clear(&memory->tiers[tier].usages);
 }
+
+const struct tt_reducer tt_memory_reducer = {
+	.size = { .analysis = sizeof(size_t), .process = sizeof(struct memory) },
+	.create_process = create_process,
+	.probed = probed,
+	.lost = lost,
+	.end = end,
+	.rollup = rollup,
+	.observe = observe,
+	.report_process = report_process,
+	.report = report_open_capture,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};

@@ -64,7 +64,7 @@ static void leave_history(struct tt_pairing *pairing, struct tt_identity *identi
 }
 
 /* An identity that nothing holds on to joins the history, and pushes the oldest out. */
-static void retire(struct tt_pairing *pairing, struct tt_identity *identity)
+static void let_go(struct tt_pairing *pairing, struct tt_identity *identity)
 {
 	if (identity->pending || identity->in_history)
 		return;
@@ -163,7 +163,7 @@ int tt_pairing_retain(struct tt_pairing *pairing, uint64_t id)
 	identity->life.retains++;
 	if (identity->life.stage != TT_LIFE_LIVE)
 		lose_count(pairing, &identity->life, identity->life.stage == TT_LIFE_FREED);
-	retire(pairing, identity);
+	let_go(pairing, identity);
 	return 0;
 }
 
@@ -217,7 +217,7 @@ struct tt_block *tt_pairing_live_block(const struct tt_pairing *pairing, uint64_
 }
 
 int tt_pairing_begin_free(struct tt_pairing *pairing, uint64_t id, const struct tt_act *act,
-			  bool doubtful, struct tt_pairing_ticket *ticket)
+			  bool uncertain, struct tt_pairing_ticket *ticket)
 {
 	struct tt_identity *identity = obtain(pairing, id);
 
@@ -229,7 +229,7 @@ int tt_pairing_begin_free(struct tt_pairing *pairing, uint64_t id, const struct 
 		.identity = identity,
 		.generation = identity->generation,
 		.life = identity->life,
-		.free = { .act = *act, .epoch = pairing->epoch, .doubtful = doubtful },
+		.free = { .act = *act, .epoch = pairing->epoch, .uncertain = uncertain },
 	};
 	return 0;
 }
@@ -237,7 +237,7 @@ int tt_pairing_begin_free(struct tt_pairing *pairing, uint64_t id, const struct 
 static bool nothing_missed_since(const struct tt_pairing *pairing,
 				 const struct tt_pairing_free *free)
 {
-	return !free->doubtful && free->epoch == pairing->epoch &&
+	return !free->uncertain && free->epoch == pairing->epoch &&
 	       free->act.time >= pairing->void_until;
 }
 
@@ -285,12 +285,12 @@ static void mark_freed(struct tt_life *life, const struct tt_pairing_free *free,
 }
 
 /* The release that has just freed @life need not have been its last, unless every one was seen. */
-static void doubt_count(struct tt_pairing *pairing, struct tt_life *life, enum tt_freed freed)
+static void check_count(struct tt_pairing *pairing, struct tt_life *life, enum tt_freed freed)
 {
 	if (freed == TT_FREED_UNKNOWN || freed == TT_FREED_UNPROVEN)
 		lose_count(pairing, life, freed == TT_FREED_UNPROVEN);
 	else if (life->epoch != pairing->epoch || life->block.allocated.time < pairing->void_until)
-		life->free.doubtful = true;
+		life->free.uncertain = true;
 }
 
 static enum tt_freed end_current(struct tt_pairing *pairing, struct tt_pairing_ticket *ticket,
@@ -311,7 +311,7 @@ static enum tt_freed end_current(struct tt_pairing *pairing, struct tt_pairing_t
 	life->parent = 0;
 	mark_freed(life, &ticket->free, freed);
 	if (pairing->counts_references)
-		doubt_count(pairing, life, freed);
+		check_count(pairing, life, freed);
 	return freed;
 }
 
@@ -344,7 +344,7 @@ enum tt_freed tt_pairing_end_free(struct tt_pairing *pairing, struct tt_pairing_
 		pairing->replaced += identity->orphans;
 		identity->orphans = 0;
 	}
-	retire(pairing, identity);
+	let_go(pairing, identity);
 	return freed;
 }
 

@@ -26,7 +26,7 @@ struct tt_pairing {
 struct tt_pairing_free {
 	struct tt_act act;
 	uint64_t epoch;
-	bool doubtful; /* an allocation after it may have been missed already */
+	bool uncertain; /* an allocation after it may have been missed already */
 };
 
 /* What is known of an identity between two of its allocations. */
@@ -82,7 +82,7 @@ struct tt_block *tt_pairing_live_block(const struct tt_pairing *pairing, uint64_
 
 /* Between these two, other threads may allocate and free the same identity. */
 int tt_pairing_begin_free(struct tt_pairing *pairing, uint64_t id, const struct tt_act *act,
-			  bool doubtful, struct tt_pairing_ticket *ticket);
+			  bool uncertain, struct tt_pairing_ticket *ticket);
 enum tt_freed tt_pairing_end_free(struct tt_pairing *pairing, struct tt_pairing_ticket *ticket,
 				  enum tt_free_result result);
 

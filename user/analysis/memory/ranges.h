@@ -2,7 +2,7 @@
 /* Pairs mappings with unmappings, which may split a block or cover several. All zeros is empty. */
 #pragma once
 
-#include "analysis/memory/block.h"
+#include "analysis/memory/usage.h"
 #include "base/vector.h"
 
 struct tt_ranges {

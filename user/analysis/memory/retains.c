@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A retain takes effect at its exit. Until then, its caller must hold a reference already. */
-#include "analysis/core/stream.h"
+/* Counts references. A retain takes effect at its exit: until then its caller holds one anyway. */
+#include "analysis/core/reducer.h"
+#include "analysis/memory/memory.h"
 
 static bool is_inner_layer(const struct tt_thread *thread, const struct tt_call *call, uint64_t id)
 {
@@ -27,22 +28,22 @@ static int map_view(const struct tt_hit *hit, const struct tt_call *call, struct
 		return 0;
 	result = tt_ranges_add_view(&space->ranges, start, length, id)
 			 ?: tt_pairing_retain(&space->pairing, id);
-	tt_memory_recount(hit->analysis, space);
+	tt_memory_recount(hit->process, space);
 	return result;
 }
 
-static int exit_retain(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int exit_retain(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_space *space = tt_memory_space(hit->process, call->known);
 	uint64_t id;
 
 	if (!space)
 		return -ENOMEM;
-	if (!tt_call_succeeded(call, ending))
+	if (!tt_call_succeeded(call))
 		return 0;
 	if (!tt_call_evaluate(call, TT_OPERAND_ID, &id)) {
 		tt_pairing_void(&space->pairing);
-		tt_memory_doubt_frees(hit->process, space->tier,
+		tt_memory_infer_frees(hit->process, space->tier,
 				      "some retains did not show their object, which is then taken "
 				      "to be freed too early");
 		return 0;
@@ -54,4 +55,6 @@ static int exit_retain(const struct tt_hit *hit, struct tt_call *call, enum tt_e
 	return tt_pairing_retain(&space->pairing, id);
 }
 
-const struct tt_handler tt_retain_handler = { .exit = exit_retain };
+const struct tt_reducer tt_retains_reducer = {
+	.calls = { { TT_ON(RETAIN), .exit = exit_retain } },
+};

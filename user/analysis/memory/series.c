@@ -97,7 +97,7 @@ static bool find_floors(const struct tt_series *series, struct tt_interval span,
 	return true;
 }
 
-bool tt_series_covers(const struct tt_series *series, struct tt_interval span)
+bool tt_series_is_dense(const struct tt_series *series, struct tt_interval span)
 {
 	uint64_t previous = span.start_ns, longest_hole = 0;
 	size_t points = 0;
@@ -191,7 +191,7 @@ int64_t tt_series_rise(const struct tt_series *series, struct tt_interval span)
 	int64_t floors[PARTS + 1];
 
 	span.start_ns = TT_MAX(span.start_ns, series->points[0].time);
-	if (!tt_series_covers(series, span) || span.end_ns - span.start_ns < TT_SHORTEST_TREND)
+	if (!tt_series_is_dense(series, span) || span.end_ns - span.start_ns < TT_SHORTEST_TREND)
 		return 0;
 	return (find_floors(series, span, floors) ? steady_rise(floors) : 0)
 		       ?: stepped_rise(series, span);

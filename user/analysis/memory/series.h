@@ -28,7 +28,7 @@ int64_t tt_series_slope(const struct tt_series *series);
 void tt_series_forget(struct tt_series *series, uint64_t time);
 
 /* Whether it has enough points in @span to show a rise. */
-bool tt_series_covers(const struct tt_series *series, struct tt_interval span);
+bool tt_series_is_dense(const struct tt_series *series, struct tt_interval span);
 
 /* By how much it has risen in @span for good, if it kept rising to the end of that; else 0. */
 int64_t tt_series_rise(const struct tt_series *series, struct tt_interval span);

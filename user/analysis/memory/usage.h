@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The figures of one tier in one place: a kind of memory, on a device. */
+/* Keeps the figures of one tier in one place: a kind of memory, on a device. */
 #pragma once
 
-#include "base/map.h"
-#include "model/report.h"
-
-struct tt_block;
-struct tt_call;
-struct tt_hit;
+#include "analysis/core/call.h"
 
 #define TT_SIZE_CLASSES 16
 
@@ -38,6 +33,38 @@ struct tt_usage {
 	struct tt_holding *recent_holding;
 	const uint64_t *clock; /* the last hit of its process, once it has counted a block */
 };
+
+/* When and where a block was allocated or freed. All zeros: it was not seen. */
+struct tt_act {
+	uint64_t time;
+	uint32_t tid;
+	uint32_t origin; /* see stacks.h */
+};
+
+enum tt_block_kind {
+	TT_BLOCK_COUNTED,
+	TT_BLOCK_EMPTY, /* of zero bytes */
+	TT_BLOCK_INNER, /* made on behalf of another allocator, whose call is the one that counts */
+};
+
+struct tt_block {
+	uint64_t bytes;
+	struct tt_act allocated;
+	enum tt_block_kind kind;
+	struct tt_usage *usage; /* of a counted one: holds its bytes while it lives */
+};
+
+/* What a free turned out to be. */
+enum tt_freed {
+	TT_FREED_NOTHING, /* that counts */
+	TT_FREED_BLOCK,
+	TT_FREED_UNKNOWN,  /* a block whose allocation was not seen */
+	TT_FREED_UNPROVEN, /* what was freed before, but may have been allocated since */
+	TT_FREED_TWICE,
+};
+
+/* Called for each counted block that is live. A result other than 0 ends the walk. */
+typedef int (*tt_block_visitor)(void *context, const struct tt_block *block);
 
 /* The call's "memory" and "device". Without the latter, the device of its thread's context. */
 struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call);

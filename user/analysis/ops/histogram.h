@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Gives the percentiles of any number of durations, in bounded memory. */
 #pragma once
 
 #include "base/common.h"

@@ -1,39 +1,86 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/stream.h"
-#include "analysis/metrics_snapshot.h"
+#include "analysis/ops/ops.h"
+
+#include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
 #include "analysis/ops/histogram.h"
+#include "analysis/ops/tables.h"
+#include "analysis/reducers.h"
 #include "base/pattern.h"
 
 #define UNKNOWN_NAME "(unknown)"
 #define OTHER_NAME "(other)"
 
-struct tt_op {
+struct op {
 	uint64_t unwound, self_ns, total_ns, probe_ns;
 	struct tt_histogram durations;
 };
 
-struct tt_hidden_op {
+struct hidden_op {
 	uint32_t pack;
 	const char *pattern;
 	bool used;
 };
 
-int tt_ops_hide(struct tt_op_books *ops, uint32_t pack, const char *pattern)
+/*
+ * The state of the analysis. That of a process is a map of struct tt_op_metrics by op, if metrics
+ * are kept. That of a call is the number of its node's name, or 0.
+ */
+struct ops {
+	TT_VECTOR(struct op *) figures; /* by the number of the name; NULL if none has counted */
+	enum tt_ops level;
+	TT_VECTOR(struct hidden_op) hidden;
+	struct tt_map resolved; /* by spec and name: the op that such a call is, 0 for none */
+	struct tt_names node_names;
+	struct tt_map nodes;  /* struct tt_node_row by op and node, without its strings */
+	struct tt_map graphs; /* struct tt_graph_row by backend */
+};
+
+static struct ops *ops_of(const struct tt_analysis *analysis)
 {
+	return tt_analysis_state(analysis, ops);
+}
+
+static int put_hidden_op(const struct tt_input *input)
+{
+	const struct tt_hidden_op_item *data = input->data;
+	struct ops *ops = ops_of(input->analysis);
+	const char *pattern;
+
+	if (!input->text)
+		return -EBADMSG;
 	tt_vector_each(hidden, &ops->hidden)
-		if (hidden->pack == pack && !strcmp(hidden->pattern, pattern))
+		if (hidden->pack == data->pack && !strcmp(hidden->pattern, input->text))
 			return 0;
-	tt_map_clear(&ops->verdicts);
-	return tt_vector_push(&ops->hidden, (struct tt_hidden_op){ pack, pattern, false });
+	tt_map_clear(&ops->resolved);
+	pattern = tt_stream_keep_pack_text(input->analysis, input->text);
+	return pattern ? tt_vector_push(&ops->hidden,
+					(struct hidden_op){ data->pack, pattern, false })
+		       : -ENOMEM;
 }
 
-void tt_ops_use_pack(struct tt_op_books *ops, uint32_t pack)
+static int put_selection(const struct tt_input *input)
 {
-	tt_vector_each(hidden, &ops->hidden)
-		hidden->used |= hidden->pack == pack;
+	const struct tt_op_selection_item *data = input->data;
+
+	if (data->ops > TT_OPS_ALL)
+		return -EBADMSG;
+	ops_of(input->analysis)->level = data->ops;
+	return 0;
 }
 
-static bool is_hidden(const struct tt_op_books *ops, uint32_t pack, const char *name)
+/* Once the ops of a pack are probed in some process, the report has to tell which it hides. */
+static int probed(struct tt_process *process, const struct tt_probe_change *change)
+{
+	const struct tt_probe_spec *spec = &change->known->spec;
+
+	if (spec->event == TT_EVENT_OP && change->status == TT_PROBE_STATUS_PROBED)
+		tt_vector_each(hidden, &ops_of(process->analysis)->hidden)
+			hidden->used |= hidden->pack == spec->pack;
+	return 0;
+}
+
+static bool is_hidden(const struct ops *ops, uint32_t pack, const char *name)
 {
 	tt_vector_each(hidden, &ops->hidden)
 		if (hidden->pack == pack && tt_pattern_match(hidden->pattern, name, NULL))
@@ -48,81 +95,75 @@ static bool is_plausible(const struct tt_probe_spec *spec, const char *name)
 	return name[0] && tt_pattern_match(spec->name_like, name, NULL);
 }
 
-/* These three return the op that a call of this name is, 0 if it is hidden, or -ENOMEM. */
-static int judge(struct tt_op_books *ops, const struct tt_probe_spec *spec, const char *name)
+static int add_name(struct tt_analysis *analysis, const char *name)
 {
-	if (!is_plausible(spec, name))
-		name = UNKNOWN_NAME;
-	return is_hidden(ops, spec->pack, name) ? 0 : tt_names_add(&ops->names, name, strlen(name));
+	return tt_names_add(&analysis->stacks.op_names, name, strlen(name));
 }
 
-static int resolve_number(struct tt_op_books *ops, const struct tt_known_spec *known, uint32_t name)
+/* These two return the op that a call of this name is, 0 if it is hidden, or -ENOMEM. */
+static int resolve_number(struct tt_analysis *analysis, const struct tt_known_spec *known,
+			  uint32_t number)
 {
-	uint64_t key = (uint64_t)known->number << 32 | name;
-	int *verdict = tt_map_find(&ops->verdicts, key);
+	uint64_t key = (uint64_t)known->number << 32 | number;
+	struct ops *ops = ops_of(analysis);
+	int *resolved = tt_map_find(&ops->resolved, key);
+	const char *name;
 	int op;
 
-	if (verdict)
-		return *verdict;
-	op = judge(ops, &known->spec, tt_names_text(&ops->names, name));
-	verdict = op < 0 ? NULL : tt_map_obtain(&ops->verdicts, key, sizeof(*verdict));
-	return verdict ? (*verdict = op) : -ENOMEM;
+	if (resolved)
+		return *resolved;
+	name = tt_op_name(analysis, number);
+	if (!is_plausible(&known->spec, name))
+		name = UNKNOWN_NAME;
+	op = is_hidden(ops, known->spec.pack, name) ? 0 : add_name(analysis, name);
+	resolved = op < 0 ? NULL : tt_map_obtain(&ops->resolved, key, sizeof(*resolved));
+	return resolved ? (*resolved = op) : -ENOMEM;
 }
 
-static int resolve_text(struct tt_op_books *ops, const struct tt_known_spec *known,
+static int resolve_text(struct tt_analysis *analysis, const struct tt_known_spec *known,
 			const char *text, size_t length)
 {
-	int number = (int)tt_names_find(&ops->names, text, length);
+	int number = (int)tt_names_find(&analysis->stacks.op_names, text, length);
 	char name[TT_LONG_ATTACHMENT + 1];
 
 	if (number)
-		return resolve_number(ops, known, number);
+		return resolve_number(analysis, known, number);
 	memcpy(name, text, length);
 	name[length] = '\0';
 	if (!is_plausible(&known->spec, name))
-		return resolve_number(ops, known, 0);
-	if (ops->names.by_number.count < TT_MAX_OP_NAMES) {
-		number = tt_names_add(&ops->names, name, length);
-		return number < 0 ? number : resolve_number(ops, known, number);
+		return resolve_number(analysis, known, 0);
+	if (analysis->stacks.op_names.by_number.count < TT_MAX_OP_NAMES) {
+		number = add_name(analysis, name);
+		return number < 0 ? number : resolve_number(analysis, known, number);
 	}
-	if (is_hidden(ops, known->spec.pack, name))
-		return 0;
-	return tt_names_add(&ops->names, OTHER_NAME, strlen(OTHER_NAME));
+	return is_hidden(ops_of(analysis), known->spec.pack, name) ? 0
+								   : add_name(analysis, OTHER_NAME);
 }
 
-static uint32_t look_up(const struct tt_process *process, const struct tt_call *call)
-{
-	uint64_t key;
-
-	return tt_call_evaluate(call, TT_OPERAND_KEY, &key)
-		       ? tt_tables_find(&process->tables, call->known->number, key)
-		       : 0;
-}
-
-int tt_ops_resolve(const struct tt_hit *hit, const struct tt_call *call,
-		   const struct tt_site_hook *hook)
+int tt_ops_resolve(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_record *record = hit->record;
-	struct tt_op_books *ops = &hit->analysis->ops;
 	const char *text = (const char *)&record->values[record->count];
 
-	if (tt_probe_spec_has(&hook->known->spec, TT_OPERAND_KEY))
-		return resolve_number(ops, hook->known, look_up(hit->process, call));
-	if (!(hook->known->spec.flags & TT_PROBE_READS_NAME))
-		return resolve_number(ops, hook->known, hook->op);
-	if (!tt_hook_has_attachment(hook, record))
-		return resolve_number(ops, hook->known, 0);
-	return resolve_text(ops, hook->known, text, strnlen(text, record->attached));
+	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_KEY))
+		return resolve_number(hit->analysis, call->known,
+				      tt_tables_find(hit->process, call));
+	if (!(call->known->spec.flags & TT_PROBE_READS_NAME))
+		return resolve_number(hit->analysis, call->known, hit->hook->op);
+	if (!tt_hit_has_attachment(hit))
+		return resolve_number(hit->analysis, call->known, 0);
+	return resolve_text(hit->analysis, call->known, text, strnlen(text, record->attached));
 }
 
 /* The second string of the record, as a number among the names of nodes; 0 if there is none. */
-static int name_node(struct tt_op_books *ops, const struct tt_site_hook *hook,
-		     const struct tt_record *record)
+static int name_node(const struct tt_hit *hit)
 {
+	const struct tt_record *record = hit->record;
+	struct ops *ops = ops_of(hit->analysis);
 	const char *text = (const char *)&record->values[record->count];
 	size_t skipped = record->attached ? strnlen(text, record->attached) + 1 : 0;
 
-	if (skipped >= record->attached || !tt_hook_has_attachment(hook, record))
+	if (skipped >= record->attached || !tt_hit_has_attachment(hit))
 		return 0;
 	if (ops->node_names.by_number.count >= TT_MAX_OP_NAMES)
 		return (int)tt_names_find(&ops->node_names, text + skipped,
@@ -130,9 +171,9 @@ static int name_node(struct tt_op_books *ops, const struct tt_site_hook *hook,
 	return tt_names_add(&ops->node_names, text + skipped, record->attached - skipped);
 }
 
-static int count_node(struct tt_op_books *ops, const struct tt_call *call)
+static int count_node(struct ops *ops, const struct tt_call *call, uint32_t node)
 {
-	uint64_t key = (uint64_t)call->op << 32 | call->node;
+	uint64_t key = (uint64_t)call->op << 32 | node;
 	struct tt_node_row *row;
 
 	if (tt_map_count(&ops->nodes) >= TT_MAX_OP_NAMES && !tt_map_find(&ops->nodes, key))
@@ -146,10 +187,10 @@ static int count_node(struct tt_op_books *ops, const struct tt_call *call)
 	return 0;
 }
 
-int tt_ops_count_graph(const struct tt_hit *hit, const struct tt_call *call)
+int tt_ops_count_graph(const struct tt_hit *hit, const struct tt_call *call, uint32_t backend)
 {
 	struct tt_graph_row *row =
-		tt_map_obtain(&hit->analysis->ops.graphs, call->node, sizeof(*row));
+		tt_map_obtain(&ops_of(hit->analysis)->graphs, backend, sizeof(*row));
 
 	if (!row)
 		return -ENOMEM;
@@ -175,77 +216,92 @@ static bool continues_outer_op(const struct tt_thread *thread, const struct tt_c
 	return outer && tt_call_evaluate(outer, TT_OPERAND_ID, &outer_id) && id == outer_id;
 }
 
-static int enter_op(const struct tt_hit *hit, struct tt_call *call, const struct tt_site_hook *hook)
+static int enter_op(const struct tt_hit *hit, struct tt_call *call)
 {
 	int op, node;
 
 	if (call->known->spec.flags & TT_PROBE_UNPROBED) {
 		/* An op around it gets the time, so then none is missing. */
 		if (!call->op)
-			tt_coverage_lower(
-				hit->process, TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
-				TT_PARTIAL, tt_names_text(&hit->analysis->ops.names, hook->op));
+			tt_coverage_lower(hit->process,
+					  TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
+					  TT_PARTIAL, tt_op_name(hit->analysis, hit->hook->op));
 		return 0;
 	}
 	if (continues_outer_op(hit->thread, call))
 		return 0;
-	op = tt_ops_resolve(hit, call, hook);
-	node = op > 0 ? name_node(&hit->analysis->ops, hook, hit->record) : 0;
+	op = tt_ops_resolve(hit, call);
+	node = op > 0 ? name_node(hit) : 0;
 	if (op <= 0 || node < 0)
 		return TT_MIN(op, node);
-	call->node = node;
+	*tt_call_state(call, uint32_t) = node;
 	call->op = op;
 	call->span = true;
 	return 0;
 }
 
-static struct tt_op *obtain_op(struct tt_op_books *ops, uint32_t number)
+static struct op *obtain_op(struct ops *ops, uint32_t number)
 {
 	if (tt_vector_extend(&ops->figures, (size_t)number + 1))
 		return NULL;
 	if (!ops->figures.items[number])
-		ops->figures.items[number] = calloc(1, sizeof(struct tt_op));
+		ops->figures.items[number] = calloc(1, sizeof(struct op));
 	return ops->figures.items[number];
 }
 
 static int count_for_metrics(const struct tt_hit *hit, const struct tt_call *call)
 {
-	struct tt_map *snapshot = &hit->process->ops;
-	struct tt_op_metrics *metrics = tt_map_find(snapshot, call->op);
+	struct tt_map *rows = tt_process_state(hit->process, ops);
+	struct tt_op_metrics *row = tt_map_find(rows, call->op);
 	int op = (int)call->op;
 
-	if (!metrics && tt_map_count(snapshot) >= TT_METRICS_OPS)
-		op = tt_names_add(&hit->analysis->ops.names, OTHER_NAME, strlen(OTHER_NAME));
-	if (!metrics && (op < 0 || !(metrics = tt_map_obtain(snapshot, op, sizeof(*metrics)))))
+	if (!row && tt_map_count(rows) >= TT_METRICS_OPS)
+		op = add_name(hit->analysis, OTHER_NAME);
+	if (!row && (op < 0 || !(row = tt_map_obtain(rows, op, sizeof(*row)))))
 		return -ENOMEM;
-	metrics->count++;
-	metrics->self_ns += call->self_ns;
+	row->count++;
+	row->self_ns += call->self_ns;
 	return 0;
 }
 
 /* A name that makes no sense casts doubt on the others, which were read from the same place. */
-static void doubt_names(const struct tt_hit *hit, const struct tt_call *call)
+static void check_name(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
 
 	if ((tt_probe_spec_has(spec, TT_OPERAND_KEY) || spec->flags & TT_PROBE_READS_NAME) &&
-	    !strcmp(tt_names_text(&hit->analysis->ops.names, call->op), UNKNOWN_NAME))
+	    !strcmp(tt_op_name(hit->analysis, call->op), UNKNOWN_NAME))
 		tt_coverage_lower(
 			hit->process, TT_BIT(TT_FIELD_OP_SELF), TT_PARTIAL,
 			"some ops are " UNKNOWN_NAME ": this build may have a layout that "
 			"its pack does not know, so other names and sizes may be wrong too");
 }
 
-static int exit_op(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
+static int observe_op(const struct tt_hit *hit, const struct tt_call *call, uint32_t node)
 {
-	bool unwound = ending == TT_CAUGHT || ending == TT_ABANDONED;
-	struct tt_op *op;
+	struct tt_span span = { .kind = TT_SPAN_OP,
+				.name = tt_op_name(hit->analysis, call->op),
+				.node = tt_names_text(&ops_of(hit->analysis)->node_names, node) };
 
-	if (!unwound && !tt_call_succeeded(call, ending))
-		call->span = false;
+	return tt_observe_call(hit, call, &span);
+}
+
+static int exit_op(const struct tt_hit *hit, struct tt_call *call)
+{
+	bool unwound = call->ending == TT_CAUGHT || call->ending == TT_ABANDONED;
+	uint32_t node = *tt_call_state(call, uint32_t);
+	struct op *op;
+	int result;
+
 	if (!call->span)
 		return 0;
-	op = obtain_op(&hit->analysis->ops, call->op);
+	call->span = unwound || tt_call_succeeded(call);
+	if (!call->span && call->ending != TT_DROPPED)
+		return 0;
+	result = tt_observed(hit->analysis, observe_op(hit, call, node));
+	if (result || !call->span)
+		return result;
+	op = obtain_op(ops_of(hit->analysis), call->op);
 	if (!op || tt_histogram_add(&op->durations, call->end - call->start))
 		return -ENOMEM;
 	if (hit->analysis->keeps_metrics && count_for_metrics(hit, call))
@@ -255,20 +311,19 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call, enum tt_endin
 	op->probe_ns += call->probe_ns;
 	op->total_ns += call->end - call->start;
 	hit->process->summary.total_op_self_ns += call->self_ns;
-	tt_wallclocks_add(hit, call->start, call->end);
-	doubt_names(hit, call);
-	if (ending == TT_ABANDONED)
+	tt_process_add_span(hit->process, call->start, call->end);
+	check_name(hit, call);
+	if (call->ending == TT_ABANDONED)
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_OP_SELF), TT_INFERRED,
 				  "some ops were left without a return, as by a longjmp or a fibre "
 				  "switch: each ends where it was last seen, which may be early");
-	return call->node ? count_node(&hit->analysis->ops, call) : 0;
+	return node ? count_node(ops_of(hit->analysis), call, node) : 0;
 }
 
-const struct tt_handler tt_op_handler = { .enter = enter_op, .exit = exit_op };
-
-const char *tt_ops_report_name(const struct tt_op_books *ops, struct tt_report *report, uint32_t op)
+static const char *report_name(const struct tt_analysis *analysis, struct tt_report *report,
+			       uint32_t op)
 {
-	return tt_report_string(report, tt_names_text(&ops->names, op));
+	return tt_report_string(report, tt_op_name(analysis, op));
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -285,12 +340,14 @@ static int compare_nodes(const void *left, const void *right)
 	return TT_COMPARE(b->self_ns, a->self_ns) ?: strcmp(a->name, b->name);
 }
 
-static int report_nodes(const struct tt_op_books *ops, struct tt_report *report)
+static int report_nodes(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	const struct ops *ops = ops_of(analysis);
+
 	tt_map_each(const struct tt_node_row, figures, &ops->nodes) {
 		struct tt_node_row row = *figures;
 
-		row.op = tt_ops_report_name(ops, report, tt_map_key(figures) >> 32);
+		row.op = report_name(analysis, report, tt_map_key(figures) >> 32);
 		row.name = tt_report_string(
 			report, tt_names_text(&ops->node_names, (uint32_t)tt_map_key(figures)));
 		if (tt_vector_push(&report->nodes, row))
@@ -300,19 +357,21 @@ static int report_nodes(const struct tt_op_books *ops, struct tt_report *report)
 	return 0;
 }
 
-static int report_graphs(const struct tt_op_books *ops, struct tt_report *report)
+static int report_graphs(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	const struct ops *ops = ops_of(analysis);
+
 	tt_map_each(const struct tt_graph_row, figures, &ops->graphs) {
 		struct tt_graph_row row = *figures;
 
-		row.backend = tt_ops_report_name(ops, report, tt_map_key(figures));
+		row.backend = report_name(analysis, report, tt_map_key(figures));
 		if (tt_vector_push(&report->graphs, row))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int report_choice(const struct tt_op_books *ops, struct tt_report *report)
+static int report_selection(const struct ops *ops, struct tt_report *report)
 {
 	report->op_level = ops->level;
 	tt_vector_each(hidden, &ops->hidden)
@@ -322,10 +381,12 @@ static int report_choice(const struct tt_op_books *ops, struct tt_report *report
 	return 0;
 }
 
-int tt_ops_report(const struct tt_op_books *ops, struct tt_report *report)
+static int report_ops(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	const struct ops *ops = ops_of(analysis);
+
 	for (size_t number = 0; number < ops->figures.count; number++) {
-		const struct tt_op *op = ops->figures.items[number];
+		const struct op *op = ops->figures.items[number];
 		struct tt_op_row *row;
 
 		if (!op)
@@ -334,7 +395,7 @@ int tt_ops_report(const struct tt_op_books *ops, struct tt_report *report)
 		if (!row)
 			return -ENOMEM;
 		*row = (struct tt_op_row){
-			.name = tt_ops_report_name(ops, report, number),
+			.name = report_name(analysis, report, number),
 			.count = op->durations.count,
 			.unwound = op->unwound,
 			.self_ns = op->self_ns,
@@ -345,11 +406,30 @@ int tt_ops_report(const struct tt_op_books *ops, struct tt_report *report)
 		};
 	}
 	tt_vector_sort(&report->ops, compare_rows);
-	return report_nodes(ops, report) ?: report_graphs(ops, report) ?: report_choice(ops, report);
+	return report_nodes(analysis, report) ?: report_graphs(analysis, report) ?: report_selection(ops, report);
 }
 
-void tt_ops_clear(struct tt_op_books *ops)
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
+	tt_map_each(const struct tt_op_metrics, figures, tt_process_state(process, ops)) {
+		struct tt_op_metrics row = *figures;
+
+		row.name = tt_op_name(process->analysis, tt_map_key(figures));
+		if (tt_vector_push(&metrics->ops, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_map_clear(tt_process_state(process, ops));
+}
+
+static void destroy(struct tt_analysis *analysis)
+{
+	struct ops *ops = ops_of(analysis);
+
 	tt_vector_each(op, &ops->figures) {
 		if (*op)
 			tt_histogram_clear(&(*op)->durations);
@@ -357,9 +437,20 @@ void tt_ops_clear(struct tt_op_books *ops)
 	}
 	tt_vector_clear(&ops->figures);
 	tt_vector_clear(&ops->hidden);
-	tt_map_clear(&ops->verdicts);
+	tt_map_clear(&ops->resolved);
 	tt_map_clear(&ops->nodes);
 	tt_map_clear(&ops->graphs);
 	tt_names_clear(&ops->node_names);
-	tt_names_clear(&ops->names);
 }
+
+const struct tt_reducer tt_ops_reducer = {
+	.size = { .analysis = sizeof(struct ops), .process = sizeof(struct tt_map) },
+	.items[TT_ITEM_HIDDEN_OP] = put_hidden_op,
+	.items[TT_ITEM_OP_SELECTION] = put_selection,
+	.calls = { { TT_ON(OP), .enter = enter_op, .exit = exit_op } },
+	.probed = probed,
+	.report = report_ops,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+	.destroy = destroy,
+};

@@ -1,32 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Whole runs of a model. They enclose the other spans, and take no time from them. */
+/* docs/internals/reducers.md explains reducers by this one. */
 #include "analysis/ops/steps.h"
 
-#include "analysis/core/stream.h"
-#include "analysis/metrics_snapshot.h"
+#include "analysis/core/observe.h"
 #include "analysis/ops/histogram.h"
+#include "analysis/reducers.h"
 
 #define USUAL_AFTER 5 /* steps, before which none is called slow */
 
+/* The state of a process is a map of these, by pack. */
 struct steps {
 	const char *pack;
 	uint64_t total_ns, last_end;
 	struct tt_histogram durations;
 };
 
-int tt_steps_expect(struct tt_map *steps, uint32_t pack)
+/* The state of a call. */
+struct step {
+	uint64_t waited_ns; /* by its thread: before it, and from its exit on, inside it */
+	bool slow;
+};
+
+static struct tt_map *steps_of(const struct tt_process *process)
 {
-	return tt_map_obtain(steps, pack, sizeof(struct steps)) ? 0 : -ENOMEM;
+	return tt_process_state(process, steps);
 }
 
-const uint64_t *tt_steps_last_end(const struct tt_map *steps, uint32_t pack)
+static struct steps *obtain(const struct tt_process *process, uint32_t pack)
 {
-	const struct steps *of_pack = tt_map_find(steps, pack);
-
-	return of_pack ? &of_pack->last_end : NULL;
+	return tt_map_obtain(steps_of(process), pack, sizeof(struct steps));
 }
 
-bool tt_step_is_inner(const struct tt_thread *thread, const struct tt_call *call)
+/* Once the steps of a pack are probed, the lack of one says something. */
+static int probed(struct tt_process *process, const struct tt_probe_change *change)
+{
+	if (change->known->spec.event != TT_EVENT_STEP || change->status != TT_PROBE_STATUS_PROBED)
+		return 0;
+	return obtain(process, change->known->spec.pack) ? 0 : -ENOMEM;
+}
+
+/* Whether it is a layer of another step, which counts in its place. */
+static bool is_inner(const struct tt_thread *thread, const struct tt_call *call)
 {
 	const struct tt_call *outer = call;
 
@@ -36,76 +50,102 @@ bool tt_step_is_inner(const struct tt_thread *thread, const struct tt_call *call
 	return false;
 }
 
-static int enter_step(const struct tt_hit *hit, struct tt_call *call,
-		      const struct tt_site_hook *hook)
+static int enter_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	(void)hook;
-	call->waited_before = hit->thread->waited_ns;
+	tt_call_state(call, struct step)->waited_ns = hit->thread->waited_ns;
 	return 0;
 }
 
-static bool is_slow(const struct steps *steps, uint64_t length)
+static int count_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	return length >= TT_SHORTEST_STALL && steps->durations.count >= USUAL_AFTER &&
-	       length / 2 >= tt_histogram_percentile(&steps->durations, 50);
-}
-
-static int exit_step(const struct tt_hit *hit, struct tt_call *call, enum tt_ending ending)
-{
+	struct step *step = tt_call_state(call, struct step);
+	uint64_t length = call->end - call->start;
 	struct steps *steps;
 
-	if (ending == TT_DROPPED || ending == TT_DISMISSED)
+	if (call->ending == TT_DROPPED || call->ending == TT_DISMISSED)
 		return 0;
-	steps = tt_map_obtain(&hit->process->steps, call->known->spec.pack, sizeof(*steps));
+	steps = obtain(hit->process, call->known->spec.pack);
 	if (!steps)
 		return -ENOMEM;
 	steps->last_end =
-		TT_MAX(steps->last_end, ending == TT_STRAY ? hit->record->time : call->end);
-	if (!tt_call_succeeded(call, ending) || tt_step_is_inner(hit->thread, call))
+		TT_MAX(steps->last_end, call->ending == TT_STRAY ? hit->record->time : call->end);
+	if (!tt_call_succeeded(call) || is_inner(hit->thread, call))
 		return 0;
-	if (is_slow(steps, call->end - call->start) &&
-	    tt_stalls_add_step(hit, call, hit->thread->waited_ns - call->waited_before))
-		return -ENOMEM;
+	step->waited_ns = hit->thread->waited_ns - step->waited_ns;
+	step->slow = length >= TT_SHORTEST_STALL && steps->durations.count >= USUAL_AFTER &&
+		     length / 2 >= tt_histogram_percentile(&steps->durations, 50);
 	steps->pack = call->known->spec.space;
-	steps->total_ns += call->end - call->start;
-	return tt_histogram_add(&steps->durations, call->end - call->start);
+	steps->total_ns += length;
+	return tt_histogram_add(&steps->durations, length);
 }
 
-const struct tt_handler tt_step_handler = { .enter = enter_step, .exit = exit_step };
-
-int tt_steps_report(const struct tt_analysis *analysis, struct tt_report *report)
+static int observe_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	tt_map_each(const struct tt_process, process, &analysis->processes) {
-		tt_map_each(const struct steps, steps, &process->steps) {
-			struct tt_step_row row;
+	struct tt_span span = { .kind = TT_SPAN_STEP, .name = call->known->spec.space };
 
-			if (!steps->durations.count)
-				continue;
-			row = (struct tt_step_row){
-				.pid = process->pid,
-				.pack = tt_report_string(report, steps->pack),
-				.count = steps->durations.count,
-				.total_ns = steps->total_ns,
-				.p50_ns = tt_histogram_percentile(&steps->durations, 50),
-				.p99_ns = tt_histogram_percentile(&steps->durations, 99),
-				.worst_ns = steps->durations.most,
-			};
-			if (tt_vector_push(&report->steps, row))
-				return -ENOMEM;
-		}
+	if (!hit->analysis->observer || call->transparent || call->ending == TT_DISMISSED ||
+	    call->ending == TT_STRAY || tt_call_denies(call, TT_OPERAND_OK) ||
+	    is_inner(hit->thread, call))
+		return 0;
+	return tt_observe_call(hit, call, &span);
+}
+
+const uint64_t *tt_steps_last_end(const struct tt_process *process, uint32_t pack)
+{
+	const struct steps *steps = tt_map_find(steps_of(process), pack);
+
+	return steps ? &steps->last_end : NULL;
+}
+
+bool tt_step_is_slow(const struct tt_call *call, uint64_t *waited_ns)
+{
+	const struct step *step = tt_call_state(call, const struct step);
+
+	*waited_ns = step->waited_ns;
+	return step->slow;
+}
+
+static int rollup(struct tt_process *sum, const struct tt_process *process)
+{
+	tt_map_each(const struct steps, part, steps_of(process)) {
+		struct steps *steps = obtain(sum, tt_map_key(part));
+
+		if (!steps || tt_histogram_merge(&steps->durations, &part->durations))
+			return -ENOMEM;
+		steps->pack = part->pack ?: steps->pack;
+		steps->total_ns += part->total_ns;
 	}
 	return 0;
 }
 
-int tt_steps_snapshot(const struct tt_map *steps, struct tt_process_metrics *metrics)
+static int report_process(const struct tt_process *process, struct tt_report *report)
 {
-	tt_map_each(const struct steps, of_pack, steps) {
-		struct tt_step_metrics row = { .pack = tt_map_key(of_pack),
-					       .count = of_pack->durations.count,
-					       .total_ns = of_pack->total_ns };
+	tt_map_each(const struct steps, steps, steps_of(process)) {
+		struct tt_step_row row = {
+			.pid = process->pid,
+			.pack = tt_report_string(report, steps->pack ?: ""),
+			.count = steps->durations.count,
+			.total_ns = steps->total_ns,
+			.p50_ns = tt_histogram_percentile(&steps->durations, 50),
+			.p99_ns = tt_histogram_percentile(&steps->durations, 99),
+			.worst_ns = steps->durations.most,
+		};
+
+		if (row.count && tt_vector_push(&report->steps, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	tt_map_each(const struct steps, steps, steps_of(process)) {
+		struct tt_step_metrics row = { .pack = tt_map_key(steps),
+					       .count = steps->durations.count,
+					       .total_ns = steps->total_ns };
 
 		for (unsigned int i = 0; i < TT_BUCKETS; i++)
-			row.below[i] = tt_histogram_count_below(&of_pack->durations,
+			row.below[i] = tt_histogram_count_below(&steps->durations,
 								TT_FIRST_BUCKET_BITS + i);
 		if (tt_vector_push(&metrics->steps, row))
 			return -ENOMEM;
@@ -113,22 +153,22 @@ int tt_steps_snapshot(const struct tt_map *steps, struct tt_process_metrics *met
 	return 0;
 }
 
-int tt_steps_fold(struct tt_map *sums, const struct tt_map *parts)
+static void destroy_process(struct tt_process *process)
 {
-	tt_map_each(const struct steps, part, parts) {
-		struct steps *sum = tt_map_obtain(sums, tt_map_key(part), sizeof(*sum));
-
-		if (!sum || tt_histogram_merge(&sum->durations, &part->durations))
-			return -ENOMEM;
-		sum->pack = part->pack ?: sum->pack;
-		sum->total_ns += part->total_ns;
-	}
-	return 0;
+	tt_map_each(struct steps, steps, steps_of(process))
+		tt_histogram_clear(&steps->durations);
+	tt_map_clear(steps_of(process));
 }
 
-void tt_steps_clear(struct tt_map *steps)
-{
-	tt_map_each(struct steps, of_pack, steps)
-		tt_histogram_clear(&of_pack->durations);
-	tt_map_clear(steps);
-}
+const struct tt_reducer tt_steps_reducer = {
+	.size.process = sizeof(struct tt_map),
+	.calls = {
+		{ TT_ON(STEP), .enter = enter_step, .exit = count_step },
+		{ TT_ON(STEP), .exit = observe_step },
+	},
+	.probed = probed,
+	.rollup = rollup,
+	.report_process = report_process,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};

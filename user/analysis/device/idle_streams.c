@@ -4,7 +4,7 @@
  * left to do soon leaves the list that each call on the default stream walks, until its next use.
  * Once many new streams have come since its last use, it leaves the table too.
  */
-#include "analysis/core/stream.h"
+#include "analysis/device/idle_streams.h"
 
 #define LOOKUPS_PER_UNLISTING 256
 #define ARRIVALS_PER_RETIRING (TT_MAX_STREAMS / 4)
@@ -21,16 +21,15 @@ static void touch(const struct tt_driver *driver, struct tt_stream *stream)
 /* The streams that they are on stay; those that they merely came after need not. */
 static void visit_open_calls(const struct tt_process *process, const struct tt_driver *driver)
 {
-	tt_map_each(struct tt_thread, thread, &process->calls.threads)
+	tt_map_each(struct tt_thread, thread, &process->threads)
 		tt_vector_each(call, &thread->calls) {
-			enum tt_event event = call->known->spec.event;
+			struct tt_device_call *device = tt_device_call(call);
 
-			if (event < TT_EVENT_ENQUEUE || event > TT_EVENT_WAIT ||
-			    call->device.driver != driver)
+			if (!tt_call_is_on_stream(call) || device->driver != driver)
 				continue;
-			touch(driver, call->device.stream);
-			touch(driver, call->device.graph);
-			tt_clock_trim(&call->device.clock);
+			touch(driver, device->stream);
+			touch(driver, device->graph);
+			tt_clock_trim(&device->clock);
 		}
 }
 

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What a reducer is: a table of callbacks, with state that no other sees. The core checks the
+ * stream, follows processes, threads and calls, and tells the reducers. docs/internals/reducers.md
+ * walks through one.
+ */
+#pragma once
+
+#include "analysis/core/call.h"
+#include "analysis/metrics_snapshot.h"
+
+#define TT_MAX_REDUCERS 48
+#define TT_MAX_HANDLERS 6 /* of one reducer */
+
+#define TT_ON(event) (UINT64_C(1) << TT_EVENT_##event)
+
+/* The events that make calls. Of the rest, only a collector's reach a handler: its @enter. */
+#define TT_CALL_EVENTS (~(TT_ON(CATCH) | TT_ON(LIBRARY) | TT_ON(DEVICE_SPAN) | TT_ON(COLLECTOR)))
+
+/* An item of the right size. All else in it may be damaged, and is for its reader to check. */
+struct tt_input {
+	struct tt_analysis *analysis;
+	struct tt_process *process; /* that it is about; NULL for a type that is about none */
+	enum tt_item_type type;
+	const void *data;
+	size_t size;
+	const char *text; /* NULL for none */
+};
+
+typedef int tt_item_fn(const struct tt_input *input);
+typedef int tt_call_fn(const struct tt_hit *hit, struct tt_call *call);
+
+/*
+ * The first handler of an event owns its calls, and the others only watch. @call is on its thread's
+ * stack during both callbacks, except for TT_STRAY. A transparent call is not entered, but every
+ * call exits. An exit that clears @span gives the call's time back to the span around it.
+ */
+struct tt_handler {
+	uint64_t events; /* made with TT_ON() */
+	tt_call_fn *enter, *exit;
+	bool lingers; /* a call whose true end was not seen stays on the stack, marked so */
+};
+
+/* Why a process cannot be followed any further. */
+enum tt_end {
+	TT_END_CAPTURE, /* comes to the processes that have exited, too */
+	TT_END_EXEC,
+	TT_END_EXIT,
+};
+
+struct tt_probe_change {
+	const struct tt_known_spec *known;
+	enum tt_probe_status status;
+	const char *reason;
+	bool was_flawed, flawed; /* see tt_coverage_flaws() */
+};
+
+struct tt_state_sizes {
+	size_t analysis, process, thread;
+};
+
+/* Each callback may be NULL. An error, which is a negative errno, ends the analysis. */
+struct tt_reducer {
+	/* Its states start as zeros. That of a thread may go at any time, and must own no memory.
+	 */
+	struct tt_state_sizes size;
+	void (*create_process)(struct tt_process *process);
+
+	/* After the core has read the item. */
+	tt_item_fn *items[TT_ITEM_TYPE_COUNT];
+	struct tt_handler calls[TT_MAX_HANDLERS];
+	int (*probed)(struct tt_process *process, const struct tt_probe_change *change);
+
+	/* Records were lost, which may have been those of @process. */
+	void (*lost)(struct tt_process *process);
+	/* Its open ops, or all its open calls, have just ended with TT_DROPPED. */
+	void (*dropped)(struct tt_process *process);
+
+	/* The first comes while the calls of @process are still open, and the second after. */
+	int (*before_end)(struct tt_process *process, enum tt_end why);
+	int (*end)(struct tt_process *process, enum tt_end why);
+	/* The exited @process gets no row of its own, but shares that of @sum. */
+	int (*rollup)(struct tt_process *sum, const struct tt_process *process);
+
+	/* With an observer: after each record of @process and as a capture begins; at the end. */
+	int (*observe)(struct tt_process *process);
+	int (*observe_sums)(const struct tt_process *process);
+
+	/* These may come at any time, and again. The first precedes every stack of the report. */
+	int (*before_report)(const struct tt_process *process, struct tt_report *report);
+	/* The row of @process is the last of the report's. */
+	int (*report_process)(const struct tt_process *process, struct tt_report *report);
+	/* After those of all processes, and the coverage: for sorting, and for all other rows. */
+	int (*report)(const struct tt_analysis *analysis, struct tt_report *report);
+	int (*snapshot)(const struct tt_process *process, struct tt_process_metrics *metrics);
+
+	void (*destroy_process)(struct tt_process *process);
+	void (*destroy)(struct tt_analysis *analysis);
+};
+
+/* The reducers, sorted so that a record meets only those that want it. Each list ends with NULL. */
+extern struct tt_dispatch {
+	const struct tt_reducer *const *reducers;
+	struct tt_state_sizes size; /* of an owner with all its states */
+	struct tt_state_sizes offsets[TT_MAX_REDUCERS];
+	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_REDUCERS];
+	struct {
+		tt_call_fn *enter[TT_MAX_REDUCERS], *exit[TT_MAX_REDUCERS];
+		bool lingers;
+	} events[TT_EVENT_COUNT];
+	int (*observe[TT_MAX_REDUCERS])(struct tt_process *process);
+} tt_dispatch;
+
+/* Once, before the first analysis is made. @reducers ends with NULL. */
+void tt_reducers_register(const struct tt_reducer *const *reducers);
+
+/* States lie behind their owner, in the same allocation. */
+#define tt_state_of(owner, scope, number) \
+	((void *)((char *)(const struct tt_##scope *){ owner } + tt_dispatch.offsets[number].scope))
+
+/* Calls @callback of each reducer that has it. */
+#define tt_reducers_tell(callback, ...)                                                     \
+	for (const struct tt_reducer *const *each_ = tt_dispatch.reducers; *each_; each_++) \
+	(*each_)->callback ? (*each_)->callback(__VA_ARGS__) : (void)0
+
+/* The same, until one fails. */
+#define tt_reducers_run(callback, ...)                                                      \
+	({                                                                                  \
+		int result_ = 0;                                                            \
+		for (__auto_type each_ = tt_dispatch.reducers; *each_ && !result_; each_++) \
+			result_ = (*each_)->callback ? (*each_)->callback(__VA_ARGS__) : 0; \
+		result_;                                                                    \
+	})

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Turns records into the calls of each thread, and gives each call to the handlers of its event. */
+#pragma once
+
+#include "analysis/core/call.h"
+
+#define TT_MAX_THREADS 32768 /* with open calls, in one process */
+
+int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
+		   const struct tt_record *record);
+
+/* The same for a site of a collector. Its hooks are instants, and may come outside a capture. */
+int tt_threads_put_collected(struct tt_process *process, const struct tt_known_site *site,
+			     const struct tt_record *record);
+
+/* Ends every open call of the process with TT_DROPPED; or its ops alone. */
+int tt_threads_drop(struct tt_process *process);
+int tt_threads_drop_ops(struct tt_process *process);
+
+/* The probes of ops, or all the others, begin to come out or are all in again. */
+int tt_threads_withdraw(struct tt_process *process, bool ops, bool withdrawn);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The list of all reducers, and the way for each to find its own state. */
+#pragma once
+
+#include "analysis/core/reducer.h"
+
+/*
+ * X(name) stands for "const struct tt_reducer tt_name_reducer". Every callback runs in this order,
+ * so a reducer that watches the calls of another, or reads its rows, comes after it.
+ */
+#define TT_REDUCERS(X)                                           \
+	X(tables)                                                \
+	X(ops)                                                   \
+	X(steps)                                                 \
+	X(drivers)                                               \
+	X(contexts)                                              \
+	X(streams)                                               \
+	X(kernels)                                               \
+	X(syncs)                                                 \
+	X(work)                                                  \
+	X(collector)                                             \
+	X(allocs)                                                \
+	X(frees)                                                 \
+	X(retains)                                               \
+	X(totals)                                                \
+	/* These read blocks that the next forgets at an end. */ \
+	X(history)                                               \
+	X(ledger)                                                \
+	X(live)                                                  \
+	X(memory)                                                \
+	X(double_frees)                                          \
+	X(marks)                                                 \
+	X(stalls)                                                \
+	X(last_events)                                           \
+	X(thread_dump)                                           \
+	X(open_waits)
+
+#define TT_REDUCER_NUMBER(name) TT_REDUCER_##name,
+enum {
+	TT_REDUCERS(TT_REDUCER_NUMBER)
+};
+
+/* The state that reducer @name has asked for, with its "size". No other file may use that name. */
+#define tt_analysis_state(owner, name) tt_state_of(owner, analysis, TT_REDUCER_##name)
+#define tt_process_state(owner, name) tt_state_of(owner, process, TT_REDUCER_##name)
+#define tt_thread_state(owner, name) tt_state_of(owner, thread, TT_REDUCER_##name)
