@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The public functions that load a report, read it and write it out. */
-#include "output/report.h"
+#include "output/json/report.h"
+#include "output/text/report.h"
 
 #include "output/html/html.h"
 #include "replay/replay.h"

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "../output/sample.h"
-#include "output/diff.h"
+#include "output/text/diff.h"
 #include "reports.h"
 
 static struct tt_saved_report before, after;

@@ -4,7 +4,7 @@
 
 #include "../output/sample.h"
 #include "compare/query.h"
-#include "output/report.h"
+#include "output/json/report.h"
 #include "reports.h"
 
 static const char busy[] =

@@ -8,7 +8,7 @@
 #include "analysis/analysis.h"
 #include "findings/findings.h"
 #include "model/report_schema.h"
-#include "output/report.h"
+#include "output/json/report.h"
 
 #define ADD(vector, ...) \
 	cr_assert_eq(tt_vector_push(vector, (__typeof__(*(vector)->items)){ __VA_ARGS__ }), 0)

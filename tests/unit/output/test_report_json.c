@@ -2,7 +2,7 @@
 #include <cjson/cJSON.h>
 #include <criterion/criterion.h>
 
-#include "output/report.h"
+#include "output/json/report.h"
 #include "sample.h"
 
 static struct tt_report *report;

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <pty.h>
 
-#include "output/report.h"
+#include "output/text/report.h"
 #include "sample.h"
 
 static struct tt_report *report;

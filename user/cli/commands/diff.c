@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* tensortap diff: what changed between two runs, each given as a trace or as a report.json. */
-#include "output/diff.h"
+#include "output/json/diff.h"
+#include "output/text/diff.h"
 
 #include <fcntl.h>
 

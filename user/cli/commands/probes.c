@@ -5,7 +5,8 @@
 #include "cli/options/tracing.h"
 #include "cli/terminal/messages.h"
 #include "library/dry_run.h"
-#include "output/survey.h"
+#include "output/json/plan_listing.h"
+#include "output/text/plan_listing.h"
 
 enum {
 	KEY_JSON = TT_FIRST_LONG_KEY,
@@ -106,10 +107,10 @@ static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 	if (gather(&listing, arguments, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
 	if (outputs->files[TT_OUTPUT_JSON])
-		tt_survey_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &listing,
-				     catalog);
+		tt_plan_listing_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &listing,
+					   catalog);
 	if (outputs->text)
-		tt_survey_write_text(&outputs->page, &listing, catalog, arguments->verbose);
+		tt_plan_listing_write_text(&outputs->page, &listing, catalog, arguments->verbose);
 	return tt_outputs_commit(outputs);
 }
 

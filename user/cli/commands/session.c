@@ -8,7 +8,7 @@
 #include "cli/record/recording.h"
 #include "cli/record/script.h"
 #include "cli/terminal/messages.h"
-#include "output/report.h"
+#include "output/json/report.h"
 
 enum {
 	KEY_SCRIPT = TT_FIRST_LONG_KEY,

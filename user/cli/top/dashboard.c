@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/screen.h"
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
 
 #define SHOWN_FINDINGS 2
 #define PAGE 10

@@ -6,8 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/screen.h"
-#include "output/text/memory.h"
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
 #include "output/writer/shorten.h"
 
 #define MAX_COLUMNS 7

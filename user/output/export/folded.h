@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Folded stacks, the input of flame graph tools. */
 #pragma once
 
 #include <stdio.h>

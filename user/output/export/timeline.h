@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The timeline of a trace, for Perfetto. */
 #pragma once
 
 #include <stdio.h>

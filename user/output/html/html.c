@@ -5,7 +5,9 @@
  */
 #include "output/html/html.h"
 
-#include "output/report.h"
+#include "output/html/memory.h"
+#include "output/json/report.h"
+#include "output/text/report.h"
 
 #define SHOWN_NAMES 500
 #define SHOWN_ROWS 50

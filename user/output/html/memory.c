@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the charts and the flame graphs of the page are drawn from, cut to a bounded size. */
+#include "output/html/memory.h"
 #include "base/clock.h"
-#include "output/html/html.h"
-#include "output/report_json.h"
+#include "output/json/report.h"
 
 #define SHOWN_PROCESSES 8
 #define SHOWN_CURVES 40

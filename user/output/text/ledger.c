@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The memory ledger, as text. */
 #include "base/clock.h"
-#include "output/text/memory.h"
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_ROWS 8
 
@@ -96,9 +96,10 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 {
-	size_t count = 0;
 	struct tt_table table = {
 		.page = page,
+		.heading = "Memory ledger",
+		.most_rows = SHOWN_ROWS,
 		.columns = {
 			{ "memory", TT_COLUMN_WORD },
 			{ NULL, TT_COLUMN_WORD },
@@ -112,12 +113,9 @@ void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 	};
 
 	tt_vector_each(row, &report->ledger)
-		if (is_shown(row) && count++ < SHOWN_ROWS)
+		if (is_shown(row) && tt_table_add_row(&table))
 			add_row(&table, report, row);
-	if (!count)
-		return;
-	tt_page_heading(page, "Memory ledger");
 	tt_table_print(&table);
-	tt_page_more(page, TT_MIN(count, SHOWN_ROWS), count);
-	explain(page, report);
+	if (table.rows)
+		explain(page, report);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/text/stalls.h"
-
-#include "output/text/report_text.h"
+/* The longest gaps and slowest steps, as text. */
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_ROWS 8
 #define SHOWN_UNKNOWN 2 /* at least, since the longest of all may be among them */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The syntax of JSON, for those who write it. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Headings, paragraphs and colours, for text that people read. */
 #pragma once
 
 #include <stdio.h>

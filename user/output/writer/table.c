@@ -141,6 +141,8 @@ void tt_table_print(struct tt_table *table)
 {
 	struct layout layout = lay_out(table);
 
+	if (table->heading && table->cells.count)
+		tt_page_heading(table->page, "%s", table->heading);
 	/* After a lost cell, figures would stand under the wrong titles. */
 	if (table->cells.count && !table->page->out_of_memory) {
 		if (has_titles(table))
@@ -148,6 +150,7 @@ void tt_table_print(struct tt_table *table)
 		for (size_t at = 0; at + layout.count <= table->cells.count; at += layout.count)
 			print_row(table, &layout, &table->cells.items[at]);
 	}
+	tt_page_more(table->page, table->most_rows, table->rows);
 	tt_vector_each(cell, &table->cells)
 		free(cell->text);
 	tt_vector_clear(&table->cells);

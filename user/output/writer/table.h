@@ -22,12 +22,25 @@ struct tt_cell {
 /* Set the page and the columns, add the cells row by row, and print. */
 struct tt_table {
 	struct tt_page *page;
+	const char *heading; /* may be NULL; a table with no cells has none */
+	size_t most_rows;    /* for tt_table_add_row() */
 	struct tt_column {
 		const char *title; /* may be NULL */
 		enum tt_column_kind kind;
 	} columns[TT_MAX_COLUMNS];
 	TT_VECTOR(struct tt_cell) cells;
+	size_t rows;
 };
+
+/* Counts a row, and says whether its cells are wanted. The table tells how many it left out. */
+static inline bool tt_table_add_row(struct tt_table *table)
+{
+	return table->rows++ < table->most_rows;
+}
+
+#define tt_table_each(table, row, vector) \
+	tt_vector_each(row, vector)       \
+		if (tt_table_add_row(table))
 
 void tt_table_styled(struct tt_table *table, enum tt_style style, const char *format, ...)
 	TT_PRINTF(3, 4);

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/text/report_text.h"
+/* What could not be seen, and why, as text. */
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_ROWS 5
 #define MARGIN "               "
 
 /* A verdict is as good as its pairing, and goes without saying. */
-static bool is_doubtful(const struct tt_report *report, enum tt_field field)
+static bool is_inexact(const struct tt_report *report, enum tt_field field)
 {
 	return tt_fields[field].kind != TT_KIND_VERDICT &&
 	       report->coverage[field].status != TT_EXACT;
@@ -16,7 +18,7 @@ static bool has_unseen(const struct tt_report *report)
 	const struct tt_quality *quality = &report->quality;
 
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
-		if (is_doubtful(report, field))
+		if (is_inexact(report, field))
 			return true;
 	return quality->lost_events || quality->unproven_frees || quality->replaced_allocs ||
 	       report->blind_intervals.count || report->gaps.count || report->stack_notes.count;
@@ -38,7 +40,7 @@ static uint32_t print_reason(struct tt_page *page, const struct tt_report *repor
 	for (enum tt_field field = first; field < TT_FIELD_COUNT; field++) {
 		const struct tt_coverage *other = &report->coverage[field];
 
-		if (is_doubtful(report, field) && other->status == coverage->status &&
+		if (is_inexact(report, field) && other->status == coverage->status &&
 		    !strcmp(other->reason, coverage->reason)) {
 			tt_page_join(page, &names, tt_fields[field].name);
 			fields |= TT_BIT(field);
@@ -55,7 +57,7 @@ static void print_fields(struct tt_page *page, const struct tt_report *report)
 
 	for (enum tt_status status = TT_INFERRED; status <= TT_UNAVAILABLE; status++)
 		for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
-			if (is_doubtful(report, field) && !(printed & TT_BIT(field)) &&
+			if (is_inexact(report, field) && !(printed & TT_BIT(field)) &&
 			    report->coverage[field].status == status)
 				printed |= print_reason(page, report, field);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/report_json.h"
+#include "output/json/report.h"
 
 static void write_object(struct tt_json *json, const char *key, const struct tt_schema_field *field,
 			 const struct tt_report *report, const void *object)

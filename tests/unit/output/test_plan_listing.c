@@ -2,7 +2,8 @@
 #include <cjson/cJSON.h>
 #include <criterion/criterion.h>
 
-#include "output/survey.h"
+#include "output/json/plan_listing.h"
+#include "output/text/plan_listing.h"
 #include "sample.h"
 
 #define OPS 3100
@@ -24,7 +25,7 @@ static const struct tt_catalog catalog = { .packs = { &pack, 1, 1 }, .probes = {
 static struct tt_plan plan;
 static struct tt_listed_file modules[] = { { "/lib/toy.so", { &plan, 1, 1 } },
 					   { .path = "/a.out" } };
-static const struct tt_plan_listing survey = { .modules = { modules, 2, 2 } };
+static const struct tt_plan_listing listing = { .modules = { modules, 2, 2 } };
 static char *text;
 
 static uint32_t name(const char *stem, int number)
@@ -88,16 +89,16 @@ static size_t render_text(bool verbose)
 	size_t size, lines = 0;
 	struct tt_page page = { .stream = open_memstream(&text, &size) };
 
-	tt_survey_write_text(&page, &survey, &catalog, verbose);
+	tt_plan_listing_write_text(&page, &listing, &catalog, verbose);
 	fclose(page.stream);
 	for (const char *at = text; *at; at++)
 		lines += *at == '\n';
 	return lines;
 }
 
-TestSuite(survey_output, .init = make_plan, .fini = release);
+TestSuite(listing_output, .init = make_plan, .fini = release);
 
-Test(survey_output, thousands_of_functions_fit_on_a_screen)
+Test(listing_output, thousands_of_functions_fit_on_a_screen)
 {
 	cr_expect_leq(render_text(false), 24);
 	expect_tidy(text);
@@ -109,20 +110,20 @@ Test(survey_output, thousands_of_functions_fit_on_a_screen)
 	expect_line(text, "^/a.out\n  no pack names this file");
 }
 
-Test(survey_output, verbose_lists_everything)
+Test(listing_output, verbose_lists_everything)
 {
 	cr_expect_gt(render_text(true), OPS + VIEWS);
 	expect_line(text, " op_3099$");
 	expect_line(text, " op_view39$");
 }
 
-Test(survey_output, json_has_every_function_and_every_gap)
+Test(listing_output, json_has_every_function_and_every_gap)
 {
 	size_t size;
 	FILE *stream = open_memstream(&text, &size);
 	cJSON *document, *module;
 
-	tt_survey_write_json(stream, &survey, &catalog);
+	tt_plan_listing_write_json(stream, &listing, &catalog);
 	fclose(stream);
 	document = cJSON_Parse(text);
 	module = cJSON_GetArrayItem(cJSON_GetObjectItem(document, "modules"), 0);

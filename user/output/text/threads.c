@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/text/stuck.h"
-
-#include "output/text/report_text.h"
+/* What had not moved at the end, as text. */
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_ROWS 16
 
@@ -36,26 +36,27 @@ static void print_silence(struct tt_page *page, const struct tt_report *report,
 
 void tt_section_silence(struct tt_page *page, const struct tt_report *report)
 {
-	const struct tt_thread_row *chief = NULL;
+	const struct tt_thread_row *foremost = NULL;
 	size_t count = 0;
 
 	tt_vector_each(thread, &report->threads) {
-		if (!chief || thread->activity > chief->activity)
-			chief = thread;
+		if (!foremost || thread->activity > foremost->activity)
+			foremost = thread;
 		if (thread != tt_vector_last(&report->threads) && thread[1].pid == thread->pid)
 			continue;
 		if (count++ < SHOWN_ROWS)
-			print_silence(page, report, chief);
-		chief = NULL;
+			print_silence(page, report, foremost);
+		foremost = NULL;
 	}
 	tt_page_more(page, SHOWN_ROWS, count);
 }
 
 void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->open_waits.count, SHOWN_ROWS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Still waiting at the end",
+		.most_rows = SHOWN_ROWS,
 		.columns = {
 			{ "thread", TT_COLUMN_NUMBER },
 			{ "in a", TT_COLUMN_WORD },
@@ -67,12 +68,7 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Still waiting at the end");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_wait_row *wait = &report->open_waits.items[index];
-
+	tt_table_each(&table, wait, &report->open_waits) {
 		tt_table_cell(&table, "%u", wait->tid);
 		tt_table_text(&table, wait->enqueue ? "blocking enqueue" : "sync");
 		tt_table_text(&table,
@@ -83,7 +79,6 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 		tt_table_pid(&table, report, wait->pid);
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->open_waits.count);
 }
 
 static void add_thread(struct tt_table *table, const struct tt_report *report,
@@ -106,9 +101,10 @@ static bool is_held_up(const struct tt_thread_row *thread)
 /* Those that are held up come first, so that a pool of sleeping workers cannot hide them. */
 void tt_section_threads(struct tt_page *page, const struct tt_report *report)
 {
-	size_t count = 0;
 	struct tt_table table = {
 		.page = page,
+		.heading = "Where the threads stand",
+		.most_rows = SHOWN_ROWS,
 		.columns = {
 			{ "thread", TT_COLUMN_NUMBER },
 			{ "name", TT_COLUMN_NAME },
@@ -120,15 +116,11 @@ void tt_section_threads(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!report->threads.count)
-		return;
-	tt_page_heading(page, "Where the threads stand");
 	tt_vector_each(thread, &report->threads)
-		if (is_held_up(thread) && count++ < SHOWN_ROWS)
+		if (is_held_up(thread) && tt_table_add_row(&table))
 			add_thread(&table, report, thread);
 	tt_vector_each(thread, &report->threads)
-		if (!is_held_up(thread) && count++ < SHOWN_ROWS)
+		if (!is_held_up(thread) && tt_table_add_row(&table))
 			add_thread(&table, report, thread);
 	tt_table_print(&table);
-	tt_page_more(page, SHOWN_ROWS, count);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/survey.h"
+#include "output/json/plan_listing.h"
+
+#include "output/plan.h"
 #include "output/writer/json.h"
 
 static void write_point(struct tt_json *json, const char *key, const struct tt_plan_point *point)
@@ -67,14 +69,14 @@ static void write_module(struct tt_json *json, const struct tt_catalog *catalog,
 	tt_json_end_object(json);
 }
 
-void tt_survey_write_json(FILE *stream, const struct tt_plan_listing *survey,
-			  const struct tt_catalog *catalog)
+void tt_plan_listing_write_json(FILE *stream, const struct tt_plan_listing *listing,
+				const struct tt_catalog *catalog)
 {
 	struct tt_json json = { .stream = stream };
 
 	tt_json_object(&json, NULL);
 	tt_json_array(&json, "modules");
-	tt_vector_each(module, &survey->modules)
+	tt_vector_each(module, &listing->modules)
 		write_module(&json, catalog, module);
 	tt_json_end_array(&json);
 	tt_json_end_object(&json);

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "output/survey.h"
+#include "output/plan.h"
+#include "output/text/plan_listing.h"
 #include "output/writer/table.h"
 
 /* The most functions of one probe, or left out for one reason, that are listed unasked. */
@@ -214,17 +215,17 @@ static void print_module(struct view *view, const struct tt_listed_file *module)
 						 : "no pack names this file; add one with --pack");
 }
 
-void tt_survey_write_text(struct tt_page *page, const struct tt_plan_listing *survey,
-			  const struct tt_catalog *catalog, bool verbose)
+void tt_plan_listing_write_text(struct tt_page *page, const struct tt_plan_listing *listing,
+				const struct tt_catalog *catalog, bool verbose)
 {
 	struct view view = { .page = page, .catalog = catalog, .verbose = verbose };
 
-	if (!survey->modules.count) {
+	if (!listing->modules.count) {
 		tt_page_item(page, TT_STYLE_PLAIN, "",
 			     "no pack names a file of this process; add one with --pack");
 		return;
 	}
-	tt_vector_each(module, &survey->modules)
+	tt_vector_each(module, &listing->modules)
 		print_module(&view, module);
 	tt_page_blank(page);
 	tt_page_item(page, TT_STYLE_FAINT, "",

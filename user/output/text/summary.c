@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The summary's 17 fields, as text. */
 #include "model/report_schema.h"
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 /* The totals stand in two halves: time and memory, then the work of streams. */
 #define RIGHT_HALF TT_FIELD_ENQUEUE_BEGINS

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/text/ends.h"
-
+/* What a process did last before its signal or its trigger, as text. */
 #include <inttypes.h>
 
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_PROCESSES 3
 
@@ -14,40 +14,6 @@ static struct tt_figure format_id(const struct tt_event_row *event)
 	if (event->has_id)
 		snprintf(figure.text, sizeof(figure.text), "0x%" PRIx64, event->id);
 	return figure;
-}
-
-struct tt_site_text tt_end_text(const struct tt_process_row *process)
-{
-	const struct tt_command_outcome *outcome = &process->outcome;
-	struct tt_site_text end = { "" };
-
-	if (outcome->signal)
-		snprintf(end.text, sizeof(end.text), "; killed by signal %d (%s)", outcome->signal,
-			 strsignal(outcome->signal));
-	else if (outcome->ended)
-		snprintf(end.text, sizeof(end.text), "; exited with status %d",
-			 outcome->exit_status);
-	else if (process->exited)
-		snprintf(end.text, sizeof(end.text), "; exited");
-	return end;
-}
-
-void tt_section_recorder(struct tt_page *page, const struct tt_report *report)
-{
-	const struct tt_recorder_row *recorder = &report->recorder;
-
-	if (!recorder->last_ns)
-		return;
-	tt_page_item(page, recorder->shortened ? TT_STYLE_CAUTION : TT_STYLE_PLAIN, "Recorder  ",
-		     recorder->shortened ? "kept less than the last %s: raise --last-size"
-					 : "kept up to the last %s",
-		     tt_format_duration(recorder->last_ns).text);
-	if (recorder->trigger)
-		tt_page_item(page, TT_STYLE_ALARM, "Trigger   ", "%s, at %s, by pid %u",
-			     recorder->trigger, tt_format_moment(report, recorder->time_ns).text,
-			     recorder->pid);
-	else if (!report->flaw)
-		tt_page_item(page, TT_STYLE_PLAIN, "Trigger   ", "none fired");
 }
 
 static void print_last_events(struct tt_page *page, const struct tt_report *report,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/text/report_devices.h"
-
-#include "output/text/report_text.h"
+/* The work on devices, as text. */
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
 #define SHOWN_KERNELS 10
 #define SHOWN_STREAMS 6
@@ -15,9 +15,10 @@ static void add_time(struct tt_table *table, uint64_t timed, uint64_t total_ns)
 
 void tt_section_kernels(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->kernels.count, SHOWN_KERNELS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Top kernels",
+		.most_rows = SHOWN_KERNELS,
 		.columns = {
 			{ "kernel", TT_COLUMN_NAME },
 			{ "count", TT_COLUMN_NUMBER },
@@ -27,19 +28,13 @@ void tt_section_kernels(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Top kernels");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_kernel_row *kernel = &report->kernels.items[index];
-
+	tt_table_each(&table, kernel, &report->kernels) {
 		tt_table_text(&table, kernel->name);
 		tt_table_text(&table, tt_format_count(kernel->count).text);
 		add_time(&table, kernel->timed, kernel->total_ns);
 		tt_table_text(&table, kernel->guessed ? "name guessed" : "");
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->kernels.count);
 }
 
 void tt_section_copies(struct tt_page *page, const struct tt_report *report)
@@ -49,6 +44,7 @@ void tt_section_copies(struct tt_page *page, const struct tt_report *report)
 	};
 	struct tt_table table = {
 		.page = page,
+		.heading = "Copies",
 		.columns = {
 			{ "direction", TT_COLUMN_WORD },
 			{ "count", TT_COLUMN_NUMBER },
@@ -59,9 +55,6 @@ void tt_section_copies(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!report->copies.count)
-		return;
-	tt_page_heading(page, "Copies");
 	tt_vector_each(copy, &report->copies) {
 		tt_table_text(&table, directions[copy->direction]);
 		tt_table_text(&table, tt_format_count(copy->count).text);
@@ -81,9 +74,10 @@ void tt_section_copies(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_streams(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->streams.count, SHOWN_STREAMS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Streams",
+		.most_rows = SHOWN_STREAMS,
 		.columns = {
 			{ "stream", TT_COLUMN_WORD },
 			{ "device", TT_COLUMN_NUMBER },
@@ -96,12 +90,7 @@ void tt_section_streams(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Streams");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_stream_row *stream = &report->streams.items[index];
-
+	tt_table_each(&table, stream, &report->streams) {
 		tt_table_text(&table, tt_stream_row_name(stream).text);
 		tt_table_text(&table,
 			      stream->device < 0 ? "" : tt_format_count(stream->device).text);
@@ -114,14 +103,14 @@ void tt_section_streams(struct tt_page *page, const struct tt_report *report)
 		tt_table_pid(&table, report, stream->pid);
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->streams.count);
 }
 
 void tt_section_syncs(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->syncs.count, SHOWN_SYNCS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Host syncs",
+		.most_rows = SHOWN_SYNCS,
 		.columns = {
 			{ "site", TT_COLUMN_NAME },
 			{ "waited in", TT_COLUMN_NAME },
@@ -131,12 +120,7 @@ void tt_section_syncs(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Host syncs");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_sync_row *sync = &report->syncs.items[index];
-
+	tt_table_each(&table, sync, &report->syncs) {
 		tt_table_text(&table, tt_stack_text(sync->stack).text);
 		tt_table_text(&table, tt_op_label(sync->op));
 		tt_table_text(&table, tt_format_count(sync->count).text);
@@ -144,5 +128,4 @@ void tt_section_syncs(struct tt_page *page, const struct tt_report *report)
 		tt_table_pid(&table, report, sync->pid);
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->syncs.count);
 }

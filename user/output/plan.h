@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What both forms of a plan's listing look up in it. */
 #pragma once
 
-#include "output/writer/page.h"
 #include "packs/plan.h"
-
-void tt_survey_write_json(FILE *stream, const struct tt_plan_listing *survey,
-			  const struct tt_catalog *catalog);
-
-/* Large groups of functions are only counted, unless @verbose. */
-void tt_survey_write_text(struct tt_page *page, const struct tt_plan_listing *survey,
-			  const struct tt_catalog *catalog, bool verbose);
 
 static inline const char *tt_pack_name_of(const struct tt_catalog *catalog, uint32_t probe)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <math.h>
 
-#include "output/diff.h"
-#include "output/report_json.h"
+#include "output/json/diff.h"
+#include "output/json/report.h"
 
 #define FORMAT_VERSION 1
 

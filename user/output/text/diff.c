@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "compare/figures.h"
-#include "output/diff.h"
+#include "output/text/diff.h"
 #include "output/writer/table.h"
 
 #define SHOWN_ROWS 15

@@ -1,77 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The blocks that are live, were freed twice or could not be had, as text. */
 #include <inttypes.h>
 
-#include "output/text/memory.h"
-#include "output/text/report_text.h"
+#include "output/text/cells.h"
+#include "output/text/sections.h"
 
-#define SHOWN_OPS 12
 #define SHOWN_ROWS 8
-#define SHOWN_FRAMES 3
 #define SHOWN_DOUBLE_FREES 3
-
-/* With one process the column stays empty, and is left out. */
-void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32_t pid)
-{
-	if (report->processes.count > 1)
-		tt_table_cell(table, "%u", pid);
-	else
-		tt_table_text(table, "");
-}
-
-const char *tt_op_label(const char *op)
-{
-	return *op ? op : "(outside any op)";
-}
-
-void tt_section_ops(struct tt_page *page, const struct tt_report *report)
-{
-	size_t shown = TT_MIN(report->ops.count, SHOWN_OPS);
-	struct tt_table table = {
-		.page = page,
-		.columns = {
-			{ "op", TT_COLUMN_NAME },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "self", TT_COLUMN_NUMBER },
-			{ "share", TT_COLUMN_NUMBER },
-			{ "total", TT_COLUMN_NUMBER },
-			{ "p50", TT_COLUMN_NUMBER },
-			{ "p99", TT_COLUMN_NUMBER },
-			{ "unwound", TT_COLUMN_NUMBER },
-			{ "probes", TT_COLUMN_NUMBER },
-		},
-	};
-	bool flagged = false;
-
-	if (!shown)
-		return;
-	tt_page_heading(page, "Top ops, by self time");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_op_row *op = &report->ops.items[index];
-
-		tt_table_text(&table, op->name);
-		tt_table_text(&table, tt_format_count(op->count).text);
-		tt_table_text(&table, tt_format_duration(op->self_ns).text);
-		tt_table_text(&table,
-			      tt_format_share(op->self_ns, report->summary.total_op_self_ns).text);
-		tt_table_text(&table, tt_format_duration(op->total_ns).text);
-		tt_table_text(&table, tt_format_duration(op->p50_ns).text);
-		tt_table_text(&table, tt_format_duration(op->p99_ns).text);
-		tt_table_text(&table, op->unwound ? tt_format_count(op->unwound).text : "");
-		tt_table_text(&table, tt_op_is_mostly_probes(op) ? "mostly" : "");
-		flagged |= tt_op_is_mostly_probes(op);
-	}
-	tt_table_print(&table);
-	tt_page_more(page, shown, report->ops.count);
-	if (flagged)
-		tt_page_item(page, TT_STYLE_FAINT, "  ",
-			     "mostly: over half of the op's self time is the cost of its probes");
-}
 
 void tt_section_live(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->live.count, SHOWN_ROWS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Live at the end",
+		.most_rows = SHOWN_ROWS,
 		.columns = {
 			{ "site", TT_COLUMN_NAME },
 			{ "allocated in", TT_COLUMN_NAME },
@@ -85,12 +27,7 @@ void tt_section_live(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Live at the end");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_live_row *live = &report->live.items[index];
-
+	tt_table_each(&table, live, &report->live) {
 		tt_table_text(&table, tt_stack_text(live->stack).text);
 		tt_table_text(&table, *live->op || !live->stack.count ? tt_op_label(live->op) : "");
 		tt_table_text(&table, tt_tier_name(live->tier));
@@ -103,26 +40,6 @@ void tt_section_live(struct tt_page *page, const struct tt_report *report)
 		tt_table_pid(&table, report, live->pid);
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->live.count);
-}
-
-static bool is_of_a_kind(const struct tt_frame *frame, const struct tt_frame *site)
-{
-	return (frame->own || (!site->own && frame->package >= site->package)) &&
-	       frame->python == site->python && (frame->line || !site->line);
-}
-
-void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
-{
-	const struct tt_frame *site = tt_stack_site(stack);
-	size_t shown = 0;
-
-	if (!site)
-		return;
-	for (const struct tt_frame *frame = site; frame < stack.frames + stack.count; frame++)
-		if (frame->launcher || (shown < SHOWN_FRAMES && is_of_a_kind(frame, site)))
-			tt_page_item(page, TT_STYLE_PLAIN, margin, "%s %s", shown++ ? "from" : "at",
-				     tt_frame_text(frame).text);
 }
 
 static void print_act(struct tt_page *page, const struct tt_report *report, const char *label,
@@ -169,9 +86,10 @@ void tt_section_double_frees(struct tt_page *page, const struct tt_report *repor
 
 void tt_section_failures(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = TT_MIN(report->failed_allocations.count, SHOWN_ROWS);
 	struct tt_table table = {
 		.page = page,
+		.heading = "Failed allocations",
+		.most_rows = SHOWN_ROWS,
 		.columns = {
 			{ "tier", TT_COLUMN_WORD },
 			{ "memory", TT_COLUMN_WORD },
@@ -182,12 +100,7 @@ void tt_section_failures(struct tt_page *page, const struct tt_report *report)
 		},
 	};
 
-	if (!shown)
-		return;
-	tt_page_heading(page, "Failed allocations");
-	for (size_t index = 0; index < shown; index++) {
-		const struct tt_failed_row *row = &report->failed_allocations.items[index];
-
+	tt_table_each(&table, row, &report->failed_allocations) {
 		tt_table_text(&table, tt_tier_name(row->tier));
 		tt_table_text(&table, tt_format_place(report, row->place).text);
 		tt_table_text(&table, tt_format_count(row->count).text);
@@ -197,5 +110,4 @@ void tt_section_failures(struct tt_page *page, const struct tt_report *report)
 		tt_table_pid(&table, report, row->pid);
 	}
 	tt_table_print(&table);
-	tt_page_more(page, shown, report->failed_allocations.count);
 }
