@@ -19,11 +19,13 @@ bool tt_read_start(const char *path, char *text, size_t size)
 	return length > 0;
 }
 
-struct tt_content_key tt_content_key_of(const struct stat *status)
+int tt_content_key_of(int fd, struct tt_content_key *key)
 {
-	struct tt_content_key key;
+	struct stat status;
 
-	snprintf(key.text, sizeof(key.text), "%lx %lx %lx %lx.%lx", status->st_dev, status->st_ino,
-		 status->st_size, status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
-	return key;
+	if (fstat(fd, &status))
+		return -errno;
+	snprintf(key->text, sizeof(key->text), "%lx %lx %lx %lx.%lx", status.st_dev, status.st_ino,
+		 status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	return 0;
 }

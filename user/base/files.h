@@ -33,4 +33,4 @@ struct tt_content_key {
 };
 
 /* Tells a file from all others, and from what it was before it was rewritten in place. */
-struct tt_content_key tt_content_key_of(const struct stat *status);
+int tt_content_key_of(int fd, struct tt_content_key *key);

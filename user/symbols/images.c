@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/confinement.h"
@@ -67,13 +66,11 @@ static bool may_keep_file(const struct tt_images *images)
 /* A file that was rewritten in place is another image. */
 static struct tt_image *image_of(struct tt_images *images, int fd)
 {
-	struct stat status;
 	struct tt_content_key key;
 	int number;
 
-	if (fstat(fd, &status) || tt_map_count(&images->by_key) == MAX_IMAGES)
+	if (tt_content_key_of(fd, &key) || tt_map_count(&images->by_key) == MAX_IMAGES)
 		return NULL;
-	key = tt_content_key_of(&status);
 	number = tt_names_add(&images->keys, key.text, strlen(key.text));
 	return number < 0 ? NULL : tt_map_obtain(&images->by_key, number, sizeof(struct tt_image));
 }

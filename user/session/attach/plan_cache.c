@@ -2,7 +2,6 @@
 #include "session/attach/plan_cache.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -185,14 +184,13 @@ static int key_of(struct tt_plan_cache *cache, int file, const struct tt_plan_re
 	int list = wanted->count
 			   ? intern(cache, wanted->items, wanted->count * sizeof(*wanted->items))
 			   : 0;
-	struct stat status;
+	struct tt_content_key content;
+	int result = list < 0 ? list : tt_content_key_of(file, &content);
 	char key[1024];
 
-	if (list < 0)
-		return list;
-	if (fstat(file, &status))
-		return -errno;
-	snprintf(key, sizeof(key), "%s %d %s %u %d %s %s", tt_content_key_of(&status).text, list,
+	if (result)
+		return result;
+	snprintf(key, sizeof(key), "%s %d %s %u %d %s %s", content.text, list,
 		 request->pack ? request->pack->name : "", request->probe,
 		 request->module.executable, request->module.file, request->import ?: "");
 	return intern(cache, key, strlen(key));

@@ -335,23 +335,19 @@ static int attach_all(struct scan *scan)
 	return result;
 }
 
-static bool has_links_on(const struct tt_tracee *tracee, const struct tt_file_seen *seen)
-{
-	tt_vector_each(link, &tracee->links)
-		if (TT_SAME_FILE(link, seen))
-			return true;
-	return false;
-}
-
 bool tt_scan_is_needed(const struct tt_tracee *tracee)
 {
 	tt_vector_each(import, &tracee->imports)
 		if (!import->followed)
 			return true;
-	tt_vector_each(seen, &tracee->files)
-		if (has_links_on(tracee, seen) &&
-		    !tt_mapping_exists(tracee->pid, seen->start, seen->end))
+	tt_vector_each(seen, &tracee->files) {
+		bool linked = false;
+
+		tt_vector_each(link, &tracee->links)
+			linked |= TT_SAME_FILE(link, seen);
+		if (linked && !tt_mapping_exists(tracee->pid, seen->start, seen->end))
 			return true;
+	}
 	return tracee->mapped_wanted;
 }
 

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -64,13 +63,11 @@ static bool has_runtime_inside(struct tt_discovery *discovery, pid_t pid,
 			       const struct tt_mapping *program)
 {
 	tt_autoclose int file = tt_mapping_open(pid, program);
-	struct stat status;
 	struct tt_content_key key;
 	int number;
 
-	if (file < 0 || fstat(file, &status))
+	if (tt_content_key_of(file, &key))
 		return false;
-	key = tt_content_key_of(&status);
 	number = (int)tt_names_find(&discovery->programs, key.text, strlen(key.text));
 	if (number)
 		return tt_map_find(&discovery->runtimes, number);

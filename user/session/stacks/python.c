@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/stacks/python.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/owner.h"
@@ -39,13 +37,11 @@ static int file_number(struct tt_python_cache *cache, pid_t pid, const struct tt
 {
 	struct tt_names *files = &cache->files;
 	tt_autoclose int file = tt_mapping_open(pid, mapping);
-	struct stat status;
 	struct tt_content_key key;
 	int number;
 
-	if (file < 0 || fstat(file, &status))
+	if (tt_content_key_of(file, &key))
 		return 0;
-	key = tt_content_key_of(&status);
 	number = (int)tt_names_find(files, key.text, strlen(key.text));
 	if (number)
 		return number;

@@ -75,11 +75,6 @@ static int intern_native_record(struct tt_symbolizer *symbolizer, const struct t
 	return tt_symbolizer_intern_native(symbolizer, &native, stack);
 }
 
-static size_t size_of(const struct tt_record *record)
-{
-	return sizeof(*record) + record->count * sizeof(uint64_t) + record->attached;
-}
-
 static void forget(struct tt_symbolizer *symbolizer, struct pending *pending)
 {
 	free(pending->python);
@@ -104,10 +99,10 @@ static int keep(struct tt_symbolizer *symbolizer, const struct tt_record *record
 		return -ENOMEM;
 	copy = record->kind == TT_RECORD_PYTHON_STACK ? &pending->python : &pending->native;
 	free(*copy);
-	*copy = malloc(size_of(record));
+	*copy = malloc(tt_record_size(record));
 	if (!*copy)
 		return -ENOMEM;
-	memcpy(*copy, record, size_of(record));
+	memcpy(*copy, record, tt_record_size(record));
 	return 0;
 }
 
