@@ -34,7 +34,7 @@ static inline struct tt_plan_request request_for_fixtures(struct tt_catalog *cat
 /* What the privileged process does with a plan that it has accepted. */
 static inline void wire(const struct tt_catalog *catalog, const struct tt_plan *plan)
 {
-	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan wiring = { 0 };
+	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan attach = { 0 };
 
-	require(!tt_attach_plan_make(catalog, plan, &wiring));
+	require(!tt_attach_plan_make(catalog, plan, &attach));
 }

@@ -28,8 +28,8 @@ FUZZ_RUNS_describer := 1500
 FUZZ_LDFLAGS_describer := -Wl,--wrap=dwarf_getscopes
 
 # It makes plans of these, to start from.
-FUZZ_SEEDS_transfer := $(FUZZ_SEEDS_planner)
-FUZZ_RUNS_transfer := 20000
+FUZZ_SEEDS_plan_codec := $(FUZZ_SEEDS_planner)
+FUZZ_RUNS_plan_codec := 20000
 
 FUZZ_SEEDS_trace := $(wildcard tests/samples/*.ttap)
 FUZZ_RUNS_trace := 3000

@@ -23,7 +23,7 @@
 static struct tt_encoder seed;
 static FILE *nowhere;
 
-/* Without the meanings of the built-in packs, and what hangs on them, mutations hit records too. */
+/* Without the specs of the built-in packs, and what hangs on them, mutations hit records too. */
 static int add_to_seed(void *analysis, const struct tt_item *item)
 {
 	const struct tt_probe_spec_item *spec = item->data;

@@ -32,7 +32,7 @@ static const char *skip_string(const char *at)
 #define TEXT_OF(number) #number
 #define TOO_DEEP(limit) "brackets are nested more than " TEXT_OF(limit) " deep"
 
-/* cJSON says only where it stopped, which may be one character late. Name the usual slips. */
+/* cJSON says only where it stopped, which may be one character late. Name the usual mistakes. */
 static const char *explain(const char *text, const char **stop)
 {
 	char previous = '\0';

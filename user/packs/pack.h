@@ -96,7 +96,7 @@ struct tt_catalog {
 	TT_VECTOR(struct tt_probe) probes;
 	TT_VECTOR(struct cJSON *) documents;
 
-	/* If set before loading, it is told of what is valid in a pack, but may be a slip. */
+	/* If set before loading, it is told of what is valid in a pack, but may be a mistake. */
 	void (*warn)(void *context, const char *message);
 	void *context;
 };

@@ -215,7 +215,7 @@ static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
  * A free is known in full at its entry. But where one free function may call another, only the
  * exit tells the inner call from a second free.
  */
-static void ask_exits_of_layers(struct tt_probe *probes, size_t count)
+static void need_exits_of_nested_frees(struct tt_probe *probes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; probes[i].spec.event == TT_EVENT_FREE && j < count; j++)
@@ -241,7 +241,7 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 		for (size_t i = 0; i < in.pack.probe_count; i++)
 			probes[i].spec.flags |= (in.pack.complete ? 0 : TT_PROBE_UNPROVABLE) |
 						(in.pack.helper ? TT_PROBE_HELPER : 0);
-		ask_exits_of_layers(probes, in.pack.probe_count);
+		need_exits_of_nested_frees(probes, in.pack.probe_count);
 		tt_reader_warn_of_unused(&in.reader);
 	}
 	tt_vector_clear(&in.reader.definitions);

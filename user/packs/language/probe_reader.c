@@ -182,7 +182,8 @@ static int read_attachment(const struct probe_reader *in, const char *key,
 	return result;
 }
 
-/* Whatever looks like an expression counts as one, so that a slip is not taken for plain text. */
+/* Whatever looks like an expression counts as one, so that a mistake is not taken for plain text.
+ */
 static bool is_expression(const struct probe_reader *in, const char *name)
 {
 	return strpbrk(name, "([") ||

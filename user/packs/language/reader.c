@@ -65,11 +65,12 @@ static void warn_if_unlike_c(struct tt_reader *reader, const cJSON *node,
 {
 	char grouped[640] = "";
 	struct tt_error cause;
+	const char *at = node->valuestring;
 	char *to = grouped;
 
 	if (!syntax->unlike_c_count)
 		return;
-	for (const char *at = node->valuestring; *at && to < grouped + sizeof(grouped) / 2; at++) {
+	for (; *at && to < grouped + sizeof(grouped) / 2; at++) {
 		for (size_t i = 0; i < syntax->unlike_c_count; i++)
 			to = stpcpy(to, syntax->unlike_c[i].start == at ? "(" : "");
 		*to++ = *at;
@@ -77,9 +78,9 @@ static void warn_if_unlike_c(struct tt_reader *reader, const cJSON *node,
 			to = stpcpy(to, syntax->unlike_c[i].end == at + 1 ? ")" : "");
 	}
 	tt_error_set(&cause,
-		     "this is read as \"%s\", which is not how C groups it; write those "
+		     "this is read as \"%s%s\", which is not how C groups it; write those "
 		     "parentheses to say so",
-		     grouped);
+		     grouped, *at ? "..." : "");
 	warn(reader, node, cause.message);
 }
 
@@ -149,7 +150,7 @@ static int define(struct tt_reader *reader, const cJSON *names, cJSON *node)
 		return tt_document_fail(document, node,
 					"this replaces \"%s\", so give it as many parameters",
 					earlier->key);
-	/* A name that only the old text used is no slip, though nothing may use it now. */
+	/* A name that only the old text used is no mistake, though nothing may use it now. */
 	tt_vector_each(other, &reader->definitions)
 		other->used |= other != earlier && strstr(earlier->text, other->name);
 	*earlier = definition;
@@ -171,7 +172,7 @@ static int define_all(struct tt_reader *reader, const struct tt_document *docume
 	return result;
 }
 
-/* Each text is parsed by itself first, so that a slip is blamed where it stands. */
+/* Each text is parsed by itself first, so that a mistake is blamed where it stands. */
 int tt_reader_define(struct tt_reader *reader)
 {
 	int result = define_all(reader, reader->document);

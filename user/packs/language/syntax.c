@@ -191,9 +191,10 @@ static const struct tt_term *write_out(struct parser *parser, const struct expan
 	const struct tt_term *node = NULL;
 	const char *resume = parser->at;
 
-	for (const struct expansion *outer = expansion->outer; outer; outer = outer->outer)
-		parser->circular |= outer->definition == definition;
-	if (parser->circular) {
+	for (const struct expansion *outer = expansion->outer; outer; outer = outer->outer) {
+		if (outer->definition != definition)
+			continue;
+		parser->circular = true;
 		tt_error_set(parser->error,
 			     "\"%s\" is defined in terms of itself, in the text of \"%s\"; write "
 			     "its value there instead",

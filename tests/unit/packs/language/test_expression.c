@@ -232,7 +232,7 @@ Test(expression, strings_and_lists_become_the_attachment)
 	expect_error(attachment(&name, "str(arg0)", &error), &error, "only one string");
 }
 
-Test(expression, a_slip_of_syntax_says_what_was_expected_and_where)
+Test(expression, a_mistake_of_syntax_says_what_was_expected_and_where)
 {
 	expect_bad_operand("", "expected a value such as");
 	expect_bad_operand("1 + size", "i32(ret) at \"size\"");

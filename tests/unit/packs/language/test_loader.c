@@ -96,7 +96,7 @@ Test(loader, a_name_stands_for_its_expression_in_parentheses)
 		    PACK_OF(OP_WITH("'name': 'str([arg0] + 4)'")));
 }
 
-Test(loader, slips_with_names_are_blamed_where_they_stand)
+Test(loader, mistakes_with_names_are_blamed_where_they_stand)
 {
 	expect_fault(PACK_WITH("^'define': {}, ", OP), "needs 'format_version': 2");
 	expect_fault(PACK_WITH(V2 "^'define': [], ", OP), "must be an object");
@@ -147,7 +147,7 @@ Test(loader, a_section_gives_its_keys_to_the_probes_that_lack_them)
 			"'arg1'}"));
 }
 
-Test(loader, slips_in_a_section_are_located)
+Test(loader, mistakes_in_a_section_are_located)
 {
 	expect_fault(PACK_OF("{^'probes': [" OP "]}"), "needs 'format_version': 2");
 	expect_fault(PACK_WITH(V2, "{^'probes': []}"), "at least one probe");
@@ -211,7 +211,7 @@ Test(loader, a_built_in_pack_can_be_extended)
 	cr_expect_str_empty(warnings);
 }
 
-Test(loader, slips_in_an_extension_are_located)
+Test(loader, mistakes_in_an_extension_are_located)
 {
 	expect_fault("{^'extends': 'ggml'}", "needs 'format_version': 2");
 	expect_fault("{" V2 "^'extends': 'base.json'}", "give that pack`s file first");

@@ -9,7 +9,7 @@
 #define FREE_WITH(keys) PACK_OF("{'symbol': 'put', 'event': 'free', 'tier': 'request', " keys "}")
 #define LONG_LABEL "'abcdefghijklmnopqrstuvwxyz012345'"
 
-Test(pack, slips_of_json_are_named)
+Test(pack, mistakes_of_json_are_named)
 {
 	expect_fault("^", "the file is empty");
 	expect_fault("{'name': 'rt', ^}", "no comma before a closing bracket");
@@ -60,7 +60,7 @@ Test(pack, a_lack_of_memory_is_no_fault_of_the_file)
 	expect_fault("{'helper': ^True}", "not valid JSON");
 }
 
-Test(pack, slips_in_a_table_are_named)
+Test(pack, mistakes_in_a_table_are_named)
 {
 	expect_fault(PACK_OF("^{'symbol': 'run', 'event': 'op', 'key': 'arg0'}"),
 		     "need each other");
@@ -72,7 +72,7 @@ Test(pack, slips_in_a_table_are_named)
 	expect_fault(FREE_WITH("^'yields_to': ['a', 'b', 'c']"), "may name 2 spaces");
 }
 
-Test(pack, slips_with_unprobed_ops_are_named)
+Test(pack, mistakes_with_unprobed_ops_are_named)
 {
 	expect_fault(OP_WITH("'name': 'a', ^'unprobed': 'why'"), "a call is no op");
 	expect_fault(OP_WITH("^'unprobed': true"), "string");

@@ -22,7 +22,7 @@ static void set_up(void)
 
 TestSuite(plan_codec, .init = set_up);
 
-static int transfer(size_t cut)
+static int round_trip(size_t cut)
 {
 	struct tt_plan_request request = { .catalog = &catalog, .pack = catalog.packs.items };
 	tt_cleanup(tt_plan_clear) struct tt_plan received = { 0 };
@@ -33,19 +33,19 @@ static int transfer(size_t cut)
 			    FILE_SIZE, &received);
 }
 
-#define REFUSES(field, value)                                      \
-	do {                                                       \
-		__auto_type before = plan.field;                   \
-		plan.field = (value);                              \
-		cr_expect_eq(transfer(0), -EBADMSG, "%s", #field); \
-		plan.field = before;                               \
+#define REFUSES(field, value)                                        \
+	do {                                                         \
+		__auto_type before = plan.field;                     \
+		plan.field = (value);                                \
+		cr_expect_eq(round_trip(0), -EBADMSG, "%s", #field); \
+		plan.field = before;                                 \
 	} while (0)
 
 Test(plan_codec, takes_only_the_whole)
 {
-	cr_assert_eq(transfer(0), 0);
+	cr_assert_eq(round_trip(0), 0);
 	for (size_t cut = 1; cut < 200; cut++)
-		cr_assert_eq(transfer(cut), -EBADMSG);
+		cr_assert_eq(round_trip(cut), -EBADMSG);
 }
 
 Test(plan_codec, checks_functions_gaps_and_entries)
