@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * libtensortap: traces the ops and the memory of other processes. docs/library.md has an example.
+ * libtensortap: traces the ops and the memory of other processes. See docs/reference/library.md.
  *
  * A function that returns int gives a negative errno on failure, and then fills @error, which may
  * be NULL. The library never exits, and never prints, except that TENSORTAP_DEBUG in the
@@ -36,7 +36,7 @@ struct tt_allocation_pairing {
 
 /*
  * The one definition of the summary: X(constant, name, C type, kind). The struct, the text and the
- * JSON are all made from it. docs/summary.md says what each field counts. New fields go at the end.
+ * JSON are all made from it. docs/reference/report.md explains each field. New ones go at the end.
  */
 #define TT_SUMMARY_FIELDS(X)                                                       \
 	X(WALLCLOCK, total_wallclock_ns, uint64_t, DURATION)                       \

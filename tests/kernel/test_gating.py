@@ -25,7 +25,9 @@ from support import EXAMPLE_PACK, op_time
 SOURCES = Path(__file__).with_name("gating")
 # Recorded once from `benchmark 10 3 1000`, and never to be made again: saved reports must last.
 SAMPLE = SOURCES / "report-1.json"
-PAGE = (ROOT / "docs/commands.md").read_text()
+PAGES = "".join(
+    (ROOT / page).read_text() for page in ("docs/guide/regression.md", "docs/reference/rules.md")
+)
 LONG_OP = 100_000
 
 
@@ -108,7 +110,7 @@ def test_a_partial_side_passes_only_if_allowed(tmp_path):
 
 
 def test_the_rules_on_the_page_are_well_formed():
-    rules = re.findall(r"[`']([a-z]\S+ (?:[<>]|==) [^\s`']+)[`']", PAGE)
+    rules = re.findall(r"[`']([a-z]\S+ (?:[<>]|==) [^\s`']+)[`']", PAGES)
     assert len(rules) > 15
     result = run("diff", SAMPLE, SAMPLE, *(f"--fail-on={rule}" for rule in rules))
     assert result.status in (1, 3), result.stderr
@@ -176,7 +178,7 @@ def test_a_session_judges_all_its_captures(driver, limit, status):
     ids=["faster", "slower", "more tensors", "benchmark fails"],
 )
 def test_the_recipe_on_the_page(benchmark, tmp_path, baseline, current, status, words):
-    (tmp_path / "gate.sh").write_text(re.search(r"```sh\n(#!.*?)```", PAGE, re.DOTALL)[1])
+    (tmp_path / "gate.sh").write_text(re.search(r"```sh\n(#!.*?)```", PAGES, re.DOTALL)[1])
     before, after = tmp_path / "baseline.json", tmp_path / "current.json"
     command = ["sh", "gate.sh", "baseline.json", *benchmark(*current)]
     path = f"{TENSORTAP.parent}:{os.environ['PATH']}"

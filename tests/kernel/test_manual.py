@@ -18,7 +18,8 @@ from harness import ROOT, TENSORTAP, TRACING, Target, require_root, run
 from support import EXAMPLE_PACK
 from terminal import Terminal
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+INDEX = ROOT / "docs/README.md"
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 INLINE = re.compile(r"make\b|(sudo|pytest|kubectl|systemctl) |tensortap \w+ |scripts/[\w-]+$")
 WORKLOAD = Path(__file__).with_name("gating")
@@ -41,9 +42,11 @@ ELSEWHERE = [
     (r"^pytest .*test_opencl", "is a test", "tests/runtimes/test_opencl.py"),
     (r"make soak", "takes ten minutes", "tests/soak/test_soak.py"),
     (r"make samples", "rewrites the samples", "tests/samples/test_samples.py"),
+    (r"make report-reference", "rewrites a page", "tests/install/test_report_reference.py"),
     (r"make bench|fresh-test", "takes long, and is run by hand", None),
     (
-        r"^make( SANITIZE=1)?( test)?$|make fuzz|scripts/(test|vm-test|lint|install-deps)|\.ci/run",
+        r"make( SANITIZE=1)?( (long-)?test)?$|make fuzz"
+        r"|scripts/(test|vm-test|lint|install-deps)|\.ci/run",
         "builds, or runs this test",
         ".ci/run",
     ),
@@ -63,10 +66,11 @@ serve)
 *) exec {TENSORTAP} "$command" --pack {WORKLOAD}/pack.json "$@" ;;
 esac
 """
-# The server is called serve.py for -n.
+# The server is called serve.py for -n, and joins the cgroup of a command that has one.
 SERVER = """
 (exec -a serve.py ./benchmark 1000000000 3 1000) &
 server=$!
+[[ -z $CGROUP ]] || echo $server >"$CGROUP/cgroup.procs"
 until [[ /proc/$server/exe -ef benchmark ]]; do sleep 0.01; done
 """
 SUBSTITUTIONS = [
@@ -76,8 +80,7 @@ SUBSTITUTIONS = [
     (r"\bsleep [\d.]+s", "sleep 100ms"),
     (r"python3 model\.py", "./benchmark 10 3 1000"),
     (r"system\.slice/model\.service", "$CGROUP"),
-    (r"tensortap serve (?!--listen)", "tensortap serve --listen 0 "),
-    (r"'\[::1\]:9000'", "127.0.0.1:0"),
+    (r"tensortap serve ", "tensortap serve --listen 0 "),
     (r"flamegraph\.pl", f"perl {FLAMEGRAPH}"),
 ]
 
@@ -129,7 +132,7 @@ def folder(tmp_path_factory, workloads):
 def test_a_command_works(command, folder, tmp_path, request):
     assert re.search(r"\b(tensortap|jq) ", command), "run it here, or list it in ELSEWHERE"
     here = shutil.copytree(folder, tmp_path / "here")
-    env = {"PATH": f"{here}:{os.environ['PATH']}"}
+    env = {"PATH": f"{here}:{os.environ['PATH']}", "CGROUP": ""}
     if "--cgroup" in command:
         env["CGROUP"] = request.getfixturevalue("cgroup")
     for pattern, replacement in SUBSTITUTIONS:
@@ -165,7 +168,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_each_link_leads_somewhere(page):
     broken = []
     for link in re.findall(r'(?:\]\(|src=")(?!https://)([^)"]+)', prose(page)):
@@ -176,9 +179,10 @@ def test_each_link_leads_somewhere(page):
     assert broken == []
 
 
-def test_the_readme_lists_each_page_and_the_sources_name_no_other():
-    pages = {f"docs/{page.name}" for page in PAGES[1:]}
-    assert set(re.findall(r"^\| \[\w+\]\((.*?)\)", PAGES[0].read_text(), re.M)) == pages
+def test_the_index_lists_each_page_and_the_sources_name_no_other():
+    pages = {str(page.relative_to(ROOT)) for page in PAGES[1:]}
+    listed = {f"docs/{link}" for link in re.findall(r"\]\((.*?)\)", INDEX.read_text())}
+    assert listed == pages - {"docs/README.md"}
     folders = "bpf", "deploy", "include", "packaging", "scripts", "tests", "user"
-    search = ["grep", "-rIohE", r"\bdocs/[a-z-]+\.md", *folders]
+    search = ["grep", "-rIohE", r"\bdocs/[A-Za-z/-]+\.md", *folders]
     assert set(subprocess.check_output(search, cwd=ROOT, text=True).split()) <= pages

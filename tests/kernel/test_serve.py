@@ -299,7 +299,7 @@ def latest(selector):
 
 
 def documented_queries():
-    manual = (ROOT / "docs/deployment.md").read_text()
+    manual = (ROOT / "docs/reference/metrics.md").read_text()
     (examples,) = re.findall(r"```promql\n(.*?)```", manual, re.DOTALL)
     return examples.split("\n\n")
 

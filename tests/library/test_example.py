@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The example of docs/library.md on a real PyTorch. The truth is torch.profiler's."""
+"""The example of docs/reference/library.md on a real PyTorch. The truth is torch.profiler's."""
 
 import re
 

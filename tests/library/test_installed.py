@@ -54,4 +54,4 @@ def test_uninstall_leaves_no_file(tmp_path):
 
 def test_the_documented_example_is_the_tested_one():
     example = (SOURCES / "example.c").read_text().partition("\n")[2]
-    assert example in (SOURCES.parent.parent / "docs/library.md").read_text()
+    assert example in (SOURCES.parent.parent / "docs/reference/library.md").read_text()

@@ -18,7 +18,7 @@ def benchmark(size):
 
 def test_the_recipe_passes_a_faster_run_and_its_rules_see_the_rest(tmp_path):
     require_root()
-    page = (ROOT / "docs/commands.md").read_text()
+    page = (ROOT / "docs/guide/regression.md").read_text()
     (tmp_path / "gate.sh").write_text(re.search(r"```sh\n(#!.*?)```", page, re.DOTALL)[1])
     env = torch_environment(WHEEL) | {"PATH": f"{TENSORTAP.parent}:{os.environ['PATH']}"}
     record = [TENSORTAP, "record", "--json", "baseline.json", *benchmark(1000)]

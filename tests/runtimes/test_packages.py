@@ -147,7 +147,7 @@ def test_the_deb(machine):
     assert machine.shell("dpkg --verify tensortap") == ""
     check_unit(machine, "/lib/systemd/system", "/usr/bin/tensortap")
     files = machine.shell("dpkg --listfiles tensortap").split()
-    wanted = ["man1/tensortap.1.gz", "completions/tensortap", "docs/deployment.md", "/copyright"]
+    wanted = ["man1/tensortap.1.gz", "completions/tensortap", "docs/guide/slow.md", "/copyright"]
     if (CUDA_HOME / "include/cupti.h").exists():
         wanted.append("/usr/lib/tensortap/libtensortap-collector.so")
     assert [end for end in wanted if not any(file.endswith(end) for file in files)] == []

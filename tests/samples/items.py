@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Lists the items of a trace file, by docs/formats.md and with no code of tensortap."""
+"""Lists the items of a trace, by docs/reference/trace-file.md and with no code of tensortap."""
 
 import ctypes
 import io

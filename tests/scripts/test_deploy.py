@@ -32,7 +32,9 @@ def test_the_names_are_the_released_ones_and_the_manual_has_them_all():
     written = re.findall(
         r'^\t\{ "(\w+)",', (ROOT / "user/output/export/metrics.c").read_text(), re.M
     )
-    rows = re.findall(r"^\| (`tensortap_.*?) \|", (ROOT / "docs/deployment.md").read_text(), re.M)
+    written += re.findall(r'\.metric = "(\w+)"', (ROOT / "user/model/report_schema.c").read_text())
+    page = (ROOT / "docs/reference/metrics.md").read_text()
+    rows = re.findall(r"^\| (`tensortap_.*?) \|", page, re.M)
     assert sorted(written) == sorted(RELEASED.split())
     assert sorted(re.findall(r"tensortap_(\w+)", " ".join(rows))) == sorted(written)
     used = re.findall(r"tensortap_(\w+)", (DEPLOY / "alerts.yml").read_text())

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* docs/diagnosis.md states these thresholds. */
+/* docs/reference/findings.md states these thresholds. */
 #include "model/trend.h"
 
 #include "base/vector.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The frame of a trace file, as docs/formats.md describes it. All numbers are little-endian. */
+/* The frame of a trace file, as in docs/reference/trace-file.md. All numbers are little-endian. */
 #pragma once
 
 #include <endian.h>

@@ -6,7 +6,7 @@
 
 #include "analysis/observer.h"
 
-/* Sums what it observes into folded stacks, for flame graphs. docs/formats.md has the layout. */
+/* Sums what it observes into folded stacks. docs/reference/formats.md has the layout. */
 struct tt_folded;
 
 enum tt_weight {

@@ -7,5 +7,5 @@
 
 #define TT_METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* In the text format of Prometheus. The names are an interface: docs/deployment.md lists them. */
+/* In the text format of Prometheus. The names are stable: see docs/reference/metrics.md. */
 void tt_metrics_write(const struct tt_metrics_snapshot *tallies, FILE *stream);

@@ -6,7 +6,7 @@
 
 #include "analysis/observer.h"
 
-/* Writes what it observes as it comes, for Perfetto. docs/formats.md has the layout. */
+/* Writes what it observes as it comes, for Perfetto. docs/reference/formats.md has the layout. */
 struct tt_timeline;
 
 /* Writes nothing until there is something to show. Errors of writing stay in the stream. */
