@@ -2,7 +2,8 @@
 """Checks the layout of the C sources.
 
 A file includes only its own layer and those before it, the modules of user/ include one another in
-no circle, and each module opens with a comment that says what it is for.
+no circle, each module opens with a comment that says what it is for, and only user/arch knows the
+processor.
 
 Usage, from the top of the checkout: check_layers.py FILE...
 """
@@ -38,8 +39,15 @@ LAYERS = (
     "user/cli",
     "user/collector",
 )
+# Commands go through the library, and a replay needs no BPF.
+OUT_OF_BOUNDS = {
+    "user/replay": ("user/capture",),
+    "user/doctor": ("user/session",),
+    "user/cli": ("user/capture", "user/analysis", "user/session"),
+}
 SEARCH_PATH = (Path("include"), Path("user"), Path())
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+PROCESSOR = re.compile(r"[xX]86|Zydis|\b(__)?asm(__)?\b|\b0xcc\b|%[er][a-ds][xip]\b")
 OPENING = re.compile(r"/\* SPDX.*\n/\*")
 
 
@@ -66,11 +74,16 @@ def violations(path: Path) -> Iterator[str]:
     if path.is_relative_to("user") and rank(path) == len(LAYERS):
         yield f"{path}: is in no layer; add its folder to {Path(__file__).name}"
         return
+    if rank(path) == len(LAYERS):
+        return
+    layer, text = LAYERS[rank(path)], path.read_text()
     for number, included in includes(path):
-        if rank(included) > rank(path):
-            yield f"{path}:{number}: {LAYERS[rank(path)]} may not include {included}"
+        if rank(included) > rank(path) or LAYERS[rank(included)] in OUT_OF_BOUNDS.get(layer, ()):
+            yield f"{path}:{number}: {layer} may not include {included}"
+    if layer.startswith("user/") and layer != "user/arch" and (word := PROCESSOR.search(text)):
+        yield f"{path}: {word[0]} is particular to one processor, and belongs in user/arch"
     opens_module = path.suffix == ".h" or not path.with_suffix(".h").exists()
-    if rank(path) < len(LAYERS) and opens_module and not OPENING.match(path.read_text()):
+    if opens_module and not OPENING.match(text):
         yield f"{path}:2: needs a comment that says what the module is for"
 
 

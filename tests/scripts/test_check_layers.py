@@ -15,6 +15,7 @@ HEADERS = (
     "bpf/records.h",
     "user/base/map.h",
     "user/trace/trace.h",
+    "user/session/loop.h",
     "user/cli/options.h",
     "tests/unit/fixture.h",
 )
@@ -57,6 +58,7 @@ def test_allowed(tmp_path, source, included):
         ("user/base/error.c", "<trace/trace.h>", "user/trace/trace.h"),
         ("user/base/error.c", '"../cli/options.h"', "user/cli/options.h"),
         ("bpf/probe.bpf.c", '"user/base/map.h"', "user/base/map.h"),
+        ("user/cli/top.c", '"session/loop.h"', "user/session/loop.h"),
         ("include/more.h", '"bpf/records.h"', "bpf/records.h"),
         ("user/cli/main.c", '"tests/unit/fixture.h"', "tests/unit/fixture.h"),
     ],
@@ -89,3 +91,8 @@ def test_a_circle_may_pass_through_sources(tmp_path, closed):
 def test_a_module_says_what_it_is_for(tmp_path, name):
     result = check_files(tmp_path, {name: "/* SPDX-License-Identifier: MIT */\n#pragma once\n"})
     assert result.stderr == f"{name}:2: needs a comment that says what the module is for\n"
+
+
+@pytest.mark.parametrize(("name", "status"), [("user/arch/x86_64/a.c", 0), ("user/base/a.c", 1)])
+def test_one_folder_knows_the_processor(tmp_path, name, status):
+    assert check(tmp_path, name, "<Zydis/Zydis.h>").returncode == status
