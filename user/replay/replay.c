@@ -41,6 +41,8 @@ static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset
 		coverage->status = TT_MAX(coverage->status, TT_PARTIAL);
 		coverage->reason = tt_report_string(report, reason);
 	}
+	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
+		tt_domain_lower(&report->domains[domain], TT_PARTIAL, report->flaw);
 	tt_vector_each(check, &report->checks)
 		if (!has_finding(report, check->kind))
 			check->unseen = flaw;

@@ -366,6 +366,25 @@ static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_ga
 	return tt_vector_push(&report->gaps, added);
 }
 
+const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
+			    struct tt_report *report)
+{
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		tt_vector_each(gap, &process->coverage.gaps)
+			if (events >> gap->known->spec.event & 1)
+				return tt_report_string(report, gap->reason);
+	return NULL;
+}
+
+void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
+			    struct tt_report *report, enum tt_domain domain)
+{
+	const char *reason = tt_coverage_gap(analysis, events, report);
+
+	if (reason)
+		tt_domain_lower(&report->domains[domain], TT_PARTIAL, reason);
+}
+
 int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	report_fields(analysis, report);

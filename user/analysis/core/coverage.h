@@ -39,4 +39,12 @@ bool tt_coverage_is_paired(const struct tt_process *process, enum tt_tier tier);
 /* Leaves out blind intervals, losses, and what a budget has cut. */
 enum tt_status tt_coverage_while_seen(const struct tt_process *process, enum tt_field field);
 
+/* The reason of a gap in the probes of any of @events, as a string of @report; or NULL. */
+const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
+			    struct tt_report *report);
+
+/* For the events that feed no total: makes @domain partial if their probes have a gap. */
+void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
+			    struct tt_report *report, enum tt_domain domain);
+
 int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report);

@@ -66,5 +66,10 @@ int tt_report_fill(const struct tt_analysis *analysis, struct tt_report *report)
 	/* Processes run side by side, so this one is not their sum. */
 	if (report->coverage[TT_FIELD_WALLCLOCK].status != TT_UNAVAILABLE)
 		report->summary.total_wallclock_ns = tt_wallclock_total(&analysis->wallclock);
-	return tt_reducers_run(report, analysis, report);
+	if (analysis->past_limits.folded_processes)
+		tt_domain_lower(&report->domains[TT_DOMAIN_PROCESSES], TT_PARTIAL, TT_ROLLED_UP);
+	if (tt_reducers_run(report, analysis, report))
+		return -ENOMEM;
+	tt_domains_finish(report->domains, report->coverage);
+	return 0;
 }

@@ -173,10 +173,16 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 	return 0;
 }
 
-static int sort(const struct tt_analysis *analysis, struct tt_report *report)
+static int finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	uint64_t device_ns = 0;
+
 	(void)analysis;
 	tt_vector_sort(&report->streams, compare_streams);
+	tt_vector_each(row, &report->streams)
+		device_ns += row->device_ns;
+	tt_domain_expect_sum(&report->domains[TT_DOMAIN_STREAM_TIMES], (double)device_ns,
+			     (double)report->summary.total_kernel_ns, TT_UNNAMED_STREAMS);
 	return 0;
 }
 
@@ -186,5 +192,5 @@ const struct tt_reducer tt_streams_reducer = {
 		{ TT_ON(GRAPH_BEGIN) | TT_ON(GRAPH_END), .exit = exit_graph },
 	},
 	.report_process = report_process,
-	.report = sort,
+	.report = finish_rows,
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 
 #include "analysis/device/syncs.h"
+#include "analysis/core/coverage.h"
 
 #include "analysis/core/observe.h"
 #include "analysis/device/contexts.h"
@@ -164,12 +165,28 @@ static int compare_call_sites(const void *left, const void *right)
 	return strcmp(a->op, b->op) ?: tt_stack_compare_sites(a->stack, b->stack);
 }
 
+static void rate_syncs(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	struct tt_coverage *drivers = &report->domains[TT_DOMAIN_DRIVERS];
+
+	/* A target with no device has no syncs. That is not so if a driver's could not be probed.
+	 */
+	tt_coverage_share_gaps(analysis, TT_ON(SYNC), report, TT_DOMAIN_DRIVERS);
+	if (!drivers->status && report->coverage[TT_FIELD_HOST_SYNCS].status == TT_UNAVAILABLE &&
+	    report->coverage[TT_FIELD_ENQUEUE_BEGINS].status == TT_UNAVAILABLE)
+		tt_domain_lower(drivers, TT_UNAVAILABLE, "no device was found");
+	/* A sync that goes on behind a pointer is counted, and only the wall clock tells of it. */
+	if (tt_coverage_gap(analysis, TT_ON(SYNC) | TT_ON(ENQUEUE), report))
+		tt_domain_share_misses(&report->domains[TT_DOMAIN_SYNC_TIMES],
+				       &report->coverage[TT_FIELD_WALLCLOCK]);
+}
+
 static int merge_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_sync_row *rows = report->syncs.items;
 	size_t kept = 0;
 
-	(void)analysis;
+	rate_syncs(analysis, report);
 	tt_vector_sort(&report->syncs, compare_call_sites);
 	tt_vector_each(row, &report->syncs) {
 		if (!kept || compare_call_sites(&rows[kept - 1], row)) {

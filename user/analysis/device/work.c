@@ -480,9 +480,27 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call)
 	return result;
 }
 
+/* Where all are timed, it may be the device that has counted them. */
+static void rate_work(struct tt_report *report, enum tt_domain domain, enum tt_field time,
+		      int64_t untimed)
+{
+	if (report->quality.opaque_graphs)
+		tt_domain_lower(&report->domains[domain], TT_PARTIAL, TT_OPAQUE_GRAPHS);
+	if (untimed <= 0)
+		tt_domain_share_misses(&report->domains[domain], &report->coverage[time]);
+}
+
 static int report_quality(const struct tt_analysis *analysis, struct tt_report *report)
 {
+	uint64_t untimed_kernels = 0, untimed_copies = 0;
+
 	report->quality.opaque_graphs = *(const uint64_t *)tt_analysis_state(analysis, work);
+	tt_vector_each(row, &report->kernels)
+		untimed_kernels += row->count - row->timed;
+	tt_vector_each(row, &report->copies)
+		untimed_copies += row->count - row->timed;
+	rate_work(report, TT_DOMAIN_KERNELS, TT_FIELD_KERNEL, (int64_t)untimed_kernels);
+	rate_work(report, TT_DOMAIN_COPIES, TT_FIELD_MEMCPY, (int64_t)untimed_copies);
 	return 0;
 }
 

@@ -134,6 +134,23 @@ static int compare_waits(const void *left, const void *right)
 	return TT_COMPARE(a->start_ns, b->start_ns) ?: TT_COMPARE(a->tid, b->tid);
 }
 
+static void rate_waits(struct tt_report *report)
+{
+	struct tt_coverage *waits = &report->domains[TT_DOMAIN_OPEN_WAITS];
+
+	if (report->open_waits.count >= TT_MAX_ROWS)
+		tt_domain_lower(waits, TT_PARTIAL, TT_FULL_LIST);
+	tt_vector_each(thread, &report->threads) {
+		bool has_row = false;
+
+		tt_vector_each(row, &report->open_waits)
+			has_row |= row->tid == thread->tid;
+		if (!has_row && (*thread->sync || !thread->stack.count))
+			tt_domain_lower(waits, TT_PARTIAL,
+					*thread->sync ? TT_UNSEEN_SYNC : TT_STACKLESS_THREAD);
+	}
+}
+
 static int report_waits(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_vector_each(wait, &state_of(analysis)->waits) {
@@ -151,6 +168,7 @@ static int report_waits(const struct tt_analysis *analysis, struct tt_report *re
 			return -ENOMEM;
 	}
 	tt_vector_sort(&report->open_waits, compare_waits);
+	rate_waits(report);
 	return 0;
 }
 

@@ -228,12 +228,35 @@ static int report_thread(const struct tt_analysis *analysis, const struct dumped
 	return 0;
 }
 
+/* There is one limit for the whole list, and one for each process, whose rows are neighbours. */
+static void rate_threads(struct tt_report *report)
+{
+	struct tt_coverage *threads = &report->domains[TT_DOMAIN_THREADS];
+	bool has_runtime = false;
+	size_t of_process = 0;
+
+	if (report->capturing)
+		tt_domain_lower(threads, TT_UNAVAILABLE, TT_STILL_OPEN);
+	tt_vector_each(row, &report->threads) {
+		of_process = of_process && row[-1].pid == row->pid ? of_process + 1 : 1;
+		if (of_process == TT_MAX_LISTED_THREADS || report->threads.count >= TT_MAX_ROWS)
+			tt_domain_lower(threads, TT_PARTIAL, TT_FULL_THREADS);
+	}
+	/* A thread that is not listed may stand in a wait whose start was not seen. */
+	report->domains[TT_DOMAIN_OPEN_WAITS] = *threads;
+	tt_vector_each(process, &report->processes)
+		has_runtime |= process->packs.count > 0;
+	if (!has_runtime)
+		tt_domain_lower(threads, TT_UNAVAILABLE, "no process has a runtime");
+}
+
 static int report_threads(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_vector_each(dumped, &dump_of(analysis)->threads)
 		if (report_thread(analysis, dumped, report))
 			return -ENOMEM;
 	tt_contention_mark(report);
+	rate_threads(report);
 	return 0;
 }
 

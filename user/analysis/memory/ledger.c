@@ -472,6 +472,23 @@ static int compare_rows(const void *left, const void *right)
 	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
 }
 
+static void rate_ledgers(struct tt_report *report)
+{
+	tt_vector_each(process, &report->processes) {
+		bool has_row = false;
+
+		tt_vector_each(row, &report->ledger)
+			has_row |= row->pid == process->pid;
+		if (process->packs.count && !has_row)
+			tt_domain_lower(&report->domains[TT_DOMAIN_LEDGER], TT_PARTIAL,
+					TT_NO_LEDGER);
+	}
+	tt_vector_each(row, &report->ledger)
+		if (report->captures.count && row->start_ns > report->captures.items[0].end_ns)
+			tt_domain_lower(&report->domains[TT_DOMAIN_GROWTH], TT_PARTIAL,
+					TT_LATE_LEDGER);
+}
+
 static int report_ledgers(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_ledger_row row;
@@ -482,6 +499,7 @@ static int report_ledgers(const struct tt_analysis *analysis, struct tt_report *
 			    tt_vector_push(&report->ledger, row))
 				return -ENOMEM;
 	tt_vector_sort(&report->ledger, compare_rows);
+	rate_ledgers(report);
 	return 0;
 }
 

@@ -286,12 +286,32 @@ static int compare_memory_rows(const void *left, const void *right)
 	return TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
 
-static int sort(const struct tt_analysis *analysis, struct tt_report *report)
+/* The summary counts the blocks of an open capture, which are not listed before its end. */
+static void rate_rows(struct tt_report *report)
+{
+	double listed[TT_TIER_COUNT] = { 0 };
+
+	tt_vector_each(row, &report->live)
+		listed[row->tier] += (double)row->allocs;
+	tt_domain_expect_sum(&report->domains[TT_DOMAIN_LIVE_REQUESTS], listed[TT_TIER_REQUEST],
+			     (double)report->summary.request_pairing.live_at_end_allocs,
+			     TT_STILL_OPEN);
+	tt_domain_expect_sum(&report->domains[TT_DOMAIN_LIVE_SEGMENTS], listed[TT_TIER_SEGMENT],
+			     (double)report->summary.segment_pairing.live_at_end_allocs,
+			     TT_STILL_OPEN);
+	if (report->coverage[TT_FIELD_REQUEST_PAIRING].status == TT_UNAVAILABLE &&
+	    report->coverage[TT_FIELD_SEGMENT_PAIRING].status == TT_UNAVAILABLE)
+		tt_domain_lower(&report->domains[TT_DOMAIN_PAIRING], TT_UNAVAILABLE,
+				"no frees were probed");
+}
+
+static int finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	(void)analysis;
 	tt_vector_sort(&report->memory, compare_memory_rows);
 	tt_vector_sort(&report->live_paths, compare_live_rows);
 	merge_live_rows(report);
+	rate_rows(report);
 	return 0;
 }
 
@@ -300,5 +320,5 @@ const struct tt_reducer tt_live_reducer = {
 	.observe_sums = observe_sums,
 	.before_report = weigh_origins,
 	.report_process = report_process,
-	.report = sort,
+	.report = finish_rows,
 };

@@ -354,6 +354,8 @@ static int report_nodes(const struct tt_analysis *analysis, struct tt_report *re
 			return -ENOMEM;
 	}
 	tt_vector_sort(&report->nodes, compare_nodes);
+	if (report->nodes.count >= TT_MAX_OP_NAMES)
+		tt_domain_lower(&report->domains[TT_DOMAIN_NODES], TT_PARTIAL, TT_FULL_LIST);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* docs/internals/reducers.md explains reducers by this one. */
 #include "analysis/ops/steps.h"
+#include "analysis/core/coverage.h"
 
 #include "analysis/core/observe.h"
 #include "analysis/ops/histogram.h"
@@ -160,6 +161,30 @@ static void destroy_process(struct tt_process *process)
 	tt_map_clear(steps_of(process));
 }
 
+/*
+ * Steps feed no total. What hides one hides calls of every kind, so a total that has missed nothing
+ * vouches for them: unless a process was blind, since that total may be another's.
+ */
+static int report_coverage(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	static const enum tt_field witnesses[] = { TT_FIELD_WALLCLOCK, TT_FIELD_OP_SELF,
+						   TT_FIELD_ALLOCATIONS };
+	struct tt_coverage *steps = &report->domains[TT_DOMAIN_STEPS];
+	enum tt_status best = TT_UNAVAILABLE;
+
+	for (size_t index = 0; index < TT_ARRAY_SIZE(witnesses); index++)
+		best = TT_MIN(best, report->coverage[witnesses[index]].status);
+	if (best == TT_PARTIAL || report->blind_intervals.count)
+		for (size_t index = 0; index < TT_ARRAY_SIZE(witnesses); index++)
+			tt_domain_share_misses(steps, &report->coverage[witnesses[index]]);
+	for (enum tt_field field = 0; best == TT_UNAVAILABLE && field < TT_FIELD_COUNT; field++)
+		tt_domain_share_misses(steps, &report->coverage[field]);
+	if (analysis->losses)
+		tt_domain_lower(steps, TT_PARTIAL, "some events were lost");
+	tt_coverage_share_gaps(analysis, TT_ON(STEP), report, TT_DOMAIN_STEPS);
+	return 0;
+}
+
 const struct tt_reducer tt_steps_reducer = {
 	.size.process = sizeof(struct tt_map),
 	.calls = {
@@ -169,6 +194,7 @@ const struct tt_reducer tt_steps_reducer = {
 	.probed = probed,
 	.rollup = rollup,
 	.report_process = report_process,
+	.report = report_coverage,
 	.snapshot = snapshot,
 	.destroy_process = destroy_process,
 };

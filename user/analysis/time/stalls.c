@@ -410,6 +410,20 @@ static int compare_stalls(const void *left, const void *right)
 	return TT_COMPARE(length_of(b), length_of(a)) ?: TT_COMPARE(a->start_ns, b->start_ns);
 }
 
+static void rate_stalls(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	struct tt_coverage *causes = &report->domains[TT_DOMAIN_STALL_CAUSES];
+
+	tt_coverage_share_gaps(analysis, TT_ON(PAUSE) | TT_ON(PAUSE_BEGIN) | TT_ON(PAUSE_END),
+			       report, TT_DOMAIN_STALL_CAUSES);
+	if (report->op_level == TT_OPS_NONE)
+		tt_domain_lower(causes, TT_PARTIAL, TT_WITHOUT_OPS);
+	if (report->capturing)
+		tt_domain_lower(causes, TT_PARTIAL, TT_STILL_OPEN);
+	report->domains[TT_DOMAIN_STALLS] = *causes;
+	tt_coverage_share_gaps(analysis, TT_ON(STEP), report, TT_DOMAIN_STALLS);
+}
+
 static int report_stalls(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct stalls *stalls = tt_analysis_state(analysis, stalls);
@@ -424,6 +438,7 @@ static int report_stalls(const struct tt_analysis *analysis, struct tt_report *r
 			return -ENOMEM;
 	}
 	tt_vector_sort(&report->stalls, compare_stalls);
+	rate_stalls(analysis, report);
 	return 0;
 }
 
