@@ -37,7 +37,8 @@ static struct tt_stack stack_of(const struct tt_rate_row *row)
 static int compare_keys(const void *left, const void *right)
 {
 	const struct tt_rate_row *a = left, *b = right;
-	int order = tt_stack_compare_sites(stack_of(a), stack_of(b)) ?: strcmp(a->name, b->name);
+	int order =
+		tt_stack_compare_call_sites(stack_of(a), stack_of(b)) ?: strcmp(a->name, b->name);
 
 	return order ?: TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
@@ -96,7 +97,7 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 		struct tt_rate_row row = counted(side, sync->op, sync->count, sync->blocked_ns);
 
 		if (sync->stack.count)
-			row.site = *tt_stack_site(sync->stack);
+			row.site = *tt_stack_call_site(sync->stack);
 		if (tt_vector_push(&rates->lists[TT_RATES_SYNCS], row))
 			return -ENOMEM;
 	}

@@ -28,7 +28,7 @@ static bool pool_grows(const struct tt_report *report, const struct tt_ledger_ro
 	int64_t growth = pool->end - pool->start;
 
 	if (!follows_both_tiers(row) || !tensors->basis ||
-	    (pool->basis == TT_RECKONED_RELATIVE && pool->unsized_frees) ||
+	    (pool->basis == TT_LEDGER_RELATIVE && pool->unsized_frees) ||
 	    growth < TT_LEAST_GROWTH || growth < POOL_OVER_TENSORS * tt_peak_growth(tensors))
 		return false;
 	/* A pool that has run out is past its warm-up, however soon. */

@@ -36,9 +36,9 @@ static bool is_in(const struct scope *scope, const struct tt_live_row *live)
 	       !tt_place_compare(live->place, scope->row->place);
 }
 
-static bool is_uniform(const struct tt_pile *pile)
+static bool is_uniform(const struct tt_block_set *set)
 {
-	return pile->least_bytes == pile->most_bytes;
+	return set->least_bytes == set->most_bytes;
 }
 
 static uint64_t busy_ns(const struct tt_ledger_row *row)
@@ -47,27 +47,27 @@ static uint64_t busy_ns(const struct tt_ledger_row *row)
 }
 
 /* The youngest blocks have had no time to show that they last. */
-static int64_t trend_until(const struct tt_ledger_row *row, const struct tt_pile *pile,
+static int64_t trend_until(const struct tt_ledger_row *row, const struct tt_block_set *set,
 			   uint64_t end)
 {
-	uint64_t until = TT_MIN(end, pile->gains.end_ns);
+	uint64_t until = TT_MIN(end, set->gains.end_ns);
 
-	until -= TT_MIN(until, pile->least_age_ns);
-	return tt_gains_trend(&pile->gains, 0, until)
-		       ?: tt_gains_trend(&pile->gains, row->end_ns - row->settled_ns, until);
+	until -= TT_MIN(until, set->least_age_ns);
+	return tt_gains_trend(&set->gains, 0, until)
+		       ?: tt_gains_trend(&set->gains, row->end_ns - row->settled_ns, until);
 }
 
 /* By how much the blocks of a site have kept growing, or 0. */
 static int64_t growth_at(const struct scope *scope, const struct tt_live_row *live)
 {
-	const struct tt_pile *pile = scope->all_blocks ? &live->all : &live->lasting;
+	const struct tt_block_set *set = scope->all_blocks ? &live->all : &live->lasting;
 	const struct tt_ledger_row *row = scope->row;
 	int64_t rise;
 
 	if (live->bytes < LEAST_AT_A_SITE || !is_in(scope, live) ||
-	    (pile->blocks < LEAST_BLOCKS && !is_uniform(pile)))
+	    (set->blocks < LEAST_BLOCKS && !is_uniform(set)))
 		return 0;
-	rise = trend_until(row, pile, row->end_ns) ?: trend_until(row, pile, row->served_until);
+	rise = trend_until(row, set, row->end_ns) ?: trend_until(row, set, row->served_until);
 	return rise >= LEAST_AT_A_SITE ? rise : 0;
 }
 
@@ -119,7 +119,7 @@ static enum proof proof_needed(const struct scope *scope, const struct tt_live_r
 	    (freeing_ns > busy_ns(row) / 2 && (!on_host || line->evictions > live->allocs / 16)))
 		return NEEDS_SAME_GROWTH;
 	/* What began as a batch ended may be the next one. */
-	if (line->basis == TT_RECKONED_ABSOLUTE ||
+	if (line->basis == TT_LEDGER_ABSOLUTE ||
 	    (line->batch_end_ns && live->first_ns >= line->batch_end_ns))
 		return NEEDS_NEW_PEAK;
 	if (on_host &&
@@ -169,7 +169,7 @@ static bool is_confirmed(const struct scope *scope, const struct tt_live_row *li
 
 	if (proof == NEEDS_NOTHING)
 		return true;
-	if (total->basis != TT_RECKONED_ABSOLUTE) {
+	if (total->basis != TT_LEDGER_ABSOLUTE) {
 		/* Blocks that are never touched are not resident. */
 		if (proof == NEEDS_NEW_PEAK && scope->host->mapped_rise >= growth / 8)
 			return true;
@@ -220,13 +220,13 @@ static bool can_judge(const struct scope *scope)
 	       (scope->tier == TT_TIER_REQUEST || !row->lines[TT_LINE_TENSORS].basis);
 }
 
-static bool came_several_times(const struct tt_pile *pile)
+static bool came_several_times(const struct tt_block_set *set)
 {
 	size_t periods = 0;
 
 	for (size_t period = 0; period < TT_PERIODS; period++)
-		periods += pile->gains.bytes[period] > 0;
-	return periods >= LEAST_PERIODS || tt_gains_have_gaps(&pile->gains);
+		periods += set->gains.bytes[period] > 0;
+	return periods >= LEAST_PERIODS || tt_gains_have_gaps(&set->gains);
 }
 
 /* Returns whether it added a finding, or -ENOMEM. */

@@ -16,13 +16,13 @@
 	"look for what it waits for: an event that is never completed, a peer that has died, " \
 	"or a kernel that does not end"
 
-static bool is_excused(enum tt_headway headway, struct tt_check *check)
+static bool is_excused(enum tt_device_progress progress, struct tt_check *check)
 {
-	if (headway == TT_HEADWAY_RUNNING)
+	if (progress == TT_PROGRESS_RUNNING)
 		check->unchecked =
 			"a thread waits for a device that is at work: only a longer window can "
 			"show whether that ends";
-	return headway != TT_HEADWAY_UNSEEN;
+	return progress != TT_PROGRESS_UNSEEN;
 }
 
 static int judge_wait(const struct tt_report *report, const struct tt_wait_row *wait,
@@ -34,7 +34,7 @@ static int judge_wait(const struct tt_report *report, const struct tt_wait_row *
 	uint64_t age = tt_report_age(report, wait->start_ns);
 
 	if (age < STUCK || age / TIMES_THE_LONGEST < wait->longest_ended_ns ||
-	    is_excused(wait->headway, check))
+	    is_excused(wait->progress, check))
 		return 0;
 	return tt_check_add(check, finding,
 			    "thread %" PRIu32 " of process %" PRIu32
@@ -65,7 +65,7 @@ static int judge_thread(const struct tt_report *report, const struct tt_thread_r
 	else if (thread->cut && !*check->unchecked)
 		check->unchecked =
 			"a process was silent, and the stacks of some of its threads are cut short";
-	if (!*thread->sync || is_excused(thread->headway, check))
+	if (!*thread->sync || is_excused(thread->progress, check))
 		return 0;
 	if (thread->silent_ns < STUCK) {
 		check->unchecked =

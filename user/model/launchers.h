@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/site.h"
+#include "model/stack.h"
 
 /* All zeros is empty. Frames are told apart by the addresses of their strings. */
 struct tt_launchers {

@@ -13,7 +13,7 @@ const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT] = {
 
 const char *const tt_stall_kind_names[] = { "gap", "step", "pause", NULL };
 const char *const tt_cause_names[] = { "unknown", "pause", "throttling", "sync", NULL };
-const char *const tt_headway_names[] = { "unseen", "running", "completing", NULL };
+const char *const tt_device_progress_names[] = { "unseen", "running", "completing", NULL };
 
 const char *tt_report_string(struct tt_report *report, const char *text)
 {
@@ -99,7 +99,7 @@ void tt_sync_row_add(struct tt_sync_row *sum, const struct tt_sync_row *part)
 	sum->after_rest += part->after_rest;
 }
 
-static void add_pile(struct tt_pile *sum, const struct tt_pile *part)
+static void add_set(struct tt_block_set *sum, const struct tt_block_set *part)
 {
 	if (!part->blocks)
 		return;
@@ -121,8 +121,8 @@ void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
 	sum->oldest_age_ns = TT_MAX(sum->oldest_age_ns, part->oldest_age_ns);
 	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
 	sum->last_ns = TT_MAX(sum->last_ns, part->last_ns);
-	add_pile(&sum->all, &part->all);
-	add_pile(&sum->lasting, &part->lasting);
+	add_set(&sum->all, &part->all);
+	add_set(&sum->lasting, &part->lasting);
 	sum->has_steps |= part->has_steps;
 	sum->young_bytes += part->young_bytes;
 	sum->allocs += part->allocs;

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "model/domains.h"
 #include "model/launchers.h"
-#include "model/site.h"
+#include "model/stack.h"
 #include "model/trend.h"
 #include "packs/probe_spec.h"
 
@@ -62,8 +62,8 @@ struct tt_mark_row {
 	uint64_t time_ns;
 };
 
-struct tt_act_row {
-	uint64_t time_ns; /* 0 if the act was not seen */
+struct tt_call_row {
+	uint64_t time_ns; /* 0 if the call was not seen */
 	uint32_t tid;
 	const char *op;
 	struct tt_stack stack;
@@ -78,7 +78,7 @@ struct tt_command_outcome {
 #define TT_LAST_EVENTS 16
 
 struct tt_event_row {
-	struct tt_act_row act;
+	struct tt_call_row call;
 	const char *event;
 	uint64_t id, bytes;
 	bool has_id, has_bytes;
@@ -215,17 +215,17 @@ struct tt_unlisted_stalls {
 };
 
 /* Of the work that was given to a device before a wait began. */
-enum tt_headway {
-	TT_HEADWAY_UNSEEN,
-	TT_HEADWAY_RUNNING,    /* an item is running, and may or may not end */
-	TT_HEADWAY_COMPLETING, /* one has just ended */
+enum tt_device_progress {
+	TT_PROGRESS_UNSEEN,
+	TT_PROGRESS_RUNNING,	/* an item is running, and may or may not end */
+	TT_PROGRESS_COMPLETING, /* one has just ended */
 };
 
-extern const char *const tt_headway_names[];
+extern const char *const tt_device_progress_names[];
 
 struct tt_wait_row {
 	uint32_t pid, tid;
-	enum tt_headway headway;
+	enum tt_device_progress progress;
 	bool enqueue; /* a blocking one, and not a sync */
 	uint64_t start_ns;
 	uint64_t longest_ended_ns; /* of the waits of its process */
@@ -248,8 +248,8 @@ struct tt_thread_row {
 	uint32_t pid, tid;
 	uint64_t silent_ns; /* of its process */
 	enum tt_activity activity;
-	enum tt_headway headway; /* of what it waits for */
-	const char *op;		 /* that was seen to begin, and not to end; or "" */
+	enum tt_device_progress progress; /* of what it waits for */
+	const char *op;			  /* that was seen to begin, and not to end; or "" */
 	const char *name, *state, *system_call, *channel;
 	const char *sync; /* the function in its stack that is a pack's sync or enqueue, or "" */
 	struct tt_stack stack;
@@ -310,15 +310,15 @@ static inline enum tt_line tt_line_of_tier(enum tt_tier tier)
 	return tier == TT_TIER_REQUEST ? TT_LINE_TENSORS : TT_LINE_POOL;
 }
 
-enum tt_reckoning {
-	TT_UNRECKONED,
-	TT_RECKONED_RELATIVE, /* to the start of the capture */
-	TT_RECKONED_ABSOLUTE,
+enum tt_ledger_basis {
+	TT_LEDGER_UNKNOWN,
+	TT_LEDGER_RELATIVE, /* to the start of the capture */
+	TT_LEDGER_ABSOLUTE,
 };
 
 /* In bytes. */
 struct tt_ledger_line {
-	enum tt_reckoning basis;
+	enum tt_ledger_basis basis;
 	int64_t start, peak, end;
 	int64_t slope;		/* a second */
 	int64_t rise;		/* over the row's settled_ns; 0 unless it kept rising */
@@ -364,7 +364,7 @@ struct tt_ledger_row {
 static inline bool tt_ledger_knows(const struct tt_ledger_row *row,
 				   const struct tt_ledger_line *line)
 {
-	return line->basis == TT_RECKONED_ABSOLUTE || (line->basis && !row->paused);
+	return line->basis == TT_LEDGER_ABSOLUTE || (line->basis && !row->paused);
 }
 
 /* Whether older blocks were still being freed in the second half of the work. */
@@ -407,7 +407,7 @@ struct tt_curve_row {
 };
 
 /* Some of the live blocks of a site, over the busy time of their process's last capture. */
-struct tt_pile {
+struct tt_block_set {
 	struct tt_gains gains;
 	uint64_t blocks, least_bytes, most_bytes;
 	uint64_t least_age_ns; /* that a block may have needed to be among them */
@@ -423,9 +423,10 @@ struct tt_live_row {
 	uint64_t least_bytes, most_bytes;
 	uint64_t first_ns, last_ns; /* when its oldest and its newest block were allocated */
 	uint64_t oldest_age_ns, newest_age_ns; /* an age ends with its block's capture or process */
-	struct tt_pile all, lasting; /* the latter have outlived all like them that were freed */
-	bool has_steps;		     /* those of their runtime are probed */
-	uint64_t young_bytes;	     /* allocated since the last of those ended */
+	struct tt_block_set all,
+		lasting;      /* the latter have outlived all like them that were freed */
+	bool has_steps;	      /* those of their runtime are probed */
+	uint64_t young_bytes; /* allocated since the last of those ended */
 };
 
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part);
@@ -447,7 +448,7 @@ struct tt_double_free_row {
 	uint32_t pid;
 	enum tt_tier tier;
 	uint64_t id;
-	struct tt_act_row allocated, freed, freed_again;
+	struct tt_call_row allocated, freed, freed_again;
 	struct tt_place place;
 };
 
@@ -492,7 +493,7 @@ struct tt_report {
 	struct tt_coverage coverage[TT_FIELD_COUNT]; /* a verdict has its pairing's */
 	struct tt_coverage domains[TT_DOMAIN_COUNT];
 	struct tt_quality quality;
-	const char *flaw; /* why its trace file was not read to the end; NULL if it was */
+	const char *incomplete; /* why its trace file was not read to the end; NULL if it was */
 	struct tt_past_limits past_limits;
 	struct tt_command_outcome command;
 	struct tt_recorder_row recorder;

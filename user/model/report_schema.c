@@ -82,13 +82,13 @@ static bool known_line(struct tt_value *value)
 
 static bool absolute_line(struct tt_value *value)
 {
-	value->number = ((const struct tt_ledger_line *)value->row)->basis == TT_RECKONED_ABSOLUTE;
+	value->number = ((const struct tt_ledger_line *)value->row)->basis == TT_LEDGER_ABSOLUTE;
 	return true;
 }
 
 static bool zero_if_absolute(struct tt_value *value)
 {
-	if (((const struct tt_ledger_line *)value->row)->basis == TT_RECKONED_ABSOLUTE)
+	if (((const struct tt_ledger_line *)value->row)->basis == TT_LEDGER_ABSOLUTE)
 		value->number = 0;
 	return true;
 }
@@ -326,13 +326,13 @@ FIELDS(mark, FIELD(name, "The name that it was given."), FIELD(time_ns, "When.")
 
 #define ROW struct tt_event_row
 FIELDS(last_event,
-	{ "time_ns", "When an allocation returned, or anything else began.", OF(act.time_ns) },
-	{ "tid", "The thread.", OF(act.tid) },
+	{ "time_ns", "When an allocation returned, or anything else began.", OF(call.time_ns) },
+	{ "tid", "The thread.", OF(call.tid) },
 	FIELD(event, "The event, as packs name it."),
 	{ "id", "Its block, if it has one.", AT(id), .type = TT_TYPE_HEX, IF(has_id) },
 	FIELD(bytes, "Its size, if it has one.", IF(has_bytes)),
-	{ "op", OP_HELP, OF(act.op) },
-	GROUP(act.stack, stack));
+	{ "op", OP_HELP, OF(call.op) },
+	GROUP(call.stack, stack));
 #undef ROW
 
 #define ROW struct tt_process_row
@@ -491,7 +491,7 @@ FIELDS(open_wait,
 	{ "blocked_ns", "How long it had lasted.", OF(start_ns), .compute = age, UNIT(TIME),
 	  .flags = TT_HIGHEST | TT_OR_ZERO },
 	{ "device_work", "What was seen of the work that the device was given before the wait.",
-	  ONE_OF(headway, .names = tt_headway_names) },
+	  ONE_OF(progress, .names = tt_device_progress_names) },
 	FIELD(op, OP_HELP),
 	STACK, ROW_COUNT());
 #undef ROW
@@ -582,7 +582,7 @@ FIELDS(ledger,
 	  PART_OF(REQUEST_PAIRING), .domains = DOMAIN(GROWTH) });
 #undef ROW
 
-#define ROW struct tt_act_row
+#define ROW struct tt_call_row
 FIELDS(call, FIELD(time_ns, "When."), TID, FIELD(op, OP_HELP), STACK);
 #undef ROW
 
@@ -657,8 +657,8 @@ FIELDS(only_count, ROW_COUNT());
 #define ROW struct tt_report
 const struct tt_schema_field tt_report_sections[] = {
 	{ "format_version", "It is 1.", COMPUTED(UNSIGNED, format_version) },
-	{ "incomplete", "Why and where the trace file ends early. Absent if it is whole.",
-	  OF(flaw), IF(flaw) },
+	FIELD(incomplete, "Why and where the trace file ends early. Absent if it is whole.",
+	      IF(incomplete)),
 	OBJECT(summary, summary, "The totals of all traced processes.", .flags = TT_MULTILINE),
 	OBJECT(coverage, coverage, "How far each total and each pairing can be trusted.",
 	       .flags = TT_MULTILINE),

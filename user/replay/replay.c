@@ -26,8 +26,8 @@ static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset
 	char text[128];
 
 	snprintf(text, sizeof(text), "%s after %" PRIu64 " readable bytes", flaw, offset);
-	report->flaw = tt_report_string(report, text);
-	if (!*report->flaw)
+	report->incomplete = tt_report_string(report, text);
+	if (!*report->incomplete)
 		return -ENOMEM;
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		struct tt_coverage *coverage = &report->coverage[field];
@@ -42,7 +42,7 @@ static int mark_flaw(struct tt_report *report, const char *flaw, uint64_t offset
 		coverage->reason = tt_report_string(report, reason);
 	}
 	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
-		tt_domain_lower(&report->domains[domain], TT_PARTIAL, report->flaw);
+		tt_domain_lower(&report->domains[domain], TT_PARTIAL, report->incomplete);
 	tt_vector_each(check, &report->checks)
 		if (!has_finding(report, check->kind))
 			check->unseen = flaw;

@@ -233,7 +233,7 @@ Test(growth, the_ledger_adds_up)
 	cr_assert_eq(row->lines[TT_LINE_TENSORS].end, 200 * MIB);
 	cr_assert_eq(row->lines[TT_LINE_OUTSIDE].end, 400 * MIB);
 	cr_assert_lt(llabs(row->lines[TT_LINE_OUTSIDE].slope - 20 * MIB), 1024);
-	cr_assert_eq(row->lines[TT_LINE_POOL].basis, TT_UNRECKONED);
+	cr_assert_eq(row->lines[TT_LINE_POOL].basis, TT_LEDGER_UNKNOWN);
 }
 
 Test(growth, an_allocators_totals_are_absolute)
@@ -245,7 +245,7 @@ Test(growth, an_allocators_totals_are_absolute)
 	call("totals", 10, 50, 0);
 	cr_assert_eq(finish()->ledger.count, 2);
 	lines = finish()->ledger.items[1].lines;
-	cr_assert_eq(lines[TT_LINE_TENSORS].basis, TT_RECKONED_ABSOLUTE);
+	cr_assert_eq(lines[TT_LINE_TENSORS].basis, TT_LEDGER_ABSOLUTE);
 	cr_assert(lines[TT_LINE_TENSORS].peak == 30 && lines[TT_LINE_TENSORS].end == 10);
 	cr_assert(lines[TT_LINE_POOL].start == 40 && lines[TT_LINE_POOL].end == 50);
 }

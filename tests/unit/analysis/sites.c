@@ -149,10 +149,10 @@ Test(sites, a_stack_with_nothing_of_the_users_has_its_site_outside_libc)
 		{ .function = "finish", .file = "/lib/libdriver.so" },
 	};
 
-	cr_expect_eq(tt_stack_site((struct tt_stack){ frames, 6 }), &frames[4]);
-	cr_expect_eq(tt_stack_site((struct tt_stack){ frames, 4 }), &frames[3]);
-	cr_expect_eq(tt_stack_site((struct tt_stack){ frames, 3 }), &frames[0]);
-	cr_expect_null(tt_stack_site((struct tt_stack){ frames, 0 }));
+	cr_expect_eq(tt_stack_call_site((struct tt_stack){ frames, 6 }), &frames[4]);
+	cr_expect_eq(tt_stack_call_site((struct tt_stack){ frames, 4 }), &frames[3]);
+	cr_expect_eq(tt_stack_call_site((struct tt_stack){ frames, 3 }), &frames[0]);
+	cr_expect_null(tt_stack_call_site((struct tt_stack){ frames, 0 }));
 }
 
 Test(sites, frames_that_make_no_tree_are_refused)
@@ -170,7 +170,7 @@ Test(sites, a_failed_request_is_a_finding_at_its_site)
 	allocate(0, 25 << 20);
 	cr_assert_eq(count_findings("failed_allocation"), 1);
 	cr_expect(strstr(finish()->findings.items[0].message, "25.0 MiB"));
-	cr_expect_eq(tt_stack_site(finish()->findings.items[0].stack)->line, 20);
+	cr_expect_eq(tt_stack_call_site(finish()->findings.items[0].stack)->line, 20);
 }
 
 Test(sites, a_segment_that_a_pool_does_without_is_no_finding)

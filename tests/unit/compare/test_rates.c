@@ -154,7 +154,7 @@ Test(rates, a_process_that_exits_takes_its_memory_along_and_no_rate)
 		ADD(&after->allocators, tt_allocator_row, pid, HOST,
 		    .allocated = { true, .bytes = 7 });
 		ADD(&after->ledger, tt_ledger_row, pid,
-		    .lines[TT_LINE_RSS] = { TT_RECKONED_ABSOLUTE, .end = 4096 });
+		    .lines[TT_LINE_RSS] = { TT_LEDGER_ABSOLUTE, .end = 4096 });
 	}
 	expect_value(rows_of(TT_RATES_SITES, TT_MEASURE_LIVE, 1), COUNT, 10);
 	row = rows_of(TT_RATES_MEMORY, TT_MEASURE_NAME, 2);

@@ -28,7 +28,7 @@ static struct tt_report *full_report(void)
 	report->processes.items[0].outcome.ended = true;
 	report->live.items[0].stack = (struct tt_stack){ &frame, 1 };
 	for (enum tt_line line = 0; line < TT_LINE_COUNT; line++)
-		ledger.lines[line].basis = TT_RECKONED_ABSOLUTE;
+		ledger.lines[line].basis = TT_LEDGER_ABSOLUTE;
 	cr_assert_eq(tt_vector_push(&report->ledger, ledger), 0);
 	ADD(&report->processes, .name = "", .outcome = { .ended = true, .signal = 9 });
 	ADD(&report->budget.cuts, .paused = true);
@@ -46,7 +46,7 @@ static struct tt_report *full_report(void)
 	    .op = "");
 	ADD(&report->checks, .kind = "", .unseen = "");
 	cr_assert_eq(tt_vector_push(&report->stack_notes, ""), 0);
-	report->flaw = "";
+	report->incomplete = "";
 	report->capturing = true;
 	tt_domains_finish(report->domains, report->coverage);
 	return report;

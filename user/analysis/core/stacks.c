@@ -163,7 +163,7 @@ void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,
 	if (!stack.count)
 		return;
 	tt_launchers_mark(&report->launchers, frames, stack.count);
-	*site = *tt_stack_site(stack);
+	*site = *tt_stack_call_site(stack);
 	site->function = tt_report_string(report, site->function);
 	site->file = tt_report_string(report, site->file);
 }

@@ -162,7 +162,7 @@ static int compare_call_sites(const void *left, const void *right)
 
 	if (a->pid != b->pid)
 		return TT_COMPARE(a->pid, b->pid);
-	return strcmp(a->op, b->op) ?: tt_stack_compare_sites(a->stack, b->stack);
+	return strcmp(a->op, b->op) ?: tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
 static void rate_syncs(const struct tt_analysis *analysis, struct tt_report *report)

@@ -14,7 +14,7 @@ static bool is_past(struct tt_stack stack, const struct tt_frame *site)
 /* In some pools, one worker waits for input with a lock held, and the others for that lock. */
 static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_row *thread)
 {
-	const struct tt_frame *site = tt_stack_site(thread->stack);
+	const struct tt_frame *site = tt_stack_call_site(thread->stack);
 
 	tt_vector_each(other, &report->threads)
 		if (site && other->pid == thread->pid && !other->at_lock &&

@@ -91,7 +91,7 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 	for (uint64_t i = ring->count - TT_MIN(ring->count, TT_LAST_EVENTS); i < ring->count; i++) {
 		const struct last_event *last = &ring->events[i % TT_LAST_EVENTS];
 		struct tt_event_row event = {
-			.act = { .time_ns = last->time, .tid = last->thread },
+			.call = { .time_ns = last->time, .tid = last->thread },
 			.event = tt_event_name(last->event),
 			.id = last->id,
 			.bytes = last->bytes,
@@ -99,8 +99,8 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 			.has_bytes = last->has_bytes,
 		};
 
-		event.act.op = tt_report_string(report, tt_op_name(analysis, last->op));
-		event.act.stack = tt_stacks_report(&analysis->stacks, last->stack, report);
+		event.call.op = tt_report_string(report, tt_op_name(analysis, last->op));
+		event.call.stack = tt_stacks_report(&analysis->stacks, last->stack, report);
 		if (tt_vector_push(&row->last_events, event))
 			return -ENOMEM;
 	}

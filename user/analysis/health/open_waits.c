@@ -56,7 +56,7 @@ static int keep(const struct tt_process *process, const struct tt_open_wait_item
 		if (wait->row.pid == row.pid && wait->row.tid == row.tid)
 			return 0;
 	if (tt_work_runs_older_item(process, row.start_ns, row.tid))
-		row.headway = TT_HEADWAY_RUNNING;
+		row.progress = TT_PROGRESS_RUNNING;
 	return tt_vector_push(
 		&state->waits,
 		(struct open_wait){ row, origin, tt_work_late_end(process, row.start_ns) });
@@ -123,7 +123,7 @@ static void join(struct tt_wait_row *wait, struct tt_thread_row *thread)
 {
 	if (!wait->stack.count)
 		wait->stack = thread->stack;
-	wait->headway = thread->headway = TT_MAX(wait->headway, thread->headway);
+	wait->progress = thread->progress = TT_MAX(wait->progress, thread->progress);
 	thread->activity = TT_MAX(thread->activity, TT_ACTIVITY_WAITING);
 }
 
@@ -160,7 +160,7 @@ static int report_waits(const struct tt_analysis *analysis, struct tt_report *re
 					&row.stack);
 		if (wait->item_ended_at &&
 		    tt_report_age(report, wait->item_ended_at) < TT_LATE_ITEM)
-			row.headway = TT_HEADWAY_COMPLETING;
+			row.progress = TT_PROGRESS_COMPLETING;
 		tt_vector_each(thread, &report->threads)
 			if (thread->pid == row.pid && thread->tid == row.tid)
 				join(&row, thread);

@@ -224,7 +224,7 @@ static int report_thread(const struct tt_analysis *analysis, const struct dumped
 	row->op = tt_report_string(report, tt_op_name(analysis, dumped->op));
 	row->activity = activity_of(row, dumped->item.state);
 	if (*row->sync && has_running_driver(dump_of(analysis), dumped, row))
-		row->headway = TT_HEADWAY_RUNNING;
+		row->progress = TT_PROGRESS_RUNNING;
 	return 0;
 }
 

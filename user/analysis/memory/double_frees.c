@@ -124,10 +124,10 @@ static int observe(struct tt_process *process)
 	return result;
 }
 
-static struct tt_act_row act_row(const struct tt_analysis *analysis, const struct tt_act *act,
-				 struct tt_report *report)
+static struct tt_call_row act_row(const struct tt_analysis *analysis, const struct tt_act *act,
+				  struct tt_report *report)
 {
-	struct tt_act_row row = { .time_ns = act->time, .tid = act->tid };
+	struct tt_call_row row = { .time_ns = act->time, .tid = act->tid };
 
 	tt_stacks_report_origin(&analysis->stacks, act->origin, report, &row.op, &row.stack);
 	return row;

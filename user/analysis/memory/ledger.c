@@ -80,9 +80,9 @@ static struct account *obtain(struct ledger *ledger, struct tt_place place)
 	return account;
 }
 
-static void enter(struct tt_ledger_line *line, enum tt_reckoning basis, int64_t bytes)
+static void enter(struct tt_ledger_line *line, enum tt_ledger_basis basis, int64_t bytes)
 {
-	int64_t start = basis == TT_RECKONED_ABSOLUTE ? bytes : 0;
+	int64_t start = basis == TT_LEDGER_ABSOLUTE ? bytes : 0;
 
 	if (line->basis != basis)
 		*line = (struct tt_ledger_line){ .basis = basis, .start = start, .peak = start };
@@ -102,9 +102,9 @@ int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint3
 	if (account->pack && account->pack != pack + 1)
 		return 0;
 	account->pack = pack + 1;
-	if (account->row.lines[line].basis != TT_RECKONED_ABSOLUTE)
+	if (account->row.lines[line].basis != TT_LEDGER_ABSOLUTE)
 		account->series[line] = (struct tt_series){ 0 };
-	enter(&account->row.lines[line], TT_RECKONED_ABSOLUTE, bounded(bytes));
+	enter(&account->row.lines[line], TT_LEDGER_ABSOLUTE, bounded(bytes));
 	return tt_history_put_total(process, place, line, bounded(bytes));
 }
 
@@ -134,15 +134,15 @@ static int read_tier(struct tt_process *process, enum tt_tier tier)
 		if (!account)
 			return -ENOMEM;
 		line = &account->row.lines[tt_line_of_tier(tier)];
-		if (line->basis != TT_RECKONED_ABSOLUTE && tier == TT_TIER_SEGMENT &&
+		if (line->basis != TT_LEDGER_ABSOLUTE && tier == TT_TIER_SEGMENT &&
 		    usage->from_helper) {
 			*line = (struct tt_ledger_line){ 0 };
 			ledger_of(process)->has_mappings = true;
 			continue;
 		}
-		if (line->basis != TT_RECKONED_ABSOLUTE) {
-			enter(line, TT_RECKONED_RELATIVE, bounded(usage->recent_peak_bytes));
-			enter(line, TT_RECKONED_RELATIVE, bounded(usage->held_bytes));
+		if (line->basis != TT_LEDGER_ABSOLUTE) {
+			enter(line, TT_LEDGER_RELATIVE, bounded(usage->recent_peak_bytes));
+			enter(line, TT_LEDGER_RELATIVE, bounded(usage->held_bytes));
 		}
 		read_unsized_frees(ledger_of(process), line, usage);
 	}
@@ -157,7 +157,7 @@ static int read_usages(struct tt_process *process)
 		return -ENOMEM;
 	if (tt_coverage_is_paired(process, TT_TIER_REQUEST) &&
 	    !host->row.lines[TT_LINE_TENSORS].basis)
-		enter(&host->row.lines[TT_LINE_TENSORS], TT_RECKONED_RELATIVE, 0);
+		enter(&host->row.lines[TT_LINE_TENSORS], TT_LEDGER_RELATIVE, 0);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
 		if (tt_coverage_is_paired(process, tier) && read_tier(process, tier))
 			return -ENOMEM;
@@ -191,10 +191,10 @@ static void enter_resident(struct tt_process *process, const struct tt_rss_item 
 		host->first_mapped = bounded(sample->mapped_bytes);
 	host->row.mapped_growth = bounded(sample->mapped_bytes) - host->first_mapped;
 	tt_series_add(&host->mapped, sample->time, bounded(sample->mapped_bytes));
-	enter(&lines[TT_LINE_RSS], TT_RECKONED_ABSOLUTE, bounded(sample->bytes));
-	enter(&lines[TT_LINE_ANONYMOUS], TT_RECKONED_ABSOLUTE, bounded(sample->anonymous_bytes));
+	enter(&lines[TT_LINE_RSS], TT_LEDGER_ABSOLUTE, bounded(sample->bytes));
+	enter(&lines[TT_LINE_ANONYMOUS], TT_LEDGER_ABSOLUTE, bounded(sample->anonymous_bytes));
 	if (lines[TT_LINE_TENSORS].basis || has_pool)
-		enter(&lines[TT_LINE_OUTSIDE], TT_RECKONED_RELATIVE,
+		enter(&lines[TT_LINE_OUTSIDE], TT_LEDGER_RELATIVE,
 		      lines[TT_LINE_ANONYMOUS].end - lines[TT_LINE_ANONYMOUS].start -
 			      explained_growth(ledger));
 	else

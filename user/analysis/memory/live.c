@@ -18,23 +18,23 @@ struct cutoff {
 };
 
 /*
- * A pile of @block alone, or of none if it is not that old. A request's block does not age in
+ * A set of @block alone, or of none if it is not that old. A request's block does not age in
  * idleness, nor amid health checks: they would not evict it from a cache.
  */
-static struct tt_pile pile_of(const struct tt_block *block, const struct cutoff *cutoff,
-			      uint64_t least_age_ns)
+static struct tt_block_set set_of(const struct tt_block *block, const struct cutoff *cutoff,
+				  uint64_t least_age_ns)
 {
 	struct tt_interval busy = cutoff->busy;
 	uint64_t born = block->allocated.time;
 	uint64_t until = born <= cutoff->served_until ? cutoff->served_until : busy.end_ns;
-	struct tt_pile pile = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
-				.least_bytes = block->bytes,
-				.most_bytes = block->bytes,
-				.least_age_ns = least_age_ns };
+	struct tt_block_set set = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
+				    .least_bytes = block->bytes,
+				    .most_bytes = block->bytes,
+				    .least_age_ns = least_age_ns };
 
-	pile.blocks = until - TT_MIN(until, born) >= least_age_ns;
-	tt_gains_add(&pile.gains, born, block->bytes);
-	return pile;
+	set.blocks = until - TT_MIN(until, born) >= least_age_ns;
+	tt_gains_add(&set.gains, born, block->bytes);
+	return set;
 }
 
 static int count_live_block(void *context, const struct tt_block *block)
@@ -59,8 +59,8 @@ static int count_live_block(void *context, const struct tt_block *block)
 				.has_steps = cutoff->last_step_end,
 				.least_bytes = block->bytes,
 				.most_bytes = block->bytes,
-				.all = pile_of(block, cutoff, 0),
-				.lasting = pile_of(block, cutoff, longest_life + longest_life / 4),
+				.all = set_of(block, cutoff, 0),
+				.lasting = set_of(block, cutoff, longest_life + longest_life / 4),
 				.oldest_age_ns = age,
 				.newest_age_ns = age,
 				.first_ns = block->allocated.time,
@@ -94,7 +94,7 @@ static int end(struct tt_process *process, enum tt_end why)
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
 		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
 			tt_map_each(struct tt_live_row, row, &usage->live)
-				row->all = row->lasting = (struct tt_pile){ 0 };
+				row->all = row->lasting = (struct tt_block_set){ 0 };
 	tt_map_each(struct tt_space, space, tt_memory_spaces(process)) {
 		struct cutoff cutoff = { tt_memory_tier(process, space->tier),
 					 tt_ledger_busy_time(process),
@@ -244,7 +244,7 @@ static int compare_call_sites(const void *left, const void *right)
 
 	order = order ?: tt_place_compare(a->place, b->place);
 	order = order ?: strcmp(a->op, b->op);
-	return order ?: tt_stack_compare_sites(a->stack, b->stack);
+	return order ?: tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
 static int compare_live_rows(const void *left, const void *right)

@@ -229,9 +229,9 @@ static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 	result = tt_replay(trace, exports.observers, exports.count, &report, &error);
 	if (result)
 		tt_say("%s", error.message);
-	else if (report->flaw)
+	else if (report->incomplete)
 		tt_say("warning: %s: %s; only what came before is reported",
-		       strcmp(trace, "-") ? trace : "stdin", report->flaw);
+		       strcmp(trace, "-") ? trace : "stdin", report->incomplete);
 	if (!report)
 		return TT_EXIT_FAILED;
 	finish_exports(&exports, arguments->weight, report, outputs);

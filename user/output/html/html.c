@@ -27,7 +27,7 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 	struct tt_report shown = {
 		.summary = report->summary,
 		.quality = report->quality,
-		.flaw = report->flaw,
+		.incomplete = report->incomplete,
 		.past_limits = report->past_limits,
 		.command = report->command,
 		.recorder = report->recorder,

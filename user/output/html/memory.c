@@ -105,7 +105,7 @@ int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_
 /* A frame is its kind in one letter, and then its text. Returns its number, or -ENOMEM. */
 static int number_frame(struct tt_names *frames, const struct tt_frame *frame, bool own)
 {
-	char text[sizeof(struct tt_site_text) + 1];
+	char text[sizeof(struct tt_call_site_text) + 1];
 	int kind = own ? 'o' : frame->python ? 'p' : 'n';
 	int length = snprintf(text, sizeof(text), "%c%s", kind, tt_frame_text(frame).text);
 
@@ -115,7 +115,7 @@ static int number_frame(struct tt_names *frames, const struct tt_frame *frame, b
 static int write_path(struct tt_json *json, const struct tt_live_row *path, struct tt_names *frames,
 		      const struct tt_report *report)
 {
-	const struct tt_frame *site = tt_stack_site(path->stack);
+	const struct tt_frame *site = tt_stack_call_site(path->stack);
 
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", path->pid);

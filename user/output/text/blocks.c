@@ -43,7 +43,7 @@ void tt_section_live(struct tt_page *page, const struct tt_report *report)
 }
 
 static void print_act(struct tt_page *page, const struct tt_report *report, const char *label,
-		      const struct tt_act_row *act)
+		      const struct tt_call_row *act)
 {
 	uint64_t start = report->captures.count ? report->captures.items[0].start_ns : 0;
 	const char *within = *act->op ? "in " : "outside any op";

@@ -66,7 +66,7 @@ static bool is_of_a_kind(const struct tt_frame *frame, const struct tt_frame *si
 
 void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
 {
-	const struct tt_frame *site = tt_stack_site(stack);
+	const struct tt_frame *site = tt_stack_call_site(stack);
 	size_t shown = 0;
 
 	if (!site)

@@ -10,7 +10,7 @@ static void print_checks(struct tt_page *page, const struct tt_report *report)
 	tt_autofree char *checked = NULL;
 
 	/* No rule has seen all, and each has that one reason. */
-	if (report->flaw)
+	if (report->incomplete)
 		return;
 	tt_vector_each(check, &report->checks)
 		if (!*check->unseen)
@@ -27,7 +27,8 @@ void tt_section_findings(struct tt_page *page, const struct tt_report *report)
 {
 	size_t shown = TT_MIN(report->findings.count, SHOWN_FINDINGS);
 
-	tt_page_heading(page, "Findings%s%s", report->flaw ? " in the part that was read" : "",
+	tt_page_heading(page, "Findings%s%s",
+			report->incomplete ? " in the part that was read" : "",
 			shown ? "" : ": none");
 	if (!shown)
 		print_checks(page, report);

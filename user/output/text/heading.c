@@ -9,9 +9,9 @@
 
 void tt_section_flaw(struct tt_page *page, const struct tt_report *report)
 {
-	if (report->flaw)
+	if (report->incomplete)
 		tt_page_item(page, TT_STYLE_ALARM, "Partial   ",
-			     "%s: this report covers only what came before", report->flaw);
+			     "%s: this report covers only what came before", report->incomplete);
 }
 
 void tt_section_window(struct tt_page *page, const struct tt_report *report)
@@ -30,14 +30,14 @@ void tt_section_window(struct tt_page *page, const struct tt_report *report)
 	else if (report->captures.count > 1)
 		snprintf(captures, sizeof(captures), " in %zu captures",
 			 report->captures.count + report->budget.unlisted_captures);
-	if (quality->lost_events || !report->flaw)
+	if (quality->lost_events || !report->incomplete)
 		snprintf(lost, sizeof(lost), ", %s lost",
 			 quality->lost_events ? tt_format_count(quality->lost_events).text
 					      : "none");
 	tt_page_item(page, TT_STYLE_PLAIN, "Window    ", "%s%s, %s event%s%s%s",
 		     tt_format_duration(length).text, captures,
 		     tt_format_count(quality->events).text, tt_plural(quality->events), lost,
-		     report->flaw ? "; the rest is missing" : "");
+		     report->incomplete ? "; the rest is missing" : "");
 }
 
 static void print_cuts(struct tt_page *page, const struct tt_report *report)
@@ -64,7 +64,7 @@ static void print_budget(struct tt_page *page, const struct tt_report *report)
 
 	if (!budget->cuts.count) {
 		tt_page_item(page, TT_STYLE_PLAIN, "Budget    ", "%s: nothing had to be shed%s",
-			     allowed.text, report->flaw ? " in the part that was read" : "");
+			     allowed.text, report->incomplete ? " in the part that was read" : "");
 		return;
 	}
 	if (budget->ops_seen_ns < budget->seen_ns)
@@ -109,14 +109,14 @@ void tt_section_recorder(struct tt_page *page, const struct tt_report *report)
 		tt_page_item(page, TT_STYLE_ALARM, "Trigger   ", "%s, at %s, by pid %u",
 			     recorder->trigger, tt_format_moment(report, recorder->time_ns).text,
 			     recorder->pid);
-	else if (!report->flaw)
+	else if (!report->incomplete)
 		tt_page_item(page, TT_STYLE_PLAIN, "Trigger   ", "none fired");
 }
 
-static struct tt_site_text format_end(const struct tt_process_row *process)
+static struct tt_call_site_text format_end(const struct tt_process_row *process)
 {
 	const struct tt_command_outcome *outcome = &process->outcome;
-	struct tt_site_text end = { "" };
+	struct tt_call_site_text end = { "" };
 
 	if (outcome->signal)
 		snprintf(end.text, sizeof(end.text), "; killed by signal %d (%s)", outcome->signal,

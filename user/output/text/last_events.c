@@ -34,13 +34,13 @@ static void print_last_events(struct tt_page *page, const struct tt_report *repo
 
 	tt_page_heading(page, "Last events of pid %u", process->pid);
 	tt_vector_each(event, &process->last_events) {
-		tt_table_text(&table, tt_format_moment(report, event->act.time_ns).text);
-		tt_table_cell(&table, "%u", event->act.tid);
+		tt_table_text(&table, tt_format_moment(report, event->call.time_ns).text);
+		tt_table_cell(&table, "%u", event->call.tid);
 		tt_table_text(&table, event->event);
 		tt_table_text(&table, format_id(event).text);
 		tt_table_text(&table, event->has_bytes ? tt_format_bytes(event->bytes).text : "");
-		tt_table_text(&table, event->act.op);
-		tt_table_text(&table, tt_stack_text(event->act.stack).text);
+		tt_table_text(&table, event->call.op);
+		tt_table_text(&table, tt_stack_text(event->call.stack).text);
 	}
 	tt_table_print(&table);
 }

@@ -16,7 +16,7 @@ static const char *const titles[TT_LINE_COUNT] = {
 
 static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line line)
 {
-	return row->lines[line].basis == TT_RECKONED_RELATIVE && !row->paused
+	return row->lines[line].basis == TT_LEDGER_RELATIVE && !row->paused
 		       ? row->lines[line].unsized_frees
 		       : 0;
 }
@@ -34,7 +34,7 @@ static void add_row(struct tt_table *table, const struct tt_report *report,
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &row->lines[index];
-		bool relative = line->basis == TT_RECKONED_RELATIVE;
+		bool relative = line->basis == TT_LEDGER_RELATIVE;
 
 		if (!tt_ledger_knows(row, line))
 			continue;

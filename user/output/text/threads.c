@@ -19,7 +19,7 @@ static void print_silence(struct tt_page *page, const struct tt_report *report,
 		[TT_ACTIVITY_STOPPED] = "it is stopped",
 	};
 	enum tt_activity activity = thread->activity;
-	bool calm = activity == TT_ACTIVITY_IDLE || thread->headway;
+	bool calm = activity == TT_ACTIVITY_IDLE || thread->progress;
 	const char *where = "";
 
 	if (activity == TT_ACTIVITY_BUSY)
@@ -31,7 +31,7 @@ static void print_silence(struct tt_page *page, const struct tt_report *report,
 		     tt_format_duration(thread->silent_ns).text,
 		     report->budget.ends_without_ops ? ", with its ops shed" : "",
 		     verdicts[activity], *where ? " in " : "", where,
-		     thread->headway ? ", which is at work" : "");
+		     thread->progress ? ", which is at work" : "");
 }
 
 void tt_section_silence(struct tt_page *page, const struct tt_report *report)
@@ -73,7 +73,8 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 		tt_table_text(&table, wait->enqueue ? "blocking enqueue" : "sync");
 		tt_table_text(&table,
 			      tt_format_duration(tt_report_age(report, wait->start_ns)).text);
-		tt_table_text(&table, wait->headway ? tt_headway_names[wait->headway] : "");
+		tt_table_text(&table,
+			      wait->progress ? tt_device_progress_names[wait->progress] : "");
 		tt_table_text(&table, wait->op);
 		tt_table_text(&table, tt_stack_text(wait->stack).text);
 		tt_table_pid(&table, report, wait->pid);

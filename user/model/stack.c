@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "model/site.h"
+#include "model/stack.h"
 
 #include <stdio.h>
 
@@ -41,7 +41,7 @@ static int rank_of(const struct tt_frame *frame)
 	return frame->package ? 3 : frame->python;
 }
 
-const struct tt_frame *tt_stack_site(struct tt_stack stack)
+const struct tt_frame *tt_stack_call_site(struct tt_stack stack)
 {
 	const struct tt_frame *best = NULL;
 	int best_rank = -1;
@@ -58,9 +58,9 @@ const struct tt_frame *tt_stack_site(struct tt_stack stack)
 	return best_rank ? best : foreign_site(stack);
 }
 
-struct tt_site_text tt_frame_text(const struct tt_frame *frame)
+struct tt_call_site_text tt_frame_text(const struct tt_frame *frame)
 {
-	struct tt_site_text site = { "" };
+	struct tt_call_site_text site = { "" };
 	const char *file;
 
 	if (!frame)
@@ -91,8 +91,8 @@ static int compare_frames(const struct tt_frame *left, const struct tt_frame *ri
 	return strcmp(left->file, right->file) ?: strcmp(left->function, right->function);
 }
 
-int tt_stack_compare_sites(struct tt_stack a, struct tt_stack b)
+int tt_stack_compare_call_sites(struct tt_stack a, struct tt_stack b)
 {
-	return compare_frames(tt_stack_site(a), tt_stack_site(b))
+	return compare_frames(tt_stack_call_site(a), tt_stack_call_site(b))
 		       ?: compare_frames(launcher_of(a), launcher_of(b));
 }

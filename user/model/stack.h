@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Stacks as a report has them, and the one frame of each that is shown. */
+/* Stacks as a report has them, and the call site: the one frame of each that is shown. */
 #pragma once
 
 #include "base/common.h"
@@ -24,15 +24,15 @@ struct tt_stack {
  * package's, the user's native code, any Python, and what is outside libc, with a name if possible.
  * NULL only for an empty stack.
  */
-const struct tt_frame *tt_stack_site(struct tt_stack stack);
+const struct tt_frame *tt_stack_call_site(struct tt_stack stack);
 
-struct tt_site_text {
+struct tt_call_site_text {
 	char text[256];
 };
 
 /* "model.py:12 (forward)", "serve (libapp.so)", or "". */
-struct tt_site_text tt_frame_text(const struct tt_frame *frame);
-#define tt_stack_text(stack) tt_frame_text(tt_stack_site(stack))
+struct tt_call_site_text tt_frame_text(const struct tt_frame *frame);
+#define tt_stack_text(stack) tt_frame_text(tt_stack_call_site(stack))
 
 /* Orders stacks by their sites; 0 for the same line, by whatever path from one launcher. */
-int tt_stack_compare_sites(struct tt_stack a, struct tt_stack b);
+int tt_stack_compare_call_sites(struct tt_stack a, struct tt_stack b);
