@@ -49,6 +49,8 @@ bool tt_hit_has_attachment(const struct tt_hit *hit)
 struct tt_call *tt_call_outer(const struct tt_thread *thread, const struct tt_call *call,
 			      enum tt_event event)
 {
+	if (!(call->outer_events >> event & 1))
+		return NULL;
 	for (size_t depth = call - thread->calls.items; depth--;) {
 		struct tt_call *outer = &thread->calls.items[depth];
 		const struct tt_probe_spec *spec = &outer->known->spec;

@@ -21,6 +21,8 @@ enum tt_ending {
 struct tt_call {
 	const struct tt_known_spec *known;
 	const struct tt_known_site *site;
+	uint32_t *filter_count; /* where its process counts it as open */
+	uint64_t outer_events;	/* as bits: at least those of the calls around it */
 	uint64_t frame;
 	uint64_t start, end;
 	uint64_t self_ns;

@@ -33,7 +33,7 @@ static uint64_t price(const struct tt_capture_begin_item *costs, const struct tt
 static uint64_t recall_price(struct tt_cost *cost, const struct tt_known_site *site,
 			     uint64_t away_ns)
 {
-	uint32_t *known;
+	uint16_t *known;
 	uint64_t ns;
 
 	if (away_ns >= TT_SHORT_ABSENCE)
@@ -42,7 +42,7 @@ static uint64_t recall_price(struct tt_cost *cost, const struct tt_known_site *s
 	if (*known)
 		return *known;
 	ns = price(&cost->rates, site, away_ns);
-	*known = ns <= UINT32_MAX ? ns : 0;
+	*known = ns <= UINT16_MAX ? ns : 0;
 	return ns;
 }
 

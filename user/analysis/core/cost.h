@@ -27,7 +27,7 @@ struct tt_cost {
 	bool took_stacks;
 
 	/* Of a stepped and of an emulated hit, after each short absence; 0 until one is met. */
-	uint32_t prices[2][TT_SHORT_ABSENCE];
+	uint16_t prices[2][TT_SHORT_ABSENCE];
 };
 
 /* Each capture has costs of its own. */

@@ -117,12 +117,22 @@ int tt_definitions_add_hook(struct tt_definitions *definitions, const struct tt_
 	site->emulated = data->emulated;
 	site->beyond_ops |= known->spec.event != TT_EVENT_OP;
 	site->collects |= tt_event_is_collected(known->spec.event);
+	site->exits |= !!(data->hook.flags & TT_HOOK_EXIT);
 	if (data->hook.flags & TT_HOOK_ENTRY) {
 		site->enters = true;
 		site->marks |= known->spec.flags & TT_PROBE_MARKER;
 		site->catches |= known->spec.event == TT_EVENT_CATCH;
 	}
 	return tt_vector_push(&site->hooks, (struct tt_site_hook){ known, data->hook, op });
+}
+
+const struct tt_known_site *tt_definitions_site(struct tt_definitions *definitions, uint32_t number)
+{
+	const struct tt_known_site **recent = &definitions->recent[number % TT_RECENT_SITES];
+
+	if (!*recent || tt_map_key(*recent) != number)
+		*recent = tt_map_find(&definitions->sites, number);
+	return *recent;
 }
 
 void tt_definitions_clear(struct tt_definitions *definitions)

@@ -7,6 +7,7 @@
 #include "trace/trace.h"
 
 #define TT_NOT_BARE 0xff
+#define TT_RECENT_SITES 4096
 
 struct tt_known_spec {
 	struct tt_probe_spec spec;
@@ -27,7 +28,7 @@ struct tt_site_hook {
 struct tt_known_site {
 	TT_VECTOR(struct tt_site_hook) hooks;
 	bool emulated;
-	bool enters;
+	bool enters, exits;
 	bool catches;
 	bool marks;
 	bool collects;
@@ -39,6 +40,8 @@ struct tt_definitions {
 	struct tt_map specs; /* struct tt_known_spec by number */
 	struct tt_map sites; /* struct tt_known_site by number */
 	struct tt_names spaces;
+	/* Sites are numbered densely, so that these seldom collide, as the chains of a map do. */
+	const struct tt_known_site *recent[TT_RECENT_SITES];
 };
 
 /* @fields, and the pairings that depend on any of them. */
@@ -50,5 +53,9 @@ int tt_definitions_add_spec(struct tt_definitions *definitions,
 /* @name, which may be NULL, goes into @op_names. */
 int tt_definitions_add_hook(struct tt_definitions *definitions, const struct tt_hook_item *data,
 			    const char *name, struct tt_names *op_names);
+
+/* NULL if there is none. */
+const struct tt_known_site *tt_definitions_site(struct tt_definitions *definitions,
+						uint32_t number);
 
 void tt_definitions_clear(struct tt_definitions *definitions);

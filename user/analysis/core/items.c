@@ -62,7 +62,8 @@ static int put_record(const struct tt_input *input)
 	struct tt_analysis *analysis = input->analysis;
 	struct tt_process *process = input->process;
 	const struct tt_record *record = input->data;
-	const struct tt_known_site *site = tt_map_find(&analysis->definitions.sites, record->site);
+	const struct tt_known_site *site =
+		tt_definitions_site(&analysis->definitions, record->site);
 
 	if (record->kind > TT_RECORD_EXIT || record->count > TT_MAX_VALUES ||
 	    record->attached > TT_LONG_ATTACHMENT || input->size < tt_record_size(record) ||

@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/reducer.h"
 
+#include <assert.h>
+
 struct tt_dispatch tt_dispatch;
 
-#define append(list, callback)                                                   \
-	for (size_t at_ = 0; (callback) && at_ + 1 < TT_ARRAY_SIZE(list); at_++) \
-		if (!(list)[at_]) {                                              \
-			(list)[at_] = (callback);                                \
-			break;                                                   \
-		}
+#define append(list, callback)                        \
+	do {                                          \
+		size_t at_ = 0;                       \
+		while ((list)[at_])                   \
+			at_++;                        \
+		(list)[at_] = (callback);             \
+		assert(!(list)[TT_MAX_HANDLERS - 1]); \
+	} while (0)
 
 /* Returns where the state begins. Like a value of a map, it is aligned for 64 bits. */
 static size_t reserve(size_t *total, size_t size)
@@ -26,6 +30,8 @@ static void add_handler(const struct tt_handler *handler)
 			continue;
 		append(tt_dispatch.events[event].enter, handler->enter);
 		append(tt_dispatch.events[event].exit, handler->exit);
+		tt_dispatch.events[event].size =
+			TT_MAX(tt_dispatch.events[event].size, handler->size);
 		tt_dispatch.events[event].lingers |= handler->lingers;
 	}
 }

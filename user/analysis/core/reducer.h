@@ -10,7 +10,7 @@
 #include "analysis/metrics_snapshot.h"
 
 #define TT_MAX_REDUCERS 48
-#define TT_MAX_HANDLERS 6 /* of one reducer */
+#define TT_MAX_HANDLERS 8 /* of one reducer; and with a NULL, of one event or type of item */
 
 #define TT_ON(event) (UINT64_C(1) << TT_EVENT_##event)
 
@@ -38,6 +38,7 @@ typedef int tt_call_fn(const struct tt_hit *hit, struct tt_call *call);
 struct tt_handler {
 	uint64_t events; /* made with TT_ON() */
 	tt_call_fn *enter, *exit;
+	size_t size;  /* of the state of a call: as many bytes start as zeros */
 	bool lingers; /* a call whose true end was not seen stays on the stack, marked so */
 };
 
@@ -103,13 +104,14 @@ extern struct tt_dispatch {
 	const struct tt_reducer *const *reducers;
 	struct tt_state_sizes size; /* of an owner with all its states */
 	struct tt_state_sizes offsets[TT_MAX_REDUCERS];
-	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_REDUCERS];
-	struct {
-		tt_call_fn *enter[TT_MAX_REDUCERS], *exit[TT_MAX_REDUCERS];
+	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_HANDLERS];
+	struct tt_event_handlers {
+		uint32_t size;
 		bool lingers;
+		tt_call_fn *enter[TT_MAX_HANDLERS], *exit[TT_MAX_HANDLERS];
 	} events[TT_EVENT_COUNT];
-	int (*observe[TT_MAX_REDUCERS])(struct tt_process *process);
-} tt_dispatch;
+	int (*observe[TT_MAX_HANDLERS])(struct tt_process *process);
+} tt_dispatch __attribute__((visibility("hidden")));
 
 /* Once, before the first analysis is made. @reducers ends with NULL. */
 void tt_reducers_register(const struct tt_reducer *const *reducers);

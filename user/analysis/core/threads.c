@@ -13,6 +13,7 @@
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
+#define SMALL_STATE 32
 
 static int run_entries(const struct tt_hit *hit, struct tt_call *call)
 {
@@ -93,7 +94,7 @@ static int finish(const struct tt_hit *hit, size_t depth, enum tt_ending ending,
 		add_self_time(hit->thread, depth, call->self_ns, call->probe_ns);
 	if (call->span && tt_call_is_wait(call))
 		hit->thread->waited_ns += call->self_ns;
-	(*filter_count(hit->process, call->frame, call->known))--;
+	(*call->filter_count)--;
 	call->span = false;
 	call->lingering = true;
 	return result;
@@ -168,9 +169,16 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 				  "calls were nested too deeply to follow");
 		return 0;
 	}
-	call = tt_vector_add(&thread->calls);
-	if (!call)
+	if (tt_vector_reserve(&thread->calls, thread->calls.count + 1))
 		return -ENOMEM;
+	call = &thread->calls.items[thread->calls.count++];
+	/* Most states are small, and a clearing of constant size takes a few stores. */
+	memset(call, 0, offsetof(struct tt_call, state) + SMALL_STATE);
+	if (tt_dispatch.events[hook->known->spec.event].size > SMALL_STATE)
+		memset(call->state, 0, sizeof(call->state));
+	if (call > thread->calls.items)
+		call->outer_events = call[-1].outer_events | UINT64_C(1)
+								     << call[-1].known->spec.event;
 	call->known = hook->known;
 	call->site = site;
 	call->frame = hit->record->frame;
@@ -180,7 +188,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	call->tail_calls = hook->hook.flags & TT_HOOK_TAIL_CALLS;
 	call->thread_stream = hook->hook.flags & TT_HOOK_THREAD_STREAM;
 	tt_values_read(&call->values, &hook->hook, hit->record);
-	(*filter_count(hit->process, call->frame, call->known))++;
+	call->filter_count = filter_count(hit->process, call->frame, call->known);
+	(*call->filter_count)++;
 
 	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_WHEN))
 		call->undecided = !tt_call_evaluate(call, TT_OPERAND_WHEN, &condition);
@@ -228,8 +237,8 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 		return -ENOMEM;
 	call->cut_short =
 		flags & TT_HOOK_LEAVES && tt_coverage_loses_time(hit->process, call->known);
-	if (!tt_dispatch.events[call->known->spec.event].lingers ||
-	    !(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)))
+	if (!(flags & (TT_HOOK_LEAVES | TT_HOOK_ENTRY)) ||
+	    !tt_dispatch.events[call->known->spec.event].lingers)
 		return end_call(hit, depth, TT_RETURNED, hit->record->time);
 	if (flags & TT_HOOK_LEAVES)
 		call->tail_calls = true;
@@ -240,7 +249,7 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
  * One return ends all the calls that took over a frame from each other, but a whole act only its
  * own. Returns whether any matched, or a negative errno.
  */
-static int return_in_thread(const struct tt_hit *hit, const struct tt_site_hook *hook)
+static inline int return_in_thread(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
 	struct tt_thread *thread = hit->thread;
 	bool matched = false;
@@ -447,6 +456,7 @@ int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
 {
 	struct tt_thread *thread = obtain_thread(process, record->thread);
 	struct tt_hit hit = { process->analysis, process, thread, record, NULL };
+	const struct tt_site_hook *hooks = site->hooks.items, *end = hooks + site->hooks.count;
 	uint64_t time = record->time, cost;
 	int result;
 
@@ -461,14 +471,12 @@ int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
 	advance(thread, time);
 	thread->last_cost_ns = cost;
 
-	tt_vector_each(hook, &site->hooks) {
-		hit.hook = hook;
-		if (!result && hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hook))
+	for (hit.hook = hooks; site->enters && !result && hit.hook < end; hit.hook++)
+		if (hit.hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hit.hook))
 			result = enter(&hit, site);
-	}
-	tt_vector_each(hook, &site->hooks)
-		if (!result && hook->hook.flags & TT_HOOK_EXIT && counts(&hit, hook))
-			result = leave(&hit, hook);
+	for (; site->exits && !result && hooks < end; hooks++)
+		if (hooks->hook.flags & TT_HOOK_EXIT && counts(&hit, hooks))
+			result = leave(&hit, hooks);
 	return result;
 }
 

@@ -254,9 +254,9 @@ static void destroy_process(struct tt_process *process)
 const struct tt_reducer tt_syncs_reducer = {
 	.size = { .process = sizeof(struct tt_map), .thread = sizeof(struct since_sync) },
 	.calls = {
-		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync },
-		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record },
-		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait },
+		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync, sizeof(struct tt_device_call) },
+		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record, sizeof(struct tt_device_call) },
+		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait, sizeof(struct tt_device_call) },
 		{ TT_ON(CALLBACK), .exit = exit_callback },
 		{ TT_ON(NOTIFICATION), .exit = exit_notification },
 	},

@@ -507,7 +507,7 @@ static int report_quality(const struct tt_analysis *analysis, struct tt_report *
 const struct tt_reducer tt_work_reducer = {
 	.size = { .analysis = sizeof(uint64_t), .process = sizeof(struct work) },
 	.calls = {
-		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue },
+		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue, sizeof(struct tt_device_call) },
 		{ TT_ON(KERNEL_NAME), .enter = enter_kernel_name, .exit = exit_kernel_name },
 		{ TT_ON(SUBMIT), .exit = exit_submit },
 		{ TT_ON(DEVICE_BEGIN), .exit = exit_device_begin },

@@ -29,16 +29,15 @@ static void note(const struct tt_hit *hit, const struct tt_call *call, enum tt_e
 	if (ring->triggered || call->transparent)
 		return;
 	last = &ring->events[ring->count++ % TT_LAST_EVENTS];
-	*last = (struct last_event){ .time = hit->record->time,
-				     .thread = hit->record->thread,
-				     .op = call->op,
-				     .stack = call->stack,
-				     .event = event };
-	if (event == TT_EVENT_OP)
-		return;
-	last->has_id =
-		event != TT_EVENT_FAILED_ALLOC && tt_call_evaluate(call, TT_OPERAND_ID, &last->id);
-	last->has_bytes = tt_call_evaluate(call, TT_OPERAND_SIZE, &last->bytes);
+	last->time = hit->record->time;
+	last->thread = hit->record->thread;
+	last->op = call->op;
+	last->stack = call->stack;
+	last->event = event;
+	last->has_id = event != TT_EVENT_OP && event != TT_EVENT_FAILED_ALLOC &&
+		       tt_call_evaluate(call, TT_OPERAND_ID, &last->id);
+	last->has_bytes =
+		event != TT_EVENT_OP && tt_call_evaluate(call, TT_OPERAND_SIZE, &last->bytes);
 }
 
 /* An allocation is noted as it returns, with its block; any other call as it is entered. */
@@ -93,8 +92,8 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 		struct tt_event_row event = {
 			.call = { .time_ns = last->time, .tid = last->thread },
 			.event = tt_event_name(last->event),
-			.id = last->id,
-			.bytes = last->bytes,
+			.id = last->has_id ? last->id : 0,
+			.bytes = last->has_bytes ? last->bytes : 0,
 			.has_id = last->has_id,
 			.has_bytes = last->has_bytes,
 		};

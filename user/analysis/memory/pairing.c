@@ -225,12 +225,11 @@ int tt_pairing_begin_free(struct tt_pairing *pairing, uint64_t id, const struct 
 		return -ENOMEM;
 	leave_history(pairing, identity);
 	identity->pending++;
-	*ticket = (struct tt_pairing_ticket){
-		.identity = identity,
-		.generation = identity->generation,
-		.life = identity->life,
-		.free = { .act = *act, .epoch = pairing->epoch, .uncertain = uncertain },
-	};
+	ticket->identity = identity;
+	ticket->generation = identity->generation;
+	ticket->life = identity->life;
+	ticket->free = (struct tt_pairing_free){ *act, pairing->epoch, uncertain };
+	ticket->parent = 0;
 	return 0;
 }
 
