@@ -86,13 +86,7 @@ char *tt_text_vsafe(const char *format, va_list arguments)
 
 char *tt_text_safe(const char *format, ...)
 {
-	va_list arguments;
-	char *safe;
-
-	va_start(arguments, format);
-	safe = tt_text_vsafe(format, arguments);
-	va_end(arguments);
-	return safe;
+	return TT_SAFE_ARGUMENTS(format);
 }
 
 /* wcwidth() needs a UTF-8 locale, which root often lacks. These are the large blocks. */

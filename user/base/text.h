@@ -21,6 +21,17 @@ bool tt_text_is_control(uint32_t code);
 char *tt_text_safe(const char *format, ...) TT_PRINTF(1, 2);
 char *tt_text_vsafe(const char *format, va_list arguments) TT_PRINTF(1, 0);
 
+/* The same for the arguments of a function like printf(), whose last named one is @format. */
+#define TT_SAFE_ARGUMENTS(format)                          \
+	({                                                 \
+		va_list arguments_;                        \
+		char *safe_;                               \
+		va_start(arguments_, format);              \
+		safe_ = tt_text_vsafe(format, arguments_); \
+		va_end(arguments_);                        \
+		safe_;                                     \
+	})
+
 /* The columns that a safe string takes on a terminal, whatever the locale. */
 size_t tt_text_width(const char *text);
 

@@ -69,17 +69,14 @@ Test(shorten, a_table_breaks_a_row_rather_than_cut_a_cell)
 	tt_autofree char *text = NULL;
 	size_t size;
 	struct tt_page page = { .stream = open_memstream(&text, &size) };
-	struct tt_table table = { .page = &page,
-				  .columns = { { "op", TT_COLUMN_NAME },
-					       { "words", TT_COLUMN_WORD },
-					       { "site", TT_COLUMN_NAME },
-					       { "pid", TT_COLUMN_NUMBER } } };
+	struct tt_table table = { .page = &page };
 
 	for (int row = 0; row < 2; row++) {
-		tt_table_text(&table, row ? OP : "aten::add");
-		tt_table_cell(&table, "%050d", row);
-		tt_table_text(&table, row ? SITE : "a.py:1 (f)");
-		tt_table_cell(&table, "%d", 700 + row);
+		tt_table_begin_row(&table);
+		tt_table_name(&table, "op", row ? OP : "aten::add");
+		tt_table_cell(&table, TT_COLUMN_WORD, "words", "%050d", row);
+		tt_table_name(&table, "site", row ? SITE : "a.py:1 (f)");
+		tt_table_cell(&table, TT_COLUMN_NUMBER, "pid", "%d", 700 + row);
 	}
 	tt_table_print(&table);
 	fclose(page.stream);

@@ -40,17 +40,11 @@ static bool has_terminal(void)
 
 void tt_status_show(const char *format, ...)
 {
-	tt_autofree char *text = NULL;
+	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
 	struct winsize size = { 0 };
-	va_list arguments;
 	size_t room;
 
-	if (!has_terminal())
-		return;
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
-	if (!text)
+	if (!text || !has_terminal())
 		return;
 	/* A line that has wrapped cannot be erased, and Ctrl-C is echoed at its end. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -64,12 +58,8 @@ void tt_status_show(const char *format, ...)
 
 void tt_say(const char *format, ...)
 {
-	tt_autofree char *text = NULL;
-	va_list arguments;
+	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
 	flockfile(stderr);
 	tt_status_erase();
 	fprintf(stderr, "tensortap: %s\n", text ?: "out of memory");

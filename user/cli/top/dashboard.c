@@ -146,12 +146,8 @@ static void draw_note(struct tt_dashboard *board, int *line, enum tt_style style
 		      const char *format, ...)
 {
 	size_t width = TT_MAX(tt_screen_columns() - HANGING, 2);
-	tt_autofree char *text = NULL;
-	va_list arguments;
+	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
 	for (const char *rest = text ?: ""; *rest; rest += strspn(rest, " ")) {
 		size_t length = tt_text_fit_words(rest, width);
 

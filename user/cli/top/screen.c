@@ -161,12 +161,8 @@ static void use_style(enum tt_style style)
 
 void tt_screen_print(enum tt_style style, const char *format, ...)
 {
-	tt_autofree char *text = NULL;
-	va_list arguments;
+	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
 	use_style(style);
 	for (const char *rest = text ?: ""; *rest && screen.column < COLS;) {
 		wchar_t character = (wchar_t)tt_text_next(&rest);

@@ -101,7 +101,7 @@ static int write_text(struct tt_json *json, const char *key, const struct tt_rep
 /* An array of two: what only the page needs, and the abridged report. */
 static int write_data(FILE *stream, const struct tt_report *report)
 {
-	struct tt_json json = { .stream = stream };
+	struct tt_json json = { .stream = stream, .in_html = true };
 	struct tt_report shown;
 	int result;
 
@@ -115,7 +115,9 @@ static int write_data(FILE *stream, const struct tt_report *report)
 	result = result ?: write_text(&json, "text", report);
 	tt_json_end_object(&json);
 	fputc(',', stream);
-	tt_report_write_json(stream, &shown);
+	tt_json_object(&json, NULL);
+	tt_report_write_json_fields(&json, &shown, tt_report_sections, &shown);
+	tt_json_end_object(&json);
 	fputc(']', stream);
 	return result;
 }
@@ -123,23 +125,10 @@ static int write_data(FILE *stream, const struct tt_report *report)
 int tt_report_write_html(FILE *stream, const struct tt_report *report)
 {
 	const char *gap = strstr(template, placeholder);
-	tt_autofree char *data = NULL;
-	size_t size;
-	FILE *buffer = open_memstream(&data, &size);
-	bool failed;
+	int result;
 
-	if (!buffer)
-		return -ENOMEM;
-	failed = write_data(buffer, report) || ferror(buffer);
-	if (fclose(buffer) || failed)
-		return -ENOMEM;
 	fwrite(template, 1, gap - template, stream);
-	for (size_t index = 0; index < size; index++) {
-		if (data[index] == '<')
-			fputs("\\u003c", stream);
-		else
-			fputc(data[index], stream);
-	}
+	result = write_data(stream, report);
 	fputs(gap + strlen(placeholder), stream);
-	return 0;
+	return result;
 }

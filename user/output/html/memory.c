@@ -9,15 +9,15 @@
 #define SHOWN_FRAMES 2000 /* different ones; the path that passes this is the last */
 
 /* The curves of one process. */
-struct sheaf {
+struct process_curves {
 	const struct tt_curve_row *curves;
 	size_t count;
 	uint64_t peak; /* of its tiers */
 };
 
-static int compare_sheaves(const void *left, const void *right)
+static int compare_peaks(const void *left, const void *right)
 {
-	const struct sheaf *a = left, *b = right;
+	const struct process_curves *a = left, *b = right;
 
 	return TT_COMPARE(b->peak, a->peak) ?: TT_COMPARE(a->curves, b->curves);
 }
@@ -68,32 +68,33 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 
 int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_report *report)
 {
-	tt_autofree struct sheaf *sheaves = calloc(report->curves.count + 1, sizeof(*sheaves));
+	tt_autofree struct process_curves *groups =
+		calloc(report->curves.count + 1, sizeof(*groups));
 	size_t count = 0, shown = 0, room = SHOWN_CURVES;
 
-	if (!sheaves)
+	if (!groups)
 		return -ENOMEM;
 	tt_vector_each(curve, &report->curves) {
-		struct sheaf *sheaf;
+		struct process_curves *group;
 
 		if (!count || curve[-1].pid != curve->pid)
-			sheaves[count++].curves = curve;
-		sheaf = &sheaves[count - 1];
-		sheaf->count++;
+			groups[count++].curves = curve;
+		group = &groups[count - 1];
+		group->count++;
 		tt_vector_each(point, &curve->points)
 			if (curve->line != TT_LINE_RSS)
-				sheaf->peak = TT_MAX(sheaf->peak, point->high);
+				group->peak = TT_MAX(group->peak, point->high);
 	}
-	qsort(sheaves, count, sizeof(*sheaves), compare_sheaves);
+	qsort(groups, count, sizeof(*groups), compare_peaks);
 	tt_json_object(json, key);
 	tt_json_array(json, "curves");
 	for (; shown < TT_MIN(count, SHOWN_PROCESSES); shown++) {
-		const struct sheaf *sheaf = &sheaves[shown];
+		const struct process_curves *group = &groups[shown];
 
-		if (shown && sheaf->count > room)
+		if (shown && group->count > room)
 			break;
-		for (size_t index = 0; index < sheaf->count && room; index++, room--)
-			write_curve(json, &sheaf->curves[index], report);
+		for (size_t index = 0; index < group->count && room; index++, room--)
+			write_curve(json, &group->curves[index], report);
 	}
 	tt_json_end_array(json);
 	tt_json_number(json, "processes_left_out", count - shown);

@@ -10,33 +10,20 @@
 
 void tt_section_live(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Live at the end",
-		.most_rows = SHOWN_ROWS,
-		.columns = {
-			{ "site", TT_COLUMN_NAME },
-			{ "allocated in", TT_COLUMN_NAME },
-			{ "tier", TT_COLUMN_WORD },
-			{ "memory", TT_COLUMN_WORD },
-			{ "blocks", TT_COLUMN_NUMBER },
-			{ "size", TT_COLUMN_NUMBER },
-			{ "each", TT_COLUMN_NUMBER },
-			{ "oldest", TT_COLUMN_NUMBER },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Live at the end", SHOWN_ROWS);
 
 	tt_table_each(&table, live, &report->live) {
-		tt_table_text(&table, tt_stack_text(live->stack).text);
-		tt_table_text(&table, *live->op || !live->stack.count ? tt_op_label(live->op) : "");
-		tt_table_text(&table, tt_tier_name(live->tier));
-		tt_table_text(&table, tt_format_place(report, live->place).text);
-		tt_table_text(&table, tt_format_count(live->allocs).text);
-		tt_table_text(&table, tt_format_bytes(live->bytes).text);
-		tt_table_cell(&table, "%s%s", live->least_bytes < live->most_bytes ? "<= " : "",
+		tt_table_name(&table, "site", tt_stack_text(live->stack).text);
+		tt_table_name(&table, "allocated in",
+			      *live->op || !live->stack.count ? tt_op_label(live->op) : "");
+		tt_table_word(&table, "tier", tt_tier_name(live->tier));
+		tt_table_word(&table, "memory", tt_format_place(report, live->place).text);
+		tt_table_count(&table, "blocks", live->allocs);
+		tt_table_bytes(&table, "size", live->bytes);
+		tt_table_cell(&table, TT_COLUMN_NUMBER, "each", "%s%s",
+			      live->least_bytes < live->most_bytes ? "<= " : "",
 			      tt_format_bytes(live->most_bytes).text);
-		tt_table_text(&table, tt_format_duration(live->oldest_age_ns).text);
+		tt_table_time(&table, "oldest", live->oldest_age_ns);
 		tt_table_pid(&table, report, live->pid);
 	}
 	tt_table_print(&table);
@@ -86,27 +73,16 @@ void tt_section_double_frees(struct tt_page *page, const struct tt_report *repor
 
 void tt_section_failures(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Failed allocations",
-		.most_rows = SHOWN_ROWS,
-		.columns = {
-			{ "tier", TT_COLUMN_WORD },
-			{ "memory", TT_COLUMN_WORD },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "largest", TT_COLUMN_NUMBER },
-			{ "site", TT_COLUMN_NAME },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Failed allocations", SHOWN_ROWS);
 
 	tt_table_each(&table, row, &report->failed_allocations) {
-		tt_table_text(&table, tt_tier_name(row->tier));
-		tt_table_text(&table, tt_format_place(report, row->place).text);
-		tt_table_text(&table, tt_format_count(row->count).text);
-		tt_table_text(&table, row->largest_bytes ? tt_format_bytes(row->largest_bytes).text
-							 : "n/a");
-		tt_table_text(&table, tt_stack_text(row->stack).text);
+		tt_table_word(&table, "tier", tt_tier_name(row->tier));
+		tt_table_word(&table, "memory", tt_format_place(report, row->place).text);
+		tt_table_count(&table, "count", row->count);
+		tt_table_number(&table, "largest",
+				row->largest_bytes ? tt_format_bytes(row->largest_bytes).text
+						   : "n/a");
+		tt_table_name(&table, "site", tt_stack_text(row->stack).text);
 		tt_table_pid(&table, report, row->pid);
 	}
 	tt_table_print(&table);

@@ -48,9 +48,7 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32_t pid)
 {
 	if (report->processes.count > 1)
-		tt_table_cell(table, "%u", pid);
-	else
-		tt_table_text(table, "");
+		tt_table_cell(table, TT_COLUMN_NUMBER, "pid", "%u", pid);
 }
 
 const char *tt_op_label(const char *op)

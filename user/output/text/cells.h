@@ -19,7 +19,7 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 
 const char *tt_op_label(const char *op);
 
-/* With one process the column stays empty, and is left out. */
+/* The last cell of a row. With one process there is no such column. */
 void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32_t pid);
 
 /* Its site, and the next callers of the same kind. */

@@ -24,32 +24,44 @@ static bool is_same(const struct tt_pair *pair)
 	return is_seen(pair) && pair->before.value == pair->after.value;
 }
 
-static void add_result(struct tt_table *table, const char *lead, enum tt_unit unit,
+/* Without a @title it is the second half of "before -> after". */
+static void add_result(struct tt_table *table, const char *title, enum tt_unit unit,
 		       const struct tt_query_result *result)
 {
 	static const char *const marks[] = { [TT_INFERRED] = "~", [TT_PARTIAL] = "?" };
+	enum tt_column_kind kind = title ? TT_COLUMN_NUMBER : TT_COLUMN_MARK;
+	const char *lead = title ? "" : " -> ";
 
 	if (result->status == TT_UNAVAILABLE)
-		tt_table_styled(table, TT_STYLE_FAINT, "%sn/a", lead);
+		tt_table_styled(table, kind, title, TT_STYLE_FAINT, "%sn/a", lead);
 	else
-		tt_table_cell(table, "%s%s%s", lead, tt_format_amount(unit, result->value).text,
+		tt_table_cell(table, kind, title, "%s%s%s", lead,
+			      tt_format_amount(unit, result->value).text,
 			      marks[result->status] ?: "");
 }
 
-static void add_relative(struct tt_table *table, const struct tt_change *change,
+static void add_transition(struct tt_table *table, const char *title, enum tt_unit unit,
+			   const struct tt_pair *pair)
+{
+	add_result(table, title, unit, &pair->before);
+	add_result(table, NULL, unit, &pair->after);
+}
+
+static void add_relative(struct tt_table *table, const char *title, const struct tt_change *change,
 			 enum tt_basis basis)
 {
 	const struct tt_pair *pair = &change->by[basis];
 	double before = pair->before.value, after = pair->after.value;
 	bool notable = fabs(tt_relative_change(before, after)) >= NOTABLE_CHANGE;
 
-	if (change->by_probes[basis]) {
-		tt_table_styled(table, TT_STYLE_FAINT, "probes?");
-		return;
-	}
-	tt_table_styled(table, notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
-			tt_change_compares(change, basis) ? tt_format_change(before, after).text
-							  : "");
+	if (change->by_probes[basis])
+		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "probes?");
+	else if (tt_change_compares(change, basis))
+		tt_table_styled(table, TT_COLUMN_NUMBER, title,
+				notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
+				tt_format_change(before, after).text);
+	else
+		tt_table_skip(table, 1);
 }
 
 /* Three cells: before, after, and the change. */
@@ -57,19 +69,20 @@ static void add_pair(struct tt_table *table, const struct tt_change *change, enu
 {
 	enum tt_unit unit = unit_of(change);
 
-	add_result(table, "", unit, &change->by[basis].before);
-	add_result(table, "", unit, &change->by[basis].after);
+	add_result(table, "before", unit, &change->by[basis].before);
+	add_result(table, "after", unit, &change->by[basis].after);
 	if (unit == TT_UNIT_VERDICT)
-		tt_table_blanks(table, 1);
+		tt_table_skip(table, 1);
 	else
-		add_relative(table, change, basis);
+		add_relative(table, "change", change, basis);
 }
 
 static void add_side(struct tt_table *table, const char *label, const struct tt_side *side)
 {
-	tt_table_text(table, label);
-	tt_table_text(table, side->path);
-	tt_table_cell(table, "%s window",
+	tt_table_begin_row(table);
+	tt_table_word(table, NULL, label);
+	tt_table_name(table, NULL, side->path);
+	tt_table_cell(table, TT_COLUMN_NUMBER, NULL, "%s window",
 		      tt_format_amount(TT_UNIT_TIME, tt_saved_window_ns(side->report)).text);
 }
 
@@ -90,14 +103,8 @@ static void tell_unseen_time(struct tt_page *page, const char *label, const stru
 
 static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = { { NULL, TT_COLUMN_WORD },
-			     { NULL, TT_COLUMN_NAME },
-			     { NULL, TT_COLUMN_NUMBER } },
-	};
+	struct tt_table table = tt_table_on(page, "Compared", 0);
 
-	tt_page_heading(page, "Compared");
 	add_side(&table, "before", &diff->before);
 	add_side(&table, "after", &diff->after);
 	tt_table_print(&table);
@@ -117,22 +124,17 @@ static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 
 static void write_steps(struct tt_page *page, const struct tt_diff *diff)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = { { NULL, TT_COLUMN_WORD },
-			     { "before", TT_COLUMN_NUMBER },
-			     { "after", TT_COLUMN_NUMBER },
-			     { "change", TT_COLUMN_NUMBER } },
-	};
+	struct tt_table table = { .page = page };
 
 	if (diff->step_count.before.no_row && diff->step_count.after.no_row)
 		return;
 	tt_page_heading(page, "Steps");
-	tt_vector_each(change, &diff->steps) {
+	tt_table_each(&table, change, &diff->steps) {
 		const char *name = change->selector.figure.path;
 		bool mean = tt_selector_allows(&change->selector, TT_PER_CALL);
 
-		tt_table_cell(&table, "%.*s", (int)strcspn(name, "_"), mean ? "mean" : name);
+		tt_table_cell(&table, TT_COLUMN_WORD, NULL, "%.*s", (int)strcspn(name, "_"),
+			      mean ? "mean" : name);
 		add_pair(&table, change, mean ? TT_PER_CALL : TT_IN_TOTAL);
 	}
 	tt_table_print(&table);
@@ -151,59 +153,42 @@ static bool is_worth_a_line(const struct tt_change *change)
 
 static void write_summary(struct tt_page *page, const struct tt_diff *diff)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = { { NULL, TT_COLUMN_NAME },
-			     { "before", TT_COLUMN_NUMBER },
-			     { "after", TT_COLUMN_NUMBER },
-			     { "change", TT_COLUMN_NUMBER },
-			     { "per step", TT_COLUMN_NUMBER },
-			     { NULL, TT_COLUMN_MARK },
-			     { "change", TT_COLUMN_NUMBER } },
-	};
+	struct tt_table table = tt_table_on(page, "Summary, where not 0", 0);
 
 	tt_vector_each(change, &diff->summary) {
-		const struct tt_pair *per_step = &change->by[TT_PER_STEP];
-
 		if (!is_worth_a_line(change))
 			continue;
-		tt_table_text(&table, change->selector.figure.path);
+		tt_table_begin_row(&table);
+		tt_table_name(&table, NULL, change->selector.figure.path);
 		add_pair(&table, change, TT_IN_TOTAL);
-		if (!is_seen(per_step)) {
-			tt_table_blanks(&table, 3);
+		if (!is_seen(&change->by[TT_PER_STEP]))
 			continue;
-		}
-		add_result(&table, "", unit_of(change), &per_step->before);
-		add_result(&table, " -> ", unit_of(change), &per_step->after);
-		add_relative(&table, change, TT_PER_STEP);
+		add_transition(&table, "per step", unit_of(change), &change->by[TT_PER_STEP]);
+		add_relative(&table, "change", change, TT_PER_STEP);
 	}
-	if (table.cells.count)
-		tt_page_heading(page, "Summary, where not 0");
 	tt_table_print(&table);
 }
 
-static void add_row(struct tt_table *table, const struct tt_row_change *row, enum tt_basis basis)
+static void add_row(struct tt_table *table, const struct tt_row_change *row, bool per_step)
 {
-	const struct tt_pair *time = &row->time.by[basis], *per_call = &row->time.by[TT_PER_CALL];
-	double difference = time->after.value - time->before.value;
+	enum tt_basis basis = per_step ? TT_PER_STEP : TT_IN_TOTAL;
+	double difference = row->time.by[basis].after.value - row->time.by[basis].before.value;
 
-	tt_table_text(table, row->name);
-	tt_table_text(table, tt_change_compares(&row->time, basis)
-				     ? tt_format_difference(TT_UNIT_TIME, difference).text
-				     : "n/a");
-	add_result(table, "", TT_UNIT_COUNT, &row->count.by[basis].before);
-	add_result(table, " -> ", TT_UNIT_COUNT, &row->count.by[basis].after);
-	add_result(table, "", TT_UNIT_TIME, &per_call->before);
-	add_result(table, " -> ", TT_UNIT_TIME, &per_call->after);
+	tt_table_name(table, NULL, row->name);
+	tt_table_number(table, per_step ? "per step" : "in total",
+			tt_change_compares(&row->time, basis)
+				? tt_format_difference(TT_UNIT_TIME, difference).text
+				: "n/a");
+	add_transition(table, per_step ? "calls/step" : "calls", TT_UNIT_COUNT,
+		       &row->count.by[basis]);
+	add_transition(table, "per call", TT_UNIT_TIME, &row->time.by[TT_PER_CALL]);
 	if (row->presence == TT_APPEARED || row->presence == TT_VANISHED)
-		tt_table_styled(table, TT_STYLE_CAUTION,
+		tt_table_styled(table, TT_COLUMN_NUMBER, "change", TT_STYLE_CAUTION,
 				row->presence == TT_APPEARED ? "new" : "gone");
 	else
-		add_relative(table, &row->time, TT_PER_CALL);
-	if (basis == TT_PER_STEP && row->presence == TT_IN_BOTH)
-		add_relative(table, &row->time, TT_IN_TOTAL);
-	else
-		tt_table_blanks(table, 1);
+		add_relative(table, "change", &row->time, TT_PER_CALL);
+	if (per_step && row->presence == TT_IN_BOTH)
+		add_relative(table, "in total", &row->time, TT_IN_TOTAL);
 }
 
 static void list_names(struct tt_page *page, const char *label, const tt_row_changes *rows,
@@ -228,29 +213,17 @@ static bool has_changed(const struct tt_row_change *row)
 static void write_rows(struct tt_page *page, const struct tt_diff *diff, const char *title,
 		       const char *time, const tt_row_changes *rows)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = { { NULL, TT_COLUMN_NAME },
-			     { diff->per_step ? "per step" : "in total", TT_COLUMN_NUMBER },
-			     { diff->per_step ? "calls/step" : "calls", TT_COLUMN_NUMBER },
-			     { NULL, TT_COLUMN_MARK },
-			     { "per call", TT_COLUMN_NUMBER },
-			     { NULL, TT_COLUMN_MARK },
-			     { "change", TT_COLUMN_NUMBER },
-			     { "in total", TT_COLUMN_NUMBER } },
-	};
-	size_t changed = 0;
+	struct tt_table table = tt_table_on(page, NULL, SHOWN_ROWS);
 
 	if (!rows->count)
 		return;
 	tt_page_heading(page, "%s, by change in %s%s", title, time,
 			diff->per_step ? "" : ", in total or per call");
 	tt_vector_each(row, rows)
-		if (has_changed(row) && changed++ < SHOWN_ROWS)
-			add_row(&table, row, diff->per_step ? TT_PER_STEP : TT_IN_TOTAL);
+		if (has_changed(row) && tt_table_begin_row(&table))
+			add_row(&table, row, diff->per_step);
 	tt_table_print(&table);
-	tt_page_more(page, SHOWN_ROWS, changed);
-	if (!changed)
+	if (!table.row_count)
 		tt_page_item(page, TT_STYLE_FAINT, "  ", "no change%s",
 			     diff->probing.mismatches ? " that the probes could not explain" : "");
 	list_names(page, "  appeared: ", rows, TT_APPEARED);

@@ -7,40 +7,24 @@
 
 #define SHOWN_PROCESSES 3
 
-static struct tt_figure format_id(const struct tt_event_row *event)
-{
-	struct tt_figure figure = { "" };
-
-	if (event->has_id)
-		snprintf(figure.text, sizeof(figure.text), "0x%" PRIx64, event->id);
-	return figure;
-}
-
 static void print_last_events(struct tt_page *page, const struct tt_report *report,
 			      const struct tt_process_row *process)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = {
-			{ "at", TT_COLUMN_NUMBER },
-			{ "thread", TT_COLUMN_NUMBER },
-			{ "event", TT_COLUMN_WORD },
-			{ "identity", TT_COLUMN_WORD },
-			{ "size", TT_COLUMN_NUMBER },
-			{ "op", TT_COLUMN_NAME },
-			{ "site", TT_COLUMN_NAME },
-		},
-	};
+	struct tt_table table = { .page = page };
 
 	tt_page_heading(page, "Last events of pid %u", process->pid);
-	tt_vector_each(event, &process->last_events) {
-		tt_table_text(&table, tt_format_moment(report, event->call.time_ns).text);
-		tt_table_cell(&table, "%u", event->call.tid);
-		tt_table_text(&table, event->event);
-		tt_table_text(&table, format_id(event).text);
-		tt_table_text(&table, event->has_bytes ? tt_format_bytes(event->bytes).text : "");
-		tt_table_text(&table, event->call.op);
-		tt_table_text(&table, tt_stack_text(event->call.stack).text);
+	tt_table_each(&table, event, &process->last_events) {
+		tt_table_number(&table, "at", tt_format_moment(report, event->call.time_ns).text);
+		tt_table_cell(&table, TT_COLUMN_NUMBER, "thread", "%u", event->call.tid);
+		tt_table_word(&table, "event", event->event);
+		if (event->has_id)
+			tt_table_cell(&table, TT_COLUMN_WORD, "identity", "0x%" PRIx64, event->id);
+		else
+			tt_table_skip(&table, 1);
+		tt_table_number(&table, "size",
+				event->has_bytes ? tt_format_bytes(event->bytes).text : "");
+		tt_table_name(&table, "op", event->call.op);
+		tt_table_name(&table, "site", tt_stack_text(event->call.stack).text);
 	}
 	tt_table_print(&table);
 }

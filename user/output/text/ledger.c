@@ -21,16 +21,17 @@ static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line
 		       : 0;
 }
 
-static void add_bytes(struct tt_table *table, int64_t bytes, bool change, const char *unit)
+static void add_bytes(struct tt_table *table, const char *title, int64_t bytes, bool change,
+		      const char *unit)
 {
 	const char *plus = change ? "+" : "";
 
-	tt_table_cell(table, "%s%s%s", bytes < 0 ? "-" : plus, tt_format_bytes(llabs(bytes)).text,
-		      unit);
+	tt_table_cell(table, TT_COLUMN_NUMBER, title, "%s%s%s", bytes < 0 ? "-" : plus,
+		      tt_format_bytes(llabs(bytes)).text, unit);
 }
 
-static void add_row(struct tt_table *table, const struct tt_report *report,
-		    const struct tt_ledger_row *row)
+static void add_lines(struct tt_table *table, const struct tt_report *report,
+		      const struct tt_ledger_row *row)
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &row->lines[index];
@@ -38,18 +39,21 @@ static void add_row(struct tt_table *table, const struct tt_report *report,
 
 		if (!tt_ledger_knows(row, line))
 			continue;
-		tt_table_text(table, tt_format_place(report, row->place).text);
-		tt_table_text(table, titles[index]);
-		tt_table_text(table, relative ? "unknown" : tt_format_bytes(line->start).text);
-		add_bytes(table, line->peak, relative, "");
-		add_bytes(table, line->end, relative, "");
+		tt_table_begin_row(table);
+		tt_table_word(table, "memory", tt_format_place(report, row->place).text);
+		tt_table_word(table, NULL, titles[index]);
+		tt_table_number(table, "start",
+				relative ? "unknown" : tt_format_bytes(line->start).text);
+		add_bytes(table, "peak", line->peak, relative, "");
+		add_bytes(table, "end", line->end, relative, "");
 		if (row->end_ns - row->start_ns < TT_SECOND)
-			tt_table_text(table, "");
+			tt_table_skip(table, 1);
 		else
-			add_bytes(table, line->slope, true, "/s");
-		tt_table_text(table, index == TT_LINE_RSS && row->limit_bytes
-					     ? tt_format_bytes(row->limit_bytes).text
-					     : "");
+			add_bytes(table, "slope", line->slope, true, "/s");
+		tt_table_number(table, "cgroup limit",
+				index == TT_LINE_RSS && row->limit_bytes
+					? tt_format_bytes(row->limit_bytes).text
+					: "");
 		tt_table_pid(table, report, row->pid);
 	}
 }
@@ -96,26 +100,14 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Memory ledger",
-		.most_rows = SHOWN_ROWS,
-		.columns = {
-			{ "memory", TT_COLUMN_WORD },
-			{ NULL, TT_COLUMN_WORD },
-			{ "start", TT_COLUMN_NUMBER },
-			{ "peak", TT_COLUMN_NUMBER },
-			{ "end", TT_COLUMN_NUMBER },
-			{ "slope", TT_COLUMN_NUMBER },
-			{ "cgroup limit", TT_COLUMN_NUMBER },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Memory ledger", 0);
+	size_t count = 0;
 
 	tt_vector_each(row, &report->ledger)
-		if (is_shown(row) && tt_table_add_row(&table))
-			add_row(&table, report, row);
+		if (is_shown(row) && count++ < SHOWN_ROWS)
+			add_lines(&table, report, row);
 	tt_table_print(&table);
-	if (table.rows)
+	tt_page_more(page, SHOWN_ROWS, count);
+	if (count)
 		explain(page, report);
 }

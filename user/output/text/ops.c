@@ -10,35 +10,22 @@
 
 void tt_section_ops(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Top ops, by self time",
-		.most_rows = SHOWN_OPS,
-		.columns = {
-			{ "op", TT_COLUMN_NAME },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "self", TT_COLUMN_NUMBER },
-			{ "share", TT_COLUMN_NUMBER },
-			{ "total", TT_COLUMN_NUMBER },
-			{ "p50", TT_COLUMN_NUMBER },
-			{ "p99", TT_COLUMN_NUMBER },
-			{ "unwound", TT_COLUMN_NUMBER },
-			{ "probes", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Top ops, by self time", SHOWN_OPS);
 	bool flagged = false;
 
 	tt_table_each(&table, op, &report->ops) {
-		tt_table_text(&table, op->name);
-		tt_table_text(&table, tt_format_count(op->count).text);
-		tt_table_text(&table, tt_format_duration(op->self_ns).text);
-		tt_table_text(&table,
-			      tt_format_share(op->self_ns, report->summary.total_op_self_ns).text);
-		tt_table_text(&table, tt_format_duration(op->total_ns).text);
-		tt_table_text(&table, tt_format_duration(op->p50_ns).text);
-		tt_table_text(&table, tt_format_duration(op->p99_ns).text);
-		tt_table_text(&table, op->unwound ? tt_format_count(op->unwound).text : "");
-		tt_table_text(&table, tt_op_is_mostly_probes(op) ? "mostly" : "");
+		tt_table_name(&table, "op", op->name);
+		tt_table_count(&table, "count", op->count);
+		tt_table_time(&table, "self", op->self_ns);
+		tt_table_number(
+			&table, "share",
+			tt_format_share(op->self_ns, report->summary.total_op_self_ns).text);
+		tt_table_time(&table, "total", op->total_ns);
+		tt_table_time(&table, "p50", op->p50_ns);
+		tt_table_time(&table, "p99", op->p99_ns);
+		tt_table_number(&table, "unwound",
+				op->unwound ? tt_format_count(op->unwound).text : "");
+		tt_table_number(&table, "probes", tt_op_is_mostly_probes(op) ? "mostly" : "");
 		flagged |= tt_op_is_mostly_probes(op);
 	}
 	tt_table_print(&table);
@@ -49,28 +36,15 @@ void tt_section_ops(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_steps(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Steps",
-		.most_rows = SHOWN_STEPS,
-		.columns = {
-			{ "runtime", TT_COLUMN_NAME },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "total", TT_COLUMN_NUMBER },
-			{ "p50", TT_COLUMN_NUMBER },
-			{ "p99", TT_COLUMN_NUMBER },
-			{ "worst", TT_COLUMN_NUMBER },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Steps", SHOWN_STEPS);
 
 	tt_table_each(&table, row, &report->steps) {
-		tt_table_text(&table, row->pack);
-		tt_table_text(&table, tt_format_count(row->count).text);
-		tt_table_text(&table, tt_format_duration(row->total_ns).text);
-		tt_table_text(&table, tt_format_duration(row->p50_ns).text);
-		tt_table_text(&table, tt_format_duration(row->p99_ns).text);
-		tt_table_text(&table, tt_format_duration(row->worst_ns).text);
+		tt_table_name(&table, "runtime", row->pack);
+		tt_table_count(&table, "count", row->count);
+		tt_table_time(&table, "total", row->total_ns);
+		tt_table_time(&table, "p50", row->p50_ns);
+		tt_table_time(&table, "p99", row->p99_ns);
+		tt_table_time(&table, "worst", row->worst_ns);
 		tt_table_pid(&table, report, row->pid);
 	}
 	tt_table_print(&table);
@@ -78,48 +52,30 @@ void tt_section_steps(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_nodes(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Top nodes, by self time",
-		.most_rows = SHOWN_NODES,
-		.columns = {
-			{ "node", TT_COLUMN_NAME },
-			{ "op", TT_COLUMN_NAME },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "self", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Top nodes, by self time", SHOWN_NODES);
 
 	tt_table_each(&table, row, &report->nodes) {
-		tt_table_text(&table, row->name);
-		tt_table_text(&table, row->op);
-		tt_table_text(&table, tt_format_count(row->count).text);
-		tt_table_text(&table, tt_format_duration(row->self_ns).text);
+		tt_table_name(&table, "node", row->name);
+		tt_table_name(&table, "op", row->op);
+		tt_table_count(&table, "count", row->count);
+		tt_table_time(&table, "self", row->self_ns);
 	}
 	tt_table_print(&table);
 }
 
 void tt_section_graphs(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Graphs, by backend",
-		.most_rows = SHOWN_GRAPHS,
-		.columns = {
-			{ "backend", TT_COLUMN_NAME },
-			{ "count", TT_COLUMN_NUMBER },
-			{ "in the call", TT_COLUMN_NUMBER },
-			{ "untimed", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Graphs, by backend", SHOWN_GRAPHS);
 
 	tt_table_each(&table, row, &report->graphs) {
 		uint64_t untimed = row->count - row->timed;
 
-		tt_table_text(&table, row->backend);
-		tt_table_text(&table, tt_format_count(row->count).text);
-		tt_table_text(&table, row->timed ? tt_format_duration(row->total_ns).text : "n/a");
-		tt_table_text(&table, row->timed && untimed ? tt_format_count(untimed).text : "");
+		tt_table_name(&table, "backend", row->backend);
+		tt_table_count(&table, "count", row->count);
+		tt_table_number(&table, "in the call",
+				row->timed ? tt_format_duration(row->total_ns).text : "n/a");
+		tt_table_number(&table, "untimed",
+				row->timed && untimed ? tt_format_count(untimed).text : "");
 	}
 	tt_table_print(&table);
 }

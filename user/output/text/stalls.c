@@ -17,48 +17,35 @@ static const char *const edges[] = {
 static void add_stall(struct tt_table *table, const struct tt_report *report,
 		      const struct tt_stall_row *stall)
 {
-	tt_table_text(table, *stall->name ? stall->name : tt_cause_names[stall->cause]);
-	tt_table_cell(table, "%s%s", tt_stall_kind_names[stall->kind], edges[stall->edge]);
-	tt_table_text(table, tt_format_moment(report, stall->start_ns).text);
-	tt_table_text(table, tt_format_duration(stall->end_ns - stall->start_ns).text);
-	tt_table_cell(table, "%s%s", stall->cause == TT_CAUSE_THROTTLING ? "<= " : "",
+	tt_table_begin_row(table);
+	tt_table_name(table, "cause", *stall->name ? stall->name : tt_cause_names[stall->cause]);
+	tt_table_cell(table, TT_COLUMN_WORD, "kind", "%s%s", tt_stall_kind_names[stall->kind],
+		      edges[stall->edge]);
+	tt_table_number(table, "at", tt_format_moment(report, stall->start_ns).text);
+	tt_table_time(table, "length", stall->end_ns - stall->start_ns);
+	tt_table_cell(table, TT_COLUMN_NUMBER, "explained", "%s%s",
+		      stall->cause == TT_CAUSE_THROTTLING ? "<= " : "",
 		      stall->cause ? tt_format_duration(stall->cause_ns).text : "");
-	tt_table_cell(table, "%u", stall->tid);
-	tt_table_text(table, tt_stack_text(stall->stack).text);
+	tt_table_cell(table, TT_COLUMN_NUMBER, "thread", "%u", stall->tid);
+	tt_table_name(table, "site", tt_stack_text(stall->stack).text);
 	tt_table_pid(table, report, stall->pid);
 }
 
 /* Those with a cause come first, since the others may be idle time. */
 void tt_section_stalls(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = 0, unknown = 0;
-	struct tt_table table = {
-		.page = page,
-		.columns = {
-			{ "cause", TT_COLUMN_NAME },
-			{ "kind", TT_COLUMN_WORD },
-			{ "at", TT_COLUMN_NUMBER },
-			{ "length", TT_COLUMN_NUMBER },
-			{ "explained", TT_COLUMN_NUMBER },
-			{ "thread", TT_COLUMN_NUMBER },
-			{ "site", TT_COLUMN_NAME },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Longest gaps and slowest steps", 0);
+	size_t unknown = 0;
 
 	if (!report->stalls.count)
 		return;
-	tt_page_heading(page, "Longest gaps and slowest steps");
 	tt_vector_each(stall, &report->stalls)
 		unknown += !stall->cause;
-	tt_vector_each(stall, &report->stalls) {
-		if (stall->cause && shown < SHOWN_ROWS - TT_MIN(unknown, SHOWN_UNKNOWN)) {
-			add_stall(&table, report, stall);
-			shown++;
-		}
-	}
 	tt_vector_each(stall, &report->stalls)
-		if (!stall->cause && shown++ < SHOWN_ROWS)
+		if (stall->cause && table.row_count < SHOWN_ROWS - TT_MIN(unknown, SHOWN_UNKNOWN))
+			add_stall(&table, report, stall);
+	tt_vector_each(stall, &report->stalls)
+		if (!stall->cause && table.row_count < SHOWN_ROWS)
 			add_stall(&table, report, stall);
 	tt_table_print(&table);
 	tt_page_more(page, SHOWN_ROWS, report->stalls.count + report->unlisted_stalls.count);

@@ -11,12 +11,14 @@
 _Static_assert(TOTALS_END - RIGHT_HALF <= RIGHT_HALF, "the left half is the longer");
 
 /* Fills two cells: the value, and its mark. */
-static void add_value(struct tt_table *table, enum tt_status status, const char *value, bool alarm)
+static void add_value(struct tt_table *table, const char *title, enum tt_status status,
+		      const char *value, bool alarm)
 {
 	enum tt_style style = alarm ? TT_STYLE_ALARM : tt_status_style(status);
 
-	tt_table_styled(table, style, "%s", status == TT_UNAVAILABLE ? "n/a" : value);
-	tt_table_styled(table, style, "%s", tt_status_mark(status));
+	tt_table_styled(table, TT_COLUMN_NUMBER, title, style, "%s",
+			status == TT_UNAVAILABLE ? "n/a" : value);
+	tt_table_styled(table, TT_COLUMN_MARK, NULL, style, "%s", tt_status_mark(status));
 }
 
 static void add_total(struct tt_table *table, const struct tt_report *report, enum tt_field field)
@@ -27,9 +29,10 @@ static void add_total(struct tt_table *table, const struct tt_report *report, en
 					  ? tt_format_duration(total)
 					  : tt_format_count(total);
 
-	tt_table_styled(table, status == TT_UNAVAILABLE ? TT_STYLE_FAINT : TT_STYLE_PLAIN, "%s",
+	tt_table_styled(table, TT_COLUMN_WORD, NULL,
+			status == TT_UNAVAILABLE ? TT_STYLE_FAINT : TT_STYLE_PLAIN, "%s",
 			tt_fields[field].name);
-	add_value(table, status, figure.text, false);
+	add_value(table, NULL, status, figure.text, false);
 }
 
 static const char *legend(const struct tt_report *report)
@@ -42,25 +45,14 @@ static const char *legend(const struct tt_report *report)
 
 void tt_section_totals(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = {
-			{ NULL, TT_COLUMN_WORD },
-			{ NULL, TT_COLUMN_NUMBER },
-			{ NULL, TT_COLUMN_MARK },
-			{ NULL, TT_COLUMN_WORD },
-			{ NULL, TT_COLUMN_NUMBER },
-			{ NULL, TT_COLUMN_MARK },
-		},
-	};
+	struct tt_table table = { .page = page };
 
 	tt_page_heading(page, "Summary%s", legend(report));
 	for (enum tt_field field = 0; field < RIGHT_HALF; field++) {
+		tt_table_begin_row(&table);
 		add_total(&table, report, field);
 		if (RIGHT_HALF + field < TOTALS_END)
 			add_total(&table, report, RIGHT_HALF + field);
-		else
-			tt_table_blanks(&table, 3);
 	}
 	tt_table_print(&table);
 }
@@ -80,14 +72,16 @@ static void add_pairing_row(struct tt_table *table, const struct tt_report *repo
 {
 	bool defect = member->at.offset == offsetof(struct tt_allocation_pairing, double_frees);
 
-	tt_table_text(table, member->name);
+	tt_table_begin_row(table);
+	tt_table_word(table, NULL, member->name);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		enum tt_field field = tt_tier_fields[tier].pairing;
 		uint64_t value = pairing_value(report, field, member);
 		struct tt_figure figure = member->unit == TT_UNIT_BYTES ? tt_format_bytes(value)
 									: tt_format_count(value);
 
-		add_value(table, report->coverage[field].status, figure.text, defect && value);
+		add_value(table, tt_fields[field].name, report->coverage[field].status, figure.text,
+			  defect && value);
 	}
 }
 
@@ -97,26 +91,17 @@ static void add_verdict_row(struct tt_table *table, const struct tt_report *repo
 	enum tt_field field = tt_tier_fields[tier].verdict;
 	bool balanced = tt_summary_value(&report->summary, field);
 
-	tt_table_text(table, tt_fields[field].name);
-	tt_table_blanks(table, 2 * tier);
-	add_value(table, report->coverage[field].status, balanced ? "true" : "false", !balanced);
-	tt_table_blanks(table, 2 * (TT_TIER_COUNT - 1 - tier));
+	tt_table_begin_row(table);
+	tt_table_word(table, NULL, tt_fields[field].name);
+	tt_table_skip(table, 2 * tier);
+	add_value(table, tt_fields[tt_tier_fields[tier].pairing].name,
+		  report->coverage[field].status, balanced ? "true" : "false", !balanced);
 }
 
 void tt_section_pairings(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.columns = {
-			{ NULL, TT_COLUMN_WORD },
-			{ tt_fields[TT_FIELD_REQUEST_PAIRING].name, TT_COLUMN_NUMBER },
-			{ NULL, TT_COLUMN_MARK },
-			{ tt_fields[TT_FIELD_SEGMENT_PAIRING].name, TT_COLUMN_NUMBER },
-			{ NULL, TT_COLUMN_MARK },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Pairing (only a double free is a defect)", 0);
 
-	tt_page_heading(page, "Pairing (only a double free is a defect)");
 	tt_schema_each(member, tt_pairing_fields)
 		add_pairing_row(&table, report, member);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)

@@ -53,30 +53,16 @@ void tt_section_silence(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Still waiting at the end",
-		.most_rows = SHOWN_ROWS,
-		.columns = {
-			{ "thread", TT_COLUMN_NUMBER },
-			{ "in a", TT_COLUMN_WORD },
-			{ "for", TT_COLUMN_NUMBER },
-			{ "device", TT_COLUMN_WORD },
-			{ "op", TT_COLUMN_NAME },
-			{ "site", TT_COLUMN_NAME },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Still waiting at the end", SHOWN_ROWS);
 
 	tt_table_each(&table, wait, &report->open_waits) {
-		tt_table_cell(&table, "%u", wait->tid);
-		tt_table_text(&table, wait->enqueue ? "blocking enqueue" : "sync");
-		tt_table_text(&table,
-			      tt_format_duration(tt_report_age(report, wait->start_ns)).text);
-		tt_table_text(&table,
+		tt_table_cell(&table, TT_COLUMN_NUMBER, "thread", "%u", wait->tid);
+		tt_table_word(&table, "in a", wait->enqueue ? "blocking enqueue" : "sync");
+		tt_table_time(&table, "for", tt_report_age(report, wait->start_ns));
+		tt_table_word(&table, "device",
 			      wait->progress ? tt_device_progress_names[wait->progress] : "");
-		tt_table_text(&table, wait->op);
-		tt_table_text(&table, tt_stack_text(wait->stack).text);
+		tt_table_name(&table, "op", wait->op);
+		tt_table_name(&table, "site", tt_stack_text(wait->stack).text);
 		tt_table_pid(&table, report, wait->pid);
 	}
 	tt_table_print(&table);
@@ -85,12 +71,12 @@ void tt_section_open_waits(struct tt_page *page, const struct tt_report *report)
 static void add_thread(struct tt_table *table, const struct tt_report *report,
 		       const struct tt_thread_row *thread)
 {
-	tt_table_cell(table, "%u", thread->tid);
-	tt_table_text(table, thread->name);
-	tt_table_text(table, thread->state);
-	tt_table_text(table, *thread->system_call ? thread->system_call : thread->channel);
-	tt_table_text(table, thread->sync);
-	tt_table_text(table, tt_stack_text(thread->stack).text);
+	tt_table_cell(table, TT_COLUMN_NUMBER, "thread", "%u", thread->tid);
+	tt_table_name(table, "name", thread->name);
+	tt_table_word(table, "state", thread->state);
+	tt_table_name(table, "in", *thread->system_call ? thread->system_call : thread->channel);
+	tt_table_name(table, "sync", thread->sync);
+	tt_table_name(table, "site", tt_stack_text(thread->stack).text);
 	tt_table_pid(table, report, thread->pid);
 }
 
@@ -102,26 +88,13 @@ static bool is_held_up(const struct tt_thread_row *thread)
 /* Those that are held up come first, so that a pool of sleeping workers cannot hide them. */
 void tt_section_threads(struct tt_page *page, const struct tt_report *report)
 {
-	struct tt_table table = {
-		.page = page,
-		.heading = "Where the threads stand",
-		.most_rows = SHOWN_ROWS,
-		.columns = {
-			{ "thread", TT_COLUMN_NUMBER },
-			{ "name", TT_COLUMN_NAME },
-			{ "state", TT_COLUMN_WORD },
-			{ "in", TT_COLUMN_NAME },
-			{ "sync", TT_COLUMN_NAME },
-			{ "site", TT_COLUMN_NAME },
-			{ "pid", TT_COLUMN_NUMBER },
-		},
-	};
+	struct tt_table table = tt_table_on(page, "Where the threads stand", SHOWN_ROWS);
 
 	tt_vector_each(thread, &report->threads)
-		if (is_held_up(thread) && tt_table_add_row(&table))
+		if (is_held_up(thread) && tt_table_begin_row(&table))
 			add_thread(&table, report, thread);
 	tt_vector_each(thread, &report->threads)
-		if (!is_held_up(thread) && tt_table_add_row(&table))
+		if (!is_held_up(thread) && tt_table_begin_row(&table))
 			add_thread(&table, report, thread);
 	tt_table_print(&table);
 }

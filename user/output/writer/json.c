@@ -11,8 +11,10 @@
  * Escapes more than JSON demands, since JSON is read on terminals too. And Perfetto refuses a whole
  * file for one string that ends in the short escape of a backslash.
  */
-static void quote(FILE *stream, const char *text)
+static void quote(const struct tt_json *json, const char *text)
 {
+	FILE *stream = json->stream;
+
 	fputc('"', stream);
 	while (*text) {
 		const char *start = text;
@@ -20,7 +22,8 @@ static void quote(FILE *stream, const char *text)
 
 		if (code == TT_NOT_UTF8)
 			fputs("\\ufffd", stream);
-		else if (tt_text_is_control(code) || (code == '\\' && !*text))
+		else if (tt_text_is_control(code) || (code == '\\' && !*text) ||
+			 (code == '<' && json->in_html))
 			fprintf(stream, "\\u%04x", code);
 		else if (code == '"' || code == '\\')
 			fprintf(stream, "\\%c", (char)code);
@@ -42,7 +45,7 @@ static void begin_value(struct tt_json *json, const char *key)
 	if (json->depth && !json->row_depth)
 		new_line(json);
 	if (key) {
-		quote(json->stream, key);
+		quote(json, key);
 		fputs(": ", json->stream);
 	}
 	json->needs_comma = true;
@@ -99,7 +102,7 @@ void tt_json_end_array(struct tt_json *json)
 void tt_json_string(struct tt_json *json, const char *key, const char *value)
 {
 	begin_value(json, key);
-	quote(json->stream, value);
+	quote(json, value);
 }
 
 void tt_json_number(struct tt_json *json, const char *key, uint64_t value)

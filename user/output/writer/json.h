@@ -12,6 +12,7 @@
  */
 struct tt_json {
 	FILE *stream;
+	bool in_html; /* so '<' is escaped too */
 	unsigned int depth;
 	unsigned int row_depth; /* of the outermost open row; 0 if there is none */
 	bool needs_comma;

@@ -37,47 +37,25 @@ void tt_page_blank(struct tt_page *page)
 		fputc('\n', page->stream);
 }
 
-static void wrap(struct tt_page *page, enum tt_style style, size_t margin, const char *text)
-{
-	if (!text) {
-		page->out_of_memory = true;
-		text = "";
-	}
-	for (;;) {
-		size_t length = tt_text_fit_words(text, TT_PAGE_WIDTH - margin);
-
-		tt_page_put(page, style, text, length);
-		fputc('\n', page->stream);
-		text += length + strspn(text + length, " ");
-		if (!*text)
-			return;
-		fprintf(page->stream, "%*s", (int)margin, "");
-	}
-}
-
-void tt_page_heading(struct tt_page *page, const char *format, ...)
-{
-	tt_autofree char *text = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
-	tt_page_blank(page);
-	wrap(page, TT_STYLE_STRONG, 0, text);
-}
-
 void tt_page_item(struct tt_page *page, enum tt_style style, const char *label, const char *format,
 		  ...)
 {
-	tt_autofree char *text = NULL;
-	va_list arguments;
+	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
+	const char *rest = text ?: "";
+	size_t margin = strlen(label);
 
-	va_start(arguments, format);
-	text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
-	tt_page_put(page, style ?: TT_STYLE_STRONG, label, strlen(label));
-	wrap(page, style, strlen(label), text);
+	page->out_of_memory |= !text;
+	tt_page_put(page, style ?: TT_STYLE_STRONG, label, margin);
+	for (;;) {
+		size_t length = tt_text_fit_words(rest, TT_PAGE_WIDTH - margin);
+
+		tt_page_put(page, style, rest, length);
+		fputc('\n', page->stream);
+		rest += length + strspn(rest + length, " ");
+		if (!*rest)
+			return;
+		fprintf(page->stream, "%*s", (int)margin, "");
+	}
 }
 
 void tt_page_more(struct tt_page *page, size_t shown, size_t count)

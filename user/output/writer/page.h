@@ -28,9 +28,6 @@ struct tt_page {
 /* Has colour if @stream is a terminal, and the user has not said no. */
 struct tt_page tt_page_on(FILE *stream);
 
-/* Starts a section. */
-void tt_page_heading(struct tt_page *page, const char *format, ...) TT_PRINTF(2, 3);
-
 /* A wrapped paragraph that hangs from @label; the label's own spaces set the margin. */
 void tt_page_item(struct tt_page *page, enum tt_style style, const char *label, const char *format,
 		  ...) TT_PRINTF(4, 5);
@@ -39,6 +36,10 @@ void tt_page_item(struct tt_page *page, enum tt_style style, const char *label, 
 void tt_page_more(struct tt_page *page, size_t shown, size_t count);
 
 void tt_page_blank(struct tt_page *page);
+
+/* Starts a section. */
+#define tt_page_heading(page, ...) \
+	(tt_page_blank(page), tt_page_item(page, TT_STYLE_STRONG, "", __VA_ARGS__))
 
 /* For helpers that lay out text which is safe already. */
 void tt_page_put(struct tt_page *page, enum tt_style style, const char *text, size_t length);

@@ -9,37 +9,40 @@
 #define NARROWEST_NAME 12
 
 struct layout {
-	size_t count;
 	size_t widths[TT_MAX_COLUMNS]; /* 0 for a column that is left out */
 	size_t gaps[TT_MAX_COLUMNS];
 };
 
-void tt_table_styled(struct tt_table *table, enum tt_style style, const char *format, ...)
+bool tt_table_begin_row(struct tt_table *table)
 {
-	struct tt_cell cell = { .style = style };
-	va_list arguments;
-
-	va_start(arguments, format);
-	cell.text = tt_text_vsafe(format, arguments);
-	va_end(arguments);
-	if (!cell.text || tt_vector_push(&table->cells, cell)) {
-		free(cell.text);
+	table->next_column = 0;
+	if (++table->row_count > table->most_rows && table->most_rows)
+		return false;
+	if (tt_vector_extend(&table->rows, table->row_count))
 		table->page->out_of_memory = true;
-	}
+	return true;
 }
 
-void tt_table_blanks(struct tt_table *table, size_t count)
+void tt_table_styled(struct tt_table *table, enum tt_column_kind kind, const char *title,
+		     enum tt_style style, const char *format, ...)
 {
-	while (count--)
-		tt_table_text(table, "");
+	size_t column = table->next_column++;
+	char *text;
+
+	if (table->page->out_of_memory)
+		return;
+	text = TT_SAFE_ARGUMENTS(format);
+	table->page->out_of_memory = !text;
+	table->columns[column] = (struct tt_column){ title, kind };
+	tt_vector_last(&table->rows)->cells[column] = (struct tt_cell){ text, style };
 }
 
-static size_t natural_width(const struct tt_table *table, size_t column, size_t count)
+static size_t natural_width(const struct tt_table *table, size_t column)
 {
 	size_t width = 0;
 
-	for (size_t index = column; index < table->cells.count; index += count)
-		width = TT_MAX(width, tt_text_width(table->cells.items[index].text));
+	tt_vector_each(row, &table->rows)
+		width = TT_MAX(width, tt_text_width(row->cells[column].text ?: ""));
 	return width ? TT_MAX(width, strlen(table->columns[column].title ?: "")) : 0;
 }
 
@@ -48,7 +51,7 @@ static bool narrow(const struct tt_table *table, struct layout *layout)
 {
 	size_t *widest = NULL;
 
-	for (size_t column = 0; column < layout->count; column++)
+	for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
 		if (table->columns[column].kind == TT_COLUMN_NAME &&
 		    layout->widths[column] > (widest ? *widest : NARROWEST_NAME))
 			widest = &layout->widths[column];
@@ -61,7 +64,7 @@ static size_t set_gaps(const struct tt_table *table, struct layout *layout, size
 {
 	size_t total = 0;
 
-	for (size_t column = 0; column < layout->count; column++) {
+	for (size_t column = 0; column < TT_MAX_COLUMNS; column++) {
 		if (layout->widths[column] && table->columns[column].kind != TT_COLUMN_MARK)
 			layout->gaps[column] = total ? gap : TT_INDENT;
 		total += layout->gaps[column] + layout->widths[column];
@@ -74,10 +77,8 @@ static struct layout lay_out(const struct tt_table *table)
 	struct layout layout = { 0 };
 	size_t total;
 
-	while (layout.count < TT_MAX_COLUMNS && table->columns[layout.count].kind)
-		layout.count++;
-	for (size_t column = 0; column < layout.count; column++)
-		layout.widths[column] = natural_width(table, column, layout.count);
+	for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
+		layout.widths[column] = natural_width(table, column);
 	total = set_gaps(table, &layout, GAP);
 	if (total > TT_PAGE_WIDTH)
 		total = set_gaps(table, &layout, NARROW_GAP);
@@ -101,16 +102,15 @@ static void print_at(struct tt_page *page, size_t *at, size_t start, size_t gap,
 	*at = start + tt_text_width(text);
 }
 
-/* Prints the titles if @cells is NULL. A name that its column cannot hold breaks the row, as in df.
- */
+/* Prints the titles if @cells is NULL. A name too long for its column breaks the row, as in df. */
 static void print_row(const struct tt_table *table, const struct layout *layout,
 		      const struct tt_cell *cells)
 {
 	size_t at = 0, edge = 0;
 
-	for (size_t index = 0; index < layout->count; edge += layout->widths[index++]) {
+	for (size_t index = 0; index < TT_MAX_COLUMNS; edge += layout->widths[index++]) {
 		const struct tt_column *column = &table->columns[index];
-		const char *text = cells ? cells[index].text : (column->title ?: "");
+		const char *text = (cells ? cells[index].text : column->title) ?: "";
 		size_t width = layout->widths[index], start;
 
 		if (!width)
@@ -141,17 +141,18 @@ void tt_table_print(struct tt_table *table)
 {
 	struct layout layout = lay_out(table);
 
-	if (table->heading && table->cells.count)
+	if (table->heading && table->rows.count)
 		tt_page_heading(table->page, "%s", table->heading);
-	/* After a lost cell, figures would stand under the wrong titles. */
-	if (table->cells.count && !table->page->out_of_memory) {
+	/* A lost cell would pass for an empty one. */
+	if (!table->page->out_of_memory) {
 		if (has_titles(table))
 			print_row(table, &layout, NULL);
-		for (size_t at = 0; at + layout.count <= table->cells.count; at += layout.count)
-			print_row(table, &layout, &table->cells.items[at]);
+		tt_vector_each(row, &table->rows)
+			print_row(table, &layout, row->cells);
 	}
-	tt_page_more(table->page, table->most_rows, table->rows);
-	tt_vector_each(cell, &table->cells)
-		free(cell->text);
-	tt_vector_clear(&table->cells);
+	tt_page_more(table->page, table->rows.count, table->row_count);
+	tt_vector_each(row, &table->rows)
+		for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
+			free(row->cells[column].text);
+	tt_vector_clear(&table->rows);
 }

@@ -2,6 +2,7 @@
 /* Tables of text that keep to the page, and lose no part of a cell that a line could hold. */
 #pragma once
 
+#include "base/units.h"
 #include "base/vector.h"
 #include "output/writer/page.h"
 
@@ -14,41 +15,61 @@ enum tt_column_kind {
 	TT_COLUMN_MARK,	      /* touches the column before it */
 };
 
-struct tt_cell {
-	char *text;
-	enum tt_style style;
+struct tt_table_row {
+	struct tt_cell {
+		char *text; /* NULL if it was skipped */
+		enum tt_style style;
+	} cells[TT_MAX_COLUMNS];
 };
 
-/* Set the page and the columns, add the cells row by row, and print. */
+/*
+ * Begin a row, add its cells from the left, and print after the last row. Each cell brings the
+ * kind and the title of its column, so that a figure and its title are written in one place.
+ */
 struct tt_table {
 	struct tt_page *page;
-	const char *heading; /* may be NULL; a table with no cells has none */
-	size_t most_rows;    /* for tt_table_add_row() */
+	const char *heading; /* may be NULL; a table with no rows has none */
+	size_t most_rows;    /* 0 for no limit */
+	size_t row_count;    /* with those past the limit */
+	size_t next_column;
 	struct tt_column {
 		const char *title; /* may be NULL */
 		enum tt_column_kind kind;
 	} columns[TT_MAX_COLUMNS];
-	TT_VECTOR(struct tt_cell) cells;
-	size_t rows;
+	TT_VECTOR(struct tt_table_row) rows;
 };
 
-/* Counts a row, and says whether its cells are wanted. The table tells how many it left out. */
-static inline bool tt_table_add_row(struct tt_table *table)
+static inline struct tt_table tt_table_on(struct tt_page *page, const char *heading,
+					  size_t most_rows)
 {
-	return table->rows++ < table->most_rows;
+	return (struct tt_table){ .page = page, .heading = heading, .most_rows = most_rows };
 }
+
+/* Past the limit it only counts the row, and returns false. The table tells how many it lacks. */
+bool tt_table_begin_row(struct tt_table *table);
 
 #define tt_table_each(table, row, vector) \
 	tt_vector_each(row, vector)       \
-		if (tt_table_add_row(table))
+		if (tt_table_begin_row(table))
 
-void tt_table_styled(struct tt_table *table, enum tt_style style, const char *format, ...)
-	TT_PRINTF(3, 4);
+void tt_table_styled(struct tt_table *table, enum tt_column_kind kind, const char *title,
+		     enum tt_style style, const char *format, ...) TT_PRINTF(5, 6);
 
-#define tt_table_cell(table, ...) tt_table_styled(table, TT_STYLE_PLAIN, __VA_ARGS__)
-#define tt_table_text(table, text) tt_table_cell(table, "%s", text)
+#define tt_table_cell(table, kind, title, ...) \
+	tt_table_styled(table, kind, title, TT_STYLE_PLAIN, __VA_ARGS__)
+#define tt_table_name(table, title, text) tt_table_cell(table, TT_COLUMN_NAME, title, "%s", text)
+#define tt_table_word(table, title, text) tt_table_cell(table, TT_COLUMN_WORD, title, "%s", text)
+#define tt_table_number(table, title, text) \
+	tt_table_cell(table, TT_COLUMN_NUMBER, title, "%s", text)
+#define tt_table_count(table, title, n) tt_table_number(table, title, tt_format_count(n).text)
+#define tt_table_bytes(table, title, n) tt_table_number(table, title, tt_format_bytes(n).text)
+#define tt_table_time(table, title, ns) tt_table_number(table, title, tt_format_duration(ns).text)
 
-void tt_table_blanks(struct tt_table *table, size_t count);
+/* Leaves cells empty. Those at the end of a row need no skipping. */
+static inline void tt_table_skip(struct tt_table *table, size_t count)
+{
+	table->next_column += count;
+}
 
-/* Leaves out the columns that are empty all the way down, and frees the cells. */
+/* Leaves out the columns that are empty all the way down, and frees the rows. */
 void tt_table_print(struct tt_table *table);
