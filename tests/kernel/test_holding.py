@@ -28,9 +28,9 @@ def launch(workloads, pack):
     return ["--pack", pack(*probe_pair("tensor"), wide), "--", workloads.loader()]
 
 
-def keeper_of(tensortap):
+def watchdog_of(tensortap):
     names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in children(tensortap.pid)}
-    return names["tt-keeper\n"]
+    return names["tt-watchdog\n"]
 
 
 def finish(recording):
@@ -167,17 +167,19 @@ def test_a_stop_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loa
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("with_keeper", [False, True])
+@pytest.mark.parametrize("with_watchdog", [False, True])
 @pytest.mark.parametrize("loader", ["main", "thread"])
-def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, loader, with_keeper):
+def test_a_death_in_the_middle_of_a_hold_ends_it(
+    launch, workloads, tmp_path, loader, with_watchdog
+):
     require_root()
     wide = Path(shutil.copy(workloads.wide(), tmp_path))
     with Tensortap("record", *launch, loader) as tensortap:
         tensortap.await_stderr(TRACING)
-        pid, keeper = int(tensortap.read()), keeper_of(tensortap)
+        pid, watchdog = int(tensortap.read()), watchdog_of(tensortap)
         stop_during_a_hold(tensortap, pid, wide, loader)
-        if with_keeper:
-            os.kill(keeper, signal.SIGKILL)
+        if with_watchdog:
+            os.kill(watchdog, signal.SIGKILL)
         tensortap.signal(signal.SIGKILL)
 
         def has_answered():
@@ -185,25 +187,25 @@ def test_a_death_in_the_middle_of_a_hold_ends_it(launch, workloads, tmp_path, lo
             return "\n" in tensortap.stdout
 
         eventually(has_answered, "the command goes on")
-        # A keeper that is killed cannot know that no exec is held, and sends SIGCONT.
-        assert with_keeper or tensortap.read() == UNDISTURBED
+        # A watchdog that is killed cannot know that no exec is held, and sends SIGCONT.
+        assert with_watchdog or tensortap.read() == UNDISTURBED
 
 
 def test_the_end_of_tensortap_sends_the_command_no_signal(launch):
     with record(*launch) as recording:
         recording.read()
-        keeper = keeper_of(recording)
+        watchdog = watchdog_of(recording)
         recording.signal(signal.SIGINT)
         recording.wait()
         recording.send("1 libz.so.1")
         eventually(lambda: recording.drain() or recording.stdout.endswith("\n0\n"), "it answers")
-        assert not Path(f"/proc/{keeper}").exists()
+        assert not Path(f"/proc/{watchdog}").exists()
 
 
-def test_a_killed_keeper_costs_only_the_holds(launch, plugin):
+def test_a_killed_watchdog_costs_only_the_holds(launch, plugin):
     with record(*launch) as recording:
         recording.read()
-        os.kill(keeper_of(recording), signal.SIGKILL)
+        os.kill(watchdog_of(recording), signal.SIGKILL)
         recording.ask(f"5 {plugin}")
         finish(recording)
     assert statuses(recording) != ["exact"] * 3

@@ -150,9 +150,9 @@ def test_a_command_that_has_yet_to_start_holds_nothing_of_the_callers(caller):
     """It would keep the probes of another session in place, and its sockets open."""
     require_root()
     caller.do("run true", "open")
-    command, keeper = (Path(f"/proc/{child}/fd") for child in children(caller.pid))
+    command, watchdog = (Path(f"/proc/{child}/fd") for child in children(caller.pid))
     eventually(lambda: len(list(command.iterdir())) == 4, "it has stdio and its gate alone")
-    assert len(list(keeper.iterdir())) == len(["channel", "ring", "pidfd", "pipe", "pipe"])
+    assert len(list(watchdog.iterdir())) == len(["channel", "ring", "pidfd", "pipe", "pipe"])
 
 
 def test_a_launched_command_is_not_left_held(caller, tmp_path):

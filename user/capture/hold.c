@@ -4,11 +4,11 @@
  * in the probe on the dynamic linker, where it is in no system call, until the session answers.
  * For a library that no pack names, that is at once.
  *
- * Planning and linking take longer. So after a moment the watchdog, our process tt-keeper, seizes
- * that one thread with ptrace, and it sleeps on its way out of the probe. Nothing needs undoing:
- * the kernel lets it go when its tracer ends. The watchdog ends the hold too when tensortap is
- * stopped or dead, which a thread of ours could not. The session then learns that the hold has not
- * lasted, and reports a blind interval.
+ * Planning and linking take longer. So after a moment our process tt-watchdog seizes that one
+ * thread with ptrace, and it sleeps on its way out of the probe. Nothing needs undoing: the kernel
+ * lets it go when its tracer ends. The watchdog ends the hold too when tensortap is stopped or
+ * dead, which a thread of ours could not. The session then learns that the hold has not lasted, and
+ * reports a blind interval.
  *
  * The kernel does not discard an ignored signal that is aimed at a seized thread, but wakes another
  * thread with it. Where that could happen the thread spins on. But a running probe holds up the
@@ -229,7 +229,7 @@ static void run_watchdog(const struct tt_hold *hold, pid_t session, int channel,
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
-	prctl(PR_SET_NAME, "tt-keeper");
+	prctl(PR_SET_NAME, "tt-watchdog");
 	if (tt_keep_descriptors(channel, wakeups))
 		_exit(EXIT_FAILURE);
 	pidfd = tt_process_open(session, NULL);
