@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, attempts, line_number, record, replay, suspended
+from harness import Target, line_number, record, replay, suspended
 from mocks import build_blocks, compile_c
 from procfs import FUTEX, state, system_call, threads
 from runtimes import Torch, runtime
@@ -16,8 +16,6 @@ from runtimes import Torch, runtime
 SOURCES = Path(__file__).with_name("python")
 WORKLOAD = SOURCES / "workload.py"
 MINORS = range(10, 16)
-# For so long at the end of a capture, tensortap looks up the holders of mutexes.
-DUMP_SECONDS = 2
 
 
 @pytest.fixture(scope="module")
@@ -111,12 +109,8 @@ def test_a_deadlock_beside_an_event_loop_is_not_idleness(minor, lock, library, o
     with Target([python, SOURCES / "locks.py", library, lock]) as target:
         target.expect("ready")
         target.await_output(lambda: is_asleep(target.pid), "the waits")
-        for _ in attempts("the threads were read in time to learn who holds each mutex"):
-            with record(*options[1:], "-p", target.pid) as recording:
-                time.sleep(2.2)  # the rule's threshold
-                ending = time.monotonic()
-            if lock != "mutex" or time.monotonic() - ending < DUMP_SECONDS:
-                break
+        with record(*options[1:], "-p", target.pid) as recording:
+            time.sleep(2.2)  # the rule's threshold
     findings = recording.report["findings"]
     stuck = [row for row in recording.report["threads"] if row["activity"] == "contending"]
     assert (": it is idle\n" in recording.text) == (lock == "none")

@@ -85,31 +85,42 @@ size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t siz
 }
 
 /* NSpid ends with the id by which a thread knows itself. */
-static bool calls_itself(pid_t tid, pid_t id)
+static pid_t own_id(pid_t tid)
 {
 	char ids[128];
 
 	if (tt_process_status(tid, "NSpid", ids, sizeof(ids)))
-		return tid == id;
-	return strtol(strrchr(ids, '\t') ?: ids, NULL, 10) == id;
+		return tid;
+	return (pid_t)strtol(strrchr(ids, '\t') ?: ids, NULL, 10);
 }
 
-pid_t tt_thread_holding(pid_t pid, uint64_t address)
+static void list_by_own_id(pid_t pid, struct tt_map *threads)
+{
+	tt_pids tids = { 0 };
+
+	tt_process_list_threads(pid, &tids);
+	tt_vector_each(tid, &tids) {
+		pid_t *entry = tt_map_obtain(threads, own_id(*tid), sizeof(*entry));
+
+		if (entry && !*entry)
+			*entry = *tid;
+	}
+	tt_vector_clear(&tids);
+}
+
+pid_t tt_thread_holding(pid_t pid, uint64_t address, struct tt_map *threads)
 {
 	struct {
 		int32_t word, count, owner;
 	} mutex;
-	tt_pids threads = { 0 };
-	pid_t holder = 0;
+	const pid_t *holder;
 
 	if (tt_thread_read_memory(pid, address, &mutex, sizeof(mutex)) != sizeof(mutex))
 		return 0;
-	tt_process_list_threads(pid, &threads);
-	tt_vector_each(tid, &threads)
-		if (!holder && calls_itself(*tid, mutex.owner))
-			holder = *tid;
-	tt_vector_clear(&threads);
-	return holder;
+	if (!tt_map_count(threads))
+		list_by_own_id(pid, threads);
+	holder = mutex.owner > 0 ? tt_map_find(threads, mutex.owner) : NULL;
+	return holder ? *holder : 0;
 }
 
 /*

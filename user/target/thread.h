@@ -2,6 +2,7 @@
 /* Reads the state, the registers and the memory of a thread, without stopping it. */
 #pragma once
 
+#include "base/map.h"
 #include "target/mappings.h"
 
 /* What /proc shows of a thread. A text that cannot be read is empty. */
@@ -23,8 +24,11 @@ struct tt_thread_stop {
 /* False unless it is blocked, and so on no CPU. */
 bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop);
 
-/* The thread of @pid that holds the glibc mutex at @address, or 0. */
-pid_t tt_thread_holding(pid_t pid, uint64_t address);
+/*
+ * The thread of @pid that holds the glibc mutex at @address, or 0. @threads starts empty, and keeps
+ * the threads of @pid for the next call, so that many waiters take one pass over them.
+ */
+pid_t tt_thread_holding(pid_t pid, uint64_t address, struct tt_map *threads);
 
 /* The mapping with the function that the thread was started in. NULL for the main thread. */
 const struct tt_mapping *tt_thread_start_mapping(pid_t tid, uint64_t thread_pointer,

@@ -40,7 +40,7 @@ static bool read_settled(struct dump *dump, pid_t pid, pid_t tid, struct tt_thre
 
 static int take_thread(struct dump *dump, pid_t tid)
 {
-	const struct tt_blocked_process *process = &dump->process;
+	struct tt_blocked_process *process = &dump->process;
 	struct tt_thread_dump_item item = { .process = process->number,
 					    .since = dump->silent_since };
 	const struct tt_mapping *started_in = NULL;
@@ -83,6 +83,7 @@ static int take_process(struct dump *dump, const struct tt_tracee *tracee)
 		result = result ?: take_thread(dump, *tid);
 	tt_vector_clear(&threads);
 	tt_mappings_clear(&dump->mappings);
+	tt_map_clear(&dump->process.threads);
 	dump->process.python = NULL;
 	if (!dump->tracer->options.stacks)
 		tt_unwinder_forget(&symbolizer->unwinder, tracee->number);

@@ -90,17 +90,17 @@ static bool takes_ownerless_lock(const struct tt_native_stack *native)
 }
 
 /* To the kernel, locks and conditions are all futexes. Only the callers tell them apart. */
-static void note_lock(const struct tt_blocked_process *process, uint64_t futex,
+static void note_lock(struct tt_blocked_process *process, uint64_t futex,
 		      const struct tt_native_stack *native, struct tt_thread_dump_item *item)
 {
 	bool at_mutex = is_in(native, "*pthread_mutex_lock*");
 
 	item->at_lock = at_mutex || takes_ownerless_lock(native);
-	if (at_mutex && tt_now() < process->retry_until)
-		item->holder = tt_thread_holding(process->pid, futex);
+	if (at_mutex)
+		item->holder = tt_thread_holding(process->pid, futex, &process->threads);
 }
 
-int tt_blocked_stack(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
+int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,
 		     pid_t tid, struct tt_thread_dump_item *item)
 {
 	tt_cleanup(free_copy) struct copy *copy = calloc(1, sizeof(*copy));

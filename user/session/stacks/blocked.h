@@ -12,8 +12,9 @@ struct tt_blocked_process {
 	const struct tt_python *python;	    /* NULL for none */
 	struct tt_inspector_bpf *inspector; /* NULL for none */
 	uint64_t retry_until;		    /* after that, a thread gets one try */
+	struct tt_map threads;		    /* see tt_thread_holding(); to be cleared */
 };
 
 /* Fills in the stack of @item, and what follows from it. A thread that keeps running has none. */
-int tt_blocked_stack(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
+int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,
 		     pid_t tid, struct tt_thread_dump_item *item);
