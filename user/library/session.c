@@ -16,7 +16,6 @@
 #include "library/options.h"
 #include "packs/language/loader.h"
 #include "packs/planner/plan_sandbox.h"
-#include "session/loop.h"
 
 #define MAX_MARK_LENGTH 255
 
@@ -119,42 +118,20 @@ static uint64_t deadline_after(uint64_t timeout_ns)
 }
 
 static int open_loop(struct tt_session *session, const struct tt_session_options *options,
-		     const struct tt_session_extras *extras, struct tt_error *error)
+		     struct tt_session_extras extras, struct tt_error *error)
 {
-	struct tt_loop_options setup = {
-		.pids = options->pids,
-		.pid_count = options->pid_count,
-		.names = options->names,
-		.name_count = options->name_count,
-		.cgroup = options->cgroup,
-		.discover = extras->discover,
-		.command = (char *const *)options->command,
-		.command_stdout_to_stderr = options->flags & TT_SESSION_STDOUT_TO_STDERR,
-		.no_children = options->flags & TT_SESSION_NO_CHILDREN,
-		.catalog = extras->catalog ?: &session->catalog,
-		.ops = options->ops,
-		.stacks = options->flags & TT_SESSION_STACKS,
-		.metrics = extras->metrics,
-		.max_overhead = options->max_overhead,
-		.ring_size = options->ring_size,
-		.trace_fd = options->trace_fd,
-		.recorder = { options->last_ns, options->last_size, options->triggers,
-			      options->stall_ns },
-		.warn = options->warn,
-		.context = options->context,
-	};
 	int result = 0;
 
 	session->catalog =
 		(struct tt_catalog){ .warn = options->warn, .context = options->context };
-	if (!extras->catalog)
+	if (!extras.catalog) {
+		extras.catalog = &session->catalog;
 		result = tt_catalog_load(&session->catalog, options->packs, options->pack_count,
 					 error);
+	}
 	if (result)
 		return result == -EINVAL ? -EBADMSG : result;
-	if (options->flags & TT_SESSION_PREPARE_PROCESS)
-		setup.inheritance = tt_inheritance_save();
-	return tt_loop_open(&setup, &session->loop, error);
+	return tt_loop_open(options, &extras, &session->loop, error);
 }
 
 int tt_session_open_with(const struct tt_session_options *options,
@@ -175,7 +152,7 @@ int tt_session_open_with(const struct tt_session_options *options,
 	opened->pause_fd = eventfd(0, EFD_CLOEXEC);
 	if (opened->pause_fd < 0)
 		return tt_fail(error, -errno, "cannot open a session: %m");
-	result = open_loop(opened, &imported, extras, error);
+	result = open_loop(opened, &imported, *extras, error);
 	/* No thread yet: until its next call, the caller may still move the trace's file. */
 	if (!result)
 		*session = TT_TAKE(opened);

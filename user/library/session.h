@@ -2,14 +2,7 @@
 /* What tensortap's commands need of a session beyond tensortap.h. None of it is exported. */
 #pragma once
 
-#include "analysis/metrics_snapshot.h"
-#include "packs/plan.h"
-
-struct tt_session_extras {
-	const struct tt_catalog *catalog; /* in place of the packs; borrowed until the close */
-	bool discover; /* in place of targets: every process that has a runtime, now or later */
-	bool metrics; /* for tt_session_snapshot(), in a session of one capture and no trace file */
-};
+#include "session/loop.h"
 
 int tt_session_open_with(const struct tt_session_options *options,
 			 const struct tt_session_extras *extras, struct tt_session **session,

@@ -14,6 +14,7 @@
 #include "session/monitor.h"
 #include "session/process/following.h"
 #include "session/process/target_select.h"
+#include "session/recorder.h"
 #include "session/sources/collectors.h"
 #include "target/process.h"
 #include "trace/writer.h"
@@ -75,38 +76,46 @@ static void flush_trace(struct tt_loop *loop, bool at_once)
 	tt_warn(&loop->tracer.warnings, warning.message);
 }
 
-int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
-		 struct tt_error *error)
+int tt_loop_open(const struct tt_session_options *options, const struct tt_session_extras *extras,
+		 struct tt_loop **out, struct tt_error *error)
 {
 	tt_cleanup(tt_loop_close) struct tt_loop *loop = calloc(1, sizeof(*loop));
 	struct tt_capture_options capture = { .ring_size = options->ring_size };
+	struct tt_inheritance inheritance = { 0 };
 	struct tt_tracer *tracer;
 	int result;
 
+	if (options->flags & TT_SESSION_PREPARE_PROCESS)
+		inheritance = tt_inheritance_save();
 	if (!loop || tt_analysis_new(&loop->analysis))
 		return tt_out_of_memory(error);
 	tt_footprint_open(&loop->footprint);
 	tracer = &loop->tracer;
-	tracer->options = *options;
-	tracer->warnings =
-		(struct tt_warnings){ .warn = options->warn, .context = options->context };
+	*tracer = (struct tt_tracer){
+		.options = *options,
+		.catalog = extras->catalog,
+		.discover = extras->discover,
+		.metrics = extras->metrics,
+		.stacks = options->flags & TT_SESSION_STACKS,
+		.warnings = { .warn = options->warn, .context = options->context },
+	};
 	loop->sources = tt_sources_new(tracer, loop->analysis);
 	if (!loop->sources)
 		return tt_out_of_memory(error);
-	if (options->metrics)
+	if (tracer->metrics)
 		tt_analysis_keep_metrics(loop->analysis);
 	if (options->trace_fd > 0 && tt_writer_new(options->trace_fd, &loop->writer))
 		return tt_out_of_memory(error);
 	tracer->sink = capture.sink = loop->writer ? (struct tt_sink){ analyse_and_write, loop }
 						   : tt_analysis_sink(loop->analysis);
-	if (options->recorder.last_ns) {
-		if (tt_recorder_new(&options->recorder, loop->analysis, &loop->recorder))
+	if (options->last_ns) {
+		if (tt_recorder_new(&tracer->options, loop->analysis, &loop->recorder))
 			return tt_out_of_memory(error);
 		tracer->sink = capture.sink = tt_recorder_sink(loop->recorder);
 	}
-	capture.stacks = options->stacks;
+	capture.stacks = tracer->stacks;
 	capture.holds = options->command;
-	if (options->stacks)
+	if (tracer->stacks)
 		capture.sink = tt_symbolizer_sink(&tracer->symbolizer);
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
 	if (result)
@@ -118,15 +127,15 @@ int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
 	tracer->symbolizer.frames =
 		(struct tt_frame_table){ .sink = &tracer->sink, .warnings = &tracer->warnings };
 	tracer->symbolizer.python = (struct tt_python_cache){ .frames = &tracer->symbolizer.frames,
-							      .catalog = options->catalog,
+							      .catalog = tracer->catalog,
 							      .capture = tracer->capture };
 	result = analysis_failed(tt_emit_catalog(tracer), error);
 	if (result)
 		return result;
 	tt_process_table_open(&loop->processes, tracer, loop->sources);
-	result = tt_target_select(&loop->processes, error);
-	if (!result && options->discover)
-		result = tt_discovery_start(options->catalog, &loop->discovery, error);
+	result = tt_target_select(&loop->processes, &inheritance, error);
+	if (!result && tracer->discover)
+		result = tt_discovery_start(tracer->catalog, &loop->discovery, error);
 	if (result)
 		return result;
 	*out = TT_TAKE(loop);
@@ -139,7 +148,7 @@ static tt_pack_set runtimes_in(const struct tt_loop *loop)
 
 	tt_map_each(const struct tt_tracee, tracee, &loop->processes.tracees)
 		packs |= tracee->packs;
-	return tt_catalog_runtimes(loop->tracer.options.catalog, packs);
+	return tt_catalog_runtimes(loop->tracer.catalog, packs);
 }
 
 /* Of a process that cannot be probed, nobody can tell; and it has had its own warning. */
@@ -164,11 +173,8 @@ static int update_monitor(struct tt_loop *loop, struct tt_error *error)
 
 int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 {
-	const struct tt_loop_options *options = &loop->tracer.options;
 	int result;
 
-	if (loop->capturing)
-		return tt_fail(error, -EALREADY, "a capture is open already");
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
 	result = tt_governor_attach(&loop->governor, error)
@@ -176,7 +182,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 					    error);
 	if (result)
 		return result;
-	if (!options->command && !options->discover && lacks_runtime(loop))
+	if (!loop->tracer.options.command && !loop->discovery && lacks_runtime(loop))
 		tt_warn(&loop->tracer.warnings, "no known runtime is loaded in the target yet; "
 						"watching for one (describe your own with --pack)");
 	loop->capturing = loop->has_captured = true;
@@ -189,7 +195,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 
 void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 {
-	const struct tt_catalog *catalog = loop->tracer.options.catalog;
+	const struct tt_catalog *catalog = loop->tracer.catalog;
 	const struct tt_process_table *table = &loop->processes;
 	const struct tt_tracee *first = tt_map_oldest(&table->tracees);
 	size_t count = tt_map_count(&table->tracees), sites = 0;
@@ -434,8 +440,6 @@ void tt_loop_close(struct tt_loop **pointer)
 
 	if (!loop)
 		return;
-	if (loop->capturing)
-		tt_loop_end(loop, NULL);
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
 	tt_process_table_close(&loop->processes);

@@ -7,15 +7,23 @@
 #include <sys/types.h>
 
 #include "analysis/metrics_snapshot.h"
-#include "session/options.h"
+#include "packs/plan.h"
+
+/* What the commands can ask for beyond the public options. */
+struct tt_session_extras {
+	const struct tt_catalog *catalog; /* in place of the packs; borrowed until the close */
+	bool discover; /* in place of targets: every process that has a runtime, now or later */
+	bool metrics; /* for tt_session_snapshot(), in a session of one capture and no trace file */
+};
 
 /* Targets, their probes, and any number of captures. It works only while it is being called. */
 struct tt_loop;
 
-int tt_loop_open(const struct tt_loop_options *options, struct tt_loop **out,
-		 struct tt_error *error);
+/* @options have been checked. The catalog of @extras is required. */
+int tt_loop_open(const struct tt_session_options *options, const struct tt_session_extras *extras,
+		 struct tt_loop **out, struct tt_error *error);
 
-/* Attaches, then opens the window. The first call also starts the command. */
+/* Outside a capture: attaches, then opens the window. The first call also starts the command. */
 int tt_loop_begin(struct tt_loop *loop, struct tt_error *error);
 
 /* One line on what is traced, such as "python3 (pid 7) with pytorch, 6240 probes". */
@@ -59,4 +67,5 @@ int tt_loop_finish_trace(struct tt_loop *loop, struct tt_error *error);
 /* The launched command's pid while it runs, else 0. Closing the session leaves it running. */
 pid_t tt_loop_command_pid(const struct tt_loop *loop);
 
+/* Outside a capture. */
 void tt_loop_close(struct tt_loop **pointer);

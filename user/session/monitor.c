@@ -36,7 +36,7 @@ int tt_monitor_update(struct tt_monitor *monitor, const struct tt_tracer *tracer
 	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
 		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
 
-		if (entry || !tt_catalog_runtimes(tracer->options.catalog, tracee->packs))
+		if (entry || !tt_catalog_runtimes(tracer->catalog, tracee->packs))
 			continue;
 		entry = tt_map_obtain(&monitor->processes, tracee->number, sizeof(*entry));
 		if (!entry)
@@ -102,15 +102,14 @@ static bool read_kernel(const struct tt_tracee *tracee, struct entry *entry, uin
 int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *tracer,
 			const struct tt_analysis *analysis, struct tt_metrics_snapshot *snapshot)
 {
-	const struct tt_loop_options *options = &tracer->options;
 	uint64_t now = tt_now();
 	struct tt_times times = tt_analysis_times(analysis, now);
 
 	snapshot->unlisted_processes = admit(monitor, tracer);
-	snapshot->max_overhead = options->max_overhead;
+	snapshot->max_overhead = tracer->options.max_overhead;
 	snapshot->epoch_ns = tt_clock_ns(CLOCK_REALTIME) - tt_now();
 	tt_analysis_snapshot(analysis, snapshot);
-	tt_vector_each(pack, &options->catalog->packs)
+	tt_vector_each(pack, &tracer->catalog->packs)
 		if (tt_vector_push(&snapshot->packs,
 				   tt_metrics_snapshot_string(snapshot, pack->name)))
 			return -ENOMEM;
@@ -124,8 +123,8 @@ int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *trac
 		metrics.name = tt_metrics_snapshot_string(snapshot, tracee->name);
 		metrics.container = tt_metrics_snapshot_string(snapshot, entry->container.id);
 		metrics.runtimes = name_runtimes(
-			options->catalog,
-			tt_catalog_runtimes(tracer->options.catalog, tracee->packs), snapshot);
+			tracer->catalog, tt_catalog_runtimes(tracer->catalog, tracee->packs),
+			snapshot);
 		metrics.times = (struct tt_times){ times.span_ns - entry->before.span_ns,
 						   times.seen_ns - entry->before.seen_ns,
 						   times.ops_seen_ns - entry->before.ops_seen_ns };

@@ -2,6 +2,7 @@
 /* Takes the snapshots that top and serve show, of each process with a runtime until it exits. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "analysis/metrics_snapshot.h"
 #include "session/attach/tracer.h"
 

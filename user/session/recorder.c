@@ -19,7 +19,7 @@
 #define LONGEST_ABSENCE TT_SECOND
 
 struct tt_recorder {
-	struct tt_recorder_options options;
+	const struct tt_session_options *options;
 	struct tt_analysis *watch;
 	struct tt_flight_buffer *buffer;
 	bool armed, fired;
@@ -31,16 +31,16 @@ static int keep(void *context, const struct tt_item *item)
 	return tt_flight_buffer_put(context, item);
 }
 
-int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysis *watch,
+int tt_recorder_new(const struct tt_session_options *options, struct tt_analysis *watch,
 		    struct tt_recorder **out)
 {
 	tt_cleanup(tt_recorder_free) struct tt_recorder *recorder = calloc(1, sizeof(*recorder));
 	struct tt_limits limits = TT_DEFAULT_LIMITS;
 
-	if (!recorder || tt_flight_buffer_new(options->last_ns, options->size ?: DEFAULT_SIZE,
+	if (!recorder || tt_flight_buffer_new(options->last_ns, options->last_size ?: DEFAULT_SIZE,
 					      &recorder->buffer))
 		return -ENOMEM;
-	recorder->options = *options;
+	recorder->options = options;
 	recorder->watch = watch;
 	limits.live_blocks = WATCHED_BLOCKS;
 	tt_analysis_set_limits(watch, limits);
@@ -68,7 +68,7 @@ static int put(void *context, const struct tt_item *item)
 	if (item->type == TT_ITEM_CAPTURE_BEGIN || item->type == TT_ITEM_CAPTURE_END)
 		recorder->armed = item->type == TT_ITEM_CAPTURE_BEGIN;
 	if (result ||
-	    !tt_analysis_take_alarm(recorder->watch, recorder->options.triggers, &trigger))
+	    !tt_analysis_take_alarm(recorder->watch, recorder->options->triggers, &trigger))
 		return result;
 	return recorder->armed ? fire(recorder, &trigger) : 0;
 }
@@ -80,13 +80,13 @@ struct tt_sink tt_recorder_sink(struct tt_recorder *recorder)
 
 int tt_recorder_check(struct tt_recorder *recorder, uint64_t now)
 {
-	uint64_t stall_ns = recorder->options.stall_ns;
+	uint64_t stall_ns = recorder->options->stall_ns;
 	struct tt_trigger_item trigger;
 
 	if (now - recorder->checked_at > LONGEST_ABSENCE)
 		recorder->present_since = now;
 	recorder->checked_at = now;
-	if (recorder->armed && recorder->options.triggers & TT_TRIGGER_STALL &&
+	if (recorder->armed && recorder->options->triggers & TT_TRIGGER_STALL &&
 	    now - recorder->present_since > stall_ns &&
 	    tt_analysis_find_stall(recorder->watch, now - stall_ns, now, &trigger))
 		return fire(recorder, &trigger) ?: 1;

@@ -6,15 +6,8 @@
 
 struct tt_recorder;
 
-struct tt_recorder_options {
-	uint64_t last_ns; /* 0 for no recorder */
-	size_t size;	  /* 0 for the default */
-	uint32_t triggers;
-	uint64_t stall_ns;
-};
-
-/* @watch is borrowed, and is given every item. It must get none once the recorder is freed. */
-int tt_recorder_new(const struct tt_recorder_options *options, struct tt_analysis *watch,
+/* Both are borrowed. @watch is given every item, and must get none once the recorder is freed. */
+int tt_recorder_new(const struct tt_session_options *options, struct tt_analysis *watch,
 		    struct tt_recorder **out);
 
 struct tt_sink tt_recorder_sink(struct tt_recorder *recorder);

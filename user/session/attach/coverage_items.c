@@ -24,7 +24,7 @@ static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *p
 
 int tt_emit_catalog(struct tt_tracer *tracer)
 {
-	const struct tt_catalog *catalog = tracer->options.catalog;
+	const struct tt_catalog *catalog = tracer->catalog;
 	struct tt_op_selection_item choice = { tracer->options.ops };
 	int result = tt_sink_put(&tracer->sink, TT_ITEM_OP_SELECTION, &choice, NULL);
 
@@ -52,7 +52,7 @@ static int put_note(struct tt_tracer *tracer, const struct tt_tracee *tracee, ui
 int tt_emit_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struct tt_pack *pack)
 {
 	struct tt_process_item item = { tracee->number, tracee->pid };
-	tt_pack_set bit = TT_PACK_BIT(pack - tracer->options.catalog->packs.items);
+	tt_pack_set bit = TT_PACK_BIT(pack - tracer->catalog->packs.items);
 	bool is_new = !(tracee->packs & bit);
 	int result = 0;
 
@@ -82,7 +82,7 @@ static int put_status(struct tt_tracer *tracer, const struct tt_tracee *tracee, 
 
 static const struct tt_probe *probe_at(const struct tt_tracer *tracer, uint32_t number)
 {
-	return &tracer->options.catalog->probes.items[number];
+	return &tracer->catalog->probes.items[number];
 }
 
 static uint32_t fields_of(const struct tt_tracer *tracer, const struct tt_plan *plan)
@@ -268,7 +268,7 @@ int tt_emit_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 
 	if (failure != -EMFILE && failure != -ENFILE) {
 		/* Whoever has named the targets wants these, and no others. */
-		if (!tracer->options.discover || failure == -ENOMEM)
+		if (!tracer->discover || failure == -ENOMEM)
 			return failure;
 		reason = "a process cannot be probed: its mappings cannot be read";
 	}
@@ -297,7 +297,7 @@ static bool is_missing(const struct tt_tracer *tracer, const struct tt_tracee *t
 		       uint32_t number)
 {
 	const struct tt_probe *probe = probe_at(tracer, number);
-	const struct tt_pack *pack = &tracer->options.catalog->packs.items[probe->spec.pack];
+	const struct tt_pack *pack = &tracer->catalog->packs.items[probe->spec.pack];
 	const uint8_t *states = tracee->probes.items;
 
 	if (probe->optional ||

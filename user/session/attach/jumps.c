@@ -242,7 +242,7 @@ static int list_wanted(const struct pass *pass, const struct tt_mapping *mapping
 static int link_wanted(const struct pass *pass, const struct tt_mapping *mapping,
 		       tt_jump_linker *link, void *context)
 {
-	struct tt_plan_request request = { .catalog = pass->tracer->options.catalog,
+	struct tt_plan_request request = { .catalog = pass->tracer->catalog,
 					   .module = { mapping->file, mapping->executable } };
 	int result = list_wanted(pass, mapping, &request.destinations);
 

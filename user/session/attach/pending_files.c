@@ -37,11 +37,11 @@ static bool was_found(const struct tt_tracee *tracee, uint64_t inode, uint64_t m
 int tt_pending_files_add(const struct tt_tracer *tracer, struct tt_tracee *tracee,
 			 const struct tt_mapped *mapped)
 {
-	uint32_t fields = fields_fed_by(tracer->options.catalog, mapped->file);
+	uint32_t fields = fields_fed_by(tracer->catalog, mapped->file);
 	struct tt_module_name library = { .file = mapped->file };
 	struct tt_pending_file *pending;
 
-	tracee->mapped_wanted |= !!tt_catalog_wanting(tracer->options.catalog, &library);
+	tracee->mapped_wanted |= !!tt_catalog_wanting(tracer->catalog, &library);
 	if (!fields || was_found(tracee, mapped->inode, mapped->time))
 		return 0;
 	pending = tt_map_obtain(&tracee->pending_files, mapped->inode, sizeof(*pending));

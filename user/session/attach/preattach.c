@@ -66,7 +66,7 @@ static bool may_stay(const struct tt_tracer *tracer, const struct tt_tracee *tra
 	if (!tt_file_is_unchanged(early->link.file, &early->seen))
 		return false;
 	if (early->kept_until)
-		return tt_now() < early->kept_until && is_guarded(tracer->options.catalog, tracee);
+		return tt_now() < early->kept_until && is_guarded(tracer->catalog, tracee);
 	return is_young(tracee) && is_peer_of(peer, tracee) && has_link(peer, early->link.sites);
 }
 
@@ -119,7 +119,7 @@ void tt_preattach_keep(struct tt_tracer *tracer, struct tt_tracee *tracee,
 
 		if (!tracee->in_linker || link->file < 0 || !TT_SAME_FILE(link, gone))
 			continue;
-		seen = preattachable(tracer->options.catalog, tracee, link);
+		seen = preattachable(tracer->catalog, tracee, link);
 		if (!seen ||
 		    tt_vector_reserve(&tracee->preattached, tracee->preattached.count + 1) ||
 		    !tt_file_is_unchanged(link->file, seen))
@@ -144,7 +144,7 @@ static int open_in(pid_t pid, const struct tt_link *link)
 static void copy_link(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		      const struct tt_tracee *peer, struct tt_link link)
 {
-	const struct tt_file_seen *seen = preattachable(tracer->options.catalog, peer, &link);
+	const struct tt_file_seen *seen = preattachable(tracer->catalog, peer, &link);
 	tt_autoclose int file = -1;
 
 	if (!seen || link.fd < 0 || tt_tracee_file(tracee, &link) ||
@@ -194,7 +194,7 @@ void tt_preattach_link(struct tt_tracer *tracer, struct tt_tracee *tracee)
 static int emit(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		const struct tt_preattached *early, const char *file)
 {
-	const struct tt_catalog *catalog = tracer->options.catalog;
+	const struct tt_catalog *catalog = tracer->catalog;
 	struct tt_plan_request request = { .catalog = catalog,
 					   .pack = &catalog->packs.items[early->seen.purpose],
 					   .module.file = file };

@@ -244,13 +244,11 @@ static int attach(struct scan *scan, const struct tt_mapping *mapping,
 static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 					  const struct tt_mapping *mapping)
 {
-	const struct tt_loop_options *options = &scan->tracer->options;
-
 	return (struct tt_plan_request){
-		.catalog = options->catalog,
-		.pack = &options->catalog->packs.items[pack],
+		.catalog = scan->tracer->catalog,
+		.pack = &scan->tracer->catalog->packs.items[pack],
 		.module = { mapping->file, mapping->executable },
-		.ops = options->ops,
+		.ops = scan->tracer->options.ops,
 	};
 }
 
@@ -258,7 +256,7 @@ static int attach_each(struct scan *scan, tt_pack_set packs)
 {
 	int result = 0;
 
-	for (size_t pack = 0; pack < scan->tracer->options.catalog->packs.count; pack++) {
+	for (size_t pack = 0; pack < scan->tracer->catalog->packs.count; pack++) {
 		tt_vector_each(mapping, &scan->mappings) {
 			struct tt_plan_request request = request_for(scan, pack, mapping);
 
@@ -275,7 +273,7 @@ static int attach_import(struct scan *scan, size_t index)
 {
 	struct tt_tracee *tracee = scan->tracee;
 	const struct tt_import import = tracee->imports.items[index];
-	size_t pack = scan->tracer->options.catalog->probes.items[import.probe].spec.pack;
+	size_t pack = scan->tracer->catalog->probes.items[import.probe].spec.pack;
 	size_t links = tracee->links.count;
 	int result = 0;
 
@@ -311,7 +309,7 @@ static int attach_destinations(void *context, const struct tt_mapping *mapping,
 
 static int attach_packs(struct scan *scan, bool small_only)
 {
-	const struct tt_catalog *catalog = scan->tracer->options.catalog;
+	const struct tt_catalog *catalog = scan->tracer->catalog;
 	tt_pack_set helpers;
 	int result;
 
@@ -354,7 +352,7 @@ bool tt_scan_is_needed(const struct tt_tracee *tracee)
 static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		      const tt_mappings *mappings)
 {
-	if (!tracer->options.stacks || !tracee->number)
+	if (!tracer->stacks || !tracee->number)
 		return 0;
 	return tt_symbolizer_attach(&tracer->symbolizer, tracee->number, tracee->pid, mappings);
 }
@@ -363,7 +361,7 @@ int tt_scan_for_stacks(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 
-	if (!tracer->options.stacks || tt_mappings_read(tracee->pid, &mappings, NULL))
+	if (!tracer->stacks || tt_mappings_read(tracee->pid, &mappings, NULL))
 		return 0;
 	return learn_code(tracer, tracee, &mappings);
 }
@@ -375,7 +373,7 @@ int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_s
 	size_t links, passes = 0;
 	int result;
 
-	if (tt_vector_extend(&tracee->probes, tracer->options.catalog->probes.count))
+	if (tt_vector_extend(&tracee->probes, tracer->catalog->probes.count))
 		return tt_out_of_memory(error);
 
 	tracee->mapped_wanted = false;

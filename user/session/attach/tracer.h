@@ -4,11 +4,13 @@
 
 #include "session/attach/plan_cache.h"
 #include "session/attach/probe_memory.h"
-#include "session/options.h"
 #include "session/stacks/symbolizer.h"
 
 struct tt_tracer {
-	struct tt_loop_options options;
+	struct tt_session_options options; /* its lists are good only while the loop is opened */
+	const struct tt_catalog *catalog;
+	bool discover, metrics; /* see struct tt_session_extras */
+	bool stacks;
 	struct tt_sink sink;
 	struct tt_capture *capture;
 	const struct tt_map *tracees; /* by pid; the process table's */

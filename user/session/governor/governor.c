@@ -86,7 +86,7 @@ static void limit_op_sites(struct tt_governor *governor)
 	struct tt_tracer *tracer = governor->tracer;
 	uint64_t moving_ns = tt_capture_costs(tracer->capture)->moving_ns, sites;
 
-	if (!tracer->options.metrics || !moving_ns)
+	if (!tracer->metrics || !moving_ns)
 		return;
 	sites = tt_most_sites(governor->tracer->tracees).ops;
 	if (governor->budget.level == TT_LEVEL_FULL && sites > tracer->most_op_sites)
@@ -173,7 +173,7 @@ static const char *remedy(const struct tt_tracer *tracer)
 {
 	bool has_ops = tracer->options.ops != TT_OPS_NONE;
 
-	if (tracer->options.recorder.last_ns || getenv(TT_COLLECTOR_VARIABLE))
+	if (tracer->options.last_ns || getenv(TT_COLLECTOR_VARIABLE))
 		return has_ops ? "trace less with --ops none" : "keep the capture short";
 	return has_ops ? "limit that with --max-overhead 2%, or trace less with --ops none"
 		       : "limit that with --max-overhead 2%";

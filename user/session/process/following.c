@@ -212,7 +212,8 @@ static int read_notices(struct tt_process_table *table, struct tt_notice *held,
 
 		if (is_held)
 			*held = notice;
-		if (notice.kind == TT_NOTICE_FORK && table->tracer->options.no_children) {
+		if (notice.kind == TT_NOTICE_FORK &&
+		    table->tracer->options.flags & TT_SESSION_NO_CHILDREN) {
 			result = untrace_child(table, &notice, error);
 			continue;
 		}

@@ -25,7 +25,7 @@ static void forget(struct tt_process_table *table, struct tt_tracee *tracee)
 
 	tt_unwinder_forget(&tracer->symbolizer.unwinder, tracee->number);
 	tt_links_drop_all(tracer, tracee);
-	if (tracer->options.stacks)
+	if (tracer->stacks)
 		tt_capture_set_python(tracer->capture, tracee->number, NULL);
 	tt_sources_forget(table->sources, tracee->number);
 	tt_tracee_clear(tracee);
@@ -136,7 +136,7 @@ int tt_process_table_add_descendants(struct tt_process_table *table, struct tt_e
 	tt_pids pids = { 0 };
 	int result = 0;
 
-	if (table->tracer->options.no_children)
+	if (table->tracer->options.flags & TT_SESSION_NO_CHILDREN)
 		return 0;
 	tt_map_each(struct tt_tracee, tracee, &table->tracees)
 		result = result ?: tt_vector_push(&pids, tracee->pid);
@@ -183,7 +183,7 @@ int tt_process_table_remove(struct tt_process_table *table, struct tt_tracee *tr
 bool tt_process_table_is_over(const struct tt_process_table *table)
 {
 	return !tt_map_count(&table->tracees) && !tt_cgroup_exists(&table->cgroup) &&
-	       !table->tracer->options.discover;
+	       !table->tracer->discover;
 }
 
 void tt_process_table_close(struct tt_process_table *table)

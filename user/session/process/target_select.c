@@ -63,17 +63,22 @@ static int add_cgroup(struct tt_process_table *table, const char *path, struct t
 	return tt_target_select_add_members(table, error);
 }
 
-int tt_target_select(struct tt_process_table *table, struct tt_error *error)
+int tt_target_select(struct tt_process_table *table, const struct tt_inheritance *inheritance,
+		     struct tt_error *error)
 {
-	const struct tt_loop_options *options = &table->tracer->options;
+	const struct tt_session_options *options = &table->tracer->options;
+	struct tt_command *command = &table->command;
 	int result = 0;
 
-	if (options->command)
-		return tt_command_prepare(&table->command, options->command,
-					  options->command_stdout_to_stderr, &options->inheritance,
-					  error)
-			       ?: tt_capture_open_hold(table->tracer->capture, table->command.pid, &table->hold, error)
-			       ?: tt_process_table_add(table, table->command.pid, true, error);
+	if (options->command) {
+		result = tt_command_prepare(command, (char *const *)options->command,
+					    options->flags & TT_SESSION_STDOUT_TO_STDERR,
+					    inheritance, error);
+		result = result
+				 ?: tt_capture_open_hold(table->tracer->capture, command->pid,
+							 &table->hold, error);
+		return result ?: tt_process_table_add(table, command->pid, true, error);
+	}
 	for (size_t i = 0; !result && i < options->pid_count; i++)
 		result = tt_process_table_add(table, options->pids[i], true, error);
 	for (size_t i = 0; !result && i < options->name_count; i++)

@@ -11,7 +11,8 @@
  * Adds the targets that the tracer's options name, or forks the command without starting it. For a
  * cgroup, it also asks for notices of the members to come.
  */
-int tt_target_select(struct tt_process_table *table, struct tt_error *error);
+int tt_target_select(struct tt_process_table *table, const struct tt_inheritance *inheritance,
+		     struct tt_error *error);
 
 /* One that cannot be traced gets a warning, and ends nothing. */
 void tt_target_select_add_discovered(struct tt_process_table *table,

@@ -85,7 +85,7 @@ static int take_process(struct dump *dump, const struct tt_tracee *tracee)
 	tt_mappings_clear(&dump->mappings);
 	tt_map_clear(&dump->process.threads);
 	dump->process.python = NULL;
-	if (!dump->tracer->options.stacks)
+	if (!dump->tracer->stacks)
 		tt_unwinder_forget(&symbolizer->unwinder, tracee->number);
 	return result;
 }
@@ -95,7 +95,7 @@ static int name_waits(struct tt_tracer *tracer)
 {
 	int result = 0;
 
-	tt_vector_each(probe, &tracer->options.catalog->probes) {
+	tt_vector_each(probe, &tracer->catalog->probes) {
 		struct tt_sync_name_item item = { probe->spec.pack };
 		enum tt_event event = probe->spec.event;
 

@@ -19,7 +19,7 @@ static int sample(struct tt_source_state *state)
 
 		if (result || count == MAX_PROCESSES)
 			break;
-		if (!tt_catalog_runtimes(tracer->options.catalog, tracee->packs))
+		if (!tt_catalog_runtimes(tracer->catalog, tracee->packs))
 			continue;
 		count++;
 		cpu = tt_map_obtain(&state->processes, tracee->number, sizeof(*cpu));
