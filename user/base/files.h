@@ -2,10 +2,11 @@
 /* Reads small files, and tells files apart. */
 #pragma once
 
+#include <dirent.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/common.h"
-#include <stdio.h>
 
 static inline void tt_fclose(FILE **file)
 {
@@ -16,6 +17,15 @@ static inline void tt_fclose(FILE **file)
 
 /* For a stream that is only read, and so cannot fail to close. */
 #define tt_autofclose tt_cleanup(tt_fclose)
+
+static inline void tt_closedir(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+	*folder = NULL;
+}
+
+#define tt_autoclosedir tt_cleanup(tt_closedir)
 
 /* Now, without waiting. False for a negative @fd. */
 bool tt_is_readable(int fd);

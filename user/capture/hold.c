@@ -22,7 +22,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -98,19 +97,11 @@ static void await_event(struct watchdog *watchdog, int timeout_ms)
 		tt_ring_release(&watchdog->wakeups, size);
 }
 
-static bool is_stopped(pid_t pid)
-{
-	char state[2] = "";
-
-	tt_process_status(pid, "State", state, sizeof(state));
-	return *state == 'T' || *state == 't';
-}
-
 /* Waits a moment. False once the hold is over, or has to be. */
 static bool lasts(struct watchdog *watchdog)
 {
 	if (watchdog->state->ticket != watchdog->ticket || watchdog->leaving ||
-	    is_stopped(watchdog->session))
+	    tt_process_is_stopped(watchdog->session))
 		return false;
 	if (tt_now() - watchdog->ticket > LONGEST_HOLD) {
 		watchdog->state->pid = 0;
@@ -135,13 +126,14 @@ static bool is_session_stuck(struct watchdog *watchdog)
 /* A signal to a process is aimed at its main thread, and SIGCHLD at the child's parent thread. */
 static bool may_wake_others(pid_t command, pid_t thread)
 {
-	char path[64], text[8] = "";
+	struct tt_proc_path children = tt_proc_path(command, "task/%d/children", thread);
+	char text[8] = "";
 
 	tt_process_status(command, "Threads", text, sizeof(text));
 	if (!strcmp(text, "1"))
 		return false;
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", command, thread);
-	return thread == command || access(path, F_OK) || tt_read_start(path, text, sizeof(text));
+	return thread == command || access(children.text, F_OK) ||
+	       tt_read_start(children.text, text, sizeof(text));
 }
 
 /* A thread that has left the probe must not be interrupted: it may be in a system call. */

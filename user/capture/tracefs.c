@@ -15,7 +15,6 @@
 #include "capture/tracefs.h"
 
 #include <bpf/bpf.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/mount.h>
@@ -126,16 +125,14 @@ static bool undefine(const struct tt_tracefs *tracefs, unsigned int group, unsig
 /* A removal moves the rest of a listing, so each is followed by a new one. */
 static bool undefine_one(const struct tt_tracefs *tracefs, unsigned int group)
 {
+	tt_autoclosedir DIR *folder = NULL;
 	unsigned int name;
 	char path[48];
-	DIR *folder;
 
 	snprintf(path, sizeof(path), "events/" GROUP "%u", group);
 	folder = open_folder(tracefs, path);
 	while ((name = next_number(folder, "e")) && !undefine(tracefs, group, name))
 		continue;
-	if (folder)
-		closedir(folder);
 	return name;
 }
 
@@ -153,14 +150,12 @@ static bool sweep_group(const struct tt_tracefs *tracefs, unsigned int group)
 
 static void sweep(const struct tt_tracefs *tracefs)
 {
-	DIR *folder = open_folder(tracefs, "events");
+	tt_autoclosedir DIR *folder = open_folder(tracefs, "events");
 	unsigned int group;
 
 	while ((group = next_number(folder, GROUP)))
 		if (sweep_group(tracefs, group))
 			rewinddir(folder);
-	if (folder)
-		closedir(folder);
 }
 
 /* One that still has events is of a session whose links the kernel has yet to close. */

@@ -2,8 +2,9 @@
 #include "capture/uprobes.h"
 
 #include <bpf/bpf.h>
-#include <stdio.h>
 #include <sys/syscall.h>
+
+#include "target/process.h"
 
 /* BPF_LINK_CREATE's attributes for uprobe_multi, which libbpf learnt only in 1.3. */
 struct link_attributes {
@@ -14,21 +15,19 @@ struct link_attributes {
 
 int tt_uprobes_link(int program, const struct tt_uprobes *uprobes)
 {
-	char path[32];
+	/* The very file that was decoded, whatever has become of its name since. */
+	struct tt_proc_path path = tt_proc_path(0, "fd/%d", uprobes->file);
 	struct link_attributes attributes = {
 		.program = program,
 		.attach_type = TT_UPROBE_MULTI,
-		.path = (uintptr_t)path,
+		.path = (uintptr_t)path.text,
 		.offsets = (uintptr_t)uprobes->offsets,
 		.reference_counters = (uintptr_t)uprobes->semaphores,
 		.cookies = (uintptr_t)uprobes->cookies,
 		.count = uprobes->count,
 		.pid = uprobes->pid,
 	};
-	long link;
+	long link = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 
-	/* The very file that was decoded, whatever has become of its name since. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", uprobes->file);
-	link = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 	return link < 0 ? -errno : (int)link;
 }

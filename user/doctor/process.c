@@ -24,7 +24,7 @@ static bool check_state(struct target *target)
 {
 	struct tt_error error;
 	tt_autoclose int pidfd = tt_process_open(target->pid, &error);
-	char name[32], uids[64] = "?", state[2] = "";
+	char name[32], uids[64] = "?";
 
 	if (pidfd < 0) {
 		tt_doctor_print_error(target->doctor, TT_HEALTH_BROKEN, "process", error.message);
@@ -40,9 +40,8 @@ static bool check_state(struct target *target)
 		return false;
 	}
 	tt_process_status(target->pid, "Uid", uids, sizeof(uids));
-	tt_process_status(target->pid, "State", state, sizeof(state));
 	uids[strcspn(uids, "\t")] = '\0';
-	if (*state == 'T' || *state == 't')
+	if (tt_process_is_stopped(target->pid))
 		tt_doctor_warn(target->doctor, "process",
 			       "resume it, with SIGCONT or in its debugger",
 			       "%s, of uid %s, is stopped and will show no work", name, uids);
@@ -55,13 +54,11 @@ static bool check_state(struct target *target)
 static int has_own_namespace(pid_t pid, const char *kind)
 {
 	struct stat ours, its;
-	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/self/ns/%s", kind);
-	if (stat(path, &ours))
+	if (stat(tt_proc_path(0, "ns/%s", kind).text, &ours))
 		return 0;
-	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, kind);
-	return stat(path, &its) ? -errno : its.st_ino != ours.st_ino;
+	return stat(tt_proc_path(pid, "ns/%s", kind).text, &its) ? -errno
+								 : its.st_ino != ours.st_ino;
 }
 
 static void check_namespaces(struct target *target)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/cgroup.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -95,8 +94,8 @@ static int list_own(int folder, tt_pids *pids)
 static int list_tree(int parent, const char *name, tt_pids *pids)
 {
 	int folder = open_folder(parent, name), result;
+	tt_autoclosedir DIR *entries = NULL;
 	const struct dirent *entry;
-	DIR *entries;
 
 	if (folder < 0)
 		return failure();
@@ -110,7 +109,6 @@ static int list_tree(int parent, const char *name, tt_pids *pids)
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
 		    strcmp(entry->d_name, ".."))
 			result = list_tree(folder, entry->d_name, pids);
-	closedir(entries);
 	return result;
 }
 

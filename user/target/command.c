@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/command.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
@@ -67,7 +66,7 @@ static int become_sudo_user(void)
 /* The exec may be long in coming, and these may be the links of another session. */
 static void close_as_exec_will(int gate)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	tt_autoclosedir DIR *folder = opendir("/proc/self/fd");
 	const struct dirent *entry;
 
 	while (folder && (entry = readdir(folder))) {
@@ -77,8 +76,6 @@ static void close_as_exec_will(int gate)
 		    fcntl(fd, F_GETFD) & FD_CLOEXEC)
 			close(fd);
 	}
-	if (folder)
-		closedir(folder);
 }
 
 static void run_child(int gate, char *const *arguments, bool stdout_to_stderr,

@@ -66,15 +66,13 @@ void tt_mappings_clear(tt_mappings *mappings)
 	tt_vector_clear(mappings);
 }
 
-#define MAP_FILE "/proc/%d/map_files/%" PRIx64 "-%" PRIx64
+#define MAP_FILE "map_files/%" PRIx64 "-%" PRIx64
 
 bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end)
 {
 	struct stat status;
-	char path[96];
 
-	snprintf(path, sizeof(path), MAP_FILE, pid, start, end);
-	return !lstat(path, &status);
+	return !lstat(tt_proc_path(pid, MAP_FILE, start, end).text, &status);
 }
 
 const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t address)
@@ -87,11 +85,9 @@ const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t add
 
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping)
 {
-	char path[96];
-	int fd;
+	int fd = open(tt_proc_path(pid, MAP_FILE, mapping->start, mapping->end).text,
+		      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	snprintf(path, sizeof(path), MAP_FILE, pid, mapping->start, mapping->end);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return errno == ESRCH ? -ENOENT : -errno;
 	return fd;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,14 +12,16 @@
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 
-struct tt_proc_path tt_proc_path(pid_t pid, const char *file)
+struct tt_proc_path tt_proc_path(pid_t pid, const char *format, ...)
 {
 	struct tt_proc_path path;
+	int length = pid ? snprintf(path.text, sizeof(path.text), "/proc/%d/", pid)
+			 : snprintf(path.text, sizeof(path.text), "/proc/self/");
+	va_list arguments;
 
-	if (pid)
-		snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, file);
-	else
-		snprintf(path.text, sizeof(path.text), "/proc/self/%s", file);
+	va_start(arguments, format);
+	vsnprintf(path.text + length, sizeof(path.text) - length, format, arguments);
+	va_end(arguments);
 	return path;
 }
 
@@ -40,6 +42,21 @@ int tt_process_status(pid_t pid, const char *label, char *value, size_t size)
 	line[strcspn(line, "\n")] = '\0';
 	snprintf(value, size, "%s", line + length + 2);
 	return 0;
+}
+
+char tt_process_state(pid_t pid)
+{
+	char state[2] = "";
+
+	tt_process_status(pid, "State", state, sizeof(state));
+	return *state;
+}
+
+bool tt_process_is_stopped(pid_t pid)
+{
+	char state = tt_process_state(pid);
+
+	return state == 'T' || state == 't';
 }
 
 static pid_t status_pid(pid_t pid, const char *label)
@@ -104,10 +121,7 @@ bool tt_process_has_exited(int pidfd)
 
 bool tt_process_is_leaderless(pid_t pid, int pidfd)
 {
-	char state[2];
-
-	return !tt_process_status(pid, "State", state, sizeof(state)) && *state == 'Z' &&
-	       !tt_process_has_exited(pidfd);
+	return tt_process_state(pid) == 'Z' && !tt_process_has_exited(pidfd);
 }
 
 void tt_process_name(pid_t pid, char *name, size_t size)
@@ -170,7 +184,7 @@ uint64_t tt_process_cpu_ns(pid_t pid)
 
 static int list_ids(const char *folder, pid_t except, tt_pids *pids)
 {
-	DIR *proc = opendir(folder);
+	tt_autoclosedir DIR *proc = opendir(folder);
 	const struct dirent *entry;
 	int result = 0;
 
@@ -182,7 +196,6 @@ static int list_ids(const char *folder, pid_t except, tt_pids *pids)
 		if (pid > 0 && pid != except)
 			result = tt_vector_push(pids, pid);
 	}
-	closedir(proc);
 	return result;
 }
 

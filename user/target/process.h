@@ -14,8 +14,8 @@ struct tt_proc_path {
 	char text[64];
 };
 
-/* "/proc/PID/FILE". 0 is this process. */
-struct tt_proc_path tt_proc_path(pid_t pid, const char *file);
+/* "/proc/PID/" and the rest. 0 is this process. */
+struct tt_proc_path tt_proc_path(pid_t pid, const char *format, ...) TT_PRINTF(2, 3);
 
 /* Fails unless /proc numbers processes as our system calls do. Else it would show other processes.
  */
@@ -23,6 +23,12 @@ int tt_process_check_proc(struct tt_error *error);
 
 /* The rest of the line of /proc/PID/status that starts with "@label:". 0 is this process. */
 int tt_process_status(pid_t pid, const char *label, char *value, size_t size);
+
+/* The letter that ps shows for a process or a thread, or 0 if it is gone. */
+char tt_process_state(pid_t pid);
+
+/* By a signal or by a debugger. */
+bool tt_process_is_stopped(pid_t pid);
 
 /* Whether this process is in the outermost pid namespace. */
 bool tt_process_sees_host(void);

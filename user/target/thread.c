@@ -12,10 +12,7 @@
 /* The first line of one of the thread's files; empty if it cannot be read. */
 static void read_line(pid_t pid, pid_t tid, const char *file, char *line, size_t size)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, file);
-	tt_read_start(path, line, size);
+	tt_read_start(tt_proc_path(pid, "task/%d/%s", tid, file).text, line, size);
 	line[strcspn(line, "\n")] = '\0';
 }
 
@@ -37,11 +34,9 @@ static void read_system_call(pid_t pid, pid_t tid, char *name, size_t size)
 
 bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
 {
-	char state[32];
-
-	if (tt_process_status(tid, "State", state, sizeof(state)))
+	thread->letter = tt_process_state(tid);
+	if (!thread->letter)
 		return false;
-	thread->letter = (unsigned char)state[strspn(state, " \t")];
 	read_line(pid, tid, "comm", thread->name, sizeof(thread->name));
 	read_line(pid, tid, "wchan", thread->channel, sizeof(thread->channel));
 	if (!strcmp(thread->channel, "0"))
