@@ -66,15 +66,15 @@ static void sweep_and_hit(void)
 }
 
 /* A hit pushes the target's code out in turn, so the work around it is timed too. */
-static void time_cool_hits(struct tt_hit_costs *costs)
+static void time_cool_hits(struct tt_capture_begin_item *costs)
 {
 	uint32_t alone = time_hits(tt_flush_decoded_code), both = time_hits(sweep_and_hit);
 
-	costs->cool_ns = both - TT_MIN(both, alone + costs->emulated_ns);
+	costs->cool_hit_ns = both - TT_MIN(both, alone + costs->emulated_hit_ns);
 	costs->cool_after_ns = alone;
 }
 
-static void time_cold_hits(struct tt_hit_costs *costs)
+static void time_cold_hits(struct tt_capture_begin_item *costs)
 {
 	uint32_t hits[ROUNDS], sweeps[ROUNDS], cold;
 	tt_autofree char *memory = calloc(1, SWEPT_BYTES);
@@ -90,19 +90,19 @@ static void time_cold_hits(struct tt_hit_costs *costs)
 		hits[round] = time_calls(tt_emulated_hit, 1);
 	}
 	cold = median(hits);
-	costs->cold_ns = cold - TT_MIN(cold, costs->emulated_ns + costs->cool_ns);
+	costs->cold_hit_ns = cold - TT_MIN(cold, costs->emulated_hit_ns + costs->cool_hit_ns);
 	costs->cold_after_ns = median(sweeps);
 }
 
 struct tt_hit_costs tt_calibration_measure(void)
 {
-	struct tt_hit_costs costs = { .emulated_ns = time_hits(tt_emulated_hit),
-				      .stepped_ns = time_hits(tt_stepped_hit) };
+	struct tt_capture_begin_item costs = { .emulated_hit_ns = time_hits(tt_emulated_hit),
+					       .stepped_hit_ns = time_hits(tt_stepped_hit) };
 
 	/* A target works between its hits, and a tight loop of them flatters the caches. */
 	time_cool_hits(&costs);
 	time_cold_hits(&costs);
 	/* Patching a page interrupts the cores that run the target; a stepped hit is two traps. */
-	costs.moving_ns = TT_MAX(costs.stepped_ns / 2, 2 * costs.emulated_ns);
-	return costs;
+	return (struct tt_hit_costs){ costs,
+				      TT_MAX(costs.stepped_hit_ns / 2, 2 * costs.emulated_hit_ns) };
 }

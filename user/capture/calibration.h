@@ -6,17 +6,14 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "trace/trace.h"
 
 #define TT_CALIBRATION_SITES 2
 
 /* What the target pays on this machine. */
 struct tt_hit_costs {
-	uint32_t emulated_ns, stepped_ns;
-	/* As in struct tt_capture_begin_item. */
-	uint32_t cool_ns, cool_after_ns;
-	uint32_t cold_ns, cold_after_ns;
-	uint32_t moving_ns; /* for a breakpoint that goes in or comes out */
+	struct tt_capture_begin_item hits; /* as the trace is told, but for the time */
+	uint32_t moving_ns;		   /* for a breakpoint that goes in or comes out */
 };
 
 /* Opens the file with the two functions, which lie at @offsets. Or returns a negative errno. */

@@ -2,16 +2,18 @@
 #include "capture/capture.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <linux/membarrier.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/names.h"
 #include "capture/closer.h"
-#include "capture/rewrites.h"
 #include "capture/ring.h"
 #include "capture/tracefs.h"
 #include "tap.skel.h"
@@ -30,13 +32,13 @@ struct tt_capture {
 	struct tt_features features;
 	struct tt_tap_bpf *bpf;
 	struct tt_tracefs *tracefs; /* NULL with uprobe_multi */
-	struct tt_closer *closer;
+	struct tt_closer closer;
 	struct tt_ring records, notices;
 	struct tt_names recipes;
 	struct tt_capture_options options;
 	struct tt_hit_costs costs;
 	int calibration; /* its link, kept since closing one is slow */
-	int rewrites;	 /* open while there may be links on targets */
+	int rewrites;	 /* an inotify descriptor, open while there may be links on targets */
 	int epoll;
 	uint64_t shut_at;
 };
@@ -224,8 +226,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	capture->options = *options;
 	capture->calibration = capture->rewrites = -1;
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (tt_closer_new(&capture->closer))
-		return tt_out_of_memory(error);
+	capture->closer = (struct tt_closer)TT_CLOSER_INITIALIZER;
 	result = check_kernel(&capture->features, error) ?: check_clock(error);
 	result = result ?: choose_ring_size(options->ring_size, &ring_size, error);
 	if (result)
@@ -276,6 +277,8 @@ struct tt_unrecorded tt_capture_unrecorded(const struct tt_capture *capture)
 		.inside = capture->bpf->bss->lost_records + capture->bpf->bss->passed_hits,
 		.outside = capture->bpf->bss->outside_hits,
 		.stacks_ns = capture->bpf->bss->stacks_ns,
+		.skipped_stacks = capture->bpf->bss->skipped_stacks,
+		.lost_notices = capture->bpf->bss->lost_notices,
 	};
 }
 
@@ -342,28 +345,47 @@ int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_ho
 /* Around what may wait for a grace period, which a thread that spins in a hold would prolong. */
 static void mark_blocked(struct tt_capture *capture, bool blocked)
 {
-	capture->bpf->bss->hold.closing = !tt_closer_is_idle(capture->closer);
+	capture->bpf->bss->hold.closing = !tt_closer_is_idle(&capture->closer);
 	capture->bpf->bss->hold.blocked_since = blocked ? tt_now() : 0;
 }
 
-/* See bpf/rewrites.h. */
+/*
+ * The links of a file that is written to must be closed before it is mapped again, and only a
+ * running tensortap can do that. So the write also sends it SIGCONT.
+ */
+static void watch_for_rewrites(struct tt_capture *capture)
+{
+	tt_autoclose int fd = inotify_init1(IN_CLOEXEC);
+
+	/* Setting O_ASYNC makes the calling thread the owner, so that comes first. */
+	if (fd < 0 || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK) || fcntl(fd, F_SETOWN, getpid()) ||
+	    fcntl(fd, F_SETSIG, SIGCONT))
+		return;
+	epoll_ctl(capture->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+	capture->rewrites = TT_TAKE_FD(fd);
+}
+
+/* See bpf/rewrites.h. Each call is good for one write. */
 static int guard_file(struct tt_capture *capture, uint32_t process, int file)
 {
 	uint64_t arguments[] = { process, file };
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
 
-	if (capture->rewrites < 0) {
-		capture->rewrites = tt_rewrites_open();
-		epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->rewrites,
-			  &(struct epoll_event){ .events = EPOLLIN });
-	}
-	tt_rewrites_watch(capture->rewrites, file);
+	if (capture->rewrites < 0)
+		watch_for_rewrites(capture);
+	inotify_add_watch(capture->rewrites, tt_proc_path(0, "fd/%d", file).text,
+			  IN_MODIFY | IN_ONESHOT);
 	return bpf_prog_test_run_opts(bpf_program__fd(capture->bpf->progs.guard_file), &run);
 }
 
 bool tt_capture_saw_rewrite(struct tt_capture *capture)
 {
-	return tt_rewrites_take(capture->rewrites);
+	struct inotify_event event; /* of a file, so it has no name */
+	bool written = false;
+
+	while (read(capture->rewrites, &event, sizeof(event)) > 0)
+		written |= (event.mask & (IN_MODIFY | IN_Q_OVERFLOW)) != 0;
+	return written;
 }
 
 void tt_capture_unguard(struct tt_capture *capture)
@@ -371,7 +393,7 @@ void tt_capture_unguard(struct tt_capture *capture)
 	if (capture->rewrites < 0)
 		return;
 	epoll_ctl(capture->epoll, EPOLL_CTL_DEL, capture->rewrites, NULL);
-	tt_closer_put(capture->closer, TT_TAKE_FD(capture->rewrites));
+	tt_closer_put(&capture->closer, TT_TAKE_FD(capture->rewrites));
 }
 
 int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t process,
@@ -422,7 +444,7 @@ void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_sit
 	cache_pages(file, sites);
 	if (capture->tracefs)
 		tt_tracefs_unlink(capture->tracefs, (uintptr_t)sites);
-	tt_closer_put(capture->closer, link);
+	tt_closer_put(&capture->closer, link);
 }
 
 /* The closing of any link does that. One on a forked child would first give it its own copies. */
@@ -437,13 +459,13 @@ void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site
 void tt_capture_await_unlinks(struct tt_capture *capture)
 {
 	mark_blocked(capture, true);
-	tt_closer_wait(capture->closer);
+	tt_closer_wait(&capture->closer);
 	mark_blocked(capture, false);
 }
 
 void tt_capture_note_followed(struct tt_capture *capture, uint64_t time)
 {
-	if (tt_closer_is_idle(capture->closer))
+	if (tt_closer_is_idle(&capture->closer))
 		capture->bpf->bss->closed_until = time;
 }
 
@@ -458,17 +480,9 @@ void tt_capture_expire(struct tt_capture *capture)
 
 int tt_capture_open_window(struct tt_capture *capture)
 {
-	const struct tt_hit_costs *costs = &capture->costs;
-	struct tt_capture_begin_item item = {
-		.time = tt_now(),
-		.emulated_hit_ns = costs->emulated_ns,
-		.stepped_hit_ns = costs->stepped_ns,
-		.cool_hit_ns = costs->cool_ns,
-		.cool_after_ns = costs->cool_after_ns,
-		.cold_hit_ns = costs->cold_ns,
-		.cold_after_ns = costs->cold_after_ns,
-	};
+	struct tt_capture_begin_item item = capture->costs.hits;
 
+	item.time = tt_now();
 	capture->bpf->bss->wants_waking = true;
 	__atomic_store_n(&capture->bpf->bss->window_open, true, __ATOMIC_SEQ_CST);
 	return tt_sink_put(&capture->options.sink, TT_ITEM_CAPTURE_BEGIN, &item, NULL);
@@ -533,16 +547,6 @@ bool tt_capture_next_notice(struct tt_capture *capture, unsigned long end, struc
 	return true;
 }
 
-uint64_t tt_capture_skipped_stacks(const struct tt_capture *capture)
-{
-	return capture->bpf->bss->skipped_stacks;
-}
-
-uint64_t tt_capture_lost_notices(const struct tt_capture *capture)
-{
-	return capture->bpf->bss->lost_notices;
-}
-
 int tt_capture_shut_window(struct tt_capture *capture)
 {
 	struct tt_window_shut_item item = { tt_now() };
@@ -563,7 +567,7 @@ int tt_capture_close_window(struct tt_capture *capture)
 		usleep(10000);
 	result = result ?: tt_capture_drain(capture);
 	item.losses = capture->bpf->bss->lost_records;
-	item.skipped_stacks = tt_capture_skipped_stacks(capture);
+	item.skipped_stacks = capture->bpf->bss->skipped_stacks;
 	return result ?: tt_sink_put(&capture->options.sink, TT_ITEM_CAPTURE_END, &item, NULL);
 }
 
@@ -574,14 +578,14 @@ void tt_capture_close(struct tt_capture **pointer)
 	if (!capture)
 		return;
 	if (capture->calibration >= 0)
-		tt_closer_put(capture->closer, capture->calibration);
+		tt_closer_put(&capture->closer, capture->calibration);
 	tt_capture_unguard(capture);
 	if (capture->tracefs)
-		tt_tracefs_release(capture->tracefs, capture->closer);
+		tt_tracefs_release(capture->tracefs, &capture->closer);
 	/* Each of these waits for a grace period too. */
 	if (capture->bpf)
 		tt_tap_bpf__detach(capture->bpf);
-	tt_closer_free(&capture->closer);
+	tt_closer_finish(&capture->closer);
 	tt_tracefs_close(&capture->tracefs);
 	tt_ring_unmap(&capture->records);
 	tt_ring_unmap(&capture->notices);

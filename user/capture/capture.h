@@ -33,10 +33,12 @@ struct tt_site_list {
 	bool ops;      /* they serve ops alone */
 };
 
-/* Running totals of what it has paid for with no record to show. */
+/* Running totals of what has left no record. */
 struct tt_unrecorded {
 	uint64_t inside, outside; /* hits, in a window and not */
 	uint64_t stacks_ns;
+	uint64_t skipped_stacks; /* hits that wanted a native stack, and were over the limits */
+	uint64_t lost_notices;
 };
 
 int tt_capture_open(const struct tt_capture_options *options, struct tt_capture **out,
@@ -45,8 +47,6 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 const struct tt_features *tt_capture_features(const struct tt_capture *capture);
 const struct tt_hit_costs *tt_capture_costs(const struct tt_capture *capture);
 struct tt_unrecorded tt_capture_unrecorded(const struct tt_capture *capture);
-/* Hits that wanted a native stack, and were over the limits. */
-uint64_t tt_capture_skipped_stacks(const struct tt_capture *capture);
 
 /* Returns the recipe's number, the same for equal recipes, or a negative errno. */
 int tt_capture_add_recipe(struct tt_capture *capture, const struct tt_recipe *recipe);
@@ -88,7 +88,7 @@ void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_sit
 		       int link);
 void tt_capture_await_unlinks(struct tt_capture *capture);
 
-/* Whether a file with a link has been written to since the last call. See rewrites.h. */
+/* Whether a file with a link has been written to since the last call. See bpf/rewrites.h. */
 bool tt_capture_saw_rewrite(struct tt_capture *capture);
 
 /* Stops watching for that, once all links are given up. */
@@ -117,7 +117,6 @@ unsigned long tt_capture_notices_end(const struct tt_capture *capture);
 /* Takes the oldest notice, if there is one before @end. */
 bool tt_capture_next_notice(struct tt_capture *capture, unsigned long end,
 			    struct tt_notice *notice);
-uint64_t tt_capture_lost_notices(const struct tt_capture *capture);
 
 /* From now on only collectors write records. */
 int tt_capture_shut_window(struct tt_capture *capture);

@@ -5,11 +5,25 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include <pthread.h>
 
-struct tt_closer;
+#include "base/vector.h"
 
-int tt_closer_new(struct tt_closer **closer);
+struct tt_closer {
+	pthread_mutex_t lock;
+	pthread_cond_t work, idle;
+	TT_VECTOR(int) queue;
+	size_t unclosed; /* queued, or being closed */
+	pthread_t threads[16];
+	size_t thread_count;
+	bool ending;
+};
+
+#define TT_CLOSER_INITIALIZER                                                        \
+	{                                                                            \
+		.lock = PTHREAD_MUTEX_INITIALIZER, .work = PTHREAD_COND_INITIALIZER, \
+		.idle = PTHREAD_COND_INITIALIZER                                     \
+	}
 
 /* Takes over @fd, and closes it soon. */
 void tt_closer_put(struct tt_closer *closer, int fd);
@@ -19,4 +33,5 @@ void tt_closer_wait(struct tt_closer *closer);
 
 bool tt_closer_is_idle(struct tt_closer *closer);
 
-void tt_closer_free(struct tt_closer **closer);
+/* Waits likewise, and ends the threads. */
+void tt_closer_finish(struct tt_closer *closer);

@@ -362,7 +362,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 	closed = tt_governor_is_paused(&loop->governor) ? poll_sources(loop, TT_POLL_EDGE, error)
 							: shut_window(loop, error);
 	closed = analysis_failed(tt_governor_finish(&loop->governor), error) ?: closed;
-	if (tt_capture_skipped_stacks(loop->tracer.capture))
+	if (tt_capture_unrecorded(loop->tracer.capture).skipped_stacks)
 		tt_warn(&loop->tracer.warnings,
 			"events came too fast for each to get a native stack; "
 			"the rest are counted in rows without a site");

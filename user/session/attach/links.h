@@ -7,13 +7,15 @@
 /* The first of @mappings that is of the link's file, or NULL. */
 const struct tt_mapping *tt_link_mapping(const struct tt_link *link, const tt_mappings *mappings);
 
+/* Whether @pid has its breakpoints though it is not linked, as a forked child does. */
+bool tt_link_is_inherited(const struct tt_link *link, pid_t pid, const tt_mappings *mappings);
+
 /*
- * Puts in the breakpoints of @link, on @file, which is @mapping among @mappings. Returns 0 with
- * @cause set if that cannot be done, and -ESRCH if the process is gone.
+ * Puts in the breakpoints of @link, on @file, which is among @mappings. Returns 0 with @cause set
+ * if that cannot be done, and -ESRCH if the process is gone.
  */
 int tt_links_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_mappings *mappings,
-		   const struct tt_mapping *mapping, int file, struct tt_link *link,
-		   struct tt_error *cause);
+		   int file, struct tt_link *link, struct tt_error *cause);
 
 /* Gives up one link, which is then suspended. */
 void tt_links_close(struct tt_tracer *tracer, struct tt_tracee *tracee, struct tt_link *link);

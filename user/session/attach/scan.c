@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "session/attach/admission.h"
-#include "session/attach/attach_check.h"
 #include "session/attach/coverage_items.h"
 #include "session/attach/jumps.h"
 #include "session/attach/links.h"
@@ -119,8 +118,7 @@ static int note_imports(struct tt_tracee *tracee, const struct tt_plan *plan)
 }
 
 /* These two return as tt_links_place() does. */
-static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int file,
-		      struct tt_link link, struct tt_error *cause)
+static int link_sites(struct scan *scan, int file, struct tt_link link, struct tt_error *cause)
 {
 	struct tt_tracer *tracer = scan->tracer;
 	struct tt_tracee *tracee = scan->tracee;
@@ -131,13 +129,12 @@ static int link_sites(struct scan *scan, const struct tt_mapping *mapping, int f
 		return result;
 	tracer->plans.linked_sites += link.sites->count;
 	if (!tt_is_suspended(tracer, tracee, link.sites))
-		return tt_links_place(tracer, tracee, &scan->mappings, mapping, file,
+		return tt_links_place(tracer, tracee, &scan->mappings, file,
 				      tt_vector_last(&tracee->links), cause);
 	if (tracee->number && !tt_is_denied(tracee->denial, link.sites))
 		return link.sites->switches ? tt_emit_idle_collector(tracer, tracee) : 0;
 	/* It would pay for the breakpoints that came with its fork, though nothing listens. */
-	if (tt_attach_check_before(tracee->pid, &scan->mappings, mapping, link.sites->offsets[0])
-		    .inherited)
+	if (tt_link_is_inherited(&link, tracee->pid, &scan->mappings))
 		tt_capture_purge(tracer->capture, file, link.sites);
 	return 0;
 }
@@ -153,7 +150,7 @@ static int link_plan(struct scan *scan, const struct tt_mapping *mapping, int fi
 	tt_vector_each(sites, &cached->lists)
 		if (!result && !*cause->message)
 			result =
-				link_sites(scan, mapping, file,
+				link_sites(scan, file,
 					   (struct tt_link){ cached, sites, mapping->device,
 							     mapping->inode, .fd = -1, .file = -1 },
 					   cause);

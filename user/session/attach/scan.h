@@ -11,8 +11,7 @@
 int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_since,
 	    struct tt_error *error);
 
-/* A quick look, good if all that it has mapped since its last scan has gone through
- * pending_files.h. */
+/* A quick look, good if pending_files.h was told of all that it mapped since its last scan. */
 bool tt_scan_is_needed(const struct tt_tracee *tracee);
 
 /* The part of a scan that stacks need for any new code, probed or not. */

@@ -48,7 +48,7 @@ static int resume(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_m
 	if (file < 0)
 		tt_error_set(&cause, "it cannot be opened (%s)", strerror(-file));
 	else
-		result = tt_links_place(tracer, tracee, mappings, mapping, file, link, &cause);
+		result = tt_links_place(tracer, tracee, mappings, file, link, &cause);
 	if (result)
 		tt_links_close(tracer, tracee, link);
 	if (result || !*cause.message)

@@ -20,5 +20,5 @@ struct tt_tracer {
 	struct tt_probe_memory memory;
 	enum tt_level level;	   /* see suspend.h */
 	uint64_t most_op_sites;	   /* of a link that is not to stay suspended; 0 for any */
-	struct tt_map birth_times; /* see attach_check.h */
+	struct tt_map birth_times; /* of the files on which breakpoints were seen to land */
 };

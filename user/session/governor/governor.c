@@ -61,18 +61,18 @@ static int charge(struct tt_governor *governor)
 static bool skips_ops(struct tt_governor *governor)
 {
 	struct tt_capture *capture = governor->tracer->capture;
+	const struct tt_hit_costs *costs = tt_capture_costs(capture);
 	struct tt_site_counts sites = tt_most_sites(governor->tracer->tracees);
 	uint64_t start = tt_now(), hits = tt_capture_unrecorded(capture).outside;
 
 	if (!sites.ops)
 		return false;
-	if (tt_budget_skip_sites(&governor->budget,
-				 sites.ops * tt_capture_costs(capture)->moving_ns))
+	if (tt_budget_skip_sites(&governor->budget, sites.ops * costs->moving_ns))
 		return true;
 	usleep(TRIAL / TT_MICROSECOND);
 	hits = tt_capture_unrecorded(capture).outside - hits;
 	return tt_budget_skip_hits(&governor->budget,
-				   hits * tt_capture_costs(capture)->emulated_ns / sites.processes,
+				   hits * costs->hits.emulated_hit_ns / sites.processes,
 				   tt_now() - start);
 }
 

@@ -8,10 +8,11 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/map.h"
 #include "base/thread.h"
 #include "packs/planner/plan_sandbox.h"
 #include "target/mappings.h"
-#include "target/process_watch.h"
+#include "target/sideband.h"
 
 /* Most processes are gone again within this, and so cost nothing. */
 #define SHORTEST_REST TT_SECOND
@@ -29,6 +30,11 @@ enum {
 	WRITING
 };
 
+struct process {
+	uint64_t round; /* the last in which it was listed */
+	bool unchanged;
+};
+
 struct tt_discovery {
 	const struct tt_catalog *catalog;
 	int results[2]; /* a pipe */
@@ -37,7 +43,10 @@ struct tt_discovery {
 	bool has_thread;
 
 	/* The thread's own. */
-	struct tt_process_watch watch;
+	struct tt_sideband sideband;
+	struct tt_map processes; /* by pid */
+	uint64_t round;
+	bool may_have_missed; /* any process may have mapped code unnoticed */
 	struct stat own_program;
 	uint64_t next_search, next_sweep;
 	struct tt_names programs; /* those that have been parsed */
@@ -113,25 +122,74 @@ static int has_runtime(struct tt_discovery *discovery, pid_t pid)
 	return program && has_runtime_inside(discovery, pid, program);
 }
 
+static int on_mapped(void *processes, const struct tt_mapped *mapped)
+{
+	struct process *process = tt_map_find(processes, mapped->pid);
+
+	if (process)
+		process->unchanged = false;
+	return 0;
+}
+
+/* Whenever it is readable, so that the kernel's log does not fill. */
+static void drain_sideband(struct tt_discovery *discovery)
+{
+	bool complete;
+
+	tt_sideband_read(&discovery->sideband, tt_now(), on_mapped, &discovery->processes,
+			 &complete);
+	discovery->may_have_missed |= !complete;
+}
+
+/*
+ * Appends those that are new or have mapped code since the last call, or else @all. A forked child
+ * maps nothing, so only the list of processes tells of it.
+ */
+static int list_changed(struct tt_discovery *discovery, bool all, tt_pids *pids)
+{
+	tt_pids listed = { 0 };
+	int result;
+
+	drain_sideband(discovery);
+	discovery->round++;
+	result = tt_process_list(&listed);
+	for (size_t i = 0; !result && i < listed.count; i++) {
+		struct process *process =
+			tt_map_obtain(&discovery->processes, listed.items[i], sizeof(*process));
+
+		if (!process) {
+			result = -ENOMEM;
+			break;
+		}
+		if (all || !process->unchanged)
+			result = tt_vector_push(pids, listed.items[i]);
+		*process = (struct process){ discovery->round, !result };
+	}
+	tt_map_each(struct process, process, &discovery->processes)
+		if (process->round != discovery->round)
+			tt_map_remove(&discovery->processes, process);
+	tt_vector_clear(&listed);
+	return result;
+}
+
 static void search(struct tt_discovery *discovery)
 {
-	struct tt_process_watch *watch = &discovery->watch;
 	uint64_t start = tt_now(), work = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID), rest;
-	bool sweeps = watch->may_have_missed && start >= discovery->next_sweep;
+	bool sweeps = discovery->may_have_missed && start >= discovery->next_sweep;
 	tt_pids pids = { 0 };
 
-	watch->may_have_missed &= !sweeps;
-	if (tt_process_watch_take(watch, sweeps, &pids))
-		watch->may_have_missed = true;
+	discovery->may_have_missed &= !sweeps;
+	if (list_changed(discovery, sweeps, &pids))
+		discovery->may_have_missed = true;
 	rest = REST_FACTOR * (tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - work);
 	for (size_t i = 0; i < pids.count && !tt_is_readable(discovery->stop); i++) {
 		int result = has_runtime(discovery, pids.items[i]);
 		struct tt_discovered found = { pids.items[i], TT_MIN(result, 0) };
 
 		if (result && write(discovery->results[WRITING], &found, sizeof(found)) < 0)
-			watch->may_have_missed = true;
+			discovery->may_have_missed = true;
 		if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
-			watch->may_have_missed = true;
+			discovery->may_have_missed = true;
 	}
 	tt_vector_clear(&pids);
 	discovery->next_search = tt_now() + TT_MAX(rest, SHORTEST_REST);
@@ -144,14 +202,14 @@ static void search(struct tt_discovery *discovery)
 static bool await_next_search(struct tt_discovery *discovery)
 {
 	struct pollfd events[] = { { .fd = discovery->stop, .events = POLLIN },
-				   { .fd = discovery->watch.sideband.epoll, .events = POLLIN } };
+				   { .fd = discovery->sideband.epoll, .events = POLLIN } };
 	uint64_t deadline = discovery->next_search;
 
 	for (uint64_t now = tt_now(); now < deadline; now = tt_now()) {
 		poll(events, TT_ARRAY_SIZE(events), (int)((deadline - now) / TT_MILLISECOND) + 1);
 		if (events[0].revents)
 			return false;
-		tt_process_watch_drain(&discovery->watch);
+		drain_sideband(discovery);
 	}
 	return true;
 }
@@ -161,11 +219,12 @@ static void *discover(void *context)
 	struct tt_discovery *discovery = context;
 
 	tt_plan_set_stop_fd(discovery->stop);
-	tt_process_watch_open(&discovery->watch);
+	tt_sideband_open(&discovery->sideband);
 	do
 		search(discovery);
 	while (await_next_search(discovery));
-	tt_process_watch_close(&discovery->watch);
+	tt_sideband_close(&discovery->sideband);
+	tt_map_clear(&discovery->processes);
 	tt_names_clear(&discovery->programs);
 	tt_map_clear(&discovery->runtimes);
 	return NULL;

@@ -187,7 +187,7 @@ static int on_lost_notices(struct tt_process_table *table, struct tt_error *erro
 {
 	const struct tt_tracee *oldest = tt_map_oldest(&table->tracees);
 
-	table->lost_notices = tt_capture_lost_notices(table->tracer->capture);
+	table->lost_notices = tt_capture_unrecorded(table->tracer->capture).lost_notices;
 	if (oldest && tt_emit_blind(table->tracer, oldest, table->followed_at, TT_ALL_FIELDS,
 				    "processes forked or loaded code too fast to be followed"))
 		return tt_out_of_memory(error);
@@ -222,7 +222,7 @@ static int read_notices(struct tt_process_table *table, struct tt_notice *held,
 			tt_error_set(error, "cannot follow process %u: %s", notice.pid,
 				     strerror(-result));
 	}
-	if (result || tt_capture_lost_notices(capture) == table->lost_notices)
+	if (result || tt_capture_unrecorded(capture).lost_notices == table->lost_notices)
 		return result;
 	return on_lost_notices(table, error);
 }
