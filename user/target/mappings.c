@@ -83,6 +83,14 @@ const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t add
 	return NULL;
 }
 
+const struct tt_mapping *tt_mapping_of(const tt_mappings *mappings, uint64_t device, uint64_t inode)
+{
+	tt_vector_each(mapping, mappings)
+		if (mapping->device == device && mapping->inode == inode)
+			return mapping;
+	return NULL;
+}
+
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping)
 {
 	int fd = open(tt_proc_path(pid, MAP_FILE, mapping->start, mapping->end).text,

@@ -27,5 +27,9 @@ bool tt_mapping_exists(pid_t pid, uint64_t start, uint64_t end);
 /* NULL if none holds @address. */
 const struct tt_mapping *tt_mapping_at(const tt_mappings *mappings, uint64_t address);
 
+/* The first that is of this file, or NULL. */
+const struct tt_mapping *tt_mapping_of(const tt_mappings *mappings, uint64_t device,
+				       uint64_t inode);
+
 /* Opens the very file that is mapped, in whatever namespace. Fails with -ENOENT once unmapped. */
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping);

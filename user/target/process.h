@@ -17,8 +17,7 @@ struct tt_proc_path {
 /* "/proc/PID/" and the rest. 0 is this process. */
 struct tt_proc_path tt_proc_path(pid_t pid, const char *format, ...) TT_PRINTF(2, 3);
 
-/* Fails unless /proc numbers processes as our system calls do. Else it would show other processes.
- */
+/* Fails unless /proc numbers processes as our system calls do: it would show others. */
 int tt_process_check_proc(struct tt_error *error);
 
 /* The rest of the line of /proc/PID/status that starts with "@label:". 0 is this process. */

@@ -86,14 +86,6 @@ static bool take_preattached(struct tt_tracer *tracer, struct tt_tracee *tracee,
 	return found;
 }
 
-const struct tt_mapping *tt_link_mapping(const struct tt_link *link, const tt_mappings *mappings)
-{
-	tt_vector_each(mapping, mappings)
-		if (TT_SAME_FILE(mapping, link))
-			return mapping;
-	return NULL;
-}
-
 static struct check check_before(pid_t pid, const tt_mappings *mappings, const struct tt_link *link)
 {
 	uint64_t offset = link->sites->offsets[0];

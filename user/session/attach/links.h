@@ -4,9 +4,6 @@
 
 #include "session/attach/tracer.h"
 
-/* The first of @mappings that is of the link's file, or NULL. */
-const struct tt_mapping *tt_link_mapping(const struct tt_link *link, const tt_mappings *mappings);
-
 /* Whether @pid has its breakpoints though it is not linked, as a forked child does. */
 bool tt_link_is_inherited(const struct tt_link *link, pid_t pid, const tt_mappings *mappings);
 

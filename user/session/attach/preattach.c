@@ -137,7 +137,7 @@ static int open_in(pid_t pid, const struct tt_link *link)
 	const struct tt_mapping *mapping;
 
 	tt_mappings_read(pid, &mappings, NULL);
-	mapping = tt_link_mapping(link, &mappings);
+	mapping = tt_mapping_of(&mappings, link->device, link->inode);
 	return mapping ? tt_mapping_open(pid, mapping) : -ENOENT;
 }
 

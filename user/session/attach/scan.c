@@ -48,23 +48,19 @@ static struct tt_file_seen look_at(const struct tt_mapping *mapping, int file, u
 
 static bool is_current(const struct scan *scan, struct tt_file_seen *seen)
 {
-	tt_vector_each(mapping, &scan->mappings) {
-		tt_autoclose int file = -1;
-		struct tt_file_seen now;
+	const struct tt_mapping *mapping =
+		tt_mapping_of(&scan->mappings, seen->device, seen->inode);
+	tt_autoclose int file = mapping ? tt_mapping_open(scan->tracee->pid, mapping) : -1;
+	struct tt_file_seen now;
 
-		if (!TT_SAME_FILE(mapping, seen))
-			continue;
-		file = tt_mapping_open(scan->tracee->pid, mapping);
-		now = look_at(mapping, file, seen->purpose);
-		/* In doubt the links stay. If the file has just gone, its notice will follow. */
-		if (file < 0)
-			return true;
-		if (now.size != seen->size || now.changed_ns != seen->changed_ns)
-			return false;
-		*seen = now;
-		return true;
-	}
-	return false;
+	/* In doubt the links stay. If the file has just gone, its notice will follow. */
+	if (file < 0)
+		return mapping;
+	now = look_at(mapping, file, seen->purpose);
+	if (now.size != seen->size || now.changed_ns != seen->changed_ns)
+		return false;
+	*seen = now;
+	return true;
 }
 
 /* @gone is a copy, since the list that it comes from changes. */

@@ -32,7 +32,7 @@ void tt_suspend_links(struct tt_tracer *tracer, struct tt_tracee *tracee)
 static int resume(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_mappings *mappings,
 		  struct tt_link *link)
 {
-	const struct tt_mapping *mapping = tt_link_mapping(link, mappings);
+	const struct tt_mapping *mapping = tt_mapping_of(mappings, link->device, link->inode);
 	const struct tt_file_seen *seen = tt_tracee_file(tracee, link);
 	tt_autoclose int file = mapping ? tt_mapping_open(tracee->pid, mapping) : -ENOENT;
 	struct tt_error cause = { "" }, reason;

@@ -15,8 +15,7 @@ struct tt_symbolizer {
 /* Takes the stacks out of the stream, and passes all else on to the sink of the frame table. */
 struct tt_sink tt_symbolizer_sink(struct tt_symbolizer *symbolizer);
 
-/* Takes hold of the code of a process. Returns 1, and fills in @python, if it has an interpreter.
- */
+/* Takes hold of the code of a process. Returns 1, and fills in @python, if it has Python. */
 int tt_symbolizer_learn(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 			const tt_mappings *mappings, struct tt_python *python);
 
