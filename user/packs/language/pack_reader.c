@@ -16,11 +16,16 @@ struct pack_reader {
 	size_t written_out; /* its size, were each shared key given with each probe */
 };
 
+static bool is_version_2(const cJSON *root)
+{
+	return cJSON_GetNumberValue(tt_member(root, "format_version")) >= 2;
+}
+
 /* An older release then says that it is too old, and not that it knows no such key. */
 static int need_version_2(const struct tt_document *document, const cJSON *root, const cJSON *node,
 			  const char *what)
 {
-	if (!node || cJSON_GetNumberValue(tt_member(root, "format_version")) >= 2)
+	if (!node || is_version_2(root))
 		return 0;
 	return tt_document_fail(document, node,
 				"%s needs \"format_version\": 2 at the top of the file", what);
@@ -94,9 +99,11 @@ static int read_header(struct pack_reader *in)
 				document, tt_member(in->root, "modules"),
 				"\"%s\" has a folder; name a module by its file name alone",
 				*module);
-	return defaults ? tt_document_check_keys(document, defaults, "\"defaults\"", "",
-						 TT_DEFAULT_KEYS)
-			: 0;
+	if (!defaults)
+		return 0;
+	/* It is checked even if every probe has its own. */
+	return tt_document_check_keys(document, defaults, "\"defaults\"", "", TT_DEFAULT_KEYS)
+		       ?: tt_document_flag(document, defaults, "optional", &(bool){ false });
 }
 
 /* No more than the node takes in the file. */
@@ -198,6 +205,7 @@ static int read_file(struct pack_reader *in, const struct tt_document *file,
 	*defaults = (struct tt_scope){ tt_member(file->root, "defaults"),
 				       file->base ? defaults + 1 : NULL, .defaults = true };
 	in->root = file->root;
+	in->reader.knows_names = is_version_2(file->root);
 	in->written_out = 0;
 	result = result ?: read_header(in) ?: add_modules_to_probes(in);
 	return result || !probes ? result : read_probes(in, probes, defaults, 0);

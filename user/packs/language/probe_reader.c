@@ -182,13 +182,12 @@ static int read_attachment(const struct probe_reader *in, const char *key,
 	return result;
 }
 
-/* Whatever looks like an expression counts as one, so that a mistake is not taken for plain text.
- */
+/* Whatever looks like an expression counts as one, so that no mistake passes for plain text. */
 static bool is_expression(const struct probe_reader *in, const char *name)
 {
 	return strpbrk(name, "([") ||
 	       (!strncmp(name, "arg", 3) && isdigit((unsigned char)name[3])) ||
-	       tt_definition_find(&in->reader->definitions, name);
+	       (in->reader->knows_names && tt_definition_find(&in->reader->definitions, name));
 }
 
 static int read_name(const struct probe_reader *in)
@@ -320,8 +319,7 @@ static int read_owners(const struct probe_reader *in)
 	return result;
 }
 
-/* Decides whether the probe needs its function's exits, and refuses keys that do not go together.
- */
+/* Decides whether the probe needs exits, and refuses keys that do not go together. */
 static int finish(const struct probe_reader *in)
 {
 	struct tt_probe *probe = in->probe;

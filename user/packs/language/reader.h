@@ -10,6 +10,7 @@ struct tt_reader {
 	const struct tt_document *document; /* the pack's last file, which leads to the others */
 	struct tt_catalog *catalog;
 	tt_definitions definitions;
+	bool knows_names; /* the file that is being read is of a version that has them */
 	const cJSON *warned[16];
 };
 

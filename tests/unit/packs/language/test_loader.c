@@ -196,6 +196,22 @@ Test(loader, extensions_add_to_a_pack_and_replace_its_names)
 	cr_expect_str_empty(warnings);
 }
 
+Test(loader, an_extension_leaves_the_plain_names_of_a_version_1_pack_alone)
+{
+	cr_assert_eq(load(PACK_OF(OP_WITH("'name': 'label'")),
+			  EXTENDING("rt", "'define': {'label': 'str(arg0)'}, "
+					  "'probes': [" OP_WITH("'name': 'label'") "]")),
+		     0, "%s", error.message);
+	cr_assert_not_null(probe_of("rt", 0)->name);
+	cr_expect_str_eq(probe_of("rt", 0)->name, "label");
+	cr_expect(probe_of("rt", 1)->spec.flags & TT_PROBE_READS_NAME);
+}
+
+Test(loader, a_default_is_checked_though_no_probe_takes_it)
+{
+	expect_fault(PACK_WITH("'defaults': {^'optional': 3}, ", OP), "must be true or false");
+}
+
 Test(loader, a_built_in_pack_can_be_extended)
 {
 	size_t packs, probes;
