@@ -42,13 +42,11 @@ static void write_seed(const char *corpus)
 	tt_autoclose int folder = open(corpus, O_PATH | O_CLOEXEC);
 	tt_autoclose int out = openat(folder, "content", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	struct tt_trace_ending ending;
-	tt_buffer content = { 0 };
 
 	require(!tt_analysis_new(&analysis));
 	require(!tt_trace_read(sample, &(struct tt_sink){ add_to_seed, analysis }, &ending, NULL));
-	require(seed.columns[TT_COLUMN_TIMES].count && !tt_encoder_take(&seed, &content));
-	require(write(out, content.items, content.count) == (ssize_t)content.count);
-	tt_vector_clear(&content);
+	require(seed.columns[TT_COLUMN_TIMES].count && !tt_encoder_take(&seed));
+	require(write(out, seed.content.items, seed.content.count) == (ssize_t)seed.content.count);
 	tt_encoder_clear(&seed);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "trace/codec.h"
 
+#define LEVEL 1
 #define MAX_TEXT (1U << 20)
 #define MAX_ENCODED_RECORD (2 * TT_MAX_RECORD)
 
@@ -188,8 +189,9 @@ int tt_encoder_put(struct tt_encoder *encoder, const struct tt_item *item)
 		       : encode_other(item, &encoder->columns[TT_COLUMN_SHAPES]);
 }
 
-int tt_encoder_take(struct tt_encoder *encoder, tt_buffer *content)
+int tt_encoder_take(struct tt_encoder *encoder)
 {
+	tt_buffer *content = &encoder->content;
 	size_t size = tt_encoder_pending(encoder) + (size_t)TT_COLUMN_COUNT * TT_MAX_VARINT;
 
 	if (tt_vector_reserve(content, size))
@@ -205,8 +207,24 @@ int tt_encoder_take(struct tt_encoder *encoder, tt_buffer *content)
 	return 0;
 }
 
+int tt_encoder_pack(struct tt_encoder *encoder)
+{
+	tt_buffer *content = &encoder->content, *packed = &encoder->packed;
+
+	encoder->packer = encoder->packer ?: ZSTD_createCCtx();
+	if (!encoder->packer || tt_encoder_take(encoder) ||
+	    tt_vector_reserve(packed, ZSTD_compressBound(content->count)))
+		return -ENOMEM;
+	packed->count = ZSTD_compressCCtx(encoder->packer, packed->items, packed->capacity,
+					  content->items, content->count, LEVEL);
+	return ZSTD_isError(packed->count) ? -ENOMEM : 0;
+}
+
 void tt_encoder_clear(struct tt_encoder *encoder)
 {
+	ZSTD_freeCCtx(TT_TAKE(encoder->packer));
+	tt_vector_clear(&encoder->content);
+	tt_vector_clear(&encoder->packed);
 	for (size_t i = 0; i < TT_COLUMN_COUNT; i++)
 		tt_vector_clear(&encoder->columns[i]);
 }

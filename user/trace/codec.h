@@ -2,6 +2,8 @@
 /* Between items and the content of a chunk. Either side starts as all zeros. */
 #pragma once
 
+#include <zstd.h>
+
 #include "trace/members.h"
 
 /* Apart, what repeats in one column is not broken up by the noise in another. */
@@ -36,6 +38,8 @@ struct tt_codec_history {
 struct tt_encoder {
 	struct tt_codec_history history;
 	tt_buffer columns[TT_COLUMN_COUNT];
+	ZSTD_CCtx *packer;
+	tt_buffer content, packed; /* the last chunk, before and after compression */
 };
 
 /* Fails with -EINVAL or -E2BIG on an item that cannot be stored, and with -ENOMEM. */
@@ -50,8 +54,9 @@ static inline size_t tt_encoder_pending(const struct tt_encoder *encoder)
 	return size;
 }
 
-/* Replaces @content by all that was put since the last call. */
-int tt_encoder_take(struct tt_encoder *encoder, tt_buffer *content);
+/* Replaces its content by all that was put since the last call. The second also compresses it. */
+int tt_encoder_take(struct tt_encoder *encoder);
+int tt_encoder_pack(struct tt_encoder *encoder);
 
 void tt_encoder_clear(struct tt_encoder *encoder);
 

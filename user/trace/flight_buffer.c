@@ -6,13 +6,10 @@
  */
 #include "trace/flight_buffer.h"
 
-#include <zstd.h>
-
 #include "base/map.h"
 #include "trace/codec.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)
-#define LEVEL 1
 
 struct chunk {
 	uint64_t newest;
@@ -42,8 +39,7 @@ struct tt_flight_buffer {
 	struct tt_encoder recent, lasting;
 	struct tt_map chunks; /* by number */
 	uint64_t chunk_count;
-	tt_buffer content, packed;
-	tt_buffer saved; /* the content of the lasting items, as of the last replay */
+	tt_buffer content; /* of the chunk that is being filtered */
 	struct filter filter;
 };
 
@@ -184,25 +180,20 @@ int tt_flight_buffer_new(uint64_t length_ns, size_t size, struct tt_flight_buffe
 
 static int seal(struct tt_flight_buffer *buffer)
 {
-	tt_buffer *content = &buffer->content, *packed = &buffer->packed;
+	struct tt_encoder *recent = &buffer->recent;
 	tt_autofree void *copy = NULL;
 	struct chunk *chunk;
-	size_t size;
 
-	if (!tt_encoder_pending(&buffer->recent))
+	if (!tt_encoder_pending(recent))
 		return 0;
-	if (tt_encoder_take(&buffer->recent, content) ||
-	    tt_vector_reserve(packed, ZSTD_compressBound(content->count)))
-		return -ENOMEM;
-	size = ZSTD_compress(packed->items, packed->capacity, content->items, content->count,
-			     LEVEL);
-	copy = ZSTD_isError(size) ? NULL : malloc(size);
+	copy = tt_encoder_pack(recent) ? NULL : malloc(recent->packed.count);
 	chunk = copy ? tt_map_obtain(&buffer->chunks, buffer->chunk_count++, sizeof(*chunk)) : NULL;
 	if (!chunk)
 		return -ENOMEM;
-	memcpy(copy, packed->items, size);
-	*chunk = (struct chunk){ buffer->clock, content->count, size, TT_TAKE(copy) };
-	buffer->size += size;
+	memcpy(copy, recent->packed.items, recent->packed.count);
+	*chunk = (struct chunk){ buffer->clock, recent->content.count, recent->packed.count,
+				 TT_TAKE(copy) };
+	buffer->size += chunk->packed_size;
 	return 0;
 }
 
@@ -251,13 +242,13 @@ int tt_flight_buffer_put(struct tt_flight_buffer *buffer, const struct tt_item *
 static int replay_lasting(struct tt_flight_buffer *buffer, struct filter *filter)
 {
 	tt_buffer *column = &buffer->lasting.columns[TT_COLUMN_SHAPES];
+	const tt_buffer *saved = &buffer->lasting.content;
 	size_t count = column->count;
 
-	if (tt_encoder_take(&buffer->lasting, &buffer->saved))
+	if (tt_encoder_take(&buffer->lasting))
 		return -ENOMEM;
 	column->count = count;
-	return tt_content_decode(&filter->history, buffer->saved.items, buffer->saved.count,
-				 &filter->sink);
+	return tt_content_decode(&filter->history, saved->items, saved->count, &filter->sink);
 }
 
 int tt_flight_buffer_replay(struct tt_flight_buffer *buffer, const struct tt_sink *sink)
@@ -296,7 +287,5 @@ void tt_flight_buffer_free(struct tt_flight_buffer **buffer)
 	tt_encoder_clear(&freed->recent);
 	tt_encoder_clear(&freed->lasting);
 	tt_vector_clear(&freed->content);
-	tt_vector_clear(&freed->packed);
-	tt_vector_clear(&freed->saved);
 	tt_free(buffer);
 }

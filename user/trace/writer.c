@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <zstd.h>
 
 #include "base/clock.h"
 #include "trace/codec.h"
@@ -12,7 +11,6 @@
 
 /* Small enough that the ring does not fill while one is packed. */
 #define CHUNK_SIZE (512U << 10)
-#define LEVEL 1
 
 #define FLUSH_INTERVAL (800 * TT_MILLISECOND)
 #define PIPE_TIMEOUT_MS 5000
@@ -24,8 +22,6 @@ struct tt_writer {
 	int failure;
 	uint64_t flushed_at;
 	uint32_t number, previous; /* for the header of the next chunk */
-	ZSTD_CCtx *packer;
-	tt_buffer content, packed;
 	struct tt_encoder encoder;
 };
 
@@ -72,36 +68,20 @@ static int write_chunk(struct tt_writer *writer, const void *packed, size_t size
 	return write_all(writer, &header, sizeof(header)) ?: write_all(writer, packed, size);
 }
 
-static int write_pending(struct tt_writer *writer)
-{
-	tt_buffer *content = &writer->content, *packed = &writer->packed;
-	size_t size;
-
-	if (tt_encoder_take(&writer->encoder, content) ||
-	    tt_vector_reserve(packed, ZSTD_compressBound(content->count)))
-		return -ENOMEM;
-	size = ZSTD_compressCCtx(writer->packer, packed->items, packed->capacity, content->items,
-				 content->count, LEVEL);
-	return ZSTD_isError(size) ? -ENOMEM : write_chunk(writer, packed->items, size);
-}
-
 int tt_writer_new(int fd, struct tt_writer **out)
 {
-	tt_cleanup(tt_writer_free) struct tt_writer *writer = calloc(1, sizeof(*writer));
+	struct tt_writer *writer = calloc(1, sizeof(*writer));
 	struct tt_trace_header header = { .version = htole32(TT_TRACE_VERSION) };
 	struct stat status;
 
 	if (!writer)
-		return -ENOMEM;
-	writer->packer = ZSTD_createCCtx();
-	if (!writer->packer)
 		return -ENOMEM;
 	writer->fd = fd;
 	writer->may_stall = !fstat(fd, &status) && !S_ISREG(status.st_mode);
 	memcpy(header.magic, TT_TRACE_MAGIC, sizeof(header.magic));
 	writer->previous = header.checksum = tt_header_checksum(&header);
 	writer->failure = write_all(writer, &header, sizeof(header));
-	*out = TT_TAKE(writer);
+	*out = writer;
 	return 0;
 }
 
@@ -124,8 +104,12 @@ struct tt_sink tt_writer_sink(struct tt_writer *writer)
 
 int tt_writer_flush(struct tt_writer *writer)
 {
-	if (!writer->failure && tt_encoder_pending(&writer->encoder))
-		writer->failure = write_pending(writer);
+	struct tt_encoder *encoder = &writer->encoder;
+
+	if (!writer->failure && tt_encoder_pending(encoder))
+		writer->failure = tt_encoder_pack(encoder)
+					  ?: write_chunk(writer, encoder->packed.items,
+							 encoder->packed.count);
 	return writer->failure;
 }
 
@@ -147,11 +131,7 @@ int tt_writer_finish(struct tt_writer *writer)
 
 void tt_writer_free(struct tt_writer **writer)
 {
-	if (!*writer)
-		return;
-	ZSTD_freeCCtx((*writer)->packer);
-	tt_vector_clear(&(*writer)->content);
-	tt_vector_clear(&(*writer)->packed);
-	tt_encoder_clear(&(*writer)->encoder);
+	if (*writer)
+		tt_encoder_clear(&(*writer)->encoder);
 	tt_free(writer);
 }
