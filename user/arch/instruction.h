@@ -3,7 +3,6 @@
 #pragma once
 
 #include "arch/architecture.h"
-#include "base/bytes.h"
 #include "bpf/records.h"
 
 enum tt_flow {

@@ -2,7 +2,7 @@
 /* The parts of a static probe that are written in assembly: its instruction and its operands. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/common.h"
 
 struct tt_usdt_argument {
 	enum {

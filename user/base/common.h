@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What nearly every file uses: small macros, and cleanup at the end of a scope. */
+/* What nearly every file uses: small macros, a view of bytes, and cleanup at the end of a scope. */
 #pragma once
 
 #include <errno.h>
@@ -14,6 +14,12 @@
 #define TT_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define TT_BIT(number) (1U << (number))
 #define TT_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+/* A view of memory that someone else owns. */
+struct tt_bytes {
+	const uint8_t *data;
+	size_t size;
+};
 
 /* Every destructor takes the address of its object, accepts NULL there, and leaves NULL there. */
 #define tt_cleanup(destructor) __attribute__((cleanup(destructor)))

@@ -134,10 +134,11 @@ int tt_binary_open(int fd, struct tt_binary **binary, struct tt_error *error)
 	return 0;
 }
 
-int tt_binary_find_code(const struct tt_binary *binary, uint64_t offset, uint64_t *address)
+int tt_binary_find_address(const struct tt_binary *binary, uint64_t offset, uint32_t flags,
+			   uint64_t *address)
 {
 	tt_vector_each(segment, &binary->segments) {
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
 		    offset - segment->p_offset >= segment->p_filesz)
 			continue;
 		*address = segment->p_vaddr + offset - segment->p_offset;
@@ -159,6 +160,7 @@ void tt_binary_close(struct tt_binary **binary)
 	tt_vector_clear(&closed->all_symbols.functions);
 	tt_vector_clear(&closed->extents);
 	tt_vector_clear(&closed->slots);
+	tt_vector_clear(&closed->pointers);
 	tt_vector_clear(&closed->loads);
 	tt_vector_clear(&closed->scanned_frames);
 	tt_map_clear(&closed->callees);

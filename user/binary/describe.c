@@ -202,22 +202,17 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset,
 		 struct tt_description *description)
 {
 	struct tt_binary *binary = describer->binary;
+	uint64_t address;
 
 	*description = (struct tt_description){ .count = 1 };
-	tt_vector_each(segment, &binary->segments) {
-		uint64_t address = file_offset - segment->p_offset + segment->p_vaddr;
-
-		if (segment->p_type != PT_LOAD ||
-		    file_offset - segment->p_offset >= segment->p_filesz)
-			continue;
-		read_rule(describer->frames, address, &description->rule);
-		set_name(description->callee, import_called(binary, address + 1));
-		read_lines(describer->dwarf, address, description);
-		set_name(description->lines[description->count - 1].function,
-			 symbol_at(&binary->dynamic_symbols, address)
-				 ?: symbol_at(&binary->all_symbols, address));
+	if (tt_binary_find_address(binary, file_offset, 0, &address))
 		return;
-	}
+	read_rule(describer->frames, address, &description->rule);
+	set_name(description->callee, import_called(binary, address + 1));
+	read_lines(describer->dwarf, address, description);
+	set_name(description->lines[description->count - 1].function,
+		 symbol_at(&binary->dynamic_symbols, address)
+			 ?: symbol_at(&binary->all_symbols, address));
 }
 
 void tt_describer_close(struct tt_describer **describer)

@@ -32,6 +32,14 @@ struct tt_locator {
 	TT_VECTOR(struct tt_layout) layouts;
 };
 
+/* What a probe looks for, to go before the name. */
+static inline const char *tt_locator_noun(const struct tt_locator *locator)
+{
+	if (locator->kind == TT_LOCATOR_CLASS)
+		return "a known layout of the class";
+	return locator->kind == TT_LOCATOR_STRING ? "the function that refers to" : "the function";
+}
+
 struct tt_name_table_entry {
 	uint64_t key;
 	const char *name;

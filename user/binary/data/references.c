@@ -2,13 +2,6 @@
 #include "binary/data/references.h"
 
 #include "arch/instruction.h"
-#include "binary/elf/eh_frame.h"
-#include "binary/elf/file.h"
-
-struct string_search {
-	struct tt_binary *binary;
-	uint64_t function;
-};
 
 /* Decoding a whole library takes seconds, so these are only bytes that look like such a load. */
 static int index_loads(struct tt_binary *binary)
@@ -55,35 +48,31 @@ int tt_binary_find_references(struct tt_binary *binary, uint64_t start, uint64_t
 			continue;
 		result = tt_unwind_find(binary, load->address, &record);
 		if (!result && starts_instruction(binary, record.range.start, load->address))
-			result = visit(context, record.range.start, load->target);
+			result = visit(context, &record, load->target);
 		if (result && result != -ENOENT)
 			return result;
 	}
 	return 0;
 }
 
-static int note_user(void *context, uint64_t function, uint64_t target)
+static int note_user(void *context, const struct tt_unwind_record *code, uint64_t target)
 {
-	struct string_search *search = context;
-	struct tt_unwind_record record;
+	uint64_t *function = context;
 	struct tt_rule_cursor cursor;
-	int result = tt_unwind_find(search->binary, function, &record);
 
 	(void)target;
-	if (result)
-		return result;
-	tt_rule_cursor_start(&cursor, &record);
-	if (!tt_rule_is_of_entry(tt_rule_at(&cursor, function)))
+	tt_rule_cursor_start(&cursor, code);
+	if (!tt_rule_is_of_entry(tt_rule_at(&cursor, code->range.start)))
 		return 0;
-	if (search->function && search->function != function)
+	if (*function && *function != code->range.start)
 		return -ENOTUNIQ;
-	search->function = function;
+	*function = code->range.start;
 	return 0;
 }
 
 /* A linker stores a string that ends another only once, so anything may come before it. */
-static int search_section(struct string_search *search, const struct tt_section *section,
-			  const char *text)
+static int search_section(struct tt_binary *binary, const struct tt_section *section,
+			  const char *text, uint64_t *function)
 {
 	const uint8_t *rest = section->bytes.data, *end = rest + section->bytes.size;
 	int result = 0;
@@ -91,22 +80,19 @@ static int search_section(struct string_search *search, const struct tt_section 
 	for (; !result && (rest = memmem(rest, end - rest, text, strlen(text) + 1)); rest++) {
 		uint64_t address = section->header.sh_addr + (rest - section->bytes.data);
 
-		result = tt_binary_find_references(search->binary, address, address + 1, note_user,
-						   search);
+		result = tt_binary_find_references(binary, address, address + 1, note_user,
+						   function);
 	}
 	return result;
 }
 
 int tt_binary_find_user_of_string(struct tt_binary *binary, const char *text, uint64_t *function)
 {
-	struct string_search search = { .binary = binary };
 	int result = 0;
 
+	*function = 0;
 	tt_vector_each(section, &binary->sections)
 		if (!result && !strcmp(section->name, ".rodata"))
-			result = search_section(&search, section, text);
-	*function = search.function;
-	if (result)
-		return result;
-	return search.function ? 0 : -ENOENT;
+			result = search_section(binary, section, text, function);
+	return result || *function ? result : -ENOENT;
 }

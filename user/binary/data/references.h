@@ -3,9 +3,10 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/elf/eh_frame.h"
 
-/* @function is where the code's unwind record starts. */
-typedef int tt_reference_visitor(void *context, uint64_t function, uint64_t target);
+typedef int tt_reference_visitor(void *context, const struct tt_unwind_record *code,
+				 uint64_t target);
 
 /* Visits each instruction that puts an address from @start up to @end in a register. */
 int tt_binary_find_references(struct tt_binary *binary, uint64_t start, uint64_t end,

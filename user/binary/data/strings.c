@@ -12,30 +12,24 @@
 #define MAX_STRINGS 1024
 #define MAX_LENGTH 127
 
-struct data {
-	const struct tt_binary *binary;
-	tt_pointers pointers;
-};
-
 /* The address that one entry of an array stands for, or 0. */
-typedef uint64_t entry_reader(const struct data *data, uint64_t table, size_t index);
+typedef uint64_t entry_reader(const struct tt_binary *binary, uint64_t table, size_t index);
 
 /* A program at a fixed address needs no relocations. */
-static uint64_t read_pointer(const struct data *data, uint64_t table, size_t index)
+static uint64_t read_pointer(const struct tt_binary *binary, uint64_t table, size_t index)
 {
 	uint64_t place = table + index * sizeof(place), word;
-	const struct tt_pointer *pointer = tt_pointer_at(&data->pointers, place);
+	const struct tt_pointer *pointer = tt_pointer_at(&binary->pointers, place);
 
 	if (pointer)
 		return pointer->target;
-	return tt_binary_read_word(data->binary, place, &word) ? word : 0;
+	return tt_binary_read_word(binary, place, &word) ? word : 0;
 }
 
 /* In a library, clang turns an array of pointers into one of offsets from its start. */
-static uint64_t read_offset(const struct data *data, uint64_t table, size_t index)
+static uint64_t read_offset(const struct tt_binary *binary, uint64_t table, size_t index)
 {
-	struct tt_bytes bytes =
-		tt_binary_bytes(data->binary, table + index * sizeof(int32_t), PF_R);
+	struct tt_bytes bytes = tt_binary_bytes(binary, table + index * sizeof(int32_t), PF_R);
 	int32_t offset;
 
 	if (bytes.size < sizeof(offset))
@@ -44,9 +38,9 @@ static uint64_t read_offset(const struct data *data, uint64_t table, size_t inde
 	return offset ? table + offset : 0;
 }
 
-static const char *string_at(const struct data *data, uint64_t address)
+static const char *string_at(const struct tt_binary *binary, uint64_t address)
 {
-	struct tt_bytes bytes = tt_binary_bytes(data->binary, address, PF_R);
+	struct tt_bytes bytes = tt_binary_bytes(binary, address, PF_R);
 	size_t length = 0, limit = TT_MIN(bytes.size, MAX_LENGTH + 1);
 
 	while (length < limit && isprint(bytes.data[length]))
@@ -57,21 +51,21 @@ static const char *string_at(const struct data *data, uint64_t address)
 }
 
 /* One string could be chance. */
-static entry_reader *reader_for(const struct data *data, uint64_t table)
+static entry_reader *reader_for(const struct tt_binary *binary, uint64_t table)
 {
 	static entry_reader *const readers[] = { read_pointer, read_offset };
 
 	for (size_t i = 0; table && i < TT_ARRAY_SIZE(readers); i++)
-		if (string_at(data, readers[i](data, table, 0)) &&
-		    string_at(data, readers[i](data, table, 1)))
+		if (string_at(binary, readers[i](binary, table, 0)) &&
+		    string_at(binary, readers[i](binary, table, 1)))
 			return readers[i];
 	return NULL;
 }
 
-static uint64_t find_table(const struct data *data, uint64_t address)
+static uint64_t find_table(const struct tt_binary *binary, uint64_t address)
 {
 	for (size_t i = 0; i < MAX_INSTRUCTIONS; i++) {
-		struct tt_bytes code = tt_binary_bytes(data->binary, address, PF_X);
+		struct tt_bytes code = tt_binary_bytes(binary, address, PF_X);
 		struct tt_instruction instruction;
 		uint64_t table;
 
@@ -81,7 +75,7 @@ static uint64_t find_table(const struct data *data, uint64_t address)
 		table = instruction.reference == TT_REFERENCE_ADDRESS
 				? instruction.target
 				: tt_decode_effects(code).fixed_array;
-		if (reader_for(data, table))
+		if (reader_for(binary, table))
 			return table;
 		if (instruction.flow != TT_FLOW_JUMP)
 			address += instruction.length;
@@ -93,34 +87,23 @@ static uint64_t find_table(const struct data *data, uint64_t address)
 	return 0;
 }
 
-static int read_table(const struct data *data, uint64_t function, tt_string_visitor *visit,
-		      void *context)
+int tt_binary_read_table(struct tt_binary *binary, uint64_t function, tt_string_visitor *visit,
+			 void *context)
 {
-	uint64_t table = find_table(data, function);
-	entry_reader *read_entry = reader_for(data, table);
-	int result = 0;
+	int result = tt_read_pointers(binary);
+	uint64_t table = result ? 0 : find_table(binary, function);
+	entry_reader *read_entry = reader_for(binary, table);
 
 	if (!read_entry)
-		return -ENOENT;
+		return result ?: -ENOENT;
 	for (size_t i = 0; result >= 0 && i < MAX_STRINGS; i++) {
-		const char *string = string_at(data, read_entry(data, table, i));
+		const char *string = string_at(binary, read_entry(binary, table, i));
 
 		if (!string)
 			break;
 		result = visit(context, string);
 	}
 	return TT_MIN(result, 0);
-}
-
-int tt_binary_read_table(struct tt_binary *binary, uint64_t function, tt_string_visitor *visit,
-			 void *context)
-{
-	struct data data = { .binary = binary };
-	int result = tt_read_pointers(binary, &data.pointers)
-			     ?: read_table(&data, function, visit, context);
-
-	tt_vector_clear(&data.pointers);
-	return result;
 }
 
 static const char *longest_literal(const char *pattern, size_t *longest)

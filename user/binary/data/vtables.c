@@ -36,7 +36,6 @@ struct vtable {
 
 struct tt_classes {
 	struct tt_binary *binary;
-	tt_pointers pointers;
 	struct tt_map types;
 	TT_VECTOR(struct vtable) vtables;
 };
@@ -55,9 +54,14 @@ struct search {
 	struct tt_map candidates;
 };
 
+static const struct tt_pointer *pointer_at(const struct tt_classes *classes, uint64_t address)
+{
+	return tt_pointer_at(&classes->binary->pointers, address);
+}
+
 static uint64_t target_at(const struct tt_classes *classes, uint64_t address)
 {
-	const struct tt_pointer *pointer = tt_pointer_at(&classes->pointers, address);
+	const struct tt_pointer *pointer = pointer_at(classes, address);
 
 	return pointer ? pointer->target : 0;
 }
@@ -96,7 +100,7 @@ static enum inheritance inheritance_of(const struct tt_classes *classes,
 
 static int read_types(struct tt_classes *classes)
 {
-	tt_vector_each(pointer, &classes->pointers) {
+	tt_vector_each(pointer, &classes->binary->pointers) {
 		enum inheritance inheritance = inheritance_of(classes, pointer);
 		struct type *type;
 
@@ -130,8 +134,7 @@ static uint32_t measure(const struct tt_classes *classes, uint64_t address)
 	uint32_t length = 0;
 
 	for (uint32_t slot = 0, empty = 0; empty <= DESTRUCTOR_SLOTS; slot++) {
-		const struct tt_pointer *pointer =
-			tt_pointer_at(&classes->pointers, address + slot * WORD);
+		const struct tt_pointer *pointer = pointer_at(classes, address + slot * WORD);
 		uint64_t word;
 
 		if (pointer && is_function(classes, pointer) && empty % DESTRUCTOR_SLOTS == 0)
@@ -149,12 +152,12 @@ static uint32_t measure(const struct tt_classes *classes, uint64_t address)
 /* Before slot 0 come the distance to the top of the object, and a pointer to the type_info. */
 static int read_vtables(struct tt_classes *classes)
 {
-	tt_vector_each(pointer, &classes->pointers) {
+	tt_vector_each(pointer, &classes->binary->pointers) {
 		struct vtable vtable = { .type = tt_map_find(&classes->types, pointer->target),
 					 .address = pointer->address + WORD };
 		uint64_t to_top;
 
-		if (!vtable.type || tt_pointer_at(&classes->pointers, pointer->address - WORD) ||
+		if (!vtable.type || pointer_at(classes, pointer->address - WORD) ||
 		    !tt_binary_read_word(classes->binary, pointer->address - WORD, &to_top) ||
 		    -to_top >= MAX_OBJECT_SIZE)
 			continue;
@@ -173,7 +176,7 @@ int tt_classes_read(struct tt_binary *binary, struct tt_classes **classes)
 	if (!read)
 		return -ENOMEM;
 	read->binary = binary;
-	if (tt_read_pointers(binary, &read->pointers) || read_types(read) || read_vtables(read))
+	if (tt_read_pointers(binary) || read_types(read) || read_vtables(read))
 		return -ENOMEM;
 	*classes = TT_TAKE(read);
 	return 0;
@@ -185,7 +188,6 @@ void tt_classes_free(struct tt_classes **classes)
 
 	if (!freed)
 		return;
-	tt_vector_clear(&freed->pointers);
 	tt_vector_clear(&freed->vtables);
 	tt_map_clear(&freed->types);
 	free(freed);
@@ -218,11 +220,11 @@ static const struct type *find_type(const struct tt_classes *classes, const char
 	return NULL;
 }
 
-static int lower_end(void *context, uint64_t function, uint64_t target)
+static int lower_end(void *context, const struct tt_unwind_record *code, uint64_t target)
 {
 	uint64_t *end = context;
 
-	(void)function;
+	(void)code;
 	*end = TT_MIN(*end, target);
 	return 0;
 }
@@ -232,7 +234,7 @@ static int count_slots(const struct tt_classes *classes, const struct vtable *vt
 {
 	uint64_t end = vtable->address + vtable->length * WORD;
 
-	tt_vector_each(pointer, &classes->pointers)
+	tt_vector_each(pointer, &classes->binary->pointers)
 		if (pointer->target > vtable->address && pointer->target < end)
 			end = pointer->target;
 	return tt_binary_find_references(classes->binary, vtable->address + 1, end, lower_end, &end)
@@ -251,8 +253,7 @@ int tt_classes_count_slots(struct tt_classes *classes, const char *name)
 
 enum derivation {
 	UNRELATED,
-	DERIVED_VIRTUALLY, /* it has the root as a virtual base, at an offset that type_info omits
-			    */
+	DERIVED_VIRTUALLY, /* the root is a virtual base, at an offset that type_info omits */
 	DERIVED,
 };
 
@@ -305,7 +306,7 @@ static int gather(struct search *search, const struct vtable *vtable)
 {
 	enum derivation derivation = derivation_of_vtable(search, vtable);
 	const struct tt_pointer *pointer =
-		tt_pointer_at(&search->classes->pointers, vtable->address + search->slot * WORD);
+		pointer_at(search->classes, vtable->address + search->slot * WORD);
 	struct candidate *candidate;
 
 	if (derivation == DERIVED_VIRTUALLY) {
@@ -332,9 +333,8 @@ static int gather(struct search *search, const struct vtable *vtable)
 /* A default that a base provides, or a body that the linker folded, runs for other calls too. */
 static void mark_shared(struct search *search, const struct vtable *vtable)
 {
-	const struct tt_pointer *pointer =
-		tt_pointer_at(&search->classes->pointers, vtable->address - WORD);
-	const struct tt_pointer *last = tt_vector_last(&search->classes->pointers);
+	const struct tt_pointer *pointer = pointer_at(search->classes, vtable->address - WORD);
+	const struct tt_pointer *last = tt_vector_last(&search->classes->binary->pointers);
 	struct search hierarchy = *search;
 
 	hierarchy.subclasses = true;

@@ -2,6 +2,7 @@
 #include "binary/elf/callees.h"
 
 #include "base/pattern.h"
+#include "binary/elf/pointers.h"
 #include "binary/elf/symbols.h"
 
 #define MAX_STUB_INSTRUCTIONS 3
@@ -35,61 +36,19 @@ static enum tt_callee_kind kind_of(const char *name)
 	return TT_CALLEE_UNKNOWN;
 }
 
-static int compare_slots(const void *first, const void *second)
-{
-	const struct tt_slot *a = first, *b = second;
-
-	return TT_COMPARE(a->address, b->address);
-}
-
-static int add_slots(struct tt_binary *binary, const struct tt_section *section)
-{
-	size_t count;
-	const Elf64_Rela *relocations = tt_section_array(section, sizeof(*relocations), &count);
-
-	for (size_t i = 0; i < count; i++) {
-		struct tt_slot slot = { relocations[i].r_offset,
-					ELF64_R_SYM(relocations[i].r_info) };
-		uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
-
-		if ((type == tt_architecture.slot_relocations[0] ||
-		     type == tt_architecture.slot_relocations[1]) &&
-		    slot.symbol < binary->dynamic_symbols.count &&
-		    tt_vector_push(&binary->slots, slot))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int read_slots(struct tt_binary *binary)
-{
-	if (binary->has_slots)
-		return 0;
-	tt_vector_each(section, &binary->sections)
-		if (section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC &&
-		    add_slots(binary, section))
-			return -ENOMEM;
-	tt_vector_sort(&binary->slots, compare_slots);
-	binary->has_slots = true;
-	return 0;
-}
-
 static int resolve_slot(struct tt_binary *binary, uint64_t address, struct tt_callee *callee)
 {
-	const struct tt_slot *slot, wanted = { .address = address };
-	const Elf64_Sym *symbol;
+	const struct tt_pointer *slot;
 
-	if (read_slots(binary))
+	if (tt_read_slots(binary))
 		return -ENOMEM;
-	slot = tt_vector_search(&binary->slots, &wanted, compare_slots);
+	slot = tt_pointer_at(&binary->slots, address);
 	if (!slot)
 		return 0;
-	symbol = &binary->dynamic_symbols.symbols[slot->symbol];
 	callee->slot = address;
-	callee->name = tt_symbol_name(&binary->dynamic_symbols, symbol);
-	callee->kind = kind_of(callee->name);
-	if (tt_symbol_is_function(symbol))
-		callee->address = symbol->st_value;
+	callee->name = slot->symbol;
+	callee->kind = kind_of(slot->symbol);
+	callee->address = slot->target;
 	return 0;
 }
 

@@ -4,7 +4,6 @@
 
 #include <libelf.h>
 
-#include "base/bytes.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "binary/names/mangling.h"
@@ -44,10 +43,14 @@ struct tt_extent {
 	bool cold;
 };
 
-struct tt_slot {
+/* A word that the dynamic linker fills in. */
+struct tt_pointer {
 	uint64_t address;
-	uint32_t symbol;
+	uint64_t target;    /* 0 if it lies in another file */
+	const char *symbol; /* what it is bound to, or "" */
 };
+
+typedef TT_VECTOR(struct tt_pointer) tt_pointers;
 
 struct tt_address_load {
 	uint64_t address, target;
@@ -67,9 +70,9 @@ struct tt_binary {
 	struct tt_symbol_table dynamic_symbols, all_symbols;
 
 	/* The rest is filled in when first needed. */
-	bool has_extents, has_slots, has_frames, has_loads;
+	bool has_extents, has_slots, has_pointers, has_frames, has_loads;
 	TT_VECTOR(struct tt_extent) extents;
-	TT_VECTOR(struct tt_slot) slots;
+	tt_pointers slots, pointers;
 	TT_VECTOR(struct tt_address_load) loads;
 	struct tt_map callees;
 	const struct tt_frame_entry *frames;
@@ -88,6 +91,9 @@ const struct tt_section *tt_binary_section_named(const struct tt_binary *binary,
 const void *tt_section_array(const struct tt_section *section, size_t entry_size, size_t *count);
 
 const char *tt_symbol_name(const struct tt_symbol_table *table, const Elf64_Sym *symbol);
+
+/* The function around @address by the symbol tables, for code that has no unwind tables. */
+int tt_binary_find_extent(struct tt_binary *binary, uint64_t address, struct tt_extent *extent);
 
 /* One that this file defines. */
 static inline bool tt_symbol_is_function(const Elf64_Sym *symbol)

@@ -9,6 +9,7 @@
 static int add_relocations(const struct tt_binary *binary, const struct tt_section *section,
 			   tt_pointers *pointers)
 {
+	bool slots = pointers == &binary->slots;
 	const struct tt_symbol_table *table = &binary->dynamic_symbols;
 	size_t count;
 	const Elf64_Rela *entries = tt_section_array(section, sizeof(*entries), &count);
@@ -17,15 +18,19 @@ static int add_relocations(const struct tt_binary *binary, const struct tt_secti
 		struct tt_pointer pointer = { entries[i].r_offset, entries[i].r_addend, "" };
 		uint32_t type = ELF64_R_TYPE(entries[i].r_info);
 		size_t number = ELF64_R_SYM(entries[i].r_info);
+		const Elf64_Sym *symbol = number < table->count ? &table->symbols[number] : NULL;
 
-		if (type == tt_architecture.symbol_relocation && number < table->count) {
-			const Elf64_Sym *symbol = &table->symbols[number];
-
+		if (slots && symbol &&
+		    (type == tt_architecture.slot_relocations[0] ||
+		     type == tt_architecture.slot_relocations[1])) {
+			pointer.symbol = tt_symbol_name(table, symbol);
+			pointer.target = tt_symbol_is_function(symbol) ? symbol->st_value : 0;
+		} else if (!slots && symbol && type == tt_architecture.symbol_relocation) {
 			pointer.symbol = tt_symbol_name(table, symbol);
 			pointer.target = symbol->st_shndx == SHN_UNDEF
 						 ? 0
 						 : symbol->st_value + pointer.target;
-		} else if (type != tt_architecture.relative_relocation) {
+		} else if (slots || type != tt_architecture.relative_relocation) {
 			continue;
 		}
 		if (tt_vector_push(pointers, pointer))
@@ -66,8 +71,10 @@ static int compare_pointers(const void *first, const void *second)
 	return TT_COMPARE(a->address, b->address);
 }
 
-int tt_read_pointers(const struct tt_binary *binary, tt_pointers *pointers)
+static int read_once(const struct tt_binary *binary, tt_pointers *pointers, bool *done)
 {
+	if (*done)
+		return 0;
 	tt_vector_each(section, &binary->sections) {
 		if (!(section->header.sh_flags & SHF_ALLOC))
 			continue;
@@ -75,11 +82,22 @@ int tt_read_pointers(const struct tt_binary *binary, tt_pointers *pointers)
 		    add_relocations(binary, section, pointers))
 			return -ENOMEM;
 		if (section->header.sh_type == SECTION_OF_PACKED_RELOCATIONS &&
-		    add_packed_relocations(binary, section, pointers))
+		    pointers != &binary->slots && add_packed_relocations(binary, section, pointers))
 			return -ENOMEM;
 	}
 	tt_vector_sort(pointers, compare_pointers);
+	*done = true;
 	return 0;
+}
+
+int tt_read_pointers(struct tt_binary *binary)
+{
+	return read_once(binary, &binary->pointers, &binary->has_pointers);
+}
+
+int tt_read_slots(struct tt_binary *binary)
+{
+	return read_once(binary, &binary->slots, &binary->has_slots);
 }
 
 const struct tt_pointer *tt_pointer_at(const tt_pointers *pointers, uint64_t address)

@@ -4,15 +4,11 @@
 
 #include "binary/elf/file.h"
 
-struct tt_pointer {
-	uint64_t address;
-	uint64_t target;    /* 0 if it lies in another file */
-	const char *symbol; /* what the dynamic linker binds it to, or "" */
-};
-
-typedef TT_VECTOR(struct tt_pointer) tt_pointers;
-
-/* Sorted by address. The caller clears @pointers, also after a failure. */
-int tt_read_pointers(const struct tt_binary *binary, tt_pointers *pointers);
+/*
+ * These fill in the binary's pointers and its slots, once, sorted by address. A slot is what a call
+ * by name goes through, and has a target only if that is a function of this file.
+ */
+int tt_read_pointers(struct tt_binary *binary);
+int tt_read_slots(struct tt_binary *binary);
 
 const struct tt_pointer *tt_pointer_at(const tt_pointers *pointers, uint64_t address);

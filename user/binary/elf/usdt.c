@@ -111,3 +111,30 @@ bool tt_usdt_argument(const char *arguments, unsigned int index, struct tt_usdt_
 	return (size == 1 || size == 2 || size == 4 || size == 8) && *end == '@' &&
 	       tt_parse_usdt_operand(end + 1, argument);
 }
+
+static bool load_first(struct tt_fetch *fetch, const struct tt_usdt_argument *argument)
+{
+	if (fetch->loads == TT_MAX_LOADS || (fetch->loads && argument->size != sizeof(uint64_t)))
+		return false;
+	memmove(fetch->offsets + 1, fetch->offsets, fetch->loads * sizeof(*fetch->offsets));
+	fetch->offsets[0] = (int32_t)argument->number;
+	if (!fetch->loads++)
+		fetch->width = argument->size;
+	return true;
+}
+
+bool tt_usdt_fetch(const char *arguments, struct tt_fetch *fetch)
+{
+	struct tt_usdt_argument argument;
+
+	if (!tt_usdt_argument(arguments, fetch->argument, &argument))
+		return false;
+	fetch->argument = argument.saved_at;
+	if (argument.kind == TT_USDT_CONSTANT) {
+		fetch->base = TT_BASE_CONSTANT;
+		memcpy(fetch->offsets, &argument.number, sizeof(argument.number));
+		return !fetch->loads;
+	}
+	fetch->base = TT_BASE_REGISTER;
+	return argument.kind == TT_USDT_REGISTER || load_first(fetch, &argument);
+}

@@ -4,6 +4,7 @@
 
 #include "arch/usdt.h"
 #include "binary/binary.h"
+#include "bpf/records.h"
 
 /* Its strings are valid during the visit only. */
 struct tt_usdt {
@@ -22,3 +23,9 @@ int tt_binary_find_usdts(struct tt_binary *binary, const char *pattern, tt_usdt_
 
 /* False if there is no such argument, or it is in a place that cannot be read. */
 bool tt_usdt_argument(const char *arguments, unsigned int index, struct tt_usdt_argument *argument);
+
+/*
+ * Turns a fetch from a function's argument into one from where a static probe with these
+ * @arguments has it. False if it cannot be had.
+ */
+bool tt_usdt_fetch(const char *arguments, struct tt_fetch *fetch);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "binary/flow/graph.h"
-#include "binary/elf/extents.h"
 
 #include <inttypes.h>
 

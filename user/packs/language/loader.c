@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/files.h"
 #include "packs/language/pack_reader.h"
 
 static const struct builtin {
@@ -116,21 +117,16 @@ static int add_text(struct loader *loader, const char *origin, const char *text,
 /* The caller frees @text, which errors quote, once the packs are read. */
 static int add_file(struct loader *loader, const char *path, char **text)
 {
+	tt_autofclose FILE *file = NULL;
 	size_t length;
-	int failure;
-	FILE *file;
 
 	*text = malloc(TT_MAX_PACK_BYTES + 1);
 	if (!*text)
 		return tt_out_of_memory(loader->error);
 	file = fopen(path, "re");
 	length = file ? fread(*text, 1, TT_MAX_PACK_BYTES + 1, file) : 0;
-	failure = !file || ferror(file) ? errno : 0;
-	if (file)
-		fclose(file);
-	if (failure)
-		return tt_fail(loader->error, -EINVAL, "cannot read the pack %s: %s", path,
-			       strerror(failure));
+	if (!file || ferror(file))
+		return tt_fail(loader->error, -EINVAL, "cannot read the pack %s: %m", path);
 	if (length > TT_MAX_PACK_BYTES)
 		return tt_fail(loader->error, -EINVAL, "%s: a pack is a JSON file of at most 1 MiB",
 			       path);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/planner/attach_plan.h"
 
-#include "packs/planner/usdt_fetch.h"
+#include "binary/elf/usdt.h"
 
 struct use {
 	const struct tt_plan_point *point;

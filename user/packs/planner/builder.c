@@ -6,7 +6,6 @@
 
 #include "base/pattern.h"
 #include "binary/flow/sites.h"
-#include "packs/planner/usdt_fetch.h"
 
 /* A span that ends in a jump to one of these is as good as over, and they are too hot to probe. */
 static const char *const brief_imports[] = {
@@ -20,24 +19,54 @@ static const char *const brief_imports[] = {
 	"pthread_rwlock_unlock",
 };
 
+/* In the catalog. */
+static uint32_t probe_number(const struct tt_plan_builder *builder)
+{
+	return builder->probe - builder->request->catalog->probes.items;
+}
+
 int tt_builder_add_gap(struct tt_plan_builder *builder, enum tt_gap_kind kind, const char *symbol,
 		       const char *format, ...)
 {
-	struct tt_plan_gap gap = { .probe = tt_builder_probe(builder), .kind = kind };
-	int symbol_number, reason_number;
+	int symbol_number = tt_builder_intern(builder, symbol), reason_number;
 	struct tt_error reason;
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(reason.message, sizeof(reason.message), format, arguments);
 	va_end(arguments);
-	symbol_number = tt_builder_intern(builder, symbol);
 	reason_number = tt_builder_intern(builder, reason.message);
 	if (symbol_number < 0 || reason_number < 0)
 		return -ENOMEM;
-	gap.symbol = symbol_number;
-	gap.reason = reason_number;
-	return tt_vector_push(&builder->plan->gaps, gap);
+	return tt_vector_push(
+		&builder->plan->gaps,
+		(struct tt_plan_gap){ probe_number(builder), symbol_number, reason_number, kind });
+}
+
+int tt_builder_add_entry(struct tt_plan_builder *builder, uint64_t key, const char *name)
+{
+	int number = tt_builder_intern(builder, name);
+	struct tt_plan_entry entry = { key, probe_number(builder), number };
+
+	return number < 0 ? number : tt_vector_push(&builder->plan->entries, entry);
+}
+
+/* The points that are added next belong to it. Only a static probe has @arguments. */
+static int start_function(struct tt_plan_builder *builder, const char *symbol, const char *name,
+			  const char *arguments)
+{
+	int symbol_number = tt_builder_intern(builder, symbol);
+	int name_number = *name ? tt_builder_intern(builder, name) : 0;
+	int arguments_number = arguments ? tt_builder_intern(builder, arguments) : 0;
+	struct tt_plan_function function = { .probe = probe_number(builder),
+					     .symbol = symbol_number,
+					     .name = name_number,
+					     .first_point = builder->plan->points.count,
+					     .arguments = arguments_number };
+
+	if (symbol_number < 0 || name_number < 0 || arguments_number < 0)
+		return -ENOMEM;
+	return tt_vector_push(&builder->plan->functions, function);
 }
 
 /* A destination may be a wrong guess, so its imports must cost no coverage until they are taken. */
@@ -149,22 +178,12 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 {
 	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites = { 0 };
 	struct tt_site_needs needs = needs_of(builder->probe);
-	int symbol_number = tt_builder_intern(builder, symbol->name);
-	int name_number = *name ? tt_builder_intern(builder, name) : 0;
 	const tt_strings *per_thread = &pack_of(builder)->thread_stream_symbols;
 	bool exits_only = builder->request->import || builder->request->destinations.count;
 	uint32_t flags = tt_strings_match(per_thread, symbol->name) ? TT_HOOK_THREAD_STREAM : 0;
-	struct tt_plan *plan = builder->plan;
-	struct tt_plan_function function = { .probe = tt_builder_probe(builder),
-					     .symbol = symbol_number,
-					     .name = name_number,
-					     .first_point = plan->points.count };
 	struct tt_error cause;
-	int result;
+	int result = tt_find_sites(builder->binary, symbol->address, &needs, &sites, &cause);
 
-	if (symbol_number < 0 || name_number < 0)
-		return -ENOMEM;
-	result = tt_find_sites(builder->binary, symbol->address, &needs, &sites, &cause);
 	if (result == -ENOMEM)
 		return result;
 	if (result)
@@ -177,9 +196,8 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 		if (result || builder->probe->spec.event != TT_EVENT_ALLOC || exits_only)
 			return result;
 	}
-	if (tt_vector_push(&plan->functions, function))
-		return -ENOMEM;
-	if (!exits_only)
+	result = start_function(builder, symbol->name, name, NULL);
+	if (!result && !exits_only)
 		result = add_point(builder, &sites.entry, flags | entry_flags(builder, &sites),
 				   NULL);
 	return result ?: add_exits(builder, symbol->name, &sites);
@@ -203,26 +221,16 @@ static int note_unreadable_argument(struct tt_plan_builder *builder, const struc
 int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,
 			const char *name)
 {
-	struct tt_plan *plan = builder->plan;
 	struct tt_plan_point point = { .offset = usdt->offset,
 				       .semaphore = usdt->semaphore,
 				       .flags = TT_HOOK_ENTRY | TT_HOOK_EXIT,
 				       .emulated = true };
-	int symbol = tt_builder_intern(builder, usdt->name);
-	int arguments = tt_builder_intern(builder, usdt->arguments);
-	int name_number = name ? tt_builder_intern(builder, name) : 0;
-	struct tt_plan_function function = { .probe = tt_builder_probe(builder),
-					     .symbol = symbol,
-					     .name = name_number,
-					     .first_point = plan->points.count,
-					     .point_count = 1,
-					     .arguments = arguments };
 
-	if (symbol < 0 || arguments < 0 || name_number < 0)
-		return -ENOMEM;
 	if (usdt->flaw)
 		return tt_builder_add_gap(builder, TT_GAP_FLAW, usdt->name, "%s", usdt->flaw);
-	if (note_unreadable_argument(builder, usdt) || tt_vector_push(&plan->functions, function))
+	if (note_unreadable_argument(builder, usdt) ||
+	    start_function(builder, usdt->name, name, usdt->arguments))
 		return -ENOMEM;
-	return tt_vector_push(&plan->points, point);
+	tt_vector_last(&builder->plan->functions)->point_count = 1;
+	return tt_vector_push(&builder->plan->points, point);
 }

@@ -13,12 +13,6 @@ struct tt_plan_builder {
 	const struct tt_probe *probe; /* to which whatever is added belongs */
 };
 
-/* The probe's number in the catalog. */
-static inline uint32_t tt_builder_probe(const struct tt_plan_builder *builder)
-{
-	return builder->probe - builder->request->catalog->probes.items;
-}
-
 /* Returns the number of @text in the plan's names, or -ENOMEM. */
 static inline int tt_builder_intern(struct tt_plan_builder *builder, const char *text)
 {
@@ -28,9 +22,9 @@ static inline int tt_builder_intern(struct tt_plan_builder *builder, const char 
 /* These fail only with -ENOMEM: what cannot be probed becomes a gap. */
 int tt_builder_add_gap(struct tt_plan_builder *builder, enum tt_gap_kind kind, const char *symbol,
 		       const char *format, ...) TT_PRINTF(4, 5);
-/* @name is "" for none. */
+int tt_builder_add_entry(struct tt_plan_builder *builder, uint64_t key, const char *name);
+/* In these two, @name is "" for none. */
 int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
 			    const char *name);
-/* @name is NULL for none. */
 int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,
 			const char *name);

@@ -4,21 +4,25 @@
 #include <stdio.h>
 
 #include "base/map.h"
+#include "binary/data/references.h"
+#include "binary/data/strings.h"
+#include "binary/data/vtables.h"
 #include "binary/flow/sites.h"
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
-#include "packs/planner/locator.h"
-#include "packs/planner/name_table.h"
 
 struct planner {
 	struct tt_plan_builder builder;
-	struct tt_map claims; /* by address, event and tier: which function stands there */
+	struct tt_map claims;	    /* by address, event and tier: which function stands there */
+	struct tt_classes *classes; /* read when first needed */
 
 	/* The search under way. */
 	const char *pattern;
 	struct tt_dictionary dictionary;
-	struct tt_locator_search search;
+	uint32_t slot;
+	uint64_t key; /* of the table's next entry */
 	bool found;
+	struct tt_error missing; /* what to say if it finds nothing */
 };
 
 struct claim {
@@ -60,9 +64,8 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 	}
 }
 
-static int visit_function(void *context, const struct tt_symbol *symbol)
+static int plan_function(struct planner *planner, const struct tt_symbol *symbol)
 {
-	struct planner *planner = context;
 	const struct tt_pack *pack = planner->builder.request->pack;
 	int alias = claim(planner, symbol);
 	char name[256];
@@ -87,17 +90,20 @@ static int visit_function(void *context, const struct tt_symbol *symbol)
 	return tt_builder_add_function(&planner->builder, symbol, name);
 }
 
-static int visit_tail_callee(void *context, const struct tt_symbol *symbol)
+static int visit_function(void *context, const struct tt_symbol *symbol)
 {
 	struct planner *planner = context;
 	char name[256];
 	struct tt_symbol callee = { .name = name };
-	int result = tt_find_tail_callee(planner->builder.binary, symbol->address, &callee.address);
+	int result;
 
+	if (!planner->builder.probe->tail_callee)
+		return plan_function(planner, symbol);
+	result = tt_find_tail_callee(planner->builder.binary, symbol->address, &callee.address);
 	if (result)
 		return result == -ENOENT ? 0 : result;
 	snprintf(name, sizeof(name), "the tail callee of %s", symbol->name);
-	return visit_function(planner, &callee);
+	return plan_function(planner, &callee);
 }
 
 static int visit_usdt(void *context, const struct tt_usdt *usdt)
@@ -108,43 +114,108 @@ static int visit_usdt(void *context, const struct tt_usdt *usdt)
 	planner->found = true;
 	name_function(planner, usdt->name, name, sizeof(name));
 	return tt_builder_add_usdt(&planner->builder, usdt,
-				   planner->builder.probe->name ? name : NULL);
+				   planner->builder.probe->name ? name : "");
 }
 
-static int refuse_function(void *context, const char *name, const char *reason)
+static int visit_method(void *context, const struct tt_method *method)
 {
 	struct planner *planner = context;
+	char name[256];
 
+	snprintf(name, sizeof(name), "%.230s[%u]", method->class_name, planner->slot);
+	if (!method->flaw)
+		return visit_function(planner, &(struct tt_symbol){ name, method->address });
 	planner->found = true;
-	return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, name, "%s", reason);
+	return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, name, "%s", method->flaw);
+}
+
+static int find_in_class(struct planner *planner, const struct tt_locator *locator)
+{
+	int length;
+
+	if (!planner->classes && tt_classes_read(planner->builder.binary, &planner->classes))
+		return -ENOMEM;
+	length = tt_classes_count_slots(planner->classes, planner->pattern);
+	if (length == -ENOMEM)
+		return length;
+	tt_error_set(&planner->missing, "no such %s in this file",
+		     length < 0 ? "vtable" : "virtual function");
+	tt_vector_each(layout, &locator->layouts) {
+		planner->slot = layout->slot;
+		/* The vtable of an abstract class is often optimised away. */
+		if (layout->length ? (int)layout->length == length
+				   : length < 0 || (int)layout->slot < length)
+			return tt_classes_find_methods(planner->classes, planner->pattern,
+						       layout->slot, locator->subclasses,
+						       visit_method, planner);
+	}
+	if (length >= 0)
+		tt_error_set(&planner->missing,
+			     "its vtable has %d slots, a layout that the pack does not know",
+			     length);
+	return 0;
+}
+
+static int find_by_string(struct planner *planner, const char *text)
+{
+	char name[256];
+	struct tt_symbol function = { .name = name };
+	int result =
+		tt_binary_find_user_of_string(planner->builder.binary, text, &function.address);
+
+	if (result == -ENOENT || result == -ENOTUNIQ) {
+		tt_error_set(&planner->missing, "%s to this string",
+			     result == -ENOENT ? "no function refers" : "several functions refer");
+		return 0;
+	}
+	snprintf(name, sizeof(name), "the function that refers to %s", text);
+	return result ?: visit_function(planner, &function);
 }
 
 static int locate(struct planner *planner)
 {
 	const struct tt_probe *probe = planner->builder.probe;
-	struct tt_locator_search *search = &planner->search;
+	struct tt_binary *binary = planner->builder.binary;
 
-	search->binary = planner->builder.binary;
-	search->visit = probe->tail_callee ? visit_tail_callee : visit_function;
-	search->refuse = refuse_function;
-	search->context = planner;
-	tt_error_set(&search->missing, "no such %s in this file",
+	tt_error_set(&planner->missing, "no such %s in this file",
 		     probe->usdt ? "static probe" : "function");
 	if (probe->usdt)
-		return tt_binary_find_usdts(planner->builder.binary, planner->pattern, visit_usdt,
-					    planner);
-	if (probe->locator.kind)
-		return tt_locator_find(search, &probe->locator, planner->pattern);
-	return tt_binary_find_functions(planner->builder.binary, planner->pattern, search->visit,
-					planner);
+		return tt_binary_find_usdts(binary, planner->pattern, visit_usdt, planner);
+	if (probe->locator.kind == TT_LOCATOR_CLASS)
+		return find_in_class(planner, &probe->locator);
+	if (probe->locator.kind == TT_LOCATOR_STRING)
+		return find_by_string(planner, planner->pattern);
+	return tt_binary_find_functions(binary, planner->pattern, visit_function, planner);
 }
 
-static int plan_table(struct tt_plan_builder *builder)
+static int visit_table_name(void *context, const char *name)
 {
-	const struct tt_name_table *table = &builder->probe->table;
-	int result = tt_name_table_plan(table, tt_builder_probe(builder), builder->binary,
-					builder->plan);
+	struct planner *planner = context;
 
+	return tt_builder_add_entry(&planner->builder, planner->key++, name);
+}
+
+static int visit_indexer(void *context, const struct tt_symbol *symbol)
+{
+	struct planner *planner = context;
+
+	planner->key = 0;
+	return tt_binary_read_table(planner->builder.binary, symbol->address, visit_table_name,
+				    planner);
+}
+
+/* Adds what this file knows of the names that the probe's keys stand for. */
+static int plan_table(struct planner *planner)
+{
+	struct tt_plan_builder *builder = &planner->builder;
+	const struct tt_name_table *table = &builder->probe->table;
+	int result = 0;
+
+	if (table->function)
+		result = tt_binary_find_functions(builder->binary, table->function, visit_indexer,
+						  planner);
+	tt_vector_each(entry, &table->entries)
+		result = result ?: tt_builder_add_entry(builder, entry->key, entry->name);
 	if (result != -ENOENT)
 		return result;
 	return tt_builder_add_gap(builder, TT_GAP_FLAW, table->function,
@@ -170,7 +241,7 @@ static int plan_probe(struct planner *planner)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
 					  "%s", probe->unprobed_file);
 	planner->found = false;
-	result = plan_table(&planner->builder)
+	result = plan_table(planner)
 			 ?: tt_dictionary_build(&planner->dictionary, planner->builder.binary,
 						&probe->spelling);
 	for (size_t i = 0; !result && i < probe->symbols.count; i++) {
@@ -181,7 +252,7 @@ static int plan_probe(struct planner *planner)
 	if (result || planner->found)
 		return result;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
-				  "%s%s", planner->search.missing.message, why_not_needed(probe));
+				  "%s%s", planner->missing.message, why_not_needed(probe));
 }
 
 static int stop_at_first(void *context, const struct tt_symbol *symbol)
@@ -244,7 +315,7 @@ static int plan_destination(struct tt_plan_builder *builder,
 	int result;
 
 	builder->probe = &builder->request->catalog->probes.items[destination->probe];
-	if (tt_binary_find_code(builder->binary, destination->offset, &symbol.address))
+	if (tt_binary_find_address(builder->binary, destination->offset, PF_X, &symbol.address))
 		return 0;
 	result = tt_builder_add_function(builder, &symbol, "");
 	if (!result && plan->functions.count > functions && plan->gaps.count == gaps)
@@ -265,7 +336,7 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 	if (request->pack)
 		result = request->import ? plan_import(&planner.builder) : plan_pack(&planner);
 	tt_map_clear(&planner.claims);
-	tt_classes_free(&planner.search.classes);
+	tt_classes_free(&planner.classes);
 	tt_binary_close(&planner.builder.binary);
 	return result ? tt_fail(error, result, "%s", strerror(-result)) : 0;
 }

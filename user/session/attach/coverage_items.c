@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "packs/planner/locator.h"
 
 enum tt_probe_state {
 	TT_PROBE_EXPECTED = TT_BIT(0), /* a module that should have it is loaded */
