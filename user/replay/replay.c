@@ -7,10 +7,57 @@
 #include <sys/stat.h>
 
 #include "base/fields.h"
-#include "replay/observer_fanout.h"
 #include "replay/report_builder.h"
 #include "trace/format.h"
 #include "trace/reader.h"
+
+/* One observer that forwards to several, with the names of kernels as a report has them. */
+struct fanout {
+	const struct tt_observer *observers;
+	size_t count;
+	struct tt_demangler demangler;
+	struct tt_demangle_cache demangled;
+};
+
+#define forward(fanout, what, value)                                              \
+	({                                                                        \
+		int result_ = 0;                                                  \
+		for (size_t i_ = 0; !result_ && i_ < (fanout)->count; i_++) {     \
+			const struct tt_observer *to_ = &(fanout)->observers[i_]; \
+			result_ = to_->what ? to_->what(to_->context, value) : 0; \
+		}                                                                 \
+		result_;                                                          \
+	})
+
+static int forward_span(void *context, const struct tt_span *span)
+{
+	struct fanout *fanout = context;
+	struct tt_span named = *span;
+
+	if (span->work == TT_WORK_KERNEL && tt_is_mangled(span->name))
+		named.name = tt_demangle_cached(&fanout->demangled, &fanout->demangler, span->name);
+	return forward(fanout, span, &named);
+}
+
+static int forward_begin(void *context, uint64_t time)
+{
+	return forward((struct fanout *)context, begin, time);
+}
+
+static int forward_reading(void *context, const struct tt_meter_reading *reading)
+{
+	return forward((struct fanout *)context, reading, reading);
+}
+
+static int forward_note(void *context, const struct tt_note *note)
+{
+	return forward((struct fanout *)context, note, note);
+}
+
+static int forward_sum(void *context, const struct tt_sum *sum)
+{
+	return forward((struct fanout *)context, sum, sum);
+}
 
 static bool has_finding(const struct tt_report *report, const char *kind)
 {
@@ -56,12 +103,12 @@ static const char *name_flaw(int result, const struct tt_trace_ending *ending)
 	return ending->cut ? TT_CUT_SHORT : NULL;
 }
 
-static int replay(int fd, struct tt_observer_fanout *fanout, struct tt_report **out,
-		  struct tt_error *error)
+static int replay(int fd, struct fanout *fanout, struct tt_report **out, struct tt_error *error)
 {
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
-	struct tt_observer observer = tt_observer_fanout_observer(fanout);
+	struct tt_observer observer = { forward_begin, forward_span, forward_reading,
+					forward_note,  forward_sum,  fanout };
 	struct tt_trace_ending ending = { 0 };
 	struct tt_sink sink;
 	const char *flaw;
@@ -90,16 +137,14 @@ static int replay(int fd, struct tt_observer_fanout *fanout, struct tt_report **
 int tt_replay(const char *path, const struct tt_observer *observers, size_t count,
 	      struct tt_report **report, struct tt_error *error)
 {
-	tt_cleanup(tt_observer_fanout_clear) struct tt_observer_fanout fanout = {
-		.observers = observers,
-		.count = count,
-	};
+	struct fanout fanout = { .observers = observers, .count = count };
 	bool from_stdin = !strcmp(path, "-");
 	tt_autoclose int fd = from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 					 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	int result = fd < 0 ? tt_fail(error, -errno, "%s", strerror(errno))
 			    : replay(fd, &fanout, report, error);
 
+	tt_demangle_cache_clear(&fanout.demangled);
 	if (result)
 		return tt_fail_within(error, result, "cannot read %.600s",
 				      from_stdin ? "stdin" : path);

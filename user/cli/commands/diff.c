@@ -21,7 +21,6 @@ enum {
 };
 
 struct arguments {
-	struct tt_rule_options rules;
 	const char *paths[2];
 	const char *json;
 };
@@ -42,7 +41,6 @@ static const struct argp_option options[] = {
 	{ .doc = "Output:", .group = TT_GROUP_OWN },
 	{ "json", KEY_JSON, "FILE", 0,
 	  "Write the changes as JSON too; with '-', to stdout in place of the text", 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -51,9 +49,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->rules;
-		return 0;
 	case KEY_JSON:
 		arguments->json = argument;
 		return 0;
@@ -80,7 +75,6 @@ static const struct argp argp = {
 	.parser = parse,
 	.args_doc = "BEFORE AFTER",
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_rules_argp }, { 0 } },
 };
 
 /* Reads to the end, and not by the size, so that a pipe will do. */
@@ -118,22 +112,18 @@ static int load_report(const char *path, struct tt_saved_report *saved, struct t
 	return result;
 }
 
-static int load_trace(const char *path, struct tt_saved_report *saved, struct tt_error *error)
+static int load(const char *path, struct tt_saved_report *saved, struct tt_error *error)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	tt_autofree char *text = NULL;
-	int result = tt_report_load(path, &report, error);
+	int result;
 
+	tt_progress_watch_replay(path);
+	if (!tt_is_trace_file(path))
+		return load_report(path, saved, error);
+	result = tt_report_load(path, &report, error);
 	result = result ?: tt_report_format(report, TT_FORMAT_JSON, &text, error);
 	return result ?: tt_saved_report_parse(saved, text, strlen(text), path, error);
-}
-
-static int load(const char *path, struct tt_saved_report *saved, struct tt_error *error)
-{
-	tt_progress_watch_replay(path);
-	if (tt_is_trace_file(path))
-		return load_trace(path, saved, error);
-	return load_report(path, saved, error);
 }
 
 static void warn_if_cut(const struct tt_side *side)
@@ -142,7 +132,8 @@ static void warn_if_cut(const struct tt_side *side)
 		tt_say("warning: %s: " TT_CUT_SHORT ", so its totals do not compare", side->path);
 }
 
-static int compare(const struct arguments *arguments, struct tt_outputs *outputs)
+static int compare(const struct arguments *arguments, const struct tt_rule_options *rules,
+		   struct tt_outputs *outputs)
 {
 	tt_cleanup(tt_saved_report_clear) struct tt_saved_report before = { 0 };
 	tt_cleanup(tt_saved_report_clear) struct tt_saved_report after = { 0 };
@@ -165,18 +156,15 @@ static int compare(const struct arguments *arguments, struct tt_outputs *outputs
 		tt_diff_write_json(tt_file_stream(outputs->files[TT_OUTPUT_JSON]), &diff);
 	if (outputs->text)
 		tt_diff_write_text(&outputs->page, &diff);
-	return tt_outputs_commit(outputs)
-		       ?: tt_rules_judge_change(&arguments->rules, &before, &after);
+	return tt_outputs_commit(outputs) ?: tt_rules_judge_change(rules, &before, &after);
 }
 
 int tt_diff_main(int argc, char **argv)
 {
+	tt_cleanup(tt_rule_options_clear) struct tt_rule_options rules = { .changes = true };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
-	struct arguments arguments = { .rules.changes = true };
-	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
+	struct arguments arguments = { 0 };
 
-	status = status ?: tt_outputs_open(&outputs, arguments.json);
-	status = status ?: compare(&arguments, &outputs);
-	tt_rule_options_clear(&arguments.rules);
-	return status;
+	tt_options_parse(argc, argv, 0, { &argp, &arguments }, { &tt_rules_argp, &rules });
+	return tt_outputs_open(&outputs, arguments.json) ?: compare(&arguments, &rules, &outputs);
 }

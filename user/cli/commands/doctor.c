@@ -8,11 +8,6 @@
 #include "doctor/host.h"
 #include "doctor/process.h"
 
-struct arguments {
-	struct tt_probe_options probes;
-	pid_t pid;
-};
-
 static const char help[] =
 	"Checks whether tracing will work here, and says how to fix what is in the way. With -p, "
 	"also attaches to the process for a moment. Without root, checks what it can.\v"
@@ -25,20 +20,14 @@ static const char help[] =
 static const struct argp_option options[] = {
 	{ .doc = "Checks:", .group = TT_GROUP_OWN },
 	{ "pid", 'p', "PID", 0, "Check this process too", 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
-	struct arguments *arguments = state->input;
-
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->probes;
-		return 0;
 	case 'p':
-		tt_option_sole_pid(state, argument, &arguments->pid);
+		tt_option_sole_pid(state, argument, state->input);
 		return 0;
 	case ARGP_KEY_ARG:
 		argp_error(state, "unexpected '%s': a pid goes after -p", argument);
@@ -52,20 +41,18 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse,
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
-static int diagnose(const struct arguments *arguments, struct tt_outputs *outputs)
+static int diagnose(pid_t pid, const struct tt_probe_options *probes, struct tt_outputs *outputs)
 {
 	struct tt_doctor doctor = { .page = &outputs->page };
 	unsigned int problems, limits;
 
 	tt_page_heading(&outputs->page, "This machine");
 	tt_doctor_check_host(&doctor);
-	if (arguments->pid) {
-		tt_page_heading(&outputs->page, "Process %d", arguments->pid);
-		tt_doctor_check_process(&doctor, arguments->pid, &arguments->probes.catalog,
-					arguments->probes.ops);
+	if (pid) {
+		tt_page_heading(&outputs->page, "Process %d", pid);
+		tt_doctor_check_process(&doctor, pid, &probes->catalog, probes->ops);
 	}
 	problems = doctor.counts[TT_HEALTH_BROKEN];
 	limits = doctor.counts[TT_HEALTH_LIMITED];
@@ -82,13 +69,12 @@ static int diagnose(const struct arguments *arguments, struct tt_outputs *output
 
 int tt_doctor_main(int argc, char **argv)
 {
+	tt_cleanup(tt_probe_options_clear) struct tt_probe_options probes = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
-	struct arguments arguments = { 0 };
-	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
+	pid_t pid = 0;
+	int status;
 
-	status = status ?: tt_probe_options_load(&arguments.probes);
-	status = status ?: tt_outputs_open(&outputs, NULL);
-	status = status ?: diagnose(&arguments, &outputs);
-	tt_probe_options_clear(&arguments.probes);
-	return status;
+	tt_options_parse(argc, argv, 0, { &argp, &pid }, { &tt_probe_argp, &probes });
+	status = tt_probe_options_load(&probes) ?: tt_outputs_open(&outputs, NULL);
+	return status ?: diagnose(pid, &probes, &outputs);
 }

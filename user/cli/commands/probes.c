@@ -13,7 +13,7 @@ enum {
 };
 
 struct arguments {
-	struct tt_probe_options probes;
+	const struct tt_probe_options *probes;
 	pid_t pid;
 	char **files;
 	size_t file_count;
@@ -35,7 +35,6 @@ static const struct argp_option options[] = {
 	{ "verbose", 'v', NULL, 0, "List every function", 0 },
 	{ "json", KEY_JSON, "FILE", 0,
 	  "Write the plan as JSON too; with '-', to stdout in place of the text", 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -44,9 +43,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->probes;
-		return 0;
 	case 'p':
 		tt_option_sole_pid(state, argument, &arguments->pid);
 		return 0;
@@ -65,7 +61,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 			argp_error(state, "nothing to look at: give -p PID, or files");
 		if (arguments->pid && arguments->files)
 			argp_error(state, "give -p PID or files, not both");
-		tt_vector_each(pack, &arguments->probes.packs)
+		tt_vector_each(pack, &arguments->probes->packs)
 			tt_option_protect_input(state, "--json", arguments->json, *pack);
 		for (size_t index = 0; arguments->files && index < arguments->file_count; index++)
 			tt_option_protect_input(state, "--json", arguments->json,
@@ -81,14 +77,13 @@ static const struct argp argp = {
 	.parser = parse,
 	.args_doc = "-p PID\nFILE...",
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_probe_argp }, { 0 } },
 };
 
 static int gather(struct tt_plan_listing *listing, const struct arguments *arguments,
 		  struct tt_error *error)
 {
-	const struct tt_catalog *catalog = &arguments->probes.catalog;
-	enum tt_ops ops = arguments->probes.ops;
+	const struct tt_catalog *catalog = &arguments->probes->catalog;
+	enum tt_ops ops = arguments->probes->ops;
 	int result = 0;
 
 	if (arguments->pid)
@@ -100,7 +95,7 @@ static int gather(struct tt_plan_listing *listing, const struct arguments *argum
 
 static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 {
-	const struct tt_catalog *catalog = &arguments->probes.catalog;
+	const struct tt_catalog *catalog = &arguments->probes->catalog;
 	tt_cleanup(tt_plan_listing_clear) struct tt_plan_listing listing = { 0 };
 	struct tt_error error;
 
@@ -116,13 +111,12 @@ static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 
 int tt_probes_main(int argc, char **argv)
 {
+	tt_cleanup(tt_probe_options_clear) struct tt_probe_options probes = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
-	struct arguments arguments = { 0 };
-	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
+	struct arguments arguments = { .probes = &probes };
+	int status;
 
-	status = status ?: tt_probe_options_load(&arguments.probes);
-	status = status ?: tt_outputs_open(&outputs, arguments.json);
-	status = status ?: show(&arguments, &outputs);
-	tt_probe_options_clear(&arguments.probes);
-	return status;
+	tt_options_parse(argc, argv, 0, { &argp, &arguments }, { &tt_probe_argp, &probes });
+	status = tt_probe_options_load(&probes) ?: tt_outputs_open(&outputs, arguments.json);
+	return status ?: show(&arguments, &outputs);
 }

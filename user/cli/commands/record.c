@@ -24,27 +24,7 @@ static const char help[] =
 	"  1  could not do the job    3  a rule matched\n"
 	"                             4  the launched command failed";
 
-static error_t parse(int key, char *argument, struct argp_state *state)
-{
-	struct tt_recording *recording = state->input;
-
-	(void)argument;
-	if (key != ARGP_KEY_INIT)
-		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = recording;
-	state->child_inputs[1] = &recording->targets.session;
-	return 0;
-}
-
-static const struct argp argp = {
-	.options = (const struct argp_option[]){ TT_HELP_HEADING, { 0 } },
-	.parser = parse,
-	.args_doc = TT_TARGETS_USAGE,
-	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_recording_argp },
-						 { .argp = &tt_flight_recorder_argp },
-						 { 0 } },
-};
+static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };
 
 static void show_capture(struct tt_recording *recording, uint64_t elapsed)
 {
@@ -130,5 +110,8 @@ int tt_record_main(int argc, char **argv)
 {
 	tt_cleanup(tt_recording_close) struct tt_recording recording = TT_RECORDING_INIT;
 
-	return tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &recording) ?: tt_recording_open(&recording) ?: record(&recording);
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, NULL },
+			 { &tt_recording_argp, &recording },
+			 { &tt_flight_recorder_argp, &recording.targets.session });
+	return tt_recording_open(&recording) ?: record(&recording);
 }

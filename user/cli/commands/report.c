@@ -23,7 +23,6 @@ struct arguments {
 	const char *paths[TT_OUTPUT_COUNT];
 	enum tt_weight weight;
 	bool has_weight;
-	struct tt_rule_options rules;
 };
 
 static const char help[] =
@@ -56,7 +55,6 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "html", KEY_OF(TT_OUTPUT_HTML), "FILE", 0,
 	  "Write the report as one page for a browser, with charts; it needs no network", 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -90,9 +88,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->rules;
-		return 0;
 	case KEY_OF(0)... KEY_OF(TT_OUTPUT_COUNT - 1):
 		arguments->paths[key - KEY_OF(0)] = argument;
 		return 0;
@@ -123,7 +118,6 @@ static const struct argp argp = {
 	.parser = parse,
 	.args_doc = "FILE.ttap",
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_rules_argp }, { 0 } },
 };
 
 /* The outputs that need more than the report, and so are made while the trace is read. */
@@ -213,7 +207,8 @@ static int salvage(const struct tt_report *report, struct tt_outputs *outputs)
 	return TT_EXIT_FAILED;
 }
 
-static int show(const struct arguments *arguments, struct tt_outputs *outputs)
+static int show(const struct arguments *arguments, const struct tt_rule_options *rules,
+		struct tt_outputs *outputs)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 	tt_cleanup(clear_exports) struct exports exports = { 0 };
@@ -236,18 +231,16 @@ static int show(const struct arguments *arguments, struct tt_outputs *outputs)
 		return TT_EXIT_FAILED;
 	finish_exports(&exports, arguments->weight, report, outputs);
 	clear_exports(&exports);
-	return result ? salvage(report, outputs)
-		      : tt_outputs_deliver(outputs, report, &arguments->rules);
+	return result ? salvage(report, outputs) : tt_outputs_deliver(outputs, report, rules);
 }
 
 int tt_report_main(int argc, char **argv)
 {
+	tt_cleanup(tt_rule_options_clear) struct tt_rule_options rules = { 0 };
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
-	int status = tt_options_parse(&argp, argc, argv, 0, &arguments);
 
-	status = status ?: tt_outputs_open_each(&outputs, arguments.paths);
-	status = status ?: show(&arguments, &outputs);
-	tt_rule_options_clear(&arguments.rules);
-	return status;
+	tt_options_parse(argc, argv, 0, { &argp, &arguments }, { &tt_rules_argp, &rules });
+	return tt_outputs_open_each(&outputs, arguments.paths)
+		       ?: show(&arguments, &rules, &outputs);
 }

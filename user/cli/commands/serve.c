@@ -55,7 +55,6 @@ static const struct argp_option options[] = {
 	{ "discover", KEY_DISCOVER, NULL, 0,
 	  "Trace every process that has a known runtime, now or later", 0 },
 	{ "stacks", KEY_STACKS, NULL, OPTION_HIDDEN, NULL, 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -65,11 +64,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	struct tt_error error;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &server->targets;
-		server->targets.session.max_overhead = DEFAULT_OVERHEAD;
-		server->targets.can_discover = true;
-		return -tt_address_parse(DEFAULT_ADDRESS, &server->address, NULL);
 	case KEY_LISTEN:
 		if (tt_address_parse(argument, &server->address, &error))
 			argp_error(state, "--listen: %s", error.message);
@@ -90,7 +84,6 @@ static const struct argp argp = {
 	.parser = parse,
 	.args_doc = "--discover\n" TT_TARGETS_USAGE,
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_stackless_argp }, { 0 } },
 };
 
 static int begin_tracing(struct server *server, struct tt_error *error)
@@ -216,11 +209,19 @@ static void close_server(struct server *server)
 
 int tt_serve_main(int argc, char **argv)
 {
-	tt_cleanup(close_server) struct server server = { .stop_fd = -1, .wake_fd = -1 };
+	tt_cleanup(close_server) struct server server = {
+		.targets = { .session.max_overhead = DEFAULT_OVERHEAD, .can_discover = true },
+		.stop_fd = -1,
+		.wake_fd = -1,
+	};
 	struct tt_error error;
-	int status = tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &server)
-			     ?: tt_probe_options_load(&server.targets.probes);
+	int status;
 
+	if (tt_address_parse(DEFAULT_ADDRESS, &server.address, &error))
+		return tt_complain(TT_EXIT_FAILED, &error);
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, &server },
+			 { &tt_stackless_argp, &server.targets });
+	status = tt_probe_options_load(&server.targets.probes);
 	if (status)
 		return status;
 	if (start(&server, &error))

@@ -50,7 +50,6 @@ static const char help[] =
 
 static const struct argp_option options[] = {
 	{ "script", KEY_SCRIPT, "FILE", 0, "Read the commands from FILE, not from stdin", 0 },
-	TT_HELP_HEADING,
 	{ 0 },
 };
 
@@ -59,9 +58,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	struct run *run = state->input;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &run->recording;
-		return 0;
 	case KEY_SCRIPT:
 		run->script_path = argument;
 		return 0;
@@ -81,7 +77,6 @@ static const struct argp argp = {
 	.parser = parse,
 	.args_doc = TT_TARGETS_USAGE,
 	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_recording_argp }, { 0 } },
 };
 
 /* Unlike a refused line, a failure of the tracing itself outranks a rule that matched. */
@@ -223,13 +218,6 @@ static int execute(struct run *run, const struct tt_statement *statement, struct
 		       statement->verb);
 }
 
-/* The coverage comes along, as without it a 0 cannot be told from what was not seen. */
-static void write_summary(struct tt_json *json, const struct tt_report *report)
-{
-	tt_report_write_json_section(json, report, "summary");
-	tt_report_write_json_section(json, report, "coverage");
-}
-
 /* @failure is NULL if the command has worked. Returns whether the answer got out. */
 static bool answer(struct run *run, const struct tt_error *failure)
 {
@@ -243,8 +231,11 @@ static bool answer(struct run *run, const struct tt_error *failure)
 	}
 	if (run->cut_short)
 		tt_json_string(&json, "cut_short", TT_TAKE(run->cut_short));
-	if (run->report)
-		write_summary(&json, run->report);
+	if (run->report) {
+		tt_report_write_json_section(&json, run->report, "summary");
+		/* Without it, a 0 cannot be told from what was not seen. */
+		tt_report_write_json_section(&json, run->report, "coverage");
+	}
 	tt_json_end_object(&json);
 	tt_report_free(&run->report);
 	if (!fflush(stdout))
@@ -291,9 +282,9 @@ int tt_session_main(int argc, char **argv)
 	struct tt_error error;
 
 	run.recording.scripted = true;
-	if (tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &run))
-		run.status = TT_EXIT_FAILED;
-	else if (tt_script_open(&run.script, run.script_path, &error))
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, &run },
+			 { &tt_recording_argp, &run.recording });
+	if (tt_script_open(&run.script, run.script_path, &error))
 		run.status = tt_complain(TT_EXIT_FAILED, &error);
 	else
 		run.status = tt_recording_open(&run.recording);
@@ -302,7 +293,7 @@ int tt_session_main(int argc, char **argv)
 			run.deadline = tt_now() + TT_MIN(run.recording.duration, INT64_MAX);
 		run_script(&run);
 	}
-	tt_script_close(&run.script);
+	tt_close(&run.script.fd);
 	tt_recording_close(&run.recording);
 	return run.status ?: run.refusal;
 }

@@ -44,13 +44,7 @@ static const char help[] =
 	"  q  quit                      1 to 6, Tab, Left, Right  change the view\n"
 	"  s  sort by the next column   Up, Down, PgUp, PgDn      scroll";
 
-/* Without a parser of its own, argp hands the input to the first child. */
-static const struct argp argp = {
-	.options = (const struct argp_option[]){ TT_HELP_HEADING, { 0 } },
-	.args_doc = TT_TARGETS_USAGE,
-	.doc = help,
-	.children = (const struct argp_child[]){ { .argp = &tt_trace_argp }, { 0 } },
-};
+static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };
 
 static void clear_figures(struct top *top)
 {
@@ -272,8 +266,8 @@ int tt_top_main(int argc, char **argv)
 	pid_t command;
 	int status;
 
-	if (tt_options_parse(&argp, argc, argv, ARGP_IN_ORDER, &top.targets))
-		return TT_EXIT_FAILED;
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, NULL },
+			 { &tt_trace_argp, &top.targets });
 	status = run(&top, &error);
 	tt_screen_close();
 	command = detach(&top);

@@ -9,10 +9,29 @@
 #include "cli/terminal/messages.h"
 #include "output/writer/file.h"
 
-int tt_options_parse(const struct argp *argp, int argc, char **argv, unsigned int flags,
-		     void *input)
+#define MAX_PARSERS 3
+
+static error_t hand_out_inputs(int key, char *argument, struct argp_state *state)
 {
-	return argp_parse(argp, argc, argv, flags, NULL, input) ? TT_EXIT_FAILED : TT_EXIT_DONE;
+	const struct tt_parser *parsers = state->input;
+
+	(void)argument;
+	for (size_t index = 0; key == ARGP_KEY_INIT && parsers[index].argp; index++)
+		state->child_inputs[index] = parsers[index].input;
+	return ARGP_ERR_UNKNOWN;
+}
+
+void tt_options_parse_with(int argc, char **argv, unsigned int flags, struct tt_parser *parsers)
+{
+	/* argp adds --help and its kin under this heading. */
+	struct argp_option heading[] = { { .doc = "Help:", .group = TT_GROUP_OTHER }, { 0 } };
+	struct argp_child children[MAX_PARSERS + 1] = { 0 };
+	struct argp argp = { .options = heading, .parser = hand_out_inputs, .children = children };
+
+	for (size_t index = 0; parsers[index].argp; index++)
+		children[index].argp = parsers[index].argp;
+	if (argp_parse(&argp, argc, argv, flags, NULL, parsers))
+		exit(TT_EXIT_FAILED);
 }
 
 void tt_option_need_memory(struct argp_state *state, bool allocated)

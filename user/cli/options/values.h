@@ -19,15 +19,18 @@ enum tt_help_group {
 /* The keys of options that have no letter. Each parser numbers its own from here. */
 #define TT_FIRST_LONG_KEY 0x100
 
-/* The last row of a command's own table: argp adds --help and its kin under it. */
-#define TT_HELP_HEADING                                 \
-	{                                               \
-		.doc = "Help:", .group = TT_GROUP_OTHER \
-	}
+struct tt_parser {
+	const struct argp *argp;
+	void *input;
+};
 
-/* As argp_parse(), but returns an exit status. */
-int tt_options_parse(const struct argp *argp, int argc, char **argv, unsigned int flags,
-		     void *input);
+/*
+ * Parses a command line with a command's own parser and the shared ones after it, each given as a
+ * struct tt_parser. Returns only if all is well. At the end of the words, the last checks first.
+ */
+#define tt_options_parse(argc, argv, flags, ...) \
+	tt_options_parse_with(argc, argv, flags, (struct tt_parser[]){ __VA_ARGS__, { 0 } })
+void tt_options_parse_with(int argc, char **argv, unsigned int flags, struct tt_parser *parsers);
 
 /* Ends the program, with status 1, unless an allocation has worked. */
 void tt_option_need_memory(struct argp_state *state, bool allocated);

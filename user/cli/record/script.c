@@ -199,8 +199,3 @@ int tt_script_next(struct tt_script *script, uint64_t deadline, int stop_fd,
 	}
 	return TT_SCRIPT_END;
 }
-
-void tt_script_close(struct tt_script *script)
-{
-	tt_close(&script->fd);
-}

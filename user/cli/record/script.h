@@ -7,7 +7,7 @@
 #define TT_MAX_SCRIPT_LINE 8192
 
 struct tt_script {
-	int fd;
+	int fd;		      /* the caller closes it, even if the opening has failed */
 	uint64_t line_number; /* of the line that was read last */
 	bool ended, after_return;
 	char input[4096];
@@ -35,5 +35,3 @@ int tt_script_open(struct tt_script *script, const char *path, struct tt_error *
  */
 int tt_script_next(struct tt_script *script, uint64_t deadline, int stop_fd,
 		   struct tt_statement *statement, struct tt_error *error);
-
-void tt_script_close(struct tt_script *script);

@@ -2,7 +2,6 @@
 #include "output/export/trace_events.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #define FIRST_INVENTED_ID 10000000 /* Linux has no pid above 2^22 */
 #define MAX_TRACKS 32768	   /* the oldest is forgotten, and named anew if it returns */
@@ -61,16 +60,6 @@ void tt_event_begin_slice(struct tt_events *events, const char *category, const 
 	tt_event_begin(events, 'X', category, name, lane, when.start_ns);
 	write_time(events, "dur",
 		   since_origin(events, when.end_ns) - since_origin(events, when.start_ns));
-}
-
-void tt_event_members(struct tt_events *events, const char *format, ...)
-{
-	va_list arguments;
-
-	fputc(',', events->stream);
-	va_start(arguments, format);
-	vfprintf(events->stream, format, arguments);
-	va_end(arguments);
 }
 
 struct tt_json *tt_event_arguments(struct tt_events *events)

@@ -42,7 +42,7 @@ void tt_event_begin(struct tt_events *events, char phase, const char *category, 
 		    struct tt_lane lane, uint64_t time);
 void tt_event_begin_slice(struct tt_events *events, const char *category, const char *name,
 			  struct tt_lane lane, struct tt_interval when);
-void tt_event_members(struct tt_events *events, const char *format, ...) TT_PRINTF(2, 3);
+#define tt_event_members(events, ...) fprintf((events)->stream, "," __VA_ARGS__)
 struct tt_json *tt_event_arguments(struct tt_events *events);
 void tt_event_end(struct tt_events *events);
 
