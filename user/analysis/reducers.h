@@ -40,7 +40,10 @@ enum {
 	TT_REDUCERS(TT_REDUCER_NUMBER)
 };
 
-/* The state that reducer @name has asked for, with its "size". No other file may use that name. */
-#define tt_analysis_state(owner, name) tt_state_of(owner, analysis, TT_REDUCER_##name)
-#define tt_process_state(owner, name) tt_state_of(owner, process, TT_REDUCER_##name)
-#define tt_thread_state(owner, name) tt_state_of(owner, thread, TT_REDUCER_##name)
+/*
+ * These define @getter, which finds the state that reducer @name has asked for with its "size".
+ * Only that reducer's file may use them with that name.
+ */
+#define TT_ANALYSIS_STATE(name, type, getter) TT_STATE(analysis, TT_REDUCER_##name, type, getter)
+#define TT_PROCESS_STATE(name, type, getter) TT_STATE(process, TT_REDUCER_##name, type, getter)
+#define TT_THREAD_STATE(name, type, getter) TT_STATE(thread, TT_REDUCER_##name, type, getter)

@@ -19,6 +19,7 @@ const char *tt_report_string(struct tt_report *report, const char *text)
 {
 	int number = tt_names_add(&report->strings, text, strlen(text));
 
+	report->out_of_memory |= number < 0;
 	return tt_names_text(&report->strings, number < 0 ? 0 : number);
 }
 

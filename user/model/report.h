@@ -535,6 +535,7 @@ struct tt_report {
 	TT_VECTOR(struct tt_frame *) frames;   /* of all the stacks */
 	struct tt_launchers launchers;
 	struct tt_names strings;
+	bool out_of_memory; /* a row or a string is missing; checked once, when all are in */
 };
 
 #define TT_MAX_ROWS 1000
@@ -542,6 +543,11 @@ struct tt_report {
 
 /* Names come from the target. Once there are this many, new ones are all "(other)". */
 #define TT_MAX_OP_NAMES 16384
+
+/* Appends to @vector, which is a part of @report; and to one of its own lists. */
+#define tt_report_push(report, vector, ...) \
+	(void)(tt_vector_push(vector, __VA_ARGS__) && ((report)->out_of_memory = true))
+#define tt_report_add(report, list, ...) tt_report_push(report, &(report)->list, __VA_ARGS__)
 
 /* A copy of @text that lives as long as the report; "" if memory runs out. */
 const char *tt_report_string(struct tt_report *report, const char *text);

@@ -16,11 +16,11 @@ bool tt_call_evaluate(const struct tt_call *call, enum tt_operand operand, uint6
 	return true;
 }
 
-bool tt_call_affirms(const struct tt_call *call, enum tt_operand operand)
+uint64_t tt_call_value(const struct tt_call *call, enum tt_operand operand)
 {
 	uint64_t value;
 
-	return tt_call_evaluate(call, operand, &value) && value;
+	return tt_call_evaluate(call, operand, &value) ? value : 0;
 }
 
 bool tt_call_denies(const struct tt_call *call, enum tt_operand operand)
@@ -28,6 +28,16 @@ bool tt_call_denies(const struct tt_call *call, enum tt_operand operand)
 	uint64_t value;
 
 	return tt_call_evaluate(call, operand, &value) && !value;
+}
+
+bool tt_call_device(const struct tt_call *call, int32_t *device)
+{
+	uint64_t value;
+
+	if (!tt_call_evaluate(call, TT_OPERAND_DEVICE, &value) || value > INT32_MAX)
+		return false;
+	*device = (int32_t)value;
+	return true;
 }
 
 uint32_t tt_call_origin(const struct tt_hit *hit, const struct tt_call *call)
@@ -84,5 +94,5 @@ bool tt_call_is_wait(const struct tt_call *call)
 
 	return !call->transparent && !call->lingering &&
 	       (event == TT_EVENT_SYNC ||
-		(event == TT_EVENT_ENQUEUE && tt_call_affirms(call, TT_OPERAND_BLOCKING)));
+		(event == TT_EVENT_ENQUEUE && tt_call_value(call, TT_OPERAND_BLOCKING)));
 }

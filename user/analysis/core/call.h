@@ -6,7 +6,8 @@
 #include "base/clock.h"
 
 #define TT_MAX_DEPTH 1024
-#define TT_CALL_STATE_WORDS 25
+#define TT_CALL_STATE_SIZE 200
+#define TT_SMALL_STATE 32 /* so much of it always starts as zeros */
 #define TT_SHORTEST_STALL (20 * TT_MILLISECOND)
 
 enum tt_ending {
@@ -42,16 +43,16 @@ struct tt_call {
 	bool lingering; /* it has ended, but its code may still be running */
 
 	struct tt_values values;
-	_Alignas(uint64_t) char state[TT_CALL_STATE_WORDS * sizeof(uint64_t)];
+	_Alignas(uint64_t) char state[TT_CALL_STATE_SIZE];
 };
 
-/* The state of a call starts as zeros, and belongs to the handler that owns its event. */
-#define tt_call_state(call, type)                                     \
-	({                                                            \
-		_Static_assert(sizeof(type) <= sizeof((call)->state), \
-			       "raise TT_CALL_STATE_WORDS");          \
-		(type *)(call)->state;                                \
-	})
+/* Defines @getter, which finds the state of a call. That belongs to the owner of its event. */
+#define TT_CALL_STATE(type, getter)                            \
+	static inline type *getter(const struct tt_call *call) \
+	{                                                      \
+		return (type *)call->state;                    \
+	}                                                      \
+	_Static_assert(sizeof(type) <= TT_CALL_STATE_SIZE, "raise TT_CALL_STATE_SIZE")
 
 struct tt_thread {
 	TT_VECTOR(struct tt_call) calls; /* outermost first, so frames never rise */
@@ -76,9 +77,14 @@ void tt_values_read(struct tt_values *values, const struct tt_hook *hook,
 /* False if the operand is absent or unknown. */
 bool tt_call_evaluate(const struct tt_call *call, enum tt_operand operand, uint64_t *result);
 
-/* Both are false if the operand is absent or unknown. */
-bool tt_call_affirms(const struct tt_call *call, enum tt_operand operand);
+/* 0 in those cases. */
+uint64_t tt_call_value(const struct tt_call *call, enum tt_operand operand);
+
+/* Whether it is known to be 0. */
 bool tt_call_denies(const struct tt_call *call, enum tt_operand operand);
+
+/* False, with *@device left alone, unless its "device" is one. */
+bool tt_call_device(const struct tt_call *call, int32_t *device);
 
 /* Its op and its stack, as one number: see stacks.h. */
 uint32_t tt_call_origin(const struct tt_hit *hit, const struct tt_call *call);

@@ -173,13 +173,10 @@ static int count_blind(struct tt_analysis *analysis, const struct tt_blind *blin
 	struct tt_process *process = tt_map_find(&analysis->processes, blind->process);
 	struct tt_blind_row row = { process->pid, blind->item.start, blind->item.end,
 				    blind->reason };
-	int result = tt_observe_note(analysis, process, TT_NOTE_UNSEEN, row.start_ns, row.end_ns,
-				     row.reason);
 	uint32_t fields = tt_fields_with_pairings(blind->item.fields);
 	struct tt_process_coverage *coverage = &process->coverage;
 
-	if (result)
-		return result;
+	tt_observe_note(analysis, process, TT_NOTE_UNSEEN, row.start_ns, row.end_ns, row.reason);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		if (fields & TT_BIT(field))
 			lower(&coverage->worst[field], TT_PARTIAL, blind->reason);
@@ -348,7 +345,7 @@ static void report_fields(const struct tt_analysis *analysis, struct tt_report *
 }
 
 /* Specs that share a function, such as a free and an allocation, share its gap too. */
-static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_gap *gap)
+static void report_gap(struct tt_report *report, uint32_t pid, const struct tt_gap *gap)
 {
 	struct tt_gap_row added = { pid, tt_report_string(report, gap->reason),
 				    UINT64_C(1) << gap->known->spec.event };
@@ -356,14 +353,14 @@ static int report_gap(struct tt_report *report, uint32_t pid, const struct tt_ga
 	tt_vector_each(row, &report->gaps) {
 		if (row->pid == pid && !strcmp(row->reason, added.reason)) {
 			row->events |= added.events;
-			return 0;
+			return;
 		}
 	}
 	if (report->gaps.count == TT_MAX_ROWS) {
 		report->past_limits.unlisted_gaps++;
-		return 0;
+		return;
 	}
-	return tt_vector_push(&report->gaps, added);
+	tt_report_add(report, gaps, added);
 }
 
 const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
@@ -385,21 +382,18 @@ void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 		tt_domain_lower(&report->domains[domain], TT_PARTIAL, reason);
 }
 
-int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)
+void tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	report_fields(analysis, report);
 	tt_map_each(struct tt_process, process, &analysis->processes) {
 		report->past_limits.unlisted_gaps += process->coverage.unlisted_gaps;
 		tt_vector_each(gap, &process->coverage.gaps)
-			if (report_gap(report, process->pid, gap))
-				return -ENOMEM;
+			report_gap(report, process->pid, gap);
 	}
 	tt_vector_each(blind, &analysis->blind_rows) {
 		struct tt_blind_row row = *blind;
 
 		row.reason = tt_report_string(report, row.reason);
-		if (tt_vector_push(&report->blind_intervals, row))
-			return -ENOMEM;
+		tt_report_add(report, blind_intervals, row);
 	}
-	return 0;
 }

@@ -47,4 +47,4 @@ const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
 void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 			    struct tt_report *report, enum tt_domain domain);
 
-int tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report);
+void tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report);

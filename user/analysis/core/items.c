@@ -269,7 +269,8 @@ static int put_level(const struct tt_input *input)
 		return -EBADMSG;
 	if (!analysis->levels.running)
 		analysis->window_start = data->time;
-	result = tt_observe_level(analysis, data->time) ?: tt_levels_set(&analysis->levels, data);
+	tt_observe_level(analysis, data->time);
+	result = tt_levels_set(&analysis->levels, data);
 	if (data->level > TT_LEVEL_NO_OPS)
 		return result;
 	/* An op that is open when they are shed has no end, and the time without them is no stall.
@@ -383,7 +384,8 @@ put(struct tt_analysis *analysis, const struct tt_item *item, enum tt_item_type 
 	result = type->put ? type->put(&input) : 0;
 	for (tt_item_fn *const *next = tt_dispatch.items[number]; *next && !result; next++)
 		result = (*next)(&input);
-	return result ?: tt_observed(analysis, tt_observe_item(analysis, number, input.process));
+	return result || !analysis->observer ? result
+					     : tt_observe_item(analysis, number, input.process);
 }
 
 int tt_items_put(void *context, const struct tt_item *item)

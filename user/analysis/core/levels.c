@@ -68,7 +68,7 @@ static void withdraw_advice(struct tt_coverage *kernels)
 				  "tell what their collector would cost";
 }
 
-int tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_report *report)
+void tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_report *report)
 {
 	struct tt_budget_row *row = &report->budget;
 	uint64_t span = 0;
@@ -80,12 +80,9 @@ int tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_rep
 		withdraw_advice(&report->coverage[TT_FIELD_KERNEL]);
 	memset(&row->cuts, 0, sizeof(row->cuts));
 	tt_vector_each(cut, &levels->row.cuts)
-		if (tt_vector_push(&row->cuts, *cut))
-			return -ENOMEM;
-	if (levels->running && add_period(row, &levels->level, now))
-		return -ENOMEM;
+		tt_report_push(report, &row->cuts, *cut);
+	report->out_of_memory |= levels->running && add_period(row, &levels->level, now);
 	tt_vector_each(capture, &report->captures)
 		span += capture->end_ns - capture->start_ns;
 	report->quality.span_ns = levels->allowed ? row->span_ns : span;
-	return 0;
 }

@@ -31,4 +31,4 @@ static inline bool tt_levels_lack_ops(const struct tt_levels *levels)
 struct tt_coverage tt_levels_coverage(const struct tt_levels *levels, enum tt_field field);
 
 /* After the captures and the coverage have been reported. An open period lasts until @now. */
-int tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_report *report);
+void tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_report *report);

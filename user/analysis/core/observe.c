@@ -3,11 +3,12 @@
 
 #include "analysis/core/reducer.h"
 
-#define tell(analysis, what, value)                                    \
-	({                                                             \
-		const struct tt_observer *to_ = (analysis)->observer;  \
-		to_ && to_->what ? to_->what(to_->context, value) : 0; \
-	})
+#define tell(analysis, what, value)                                                  \
+	do {                                                                         \
+		const struct tt_observer *to_ = (analysis)->observer;                \
+		if (to_ && to_->what && !(analysis)->observed.error)                 \
+			(analysis)->observed.error = to_->what(to_->context, value); \
+	} while (0)
 
 static struct tt_subject subject_of(const struct tt_process *process)
 {
@@ -15,36 +16,36 @@ static struct tt_subject subject_of(const struct tt_process *process)
 		       : (struct tt_subject){ 0 };
 }
 
-int tt_observe_note(const struct tt_analysis *analysis, const struct tt_process *process,
-		    enum tt_note_kind kind, uint64_t start, uint64_t end, const char *text)
+void tt_observe_note(struct tt_analysis *analysis, const struct tt_process *process,
+		     enum tt_note_kind kind, uint64_t start, uint64_t end, const char *text)
 {
 	struct tt_note note = { subject_of(process), kind, start, TT_MAX(start, end), 0, text };
 
-	return tell(analysis, note, &note);
+	tell(analysis, note, &note);
 }
 
-int tt_observe_reading(const struct tt_process *process, enum tt_meter meter, struct tt_place place,
-		       uint64_t time, uint64_t bytes)
+void tt_observe_reading(const struct tt_process *process, enum tt_meter meter,
+			struct tt_place place, uint64_t time, uint64_t bytes)
 {
 	struct tt_meter_reading reading = { subject_of(process), meter, place, time, bytes };
 
-	return tell(process->analysis, reading, &reading);
+	tell(process->analysis, reading, &reading);
 }
 
-int tt_observe_sum(const struct tt_process *process, struct tt_sum sum, uint32_t origin)
+void tt_observe_sum(const struct tt_process *process, struct tt_sum sum, uint32_t origin)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
 
 	sum.process = subject_of(process);
 	sum.stack = tt_stacks_view_origin(&process->analysis->stacks, origin, frames, &sum.op);
-	return tell(process->analysis, sum, &sum);
+	tell(process->analysis, sum, &sum);
 }
 
-int tt_observe_span(const struct tt_process *process, struct tt_span *span)
+void tt_observe_span(const struct tt_process *process, struct tt_span *span)
 {
 	span->process = subject_of(process);
 	span->node = span->node ?: "";
-	return tell(process->analysis, span, span);
+	tell(process->analysis, span, span);
 }
 
 static bool is_step(const struct tt_call *call)
@@ -58,7 +59,7 @@ static bool lies_within(uint64_t time, const struct tt_span *span)
 }
 
 /* The first @depth calls of the thread are around the span. */
-static int tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t depth)
+static void tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t depth)
 {
 	const struct tt_thread *thread = hit->thread;
 	const char *ops[TT_MAX_DEPTH];
@@ -75,15 +76,15 @@ static int tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t 
 		if ((call->span || is_step(call)) && lies_within(call->start, &span))
 			span.straddles = true;
 	}
-	return tt_observe_span(hit->process, &span);
+	tt_observe_span(hit->process, &span);
 }
 
-int tt_observe_thread_span(const struct tt_hit *hit, struct tt_span *span)
+void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span *span)
 {
-	return tell_of_thread(hit, *span, hit->thread->calls.count);
+	tell_of_thread(hit, *span, hit->thread->calls.count);
 }
 
-int tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span *span)
+void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span *span)
 {
 	span->start = call->start;
 	span->end = call->end;
@@ -99,11 +100,11 @@ int tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct
 		if (!hit->analysis->capturing && !tt_process_may_have_lost(hit->process))
 			span->end = TT_MAX(call->end, tt_stream_capture_end(hit->analysis));
 	}
-	return tell_of_thread(hit, *span, call - hit->thread->calls.items);
+	tell_of_thread(hit, *span, call - hit->thread->calls.items);
 }
 
 /* A count of losses comes with the first record that found room again. */
-static int advance(struct tt_analysis *analysis)
+static void advance(struct tt_analysis *analysis)
 {
 	struct tt_note loss = { .kind = TT_NOTE_LOSS,
 				.start = analysis->observed.time,
@@ -114,77 +115,77 @@ static int advance(struct tt_analysis *analysis)
 
 	analysis->observed.time = loss.end;
 	analysis->observed.losses = analysis->losses;
-	return loss.count ? tell(analysis, note, &loss) : 0;
+	if (loss.count)
+		tell(analysis, note, &loss);
 }
 
-static int ask_reducers(struct tt_process *process)
+static void ask_reducers(struct tt_process *process)
 {
-	int result = 0;
-
-	for (size_t index = 0; !result && tt_dispatch.observe[index]; index++)
-		result = tt_dispatch.observe[index](process);
-	return result;
+	for (size_t index = 0; !process->exited && tt_dispatch.observe[index]; index++)
+		tt_dispatch.observe[index](process);
 }
 
 /* Live blocks were forgotten at the end of the last capture, when nothing was really freed. */
-static int after_begin(struct tt_analysis *analysis)
+static void after_begin(struct tt_analysis *analysis)
 {
 	uint64_t since = analysis->observed.idle_since, now = analysis->capture_start;
-	int result = tell(analysis, begin, now);
 
+	tell(analysis, begin, now);
 	analysis->observed.time = TT_MAX(analysis->observed.time, now);
-	if (!result && since)
-		result = tt_observe_note(analysis, NULL, TT_NOTE_UNSEEN, since, now,
-					 "between captures");
+	if (since)
+		tt_observe_note(analysis, NULL, TT_NOTE_UNSEEN, since, now, "between captures");
 	tt_map_each(struct tt_process, process, &analysis->processes)
-		if (!result && !process->exited)
-			result = ask_reducers(process);
-	return result;
+		ask_reducers(process);
 }
 
-static int after_end(struct tt_analysis *analysis)
+static void after_end(struct tt_analysis *analysis)
 {
 	uint64_t end = tt_stream_capture_end(analysis);
 
 	analysis->observed.idle_since = tt_levels_paused(&analysis->levels) ? 0 : end;
-	return advance(analysis)
-		       ?: tt_observe_note(analysis, NULL, TT_NOTE_CAPTURE, analysis->capture_start,
-					  end, "capture");
+	advance(analysis);
+	tt_observe_note(analysis, NULL, TT_NOTE_CAPTURE, analysis->capture_start, end, "capture");
 }
 
 int tt_observe_item(struct tt_analysis *analysis, enum tt_item_type type,
 		    struct tt_process *process)
 {
-	if (type == TT_ITEM_RECORD && analysis->capturing && !process->exited)
-		return advance(analysis) ?: ask_reducers(process);
-	if (type == TT_ITEM_CAPTURE_BEGIN)
-		return after_begin(analysis);
-	return type == TT_ITEM_CAPTURE_END ? after_end(analysis) : 0;
+	int error;
+
+	if (type == TT_ITEM_RECORD && analysis->capturing && !process->exited) {
+		advance(analysis);
+		ask_reducers(process);
+	} else if (type == TT_ITEM_CAPTURE_BEGIN) {
+		after_begin(analysis);
+	} else if (type == TT_ITEM_CAPTURE_END) {
+		after_end(analysis);
+	}
+	error = analysis->observed.error;
+	analysis->observed.error = 0;
+	return error;
 }
 
-int tt_observe_level(const struct tt_analysis *analysis, uint64_t end)
+void tt_observe_level(struct tt_analysis *analysis, uint64_t end)
 {
 	const struct tt_level_item *level = &analysis->levels.level;
 
-	if (!analysis->levels.running || level->level == TT_LEVEL_FULL)
-		return 0;
-	return tt_observe_note(analysis, NULL, TT_NOTE_UNSEEN, level->time, end,
-			       level->level == TT_LEVEL_PAUSED ? "paused, to hold --max-overhead"
-							       : "no ops, to hold --max-overhead");
+	if (analysis->levels.running && level->level != TT_LEVEL_FULL)
+		tt_observe_note(analysis, NULL, TT_NOTE_UNSEEN, level->time, end,
+				level->level == TT_LEVEL_PAUSED ? "paused, to hold --max-overhead"
+								: "no ops, to hold --max-overhead");
 }
 
-int tt_observe_end(const struct tt_analysis *analysis, const char *flaw)
+int tt_observe_end(struct tt_analysis *analysis, const char *flaw)
 {
 	const struct tt_recorder_row *recorder = &analysis->recorder;
-	uint64_t end = analysis->observed.time;
-	int result = tt_observe_level(analysis, end);
 
-	if (!result && recorder->trigger)
-		result = tt_observe_note(analysis, NULL, TT_NOTE_MOMENT, recorder->time_ns, 0,
-					 recorder->trigger);
-	if (!result && flaw && analysis->captures.count)
-		result = tt_observe_note(analysis, NULL, TT_NOTE_MOMENT, end, 0, flaw);
+	tt_observe_level(analysis, analysis->observed.time);
+	if (recorder->trigger)
+		tt_observe_note(analysis, NULL, TT_NOTE_MOMENT, recorder->time_ns, 0,
+				recorder->trigger);
+	if (flaw && analysis->captures.count)
+		tt_observe_note(analysis, NULL, TT_NOTE_MOMENT, analysis->observed.time, 0, flaw);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
-		result = result ?: tt_reducers_run(observe_sums, process);
-	return result;
+		tt_reducers_tell(observe_sums, process);
+	return analysis->observed.error;
 }

@@ -14,7 +14,7 @@ struct tt_dispatch tt_dispatch;
 		assert(!(list)[TT_MAX_HANDLERS - 1]); \
 	} while (0)
 
-/* Returns where the state begins. Like a value of a map, it is aligned for 64 bits. */
+/* Returns where the state begins.  */
 static size_t reserve(size_t *total, size_t size)
 {
 	size_t offset = (*total + 7) & ~(size_t)7;
@@ -30,8 +30,7 @@ static void add_handler(const struct tt_handler *handler)
 			continue;
 		append(tt_dispatch.events[event].enter, handler->enter);
 		append(tt_dispatch.events[event].exit, handler->exit);
-		tt_dispatch.events[event].size =
-			TT_MAX(tt_dispatch.events[event].size, handler->size);
+		tt_dispatch.events[event].large |= handler->large;
 		tt_dispatch.events[event].lingers |= handler->lingers;
 	}
 }

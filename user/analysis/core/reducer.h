@@ -38,7 +38,7 @@ typedef int tt_call_fn(const struct tt_hit *hit, struct tt_call *call);
 struct tt_handler {
 	uint64_t events; /* made with TT_ON() */
 	tt_call_fn *enter, *exit;
-	size_t size;  /* of the state of a call: as many bytes start as zeros */
+	bool large;   /* more of the state of a call than TT_SMALL_STATE must start as zeros */
 	bool lingers; /* a call whose true end was not seen stays on the stack, marked so */
 };
 
@@ -84,15 +84,15 @@ struct tt_reducer {
 	int (*rollup)(struct tt_process *sum, const struct tt_process *process);
 
 	/* With an observer: after each record of @process and as a capture begins; at the end. */
-	int (*observe)(struct tt_process *process);
-	int (*observe_sums)(const struct tt_process *process);
+	void (*observe)(struct tt_process *process);
+	void (*observe_sums)(const struct tt_process *process);
 
-	/* These may come at any time, and again. The first precedes every stack of the report. */
-	int (*before_report)(const struct tt_process *process, struct tt_report *report);
+	/* These may come at any time, and again. The first precedes any stack in the report. */
+	void (*before_report)(const struct tt_process *process, struct tt_report *report);
 	/* The row of @process is the last of the report's. */
-	int (*report_process)(const struct tt_process *process, struct tt_report *report);
+	void (*report_process)(const struct tt_process *process, struct tt_report *report);
 	/* After those of all processes, and the coverage: for sorting, and for all other rows. */
-	int (*report)(const struct tt_analysis *analysis, struct tt_report *report);
+	void (*report)(const struct tt_analysis *analysis, struct tt_report *report);
 	int (*snapshot)(const struct tt_process *process, struct tt_process_metrics *metrics);
 
 	void (*destroy_process)(struct tt_process *process);
@@ -106,19 +106,23 @@ extern struct tt_dispatch {
 	struct tt_state_sizes offsets[TT_MAX_REDUCERS];
 	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_HANDLERS];
 	struct tt_event_handlers {
-		uint32_t size;
-		bool lingers;
+		bool large, lingers;
 		tt_call_fn *enter[TT_MAX_HANDLERS], *exit[TT_MAX_HANDLERS];
 	} events[TT_EVENT_COUNT];
-	int (*observe[TT_MAX_HANDLERS])(struct tt_process *process);
+	void (*observe[TT_MAX_HANDLERS])(struct tt_process *process);
 } tt_dispatch __attribute__((visibility("hidden")));
 
 /* Once, before the first analysis is made. @reducers ends with NULL. */
 void tt_reducers_register(const struct tt_reducer *const *reducers);
 
 /* States lie behind their owner, in the same allocation. */
-#define tt_state_of(owner, scope, number) \
-	((void *)((char *)(const struct tt_##scope *){ owner } + tt_dispatch.offsets[number].scope))
+#define TT_STATE(scope, number, type, getter)                                                   \
+	static inline __typeof__(type) *getter(const struct tt_##scope *owner)                  \
+	{                                                                                       \
+		return (void *)((char *)owner + tt_dispatch.offsets[number].scope);             \
+	}                                                                                       \
+	_Static_assert(_Alignof(type) <= sizeof(uint64_t), "states are aligned like values of " \
+							   "maps")
 
 /* Calls @callback of each reducer that has it. */
 #define tt_reducers_tell(callback, ...)                                                     \

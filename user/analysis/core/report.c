@@ -8,14 +8,15 @@
 	((struct tt_profile_summary){ .alloc_free_balanced = true, \
 				      .segment_alloc_free_balanced = true })
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	struct tt_process_row *row = tt_vector_add(&report->processes);
 	uint32_t fed = tt_coverage_fed(process);
 	struct tt_profile_summary seen;
 
+	report->out_of_memory |= !row;
 	if (!row)
-		return -ENOMEM;
+		return;
 	row->pid = process->pid;
 	row->name = tt_report_string(report, process->name);
 	row->exited = process->exited;
@@ -24,15 +25,12 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 	row->summary = process->summary;
 	row->summary.total_wallclock_ns = tt_wallclock_total(&process->wallclock);
 	tt_vector_each(pack, &process->packs)
-		if (tt_vector_push(&row->packs, tt_report_string(report, *pack)))
-			return -ENOMEM;
-	if (tt_reducers_run(report_process, process, report))
-		return -ENOMEM;
+		tt_report_push(report, &row->packs, tt_report_string(report, *pack));
+	tt_reducers_tell(report_process, process, report);
 	seen = row->summary;
 	row->summary = EMPTY_SUMMARY;
 	tt_summary_add(&row->summary, &seen, fed);
 	tt_summary_add(&report->summary, &seen, fed & ~TT_BIT(TT_FIELD_WALLCLOCK));
-	return 0;
 }
 
 int tt_report_fill(const struct tt_analysis *analysis, struct tt_report *report)
@@ -49,27 +47,21 @@ int tt_report_fill(const struct tt_analysis *analysis, struct tt_report *report)
 	report->quality.took_stacks = analysis->cost.took_stacks;
 	report->quality.load_ns = analysis->cost.load.ns;
 	tt_vector_each(capture, &analysis->captures)
-		if (tt_vector_push(&report->captures, *capture))
-			return -ENOMEM;
-	if (tt_stacks_find_launchers(&analysis->stacks, report))
-		return -ENOMEM;
+		tt_report_add(report, captures, *capture);
+	tt_stacks_find_launchers(&analysis->stacks, report);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
-		if (tt_reducers_run(before_report, process, report))
-			return -ENOMEM;
+		tt_reducers_tell(before_report, process, report);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
-		if (report_process(process, report))
-			return -ENOMEM;
-	if (tt_coverage_report(analysis, report) ||
-	    tt_levels_report(&analysis->levels, analysis->probed_until, report) ||
-	    tt_stacks_report_notes(&analysis->stacks, report))
-		return -ENOMEM;
+		report_process(process, report);
+	tt_coverage_report(analysis, report);
+	tt_levels_report(&analysis->levels, analysis->probed_until, report);
+	tt_stacks_report_notes(&analysis->stacks, report);
 	/* Processes run side by side, so this one is not their sum. */
 	if (report->coverage[TT_FIELD_WALLCLOCK].status != TT_UNAVAILABLE)
 		report->summary.total_wallclock_ns = tt_wallclock_total(&analysis->wallclock);
 	if (analysis->past_limits.folded_processes)
 		tt_domain_lower(&report->domains[TT_DOMAIN_PROCESSES], TT_PARTIAL, TT_ROLLED_UP);
-	if (tt_reducers_run(report, analysis, report))
-		return -ENOMEM;
+	tt_reducers_tell(report, analysis, report);
 	tt_domains_finish(report->domains, report->coverage);
-	return 0;
+	return report->out_of_memory ? -ENOMEM : 0;
 }

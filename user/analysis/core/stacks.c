@@ -95,8 +95,10 @@ struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
 	size_t count = view(stacks, stack, frames).count;
 	tt_autofree struct tt_frame *copy = count ? calloc(count, sizeof(*copy)) : NULL;
 
-	if (!copy || tt_vector_push(&report->frames, copy))
+	if (!copy || tt_vector_push(&report->frames, copy)) {
+		report->out_of_memory |= count > 0;
 		return (struct tt_stack){ 0 };
+	}
 	tt_launchers_mark(&report->launchers, frames, count);
 	for (size_t i = 0; i < count; i++) {
 		frames[i].function = tt_report_string(report, frames[i].function);
@@ -126,21 +128,19 @@ struct tt_stack tt_stacks_view_origin(const struct tt_stacks *stacks, uint32_t o
 	return view(stacks, tt_stacks_split_origin(stacks, origin, op), frames);
 }
 
-int tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
-			   struct tt_report *report)
+void tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
+			    struct tt_report *report)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
 
-	return tt_launchers_learn(&report->launchers,
-				  view(stacks, (uint32_t)key_of(stacks, origin), frames), blocks);
+	report->out_of_memory |= !!tt_launchers_learn(
+		&report->launchers, view(stacks, (uint32_t)key_of(stacks, origin), frames), blocks);
 }
 
-int tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report)
+void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report)
 {
 	for (uint32_t index = 0; index < stacks->origins.count; index++)
-		if (tt_stacks_weigh_origin(stacks, HAS_STACK | index, 0, report))
-			return -ENOMEM;
-	return 0;
+		tt_stacks_weigh_origin(stacks, HAS_STACK | index, 0, report);
 }
 
 void tt_stacks_report_origin(const struct tt_stacks *stacks, uint32_t origin,
@@ -168,18 +168,16 @@ void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,
 	site->file = tt_report_string(report, site->file);
 }
 
-int tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report)
+void tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report)
 {
 	static const char *const crowded =
 		"too many different pairs of an op and a stack; new ones have no stack";
 
-	for (uint32_t number = 1; number <= stacks->notes.by_number.count; number++) {
-		const char *note = tt_report_string(report, tt_names_text(&stacks->notes, number));
-
-		if (tt_vector_push(&report->stack_notes, note))
-			return -ENOMEM;
-	}
-	return stacks->out_of_origins ? tt_vector_push(&report->stack_notes, crowded) : 0;
+	for (uint32_t number = 1; number <= stacks->notes.by_number.count; number++)
+		tt_report_add(report, stack_notes,
+			      tt_report_string(report, tt_names_text(&stacks->notes, number)));
+	if (stacks->out_of_origins)
+		tt_report_add(report, stack_notes, crowded);
 }
 
 void tt_stacks_clear(struct tt_stacks *stacks)

@@ -40,9 +40,9 @@ struct tt_stack tt_stacks_view_origin(const struct tt_stacks *stacks, uint32_t o
 				      struct tt_frame frames[TT_MAX_STACK_DEPTH], const char **op);
 
 /* Before any stack goes into @report, so that all of its tables name the same call sites. */
-int tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report);
-int tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
-			   struct tt_report *report);
+void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report);
+void tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
+			    struct tt_report *report);
 
 /* These give what lives as long as the report; nothing, if memory runs out. */
 struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
@@ -54,6 +54,6 @@ void tt_stacks_report_origin(const struct tt_stacks *stacks, uint32_t origin,
 void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,
 				struct tt_report *report, const char **op, struct tt_frame *site);
 
-int tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report);
+void tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report);
 
 void tt_stacks_clear(struct tt_stacks *stacks);

@@ -56,8 +56,8 @@ struct tt_analysis {
 	struct {
 		uint64_t time; /* the latest that the stream has reached */
 		uint64_t losses;
-		uint64_t idle_since; /* the end of the last capture, unless a budget ended it; else
-					0 */
+		uint64_t idle_since; /* the end of the last capture; 0 if a budget ended it */
+		int error;	     /* the observer's first, which the item ends with */
 	} observed;
 
 	struct tt_cost cost; /* last, as it is large */

@@ -13,7 +13,6 @@
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
-#define SMALL_STATE 32
 
 static int run_entries(const struct tt_hit *hit, struct tt_call *call)
 {
@@ -173,8 +172,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 		return -ENOMEM;
 	call = &thread->calls.items[thread->calls.count++];
 	/* Most states are small, and a clearing of constant size takes a few stores. */
-	memset(call, 0, offsetof(struct tt_call, state) + SMALL_STATE);
-	if (tt_dispatch.events[hook->known->spec.event].size > SMALL_STATE)
+	memset(call, 0, offsetof(struct tt_call, state) + TT_SMALL_STATE);
+	if (tt_dispatch.events[hook->known->spec.event].large)
 		memset(call->state, 0, sizeof(call->state));
 	if (call > thread->calls.items)
 		call->outer_events = call[-1].outer_events | UINT64_C(1)

@@ -37,23 +37,18 @@ static const char *const reasons[TT_COLLECTOR_STATE_COUNT] = {
 		"an earlier profiler changed the clock of the device's records",
 };
 
-/* That is the state of a process. The state of the analysis is whether any collector has run. */
+TT_ANALYSIS_STATE(collector, bool, any_ran);
+TT_PROCESS_STATE(collector, enum tt_collector_state, state_of);
+
 enum tt_collector_state tt_collector_state_of(const struct tt_process *process)
 {
-	return *(const enum tt_collector_state *)tt_process_state(process, collector);
+	return *state_of(process);
 }
 
 static void set_state(struct tt_process *process, enum tt_collector_state state)
 {
-	*(enum tt_collector_state *)tt_process_state(process, collector) = state;
+	*state_of(process) = state;
 	tt_work_set_collected(process, state != TT_COLLECTOR_IDLE);
-}
-
-static uint64_t operand(const struct tt_call *call, enum tt_operand which)
-{
-	uint64_t value;
-
-	return tt_call_evaluate(call, which, &value) ? value : 0;
 }
 
 /* Work that crosses an edge of the window counts as nothing, like a call that does. */
@@ -67,8 +62,8 @@ static void find_enqueue(const struct tt_driver *driver, const struct tt_call *c
 			 struct tt_item_kind *kind)
 {
 	const struct tt_enqueue *enqueue =
-		tt_enqueues_find(&driver->enqueues, operand(call, TT_OPERAND_ENQUEUED),
-				 operand(call, TT_OPERAND_STACK));
+		tt_enqueues_find(&driver->enqueues, tt_call_value(call, TT_OPERAND_ENQUEUED),
+				 tt_call_value(call, TT_OPERAND_STACK));
 
 	if (!enqueue)
 		return;
@@ -78,11 +73,12 @@ static void find_enqueue(const struct tt_driver *driver, const struct tt_call *c
 
 static int put_span(const struct tt_hit *hit, struct tt_call *call)
 {
-	uint64_t start = operand(call, TT_OPERAND_START), end = operand(call, TT_OPERAND_END);
+	uint64_t start = tt_call_value(call, TT_OPERAND_START),
+		 end = tt_call_value(call, TT_OPERAND_END);
 	const struct tt_record *record = hit->record;
 	struct tt_item_kind kind = { .work = call->known->spec.work,
-				     .stream_number = operand(call, TT_OPERAND_STREAM),
-				     .device = operand(call, TT_OPERAND_DEVICE) };
+				     .stream_number = tt_call_value(call, TT_OPERAND_STREAM),
+				     .device = tt_call_value(call, TT_OPERAND_DEVICE) };
 	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	int result = 0;
 
@@ -97,7 +93,7 @@ static int put_span(const struct tt_hit *hit, struct tt_call *call)
 		struct tt_copy_row *row;
 
 		kind.direction = tt_direction_of(call);
-		kind.bytes = operand(call, TT_OPERAND_SIZE);
+		kind.bytes = tt_call_value(call, TT_OPERAND_SIZE);
 		row = tt_kernels_copy_row(hit->analysis, kind.direction);
 		row->count++;
 		row->bytes += kind.bytes;
@@ -111,17 +107,17 @@ static int put_span(const struct tt_hit *hit, struct tt_call *call)
 
 static int start_timing(const struct tt_hit *hit, const struct tt_call *call, bool lacked_library)
 {
-	struct tt_blind_item missed = { .start = operand(call, TT_OPERAND_START),
-					.end = operand(call, TT_OPERAND_END),
+	struct tt_blind_item missed = { .start = tt_call_value(call, TT_OPERAND_START),
+					.end = tt_call_value(call, TT_OPERAND_END),
 					.fields = TIMED_FIELDS };
 	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
-	uint64_t its_time = operand(call, TT_OPERAND_SIZE);
+	uint64_t its_time = tt_call_value(call, TT_OPERAND_SIZE);
 	struct tt_analysis *analysis = hit->analysis;
 
 	if (!driver)
 		return -ENOMEM;
 	driver->timed = true;
-	*(bool *)tt_analysis_state(analysis, collector) = true;
+	*any_ran(analysis) = true;
 	driver->shares_clock = hit->record->time - its_time < SAME_CLOCK;
 	hit->process->coverage.probed_fields |= TIMED_FIELDS;
 	if (its_time - hit->record->time + FOREIGN_CLOCK > 2 * FOREIGN_CLOCK)
@@ -161,12 +157,12 @@ static int stand_aside(const struct tt_hit *hit, enum tt_collector_state state, 
 
 static int put_state(const struct tt_hit *hit, struct tt_call *call)
 {
-	uint64_t state = operand(call, TT_OPERAND_STATE);
+	uint64_t state = tt_call_value(call, TT_OPERAND_STATE);
 	struct tt_process *process = hit->process;
-	bool lacked_library = tt_collector_state_of(process) == TT_COLLECTOR_NO_LIBRARY;
+	bool lacked_library = *state_of(process) == TT_COLLECTOR_NO_LIBRARY;
 
 	if (state == TT_COLLECTOR_IDLE || state >= TT_COLLECTOR_STATE_COUNT ||
-	    state == tt_collector_state_of(process))
+	    state == *state_of(process))
 		return 0;
 	if (state >= TT_COLLECTOR_DROPPED && state < TT_COLLECTOR_BUSY) {
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL, reasons[state]);
@@ -177,7 +173,7 @@ static int put_state(const struct tt_hit *hit, struct tt_call *call)
 		return 0;
 	return state == TT_COLLECTOR_RUNNING
 		       ? start_timing(hit, call, lacked_library)
-		       : stand_aside(hit, state, operand(call, TT_OPERAND_SIZE));
+		       : stand_aside(hit, state, tt_call_value(call, TT_OPERAND_SIZE));
 }
 
 /* The process has a collector, but the probes that would start it may not be there. */
@@ -202,7 +198,7 @@ static int put_silence(const struct tt_input *input)
 static int end_capture(struct tt_process *process, enum tt_end why)
 {
 	(void)why;
-	if (tt_collector_state_of(process) == TT_COLLECTOR_RUNNING)
+	if (*state_of(process) == TT_COLLECTOR_RUNNING)
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL,
 				  "the collector's last records did not arrive");
 	set_state(process, TT_COLLECTOR_IDLE);
@@ -217,10 +213,9 @@ static int end_capture(struct tt_process *process, enum tt_end why)
 	return 0;
 }
 
-static int report_quality(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_quality(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	report->quality.ran_collector = *(const bool *)tt_analysis_state(analysis, collector);
-	return 0;
+	report->quality.ran_collector = *any_ran(analysis);
 }
 
 const struct tt_reducer tt_collector_reducer = {

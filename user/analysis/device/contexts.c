@@ -34,16 +34,6 @@ uint64_t tt_driver_current_context(const struct tt_driver *driver, uint32_t tid)
 	return current(driver, tid)->key;
 }
 
-static bool read_device(const struct tt_call *call, int32_t *device)
-{
-	uint64_t value;
-
-	if (!tt_call_evaluate(call, TT_OPERAND_DEVICE, &value) || value > INT32_MAX)
-		return false;
-	*device = (int32_t)value;
-	return true;
-}
-
 int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_driver *driver = tt_driver_find(hit->process, call->known);
@@ -51,7 +41,7 @@ int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call)
 	const int32_t *known;
 	int32_t device;
 
-	if (read_device(call, &device))
+	if (tt_call_device(call, &device))
 		return device;
 	if (!driver || !hit->record)
 		return TT_UNKNOWN_DEVICE;
@@ -72,11 +62,11 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call)
 	struct tt_driver *driver = tt_driver_of(hit->process, call->known);
 	struct context_stack *stack;
 	int32_t device, *slot;
-	uint64_t id = 0;
+	uint64_t id = tt_call_value(call, TT_OPERAND_ID);
 
 	if (!driver)
 		return -ENOMEM;
-	if (!tt_call_succeeded(call) || !read_device(call, &device))
+	if (!tt_call_succeeded(call) || !tt_call_device(call, &device))
 		return 0;
 	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_ID)) {
 		stack = stack_of(hit, driver);
@@ -86,7 +76,7 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call)
 		stack->items[stack->top].device = device;
 		id = stack->items[stack->top].id;
 	}
-	if (!id && (!tt_call_evaluate(call, TT_OPERAND_ID, &id) || !id))
+	if (!id)
 		return 0;
 	slot = tt_driver_remember(&driver->contexts, id, sizeof(*slot));
 	if (!slot)
@@ -114,7 +104,7 @@ static int exit_switch(const struct tt_hit *hit, struct tt_call *call)
 	}
 	if (flags & TT_PROBE_PUSH && stack->top + 1 < MAX_NESTED_CONTEXTS)
 		stack->top++;
-	next.has_device = read_device(call, &next.device);
+	next.has_device = tt_call_device(call, &next.device);
 	next.key = next.device;
 	if (!(flags & TT_PROBE_POP) && tt_call_evaluate(call, TT_OPERAND_ID, &next.id)) {
 		driver->first_context = driver->first_context ?: next.id;

@@ -3,9 +3,11 @@
 
 #include "analysis/reducers.h"
 
+TT_PROCESS_STATE(drivers, struct tt_map, state_of);
+
 struct tt_map *tt_drivers_of(const struct tt_process *process)
 {
-	return tt_process_state(process, drivers);
+	return state_of(process);
 }
 
 struct tt_driver *tt_driver_find(const struct tt_process *process,

@@ -80,10 +80,7 @@ static inline bool tt_call_is_on_stream(const struct tt_call *call)
 	return TT_STREAM_EVENTS >> call->known->spec.event & 1;
 }
 
-static inline struct tt_device_call *tt_device_call(const struct tt_call *call)
-{
-	return tt_call_state(call, struct tt_device_call);
-}
+TT_CALL_STATE(struct tt_device_call, tt_device_call);
 
 /* struct tt_driver by pack. */
 struct tt_map *tt_drivers_of(const struct tt_process *process);

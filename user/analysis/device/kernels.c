@@ -13,10 +13,7 @@ struct kernels {
 	struct tt_copy_row copies[TT_DIRECTION_COUNT];
 };
 
-static struct kernels *kernels_of(const struct tt_analysis *analysis)
-{
-	return tt_analysis_state(analysis, kernels);
-}
+TT_ANALYSIS_STATE(kernels, struct kernels, kernels_of);
 
 static bool looks_like_a_symbol(const char *text, size_t length)
 {
@@ -63,7 +60,7 @@ struct tt_kernel_row *tt_kernels_row(struct tt_analysis *analysis, struct tt_ker
 	return row;
 }
 
-static int report_kernels(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_kernels(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct kernels *kernels = kernels_of(analysis);
 
@@ -73,18 +70,16 @@ static int report_kernels(const struct tt_analysis *analysis, struct tt_report *
 
 		row.name = tt_report_string(report, number ? tt_names_text(&kernels->names, number)
 							   : UNNAMED);
-		if (tt_vector_push(&report->kernels, row))
-			return -ENOMEM;
+		tt_report_add(report, kernels, row);
 	}
 	tt_vector_sort(&report->kernels, tt_kernel_row_compare);
 	for (enum tt_direction direction = 0; direction < TT_DIRECTION_COUNT; direction++) {
 		struct tt_copy_row row = kernels->copies[direction];
 
 		row.direction = direction;
-		if ((row.count || row.timed) && tt_vector_push(&report->copies, row))
-			return -ENOMEM;
+		if ((row.count || row.timed))
+			tt_report_add(report, copies, row);
 	}
-	return 0;
 }
 
 static void destroy(struct tt_analysis *analysis)

@@ -2,7 +2,7 @@
 #include "analysis/device/ordering.h"
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/observe.h"
+
 #include "analysis/device/spans.h"
 #include "analysis/device/streams.h"
 
@@ -181,10 +181,10 @@ void tt_ordering_renew_handle(const struct tt_hit *hit, struct tt_handle *handle
 int tt_ordering_place_handle(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_device_call *device = tt_device_call(call);
+	uint64_t id = tt_call_value(call, TT_OPERAND_HANDLE);
 	struct tt_handle *handle;
-	uint64_t id;
 
-	if (!tt_call_evaluate(call, TT_OPERAND_HANDLE, &id) || !id)
+	if (!id)
 		return 0;
 	handle = tt_driver_handle(device->driver, id);
 	if (!handle)
@@ -233,7 +233,6 @@ void tt_ordering_reach(const struct tt_hit *hit, struct tt_call *call)
 int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, tt_call_fn *act)
 {
 	struct tt_device_call *device = tt_device_call(call);
-
 	/* The device may run an item inside its enqueue, and the item may throw. */
 	bool taken =
 		(call->ending == TT_CAUGHT || call->ending == TT_ABANDONED) && device->submitted;
@@ -245,12 +244,11 @@ int tt_ordering_exit(const struct tt_hit *hit, struct tt_call *call, tt_call_fn 
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_WALLCLOCK), TT_PARTIAL,
 				  "some copies or syncs ended in a jump through a pointer, after "
 				  "which their time is unseen");
-
 	call->span &= counts;
 	if (call->span)
 		tt_process_add_span(hit->process, call->start, call->end);
-	if (!result && (call->span || unfinished))
-		result = tt_observed(hit->analysis, tt_observe_device_call(hit, call));
+	if (hit->analysis->observer && !result && (call->span || unfinished))
+		result = tt_observe_device_call(hit, call);
 	tt_vector_clear(&device->clock);
 	tt_vector_clear(&device->handles);
 	return result;

@@ -5,10 +5,8 @@
 
 enum tt_direction tt_direction_of(const struct tt_call *call)
 {
-	uint64_t direction;
+	uint64_t direction = tt_call_value(call, TT_OPERAND_DIRECTION);
 
-	if (!tt_call_evaluate(call, TT_OPERAND_DIRECTION, &direction))
-		return TT_DIRECTION_UNKNOWN;
 	return direction < TT_DIRECTION_COUNT ? direction : TT_DIRECTION_UNKNOWN;
 }
 
@@ -70,11 +68,12 @@ int tt_observe_device_call(const struct tt_hit *hit, const struct tt_call *call)
 	span.recorded = span.kind == TT_SPAN_ENQUEUE && kind.stream && kind.stream->graph;
 	if (backend)
 		span.name = tt_op_name(hit->analysis, backend);
-	return tt_observe_call(hit, call, &span) ?: remember_enqueue(hit, call, &span);
+	tt_observe_call(hit, call, &span);
+	return remember_enqueue(hit, call, &span);
 }
 
-int tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
-		   uint64_t end)
+void tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
+		    uint64_t end)
 {
 	struct tt_span span = { .kind = TT_SPAN_DEVICE,
 				.tid = kind->enqueuer,
@@ -84,5 +83,5 @@ int tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, ui
 				.enqueued_at = kind->enqueued_at };
 
 	describe_work(hit, kind, &span);
-	return tt_observe_span(hit->process, &span);
+	tt_observe_span(hit->process, &span);
 }

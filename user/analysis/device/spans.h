@@ -12,5 +12,5 @@ enum tt_direction tt_direction_of(const struct tt_call *call);
 
 /* These need an observer. */
 int tt_observe_device_call(const struct tt_hit *hit, const struct tt_call *call);
-int tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
-		   uint64_t end);
+void tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
+		    uint64_t end);

@@ -109,7 +109,7 @@ static int exit_stream(const struct tt_hit *hit, struct tt_call *call)
 	stream->completed = stream->submitted;
 	stream->context = tt_driver_current_context(driver, hit->record->thread);
 	stream->device = tt_driver_device(hit, call);
-	stream->unordered = tt_call_affirms(call, TT_OPERAND_UNORDERED);
+	stream->unordered = tt_call_value(call, TT_OPERAND_UNORDERED);
 	stream->graph = NULL;
 	tt_vector_clear(&stream->after);
 	return set_dependent(driver, stream, tt_call_denies(call, TT_OPERAND_INDEPENDENT));
@@ -151,29 +151,27 @@ static int compare_streams(const void *left, const void *right)
 	return TT_COMPARE(a->id, b->id) ?: TT_COMPARE(a->thread, b->thread);
 }
 
-static int report_stream(const struct tt_process *process, const struct tt_stream *stream,
-			 struct tt_report *report)
+static void report_stream(const struct tt_process *process, const struct tt_stream *stream,
+			  struct tt_report *report)
 {
 	struct tt_stream_row row = { process->pid,   stream->id,     stream->thread,
 				     stream->device, stream->begins, stream->ends,
 				     stream->syncs,  stream->waits,  stream->device_ns };
 
-	return row.begins || row.syncs || row.waits ? tt_vector_push(&report->streams, row) : 0;
+	if (row.begins || row.syncs || row.waits)
+		tt_report_add(report, streams, row);
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	tt_map_each(const struct tt_driver, driver, tt_drivers_of(process)) {
 		tt_map_each(const struct tt_stream, stream, &driver->streams)
-			if (report_stream(process, stream, report))
-				return -ENOMEM;
-		if (report_stream(process, &driver->retired, report))
-			return -ENOMEM;
+			report_stream(process, stream, report);
+		report_stream(process, &driver->retired, report);
 	}
-	return 0;
 }
 
-static int finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
+static void finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	uint64_t device_ns = 0;
 
@@ -183,7 +181,6 @@ static int finish_rows(const struct tt_analysis *analysis, struct tt_report *rep
 		device_ns += row->device_ns;
 	tt_domain_expect_sum(&report->domains[TT_DOMAIN_STREAM_TIMES], (double)device_ns,
 			     (double)report->summary.total_kernel_ns, TT_UNNAMED_STREAMS);
-	return 0;
 }
 
 const struct tt_reducer tt_streams_reducer = {

@@ -8,21 +8,13 @@
 #include "analysis/device/ordering.h"
 #include "analysis/reducers.h"
 
-/* The state of a thread. That of a process is a map of struct tt_sync_row by origin. */
 struct since_sync {
 	uint32_t enqueued; /* bits of enum tt_work */
 	bool rested;	   /* between two spans */
 };
 
-static struct since_sync *since_sync(const struct tt_thread *thread)
-{
-	return tt_thread_state(thread, syncs);
-}
-
-static struct tt_map *rows_of(const struct tt_process *process)
-{
-	return tt_process_state(process, syncs);
-}
+TT_THREAD_STATE(syncs, struct since_sync, since_sync);
+TT_PROCESS_STATE(syncs, struct tt_map, rows_of); /* struct tt_sync_row by origin */
 
 void tt_syncs_note_enqueue(struct tt_thread *thread, enum tt_work work)
 {
@@ -65,9 +57,9 @@ static int await_context(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_device_call *device = tt_device_call(call);
 	const struct tt_driver *driver = device->driver;
-	uint64_t context;
+	uint64_t context = tt_call_value(call, TT_OPERAND_ID);
 
-	if (tt_call_evaluate(call, TT_OPERAND_ID, &context) && context)
+	if (context)
 		context = tt_driver_context(driver, context);
 	else
 		context = tt_driver_current_context(driver, hit->record->thread);
@@ -169,8 +161,7 @@ static void rate_syncs(const struct tt_analysis *analysis, struct tt_report *rep
 {
 	struct tt_coverage *drivers = &report->domains[TT_DOMAIN_DRIVERS];
 
-	/* A target with no device has no syncs. That is not so if a driver's could not be probed.
-	 */
+	/* A target with no device has no syncs, unlike one whose syncs could not be probed. */
 	tt_coverage_share_gaps(analysis, TT_ON(SYNC), report, TT_DOMAIN_DRIVERS);
 	if (!drivers->status && report->coverage[TT_FIELD_HOST_SYNCS].status == TT_UNAVAILABLE &&
 	    report->coverage[TT_FIELD_ENQUEUE_BEGINS].status == TT_UNAVAILABLE)
@@ -181,7 +172,7 @@ static void rate_syncs(const struct tt_analysis *analysis, struct tt_report *rep
 				       &report->coverage[TT_FIELD_WALLCLOCK]);
 }
 
-static int merge_rows(const struct tt_analysis *analysis, struct tt_report *report)
+static void merge_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_sync_row *rows = report->syncs.items;
 	size_t kept = 0;
@@ -197,10 +188,9 @@ static int merge_rows(const struct tt_analysis *analysis, struct tt_report *repo
 	}
 	report->syncs.count = kept;
 	tt_vector_sort(&report->syncs, compare_syncs);
-	return 0;
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	tt_map_each(const struct tt_sync_row, figures, rows_of(process)) {
 		struct tt_sync_row row = *figures;
@@ -208,10 +198,8 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 		row.pid = process->pid;
 		tt_stacks_report_origin(&process->analysis->stacks, tt_map_key(figures), report,
 					&row.op, &row.stack);
-		if (tt_vector_push(&report->syncs, row))
-			return -ENOMEM;
+		tt_report_add(report, syncs, row);
 	}
-	return 0;
 }
 
 static int rollup(struct tt_process *sum, const struct tt_process *process)
@@ -227,16 +215,12 @@ static int rollup(struct tt_process *sum, const struct tt_process *process)
 	return 0;
 }
 
-static int observe_sums(const struct tt_process *process)
+static void observe_sums(const struct tt_process *process)
 {
-	int result = 0;
-
-	tt_map_each(const struct tt_sync_row, row, rows_of(process)) {
-		struct tt_sum sum = { .kind = TT_SUM_BLOCKED, .amount = row->blocked_ns };
-
-		result = result ?: tt_observe_sum(process, sum, tt_map_key(row));
-	}
-	return result;
+	tt_map_each(const struct tt_sync_row, row, rows_of(process))
+		tt_observe_sum(process,
+			       (struct tt_sum){ .kind = TT_SUM_BLOCKED, .amount = row->blocked_ns },
+			       tt_map_key(row));
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
@@ -254,9 +238,9 @@ static void destroy_process(struct tt_process *process)
 const struct tt_reducer tt_syncs_reducer = {
 	.size = { .process = sizeof(struct tt_map), .thread = sizeof(struct since_sync) },
 	.calls = {
-		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync, sizeof(struct tt_device_call) },
-		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record, sizeof(struct tt_device_call) },
-		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait, sizeof(struct tt_device_call) },
+		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync, .large = true },
+		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record, .large = true },
+		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait, .large = true },
 		{ TT_ON(CALLBACK), .exit = exit_callback },
 		{ TT_ON(NOTIFICATION), .exit = exit_notification },
 	},

@@ -2,7 +2,7 @@
 #include "analysis/device/work.h"
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/observe.h"
+
 #include "analysis/device/ordering.h"
 #include "analysis/device/spans.h"
 #include "analysis/device/syncs.h"
@@ -25,17 +25,16 @@
 	"some runs on the device could not be tied to their calls: counts can be too low"
 #define ORDERING_FIELDS (TT_BIT(TT_FIELD_HOST_SYNCS) | TT_BIT(TT_FIELD_WAITS))
 
-/* The state of a process. That of the analysis counts the graphs whose contents are unseen. */
 struct work {
 	bool collected;
 	/* Of the last item to end long after its enqueue; the first is 0 for before the window. */
 	uint64_t late_enqueued_at, late_ended_at;
 };
 
-static struct work *work_of(const struct tt_process *process)
-{
-	return tt_process_state(process, work);
-}
+TT_ANALYSIS_STATE(work, uint64_t, opaque_graphs);
+TT_PROCESS_STATE(work, struct work, work_of);
+TT_CALL_STATE(struct tt_kernel_name, name_of); /* of a kernel_name */
+TT_CALL_STATE(bool, is_other_kind);	       /* of a device_end: its name shows that */
 
 void tt_work_set_collected(struct tt_process *process, bool collected)
 {
@@ -76,12 +75,11 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 		uint64_t end, bool is_new)
 {
 	uint64_t duration = end - TT_MIN(start, end);
-	int result = tt_observed(hit->analysis, tt_observe_run(hit, kind, end - duration, end));
 	struct work *work = work_of(hit->process);
 	struct tt_kernel_row *row;
 
-	if (result)
-		return result;
+	if (hit->analysis->observer)
+		tt_observe_run(hit, kind, end - duration, end);
 	tt_process_add_span(hit->process, end - duration, end);
 	if ((kind->enqueued_at || !work->collected) && kind->enqueued_at + TT_LATE_ITEM <= end) {
 		work->late_enqueued_at = kind->enqueued_at;
@@ -158,7 +156,7 @@ static void prefer(struct tt_kernel_name *name, struct tt_kernel_name other)
 
 static int enter_kernel_name(const struct tt_hit *hit, struct tt_call *call)
 {
-	return name_kernel(hit, tt_call_state(call, struct tt_kernel_name));
+	return name_kernel(hit, name_of(call));
 }
 
 static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call)
@@ -172,7 +170,7 @@ static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call)
 	if (!driver || !tt_call_succeeded(call))
 		return driver ? 0 : -ENOMEM;
 	same = known_name(driver, call, TT_OPERAND_SAME_AS);
-	name = same ? *same : *tt_call_state(call, struct tt_kernel_name);
+	name = same ? *same : *name_of(call);
 	if (!tt_probe_spec_has(&call->known->spec, TT_OPERAND_KERNEL)) {
 		enqueue = open_enqueue(hit->thread, call->known);
 		if (enqueue)
@@ -212,7 +210,7 @@ static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call)
 		device->name = *known;
 	else
 		result = name_kernel(hit, &device->name);
-	if (result || !tt_call_affirms(call, TT_OPERAND_BLOCKING))
+	if (result || !tt_call_value(call, TT_OPERAND_BLOCKING))
 		return result;
 	return tt_ordering_await_stream(call);
 }
@@ -264,7 +262,7 @@ static int count_kernel(const struct tt_hit *hit, const struct tt_call *call)
 /* Its nodes pass no probe. */
 static void note_opaque_graph(const struct tt_hit *hit, const struct tt_driver *driver)
 {
-	*(uint64_t *)tt_analysis_state(hit->analysis, work) += !driver->timed;
+	*opaque_graphs(hit->analysis) += !driver->timed;
 	if (!driver->timed)
 		tt_coverage_lower(
 			hit->process, TT_BIT(TT_FIELD_KERNEL) | TT_BIT(TT_FIELD_MEMCPY), TT_PARTIAL,
@@ -325,7 +323,7 @@ static int enqueue(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_device_call *device = tt_device_call(call);
 	struct tt_item_kind kind = tt_item_kind_of(hit, call);
-	bool blocking = tt_call_affirms(call, TT_OPERAND_BLOCKING);
+	bool blocking = tt_call_value(call, TT_OPERAND_BLOCKING);
 	int result = tt_ordering_apply(hit, call);
 
 	if (result)
@@ -376,10 +374,10 @@ static int handle_of(const struct tt_hit *hit, const struct tt_call *call,
 		     struct tt_handle **handle)
 {
 	struct tt_driver *driver;
-	uint64_t id;
+	uint64_t id = tt_call_value(call, TT_OPERAND_HANDLE);
 
 	*handle = NULL;
-	if (!tt_call_succeeded(call) || !tt_call_evaluate(call, TT_OPERAND_HANDLE, &id) || !id)
+	if (!tt_call_succeeded(call) || !id)
 		return 0;
 	driver = tt_driver_of(hit->process, call->known);
 	*handle = driver ? tt_driver_handle(driver, id) : NULL;
@@ -414,12 +412,11 @@ static int exit_device_begin(const struct tt_hit *hit, struct tt_call *call)
 	return result;
 }
 
-/* Its state is whether its name shows it to be of another kind. */
 static int enter_device_end(const struct tt_hit *hit, struct tt_call *call)
 {
 	char name[TT_LONG_ATTACHMENT + 1];
 
-	*tt_call_state(call, bool) = *call->known->spec.name_like && !read_name(hit, name);
+	*is_other_kind(call) = *call->known->spec.name_like && !read_name(hit, name);
 	return 0;
 }
 
@@ -470,7 +467,7 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call)
 		handle->counted = false;
 		count_end(hit, &handle->kind);
 		result = began ? tt_work_ran(hit, &handle->kind, began, call->start, false) : 0;
-	} else if (*tt_call_state(call, bool) || kind.work == TT_WORK_OTHER) {
+	} else if (*is_other_kind(call) || kind.work == TT_WORK_OTHER) {
 		/* Another hook of this site may know what it was. */
 		return 0;
 	} else if (began) {
@@ -490,24 +487,23 @@ static void rate_work(struct tt_report *report, enum tt_domain domain, enum tt_f
 		tt_domain_share_misses(&report->domains[domain], &report->coverage[time]);
 }
 
-static int report_quality(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_quality(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	uint64_t untimed_kernels = 0, untimed_copies = 0;
 
-	report->quality.opaque_graphs = *(const uint64_t *)tt_analysis_state(analysis, work);
+	report->quality.opaque_graphs = *opaque_graphs(analysis);
 	tt_vector_each(row, &report->kernels)
 		untimed_kernels += row->count - row->timed;
 	tt_vector_each(row, &report->copies)
 		untimed_copies += row->count - row->timed;
 	rate_work(report, TT_DOMAIN_KERNELS, TT_FIELD_KERNEL, (int64_t)untimed_kernels);
 	rate_work(report, TT_DOMAIN_COPIES, TT_FIELD_MEMCPY, (int64_t)untimed_copies);
-	return 0;
 }
 
 const struct tt_reducer tt_work_reducer = {
 	.size = { .analysis = sizeof(uint64_t), .process = sizeof(struct work) },
 	.calls = {
-		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue, sizeof(struct tt_device_call) },
+		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue, .large = true },
 		{ TT_ON(KERNEL_NAME), .enter = enter_kernel_name, .exit = exit_kernel_name },
 		{ TT_ON(SUBMIT), .exit = exit_submit },
 		{ TT_ON(DEVICE_BEGIN), .exit = exit_device_begin },

@@ -16,10 +16,7 @@ struct last_events {
 	struct last_event events[TT_LAST_EVENTS];
 };
 
-static struct last_events *events_of(const struct tt_process *process)
-{
-	return tt_process_state(process, last_events);
-}
+TT_PROCESS_STATE(last_events, struct last_events, events_of);
 
 static void note(const struct tt_hit *hit, const struct tt_call *call, enum tt_event event)
 {
@@ -79,14 +76,14 @@ static int put_capture_end(const struct tt_input *input)
 	return 0;
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	struct tt_process_row *row = tt_vector_last(&report->processes);
 	const struct tt_analysis *analysis = process->analysis;
 	const struct last_events *ring = events_of(process);
 
 	if (!ring->triggered && !process->outcome.signal)
-		return 0;
+		return;
 	for (uint64_t i = ring->count - TT_MIN(ring->count, TT_LAST_EVENTS); i < ring->count; i++) {
 		const struct last_event *last = &ring->events[i % TT_LAST_EVENTS];
 		struct tt_event_row event = {
@@ -100,10 +97,8 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 
 		event.call.op = tt_report_string(report, tt_op_name(analysis, last->op));
 		event.call.stack = tt_stacks_report(&analysis->stacks, last->stack, report);
-		if (tt_vector_push(&row->last_events, event))
-			return -ENOMEM;
+		tt_report_push(report, &row->last_events, event);
 	}
-	return 0;
 }
 
 const struct tt_reducer tt_last_events_reducer = {

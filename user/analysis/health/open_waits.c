@@ -9,20 +9,10 @@ struct open_wait {
 	uint64_t item_ended_at; /* of one that is older than the wait; or 0 */
 };
 
-/* The state of the analysis. That of a process is the length of its longest wait that ended. */
-struct open_waits {
-	TT_VECTOR(struct open_wait) waits;
-};
+typedef TT_VECTOR(struct open_wait) open_waits;
 
-static struct open_waits *state_of(const struct tt_analysis *analysis)
-{
-	return tt_analysis_state(analysis, open_waits);
-}
-
-static uint64_t *longest_of(const struct tt_process *process)
-{
-	return tt_process_state(process, open_waits);
-}
+TT_ANALYSIS_STATE(open_waits, open_waits, waits_of);
+TT_PROCESS_STATE(open_waits, uint64_t, longest_of); /* of its waits that have ended */
 
 static int exit_wait(const struct tt_hit *hit, struct tt_call *call)
 {
@@ -40,7 +30,7 @@ static int exit_wait(const struct tt_hit *hit, struct tt_call *call)
 static int keep(const struct tt_process *process, const struct tt_open_wait_item *item,
 		uint32_t origin)
 {
-	struct open_waits *state = state_of(process->analysis);
+	open_waits *waits = waits_of(process->analysis);
 	struct tt_wait_row row = {
 		.pid = process->pid,
 		.tid = item->tid,
@@ -49,17 +39,16 @@ static int keep(const struct tt_process *process, const struct tt_open_wait_item
 		.longest_ended_ns = TT_MAX(item->longest_ended_ns, *longest_of(process)),
 	};
 
-	if (state->waits.count == TT_MAX_ROWS)
+	if (waits->count == TT_MAX_ROWS)
 		return 0;
 	/* Of two for one thread, the first stays. */
-	tt_vector_each(wait, &state->waits)
+	tt_vector_each(wait, waits)
 		if (wait->row.pid == row.pid && wait->row.tid == row.tid)
 			return 0;
 	if (tt_work_runs_older_item(process, row.start_ns, row.tid))
 		row.progress = TT_PROGRESS_RUNNING;
 	return tt_vector_push(
-		&state->waits,
-		(struct open_wait){ row, origin, tt_work_late_end(process, row.start_ns) });
+		waits, (struct open_wait){ row, origin, tt_work_late_end(process, row.start_ns) });
 }
 
 /* It was carried over, and may have begun before this stream did. */
@@ -151,9 +140,9 @@ static void rate_waits(struct tt_report *report)
 	}
 }
 
-static int report_waits(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_waits(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	tt_vector_each(wait, &state_of(analysis)->waits) {
+	tt_vector_each(wait, waits_of(analysis)) {
 		struct tt_wait_row row = wait->row;
 
 		tt_stacks_report_origin(&analysis->stacks, wait->origin, report, &row.op,
@@ -164,17 +153,15 @@ static int report_waits(const struct tt_analysis *analysis, struct tt_report *re
 		tt_vector_each(thread, &report->threads)
 			if (thread->pid == row.pid && thread->tid == row.tid)
 				join(&row, thread);
-		if (tt_vector_push(&report->open_waits, row))
-			return -ENOMEM;
+		tt_report_add(report, open_waits, row);
 	}
 	tt_vector_sort(&report->open_waits, compare_waits);
 	rate_waits(report);
-	return 0;
 }
 
 static void clear(struct tt_analysis *analysis)
 {
-	tt_vector_clear(&state_of(analysis)->waits);
+	tt_vector_clear(waits_of(analysis));
 }
 
 static int put_capture_begin(const struct tt_input *input)
@@ -184,7 +171,7 @@ static int put_capture_begin(const struct tt_input *input)
 }
 
 const struct tt_reducer tt_open_waits_reducer = {
-	.size = { .analysis = sizeof(struct open_waits), .process = sizeof(uint64_t) },
+	.size = { .analysis = sizeof(open_waits), .process = sizeof(uint64_t) },
 	.items[TT_ITEM_CAPTURE_BEGIN] = put_capture_begin,
 	.items[TT_ITEM_OPEN_WAIT] = put_open_wait,
 	.calls = { { TT_ON(ENQUEUE) | TT_ON(SYNC), .exit = exit_wait } },

@@ -17,10 +17,7 @@ struct dump {
 	struct tt_names texts;
 };
 
-static struct dump *dump_of(const struct tt_analysis *analysis)
-{
-	return tt_analysis_state(analysis, thread_dump);
-}
+TT_ANALYSIS_STATE(thread_dump, struct dump, dump_of);
 
 /* Keeps the next line of *@text, and moves past it. */
 static const char *keep_line(struct dump *dump, const char **text)
@@ -89,21 +86,12 @@ static const char *sync_in(const struct dump *dump, struct tt_stack stack)
 
 static const char *state_name(uint32_t letter)
 {
-	switch (letter) {
-	case 'R':
-		return "running";
-	case 'S':
-		return "sleeping";
-	case 'D':
-		return "uninterruptible";
-	case 'T':
-	case 't':
-		return "stopped";
-	case 'Z':
-		return "exited";
-	default:
-		return "unknown";
-	}
+	static const char *const names[] = {
+		['R'] = "running", ['S'] = "sleeping", ['D'] = "uninterruptible",
+		['T'] = "stopped", ['t'] = "stopped",  ['Z'] = "exited"
+	};
+
+	return letter < TT_ARRAY_SIZE(names) && names[letter] ? names[letter] : "unknown";
 }
 
 static bool is_among(const char *name, const char *const *names)
@@ -197,35 +185,32 @@ static bool has_running_driver(const struct dump *dump, const struct dumped_thre
 	return false;
 }
 
-static int report_thread(const struct tt_analysis *analysis, const struct dumped_thread *dumped,
-			 struct tt_report *report)
+static void report_thread(const struct tt_analysis *analysis, const struct dumped_thread *dumped,
+			  struct tt_report *report)
 {
 	const struct tt_process *process = tt_map_find(&analysis->processes, dumped->item.process);
-	struct tt_thread_row *row;
+	struct tt_thread_row row = { 0 };
 
 	if (!process)
-		return 0;
-	row = tt_vector_add(&report->threads);
-	if (!row)
-		return -ENOMEM;
-	row->pid = process->pid;
-	row->tid = dumped->item.tid;
-	row->silent_ns = tt_report_age(
+		return;
+	row.pid = process->pid;
+	row.tid = dumped->item.tid;
+	row.silent_ns = tt_report_age(
 		report, TT_MAX(process->last_hit, dumped->item.since ?: analysis->capture_start));
-	row->state = state_name(dumped->item.state);
-	row->name = tt_report_string(report, dumped->row.name);
-	row->system_call = tt_report_string(report, dumped->row.system_call);
-	row->channel = tt_report_string(report, dumped->row.channel);
-	row->stack = tt_stacks_report(&analysis->stacks, dumped->item.stack, report);
-	row->cut = dumped->item.cut;
-	row->holder = dumped->item.holder;
-	row->at_lock = dumped->item.at_lock && (row->holder || !waits_for_signal(row->stack));
-	row->sync = sync_in(dump_of(analysis), row->stack);
-	row->op = tt_report_string(report, tt_op_name(analysis, dumped->op));
-	row->activity = activity_of(row, dumped->item.state);
-	if (*row->sync && has_running_driver(dump_of(analysis), dumped, row))
-		row->progress = TT_PROGRESS_RUNNING;
-	return 0;
+	row.state = state_name(dumped->item.state);
+	row.name = tt_report_string(report, dumped->row.name);
+	row.system_call = tt_report_string(report, dumped->row.system_call);
+	row.channel = tt_report_string(report, dumped->row.channel);
+	row.stack = tt_stacks_report(&analysis->stacks, dumped->item.stack, report);
+	row.cut = dumped->item.cut;
+	row.holder = dumped->item.holder;
+	row.at_lock = dumped->item.at_lock && (row.holder || !waits_for_signal(row.stack));
+	row.sync = sync_in(dump_of(analysis), row.stack);
+	row.op = tt_report_string(report, tt_op_name(analysis, dumped->op));
+	row.activity = activity_of(&row, dumped->item.state);
+	if (*row.sync && has_running_driver(dump_of(analysis), dumped, &row))
+		row.progress = TT_PROGRESS_RUNNING;
+	tt_report_add(report, threads, row);
 }
 
 /* There is one limit for the whole list, and one for each process, whose rows are neighbours. */
@@ -250,14 +235,12 @@ static void rate_threads(struct tt_report *report)
 		tt_domain_lower(threads, TT_UNAVAILABLE, "no process has a runtime");
 }
 
-static int report_threads(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_threads(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_vector_each(dumped, &dump_of(analysis)->threads)
-		if (report_thread(analysis, dumped, report))
-			return -ENOMEM;
+		report_thread(analysis, dumped, report);
 	tt_contention_mark(report);
 	rate_threads(report);
-	return 0;
 }
 
 static void clear(struct tt_analysis *analysis)

@@ -5,7 +5,6 @@
 #include "analysis/core/reducer.h"
 #include "analysis/memory/memory.h"
 
-/* The state of a call. */
 struct alloc {
 	bool inner;
 	bool yielded;
@@ -14,10 +13,7 @@ struct alloc {
 	bool witnessed; /* of a witness: an allocator was called inside it */
 };
 
-static struct alloc *alloc_of(const struct tt_call *call)
-{
-	return tt_call_state(call, struct alloc);
-}
+TT_CALL_STATE(struct alloc, alloc_of);
 
 bool tt_alloc_failed(const struct tt_call *call)
 {
@@ -31,22 +27,21 @@ static struct tt_tier_counts *counts_of(const struct tt_hit *hit, const struct t
 
 static struct tt_usage *usage_of(const struct tt_hit *hit, const struct tt_call *call)
 {
-	return tt_usage_obtain(&counts_of(hit, call)->usages, tt_place_of(hit, call));
+	return tt_memory_usage(hit->process, call->known->spec.tier, tt_place_of(hit, call));
 }
 
 static int count_failure(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
+	uint64_t bytes = tt_call_value(call, TT_OPERAND_SIZE);
 	struct tt_usage *usage;
-	uint64_t bytes;
 
 	if (alloc_of(call)->inner || alloc_of(call)->failure_counted)
 		return 0;
 	usage = usage_of(hit, call);
 	if (!usage)
 		return -ENOMEM;
-	if (!tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes))
-		bytes = 0;
+
 	alloc_of(call)->failed = true;
 	if (!tt_memory_is_pooled(hit->process, spec->tier, spec->memory))
 		tt_process_raise(hit->process, TT_TRIGGER_OOM, call->end);
@@ -88,7 +83,7 @@ static int tell_owner(const struct tt_hit *hit, const struct tt_call *call)
 	if (!block || !block->usage || block->usage->place.memory != place.memory ||
 	    block->usage->place.device >= 0)
 		return 0;
-	usage = tt_usage_obtain(&counts_of(hit, call)->usages, place);
+	usage = tt_memory_usage(hit->process, call->known->spec.tier, place);
 	return usage ? tt_usage_move(block, usage) : -ENOMEM;
 }
 

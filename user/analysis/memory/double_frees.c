@@ -22,10 +22,7 @@ struct double_frees {
 	struct double_free carried[TT_TIER_COUNT];
 };
 
-static struct double_frees *state_of(const struct tt_analysis *analysis)
-{
-	return tt_analysis_state(analysis, double_frees);
-}
+TT_ANALYSIS_STATE(double_frees, struct double_frees, state_of);
 
 /* Returns the name of its op. */
 static const char *export_act(const struct tt_analysis *analysis, const struct tt_act *act,
@@ -112,16 +109,14 @@ bool tt_double_frees_carried_over(const struct tt_process *process, enum tt_tier
 	return true;
 }
 
-static int observe(struct tt_process *process)
+static void observe(struct tt_process *process)
 {
 	struct double_frees *state = state_of(process->analysis);
-	int result = 0;
 
-	while (!result && state->observed < state->found.count)
-		result = tt_observe_note(process->analysis, process, TT_NOTE_MOMENT,
-					 state->found.items[state->observed++].freed_again.time, 0,
-					 "double free");
-	return result;
+	while (state->observed < state->found.count)
+		tt_observe_note(process->analysis, process, TT_NOTE_MOMENT,
+				state->found.items[state->observed++].freed_again.time, 0,
+				"double free");
 }
 
 static struct tt_call_row act_row(const struct tt_analysis *analysis, const struct tt_act *act,
@@ -133,29 +128,25 @@ static struct tt_call_row act_row(const struct tt_analysis *analysis, const stru
 	return row;
 }
 
-static int report_double_frees(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_double_frees(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_vector_each(found, &state_of(analysis)->found) {
 		const struct tt_process *process =
 			tt_map_find(&analysis->processes, found->process);
-		struct tt_double_free_row *row;
 
 		if (!process || !tt_coverage_is_paired(process, found->tier))
 			continue;
-		row = tt_vector_add(&report->double_frees);
-		if (!row)
-			return -ENOMEM;
-		*row = (struct tt_double_free_row){
-			.pid = process->pid,
-			.tier = found->tier,
-			.id = found->id,
-			.place = found->place,
-			.allocated = act_row(analysis, &found->allocated, report),
-			.freed = act_row(analysis, &found->freed, report),
-			.freed_again = act_row(analysis, &found->freed_again, report),
-		};
+		tt_report_add(report, double_frees,
+			      (struct tt_double_free_row){
+				      .pid = process->pid,
+				      .tier = found->tier,
+				      .id = found->id,
+				      .place = found->place,
+				      .allocated = act_row(analysis, &found->allocated, report),
+				      .freed = act_row(analysis, &found->freed, report),
+				      .freed_again = act_row(analysis, &found->freed_again, report),
+			      });
 	}
-	return 0;
 }
 
 static void destroy(struct tt_analysis *analysis)

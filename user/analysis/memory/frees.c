@@ -8,7 +8,6 @@
 #include "analysis/memory/double_frees.h"
 #include "analysis/memory/memory.h"
 
-/* The state of a call. */
 struct free_call {
 	enum {
 		FREE_IDLE, /* it has nothing to do, or has done it */
@@ -20,16 +19,13 @@ struct free_call {
 	uint64_t id;
 	struct tt_space *space;
 	struct tt_usage *usage; /* of its block, once that is known */
-	union {
+	union {			/* past TT_SMALL_STATE, and set before they are read */
 		struct tt_pairing_ticket ticket;
 		uint64_t range_ticket;
 	};
 };
 
-static struct free_call *free_of(const struct tt_call *call)
-{
-	return tt_call_state(call, struct free_call);
-}
+TT_CALL_STATE(struct free_call, free_of);
 
 static struct tt_place place_of_unseen_block(const struct tt_call *call)
 {
@@ -46,7 +42,8 @@ static int count_any(const struct tt_hit *hit, struct tt_call *call)
 	struct tt_tier_counts *counts = tt_memory_tier(hit->process, state->space->tier);
 
 	if (!state->usage)
-		state->usage = tt_usage_obtain(&counts->usages, place_of_unseen_block(call));
+		state->usage = tt_memory_usage(hit->process, state->space->tier,
+					       place_of_unseen_block(call));
 	if (!state->usage)
 		return -ENOMEM;
 	state->usage->frees++;
@@ -134,7 +131,7 @@ static int conclude(const struct tt_hit *hit, struct tt_call *call, enum tt_free
 	enum tt_freed freed = TT_FREED_NOTHING;
 	int error = 0;
 
-	tt_pairing_void_until(&state->space->pairing, hit->process->missed_until);
+	state->space->pairing.void_until = hit->process->missed_until;
 	switch (state->pending) {
 	case FREE_IDENTITY:
 		freed = tt_pairing_end_free(&state->space->pairing, &state->ticket, result);
@@ -245,7 +242,7 @@ static int enter_free(const struct tt_hit *hit, struct tt_call *call)
 		tt_coverage_owner(hit->process, call->known) || tt_memory_is_deferred(hit, call);
 	if (call->transparent || (identified && !id))
 		return 0;
-	free_of(call)->id = identified ? id : 0;
+	free_of(call)->id = id;
 	free_of(call)->space = tt_memory_space(hit->process, call->known);
 	if (!free_of(call)->space)
 		return -ENOMEM;
@@ -262,7 +259,7 @@ static enum tt_free_result result_of(const struct tt_call *call)
 {
 	if (call->ending != TT_RETURNED)
 		return TT_FREE_FAILED;
-	if (tt_call_affirms(call, TT_OPERAND_REFUSED))
+	if (tt_call_value(call, TT_OPERAND_REFUSED))
 		return TT_FREE_REFUSED;
 	return tt_call_denies(call, TT_OPERAND_OK) ? TT_FREE_FAILED : success_of(call);
 }

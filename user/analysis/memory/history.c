@@ -21,10 +21,7 @@ struct history {
 	bool open;
 };
 
-static struct history *history_of(const struct tt_process *process)
-{
-	return tt_process_state(process, history);
-}
+TT_PROCESS_STATE(history, struct history, history_of);
 
 static struct curve *obtain(struct history *history, struct tt_place place, enum tt_line line)
 {
@@ -102,9 +99,9 @@ int tt_history_put_total(struct tt_process *process, struct tt_place place, enum
 	return 0;
 }
 
-static int read_usage(struct history *history, enum tt_line line, struct tt_usage *usage)
+static int read_usage(struct history *history, struct tt_usage *usage)
 {
-	struct curve *curve = obtain(history, usage->place, line);
+	struct curve *curve = obtain(history, usage->place, tt_line_of_tier(usage->tier));
 
 	if (!curve)
 		return -ENOMEM;
@@ -124,11 +121,9 @@ static int extend_curves(struct tt_process *process, uint64_t time)
 {
 	struct history *history = history_of(process);
 
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
-			if (tt_coverage_is_paired(process, tier) &&
-			    read_usage(history, tt_line_of_tier(tier), usage))
-				return -ENOMEM;
+	tt_each_usage(usage, process)
+		if (tt_coverage_is_paired(process, usage->tier) && read_usage(history, usage))
+			return -ENOMEM;
 	history->end = TT_MAX(history->end, time);
 	history->start = history->open ? history->start : history->end;
 	history->open = true;
@@ -168,20 +163,20 @@ static int end(struct tt_process *process, enum tt_end why)
 	return result;
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	tt_map_each(const struct curve, curve, &history_of(process)->curves) {
 		const struct tt_curve_row *kept = &curve->row;
 		struct tt_curve_row row = { process->pid,   kept->place,    kept->line,
 					    kept->absolute, kept->has_heap, { 0 } };
 
-		if (kept->points.count && tt_vector_push(&report->curves, row))
-			return -ENOMEM;
+		if (kept->points.count)
+			tt_report_add(report, curves, row);
 		tt_vector_each(point, &kept->points)
-			if (tt_vector_push(&tt_vector_last(&report->curves)->points, *point))
-				return -ENOMEM;
+			if (!report->out_of_memory)
+				tt_report_push(report, &tt_vector_last(&report->curves)->points,
+					       *point);
 	}
-	return 0;
 }
 
 static void destroy_process(struct tt_process *process)

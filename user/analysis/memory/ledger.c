@@ -52,10 +52,7 @@ struct ledger {
 	bool closed;	   /* the next entry begins it anew */
 };
 
-static struct ledger *ledger_of(const struct tt_process *process)
-{
-	return tt_process_state(process, ledger);
-}
+TT_PROCESS_STATE(ledger, struct ledger, ledger_of);
 
 static int64_t bounded(uint64_t bytes)
 {
@@ -272,13 +269,19 @@ static void follow_traffic(struct tt_process *process)
 		ledger->served = now;
 }
 
-static int add_sample(struct tt_process *process, const struct tt_rss_item *sample)
+static int put_rss(const struct tt_input *input)
 {
-	const struct tt_analysis *analysis = process->analysis;
+	const struct tt_analysis *analysis = input->analysis;
+	const struct tt_rss_item *sample = input->data;
+	struct tt_process *process = input->process;
 	struct ledger *ledger = ledger_of(process);
 
-	if (!tt_stream_is_in_window(analysis, sample->time) || process->exited ||
-	    sample->time < ledger->end)
+	if (!tt_stream_is_in_window(analysis, sample->time) || process->exited)
+		return 0;
+	if (analysis->capturing)
+		tt_observe_reading(process, TT_METER_RSS, TT_HOST_PLACE, sample->time,
+				   sample->bytes);
+	if (sample->time < ledger->end)
 		return 0;
 	reopen(ledger);
 	if (read_usages(process))
@@ -302,18 +305,6 @@ static int add_sample(struct tt_process *process, const struct tt_rss_item *samp
 	if (!analysis->capturing)
 		return 0;
 	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));
-}
-
-static int put_rss(const struct tt_input *input)
-{
-	const struct tt_rss_item *sample = input->data;
-	int result = add_sample(input->process, sample);
-
-	if (result || !input->analysis->capturing || input->process->exited ||
-	    sample->time < input->analysis->capture_start)
-		return result;
-	return tt_observe_reading(input->process, TT_METER_RSS, TT_HOST_PLACE, sample->time,
-				  sample->bytes);
 }
 
 /* Takes the last figures from the usages. Only a pause of the same program goes on. */
@@ -489,18 +480,16 @@ static void rate_ledgers(struct tt_report *report)
 					TT_LATE_LEDGER);
 }
 
-static int report_ledgers(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_ledgers(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_ledger_row row;
 
 	tt_map_each(const struct tt_process, process, &analysis->processes)
 		tt_map_each(const struct account, account, &ledger_of(process)->accounts)
-			if (ledger_of(process)->sampled && make_row(process, account, &row) &&
-			    tt_vector_push(&report->ledger, row))
-				return -ENOMEM;
+			if (ledger_of(process)->sampled && make_row(process, account, &row))
+				tt_report_add(report, ledger, row);
 	tt_vector_sort(&report->ledger, compare_rows);
 	rate_ledgers(report);
-	return 0;
 }
 
 static void destroy_process(struct tt_process *process)

@@ -91,10 +91,9 @@ static int end(struct tt_process *process, enum tt_end why)
 	if (!tt_map_count(tt_memory_spaces(process)))
 		return 0;
 	/* Only the blocks of the last capture are judged. */
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
-			tt_map_each(struct tt_live_row, row, &usage->live)
-				row->all = row->lasting = (struct tt_block_set){ 0 };
+	tt_each_usage(usage, process)
+		tt_map_each(struct tt_live_row, row, &usage->live)
+			row->all = row->lasting = (struct tt_block_set){ 0 };
 	tt_map_each(struct tt_space, space, tt_memory_spaces(process)) {
 		struct cutoff cutoff = { tt_memory_tier(process, space->tier),
 					 tt_ledger_busy_time(process),
@@ -110,48 +109,36 @@ static int end(struct tt_process *process, enum tt_end why)
 	return 0;
 }
 
-static int observe_sums(const struct tt_process *process)
+static void observe_sums(const struct tt_process *process)
 {
-	int result = 0;
+	tt_each_usage(usage, process)
+		tt_map_each(const struct tt_live_row, row, &usage->live) {
+			struct tt_sum sum = { .place = usage->place, .amount = row->bytes };
 
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		struct tt_sum sum = { .kind = tier == TT_TIER_REQUEST ? TT_SUM_REQUESTS
-								      : TT_SUM_SEGMENTS };
-
-		if (!tt_coverage_is_paired(process, tier))
-			continue;
-		tt_map_each(const struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
-			tt_map_each(const struct tt_live_row, row, &usage->live) {
-				sum.place = usage->place;
-				sum.amount = row->bytes;
-				result = result ?: tt_observe_sum(process, sum, tt_map_key(row));
-			}
-	}
-	return result;
+			sum.kind =
+				usage->tier == TT_TIER_REQUEST ? TT_SUM_REQUESTS : TT_SUM_SEGMENTS;
+			if (tt_coverage_is_paired(process, usage->tier))
+				tt_observe_sum(process, sum, tt_map_key(row));
+		}
 }
 
 /* Which line of a stack is its call site depends on how many blocks each stack holds. */
-static int weigh_origins(const struct tt_process *process, struct tt_report *report)
+static void weigh_origins(const struct tt_process *process, struct tt_report *report)
 {
 	const struct tt_stacks *stacks = &process->analysis->stacks;
 
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(const struct tt_usage, usage, &tt_memory_tier(process, tier)->usages) {
-			tt_map_each(const struct tt_live_row, live, &usage->live)
-				if (tt_stacks_weigh_origin(stacks, tt_map_key(live), live->allocs,
-							   report))
-					return -ENOMEM;
-			tt_map_each(const struct tt_holding, holding, &usage->holdings)
-				if (holding->held_blocks &&
-				    tt_stacks_weigh_origin(stacks, tt_map_key(holding),
-							   holding->held_blocks, report))
-					return -ENOMEM;
-		}
-	return 0;
+	tt_each_usage(usage, process) {
+		tt_map_each(const struct tt_live_row, live, &usage->live)
+			tt_stacks_weigh_origin(stacks, tt_map_key(live), live->allocs, report);
+		tt_map_each(const struct tt_holding, holding, &usage->holdings)
+			if (holding->held_blocks)
+				tt_stacks_weigh_origin(stacks, tt_map_key(holding),
+						       holding->held_blocks, report);
+	}
 }
 
-static int report_live(const struct tt_analysis *analysis, const struct tt_usage *usage,
-		       struct tt_memory_row *sum, struct tt_report *report)
+static void report_live(const struct tt_analysis *analysis, const struct tt_usage *usage,
+			struct tt_memory_row *sum, struct tt_report *report)
 {
 	sum->peak_bytes = TT_MAX(usage->peak_bytes, usage->held_bytes);
 	sum->live_allocs = usage->held_blocks;
@@ -167,14 +154,13 @@ static int report_live(const struct tt_analysis *analysis, const struct tt_usage
 					&row.stack);
 		sum->live_allocs += row.allocs;
 		sum->live_bytes += row.bytes;
-		if (tt_vector_push(&report->live, row) || tt_vector_push(&report->live_paths, row))
-			return -ENOMEM;
+		tt_report_add(report, live, row);
+		tt_report_add(report, live_paths, row);
 	}
-	return 0;
 }
 
-static int report_holders(const struct tt_analysis *analysis, const struct tt_usage *usage,
-			  const struct tt_memory_row *sum, bool paired, struct tt_report *report)
+static void report_holders(const struct tt_analysis *analysis, const struct tt_usage *usage,
+			   const struct tt_memory_row *sum, bool paired, struct tt_report *report)
 {
 	tt_map_each(const struct tt_holding, holding, &usage->holdings) {
 		struct tt_holder_row row = {
@@ -191,15 +177,14 @@ static int report_holders(const struct tt_analysis *analysis, const struct tt_us
 
 		tt_stacks_report_call_site(&analysis->stacks, tt_map_key(holding), report, &row.op,
 					   &row.site);
-		if (tt_vector_push(&report->holders, row))
-			return -ENOMEM;
+		tt_report_add(report, holders, row);
 	}
-	return 0;
 }
 
-static int report_usage(const struct tt_process *process, enum tt_tier tier,
-			const struct tt_usage *usage, struct tt_report *report)
+static void report_usage(const struct tt_process *process, const struct tt_usage *usage,
+			 struct tt_report *report)
 {
+	enum tt_tier tier = usage->tier;
 	const struct tt_analysis *analysis = process->analysis;
 	struct tt_failed_row failed = { .pid = process->pid,
 					.tier = tier,
@@ -219,22 +204,19 @@ static int report_usage(const struct tt_process *process, enum tt_tier tier,
 
 	tt_stacks_report_origin(&analysis->stacks, usage->failure_origin, report, &failed.op,
 				&failed.stack);
-	if (failed.count && tt_vector_push(&report->failed_allocations, failed))
-		return -ENOMEM;
-	if (tt_coverage_is_paired(process, tier) && report_live(analysis, usage, &row, report))
-		return -ENOMEM;
-	if (report_holders(analysis, usage, &row, tt_coverage_is_paired(process, tier), report))
-		return -ENOMEM;
-	return row.allocations || row.frees ? tt_vector_push(&report->memory, row) : 0;
+	if (failed.count)
+		tt_report_add(report, failed_allocations, failed);
+	if (tt_coverage_is_paired(process, tier))
+		report_live(analysis, usage, &row, report);
+	report_holders(analysis, usage, &row, tt_coverage_is_paired(process, tier), report);
+	if (row.allocations || row.frees)
+		tt_report_add(report, memory, row);
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier)->usages)
-			if (report_usage(process, tier, usage, report))
-				return -ENOMEM;
-	return 0;
+	tt_each_usage(usage, process)
+		report_usage(process, usage, report);
 }
 
 static int compare_call_sites(const void *left, const void *right)
@@ -305,14 +287,13 @@ static void rate_rows(struct tt_report *report)
 				"no frees were probed");
 }
 
-static int finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
+static void finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	(void)analysis;
 	tt_vector_sort(&report->memory, compare_memory_rows);
 	tt_vector_sort(&report->live_paths, compare_live_rows);
 	merge_live_rows(report);
 	rate_rows(report);
-	return 0;
 }
 
 const struct tt_reducer tt_live_reducer = {

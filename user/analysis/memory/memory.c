@@ -6,7 +6,6 @@
 #include "analysis/device/streams.h"
 #include "analysis/reducers.h"
 
-/* The state of a process. That of the analysis is the number of live blocks in all of them. */
 struct memory {
 	struct tt_map spaces;
 	struct tt_tier_counts tiers[TT_TIER_COUNT];
@@ -14,14 +13,25 @@ struct memory {
 	bool was_interrupted;	 /* a capture has ended since then */
 };
 
-static struct memory *memory_of(const struct tt_process *process)
-{
-	return tt_process_state(process, memory);
-}
+TT_ANALYSIS_STATE(memory, size_t, live_blocks_of); /* in all processes */
+TT_PROCESS_STATE(memory, struct memory, memory_of);
 
 struct tt_tier_counts *tt_memory_tier(const struct tt_process *process, enum tt_tier tier)
 {
 	return &memory_of(process)->tiers[tier];
+}
+
+struct tt_usage *tt_memory_usage(struct tt_process *process, enum tt_tier tier,
+				 struct tt_place place)
+{
+	struct tt_usage *usage = tt_map_obtain(&tt_memory_tier(process, tier)->usages,
+					       tt_place_key(place), sizeof(*usage));
+
+	if (usage) {
+		usage->tier = tier;
+		usage->place = place;
+	}
+	return usage;
 }
 
 struct tt_map *tt_memory_spaces(const struct tt_process *process)
@@ -75,7 +85,7 @@ void tt_memory_infer_frees(struct tt_process *process, enum tt_tier tier, const 
 
 void tt_memory_recount(struct tt_process *process, struct tt_space *space)
 {
-	size_t *live_blocks = tt_analysis_state(process->analysis, memory);
+	size_t *live_blocks = live_blocks_of(process->analysis);
 
 	*live_blocks -= space->counted;
 	space->counted = tt_pairing_count(&space->pairing) + space->ranges.count;
@@ -84,7 +94,7 @@ void tt_memory_recount(struct tt_process *process, struct tt_space *space)
 
 bool tt_memory_has_room(const struct tt_analysis *analysis)
 {
-	return *(const size_t *)tt_analysis_state(analysis, memory) < analysis->limits.live_blocks;
+	return *live_blocks_of(analysis) < analysis->limits.live_blocks;
 }
 
 static void create_process(struct tt_process *process)
@@ -159,19 +169,19 @@ static int end(struct tt_process *process, enum tt_end why)
 		end_space(process, space);
 	if (why == TT_END_EXIT)
 		tt_map_clear(&memory->spaces);
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_map_each(struct tt_usage, usage, &memory->tiers[tier].usages) {
-			usage->recent_peak_bytes = usage->unsampled_peak_bytes =
-				usage->unsized_frees = usage->heap_bytes = 0;
-			if (why == TT_END_EXIT)
-				tt_usage_forget_holdings(usage);
-		}
+	tt_each_usage(usage, process) {
+		usage->recent_peak_bytes = usage->unsampled_peak_bytes = 0;
+		usage->unsized_frees = usage->heap_bytes = 0;
+		usage->recent_holding = NULL;
+		if (why == TT_END_EXIT)
+			tt_map_clear(&usage->holdings);
+	}
 	return 0;
 }
 
-static int add_usage(struct tt_map *usages, const struct tt_usage *part)
+static int add_usage(struct tt_process *process, const struct tt_usage *part)
 {
-	struct tt_usage *sum = tt_usage_obtain(usages, part->place);
+	struct tt_usage *sum = tt_memory_usage(process, part->tier, part->place);
 
 	if (!sum)
 		return -ENOMEM;
@@ -205,36 +215,29 @@ static int rollup(struct tt_process *sum, const struct tt_process *process)
 		counts->replaced_allocs += part->replaced_allocs;
 		tt_summary_add_pairing(&counts->pairing, &part->pairing);
 		tt_map_each(const struct tt_usage, usage, &part->usages)
-			if (add_usage(&counts->usages, usage))
+			if (add_usage(sum, usage))
 				return -ENOMEM;
 	}
 	return 0;
 }
 
 /* A process has few places, and looking at them all spares the code that changes them. */
-static int observe(struct tt_process *process)
+static void observe(struct tt_process *process)
 {
-	int result = 0;
-
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		const struct tt_tier_counts *counts = tt_memory_tier(process, tier);
+	tt_each_usage(usage, process) {
 		enum tt_meter meter =
-			tier == TT_TIER_REQUEST ? TT_METER_REQUESTS : TT_METER_SEGMENTS;
+			usage->tier == TT_TIER_REQUEST ? TT_METER_REQUESTS : TT_METER_SEGMENTS;
+		uint64_t bytes = tt_usage_with_heap(usage);
 
-		tt_map_each(struct tt_usage, usage, &counts->usages) {
-			bool heap = counts->has_heap && usage->place.memory == TT_MEMORY_HOST;
-			uint64_t bytes = tt_usage_with_heap(usage);
-
-			if (result || usage->observed_bytes == bytes ||
-			    !tt_coverage_is_paired(process, tier))
-				continue;
-			usage->observed_bytes = bytes;
-			result = tt_observe_reading(
-				process, heap ? TT_METER_SEGMENTS_AND_HEAP : meter, usage->place,
-				process->analysis->observed.time, bytes);
-		}
+		if (usage->observed_bytes == bytes || !tt_coverage_is_paired(process, usage->tier))
+			continue;
+		if (tt_memory_tier(process, usage->tier)->has_heap &&
+		    usage->place.memory == TT_MEMORY_HOST)
+			meter = TT_METER_SEGMENTS_AND_HEAP;
+		usage->observed_bytes = bytes;
+		tt_observe_reading(process, meter, usage->place, process->analysis->observed.time,
+				   bytes);
 	}
-	return result;
 }
 
 /* Blocks are held only while a capture is open, and the counts lack them until its end. */
@@ -249,7 +252,7 @@ static struct tt_allocation_pairing pairing_so_far(const struct tt_tier_counts *
 	return pairing;
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	struct tt_profile_summary *summary = &tt_vector_last(&report->processes)->summary;
 	const struct tt_tier_counts *request = tt_memory_tier(process, TT_TIER_REQUEST);
@@ -269,11 +272,10 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 		report->quality.unproven_frees += tt_memory_tier(process, tier)->unproven_frees;
 		report->quality.replaced_allocs += tt_memory_tier(process, tier)->replaced_allocs;
 	}
-	return 0;
 }
 
 /* Lowers the pairings and verdicts that will not be exact once the open capture has ended. */
-static int report_open_capture(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_open_capture(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	static const struct tt_coverage inferred = {
 		TT_INFERRED, "in the open capture, some blocks do not pair one to one"
@@ -290,7 +292,6 @@ static int report_open_capture(const struct tt_analysis *analysis, struct tt_rep
 				report->coverage[fields->pairing] =
 					report->coverage[fields->verdict] = inferred;
 		}
-	return 0;
 }
 
 static int snapshot_tier(const struct tt_process *process, enum tt_tier tier,
@@ -334,8 +335,11 @@ static void destroy_process(struct tt_process *process)
 		tt_ranges_clear(&space->ranges);
 	}
 	tt_map_clear(&memory->spaces);
-	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		tt_usages_clear(&memory->tiers[tier].usages);
+	tt_each_usage(usage, process) {
+		tt_map_clear(&usage->live);
+		tt_map_clear(&usage->holdings);
+		tt_map_remove(&memory->tiers[usage->tier].usages, usage);
+	}
 }
 
 const struct tt_reducer tt_memory_reducer = {

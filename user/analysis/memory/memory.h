@@ -35,6 +35,14 @@ static inline bool tt_memory_moves_heap(const struct tt_probe_spec *spec)
 
 struct tt_tier_counts *tt_memory_tier(const struct tt_process *process, enum tt_tier tier);
 
+#define tt_each_usage(usage, process)                                \
+	for (enum tt_tier tier_ = 0; tier_ < TT_TIER_COUNT; tier_++) \
+		tt_map_each(struct tt_usage, usage, &tt_memory_tier(process, tier_)->usages)
+
+/* NULL when memory runs out. */
+struct tt_usage *tt_memory_usage(struct tt_process *process, enum tt_tier tier,
+				 struct tt_place place);
+
 /* struct tt_space by number. */
 struct tt_map *tt_memory_spaces(const struct tt_process *process);
 

@@ -196,11 +196,6 @@ void tt_pairing_void(struct tt_pairing *pairing)
 	pairing->epoch++;
 }
 
-void tt_pairing_void_until(struct tt_pairing *pairing, uint64_t time)
-{
-	pairing->void_until = TT_MAX(pairing->void_until, time);
-}
-
 size_t tt_pairing_count(const struct tt_pairing *pairing)
 {
 	return pairing->blocks.count + tt_map_count(&pairing->identities) - pairing->history_count;
@@ -364,6 +359,5 @@ void tt_pairing_clear(struct tt_pairing *pairing)
 {
 	tt_blocks_clear(&pairing->blocks);
 	tt_map_clear(&pairing->identities);
-	*pairing = (struct tt_pairing){ .void_until = pairing->void_until,
-					.counts_references = pairing->counts_references };
+	*pairing = (struct tt_pairing){ .counts_references = pairing->counts_references };
 }

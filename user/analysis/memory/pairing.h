@@ -16,7 +16,7 @@ struct tt_pairing {
 	TAILQ_HEAD(, tt_identity) history; /* those that hold no block, oldest first */
 	size_t history_count;
 	uint64_t epoch;		/* a free proves nothing in a later epoch than its own */
-	uint64_t void_until;	/* nor does one that is older than this */
+	uint64_t void_until;	/* nor does one that is older than this, which the caller sets */
 	uint64_t replaced;	/* counted blocks whose identity was allocated again while live */
 	bool counts_references; /* so that a free is a release, and only the last one frees */
 	bool unknown_counts;	/* an object that was retained or released had no known count */
@@ -70,9 +70,8 @@ int tt_pairing_hold_parent(struct tt_pairing *pairing, uint64_t id, uint64_t par
 /* @id was handed out by a call that does not count. */
 void tt_pairing_renew(struct tt_pairing *pairing, uint64_t id);
 
-/* Any identity may have been handed out unseen: just now, or at any moment before @time. */
+/* Any identity may have been handed out unseen just now. */
 void tt_pairing_void(struct tt_pairing *pairing);
-void tt_pairing_void_until(struct tt_pairing *pairing, uint64_t time);
 
 /* The identities that are not just history. */
 size_t tt_pairing_count(const struct tt_pairing *pairing);
@@ -88,5 +87,5 @@ enum tt_freed tt_pairing_end_free(struct tt_pairing *pairing, struct tt_pairing_
 
 int tt_pairing_each_live(const struct tt_pairing *pairing, tt_block_visitor visit, void *context);
 
-/* Tickets are worthless afterwards. Only @void_until and @counts_references are kept. */
+/* Tickets are worthless afterwards. Only @counts_references is kept. */
 void tt_pairing_clear(struct tt_pairing *pairing);

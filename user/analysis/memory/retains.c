@@ -19,11 +19,10 @@ static bool is_inner_layer(const struct tt_thread *thread, const struct tt_call 
 static int map_view(const struct tt_hit *hit, const struct tt_call *call, struct tt_space *space,
 		    uint64_t id)
 {
-	uint64_t start, length;
+	uint64_t start, length = tt_call_value(call, TT_OPERAND_SIZE);
 	int result;
 
-	if (!tt_call_evaluate(call, TT_OPERAND_START, &start) ||
-	    !tt_call_evaluate(call, TT_OPERAND_SIZE, &length) || !length ||
+	if (!tt_call_evaluate(call, TT_OPERAND_START, &start) || !length ||
 	    !tt_pairing_live_block(&space->pairing, id))
 		return 0;
 	result = tt_ranges_add_view(&space->ranges, start, length, id)

@@ -8,10 +8,7 @@
 #define PACK_SHIFT 48 /* in the key of an allocator, above its place */
 
 /* struct tt_allocator_row by pack and place. */
-static struct tt_map *allocators_of(const struct tt_process *process)
-{
-	return tt_process_state(process, totals);
-}
+TT_PROCESS_STATE(totals, struct tt_map, allocators_of);
 
 static void read_gauge(struct tt_gauge *gauge, const struct tt_call *call, enum tt_operand operand)
 {
@@ -28,9 +25,8 @@ static int tell_ledger(const struct tt_hit *hit, const struct tt_call *call, str
 
 	if (!gauge->known)
 		return 0;
-	return tt_ledger_put_total(hit->process, place, call->known->spec.pack, line, gauge->bytes)
-		       ?: tt_observe_reading(hit->process, meter, place, hit->record->time,
-					     gauge->bytes);
+	tt_observe_reading(hit->process, meter, place, hit->record->time, gauge->bytes);
+	return tt_ledger_put_total(hit->process, place, call->known->spec.pack, line, gauge->bytes);
 }
 
 static int exit_totals(const struct tt_hit *hit, struct tt_call *call)
@@ -60,16 +56,14 @@ static int compare_rows(const void *left, const void *right)
 	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
 }
 
-static int report_allocators(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_allocators(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	tt_map_each(const struct tt_process, process, &analysis->processes)
-		tt_map_each(const struct tt_allocator_row, row, allocators_of(process)) {
-			if (tt_vector_push(&report->allocators, *row))
-				return -ENOMEM;
-			tt_vector_last(&report->allocators)->pid = process->pid;
+		tt_map_each(struct tt_allocator_row, row, allocators_of(process)) {
+			row->pid = process->pid;
+			tt_report_add(report, allocators, *row);
 		}
 	tt_vector_sort(&report->allocators, compare_rows);
-	return 0;
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)

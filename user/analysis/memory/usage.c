@@ -11,11 +11,9 @@ static bool is_on_a_device(enum tt_memory_kind memory)
 struct tt_place tt_place_named_by(const struct tt_call *call)
 {
 	struct tt_place place = { call->known->spec.memory, TT_UNKNOWN_DEVICE };
-	uint64_t device;
 
-	if (is_on_a_device(place.memory) && tt_call_evaluate(call, TT_OPERAND_DEVICE, &device) &&
-	    device <= INT32_MAX)
-		place.device = device;
+	if (is_on_a_device(place.memory))
+		tt_call_device(call, &place.device);
 	return place;
 }
 
@@ -26,15 +24,6 @@ struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call
 	if (is_on_a_device(place.memory))
 		place.device = tt_driver_device(hit, call);
 	return place;
-}
-
-struct tt_usage *tt_usage_obtain(struct tt_map *usages, struct tt_place place)
-{
-	struct tt_usage *usage = tt_map_obtain(usages, tt_place_key(place), sizeof(*usage));
-
-	if (usage)
-		usage->place = place;
-	return usage;
 }
 
 static struct tt_holding *find_holding(const struct tt_block *block)
@@ -154,19 +143,4 @@ int tt_usage_move(struct tt_block *block, struct tt_usage *to)
 	holding->allocated_bytes -= block->bytes;
 	*block = moved;
 	return 0;
-}
-
-void tt_usage_forget_holdings(struct tt_usage *usage)
-{
-	tt_map_clear(&usage->holdings);
-	usage->recent_holding = NULL;
-}
-
-void tt_usages_clear(struct tt_map *usages)
-{
-	tt_map_each(struct tt_usage, usage, usages) {
-		tt_map_clear(&usage->live);
-		tt_usage_forget_holdings(usage);
-	}
-	tt_map_clear(usages);
 }

@@ -15,6 +15,7 @@ struct tt_holding {
 };
 
 struct tt_usage {
+	enum tt_tier tier;
 	struct tt_place place;
 	uint64_t allocations, frees, allocated_bytes;
 	uint64_t held_blocks, held_bytes; /* of this capture */
@@ -72,9 +73,6 @@ struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call
 /* The same without the context, for a call that works on any device's memory from anywhere. */
 struct tt_place tt_place_named_by(const struct tt_call *call);
 
-/* NULL when memory runs out. */
-struct tt_usage *tt_usage_obtain(struct tt_map *usages, struct tt_place place);
-
 /* Counts the allocation of @block, in its usage. It may never be held, if it has no identity. */
 int tt_usage_count(const struct tt_block *block);
 
@@ -104,7 +102,3 @@ static inline uint64_t tt_usage_with_heap(const struct tt_usage *usage)
 
 /* A live block turns out to be somewhere else. */
 int tt_usage_move(struct tt_block *block, struct tt_usage *to);
-
-void tt_usage_forget_holdings(struct tt_usage *usage);
-
-void tt_usages_clear(struct tt_map *usages);

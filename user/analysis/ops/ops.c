@@ -22,10 +22,6 @@ struct hidden_op {
 	bool used;
 };
 
-/*
- * The state of the analysis. That of a process is a map of struct tt_op_metrics by op, if metrics
- * are kept. That of a call is the number of its node's name, or 0.
- */
 struct ops {
 	TT_VECTOR(struct op *) figures; /* by the number of the name; NULL if none has counted */
 	enum tt_ops level;
@@ -36,10 +32,9 @@ struct ops {
 	struct tt_map graphs; /* struct tt_graph_row by backend */
 };
 
-static struct ops *ops_of(const struct tt_analysis *analysis)
-{
-	return tt_analysis_state(analysis, ops);
-}
+TT_ANALYSIS_STATE(ops, struct ops, ops_of);
+TT_PROCESS_STATE(ops, struct tt_map, metrics_of); /* struct tt_op_metrics by op, if they are kept */
+TT_CALL_STATE(uint32_t, node_of);		  /* the number of its name, or 0 */
 
 static int put_hidden_op(const struct tt_input *input)
 {
@@ -234,7 +229,7 @@ static int enter_op(const struct tt_hit *hit, struct tt_call *call)
 	node = op > 0 ? name_node(hit) : 0;
 	if (op <= 0 || node < 0)
 		return TT_MIN(op, node);
-	*tt_call_state(call, uint32_t) = node;
+	*node_of(call) = node;
 	call->op = op;
 	call->span = true;
 	return 0;
@@ -251,7 +246,7 @@ static struct op *obtain_op(struct ops *ops, uint32_t number)
 
 static int count_for_metrics(const struct tt_hit *hit, const struct tt_call *call)
 {
-	struct tt_map *rows = tt_process_state(hit->process, ops);
+	struct tt_map *rows = metrics_of(hit->process);
 	struct tt_op_metrics *row = tt_map_find(rows, call->op);
 	int op = (int)call->op;
 
@@ -277,30 +272,28 @@ static void check_name(const struct tt_hit *hit, const struct tt_call *call)
 			"its pack does not know, so other names and sizes may be wrong too");
 }
 
-static int observe_op(const struct tt_hit *hit, const struct tt_call *call, uint32_t node)
+static void observe_op(const struct tt_hit *hit, const struct tt_call *call, uint32_t node)
 {
 	struct tt_span span = { .kind = TT_SPAN_OP,
 				.name = tt_op_name(hit->analysis, call->op),
 				.node = tt_names_text(&ops_of(hit->analysis)->node_names, node) };
 
-	return tt_observe_call(hit, call, &span);
+	tt_observe_call(hit, call, &span);
 }
 
 static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 {
 	bool unwound = call->ending == TT_CAUGHT || call->ending == TT_ABANDONED;
-	uint32_t node = *tt_call_state(call, uint32_t);
+	uint32_t node = *node_of(call);
 	struct op *op;
-	int result;
 
 	if (!call->span)
 		return 0;
 	call->span = unwound || tt_call_succeeded(call);
-	if (!call->span && call->ending != TT_DROPPED)
+	if (hit->analysis->observer && (call->span || call->ending == TT_DROPPED))
+		observe_op(hit, call, node);
+	if (!call->span)
 		return 0;
-	result = tt_observed(hit->analysis, observe_op(hit, call, node));
-	if (result || !call->span)
-		return result;
 	op = obtain_op(ops_of(hit->analysis), call->op);
 	if (!op || tt_histogram_add(&op->durations, call->end - call->start))
 		return -ENOMEM;
@@ -320,12 +313,6 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 	return node ? count_node(ops_of(hit->analysis), call, node) : 0;
 }
 
-static const char *report_name(const struct tt_analysis *analysis, struct tt_report *report,
-			       uint32_t op)
-{
-	return tt_report_string(report, tt_op_name(analysis, op));
-}
-
 static int compare_rows(const void *left, const void *right)
 {
 	const struct tt_op_row *a = left, *b = right;
@@ -340,80 +327,70 @@ static int compare_nodes(const void *left, const void *right)
 	return TT_COMPARE(b->self_ns, a->self_ns) ?: strcmp(a->name, b->name);
 }
 
-static int report_nodes(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_nodes(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct ops *ops = ops_of(analysis);
 
 	tt_map_each(const struct tt_node_row, figures, &ops->nodes) {
 		struct tt_node_row row = *figures;
 
-		row.op = report_name(analysis, report, tt_map_key(figures) >> 32);
+		row.op = tt_report_string(report, tt_op_name(analysis, tt_map_key(figures) >> 32));
 		row.name = tt_report_string(
 			report, tt_names_text(&ops->node_names, (uint32_t)tt_map_key(figures)));
-		if (tt_vector_push(&report->nodes, row))
-			return -ENOMEM;
+		tt_report_add(report, nodes, row);
 	}
 	tt_vector_sort(&report->nodes, compare_nodes);
 	if (report->nodes.count >= TT_MAX_OP_NAMES)
 		tt_domain_lower(&report->domains[TT_DOMAIN_NODES], TT_PARTIAL, TT_FULL_LIST);
-	return 0;
 }
 
-static int report_graphs(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_graphs(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct ops *ops = ops_of(analysis);
 
 	tt_map_each(const struct tt_graph_row, figures, &ops->graphs) {
 		struct tt_graph_row row = *figures;
 
-		row.backend = report_name(analysis, report, tt_map_key(figures));
-		if (tt_vector_push(&report->graphs, row))
-			return -ENOMEM;
+		row.backend = tt_report_string(report, tt_op_name(analysis, tt_map_key(figures)));
+		tt_report_add(report, graphs, row);
 	}
-	return 0;
 }
 
-static int report_selection(const struct ops *ops, struct tt_report *report)
-{
-	report->op_level = ops->level;
-	tt_vector_each(hidden, &ops->hidden)
-		if (hidden->used && tt_vector_push(&report->left_out_ops,
-						   tt_report_string(report, hidden->pattern)))
-			return -ENOMEM;
-	return 0;
-}
-
-static int report_ops(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_ops(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	const struct ops *ops = ops_of(analysis);
 
 	for (size_t number = 0; number < ops->figures.count; number++) {
 		const struct op *op = ops->figures.items[number];
-		struct tt_op_row *row;
 
 		if (!op)
 			continue;
-		row = tt_vector_add(&report->ops);
-		if (!row)
-			return -ENOMEM;
-		*row = (struct tt_op_row){
-			.name = report_name(analysis, report, number),
-			.count = op->durations.count,
-			.unwound = op->unwound,
-			.self_ns = op->self_ns,
-			.total_ns = op->total_ns,
-			.probe_ns = op->probe_ns,
-			.p50_ns = tt_histogram_percentile(&op->durations, 50),
-			.p99_ns = tt_histogram_percentile(&op->durations, 99),
-		};
+		tt_report_add(
+			report, ops,
+			(struct tt_op_row){
+				.name = tt_report_string(report, tt_op_name(analysis, number)),
+				.count = op->durations.count,
+				.unwound = op->unwound,
+				.self_ns = op->self_ns,
+				.total_ns = op->total_ns,
+				.probe_ns = op->probe_ns,
+				.p50_ns = tt_histogram_percentile(&op->durations, 50),
+				.p99_ns = tt_histogram_percentile(&op->durations, 99),
+			});
 	}
 	tt_vector_sort(&report->ops, compare_rows);
-	return report_nodes(analysis, report) ?: report_graphs(analysis, report) ?: report_selection(ops, report);
+	report_nodes(analysis, report);
+	report_graphs(analysis, report);
+	report->op_level = ops->level;
+	tt_vector_each(hidden, &ops->hidden)
+		if (hidden->used)
+			tt_report_add(report, left_out_ops,
+				      tt_report_string(report, hidden->pattern));
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
-	tt_map_each(const struct tt_op_metrics, figures, tt_process_state(process, ops)) {
+	tt_map_each(const struct tt_op_metrics, figures, metrics_of(process)) {
 		struct tt_op_metrics row = *figures;
 
 		row.name = tt_op_name(process->analysis, tt_map_key(figures));
@@ -425,7 +402,7 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 
 static void destroy_process(struct tt_process *process)
 {
-	tt_map_clear(tt_process_state(process, ops));
+	tt_map_clear(metrics_of(process));
 }
 
 static void destroy(struct tt_analysis *analysis)

@@ -9,23 +9,19 @@
 
 #define USUAL_AFTER 5 /* steps, before which none is called slow */
 
-/* The state of a process is a map of these, by pack. */
 struct steps {
 	const char *pack;
 	uint64_t total_ns, last_end;
 	struct tt_histogram durations;
 };
 
-/* The state of a call. */
 struct step {
 	uint64_t waited_ns; /* by its thread: before it, and from its exit on, inside it */
 	bool slow;
 };
 
-static struct tt_map *steps_of(const struct tt_process *process)
-{
-	return tt_process_state(process, steps);
-}
+TT_PROCESS_STATE(steps, struct tt_map, steps_of); /* struct steps by pack */
+TT_CALL_STATE(struct step, step_of);
 
 static struct steps *obtain(const struct tt_process *process, uint32_t pack)
 {
@@ -53,13 +49,13 @@ static bool is_inner(const struct tt_thread *thread, const struct tt_call *call)
 
 static int enter_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	tt_call_state(call, struct step)->waited_ns = hit->thread->waited_ns;
+	step_of(call)->waited_ns = hit->thread->waited_ns;
 	return 0;
 }
 
 static int count_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct step *step = tt_call_state(call, struct step);
+	struct step *step = step_of(call);
 	uint64_t length = call->end - call->start;
 	struct steps *steps;
 
@@ -84,11 +80,11 @@ static int observe_step(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_span span = { .kind = TT_SPAN_STEP, .name = call->known->spec.space };
 
-	if (!hit->analysis->observer || call->transparent || call->ending == TT_DISMISSED ||
-	    call->ending == TT_STRAY || tt_call_denies(call, TT_OPERAND_OK) ||
-	    is_inner(hit->thread, call))
-		return 0;
-	return tt_observe_call(hit, call, &span);
+	if (hit->analysis->observer && !call->transparent && call->ending != TT_DISMISSED &&
+	    call->ending != TT_STRAY && !tt_call_denies(call, TT_OPERAND_OK) &&
+	    !is_inner(hit->thread, call))
+		tt_observe_call(hit, call, &span);
+	return 0;
 }
 
 const uint64_t *tt_steps_last_end(const struct tt_process *process, uint32_t pack)
@@ -100,10 +96,8 @@ const uint64_t *tt_steps_last_end(const struct tt_process *process, uint32_t pac
 
 bool tt_step_is_slow(const struct tt_call *call, uint64_t *waited_ns)
 {
-	const struct step *step = tt_call_state(call, const struct step);
-
-	*waited_ns = step->waited_ns;
-	return step->slow;
+	*waited_ns = step_of(call)->waited_ns;
+	return step_of(call)->slow;
 }
 
 static int rollup(struct tt_process *sum, const struct tt_process *process)
@@ -119,7 +113,7 @@ static int rollup(struct tt_process *sum, const struct tt_process *process)
 	return 0;
 }
 
-static int report_process(const struct tt_process *process, struct tt_report *report)
+static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	tt_map_each(const struct steps, steps, steps_of(process)) {
 		struct tt_step_row row = {
@@ -132,10 +126,9 @@ static int report_process(const struct tt_process *process, struct tt_report *re
 			.worst_ns = steps->durations.most,
 		};
 
-		if (row.count && tt_vector_push(&report->steps, row))
-			return -ENOMEM;
+		if (row.count)
+			tt_report_add(report, steps, row);
 	}
-	return 0;
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
@@ -165,7 +158,7 @@ static void destroy_process(struct tt_process *process)
  * Steps feed no total. What hides one hides calls of every kind, so a total that has missed nothing
  * vouches for them: unless a process was blind, since that total may be another's.
  */
-static int report_coverage(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_coverage(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	static const enum tt_field witnesses[] = { TT_FIELD_WALLCLOCK, TT_FIELD_OP_SELF,
 						   TT_FIELD_ALLOCATIONS };
@@ -182,7 +175,6 @@ static int report_coverage(const struct tt_analysis *analysis, struct tt_report 
 	if (analysis->losses)
 		tt_domain_lower(steps, TT_PARTIAL, "some events were lost");
 	tt_coverage_share_gaps(analysis, TT_ON(STEP), report, TT_DOMAIN_STEPS);
-	return 0;
 }
 
 const struct tt_reducer tt_steps_reducer = {

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The state of a process holds a map for each spec, from a key to the number of its name. */
+
 #include "analysis/ops/tables.h"
 
 #include "analysis/reducers.h"
+
+/* A map for each spec, from a key to the number of its name. */
+TT_PROCESS_STATE(tables, struct tt_map, tables_of);
 
 static int put_entry(const struct tt_input *input)
 {
@@ -14,7 +17,7 @@ static int put_entry(const struct tt_input *input)
 	if (!input->text || !tt_map_find(&input->analysis->definitions.specs, data->spec))
 		return -EBADMSG;
 	name = tt_names_add(&input->analysis->stacks.op_names, input->text, strlen(input->text));
-	table = tt_map_obtain(tt_process_state(input->process, tables), data->spec, sizeof(*table));
+	table = tt_map_obtain(tables_of(input->process), data->spec, sizeof(*table));
 	entry = table && name >= 0 ? tt_map_obtain(table, data->key, sizeof(*entry)) : NULL;
 	if (!entry)
 		return -ENOMEM;
@@ -24,8 +27,7 @@ static int put_entry(const struct tt_input *input)
 
 uint32_t tt_tables_find(const struct tt_process *process, const struct tt_call *call)
 {
-	const struct tt_map *table =
-		tt_map_find(tt_process_state(process, tables), call->known->number);
+	const struct tt_map *table = tt_map_find(tables_of(process), call->known->number);
 	const uint32_t *entry;
 	uint64_t key;
 
@@ -37,11 +39,10 @@ uint32_t tt_tables_find(const struct tt_process *process, const struct tt_call *
 
 static void destroy_process(struct tt_process *process)
 {
-	struct tt_map *tables = tt_process_state(process, tables);
 
-	tt_map_each(struct tt_map, table, tables)
+	tt_map_each(struct tt_map, table, tables_of(process))
 		tt_map_clear(table);
-	tt_map_clear(tables);
+	tt_map_clear(tables_of(process));
 }
 
 static int end(struct tt_process *process, enum tt_end why)

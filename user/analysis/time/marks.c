@@ -3,45 +3,39 @@
 #include "analysis/core/observe.h"
 #include "analysis/reducers.h"
 
-struct marks {
-	TT_VECTOR(struct tt_mark_row) rows;
-};
+typedef TT_VECTOR(struct tt_mark_row) mark_rows;
+
+TT_ANALYSIS_STATE(marks, mark_rows, marks_of);
 
 static int put_mark(const struct tt_input *input)
 {
-	struct marks *marks = tt_analysis_state(input->analysis, marks);
+	mark_rows *marks = marks_of(input->analysis);
 	const struct tt_mark_item *data = input->data;
 	struct tt_mark_row row = { tt_stream_keep_text(input->analysis, input->text), data->time };
 
-	if (!input->text || marks->rows.count == TT_MAX_MARKS)
+	if (!input->text || marks->count == TT_MAX_MARKS)
 		return -EBADMSG;
-	if (!row.name || tt_vector_push(&marks->rows, row))
+	if (!row.name)
 		return -ENOMEM;
-	return tt_observe_note(input->analysis, NULL, TT_NOTE_MARK, row.time_ns, 0, row.name);
+	tt_observe_note(input->analysis, NULL, TT_NOTE_MARK, row.time_ns, 0, row.name);
+	return tt_vector_push(marks, row);
 }
 
-static int report_marks(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_marks(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	const struct marks *marks = tt_analysis_state(analysis, marks);
-
-	tt_vector_each(mark, &marks->rows) {
-		struct tt_mark_row row = { tt_report_string(report, mark->name), mark->time_ns };
-
-		if (tt_vector_push(&report->marks, row))
-			return -ENOMEM;
-	}
-	return 0;
+	tt_vector_each(mark, marks_of(analysis))
+		tt_report_add(report, marks,
+			      (struct tt_mark_row){ tt_report_string(report, mark->name),
+						    mark->time_ns });
 }
 
 static void destroy(struct tt_analysis *analysis)
 {
-	struct marks *marks = tt_analysis_state(analysis, marks);
-
-	tt_vector_clear(&marks->rows);
+	tt_vector_clear(marks_of(analysis));
 }
 
 const struct tt_reducer tt_marks_reducer = {
-	.size.analysis = sizeof(struct marks),
+	.size.analysis = sizeof(mark_rows),
 	.items[TT_ITEM_MARK] = put_mark,
 	.report = report_marks,
 	.destroy = destroy,

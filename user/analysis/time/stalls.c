@@ -25,13 +25,12 @@ struct stall {
 	uint32_t stack;
 };
 
-/* The state of the analysis. */
 struct stalls {
 	TT_VECTOR(struct stall) kept;
 	struct tt_unlisted_stalls unlisted;
 };
 
-/* That of a process: its recent past. */
+/* The recent past of one process. */
 struct delays {
 	TT_VECTOR(struct pause) pauses;
 	TT_VECTOR(struct tt_throttling_item) readings;
@@ -43,21 +42,14 @@ struct delays {
 	uint32_t last_worker;
 };
 
-/* That of a thread. */
 struct worker {
 	uint64_t worked_until; /* the end of its last span, or 0 */
 	uint32_t pause_name, pause_stack;
 };
 
-static struct delays *delays_of(const struct tt_process *process)
-{
-	return tt_process_state(process, stalls);
-}
-
-static struct worker *worker_of(const struct tt_thread *thread)
-{
-	return tt_thread_state(thread, stalls);
-}
+TT_ANALYSIS_STATE(stalls, struct stalls, stalls_of);
+TT_PROCESS_STATE(stalls, struct delays, delays_of);
+TT_THREAD_STATE(stalls, struct worker, worker_of);
 
 static uint64_t length_of(const struct tt_stall_row *row)
 {
@@ -76,7 +68,7 @@ static bool offer_cause(struct tt_stall_row *row, enum tt_cause cause, uint64_t 
 
 static int keep(struct tt_analysis *analysis, const struct stall *stall)
 {
-	struct stalls *stalls = tt_analysis_state(analysis, stalls);
+	struct stalls *stalls = stalls_of(analysis);
 	const struct tt_stall_row *row = &stall->row;
 	struct stall *shortest = NULL;
 	size_t count = 0;
@@ -313,16 +305,16 @@ static int end_pause(const struct tt_hit *hit, struct tt_call *call)
 				.start = pause.start,
 				.end = pause.end,
 				.name = tt_op_name(hit->analysis, pause.name) };
-	int result;
 
 	if (call->transparent)
 		return 0;
 	thread->paused_since = 0;
 	if (call->ending != TT_RETURNED || !pause.start)
 		return 0;
-	result = tt_observed(hit->analysis, tt_observe_thread_span(hit, &span));
-	if (result || pause.end < pause.start + SHORTEST_PAUSE)
-		return result;
+	if (hit->analysis->observer)
+		tt_observe_thread_span(hit, &span);
+	if (pause.end < pause.start + SHORTEST_PAUSE)
+		return 0;
 	if (delays->pauses.count == REMEMBERED)
 		tt_vector_remove(&delays->pauses, 0);
 	if (tt_vector_push(&delays->pauses, pause))
@@ -424,9 +416,9 @@ static void rate_stalls(const struct tt_analysis *analysis, struct tt_report *re
 	tt_coverage_share_gaps(analysis, TT_ON(STEP), report, TT_DOMAIN_STALLS);
 }
 
-static int report_stalls(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_stalls(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	const struct stalls *stalls = tt_analysis_state(analysis, stalls);
+	const struct stalls *stalls = stalls_of(analysis);
 
 	report->unlisted_stalls = stalls->unlisted;
 	tt_vector_each(kept, &stalls->kept) {
@@ -434,19 +426,15 @@ static int report_stalls(const struct tt_analysis *analysis, struct tt_report *r
 
 		row.name = tt_report_string(report, row.name);
 		row.stack = tt_stacks_report(&analysis->stacks, kept->stack, report);
-		if (tt_vector_push(&report->stalls, row))
-			return -ENOMEM;
+		tt_report_add(report, stalls, row);
 	}
 	tt_vector_sort(&report->stalls, compare_stalls);
 	rate_stalls(analysis, report);
-	return 0;
 }
 
 static void destroy(struct tt_analysis *analysis)
 {
-	struct stalls *stalls = tt_analysis_state(analysis, stalls);
-
-	tt_vector_clear(&stalls->kept);
+	tt_vector_clear(&stalls_of(analysis)->kept);
 }
 
 const struct tt_reducer tt_stalls_reducer = {
