@@ -287,7 +287,7 @@ def test_the_heap_is_in_the_curve_of_segments(browser, driver, pack, tmp_path):
 
 
 def test_an_hour_of_ten_processes_and_6000_ops(browser, tmp_path):
-    """tests/unit/analysis/history.c makes the stream: process N keeps N KiB, 18,000 times."""
+    """The unit test of history.c makes it: process N keeps N KiB, 18,000 times."""
     page, unit_tests = tmp_path / "hour.html", TENSORTAP.with_name("unit-tests")
     settings = [f"BUILD={os.path.relpath(unit_tests.parent, ROOT)}"]
     if b"__asan_" in TENSORTAP.read_bytes():

@@ -82,8 +82,8 @@ uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t n
 	return process->last_hit + SILENCE <= now ? process->last_hit : 0;
 }
 
-bool tt_analysis_take_alarm(struct tt_analysis *analysis, uint32_t wanted,
-			    struct tt_trigger_item *trigger)
+bool tt_analysis_take_trigger(struct tt_analysis *analysis, uint32_t wanted,
+			      struct tt_trigger_item *trigger)
 {
 	uint32_t raised = analysis->raised & wanted;
 

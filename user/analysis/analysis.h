@@ -29,8 +29,8 @@ uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t n
 				  uint64_t now);
 
 /* Whether the items since the last call are cause for one of the @wanted triggers. */
-bool tt_analysis_take_alarm(struct tt_analysis *analysis, uint32_t wanted,
-			    struct tt_trigger_item *trigger);
+bool tt_analysis_take_trigger(struct tt_analysis *analysis, uint32_t wanted,
+			      struct tt_trigger_item *trigger);
 
 /* Whether a process that has been active has been silent, or in one wait, from before @since. */
 bool tt_analysis_find_stall(const struct tt_analysis *analysis, uint64_t since, uint64_t now,

@@ -68,7 +68,7 @@ static int put(void *context, const struct tt_item *item)
 	if (item->type == TT_ITEM_CAPTURE_BEGIN || item->type == TT_ITEM_CAPTURE_END)
 		recorder->armed = item->type == TT_ITEM_CAPTURE_BEGIN;
 	if (result ||
-	    !tt_analysis_take_alarm(recorder->watch, recorder->options->triggers, &trigger))
+	    !tt_analysis_take_trigger(recorder->watch, recorder->options->triggers, &trigger))
 		return result;
 	return recorder->armed ? fire(recorder, &trigger) : 0;
 }

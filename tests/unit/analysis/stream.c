@@ -176,14 +176,14 @@ void stream_close(void)
 	capturing = false;
 }
 
-void cover(const char *symbol, enum tt_probe_status how, const char *reason)
+void set_status(const char *symbol, enum tt_probe_status how, const char *reason)
 {
 	struct tt_probe_status_item item = { stream.process, spec_of(symbol), how };
 
 	must_put(TT_ITEM_PROBE_STATUS, &item, reason);
 }
 
-void remark(enum tt_field field, enum tt_status status, const char *reason)
+void note_coverage(enum tt_field field, enum tt_status status, const char *reason)
 {
 	struct tt_coverage_note_item item = { stream.process, TT_BIT(field), status };
 

@@ -52,8 +52,8 @@ void stream_close(void);
 
 uint32_t spec_of(const char *symbol);
 void add_process(uint32_t process, bool probed);
-void cover(const char *symbol, enum tt_probe_status how, const char *reason);
-void remark(enum tt_field field, enum tt_status status, const char *reason);
+void set_status(const char *symbol, enum tt_probe_status how, const char *reason);
+void note_coverage(enum tt_field field, enum tt_status status, const char *reason);
 void blind(uint64_t start, uint64_t end, enum tt_field field);
 void hide(uint32_t pack, const char *pattern);
 void begin_capture(void);

@@ -57,7 +57,7 @@ Test(migration, a_loss_may_hide_steps)
 
 Test(migration, a_miss_of_one_total_hides_no_steps)
 {
-	remark(TT_FIELD_WALLCLOCK, TT_PARTIAL, "a jump");
+	note_coverage(TT_FIELD_WALLCLOCK, TT_PARTIAL, "a jump");
 	expect_domain(finish(), TT_DOMAIN_STEPS, TT_EXACT, "");
 	expect_domain(finish(), TT_DOMAIN_STALLS, TT_PARTIAL, "a jump");
 }

@@ -120,7 +120,7 @@ static int put_record_stack(const struct tt_input *input)
 
 static int put_stack_note(const struct tt_input *input)
 {
-	return input->text ? tt_stacks_add_note(&input->analysis->stacks, input->text) : -EBADMSG;
+	return tt_stacks_add_note(&input->analysis->stacks, input->text);
 }
 
 static int put_process(const struct tt_input *input)
@@ -148,11 +148,8 @@ static int put_process_end(const struct tt_input *input)
 
 static int put_pack(const struct tt_input *input)
 {
-	const char *name;
+	const char *name = tt_stream_keep_pack_text(input->analysis, input->text);
 
-	if (!input->text)
-		return -EBADMSG;
-	name = tt_stream_keep_pack_text(input->analysis, input->text);
 	return name ? tt_process_add_pack(input->process, name) : -ENOMEM;
 }
 
@@ -209,8 +206,7 @@ static int put_capture_begin(const struct tt_input *input)
 
 	if (analysis->capturing)
 		return -EBADMSG;
-	/* A budget may make slices for days. The first stays, since moments are told from its
-	 * start. */
+	/* A budget may make slices for days. The first stays: moments count from its start. */
 	if (analysis->levels.allowed && analysis->captures.count >= TT_MAX_ROWS) {
 		tt_vector_remove(&analysis->captures, 1);
 		analysis->levels.row.unlisted_captures++;
@@ -273,8 +269,7 @@ static int put_level(const struct tt_input *input)
 	result = tt_levels_set(&analysis->levels, data);
 	if (data->level > TT_LEVEL_NO_OPS)
 		return result;
-	/* An op that is open when they are shed has no end, and the time without them is no stall.
-	 */
+	/* An op open when they are shed has no end, and the time without them is no stall. */
 	stop_wallclocks(analysis);
 	tt_map_each(struct tt_process, process, &analysis->processes)
 		result = result ?: tt_threads_drop_ops(process);
@@ -316,6 +311,7 @@ static int put_flight_recording(const struct tt_input *input)
 	return 0;
 }
 
+#define TEXT .has_text = true
 #define ITEM(type) .size = sizeof(struct type), .alignment = _Alignof(struct type)
 #define OF_PROCESS(type)                                          \
 	ITEM(type), .process_at = offsetof(struct type, process), \
@@ -323,6 +319,7 @@ static int put_flight_recording(const struct tt_input *input)
 
 static const struct item_type {
 	size_t size, alignment;
+	bool has_text;
 	size_t process_at, process_size; /* of the number of a process that must be known */
 	tt_item_fn *put;		 /* NULL if it is for reducers alone */
 } item_types[TT_ITEM_TYPE_COUNT] = {
@@ -331,11 +328,11 @@ static const struct item_type {
 	[TT_ITEM_HOOK] = { ITEM(tt_hook_item), .put = put_hook },
 	[TT_ITEM_FRAME] = { ITEM(tt_frame_item), .put = put_frame },
 	[TT_ITEM_RECORD_STACK] = { ITEM(tt_record_stack_item), .put = put_record_stack },
-	[TT_ITEM_STACK_NOTE] = { ITEM(tt_stack_note_item), .put = put_stack_note },
+	[TT_ITEM_STACK_NOTE] = { ITEM(tt_stack_note_item), TEXT, .put = put_stack_note },
 	[TT_ITEM_PROCESS] = { ITEM(tt_process_item), .put = put_process },
 	[TT_ITEM_PROCESS_END] = { ITEM(tt_process_item), .put = put_process_end },
 	[TT_ITEM_HELPER_END] = { ITEM(tt_process_item), .put = put_process_end },
-	[TT_ITEM_PACK] = { OF_PROCESS(tt_process_item), .put = put_pack },
+	[TT_ITEM_PACK] = { OF_PROCESS(tt_process_item), TEXT, .put = put_pack },
 	[TT_ITEM_PROBE_STATUS] = { OF_PROCESS(tt_probe_status_item), .put = put_probe_status },
 	[TT_ITEM_COVERAGE_NOTE] = { OF_PROCESS(tt_coverage_note_item), .put = put_coverage_note },
 	[TT_ITEM_BLIND] = { OF_PROCESS(tt_blind_item), .put = put_blind },
@@ -349,17 +346,17 @@ static const struct item_type {
 	[TT_ITEM_TRIGGER] = { ITEM(tt_trigger_item), .put = put_trigger },
 	[TT_ITEM_FLIGHT_RECORDING] = { ITEM(tt_flight_recording_item),
 				       .put = put_flight_recording },
-	[TT_ITEM_HIDDEN_OP] = { ITEM(tt_hidden_op_item) },
+	[TT_ITEM_HIDDEN_OP] = { ITEM(tt_hidden_op_item), TEXT },
 	[TT_ITEM_OP_SELECTION] = { ITEM(tt_op_selection_item) },
-	[TT_ITEM_TABLE_ENTRY] = { OF_PROCESS(tt_table_entry_item) },
+	[TT_ITEM_TABLE_ENTRY] = { OF_PROCESS(tt_table_entry_item), TEXT },
 	[TT_ITEM_SILENT_COLLECTOR] = { OF_PROCESS(tt_process_item) },
 	[TT_ITEM_RSS] = { OF_PROCESS(tt_rss_item) },
-	[TT_ITEM_DOUBLE_FREE] = { ITEM(tt_double_free_item) },
-	[TT_ITEM_MARK] = { ITEM(tt_mark_item) },
+	[TT_ITEM_DOUBLE_FREE] = { ITEM(tt_double_free_item), TEXT },
+	[TT_ITEM_MARK] = { ITEM(tt_mark_item), TEXT },
 	[TT_ITEM_THROTTLING] = { OF_PROCESS(tt_throttling_item) },
-	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item) },
-	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item) },
-	[TT_ITEM_OPEN_WAIT] = { OF_PROCESS(tt_open_wait_item) },
+	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item), TEXT },
+	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item), TEXT },
+	[TT_ITEM_OPEN_WAIT] = { OF_PROCESS(tt_open_wait_item), TEXT },
 };
 
 static inline __attribute__((always_inline)) int
@@ -369,7 +366,8 @@ put(struct tt_analysis *analysis, const struct tt_item *item, enum tt_item_type 
 	const struct item_type *type = &item_types[number];
 	int result;
 
-	if (!item->data || item->size < type->size || (uintptr_t)item->data & (type->alignment - 1))
+	if (!item->data || item->size < type->size ||
+	    (uintptr_t)item->data & (type->alignment - 1) || (type->has_text && !item->text))
 		return -EBADMSG;
 	if (type->process_size) {
 		const void *at = (const char *)item->data + type->process_at;
@@ -397,8 +395,7 @@ int tt_items_put(void *context, const struct tt_item *item)
 		return (unsigned int)item->type < TT_ITEM_TYPE_COUNT
 			       ? put(analysis, item, item->type)
 			       : -EBADMSG;
-	/* Nearly all are records, and with a constant type the table is read as this is compiled.
-	 */
+	/* Nearly all are records. With a constant type, the compiler looks into the table. */
 	result = put(analysis, item, TT_ITEM_RECORD);
 	analysis->stacks.next = 0;
 	return result;

@@ -58,8 +58,7 @@ static bool lies_within(uint64_t time, const struct tt_span *span)
 	return time > span->start && time < span->end;
 }
 
-/* The first @depth calls of the thread are around the span. */
-static void tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t depth)
+void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span span, size_t depth)
 {
 	const struct tt_thread *thread = hit->thread;
 	const char *ops[TT_MAX_DEPTH];
@@ -79,28 +78,22 @@ static void tell_of_thread(const struct tt_hit *hit, struct tt_span span, size_t
 	tt_observe_span(hit->process, &span);
 }
 
-void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span *span)
+void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span span)
 {
-	tell_of_thread(hit, *span, hit->thread->calls.count);
-}
-
-void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span *span)
-{
-	span->start = call->start;
-	span->end = call->end;
-	span->self_ns = call->self_ns;
+	span.start = call->start;
+	span.end = call->end;
+	span.self_ns = call->self_ns;
 	if (call->ending == TT_RETURNED) {
-		span->ending = call->cut_short ? TT_SPAN_JUMPED : TT_SPAN_RETURNED;
+		span.ending = call->cut_short ? TT_SPAN_JUMPED : TT_SPAN_RETURNED;
 	} else if (call->ending != TT_DROPPED) {
-		span->ending = TT_SPAN_UNWOUND;
+		span.ending = TT_SPAN_UNWOUND;
 	} else {
-		span->ending = TT_SPAN_UNFINISHED;
-		/* What is open at the end of a capture has lasted until then, unless its exit was
-		 * lost. */
+		span.ending = TT_SPAN_UNFINISHED;
+		/* It has lasted until the end of the capture, unless its exit was lost. */
 		if (!hit->analysis->capturing && !tt_process_may_have_lost(hit->process))
-			span->end = TT_MAX(call->end, tt_stream_capture_end(hit->analysis));
+			span.end = TT_MAX(call->end, tt_stream_capture_end(hit->analysis));
 	}
-	tell_of_thread(hit, *span, call - hit->thread->calls.items);
+	tt_observe_thread_span(hit, span, call - hit->thread->calls.items);
 }
 
 /* A count of losses comes with the first record that found room again. */

@@ -10,12 +10,13 @@ void tt_observe_note(struct tt_analysis *analysis, const struct tt_process *proc
 void tt_observe_reading(const struct tt_process *process, enum tt_meter meter,
 			struct tt_place place, uint64_t time, uint64_t bytes);
 
-/* The rest are not worth calling without one. */
-
-/* Each completes @span: from its process; from its thread too; from its call too. */
+/*
+ * The rest are not worth calling without one. These complete @span: from its process; from its
+ * thread too, whose first @depth calls are around it; and from its call too.
+ */
 void tt_observe_span(const struct tt_process *process, struct tt_span *span);
-void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span *span);
-void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span *span);
+void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span span, size_t depth);
+void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span span);
 
 /* Completes @sum from @process and @origin. */
 void tt_observe_sum(const struct tt_process *process, struct tt_sum sum, uint32_t origin);

@@ -24,7 +24,7 @@ struct tt_input {
 	enum tt_item_type type;
 	const void *data;
 	size_t size;
-	const char *text; /* NULL for none */
+	const char *text; /* NULL for none, unless the table of items.c demands one */
 };
 
 typedef int tt_item_fn(const struct tt_input *input);
@@ -62,8 +62,7 @@ struct tt_state_sizes {
 
 /* Each callback may be NULL. An error, which is a negative errno, ends the analysis. */
 struct tt_reducer {
-	/* Its states start as zeros. That of a thread may go at any time, and must own no memory.
-	 */
+	/* Its states start as zeros. A thread's may go at any time, and must own no memory. */
 	struct tt_state_sizes size;
 	void (*create_process)(struct tt_process *process);
 
@@ -105,7 +104,7 @@ extern struct tt_dispatch {
 	struct tt_state_sizes size; /* of an owner with all its states */
 	struct tt_state_sizes offsets[TT_MAX_REDUCERS];
 	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_HANDLERS];
-	struct tt_event_handlers {
+	struct {
 		bool large, lingers;
 		tt_call_fn *enter[TT_MAX_HANDLERS], *exit[TT_MAX_HANDLERS];
 	} events[TT_EVENT_COUNT];
@@ -116,18 +115,20 @@ extern struct tt_dispatch {
 void tt_reducers_register(const struct tt_reducer *const *reducers);
 
 /* States lie behind their owner, in the same allocation. */
-#define TT_STATE(scope, number, type, getter)                                                   \
-	static inline __typeof__(type) *getter(const struct tt_##scope *owner)                  \
-	{                                                                                       \
-		return (void *)((char *)owner + tt_dispatch.offsets[number].scope);             \
-	}                                                                                       \
-	_Static_assert(_Alignof(type) <= sizeof(uint64_t), "states are aligned like values of " \
-							   "maps")
+#define TT_STATE(scope, number, type, getter)                                       \
+	static inline __typeof__(type) *getter(const struct tt_##scope *owner)      \
+	{                                                                           \
+		return (void *)((char *)owner + tt_dispatch.offsets[number].scope); \
+	}                                                                           \
+	_Static_assert(_Alignof(type) <= 8, "a state is aligned like a value of a map")
 
 /* Calls @callback of each reducer that has it. */
-#define tt_reducers_tell(callback, ...)                                                     \
-	for (const struct tt_reducer *const *each_ = tt_dispatch.reducers; *each_; each_++) \
-	(*each_)->callback ? (*each_)->callback(__VA_ARGS__) : (void)0
+#define tt_reducers_tell(callback, ...)                                         \
+	do {                                                                    \
+		for (__auto_type each_ = tt_dispatch.reducers; *each_; each_++) \
+			if ((*each_)->callback)                                 \
+				(*each_)->callback(__VA_ARGS__);                \
+	} while (0)
 
 /* The same, until one fails. */
 #define tt_reducers_run(callback, ...)                                                      \

@@ -39,28 +39,13 @@ static void describe_work(const struct tt_hit *hit, const struct tt_item_kind *k
 	span->stream.thread = kind->stream->thread;
 }
 
-/* A collector tells of its run much later. */
-static int remember_enqueue(const struct tt_hit *hit, const struct tt_call *call,
-			    const struct tt_span *span)
-{
-	struct tt_driver *driver = tt_device_call(call)->driver;
-
-	if (span->kind != TT_SPAN_ENQUEUE || span->ending != TT_SPAN_RETURNED || span->recorded ||
-	    !driver->timed || !driver->shares_clock)
-		return 0;
-	return tt_enqueues_add(&driver->enqueues,
-			       (struct tt_enqueue){ .start = span->start,
-						    .end = span->end,
-						    .frame = call->frame,
-						    .tid = tt_map_key(hit->thread) });
-}
-
 int tt_observe_device_call(const struct tt_hit *hit, const struct tt_call *call)
 {
 	struct tt_span span = { .kind = call->known->spec.event == TT_EVENT_SYNC
 						? TT_SPAN_SYNC
 						: TT_SPAN_ENQUEUE };
 	struct tt_item_kind kind = tt_item_kind_of(hit, call);
+	struct tt_driver *driver = tt_device_call(call)->driver;
 	uint32_t backend = tt_device_call(call)->backend;
 
 	tt_call_evaluate(call, TT_OPERAND_SIZE, &kind.bytes);
@@ -68,8 +53,14 @@ int tt_observe_device_call(const struct tt_hit *hit, const struct tt_call *call)
 	span.recorded = span.kind == TT_SPAN_ENQUEUE && kind.stream && kind.stream->graph;
 	if (backend)
 		span.name = tt_op_name(hit->analysis, backend);
-	tt_observe_call(hit, call, &span);
-	return remember_enqueue(hit, call, &span);
+	tt_observe_call(hit, call, span);
+	/* A collector tells of its run much later. */
+	if (span.kind != TT_SPAN_ENQUEUE || call->ending != TT_RETURNED || call->cut_short ||
+	    span.recorded || !driver->timed || !driver->shares_clock)
+		return 0;
+	return tt_enqueues_add(
+		&driver->enqueues,
+		(struct tt_enqueue){ call->start, call->end, call->frame, kind.enqueuer, 0 });
 }
 
 void tt_observe_run(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,

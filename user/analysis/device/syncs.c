@@ -157,7 +157,7 @@ static int compare_call_sites(const void *left, const void *right)
 	return strcmp(a->op, b->op) ?: tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
-static void rate_syncs(const struct tt_analysis *analysis, struct tt_report *report)
+static void lower_domains(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_coverage *drivers = &report->domains[TT_DOMAIN_DRIVERS];
 
@@ -177,7 +177,7 @@ static void merge_rows(const struct tt_analysis *analysis, struct tt_report *rep
 	struct tt_sync_row *rows = report->syncs.items;
 	size_t kept = 0;
 
-	rate_syncs(analysis, report);
+	lower_domains(analysis, report);
 	tt_vector_sort(&report->syncs, compare_call_sites);
 	tt_vector_each(row, &report->syncs) {
 		if (!kept || compare_call_sites(&rows[kept - 1], row)) {

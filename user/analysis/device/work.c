@@ -478,8 +478,8 @@ static int exit_device_end(const struct tt_hit *hit, struct tt_call *call)
 }
 
 /* Where all are timed, it may be the device that has counted them. */
-static void rate_work(struct tt_report *report, enum tt_domain domain, enum tt_field time,
-		      int64_t untimed)
+static void lower_domain(struct tt_report *report, enum tt_domain domain, enum tt_field time,
+			 int64_t untimed)
 {
 	if (report->quality.opaque_graphs)
 		tt_domain_lower(&report->domains[domain], TT_PARTIAL, TT_OPAQUE_GRAPHS);
@@ -487,7 +487,7 @@ static void rate_work(struct tt_report *report, enum tt_domain domain, enum tt_f
 		tt_domain_share_misses(&report->domains[domain], &report->coverage[time]);
 }
 
-static void report_quality(const struct tt_analysis *analysis, struct tt_report *report)
+static void report_work(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	uint64_t untimed_kernels = 0, untimed_copies = 0;
 
@@ -496,8 +496,8 @@ static void report_quality(const struct tt_analysis *analysis, struct tt_report 
 		untimed_kernels += row->count - row->timed;
 	tt_vector_each(row, &report->copies)
 		untimed_copies += row->count - row->timed;
-	rate_work(report, TT_DOMAIN_KERNELS, TT_FIELD_KERNEL, (int64_t)untimed_kernels);
-	rate_work(report, TT_DOMAIN_COPIES, TT_FIELD_MEMCPY, (int64_t)untimed_copies);
+	lower_domain(report, TT_DOMAIN_KERNELS, TT_FIELD_KERNEL, (int64_t)untimed_kernels);
+	lower_domain(report, TT_DOMAIN_COPIES, TT_FIELD_MEMCPY, (int64_t)untimed_copies);
 }
 
 const struct tt_reducer tt_work_reducer = {
@@ -509,5 +509,5 @@ const struct tt_reducer tt_work_reducer = {
 		{ TT_ON(DEVICE_BEGIN), .exit = exit_device_begin },
 		{ TT_ON(DEVICE_END), .enter = enter_device_end, .exit = exit_device_end },
 	},
-	.report = report_quality,
+	.report = report_work,
 };

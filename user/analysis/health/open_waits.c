@@ -56,8 +56,6 @@ static int put_open_wait(const struct tt_input *input)
 {
 	const struct tt_open_wait_item *data = input->data;
 
-	if (!input->text)
-		return -EBADMSG;
 	return keep(input->process, data,
 		    tt_stacks_named_origin(&input->analysis->stacks, input->text,
 					   strlen(input->text), data->stack));
@@ -123,7 +121,7 @@ static int compare_waits(const void *left, const void *right)
 	return TT_COMPARE(a->start_ns, b->start_ns) ?: TT_COMPARE(a->tid, b->tid);
 }
 
-static void rate_waits(struct tt_report *report)
+static void lower_domains(struct tt_report *report)
 {
 	struct tt_coverage *waits = &report->domains[TT_DOMAIN_OPEN_WAITS];
 
@@ -156,7 +154,7 @@ static void report_waits(const struct tt_analysis *analysis, struct tt_report *r
 		tt_report_add(report, open_waits, row);
 	}
 	tt_vector_sort(&report->open_waits, compare_waits);
-	rate_waits(report);
+	lower_domains(report);
 }
 
 static void clear(struct tt_analysis *analysis)

@@ -46,8 +46,6 @@ static int put_thread(const struct tt_input *input)
 	struct tt_thread_row *row = &dumped.row;
 	const char *text = input->text;
 
-	if (!text)
-		return -EBADMSG;
 	if (dump->threads.count == TT_MAX_ROWS)
 		return 0;
 	row->name = keep_line(dump, &text);
@@ -66,8 +64,6 @@ static int put_sync_name(const struct tt_input *input)
 	struct dump *dump = dump_of(input->analysis);
 	const char *text = input->text, *pattern;
 
-	if (!text)
-		return -EBADMSG;
 	if (dump->sync_names.count == TT_MAX_ROWS)
 		return 0;
 	pattern = keep_line(dump, &text);
@@ -214,7 +210,7 @@ static void report_thread(const struct tt_analysis *analysis, const struct dumpe
 }
 
 /* There is one limit for the whole list, and one for each process, whose rows are neighbours. */
-static void rate_threads(struct tt_report *report)
+static void lower_domains(struct tt_report *report)
 {
 	struct tt_coverage *threads = &report->domains[TT_DOMAIN_THREADS];
 	bool has_runtime = false;
@@ -240,7 +236,7 @@ static void report_threads(const struct tt_analysis *analysis, struct tt_report 
 	tt_vector_each(dumped, &dump_of(analysis)->threads)
 		report_thread(analysis, dumped, report);
 	tt_contention_mark(report);
-	rate_threads(report);
+	lower_domains(report);
 }
 
 static void clear(struct tt_analysis *analysis)

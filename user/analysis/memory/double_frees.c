@@ -80,7 +80,7 @@ static struct tt_act import_act(struct tt_analysis *analysis, const struct tt_bl
 static int put_double_free(const struct tt_input *input)
 {
 	const struct tt_double_free_item *data = input->data;
-	const char *newline = strchr(input->text ?: "", '\n');
+	const char *newline = strchr(input->text, '\n');
 
 	if (!newline || data->tier >= TT_TIER_COUNT || !data->freed.time)
 		return -EBADMSG;

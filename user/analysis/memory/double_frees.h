@@ -8,7 +8,6 @@
 int tt_double_frees_add(struct tt_process *process, enum tt_tier tier, uint64_t id,
 			struct tt_place place, const struct tt_pairing_ticket *ticket);
 
-/* Whether this free came with proof that it is a second one. If so, @ticket gets the earlier acts.
- */
+/* Whether this free came with proof that it is a second. If so, @ticket gets the earlier acts. */
 bool tt_double_frees_carried_over(const struct tt_process *process, enum tt_tier tier, uint64_t id,
 				  struct tt_pairing_ticket *ticket);

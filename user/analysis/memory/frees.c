@@ -124,7 +124,7 @@ static int release_views(const struct tt_hit *hit, struct tt_call *call, enum tt
 	return error;
 }
 
-static int conclude(const struct tt_hit *hit, struct tt_call *call, enum tt_free_result result)
+static int end_free(const struct tt_hit *hit, struct tt_call *call, enum tt_free_result result)
 {
 	bool succeeded = result == TT_FREE_SUCCEEDED || result == TT_FREE_CONCLUSIVE;
 	struct free_call *state = free_of(call);
@@ -199,7 +199,7 @@ static bool join_outer_frees(const struct tt_thread *thread, struct tt_call *cal
 	return false;
 }
 
-static int begin(const struct tt_hit *hit, struct tt_call *call, bool identified)
+static int begin_free(const struct tt_hit *hit, struct tt_call *call, bool identified)
 {
 	struct tt_act act = { call->start, hit->record->thread, tt_call_origin(hit, call) };
 	bool range = call->known->spec.flags & TT_PROBE_RANGE;
@@ -248,11 +248,11 @@ static int enter_free(const struct tt_hit *hit, struct tt_call *call)
 		return -ENOMEM;
 	if (join_outer_frees(hit->thread, call))
 		return 0;
-	result = begin(hit, call, identified);
+	result = begin_free(hit, call, identified);
 	if (result || call->undecided || tt_probe_spec_has(spec, TT_OPERAND_OK) ||
 	    tt_probe_spec_has(spec, TT_OPERAND_REFUSED))
 		return result;
-	return conclude(hit, call, success_of(call));
+	return end_free(hit, call, success_of(call));
 }
 
 static enum tt_free_result result_of(const struct tt_call *call)
@@ -268,7 +268,7 @@ static int exit_free(const struct tt_hit *hit, struct tt_call *call)
 {
 	if (free_of(call)->pending == FREE_IDLE)
 		return 0;
-	return conclude(hit, call, result_of(call));
+	return end_free(hit, call, result_of(call));
 }
 
 const struct tt_reducer tt_frees_reducer = {

@@ -463,7 +463,7 @@ static int compare_rows(const void *left, const void *right)
 	return TT_COMPARE(a->pid, b->pid) ?: tt_place_compare(a->place, b->place);
 }
 
-static void rate_ledgers(struct tt_report *report)
+static void lower_domains(struct tt_report *report)
 {
 	tt_vector_each(process, &report->processes) {
 		bool has_row = false;
@@ -489,7 +489,7 @@ static void report_ledgers(const struct tt_analysis *analysis, struct tt_report 
 			if (ledger_of(process)->sampled && make_row(process, account, &row))
 				tt_report_add(report, ledger, row);
 	tt_vector_sort(&report->ledger, compare_rows);
-	rate_ledgers(report);
+	lower_domains(report);
 }
 
 static void destroy_process(struct tt_process *process)

@@ -269,7 +269,7 @@ static int compare_memory_rows(const void *left, const void *right)
 }
 
 /* The summary counts the blocks of an open capture, which are not listed before its end. */
-static void rate_rows(struct tt_report *report)
+static void lower_domains(struct tt_report *report)
 {
 	double listed[TT_TIER_COUNT] = { 0 };
 
@@ -293,7 +293,7 @@ static void finish_rows(const struct tt_analysis *analysis, struct tt_report *re
 	tt_vector_sort(&report->memory, compare_memory_rows);
 	tt_vector_sort(&report->live_paths, compare_live_rows);
 	merge_live_rows(report);
-	rate_rows(report);
+	lower_domains(report);
 }
 
 const struct tt_reducer tt_live_reducer = {

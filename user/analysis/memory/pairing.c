@@ -235,9 +235,9 @@ static bool nothing_missed_since(const struct tt_pairing *pairing,
 	       free->act.time >= pairing->void_until;
 }
 
-static enum tt_freed judge_repetition(const struct tt_pairing *pairing,
-				      const struct tt_pairing_ticket *ticket,
-				      enum tt_free_result result)
+static enum tt_freed classify_repetition(const struct tt_pairing *pairing,
+					 const struct tt_pairing_ticket *ticket,
+					 enum tt_free_result result)
 {
 	/* Two frees that overlap can end in either order, so either may be the earlier one. */
 	if (!nothing_missed_since(pairing, &ticket->life.free) ||
@@ -249,14 +249,14 @@ static enum tt_freed judge_repetition(const struct tt_pairing *pairing,
 	return result == TT_FREE_SUCCEEDED ? TT_FREED_UNPROVEN : TT_FREED_TWICE;
 }
 
-static enum tt_freed judge(const struct tt_pairing *pairing, const struct tt_pairing_ticket *ticket,
-			   enum tt_free_result result)
+static enum tt_freed classify(const struct tt_pairing *pairing,
+			      const struct tt_pairing_ticket *ticket, enum tt_free_result result)
 {
 	if (result == TT_FREE_FAILED ||
 	    (ticket->life.stage == TT_LIFE_FREED && ticket->life.count_unknown))
 		return TT_FREED_NOTHING;
 	if (ticket->life.stage == TT_LIFE_FREED)
-		return judge_repetition(pairing, ticket, result);
+		return classify_repetition(pairing, ticket, result);
 	if (result == TT_FREE_REFUSED)
 		return TT_FREED_NOTHING;
 	if (ticket->life.stage == TT_LIFE_UNKNOWN)
@@ -294,7 +294,7 @@ static enum tt_freed end_current(struct tt_pairing *pairing, struct tt_pairing_t
 	enum tt_freed freed;
 
 	ticket->life = *life;
-	freed = judge(pairing, ticket, result);
+	freed = classify(pairing, ticket, result);
 	if (result != TT_FREE_SUCCEEDED && result != TT_FREE_CONCLUSIVE)
 		return freed;
 	if (life->retains) {
@@ -313,7 +313,7 @@ static enum tt_freed end_current(struct tt_pairing *pairing, struct tt_pairing_t
 static enum tt_freed end_outdated(struct tt_pairing *pairing, struct tt_pairing_ticket *ticket,
 				  enum tt_free_result result)
 {
-	enum tt_freed freed = judge(pairing, ticket, result);
+	enum tt_freed freed = classify(pairing, ticket, result);
 
 	ticket->parent = ticket->identity->orphans_parent;
 	ticket->identity->orphans_parent = 0;

@@ -42,8 +42,6 @@ static int put_hidden_op(const struct tt_input *input)
 	struct ops *ops = ops_of(input->analysis);
 	const char *pattern;
 
-	if (!input->text)
-		return -EBADMSG;
 	tt_vector_each(hidden, &ops->hidden)
 		if (hidden->pack == data->pack && !strcmp(hidden->pattern, input->text))
 			return 0;
@@ -272,18 +270,10 @@ static void check_name(const struct tt_hit *hit, const struct tt_call *call)
 			"its pack does not know, so other names and sizes may be wrong too");
 }
 
-static void observe_op(const struct tt_hit *hit, const struct tt_call *call, uint32_t node)
-{
-	struct tt_span span = { .kind = TT_SPAN_OP,
-				.name = tt_op_name(hit->analysis, call->op),
-				.node = tt_names_text(&ops_of(hit->analysis)->node_names, node) };
-
-	tt_observe_call(hit, call, &span);
-}
-
 static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 {
 	bool unwound = call->ending == TT_CAUGHT || call->ending == TT_ABANDONED;
+	struct ops *ops = ops_of(hit->analysis);
 	uint32_t node = *node_of(call);
 	struct op *op;
 
@@ -291,10 +281,13 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 		return 0;
 	call->span = unwound || tt_call_succeeded(call);
 	if (hit->analysis->observer && (call->span || call->ending == TT_DROPPED))
-		observe_op(hit, call, node);
+		tt_observe_call(hit, call,
+				(struct tt_span){ .kind = TT_SPAN_OP,
+						  .name = tt_op_name(hit->analysis, call->op),
+						  .node = tt_names_text(&ops->node_names, node) });
 	if (!call->span)
 		return 0;
-	op = obtain_op(ops_of(hit->analysis), call->op);
+	op = obtain_op(ops, call->op);
 	if (!op || tt_histogram_add(&op->durations, call->end - call->start))
 		return -ENOMEM;
 	if (hit->analysis->keeps_metrics && count_for_metrics(hit, call))
@@ -310,7 +303,7 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 		tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_OP_SELF), TT_INFERRED,
 				  "some ops were left without a return, as by a longjmp or a fibre "
 				  "switch: each ends where it was last seen, which may be early");
-	return node ? count_node(ops_of(hit->analysis), call, node) : 0;
+	return node ? count_node(ops, call, node) : 0;
 }
 
 static int compare_rows(const void *left, const void *right)

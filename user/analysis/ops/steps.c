@@ -83,7 +83,7 @@ static int observe_step(const struct tt_hit *hit, struct tt_call *call)
 	if (hit->analysis->observer && !call->transparent && call->ending != TT_DISMISSED &&
 	    call->ending != TT_STRAY && !tt_call_denies(call, TT_OPERAND_OK) &&
 	    !is_inner(hit->thread, call))
-		tt_observe_call(hit, call, &span);
+		tt_observe_call(hit, call, span);
 	return 0;
 }
 

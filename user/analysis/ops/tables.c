@@ -14,7 +14,7 @@ static int put_entry(const struct tt_input *input)
 	uint32_t *entry;
 	int name;
 
-	if (!input->text || !tt_map_find(&input->analysis->definitions.specs, data->spec))
+	if (!tt_map_find(&input->analysis->definitions.specs, data->spec))
 		return -EBADMSG;
 	name = tt_names_add(&input->analysis->stacks.op_names, input->text, strlen(input->text));
 	table = tt_map_obtain(tables_of(input->process), data->spec, sizeof(*table));

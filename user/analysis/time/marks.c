@@ -13,7 +13,7 @@ static int put_mark(const struct tt_input *input)
 	const struct tt_mark_item *data = input->data;
 	struct tt_mark_row row = { tt_stream_keep_text(input->analysis, input->text), data->time };
 
-	if (!input->text || marks->count == TT_MAX_MARKS)
+	if (marks->count == TT_MAX_MARKS)
 		return -EBADMSG;
 	if (!row.name)
 		return -ENOMEM;

@@ -312,7 +312,7 @@ static int end_pause(const struct tt_hit *hit, struct tt_call *call)
 	if (call->ending != TT_RETURNED || !pause.start)
 		return 0;
 	if (hit->analysis->observer)
-		tt_observe_thread_span(hit, &span);
+		tt_observe_thread_span(hit, span, thread->calls.count);
 	if (pause.end < pause.start + SHORTEST_PAUSE)
 		return 0;
 	if (delays->pauses.count == REMEMBERED)
@@ -402,7 +402,7 @@ static int compare_stalls(const void *left, const void *right)
 	return TT_COMPARE(length_of(b), length_of(a)) ?: TT_COMPARE(a->start_ns, b->start_ns);
 }
 
-static void rate_stalls(const struct tt_analysis *analysis, struct tt_report *report)
+static void lower_domains(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_coverage *causes = &report->domains[TT_DOMAIN_STALL_CAUSES];
 
@@ -429,7 +429,7 @@ static void report_stalls(const struct tt_analysis *analysis, struct tt_report *
 		tt_report_add(report, stalls, row);
 	}
 	tt_vector_sort(&report->stalls, compare_stalls);
-	rate_stalls(analysis, report);
+	lower_domains(analysis, report);
 }
 
 static void destroy(struct tt_analysis *analysis)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "stream.h"
+#include "../stream.h"
 
 /* clang-format off */
 static const char model[] =
@@ -11,12 +11,12 @@ static const char model[] =
 	"  'name': 'str(arg1)' }] }";
 /* clang-format on */
 
-static void open_model(void)
+static void open_ops(void)
 {
 	stream_open_with(model);
 }
 
-TestSuite(model, .init = open_model, .fini = stream_close);
+TestSuite(ops, .init = open_ops, .fini = stream_close);
 
 static void mark(const char *op, uint64_t frame, uint64_t worker, uint64_t lasts)
 {
@@ -24,7 +24,7 @@ static void mark(const char *op, uint64_t frame, uint64_t worker, uint64_t lasts
 	stream.time += lasts - 1;
 }
 
-Test(model, a_marker_lasts_until_the_next_or_the_end_of_its_parent)
+Test(ops, a_marker_lasts_until_the_next_or_the_end_of_its_parent)
 {
 	const struct tt_report *report;
 
@@ -49,13 +49,13 @@ Test(model, a_marker_lasts_until_the_next_or_the_end_of_its_parent)
 	cr_expect_eq(report->graphs.items[0].total_ns, 1051);
 }
 
-Test(model, a_marker_that_the_window_cuts_does_not_count)
+Test(ops, a_marker_that_the_window_cuts_does_not_count)
 {
 	mark("cut", INNER, 0, 100);
 	cr_expect_eq(finish()->ops.count, 0);
 }
 
-Test(model, only_outermost_steps_that_succeed_count)
+Test(ops, only_outermost_steps_that_succeed_count)
 {
 	const struct tt_step_row *steps;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 /* clang-format off */
 static const char driver[] =
@@ -27,7 +27,7 @@ static void frame(uint32_t number, uint32_t caller, uint32_t flags, const char *
 		 text);
 }
 
-static void open_sites(void)
+static void open_with_stacks(void)
 {
 	stream_open_with(driver);
 	frame(MAIN, 0, TT_FRAME_PYTHON | TT_FRAME_OWN, "main\n/app/main.py");
@@ -36,7 +36,7 @@ static void open_sites(void)
 	frame(SECOND_PATH, USER, 0, "allocate\n/packages/libruntime.so");
 }
 
-TestSuite(sites, .init = open_sites, .fini = stream_close);
+TestSuite(call_sites, .init = open_with_stacks, .fini = stream_close);
 
 static void at(uint32_t stack)
 {
@@ -53,7 +53,7 @@ static size_t count_findings(const char *kind)
 	return count;
 }
 
-Test(sites, paths_from_one_line_share_a_row_and_a_stack_serves_one_record)
+Test(call_sites, paths_from_one_line_share_a_row_and_a_stack_serves_one_record)
 {
 	const struct tt_report *report;
 	const struct tt_live_row *row;
@@ -93,14 +93,14 @@ static void expect_sites(const char *first, const char *second)
 		cr_expect_str_eq(tt_stack_text(report->live.items[1].stack).text, second);
 }
 
-Test(sites, temporaries_in_a_package_leave_the_blame_with_the_user)
+Test(call_sites, temporaries_in_a_package_leave_the_blame_with_the_user)
 {
 	hold_in_package(USER, 5, 20);
 	hold_in_package(USER, 6, 2);
 	expect_sites("model.py:20 (forward)", NULL);
 }
 
-Test(sites, two_piles_beneath_one_line_are_two_sites_also_in_an_open_capture)
+Test(call_sites, two_piles_beneath_one_line_are_two_sites_also_in_an_open_capture)
 {
 	struct tt_report *report;
 
@@ -113,20 +113,20 @@ Test(sites, two_piles_beneath_one_line_are_two_sites_also_in_an_open_capture)
 	expect_sites("shop.py:50 (make)", "shop.py:60 (make)");
 }
 
-Test(sites, main_keeps_the_blame_for_a_helper)
+Test(call_sites, main_keeps_the_blame_for_a_helper)
 {
 	hold_in_package(MAIN, 5, 8);
 	expect_sites("main.py:10 (main)", NULL);
 }
 
-Test(sites, main_loses_the_blame_to_a_package_that_runs_the_program)
+Test(call_sites, main_loses_the_blame_to_a_package_that_runs_the_program)
 {
 	hold_in_package(MAIN, 5, 1);
 	hold_in_package(MAIN, 6, 1);
 	expect_sites("shop.py:50 (make)", "shop.py:60 (make)");
 }
 
-Test(sites, unprobed_ops_are_missed_only_outside_other_ops)
+Test(call_sites, unprobed_ops_are_missed_only_outside_other_ops)
 {
 	enter_op("custom", OUTER);
 	hit("fused", TT_HOOK_ENTRY | TT_HOOK_EXIT, INNER, .name = NULL);
@@ -138,7 +138,7 @@ Test(sites, unprobed_ops_are_missed_only_outside_other_ops)
 	cr_expect_eq(finish()->ops.count, 1);
 }
 
-Test(sites, a_stack_with_nothing_of_the_users_has_its_site_outside_libc)
+Test(call_sites, a_stack_with_nothing_of_the_users_has_its_site_outside_libc)
 {
 	const struct tt_frame frames[] = {
 		{ .function = "+0x85f16", .file = "/lib/libc.so.6" },
@@ -155,7 +155,7 @@ Test(sites, a_stack_with_nothing_of_the_users_has_its_site_outside_libc)
 	cr_expect_null(tt_stack_call_site((struct tt_stack){ frames, 0 }));
 }
 
-Test(sites, frames_that_make_no_tree_are_refused)
+Test(call_sites, frames_that_make_no_tree_are_refused)
 {
 	cr_expect_eq(
 		try_put(TT_ITEM_FRAME, (&(struct tt_frame_item){ .number = 2, .caller = 2 }), "f"),
@@ -164,7 +164,7 @@ Test(sites, frames_that_make_no_tree_are_refused)
 		     -EBADMSG);
 }
 
-Test(sites, a_failed_request_is_a_finding_at_its_site)
+Test(call_sites, a_failed_request_is_a_finding_at_its_site)
 {
 	at(FIRST_PATH);
 	allocate(0, 25 << 20);
@@ -173,7 +173,7 @@ Test(sites, a_failed_request_is_a_finding_at_its_site)
 	cr_expect_eq(tt_stack_call_site(finish()->findings.items[0].stack)->line, 20);
 }
 
-Test(sites, a_segment_that_a_pool_does_without_is_no_finding)
+Test(call_sites, a_segment_that_a_pool_does_without_is_no_finding)
 {
 	call("map", PAGE, 0, UINT64_MAX);
 	allocate(0x1000, 100);
@@ -184,10 +184,10 @@ static bool raises_oom(void)
 {
 	struct tt_trigger_item trigger;
 
-	return tt_analysis_take_alarm(stream.analysis, TT_TRIGGER_OOM, &trigger);
+	return tt_analysis_take_trigger(stream.analysis, TT_TRIGGER_OOM, &trigger);
 }
 
-Test(sites, a_pool_that_tries_again_sets_off_no_trigger)
+Test(call_sites, a_pool_that_tries_again_sets_off_no_trigger)
 {
 	call("device_alloc", 100, 0, 0x1000);
 	call("reserve", PAGE, 0, 0);
@@ -195,7 +195,7 @@ Test(sites, a_pool_that_tries_again_sets_off_no_trigger)
 	cr_expect_eq(count_findings("failed_allocation"), 0);
 }
 
-Test(sites, requests_on_the_host_excuse_no_failure_on_a_device)
+Test(call_sites, requests_on_the_host_excuse_no_failure_on_a_device)
 {
 	allocate(0x1000, 100);
 	call("reserve", PAGE, 0, 0);
@@ -205,7 +205,7 @@ Test(sites, requests_on_the_host_excuse_no_failure_on_a_device)
 
 static size_t syncs_found_after(const char *first, const char *second)
 {
-	open_sites();
+	open_with_stacks();
 	for (size_t count = 0; count < 200; count++) {
 		call(first, 0x100, 0, 0);
 		call(second, 0x100, 0, 0);
@@ -216,7 +216,7 @@ static size_t syncs_found_after(const char *first, const char *second)
 	return count_findings("blocking_syncs");
 }
 
-Test(sites, syncs_after_a_graph_or_only_copies_are_no_finding)
+Test(call_sites, syncs_after_a_graph_or_only_copies_are_no_finding)
 {
 	cr_expect_eq(syncs_found_after("launch", "write"), 1);
 	cr_expect_eq(syncs_found_after("write", "write"), 0);
@@ -225,7 +225,7 @@ Test(sites, syncs_after_a_graph_or_only_copies_are_no_finding)
 
 static size_t syncs_found(size_t syncs, size_t launches_each, uint64_t idle_ns)
 {
-	open_sites();
+	open_with_stacks();
 	while (syncs--) {
 		for (size_t i = 0; i < launches_each; i++)
 			call("launch", 0x100, 0, 0);
@@ -237,7 +237,7 @@ static size_t syncs_found(size_t syncs, size_t launches_each, uint64_t idle_ns)
 	return count_findings("blocking_syncs");
 }
 
-Test(sites, syncs_are_a_finding_only_if_many_long_and_close_together)
+Test(call_sites, syncs_are_a_finding_only_if_many_long_and_close_together)
 {
 	cr_expect_eq(syncs_found(100, 2, 0), 1);
 	cr_expect_eq(syncs_found(99, 2, 0), 0);
@@ -245,7 +245,7 @@ Test(sites, syncs_are_a_finding_only_if_many_long_and_close_together)
 	cr_expect_eq(syncs_found(100, 2, 5000), 0);
 }
 
-Test(sites, an_open_capture_says_what_each_origin_holds)
+Test(call_sites, an_open_capture_says_what_each_origin_holds)
 {
 	struct tt_report *report;
 	const struct tt_holder_row *rows;
@@ -277,7 +277,7 @@ Test(sites, an_open_capture_says_what_each_origin_holds)
 
 static size_t syncs_found_in_rows(size_t each)
 {
-	open_sites();
+	open_with_stacks();
 	for (size_t count = 1; count <= 120; count++) {
 		call("launch", 0x100, 0, 0);
 		enter("sync", INNER, 0x100);
@@ -288,14 +288,14 @@ static size_t syncs_found_in_rows(size_t each)
 	return count_findings("blocking_syncs");
 }
 
-Test(sites, a_sync_for_each_request_is_no_finding)
+Test(call_sites, a_sync_for_each_request_is_no_finding)
 {
 	cr_expect_eq(syncs_found_in_rows(1), 0);
 	cr_expect_eq(syncs_found_in_rows(2), 0);
 	cr_expect_eq(syncs_found_in_rows(3), 1);
 }
 
-Test(sites, no_rule_counts_as_checked_after_a_loss)
+Test(call_sites, no_rule_counts_as_checked_after_a_loss)
 {
 	const struct tt_report *report;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which memory a block is in, which pack owns it, and what allocators say of themselves. */
-#include "stream.h"
+#include "../stream.h"
 
 #define A 0x10000
 #define B 0x20000
@@ -31,7 +31,7 @@ static void check_row(const struct tt_memory_row *row, const struct tt_memory_ro
 	cr_assert_eq(row->peak_bytes, expected->peak_bytes);
 }
 
-Test(places, a_free_is_booked_where_its_block_is)
+Test(places, a_free_is_counted_where_its_block_is)
 {
 	const struct tt_memory_row *rows;
 

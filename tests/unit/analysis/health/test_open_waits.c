@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which long waits are stuck, and what a silent process is called. */
-#include "../output/sample.h"
+#include "../../output/sample.h"
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 /* With apostrophes for quotation marks. */
 static const char driver[] =

@@ -133,7 +133,7 @@ static uint64_t odd_value(void)
 	return values[random_below(TT_ARRAY_SIZE(values))];
 }
 
-Test(analysis, records_in_any_order_keep_the_books_straight)
+Test(analysis, records_in_any_order_keep_the_counts_consistent)
 {
 	static const char *const symbols[] = {
 		"run",	    "run_late", "catch",       "alloc", "late_alloc", "oom",   "free",
@@ -145,9 +145,9 @@ Test(analysis, records_in_any_order_keep_the_books_straight)
 
 	/* Only the request tier is paired here, so that all replaced blocks are its own. */
 	add_process(2, false);
-	cover("run", TT_PROBE_STATUS_PROBED, NULL);
-	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
-	cover("free", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("run", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("free", TT_PROBE_STATUS_PROBED, NULL);
 	seed_random(1);
 	for (int count = 0; count < 200000; count++) {
 		stream.thread = 1 + random_below(3);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The ledger, and the thresholds of the rules for growth. A tick is a tenth of a second. */
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 #define MIB (INT64_C(1) << 20)
 #define BASE (500 * MIB)
@@ -98,12 +98,12 @@ CASE(outside_at_first, "", .ticks = 100, .until = 78, .outside = 8 * MIB)
 static void expect_doubt(const char *kind, const char *reason)
 {
 	const struct tt_report *report = finish();
-	size_t doubts = 0;
+	size_t unchecked = 0;
 
 	cr_assert_eq(report->findings.count, 0);
 	tt_vector_each(check, &report->checks)
-		doubts += !strcmp(check->kind, kind) && strstr(check->unseen, reason);
-	cr_assert_eq(doubts, 1);
+		unchecked += !strcmp(check->kind, kind) && strstr(check->unseen, reason);
+	cr_assert_eq(unchecked, 1);
 }
 
 Test(growth, a_cache_that_turns_over_is_not_passed_as_checked)
@@ -170,13 +170,13 @@ Test(growth, one_block_that_grows_is_not_passed_as_checked)
 	expect_doubt("site_growth", "did not keep growing at one site");
 }
 
-Test(growth, an_older_tensor_that_is_being_filled_raises_no_alarm)
+Test(growth, an_older_tensor_that_is_being_filled_is_no_growth)
 {
 	serve((struct load){ .ticks = 50, .outside = 8 * MIB, .fills = true });
 	expect_doubt("outside_growth", "mapped before");
 }
 
-Test(growth, a_device_in_host_memory_raises_no_alarm)
+Test(growth, a_device_in_host_memory_is_no_growth)
 {
 	sample(0);
 	for (int tick = 0; tick < 50; tick++) {
@@ -205,12 +205,12 @@ Test(growth, a_new_process_is_judged_in_the_end)
 
 Test(growth, partial_coverage_blames_no_site)
 {
-	remark(TT_FIELD_REQUEST_PAIRING, TT_PARTIAL, "some frees go unseen");
+	note_coverage(TT_FIELD_REQUEST_PAIRING, TT_PARTIAL, "some frees go unseen");
 	serve((struct load){ .ticks = 50, .kept = MIB, .pooled = 8 * MIB, .outside = 8 * MIB });
 	cr_assert_str_eq(verdict(), "process_growth");
 }
 
-Test(growth, requests_in_flight_at_the_edges_raise_no_alarm)
+Test(growth, requests_in_flight_at_the_edges_are_no_growth)
 {
 	release(ID(0));
 	serve((struct load){ .ticks = 50 });
@@ -277,13 +277,13 @@ static void expect_one_long_step(void)
 	expect_doubt("site_growth", "no step has ended since");
 }
 
-Test(stepped_growth, a_step_from_before_the_window_raises_no_alarm)
+Test(stepped_growth, a_step_from_before_the_window_is_no_growth)
 {
 	expect_one_long_step();
 	cr_expect_eq(finish()->steps.count, 0);
 }
 
-Test(stepped_growth, a_step_that_is_still_open_raises_no_alarm)
+Test(stepped_growth, a_step_that_is_still_open_is_no_growth)
 {
 	call("decode", 0, 0, 0);
 	enter("decode", OUTER, 0);

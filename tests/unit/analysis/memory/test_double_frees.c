@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* When a second free is a double free. */
+#include "../stream.h"
 #include "analysis/memory/pairing.h"
-#include "stream.h"
 
 #define A 0x1000
 #define B 0x2000
@@ -56,8 +56,8 @@ Test(proof, the_allocation_need_not_be_seen)
 Test(proof, a_free_whose_allocator_was_not_found_proves_nothing)
 {
 	add_process(2, false);
-	cover("handle_alloc", TT_PROBE_STATUS_PROBED, NULL);
-	cover("free", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("handle_alloc", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("free", TT_PROBE_STATUS_PROBED, NULL);
 	release(B);
 	release(B);
 	expect_requests(.allocs = 1, .frees = 3, .pre_window = 2, .unproven = 1);
@@ -162,7 +162,7 @@ Test(proof, a_space_with_a_flawed_allocator_proves_nothing)
 		if (flaw == TT_PROBE_STATUS_FOUND)
 			continue;
 		stream_open();
-		cover("raw_alloc", flaw, "why");
+		set_status("raw_alloc", flaw, "why");
 		allocate(A, 10);
 		release(A);
 		release(A);
@@ -172,9 +172,9 @@ Test(proof, a_space_with_a_flawed_allocator_proves_nothing)
 
 Test(proof, a_space_proves_again_once_its_allocator_is_found)
 {
-	cover("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
-	cover("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
-	cover("raw_alloc", TT_PROBE_STATUS_FOUND, NULL);
+	set_status("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
+	set_status("raw_alloc", TT_PROBE_STATUS_MISSING, "why");
+	set_status("raw_alloc", TT_PROBE_STATUS_FOUND, NULL);
 	release(A);
 	release(A);
 	expect_requests(.allocs = 1, .frees = 3, .pre_window = 1, .unproven = 1, .twice = 1);
@@ -182,8 +182,8 @@ Test(proof, a_space_proves_again_once_its_allocator_is_found)
 
 Test(proof, flaws_elsewhere_do_not_matter)
 {
-	cover("handle_alloc", TT_PROBE_STATUS_MISSING, "why");
-	cover("raw_free", TT_PROBE_STATUS_FLAWED, "why");
+	set_status("handle_alloc", TT_PROBE_STATUS_MISSING, "why");
+	set_status("raw_free", TT_PROBE_STATUS_FLAWED, "why");
 	release(A);
 	expect_proven();
 }
@@ -243,7 +243,7 @@ Test(proof, history_is_bounded)
 Test(proof, a_return_probe_leaves_only_a_refusal_as_proof)
 {
 	stream_open();
-	cover("alloc", TT_PROBE_STATUS_RETURN_PROBED, "");
+	set_status("alloc", TT_PROBE_STATUS_RETURN_PROBED, "");
 	allocate(A, 10);
 	release(A);
 	release(A);

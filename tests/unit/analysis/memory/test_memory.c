@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What counts as an allocation and as a free. */
-#include "stream.h"
+#include "../stream.h"
 
 #define A 0x1000
 #define B 0x2000
@@ -193,7 +193,7 @@ Test(memory, a_jump_to_an_import_ends_the_call_only_if_it_is_unfollowed)
 	enter("alloc", INNER, 10);
 	hit("alloc", jump, INNER, .result = 0);
 	leave("alloc", INNER, A);
-	cover("alloc", TT_PROBE_STATUS_UNFOLLOWED, NULL);
+	set_status("alloc", TT_PROBE_STATUS_UNFOLLOWED, NULL);
 	enter("alloc", INNER, 20);
 	hit("alloc", jump, INNER, .result = 0);
 	expect_requests(.allocs = 2, .live = 1, .bytes = 10, .nameless_allocs = 1);
@@ -227,7 +227,7 @@ Test(memory, a_condition_that_turns_false_too_late_is_owned_up_to)
 	cr_assert_eq(finish()->coverage[TT_FIELD_ALLOCATIONS].status, TT_PARTIAL);
 }
 
-Test(memory, exec_and_exit_fold_live_blocks_by_op)
+Test(memory, exec_and_exit_sum_live_blocks_by_op)
 {
 	const struct tt_report *report;
 

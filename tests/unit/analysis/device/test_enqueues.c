@@ -2,9 +2,9 @@
 /* Which enqueue an observer is told that a collector's run goes back to. */
 #include "analysis/device/enqueues.h"
 
+#include "../stream.h"
 #include "analysis/observer.h"
 #include "base/clock.h"
-#include "stream.h"
 
 /* With apostrophes for quotation marks. */
 /* clang-format off */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Gaps at the edges of the watch on a process. */
-#include "../output/sample.h"
+#include "../../output/sample.h"
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 TestSuite(stalls, .init = stream_open, .fini = stream_close);
 

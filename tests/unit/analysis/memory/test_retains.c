@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Objects that count their references. */
-#include "stream.h"
+#include "../stream.h"
 
 #define A 0x1000
 #define B 0x2000
@@ -156,7 +156,7 @@ Test(references, a_view_lets_go_of_its_parent_though_its_identity_is_reused)
 	expect_requests(.allocs = 2, .frees = 1, .live = 1, .bytes = 10);
 }
 
-Test(references, a_view_of_an_older_object_raises_no_doubt)
+Test(references, a_view_of_an_older_object_leaves_frees_exact)
 {
 	view(B, A);
 	unref(B);
@@ -166,7 +166,7 @@ Test(references, a_view_of_an_older_object_raises_no_doubt)
 
 Test(references, a_release_too_many_is_not_blamed_on_older_objects)
 {
-	cover("create", TT_PROBE_STATUS_RETURN_PROBED, "");
+	set_status("create", TT_PROBE_STATUS_RETURN_PROBED, "");
 	create(A);
 	unref(A);
 	unref(A);
@@ -205,7 +205,7 @@ Test(references, an_unmapping_spares_what_is_mapped_there_meanwhile)
 	expect_status(TT_EXACT);
 }
 
-Test(references, an_older_mapping_frees_nothing_but_raises_a_doubt)
+Test(references, an_older_mapping_frees_nothing_but_makes_frees_inferred)
 {
 	create(A);
 	show(2, A);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "stream.h"
+#include "../stream.h"
 
 #define BASE UINT64_C(0x100000)
 #define FAILED UINT64_MAX

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/ops/histogram.h"
 
-#include "stream.h"
+#include "../stream.h"
 
 static int compare(const void *left, const void *right)
 {

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
+#include "../stream.h"
 #include "analysis/ops/ops.h"
-#include "stream.h"
 
 #define at(moment, action) (stream.time = 1000 + (moment), action)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The verdicts on servers of many shapes, sick and healthy, each in windows of several lengths. */
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 #define KIB INT64_C(1024)
 #define MIB (INT64_C(1) << 20)
@@ -171,7 +171,7 @@ static void disturb(void)
 	if (is_at(shape->child_at)) {
 		add_process(2, true);
 		blind(stream.time - TICK / 2, stream.time, TT_FIELD_FREES);
-		cover("free", TT_PROBE_STATUS_FLAWED, "it is stripped");
+		set_status("free", TT_PROBE_STATUS_FLAWED, "it is stripped");
 		end_process();
 		stream.process = 1;
 	}

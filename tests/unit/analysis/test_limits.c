@@ -121,16 +121,16 @@ Test(limits, exited_processes_share_a_row_and_stay_in_the_totals)
 	cr_assert_eq(tt_vector_last(&report->steps)->worst_ns, 7 + 11);
 }
 
-Test(limits, a_folded_process_leaves_its_gaps_and_a_double_free_keeps_its_row)
+Test(limits, a_rolled_up_process_leaves_its_gaps_and_a_double_free_keeps_its_row)
 {
 	for (uint32_t process = 2; process < 8; process++) {
 		run_worker(process);
 		if (process == 5)
-			cover("map", TT_PROBE_STATUS_FLAWED, "flawed");
+			set_status("map", TT_PROBE_STATUS_FLAWED, "flawed");
 		if (process == 6)
 			release(1);
 		if (process == 7)
-			remark(TT_FIELD_OP_SELF, TT_PARTIAL, "missed");
+			note_coverage(TT_FIELD_OP_SELF, TT_PARTIAL, "missed");
 		end_process();
 	}
 	cr_assert_str_eq(finish()->coverage[TT_FIELD_SEGMENT_ALLOCATIONS].reason, "flawed");
@@ -145,9 +145,9 @@ Test(limits, a_reason_without_room_still_lowers_the_coverage)
 
 	for (int count = 0; count < 20; count++) {
 		snprintf(reason, sizeof(reason), "reason %d", count);
-		remark(TT_FIELD_FREES, TT_INFERRED, reason);
+		note_coverage(TT_FIELD_FREES, TT_INFERRED, reason);
 	}
-	remark(TT_FIELD_FREES, TT_PARTIAL, "one more");
+	note_coverage(TT_FIELD_FREES, TT_PARTIAL, "one more");
 	cr_assert_eq(status_of(TT_FIELD_FREES), TT_PARTIAL);
 	cr_assert_str_eq(finish()->coverage[TT_FIELD_FREES].reason, "(too many different texts)");
 }
@@ -159,10 +159,10 @@ Test(limits, gaps_and_blind_intervals_without_a_row_are_counted)
 	tt_analysis_set_limits(stream.analysis, TT_DEFAULT_LIMITS);
 	for (int count = 0; count < TT_MAX_ROWS; count++) {
 		snprintf(reason, sizeof(reason), "reason %d", count);
-		cover("free", TT_PROBE_STATUS_FLAWED, reason);
+		set_status("free", TT_PROBE_STATUS_FLAWED, reason);
 		blind(1000, 1001, TT_FIELD_FREES);
 	}
-	cover("map", TT_PROBE_STATUS_FLAWED, "one more");
+	set_status("map", TT_PROBE_STATUS_FLAWED, "one more");
 	blind(1000, 1001, TT_FIELD_OP_SELF);
 	cr_assert_eq(status_of(TT_FIELD_SEGMENT_ALLOCATIONS), TT_PARTIAL);
 	cr_assert_eq(status_of(TT_FIELD_OP_SELF), TT_PARTIAL);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "../stream.h"
 #include "analysis/device/drivers.h"
-#include "stream.h"
 
 /* With apostrophes for quotation marks. */
 /* clang-format off */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Random programs: threads that share a few addresses, and are preempted anywhere between a call's
- * entry, its effect and its exit. The program keeps its own books, which are the truth.
+ * entry, its effect and its exit. The program keeps its own counts, which are the truth.
  */
 #include <stdio.h>
 
-#include "stream.h"
+#include "../stream.h"
 
 #define THREADS 4
 #define ADDRESSES 6
@@ -203,8 +203,8 @@ Test(programs, planted_double_frees_are_all_found)
 static void replay_in_new_process(void)
 {
 	add_process(stream.process + 1, false);
-	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
-	cover("free", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("free", TT_PROBE_STATUS_PROBED, NULL);
 }
 
 static void check_sound(uint64_t seed, bool exact)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The estimate of the overhead, and what a budget's cuts do to the figures. */
+#include "../stream.h"
 #include "base/clock.h"
-#include "stream.h"
 
 #define PAIR_NS (EMULATED_NS + STEPPED_NS)
 
@@ -223,7 +223,7 @@ Test(overhead, lists_a_bounded_number_of_slices)
 Test(overhead, a_budget_is_not_advised_an_option_that_it_refuses)
 {
 	stream_open();
-	remark(TT_FIELD_KERNEL, TT_UNAVAILABLE, "start it with --device-timing");
+	note_coverage(TT_FIELD_KERNEL, TT_UNAVAILABLE, "start it with --device-timing");
 	cr_assert_str_eq(finish()->coverage[TT_FIELD_KERNEL].reason,
 			 "start it with --device-timing");
 	set_level(TT_LEVEL_FULL);

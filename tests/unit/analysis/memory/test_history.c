@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
+#include "../stream.h"
 #include "base/clock.h"
 #include "output/html/html.h"
-#include "stream.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define RESIDENT (500 * MIB)
@@ -84,7 +84,7 @@ Test(history, a_gap_inside_a_slot_is_remembered)
 		cr_assert(curve->points.items[index].has_gap);
 }
 
-Test(history, each_device_has_its_curves_and_totals_replace_the_books)
+Test(history, each_device_has_its_curves_and_totals_replace_the_counts)
 {
 	const struct tt_report *report;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Names that are looked up by a key. */
-#include "stream.h"
+#include "../stream.h"
 
 static void set_up(void)
 {

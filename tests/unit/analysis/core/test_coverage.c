@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "stream.h"
+#include "../stream.h"
 
 #define expect_field(field, wanted, words)                                                    \
 	do {                                                                                  \
@@ -31,8 +31,8 @@ Test(coverage, what_nothing_feeds_is_unavailable_and_says_why)
 
 Test(coverage, a_tier_without_frees_has_no_pairing)
 {
-	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
-	remark(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
+	set_status("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	note_coverage(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
 	allocate(0x1000, 10);
 	allocate(0x1000, 10);
 	expect_requests(.allocs = 2);
@@ -45,18 +45,18 @@ Test(coverage, a_tier_without_frees_has_no_pairing)
 
 Test(coverage, a_gap_explains_better_than_a_remark)
 {
-	remark(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
-	cover("free", TT_PROBE_STATUS_MISSING, "no free");
+	note_coverage(TT_FIELD_FREES, TT_UNAVAILABLE, "an arena");
+	set_status("free", TT_PROBE_STATUS_MISSING, "no free");
 	expect_field(FREES, TT_UNAVAILABLE, "no free");
 }
 
 Test(coverage, the_worst_remark_stands)
 {
 	add_process(1, true);
-	remark(TT_FIELD_FREES, TT_EXACT, "by the book");
-	remark(TT_FIELD_OP_SELF, TT_PARTIAL, "some ops");
-	remark(TT_FIELD_OP_SELF, TT_INFERRED, "a guess");
-	remark(TT_FIELD_ALLOCATIONS, TT_UNAVAILABLE, "only if unfed");
+	note_coverage(TT_FIELD_FREES, TT_EXACT, "by the book");
+	note_coverage(TT_FIELD_OP_SELF, TT_PARTIAL, "some ops");
+	note_coverage(TT_FIELD_OP_SELF, TT_INFERRED, "a guess");
+	note_coverage(TT_FIELD_ALLOCATIONS, TT_UNAVAILABLE, "only if unfed");
 	expect_field(FREES, TT_EXACT, "by the book");
 	expect_field(OP_SELF, TT_PARTIAL, "some ops");
 	cr_assert_eq(finish()->coverage[TT_FIELD_ALLOCATIONS].status, TT_EXACT);
@@ -65,8 +65,8 @@ Test(coverage, the_worst_remark_stands)
 
 Test(coverage, a_gap_in_one_process_makes_the_sum_partial)
 {
-	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
-	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
+	set_status("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
+	set_status("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
 	add_process(2, true);
 	expect_field(ALLOCATIONS, TT_PARTIAL, "no alloc");
 	expect_field(BALANCED, TT_PARTIAL, "no alloc");
@@ -77,10 +77,10 @@ Test(coverage, a_gap_in_one_process_makes_the_sum_partial)
 
 Test(coverage, what_is_found_is_no_gap_but_a_flaw_stays)
 {
-	cover("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
-	cover("run", TT_PROBE_STATUS_FLAWED, "no exits");
-	cover("alloc", TT_PROBE_STATUS_FOUND, NULL);
-	cover("run", TT_PROBE_STATUS_FOUND, NULL);
+	set_status("alloc", TT_PROBE_STATUS_MISSING, "no alloc");
+	set_status("run", TT_PROBE_STATUS_FLAWED, "no exits");
+	set_status("alloc", TT_PROBE_STATUS_FOUND, NULL);
+	set_status("run", TT_PROBE_STATUS_FOUND, NULL);
 	add_process(1, true);
 	expect_field(ALLOCATIONS, TT_EXACT, "");
 	expect_field(WALLCLOCK, TT_PARTIAL, "no exits");
@@ -114,12 +114,12 @@ Test(coverage, a_loss_after_the_last_record_makes_all_that_is_fed_partial)
 	expect_field(KERNEL, TT_UNAVAILABLE, "device");
 }
 
-Test(coverage, a_verdict_shares_the_doubts_of_an_open_capture)
+Test(coverage, a_verdict_shares_the_coverage_of_an_open_capture)
 {
 	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
 
-	cover("alloc", TT_PROBE_STATUS_PROBED, NULL);
-	cover("free", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("alloc", TT_PROBE_STATUS_PROBED, NULL);
+	set_status("free", TT_PROBE_STATUS_PROBED, NULL);
 	allocate(0x100, 8);
 	allocate(0x100, 8);
 	cr_assert_eq(tt_analysis_report(stream.analysis, &report), 0);
