@@ -165,6 +165,6 @@ int tt_diff_main(int argc, char **argv)
 	tt_cleanup(tt_outputs_close) struct tt_outputs outputs = { 0 };
 	struct arguments arguments = { 0 };
 
-	tt_options_parse(argc, argv, 0, { &argp, &arguments }, { &tt_rules_argp, &rules });
+	tt_options_parse(argc, argv, 0, &argp, &arguments, &tt_rules_argp, &rules);
 	return tt_outputs_open(&outputs, arguments.json) ?: compare(&arguments, &rules, &outputs);
 }

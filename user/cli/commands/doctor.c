@@ -74,7 +74,7 @@ int tt_doctor_main(int argc, char **argv)
 	pid_t pid = 0;
 	int status;
 
-	tt_options_parse(argc, argv, 0, { &argp, &pid }, { &tt_probe_argp, &probes });
+	tt_options_parse(argc, argv, 0, &argp, &pid, &tt_probe_argp, &probes);
 	status = tt_probe_options_load(&probes) ?: tt_outputs_open(&outputs, NULL);
 	return status ?: diagnose(pid, &probes, &outputs);
 }

@@ -116,7 +116,7 @@ int tt_probes_main(int argc, char **argv)
 	struct arguments arguments = { .probes = &probes };
 	int status;
 
-	tt_options_parse(argc, argv, 0, { &argp, &arguments }, { &tt_probe_argp, &probes });
+	tt_options_parse(argc, argv, 0, &argp, &arguments, &tt_probe_argp, &probes);
 	status = tt_probe_options_load(&probes) ?: tt_outputs_open(&outputs, arguments.json);
 	return status ?: show(&arguments, &outputs);
 }

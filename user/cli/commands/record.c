@@ -2,13 +2,20 @@
 /* tensortap record: one capture, and its report. */
 #include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/options/flight_recorder.h"
 #include "cli/record/recording.h"
 #include "cli/terminal/messages.h"
 #include "cli/terminal/signals.h"
+#include "library/options.h"
 #include "model/report.h"
 
 #define PROGRESS_PERIOD TT_SECOND
+#define STALL "stall>"
+
+enum {
+	KEY_LAST = TT_FIRST_LONG_KEY,
+	KEY_LAST_SIZE,
+	KEY_TRIGGER,
+};
 
 static const char help[] =
 	"Traces running processes, or a command, and prints a report. Ends after the duration, at "
@@ -24,7 +31,87 @@ static const char help[] =
 	"  1  could not do the job    3  a rule matched\n"
 	"                             4  the launched command failed";
 
-static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };
+/* Those that record does not share with session. They fill a struct tt_session_options. */
+static const struct argp_option options[] = {
+	{ .doc = "Flight recorder:", .group = TT_GROUP_FLIGHT },
+	{ "last", KEY_LAST, "TIME", 0, "Keep only the last TIME, in memory, and report on that",
+	  0 },
+	{ "last-size", KEY_LAST_SIZE, "SIZE", 0, "Keep it in at most SIZE; the default is 64M", 0 },
+	{ "trigger", KEY_TRIGGER, "LIST", 0,
+	  "Stop at the first of these: oom, exit, double-free, 'stall>TIME'", 0 },
+	{ 0 },
+};
+
+static void add_trigger(struct argp_state *state, struct tt_session_options *session,
+			const char *word)
+{
+	uint32_t trigger = tt_trigger_find(word);
+
+	if (!strncmp(word, STALL, strlen(STALL))) {
+		session->stall_ns =
+			tt_option_duration(state, "--trigger stall", word + strlen(STALL));
+		trigger = TT_TRIGGER_STALL;
+	} else if (trigger == TT_TRIGGER_STALL) {
+		argp_error(state, "--trigger: stall needs a time, and quotes against the shell: "
+				  "'stall>2s'");
+	} else if (!trigger) {
+		argp_error(state,
+			   "--trigger: '%s' is not one of oom, exit, double-free and stall>TIME",
+			   word);
+	}
+	session->triggers |= trigger;
+}
+
+static void add_triggers(struct argp_state *state, struct tt_session_options *session,
+			 const char *list)
+{
+	tt_autofree char *copy = strdup(list);
+	char *rest = copy, *word;
+
+	tt_option_need_memory(state, copy);
+	while ((word = strsep(&rest, ",")))
+		add_trigger(state, session, word);
+}
+
+static void check_recorder(struct argp_state *state, const struct tt_session_options *session)
+{
+	if (!session->last_ns && (session->triggers || session->last_size))
+		argp_error(state, "%s needs --last TIME, the past to keep",
+			   session->triggers ? "--trigger" : "--last-size");
+	if (session->stall_ns && session->stall_ns >= session->last_ns)
+		argp_error(state, "--last must be longer than the stall, to show what led to it");
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct tt_session_options *session = state->input;
+
+	switch (key) {
+	case KEY_LAST:
+		session->last_ns = tt_option_duration(state, "--last", argument);
+		return 0;
+	case KEY_LAST_SIZE:
+		session->last_size = tt_option_size(state, "--last-size", argument);
+		if (session->last_size < TT_LEAST_LAST_SIZE)
+			argp_error(state, "--last-size: must be at least 64K");
+		return 0;
+	case KEY_TRIGGER:
+		add_triggers(state, session, argument);
+		return 0;
+	case ARGP_KEY_END:
+		check_recorder(state, session);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse,
+	.args_doc = TT_TARGETS_USAGE,
+	.doc = help,
+};
 
 static void show_capture(struct tt_recording *recording, uint64_t elapsed)
 {
@@ -110,8 +197,7 @@ int tt_record_main(int argc, char **argv)
 {
 	tt_cleanup(tt_recording_close) struct tt_recording recording = TT_RECORDING_INIT;
 
-	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, NULL },
-			 { &tt_recording_argp, &recording },
-			 { &tt_flight_recorder_argp, &recording.targets.session });
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, &tt_recording_argp, &recording, &argp,
+			 &recording.targets.session);
 	return tt_recording_open(&recording) ?: record(&recording);
 }

@@ -219,8 +219,8 @@ int tt_serve_main(int argc, char **argv)
 
 	if (tt_address_parse(DEFAULT_ADDRESS, &server.address, &error))
 		return tt_complain(TT_EXIT_FAILED, &error);
-	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, &server },
-			 { &tt_stackless_argp, &server.targets });
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, &argp, &server, &tt_stackless_argp,
+			 &server.targets);
 	status = tt_probe_options_load(&server.targets.probes);
 	if (status)
 		return status;

@@ -282,8 +282,8 @@ int tt_session_main(int argc, char **argv)
 	struct tt_error error;
 
 	run.recording.scripted = true;
-	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, &run },
-			 { &tt_recording_argp, &run.recording });
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, &argp, &run, &tt_recording_argp,
+			 &run.recording);
 	if (tt_script_open(&run.script, run.script_path, &error))
 		run.status = tt_complain(TT_EXIT_FAILED, &error);
 	else

@@ -266,8 +266,7 @@ int tt_top_main(int argc, char **argv)
 	pid_t command;
 	int status;
 
-	tt_options_parse(argc, argv, ARGP_IN_ORDER, { &argp, NULL },
-			 { &tt_trace_argp, &top.targets });
+	tt_options_parse(argc, argv, ARGP_IN_ORDER, &argp, NULL, &tt_trace_argp, &top.targets);
 	status = run(&top, &error);
 	tt_screen_close();
 	command = detach(&top);

@@ -9,28 +9,24 @@
 #include "cli/terminal/messages.h"
 #include "output/writer/file.h"
 
-#define MAX_PARSERS 3
-
 static error_t hand_out_inputs(int key, char *argument, struct argp_state *state)
 {
-	const struct tt_parser *parsers = state->input;
-
 	(void)argument;
-	for (size_t index = 0; key == ARGP_KEY_INIT && parsers[index].argp; index++)
-		state->child_inputs[index] = parsers[index].input;
-	return ARGP_ERR_UNKNOWN;
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	memcpy(state->child_inputs, state->input, 2 * sizeof(void *));
+	return 0;
 }
 
-void tt_options_parse_with(int argc, char **argv, unsigned int flags, struct tt_parser *parsers)
+void tt_options_parse(int argc, char **argv, unsigned int flags, const struct argp *first,
+		      void *first_input, const struct argp *second, void *second_input)
 {
 	/* argp adds --help and its kin under this heading. */
 	struct argp_option heading[] = { { .doc = "Help:", .group = TT_GROUP_OTHER }, { 0 } };
-	struct argp_child children[MAX_PARSERS + 1] = { 0 };
+	struct argp_child children[] = { { .argp = first }, { .argp = second }, { 0 } };
 	struct argp argp = { .options = heading, .parser = hand_out_inputs, .children = children };
 
-	for (size_t index = 0; parsers[index].argp; index++)
-		children[index].argp = parsers[index].argp;
-	if (argp_parse(&argp, argc, argv, flags, NULL, parsers))
+	if (argp_parse(&argp, argc, argv, flags, NULL, (void *[]){ first_input, second_input }))
 		exit(TT_EXIT_FAILED);
 }
 

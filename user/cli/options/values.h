@@ -19,18 +19,12 @@ enum tt_help_group {
 /* The keys of options that have no letter. Each parser numbers its own from here. */
 #define TT_FIRST_LONG_KEY 0x100
 
-struct tt_parser {
-	const struct argp *argp;
-	void *input;
-};
-
 /*
- * Parses a command line with a command's own parser and the shared ones after it, each given as a
- * struct tt_parser. Returns only if all is well. At the end of the words, the last checks first.
+ * Parses a command line with two parsers, the command's own and a shared one, and returns only if
+ * all is well. At the end of the words, @second makes its checks before @first does.
  */
-#define tt_options_parse(argc, argv, flags, ...) \
-	tt_options_parse_with(argc, argv, flags, (struct tt_parser[]){ __VA_ARGS__, { 0 } })
-void tt_options_parse_with(int argc, char **argv, unsigned int flags, struct tt_parser *parsers);
+void tt_options_parse(int argc, char **argv, unsigned int flags, const struct argp *first,
+		      void *first_input, const struct argp *second, void *second_input);
 
 /* Ends the program, with status 1, unless an allocation has worked. */
 void tt_option_need_memory(struct argp_state *state, bool allocated);
