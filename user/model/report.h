@@ -423,10 +423,10 @@ struct tt_live_row {
 	uint64_t least_bytes, most_bytes;
 	uint64_t first_ns, last_ns; /* when its oldest and its newest block were allocated */
 	uint64_t oldest_age_ns, newest_age_ns; /* an age ends with its block's capture or process */
-	struct tt_block_set all,
-		lasting;      /* the latter have outlived all like them that were freed */
-	bool has_steps;	      /* those of their runtime are probed */
-	uint64_t young_bytes; /* allocated since the last of those ended */
+	struct tt_block_set all;
+	struct tt_block_set lasting; /* those that have outlived all like them that were freed */
+	bool has_steps;		     /* those of their runtime are probed */
+	uint64_t young_bytes;	     /* allocated since the last of those ended */
 };
 
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part);
