@@ -28,9 +28,8 @@ struct tt_call {
 	uint64_t start, end;
 	uint64_t self_ns;
 	uint64_t probe_ns; /* the part of that which is taken to be the probes' */
-	uint32_t op; /* its own name if it is an op, else that of the innermost op around it */
-
-	uint32_t stack;	       /* taken at its entry or its exit; 0 for none */
+	uint32_t op;	/* its own name if it is an op, else that of the innermost op around it */
+	uint32_t stack; /* taken at its entry or its exit; 0 for none */
 	enum tt_ending ending; /* at its exit */
 
 	bool transparent; /* its condition was false at the entry, so no handler entered it */
@@ -70,6 +69,11 @@ struct tt_hit {
 	const struct tt_record *record;	 /* NULL for TT_DROPPED */
 	const struct tt_site_hook *hook; /* at an entry */
 };
+
+static inline uint64_t tt_call_event_bit(const struct tt_call *call)
+{
+	return UINT64_C(1) << call->known->spec.event;
+}
 
 void tt_values_read(struct tt_values *values, const struct tt_hook *hook,
 		    const struct tt_record *record);

@@ -34,7 +34,9 @@ int tt_process_add_pack(struct tt_process *process, const char *name)
 
 int tt_process_end(struct tt_process *process, enum tt_end why)
 {
-	return tt_reducers_run(before_end, process, why) ?: tt_threads_drop(process) ?: tt_reducers_run(end, process, why);
+	int result = tt_reducers_run(before_end, process, why) ?: tt_threads_drop(process);
+
+	return result ?: tt_reducers_run(end, process, why);
 }
 
 static int roll_up(struct tt_process *process)

@@ -146,7 +146,6 @@ void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *
 void tt_stacks_report_origin(const struct tt_stacks *stacks, uint32_t origin,
 			     struct tt_report *report, const char **op, struct tt_stack *stack)
 {
-
 	uint64_t key = key_of(stacks, origin);
 
 	*op = tt_report_string(report, tt_names_text(&stacks->op_names, key >> 32));

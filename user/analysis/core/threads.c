@@ -176,8 +176,7 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	if (tt_dispatch.events[hook->known->spec.event].large)
 		memset(call->state, 0, sizeof(call->state));
 	if (call > thread->calls.items)
-		call->outer_events = call[-1].outer_events | UINT64_C(1)
-								     << call[-1].known->spec.event;
+		call->outer_events = call[-1].outer_events | tt_call_event_bit(call - 1);
 	call->known = hook->known;
 	call->site = site;
 	call->frame = hit->record->frame;
@@ -424,7 +423,6 @@ static int sweep(struct tt_process *process)
 
 static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid)
 {
-
 	struct tt_thread *thread = tt_map_find(&process->threads, tid);
 
 	if (thread)

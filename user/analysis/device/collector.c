@@ -139,7 +139,6 @@ static void explain_absence(struct tt_process *process, const char *reason)
 
 static int stand_aside(const struct tt_hit *hit, enum tt_collector_state state, uint64_t detail)
 {
-
 	struct tt_error reason;
 	const char *kept;
 

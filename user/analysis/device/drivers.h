@@ -75,11 +75,6 @@ struct tt_device_call {
 	uint64_t submitted, began_at, ended_at; /* what the device has said of its item so far */
 };
 
-static inline bool tt_call_is_on_stream(const struct tt_call *call)
-{
-	return TT_STREAM_EVENTS >> call->known->spec.event & 1;
-}
-
 TT_CALL_STATE(struct tt_device_call, tt_device_call);
 
 /* struct tt_driver by pack. */

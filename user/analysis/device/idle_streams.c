@@ -25,7 +25,8 @@ static void visit_open_calls(const struct tt_process *process, const struct tt_d
 		tt_vector_each(call, &thread->calls) {
 			struct tt_device_call *device = tt_device_call(call);
 
-			if (!tt_call_is_on_stream(call) || device->driver != driver)
+			if (!(tt_call_event_bit(call) & TT_STREAM_EVENTS) ||
+			    device->driver != driver)
 				continue;
 			touch(driver, device->stream);
 			touch(driver, device->graph);

@@ -18,8 +18,8 @@ static void choose_layer(const struct tt_hit *hit, struct tt_call *call)
 {
 	for (struct tt_call *outer = hit->thread->calls.items; outer < call; outer++) {
 		/* A query is no layer of an act: what runs in it is the program's callback. */
-		if (!tt_call_is_on_stream(outer) || outer->transparent || outer->lingering ||
-		    outer->known->spec.event == TT_EVENT_QUERY)
+		if (!(tt_call_event_bit(outer) & TT_STREAM_EVENTS) || outer->transparent ||
+		    outer->lingering || outer->known->spec.event == TT_EVENT_QUERY)
 			continue;
 		if (outer->known->spec.pack == call->known->spec.pack)
 			tt_device_call(call)->ignored = true;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-
 #include "analysis/device/syncs.h"
-#include "analysis/core/coverage.h"
 
+#include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/device/contexts.h"
 #include "analysis/device/ordering.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Says what each thread of a silent process was doing when the last capture ended. */
-#include "analysis/health/contention.h"
+
 #include "analysis/reducers.h"
 #include "base/pattern.h"
 
@@ -209,6 +209,29 @@ static void report_thread(const struct tt_analysis *analysis, const struct dumpe
 	tt_report_add(report, threads, row);
 }
 
+static bool is_past(struct tt_stack stack, const struct tt_frame *site)
+{
+	for (const struct tt_frame *frame = stack.frames; frame < stack.frames + stack.count;
+	     frame++)
+		if (!strcmp(frame->function, site->function) && !strcmp(frame->file, site->file) &&
+		    frame->line >= site->line)
+			return true;
+	return false;
+}
+
+/* In some pools, one worker waits for input with a lock held, and the others for that lock. */
+static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_row *thread)
+{
+	const struct tt_frame *site = tt_stack_call_site(thread->stack);
+
+	tt_vector_each(other, &report->threads)
+		if (site && other->pid == thread->pid && !other->at_lock &&
+		    (!thread->holder || other->tid == thread->holder) &&
+		    is_past(other->stack, site))
+			return true;
+	return false;
+}
+
 /* There is one limit for the whole list, and one for each process, whose rows are neighbours. */
 static void lower_domains(struct tt_report *report)
 {
@@ -235,7 +258,9 @@ static void report_threads(const struct tt_analysis *analysis, struct tt_report 
 {
 	tt_vector_each(dumped, &dump_of(analysis)->threads)
 		report_thread(analysis, dumped, report);
-	tt_contention_mark(report);
+	tt_vector_each(thread, &report->threads)
+		if (thread->at_lock && !waits_its_turn(report, thread))
+			thread->activity = TT_MAX(thread->activity, TT_ACTIVITY_CONTENDING);
 	lower_domains(report);
 }
 

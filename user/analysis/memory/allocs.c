@@ -126,7 +126,6 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 /* Says so in the report if there is none. A block that takes the place of a live one needs none. */
 static bool claim_room(const struct tt_hit *hit, const struct tt_space *space, uint64_t id)
 {
-
 	if (tt_memory_has_room(hit->analysis) || tt_pairing_live_block(&space->pairing, id))
 		return true;
 	hit->analysis->past_limits.unfollowed_blocks++;

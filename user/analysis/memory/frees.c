@@ -26,6 +26,7 @@ struct free_call {
 };
 
 TT_CALL_STATE(struct free_call, free_of);
+_Static_assert(offsetof(struct free_call, ticket) <= TT_SMALL_STATE, "must start as zeros");
 
 static struct tt_place place_of_unseen_block(const struct tt_call *call)
 {

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-
 #include "analysis/ops/tables.h"
 
 #include "analysis/reducers.h"
@@ -39,7 +38,6 @@ uint32_t tt_tables_find(const struct tt_process *process, const struct tt_call *
 
 static void destroy_process(struct tt_process *process)
 {
-
 	tt_map_each(struct tt_map, table, tables_of(process))
 		tt_map_clear(table);
 	tt_map_clear(tables_of(process));

@@ -209,8 +209,9 @@ static int add_edge_gap(struct tt_process *process, uint32_t tid, enum tt_edge e
 
 	row.start_ns = TT_MAX(analysis->capture_start, analysis->levels.ops_from);
 	row.start_ns = TT_MAX(row.start_ns, delays->worked_until ?: delays->watched_from);
-	return row.start_ns > end || length_of(&row) < TT_SHORTEST_STALL ? 0
-									 : add_row(process, row, 0);
+	if (row.start_ns > end || length_of(&row) < TT_SHORTEST_STALL)
+		return 0;
+	return add_row(process, row, 0);
 }
 
 static int enter_span(const struct tt_hit *hit, struct tt_call *call)
