@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Prints the reference page of commands, with its generated parts made anew from --help.
 
-Such a part lies between `<!-- tensortap COMMAND --help -->` and `<!-- end -->`.
+Such a part lies between `<!-- tensortap COMMAND --help -->` and `<!-- end -->`. An option that
+several commands share is described under the first of them.
 
 Usage: command_reference.py PROGRAM PAGE
 """
@@ -16,6 +17,8 @@ GENERATED = re.compile(r"(?<=^<!-- tensortap )(\w+ )?--help -->\n.*?(?=^<!-- end
 OPTION = re.compile(r" +((?:-., )?--\S+) +(.*)")
 COLUMNS = re.compile(r" +(\S.*?)  +(.*)")
 
+Row = tuple[str, str]
+
 
 def markdown(text: str) -> str:
     """What the help quotes becomes code, and so does the name of an option."""
@@ -23,12 +26,24 @@ def markdown(text: str) -> str:
     return re.sub(code, lambda match: f"`{match[1] or match[2]}`", text)
 
 
-def table(titles: tuple[str, str], rows: list[tuple[str, str]]) -> str:
+def table(titles: Row, rows: list[Row]) -> str:
     lines = [f"| {left} | {markdown(right)} |" for left, right in rows]
     return "\n".join([f"| {titles[0]} | {titles[1]} |", "|---|---|", *lines])
 
 
-def parts(command: list[str], paragraphs: list[list[str]]) -> Iterator[str]:
+def describe(command: str, options: list[Row], owners: dict[Row, str]) -> Iterator[str]:
+    """`owners` says which command on the page has described each option, and gains the new ones."""
+    by_owner: dict[str, list[Row]] = {}
+    for option in options:
+        by_owner.setdefault(owners.setdefault(option, command), []).append(option)
+    if own := by_owner.pop(command, None):
+        yield table(("Option", "Meaning"), own)
+    for owner, shared in by_owner.items():
+        names = ", ".join(forms.split(", ")[-1] for forms, _ in shared)
+        yield f"It shares these options with [`{owner}`](#{owner}): {names}."
+
+
+def parts(command: list[str], paragraphs: list[list[str]], owners: dict[Row, str]) -> Iterator[str]:
     (*usage, summary), *rest = paragraphs
     yield markdown(summary)
     yield "\n".join("    " + line[len("Usage: ") :] for line in usage)
@@ -38,8 +53,7 @@ def parts(command: list[str], paragraphs: list[list[str]]) -> Iterator[str]:
         for match in map(OPTION.fullmatch, lines)
         if match and lines[0] not in (" Help:", " Options:")
     ]
-    if options:
-        yield table(("Option", "Meaning"), options)
+    yield from describe("".join(command), options, owners)
     for heading, *lines in rest:
         if heading.lstrip().startswith("Commands"):
             form = "`{0}`" if command else "[`{0}`](#{0})"
@@ -49,6 +63,7 @@ def parts(command: list[str], paragraphs: list[list[str]]) -> Iterator[str]:
 
 def main() -> None:
     program, page = sys.argv[1:]
+    owners: dict[Row, str] = {}
 
     def generate(match: re.Match[str]) -> str:
         command = (match[1] or "").split()
@@ -56,7 +71,8 @@ def main() -> None:
         environment = {"ARGP_HELP_FMT": "rmargin=10000"}
         text = subprocess.check_output([program, *command, "--help"], env=environment, text=True)
         paragraphs = [paragraph.splitlines() for paragraph in text.split("\n\n")]
-        return "\n\n".join([f"{match[1] or ''}--help -->", *parts(command, paragraphs), ""])
+        marker = f"{match[1] or ''}--help -->"
+        return "\n\n".join([marker, *parts(command, paragraphs, owners), ""])
 
     sys.stdout.write(GENERATED.sub(generate, Path(page).read_text()))
 

@@ -169,8 +169,7 @@ def markdown_table(titles: list[str], rows: list[list[str]]) -> str:
 
 
 def key_table(tables: Tables, table: str) -> str:
-    values = {"boolean": "`true` or `false`", "strings": "strings", "label": "up to 31 bytes"}
-    values |= {"custom": "see below", "choice": ""}
+    values = {"label": "up to 31 bytes", "custom": "see below", "choice": ""}
     rows = [
         [f"`{key}`", code(choices.split()) or values.get(kind, kind), text]
         for key, (text, kind, choices) in tables[table].items()
@@ -193,10 +192,13 @@ def event_table(tables: Tables) -> str:
 def name_table() -> str:
     rows = []
     for path in sorted((ROOT / "user/packs/builtin").glob("*.json")):
-        for name, text in json.loads(path.read_text()).get("define", {}).items():
-            if name != "comment":
-                rows.append([f"`{path.stem}`", f"`{name}`", f"`{text}`".replace("|", r"\|")])
-    return markdown_table(["Pack", "Name", "Stands for"], rows)
+        names = [
+            f"{name} = {text}" if re.fullmatch(r"\d\w*", str(text)) else name
+            for name, text in json.loads(path.read_text()).get("define", {}).items()
+            if name != "comment"
+        ]
+        rows += [[f"`{path.stem}`", code(names)]] if names else []
+    return markdown_table(["Pack", "Names"], rows)
 
 
 def main() -> int:

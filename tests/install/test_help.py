@@ -77,5 +77,7 @@ def test_the_reference_page_is_up_to_date():
 def test_the_reference_page_has_every_option(command):
     section = REFERENCE.read_text().partition(f"\n## {command}\n")[2].partition("\n## ")[0]
     listed = re.findall(r"^\| (?:`-.`, )?`(--[\w-]+ ?)", section, re.M)
+    for shared in re.findall(r"^It shares these options .*", section, re.M):
+        listed += re.findall(r"`(--[\w-]+ ?)", shared)
     own = long_options(command) - {"--help", "--usage", "--version"}
     assert {name.replace(" ", "=") for name in listed} == own
