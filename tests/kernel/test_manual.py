@@ -78,7 +78,7 @@ SUBSTITUTIONS = [
     (r"\b(1234|5678)\b", "$server"),
     (r" -d \w+", ""),
     (r"\bsleep [\d.]+s", "sleep 100ms"),
-    (r"python3 model\.py", "./benchmark 10 3 1000"),
+    (r"python3 model\.py|/path/to/python benchmark\.py", "./benchmark 10 3 1000"),
     (r"system\.slice/model\.service", "$CGROUP"),
     (r"tensortap serve ", "tensortap serve --listen 0 "),
     (r"flamegraph\.pl", f"perl {FLAMEGRAPH}"),
