@@ -7,12 +7,13 @@
 #include "analysis/core/items.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/process_table.h"
-#include "analysis/core/report.h"
-#include "analysis/device/collector.h"
 #include "analysis/reducers.h"
 #include "base/clock.h"
 
 #define SILENCE TT_SECOND
+#define EMPTY_SUMMARY                                              \
+	((struct tt_profile_summary){ .alloc_free_balanced = true, \
+				      .segment_alloc_free_balanced = true })
 
 #define DECLARE(name) extern const struct tt_reducer tt_##name##_reducer;
 #define ADDRESS(name) &tt_##name##_reducer,
@@ -49,11 +50,71 @@ struct tt_sink tt_analysis_sink(struct tt_analysis *analysis)
 	return (struct tt_sink){ tt_items_put, analysis };
 }
 
+static void report_process(const struct tt_process *process, struct tt_report *report)
+{
+	struct tt_process_row *row = tt_vector_add(&report->processes);
+	uint32_t fed = tt_coverage_fed(process);
+	struct tt_profile_summary seen;
+
+	report->out_of_memory |= !row;
+	if (!row)
+		return;
+	row->pid = process->pid;
+	row->name = tt_report_string(report, process->name);
+	row->exited = process->exited;
+	row->outcome = process->outcome;
+	row->unavailable = TT_ALL_FIELDS & ~fed;
+	row->summary = process->summary;
+	row->summary.total_wallclock_ns = tt_wallclock_total(&process->wallclock);
+	tt_vector_each(pack, &process->packs)
+		tt_report_push(report, &row->packs, tt_report_string(report, *pack));
+	tt_reducers_tell(report_process, process, report);
+	seen = row->summary;
+	row->summary = EMPTY_SUMMARY;
+	tt_summary_add(&row->summary, &seen, fed);
+	tt_summary_add(&report->summary, &seen, fed & ~TT_BIT(TT_FIELD_WALLCLOCK));
+}
+
+/* The core's own part, and then the tables of the reducers. */
+static void fill(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	report->summary = EMPTY_SUMMARY;
+	report->capturing = analysis->capturing;
+	report->command = analysis->command;
+	report->recorder = analysis->recorder;
+	report->unlisted_processes = analysis->unlisted_processes;
+	report->past_limits = analysis->past_limits;
+	report->quality.events = analysis->events;
+	report->quality.lost_events = analysis->losses;
+	report->quality.estimated_overhead_ns = analysis->cost.total_ns;
+	report->quality.took_stacks = analysis->cost.took_stacks;
+	report->quality.load_ns = analysis->cost.load.ns;
+	tt_vector_each(capture, &analysis->captures)
+		tt_report_add(report, captures, *capture);
+	tt_stacks_find_launchers(&analysis->stacks, report);
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		tt_reducers_tell(before_report, process, report);
+	tt_map_each(const struct tt_process, process, &analysis->processes)
+		report_process(process, report);
+	tt_coverage_report(analysis, report);
+	tt_levels_report(&analysis->levels, analysis->probed_until, report);
+	tt_stacks_report_notes(&analysis->stacks, report);
+	/* Processes run side by side, so this one is not their sum. */
+	if (report->coverage[TT_FIELD_WALLCLOCK].status != TT_UNAVAILABLE)
+		report->summary.total_wallclock_ns = tt_wallclock_total(&analysis->wallclock);
+	if (analysis->past_limits.folded_processes)
+		tt_domain_lower(&report->domains[TT_DOMAIN_PROCESSES], TT_PARTIAL, TT_ROLLED_UP);
+	tt_reducers_tell(report, analysis, report);
+	tt_domains_finish(report->domains, report->coverage);
+}
+
 int tt_analysis_report(struct tt_analysis *analysis, struct tt_report **report)
 {
 	tt_cleanup(tt_report_free) struct tt_report *made = calloc(1, sizeof(*made));
 
-	if (!made || tt_report_fill(analysis, made))
+	if (made)
+		fill(analysis, made);
+	if (!made || made->out_of_memory)
 		return -ENOMEM;
 	*report = TT_TAKE(made);
 	return 0;
@@ -68,7 +129,7 @@ enum tt_collector_state tt_analysis_collector(const struct tt_analysis *analysis
 {
 	const struct tt_process *process = tt_map_find(&analysis->processes, number);
 
-	return process ? tt_collector_state_of(process) : TT_COLLECTOR_IDLE;
+	return process ? process->collector : TT_COLLECTOR_IDLE;
 }
 
 uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t number, uint64_t now)

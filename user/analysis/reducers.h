@@ -9,11 +9,9 @@
  * so a reducer that watches the calls of another, or reads its rows, comes after it.
  */
 #define TT_REDUCERS(X)                                           \
-	X(tables)                                                \
 	X(ops)                                                   \
 	X(steps)                                                 \
 	X(drivers)                                               \
-	X(contexts)                                              \
 	X(streams)                                               \
 	X(kernels)                                               \
 	X(syncs)                                                 \

@@ -38,6 +38,7 @@ struct tt_call {
 	bool cut_short; /* it left by a jump through a pointer, so @end is not its end */
 	bool thread_stream;
 	bool span;	/* set by a handler: time accrues to it, and not to the spans around it */
+	bool failed;	/* set by a handler: it was counted as a failed allocation */
 	bool absorbed;	/* an act inside it was taken for a part of its own */
 	bool lingering; /* it has ended, but its code may still be running */
 

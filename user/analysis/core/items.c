@@ -126,12 +126,11 @@ static int put_stack_note(const struct tt_input *input)
 static int put_process(const struct tt_input *input)
 {
 	const struct tt_process_item *data = input->data;
-	const char *name = tt_stream_keep_text(input->analysis, input->text);
 	struct tt_process *process;
 
 	if (!data->process)
 		return -EBADMSG;
-	process = name ? tt_process_obtain(input->analysis, data->process, name) : NULL;
+	process = tt_process_obtain(input->analysis, data->process, input->text);
 	if (!process)
 		return -ENOMEM;
 	process->pid = data->pid;
@@ -158,39 +157,35 @@ static int put_probe_status(const struct tt_input *input)
 	const struct tt_probe_status_item *data = input->data;
 	const struct tt_known_spec *known =
 		tt_map_find(&input->analysis->definitions.specs, data->spec);
-	const char *reason = tt_stream_keep_text(input->analysis, input->text);
 	bool withdrawn = data->status == TT_PROBE_STATUS_WITHDRAWN;
+	bool ops = known && known->spec.event == TT_EVENT_OP;
+	struct tt_process *process = input->process;
 
 	if (!known || data->status >= TT_PROBE_STATUS_COUNT)
 		return -EBADMSG;
-	if ((withdrawn || data->status == TT_PROBE_STATUS_PROBED) &&
-	    tt_threads_withdraw(input->process, known->spec.event == TT_EVENT_OP, withdrawn))
+	if (withdrawn && (ops ? tt_threads_drop_ops(process) : tt_threads_drop(process)))
 		return -ENOMEM;
-	return reason ? tt_coverage_set_status(input->process, known, data->status, reason)
-		      : -ENOMEM;
+	if (withdrawn || data->status == TT_PROBE_STATUS_PROBED)
+		*(ops ? &process->ops_withdrawn : &process->rest_withdrawn) = withdrawn;
+	return tt_coverage_set_status(process, known, data->status, input->text);
 }
 
 static int put_coverage_note(const struct tt_input *input)
 {
 	const struct tt_coverage_note_item *data = input->data;
-	const char *reason = tt_stream_keep_text(input->analysis, input->text);
 
 	if (data->status > TT_UNAVAILABLE)
 		return -EBADMSG;
-	if (!reason)
-		return -ENOMEM;
-	tt_coverage_lower(input->process, data->fields, data->status, reason);
+	tt_coverage_lower(input->process, data->fields, data->status, input->text);
 	return 0;
 }
 
 static int put_blind(const struct tt_input *input)
 {
 	const struct tt_blind_item *data = input->data;
-	const char *reason = tt_stream_keep_text(input->analysis, input->text);
 
-	if (data->end < data->start)
-		return -EBADMSG;
-	return reason ? tt_coverage_blind(input->process, data, reason) : -ENOMEM;
+	return data->end < data->start ? -EBADMSG
+				       : tt_coverage_blind(input->process, data, input->text);
 }
 
 static int put_probed_until(const struct tt_input *input)
@@ -219,6 +214,7 @@ static int put_capture_begin(const struct tt_input *input)
 	tt_cost_set_rates(&analysis->cost, data);
 	analysis->capturing = true;
 	analysis->shut_at = 0;
+	tt_reducers_tell(begin_capture, analysis);
 	return tt_coverage_begin_capture(analysis);
 }
 
@@ -312,6 +308,7 @@ static int put_flight_recording(const struct tt_input *input)
 }
 
 #define TEXT .has_text = true
+#define KEPT .keeps_text = true
 #define ITEM(type) .size = sizeof(struct type), .alignment = _Alignof(struct type)
 #define OF_PROCESS(type)                                          \
 	ITEM(type), .process_at = offsetof(struct type, process), \
@@ -319,7 +316,7 @@ static int put_flight_recording(const struct tt_input *input)
 
 static const struct item_type {
 	size_t size, alignment;
-	bool has_text;
+	bool has_text, keeps_text;	 /* it must have one; its readers get a copy that lasts */
 	size_t process_at, process_size; /* of the number of a process that must be known */
 	tt_item_fn *put;		 /* NULL if it is for reducers alone */
 } item_types[TT_ITEM_TYPE_COUNT] = {
@@ -329,13 +326,15 @@ static const struct item_type {
 	[TT_ITEM_FRAME] = { ITEM(tt_frame_item), .put = put_frame },
 	[TT_ITEM_RECORD_STACK] = { ITEM(tt_record_stack_item), .put = put_record_stack },
 	[TT_ITEM_STACK_NOTE] = { ITEM(tt_stack_note_item), TEXT, .put = put_stack_note },
-	[TT_ITEM_PROCESS] = { ITEM(tt_process_item), .put = put_process },
+	[TT_ITEM_PROCESS] = { ITEM(tt_process_item), KEPT, .put = put_process },
 	[TT_ITEM_PROCESS_END] = { ITEM(tt_process_item), .put = put_process_end },
 	[TT_ITEM_HELPER_END] = { ITEM(tt_process_item), .put = put_process_end },
 	[TT_ITEM_PACK] = { OF_PROCESS(tt_process_item), TEXT, .put = put_pack },
-	[TT_ITEM_PROBE_STATUS] = { OF_PROCESS(tt_probe_status_item), .put = put_probe_status },
-	[TT_ITEM_COVERAGE_NOTE] = { OF_PROCESS(tt_coverage_note_item), .put = put_coverage_note },
-	[TT_ITEM_BLIND] = { OF_PROCESS(tt_blind_item), .put = put_blind },
+	[TT_ITEM_PROBE_STATUS] = { OF_PROCESS(tt_probe_status_item), KEPT,
+				   .put = put_probe_status },
+	[TT_ITEM_COVERAGE_NOTE] = { OF_PROCESS(tt_coverage_note_item), KEPT,
+				    .put = put_coverage_note },
+	[TT_ITEM_BLIND] = { OF_PROCESS(tt_blind_item), KEPT, .put = put_blind },
 	[TT_ITEM_PROBED_UNTIL] = { ITEM(tt_probed_until_item), .put = put_probed_until },
 	[TT_ITEM_CAPTURE_BEGIN] = { ITEM(tt_capture_begin_item), .put = put_capture_begin },
 	[TT_ITEM_WINDOW_SHUT] = { ITEM(tt_window_shut_item), .put = put_window_shut },
@@ -352,7 +351,7 @@ static const struct item_type {
 	[TT_ITEM_SILENT_COLLECTOR] = { OF_PROCESS(tt_process_item) },
 	[TT_ITEM_RSS] = { OF_PROCESS(tt_rss_item) },
 	[TT_ITEM_DOUBLE_FREE] = { ITEM(tt_double_free_item), TEXT },
-	[TT_ITEM_MARK] = { ITEM(tt_mark_item), TEXT },
+	[TT_ITEM_MARK] = { ITEM(tt_mark_item), TEXT, KEPT },
 	[TT_ITEM_THROTTLING] = { OF_PROCESS(tt_throttling_item) },
 	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item), TEXT },
 	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item), TEXT },
@@ -379,6 +378,8 @@ put(struct tt_analysis *analysis, const struct tt_item *item, enum tt_item_type 
 		if (!input.process)
 			return -EBADMSG;
 	}
+	if (type->keeps_text && !(input.text = tt_stream_keep_text(analysis, item->text)))
+		return -ENOMEM;
 	result = type->put ? type->put(&input) : 0;
 	for (tt_item_fn *const *next = tt_dispatch.items[number]; *next && !result; next++)
 		result = (*next)(&input);

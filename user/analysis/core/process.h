@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/core/stream.h"
+#include "trace/collector.h"
 
 /* A function that a pack names, and that is not probed in full. */
 struct tt_gap {
@@ -30,6 +31,7 @@ struct tt_process {
 	TT_VECTOR(const char *) packs;
 	bool exited;
 	bool keeps_row; /* set by a reducer whose rows name it, so that it is never rolled up */
+	enum tt_collector_state collector; /* what that last said of itself, in this capture */
 	struct tt_command_outcome outcome;
 	uint64_t exited_at; /* 0 if that was not seen */
 

@@ -26,10 +26,8 @@ struct tt_process *tt_process_obtain(struct tt_analysis *analysis, uint64_t key,
 
 int tt_process_add_pack(struct tt_process *process, const char *name)
 {
-	tt_vector_each(pack, &process->packs)
-		if (*pack == name)
-			return 0;
-	return tt_vector_push(&process->packs, name);
+	return tt_vector_contains(&process->packs, name) ? 0
+							 : tt_vector_push(&process->packs, name);
 }
 
 int tt_process_end(struct tt_process *process, enum tt_end why)

@@ -24,7 +24,7 @@ struct tt_input {
 	enum tt_item_type type;
 	const void *data;
 	size_t size;
-	const char *text; /* NULL for none, unless the table of items.c demands one */
+	const char *text; /* may be NULL, and lasts for the call, unless items.c says otherwise */
 };
 
 typedef int tt_item_fn(const struct tt_input *input);
@@ -65,6 +65,7 @@ struct tt_reducer {
 	/* Its states start as zeros. A thread's may go at any time, and must own no memory. */
 	struct tt_state_sizes size;
 	void (*create_process)(struct tt_process *process);
+	void (*begin_capture)(struct tt_analysis *analysis);
 
 	/* After the core has read the item. */
 	tt_item_fn *items[TT_ITEM_TYPE_COUNT];

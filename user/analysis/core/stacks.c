@@ -107,16 +107,10 @@ struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
 	return (struct tt_stack){ memcpy(TT_TAKE(copy), frames, count * sizeof(*frames)), count };
 }
 
-/* The op in the upper half, and the stack in the lower. */
-static uint64_t key_of(const struct tt_stacks *stacks, uint32_t origin)
-{
-	return origin & HAS_STACK ? stacks->origins.items[origin & ~HAS_STACK]
-				  : (uint64_t)origin << 32;
-}
-
 uint32_t tt_stacks_split_origin(const struct tt_stacks *stacks, uint32_t origin, const char **op)
 {
-	uint64_t key = key_of(stacks, origin);
+	uint64_t key = origin & HAS_STACK ? stacks->origins.items[origin & ~HAS_STACK]
+					  : (uint64_t)origin << 32;
 
 	*op = tt_names_text(&stacks->op_names, key >> 32);
 	return (uint32_t)key;
@@ -132,9 +126,10 @@ void tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uin
 			    struct tt_report *report)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	const char *op;
+	struct tt_stack stack = tt_stacks_view_origin(stacks, origin, frames, &op);
 
-	report->out_of_memory |= !!tt_launchers_learn(
-		&report->launchers, view(stacks, (uint32_t)key_of(stacks, origin), frames), blocks);
+	report->out_of_memory |= !!tt_launchers_learn(&report->launchers, stack, blocks);
 }
 
 void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report)
@@ -146,10 +141,8 @@ void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *
 void tt_stacks_report_origin(const struct tt_stacks *stacks, uint32_t origin,
 			     struct tt_report *report, const char **op, struct tt_stack *stack)
 {
-	uint64_t key = key_of(stacks, origin);
-
-	*op = tt_report_string(report, tt_names_text(&stacks->op_names, key >> 32));
-	*stack = tt_stacks_report(stacks, (uint32_t)key, report);
+	*stack = tt_stacks_report(stacks, tt_stacks_split_origin(stacks, origin, op), report);
+	*op = tt_report_string(report, *op);
 }
 
 void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,

@@ -15,8 +15,8 @@ struct tt_stacks {
 	struct tt_names texts;
 	struct tt_names op_names; /* and those of pauses and backends; an op is its number here */
 	struct tt_map origin_numbers; /* by op and stack */
-	TT_VECTOR(uint64_t) origins;
-	struct tt_names notes; /* the first TT_MAX_ROWS */
+	TT_VECTOR(uint64_t) origins;  /* the op in the upper half, and the stack in the lower */
+	struct tt_names notes;	      /* the first TT_MAX_ROWS */
 	bool out_of_origins;
 	uint32_t next; /* the stack of the record that follows */
 };

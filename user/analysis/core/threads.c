@@ -373,16 +373,6 @@ int tt_threads_drop_ops(struct tt_process *process)
 	return result;
 }
 
-int tt_threads_withdraw(struct tt_process *process, bool ops, bool withdrawn)
-{
-	int result = 0;
-
-	if (withdrawn)
-		result = ops ? tt_threads_drop_ops(process) : tt_threads_drop(process);
-	*(ops ? &process->ops_withdrawn : &process->rest_withdrawn) = withdrawn;
-	return result;
-}
-
 static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
 {
 	uint32_t fields = 0;

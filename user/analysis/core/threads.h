@@ -16,6 +16,3 @@ int tt_threads_put_collected(struct tt_process *process, const struct tt_known_s
 /* Ends every open call of the process with TT_DROPPED; or its ops alone. */
 int tt_threads_drop(struct tt_process *process);
 int tt_threads_drop_ops(struct tt_process *process);
-
-/* The probes of ops, or all the others, begin to come out or are all in again. */
-int tt_threads_withdraw(struct tt_process *process, bool ops, bool withdrawn);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/device/collector.h"
-
+/* Reads what a collector inside the target reports: runs on the device, and its own state. */
 #include <inttypes.h>
 
 #include "analysis/core/coverage.h"
@@ -38,18 +37,6 @@ static const char *const reasons[TT_COLLECTOR_STATE_COUNT] = {
 };
 
 TT_ANALYSIS_STATE(collector, bool, any_ran);
-TT_PROCESS_STATE(collector, enum tt_collector_state, state_of);
-
-enum tt_collector_state tt_collector_state_of(const struct tt_process *process)
-{
-	return *state_of(process);
-}
-
-static void set_state(struct tt_process *process, enum tt_collector_state state)
-{
-	*state_of(process) = state;
-	tt_work_set_collected(process, state != TT_COLLECTOR_IDLE);
-}
 
 /* Work that crosses an edge of the window counts as nothing, like a call that does. */
 static bool lies_in_window(const struct tt_analysis *analysis, uint64_t start, uint64_t end)
@@ -158,16 +145,16 @@ static int put_state(const struct tt_hit *hit, struct tt_call *call)
 {
 	uint64_t state = tt_call_value(call, TT_OPERAND_STATE);
 	struct tt_process *process = hit->process;
-	bool lacked_library = *state_of(process) == TT_COLLECTOR_NO_LIBRARY;
+	bool lacked_library = process->collector == TT_COLLECTOR_NO_LIBRARY;
 
 	if (state == TT_COLLECTOR_IDLE || state >= TT_COLLECTOR_STATE_COUNT ||
-	    state == *state_of(process))
+	    state == process->collector)
 		return 0;
 	if (state >= TT_COLLECTOR_DROPPED && state < TT_COLLECTOR_BUSY) {
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL, reasons[state]);
 		return 0;
 	}
-	set_state(process, state);
+	process->collector = state;
 	if (state == TT_COLLECTOR_STOPPED)
 		return 0;
 	return state == TT_COLLECTOR_RUNNING
@@ -197,10 +184,10 @@ static int put_silence(const struct tt_input *input)
 static int end_capture(struct tt_process *process, enum tt_end why)
 {
 	(void)why;
-	if (*state_of(process) == TT_COLLECTOR_RUNNING)
+	if (process->collector == TT_COLLECTOR_RUNNING)
 		tt_coverage_lower(process, TIMED_FIELDS, TT_PARTIAL,
 				  "the collector's last records did not arrive");
-	set_state(process, TT_COLLECTOR_IDLE);
+	process->collector = TT_COLLECTOR_IDLE;
 	tt_map_each(struct tt_driver, driver, tt_drivers_of(process)) {
 		/* Records that are never made, or bear a wrong time, leave no other trace. */
 		if (driver->records_owed > 0)
@@ -218,7 +205,7 @@ static void report_quality(const struct tt_analysis *analysis, struct tt_report 
 }
 
 const struct tt_reducer tt_collector_reducer = {
-	.size = { .analysis = sizeof(bool), .process = sizeof(enum tt_collector_state) },
+	.size.analysis = sizeof(bool),
 	.items[TT_ITEM_SILENT_COLLECTOR] = put_silence,
 	.calls = {
 		{ TT_ON(DEVICE_SPAN), .enter = put_span },

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Holds what each pack has shown of a process's devices, for the reducers of this folder. */
+/*
+ * Holds what each pack has shown of a process's devices, for the reducers of this folder, and
+ * follows which context, and so which device, each thread is working with.
+ */
 #pragma once
 
 #include "analysis/core/reducer.h"
@@ -84,6 +87,13 @@ struct tt_map *tt_drivers_of(const struct tt_process *process);
 struct tt_driver *tt_driver_find(const struct tt_process *process,
 				 const struct tt_known_spec *known);
 struct tt_driver *tt_driver_of(const struct tt_process *process, const struct tt_known_spec *known);
+
+/* The call's "device", else that of its thread's context, else TT_UNKNOWN_DEVICE. */
+int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call);
+
+/* Tells contexts apart; 0 stands for the first one seen, and for any that is not known. */
+uint64_t tt_driver_context(const struct tt_driver *driver, uint64_t context);
+uint64_t tt_driver_current_context(const struct tt_driver *driver, uint32_t tid);
 
 /* Zeroed if it is new; NULL when memory runs out. */
 struct tt_handle *tt_driver_handle(struct tt_driver *driver, uint64_t id);

@@ -2,7 +2,6 @@
 #include "analysis/device/ordering.h"
 
 #include "analysis/core/coverage.h"
-
 #include "analysis/device/spans.h"
 #include "analysis/device/streams.h"
 

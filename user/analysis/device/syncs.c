@@ -3,7 +3,6 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
-#include "analysis/device/contexts.h"
 #include "analysis/device/ordering.h"
 #include "analysis/reducers.h"
 
@@ -68,48 +67,38 @@ static int await_context(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static int enter_sync(const struct tt_hit *hit, struct tt_call *call)
+static int enter_call(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
 	int result = tt_ordering_enter(hit, call);
 
 	call->span = spec->event == TT_EVENT_SYNC;
-	if (!result && names_no_event(spec) && !tt_probe_spec_has(spec, TT_OPERAND_STREAM))
+	if (result || spec->event == TT_EVENT_WAIT)
+		return result;
+	if (spec->event != TT_EVENT_RECORD && names_no_event(spec) &&
+	    !tt_probe_spec_has(spec, TT_OPERAND_STREAM))
 		return await_context(hit, call);
-	return result ?: tt_ordering_await_stream(call);
+	return tt_ordering_await_stream(call);
 }
 
-static int synchronise(const struct tt_hit *hit, struct tt_call *call)
+static int act(const struct tt_hit *hit, struct tt_call *call)
 {
+	const struct tt_probe_spec *spec = &call->known->spec;
+
+	if (spec->event == TT_EVENT_RECORD)
+		return tt_ordering_apply(hit, call) ?: tt_ordering_place_handle(hit, call);
+	if (spec->event == TT_EVENT_WAIT) {
+		if (names_no_event(spec))
+			tt_device_call(call)->waits = 1;
+		return tt_ordering_apply(hit, call);
+	}
 	tt_ordering_reach(hit, call);
-	return call->known->spec.event == TT_EVENT_SYNC ? tt_syncs_count(hit, call) : 0;
+	return spec->event == TT_EVENT_SYNC ? tt_syncs_count(hit, call) : 0;
 }
 
-static int exit_sync(const struct tt_hit *hit, struct tt_call *call)
+static int exit_call(const struct tt_hit *hit, struct tt_call *call)
 {
-	return tt_ordering_exit(hit, call, synchronise);
-}
-
-static int enter_record(const struct tt_hit *hit, struct tt_call *call)
-{
-	return tt_ordering_enter(hit, call) ?: tt_ordering_await_stream(call);
-}
-
-static int record(const struct tt_hit *hit, struct tt_call *call)
-{
-	return tt_ordering_apply(hit, call) ?: tt_ordering_place_handle(hit, call);
-}
-
-static int exit_record(const struct tt_hit *hit, struct tt_call *call)
-{
-	return tt_ordering_exit(hit, call, record);
-}
-
-static int exit_wait(const struct tt_hit *hit, struct tt_call *call)
-{
-	if (names_no_event(&call->known->spec))
-		tt_device_call(call)->waits = 1;
-	return tt_ordering_exit(hit, call, tt_ordering_apply);
+	return tt_ordering_exit(hit, call, act);
 }
 
 static int exit_callback(const struct tt_hit *hit, struct tt_call *call)
@@ -150,10 +139,9 @@ static int compare_syncs(const void *left, const void *right)
 static int compare_call_sites(const void *left, const void *right)
 {
 	const struct tt_sync_row *a = left, *b = right;
+	int order = TT_COMPARE(a->pid, b->pid) ?: strcmp(a->op, b->op);
 
-	if (a->pid != b->pid)
-		return TT_COMPARE(a->pid, b->pid);
-	return strcmp(a->op, b->op) ?: tt_stack_compare_call_sites(a->stack, b->stack);
+	return order ?: tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
 static void lower_domains(const struct tt_analysis *analysis, struct tt_report *report)
@@ -178,13 +166,11 @@ static void merge_rows(const struct tt_analysis *analysis, struct tt_report *rep
 
 	lower_domains(analysis, report);
 	tt_vector_sort(&report->syncs, compare_call_sites);
-	tt_vector_each(row, &report->syncs) {
-		if (!kept || compare_call_sites(&rows[kept - 1], row)) {
+	tt_vector_each(row, &report->syncs)
+		if (!kept || compare_call_sites(&rows[kept - 1], row))
 			rows[kept++] = *row;
-			continue;
-		}
-		tt_sync_row_add(&rows[kept - 1], row);
-	}
+		else
+			tt_sync_row_add(&rows[kept - 1], row);
 	report->syncs.count = kept;
 	tt_vector_sort(&report->syncs, compare_syncs);
 }
@@ -237,9 +223,7 @@ static void destroy_process(struct tt_process *process)
 const struct tt_reducer tt_syncs_reducer = {
 	.size = { .process = sizeof(struct tt_map), .thread = sizeof(struct since_sync) },
 	.calls = {
-		{ TT_ON(SYNC) | TT_ON(QUERY), .enter = enter_sync, .exit = exit_sync, .large = true },
-		{ TT_ON(RECORD), .enter = enter_record, .exit = exit_record, .large = true },
-		{ TT_ON(WAIT), .enter = tt_ordering_enter, .exit = exit_wait, .large = true },
+		{ TT_STREAM_EVENTS & ~TT_ON(ENQUEUE), enter_call, exit_call, .large = true },
 		{ TT_ON(CALLBACK), .exit = exit_callback },
 		{ TT_ON(NOTIFICATION), .exit = exit_notification },
 	},

@@ -2,7 +2,6 @@
 #include "analysis/device/work.h"
 
 #include "analysis/core/coverage.h"
-
 #include "analysis/device/ordering.h"
 #include "analysis/device/spans.h"
 #include "analysis/device/syncs.h"
@@ -26,7 +25,6 @@
 #define ORDERING_FIELDS (TT_BIT(TT_FIELD_HOST_SYNCS) | TT_BIT(TT_FIELD_WAITS))
 
 struct work {
-	bool collected;
 	/* Of the last item to end long after its enqueue; the first is 0 for before the window. */
 	uint64_t late_enqueued_at, late_ended_at;
 };
@@ -35,11 +33,6 @@ TT_ANALYSIS_STATE(work, uint64_t, opaque_graphs);
 TT_PROCESS_STATE(work, struct work, work_of);
 TT_CALL_STATE(struct tt_kernel_name, name_of); /* of a kernel_name */
 TT_CALL_STATE(bool, is_other_kind);	       /* of a device_end: its name shows that */
-
-void tt_work_set_collected(struct tt_process *process, bool collected)
-{
-	work_of(process)->collected = collected;
-}
 
 uint64_t tt_work_late_end(const struct tt_process *process, uint64_t time)
 {
@@ -81,7 +74,9 @@ int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint6
 	if (hit->analysis->observer)
 		tt_observe_run(hit, kind, end - duration, end);
 	tt_process_add_span(hit->process, end - duration, end);
-	if ((kind->enqueued_at || !work->collected) && kind->enqueued_at + TT_LATE_ITEM <= end) {
+	/* A collector's run may be new, and yet have no known enqueue. */
+	if ((kind->enqueued_at || !hit->process->collector) &&
+	    kind->enqueued_at + TT_LATE_ITEM <= end) {
 		work->late_enqueued_at = kind->enqueued_at;
 		work->late_ended_at = end;
 	}
@@ -186,14 +181,6 @@ static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static int name_backend(const struct tt_hit *hit, struct tt_call *call)
-{
-	int backend = tt_ops_resolve(hit, call);
-
-	tt_device_call(call)->backend = TT_MAX(backend, 0);
-	return TT_MIN(backend, 0);
-}
-
 static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_device_call *device = tt_device_call(call);
@@ -205,14 +192,15 @@ static int enter_enqueue(const struct tt_hit *hit, struct tt_call *call)
 		return result;
 	known = known_name(device->driver, call, TT_OPERAND_KERNEL);
 	if (call->known->spec.work == TT_WORK_GRAPH && call->known->spec.flags & TT_PROBE_NAMED)
-		result = name_backend(hit, call);
+		result = tt_ops_resolve(hit, call);
 	else if (known && known->number)
 		device->name = *known;
 	else
 		result = name_kernel(hit, &device->name);
-	if (result || !tt_call_value(call, TT_OPERAND_BLOCKING))
+	if (result < 0)
 		return result;
-	return tt_ordering_await_stream(call);
+	device->backend = result;
+	return tt_call_value(call, TT_OPERAND_BLOCKING) ? tt_ordering_await_stream(call) : 0;
 }
 
 static void count_copy(const struct tt_hit *hit, const struct tt_call *call,

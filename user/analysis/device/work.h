@@ -13,9 +13,6 @@
 int tt_work_ran(const struct tt_hit *hit, const struct tt_item_kind *kind, uint64_t start,
 		uint64_t end, bool is_new);
 
-/* Whether a collector reports in this capture. Its runs may be new with no known enqueue. */
-void tt_work_set_collected(struct tt_process *process, bool collected);
-
 /* The end of the last item that ended late, unless that was enqueued after @time; else 0. */
 uint64_t tt_work_late_end(const struct tt_process *process, uint64_t time);
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Remembers what each process did last, for when a signal ends it or it sets off a trigger. */
-#include "analysis/memory/allocs.h"
 #include "analysis/reducers.h"
 
 struct last_event {
@@ -46,7 +45,7 @@ static int enter_call(const struct tt_hit *hit, struct tt_call *call)
 
 static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 {
-	if (tt_alloc_failed(call))
+	if (call->failed)
 		note(hit, call, TT_EVENT_FAILED_ALLOC);
 	else if (tt_call_succeeded(call))
 		note(hit, call, TT_EVENT_ALLOC);

@@ -28,8 +28,10 @@ static int exit_wait(const struct tt_hit *hit, struct tt_call *call)
  * began. So a server that goes on with other requests excuses no wait.
  */
 static int keep(const struct tt_process *process, const struct tt_open_wait_item *item,
-		uint32_t origin)
+		const char *op)
 {
+	uint32_t origin =
+		tt_stacks_named_origin(&process->analysis->stacks, op, strlen(op), item->stack);
 	open_waits *waits = waits_of(process->analysis);
 	struct tt_wait_row row = {
 		.pid = process->pid,
@@ -54,11 +56,7 @@ static int keep(const struct tt_process *process, const struct tt_open_wait_item
 /* It was carried over, and may have begun before this stream did. */
 static int put_open_wait(const struct tt_input *input)
 {
-	const struct tt_open_wait_item *data = input->data;
-
-	return keep(input->process, data,
-		    tt_stacks_named_origin(&input->analysis->stacks, input->text,
-					   strlen(input->text), data->stack));
+	return keep(input->process, input->data, input->text);
 }
 
 static int keep_call(const struct tt_process *process, uint32_t tid, const struct tt_call *call)
@@ -72,13 +70,12 @@ static int keep_call(const struct tt_process *process, uint32_t tid, const struc
 		.stack = call->stack,
 		.longest_ended_ns = *longest_of(process),
 	};
-	int result =
-		keep(process, &item, tt_stacks_origin(&analysis->stacks, call->op, call->stack));
+	const char *op = tt_op_name(analysis, call->op);
+	int result = keep(process, &item, op);
 
 	if (result || !analysis->carry_over.put)
 		return result;
-	return tt_sink_put(&analysis->carry_over, TT_ITEM_OPEN_WAIT, &item,
-			   tt_op_name(analysis, call->op));
+	return tt_sink_put(&analysis->carry_over, TT_ITEM_OPEN_WAIT, &item, op);
 }
 
 /* The outermost, since the layers below it are parts of the same wait. */
@@ -162,15 +159,9 @@ static void clear(struct tt_analysis *analysis)
 	tt_vector_clear(waits_of(analysis));
 }
 
-static int put_capture_begin(const struct tt_input *input)
-{
-	clear(input->analysis);
-	return 0;
-}
-
 const struct tt_reducer tt_open_waits_reducer = {
 	.size = { .analysis = sizeof(open_waits), .process = sizeof(uint64_t) },
-	.items[TT_ITEM_CAPTURE_BEGIN] = put_capture_begin,
+	.begin_capture = clear,
 	.items[TT_ITEM_OPEN_WAIT] = put_open_wait,
 	.calls = { { TT_ON(ENQUEUE) | TT_ON(SYNC), .exit = exit_wait } },
 	.before_end = before_end,

@@ -273,15 +273,9 @@ static void clear(struct tt_analysis *analysis)
 	tt_names_clear(&dump->texts);
 }
 
-static int put_capture_begin(const struct tt_input *input)
-{
-	clear(input->analysis);
-	return 0;
-}
-
 const struct tt_reducer tt_thread_dump_reducer = {
 	.size.analysis = sizeof(struct dump),
-	.items[TT_ITEM_CAPTURE_BEGIN] = put_capture_begin,
+	.begin_capture = clear,
 	.items[TT_ITEM_THREAD_DUMP] = put_thread,
 	.items[TT_ITEM_SYNC_NAME] = put_sync_name,
 	.report = report_threads,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/memory/allocs.h"
-
+/* Counts allocations. One takes effect at its exit: only then can another thread know its block. */
 #include "analysis/core/coverage.h"
 #include "analysis/core/reducer.h"
 #include "analysis/memory/memory.h"
@@ -9,28 +8,17 @@ struct alloc {
 	bool inner;
 	bool yielded;
 	bool failure_counted; /* by a call inside it */
-	bool failed;
-	bool witnessed; /* of a witness: an allocator was called inside it */
+	bool witnessed;	      /* of a witness: an allocator was called inside it */
 };
 
 TT_CALL_STATE(struct alloc, alloc_of);
-
-bool tt_alloc_failed(const struct tt_call *call)
-{
-	return alloc_of(call)->failed;
-}
-
-static struct tt_tier_counts *counts_of(const struct tt_hit *hit, const struct tt_call *call)
-{
-	return tt_memory_tier(hit->process, call->known->spec.tier);
-}
 
 static struct tt_usage *usage_of(const struct tt_hit *hit, const struct tt_call *call)
 {
 	return tt_memory_usage(hit->process, call->known->spec.tier, tt_place_of(hit, call));
 }
 
-static int count_failure(const struct tt_hit *hit, const struct tt_call *call)
+static int count_failure(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
 	uint64_t bytes = tt_call_value(call, TT_OPERAND_SIZE);
@@ -42,7 +30,7 @@ static int count_failure(const struct tt_hit *hit, const struct tt_call *call)
 	if (!usage)
 		return -ENOMEM;
 
-	alloc_of(call)->failed = true;
+	call->failed = true;
 	if (!tt_memory_is_pooled(hit->process, spec->tier, spec->memory))
 		tt_process_raise(hit->process, TT_TRIGGER_OOM, call->end);
 	if (!usage->failures++ || bytes > usage->largest_failure) {
@@ -117,7 +105,7 @@ static int count_block(const struct tt_hit *hit, const struct tt_call *call, str
 	block->usage = usage_of(hit, call);
 	if (!block->usage)
 		return -ENOMEM;
-	counts_of(hit, call)->allocations++;
+	tt_memory_tier(hit->process, call->known->spec.tier)->allocations++;
 	block->usage->clock = &hit->process->last_hit;
 	block->usage->from_helper |= !!(call->known->spec.flags & TT_PROBE_HELPER);
 	return tt_usage_count(block);
@@ -137,13 +125,13 @@ static bool claim_room(const struct tt_hit *hit, const struct tt_space *space, u
 	return false;
 }
 
-static int allocate(const struct tt_hit *hit, const struct tt_call *call, struct tt_space *space)
+static int allocate(const struct tt_hit *hit, struct tt_call *call, struct tt_space *space)
 {
 	const struct tt_probe_spec *spec = &call->known->spec;
 	struct tt_block block = { .allocated = { call->end, hit->record->thread,
 						 tt_call_origin(hit, call) } };
 	bool range = spec->flags & TT_PROBE_RANGE;
-	struct tt_tier_counts *counts = counts_of(hit, call);
+	struct tt_tier_counts *counts = tt_memory_tier(hit->process, spec->tier);
 	uint64_t id = 0, bytes = 0, parent;
 	bool identified = tt_call_evaluate(call, TT_OPERAND_ID, &id);
 	bool sized = tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes);

@@ -262,10 +262,9 @@ static void merge_live_rows(struct tt_report *report)
 static int compare_memory_rows(const void *left, const void *right)
 {
 	const struct tt_memory_row *a = left, *b = right;
+	int order = TT_COMPARE(a->pid, b->pid) ?: TT_COMPARE(a->tier, b->tier);
 
-	if (a->pid != b->pid)
-		return TT_COMPARE(a->pid, b->pid);
-	return TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
+	return order ?: tt_place_compare(a->place, b->place);
 }
 
 /* The summary counts the blocks of an open capture, which are not listed before its end. */

@@ -73,11 +73,8 @@ int64_t tt_series_slope(const struct tt_series *series)
 /* The lowest point of each part, and then the lowest since. False if a part has no point. */
 static bool find_floors(const struct tt_series *series, struct tt_interval span, int64_t *floors)
 {
-	uint64_t since = TT_MAX(span.start_ns, series->points[0].time), width;
+	uint64_t since = span.start_ns, width = (span.end_ns - since) / PARTS + 1;
 
-	if (since >= span.end_ns)
-		return false;
-	width = (span.end_ns - since) / PARTS + 1;
 	for (size_t part = 0; part < PARTS; part++)
 		floors[part] = INT64_MAX;
 	floors[PARTS] = series->last.bytes;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/memory/usage.h"
 
-#include "analysis/device/contexts.h"
+#include "analysis/device/drivers.h"
 
 static bool is_on_a_device(enum tt_memory_kind memory)
 {

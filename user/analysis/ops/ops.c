@@ -4,7 +4,6 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/ops/histogram.h"
-#include "analysis/ops/tables.h"
 #include "analysis/reducers.h"
 #include "base/pattern.h"
 
@@ -32,9 +31,14 @@ struct ops {
 	struct tt_map graphs; /* struct tt_graph_row by backend */
 };
 
+struct process_ops {
+	struct tt_map tables;  /* a map for each spec, from a key to the number of its name */
+	struct tt_map metrics; /* struct tt_op_metrics by op, if they are kept */
+};
+
 TT_ANALYSIS_STATE(ops, struct ops, ops_of);
-TT_PROCESS_STATE(ops, struct tt_map, metrics_of); /* struct tt_op_metrics by op, if they are kept */
-TT_CALL_STATE(uint32_t, node_of);		  /* the number of its name, or 0 */
+TT_PROCESS_STATE(ops, struct process_ops, state_of);
+TT_CALL_STATE(uint32_t, node_of); /* the number of its name, or 0 */
 
 static int put_hidden_op(const struct tt_input *input)
 {
@@ -93,6 +97,37 @@ static int add_name(struct tt_analysis *analysis, const char *name)
 	return tt_names_add(&analysis->stacks.op_names, name, strlen(name));
 }
 
+static int put_table_entry(const struct tt_input *input)
+{
+	const struct tt_table_entry_item *data = input->data;
+	struct tt_map *table;
+	uint32_t *entry;
+	int name;
+
+	if (!tt_map_find(&input->analysis->definitions.specs, data->spec))
+		return -EBADMSG;
+	name = add_name(input->analysis, input->text);
+	table = tt_map_obtain(&state_of(input->process)->tables, data->spec, sizeof(*table));
+	entry = table && name >= 0 ? tt_map_obtain(table, data->key, sizeof(*entry)) : NULL;
+	if (!entry)
+		return -ENOMEM;
+	*entry = name;
+	return 0;
+}
+
+/* The name that the call's "key" stands for in this build; 0 if there is none. */
+static uint32_t look_up_key(const struct tt_process *process, const struct tt_call *call)
+{
+	const struct tt_map *table = tt_map_find(&state_of(process)->tables, call->known->number);
+	const uint32_t *entry;
+	uint64_t key;
+
+	if (!table || !tt_call_evaluate(call, TT_OPERAND_KEY, &key))
+		return 0;
+	entry = tt_map_find(table, key);
+	return entry ? *entry : 0;
+}
+
 /* These two return the op that a call of this name is, 0 if it is hidden, or -ENOMEM. */
 static int resolve_number(struct tt_analysis *analysis, const struct tt_known_spec *known,
 			  uint32_t number)
@@ -139,8 +174,7 @@ int tt_ops_resolve(const struct tt_hit *hit, const struct tt_call *call)
 	const char *text = (const char *)&record->values[record->count];
 
 	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_KEY))
-		return resolve_number(hit->analysis, call->known,
-				      tt_tables_find(hit->process, call));
+		return resolve_number(hit->analysis, call->known, look_up_key(hit->process, call));
 	if (!(call->known->spec.flags & TT_PROBE_READS_NAME))
 		return resolve_number(hit->analysis, call->known, hit->hook->op);
 	if (!tt_hit_has_attachment(hit))
@@ -244,7 +278,7 @@ static struct op *obtain_op(struct ops *ops, uint32_t number)
 
 static int count_for_metrics(const struct tt_hit *hit, const struct tt_call *call)
 {
-	struct tt_map *rows = metrics_of(hit->process);
+	struct tt_map *rows = &state_of(hit->process)->metrics;
 	struct tt_op_metrics *row = tt_map_find(rows, call->op);
 	int op = (int)call->op;
 
@@ -383,7 +417,7 @@ static void report_ops(const struct tt_analysis *analysis, struct tt_report *rep
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
-	tt_map_each(const struct tt_op_metrics, figures, metrics_of(process)) {
+	tt_map_each(const struct tt_op_metrics, figures, &state_of(process)->metrics) {
 		struct tt_op_metrics row = *figures;
 
 		row.name = tt_op_name(process->analysis, tt_map_key(figures));
@@ -395,7 +429,20 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 
 static void destroy_process(struct tt_process *process)
 {
-	tt_map_clear(metrics_of(process));
+	struct process_ops *state = state_of(process);
+
+	tt_map_each(struct tt_map, table, &state->tables)
+		tt_map_clear(table);
+	tt_map_clear(&state->tables);
+	tt_map_clear(&state->metrics);
+}
+
+/* A process that has exited may keep its row for long, and that needs no table. */
+static int end(struct tt_process *process, enum tt_end why)
+{
+	if (why == TT_END_EXIT && !process->analysis->keeps_metrics)
+		destroy_process(process);
+	return 0;
 }
 
 static void destroy(struct tt_analysis *analysis)
@@ -416,11 +463,13 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_ops_reducer = {
-	.size = { .analysis = sizeof(struct ops), .process = sizeof(struct tt_map) },
+	.size = { .analysis = sizeof(struct ops), .process = sizeof(struct process_ops) },
 	.items[TT_ITEM_HIDDEN_OP] = put_hidden_op,
 	.items[TT_ITEM_OP_SELECTION] = put_selection,
+	.items[TT_ITEM_TABLE_ENTRY] = put_table_entry,
 	.calls = { { TT_ON(OP), .enter = enter_op, .exit = exit_op } },
 	.probed = probed,
+	.end = end,
 	.report = report_ops,
 	.snapshot = snapshot,
 	.destroy_process = destroy_process,

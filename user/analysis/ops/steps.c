@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* docs/internals/reducers.md explains reducers by this one. */
 #include "analysis/ops/steps.h"
-#include "analysis/core/coverage.h"
 
+#include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/ops/histogram.h"
 #include "analysis/reducers.h"
@@ -53,12 +53,17 @@ static int enter_step(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static int count_step(const struct tt_hit *hit, struct tt_call *call)
+static int exit_step(const struct tt_hit *hit, struct tt_call *call)
 {
+	const char *pack = call->known->spec.space;
 	struct step *step = step_of(call);
 	uint64_t length = call->end - call->start;
 	struct steps *steps;
 
+	if (hit->analysis->observer && !call->transparent && call->ending != TT_DISMISSED &&
+	    call->ending != TT_STRAY && !tt_call_denies(call, TT_OPERAND_OK) &&
+	    !is_inner(hit->thread, call))
+		tt_observe_call(hit, call, (struct tt_span){ .kind = TT_SPAN_STEP, .name = pack });
 	if (call->ending == TT_DROPPED || call->ending == TT_DISMISSED)
 		return 0;
 	steps = obtain(hit->process, call->known->spec.pack);
@@ -71,20 +76,9 @@ static int count_step(const struct tt_hit *hit, struct tt_call *call)
 	step->waited_ns = hit->thread->waited_ns - step->waited_ns;
 	step->slow = length >= TT_SHORTEST_STALL && steps->durations.count >= USUAL_AFTER &&
 		     length / 2 >= tt_histogram_percentile(&steps->durations, 50);
-	steps->pack = call->known->spec.space;
+	steps->pack = pack;
 	steps->total_ns += length;
 	return tt_histogram_add(&steps->durations, length);
-}
-
-static int observe_step(const struct tt_hit *hit, struct tt_call *call)
-{
-	struct tt_span span = { .kind = TT_SPAN_STEP, .name = call->known->spec.space };
-
-	if (hit->analysis->observer && !call->transparent && call->ending != TT_DISMISSED &&
-	    call->ending != TT_STRAY && !tt_call_denies(call, TT_OPERAND_OK) &&
-	    !is_inner(hit->thread, call))
-		tt_observe_call(hit, call, span);
-	return 0;
 }
 
 const uint64_t *tt_steps_last_end(const struct tt_process *process, uint32_t pack)
@@ -179,10 +173,7 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 
 const struct tt_reducer tt_steps_reducer = {
 	.size.process = sizeof(struct tt_map),
-	.calls = {
-		{ TT_ON(STEP), .enter = enter_step, .exit = count_step },
-		{ TT_ON(STEP), .exit = observe_step },
-	},
+	.calls = { { TT_ON(STEP), .enter = enter_step, .exit = exit_step } },
 	.probed = probed,
 	.rollup = rollup,
 	.report_process = report_process,

@@ -11,14 +11,11 @@ static int put_mark(const struct tt_input *input)
 {
 	mark_rows *marks = marks_of(input->analysis);
 	const struct tt_mark_item *data = input->data;
-	struct tt_mark_row row = { tt_stream_keep_text(input->analysis, input->text), data->time };
 
 	if (marks->count == TT_MAX_MARKS)
 		return -EBADMSG;
-	if (!row.name)
-		return -ENOMEM;
-	tt_observe_note(input->analysis, NULL, TT_NOTE_MARK, row.time_ns, 0, row.name);
-	return tt_vector_push(marks, row);
+	tt_observe_note(input->analysis, NULL, TT_NOTE_MARK, data->time, 0, input->text);
+	return tt_vector_push(marks, (struct tt_mark_row){ input->text, data->time });
 }
 
 static void report_marks(const struct tt_analysis *analysis, struct tt_report *report)
