@@ -3,6 +3,8 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/common.h"
 
@@ -31,6 +33,10 @@ char *tt_text_vsafe(const char *format, va_list arguments) TT_PRINTF(1, 0);
 		va_end(arguments_);                        \
 		safe_;                                     \
 	})
+
+/* Formats onto the end of the string in @array, as far as it fits. */
+#define tt_text_append(array, ...) \
+	snprintf((array) + strlen(array), sizeof(array) - strlen(array), __VA_ARGS__)
 
 /* The columns that a safe string takes on a terminal, whatever the locale. */
 size_t tt_text_width(const char *text);

@@ -5,28 +5,20 @@
 
 #include "base/names.h"
 
-/* The rows that have one name. */
-struct match {
-	const cJSON *before, *after;
-};
-
-struct matches {
-	struct tt_names names;
-	TT_VECTOR(struct match) by_name; /* by a name's number, less one */
-};
-
 static const struct tt_query_result meaningless = { .status = TT_UNAVAILABLE, .reason = "" };
 
-/* With @match, of those rows alone. */
+/* With @row, of that alone. */
 static struct tt_pair read_pair(const struct tt_diff *diff, const struct tt_selector *selector,
-				const struct match *match)
+				const struct tt_row_change *row)
 {
 	const struct tt_saved_report *before = diff->before.report, *after = diff->after.report;
 
-	if (!match)
+	if (!tt_selector_allows(selector, selector->basis))
+		return (struct tt_pair){ meaningless, meaningless };
+	if (!row)
 		return (struct tt_pair){ tt_query(before, selector), tt_query(after, selector) };
-	return (struct tt_pair){ tt_query_row(before, selector, match->before),
-				 tt_query_row(after, selector, match->after) };
+	return (struct tt_pair){ tt_query_row(before, selector, row->before),
+				 tt_query_row(after, selector, row->after) };
 }
 
 static bool is_by_probes(const struct tt_diff *diff, const struct tt_selector *selector,
@@ -40,25 +32,15 @@ static bool is_by_probes(const struct tt_diff *diff, const struct tt_selector *s
 }
 
 static struct tt_change read_change(const struct tt_diff *diff, struct tt_selector selector,
-				    const struct match *match)
+				    const struct tt_row_change *row)
 {
-	struct tt_pair total = read_pair(diff, &selector, match);
-	struct tt_change change = {
-		.selector = selector,
-		.by = { total, { meaningless, meaningless }, { meaningless, meaningless } },
-	};
+	struct tt_change change = { .selector = selector };
 
-	if (tt_selector_allows(&selector, TT_PER_STEP))
-		change.by[TT_PER_STEP] = (struct tt_pair){
-			tt_query_per_step(total.before, diff->step_count.before),
-			tt_query_per_step(total.after, diff->step_count.after),
-		};
-	selector.basis = TT_PER_CALL;
-	if (tt_selector_allows(&selector, TT_PER_CALL))
-		change.by[TT_PER_CALL] = read_pair(diff, &selector, match);
-	for (selector.basis = 0; selector.basis < TT_BASIS_COUNT; selector.basis++)
-		change.by_probes[selector.basis] =
-			is_by_probes(diff, &selector, &change.by[selector.basis]);
+	for (enum tt_basis basis = 0; basis < TT_BASIS_COUNT; basis++) {
+		selector.basis = basis;
+		change.by[basis] = read_pair(diff, &selector, row);
+		change.by_probes[basis] = is_by_probes(diff, &selector, &change.by[basis]);
+	}
 	return change;
 }
 
@@ -123,62 +105,53 @@ static int largest_first(const void *first, const void *second)
 	return strcmp(left->name, right->name);
 }
 
-static enum tt_presence presence_of(const struct match *match, const struct tt_change *count)
+static enum tt_presence presence_of(const struct tt_row_change *row)
 {
-	const struct tt_pair *total = &count->by[TT_IN_TOTAL];
+	const struct tt_pair *total = &row->count.by[TT_IN_TOTAL];
 
-	if (match->before && match->after)
+	if (row->before && row->after)
 		return TT_IN_BOTH;
 	if (tt_pair_status(total) == TT_UNAVAILABLE ||
-	    (match->after ? total->before : total->after).unseen_time)
+	    (row->after ? total->before : total->after).unseen_time)
 		return TT_UNSEEN;
-	return match->after ? TT_APPEARED : TT_VANISHED;
+	return row->after ? TT_APPEARED : TT_VANISHED;
 }
 
-static int match_rows(struct matches *matches, const cJSON *list, bool after)
+/* Gives @rows one for each name that either side has. */
+static int match_rows(const struct tt_diff *diff, const char *section, tt_row_changes *rows)
 {
-	const cJSON *row;
+	tt_cleanup(tt_names_clear) struct tt_names names = { 0 };
 
-	cJSON_ArrayForEach(row, list) {
-		const char *name = tt_string_in(row, "name");
-		int number = tt_names_add(&matches->names, name, strlen(name));
-		struct match *match;
+	for (int after = 0; after <= 1; after++) {
+		tt_each_row(saved, (after ? diff->after : diff->before).report->root, section) {
+			const char *name = tt_string_in(saved, "name");
+			int number = tt_names_add(&names, name, strlen(name));
+			struct tt_row_change *row;
 
-		if (number < 1 || tt_vector_extend(&matches->by_name, number))
-			return -ENOMEM;
-		match = &matches->by_name.items[number - 1];
-		*(after ? &match->after : &match->before) = row;
+			if (number < 1 || tt_vector_extend(rows, number))
+				return -ENOMEM;
+			row = &rows->items[number - 1];
+			row->name = name;
+			*(after ? &row->after : &row->before) = saved;
+		}
 	}
 	return 0;
-}
-
-static void clear_matches(struct matches *matches)
-{
-	tt_names_clear(&matches->names);
-	tt_vector_clear(&matches->by_name);
 }
 
 static int compare_rows(const struct tt_diff *diff, const char *section, const char *time,
 			tt_row_changes *rows)
 {
-	tt_cleanup(clear_matches) struct matches matches = { 0 };
 	struct tt_selector calls = tt_selector_of(section, "count");
 	struct tt_selector times = tt_selector_of(section, time);
 
-	if (match_rows(&matches, tt_member(diff->before.report->root, section), false) ||
-	    match_rows(&matches, tt_member(diff->after.report->root, section), true))
+	if (match_rows(diff, section, rows))
 		return -ENOMEM;
-	tt_vector_each(match, &matches.by_name) {
-		const char *name = tt_string_in(match->before ?: match->after, "name");
-		struct tt_row_change row = { .name = name };
-
-		calls.keys[0] = times.keys[0] = name;
-		row.count = read_change(diff, calls, match);
-		row.time = read_change(diff, times, match);
-		row.presence = presence_of(match, &row.count);
-		weigh(diff, &row);
-		if (tt_vector_push(rows, row))
-			return -ENOMEM;
+	tt_vector_each(row, rows) {
+		calls.keys[0] = times.keys[0] = row->name;
+		row->count = read_change(diff, calls, row);
+		row->time = read_change(diff, times, row);
+		row->presence = presence_of(row);
+		weigh(diff, row);
 	}
 	tt_vector_sort(rows, largest_first);
 	return 0;

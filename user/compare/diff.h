@@ -22,6 +22,7 @@ enum tt_presence {
 /* An op with its self time, or a kernel with its time on the device. */
 struct tt_row_change {
 	const char *name;
+	const cJSON *before, *after; /* the rows of that name; one may be NULL */
 	enum tt_presence presence;
 	struct tt_change count, time;
 	double time_weight, count_weight;
@@ -47,11 +48,6 @@ struct tt_diff {
 
 int tt_diff_make(struct tt_diff *diff);
 void tt_diff_clear(struct tt_diff *diff);
-
-static inline enum tt_status tt_pair_status(const struct tt_pair *pair)
-{
-	return TT_MAX(pair->before.status, pair->after.status);
-}
 
 /* Not if a side is unavailable or a sum over only part of its time, or if probes could be why. */
 bool tt_change_compares(const struct tt_change *change, enum tt_basis basis);

@@ -2,10 +2,8 @@
 #include "compare/evaluate.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
+#include "base/text.h"
 #include "compare/figures.h"
 #include "compare/nearest.h"
 #include "compare/probe_cost.h"
@@ -20,17 +18,7 @@ struct evaluation {
 	struct tt_rule_result result;
 };
 
-static TT_PRINTF(2, 3) void explain(struct evaluation *evaluation, const char *format, ...)
-{
-	char *explanation = evaluation->result.explanation;
-	size_t used = strlen(explanation);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(explanation + used, sizeof(evaluation->result.explanation) - used, format,
-		  arguments);
-	va_end(arguments);
-}
+#define explain(evaluation, ...) tt_text_append((evaluation)->result.explanation, __VA_ARGS__)
 
 static void start_clause(struct evaluation *evaluation)
 {
@@ -49,14 +37,6 @@ static unsigned int order_of(const struct tt_rule *rule, double before, double a
 	if (value == rule->value)
 		return TT_EQUAL;
 	return value < rule->value ? TT_LESS : TT_GREATER;
-}
-
-static bool matches(const struct evaluation *evaluation)
-{
-	const struct tt_pair *pair = &evaluation->pair;
-
-	return evaluation->rule->orders &
-	       order_of(evaluation->rule, pair->before.value, pair->after.value);
 }
 
 /* Whether the outcome could be another, had both sides paid the same for their probes. */
@@ -137,10 +117,11 @@ static bool may_forbid(const struct tt_rule *rule)
 static enum tt_outcome decide(struct evaluation *evaluation, const struct tt_saved_report *after,
 			      bool allow_partial)
 {
-	enum tt_status status =
-		TT_MAX(evaluation->pair.before.status, evaluation->pair.after.status);
-	const char *unseen_time =
-		tt_pair_unseen_time(&evaluation->pair, &evaluation->rule->selector);
+	const struct tt_rule *rule = evaluation->rule;
+	const struct tt_pair *pair = &evaluation->pair;
+	const char *unseen_time = tt_pair_unseen_time(pair, &rule->selector);
+	bool matches = rule->orders & order_of(rule, pair->before.value, pair->after.value);
+	enum tt_status status = tt_pair_status(pair);
 	bool unnamed;
 
 	if (status == TT_UNAVAILABLE) {
@@ -148,13 +129,13 @@ static enum tt_outcome decide(struct evaluation *evaluation, const struct tt_sav
 		names_nothing(evaluation, after);
 		return TT_UNDECIDED;
 	}
-	if (unseen_time && evaluation->rule->kind != TT_RULE_LEVEL) {
+	if (unseen_time && rule->kind != TT_RULE_LEVEL) {
 		explain(evaluation, "%s, so totals do not compare; figures per step or per call do",
 			unseen_time);
 		return TT_UNDECIDED;
 	}
 	unnamed = names_nothing(evaluation, after);
-	if (unnamed && !may_forbid(evaluation->rule))
+	if (unnamed && !may_forbid(rule))
 		return TT_UNDECIDED;
 	if (!unnamed && depends_on_probes(evaluation)) {
 		explain_value(evaluation);
@@ -162,13 +143,13 @@ static enum tt_outcome decide(struct evaluation *evaluation, const struct tt_sav
 			tt_probing_describe(&evaluation->probing).text);
 		return TT_UNDECIDED;
 	}
-	if (!unnamed && status < TT_PARTIAL && !matches(evaluation))
+	if (!unnamed && status < TT_PARTIAL && !matches)
 		return TT_PASSED;
 
 	start_clause(evaluation);
 	explain_value(evaluation);
 	explain_coverage(evaluation);
-	if (matches(evaluation))
+	if (matches)
 		return TT_MATCHED;
 	if (status < TT_PARTIAL || allow_partial)
 		return TT_PASSED;
@@ -210,14 +191,14 @@ struct tt_rule_result tt_rule_evaluate(const struct tt_rule *rule,
 				       const struct tt_saved_report *before,
 				       const struct tt_saved_report *after, bool allow_partial)
 {
-	struct evaluation evaluation = { .rule = rule,
-					 .pair.after = tt_query(after, &rule->selector) };
+	struct tt_query_result level = tt_query(after, &rule->selector);
+	struct evaluation evaluation = { .rule = rule, .pair = { level, level } };
 
-	evaluation.pair.before = rule->kind == TT_RULE_LEVEL ? evaluation.pair.after
-							     : tt_query(before, &rule->selector);
-	if (rule->kind != TT_RULE_LEVEL)
+	if (rule->kind != TT_RULE_LEVEL) {
+		evaluation.pair.before = tt_query(before, &rule->selector);
 		evaluation.probing = tt_probing_compare(before, after);
-	rate_op_levels(&evaluation);
+		rate_op_levels(&evaluation);
+	}
 	evaluation.result.outcome = decide(&evaluation, after, allow_partial);
 	if (evaluation.pair.after.note && evaluation.result.outcome == TT_PASSED) {
 		start_clause(&evaluation);

@@ -19,6 +19,8 @@ const char *tt_string_in(const cJSON *object, const char *key);
 /* Whether the list under @key has the string @wanted. */
 bool tt_has_string(const cJSON *object, const char *key, const char *wanted);
 
+#define tt_length_in(object, key) cJSON_GetArraySize(tt_member(object, key))
+
 /* Goes through the list under @key, which may be missing. */
 #define tt_each_row(row, object, key) \
 	for (const cJSON *row = cJSON_GetArrayItem(tt_member(object, key), 0); row; row = row->next)

@@ -48,11 +48,6 @@ static bool has(const struct old_report *old, const char *path)
 	return tt_number_in(old->root, path) > 0;
 }
 
-static int length_of(const cJSON *object, const char *list)
-{
-	return cJSON_GetArraySize(tt_member(object, list));
-}
-
 /* With @tier, of its rows alone. */
 static double sum_of(const struct old_report *old, const char *list, const char *key,
 		     const char *tier)
@@ -83,7 +78,7 @@ static void migrate_steps(const struct old_report *old)
 
 	for (size_t index = 0; index < TT_ARRAY_SIZE(witnesses); index++)
 		best = TT_MIN(best, old->totals[witnesses[index]].status);
-	if (best == TT_PARTIAL || length_of(old->root, "blind_intervals"))
+	if (best == TT_PARTIAL || tt_length_in(old->root, "blind_intervals"))
 		for (size_t index = 0; index < TT_ARRAY_SIZE(witnesses); index++)
 			share_misses(old, TT_DOMAIN_STEPS, witnesses[index]);
 	for (enum tt_field field = 0; best == TT_UNAVAILABLE && field < TT_FIELD_COUNT; field++)
@@ -133,17 +128,18 @@ static void migrate_threads(const struct old_report *old)
 			 TT_DOMAIN_THREADS, TT_PARTIAL, TT_FULL_THREADS);
 	}
 	old->domains[TT_DOMAIN_OPEN_WAITS] = old->domains[TT_DOMAIN_THREADS];
-	lower_if(old, length_of(old->root, "open_waits") >= MAX_ROWS, TT_DOMAIN_OPEN_WAITS,
+	lower_if(old, tt_length_in(old->root, "open_waits") >= MAX_ROWS, TT_DOMAIN_OPEN_WAITS,
 		 TT_PARTIAL, TT_FULL_LIST);
 	tt_each_row(thread, old->root, "threads") {
 		bool in_sync = *tt_string_in(thread, "sync");
 
 		if (!has_row_like(old, "open_waits", thread, "tid"))
-			lower_if(old, in_sync || !length_of(thread, "stack"), TT_DOMAIN_OPEN_WAITS,
-				 TT_PARTIAL, in_sync ? TT_UNSEEN_SYNC : TT_STACKLESS_THREAD);
+			lower_if(old, in_sync || !tt_length_in(thread, "stack"),
+				 TT_DOMAIN_OPEN_WAITS, TT_PARTIAL,
+				 in_sync ? TT_UNSEEN_SYNC : TT_STACKLESS_THREAD);
 	}
 	tt_each_row(process, old->root, "processes")
-		has_runtime |= length_of(process, "packs") > 0;
+		has_runtime |= tt_length_in(process, "packs") > 0;
 	lower_if(old, !has_runtime, TT_DOMAIN_THREADS, TT_UNAVAILABLE, "no process has a runtime");
 }
 
@@ -178,7 +174,7 @@ static void migrate_memory(const struct old_report *old)
 			     TT_STILL_OPEN);
 	tt_each_row(process, old->root, "processes")
 		lower_if(old,
-			 length_of(process, "packs") &&
+			 tt_length_in(process, "packs") &&
 				 !has_row_like(old, "ledger", process, "pid"),
 			 TT_DOMAIN_LEDGER, TT_PARTIAL, TT_NO_LEDGER);
 	tt_each_row(row, old->root, "ledger")
@@ -193,7 +189,7 @@ void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 
 	lower_if(&old, has(&old, "past_limits.folded_processes"), TT_DOMAIN_PROCESSES, TT_PARTIAL,
 		 TT_ROLLED_UP);
-	lower_if(&old, length_of(root, "nodes") >= MAX_NODES, TT_DOMAIN_NODES, TT_PARTIAL,
+	lower_if(&old, tt_length_in(root, "nodes") >= MAX_NODES, TT_DOMAIN_NODES, TT_PARTIAL,
 		 TT_FULL_LIST);
 	migrate_steps(&old);
 	migrate_devices(&old);

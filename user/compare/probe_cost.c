@@ -6,9 +6,8 @@
 #include "compare/probe_cost.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
+#include "base/text.h"
 #include "compare/figures.h"
 
 /* The estimate can be too low, as it leaves out what a hit evicts from the target's caches. */
@@ -17,98 +16,52 @@
 #define LIKE_WINDOWS 0.2
 #define LIKE_SHARES 0.1 /* of the time, under two budgets */
 
-static bool has_a_stack(const struct tt_saved_report *report, const char *list)
-{
-	tt_each_row(row, report->root, list)
-		if (cJSON_GetArraySize(tt_member(row, "stack")))
-			return true;
-	return false;
-}
-
-/* A report of 0.1.0 shows it only in its rows. */
-static bool took_stacks(const struct tt_saved_report *report)
-{
-	return tt_number_or_zero(report->root, "quality.took_stacks") > 0 ||
-	       has_a_stack(report, "live") || has_a_stack(report, "syncs");
-}
-
-static bool ran_collector(const struct tt_saved_report *report)
-{
-	return tt_number_or_zero(report->root, "quality.ran_collector") > 0;
-}
-
-static bool has_pack(const struct tt_saved_report *report, const cJSON *wanted)
-{
-	tt_each_row(process, report->root, "processes")
-		tt_each_row(pack, process, "packs")
-			if (cJSON_Compare(pack, wanted, true))
-				return true;
-	return false;
-}
-
 static bool has_other_pack(const struct tt_saved_report *report,
 			   const struct tt_saved_report *other)
 {
-	tt_each_row(process, report->root, "processes")
-		tt_each_row(pack, process, "packs")
-			if (!has_pack(other, pack))
-				return true;
-	return false;
-}
+	tt_each_row(process, report->root, "processes") {
+		tt_each_row(pack, process, "packs") {
+			bool shared = false;
 
-static double share_with_ops(const struct tt_saved_report *report)
-{
-	return tt_saved_seen_share(report, true) / tt_saved_seen_share(report, false);
+			tt_each_row(row, other->root, "processes")
+				shared = shared || tt_has_string(row, "packs",
+								 cJSON_GetStringValue(pack) ?: "");
+			if (!shared)
+				return true;
+		}
+	}
+	return false;
 }
 
 struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
 				     const struct tt_saved_report *after)
 {
-	const char *from = tt_saved_op_level(before), *to = tt_saved_op_level(after);
 	struct tt_probing probing = { .before = before, .after = after };
 
-	if (took_stacks(before) != took_stacks(after))
+	if (before->took_stacks != after->took_stacks)
 		probing.mismatches |= TT_MISMATCH_STACKS;
-	if (ran_collector(before) != ran_collector(after))
+	if (before->ran_collector != after->ran_collector)
 		probing.mismatches |= TT_MISMATCH_DEVICE_TIMING;
-	if (*from && *to && strcmp(from, to) != 0)
+	if (*before->op_level && *after->op_level && strcmp(before->op_level, after->op_level) != 0)
 		probing.mismatches |= TT_MISMATCH_OPS;
 	if (has_other_pack(before, after) || has_other_pack(after, before))
 		probing.mismatches |= TT_MISMATCH_PACKS;
-	if (fabs(share_with_ops(before) - share_with_ops(after)) > LIKE_SHARES)
+	if (fabs(before->ops_seen_share / before->seen_share -
+		 after->ops_seen_share / after->seen_share) > LIKE_SHARES)
 		probing.mismatches |= TT_MISMATCH_SHED_OPS;
-	if (fabs(tt_saved_seen_share(before, false) - tt_saved_seen_share(after, false)) >
-	    LIKE_SHARES)
+	if (fabs(before->seen_share - after->seen_share) > LIKE_SHARES)
 		probing.mismatches |= TT_MISMATCH_PAUSES;
 	return probing;
 }
 
-double tt_probing_share(const struct tt_saved_report *report)
-{
-	return fmin(tt_number_or_zero(report->root, "quality.estimated_overhead_share") /
-			    tt_saved_seen_share(report, false),
-		    1);
-}
-
-static TT_PRINTF(2, 3) void append(struct tt_probing_text *out, const char *format, ...)
-{
-	size_t used = strlen(out->text);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(out->text + used, sizeof(out->text) - used, format, arguments);
-	va_end(arguments);
-}
-
 static void append_cost(struct tt_probing_text *out, const struct tt_saved_report *report)
 {
-	double cost = tt_number_or_zero(report->root, "quality.estimated_overhead_ns");
+	double events = fmax(tt_number_in(report->root, "quality.events"), 1);
 
-	append(out, "%s (%.1f%% of the time seen, %s an event)",
-	       tt_format_amount(TT_UNIT_TIME, cost).text, 100 * tt_probing_share(report),
-	       tt_format_amount(TT_UNIT_TIME,
-				cost / fmax(tt_number_or_zero(report->root, "quality.events"), 1))
-		       .text);
+	tt_text_append(out->text, "%s (%.1f%% of the time seen, %s an event)",
+		       tt_format_amount(TT_UNIT_TIME, report->probe_ns).text,
+		       100 * report->probe_share,
+		       tt_format_amount(TT_UNIT_TIME, report->probe_ns / events).text);
 }
 
 struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
@@ -117,7 +70,7 @@ struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
 		uint32_t mismatches;
 		const char *words;
 	} causes[] = {
-		{ TT_MISMATCH_STACKS, took_stacks(probing->after) ? "only AFTER took --stacks"
+		{ TT_MISMATCH_STACKS, probing->after->took_stacks ? "only AFTER took --stacks"
 								  : "only BEFORE took --stacks" },
 		{ TT_MISMATCH_DEVICE_TIMING,
 		  "only one had the collector of kernel times, whose cost is not known" },
@@ -132,12 +85,13 @@ struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
 		return out;
 	for (size_t index = 0; index < TT_ARRAY_SIZE(causes); index++)
 		if (probing->mismatches & causes[index].mismatches)
-			append(&out, "%s%s", *out.text ? ", and " : "", causes[index].words);
-	append(&out, "; probes cost about ");
+			tt_text_append(out.text, "%s%s", *out.text ? ", and " : "",
+				       causes[index].words);
+	tt_text_append(out.text, "; probes cost about ");
 	append_cost(&out, probing->before);
-	append(&out, " in BEFORE, and ");
+	tt_text_append(out.text, " in BEFORE, and ");
 	append_cost(&out, probing->after);
-	append(&out, " in AFTER");
+	tt_text_append(out.text, " in AFTER");
 	return out;
 }
 
@@ -154,8 +108,7 @@ static bool bears_on(const struct tt_probing *probing, const struct tt_selector 
 /* Otherwise each ended with its work, however long that took. */
 static bool windows_were_timed(const struct tt_probing *probing)
 {
-	double change = tt_relative_change(tt_saved_window_ns(probing->before),
-					   tt_saved_window_ns(probing->after));
+	double change = tt_relative_change(probing->before->window_ns, probing->after->window_ns);
 
 	return fabs(change) <= LIKE_WINDOWS && !(tt_member(probing->before->root, "command") &&
 						 tt_member(probing->after->root, "command"));
@@ -175,12 +128,11 @@ static struct tt_bounds bounds_of(const struct tt_probing *probing,
 				  const struct tt_selector *selector,
 				  const struct tt_query_result *result, bool held_down)
 {
-	double cost =
-		ESTIMATE_MARGIN * tt_number_or_zero(report->root, "quality.estimated_overhead_ns");
-	double slowdown = fmin(ESTIMATE_MARGIN * tt_probing_share(report), MOST_SLOWDOWN);
+	double cost = ESTIMATE_MARGIN * report->probe_ns;
+	double slowdown = fmin(ESTIMATE_MARGIN * report->probe_share, MOST_SLOWDOWN);
 	struct tt_bounds bounds = { result->value, result->value };
 
-	if (probing->mismatches & TT_MISMATCH_DEVICE_TIMING && ran_collector(report)) {
+	if (probing->mismatches & TT_MISMATCH_DEVICE_TIMING && report->ran_collector) {
 		cost = INFINITY;
 		slowdown = MOST_SLOWDOWN;
 	}

@@ -29,9 +29,6 @@ struct tt_probing_text {
 /* What differs, and what each side paid; "" if nothing does. It has no text of a target's. */
 struct tt_probing_text tt_probing_describe(const struct tt_probing *probing);
 
-/* The share of the time that was seen which went to probes. */
-double tt_probing_share(const struct tt_saved_report *report);
-
 /* What a figure might have been without probes. */
 struct tt_bounds {
 	double low, high;

@@ -35,7 +35,7 @@ static struct tt_query_result coverage_of_whole(const struct tt_saved_report *re
 	if (cJSON_IsArray(captures) && !captures->child)
 		return (struct tt_query_result){ .status = TT_UNAVAILABLE,
 						 .reason = "nothing was captured" };
-	if (tt_saved_is_cut(report))
+	if (report->is_cut)
 		return (struct tt_query_result){ .status = TT_PARTIAL, .reason = TT_CUT_SHORT };
 	return (struct tt_query_result){ .reason = "" };
 }
@@ -118,12 +118,12 @@ static void rate_absence(struct tt_query_result *result, const struct tt_selecto
 static void rate_budget(struct tt_query_result *result, const struct tt_saved_report *report,
 			const struct tt_selector *selector)
 {
-	double seen = tt_saved_seen_share(report, tt_selector_needs_ops(selector));
+	double seen = tt_selector_needs_ops(selector) ? report->ops_seen_share : report->seen_share;
 
 	if (seen == 1 || !tt_selector_is_of_target(selector))
 		return;
 	result->unseen_time = "--max-overhead left out some of the time";
-	result->misses_steps = seen < tt_saved_seen_share(report, false);
+	result->misses_steps = seen < report->seen_share;
 	result->cut_steps = tt_number_or_zero(report->root, "budget.pauses");
 	tt_query_lower(result, TT_PARTIAL, "its probes were out at times, to hold --max-overhead");
 }
@@ -142,7 +142,7 @@ static void rate_op(struct tt_query_result *result, const struct tt_saved_report
 			continue;
 		/* With a row, another runtime has an op of this name. */
 		tt_query_lower(result, result->no_row ? TT_UNAVAILABLE : TT_PARTIAL,
-			       strcmp(tt_saved_op_level(report), "all")
+			       strcmp(report->op_level, "all")
 				       ? "this op was not probed: --ops all has those that touch "
 					 "only metadata"
 				       : "its pack does not count this as an op");
@@ -166,7 +166,7 @@ static struct tt_query_result rate_sum(const struct tt_saved_report *report,
 
 	result.value = result.status == TT_UNAVAILABLE ? 0 : sum->value;
 	result.no_row = !sum->rows;
-	result.unseen_time = tt_saved_is_cut(report) ? TT_CUT_SHORT : NULL;
+	result.unseen_time = report->is_cut ? TT_CUT_SHORT : NULL;
 	result.divisor = divisor_of(selector, sum);
 	rate_budget(&result, report, selector);
 	rate_op(&result, report, tt_selector_op(selector));
@@ -190,16 +190,6 @@ static struct tt_query_result rate_sum(const struct tt_saved_report *report,
 	else if (selector->basis == TT_PER_CALL)
 		result.value /= sum->calls;
 	return result;
-}
-
-struct tt_query_result tt_query_row(const struct tt_saved_report *report,
-				    const struct tt_selector *selector, const cJSON *row)
-{
-	struct sum sum = { 0 };
-
-	if (row)
-		add_row(&sum, &selector->figure, row);
-	return rate_sum(report, selector, &sum);
 }
 
 /* The row that is asked for may be part of one that stands for many. */
@@ -230,7 +220,7 @@ static void rate_flags(struct tt_query_result *result, const struct tt_saved_rep
 	if (result->no_row && section->no_row)
 		tt_query_lower(result, TT_UNAVAILABLE, section->no_row);
 	if (result->no_row && section->flags & TT_OF_NODES &&
-	    cJSON_GetArraySize(tt_member(tt_member(report->root, "op_choice"), "left_out")))
+	    tt_length_in(tt_member(report->root, "op_choice"), "left_out"))
 		tt_query_lower(result, TT_PARTIAL,
 			       "it may be the node of an op that is in op_choice.left_out");
 	if (field->flags & TT_AT_END && tt_member(report->root, "capturing"))
@@ -278,15 +268,13 @@ static const struct tt_finding_kind *finding_kind(const char *name)
 	return kind;
 }
 
-/* Whether it had anything to look at is for its check to say, so only a partial domain counts. */
+/* Whether it had anything to look at is for its check to say, so a domain makes it only partial. */
 static void rate_checked_kind(struct tt_query_result *result, const struct tt_saved_report *report,
 			      const struct tt_finding_kind *kind)
 {
 	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
-		if (kind->domains & TT_BIT(domain) && report->domains[domain].status == TT_PARTIAL)
+		if (kind->domains & TT_BIT(domain) && report->domains[domain].status >= TT_PARTIAL)
 			tt_query_lower(result, TT_PARTIAL, report->domains[domain].reason);
-	if (kind->at_end && tt_member(report->root, "capturing"))
-		tt_query_lower(result, TT_PARTIAL, TT_STILL_OPEN);
 }
 
 /* A kind of finding counts only if it was looked for, and as far as its domains were seen. */
@@ -320,28 +308,23 @@ static void rate_findings(struct tt_query_result *result, const struct tt_saved_
 			       unchecked ?: "the report does not say that it was checked");
 }
 
-static struct tt_query_result query_list(const struct tt_saved_report *report,
-					 const struct tt_selector *selector)
-{
-	struct sum sum = { 0 };
-
-	tt_each_row(row, report->root, selector->figure.section->name)
-		if (tt_selector_chooses(selector, row))
-			add_row(&sum, &selector->figure, row);
-	return rate_sum(report, selector, &sum);
-}
-
 static struct tt_query_result query_section(const struct tt_saved_report *report,
 					    const struct tt_selector *selector)
 {
 	const struct tt_schema_field *section = selector->figure.section;
 	const cJSON *saved = tt_member(report->root, section->name);
 	struct tt_query_result result = coverage_of_whole(report);
+	struct sum sum = { 0 };
 
-	if (tt_schema_is_list(section))
-		result = query_list(report, selector);
-	else if (saved || !(section->flags & TT_OPTIONAL))
-		result = tt_query_row(report, selector, saved);
+	if (tt_schema_is_list(section)) {
+		tt_each_row(row, report->root, section->name)
+			if (tt_selector_chooses(selector, row))
+				add_row(&sum, &selector->figure, row);
+	} else if (saved) {
+		add_row(&sum, &selector->figure, saved);
+	}
+	if (saved || !(section->flags & TT_OPTIONAL))
+		result = rate_sum(report, selector, &sum);
 	rate_unnamed(&result, report, selector);
 	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
 		if (selector->figure.domains & TT_BIT(domain))
@@ -355,16 +338,6 @@ static struct tt_query_result query_section(const struct tt_saved_report *report
 	return result;
 }
 
-struct tt_query_result tt_query(const struct tt_saved_report *report,
-				const struct tt_selector *selector)
-{
-	struct tt_query_result result = query_section(report, selector);
-
-	if (selector->basis == TT_PER_STEP)
-		return tt_query_per_step(result, tt_query_steps(report));
-	return result;
-}
-
 struct tt_query_result tt_query_steps(const struct tt_saved_report *report)
 {
 	struct tt_selector selector = tt_selector_of("steps", "count");
@@ -372,8 +345,11 @@ struct tt_query_result tt_query_steps(const struct tt_saved_report *report)
 	return query_section(report, &selector);
 }
 
-struct tt_query_result tt_query_per_step(struct tt_query_result total, struct tt_query_result steps)
+static struct tt_query_result per_step(const struct tt_saved_report *report,
+				       struct tt_query_result total)
 {
+	struct tt_query_result steps = tt_query_steps(report);
+
 	if (steps.value < 1) {
 		tt_query_lower(&total, TT_UNAVAILABLE, "no step was seen");
 		return total;
@@ -387,6 +363,26 @@ struct tt_query_result tt_query_per_step(struct tt_query_result total, struct tt
 			       "pauses cut too many of the steps; compare per call");
 	tt_query_lower(&total, steps.status, steps.reason);
 	return total;
+}
+
+struct tt_query_result tt_query(const struct tt_saved_report *report,
+				const struct tt_selector *selector)
+{
+	struct tt_query_result result = query_section(report, selector);
+
+	return selector->basis == TT_PER_STEP ? per_step(report, result) : result;
+}
+
+struct tt_query_result tt_query_row(const struct tt_saved_report *report,
+				    const struct tt_selector *selector, const cJSON *row)
+{
+	struct tt_query_result result;
+	struct sum sum = { 0 };
+
+	if (row)
+		add_row(&sum, &selector->figure, row);
+	result = rate_sum(report, selector, &sum);
+	return selector->basis == TT_PER_STEP ? per_step(report, result) : result;
 }
 
 double tt_relative_change(double before, double after)

@@ -23,22 +23,22 @@ struct tt_pair {
 	struct tt_query_result before, after;
 };
 
+static inline enum tt_status tt_pair_status(const struct tt_pair *pair)
+{
+	return TT_MAX(pair->before.status, pair->after.status);
+}
+
 /* The worst status stands, with the first reason that was given for it. */
 void tt_query_lower(struct tt_query_result *result, enum tt_status status, const char *reason);
 
 struct tt_query_result tt_query(const struct tt_saved_report *report,
 				const struct tt_selector *selector);
 
-/*
- * The same in total or per call, for a caller that has found the row. @row may be NULL.
- * It has the coverage of its total, and not that of its domains.
- */
+/* For a caller that has found the row, or NULL. It has its total's coverage, but no domain's. */
 struct tt_query_result tt_query_row(const struct tt_saved_report *report,
 				    const struct tt_selector *selector, const cJSON *row);
 
 struct tt_query_result tt_query_steps(const struct tt_saved_report *report);
-struct tt_query_result tt_query_per_step(struct tt_query_result total,
-					 struct tt_query_result steps);
 
 /* 0.1 for a tenth more. From 0 to 0 is no change, and from 0 to more is an infinite one. */
 double tt_relative_change(double before, double after);

@@ -71,13 +71,6 @@ static struct tt_rate_row counted(const struct side *side, const char *name, uin
 	};
 }
 
-static struct tt_rate_row placed(struct tt_rate_row row, enum tt_tier tier, struct tt_place place)
-{
-	row.tier = tier;
-	row.place = place;
-	return row;
-}
-
 static int add_calls(struct tt_rates *rates, const struct side *side)
 {
 	tt_vector_each(op, &side->report->ops)
@@ -109,7 +102,7 @@ static int add_holder(struct tt_rates *rates, const struct side *side,
 		      const struct tt_holder_row *holder, struct tt_map *sites)
 {
 	struct tt_frame *site = tt_map_obtain(sites, holder->origin, sizeof(*site));
-	struct tt_rate_row row = placed(counted(side, "", 0, 0), holder->tier, holder->place);
+	struct tt_rate_row row = { "", .tier = holder->tier, .place = holder->place };
 
 	row.has_heap = holder->grew_heap;
 	row.values[TT_MEASURE_LIVE] = side->present * (double)holder->held_bytes;
@@ -136,11 +129,12 @@ static int add_memory(struct tt_rates *rates, const struct side *side, struct tt
 		struct tt_rate_row row =
 			counted(side, "", memory->allocations, memory->allocated_bytes);
 
+		row.tier = memory->tier;
+		row.place = memory->place;
 		row.values[TT_MEASURE_FREES] = side->sign * (double)memory->frees;
 		row.values[TT_MEASURE_LIVE] = side->present * (double)memory->heap_bytes;
 		row.values[TT_MEASURE_GROWTH] = side->sign * (double)memory->heap_bytes;
-		if (tt_vector_push(&rates->lists[TT_RATES_MEMORY],
-				   placed(row, memory->tier, memory->place)))
+		if (tt_vector_push(&rates->lists[TT_RATES_MEMORY], row))
 			return -ENOMEM;
 	}
 	tt_vector_each(holder, &side->report->holders)
@@ -152,9 +146,7 @@ static int add_memory(struct tt_rates *rates, const struct side *side, struct tt
 static int add_idle_tiers(tt_rate_rows *rows)
 {
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
-		struct tt_rate_row idle = { .name = "",
-					    .tier = tier,
-					    .place = { TT_MEMORY_HOST, TT_UNKNOWN_DEVICE } };
+		struct tt_rate_row idle = { .name = "", .tier = tier, .place = TT_HOST_PLACE };
 		bool found = false;
 
 		tt_vector_each(row, rows)
@@ -170,8 +162,7 @@ static void scale(struct tt_rate_row *row, uint64_t seen_ns)
 	double *values = row->values;
 
 	/* A block that turns out to be on another device takes its count along. */
-	if (values[TT_MEASURE_COUNT] < 0)
-		values[TT_MEASURE_COUNT] = 0;
+	values[TT_MEASURE_COUNT] = fmax(values[TT_MEASURE_COUNT], 0);
 	if (values[TT_MEASURE_AMOUNT] < 0)
 		values[TT_MEASURE_AMOUNT] = 0;
 	values[TT_MEASURE_EACH] = values[TT_MEASURE_COUNT] > 0
@@ -267,21 +258,12 @@ static double field_rate(const struct tt_rates *rates, const struct tt_report *b
 			  of_ops ? rates->ops_seen_ns : rates->seen_ns);
 }
 
-static uint64_t count_steps(const struct tt_report *report)
-{
-	uint64_t count = 0;
-
-	tt_vector_each(row, &report->steps)
-		count += row->count;
-	return count;
-}
-
 static void make_totals(struct tt_rates *rates, const struct tt_report *before,
 			const struct side *later)
 {
 	const struct tt_report *after = later->report;
 	const struct tt_quality *old = &before->quality, *new = &after->quality;
-	double steps = (double)rise(count_steps(before), count_steps(after));
+	double steps = 0;
 
 	rates->events = per_second((double)rise(old->events, new->events), rates->seen_ns);
 	rates->lost_events = (double)rise(old->lost_events, new->lost_events);
@@ -292,7 +274,11 @@ static void make_totals(struct tt_rates *rates, const struct tt_report *before,
 	rates->ops = isnan(rates->fields[TT_FIELD_OP_SELF]) ? NAN : 0;
 	tt_vector_each(row, &rates->lists[TT_RATES_OPS])
 		rates->ops += row->values[TT_MEASURE_COUNT];
-	rates->steps = after->steps.count ? per_second(steps, rates->seen_ns) : NAN;
+	tt_vector_each(row, &after->steps)
+		steps += (double)row->count;
+	tt_vector_each(row, &before->steps)
+		steps -= (double)row->count;
+	rates->steps = after->steps.count ? per_second(fmax(steps, 0), rates->seen_ns) : NAN;
 	rates->resident_bytes = NAN;
 	tt_vector_each(row, &after->ledger)
 		if (row->lines[TT_LINE_RSS].basis && tt_map_find(later->running, row->pid))
@@ -329,20 +315,15 @@ static int compare_by(const struct tt_rate_row *a, const struct tt_rate_row *b,
 	return TT_COMPARE(!isnan(right), !isnan(left)) ?: TT_COMPARE(right, left);
 }
 
-static int compare_names(const struct tt_rate_row *a, const struct tt_rate_row *b)
-{
-	return strcmp(a->site.file ?: "", b->site.file ?: "") ?: compare_keys(a, b);
-}
-
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	enum tt_measure measure = *(const enum tt_measure *)context;
+	const struct tt_rate_row *a = left, *b = right;
 	int order = 0;
 
 	if (measure != TT_MEASURE_NAME)
-		order = compare_by(left, right, measure)
-				?: compare_by(left, right, TT_MEASURE_AMOUNT);
-	return order ?: compare_names(left, right);
+		order = compare_by(a, b, measure) ?: compare_by(a, b, TT_MEASURE_AMOUNT);
+	return order ?: strcmp(a->site.file ?: "", b->site.file ?: "") ?: compare_keys(a, b);
 }
 
 void tt_rates_sort(tt_rate_rows *rows, enum tt_measure measure)

@@ -151,8 +151,6 @@ static int parse_value(struct tt_rule *rule, char *text, bool changes, struct tt
 
 	if (has_sign)
 		rule->kind = relative ? TT_RULE_RELATIVE : TT_RULE_DIFFERENCE;
-	else
-		rule->kind = TT_RULE_LEVEL;
 	result = relative ? tt_parse_percentage(text, &rule->value, error)
 			  : parse_amount(unit, text, &rule->value, error);
 	if (negative)
@@ -166,16 +164,14 @@ static int parse(struct tt_rule *rule, const char *text, bool changes, struct tt
 	size_t length;
 	int result;
 
-	rule->pieces = strdup(text);
-	if (!rule->pieces)
+	*rule = (struct tt_rule){ .text = strdup(text), .pieces = strdup(text) };
+	if (!rule->text || !rule->pieces)
 		return tt_out_of_memory(error);
 	result = make_plain(text, rule->pieces, error);
 	if (result)
 		return result;
 	field = tt_trim(rule->pieces);
-	rule->text = strdup(field);
-	if (!rule->text)
-		return tt_out_of_memory(error);
+	memcpy(rule->text, field, strlen(field) + 1);
 
 	sign = strrchr(field, ']') ?: field;
 	sign += strcspn(sign, OPERATOR_SIGNS);
@@ -193,10 +189,8 @@ static int parse(struct tt_rule *rule, const char *text, bool changes, struct tt
 
 int tt_rule_parse(struct tt_rule *rule, const char *text, bool changes, struct tt_error *error)
 {
-	int result;
+	int result = parse(rule, text, changes, error);
 
-	*rule = (struct tt_rule){ 0 };
-	result = parse(rule, text, changes, error);
 	if (result)
 		tt_rule_clear(rule);
 	return result;

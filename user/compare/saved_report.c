@@ -7,6 +7,8 @@
 #include "compare/migration.h"
 #include "model/report_schema.h"
 
+#define UNKNOWN_LOSS "the report has a loss in a domain that only a newer tensortap knows"
+
 /* To take one that is not known for any of ours would be a guess. */
 static int check_statuses(const struct tt_document *document, const char *key)
 {
@@ -54,13 +56,57 @@ static void read_coverage(struct tt_saved_report *report)
 {
 	const cJSON *totals = tt_member(report->root, "coverage");
 	const cJSON *domains = tt_member(report->root, "domains");
+	bool has_unknown_loss = false;
 
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		report->coverage[field] = coverage_in(totals, tt_field_name(field), TT_UNAVAILABLE);
-	for (enum tt_domain domain = 0; domains && domain < TT_DOMAIN_COUNT; domain++)
-		report->domains[domain] = coverage_in(domains, tt_domain_name(domain), TT_PARTIAL);
-	if (!domains)
+	if (!domains) {
 		tt_migrate_domains(report->root, report->coverage, report->domains);
+		return;
+	}
+	/* A later version may tell, under a new name, of a loss in any of the tables. */
+	tt_each_row(entry, report->root, "domains")
+		has_unknown_loss |=
+			!strcmp(tt_string_in(entry, "status"), "partial") &&
+			!tt_schema_find(tt_report_section("domains")->members, entry->string ?: "");
+	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++) {
+		report->domains[domain] = coverage_in(domains, tt_domain_name(domain), TT_PARTIAL);
+		if (has_unknown_loss)
+			tt_domain_lower(&report->domains[domain], TT_PARTIAL, UNKNOWN_LOSS);
+	}
+}
+
+static void read_time(struct tt_saved_report *report)
+{
+	const cJSON *budget = tt_member(report->root, "budget");
+	double span = tt_number_in(budget, "span_ns");
+
+	/* Without a budget the quotient is NaN, which fmin() passes over. */
+	report->seen_share = fmin(tt_number_in(budget, "seen_ns") / span, 1);
+	report->ops_seen_share = fmin(tt_number_in(budget, "ops_seen_ns") / span, 1);
+	report->is_cut = strstr(report->coverage[TT_FIELD_WALLCLOCK].reason, TT_CUT_SHORT);
+	tt_each_row(capture, report->root, "captures")
+		report->window_ns += fmax(
+			tt_number_in(capture, "end_ns") - tt_number_in(capture, "start_ns"), 0);
+	if (tt_number_in(budget, "unlisted_captures") > 0)
+		report->window_ns = tt_number_or_zero(budget, "seen_ns");
+}
+
+static void read_probes(struct tt_saved_report *report)
+{
+	const cJSON *quality = tt_member(report->root, "quality");
+
+	report->op_level = tt_string_in(tt_member(report->root, "op_choice"), "level");
+	report->ran_collector = tt_number_in(quality, "ran_collector") > 0;
+	report->probe_ns = tt_number_or_zero(quality, "estimated_overhead_ns");
+	report->probe_share = fmin(
+		tt_number_or_zero(quality, "estimated_overhead_share") / report->seen_share, 1);
+	/* A report of 0.1.0 shows it only in its rows. */
+	report->took_stacks = tt_number_in(quality, "took_stacks") > 0;
+	tt_each_row(row, report->root, "live")
+		report->took_stacks |= tt_length_in(row, "stack") > 0;
+	tt_each_row(row, report->root, "syncs")
+		report->took_stacks |= tt_length_in(row, "stack") > 0;
 }
 
 int tt_saved_report_parse(struct tt_saved_report *report, const char *text, size_t length,
@@ -73,46 +119,17 @@ int tt_saved_report_parse(struct tt_saved_report *report, const char *text, size
 	result = result ?: check(report, origin, error);
 	result = result ?: check_statuses(&document, "coverage");
 	result = result ?: check_statuses(&document, "domains");
-	if (result)
+	if (result) {
 		tt_saved_report_clear(report);
-	else
-		read_coverage(report);
-	return result;
+		return result;
+	}
+	read_coverage(report);
+	read_time(report);
+	read_probes(report);
+	return 0;
 }
 
 void tt_saved_report_clear(struct tt_saved_report *report)
 {
 	cJSON_Delete(TT_TAKE(report->root));
-}
-
-bool tt_saved_is_cut(const struct tt_saved_report *report)
-{
-	return strstr(report->coverage[TT_FIELD_WALLCLOCK].reason, TT_CUT_SHORT);
-}
-
-double tt_saved_window_ns(const struct tt_saved_report *report)
-{
-	const cJSON *budget = tt_member(report->root, "budget");
-	double length = 0;
-
-	if (tt_number_in(budget, "unlisted_captures") > 0)
-		return tt_number_or_zero(budget, "seen_ns");
-	tt_each_row(capture, report->root, "captures")
-		length += fmax(tt_number_in(capture, "end_ns") - tt_number_in(capture, "start_ns"),
-			       0);
-	return length;
-}
-
-double tt_saved_seen_share(const struct tt_saved_report *report, bool ops)
-{
-	const cJSON *budget = tt_member(report->root, "budget");
-	double seen = tt_number_in(budget, ops ? "ops_seen_ns" : "seen_ns");
-	double span = tt_number_in(budget, "span_ns");
-
-	return seen < span ? seen / span : 1;
-}
-
-const char *tt_saved_op_level(const struct tt_saved_report *report)
-{
-	return tt_string_in(tt_member(report->root, "op_choice"), "level");
 }

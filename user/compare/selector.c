@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "compare/selector.h"
 
-#include <stdio.h>
-#include <string.h>
-
+#include "base/text.h"
 #include "compare/nearest.h"
 
 char *tt_trim(char *text)
@@ -117,7 +115,7 @@ static int check_key(const struct tt_selector *selector, struct tt_error *error)
 	for (unsigned int index = 0; (choice = tt_schema_choice(key, index)); index++) {
 		if (!strcmp(choice, given))
 			return 0;
-		snprintf(list + strlen(list), sizeof(list) - strlen(list), " %s", choice);
+		tt_text_append(list, " %s", choice);
 	}
 	if (!*list)
 		return 0;

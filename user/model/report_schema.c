@@ -237,7 +237,7 @@ FIELDS(coverage_entry,
 	  .members = coverage_entry },
 #define OF_DURATION(name, field) ENTRY(name, "Of that field of the summary.", field)
 #define OF_COUNT OF_DURATION
-#define OF_PAIRING(name, field) ENTRY(name, "Of the pairing and its verdict.", field)
+#define OF_PAIRING OF_DURATION
 #define OF_VERDICT(name, field)
 #define OF_TOTAL(constant, name, type, kind) OF_##kind(#name, TT_FIELD_##constant)
 #define OF_DOMAIN(constant, name, totals, help) ENTRY(#name, help, TT_DOMAIN_##constant)
@@ -623,8 +623,7 @@ FIELDS(gap,
 const struct tt_finding_kind tt_finding_kinds[] = {
 	{ .name = "double_free" },
 	{ .name = "failed_allocation" },
-	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true,
-	  .at_end = true },
+	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true },
 	{ "deadlock", .domains = DOMAIN(THREADS) },
 	{ "site_growth", .domains = DOMAIN(GROWTH) },
 	{ "pool_growth", .domains = DOMAIN(GROWTH) },
@@ -660,7 +659,8 @@ const struct tt_schema_field tt_report_sections[] = {
 	FIELD(incomplete, "Why and where the trace file ends early. Absent if it is whole.",
 	      IF(incomplete)),
 	OBJECT(summary, summary, "The totals of all traced processes.", .flags = TT_MULTILINE),
-	OBJECT(coverage, coverage, "How far each total and each pairing can be trusted.",
+	OBJECT(coverage, coverage, "How far the summary can be trusted. Each of its fields is a key "
+	       "here, but for the two verdicts, which have the coverage of their pairing.",
 	       .flags = TT_MULTILINE),
 	OBJECT(domains, domains, "What the tables may have missed beyond their totals. A report "
 	       "that was saved without it gets it from its other keys when it is read.",

@@ -21,7 +21,6 @@ struct tt_finding_kind {
 	const char *name;
 	uint32_t domains; /* of what it is drawn from */
 	bool needs_device;
-	bool at_end; /* it is whole only once the capture has ended */
 };
 
 /* Worst first, up to one without a name. */

@@ -2,8 +2,8 @@
 #include "model/schema.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+
+#include "base/text.h"
 
 /* How every vector begins, and a stack too. */
 struct list {
@@ -115,15 +115,12 @@ void tt_schema_free_lists(const struct tt_schema_field *fields, void *row)
 static void add_figures(const struct tt_schema_field *field, struct tt_schema_figure figure,
 			struct tt_schema_figures *figures)
 {
-	size_t used = strlen(figure.path);
-
 	figure.field = field;
 	figure.domains |= field->domains;
 	if (field->total)
 		figure.total = __builtin_ctz(field->total);
 	if (field != figure.section && field->name)
-		snprintf(figure.path + used, sizeof(figure.path) - used, "%s%s", used ? "." : "",
-			 field->name);
+		tt_text_append(figure.path, "%s%s", *figure.path ? "." : "", field->name);
 	if (field->unit && figures->count < TT_MAX_FIGURES)
 		figures->items[figures->count++] = figure;
 	if (field == figure.section || field->type != TT_TYPE_LIST)

@@ -70,6 +70,34 @@ Test(migration, a_blind_interval_may_hide_steps)
 
 #define STEPS "'steps': [{'count': 1}], 'kernels': [],"
 
+Test(migration, damaged_domains_are_partial)
+{
+	EXPECT(NULL, STEPS "'domains': null,", false,
+	       { "steps.count>1", TT_UNDECIDED, "coverage" });
+	EXPECT(NULL, STEPS "'domains': [{'status': 'partial'}],", false,
+	       { "steps.count>1", TT_UNDECIDED, "coverage" });
+	EXPECT(NULL, STEPS "'domains': {'steps': 'exact'},", false,
+	       { "steps.count>1", TT_UNDECIDED, "coverage" });
+}
+
+#define NEW_DOMAIN(status) \
+	"'domains': {'steps': {'status': 'exact'}, 'new': {'status': '" status "'}},"
+
+Test(migration, a_loss_in_a_later_domain_may_be_of_any_table)
+{
+	EXPECT(NULL, STEPS NEW_DOMAIN("partial"), false,
+	       { "steps.count>1", TT_UNDECIDED, "newer tensortap" });
+	EXPECT(NULL, STEPS NEW_DOMAIN("unavailable"), false, { "steps.count>1", TT_PASSED, "" });
+}
+
+Test(migration, a_check_does_not_vouch_for_an_unavailable_domain)
+{
+	EXPECT(NULL,
+	       "'findings': [], 'checks': [{'kind': 'deadlock', 'checked': true}],"
+	       "'domains': {'threads': {'status': 'unavailable', 'reason': 'not read'}},",
+	       false, { "findings[deadlock].count>0", TT_UNDECIDED, "not read" });
+}
+
 Test(migration, is_not_for_a_report_that_has_domains)
 {
 	EXPECT(NULL,

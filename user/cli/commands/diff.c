@@ -128,7 +128,7 @@ static int load(const char *path, struct tt_saved_report *saved, struct tt_error
 
 static void warn_if_cut(const struct tt_side *side)
 {
-	if (tt_saved_is_cut(side->report))
+	if (side->report->is_cut)
 		tt_say("warning: %s: " TT_CUT_SHORT ", so its totals do not compare", side->path);
 }
 

@@ -67,9 +67,9 @@ static void write_side(struct tt_json *json, const char *key, const struct tt_si
 {
 	tt_json_object(json, key);
 	tt_json_string(json, "path", side->path);
-	tt_json_real(json, "window_ns", tt_saved_window_ns(side->report));
-	tt_json_bool(json, "cut_short", tt_saved_is_cut(side->report));
-	tt_json_real(json, "probe_share", tt_probing_share(side->report));
+	tt_json_real(json, "window_ns", side->report->window_ns);
+	tt_json_bool(json, "cut_short", side->report->is_cut);
+	tt_json_real(json, "probe_share", side->report->probe_share);
 	tt_json_object(json, "coverage");
 	tt_report_write_json_fields(json, NULL, tt_report_section("coverage")->members,
 				    side->report->coverage);

@@ -83,14 +83,14 @@ static void add_side(struct tt_table *table, const char *label, const struct tt_
 	tt_table_word(table, NULL, label);
 	tt_table_name(table, NULL, side->path);
 	tt_table_cell(table, TT_COLUMN_NUMBER, NULL, "%s window",
-		      tt_format_amount(TT_UNIT_TIME, tt_saved_window_ns(side->report)).text);
+		      tt_format_amount(TT_UNIT_TIME, side->report->window_ns).text);
 }
 
 static void tell_unseen_time(struct tt_page *page, const char *label, const struct tt_side *side)
 {
-	double ops = tt_saved_seen_share(side->report, true);
+	double ops = side->report->ops_seen_share;
 
-	if (tt_saved_is_cut(side->report))
+	if (side->report->is_cut)
 		tt_page_item(page, TT_STYLE_ALARM, "  ",
 			     "The trace file of %s is cut short. Its totals do not compare.",
 			     label);
@@ -98,7 +98,7 @@ static void tell_unseen_time(struct tt_page *page, const char *label, const stru
 		tt_page_item(page, TT_STYLE_CAUTION, "  ",
 			     "Under --max-overhead, %s saw %.1f%% of the time, and ops for %.1f%%. "
 			     "Its totals do not compare.",
-			     label, 100 * tt_saved_seen_share(side->report, false), 100 * ops);
+			     label, 100 * side->report->seen_share, 100 * ops);
 }
 
 static void write_sides(struct tt_page *page, const struct tt_diff *diff)
