@@ -15,17 +15,20 @@
 	((struct tt_profile_summary){ .alloc_free_balanced = true, \
 				      .segment_alloc_free_balanced = true })
 
-#define DECLARE(name) extern const struct tt_reducer tt_##name##_reducer;
-#define ADDRESS(name) &tt_##name##_reducer,
+/* A state that a reducer does not define is empty. */
+#define DECLARE(name)                                                     \
+	extern const struct tt_reducer tt_##name##_reducer;               \
+	__attribute__((weak)) struct tt_state tt_##name##_analysis_state, \
+		tt_##name##_process_state, tt_##name##_thread_state;
+#define ADD(name)                                                          \
+	tt_reducers_add(&tt_##name##_reducer, &tt_##name##_analysis_state, \
+			&tt_##name##_process_state, &tt_##name##_thread_state);
 
 TT_REDUCERS(DECLARE)
 
 static void register_reducers(void)
 {
-	static const struct tt_reducer *const reducers[] = { TT_REDUCERS(ADDRESS) NULL };
-
-	_Static_assert(TT_ARRAY_SIZE(reducers) <= TT_MAX_REDUCERS, "raise TT_MAX_REDUCERS");
-	tt_reducers_register(reducers);
+	TT_REDUCERS(ADD)
 }
 
 int tt_analysis_new(struct tt_analysis **analysis)
@@ -33,7 +36,7 @@ int tt_analysis_new(struct tt_analysis **analysis)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, register_reducers);
-	*analysis = calloc(1, tt_dispatch.size.analysis);
+	*analysis = calloc(1, tt_dispatch.analysis_size);
 	if (!*analysis)
 		return -ENOMEM;
 	(*analysis)->limits = TT_DEFAULT_LIMITS;
@@ -210,9 +213,9 @@ void tt_analysis_keep_metrics(struct tt_analysis *analysis)
 struct tt_times tt_analysis_times(const struct tt_analysis *analysis, uint64_t now)
 {
 	const struct tt_levels *levels = &analysis->levels;
-	uint64_t since = levels->allowed ? levels->level.time : analysis->capture_start;
+	uint64_t since = levels->level.allowed ? levels->level.time : analysis->capture_start;
 	uint64_t open = levels->running || analysis->capturing ? now - TT_MIN(now, since) : 0;
-	enum tt_level level = levels->allowed ? levels->level.level : TT_LEVEL_FULL;
+	enum tt_level level = levels->level.level;
 
 	return (struct tt_times){
 		.span_ns = levels->row.span_ns + open,

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The list of all reducers, and the way for each to find its own state. */
+/* The list of all reducers. */
 #pragma once
-
-#include "analysis/core/reducer.h"
 
 /*
  * X(name) stands for "const struct tt_reducer tt_name_reducer". Every callback runs in this order,
@@ -32,16 +30,3 @@
 	X(last_events)                                           \
 	X(thread_dump)                                           \
 	X(open_waits)
-
-#define TT_REDUCER_NUMBER(name) TT_REDUCER_##name,
-enum {
-	TT_REDUCERS(TT_REDUCER_NUMBER)
-};
-
-/*
- * These define @getter, which finds the state that reducer @name has asked for with its "size".
- * Only that reducer's file may use them with that name.
- */
-#define TT_ANALYSIS_STATE(name, type, getter) TT_STATE(analysis, TT_REDUCER_##name, type, getter)
-#define TT_PROCESS_STATE(name, type, getter) TT_STATE(process, TT_REDUCER_##name, type, getter)
-#define TT_THREAD_STATE(name, type, getter) TT_STATE(thread, TT_REDUCER_##name, type, getter)

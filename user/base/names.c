@@ -41,6 +41,12 @@ int tt_names_add(struct tt_names *names, const char *text, size_t length)
 	return (int)name->number;
 }
 
+int tt_names_add_within(struct tt_names *names, const char *text, size_t length, size_t limit)
+{
+	return names->by_number.count < limit ? tt_names_add(names, text, length)
+					      : (int)tt_names_find(names, text, length);
+}
+
 const char *tt_names_text(const struct tt_names *names, uint32_t number)
 {
 	if (!number || number > names->by_number.count)

@@ -12,6 +12,9 @@ struct tt_names {
 /* Returns the string's number, or -ENOMEM. */
 int tt_names_add(struct tt_names *names, const char *text, size_t length);
 
+/* The same, but 0 for a new string once there are @limit. */
+int tt_names_add_within(struct tt_names *names, const char *text, size_t length, size_t limit);
+
 /* Returns the string's number, or 0. */
 uint32_t tt_names_find(const struct tt_names *names, const char *text, size_t length);
 

@@ -38,7 +38,7 @@ static int notice_losses(struct tt_process *process, uint64_t time)
 	process->changed_at = TT_MAX(process->changed_at, time);
 	process->losses = process->analysis->losses;
 	tt_reducers_tell(lost, process);
-	return tt_threads_drop(process);
+	return tt_threads_drop(process, false);
 }
 
 static int put_hit(struct tt_process *process, const struct tt_known_site *site,
@@ -147,7 +147,7 @@ static int put_process_end(const struct tt_input *input)
 
 static int put_pack(const struct tt_input *input)
 {
-	const char *name = tt_stream_keep_pack_text(input->analysis, input->text);
+	const char *name = tt_stream_keep_text(input->analysis, input->text, SIZE_MAX);
 
 	return name ? tt_process_add_pack(input->process, name) : -ENOMEM;
 }
@@ -163,7 +163,7 @@ static int put_probe_status(const struct tt_input *input)
 
 	if (!known || data->status >= TT_PROBE_STATUS_COUNT)
 		return -EBADMSG;
-	if (withdrawn && (ops ? tt_threads_drop_ops(process) : tt_threads_drop(process)))
+	if (withdrawn && tt_threads_drop(process, ops))
 		return -ENOMEM;
 	if (withdrawn || data->status == TT_PROBE_STATUS_PROBED)
 		*(ops ? &process->ops_withdrawn : &process->rest_withdrawn) = withdrawn;
@@ -202,7 +202,7 @@ static int put_capture_begin(const struct tt_input *input)
 	if (analysis->capturing)
 		return -EBADMSG;
 	/* A budget may make slices for days. The first stays: moments count from its start. */
-	if (analysis->levels.allowed && analysis->captures.count >= TT_MAX_ROWS) {
+	if (analysis->levels.level.allowed && analysis->captures.count >= TT_MAX_ROWS) {
 		tt_vector_remove(&analysis->captures, 1);
 		analysis->levels.row.unlisted_captures++;
 	}
@@ -268,7 +268,7 @@ static int put_level(const struct tt_input *input)
 	/* An op open when they are shed has no end, and the time without them is no stall. */
 	stop_wallclocks(analysis);
 	tt_map_each(struct tt_process, process, &analysis->processes)
-		result = result ?: tt_threads_drop_ops(process);
+		result = result ?: tt_threads_drop(process, true);
 	return result;
 }
 
@@ -378,8 +378,12 @@ put(struct tt_analysis *analysis, const struct tt_item *item, enum tt_item_type 
 		if (!input.process)
 			return -EBADMSG;
 	}
-	if (type->keeps_text && !(input.text = tt_stream_keep_text(analysis, item->text)))
-		return -ENOMEM;
+	if (type->keeps_text) {
+		input.text =
+			tt_stream_keep_text(analysis, item->text ?: "", analysis->limits.texts);
+		if (!input.text)
+			return -ENOMEM;
+	}
 	result = type->put ? type->put(&input) : 0;
 	for (tt_item_fn *const *next = tt_dispatch.items[number]; *next && !result; next++)
 		result = (*next)(&input);

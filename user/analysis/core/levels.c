@@ -27,14 +27,11 @@ int tt_levels_set(struct tt_levels *levels, const struct tt_level_item *level)
 {
 	if (levels->running && add_period(&levels->row, &levels->level, level->time))
 		return -ENOMEM;
-	levels->allowed = level->allowed;
 	levels->running = level->level != TT_LEVEL_OVER;
 	levels->level = *level;
 	levels->had_ops |= level->level == TT_LEVEL_FULL;
-	if (level->level == TT_LEVEL_PAUSED) {
+	if (level->level == TT_LEVEL_PAUSED)
 		levels->thinned = TT_ALL_FIELDS;
-		levels->paused_before = true;
-	}
 	if (level->level == TT_LEVEL_NO_OPS)
 		levels->thinned |= OP_FIELDS;
 	if (level->level <= TT_LEVEL_NO_OPS)
@@ -52,7 +49,7 @@ struct tt_coverage tt_levels_coverage(const struct tt_levels *levels, enum tt_fi
 		coverage.status = TT_UNAVAILABLE;
 		coverage.reason =
 			"ops did not fit in --max-overhead; raise it, or record for longer";
-	} else if (levels->paused_before) {
+	} else if (levels->thinned == TT_ALL_FIELDS) {
 		coverage.reason = "the capture was paused at times, to hold --max-overhead";
 	} else {
 		coverage.reason = "ops were shed for a time, to hold --max-overhead";
@@ -74,9 +71,9 @@ void tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_re
 	uint64_t span = 0;
 
 	*row = levels->row;
-	row->allowed = levels->allowed / BILLION;
+	row->allowed = levels->level.allowed / BILLION;
 	row->ends_without_ops = tt_levels_lack_ops(levels);
-	if (levels->allowed)
+	if (levels->level.allowed)
 		withdraw_advice(&report->coverage[TT_FIELD_KERNEL]);
 	memset(&row->cuts, 0, sizeof(row->cuts));
 	tt_vector_each(cut, &levels->row.cuts)
@@ -84,5 +81,5 @@ void tt_levels_report(const struct tt_levels *levels, uint64_t now, struct tt_re
 	report->out_of_memory |= levels->running && add_period(row, &levels->level, now);
 	tt_vector_each(capture, &report->captures)
 		span += capture->end_ns - capture->start_ns;
-	report->quality.span_ns = levels->allowed ? row->span_ns : span;
+	report->quality.span_ns = levels->level.allowed ? row->span_ns : span;
 }

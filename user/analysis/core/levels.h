@@ -6,12 +6,11 @@
 #include "trace/trace.h"
 
 struct tt_levels {
-	uint32_t allowed; /* in billionths */
 	bool running;
-	struct tt_level_item level;
-	uint64_t ops_from;	     /* earlier records of ops do not count */
-	uint32_t thinned;	     /* the fields that have missed something to the budget */
-	bool paused_before, had_ops; /* in any capture */
+	struct tt_level_item level; /* the last; all zeros without a budget */
+	uint64_t ops_from;	    /* earlier records of ops do not count */
+	uint32_t thinned;	    /* the fields that have missed something to the budget */
+	bool had_ops;		    /* in any capture */
 	struct tt_budget_row row;
 };
 

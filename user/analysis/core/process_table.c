@@ -12,7 +12,7 @@
 struct tt_process *tt_process_obtain(struct tt_analysis *analysis, uint64_t key, const char *name)
 {
 	struct tt_process *process =
-		tt_map_obtain(&analysis->processes, key, tt_dispatch.size.process);
+		tt_map_obtain(&analysis->processes, key, tt_dispatch.process_size);
 
 	if (!process)
 		return NULL;
@@ -32,7 +32,7 @@ int tt_process_add_pack(struct tt_process *process, const char *name)
 
 int tt_process_end(struct tt_process *process, enum tt_end why)
 {
-	int result = tt_reducers_run(before_end, process, why) ?: tt_threads_drop(process);
+	int result = tt_reducers_run(before_end, process, why) ?: tt_threads_drop(process, false);
 
 	return result ?: tt_reducers_run(end, process, why);
 }
@@ -91,7 +91,7 @@ int tt_process_exit(struct tt_process *process, bool named)
 
 void tt_process_remove(struct tt_process *process)
 {
-	tt_threads_drop(process);
+	tt_threads_drop(process, false);
 	tt_reducers_tell(destroy_process, process);
 	tt_map_clear(&process->coverage.flaws);
 	tt_map_clear(&process->coverage.owned_spaces);

@@ -3,24 +3,23 @@
 
 #include <assert.h>
 
-struct tt_dispatch tt_dispatch;
+struct tt_dispatch tt_dispatch = { .analysis_size = sizeof(struct tt_analysis),
+				   .process_size = sizeof(struct tt_process),
+				   .thread_size = sizeof(struct tt_thread) };
 
-#define append(list, callback)                        \
-	do {                                          \
-		size_t at_ = 0;                       \
-		while ((list)[at_])                   \
-			at_++;                        \
-		(list)[at_] = (callback);             \
-		assert(!(list)[TT_MAX_HANDLERS - 1]); \
+#define append(list, callback)                            \
+	do {                                              \
+		size_t at_ = 0;                           \
+		while ((list)[at_])                       \
+			at_++;                            \
+		(list)[at_] = (callback);                 \
+		assert(!(list)[TT_ARRAY_SIZE(list) - 1]); \
 	} while (0)
 
-/* Returns where the state begins.  */
-static size_t reserve(size_t *total, size_t size)
+static void reserve(size_t *total, struct tt_state *state)
 {
-	size_t offset = (*total + 7) & ~(size_t)7;
-
-	*total = offset + size;
-	return offset;
+	state->offset = (*total + 7) & ~(size_t)7;
+	*total = state->offset + state->size;
 }
 
 static void add_handler(const struct tt_handler *handler)
@@ -35,24 +34,16 @@ static void add_handler(const struct tt_handler *handler)
 	}
 }
 
-void tt_reducers_register(const struct tt_reducer *const *reducers)
+void tt_reducers_add(const struct tt_reducer *reducer, struct tt_state *analysis,
+		     struct tt_state *process, struct tt_state *thread)
 {
-	struct tt_state_sizes *size = &tt_dispatch.size;
-
-	tt_dispatch.reducers = reducers;
-	*size = (struct tt_state_sizes){ sizeof(struct tt_analysis), sizeof(struct tt_process),
-					 sizeof(struct tt_thread) };
-	for (size_t number = 0; reducers[number]; number++) {
-		const struct tt_reducer *reducer = reducers[number];
-
-		tt_dispatch.offsets[number] =
-			(struct tt_state_sizes){ reserve(&size->analysis, reducer->size.analysis),
-						 reserve(&size->process, reducer->size.process),
-						 reserve(&size->thread, reducer->size.thread) };
-		for (enum tt_item_type type = 0; type < TT_ITEM_TYPE_COUNT; type++)
-			append(tt_dispatch.items[type], reducer->items[type]);
-		for (size_t index = 0; index < TT_MAX_HANDLERS; index++)
-			add_handler(&reducer->calls[index]);
-		append(tt_dispatch.observe, reducer->observe);
-	}
+	reserve(&tt_dispatch.analysis_size, analysis);
+	reserve(&tt_dispatch.process_size, process);
+	reserve(&tt_dispatch.thread_size, thread);
+	append(tt_dispatch.reducers, reducer);
+	append(tt_dispatch.observe, reducer->observe);
+	for (enum tt_item_type type = 0; type < TT_ITEM_TYPE_COUNT; type++)
+		append(tt_dispatch.items[type], reducer->items[type]);
+	for (size_t index = 0; index < TT_MAX_HANDLERS; index++)
+		add_handler(&reducer->calls[index]);
 }

@@ -56,14 +56,29 @@ struct tt_probe_change {
 	bool was_flawed, flawed; /* see tt_coverage_flaws() */
 };
 
-struct tt_state_sizes {
-	size_t analysis, process, thread;
+/* The room of one reducer behind each analysis, process or thread, in the same allocation. */
+struct tt_state {
+	size_t size, offset;
 };
+
+/*
+ * These give reducer @name a state of @type, which starts as zeros, and define @getter to find it.
+ * A second use of a name does not link. A thread's state may go at any time, and must own no
+ * memory.
+ */
+#define TT_ANALYSIS_STATE(name, type, getter) TT_STATE(analysis, name, type, getter)
+#define TT_PROCESS_STATE(name, type, getter) TT_STATE(process, name, type, getter)
+#define TT_THREAD_STATE(name, type, getter) TT_STATE(thread, name, type, getter)
+#define TT_STATE(scope, name, type, getter)                                          \
+	struct tt_state tt_##name##_##scope##_state = { .size = sizeof(type) };      \
+	static inline __typeof__(type) *getter(const struct tt_##scope *owner)       \
+	{                                                                            \
+		return (void *)((char *)owner + tt_##name##_##scope##_state.offset); \
+	}                                                                            \
+	_Static_assert(_Alignof(type) <= 8, "a state is aligned like a value of a map")
 
 /* Each callback may be NULL. An error, which is a negative errno, ends the analysis. */
 struct tt_reducer {
-	/* Its states start as zeros. A thread's may go at any time, and must own no memory. */
-	struct tt_state_sizes size;
 	void (*create_process)(struct tt_process *process);
 	void (*begin_capture)(struct tt_analysis *analysis);
 
@@ -101,9 +116,8 @@ struct tt_reducer {
 
 /* The reducers, sorted so that a record meets only those that want it. Each list ends with NULL. */
 extern struct tt_dispatch {
-	const struct tt_reducer *const *reducers;
-	struct tt_state_sizes size; /* of an owner with all its states */
-	struct tt_state_sizes offsets[TT_MAX_REDUCERS];
+	const struct tt_reducer *reducers[TT_MAX_REDUCERS];
+	size_t analysis_size, process_size, thread_size; /* with all their states */
 	tt_item_fn *items[TT_ITEM_TYPE_COUNT][TT_MAX_HANDLERS];
 	struct {
 		bool large, lingers;
@@ -112,16 +126,9 @@ extern struct tt_dispatch {
 	void (*observe[TT_MAX_HANDLERS])(struct tt_process *process);
 } tt_dispatch __attribute__((visibility("hidden")));
 
-/* Once, before the first analysis is made. @reducers ends with NULL. */
-void tt_reducers_register(const struct tt_reducer *const *reducers);
-
-/* States lie behind their owner, in the same allocation. */
-#define TT_STATE(scope, number, type, getter)                                       \
-	static inline __typeof__(type) *getter(const struct tt_##scope *owner)      \
-	{                                                                           \
-		return (void *)((char *)owner + tt_dispatch.offsets[number].scope); \
-	}                                                                           \
-	_Static_assert(_Alignof(type) <= 8, "a state is aligned like a value of a map")
+/* Once for each, in their order, before the first analysis is made. */
+void tt_reducers_add(const struct tt_reducer *reducer, struct tt_state *analysis,
+		     struct tt_state *process, struct tt_state *thread);
 
 /* Calls @callback of each reducer that has it. */
 #define tt_reducers_tell(callback, ...)                                         \

@@ -8,14 +8,6 @@ struct tt_known_frame {
 	uint32_t function, file;
 };
 
-/* Past the limit, a frame is known but nameless. */
-static int keep(struct tt_stacks *stacks, const char *text, size_t length)
-{
-	if (stacks->texts.by_number.count >= TT_MAX_ORIGINS)
-		return (int)tt_names_find(&stacks->texts, text, length);
-	return tt_names_add(&stacks->texts, text, length);
-}
-
 int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *data,
 			const char *text)
 {
@@ -26,8 +18,9 @@ int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *da
 	/* A caller comes before its callee, so the tree has no cycle. */
 	if (data->caller >= data->number || data->number >= TT_MAX_FRAMES)
 		return -EBADMSG;
-	function = keep(stacks, text, end - text);
-	file = keep(stacks, path, strlen(path));
+	/* Past the limit, a frame is known but nameless. */
+	function = tt_names_add_within(&stacks->texts, text, end - text, TT_MAX_ORIGINS);
+	file = tt_names_add_within(&stacks->texts, path, strlen(path), TT_MAX_ORIGINS);
 	if (function < 0 || file < 0 || tt_vector_extend(&stacks->frames, data->number + 1))
 		return -ENOMEM;
 	stacks->frames.items[data->number] =
@@ -37,9 +30,8 @@ int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *da
 
 int tt_stacks_add_note(struct tt_stacks *stacks, const char *text)
 {
-	if (stacks->notes.by_number.count == TT_MAX_ROWS)
-		return 0;
-	return tt_names_add(&stacks->notes, text, strlen(text)) < 0 ? -ENOMEM : 0;
+	return tt_names_add_within(&stacks->notes, text, strlen(text), TT_MAX_ROWS) < 0 ? -ENOMEM
+											: 0;
 }
 
 uint32_t tt_stacks_origin(struct tt_stacks *stacks, uint32_t op, uint32_t stack)
@@ -59,10 +51,8 @@ uint32_t tt_stacks_origin(struct tt_stacks *stacks, uint32_t op, uint32_t stack)
 uint32_t tt_stacks_named_origin(struct tt_stacks *stacks, const char *op, size_t length,
 				uint32_t stack)
 {
-	struct tt_names *names = &stacks->op_names;
-	int number = length && names->by_number.count < TT_MAX_OP_NAMES
-			     ? tt_names_add(names, op, length)
-			     : (int)tt_names_find(names, op, length);
+	int number =
+		tt_names_add_within(&stacks->op_names, op, length, length ? TT_MAX_OP_NAMES : 0);
 
 	return tt_stacks_origin(stacks, TT_MAX(number, 0), stack);
 }

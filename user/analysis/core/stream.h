@@ -63,11 +63,19 @@ struct tt_analysis {
 	struct tt_cost cost; /* last, as it is large */
 };
 
-/* A copy of @text, or of "" for NULL, that lives as long as the analysis; NULL without memory. */
-const char *tt_stream_keep_text(struct tt_analysis *analysis, const char *text);
+/*
+ * A copy of @text that lives as long as the analysis; NULL without memory. Texts of which the packs
+ * bound the number need no @limit, and pass SIZE_MAX.
+ */
+static inline const char *tt_stream_keep_text(struct tt_analysis *analysis, const char *text,
+					      size_t limit)
+{
+	int number = tt_names_add_within(&analysis->texts, text, strlen(text), limit);
 
-/* The same, even past the limit of texts: for those of which the packs bound the number. */
-const char *tt_stream_keep_pack_text(struct tt_analysis *analysis, const char *text);
+	if (!number)
+		return "(too many different texts)";
+	return number < 0 ? NULL : tt_names_text(&analysis->texts, number);
+}
 
 /* "" for 0. */
 static inline const char *tt_op_name(const struct tt_analysis *analysis, uint32_t op)

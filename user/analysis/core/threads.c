@@ -331,43 +331,30 @@ static int leave(const struct tt_hit *hit, const struct tt_site_hook *hook)
 	return matched ? TT_MIN(matched, 0) : stray(hit, hook);
 }
 
-static int drop_thread(struct tt_process *process, struct tt_thread *thread)
+static int drop_calls(struct tt_process *process, struct tt_thread *thread, bool ops_only)
 {
 	struct tt_hit hit = { .analysis = process->analysis, .process = process, .thread = thread };
 	int result = 0;
 
-	while (thread->calls.count)
-		result =
-			end_call(&hit, thread->calls.count - 1, TT_DROPPED, thread->seen) ?: result;
-	tt_vector_clear(&thread->calls);
-	tt_map_remove(&process->threads, thread);
+	for (size_t depth = thread->calls.count; depth--;)
+		if (!ops_only || thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
+			result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
+	if (!ops_only) {
+		tt_vector_clear(&thread->calls);
+		tt_map_remove(&process->threads, thread);
+	}
 	return result;
 }
 
-int tt_threads_drop(struct tt_process *process)
+int tt_threads_drop(struct tt_process *process, bool ops_only)
 {
 	int result = 0;
 
 	tt_map_each(struct tt_thread, thread, &process->threads)
-		result = drop_thread(process, thread) ?: result;
-	tt_free(&process->filter);
-	process->swept_count = 0;
-	tt_reducers_tell(dropped, process);
-	return result;
-}
-
-int tt_threads_drop_ops(struct tt_process *process)
-{
-	int result = 0;
-
-	tt_map_each(struct tt_thread, thread, &process->threads) {
-		struct tt_hit hit = { .analysis = process->analysis,
-				      .process = process,
-				      .thread = thread };
-
-		for (size_t depth = thread->calls.count; depth--;)
-			if (thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
-				result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
+		result = drop_calls(process, thread, ops_only) ?: result;
+	if (!ops_only) {
+		tt_free(&process->filter);
+		process->swept_count = 0;
 	}
 	tt_reducers_tell(dropped, process);
 	return result;
@@ -405,7 +392,7 @@ static int sweep(struct tt_process *process)
 		/* A free that is forgotten here could meet its own inner layer as a repetition. */
 		if (thread->calls.count)
 			process->missed_until = TT_MAX(process->missed_until, thread->seen + 1);
-		result = drop_thread(process, thread) ?: result;
+		result = drop_calls(process, thread, false) ?: result;
 	}
 	process->swept_count = tt_map_count(threads);
 	return result;
@@ -424,7 +411,7 @@ static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid)
 	if (tt_map_count(&process->threads) >= 2 * process->swept_count + SPARE_THREADS &&
 	    sweep(process))
 		return NULL;
-	return tt_map_obtain(&process->threads, tid, tt_dispatch.size.thread);
+	return tt_map_obtain(&process->threads, tid, tt_dispatch.thread_size);
 }
 
 /* A hit does not count while its probes are out, or on their way out or in. */

@@ -14,5 +14,4 @@ int tt_threads_put_collected(struct tt_process *process, const struct tt_known_s
 			     const struct tt_record *record);
 
 /* Ends every open call of the process with TT_DROPPED; or its ops alone. */
-int tt_threads_drop(struct tt_process *process);
-int tt_threads_drop_ops(struct tt_process *process);
+int tt_threads_drop(struct tt_process *process, bool ops_only);

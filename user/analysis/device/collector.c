@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
 #include "analysis/device/spans.h"
 #include "analysis/device/work.h"
-#include "analysis/reducers.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -134,7 +134,7 @@ static int stand_aside(const struct tt_hit *hit, enum tt_collector_state state, 
 			     detail);
 	else
 		tt_error_set(&reason, "the collector stood aside: %s", reasons[state]);
-	kept = tt_stream_keep_pack_text(hit->analysis, reason.message);
+	kept = tt_stream_keep_text(hit->analysis, reason.message, SIZE_MAX);
 	if (!kept)
 		return -ENOMEM;
 	explain_absence(hit->process, kept);
@@ -205,7 +205,6 @@ static void report_quality(const struct tt_analysis *analysis, struct tt_report 
 }
 
 const struct tt_reducer tt_collector_reducer = {
-	.size.analysis = sizeof(bool),
 	.items[TT_ITEM_SILENT_COLLECTOR] = put_silence,
 	.calls = {
 		{ TT_ON(DEVICE_SPAN), .enter = put_span },

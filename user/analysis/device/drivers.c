@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/device/drivers.h"
 
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 
 #define MAX_NESTED_CONTEXTS 8
 
@@ -192,7 +192,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_drivers_reducer = {
-	.size.process = sizeof(struct tt_map),
 	.calls = {
 		{ TT_ON(CONTEXT), .exit = exit_context },
 		{ TT_ON(SWITCH), .exit = exit_switch },

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 
 #define UNNAMED "(unnamed)"
 
@@ -89,7 +89,6 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_kernels_reducer = {
-	.size.analysis = sizeof(struct kernels),
 	.report = report_kernels,
 	.destroy = destroy,
 };

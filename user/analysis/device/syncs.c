@@ -3,8 +3,8 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/device/ordering.h"
-#include "analysis/reducers.h"
 
 struct since_sync {
 	uint32_t enqueued; /* bits of enum tt_work */
@@ -221,7 +221,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_syncs_reducer = {
-	.size = { .process = sizeof(struct tt_map), .thread = sizeof(struct since_sync) },
 	.calls = {
 		{ TT_STREAM_EVENTS & ~TT_ON(ENQUEUE), enter_call, exit_call, .large = true },
 		{ TT_ON(CALLBACK), .exit = exit_callback },

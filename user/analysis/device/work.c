@@ -2,11 +2,11 @@
 #include "analysis/device/work.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
 #include "analysis/device/ordering.h"
 #include "analysis/device/spans.h"
 #include "analysis/device/syncs.h"
 #include "analysis/ops/ops.h"
-#include "analysis/reducers.h"
 #include "base/pattern.h"
 
 #define DEDUCED_ENDS                                                                              \
@@ -489,7 +489,6 @@ static void report_work(const struct tt_analysis *analysis, struct tt_report *re
 }
 
 const struct tt_reducer tt_work_reducer = {
-	.size = { .analysis = sizeof(uint64_t), .process = sizeof(struct work) },
 	.calls = {
 		{ TT_ON(ENQUEUE), .enter = enter_enqueue, .exit = exit_enqueue, .large = true },
 		{ TT_ON(KERNEL_NAME), .enter = enter_kernel_name, .exit = exit_kernel_name },

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Remembers what each process did last, for when a signal ends it or it sets off a trigger. */
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 
 struct last_event {
 	uint64_t time, id, bytes;
@@ -101,7 +101,6 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 }
 
 const struct tt_reducer tt_last_events_reducer = {
-	.size.process = sizeof(struct last_events),
 	.items[TT_ITEM_TRIGGER] = put_trigger,
 	.items[TT_ITEM_CAPTURE_END] = put_capture_end,
 	.calls = {

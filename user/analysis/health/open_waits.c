@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Lists the waits for a device that were open when the last capture ended. */
+#include "analysis/core/reducer.h"
 #include "analysis/device/work.h"
-#include "analysis/reducers.h"
 
 struct open_wait {
 	struct tt_wait_row row;
@@ -160,7 +160,6 @@ static void clear(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_open_waits_reducer = {
-	.size = { .analysis = sizeof(open_waits), .process = sizeof(uint64_t) },
 	.begin_capture = clear,
 	.items[TT_ITEM_OPEN_WAIT] = put_open_wait,
 	.calls = { { TT_ON(ENQUEUE) | TT_ON(SYNC), .exit = exit_wait } },

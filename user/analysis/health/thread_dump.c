@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Says what each thread of a silent process was doing when the last capture ended. */
 
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 #include "base/pattern.h"
 
 struct dumped_thread {
@@ -274,7 +274,6 @@ static void clear(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_thread_dump_reducer = {
-	.size.analysis = sizeof(struct dump),
 	.begin_capture = clear,
 	.items[TT_ITEM_THREAD_DUMP] = put_thread,
 	.items[TT_ITEM_SYNC_NAME] = put_sync_name,

@@ -5,7 +5,7 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 
 struct double_free {
 	uint32_t process; /* its number, since the row outlives a process that is forgotten */
@@ -155,7 +155,6 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_double_frees_reducer = {
-	.size.analysis = sizeof(struct double_frees),
 	.items[TT_ITEM_DOUBLE_FREE] = put_double_free,
 	.observe = observe,
 	.report = report_double_frees,

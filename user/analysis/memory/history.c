@@ -3,8 +3,8 @@
 #include "analysis/memory/history.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/reducer.h"
 #include "analysis/memory/memory.h"
-#include "analysis/reducers.h"
 
 struct curve {
 	struct tt_curve_row row;
@@ -187,7 +187,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_history_reducer = {
-	.size.process = sizeof(struct history),
 	.end = end,
 	.report_process = report_process,
 	.destroy_process = destroy_process,

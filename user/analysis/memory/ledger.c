@@ -4,10 +4,10 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/memory/history.h"
 #include "analysis/memory/memory.h"
 #include "analysis/memory/series.h"
-#include "analysis/reducers.h"
 #include "model/growth.h"
 
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
@@ -498,7 +498,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_ledger_reducer = {
-	.size.process = sizeof(struct ledger),
 	.items[TT_ITEM_RSS] = put_rss,
 	.items[TT_ITEM_LEVEL] = put_level,
 	.end = end,

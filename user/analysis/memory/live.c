@@ -2,18 +2,18 @@
 /* Says who holds memory: the blocks that are live at an end, by origin, and the rows of usages. */
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/memory/ledger.h"
 #include "analysis/memory/memory.h"
 #include "analysis/ops/steps.h"
-#include "analysis/reducers.h"
 
 /* The end of a capture or of a program, as the blocks of one space meet it. */
 struct cutoff {
 	struct tt_tier_counts *counts;
 	struct tt_interval busy; /* what the periods of a live row divide */
 	uint64_t served_until;
-	uint64_t end_ns; /* of the capture, or of the process */
-	uint64_t *abandoned;
+	uint64_t end_ns;	       /* of the capture, or of the process */
+	uint64_t *abandoned;	       /* counts the blocks instead, at a pause; else NULL */
 	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
 };
 
@@ -45,10 +45,15 @@ static int count_live_block(void *context, const struct tt_block *block)
 	bool young = cutoff->last_step_end && block->allocated.time > *cutoff->last_step_end;
 	uint64_t age = cutoff->end_ns - TT_MIN(cutoff->end_ns, block->allocated.time);
 	uint64_t longest_life = tt_usage_longest_life(block);
-	struct tt_live_row *row =
-		tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
+	struct tt_live_row *row;
 
 	tt_usage_forget(block);
+	/* Its free may come in the pause, so it must not pass for a leak. */
+	if (cutoff->abandoned) {
+		++*cutoff->abandoned;
+		return 0;
+	}
+	row = tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
 	if (!row)
 		return -ENOMEM;
 	tt_live_row_add(row,
@@ -70,22 +75,11 @@ static int count_live_block(void *context, const struct tt_block *block)
 	return 0;
 }
 
-/* Its free may come in the pause, so it must not pass for a leak. */
-static int abandon_block(void *context, const struct tt_block *block)
-{
-	const struct cutoff *cutoff = context;
-
-	tt_usage_forget(block);
-	(*cutoff->abandoned)++;
-	return 0;
-}
-
 static int end(struct tt_process *process, enum tt_end why)
 {
 	struct tt_analysis *analysis = process->analysis;
 	uint64_t exit_ns = process->exited ? process->exited_at ?: analysis->probed_until : 0;
-	tt_block_visitor visit =
-		tt_levels_paused(&analysis->levels) ? abandon_block : count_live_block;
+	bool paused = tt_levels_paused(&analysis->levels);
 
 	(void)why;
 	if (!tt_map_count(tt_memory_spaces(process)))
@@ -99,11 +93,11 @@ static int end(struct tt_process *process, enum tt_end why)
 					 tt_ledger_busy_time(process),
 					 tt_ledger_served_until(process),
 					 TT_MAX(tt_stream_capture_end(analysis), exit_ns),
-					 &analysis->levels.row.abandoned_blocks,
+					 paused ? &analysis->levels.row.abandoned_blocks : NULL,
 					 tt_steps_last_end(process, space->pack) };
 
-		if (tt_pairing_each_live(&space->pairing, visit, &cutoff) ||
-		    tt_ranges_each_live(&space->ranges, visit, &cutoff))
+		if (tt_pairing_each_live(&space->pairing, count_live_block, &cutoff) ||
+		    tt_ranges_each_live(&space->ranges, count_live_block, &cutoff))
 			return -ENOMEM;
 	}
 	return 0;

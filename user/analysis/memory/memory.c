@@ -3,8 +3,8 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/device/streams.h"
-#include "analysis/reducers.h"
 
 struct memory {
 	struct tt_map spaces;
@@ -343,7 +343,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_memory_reducer = {
-	.size = { .analysis = sizeof(size_t), .process = sizeof(struct memory) },
 	.create_process = create_process,
 	.probed = probed,
 	.lost = lost,

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Keeps what allocators say of themselves, which includes the blocks from before the window. */
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/memory/ledger.h"
 #include "analysis/memory/usage.h"
-#include "analysis/reducers.h"
 
 #define PACK_SHIFT 48 /* in the key of an allocator, above its place */
 
@@ -86,7 +86,6 @@ static void destroy_process(struct tt_process *process)
 }
 
 const struct tt_reducer tt_totals_reducer = {
-	.size.process = sizeof(struct tt_map),
 	.calls = { { TT_ON(TOTALS), .exit = exit_totals } },
 	.report = report_allocators,
 	.snapshot = snapshot,

@@ -3,8 +3,8 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/ops/histogram.h"
-#include "analysis/reducers.h"
 #include "base/pattern.h"
 
 #define UNKNOWN_NAME "(unknown)"
@@ -50,7 +50,7 @@ static int put_hidden_op(const struct tt_input *input)
 		if (hidden->pack == data->pack && !strcmp(hidden->pattern, input->text))
 			return 0;
 	tt_map_clear(&ops->resolved);
-	pattern = tt_stream_keep_pack_text(input->analysis, input->text);
+	pattern = tt_stream_keep_text(input->analysis, input->text, SIZE_MAX);
 	return pattern ? tt_vector_push(&ops->hidden,
 					(struct hidden_op){ data->pack, pattern, false })
 		       : -ENOMEM;
@@ -192,10 +192,8 @@ static int name_node(const struct tt_hit *hit)
 
 	if (skipped >= record->attached || !tt_hit_has_attachment(hit))
 		return 0;
-	if (ops->node_names.by_number.count >= TT_MAX_OP_NAMES)
-		return (int)tt_names_find(&ops->node_names, text + skipped,
-					  record->attached - skipped);
-	return tt_names_add(&ops->node_names, text + skipped, record->attached - skipped);
+	return tt_names_add_within(&ops->node_names, text + skipped, record->attached - skipped,
+				   TT_MAX_OP_NAMES);
 }
 
 static int count_node(struct ops *ops, const struct tt_call *call, uint32_t node)
@@ -463,7 +461,6 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_ops_reducer = {
-	.size = { .analysis = sizeof(struct ops), .process = sizeof(struct process_ops) },
 	.items[TT_ITEM_HIDDEN_OP] = put_hidden_op,
 	.items[TT_ITEM_OP_SELECTION] = put_selection,
 	.items[TT_ITEM_TABLE_ENTRY] = put_table_entry,

@@ -4,8 +4,8 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/ops/histogram.h"
-#include "analysis/reducers.h"
 
 #define USUAL_AFTER 5 /* steps, before which none is called slow */
 
@@ -172,7 +172,6 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 }
 
 const struct tt_reducer tt_steps_reducer = {
-	.size.process = sizeof(struct tt_map),
 	.calls = { { TT_ON(STEP), .enter = enter_step, .exit = exit_step } },
 	.probed = probed,
 	.rollup = rollup,

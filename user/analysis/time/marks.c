@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Lists the moments that the user has named. */
 #include "analysis/core/observe.h"
-#include "analysis/reducers.h"
+#include "analysis/core/reducer.h"
 
 typedef TT_VECTOR(struct tt_mark_row) mark_rows;
 
@@ -32,7 +32,6 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_marks_reducer = {
-	.size.analysis = sizeof(mark_rows),
 	.items[TT_ITEM_MARK] = put_mark,
 	.report = report_marks,
 	.destroy = destroy,

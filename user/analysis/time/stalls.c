@@ -5,9 +5,9 @@
  */
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
+#include "analysis/core/reducer.h"
 #include "analysis/device/syncs.h"
 #include "analysis/ops/steps.h"
-#include "analysis/reducers.h"
 
 #define SHORTEST_REST TT_MILLISECOND
 #define SHORTEST_PAUSE TT_MILLISECOND
@@ -439,7 +439,6 @@ static void destroy(struct tt_analysis *analysis)
 }
 
 const struct tt_reducer tt_stalls_reducer = {
-	.size = { sizeof(struct stalls), sizeof(struct delays), sizeof(struct worker) },
 	.create_process = create_process,
 	.items[TT_ITEM_THROTTLING] = put_throttling,
 	.items[TT_ITEM_BLIND] = put_blind,

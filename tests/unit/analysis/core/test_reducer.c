@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/reducer.h"
 
+#include <pthread.h>
+
 #include "../stream.h"
 
 TestSuite(reducer, .init = stream_open, .fini = stream_close);
@@ -41,4 +43,35 @@ Test(reducer, the_error_of_an_observer_is_that_of_the_item)
 	allocate(0x1000, 16);
 	cr_assert_eq(notes, 1);
 	cr_assert_eq(tt_analysis_end_observing(stream.analysis, NULL), -ENOSPC);
+}
+
+/* Returns how many marks its own analysis has reported. */
+static void *put_marks(void *count)
+{
+	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	struct tt_mark_item mark = { 1 };
+	struct tt_sink sink;
+
+	if (tt_analysis_new(&analysis))
+		return NULL;
+	sink = tt_analysis_sink(analysis);
+	for (uintptr_t index = 0; index < (uintptr_t)count; index++)
+		tt_sink_put(&sink, TT_ITEM_MARK, &mark, "here");
+	return tt_analysis_report(analysis, &report) ? NULL : (void *)report->marks.count;
+}
+
+/* Its suite has no fixture, so these are the first analyses of their process. */
+Test(reducer_registration, analyses_that_begin_at_once_share_no_state)
+{
+	pthread_t threads[8];
+	void *count;
+
+	for (uintptr_t index = 0; index < TT_ARRAY_SIZE(threads); index++)
+		cr_assert_eq(pthread_create(&threads[index], NULL, put_marks, (void *)(index + 1)),
+			     0);
+	for (uintptr_t index = 0; index < TT_ARRAY_SIZE(threads); index++) {
+		cr_assert_eq(pthread_join(threads[index], &count), 0);
+		cr_assert_eq((uintptr_t)count, index + 1);
+	}
 }
