@@ -96,8 +96,11 @@ static int judge_crowd(const struct tt_report *report, const struct tt_thread_ro
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
+	const struct tt_coverage *threads = &report->domains[TT_DOMAIN_THREADS];
 	uint32_t judged = 0; /* the threads of a process are adjacent */
 
+	if (threads->status == TT_UNAVAILABLE)
+		check->unchecked = threads->reason;
 	tt_vector_each(thread, &report->threads) {
 		size_t length = ring_from(report, thread);
 

@@ -3,6 +3,7 @@
 #include "../../output/sample.h"
 #include "../stream.h"
 #include "base/clock.h"
+#include "findings/findings.h"
 
 /* With apostrophes for quotation marks. */
 static const char driver[] =
@@ -195,4 +196,15 @@ Test(stuck, a_thread_that_runs_may_release_them)
 	stand_at_lock(2, 0);
 	stand(3, 'R', "loader");
 	expect_deadlocks(0, "");
+}
+
+Test(stuck, no_deadlock_is_ruled_out_before_the_threads_are_read)
+{
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	const char *reason = NULL;
+
+	cr_assert_eq(tt_analysis_report(stream.analysis, &report) ?: tt_findings_draw(report), 0);
+	tt_vector_each(check, &report->checks)
+		reason = strcmp(check->kind, "deadlock") ? reason : check->unseen;
+	cr_assert(reason && strstr(reason, "during a capture"));
 }
