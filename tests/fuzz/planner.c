@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "in_place.h"
+#include "packs/planner/planner.h"
 
 static struct tt_catalog catalog;
 static struct tt_plan_request request;

@@ -124,4 +124,4 @@ int tt_capture_shut_window(struct tt_capture *capture);
 /* Shuts it if need be, drains the ring, and ends the capture. */
 int tt_capture_close_window(struct tt_capture *capture);
 
-void tt_capture_close(struct tt_capture **capture);
+void tt_capture_close(struct tt_capture **pointer);

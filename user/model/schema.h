@@ -84,17 +84,17 @@ struct tt_schema_field {
 	enum tt_unit unit;
 	unsigned int flags;
 
+	/* The choices: how many a function has, or names up to a NULL. */
+	unsigned int choices;
+	const char *(*name_of)(unsigned int choice);
+	const char *const *names;
+
 	struct tt_extent at;
 	struct tt_extent guard; /* while that is all zeros, the field is not known */
-	bool (*compute)(
-		struct tt_value *value); /* may change the value; false if it is not known */
+	/* May change the value. False if that is not known. */
+	bool (*compute)(struct tt_value *value);
 	const struct tt_schema_field *members;
 	size_t row_size;
-
-	/* The choices: names up to a NULL, or a function and how many it has. */
-	const char *const *names;
-	const char *(*name_of)(unsigned int choice);
-	unsigned int choices;
 
 	/* Its coverage, and that of its members. The request tier's stands for that of the row. */
 	uint32_t total;	  /* the field of the summary that it is part of, as a bit */

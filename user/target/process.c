@@ -217,7 +217,7 @@ int tt_process_add_descendants(tt_pids *pids)
 	tt_vector_each(pid, &all)
 		result = result ?: tt_vector_push(&parents, status_pid(*pid, "PPid"));
 	for (size_t i = 0; i < pids->count; i++)
-		for (size_t other = 0; !result && other < all.count; other++)
+		for (size_t other = 0; !result && other < parents.count; other++)
 			if (parents.items[other] == pids->items[i] &&
 			    !tt_vector_contains(pids, all.items[other]))
 				result = tt_vector_push(pids, all.items[other]);
