@@ -187,7 +187,7 @@ static void print_common_fields(void)
 {
 	puts("\n## Common fields\n\nThese mean the same in each table that lists them.\n" HEADER);
 	tt_vector_each(field, &all_fields) {
-		if (common_field(*field) != *field)
+		if (!*field || common_field(*field) != *field)
 			continue;
 		if ((*field)->name)
 			print_row(*field, true);
