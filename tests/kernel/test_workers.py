@@ -3,10 +3,12 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from harness import Target, eventually, suspended
+from idle import is_idle
 from procfs import patched_files
 from support import assert_exact, await_idle, by_pid, expected, figures, probe_pair, statuses, trace
 
@@ -168,6 +170,21 @@ def test_a_worker_that_is_gone_before_any_scan_keeps_what_its_links_saw(parent, 
             parent.tell(worker, f"{parent.load}, work(40), os._exit(0)")
     assert figures(recording.summary) == expected(40, 40)
     assert statuses(recording) == ["partial"] * 3
+
+
+def test_so_does_one_that_exits_during_a_scan(parent, wide_pack, workloads):
+    """It has unloaded the runtime by then, and a wide library keeps the scan busy."""
+    parent.ask(parent.load)
+    with trace(parent, wide_pack) as recording:
+        worker = int(parent.ask("spawn()"))
+        await_idle(recording)
+        with suspended(recording):
+            parent.tell(worker, f"{parent.load}, work(40), _ctypes.dlclose(runtime._handle)")
+            parent.tell(worker, f"CDLL('{workloads.wide()}')")
+        children = Path(f"/proc/{recording.pid}/task/{recording.pid}/children")
+        eventually(lambda: children.read_text() or is_idle(recording.pid), "it plans, or is done")
+        parent.tell(worker, "os._exit(0)")
+    assert figures(recording.summary) == expected(40, 40)
 
 
 def test_a_preattached_link_does_not_reach_the_files_next_content(parent, plugin_pack, workloads):

@@ -179,16 +179,19 @@ static void note_program(struct tt_tracee *tracee)
 
 void tt_preattach_link(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
+	size_t earlier;
+
 	note_program(tracee);
 	tt_preattach_prune(tracer, tracee);
+	earlier = tracee->preattached.count;
 	if (!is_young(tracee) || !tracee->program_inode)
 		return;
 	tt_map_each(const struct tt_tracee, peer, tracer->tracees)
 		for (size_t i = 0; is_peer_of(peer, tracee) && i < peer->links.count; i++)
 			copy_link(tracer, tracee, peer, peer->links.items[i]);
-	/* The pid may have gone to another process, unless the process is still there. */
-	if (tracee->preattached.count && tt_process_has_exited(tracee->pidfd))
-		tt_links_drop_all_preattached(tracer, tracee);
+	/* If it has exited, these may be on the pid's next owner. Earlier links saw its work. */
+	while (tracee->preattached.count > earlier && tt_process_has_exited(tracee->pidfd))
+		tt_links_drop_preattached(tracer, tracee, tracee->preattached.count - 1);
 }
 
 static int emit(struct tt_tracer *tracer, struct tt_tracee *tracee,
