@@ -187,7 +187,9 @@ static void print_common_fields(void)
 {
 	puts("\n## Common fields\n\nThese mean the same in each table that lists them.\n" HEADER);
 	tt_vector_each(field, &all_fields) {
-		if (!*field || common_field(*field) != *field)
+		const struct tt_schema_field *first = common_field(*field);
+
+		if (!first || first != *field)
 			continue;
 		if ((*field)->name)
 			print_row(*field, true);
