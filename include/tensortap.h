@@ -152,6 +152,10 @@ enum tt_session_flag {
 	TT_SESSION_PREPARE_PROCESS = 1 << 2,
 	/* Record the stacks of allocations, frees and syncs. */
 	TT_SESSION_STACKS = 1 << 3,
+	/* Take no samples, and no totals of threads. */
+	TT_SESSION_NO_SAMPLING = 1 << 4,
+	/* Place no probe. The summary is then unavailable. */
+	TT_SESSION_SAMPLE_ONLY = 1 << 5,
 };
 
 /* What ends the capture of a flight recorder. */
@@ -205,6 +209,8 @@ struct tt_session_options {
 	 * shed to hold it, and then the capture is paused at times. Not with last_ns.
 	 */
 	double max_overhead;
+
+	uint64_t sample_rate; /* of each thread's stack, in hertz; 0 for 99 */
 };
 
 /*

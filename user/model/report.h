@@ -7,6 +7,7 @@
 #include "model/domains.h"
 #include "model/launchers.h"
 #include "model/stack.h"
+#include "model/time.h"
 #include "model/trend.h"
 #include "packs/probe_spec.h"
 
@@ -510,6 +511,12 @@ struct tt_report {
 	TT_VECTOR(struct tt_op_row) ops;     /* most self time first */
 	TT_VECTOR(struct tt_node_row) nodes; /* most self time first */
 	TT_VECTOR(struct tt_step_row) steps;
+	struct tt_sampling_row sampling;
+	TT_VECTOR(struct tt_time_row) time;		  /* by pid, and then the busiest first */
+	TT_VECTOR(struct tt_hotspot_row) hotspots;	  /* most time first, with threads merged */
+	TT_VECTOR(struct tt_hotspot_row) thread_hotspots; /* the same for each thread */
+	TT_VECTOR(struct tt_sampled_op_row) sampled_ops;  /* most self time first */
+	TT_VECTOR(struct tt_cpu_row) cpus;
 	TT_VECTOR(struct tt_graph_row) graphs;
 	TT_VECTOR(struct tt_kernel_row) kernels; /* most time first, then most launches */
 	TT_VECTOR(struct tt_copy_row) copies;

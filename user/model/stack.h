@@ -3,15 +3,17 @@
 #pragma once
 
 #include "base/common.h"
+#include "packs/roles.h"
 
 struct tt_frame {
 	const char *function;
 	const char *file; /* a source file or, with no line, a module */
 	uint32_t line;
 	bool python;
-	bool own;      /* the user's code, and not a runtime's, a package's or the system's */
-	bool package;  /* of an installed Python package, other than a runtime's */
-	bool launcher; /* the user wrote it, but it only leads into a package */
+	bool own;	   /* the user's code, and not a runtime's, a package's or the system's */
+	bool package;	   /* of an installed Python package, other than a runtime's */
+	bool launcher;	   /* the user wrote it, but it only leads into a package */
+	enum tt_role role; /* known only in sampled stacks */
 };
 
 struct tt_stack {

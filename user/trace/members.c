@@ -59,6 +59,16 @@ static const struct member hook[] = {
 	{ 0 },
 };
 
+static const struct member thread_time[] = {
+	ONE(tt_thread_time_item, start),
+	ONE(tt_thread_time_item, end),
+	ARRAY(tt_thread_time_item, ns),
+	ONE(tt_thread_time_item, process),
+	ONE(tt_thread_time_item, tid),
+	ONE(tt_thread_time_item, flags),
+	{ 0 },
+};
+
 #define ONE_EACH_0(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_1(type, __VA_ARGS__))
 #define ONE_EACH_1(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_2(type, __VA_ARGS__))
 #define ONE_EACH_2(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_3(type, __VA_ARGS__))
@@ -69,8 +79,10 @@ static const struct member hook[] = {
 #define ONE_EACH_7(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_8(type, __VA_ARGS__))
 #define ONE_EACH_8(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_9(type, __VA_ARGS__))
 #define ONE_EACH_9(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_10(type, __VA_ARGS__))
+#define ONE_EACH_10(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_11(type, __VA_ARGS__))
+#define ONE_EACH_11(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_12(type, __VA_ARGS__))
 
-/* The layout of a struct with no array, and with at most ten members. */
+/* The layout of a struct with no array, and with at most twelve members. */
 #define MEMBER_LIST(...) ((const struct member[]){ __VA_ARGS__{ 0 } })
 #define SCALARS(type, ...)                                                      \
 	{                                                                       \
@@ -99,7 +111,8 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_SILENT_COLLECTOR] = PROCESS_LAYOUT,
 	[TT_ITEM_TABLE_ENTRY] = SCALARS(tt_table_entry_item, key, process, spec),
 	[TT_ITEM_MARK] = SCALARS(tt_mark_item, time),
-	[TT_ITEM_FRAME] = SCALARS(tt_frame_item, number, caller, line, flags),
+	[TT_ITEM_FRAME] =
+		SCALARS(tt_frame_item, number, caller, line, flags, role, module, address),
 	[TT_ITEM_RECORD_STACK] = SCALARS(tt_record_stack_item, stack),
 	[TT_ITEM_THREAD_DUMP] = SCALARS(tt_thread_dump_item, process, tid, state, stack, since, cut,
 					at_lock, holder),
@@ -118,6 +131,16 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_OPEN_WAIT] =
 		SCALARS(tt_open_wait_item, start, process, tid, enqueue, stack, longest_ended_ns),
 	[TT_ITEM_OP_SELECTION] = SCALARS(tt_op_selection_item, ops),
+	[TT_ITEM_SAMPLING] =
+		SCALARS(tt_sampling_item, time, period_ns, lost_samples, cost_ns, only),
+	[TT_ITEM_SAMPLING_NOTE] = PROCESS_LAYOUT,
+	[TT_ITEM_SAMPLE] = SCALARS(tt_sample_item, time, ns, since, process, tid, state, stack,
+				   flags, samples, turn, holder),
+	[TT_ITEM_THREAD_TIME] = { sizeof(struct tt_thread_time_item), thread_time },
+	[TT_ITEM_CPU_LIMIT] =
+		SCALARS(tt_cpu_limit_item, time, quota_ns, period_ns, periods, throttled_periods,
+			throttled_ns, cgroup, cpu_set, process, cpus),
+	[TT_ITEM_MODULE] = SCALARS(tt_module_item, number),
 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "load() and store() copy the low bytes");

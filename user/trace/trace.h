@@ -8,6 +8,7 @@
 
 #include "packs/probe_spec.h"
 #include "tensortap.h"
+#include "trace/sample_items.h"
 
 enum tt_item_type {
 	TT_ITEM_RECORD, /* struct tt_record */
@@ -44,6 +45,12 @@ enum tt_item_type {
 	TT_ITEM_DOUBLE_FREE, /* text: the allocation's op, a newline, the first free's */
 	TT_ITEM_OPEN_WAIT,   /* text: its op */
 	TT_ITEM_OP_SELECTION,
+	TT_ITEM_SAMPLING,
+	TT_ITEM_SAMPLING_NOTE, /* text: why some or all samples of this process are missing */
+	TT_ITEM_SAMPLE,	       /* text: the innermost op in its stack, if any */
+	TT_ITEM_THREAD_TIME,   /* text: the thread's name */
+	TT_ITEM_CPU_LIMIT,
+	TT_ITEM_MODULE, /* text: its build id in hex, a newline, its path */
 	TT_ITEM_TYPE_COUNT
 };
 
@@ -196,6 +203,9 @@ struct tt_frame_item {
 	uint32_t caller; /* a lower number; 0 for none */
 	uint32_t line;
 	uint32_t flags;
+	uint32_t role;	  /* enum tt_role */
+	uint32_t module;  /* 0 for none */
+	uint64_t address; /* the offset in that file at which the frame was first seen */
 };
 
 /* The stack of the next record. */

@@ -118,6 +118,17 @@ static int put_record_stack(const struct tt_input *input)
 	return 0;
 }
 
+static int check_sample(const struct tt_input *input)
+{
+	const struct tt_sample_item *data = input->data;
+
+	if (data->stack && data->stack >= input->analysis->stacks.frames.count)
+		return -EBADMSG;
+	return data->state >= TT_STATE_COUNT || data->ns > data->time || data->since > data->time
+		       ? -EBADMSG
+		       : 0;
+}
+
 static int put_stack_note(const struct tt_input *input)
 {
 	return tt_stacks_add_note(&input->analysis->stacks, input->text);
@@ -356,6 +367,12 @@ static const struct item_type {
 	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item), TEXT },
 	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item), TEXT },
 	[TT_ITEM_OPEN_WAIT] = { OF_PROCESS(tt_open_wait_item), TEXT },
+	[TT_ITEM_SAMPLING] = { ITEM(tt_sampling_item) },
+	[TT_ITEM_SAMPLING_NOTE] = { OF_PROCESS(tt_process_item), TEXT, KEPT },
+	[TT_ITEM_SAMPLE] = { OF_PROCESS(tt_sample_item), .put = check_sample },
+	[TT_ITEM_THREAD_TIME] = { OF_PROCESS(tt_thread_time_item), TEXT },
+	[TT_ITEM_CPU_LIMIT] = { OF_PROCESS(tt_cpu_limit_item) },
+	[TT_ITEM_MODULE] = { ITEM(tt_module_item), TEXT },
 };
 
 static inline __attribute__((always_inline)) int

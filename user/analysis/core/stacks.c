@@ -6,6 +6,7 @@
 struct tt_known_frame {
 	uint32_t caller, line, flags;
 	uint32_t function, file;
+	uint32_t role;
 };
 
 int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *data,
@@ -16,7 +17,8 @@ int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *da
 	int function, file;
 
 	/* A caller comes before its callee, so the tree has no cycle. */
-	if (data->caller >= data->number || data->number >= TT_MAX_FRAMES)
+	if (data->caller >= data->number || data->number >= TT_MAX_FRAMES ||
+	    data->role >= TT_ROLE_COUNT)
 		return -EBADMSG;
 	/* Past the limit, a frame is known but nameless. */
 	function = tt_names_add_within(&stacks->texts, text, end - text, TT_MAX_ORIGINS);
@@ -24,7 +26,8 @@ int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *da
 	if (function < 0 || file < 0 || tt_vector_extend(&stacks->frames, data->number + 1))
 		return -ENOMEM;
 	stacks->frames.items[data->number] =
-		(struct tt_known_frame){ data->caller, data->line, data->flags, function, file };
+		(struct tt_known_frame){ data->caller, data->line, data->flags,
+					 function,     file,	   data->role };
 	return 0;
 }
 
@@ -69,6 +72,7 @@ static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
 			.function = tt_names_text(&stacks->texts, known->function),
 			.file = tt_names_text(&stacks->texts, known->file),
 			.line = known->line,
+			.role = known->role,
 			.python = known->flags & TT_FRAME_PYTHON,
 			.own = known->flags & TT_FRAME_OWN,
 			.package = known->flags & TT_FRAME_PACKAGE,

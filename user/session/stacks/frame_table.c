@@ -9,7 +9,7 @@
 #define MAX_TEXTS (1 << 16)
 
 struct frame_key {
-	uint32_t caller, text, line, flags;
+	uint32_t caller, text, line, flags, role;
 };
 
 int tt_frame_table_note(struct tt_frame_table *table, const char *text)
@@ -26,7 +26,9 @@ int tt_frame_table_note(struct tt_frame_table *table, const char *text)
 /* Returns the frame's number, 0 if there is no room for it, or a negative errno. */
 static int intern_frame(struct tt_frame_table *table, struct frame_key key)
 {
-	struct tt_frame_item item = { .caller = key.caller, .line = key.line, .flags = key.flags };
+	struct tt_frame_item item = {
+		.caller = key.caller, .line = key.line, .flags = key.flags, .role = key.role
+	};
 	int number = (int)tt_names_find(&table->frames, (const char *)&key, sizeof(key));
 
 	if (number || !key.text)
@@ -64,9 +66,9 @@ int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_fr
 		int number = intern_text(table, frame);
 
 		if (number > 0)
-			number =
-				intern_frame(table, (struct frame_key){ *stack, number, frame->line,
-									frame->flags });
+			number = intern_frame(table,
+					      (struct frame_key){ *stack, number, frame->line,
+								  frame->flags, frame->role });
 		*stack = TT_MAX(number, 0);
 		if (number <= 0)
 			return number;

@@ -17,6 +17,7 @@ struct tt_named_frame {
 	const char *function, *file;
 	uint32_t line;
 	uint32_t flags; /* enum tt_frame_flag */
+	uint32_t role;	/* enum tt_role */
 };
 
 /*

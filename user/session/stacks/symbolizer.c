@@ -49,9 +49,12 @@ int tt_symbolizer_intern_native(struct tt_symbolizer *symbolizer,
 	for (; count < native->count && !(*stack && native->frames[count].interpreter); count++) {
 		const struct tt_native_frame *frame = &native->frames[count];
 
-		frames[count] = (struct tt_named_frame){ frame->source->function,
-							 frame->source->file, frame->source->line,
-							 frame->own ? TT_FRAME_OWN : 0 };
+		frames[count] = (struct tt_named_frame){
+			.function = frame->source->function,
+			.file = frame->source->file,
+			.line = frame->source->line,
+			.flags = frame->own ? TT_FRAME_OWN : 0,
+		};
 	}
 	return note_warnings(symbolizer)
 		       ?: tt_frame_table_intern(&symbolizer->frames, frames, count, stack);

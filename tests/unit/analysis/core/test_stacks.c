@@ -23,8 +23,8 @@ enum {
 
 static void frame(uint32_t number, uint32_t caller, uint32_t flags, const char *text)
 {
-	must_put(TT_ITEM_FRAME, (&(struct tt_frame_item){ number, caller, 10 * number, flags }),
-		 text);
+	must_put(TT_ITEM_FRAME,
+		 (&(struct tt_frame_item){ number, caller, 10 * number, .flags = flags }), text);
 }
 
 static void open_with_stacks(void)

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "model/time.h"
+
+const char *const tt_state_names[] = {
+	"running", "runnable", "throttled", "gil", "sync", "blocked", NULL,
+};
+
+const char *const tt_use_names[] = {
+	"op", "pool", "spin", "model", "idle", "other", "unknown", NULL,
+};
+
+/* The innermost frame that says anything decides, so a barrier inside an op is spinning. */
+enum tt_use tt_use_of(struct tt_stack stack, const char *op)
+{
+	for (size_t i = 0; i < stack.count; i++) {
+		switch (stack.frames[i].role) {
+		case TT_ROLE_SPIN:
+			return TT_USE_SPIN;
+		case TT_ROLE_OP:
+			return *op ? TT_USE_OP : TT_USE_MODEL;
+		case TT_ROLE_POOL:
+			return *op ? TT_USE_OP : TT_USE_POOL;
+		case TT_ROLE_MODEL:
+			return *op ? TT_USE_OP : TT_USE_MODEL;
+		case TT_ROLE_POLL:
+			return TT_USE_IDLE;
+		default:
+			break;
+		}
+	}
+	if (*op)
+		return TT_USE_OP;
+	return stack.count ? TT_USE_OTHER : TT_USE_UNKNOWN;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The rows of a report that say where the time of each thread went. */
+#pragma once
+
+#include "base/vector.h"
+#include "model/stack.h"
+#include "trace/sample_items.h"
+
+/* Up to a NULL. */
+extern const char *const tt_state_names[];
+
+/* What a sampled stack is doing, judged by the roles of its frames. */
+enum tt_use {
+	TT_USE_OP,
+	TT_USE_POOL,  /* a pool's thread does its share of another thread's op */
+	TT_USE_SPIN,  /* it waits for the other threads of a pool, or for work in one */
+	TT_USE_MODEL, /* inside a call of the model, and between its ops */
+	TT_USE_IDLE,  /* it waits for a request */
+	TT_USE_OTHER,
+	TT_USE_UNKNOWN, /* there is no stack */
+	TT_USE_COUNT
+};
+
+extern const char *const tt_use_names[];
+
+enum tt_use tt_use_of(struct tt_stack stack, const char *op);
+
+/* All zeros if nothing was sampled. */
+struct tt_sampling_row {
+	uint64_t period_ns;
+	uint64_t span_ns; /* how long it went on, a budget's pauses included */
+	uint64_t samples, lost_samples;
+	uint64_t whole_samples; /* whose stack goes back to the start of its thread */
+	uint64_t cost_ns;	/* an estimate of what it took from the targets */
+	bool only;		/* no probe was placed */
+};
+
+struct tt_time_slot {
+	uint64_t start_ns, end_ns;
+	uint64_t ns[TT_STATE_COUNT];
+};
+
+/* A thread; or with a tid of 0, those of its process that have no row of their own. */
+struct tt_time_row {
+	uint32_t pid, tid;
+	const char *name;
+	uint64_t threads; /* that the row stands for */
+	uint64_t ns[TT_STATE_COUNT];
+	uint64_t use_ns[TT_USE_COUNT]; /* its running time, divided by samples */
+	uint64_t start_ns, end_ns;
+	bool exited, forked;
+	TT_VECTOR(struct tt_time_slot) slots; /* in order; they widen as the capture grows */
+};
+
+/* The time of one state at one stack. That of all the rows of a state is its threads' total. */
+struct tt_hotspot_row {
+	uint32_t pid;
+	uint32_t tid; /* 0 where the threads of a process are merged */
+	enum tt_time_state state;
+	enum tt_use use;
+	uint64_t ns, samples;
+	uint64_t error_ns; /* 95 times in 100, the truth is this near */
+	const char *op;	   /* "" outside any */
+	struct tt_stack stack;
+};
+
+struct tt_sampled_op_row {
+	const char *name;
+	uint64_t self_ns, samples, error_ns;
+	uint64_t cpu_wait_ns, gil_ns; /* that fell in it, and are not part of self_ns */
+};
+
+/* The CPUs of a process, and what its cgroup counted while it was sampled. */
+struct tt_cpu_row {
+	uint32_t pid;
+	uint32_t cpus;
+	uint64_t cpu_set, cgroup; /* see struct tt_cpu_limit_item */
+	double quota_cpus;	  /* 0 without a quota */
+	uint64_t periods, throttled_periods, throttled_ns;
+};

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a pack can say of a function that is found in a sampled stack. */
+#pragma once
+
+/* Trace files hold these numbers, so the list is append-only. */
+enum tt_role {
+	TT_ROLE_NONE,
+	TT_ROLE_OP,
+	TT_ROLE_MODEL, /* a call of the model: what runs inside is inference, in an op or not */
+	TT_ROLE_LOAD,  /* builds a model or a session, or reads its weights */
+	TT_ROLE_SYNC,  /* waits for a device or a collective */
+	TT_ROLE_POOL,  /* the main loop of a thread in a pool of compute threads */
+	TT_ROLE_SPIN,  /* waits for other threads of such a pool, awake at first and then asleep */
+	TT_ROLE_LOOP,  /* runs an event loop */
+	TT_ROLE_POLL,  /* waits for work: an event loop's poll, an accept, a queue's get */
+	TT_ROLE_LOCK,  /* takes a lock */
+	TT_ROLE_COUNT
+};
