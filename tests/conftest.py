@@ -17,6 +17,7 @@ from workloads import Workloads  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "quick: runs in make test; short, and downloads nothing")
+    config.addinivalue_line("markers", "slow: too long for CI: only scripts/test --slow runs it")
     config.addinivalue_line("markers", "gpu: needs a real device, and may skip even in CI")
     config.addinivalue_line("markers", "core: also runs on old kernels, in scripts/vm-test")
     config.addinivalue_line("markers", "guest: changes the machine: only scripts/vm-test runs it")

@@ -14,7 +14,7 @@
 #define LARGEST_OPTIONS 4096
 
 _Static_assert(sizeof(struct tt_session_options) ==
-		       offsetof(struct tt_session_options, max_overhead) + sizeof(double),
+		       offsetof(struct tt_session_options, sample_rate) + sizeof(uint64_t),
 	       "padding at the end would be garbage in the field that is added next");
 
 static bool has_unknown_options(const struct tt_session_options *given)

@@ -28,7 +28,7 @@ TestSuite(stack_notes, .init = set_up, .fini = tear_down);
 
 static uint32_t intern(const char *function, uint32_t line)
 {
-	struct tt_named_frame frame = { function, "file.py", line, 0 };
+	struct tt_named_frame frame = { function, "file.py", .line = line };
 	uint32_t stack = 0;
 
 	return tt_frame_table_intern(&table, &frame, 1, &stack) ? 0 : stack;
