@@ -3,11 +3,13 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "binary/binary.h"
 #include "binary/elf/callees.h"
+#include "binary/elf/eh_frame.h"
 #include "binary/names/mangling.h"
 
 struct tt_describer {
@@ -198,10 +200,21 @@ static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *de
 			add_inlined(&scopes[i], files, description);
 }
 
+static void read_build_id(Elf *elf, char text[static TT_BUILD_ID_ROOM])
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	for (ssize_t i = 0; i < size && 2 * size < TT_BUILD_ID_ROOM; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+}
+
 void tt_describe(struct tt_describer *describer, uint64_t file_offset,
 		 struct tt_description *description)
 {
 	struct tt_binary *binary = describer->binary;
+	struct tt_unwind_record record;
+	const char *symbol;
 	uint64_t address;
 
 	*description = (struct tt_description){ .count = 1 };
@@ -210,9 +223,13 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset,
 	read_rule(describer->frames, address, &description->rule);
 	set_name(description->callee, import_called(binary, address + 1));
 	read_lines(describer->dwarf, address, description);
-	set_name(description->lines[description->count - 1].function,
-		 symbol_at(&binary->dynamic_symbols, address)
-			 ?: symbol_at(&binary->all_symbols, address));
+	read_build_id(binary->elf, description->build_id);
+	if (!tt_unwind_find(binary, address, &record))
+		description->function_offset = file_offset - (address - record.range.start);
+	symbol = symbol_at(&binary->dynamic_symbols, address)
+			 ?: symbol_at(&binary->all_symbols, address);
+	snprintf(description->symbol, TT_SYMBOL_ROOM, "%s", symbol ?: "");
+	set_name(description->lines[description->count - 1].function, symbol);
 }
 
 void tt_describer_close(struct tt_describer **describer)

@@ -6,6 +6,8 @@
 
 #define TT_MAX_INLINED 6
 #define TT_NAME_ROOM 256
+#define TT_SYMBOL_ROOM 1024
+#define TT_BUILD_ID_ROOM 65
 
 enum tt_rule_base {
 	TT_FROM_NOWHERE, /* it has no rule, or one of a kind that is not followed */
@@ -31,6 +33,9 @@ struct tt_unwind_rule {
 
 struct tt_description {
 	struct tt_unwind_rule rule;
+	uint64_t function_offset; /* where its function starts in the file, or 0 */
+	char build_id[TT_BUILD_ID_ROOM];
+	char symbol[TT_SYMBOL_ROOM];
 	char callee[TT_NAME_ROOM]; /* if this is the last byte of a call that is bound by name */
 	uint32_t count;
 	struct tt_source_line {

@@ -2,6 +2,7 @@
 #include "symbols/images.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -22,6 +23,7 @@
 
 struct tt_image {
 	const char *path;
+	struct tt_module module;
 	int fd;
 	unsigned int holders, failures;
 	bool without_lines; /* they took too long, or its reader died of them */
@@ -189,6 +191,16 @@ static bool ask(struct tt_images *images, struct tt_image *image, uint64_t offse
 	return false;
 }
 
+static void name_module(struct tt_images *images, struct tt_image *image, const char *build_id)
+{
+	char text[TT_BUILD_ID_ROOM + PATH_MAX];
+
+	image->module.path = image->path;
+	image->module.build_id = intern(images, build_id, TT_BUILD_ID_ROOM - 1);
+	snprintf(text, sizeof(text), "%s\n%s", image->module.build_id, image->path);
+	image->module.text = intern(images, text, sizeof(text));
+}
+
 const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct tt_image *image,
 						uint64_t offset)
 {
@@ -212,9 +224,14 @@ const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct
 	if (!info)
 		return NULL;
 	*info = (struct tt_address_info){ .rule = description.rule, .count = description.count };
+	if (!image->module.text)
+		name_module(images, image, description.build_id);
+	info->module = &image->module;
+	info->function_offset = description.function_offset;
+	info->symbol = intern(images, description.symbol, sizeof(description.symbol));
 	info->callee.function = intern(images, description.callee, sizeof(description.callee));
 	info->callee.file = "";
-	snprintf(nameless, sizeof(nameless), "+0x%" PRIx64, offset);
+	snprintf(nameless, sizeof(nameless), "+0x%" PRIx64, info->function_offset ?: offset);
 	for (uint32_t i = 0; i < info->count; i++) {
 		const struct tt_source_line *line = &description.lines[i];
 

@@ -7,9 +7,19 @@
 #include "binary/describe.h"
 #include "target/mappings.h"
 
+/* A file with code. It lasts as long as the images do. */
+struct tt_module {
+	const char *path;     /* as the first process that mapped it saw it */
+	const char *build_id; /* in hex, or "" */
+	const char *text;     /* the two, as a trace has them */
+};
+
 /* One instruction. It lasts as long as the images do. */
 struct tt_address_info {
 	struct tt_unwind_rule rule;
+	const struct tt_module *module;
+	uint64_t function_offset;
+	const char *symbol;
 	uint32_t count;
 	struct tt_frame_source {
 		const char *function; /* an offset, where there is no symbol */

@@ -131,29 +131,42 @@ static bool step_to_caller(struct tt_snapshot *at, const struct tt_unwind_rule *
 }
 
 /* A function that ends in a jump leaves no frame, but its caller's instruction still names it. */
-static void add_tail_caller(struct tt_native_stack *stack, const struct tt_address_info *info)
+static void add_tail_caller(struct tt_native_stack *stack, const struct tt_address_info *info,
+			    uint64_t at)
 {
 	const char *callee = info->callee.function;
 
 	if (*callee && stack->count &&
 	    strcmp(stack->frames[stack->count - 1].source->function, callee) != 0)
-		stack->frames[stack->count++] = (struct tt_native_frame){ .source = &info->callee };
+		stack->frames[stack->count++] = (struct tt_native_frame){
+			.source = &info->callee, .symbol = "", .stack_start = at, .stack_end = at
+		};
 }
 
 /* The innermost function is the probed one, or a system call's wrapper: never the culprit. */
 static void add_frames(struct tt_native_stack *stack, const struct region *region,
-		       const struct tt_address_info *info)
+		       const struct tt_address_info *info, const struct tt_snapshot *at)
 {
 	bool own = region->own && stack->count;
 
 	for (uint32_t i = 0; i < info->count && stack->count < TT_MAX_NATIVE_FRAMES; i++) {
 		const struct tt_frame_source *line = &info->lines[i];
+		bool inlined = i + 1 < info->count;
 		bool from_header = line->line &&
 				   tt_pattern_match("*/include/*", line->file, NULL) &&
 				   tt_is_installed(line->file);
 
-		stack->frames[stack->count++] =
-			(struct tt_native_frame){ line, own && !from_header, region->interpreter };
+		stack->frames[stack->count++] = (struct tt_native_frame){
+			.source = line,
+			.module = info->module,
+			.symbol = inlined ? "" : info->symbol,
+			.offset = at->instruction - region->start + region->offset,
+			.function_offset = inlined ? 0 : info->function_offset,
+			.stack_start = at->stack_pointer,
+			.stack_end = UINT64_MAX,
+			.own = own && !from_header,
+			.interpreter = region->interpreter,
+		};
 	}
 }
 
@@ -173,11 +186,13 @@ void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_s
 
 		if (!info)
 			return;
-		add_tail_caller(stack, info);
-		add_frames(stack, region, info);
+		add_tail_caller(stack, info, at.stack_pointer);
+		add_frames(stack, region, info, &at);
 		stack->whole = info->rule.base == TT_AT_THREAD_START;
 		if (!step_to_caller(&at, &info->rule))
 			return;
+		for (size_t i = stack->count; i-- && stack->frames[i].stack_end == UINT64_MAX;)
+			stack->frames[i].stack_end = at.stack_pointer;
 	}
 }
 

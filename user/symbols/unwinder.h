@@ -5,7 +5,7 @@
 #include "packs/pack.h"
 #include "symbols/images.h"
 
-#define TT_MAX_NATIVE_FRAMES 64
+#define TT_MAX_NATIVE_FRAMES 256
 
 /* All zeros is empty. */
 struct tt_unwinder {
@@ -17,13 +17,27 @@ struct tt_snapshot {
 	uint64_t time;
 	uint64_t instruction, stack_pointer;
 	uint64_t frame_pointer; /* 0 if unknown */
-	uint64_t start;		/* the address of the first of the bytes */
+	const uint64_t
+		*registers; /* the words of struct pt_regs, or NULL if only those three are known */
+	uint64_t start;	    /* the address of the first of the bytes */
 	const void *bytes;
 	size_t size;
 };
 
+/* What it points to is valid until the next call of the unwinder. */
 struct tt_native_frame {
 	const struct tt_frame_source *source;
+	const struct tt_module
+		*module;    /* NULL for generated code, a gap, and a function that left by a jump */
+	const char *symbol; /* as the file spells it; "" if it has none, or was inlined */
+	uint64_t offset;    /* in the file: of the instruction, or of the last byte of the call */
+	uint64_t
+		function_offset; /* where its function starts; 0 if unknown, or if it was inlined */
+	/*
+	 * The part of the stack that holds its variables. A function that was inlined has that of
+	 * the one around it. The end is UINT64_MAX if the caller was not found.
+	 */
+	uint64_t stack_start, stack_end;
 	bool own, interpreter;
 };
 

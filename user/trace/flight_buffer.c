@@ -62,6 +62,7 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_SILENT_COLLECTOR:
 	case TT_ITEM_TABLE_ENTRY:
 	case TT_ITEM_FRAME:
+	case TT_ITEM_MODULE:
 	case TT_ITEM_STACK_NOTE:
 	case TT_ITEM_TRIGGER:
 		return true;

@@ -7,6 +7,7 @@
 
 #define MAX_FRAMES (1 << 19)
 #define MAX_TEXTS (1 << 16)
+#define MAX_MODULES (1 << 14)
 
 struct frame_key {
 	uint32_t caller, text, line, flags, role;
@@ -23,8 +24,22 @@ int tt_frame_table_note(struct tt_frame_table *table, const char *text)
 			   &(struct tt_stack_note_item){ tt_now() }, text);
 }
 
+/* Returns the module's number, 0 for none, or a negative errno. */
+static int intern_module(struct tt_frame_table *table, const char *text)
+{
+	size_t known = table->modules.by_number.count;
+	int number =
+		text ? tt_names_add_within(&table->modules, text, strlen(text), MAX_MODULES) : 0;
+
+	if (table->modules.by_number.count == known)
+		return number;
+	return tt_sink_put(table->sink, TT_ITEM_MODULE, &(struct tt_module_item){ number }, text)
+		       ?: number;
+}
+
 /* Returns the frame's number, 0 if there is no room for it, or a negative errno. */
-static int intern_frame(struct tt_frame_table *table, struct frame_key key)
+static int intern_frame(struct tt_frame_table *table, struct frame_key key,
+			const struct tt_named_frame *frame)
 {
 	struct tt_frame_item item = {
 		.caller = key.caller, .line = key.line, .flags = key.flags, .role = key.role
@@ -36,6 +51,11 @@ static int intern_frame(struct tt_frame_table *table, struct frame_key key)
 	if (table->frames.by_number.count >= MAX_FRAMES)
 		return tt_frame_table_note(table,
 					   "too many different stacks; new ones are left out");
+	number = intern_module(table, frame->module);
+	if (number < 0)
+		return number;
+	item.module = number;
+	item.address = frame->address;
 	number = tt_names_add(&table->frames, (const char *)&key, sizeof(key));
 	if (number < 0)
 		return number;
@@ -68,7 +88,8 @@ int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_fr
 		if (number > 0)
 			number = intern_frame(table,
 					      (struct frame_key){ *stack, number, frame->line,
-								  frame->flags, frame->role });
+								  frame->flags, frame->role },
+					      frame);
 		*stack = TT_MAX(number, 0);
 		if (number <= 0)
 			return number;
@@ -80,5 +101,6 @@ void tt_frame_table_clear(struct tt_frame_table *table)
 {
 	tt_names_clear(&table->texts);
 	tt_names_clear(&table->frames);
+	tt_names_clear(&table->modules);
 	tt_names_clear(&table->notes);
 }

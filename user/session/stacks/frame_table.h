@@ -10,14 +10,17 @@ struct tt_frame_table {
 	struct tt_warnings *warnings;
 	struct tt_names texts;	/* of frames */
 	struct tt_names frames; /* the tree: a frame's number is that of its key here */
+	struct tt_names modules;
 	struct tt_names notes;
 };
 
 struct tt_named_frame {
 	const char *function, *file;
 	uint32_t line;
-	uint32_t flags; /* enum tt_frame_flag */
-	uint32_t role;	/* enum tt_role */
+	uint32_t flags;	    /* enum tt_frame_flag */
+	uint32_t role;	    /* enum tt_role */
+	const char *module; /* the text of its TT_ITEM_MODULE, or NULL */
+	uint64_t address;   /* its offset in that file */
 };
 
 /*

@@ -54,6 +54,8 @@ int tt_symbolizer_intern_native(struct tt_symbolizer *symbolizer,
 			.file = frame->source->file,
 			.line = frame->source->line,
 			.flags = frame->own ? TT_FRAME_OWN : 0,
+			.module = frame->module ? frame->module->text : NULL,
+			.address = frame->offset,
 		};
 	}
 	return note_warnings(symbolizer)
