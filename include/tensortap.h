@@ -168,6 +168,7 @@ enum tt_trigger {
 
 #define TT_LEAST_LAST_SIZE 65536
 #define TT_LEAST_OVERHEAD 0.001
+#define TT_MOST_SAMPLE_RATE 1000
 
 /*
  * Start from all zeros, and set @size: that lets later versions add fields at the end. What the
@@ -205,8 +206,9 @@ struct tt_session_options {
 	uint64_t stall_ns; /* with TT_TRIGGER_STALL; less than last_ns */
 
 	/*
-	 * The share of a process's time that probes may take, such as 0.02; 0 for no limit. Ops are
-	 * shed to hold it, and then the capture is paused at times. Not with last_ns.
+	 * The share of a process's time that tracing may take, such as 0.02; 0 for no limit.
+	 * Samples come first, and probes get the rest: ops are shed to hold it, and then all probes
+	 * come out at times. Not with last_ns.
 	 */
 	double max_overhead;
 

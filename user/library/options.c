@@ -9,7 +9,7 @@
 
 #define KNOWN_FLAGS                                                                          \
 	(TT_SESSION_NO_CHILDREN | TT_SESSION_STDOUT_TO_STDERR | TT_SESSION_PREPARE_PROCESS | \
-	 TT_SESSION_STACKS)
+	 TT_SESSION_STACKS | TT_SESSION_NO_SAMPLING | TT_SESSION_SAMPLE_ONLY)
 #define KNOWN_TRIGGERS (2 * TT_TRIGGER_STALL - 1)
 #define LARGEST_OPTIONS 4096
 
@@ -33,7 +33,25 @@ static bool discards_exit_statuses(void)
 	       (action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT);
 }
 
-/* Returns what is wrong, or NULL. */
+/* These two return what is wrong, or NULL. */
+static const char *find_sampling_fault(const struct tt_session_options *options)
+{
+	if (options->sample_rate > TT_MOST_SAMPLE_RATE)
+		return "sample_rate is more than TT_MOST_SAMPLE_RATE";
+	if (options->sample_rate && options->flags & TT_SESSION_NO_SAMPLING)
+		return "sample_rate does not go with TT_SESSION_NO_SAMPLING";
+	if (!(options->flags & TT_SESSION_SAMPLE_ONLY))
+		return NULL;
+	if (options->flags & TT_SESSION_NO_SAMPLING)
+		return "TT_SESSION_SAMPLE_ONLY with TT_SESSION_NO_SAMPLING leaves nothing to trace";
+	if (options->flags & TT_SESSION_STACKS || options->ops || options->ring_size ||
+	    options->triggers & TT_PROBED_TRIGGERS)
+		return "TT_SESSION_SAMPLE_ONLY does not go with what is for probes: "
+		       "TT_SESSION_STACKS, ops, ring_size, TT_TRIGGER_DOUBLE_FREE and "
+		       "TT_TRIGGER_STALL";
+	return NULL;
+}
+
 static const char *find_fault(const struct tt_session_options *options, bool discover)
 {
 	bool running = options->pid_count || options->name_count || options->cgroup || discover;
@@ -66,7 +84,7 @@ static const char *find_fault(const struct tt_session_options *options, bool dis
 	if (options->command && !(options->flags & TT_SESSION_PREPARE_PROCESS) &&
 	    discards_exit_statuses())
 		return "a command cannot be launched while SIGCHLD is ignored";
-	return NULL;
+	return find_sampling_fault(options);
 }
 
 int tt_session_options_import(const struct tt_session_options *given, bool discover,

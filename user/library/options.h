@@ -7,6 +7,9 @@
 /* The kernel takes a power of two that fits in 32 bits. */
 #define TT_LARGEST_RING (UINT64_C(1) << 31)
 
+/* Those that only probes can fire. */
+#define TT_PROBED_TRIGGERS (TT_TRIGGER_DOUBLE_FREE | TT_TRIGGER_STALL)
+
 /* Turns the options of a caller, compiled with any version of the header, into this version's. */
 int tt_session_options_import(const struct tt_session_options *given, bool discover,
 			      struct tt_session_options *options, struct tt_error *error);

@@ -22,6 +22,7 @@ static const char help[] =
 	"Ctrl-C or SIGTERM, or when the last target exits. Needs root.\v"
 	"Examples:\n"
 	"  sudo tensortap record -p 1234 -d 5s\n"
+	"  sudo tensortap record -p 1234 -d 30s --sample-only\n"
 	"  sudo tensortap record -p 1234,1235 --ops all --json report.json\n"
 	"  sudo tensortap record --json - -- python3 model.py | jq .summary\n"
 	"  sudo tensortap record --pack myruntime.json -o run.ttap -- ./server\n"
@@ -78,6 +79,9 @@ static void check_recorder(struct argp_state *state, const struct tt_session_opt
 	if (!session->last_ns && (session->triggers || session->last_size))
 		argp_error(state, "%s needs --last TIME, the past to keep",
 			   session->triggers ? "--trigger" : "--last-size");
+	if (session->flags & TT_SESSION_SAMPLE_ONLY && session->triggers & TT_PROBED_TRIGGERS)
+		argp_error(state, "--trigger: double-free and stall need probes, and --sample-only "
+				  "places none");
 	if (session->stall_ns && session->stall_ns >= session->last_ns)
 		argp_error(state, "--last must be longer than the stall, to show what led to it");
 }

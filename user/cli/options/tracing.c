@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "cli/options/tracing.h"
 
+#include <ctype.h>
+
 #include "base/units.h"
 #include "cli/terminal/messages.h"
 #include "library/options.h"
@@ -14,6 +16,8 @@ enum {
 	KEY_RING_SIZE,
 	KEY_STACKS,
 	KEY_MAX_OVERHEAD,
+	KEY_SAMPLE_RATE,
+	KEY_SAMPLE_ONLY,
 };
 
 static enum tt_ops parse_ops(struct argp_state *state, const char *text)
@@ -34,6 +38,7 @@ static error_t parse_probe_option(int key, char *argument, struct argp_state *st
 	switch (key) {
 	case KEY_OPS:
 		options->ops = parse_ops(state, argument);
+		options->has_ops = true;
 		return 0;
 	case KEY_PACK:
 		tt_option_need_memory(state, !tt_vector_push(&options->packs, argument));
@@ -104,6 +109,43 @@ static double parse_overhead(struct argp_state *state, const char *text)
 			   "--max-overhead: must be at least %g%%, and less than 100%%; or none",
 			   100 * TT_LEAST_OVERHEAD);
 	return share;
+}
+
+static void set_sample_rate(struct argp_state *state, struct tt_session_options *session,
+			    const char *text)
+{
+	char *end;
+
+	session->flags &= ~(uint64_t)TT_SESSION_NO_SAMPLING;
+	session->sample_rate = strtoull(text, &end, 10);
+	if (!strcmp(text, "none"))
+		session->flags |= TT_SESSION_NO_SAMPLING;
+	else if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "Hz")) ||
+		 !session->sample_rate || session->sample_rate > TT_MOST_SAMPLE_RATE)
+		argp_error(state,
+			   "--sample-rate: '%s' is neither a whole number from 1 to %d nor none",
+			   text, TT_MOST_SAMPLE_RATE);
+}
+
+static void check_sample_only(struct argp_state *state, const struct tt_trace_options *options)
+{
+	const struct tt_session_options *session = &options->session;
+	const char *of_probes = NULL;
+
+	if (!(session->flags & TT_SESSION_SAMPLE_ONLY))
+		return;
+	if (session->flags & TT_SESSION_NO_SAMPLING)
+		argp_error(state, "--sample-only with --sample-rate none leaves nothing to trace");
+	if (session->flags & TT_SESSION_STACKS)
+		argp_error(state, "--sample-only does not go with --stacks, which is for the hits "
+				  "of probes; samples have their stacks without it");
+	if (options->probes.has_ops)
+		of_probes = "--ops";
+	else if (session->ring_size)
+		of_probes = "--ring-size";
+	if (of_probes)
+		argp_error(state, "--sample-only does not go with %s, which is for probes",
+			   of_probes);
 }
 
 static void take_command(struct argp_state *state, struct tt_trace_options *options)
@@ -191,11 +233,18 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 	case KEY_MAX_OVERHEAD:
 		options->session.max_overhead = parse_overhead(state, argument);
 		return 0;
+	case KEY_SAMPLE_RATE:
+		set_sample_rate(state, &options->session, argument);
+		return 0;
+	case KEY_SAMPLE_ONLY:
+		options->session.flags |= TT_SESSION_SAMPLE_ONLY;
+		return 0;
 	case ARGP_KEY_ARG:
 		take_command(state, options);
 		return 0;
 	case ARGP_KEY_END:
 		check_targets(state, options);
+		check_sample_only(state, options);
 		complete(options);
 		return 0;
 	default:
@@ -214,6 +263,12 @@ static const struct argp_option trace_options[] = {
 	{ "cgroup", KEY_CGROUP, "PATH", 0,
 	  "Trace all that is in a cgroup or below it, now or later", 0 },
 	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "Leave the targets' children alone", 0 },
+	{ "sample-rate", KEY_SAMPLE_RATE, "HZ", 0,
+	  "Sample each thread's stack this many times a second, at most 1000; the default is 99, "
+	  "and none takes no samples",
+	  0 },
+	{ "sample-only", KEY_SAMPLE_ONLY, NULL, 0,
+	  "Place no probe: see where the time goes, at almost no cost, and count nothing", 0 },
 	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
 	  "Slow a target by at most this, such as 2%: shed ops, then pause at times; none sets no "
 	  "limit",

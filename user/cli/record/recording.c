@@ -36,6 +36,9 @@ static void check_options(struct argp_state *state, const struct tt_recording *r
 	if (recording->device_timing && !session->command)
 		argp_error(state, "--device-timing needs -- COMMAND; a running process is "
 				  "timed without it, if it was started with the collector");
+	if (session->flags & TT_SESSION_SAMPLE_ONLY && recording->device_timing)
+		argp_error(state, "--sample-only does not go with --device-timing: the collector "
+				  "is read through probes");
 	if (session->max_overhead && recording->device_timing)
 		argp_error(state,
 			   "--max-overhead does not go with --device-timing: the collector's "
