@@ -24,7 +24,6 @@
 struct tt_image {
 	const char *path;
 	struct tt_module module;
-	int fd;
 	unsigned int holders, failures;
 	bool without_lines; /* they took too long, or its reader died of them */
 	struct tt_sandbox *reader;
@@ -98,7 +97,7 @@ struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
 	}
 	if (!image->holders++) {
 		image->path = intern(images, mapping->path, strlen(mapping->path));
-		image->fd = TT_TAKE_FD(fd);
+		image->module.fd = TT_TAKE_FD(fd);
 		images->open_files++;
 	}
 	return image;
@@ -115,7 +114,7 @@ void tt_images_release(struct tt_images *images, struct tt_image *image)
 	if (--image->holders)
 		return;
 	stop_reader(images, image);
-	tt_close(&image->fd);
+	tt_close(&image->module.fd);
 	images->open_files--;
 }
 
@@ -144,7 +143,7 @@ static int start_reader(struct tt_images *images, struct tt_image *image)
 	struct tt_sandbox_limits limits = { .cpu_seconds = TIME_LIMIT / TT_SECOND,
 					    .wall_ns = REPLY_TIMEOUT,
 					    .memory = 512 << 20 };
-	struct tt_sandbox_job job = { read_image, image, image->fd, limits, NULL };
+	struct tt_sandbox_job job = { read_image, image, image->module.fd, limits, NULL };
 	struct tt_image *idlest = NULL;
 	int result;
 

@@ -12,6 +12,7 @@ struct tt_module {
 	const char *path;     /* as the first process that mapped it saw it */
 	const char *build_id; /* in hex, or "" */
 	const char *text;     /* the two, as a trace has them */
+	int fd;		      /* borrowed; -1 once no process maps it */
 };
 
 /* One instruction. It lasts as long as the images do. */

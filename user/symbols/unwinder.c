@@ -12,7 +12,7 @@ struct region {
 	uint64_t start, end, offset, inode;
 	uint64_t gone_at; /* when it was first missed, or 0 */
 	struct tt_image *image;
-	bool own, interpreter;
+	bool own, interpreter, executable;
 };
 
 /* Oldest first. */
@@ -69,6 +69,7 @@ void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *ca
 				.image = image,
 				.own = tt_is_users_own(catalog, mapping),
 				.interpreter = tt_is_interpreter(mapping),
+				.executable = mapping->executable,
 			};
 	}
 }
@@ -166,6 +167,8 @@ static void add_frames(struct tt_native_stack *stack, const struct region *regio
 			.stack_end = UINT64_MAX,
 			.own = own && !from_header,
 			.interpreter = region->interpreter,
+			.executable = region->executable,
+			.address = at->instruction,
 		};
 	}
 }

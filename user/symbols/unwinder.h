@@ -38,7 +38,9 @@ struct tt_native_frame {
 	 * the one around it. The end is UINT64_MAX if the caller was not found.
 	 */
 	uint64_t stack_start, stack_end;
+	uint64_t address; /* in the process: the one that the offset stands for */
 	bool own, interpreter;
+	bool executable; /* of the main program */
 };
 
 /* Innermost first. */
