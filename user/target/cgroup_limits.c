@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/cgroup_limits.h"
 
-#include <limits.h>
-#include <stdio.h>
-
-#include "base/clock.h"
 #include "base/files.h"
 
 /* Version 1 spells "no limit" as a number near 2^63. */
@@ -37,29 +33,13 @@ static uint64_t minus(uint64_t amount, uint64_t part)
 	return amount - TT_MIN(amount, part);
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
 uint64_t tt_headroom_of_host(void)
 {
 	char text[256];
 
 	if (!tt_read_start("/proc/meminfo", text, sizeof(text)))
 		return TT_NO_LIMIT;
-	return number_after(text, "\nMemAvailable:") << 10;
-}
-
-static bool read_in(const char *folder, const char *file, char *text, size_t size)
-{
-	char path[PATH_MAX];
-
-	*text = '\0';
-	return snprintf(path, sizeof(path), "%s/%s", folder, file) < PATH_MAX &&
-	       tt_read_start(path, text, size);
+	return tt_number_after(text, "\nMemAvailable:") << 10;
 }
 
 /* UNLIMITED for "max", and for a file that is not there. */
@@ -68,7 +48,7 @@ static uint64_t read_amount(const char *folder, const char *file)
 	char text[32], *end;
 	uint64_t amount;
 
-	read_in(folder, file, text, sizeof(text));
+	tt_controller_read(folder, file, text, sizeof(text));
 	amount = strtoull(text, &end, 10);
 	return end == text ? UNLIMITED : amount;
 }
@@ -79,12 +59,12 @@ static uint64_t spare_cache(const char *folder, const struct file_names *names)
 	char text[8192];
 	uint64_t inactive, unmapped;
 
-	read_in(folder, "memory.stat", text, sizeof(text));
-	inactive = number_after(text, names->inactive);
-	unmapped = minus(inactive + number_after(text, names->active),
-			 number_after(text, names->mapped));
+	tt_controller_read(folder, "memory.stat", text, sizeof(text));
+	inactive = tt_number_after(text, names->inactive);
+	unmapped = minus(inactive + tt_number_after(text, names->active),
+			 tt_number_after(text, names->mapped));
 	return minus(TT_MAX(inactive, unmapped),
-		     number_after(text, names->dirty) + number_after(text, names->writeback));
+		     tt_number_after(text, names->dirty) + tt_number_after(text, names->writeback));
 }
 
 uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy)
@@ -132,16 +112,4 @@ uint64_t tt_headroom_limit(pid_t pid)
 		lowest = TT_MIN(lowest, limit);
 	} while (tt_controller_ascend(&memory));
 	return lowest < UNLIMITED ? lowest : 0;
-}
-
-bool tt_cgroup_throttled_ns(struct tt_controller *cpu, pid_t pid, uint64_t *throttled_ns)
-{
-	char text[1024];
-
-	if (!tt_controller_find(cpu, pid, "cpu") ||
-	    !read_in(cpu->folder, "cpu.stat", text, sizeof(text)))
-		return false;
-	*throttled_ns = number_after(text, "\nthrottled_time ") +
-			number_after(text, "\nthrottled_usec ") * TT_MICROSECOND;
-	return number_after(text, "nr_periods ");
 }

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Reads the limits of the host and of cgroups: how much memory is left, and what a CPU quota costs.
- */
+/* Reads how much memory is left, on the host and under the limits of cgroups. */
 #pragma once
 
 #include "target/controller.h"
@@ -19,9 +17,3 @@ uint64_t tt_headroom_of_process(pid_t pid);
 
 /* The lowest hard limit of the cgroups that hold @pid; 0 if none is seen. */
 uint64_t tt_headroom_limit(pid_t pid);
-
-/*
- * For how long its cgroup has been throttled in all. False unless that has a CPU quota. @cpu keeps
- * the place of that cgroup for the next call.
- */
-bool tt_cgroup_throttled_ns(struct tt_controller *cpu, pid_t pid, uint64_t *throttled_ns);

@@ -240,3 +240,19 @@ void tt_controller_clear(struct tt_controller *controller)
 	free(controller->folder);
 	*controller = (struct tt_controller){ 0 };
 }
+
+bool tt_controller_read(const char *folder, const char *file, char *text, size_t size)
+{
+	char path[PATH_MAX];
+
+	*text = '\0';
+	return snprintf(path, sizeof(path), "%s/%s", folder, file) < PATH_MAX &&
+	       tt_read_start(path, text, size);
+}
+
+uint64_t tt_number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}

@@ -19,3 +19,9 @@ bool tt_controller_find(struct tt_controller *controller, pid_t pid, const char 
 bool tt_controller_ascend(struct tt_controller *controller);
 
 void tt_controller_clear(struct tt_controller *controller);
+
+/* As tt_read_start(), for a @file of the cgroup at @folder. */
+bool tt_controller_read(const char *folder, const char *file, char *text, size_t size);
+
+/* The figure that follows @label in the @text of such a file; 0 if it is not there. */
+uint64_t tt_number_after(const char *text, const char *label);

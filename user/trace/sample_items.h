@@ -67,7 +67,10 @@ struct tt_thread_time_item {
 	uint32_t flags;
 };
 
-/* A reading of what CPUs a process may use. The counters are those of the cgroup with its quota. */
+/*
+ * A reading of what CPUs a process may use. The counters are those of the cgroup whose quota binds,
+ * since the process was first seen in it.
+ */
 struct tt_cpu_limit_item {
 	uint64_t time;
 	uint64_t quota_ns, period_ns; /* 0 without a quota */

@@ -326,14 +326,29 @@ static int end_pause(const struct tt_hit *hit, struct tt_call *call)
 	return add(hit, TT_STALL_PAUSE, (struct tt_interval){ pause.start, pause.end }, 0);
 }
 
-static int put_throttling(const struct tt_input *input)
+static int add_reading(struct tt_process *process, struct tt_throttling_item reading)
 {
-	const struct tt_throttling_item *reading = input->data;
-	struct delays *delays = delays_of(input->process);
+	struct delays *delays = delays_of(process);
 
 	if (delays->readings.count == REMEMBERED)
 		tt_vector_remove(&delays->readings, 0);
-	return tt_vector_push(&delays->readings, *reading) ?: keep_pending(input->process);
+	return tt_vector_push(&delays->readings, reading) ?: keep_pending(process);
+}
+
+static int put_cpu_limit(const struct tt_input *input)
+{
+	const struct tt_cpu_limit_item *limit = input->data;
+
+	if (!limit->quota_ns)
+		return 0;
+	return add_reading(input->process,
+			   (struct tt_throttling_item){ .time = limit->time,
+							.throttled_ns = limit->throttled_ns });
+}
+
+static int put_throttling(const struct tt_input *input)
+{
+	return add_reading(input->process, *(const struct tt_throttling_item *)input->data);
 }
 
 static int put_blind(const struct tt_input *input)
@@ -440,6 +455,7 @@ static void destroy(struct tt_analysis *analysis)
 
 const struct tt_reducer tt_stalls_reducer = {
 	.create_process = create_process,
+	.items[TT_ITEM_CPU_LIMIT] = put_cpu_limit,
 	.items[TT_ITEM_THROTTLING] = put_throttling,
 	.items[TT_ITEM_BLIND] = put_blind,
 	.calls = {

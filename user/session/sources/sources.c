@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/sources/sources.h"
 
+#include "session/sources/cpu_limits.h"
 #include "session/sources/rss.h"
 #include "session/sources/thread_dump.h"
-#include "session/sources/throttling.h"
 
 /* In the order of polling. */
 static const struct tt_source_type *const all[] = {
 	&tt_thread_dump_source,
 	&tt_rss_source,
-	&tt_throttling_source,
+	&tt_cpu_limits_source,
 };
 
 struct tt_sources {

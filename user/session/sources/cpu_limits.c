@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Of several quotas above a process, the lowest need not be the one that binds: a pod's may run out
+ * before its container's. So all are read, and the one that has throttled most is told of. Its
+ * counters start at zero for the process, so that they hold whichever that is.
+ */
+#include "session/sources/cpu_limits.h"
+
+#include "base/clock.h"
+#include "target/cpu_limits.h"
+
+/* Of the counters, which explain stalls. A crowd is read less often. */
+#define PERIOD (100 * TT_MILLISECOND)
+#define PERIOD_OF_EACH (2 * TT_MILLISECOND)
+
+/* Quotas and affinities seldom change, and are read once in this many periods. */
+#define PERIODS_OF_A_SURVEY 20
+
+struct limits {
+	struct tt_controller cpu;
+	tt_cpu_quotas quotas;
+	struct tt_map first_readings; /* by cgroup */
+	struct tt_cpu_set set;
+	uint64_t surveyed_at;
+};
+
+static int survey(struct limits *limits, pid_t pid)
+{
+	int result = 0;
+
+	limits->surveyed_at = tt_now();
+	limits->set = tt_cpu_set_of(pid);
+	tt_cpu_quotas_clear(&limits->quotas);
+	if (tt_controller_find(&limits->cpu, pid, "cpu"))
+		result = tt_cpu_quotas_read(&limits->cpu, &limits->quotas);
+	tt_map_each(struct tt_throttling, first, &limits->first_readings) {
+		bool applies = false;
+
+		tt_vector_each(quota, &limits->quotas)
+			applies |= quota->cgroup == tt_map_key(first);
+		if (!applies)
+			tt_map_remove(&limits->first_readings, first);
+	}
+	return result;
+}
+
+/* The value under @key, which is @value if it is new. */
+static const struct tt_throttling *keep(struct tt_map *map, uint64_t key,
+					const struct tt_throttling *value)
+{
+	struct tt_throttling *kept = tt_map_find(map, key);
+
+	if (!kept && (kept = tt_map_obtain(map, key, sizeof(*kept))))
+		*kept = *value;
+	return kept;
+}
+
+/* Workers share their cgroup, so @readings has those of this round, by cgroup. */
+static int read_binding_quota(struct limits *limits, struct tt_map *readings,
+			      struct tt_cpu_limit_item *item)
+{
+	tt_vector_each(quota, &limits->quotas) {
+		const struct tt_throttling *now = tt_map_find(readings, quota->cgroup), *first;
+		struct tt_throttling fresh;
+
+		if (!now && !tt_cpu_quota_read_throttling(quota, &fresh))
+			continue;
+		now = now ?: keep(readings, quota->cgroup, &fresh);
+		first = now ? keep(&limits->first_readings, quota->cgroup, now) : NULL;
+		if (!first)
+			return -ENOMEM;
+		if (item->cgroup && now->throttled_ns - first->throttled_ns <= item->throttled_ns)
+			continue;
+		item->cgroup = quota->cgroup;
+		item->quota_ns = quota->quota_ns;
+		item->period_ns = quota->period_ns;
+		item->periods = now->periods - first->periods;
+		item->throttled_periods = now->throttled_periods - first->throttled_periods;
+		item->throttled_ns = now->throttled_ns - first->throttled_ns;
+	}
+	return 0;
+}
+
+static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
+		  uint64_t survey_period, struct tt_map *readings)
+{
+	struct limits *limits = tt_map_obtain(&state->processes, tracee->number, sizeof(*limits));
+	struct tt_cpu_limit_item item = { .time = tt_now(), .process = tracee->number };
+	bool surveys = limits && item.time - limits->surveyed_at >= survey_period;
+
+	if (!limits || (surveys && survey(limits, tracee->pid)) ||
+	    read_binding_quota(limits, readings, &item))
+		return -ENOMEM;
+	item.cpus = limits->set.count;
+	item.cpu_set = limits->set.hash;
+	/* By then, the pid may have been another's. */
+	if (!item.cpus || !(surveys || item.cgroup) || tt_process_has_exited(tracee->pidfd))
+		return 0;
+	return tt_sink_put(&state->tracer->sink, TT_ITEM_CPU_LIMIT, &item, NULL);
+}
+
+static int sample_all(struct tt_source_state *state, uint64_t survey_period)
+{
+	tt_cleanup(tt_map_clear) struct tt_map readings = { 0 };
+	int result = 0;
+
+	state->polled_at = tt_now();
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees)
+		if (!result && !tracee->borrows_memory)
+			result = sample(state, tracee, survey_period, &readings);
+	return result;
+}
+
+static int sample_edge(struct tt_source_state *state)
+{
+	return sample_all(state, 0);
+}
+
+static int sample_if_due(struct tt_source_state *state)
+{
+	uint64_t period = TT_MAX(PERIOD, tt_map_count(state->tracer->tracees) * PERIOD_OF_EACH);
+
+	if (tt_now() - state->polled_at < period)
+		return 0;
+	return sample_all(state, period * PERIODS_OF_A_SURVEY);
+}
+
+static void clear_process(void *process)
+{
+	struct limits *limits = process;
+
+	tt_controller_clear(&limits->cpu);
+	tt_cpu_quotas_clear(&limits->quotas);
+	tt_map_clear(&limits->first_readings);
+}
+
+const struct tt_source_type tt_cpu_limits_source = {
+	.poll[TT_POLL_EDGE] = sample_edge,
+	.poll[TT_POLL_ROUND] = sample_if_due,
+	.poll[TT_POLL_END] = sample_edge,
+	.clear_process = clear_process,
+};
