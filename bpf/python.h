@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Walks the current thread's CPython frames, which stand still while it is in a probe. A code
- * object is copied on the spot, since it or its process may be gone when the ring is read.
+ * Walks the current thread's CPython frames, which stand still while BPF runs on it. A code object
+ * is copied on the spot, since it or its process may be gone when the ring is read. Whoever
+ * includes this defines PYTHON_RING, the ring that takes the copies.
  */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/tasks.h"
 
 #define WALK_FUNCTION __noinline
 #include "bpf/python_walk.h"
@@ -27,12 +28,6 @@ struct {
 } python_codes SEC(".maps");
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
-struct python_stack {
-	struct tt_record record;
-	struct tt_python_frame frames[TT_MAX_PYTHON_FRAMES];
-	struct python_walk walk; /* too large for the stack, and a probe may be preempted */
-};
-
 struct python_code {
 	struct tt_record record;
 	struct tt_python_code code;
@@ -48,7 +43,7 @@ static __always_inline long python_read(const struct python_walk *walk, void *in
 static __always_inline int submit_code(const struct python_walk *walk, __u64 size,
 				       const __u32 capacity)
 {
-	struct python_code *copy = bpf_ringbuf_reserve(&records, sizeof(*copy) + capacity, 0);
+	struct python_code *copy = bpf_ringbuf_reserve(&PYTHON_RING, sizeof(*copy) + capacity, 0);
 
 	if (!copy)
 		return -1;
@@ -77,32 +72,17 @@ __noinline int python_copy_code(struct python_walk *walk)
 	return 0;
 }
 
-/* Returns whether there was any frame. */
-__noinline int submit_python_stack(const struct tt_record *header)
+/* Fills @sample for the current thread, of process number @process. @walk is only room to work. */
+__noinline int python_sample_current(struct python_walk *walk, struct tt_python_sample *sample,
+				     __u32 process)
 {
-	const struct tt_python *python;
-	struct python_stack *stack;
-	struct python_walk *walk;
-	__u32 process, size;
+	const struct tt_python *python = bpf_map_lookup_elem(&pythons, &process);
 
-	if (!header)
+	if (!walk || !sample)
 		return 0;
-	process = header->process;
-	python = bpf_map_lookup_elem(&pythons, &process);
-	stack = python ? bpf_ringbuf_reserve(&records, sizeof(*stack), 0) : NULL;
-	if (!stack)
+	sample->gil = sample->turn = sample->flags = sample->count = 0;
+	if (!python)
 		return 0;
-	stack->record = *header;
-	stack->record.kind = TT_RECORD_PYTHON_STACK;
-	stack->record.count = stack->record.attached = 0;
-	walk = &stack->walk;
 	begin_walk(walk, python, THREAD_POINTER(current_task()));
-	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && python_step(walk); i++) {
-		python_copy_code(walk);
-		stack->frames[i] = walk->found;
-		stack->record.attached += sizeof(walk->found);
-	}
-	size = stack->record.attached;
-	bpf_ringbuf_submit(stack, BPF_RB_NO_WAKEUP);
-	return size != 0;
+	return python_sample(walk, sample);
 }

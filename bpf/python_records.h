@@ -5,6 +5,7 @@
 #include "bpf/records.h"
 
 #define TT_MAX_PYTHON_FRAMES 96
+#define TT_MAX_SAMPLED_PYTHON_FRAMES 192
 #define TT_MAX_PYTHON_TEXT 512
 #define TT_SHORT_LINE_TABLE 1024
 #define TT_LONG_LINE_TABLE 32768
@@ -18,6 +19,9 @@ struct tt_python_layout {
 	__u16 frame_caller, frame_code, frame_instruction, frame_owner;
 	__u16 code_file, code_name, code_first_line, code_lines, code_version, code_instructions;
 	__u16 ascii_text, wide_text;
+	__u16 thread_cframe, cframe_previous;
+	__u16 thread_turn, thread_data_top;
+	__u16 runtime_gil, interpreter_gil; /* from 3.12 each interpreter points to its GIL */
 };
 
 struct tt_python {
@@ -28,9 +32,39 @@ struct tt_python {
 
 /* TT_RECORD_PYTHON_STACK holds these, innermost first. */
 struct tt_python_frame {
-	__u64 code;	   /* the key of a struct tt_python_code */
-	__s64 instruction; /* in bytes; negative before the first */
+	__u64 code; /* the key of a struct tt_python_code; 0 for a shim of the interpreter's */
+	__s32 instruction; /* in bytes; negative before the first */
+	/*
+	 * 0, unless native code called this frame. Then it is the low half of an address on the C
+	 * stack, in the interpreter's function that runs this frame and those before it.
+	 */
+	__u32 entry;
 };
+
+enum tt_python_flag {
+	TT_PYTHON_HOLDS_GIL = 1 << 0,
+	TT_PYTHON_SHORT = 1 << 1,    /* there is a further frame, which could not be read */
+	TT_PYTHON_CUT = 1 << 2,	     /* there is a further frame, and no room for it */
+	TT_PYTHON_UNPLACED = 1 << 3, /* the entries do not fit the frames */
+	TT_PYTHON_TORN = 1 << 4,     /* a frame was half pushed or popped, so none counts */
+};
+
+/* What the interpreter knew of a thread, at any instruction. All zeros if there is none. */
+struct tt_python_sample {
+	__u64 gil;   /* the address of the GIL that it would wait for; 0 if unknown */
+	__u32 turn;  /* changes with its context, and so with each callback of an event loop */
+	__u16 flags; /* enum tt_python_flag */
+	__u16 count;
+	struct tt_python_frame frames[TT_MAX_SAMPLED_PYTHON_FRAMES];
+};
+
+#define tt_python_sample_size(count)                           \
+	(__builtin_offsetof(struct tt_python_sample, frames) + \
+	 (count) * sizeof(struct tt_python_frame))
+
+/* The GIL's conditions and mutexes lie within it. Python's other locks, PyMutex too, do not. */
+#define TT_GIL_SIZE 208
+#define tt_python_is_gil(gil, futex) ((gil) && (__u64)(futex) - (gil) < TT_GIL_SIZE)
 
 struct tt_python_text {
 	__u32 size;  /* in bytes; 0 if it could not be read */

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The walk of one thread's CPython frames, which must stand still meanwhile. It is compiled twice:
- * for a probe, and for user/symbols/python_walk.c, which reads a blocked thread from outside.
+ * for BPF, and for user/symbols/python_walk.c, which reads a blocked thread from outside.
  * Whoever includes it defines python_read(), barrier_var() and WALK_FUNCTION, the linkage of its
  * steps.
+ *
+ * A probe finds the frames in order, but a tick may fall between any two stores that link one. So
+ * a sample counts only if its innermost frames lead to the place where native code entered them.
  */
 #pragma once
 
@@ -21,13 +24,23 @@
 #define STRING_IS_COMPACT 0x20
 #define STRING_IS_ASCII 0x40
 #define NEXT_THREAD 8
+#define THREAD_INTERPRETER 16
+#define GIL_INTERVAL 0
+#define GIL_HOLDER 8
+#define GIL_LOCKED 16
 #define FIRST_SHIM_OWNER 3
 #define REFERENCE_TAGS 3ULL
+
+/* Where glibc keeps a thread's first pthread_setspecific() values, each behind a counter. */
+#define THREAD_VALUES 0x310
 
 struct python_walk {
 	struct tt_python python;
 	__u64 thread_id;
 	__u64 interpreter, thread, frame; /* the next of each */
+	__u64 state;			  /* this thread's own, or 0 */
+	__u64 cframe;			  /* before 3.13: that of the frame's entry */
+	__u64 entered_from;		  /* 3.11 and 3.12: the frame that was current before it */
 	struct tt_python_frame found;
 	__u64 name, file, lines;
 	__u32 first_line;
@@ -127,6 +140,68 @@ static __always_inline __u64 copy_code(const struct python_walk *walk, struct tt
 	return size;
 }
 
+static __always_inline bool cframe_has_frame(const struct tt_python_layout *layout)
+{
+	return layout->minor == 11 || layout->minor == 12;
+}
+
+static __always_inline void take_cframe(struct python_walk *walk, __u64 cframe)
+{
+	const struct tt_python_layout *layout = &walk->python.layout;
+
+	walk->cframe = cframe;
+	if (cframe_has_frame(layout))
+		walk->entered_from = peek(walk, peek(walk, cframe + layout->cframe_previous) +
+							layout->cframe_frame);
+}
+
+/* Returns whether @state is this thread's. */
+WALK_FUNCTION int python_take_state(struct python_walk *walk, __u64 state)
+{
+	const struct tt_python_layout *layout;
+
+	if (!walk)
+		return 0;
+	layout = &walk->python.layout;
+	if (peek(walk, state + layout->thread_id) != walk->thread_id)
+		return 0;
+	walk->state = state;
+	if (layout->thread_cframe)
+		take_cframe(walk, peek(walk, state + layout->thread_cframe));
+	walk->frame = peek(walk, cframe_has_frame(layout) ? walk->cframe + layout->cframe_frame
+							  : state + layout->thread_frame);
+	/* From 3.15 a sentinel lies beneath all frames, even where there are none. */
+	if (layout->minor >= 15 && !peek(walk, walk->frame + layout->frame_caller))
+		walk->frame = 0;
+	return 1;
+}
+
+/*
+ * CPython keeps each thread's state under one pthread key, so the newest state shows where in its
+ * descriptor any thread has its own. Returns false where that does not settle it, as under musl.
+ */
+WALK_FUNCTION int python_look_up_thread(struct python_walk *walk)
+{
+	const struct tt_python_layout *layout;
+	__u64 newest, state;
+
+	if (!walk)
+		return 0;
+	layout = &walk->python.layout;
+	newest = peek(walk, walk->interpreter + layout->first_thread);
+	if (!newest || peek(walk, walk->interpreter + layout->next_interpreter))
+		return 0;
+	load_words(walk, peek(walk, newest + layout->thread_id) + THREAD_VALUES,
+		   sizeof(walk->words));
+	for (int i = 1; i < DIGEST_WORDS; i += 2) {
+		if (walk->words[i] != newest)
+			continue;
+		state = peek(walk, walk->thread_id + THREAD_VALUES + i * sizeof(state));
+		return !state || (python_take_state(walk, state) && walk->frame);
+	}
+	return 0;
+}
+
 /* Looks at one interpreter or thread state. Returns whether the search is over. */
 WALK_FUNCTION int python_seek_thread(struct python_walk *walk)
 {
@@ -143,14 +218,7 @@ WALK_FUNCTION int python_seek_thread(struct python_walk *walk)
 		return 0;
 	}
 	/* The state of a thread that has yet to start may bear its maker's id, but has no frame. */
-	if (peek(walk, walk->thread + layout->thread_id) == walk->thread_id) {
-		walk->frame = peek(walk, walk->thread + layout->thread_frame);
-		if (layout->minor == 11 || layout->minor == 12)
-			walk->frame = peek(walk, walk->frame + layout->cframe_frame);
-		/* From 3.15 a sentinel lies beneath all frames, even where there are none. */
-		if (layout->minor >= 15 && !peek(walk, walk->frame + layout->frame_caller))
-			walk->frame = 0;
-	}
+	python_take_state(walk, walk->thread);
 	walk->thread = peek(walk, walk->thread + NEXT_THREAD);
 	return walk->frame != 0;
 }
@@ -182,31 +250,52 @@ static __always_inline int identify_code(struct python_walk *walk, __u64 code)
 	return 0;
 }
 
-/* Goes up one frame. Returns whether there was one; a shim of the interpreter's has code 0. */
+/* Notes whether native code called the frame at @address, which has just been left. */
+static __always_inline void note_entry(struct python_walk *walk, __u64 address, bool shim)
+{
+	const struct tt_python_layout *layout = &walk->python.layout;
+
+	if (layout->minor >= 12 && !shim)
+		return;
+	if (cframe_has_frame(layout) && walk->frame != walk->entered_from)
+		return;
+	walk->found.entry = (layout->thread_cframe ? walk->cframe : address) | 1;
+	if (layout->thread_cframe)
+		take_cframe(walk, peek(walk, walk->cframe + layout->cframe_previous));
+}
+
+/* Goes up one frame. Returns whether there was one that could be read. */
 WALK_FUNCTION int python_step(struct python_walk *walk)
 {
 	const struct tt_python_layout *layout;
-	__u64 code, owner;
+	__u64 address, caller, code, instruction;
+	bool shim;
 
 	if (!walk || !walk->frame)
 		return 0;
 	layout = &walk->python.layout;
-	if (load_words(walk, walk->frame,
+	address = walk->frame;
+	if (load_words(walk, address,
 		       layout->frame_owner ? layout->frame_owner + 1
 					   : layout->frame_instruction + 4))
 		return 0;
-	walk->frame = loaded(walk, layout->frame_caller);
 	walk->found = (struct tt_python_frame){};
-	owner = loaded(walk, layout->frame_owner) >> layout->frame_owner % 8 * 8 & 0xff;
-	if (layout->frame_owner && owner >= FIRST_SHIM_OWNER)
-		return 1;
+	caller = loaded(walk, layout->frame_caller);
 	code = loaded(walk, layout->frame_code) & ~REFERENCE_TAGS;
+	shim = layout->frame_owner &&
+	       (loaded(walk, layout->frame_owner) >> layout->frame_owner % 8 * 8 & 0xff) >=
+		       FIRST_SHIM_OWNER;
 	if (layout->code_instructions)
-		walk->found.instruction =
+		instruction =
 			loaded(walk, layout->frame_instruction) - code - layout->code_instructions;
 	else
-		walk->found.instruction = 2LL * (__s32)loaded_int(walk, layout->frame_instruction);
-	return !identify_code(walk, code);
+		instruction = 2ULL * loaded_int(walk, layout->frame_instruction);
+	if (!shim && identify_code(walk, code))
+		return 0;
+	walk->found.instruction = shim ? 0 : (__s32)instruction;
+	walk->frame = caller;
+	note_entry(walk, address, shim);
+	return 1;
 }
 
 /* Readies the walk for its steps. @thread_id is what pthread_self() returns on that thread. */
@@ -216,7 +305,98 @@ static __always_inline void begin_walk(struct python_walk *walk, const struct tt
 	walk->python = *python;
 	walk->thread_id = thread_id;
 	walk->interpreter = peek(walk, python->runtime + python->layout.first_interpreter);
-	walk->thread = walk->frame = 0;
+	walk->thread = walk->frame = walk->state = walk->cframe = 0;
+	if (python_look_up_thread(walk))
+		return;
 	for (int i = 0; i < MAX_THREAD_STATES && !python_seek_thread(walk); i++)
 		;
+}
+
+/* The address of the GIL of @interpreter, or 0 if what lies there is not like one. */
+static __always_inline __u64 python_gil(const struct python_walk *walk,
+					const struct tt_python *python, __u64 interpreter)
+{
+	const struct tt_python_layout *layout = &python->layout;
+	__u64 gil = layout->runtime_gil ? python->runtime + layout->runtime_gil
+					: peek(walk, interpreter + layout->interpreter_gil);
+	__u64 interval = peek(walk, gil + GIL_INTERVAL);
+
+	return interval < 1ULL << 40 && (__u32)peek(walk, gil + GIL_LOCKED) <= 1 &&
+			       peek(walk, gil + GIL_HOLDER)
+		       ? gil
+		       : 0;
+}
+
+/* That of the main interpreter, which follows the newest in _PyRuntime. */
+static __always_inline __u64 python_main_gil(const struct python_walk *walk,
+					     const struct tt_python *python)
+{
+	return python_gil(walk, python,
+			  peek(walk, python->runtime + python->layout.first_interpreter + 8));
+}
+
+/* Copies the code object of the frame that was found, unless its key is known. */
+WALK_FUNCTION int python_copy_code(struct python_walk *walk);
+
+/* In 3.11, a new entry points for a moment to whatever frame the last one at its place ran. */
+static __always_inline bool is_popped(const struct python_walk *walk)
+{
+	__u64 member = walk->state + walk->python.layout.thread_data_top;
+
+	return walk->python.layout.thread_data_top && walk->frame >= peek(walk, member) &&
+	       walk->frame < peek(walk, member + 8);
+}
+
+/* Judges the frames of a walk that has ended. */
+WALK_FUNCTION int python_judge(const struct python_walk *walk, struct tt_python_sample *sample,
+			       __u32 entries)
+{
+	const struct tt_python_layout *layout;
+
+	if (!walk || !sample)
+		return 0;
+	layout = &walk->python.layout;
+	if (sample->count == TT_MAX_SAMPLED_PYTHON_FRAMES && walk->frame)
+		return TT_PYTHON_CUT;
+	if (!entries && (sample->count || walk->frame))
+		return TT_PYTHON_TORN;
+	if (walk->frame)
+		return TT_PYTHON_SHORT;
+	/* 3.10 links a frame and its entry apart. Only the root's entry, which has no other, is
+	 * left. */
+	if (layout->minor == 10 && sample->count &&
+	    (!walk->cframe || peek(walk, walk->cframe + layout->cframe_previous)))
+		return TT_PYTHON_UNPLACED;
+	return 0;
+}
+
+/* Takes the steps of a walk that has begun. */
+WALK_FUNCTION int python_sample(struct python_walk *walk, struct tt_python_sample *sample)
+{
+	__u32 entries = 0;
+
+	if (!walk || !sample)
+		return 0;
+	sample->turn = sample->flags = sample->count = 0;
+	if (!walk->state) {
+		sample->gil = python_main_gil(walk, &walk->python);
+		return 0;
+	}
+	sample->gil = python_gil(walk, &walk->python, peek(walk, walk->state + THREAD_INTERPRETER));
+	sample->turn = peek(walk, walk->state + walk->python.layout.thread_turn) << 1 | 1;
+	if (sample->gil && (__u32)peek(walk, sample->gil + GIL_LOCKED) &&
+	    peek(walk, sample->gil + GIL_HOLDER) == walk->state)
+		sample->flags = TT_PYTHON_HOLDS_GIL;
+	if (is_popped(walk)) {
+		sample->flags |= TT_PYTHON_TORN;
+		return 0;
+	}
+	for (int i = 0; i < TT_MAX_SAMPLED_PYTHON_FRAMES && python_step(walk); i++) {
+		python_copy_code(walk);
+		sample->frames[i] = walk->found;
+		sample->count = i + 1;
+		entries |= walk->found.entry;
+	}
+	sample->flags |= python_judge(walk, sample, entries);
+	return 0;
 }

@@ -127,8 +127,8 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 	tracer->symbolizer.frames =
 		(struct tt_frame_table){ .sink = &tracer->sink, .warnings = &tracer->warnings };
 	tracer->symbolizer.python = (struct tt_python_cache){ .frames = &tracer->symbolizer.frames,
-							      .catalog = tracer->catalog,
-							      .capture = tracer->capture };
+							      .catalog = tracer->catalog };
+	tracer->symbolizer.capture = tracer->capture;
 	result = analysis_failed(tt_emit_catalog(tracer), error);
 	if (result)
 		return result;

@@ -20,6 +20,8 @@ struct remote_walk {
 	struct python_walk walk;
 	pid_t thread;
 	struct line *cache;
+	const struct tt_code_store *store;
+	int result;
 };
 
 static const struct line *fetch(const struct remote_walk *remote, uint64_t address)
@@ -50,35 +52,31 @@ static __always_inline long python_read(const struct python_walk *walk, void *in
 	return 0;
 }
 
-int tt_python_walk(const struct tt_python *python, pid_t thread, uint64_t thread_pointer,
-		   struct tt_python_stack *stack)
+static int python_copy_code(struct python_walk *walk)
 {
-	tt_autofree struct tt_python_code *copy = malloc(sizeof(*copy) + TT_LONG_LINE_TABLE);
-	tt_autofree struct line *cache = calloc(LINES, sizeof(*cache));
-	struct remote_walk remote = { .thread = thread, .cache = cache };
-	struct python_walk *walk = &remote.walk;
+	struct remote_walk *remote = (void *)walk;
+	const struct tt_code_store *store = remote->store;
+	tt_autofree struct tt_python_code *copy = NULL;
+	size_t size;
 
-	if (!copy || !cache)
-		return -ENOMEM;
-	begin_walk(walk, python, thread_pointer);
-	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && python_step(walk); i++) {
-		struct tt_walked_frame *frame;
-		size_t size;
-
-		if (!walk->found.code)
-			continue;
-		size = copy_code(walk, copy, peek(walk, walk->lines + OBJECT_LENGTH),
-				 TT_LONG_LINE_TABLE);
-		frame = &stack->frames[stack->count++];
-		frame->instruction = walk->found.instruction;
-		if (tt_code_init(&frame->code, copy, size))
-			return -ENOMEM;
-	}
-	return 0;
+	if (!walk->found.code || remote->result || tt_map_find(store->known, walk->found.code))
+		return 0;
+	copy = malloc(sizeof(*copy) + TT_LONG_LINE_TABLE);
+	if (!copy)
+		return remote->result = -ENOMEM;
+	size = copy_code(walk, copy, peek(walk, walk->lines + OBJECT_LENGTH), TT_LONG_LINE_TABLE);
+	return remote->result = store->add(store->context, copy, size);
 }
 
-void tt_python_stack_clear(struct tt_python_stack *stack)
+int tt_python_walk(const struct tt_python *python, pid_t thread, uint64_t thread_pointer,
+		   const struct tt_code_store *store, struct tt_python_sample *sample)
 {
-	while (stack->count)
-		tt_code_clear(&stack->frames[--stack->count].code);
+	tt_autofree struct line *cache = calloc(LINES, sizeof(*cache));
+	struct remote_walk remote = { .thread = thread, .cache = cache, .store = store };
+
+	if (!cache)
+		return -ENOMEM;
+	begin_walk(&remote.walk, python, thread_pointer);
+	python_sample(&remote.walk, sample);
+	return remote.result;
 }

@@ -4,22 +4,16 @@
 
 #include <sys/types.h>
 
-#include "symbols/python_code.h"
+#include "base/map.h"
+#include "bpf/python_records.h"
 
-/* Innermost first. All zeros is empty. */
-struct tt_python_stack {
-	struct tt_walked_frame {
-		struct tt_code code;
-		int64_t instruction;
-	} frames[TT_MAX_PYTHON_FRAMES];
-	size_t count;
+/* Takes a copy of each code object whose key is not yet in @known. */
+struct tt_code_store {
+	const struct tt_map *known;
+	int (*add)(void *context, const struct tt_python_code *copy, size_t lines_size);
+	void *context;
 };
 
-/*
- * The frames are sound only if the caller then finds that @thread has not run meanwhile. It clears
- * @stack, also after a failure.
- */
+/* @sample is sound only if the caller then finds that @thread has not run meanwhile. */
 int tt_python_walk(const struct tt_python *python, pid_t thread, uint64_t thread_pointer,
-		   struct tt_python_stack *stack);
-
-void tt_python_stack_clear(struct tt_python_stack *stack);
+		   const struct tt_code_store *store, struct tt_python_sample *sample);

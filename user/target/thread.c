@@ -45,15 +45,17 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
 	return true;
 }
 
-static uint64_t awaited_futex(char *line)
+static void note_futex(char *line, struct tt_thread_stop *stop)
 {
 	uint64_t number = strtoull(line, &line, 10), arguments[4];
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(arguments); i++)
 		arguments[i] = strtoull(line, &line, 16);
-	if (number != SYS_futex || !(arguments[1] & FUTEX_PRIVATE_FLAG) || arguments[3])
-		return 0;
-	return arguments[0];
+	if (number != SYS_futex)
+		return;
+	stop->futex = arguments[0];
+	stop->shared = !(arguments[1] & FUTEX_PRIVATE_FLAG);
+	stop->timed = !!arguments[3];
 }
 
 /* The line is "NUMBER ARGUMENTS... STACK_POINTER INSTRUCTION", or "running". */
@@ -66,8 +68,9 @@ bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop)
 	before = last ? memrchr(line, ' ', last - line) : NULL;
 	if (!before)
 		return false;
-	*stop = (struct tt_thread_stop){ strtoull(last, NULL, 16), strtoull(before, NULL, 16),
-					 awaited_futex(line) };
+	*stop = (struct tt_thread_stop){ .instruction = strtoull(last, NULL, 16),
+					 .stack_pointer = strtoull(before, NULL, 16) };
+	note_futex(line, stop);
 	return true;
 }
 

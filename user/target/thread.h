@@ -18,7 +18,9 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread);
 /* Where a thread left user space. */
 struct tt_thread_stop {
 	uint64_t instruction, stack_pointer;
-	uint64_t futex; /* a private one that it waits on with no timeout; or 0 */
+	uint64_t futex;	 /* that it waits on; or 0 */
+	uint32_t timed;	 /* that wait has a timeout */
+	uint32_t shared; /* other processes may end it */
 };
 
 /* False unless it is blocked, and so on no CPU. */

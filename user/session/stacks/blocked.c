@@ -18,30 +18,27 @@
 #define LOCK_DEPTH 10
 
 struct copy {
-	struct tt_python_stack python;
-	struct tt_snapshot native;
-	uint64_t futex;
+	struct tt_python_sample python;
+	struct tt_snapshot snapshot;
+	struct tt_thread_stop stop;
+	uint64_t switches;
+	struct tt_native_stack native;
 	char bytes[STACK_SIZE];
 };
 
-static void free_copy(struct copy **copy)
-{
-	if (*copy)
-		tt_python_stack_clear(&(*copy)->python);
-	tt_free(copy);
-}
-
 /* Fails with -EAGAIN if the thread has run. To be blocked again, it must have left a CPU. */
-static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct copy *copy)
+static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
+		     pid_t tid, struct copy *copy)
 {
 	struct tt_inspection seen = tt_inspect(process->inspector, tid), seen_again;
 	struct tt_thread_stop stop, stop_again;
 
-	tt_python_stack_clear(&copy->python);
 	if (!tt_thread_read_stop(process->pid, tid, &stop))
 		return -EAGAIN;
-	copy->futex = stop.futex;
-	copy->native = (struct tt_snapshot){
+	memset(&copy->python, 0, tt_python_sample_size(0));
+	copy->stop = stop;
+	copy->switches = seen.switches;
+	copy->snapshot = (struct tt_snapshot){
 		.time = tt_now(),
 		.instruction = stop.instruction,
 		.stack_pointer = stop.stack_pointer,
@@ -51,7 +48,8 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 		.size = tt_thread_read_memory(tid, stop.stack_pointer, copy->bytes, STACK_SIZE),
 	};
 	if (process->python && seen.thread_pointer &&
-	    tt_python_walk(process->python, tid, seen.thread_pointer, &copy->python))
+	    tt_python_cache_walk(&symbolizer->python, process->python, tid, seen.thread_pointer,
+				 &copy->python))
 		return -ENOMEM;
 	if (!tt_thread_read_stop(process->pid, tid, &stop_again))
 		return -EAGAIN;
@@ -60,6 +58,19 @@ static int take_copy(const struct tt_blocked_process *process, pid_t tid, struct
 	    memcmp(&seen, &seen_again, sizeof(seen)) != 0)
 		return -EAGAIN;
 	return 0;
+}
+
+static int read_thread(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
+		       pid_t tid, struct copy *copy)
+{
+	int tries = tt_now() < process->retry_until ? TRIES : 1;
+	int result = copy ? -EAGAIN : -ENOMEM;
+
+	while (tries-- && result == -EAGAIN)
+		result = take_copy(symbolizer, process, tid, copy);
+	if (!result)
+		tt_unwind(&symbolizer->unwinder, process->number, &copy->snapshot, &copy->native);
+	return result;
 }
 
 /* Whether the part that is missing could be the call that it waits in. */
@@ -90,32 +101,51 @@ static bool takes_ownerless_lock(const struct tt_native_stack *native)
 }
 
 /* To the kernel, locks and conditions are all futexes. Only the callers tell them apart. */
-static void note_lock(struct tt_blocked_process *process, uint64_t futex,
-		      const struct tt_native_stack *native, struct tt_thread_dump_item *item)
+static bool takes_mutex(const struct copy *copy)
 {
-	bool at_mutex = is_in(native, "*pthread_mutex_lock*");
+	return copy->stop.futex && !copy->stop.shared &&
+	       is_in(&copy->native, "*pthread_mutex_lock*");
+}
 
-	item->at_lock = at_mutex || takes_ownerless_lock(native);
-	if (at_mutex)
-		item->holder = tt_thread_holding(process->pid, futex, &process->threads);
+int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,
+		    struct tt_sleep *sleep)
+{
+	tt_autofree struct copy *copy = malloc(sizeof(*copy));
+	int result = read_thread(symbolizer, process, tid, copy);
+
+	if (result)
+		return result;
+	*sleep = (struct tt_sleep){
+		.switches = copy->switches,
+		.turn = copy->python.turn,
+		.for_gil = tt_python_is_gil(copy->python.gil, copy->stop.futex),
+	};
+	if (takes_mutex(copy) && !sleep->for_gil)
+		sleep->holder =
+			tt_thread_holding(process->pid, copy->stop.futex, &process->threads);
+	result = tt_merge(symbolizer, &copy->native, &copy->python, &sleep->merged);
+	sleep->flags = (sleep->merged.whole ? TT_SAMPLE_WHOLE : 0) |
+		       (copy->python.flags & TT_PYTHON_HOLDS_GIL ? TT_SAMPLE_HOLDS_GIL : 0) |
+		       (copy->stop.timed ? TT_SAMPLE_TIMED : 0) |
+		       (copy->stop.futex ? TT_SAMPLE_FUTEX : 0);
+	return result;
 }
 
 int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,
 		     pid_t tid, struct tt_thread_dump_item *item)
 {
-	tt_cleanup(free_copy) struct copy *copy = calloc(1, sizeof(*copy));
-	int tries = tt_now() < process->retry_until ? TRIES : 1;
-	int result = copy ? -EAGAIN : -ENOMEM;
-	struct tt_native_stack native;
+	tt_autofree struct copy *copy = malloc(sizeof(*copy));
+	int result = read_thread(symbolizer, process, tid, copy);
 
-	while (tries-- && result == -EAGAIN)
-		result = take_copy(process, tid, copy);
 	if (result)
 		return result == -EAGAIN ? 0 : result;
-	tt_unwind(&symbolizer->unwinder, process->number, &copy->native, &native);
-	item->cut = is_cut(&native);
-	if (copy->futex)
-		note_lock(process, copy->futex, &native, item);
-	return tt_python_cache_intern_walked(&symbolizer->python, &copy->python, &item->stack)
-		       ?: tt_symbolizer_intern_native(symbolizer, &native, &item->stack);
+	item->cut = is_cut(&copy->native);
+	if (copy->stop.futex && !copy->stop.shared && !copy->stop.timed)
+		item->at_lock = takes_mutex(copy) || takes_ownerless_lock(&copy->native);
+	if (item->at_lock && takes_mutex(copy))
+		item->holder = tt_thread_holding(process->pid, copy->stop.futex, &process->threads);
+	return tt_python_cache_intern(&symbolizer->python, copy->python.frames,
+				      copy->python.flags & TT_PYTHON_TORN ? 0 : copy->python.count,
+				      &item->stack)
+		       ?: tt_symbolizer_intern_native(symbolizer, &copy->native, &item->stack);
 }

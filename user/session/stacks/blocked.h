@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/inspector.h"
-#include "session/stacks/symbolizer.h"
+#include "session/stacks/merge.h"
 
 /* A process whose files the unwinder has learnt. */
 struct tt_blocked_process {
@@ -14,6 +14,20 @@ struct tt_blocked_process {
 	uint64_t retry_until;		    /* after that, a thread gets one try */
 	struct tt_map threads;		    /* see tt_thread_holding(); to be cleared */
 };
+
+/* Where a thread sleeps, and for what. */
+struct tt_sleep {
+	struct tt_merged merged;
+	uint64_t switches; /* how often it had left a CPU; 0 without an inspector */
+	uint32_t flags;	   /* enum tt_sample_flag */
+	uint32_t turn;
+	pid_t holder; /* of the mutex that it waits for; 0 if unknown */
+	bool for_gil;
+};
+
+/* Fails with -EAGAIN if the thread keeps running, or is gone. */
+int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,
+		    struct tt_sleep *sleep);
 
 /* Fills in the stack of @item, and what follows from it. A thread that keeps running has none. */
 int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,

@@ -94,16 +94,17 @@ static uint32_t flags_of(const struct tt_python_cache *cache, const struct tt_co
 	return TT_FRAME_PYTHON | flags[tt_python_owner(cache->catalog, code->file, code->name)];
 }
 
-int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_record *record)
+static int add_code(void *context, const struct tt_python_code *copy, size_t lines_size)
 {
-	const struct tt_python_code *copy = (const void *)record->values;
+	struct tt_python_cache *cache = context;
 	struct tt_code *code;
 
 	if (tt_map_find(&cache->codes, copy->key))
 		return 0;
 	while (cache->code_bytes > MAX_CODE_BYTES) {
 		code = tt_map_oldest(&cache->codes);
-		tt_capture_forget_code(cache->capture, tt_map_key(code));
+		if (cache->forget)
+			cache->forget(cache->context, tt_map_key(code));
 		cache->code_bytes -= weight_of(code);
 		tt_code_clear(code);
 		tt_map_remove(&cache->codes, code);
@@ -111,7 +112,7 @@ int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_reco
 	code = tt_map_obtain(&cache->codes, copy->key, sizeof(*code));
 	if (!code)
 		return -ENOMEM;
-	if (tt_code_init(code, copy, record->attached - sizeof(*copy))) {
+	if (tt_code_init(code, copy, lines_size)) {
 		tt_code_clear(code);
 		tt_map_remove(&cache->codes, code);
 		return -ENOMEM;
@@ -119,6 +120,20 @@ int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_reco
 	code->flags = flags_of(cache, code);
 	cache->code_bytes += weight_of(code);
 	return 0;
+}
+
+int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_record *record)
+{
+	return add_code(cache, (const void *)record->values,
+			record->attached - sizeof(struct tt_python_code));
+}
+
+int tt_python_cache_walk(struct tt_python_cache *cache, const struct tt_python *python,
+			 pid_t thread, uint64_t thread_pointer, struct tt_python_sample *sample)
+{
+	struct tt_code_store store = { &cache->codes, add_code, cache };
+
+	return tt_python_walk(python, thread, thread_pointer, &store, sample);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -133,14 +148,22 @@ static bool is_trampoline(const struct tt_code *code)
 	return !strcmp(code->file, "__init__");
 }
 
-static struct tt_named_frame name_frame(const struct tt_code *code, int64_t instruction)
+int tt_python_cache_name(const struct tt_python_cache *cache, const struct tt_python_frame *frame,
+			 struct tt_named_frame *named)
 {
-	return (struct tt_named_frame){
+	const struct tt_code *code = tt_map_find(&cache->codes, frame->code);
+
+	if (!code)
+		return frame->code ? -ENOENT : 0;
+	if (is_trampoline(code))
+		return 0;
+	*named = (struct tt_named_frame){
 		.function = code->name,
 		.file = code->file,
-		.line = tt_code_line(code, instruction),
+		.line = tt_code_line(code, frame->instruction),
 		.flags = code->flags,
 	};
+	return 1;
 }
 
 /* Returns how many it named; none if a code object is missing, as the site could be that one. */
@@ -150,26 +173,24 @@ static size_t name_frames(const struct tt_python_cache *cache, const struct tt_p
 	size_t done = 0;
 
 	for (const struct tt_python_frame *frame = frames; frame < frames + count; frame++) {
-		const struct tt_code *code = tt_map_find(&cache->codes, frame->code);
+		int found = tt_python_cache_name(cache, frame, &named[done]);
 
-		if (frame->code && !code)
+		if (found < 0)
 			return 0;
-		if (code && !is_trampoline(code))
-			named[done++] = name_frame(code, frame->instruction);
+		done += found;
 	}
 	return done;
 }
 
-int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_record *record,
-			   uint32_t *stack)
+int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_python_frame *frames,
+			   size_t count, uint32_t *stack)
 {
-	const struct tt_python_frame *frames = (const void *)record->values;
-	size_t count = TT_MIN(record->attached / sizeof(*frames), TT_MAX_PYTHON_FRAMES);
 	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES];
 	uint64_t hash = 0;
 	uint32_t *known;
 	int result;
 
+	count = TT_MIN(count, (size_t)TT_MAX_PYTHON_FRAMES);
 	for (size_t i = 0; i < count; i++)
 		hash = mix(mix(hash, frames[i].code), frames[i].instruction);
 	known = tt_map_find(&cache->stacks, hash);
@@ -187,24 +208,6 @@ int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_record
 		return -ENOMEM;
 	*known = *stack;
 	return 0;
-}
-
-int tt_python_cache_intern_walked(struct tt_python_cache *cache,
-				  const struct tt_python_stack *walked, uint32_t *stack)
-{
-	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES];
-	size_t count = 0;
-
-	for (size_t i = 0; i < walked->count; i++) {
-		const struct tt_walked_frame *frame = &walked->frames[i];
-
-		if (is_trampoline(&frame->code))
-			continue;
-		named[count] = name_frame(&frame->code, frame->instruction);
-		named[count++].flags = flags_of(cache, &frame->code);
-	}
-	*stack = 0;
-	return tt_frame_table_intern(cache->frames, named, count, stack);
 }
 
 void tt_python_cache_clear(struct tt_python_cache *cache)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/map.h"
-#include "capture/capture.h"
 #include "packs/pack.h"
 #include "session/stacks/frame_table.h"
 #include "symbols/python_walk.h"
@@ -12,7 +11,9 @@
 struct tt_python_cache {
 	struct tt_frame_table *frames;
 	const struct tt_catalog *catalog;
-	struct tt_capture *capture;
+	/* If set, it is told of each code object that is dropped, so that BPF copies it again. */
+	void (*forget)(void *context, uint64_t key);
+	void *context;
 	struct tt_names files;	    /* those that have been examined */
 	struct tt_map interpreters; /* by the number of the file */
 	struct tt_map codes;	    /* by key */
@@ -26,11 +27,16 @@ int tt_python_cache_find(struct tt_python_cache *cache, uint32_t process, pid_t 
 
 int tt_python_cache_put_code(struct tt_python_cache *cache, const struct tt_record *record);
 
-/* Makes a stack of a TT_RECORD_PYTHON_STACK. */
-int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_record *record,
-			   uint32_t *stack);
+/* Reads the frames of a thread from outside, and keeps their code. See tt_python_walk(). */
+int tt_python_cache_walk(struct tt_python_cache *cache, const struct tt_python *python,
+			 pid_t thread, uint64_t thread_pointer, struct tt_python_sample *sample);
 
-int tt_python_cache_intern_walked(struct tt_python_cache *cache,
-				  const struct tt_python_stack *walked, uint32_t *stack);
+/* Returns 1; or 0 for a frame that no traceback shows; or -ENOENT if its code is missing. */
+int tt_python_cache_name(const struct tt_python_cache *cache, const struct tt_python_frame *frame,
+			 struct tt_named_frame *named);
+
+/* Makes a stack of Python frames alone. */
+int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_python_frame *frames,
+			   size_t count, uint32_t *stack);
 
 void tt_python_cache_clear(struct tt_python_cache *cache);

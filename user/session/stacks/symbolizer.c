@@ -16,20 +16,27 @@ int tt_symbolizer_learn(struct tt_symbolizer *symbolizer, uint32_t process, pid_
 	return tt_python_cache_find(&symbolizer->python, process, pid, mappings, python);
 }
 
+static void forget_code(void *capture, uint64_t key)
+{
+	tt_capture_forget_code(capture, key);
+}
+
 int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 			 const tt_mappings *mappings)
 {
 	struct tt_python python;
 	int found = tt_symbolizer_learn(symbolizer, process, pid, mappings, &python);
 
-	if (found > 0 && tt_capture_set_python(symbolizer->python.capture, process, &python))
+	symbolizer->python.forget = forget_code;
+	symbolizer->python.context = symbolizer->capture;
+	if (found > 0 && tt_capture_set_python(symbolizer->capture, process, &python))
 		return tt_frame_table_note(
 			&symbolizer->frames,
 			"no Python frames from some processes: there are too many");
 	return TT_MIN(found, 0);
 }
 
-static int note_warnings(struct tt_symbolizer *symbolizer)
+int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer)
 {
 	const char *warning;
 	int result = 0;
@@ -39,6 +46,18 @@ static int note_warnings(struct tt_symbolizer *symbolizer)
 	return result;
 }
 
+struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame)
+{
+	return (struct tt_named_frame){
+		.function = frame->source->function,
+		.file = frame->source->file,
+		.line = frame->source->line,
+		.flags = frame->own ? TT_FRAME_OWN : 0,
+		.module = frame->module ? frame->module->text : NULL,
+		.address = frame->offset,
+	};
+}
+
 /* Under Python frames, the interpreter's own and those beyond them would only repeat the story. */
 int tt_symbolizer_intern_native(struct tt_symbolizer *symbolizer,
 				const struct tt_native_stack *native, uint32_t *stack)
@@ -46,19 +65,9 @@ int tt_symbolizer_intern_native(struct tt_symbolizer *symbolizer,
 	struct tt_named_frame frames[TT_MAX_NATIVE_FRAMES];
 	size_t count = 0;
 
-	for (; count < native->count && !(*stack && native->frames[count].interpreter); count++) {
-		const struct tt_native_frame *frame = &native->frames[count];
-
-		frames[count] = (struct tt_named_frame){
-			.function = frame->source->function,
-			.file = frame->source->file,
-			.line = frame->source->line,
-			.flags = frame->own ? TT_FRAME_OWN : 0,
-			.module = frame->module ? frame->module->text : NULL,
-			.address = frame->offset,
-		};
-	}
-	return note_warnings(symbolizer)
+	for (; count < native->count && !(*stack && native->frames[count].interpreter); count++)
+		frames[count] = tt_name_native_frame(&native->frames[count]);
+	return tt_symbolizer_note_warnings(symbolizer)
 		       ?: tt_frame_table_intern(&symbolizer->frames, frames, count, stack);
 }
 
@@ -126,7 +135,9 @@ static int put_stack(struct tt_symbolizer *symbolizer, const struct tt_record *h
 	if (!pending)
 		return 0;
 	if (belongs_to(pending->python, hit))
-		result = tt_python_cache_intern(&symbolizer->python, pending->python, &at.stack);
+		result = tt_python_cache_intern(
+			&symbolizer->python, (const void *)pending->python->values,
+			pending->python->attached / sizeof(struct tt_python_frame), &at.stack);
 	if (!result && belongs_to(pending->native, hit))
 		result = intern_native_record(symbolizer, pending->native, &at.stack);
 	forget(symbolizer, pending);
