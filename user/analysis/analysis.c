@@ -94,7 +94,7 @@ static void fill(const struct tt_analysis *analysis, struct tt_report *report)
 	report->quality.load_ns = analysis->cost.load.ns;
 	tt_vector_each(capture, &analysis->captures)
 		tt_report_add(report, captures, *capture);
-	tt_stacks_find_launchers(&analysis->stacks, report);
+	tt_stacks_begin_report(&analysis->stacks, report);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
 		tt_reducers_tell(before_report, process, report);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
@@ -249,6 +249,8 @@ int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t nu
 	result = tt_reducers_run(snapshot, process, metrics);
 	/* A snapshot may outlive the analysis, whose strings the reducers have given. */
 	tt_vector_each(op, &metrics->ops)
+		op->name = tt_metrics_snapshot_string(snapshot, op->name);
+	tt_vector_each(op, &metrics->sampled_ops)
 		op->name = tt_metrics_snapshot_string(snapshot, op->name);
 	return result;
 }

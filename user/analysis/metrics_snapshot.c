@@ -12,6 +12,7 @@ void tt_metrics_snapshot_clear(struct tt_metrics_snapshot *snapshot)
 {
 	tt_vector_each(metrics, &snapshot->processes) {
 		tt_vector_clear(&metrics->ops);
+		tt_vector_clear(&metrics->sampled_ops);
 		tt_vector_clear(&metrics->steps);
 		tt_vector_clear(&metrics->live);
 		tt_vector_clear(&metrics->allocators);

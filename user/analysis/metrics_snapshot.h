@@ -31,6 +31,12 @@ struct tt_op_metrics {
 	uint64_t count, self_ns;
 };
 
+/* The samples' own weights, which unlike a report's figures are not scaled, and so never fall. */
+struct tt_sampled_op_metrics {
+	const char *name;
+	uint64_t self_ns;
+};
+
 struct tt_step_metrics {
 	uint32_t pack;
 	uint64_t count, total_ns;
@@ -61,6 +67,9 @@ struct tt_process_metrics {
 	uint64_t sync_ns, probe_ns, blind_ns;
 	uint64_t last_hit;	/* 0 for none */
 	struct tt_gauge growth; /* of its anonymous RSS in a second; 0 unless that keeps growing */
+	bool sampled;		/* else the next two are not known */
+	uint64_t state_ns[TT_STATE_COUNT]; /* of all its threads */
+	TT_VECTOR(struct tt_sampled_op_metrics) sampled_ops;
 	TT_VECTOR(struct tt_op_metrics) ops;
 	TT_VECTOR(struct tt_step_metrics) steps;
 	TT_VECTOR(struct tt_live_metrics) live; /* none once a free may have been missed */

@@ -25,6 +25,11 @@
 	X(live)                                                  \
 	X(memory)                                                \
 	X(double_frees)                                          \
+	X(thread_time)                                           \
+	X(sampling)                                              \
+	X(hotspots)                                              \
+	X(sampled_ops)                                           \
+	X(cpus)                                                  \
 	X(marks)                                                 \
 	X(stalls)                                                \
 	X(last_events)                                           \

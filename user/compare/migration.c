@@ -191,6 +191,8 @@ void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 		 TT_ROLLED_UP);
 	lower_if(&old, tt_length_in(root, "nodes") >= MAX_NODES, TT_DOMAIN_NODES, TT_PARTIAL,
 		 TT_FULL_LIST);
+	lower_if(&old, true, TT_DOMAIN_TIME, TT_UNAVAILABLE, TT_NOT_SAMPLED);
+	lower_if(&old, true, TT_DOMAIN_SAMPLES, TT_UNAVAILABLE, TT_NOT_SAMPLED);
 	migrate_steps(&old);
 	migrate_devices(&old);
 	migrate_threads(&old);

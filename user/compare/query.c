@@ -120,6 +120,10 @@ static void rate_budget(struct tt_query_result *result, const struct tt_saved_re
 {
 	double seen = tt_selector_needs_ops(selector) ? report->ops_seen_share : report->seen_share;
 
+	if (selector->figure.section->flags & TT_SAMPLED) {
+		result->spans_pauses = report->seen_share < 1;
+		return;
+	}
 	if (seen == 1 || !tt_selector_is_of_target(selector))
 		return;
 	result->unseen_time = "--max-overhead left out some of the time";
@@ -358,6 +362,9 @@ static struct tt_query_result per_step(const struct tt_saved_report *report,
 	total.divisor = steps.value;
 	if (total.misses_steps)
 		tt_query_lower(&total, TT_UNAVAILABLE, "ops were shed for some of the steps");
+	if (total.spans_pauses)
+		tt_query_lower(&total, TT_UNAVAILABLE,
+			       "steps were not counted in the pauses of --max-overhead");
 	if (steps.value < WHOLE_TO_CUT_STEPS * total.cut_steps)
 		tt_query_lower(&total, TT_UNAVAILABLE,
 			       "pauses cut too many of the steps; compare per call");

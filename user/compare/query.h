@@ -14,6 +14,7 @@ struct tt_query_result {
 	const char *unseen_time; /* why some of the time was not seen, or NULL */
 	bool no_row;
 	bool misses_steps; /* a budget had its probes out, while steps went on being counted */
+	bool spans_pauses; /* the reverse */
 	double cut_steps;  /* one for each pause: their events count, and they do not */
 	double divisor;	   /* how many calls or steps share a time that is added to them; or 0 */
 };

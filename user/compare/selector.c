@@ -65,6 +65,8 @@ const char *tt_selector_op(const struct tt_selector *selector)
 	const char *wanted;
 	const struct tt_schema_field *key = tt_selector_last_key(selector, &wanted);
 
+	if (selector->figure.section->flags & TT_SAMPLED)
+		return NULL;
 	if (key && (!strcmp(key->name, "op") || selector->figure.section->flags & TT_OF_OPS))
 		return wanted;
 	return NULL;

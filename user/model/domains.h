@@ -43,7 +43,12 @@ struct tt_coverage {
 	  "Partial if `live` lacks the blocks of an open capture, unavailable if it has none.")   \
 	X(LIVE_SEGMENTS, live_segments, TT_TOTAL(SEGMENT_PAIRING), "The same for segments.")      \
 	X(LEDGER, ledger, 0, "Partial if a process with a runtime has no ledger.")                \
-	X(GROWTH, growth, 0, "Partial if the ledger covers only the last of several captures.")
+	X(GROWTH, growth, 0, "Partial if the ledger covers only the last of several captures.")   \
+	X(TIME, time, 0,                                                                          \
+	  "Unavailable without sampling, and partial if the time of some process was not read.")  \
+	X(SAMPLES, samples, 0,                                                                    \
+	  "What samples divide is inferred at best. Partial if some were refused or lost, or if " \
+	  "a table was full.")
 
 enum tt_domain {
 #define TT_CONSTANT(constant, name, totals, help) TT_DOMAIN_##constant,
@@ -63,6 +68,7 @@ enum tt_domain {
 	"a thread stands in a sync whose start was not seen; findings[stuck_wait] covers those"
 #define TT_STACKLESS_THREAD "a silent thread has no stack, and may stand in a sync"
 #define TT_WITHOUT_OPS "ops were left out by --ops none"
+#define TT_NOT_SAMPLED "nothing was sampled"
 #define TT_NO_LEDGER "a process with a runtime has no ledger"
 #define TT_LATE_LEDGER "the ledger covers only the last of several captures"
 

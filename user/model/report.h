@@ -540,6 +540,8 @@ struct tt_report {
 	TT_VECTOR(struct tt_finding_row) findings;
 	TT_VECTOR(struct tt_check_row) checks; /* one for each rule of the findings */
 	TT_VECTOR(struct tt_frame *) frames;   /* of all the stacks */
+	TT_VECTOR(struct tt_code_file)
+	modules; /* that frames point to; some may have a NULL path */
 	struct tt_launchers launchers;
 	struct tt_names strings;
 	bool out_of_memory; /* a row or a string is missing; checked once, when all are in */

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "model/report.h"
+#include "model/time_spent.h"
 
 static bool format_version(struct tt_value *value)
 {
@@ -60,6 +61,12 @@ static bool call_site(struct tt_value *value)
 static bool mostly_probes(struct tt_value *value)
 {
 	value->number = tt_op_is_mostly_probes(value->row);
+	return true;
+}
+
+static bool spent_on(struct tt_value *value)
+{
+	value->string = tt_spent_names[tt_spent_of(value->row)];
 	return true;
 }
 
@@ -172,7 +179,7 @@ FIELDS(frame,
 FIELDS(stack,
 	{ "site", "The frame that best names the place, as text. Absent if the stack is empty.",
 	  COMPUTED(STRING, call_site), IF(count) },
-	{ "stack", "The frames, innermost first. Empty without `--stacks`.",
+	{ "stack", "The frames, innermost first. Those of probed calls need `--stacks`.",
 	  .at = { 0, sizeof(ROW) }, .type = TT_TYPE_LIST, .members = frame,
 	  .row_size = sizeof(struct tt_frame), .flags = TT_BORROWED });
 #undef ROW
@@ -392,6 +399,84 @@ FIELDS(op,
 	TIME(probe_ns, "The estimated part of `self_ns` that is the cost of probes."),
 	{ "mostly_probes", "Whether that is over half. The text then has `mostly` in the column "
 	  "`probes`.", COMPUTED(BOOL, mostly_probes) });
+#undef ROW
+
+#define ROW struct tt_sampling_row
+FIELDS(sampling,
+	TIME(period_ns, "The time between two samples of a thread.", .flags = TT_HIGHEST),
+	TIME(span_ns, "How long sampling went on, a budget's pauses included."),
+	COUNT(samples, "Samples, on a CPU and off it. A long sleep counts once for each period."),
+	COUNT(lost_samples, "Samples that were lost, as when their ring was full."),
+	COUNT(whole_samples, "Samples whose stack goes back to the start of its thread."),
+	TIME(cost_ns, "The estimated time that sampling took from the targets."),
+	VERDICT(only, "Whether no probe was placed, as with `--sample-only`."));
+#undef ROW
+
+#define ROW struct tt_time_row
+#define STATE(name, state, help) { name, help, OF(ns[TT_STATE_##state]), UNIT(TIME) }
+FIELDS(thread_time,
+	FIELD(pid, "The process. Pid 0 is a sum of processes that exited."),
+	FIELD(tid, "The thread. Tid 0 is a sum of the threads that have no row of their own."),
+	FIELD(name, "The thread's name."),
+	STATE("running_ns", RUNNING, "It ran on a CPU, or spun on one."),
+	STATE("runnable_ns", RUNNABLE, "It waited for a CPU."),
+	STATE("throttled_ns", THROTTLED, "Its cgroup had used up its quota."),
+	STATE("gil_ns", GIL, "It waited for Python's lock."),
+	STATE("sync_ns", SYNC, "It slept in a wait for a device or a collective."),
+	STATE("blocked_ns", BLOCKED, "Any other sleep."),
+	TIME(idle_ns, "The part of `blocked_ns` in which it had nothing to do.",
+	     .domains = DOMAIN(SAMPLES)),
+	COUNT(threads, "How many threads the row stands for."),
+	FIELD(start_ns, "When the thread was first seen."),
+	FIELD(end_ns, "When it was last seen."),
+	FIELD(exited, "Whether it has ended."));
+#undef ROW
+
+#define ROW struct tt_hotspot_row
+#define ERROR(of) TIME(error_ns, "At least 95 times in 100, the truth is this near to `" of "`.", \
+	.flags = TT_HIGHEST | TT_OR_ZERO)
+FIELDS(hotspot,
+	PID,
+	{ "state", "What the threads did.", ONE_OF(state, .names = tt_state_names) },
+	TIME(ns, "This stack's part of the time in that state."),
+	COUNT(samples, "The samples that found it."),
+	ERROR("ns"),
+	FIELD(op, "The innermost op in the stack, or `\"\"`."),
+	{ "use", "What the stack is doing: an op, a pool thread's share of one, waiting for other "
+	  "threads of a pool, a model's code between ops, waiting for a request, or other code.",
+	  ONE_OF(use, .names = tt_use_names) },
+	{ "spent", "Where this time counts in the answer to where the time went.",
+	  COMPUTED(STRING, spent_on), .names = tt_spent_names },
+	FIELD(folded, "True if small rows were summed in this one, whose stack then lacks frames. "
+	      "Else absent.", IF(folded)),
+	STACK);
+#undef ROW
+
+#define ROW struct tt_sampled_op_row
+FIELDS(sampled_op,
+	FIELD(name, "The runtime's name for the op."),
+	TIME(self_ns, "The time in which it was the innermost op of the thread that called it, "
+	     "without waits for a CPU, the GIL or a device."),
+	COUNT(samples, "The samples that found that."),
+	ERROR("self_ns"),
+	TIME(spin_ns, "The part of `self_ns` in which it waited for the threads of its pool."),
+	TIME(cpu_wait_ns, "Time in the op that was lost to waiting for a CPU, or to a quota. It is "
+	     "not part of `self_ns`."),
+	TIME(gil_ns, "The same for waiting for the GIL."));
+#undef ROW
+
+#define ROW struct tt_cpu_row
+FIELDS(cpu,
+	PID,
+	COUNT(cpus, "The CPUs that its threads may run on.", .flags = TT_LOWEST),
+	COUNT(quota_cpus, "The quota of its cgroup, in CPUs. Null without one.", IF(quota_cpus),
+	      .flags = TT_LOWEST | TT_OR_NULL),
+	COUNT(periods, "The periods of that quota in which the cgroup ran.",
+	      .flags = TT_HIGHEST | TT_OR_ZERO),
+	COUNT(throttled_periods, "Those in which it used the quota up.",
+	      .flags = TT_HIGHEST | TT_OR_ZERO),
+	TIME(throttled_ns, "How long the cgroup was throttled, summed over CPUs.",
+	     .flags = TT_HIGHEST | TT_OR_ZERO));
 #undef ROW
 
 #define ROW struct tt_node_row
@@ -693,6 +778,19 @@ const struct tt_schema_field tt_report_sections[] = {
 	     .flags = TT_OF_OPS),
 	LIST(nodes, node, "Ops by their node, where the runtime has one.", .keys = { "name" },
 	     PART_OF(OP_SELF), .domains = DOMAIN(NODES), .flags = TT_UNRATED | TT_OF_NODES),
+	OBJECT(sampling, sampling, "How the samples were taken. Absent if none were to be.",
+	       IF(sampling.period_ns), .flags = TT_MULTILINE | TT_SAMPLED),
+	LIST(time, thread_time, "Where the time of each thread went, by process and then the "
+	     "busiest first. The six states add up to the part of the window in which it lived.",
+	     .keys = { "name" }, .domains = DOMAIN(TIME), .flags = TT_SAMPLED),
+	LIST(hotspots, hotspot, "The same time by stack, most first. The rows of a process and a "
+	     "state add up to the time of its threads in that state. Time that no sample fell in "
+	     "has an empty stack.", .keys = { "state", "op" }, .domains = DOMAIN(SAMPLES),
+	     .flags = TT_SAMPLED),
+	LIST(sampled_ops, sampled_op, "Ops as samples found them, most self time first.",
+	     .keys = { "name" }, .domains = DOMAIN(SAMPLES), .flags = TT_SAMPLED | TT_UNRATED),
+	LIST(cpus, cpu, "The CPUs that each process may use, and what its cgroup counted while it "
+	     "was sampled.", .domains = DOMAIN(TIME), .flags = TT_SAMPLED | TT_UNRATED),
 	LIST(kernels, kernel, "Kernels by name, most time first.", .keys = { "name" },
 	     .domains = DOMAIN(KERNELS), .flags = TT_IN_GRAPHS),
 	LIST(copies, copy, "Copies by direction.", .keys = { "direction" }, PART_OF(ENQUEUE_BEGINS),
@@ -750,11 +848,15 @@ void tt_report_free(struct tt_report **report)
 
 	if (!gone)
 		return;
+	tt_vector_each(row, &gone->time)
+		tt_vector_clear(&row->slots);
 	tt_schema_free_lists(tt_report_sections, gone);
 
 	/* The rest is not in report.json. */
 	tt_vector_clear(&gone->live_paths);
 	tt_vector_clear(&gone->holders);
+	tt_vector_clear(&gone->thread_hotspots);
+	tt_vector_clear(&gone->modules);
 	tt_vector_each(curve, &gone->curves)
 		tt_vector_clear(&curve->points);
 	tt_vector_clear(&gone->curves);

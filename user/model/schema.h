@@ -58,6 +58,7 @@ enum tt_schema_flags {
 	TT_OF_OPS = TT_BIT(13),	   /* its rows are named after ops */
 	TT_OF_NODES = TT_BIT(14),  /* an op that is left out takes rows of any name along */
 	TT_IN_GRAPHS = TT_BIT(15), /* a name without a row may have run in an opaque graph */
+	TT_SAMPLED = TT_BIT(16),   /* it needs no probe, and so goes on in a budget's pauses */
 };
 
 /* Where something lies in its row. */

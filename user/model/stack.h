@@ -5,6 +5,12 @@
 #include "base/common.h"
 #include "packs/roles.h"
 
+/* A file with code. */
+struct tt_code_file {
+	const char *path;
+	const char *build_id; /* in hex; "" for none */
+};
+
 struct tt_frame {
 	const char *function;
 	const char *file; /* a source file or, with no line, a module */
@@ -14,6 +20,8 @@ struct tt_frame {
 	bool package;	   /* of an installed Python package, other than a runtime's */
 	bool launcher;	   /* the user wrote it, but it only leads into a package */
 	enum tt_role role; /* known only in sampled stacks */
+	const struct tt_code_file *module; /* NULL for none */
+	uint64_t address; /* the offset in that file at which the frame was first seen */
 };
 
 struct tt_stack {

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/time.h"
 
+#include <math.h>
+
+#define Z_95 1.96
+
 const char *const tt_state_names[] = {
 	"running", "runnable", "throttled", "gil", "sync", "blocked", NULL,
 };
@@ -31,4 +35,24 @@ enum tt_use tt_use_of(struct tt_stack stack, const char *op)
 	if (*op)
 		return TT_USE_OP;
 	return stack.count ? TT_USE_OTHER : TT_USE_UNKNOWN;
+}
+
+void tt_estimate_add(struct tt_estimate *sum, const struct tt_estimate *part)
+{
+	sum->ns += part->ns;
+	sum->samples += part->samples;
+	sum->variance += part->variance;
+	sum->grain = fmax(sum->grain, part->grain);
+}
+
+/*
+ * The far end of the score interval. Two standard deviations would be too few where samples are
+ * few, and would claim that a stack with all of them, or with none, has no error.
+ */
+uint64_t tt_estimate_error(const struct tt_estimate *estimate)
+{
+	double skew = Z_95 * Z_95 * estimate->grain / 2;
+	double error = skew + sqrt(Z_95 * Z_95 * estimate->variance + skew * skew);
+
+	return error < 0x1p63 ? (uint64_t)error : INT64_MAX;
 }

@@ -25,6 +25,18 @@ extern const char *const tt_use_names[];
 
 enum tt_use tt_use_of(struct tt_stack stack, const char *op);
 
+/* Time that samples have found. All zeros is none, and estimates of different times add up. */
+struct tt_estimate {
+	uint64_t ns, samples;
+	double variance; /* of @ns */
+	double grain;	 /* the most time that one of its samples stands for */
+};
+
+void tt_estimate_add(struct tt_estimate *sum, const struct tt_estimate *part);
+
+/* At least 95 times in 100, the truth is this near. */
+uint64_t tt_estimate_error(const struct tt_estimate *estimate);
+
 /* All zeros if nothing was sampled. */
 struct tt_sampling_row {
 	uint64_t period_ns;
@@ -47,6 +59,7 @@ struct tt_time_row {
 	uint64_t threads; /* that the row stands for */
 	uint64_t ns[TT_STATE_COUNT];
 	uint64_t use_ns[TT_USE_COUNT]; /* its running time, divided by samples */
+	uint64_t idle_ns; /* the part of its blocked time in which it had nothing to do */
 	uint64_t start_ns, end_ns;
 	bool exited, forked;
 	TT_VECTOR(struct tt_time_slot) slots; /* in order; they widen as the capture grows */
@@ -62,12 +75,22 @@ struct tt_hotspot_row {
 	uint64_t error_ns; /* 95 times in 100, the truth is this near */
 	const char *op;	   /* "" outside any */
 	struct tt_stack stack;
+	double variance, grain; /* see struct tt_estimate */
+	bool idle;		/* it is blocked because its thread has nothing to do */
+	bool folded; /* small rows were summed in it, so its stack lacks inner frames, or more */
 };
+
+/* For adding rows up. Their errors do not add. */
+static inline struct tt_estimate tt_hotspot_estimate(const struct tt_hotspot_row *row)
+{
+	return (struct tt_estimate){ row->ns, row->samples, row->variance, row->grain };
+}
 
 struct tt_sampled_op_row {
 	const char *name;
 	uint64_t self_ns, samples, error_ns;
 	uint64_t cpu_wait_ns, gil_ns; /* that fell in it, and are not part of self_ns */
+	uint64_t spin_ns; /* the part of self_ns in which it waited for the threads of its pool */
 };
 
 /* The CPUs of a process, and what its cgroup counted while it was sampled. */

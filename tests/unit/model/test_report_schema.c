@@ -36,6 +36,11 @@ static struct tt_report *full_report(void)
 	ADD(&report->steps, .pack = "");
 	ADD(&report->graphs, .backend = "");
 	ADD(&report->nodes, .op = "", .name = "");
+	report->sampling.period_ns = 1;
+	ADD(&report->time, .name = "");
+	ADD(&report->hotspots, .op = "");
+	ADD(&report->sampled_ops, .name = "");
+	ADD(&report->cpus, .quota_cpus = 1);
 	ADD(&report->kernels, .name = "");
 	ADD(&report->copies, .count = 1);
 	ADD(&report->streams, .id = 1);

@@ -107,6 +107,13 @@ static int put_frame(const struct tt_input *input)
 	return tt_stacks_add_frame(&input->analysis->stacks, input->data, input->text ?: "");
 }
 
+static int put_module(const struct tt_input *input)
+{
+	const struct tt_module_item *data = input->data;
+
+	return tt_stacks_add_module(&input->analysis->stacks, data->number, input->text);
+}
+
 static int put_record_stack(const struct tt_input *input)
 {
 	const struct tt_record_stack_item *data = input->data;
@@ -372,7 +379,7 @@ static const struct item_type {
 	[TT_ITEM_SAMPLE] = { OF_PROCESS(tt_sample_item), .put = check_sample },
 	[TT_ITEM_THREAD_TIME] = { OF_PROCESS(tt_thread_time_item), TEXT },
 	[TT_ITEM_CPU_LIMIT] = { OF_PROCESS(tt_cpu_limit_item) },
-	[TT_ITEM_MODULE] = { ITEM(tt_module_item), TEXT },
+	[TT_ITEM_MODULE] = { ITEM(tt_module_item), TEXT, .put = put_module },
 };
 
 static inline __attribute__((always_inline)) int

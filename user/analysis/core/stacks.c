@@ -6,7 +6,8 @@
 struct tt_known_frame {
 	uint32_t caller, line, flags;
 	uint32_t function, file;
-	uint32_t role;
+	uint32_t role, module;
+	uint64_t address;
 };
 
 int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *data,
@@ -26,8 +27,27 @@ int tt_stacks_add_frame(struct tt_stacks *stacks, const struct tt_frame_item *da
 	if (function < 0 || file < 0 || tt_vector_extend(&stacks->frames, data->number + 1))
 		return -ENOMEM;
 	stacks->frames.items[data->number] =
-		(struct tt_known_frame){ data->caller, data->line, data->flags,
-					 function,     file,	   data->role };
+		(struct tt_known_frame){ data->caller, data->line, data->flags,	 function,
+					 file,	       data->role, data->module, data->address };
+	return 0;
+}
+
+int tt_stacks_add_module(struct tt_stacks *stacks, uint32_t number, const char *text)
+{
+	const char *end = strchr(text, '\n');
+	int build_id, path;
+
+	if (!number || !end)
+		return -EBADMSG;
+	if (number >= TT_MAX_MODULES)
+		return 0;
+	build_id = tt_names_add_within(&stacks->texts, text, end - text, TT_MAX_ORIGINS);
+	path = tt_names_add_within(&stacks->texts, end + 1, strlen(end + 1), TT_MAX_ORIGINS);
+	if (build_id < 0 || path < 0 || tt_vector_extend(&stacks->modules, number + 1))
+		return -ENOMEM;
+	stacks->modules.items[number] =
+		(struct tt_code_file){ tt_names_text(&stacks->texts, path),
+				       tt_names_text(&stacks->texts, build_id) };
 	return 0;
 }
 
@@ -60,8 +80,15 @@ uint32_t tt_stacks_named_origin(struct tt_stacks *stacks, const char *op, size_t
 	return tt_stacks_origin(stacks, TT_MAX(number, 0), stack);
 }
 
-static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
-			    struct tt_frame frames[TT_MAX_STACK_DEPTH])
+static const struct tt_code_file *module_of(const struct tt_stacks *stacks, uint32_t number)
+{
+	return number < stacks->modules.count && stacks->modules.items[number].path
+		       ? &stacks->modules.items[number]
+		       : NULL;
+}
+
+struct tt_stack tt_stacks_view(const struct tt_stacks *stacks, uint32_t stack,
+			       struct tt_frame frames[TT_MAX_STACK_DEPTH])
 {
 	size_t count = 0;
 
@@ -73,6 +100,8 @@ static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
 			.file = tt_names_text(&stacks->texts, known->file),
 			.line = known->line,
 			.role = known->role,
+			.module = module_of(stacks, known->module),
+			.address = known->address,
 			.python = known->flags & TT_FRAME_PYTHON,
 			.own = known->flags & TT_FRAME_OWN,
 			.package = known->flags & TT_FRAME_PACKAGE,
@@ -82,23 +111,47 @@ static struct tt_stack view(const struct tt_stacks *stacks, uint32_t stack,
 	return (struct tt_stack){ frames, count };
 }
 
+uint32_t tt_stacks_caller(const struct tt_stacks *stacks, uint32_t stack, size_t count)
+{
+	while (count-- && stack && stack < stacks->frames.count)
+		stack = stacks->frames.items[stack].caller;
+	return stack;
+}
+
+/* Makes what @frame points to the report's. */
+static void report_frame(const struct tt_stacks *stacks, struct tt_frame *frame,
+			 struct tt_report *report)
+{
+	size_t module = frame->module ? (size_t)(frame->module - stacks->modules.items) : SIZE_MAX;
+
+	frame->function = tt_report_string(report, frame->function);
+	frame->file = tt_report_string(report, frame->file);
+	frame->module = module < report->modules.count ? &report->modules.items[module] : NULL;
+}
+
+struct tt_stack tt_stacks_report_view(const struct tt_stacks *stacks, struct tt_stack view,
+				      struct tt_report *report)
+{
+	tt_autofree struct tt_frame *copy = view.count ? malloc(view.count * sizeof(*copy)) : NULL;
+
+	if (!copy || tt_vector_push(&report->frames, copy)) {
+		report->out_of_memory |= view.count > 0;
+		return (struct tt_stack){ 0 };
+	}
+	memcpy(copy, view.frames, view.count * sizeof(*copy));
+	for (size_t i = 0; i < view.count; i++)
+		report_frame(stacks, &copy[i], report);
+	return (struct tt_stack){ TT_TAKE(copy), view.count };
+}
+
 struct tt_stack tt_stacks_report(const struct tt_stacks *stacks, uint32_t stack,
 				 struct tt_report *report)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
-	size_t count = view(stacks, stack, frames).count;
-	tt_autofree struct tt_frame *copy = count ? calloc(count, sizeof(*copy)) : NULL;
+	struct tt_stack view = tt_stacks_view(stacks, stack, frames);
 
-	if (!copy || tt_vector_push(&report->frames, copy)) {
-		report->out_of_memory |= count > 0;
-		return (struct tt_stack){ 0 };
-	}
-	tt_launchers_mark(&report->launchers, frames, count);
-	for (size_t i = 0; i < count; i++) {
-		frames[i].function = tt_report_string(report, frames[i].function);
-		frames[i].file = tt_report_string(report, frames[i].file);
-	}
-	return (struct tt_stack){ memcpy(TT_TAKE(copy), frames, count * sizeof(*frames)), count };
+	tt_launchers_mark(&report->launchers, frames, view.count);
+	return tt_stacks_report_view(stacks, view, report);
 }
 
 uint32_t tt_stacks_split_origin(const struct tt_stacks *stacks, uint32_t origin, const char **op)
@@ -113,7 +166,7 @@ uint32_t tt_stacks_split_origin(const struct tt_stacks *stacks, uint32_t origin,
 struct tt_stack tt_stacks_view_origin(const struct tt_stacks *stacks, uint32_t origin,
 				      struct tt_frame frames[TT_MAX_STACK_DEPTH], const char **op)
 {
-	return view(stacks, tt_stacks_split_origin(stacks, origin, op), frames);
+	return tt_stacks_view(stacks, tt_stacks_split_origin(stacks, origin, op), frames);
 }
 
 void tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uint64_t blocks,
@@ -126,8 +179,16 @@ void tt_stacks_weigh_origin(const struct tt_stacks *stacks, uint32_t origin, uin
 	report->out_of_memory |= !!tt_launchers_learn(&report->launchers, stack, blocks);
 }
 
-void tt_stacks_find_launchers(const struct tt_stacks *stacks, struct tt_report *report)
+void tt_stacks_begin_report(const struct tt_stacks *stacks, struct tt_report *report)
 {
+	tt_vector_each(module, &stacks->modules) {
+		struct tt_code_file copy = { 0 };
+
+		if (module->path)
+			copy = (struct tt_code_file){ tt_report_string(report, module->path),
+						      tt_report_string(report, module->build_id) };
+		tt_report_add(report, modules, copy);
+	}
 	for (uint32_t index = 0; index < stacks->origins.count; index++)
 		tt_stacks_weigh_origin(stacks, HAS_STACK | index, 0, report);
 }
@@ -150,8 +211,7 @@ void tt_stacks_report_call_site(const struct tt_stacks *stacks, uint32_t origin,
 		return;
 	tt_launchers_mark(&report->launchers, frames, stack.count);
 	*site = *tt_stack_call_site(stack);
-	site->function = tt_report_string(report, site->function);
-	site->file = tt_report_string(report, site->file);
+	report_frame(stacks, site, report);
 }
 
 void tt_stacks_report_notes(const struct tt_stacks *stacks, struct tt_report *report)
@@ -170,6 +230,7 @@ void tt_stacks_clear(struct tt_stacks *stacks)
 {
 	tt_names_clear(&stacks->notes);
 	tt_vector_clear(&stacks->frames);
+	tt_vector_clear(&stacks->modules);
 	tt_names_clear(&stacks->texts);
 	tt_names_clear(&stacks->op_names);
 	tt_map_clear(&stacks->origin_numbers);

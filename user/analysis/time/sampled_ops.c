@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Sums the time of threads by their innermost op, as a runtime's profiler would: on the thread that
+ * called the op, and not again on each that helped. It also tells the probed ops how much of their
+ * time was lost to waiting.
+ */
+#include <math.h>
+
+#include "analysis/core/reducer.h"
+#include "analysis/time/thread_time.h"
+
+/* An op's own samples say as much of its waits as those of all ops, once it has this many. */
+#define PRIOR_SAMPLES 20
+
+struct op_time {
+	struct tt_estimate self;
+	uint64_t spin_ns, cpu_wait_ns, gil_ns;
+};
+
+/* One process at a time. */
+struct sums {
+	uint32_t pid;
+	struct tt_map callers, helpers; /* struct op_time by op */
+	uint64_t helpers_wait_ns;	/* in which they were runnable or throttled */
+
+	struct tt_map ops;		    /* of the processes before it */
+	struct op_time in_models, anywhere; /* for probed ops that no sample names */
+};
+
+TT_PROCESS_STATE(sampled_ops, struct tt_map, metrics_of);
+
+static bool waits_for_cpu(enum tt_time_state state)
+{
+	return state == TT_STATE_RUNNABLE || state == TT_STATE_THROTTLED;
+}
+
+static void add_spot(struct op_time *op, union tt_spot spot, const struct tt_estimate *time)
+{
+	if (waits_for_cpu(spot.state)) {
+		op->cpu_wait_ns += time->ns;
+	} else if (spot.state == TT_STATE_GIL) {
+		op->gil_ns += time->ns;
+	} else if (spot.state != TT_STATE_SYNC && !spot.idle) {
+		tt_estimate_add(&op->self, time);
+		op->spin_ns += spot.use == TT_USE_SPIN ? time->ns : 0;
+	}
+}
+
+static void add_op(struct op_time *sum, const struct op_time *part)
+{
+	tt_estimate_add(&sum->self, &part->self);
+	sum->spin_ns += part->spin_ns;
+	sum->cpu_wait_ns += part->cpu_wait_ns;
+	sum->gil_ns += part->gil_ns;
+}
+
+/* While a helper waits for a CPU, the caller waits for it at the barrier: that is lost time too. */
+static int end_process(struct sums *sums)
+{
+	const struct tt_map *ops = tt_map_count(&sums->callers) ? &sums->callers : &sums->helpers;
+	uint64_t spin_ns = 0;
+	int result = 0;
+
+	tt_map_each(const struct op_time, op, ops)
+		spin_ns += op->spin_ns;
+	tt_map_each(struct op_time, op, ops) {
+		struct op_time *sum = tt_map_obtain(&sums->ops, tt_map_key(op), sizeof(*sum));
+		uint64_t lost = (unsigned __int128)op->spin_ns *
+				TT_MIN(sums->helpers_wait_ns, spin_ns) / (spin_ns ?: 1);
+
+		op->spin_ns -= lost;
+		op->self.ns -= lost;
+		op->cpu_wait_ns += lost;
+		if (sum)
+			add_op(sum, op);
+		else
+			result = -ENOMEM;
+	}
+	tt_map_clear(&sums->callers);
+	tt_map_clear(&sums->helpers);
+	sums->helpers_wait_ns = 0;
+	return result;
+}
+
+static int take(void *context, struct tt_owner owner, union tt_spot spot,
+		const struct tt_estimate *time)
+{
+	struct sums *sums = context;
+	struct op_time *op;
+
+	if (owner.pid != sums->pid && end_process(sums))
+		return -ENOMEM;
+	sums->pid = owner.pid;
+	if (spot.in_pool && waits_for_cpu(spot.state))
+		sums->helpers_wait_ns += time->ns;
+	if (!spot.in_pool && spot.state <= TT_STATE_THROTTLED)
+		add_spot(&sums->anywhere, spot, time);
+	if (!spot.in_pool && (spot.op || spot.use == TT_USE_MODEL))
+		add_spot(&sums->in_models, spot, time);
+	if (!spot.op)
+		return 0;
+	op = tt_map_obtain(spot.in_pool ? &sums->helpers : &sums->callers, spot.op, sizeof(*op));
+	if (!op)
+		return -ENOMEM;
+	add_spot(op, spot, time);
+	return 0;
+}
+
+static double length_of(const struct op_time *op)
+{
+	return (double)op->self.ns + (double)op->cpu_wait_ns + (double)op->gil_ns;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tt_sampled_op_row *a = left, *b = right;
+
+	return TT_COMPARE(b->self_ns, a->self_ns) ?: strcmp(a->name, b->name);
+}
+
+static void report_ops(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	struct sums sums = { 0 };
+	int result = tt_thread_time_each(analysis, take, &sums);
+
+	report->out_of_memory |= end_process(&sums) || result;
+	tt_map_each(const struct op_time, op, &sums.ops)
+		if (length_of(op))
+			tt_report_add(report, sampled_ops,
+				      (struct tt_sampled_op_row){
+					      .name = tt_report_string(
+						      report, tt_op_name(analysis, tt_map_key(op))),
+					      .self_ns = op->self.ns,
+					      .samples = op->self.samples,
+					      .error_ns = tt_estimate_error(&op->self),
+					      .spin_ns = op->spin_ns,
+					      .cpu_wait_ns = op->cpu_wait_ns,
+					      .gil_ns = op->gil_ns,
+				      });
+	tt_vector_sort(&report->sampled_ops, compare_rows);
+	tt_map_clear(&sums.ops);
+}
+
+static int count_for_metrics(const struct tt_input *input)
+{
+	const struct tt_sample_item *sample = input->data;
+	struct tt_names *names = &input->analysis->stacks.op_names;
+	struct tt_map *rows = metrics_of(input->process);
+	uint64_t *self_ns;
+	uint32_t op;
+
+	if (!input->analysis->keeps_metrics || !input->text || !*input->text ||
+	    (sample->state != TT_STATE_RUNNING && sample->state != TT_STATE_BLOCKED))
+		return 0;
+	op = tt_names_find(names, input->text, strlen(input->text));
+	if (tt_map_count(rows) >= TT_METRICS_OPS && !tt_map_find(rows, op))
+		op = 0;
+	self_ns = tt_map_obtain(rows, op, sizeof(*self_ns));
+	if (!self_ns)
+		return -ENOMEM;
+	*self_ns += sample->ns;
+	return 0;
+}
+
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	tt_map_each(const uint64_t, self_ns, metrics_of(process)) {
+		uint32_t op = tt_map_key(self_ns);
+
+		if (tt_vector_push(
+			    &metrics->sampled_ops,
+			    (struct tt_sampled_op_metrics){
+				    op ? tt_op_name(process->analysis, op) : "(other)", *self_ns }))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_map_clear(metrics_of(process));
+}
+
+const struct tt_reducer tt_sampled_ops_reducer = {
+	.items[TT_ITEM_SAMPLE] = count_for_metrics,
+	.report = report_ops,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};
