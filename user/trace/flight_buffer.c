@@ -24,6 +24,7 @@ struct filter {
 	bool crossed;
 	uint32_t losses; /* before the cut */
 	struct tt_probed_until_item probed_until;
+	struct tt_sampling_item sampling;  /* the last before the cut */
 	struct tt_record_stack_item stack; /* is kept or dropped with its record */
 	struct tt_codec_history history;
 };
@@ -64,6 +65,7 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_FRAME:
 	case TT_ITEM_MODULE:
 	case TT_ITEM_STACK_NOTE:
+	case TT_ITEM_SAMPLING_NOTE:
 	case TT_ITEM_TRIGGER:
 		return true;
 	default:
@@ -91,17 +93,76 @@ static uint64_t time_of(const struct tt_item *item)
 		return ((const struct tt_capture_begin_item *)item->data)->time;
 	case TT_ITEM_WINDOW_SHUT:
 		return ((const struct tt_window_shut_item *)item->data)->time;
+	case TT_ITEM_SAMPLING:
+		return ((const struct tt_sampling_item *)item->data)->time;
+	case TT_ITEM_SAMPLE:
+		return ((const struct tt_sample_item *)item->data)->time;
+	case TT_ITEM_THREAD_TIME:
+		return ((const struct tt_thread_time_item *)item->data)->end;
+	case TT_ITEM_CPU_LIMIT:
+		return ((const struct tt_cpu_limit_item *)item->data)->time;
 	default:
 		return 0;
 	}
 }
 
+/* Its counts run from the start of the session, and are made to run from the cut. */
+static int put_sampling(struct filter *filter, struct tt_sampling_item item)
+{
+	item.time = TT_MAX(item.time, filter->cut.time);
+	item.lost_samples -= TT_MIN(item.lost_samples, filter->sampling.lost_samples);
+	item.cost_ns -= TT_MIN(item.cost_ns, filter->sampling.cost_ns);
+	return tt_sink_put(&filter->sink, TT_ITEM_SAMPLING, &item, NULL);
+}
+
 /* An old time for the probes leaves frees uncertain, in case a change was dropped. */
 static int cross(struct filter *filter)
 {
+	int result =
+		tt_sink_put(&filter->sink, TT_ITEM_PROBED_UNTIL, &filter->probed_until, NULL)
+			?: tt_sink_put(&filter->sink, TT_ITEM_CAPTURE_BEGIN, &filter->cut, NULL);
+
 	filter->crossed = true;
-	return tt_sink_put(&filter->sink, TT_ITEM_PROBED_UNTIL, &filter->probed_until, NULL)
-		       ?: tt_sink_put(&filter->sink, TT_ITEM_CAPTURE_BEGIN, &filter->cut, NULL);
+	return result || !filter->sampling.time ? result : put_sampling(filter, filter->sampling);
+}
+
+static int filter_sampling(struct filter *filter, const struct tt_sampling_item *item)
+{
+	if (filter->crossed)
+		return put_sampling(filter, *item);
+	filter->sampling = *item;
+	return 0;
+}
+
+/* These two come late, and reach back. The start of a sleep stays, since it tells of a hang. */
+static int filter_sample(struct filter *filter, const struct tt_item *item)
+{
+	struct tt_sample_item sample = *(const struct tt_sample_item *)item->data;
+
+	if (sample.time <= filter->cut.time)
+		return 0;
+	sample.ns = TT_MIN(sample.ns, sample.time - filter->cut.time);
+	return tt_sink_put(&filter->sink, TT_ITEM_SAMPLE, &sample, item->text);
+}
+
+/* Each state of a slice that is cut keeps its share, and they still add up. */
+static int filter_thread_time(struct filter *filter, const struct tt_item *item)
+{
+	struct tt_thread_time_item slice = *(const struct tt_thread_time_item *)item->data;
+	uint64_t whole = slice.end - slice.start, kept = slice.end - filter->cut.time;
+
+	if (slice.end <= filter->cut.time)
+		return 0;
+	for (size_t state = 0; slice.start < filter->cut.time && whole && state < TT_STATE_COUNT;
+	     state++) {
+		uint64_t ns = TT_MIN(slice.ns[state], whole);
+
+		slice.ns[state] = (uint64_t)((unsigned __int128)ns * kept / whole);
+		whole -= ns;
+		kept -= slice.ns[state];
+	}
+	slice.start = TT_MAX(slice.start, filter->cut.time);
+	return tt_sink_put(&filter->sink, TT_ITEM_THREAD_TIME, &slice, item->text);
 }
 
 static int filter_record(struct filter *filter, const struct tt_item *item)
@@ -131,6 +192,12 @@ static int filter_item(void *context, const struct tt_item *item)
 		return result;
 	if (item->type == TT_ITEM_RECORD)
 		return filter_record(filter, item);
+	if (item->type == TT_ITEM_SAMPLING)
+		return filter_sampling(filter, item->data);
+	if (item->type == TT_ITEM_SAMPLE)
+		return filter_sample(filter, item);
+	if (item->type == TT_ITEM_THREAD_TIME)
+		return filter_thread_time(filter, item);
 	if (item->type == TT_ITEM_RECORD_STACK) {
 		filter->stack = *(const struct tt_record_stack_item *)item->data;
 		return 0;
