@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/cpu_limits.h"
 
-#include <sched.h>
+#include <ctype.h>
 #include <zlib.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 
-#define MOST_CPUS 8192
+/* The figures of a CPU in /proc/stat that count as idle: idle, iowait and steal. */
+#define IDLE_COLUMNS (TT_BIT(3) | TT_BIT(4) | TT_BIT(7))
 
 /* Version 2 has "QUOTA PERIOD" in one file, and "max" for no quota. Version 1 has -1. */
 static bool read_quota(const char *folder, bool legacy, struct tt_cpu_quota *quota)
@@ -85,16 +86,47 @@ bool tt_cpu_quota_read_throttling(const struct tt_cpu_quota *quota,
 /* The kernel keeps an affinity within the cpuset, and leaves out the CPUs that are offline. */
 struct tt_cpu_set tt_cpu_set_of(pid_t pid)
 {
-	cpu_set_t all[MOST_CPUS / CPU_SETSIZE] = { 0 }, one[MOST_CPUS / CPU_SETSIZE];
 	long online = sysconf(_SC_NPROCESSORS_ONLN);
+	struct tt_cpu_set all = { 0 }, one;
+	size_t size = sizeof(all.bits);
 	tt_pids threads = { 0 };
 
-	if (sched_getaffinity(pid, sizeof(all), all) || CPU_COUNT_S(sizeof(all), all) < online)
+	if (sched_getaffinity(pid, size, all.bits) || CPU_COUNT_S(size, all.bits) < online)
 		tt_process_list_threads(pid, &threads);
 	tt_vector_each(tid, &threads)
-		if (!sched_getaffinity(*tid, sizeof(one), one))
-			CPU_OR_S(sizeof(all), all, all, one);
+		if (!sched_getaffinity(*tid, size, one.bits))
+			CPU_OR_S(size, all.bits, all.bits, one.bits);
 	tt_vector_clear(&threads);
-	return (struct tt_cpu_set){ CPU_COUNT_S(sizeof(all), all),
-				    crc32(0, (const Bytef *)all, sizeof(all)) };
+	all.count = CPU_COUNT_S(size, all.bits);
+	all.hash = crc32(0, (const Bytef *)all.bits, size);
+	return all;
+}
+
+int tt_idle_times_read(tt_idle_times *times)
+{
+	tt_autofclose FILE *statistics = fopen("/proc/stat", "re");
+	uint64_t tick = TT_SECOND / sysconf(_SC_CLK_TCK);
+	char line[512], *rest;
+
+	while (statistics && fgets(line, sizeof(line), statistics) && !strncmp(line, "cpu", 3)) {
+		size_t cpu = strtoul(line + 3, &rest, 10);
+
+		if (!isdigit((unsigned char)line[3]) || cpu >= TT_MOST_CPUS)
+			continue;
+		if (tt_vector_extend(times, cpu + 1))
+			return -ENOMEM;
+		for (unsigned int columns = IDLE_COLUMNS; columns; columns >>= 1)
+			times->items[cpu] += strtoull(rest, &rest, 10) * (columns & 1) * tick;
+	}
+	return 0;
+}
+
+uint64_t tt_idle_times_sum(const tt_idle_times *times, const struct tt_cpu_set *set)
+{
+	uint64_t sum = 0;
+
+	for (size_t cpu = 0; cpu < times->count; cpu++)
+		if (CPU_ISSET_S(cpu, sizeof(set->bits), set->bits))
+			sum += times->items[cpu];
+	return sum;
 }

@@ -2,6 +2,8 @@
 /* Reads what limits a process's use of CPUs: the quotas of its cgroups, and its affinity. */
 #pragma once
 
+#include <sched.h>
+
 #include "target/controller.h"
 
 /* They count up. Time is summed over CPUs. */
@@ -26,10 +28,19 @@ void tt_cpu_quotas_clear(tt_cpu_quotas *quotas);
 bool tt_cpu_quota_read_throttling(const struct tt_cpu_quota *quota,
 				  struct tt_throttling *throttling);
 
+#define TT_MOST_CPUS 8192
+
 struct tt_cpu_set {
+	cpu_set_t bits[TT_MOST_CPUS / CPU_SETSIZE];
 	uint32_t count; /* 0 if the process is gone */
 	uint32_t hash;
 };
 
 /* The CPUs that any of its threads may run on: a pool may pin each of its own to another. */
 struct tt_cpu_set tt_cpu_set_of(pid_t pid);
+
+/* By CPU: for how long it has run nothing of this kernel's, being idle or the hypervisor's. */
+typedef TT_VECTOR(uint64_t) tt_idle_times;
+
+int tt_idle_times_read(tt_idle_times *times);
+uint64_t tt_idle_times_sum(const tt_idle_times *times, const struct tt_cpu_set *set);

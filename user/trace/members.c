@@ -139,7 +139,7 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_THREAD_TIME] = { sizeof(struct tt_thread_time_item), thread_time },
 	[TT_ITEM_CPU_LIMIT] =
 		SCALARS(tt_cpu_limit_item, time, quota_ns, period_ns, periods, throttled_periods,
-			throttled_ns, cgroup, cpu_set, process, cpus),
+			throttled_ns, cgroup, cpu_set, process, cpus, idle_ns, tracer_ns),
 	[TT_ITEM_MODULE] = SCALARS(tt_module_item, number),
 };
 

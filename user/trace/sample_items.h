@@ -76,6 +76,8 @@ struct tt_cpu_limit_item {
 	uint64_t quota_ns, period_ns; /* 0 without a quota */
 	uint64_t periods, throttled_periods;
 	uint64_t throttled_ns; /* summed over CPUs */
+	uint64_t idle_ns;      /* of its CPUs, with what a hypervisor stole, summed likewise */
+	uint64_t tracer_ns;    /* of CPU that tensortap has used */
 	uint64_t cgroup;       /* the same for processes that share the quota */
 	uint64_t cpu_set;      /* a hash: the same for processes that may run on the same CPUs */
 	uint32_t process;

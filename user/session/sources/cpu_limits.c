@@ -22,14 +22,25 @@ struct limits {
 	struct tt_map first_readings; /* by cgroup */
 	struct tt_cpu_set set;
 	uint64_t surveyed_at;
+	uint64_t idle_ns, last_idle_sum; /* the latter is of this @set; 0 if it is new */
+};
+
+/* What processes share is read once in a round. */
+struct round {
+	uint64_t survey_period;
+	struct tt_map readings; /* by cgroup */
+	tt_idle_times idle;
 };
 
 static int survey(struct limits *limits, pid_t pid)
 {
+	uint32_t hash = limits->set.hash;
 	int result = 0;
 
 	limits->surveyed_at = tt_now();
 	limits->set = tt_cpu_set_of(pid);
+	if (limits->set.hash != hash)
+		limits->last_idle_sum = 0;
 	tt_cpu_quotas_clear(&limits->quotas);
 	if (tt_controller_find(&limits->cpu, pid, "cpu"))
 		result = tt_cpu_quotas_read(&limits->cpu, &limits->quotas);
@@ -55,7 +66,6 @@ static const struct tt_throttling *keep(struct tt_map *map, uint64_t key,
 	return kept;
 }
 
-/* Workers share their cgroup, so @readings has those of this round, by cgroup. */
 static int read_binding_quota(struct limits *limits, struct tt_map *readings,
 			      struct tt_cpu_limit_item *item)
 {
@@ -81,33 +91,54 @@ static int read_binding_quota(struct limits *limits, struct tt_map *readings,
 	return 0;
 }
 
+static int read_idle_time(struct limits *limits, tt_idle_times *idle)
+{
+	uint64_t sum;
+
+	if (!idle->count && tt_idle_times_read(idle))
+		return -ENOMEM;
+	sum = tt_idle_times_sum(idle, &limits->set);
+	if (limits->last_idle_sum && sum > limits->last_idle_sum)
+		limits->idle_ns += sum - limits->last_idle_sum;
+	limits->last_idle_sum = sum;
+	return 0;
+}
+
 static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
-		  uint64_t survey_period, struct tt_map *readings)
+		  struct round *round)
 {
 	struct limits *limits = tt_map_obtain(&state->processes, tracee->number, sizeof(*limits));
 	struct tt_cpu_limit_item item = { .time = tt_now(), .process = tracee->number };
-	bool surveys = limits && item.time - limits->surveyed_at >= survey_period;
+	bool surveys = limits && item.time - limits->surveyed_at >= round->survey_period;
 
-	if (!limits || (surveys && survey(limits, tracee->pid)) ||
-	    read_binding_quota(limits, readings, &item))
+	if (!limits || (surveys && survey(limits, tracee->pid)))
+		return -ENOMEM;
+	if (!limits->set.count || !(surveys || limits->quotas.count))
+		return 0;
+	if (read_binding_quota(limits, &round->readings, &item) ||
+	    read_idle_time(limits, &round->idle))
 		return -ENOMEM;
 	item.cpus = limits->set.count;
 	item.cpu_set = limits->set.hash;
+	item.idle_ns = limits->idle_ns;
+	item.tracer_ns = tt_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	/* By then, the pid may have been another's. */
-	if (!item.cpus || !(surveys || item.cgroup) || tt_process_has_exited(tracee->pidfd))
+	if (tt_process_has_exited(tracee->pidfd))
 		return 0;
 	return tt_sink_put(&state->tracer->sink, TT_ITEM_CPU_LIMIT, &item, NULL);
 }
 
 static int sample_all(struct tt_source_state *state, uint64_t survey_period)
 {
-	tt_cleanup(tt_map_clear) struct tt_map readings = { 0 };
+	struct round round = { .survey_period = survey_period };
 	int result = 0;
 
 	state->polled_at = tt_now();
 	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees)
 		if (!result && !tracee->borrows_memory)
-			result = sample(state, tracee, survey_period, &readings);
+			result = sample(state, tracee, &round);
+	tt_map_clear(&round.readings);
+	tt_vector_clear(&round.idle);
 	return result;
 }
 
