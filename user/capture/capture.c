@@ -22,11 +22,15 @@
 #define DEFAULT_RING_SIZE (32UL << 20)
 #define MAX_RING_SIZE (1UL << 31)
 
+/* Without probes, the only records are of execs and exits. */
+#define UNPROBED_RING_SIZE (256UL << 10)
+
 #define CALIBRATION_PROCESS 1
 #define CALIBRATION_SITE (TT_LAST_SITE - 1)
 
 /* For the ring, and for planning a large runtime. */
 #define NEEDED_MIB 128
+#define UNPROBED_NEEDED_MIB 64
 
 struct tt_capture {
 	struct tt_features features;
@@ -92,16 +96,19 @@ static int check_clock(struct tt_error *error)
 }
 
 /* What tensortap takes is charged to its cgroup, which may be its target's. */
-static int choose_ring_size(size_t wanted, size_t *size, struct tt_error *error)
+static int choose_ring_size(const struct tt_capture_options *options, size_t *size,
+			    struct tt_error *error)
 {
 	uint64_t headroom = tt_headroom_of_process(getpid());
+	unsigned int needed = options->no_probes ? UNPROBED_NEEDED_MIB : NEEDED_MIB;
+	size_t wanted = options->no_probes ? UNPROBED_RING_SIZE : options->ring_size;
 
-	if (headroom >> 20 < NEEDED_MIB)
+	if (headroom >> 20 < needed)
 		return tt_fail(
 			error, -ENOMEM,
-			"tensortap needs %d MiB of memory, and has %d left in its cgroup or on "
+			"tensortap needs %u MiB of memory, and has %d left in its cgroup or on "
 			"the host; run it from another cgroup, such as the host's",
-			NEEDED_MIB, (int)(headroom >> 20));
+			needed, (int)(headroom >> 20));
 	/* Rounding up doubles it at most. */
 	wanted = wanted ?: TT_MIN(DEFAULT_RING_SIZE, headroom / 20);
 	for (*size = getpagesize(); *size < wanted && *size < MAX_RING_SIZE;)
@@ -125,6 +132,14 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
 		bpf_map__set_max_entries(bpf->maps.callers_due, 1);
 		bpf_map__set_max_entries(bpf->maps.freed_blocks, 1);
+	}
+	if (capture->options.no_probes) {
+		bpf_program__set_autoload(bpf->progs.on_hit, false);
+		bpf_program__set_autoload(bpf->progs.guard_file, false);
+		bpf_map__set_max_entries(bpf->maps.recipes, 1);
+		bpf_map__set_max_entries(bpf->maps.kept, 1);
+		bpf_map__set_max_entries(bpf->maps.jumps, 1);
+		bpf_map__set_max_entries(bpf->maps.guarded, 1);
 	}
 	if (features->uprobe_multi)
 		result = bpf_program__set_expected_attach_type(bpf->progs.on_hit, TT_UPROBE_MULTI);
@@ -213,6 +228,19 @@ static int calibrate(struct tt_capture *capture, struct tt_error *error)
 	return 0;
 }
 
+static int prepare_probes(struct tt_capture *capture, struct tt_error *error)
+{
+	int result = 0;
+
+	if (!capture->features.uprobe_multi)
+		result = tt_tracefs_open(bpf_program__fd(capture->bpf->progs.on_hit),
+					 &capture->tracefs, error);
+	if (result)
+		return tt_fail_within(error, result,
+				      "without a working uprobe_multi, probes need tracefs");
+	return calibrate(capture, error);
+}
+
 int tt_capture_open(const struct tt_capture_options *options, struct tt_capture **out,
 		    struct tt_error *error)
 {
@@ -228,7 +256,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
 	capture->closer = (struct tt_closer)TT_CLOSER_INITIALIZER;
 	result = check_kernel(&capture->features, error) ?: check_clock(error);
-	result = result ?: choose_ring_size(options->ring_size, &ring_size, error);
+	result = result ?: choose_ring_size(options, &ring_size, error);
 	if (result)
 		return result;
 
@@ -247,14 +275,7 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 	if (result)
 		return tt_fail(error, result, "cannot map the ring: %s; try a smaller --ring-size",
 			       strerror(-result));
-	if (!capture->features.uprobe_multi)
-		result = tt_tracefs_open(bpf_program__fd(capture->bpf->progs.on_hit),
-					 &capture->tracefs, error);
-	if (result)
-		return tt_fail_within(error, result,
-				      "without a working uprobe_multi, probes need "
-				      "tracefs");
-	result = calibrate(capture, error);
+	result = options->no_probes ? 0 : prepare_probes(capture, error);
 	if (result)
 		return result;
 	*out = TT_TAKE(capture);
@@ -563,7 +584,7 @@ int tt_capture_close_window(struct tt_capture *capture)
 	struct tt_capture_end_item item = { .time = capture->shut_at };
 
 	/* A probe that saw the window open may not have written yet. One grace period lets it. */
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+	if (!capture->options.no_probes && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		usleep(10000);
 	result = result ?: tt_capture_drain(capture);
 	item.losses = capture->bpf->bss->lost_records;

@@ -97,6 +97,7 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 		.discover = extras->discover,
 		.metrics = extras->metrics,
 		.stacks = options->flags & TT_SESSION_STACKS,
+		.sample_only = options->flags & TT_SESSION_SAMPLE_ONLY,
 		.warnings = { .warn = options->warn, .context = options->context },
 	};
 	loop->sources = tt_sources_new(tracer, loop->analysis);
@@ -114,7 +115,8 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 		tracer->sink = capture.sink = tt_recorder_sink(loop->recorder);
 	}
 	capture.stacks = tracer->stacks;
-	capture.holds = options->command;
+	capture.no_probes = tracer->sample_only;
+	capture.holds = options->command && !tracer->sample_only;
 	if (tracer->stacks)
 		capture.sink = tt_symbolizer_sink(&tracer->symbolizer);
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
@@ -123,7 +125,9 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 	loop->governor = (struct tt_governor){ .tracer = tracer,
 					       .processes = &loop->processes,
 					       .analysis = loop->analysis };
-	tracer->plans = (struct tt_plan_cache){ .capture = tracer->capture, .sink = &tracer->sink };
+	tracer->plans =
+		(struct tt_plan_cache){ .capture = tracer->sample_only ? NULL : tracer->capture,
+					.sink = &tracer->sink };
 	tracer->symbolizer.frames =
 		(struct tt_frame_table){ .sink = &tracer->sink, .warnings = &tracer->warnings };
 	tracer->symbolizer.python = (struct tt_python_cache){ .frames = &tracer->symbolizer.frames,
@@ -160,6 +164,17 @@ static bool lacks_runtime(const struct tt_loop *loop)
 	return !runtimes_in(loop);
 }
 
+static void warn_of_no_runtime(struct tt_tracer *tracer)
+{
+	if (tracer->options.flags & TT_SESSION_NO_SAMPLING)
+		tt_warn(&tracer->warnings, "no known runtime is loaded in the target yet; "
+					   "watching for one (describe your own with --pack)");
+	else if (!tracer->sample_only)
+		tt_warn(&tracer->warnings,
+			"no known runtime is loaded in the target yet, so samples alone will show "
+			"where its time goes; --pack adds the ops and tensors of your own");
+}
+
 static int poll_sources(struct tt_loop *loop, enum tt_poll moment, struct tt_error *error)
 {
 	return analysis_failed(tt_sources_poll(loop->sources, moment), error);
@@ -183,8 +198,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 	if (result)
 		return result;
 	if (!loop->tracer.options.command && !loop->discovery && lacks_runtime(loop))
-		tt_warn(&loop->tracer.warnings, "no known runtime is loaded in the target yet; "
-						"watching for one (describe your own with --pack)");
+		warn_of_no_runtime(&loop->tracer);
 	loop->capturing = loop->has_captured = true;
 	tt_footprint_set_baseline(&loop->footprint);
 	result = update_monitor(loop, error)
@@ -229,7 +243,9 @@ void tt_loop_describe(const struct tt_loop *loop, char *text, size_t size)
 
 		sites += counts.ops + counts.others;
 	}
-	if (runtimes)
+	if (loop->tracer.sample_only)
+		fputs(", by samples alone", out);
+	else if (runtimes)
 		fprintf(out, ", %zu probes", sites);
 	fclose(out);
 }
@@ -253,11 +269,8 @@ static int tend_capture(struct tt_loop *loop, struct tt_error *error)
 		tt_loop_end(loop, NULL);
 		return result;
 	}
-	result = poll_sources(loop, TT_POLL_ROUND, error)
-			 ?: tt_governor_check(&loop->governor, error);
-	if (result || tt_governor_is_paused(&loop->governor))
-		return result;
-	return poll_sources(loop, TT_POLL_OPEN_ROUND, error);
+	return poll_sources(loop, TT_POLL_ROUND, error)
+		       ?: tt_governor_check(&loop->governor, error);
 }
 
 static int run_round(struct tt_loop *loop, struct tt_cutoff cutoff, struct tt_error *error)

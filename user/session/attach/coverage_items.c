@@ -59,9 +59,9 @@ int tt_emit_pack(struct tt_tracer *tracer, struct tt_tracee *tracee, const struc
 	if (!is_new || !tracee->number)
 		return 0;
 	tt_vector_each(note, &pack->caveats)
-		result = result
-				 ?: put_note(tracer, tracee, TT_BIT(note->field), note->status,
-					     note->reason);
+		if (!result && !tracer->sample_only)
+			result = put_note(tracer, tracee, TT_BIT(note->field), note->status,
+					  note->reason);
 	if (result || pack->helper)
 		return result;
 	if (tracer->options.ops == TT_OPS_NONE)
@@ -107,7 +107,7 @@ int tt_emit_blind(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint
 {
 	struct tt_blind_item item = { since, tt_now(), tracee->number, fields };
 
-	return tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
+	return tracer->sample_only ? 0 : tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
 }
 
 static int emit_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,
@@ -280,7 +280,7 @@ int tt_emit_leaderless(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 			     "places no probes and may drop those that it has";
 	int result = 0;
 
-	if (before)
+	if (before && !tracer->sample_only)
 		return tt_emit_unseen(tracer, tracee, reason);
 	for (uint32_t i = 0; !result && i < tracee->probes.count; i++) {
 		if (!(tracee->probes.items[i] & TT_PROBE_FOUND) ||

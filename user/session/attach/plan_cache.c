@@ -120,7 +120,7 @@ static void clear_lists(struct tt_cached_plan *cached)
 static int make_linkable(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 			 const struct tt_catalog *catalog)
 {
-	int result = publish(cache, cached, catalog);
+	int result = cache->capture ? publish(cache, cached, catalog) : 0;
 
 	if (!result)
 		return 0;

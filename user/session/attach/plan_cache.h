@@ -27,7 +27,7 @@ struct tt_cached_plan {
 };
 
 struct tt_plan_cache {
-	struct tt_capture *capture;
+	struct tt_capture *capture; /* NULL if no plan is to be linked */
 	const struct tt_sink *sink;
 	struct tt_names keys;
 	struct tt_map by_key;

@@ -10,6 +10,7 @@
 #include "session/attach/links.h"
 #include "session/attach/preattach.h"
 #include "session/attach/suspend.h"
+#include "session/attach/unprobed.h"
 
 /* Of one scan, which a process that reloads a library without end must not keep going. */
 #define MAX_PASSES 4
@@ -366,6 +367,9 @@ int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_s
 	size_t links, passes = 0;
 	int result;
 
+	if (tracer->sample_only)
+		return tt_fail_if(error, tt_unprobed_scan(tracer, tracee),
+				  "cannot look into a process");
 	if (tt_vector_extend(&tracee->probes, tracer->catalog->probes.count))
 		return tt_out_of_memory(error);
 

@@ -11,6 +11,7 @@ struct tt_tracer {
 	const struct tt_catalog *catalog;
 	bool discover, metrics; /* see struct tt_session_extras */
 	bool stacks;
+	bool sample_only; /* see unprobed.h */
 	struct tt_sink sink;
 	struct tt_capture *capture;
 	const struct tt_map *tracees; /* by pid; the process table's */

@@ -12,9 +12,10 @@
 #define COSTLY 10
 #define NOTICEABLE (100 * TT_MILLISECOND)
 
+/* 0 if there is no budget, or no probe to hold to it. */
 static double share_allowed(const struct tt_governor *governor)
 {
-	return governor->tracer->options.max_overhead;
+	return governor->tracer->sample_only ? 0 : governor->tracer->options.max_overhead;
 }
 
 static int failed(int result, struct tt_error *error)

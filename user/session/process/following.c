@@ -13,6 +13,7 @@
 #include "session/attach/pending_files.h"
 #include "session/attach/preattach.h"
 #include "session/attach/scan.h"
+#include "session/attach/unprobed.h"
 #include "session/process/target_select.h"
 #include "target/process.h"
 
@@ -232,7 +233,10 @@ static int on_mapped(void *context, const struct tt_mapped *mapped)
 	struct tt_process_table *table = context;
 	struct tt_tracee *tracee = tt_map_find(&table->tracees, mapped->pid);
 
-	return tracee ? tt_pending_files_add(table->tracer, tracee, mapped) : 0;
+	if (!tracee)
+		return 0;
+	return table->tracer->sample_only ? tt_unprobed_add(table->tracer, tracee, mapped)
+					  : tt_pending_files_add(table->tracer, tracee, mapped);
 }
 
 /* With the notices before @now read, it is known whose mappings to keep. */

@@ -74,9 +74,9 @@ int tt_target_select(struct tt_process_table *table, const struct tt_inheritance
 		result = tt_command_prepare(command, (char *const *)options->command,
 					    options->flags & TT_SESSION_STDOUT_TO_STDERR,
 					    inheritance, error);
-		result = result
-				 ?: tt_capture_open_hold(table->tracer->capture, command->pid,
-							 &table->hold, error);
+		if (!result && !table->tracer->sample_only)
+			result = tt_capture_open_hold(table->tracer->capture, command->pid,
+						      &table->hold, error);
 		return result ?: tt_process_table_add(table, command->pid, true, error);
 	}
 	for (size_t i = 0; !result && i < options->pid_count; i++)

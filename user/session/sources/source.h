@@ -9,8 +9,7 @@
 enum tt_poll {
 	TT_POLL_EDGE,  /* the window has just opened, a pause begins, or the capture ends in one */
 	TT_POLL_ROUND, /* each round of the loop, in a budget's pauses too */
-	TT_POLL_OPEN_ROUND, /* later in that round, if the budget leaves the window open */
-	TT_POLL_END,	    /* the window is about to shut for good, and the ring is drained */
+	TT_POLL_END,   /* the window is about to shut for good, and the ring is drained */
 	TT_POLL_COUNT
 };
 

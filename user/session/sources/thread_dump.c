@@ -133,6 +133,9 @@ static int dump_silent(struct tt_source_state *state)
 	uint64_t now = tt_now();
 	int result = 0;
 
+	/* Without probes, a process that works is as silent as one that hangs. */
+	if (state->tracer->sample_only)
+		return 0;
 	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees) {
 		dump.silent_since = tt_analysis_silent_since(state->analysis, tracee->number, now);
 		if (!result && dump.silent_since && dump.threads_left &&
