@@ -77,6 +77,8 @@ def custom_shapes(tables: Tables) -> Json:
     ]
     return {
         "probes": list_of(ref("element")),
+        "roles": list_of(ref("role")),
+        "pauses": {"const": True},
         "format_version": {"enum": list(range(1, int(words(tables, "version")[0]) + 1))},
         "define": mapping(rf"{name}(\({name}(,{name})*\))?", ref("expression")),
         "extends": string,
@@ -121,6 +123,9 @@ def make_schema(tables: Tables) -> Json:
     is_section = {"required": ["probes"]}
     inner = {"description": "The probes that share these keys."} | list_of(ref("inner"))
     newer = {"required": ["format_version"], "properties": {"format_version": {"minimum": 2}}}
+    role = key_shapes(tables, "role") | {
+        "roles": {"description": "The roles that share these keys."} | list_of(ref("role"))
+    }
     definitions = {
         "anything": {},
         "common_key": {"enum": common},
@@ -130,6 +135,7 @@ def make_schema(tables: Tables) -> Json:
         "strings": {"anyOf": [ref("string"), list_of(ref("string"))]},
         "expression": {"type": ["string", "integer", "boolean"], "minLength": 1},
         "inner": closed(keys | {"probes": inner}) | {"if": is_section, "else": {"allOf": takes}},
+        "role": closed(role),
         "element": {
             "allOf": [ref("inner")],
             "if": is_section,
@@ -142,8 +148,12 @@ def make_schema(tables: Tables) -> Json:
         "title": "A tensortap pack",
         **closed(key_shapes(tables, "pack")),
         "if": {"required": ["extends"]},
-        "else": {"required": ["name", "modules", "probes"]},
-        "dependencies": {"define": newer, "extends": newer},
+        "else": {
+            "required": ["name"],
+            "anyOf": [{"required": ["probes"]}, {"required": ["roles"]}],
+            "dependencies": {"probes": ["modules"]},
+        },
+        "dependencies": {"define": newer, "extends": newer, "roles": newer},
         "definitions": definitions | {f"key_{key}": shape for key, shape in shapes.items()},
     }
 
@@ -203,7 +213,7 @@ def name_table() -> str:
 
 def main() -> int:
     tables = read_tables()
-    made = {table: key_table(tables, table) for table in ("pack", "probe")}
+    made = {table: key_table(tables, table) for table in ("pack", "probe", "role")}
     made |= {"events": event_table(tables), "names": name_table()}
     files = {
         SCHEMA: show(make_schema(tables)) + "\n",

@@ -24,6 +24,7 @@ int main(void)
 {
 	print_keys("pack", tt_pack_keys);
 	print_keys("probe", tt_probe_keys);
+	print_keys("role", tt_role_keys);
 	for (const struct tt_event_info *event = tt_events; event < tt_events + TT_EVENT_COUNT;
 	     event++)
 		printf("event\t%s\t%s\t%s\t%s\n", event->name, event->help, event->required,

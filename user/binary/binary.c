@@ -134,6 +134,16 @@ int tt_binary_open(int fd, struct tt_binary **binary, struct tt_error *error)
 	return 0;
 }
 
+int tt_binary_find_offset(const struct tt_binary *binary, uint64_t address, uint64_t *offset)
+{
+	struct tt_bytes code = tt_binary_bytes(binary, address, PF_X);
+
+	if (!code.size)
+		return -ENOENT;
+	*offset = code.data - binary->file.data;
+	return 0;
+}
+
 int tt_binary_find_address(const struct tt_binary *binary, uint64_t offset, uint32_t flags,
 			   uint64_t *address)
 {

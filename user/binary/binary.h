@@ -15,6 +15,9 @@ int tt_binary_open(int fd, struct tt_binary **binary, struct tt_error *error);
 int tt_binary_find_address(const struct tt_binary *binary, uint64_t offset, uint32_t flags,
 			   uint64_t *address);
 
+/* Where in the file the code at @address is, or -ENOENT. */
+int tt_binary_find_offset(const struct tt_binary *binary, uint64_t address, uint64_t *offset);
+
 /* What the file holds at @address, before any relocation. False if that is not in it. */
 bool tt_binary_read_word(const struct tt_binary *binary, uint64_t address, uint64_t *word);
 

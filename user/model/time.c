@@ -13,6 +13,35 @@ const char *const tt_use_names[] = {
 	"op", "pool", "spin", "model", "idle", "other", "unknown", NULL,
 };
 
+/* A thread of a pool that makes a whole call of the model is that call's own thread. */
+static bool is_pool_work(struct tt_stack stack)
+{
+	for (size_t i = 0; i < stack.count && stack.frames[i].role != TT_ROLE_MODEL; i++)
+		if (stack.frames[i].role == TT_ROLE_POOL)
+			return true;
+	return false;
+}
+
+/*
+ * A server waits for a request by the same calls as a request waits for a database. Under an event
+ * loop, only the loop's own poll is idleness. Of two polls, the outer one is judged.
+ */
+static bool waits_for_work(struct tt_stack stack, size_t poll)
+{
+	bool in_callback = false;
+
+	for (size_t i = poll + 1; i < stack.count; i++) {
+		const struct tt_frame *frame = &stack.frames[i];
+
+		if (frame->role == TT_ROLE_LOOP)
+			return !in_callback;
+		if (frame->role && frame->role != TT_ROLE_IMPORT)
+			return false;
+		in_callback |= frame->python;
+	}
+	return true;
+}
+
 /* The innermost frame that says anything decides, so a barrier inside an op is spinning. */
 enum tt_use tt_use_of(struct tt_stack stack, const char *op)
 {
@@ -21,13 +50,15 @@ enum tt_use tt_use_of(struct tt_stack stack, const char *op)
 		case TT_ROLE_SPIN:
 			return TT_USE_SPIN;
 		case TT_ROLE_OP:
-			return *op ? TT_USE_OP : TT_USE_MODEL;
 		case TT_ROLE_POOL:
-			return *op ? TT_USE_OP : TT_USE_POOL;
 		case TT_ROLE_MODEL:
+			if (is_pool_work(stack))
+				return TT_USE_POOL;
 			return *op ? TT_USE_OP : TT_USE_MODEL;
 		case TT_ROLE_POLL:
-			return TT_USE_IDLE;
+			if (waits_for_work(stack, i))
+				return TT_USE_IDLE;
+			break;
 		default:
 			break;
 		}

@@ -9,17 +9,23 @@
 
 #define HASH_DIGITS 8
 
+static void clear_probe(struct tt_probe *probe)
+{
+	tt_vector_clear(&probe->symbols);
+	tt_vector_clear(&probe->modules);
+	tt_vector_clear(&probe->unless);
+	tt_vector_clear(&probe->python_files);
+	tt_vector_clear(&probe->locator.layouts);
+	tt_vector_clear(&probe->table.entries);
+}
+
 void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack)
 {
-	while (catalog->probes.count > pack->first_probe) {
-		struct tt_probe *probe = &catalog->probes.items[--catalog->probes.count];
-
-		tt_vector_clear(&probe->symbols);
-		tt_vector_clear(&probe->modules);
-		tt_vector_clear(&probe->unless);
-		tt_vector_clear(&probe->locator.layouts);
-		tt_vector_clear(&probe->table.entries);
-	}
+	while (catalog->probes.count > pack->first_probe)
+		clear_probe(&catalog->probes.items[--catalog->probes.count]);
+	tt_vector_each(rule, &pack->roles)
+		clear_probe(rule);
+	tt_vector_clear(&pack->roles);
 	tt_vector_clear(&pack->modules);
 	tt_vector_clear(&pack->uses);
 	tt_vector_clear(&pack->detect);

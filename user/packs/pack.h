@@ -7,6 +7,7 @@
 
 #include "base/vector.h"
 #include "packs/probe_spec.h"
+#include "packs/roles.h"
 #include "tensortap.h"
 
 typedef TT_VECTOR(const char *) tt_strings;
@@ -27,6 +28,7 @@ struct tt_locator {
 		TT_LOCATOR_SYMBOL,
 		TT_LOCATOR_CLASS,
 		TT_LOCATOR_STRING,
+		TT_LOCATOR_PAUSE, /* every function with a loop that spins; only for a role */
 	} kind;
 	bool subclasses;
 	TT_VECTOR(struct tt_layout) layouts;
@@ -68,11 +70,24 @@ struct tt_probe {
 	bool innermost;	  /* it calls no other probed function of its kind */
 	bool needs_exit;
 
+	/* What the function means in a sampled stack. */
+	uint8_t role;  /* enum tt_role */
+	uint8_t place; /* enum tt_role_place */
+	bool is_rule;  /* it is one of the pack's "roles", and is never attached */
+	tt_strings
+		python_files; /* patterns; if there are any, the symbols are Python's functions */
+
 	struct tt_probe_spec spec;
 	struct tt_fetch fetches[TT_MAX_VALUES];
 	uint8_t fetch_count;
 	struct tt_attachment attachment;
 };
+
+/* Whether the name of a frame is enough to tell that it is one of the probe's functions. */
+static inline bool tt_probe_is_found_by_name(const struct tt_probe *probe)
+{
+	return probe->locator.kind == TT_LOCATOR_SYMBOL && !probe->tail_callee;
+}
 
 /* What the pack's author has to say about a field. */
 struct tt_caveat {
@@ -90,6 +105,7 @@ struct tt_pack {
 	tt_strings thread_stream_symbols;
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_caveat) caveats;
+	TT_VECTOR(struct tt_probe) roles;
 	bool complete;	    /* it names all the allocators of its runtime */
 	bool ends_at_jumps; /* its calls are not followed through a pointer */
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */

@@ -74,6 +74,13 @@ struct tt_plan_request {
 	struct tt_module_name module;
 	enum tt_ops ops;
 
+	/*
+	 * If set, the plan is for naming frames. A function has one point, its start, and is left
+	 * out if its symbol tells what it is. The entries are the words of the probes'
+	 * dictionaries, each with the number of the misspelt word for a key.
+	 */
+	bool for_frames;
+
 	/* If set, plan only the exits of this export, to which a function of @probe tail-jumps. */
 	const char *import;
 	uint32_t probe;

@@ -14,5 +14,15 @@ enum tt_role {
 	TT_ROLE_LOOP,  /* runs an event loop */
 	TT_ROLE_POLL,  /* waits for work: an event loop's poll, an accept, a queue's get */
 	TT_ROLE_LOCK,  /* takes a lock */
+	TT_ROLE_REQUEST, /* handles one request, so a wait inside it is no wait for work */
+	TT_ROLE_IMPORT,	 /* loads a module or a library */
 	TT_ROLE_COUNT
+};
+
+/* Where in a stack a function must stand to have its role. The system's libraries do not count. */
+enum tt_role_place {
+	TT_PLACE_ANYWHERE,
+	TT_PLACE_INNERMOST,
+	TT_PLACE_OUTERMOST,
+	TT_PLACE_COUNT
 };

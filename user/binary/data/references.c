@@ -2,6 +2,10 @@
 #include "binary/data/references.h"
 
 #include "arch/instruction.h"
+#include "arch/spinning.h"
+
+#define MAX_PAUSE_FUNCTION 256 /* bytes */
+#define MAX_PAUSE_FUNCTIONS 16
 
 /* Decoding a whole library takes seconds, so these are only bytes that look like such a load. */
 static int index_loads(struct tt_binary *binary)
@@ -95,4 +99,44 @@ int tt_binary_find_user_of_string(struct tt_binary *binary, const char *text, ui
 		if (!result && !strcmp(section->name, ".rodata"))
 			result = search_section(binary, section, text, function);
 	return result || *function ? result : -ENOENT;
+}
+
+struct spinner_search {
+	struct tt_binary *binary;
+	tt_symbol_visitor *visit;
+	void *context;
+	uint64_t pausers[MAX_PAUSE_FUNCTIONS];
+	size_t pauser_count;
+};
+
+static int visit_spinner(struct spinner_search *search, uint64_t address, bool is_pause)
+{
+	struct tt_unwind_record code;
+	int result = tt_unwind_find(search->binary, address, &code);
+
+	if (result || !starts_instruction(search->binary, code.range.start, address))
+		return result == -ENOENT ? 0 : result;
+	if (is_pause && code.range.end - code.range.start <= MAX_PAUSE_FUNCTION &&
+	    search->pauser_count < MAX_PAUSE_FUNCTIONS)
+		search->pausers[search->pauser_count++] = code.range.start;
+	return search->visit(search->context, &(struct tt_symbol){ "", code.range.start });
+}
+
+int tt_binary_find_spinners(struct tt_binary *binary, tt_symbol_visitor *visit, void *context)
+{
+	const struct tt_section *text = tt_binary_section_named(binary, ".text");
+	struct spinner_search search = { .binary = binary, .visit = visit, .context = context };
+	uint64_t target;
+	int result = 0;
+
+	if (!text)
+		return 0;
+	for (size_t at = 0; !result && tt_skip_to_pause(text->bytes, &at); at++)
+		result = visit_spinner(&search, text->header.sh_addr + at, true);
+	for (size_t at = 0;
+	     !result && search.pauser_count && tt_skip_to_call(text->bytes, &at, &target); at++)
+		for (size_t i = 0; !result && i < search.pauser_count; i++)
+			if (text->header.sh_addr + target == search.pausers[i])
+				result = visit_spinner(&search, text->header.sh_addr + at, false);
+	return result;
 }

@@ -12,6 +12,7 @@ const struct tt_key tt_pack_keys[] = {
 	{ "name", "The name of the runtime, in up to 31 bytes", PACK(STRING, name) },
 	{ "modules", "Patterns for the names of the files to probe", PACK(STRINGS, modules) },
 	{ "probes", "The probes, and sections whose probes share keys", CUSTOM },
+	{ "roles", "What functions mean where they are found in a sampled stack", CUSTOM },
 	{ "format_version", "The version of the language, which is 1 by default", CUSTOM },
 	{ "define", "Names for expressions, with or without parameters", CUSTOM },
 	{ "extends", "The name of the pack that this file adds to", CUSTOM },
@@ -105,5 +106,25 @@ const struct tt_key tt_probe_keys[] = {
 	{ "switch", "The probe's semaphore turns the collector on", PROBE(BOOL, switches) },
 	{ "rare", "This has no effect", IGNORED },
 	{ "never_waits", "This has no effect", IGNORED },
+	{ 0 },
+};
+
+const struct tt_key tt_role_keys[] = {
+	{ "role", "What it means to find the function in a stack", PROBE(CHOICE, role),
+	  "none op model load sync pool spin loop poll lock request import " },
+	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },
+	{ "python", "Patterns for the paths of the files, if the functions are Python's",
+	  PROBE(STRINGS, python_files) },
+	{ "class", "The C++ class whose virtual function it is", PROBE(STRINGS, symbols) },
+	{ "slot", "Which virtual function of the class it is, from 0", CUSTOM },
+	{ "subclasses", "Every derived class is meant too", PROBE(BOOL, locator.subclasses) },
+	{ "refers_to", "A C string that only the function refers to", PROBE(STRINGS, symbols) },
+	{ "pauses", "It is any function with the instruction that a spinning loop pauses by",
+	  CUSTOM },
+	{ "modules", "The files to search, in place of the pack's", PROBE(STRINGS, modules) },
+	{ "place", "Where in the stack the function must stand", PROBE(CHOICE, place),
+	  "anywhere innermost outermost " },
+	{ "name", "The name of an op, as text", PROBE(STRING, name) },
+	{ "spelling", "A dictionary that corrects what the symbol's stars matched", CUSTOM },
 	{ 0 },
 };

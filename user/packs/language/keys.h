@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The keys of a pack and of a probe, each described once. The readers follow these tables, and
+ * The keys of a pack, a probe and a role, each described once. The readers follow these tables, and
  * scripts/pack_reference.py makes the JSON Schema and the manual's tables of them.
  */
 #pragma once
@@ -35,4 +35,4 @@ struct tt_key {
 };
 
 /* Each ends with a key that has no name. */
-extern const struct tt_key tt_pack_keys[], tt_probe_keys[];
+extern const struct tt_key tt_pack_keys[], tt_probe_keys[], tt_role_keys[];

@@ -7,6 +7,7 @@
 #include "packs/language/probe_reader.h"
 
 #define MAX_PROBES 4096
+#define MAX_ROLES 1024
 #define STATUSES "exact inferred partial unavailable "
 
 struct pack_reader {
@@ -34,7 +35,9 @@ static int need_version_2(const struct tt_document *document, const cJSON *root,
 int tt_pack_check(const struct tt_document *document)
 {
 	const cJSON *root = document->root, *version = tt_member(root, "format_version");
-	const char *required = tt_member(root, "extends") ? "" : "name modules probes ";
+	const char *required = tt_member(root, "extends") ? ""
+			       : tt_member(root, "roles") ? "name "
+							  : "name modules probes ";
 	double number = cJSON_GetNumberValue(version);
 	char allowed[512], *end = allowed;
 
@@ -49,6 +52,7 @@ int tt_pack_check(const struct tt_document *document)
 			end = stpcpy(stpcpy(end, key->name), " ");
 	return tt_document_check_keys(document, root, "a pack", required, allowed)
 		?: need_version_2(document, root, tt_member(root, "define"), "\"define\"")
+		?: need_version_2(document, root, tt_member(root, "roles"), "\"roles\"")
 		?: need_version_2(document, root, tt_member(root, "extends"), "\"extends\"");
 }
 
@@ -113,7 +117,8 @@ static size_t size_of(const cJSON *node)
 	const cJSON *child;
 
 	cJSON_ArrayForEach(child, node)
-		if (!child->string || strcmp(child->string, "probes") != 0)
+		if (!child->string ||
+		    (strcmp(child->string, "probes") != 0 && strcmp(child->string, "roles") != 0))
 			size += size_of(child);
 	return size;
 }
@@ -147,30 +152,58 @@ static int read_probe(struct pack_reader *in, const struct tt_scope *scope)
 	return tt_probe_read(&in->reader, scope, probe);
 }
 
-/* An element that has "probes" of its own is a section, whose other keys they share. */
-static int read_probes(struct pack_reader *in, const cJSON *list, const struct tt_scope *outer,
-		       size_t shared_size)
+static int read_role(struct pack_reader *in, const struct tt_scope *scope)
+{
+	struct tt_probe *rule;
+	int result;
+
+	if (in->pack.roles.count == MAX_ROLES)
+		return tt_document_fail(in->reader.document, scope->object,
+					"a pack may have at most %d roles", MAX_ROLES);
+	rule = tt_vector_add(&in->pack.roles);
+	if (!rule)
+		return tt_out_of_memory(in->reader.document->error);
+	rule->spec.pack = in->reader.catalog->packs.count;
+	result = tt_role_read(&in->reader, scope, rule);
+	if (!result && !rule->python_files.count && !rule->modules.count && !in->pack.modules.count)
+		return tt_document_fail(in->reader.document, scope->object,
+					"this role needs \"modules\" or \"python\", since its pack "
+					"names no modules");
+	return result;
+}
+
+struct list_kind {
+	const char *key, *noun, *section;
+	int (*read)(struct pack_reader *in, const struct tt_scope *scope);
+};
+
+static const struct list_kind probe_list = { "probes", "probe", "a section of probes", read_probe };
+static const struct list_kind role_list = { "roles", "role", "a section of roles", read_role };
+
+/* An element that has a list of its own is a section, whose other keys that list shares. */
+static int read_list(struct pack_reader *in, const struct list_kind *kind, const cJSON *list,
+		     const struct tt_scope *outer, size_t shared_size)
 {
 	const struct tt_document *document = in->reader.document;
 	const cJSON *element;
 
-	if (!cJSON_IsArray(list) || !list->child)
-		return tt_document_fail(document, list,
-					"\"probes\" must be a list of at least one probe");
+	if (list && (!cJSON_IsArray(list) || !list->child))
+		return tt_document_fail(document, list, "\"%s\" must be a list of at least one %s",
+					kind->key, kind->noun);
 	cJSON_ArrayForEach(element, list) {
 		const struct tt_scope scope = { .object = element, .outer = outer };
-		const cJSON *inner = tt_member(element, "probes");
+		const cJSON *inner = tt_member(element, kind->key);
 		size_t size = shared_size + size_of(element);
 		int result;
 
 		if (!cJSON_IsObject(element))
 			return tt_document_fail(document, element,
-						"a probe must be an object, in braces");
+						"a %s must be an object, in braces", kind->noun);
 		if (inner)
-			result = need_version_2(document, in->root, inner, "a section of probes")
-					 ?: read_probes(in, inner, &scope, size);
+			result = need_version_2(document, in->root, inner, kind->section)
+					 ?: read_list(in, kind, inner, &scope, size);
 		else
-			result = charge(in, element, size) ?: read_probe(in, &scope);
+			result = charge(in, element, size) ?: kind->read(in, &scope);
 		if (result)
 			return result;
 	}
@@ -183,11 +216,14 @@ static int add_modules_to_probes(struct pack_reader *in)
 	const cJSON *modules = tt_member(in->root, "modules");
 	int result = 0;
 
-	for (size_t i = 0; modules && !result && i < in->pack.probe_count; i++) {
+	for (size_t i = 0; modules && !result && i < in->pack.probe_count + in->pack.roles.count;
+	     i++) {
 		struct tt_probe *probe =
-			&in->reader.catalog->probes.items[in->pack.first_probe + i];
+			i < in->pack.probe_count
+				? &in->reader.catalog->probes.items[in->pack.first_probe + i]
+				: &in->pack.roles.items[i - in->pack.probe_count];
 
-		if (probe->modules.count && !probe->unprobed_file)
+		if (probe->modules.count && !probe->unprobed_file && !probe->place)
 			result = charge(in, modules, size_of(modules))
 					 ?: tt_document_strings(in->reader.document, in->root,
 								"modules", &probe->modules);
@@ -208,7 +244,11 @@ static int read_file(struct pack_reader *in, const struct tt_document *file,
 	in->reader.knows_names = is_version_2(file->root);
 	in->written_out = 0;
 	result = result ?: read_header(in) ?: add_modules_to_probes(in);
-	return result || !probes ? result : read_probes(in, probes, defaults, 0);
+	if (!result && probes && !in->pack.modules.count)
+		return tt_document_fail(in->reader.document, file->root,
+					"a pack needs the key \"modules\"");
+	result = result ?: read_list(in, &probe_list, probes, defaults, 0);
+	return result ?: read_list(in, &role_list, tt_member(file->root, "roles"), NULL, 0);
 }
 
 static bool may_nest(const struct tt_probe *a, const struct tt_probe *b)
@@ -243,7 +283,7 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 		result = tt_out_of_memory(document->error);
 	if (result) {
 		tt_catalog_drop(catalog, &in.pack);
-	} else {
+	} else if (in.pack.probe_count) {
 		struct tt_probe *probes = &catalog->probes.items[in.pack.first_probe];
 
 		for (size_t i = 0; i < in.pack.probe_count; i++)

@@ -319,6 +319,38 @@ static int read_owners(const struct probe_reader *in)
 	return result;
 }
 
+/* A copy between two places of the host waits for nothing, and a driver's own call says more. */
+static bool may_wait_for_device(const struct probe_reader *in)
+{
+	const struct tt_probe_spec *spec = &in->probe->spec;
+	const struct tt_values none = { 0 };
+	uint64_t value;
+
+	return spec->work == TT_WORK_COPY && member(in, "blocking") && !member(in, "yields_to") &&
+	       (!tt_probe_spec_evaluate(spec, TT_OPERAND_BLOCKING, &none, &value) || value) &&
+	       (!tt_probe_spec_evaluate(spec, TT_OPERAND_DIRECTION, &none, &value) ||
+		value != TT_HOST_TO_HOST);
+}
+
+static enum tt_role role_of_probe(const struct probe_reader *in)
+{
+	switch (in->probe->spec.event) {
+	case TT_EVENT_OP:
+		/* These only tell of ops that run in other functions. */
+		return in->probe->spec.flags & TT_PROBE_MARKER || member(in, "unprobed")
+			       ? TT_ROLE_NONE
+			       : TT_ROLE_OP;
+	case TT_EVENT_STEP:
+		return TT_ROLE_MODEL;
+	case TT_EVENT_SYNC:
+		return TT_ROLE_SYNC;
+	case TT_EVENT_ENQUEUE:
+		return may_wait_for_device(in) ? TT_ROLE_SYNC : TT_ROLE_NONE;
+	default:
+		return TT_ROLE_NONE;
+	}
+}
+
 /* Decides whether the probe needs exits, and refuses keys that do not go together. */
 static int finish(const struct probe_reader *in)
 {
@@ -326,6 +358,7 @@ static int finish(const struct probe_reader *in)
 	const struct tt_probe_spec *spec = &probe->spec;
 	bool marker = spec->flags & TT_PROBE_MARKER;
 
+	probe->role = role_of_probe(in);
 	probe->needs_exit = (probe->needs_exit && !marker) || spec->late;
 	if (spec->flags & TT_PROBE_RANGE && !(member(in, "id") && member(in, "size")))
 		return fail(in, "", "a range needs both \"id\" and \"size\"");
@@ -351,4 +384,71 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
 	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
 	return result ?: read_owners(&in) ?: finish(&in);
+}
+
+static int check_role_keys(const struct probe_reader *in)
+{
+	static const char *const finders[] = { "symbol", "class", "refers_to", "pauses" };
+	char allowed[256], *end = allowed;
+	size_t found = 0;
+
+	for (const struct tt_key *key = tt_role_keys; key->name; key++)
+		end = stpcpy(stpcpy(end, key->name), " ");
+	stpcpy(end, "roles ");
+	for (const struct tt_scope *scope = in->scope; scope; scope = scope->outer)
+		if (tt_document_check_keys(in->document, scope->object, "a role", "", allowed))
+			return -EINVAL;
+	if (!member(in, "role"))
+		return fail(in, "", "a role needs the key \"role\", one of: %.*s",
+			    (int)strlen(tt_role_keys->choices) - 1, tt_role_keys->choices);
+	for (size_t i = 0; i < TT_ARRAY_SIZE(finders); i++)
+		found += !!member(in, finders[i]);
+	if (found != 1)
+		return fail(in, "",
+			    "a role needs exactly one of \"symbol\", \"class\", \"refers_to\" and "
+			    "\"pauses\"");
+	if (!member(in, "class") && (member(in, "slot") || member(in, "subclasses")))
+		return fail(in, "", "\"slot\" and \"subclasses\" need a \"class\"");
+	return 0;
+}
+
+static int read_pauses(const struct probe_reader *in)
+{
+	if (!member(in, "pauses"))
+		return 0;
+	if (!cJSON_IsTrue(member(in, "pauses")))
+		return fail(in, "pauses", "\"pauses\" must be true, without quotes, or left out");
+	in->probe->locator.kind = TT_LOCATOR_PAUSE;
+	return tt_vector_push(&in->probe->symbols, "*") ? tt_out_of_memory(in->document->error) : 0;
+}
+
+static int finish_role(const struct probe_reader *in)
+{
+	struct tt_probe *rule = in->probe;
+
+	if (rule->python_files.count &&
+	    (!member(in, "symbol") || member(in, "modules") || rule->role == TT_ROLE_OP ||
+	     rule->place == TT_PLACE_OUTERMOST))
+		return fail(
+			in, "python",
+			"a Python function is named by \"symbol\"; it has no \"modules\", is no "
+			"\"op\", and its place cannot be \"outermost\"");
+	if (rule->role != TT_ROLE_OP && (rule->name || rule->spelling.strings))
+		return fail(in, "name", "only the role \"op\" has a \"name\" or a \"spelling\"");
+	if (rule->name && is_expression(in, rule->name))
+		return fail(in, "name",
+			    "a sample has no arguments to read a name from; give it as text");
+	rule->is_rule = true;
+	return 0;
+}
+
+int tt_role_read(struct tt_reader *reader, const struct tt_scope *scope, struct tt_probe *rule)
+{
+	const struct probe_reader in = { reader, reader->document, scope, rule };
+	int result = check_role_keys(&in);
+
+	for (const struct tt_key *key = tt_role_keys; !result && key->name; key++)
+		result = tt_reader_key(reader, holder(&in, key->name), key, rule);
+	result = result ?: read_locator(&in) ?: read_pauses(&in) ?: read_spelling(&in);
+	return result ?: finish_role(&in);
 }

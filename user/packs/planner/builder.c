@@ -203,6 +203,19 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 	return result ?: add_exits(builder, symbol->name, &sites);
 }
 
+int tt_builder_add_start(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
+			 const char *name)
+{
+	struct tt_plan_point point = { .flags = TT_HOOK_ENTRY };
+
+	if (tt_binary_find_offset(builder->binary, symbol->address, &point.offset))
+		return 0;
+	if (start_function(builder, symbol->name, name, NULL))
+		return -ENOMEM;
+	tt_vector_last(&builder->plan->functions)->point_count = 1;
+	return tt_vector_push(&builder->plan->points, point);
+}
+
 /* The site is probed all the same, for what its other arguments tell. */
 static int note_unreadable_argument(struct tt_plan_builder *builder, const struct tt_usdt *usdt)
 {

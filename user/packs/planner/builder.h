@@ -23,7 +23,9 @@ static inline int tt_builder_intern(struct tt_plan_builder *builder, const char 
 int tt_builder_add_gap(struct tt_plan_builder *builder, enum tt_gap_kind kind, const char *symbol,
 		       const char *format, ...) TT_PRINTF(4, 5);
 int tt_builder_add_entry(struct tt_plan_builder *builder, uint64_t key, const char *name);
-/* In these two, @name is "" for none. */
+/* In these three, @name is "" for none. */
+int tt_builder_add_start(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
+			 const char *name);
 int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
 			    const char *name);
 int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,

@@ -9,19 +9,23 @@ struct word_source {
 	const struct tt_spelling *spelling;
 };
 
-static int add_word(const struct word_source *source, const struct tt_match *match)
+int tt_dictionary_add(struct tt_dictionary *dictionary, const char *from, const char *to)
 {
-	struct tt_dictionary *dictionary = source->dictionary;
-	char from[256], to[256];
-	int number;
+	int number = tt_names_add(&dictionary->from, from, strlen(from));
 
-	tt_pattern_expand(source->spelling->from, match, from, sizeof(from));
-	tt_pattern_expand(source->spelling->to, match, to, sizeof(to));
-	number = tt_names_add(&dictionary->from, from, strlen(from));
 	if (number < 0 || (size_t)number <= dictionary->translations.count)
 		return TT_MIN(number, 0);
 	number = tt_names_add(&dictionary->to, to, strlen(to));
 	return number < 0 ? number : tt_vector_push(&dictionary->translations, number);
+}
+
+static int add_word(const struct word_source *source, const struct tt_match *match)
+{
+	char from[256], to[256];
+
+	tt_pattern_expand(source->spelling->from, match, from, sizeof(from));
+	tt_pattern_expand(source->spelling->to, match, to, sizeof(to));
+	return tt_dictionary_add(source->dictionary, from, to);
 }
 
 /* The linker stores a string that ends another one only once, so each tail may be a word too. */

@@ -16,6 +16,9 @@ struct tt_dictionary {
 int tt_dictionary_build(struct tt_dictionary *dictionary, struct tt_binary *binary,
 			const struct tt_spelling *spelling);
 
+/* A word that it has already keeps its first spelling. */
+int tt_dictionary_add(struct tt_dictionary *dictionary, const char *from, const char *to);
+
 /* Respells each star of @match that the dictionary has. */
 void tt_dictionary_apply(const struct tt_dictionary *dictionary, struct tt_match *match);
 

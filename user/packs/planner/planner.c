@@ -67,17 +67,20 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 static int plan_function(struct planner *planner, const struct tt_symbol *symbol)
 {
 	const struct tt_pack *pack = planner->builder.request->pack;
-	int alias = claim(planner, symbol);
 	char name[256];
+	int alias;
 
 	planner->found = true;
+	name_function(planner, symbol->name, name, sizeof(name));
+	if (planner->builder.request->for_frames)
+		return tt_builder_add_start(&planner->builder, symbol, name);
+	alias = claim(planner, symbol);
 	if (alias < 0)
 		return alias;
 	if (alias)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
 					  "the same function as %s",
 					  tt_names_text(&planner->builder.plan->names, alias));
-	name_function(planner, symbol->name, name, sizeof(name));
 	if (planner->builder.probe->spec.event == TT_EVENT_OP) {
 		if (tt_strings_match(&pack->ignored_ops, name))
 			return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
@@ -185,6 +188,8 @@ static int locate(struct planner *planner)
 		return find_in_class(planner, &probe->locator);
 	if (probe->locator.kind == TT_LOCATOR_STRING)
 		return find_by_string(planner, planner->pattern);
+	if (probe->locator.kind == TT_LOCATOR_PAUSE)
+		return tt_binary_find_spinners(binary, visit_function, planner);
 	return tt_binary_find_functions(binary, planner->pattern, visit_function, planner);
 }
 
@@ -241,7 +246,8 @@ static int plan_probe(struct planner *planner)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
 					  "%s", probe->unprobed_file);
 	planner->found = false;
-	result = plan_table(planner)
+	result = planner->builder.request->for_frames ? 0 : plan_table(planner);
+	result = result
 			 ?: tt_dictionary_build(&planner->dictionary, planner->builder.binary,
 						&probe->spelling);
 	for (size_t i = 0; !result && i < probe->symbols.count; i++) {
@@ -253,6 +259,26 @@ static int plan_probe(struct planner *planner)
 		return result;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
 				  "%s%s", planner->missing.message, why_not_needed(probe));
+}
+
+/* Searching a large file's symbols would take more memory than all the rest of sampling. */
+static int plan_for_frames(struct planner *planner)
+{
+	struct tt_plan_builder *builder = &planner->builder;
+	struct tt_dictionary *dictionary = &planner->dictionary;
+	int result;
+
+	if (!tt_probe_is_found_by_name(builder->probe))
+		return plan_probe(planner);
+	result = tt_dictionary_build(dictionary, builder->binary, &builder->probe->spelling);
+	for (size_t i = 0; !result && i < dictionary->translations.count; i++) {
+		int word = tt_builder_intern(builder, tt_names_text(&dictionary->from, i + 1));
+		const char *to = tt_names_text(&dictionary->to, dictionary->translations.items[i]);
+
+		result = word < 0 ? word : tt_builder_add_entry(builder, word, to);
+	}
+	tt_dictionary_clear(dictionary);
+	return result ?: tt_builder_add_gap(builder, TT_GAP_CHOSEN, "", "found by its name");
 }
 
 static int stop_at_first(void *context, const struct tt_symbol *symbol)
@@ -291,7 +317,8 @@ static int plan_pack(struct planner *planner)
 			&request->catalog->probes.items[request->pack->first_probe + i];
 		if (tt_probe_wants(request->catalog, planner->builder.probe, &request->module) &&
 		    !has_function(&planner->builder, &planner->builder.probe->unless))
-			result = plan_probe(planner);
+			result = request->for_frames ? plan_for_frames(planner)
+						     : plan_probe(planner);
 	}
 	return result;
 }
