@@ -8,6 +8,7 @@
 #include "analysis/core/observe.h"
 #include "analysis/core/process_table.h"
 #include "analysis/reducers.h"
+#include "analysis/time/sampling.h"
 #include "base/clock.h"
 
 #define SILENCE TT_SECOND
@@ -78,6 +79,16 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 	tt_summary_add(&report->summary, &seen, fed & ~TT_BIT(TT_FIELD_WALLCLOCK));
 }
 
+/* Those that need probes, and have no total to tell them that there were none. */
+static void lower_unprobed_domains(struct tt_report *report)
+{
+	static const enum tt_domain domains[] = { TT_DOMAIN_STEPS, TT_DOMAIN_DRIVERS,
+						  TT_DOMAIN_THREADS, TT_DOMAIN_PAIRING };
+
+	for (size_t i = 0; i < TT_ARRAY_SIZE(domains); i++)
+		tt_domain_lower(&report->domains[domains[i]], TT_UNAVAILABLE, TT_SAMPLE_ONLY);
+}
+
 /* The core's own part, and then the tables of the reducers. */
 static void fill(const struct tt_analysis *analysis, struct tt_report *report)
 {
@@ -107,6 +118,8 @@ static void fill(const struct tt_analysis *analysis, struct tt_report *report)
 		report->summary.total_wallclock_ns = tt_wallclock_total(&analysis->wallclock);
 	if (analysis->past_limits.folded_processes)
 		tt_domain_lower(&report->domains[TT_DOMAIN_PROCESSES], TT_PARTIAL, TT_ROLLED_UP);
+	if (analysis->sample_only)
+		lower_unprobed_domains(report);
 	tt_reducers_tell(report, analysis, report);
 	tt_domains_finish(report->domains, report->coverage);
 }
@@ -229,6 +242,7 @@ void tt_analysis_snapshot(const struct tt_analysis *analysis, struct tt_metrics_
 	snapshot->events = analysis->events;
 	snapshot->lost_events = analysis->losses;
 	snapshot->load_ns = analysis->cost.load.ns;
+	snapshot->sampling = tt_sampling_so_far(analysis);
 }
 
 int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t number,

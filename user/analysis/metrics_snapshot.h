@@ -77,6 +77,7 @@ struct tt_process_metrics {
 
 	/* From the session. */
 	uint32_t pid;
+	bool unprobed; /* on purpose: it has no runtime, or is only sampled */
 	const char *name, *container, *runtimes;
 	struct tt_times times;
 	uint64_t resident_bytes, anonymous_bytes;
@@ -89,6 +90,7 @@ struct tt_metrics_snapshot {
 	TT_VECTOR(const char *) packs; /* their names, by number */
 	uint64_t unlisted_processes;
 	uint64_t events, lost_events, load_ns;
+	struct tt_sampling_row sampling; /* but for its span */
 	double max_overhead;
 	uint64_t epoch_ns; /* added to a time of the trace, gives the time since 1970 */
 	struct tt_names strings;

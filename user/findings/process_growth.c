@@ -6,8 +6,10 @@
 #include "findings/growth.h"
 
 /* NULL if the other rules had all that they need. */
-static const char *why_unattributed(const struct tt_ledger_row *row)
+static const char *why_unattributed(const struct tt_report *report, const struct tt_ledger_row *row)
 {
+	if (report->sampling.only)
+		return "no tensor is followed under --sample-only";
 	if (row->paused)
 		return "the budget's pauses hide which blocks stay";
 	if (!tt_growth_follows_tensors(row))
@@ -17,8 +19,11 @@ static const char *why_unattributed(const struct tt_ledger_row *row)
 	return NULL;
 }
 
-static const char *how_to_attribute(const struct tt_ledger_row *row)
+static const char *how_to_attribute(const struct tt_report *report, const struct tt_ledger_row *row)
 {
+	if (report->sampling.only)
+		return "to see where, record for 10 s with --stacks --ops none, and without "
+		       "--sample-only";
 	if (row->paused)
 		return "to see where, record for 10 s with --stacks --ops none, and without "
 		       "--max-overhead";
@@ -29,32 +34,34 @@ static const char *how_to_attribute(const struct tt_ledger_row *row)
 	       "malloc was keeping what the cache freed";
 }
 
-static int add_process_growth(struct tt_check *check, const struct tt_ledger_row *row)
+static int add_process_growth(const struct tt_report *report, struct tt_check *check,
+			      const struct tt_ledger_row *row)
 {
 	const struct tt_ledger_line *line = &row->lines[TT_LINE_ANONYMOUS];
-	struct tt_finding_row finding = { .pid = row->pid, .advice = how_to_attribute(row) };
+	struct tt_finding_row finding = { .pid = row->pid,
+					  .advice = how_to_attribute(report, row) };
 
-	return tt_check_add(check, finding,
-			    "process %" PRIu32 " kept growing: its anonymous RSS rose by %s in %s, "
-			    "and %s",
-			    row->pid,
-			    tt_format_bytes(row->loaded_code
-						    ? line->rise
-						    : TT_MAX(line->end - line->start, (int64_t)0))
-				    .text,
-			    tt_format_duration(row->settled_ns).text, why_unattributed(row));
+	return tt_check_add(
+		check, finding,
+		"process %" PRIu32 " kept growing: its anonymous RSS rose by %s in %s, "
+		"and %s",
+		row->pid,
+		tt_format_bytes(row->loaded_code ? line->rise
+						 : TT_MAX(line->end - line->start, (int64_t)0))
+			.text,
+		tt_format_duration(row->settled_ns).text, why_unattributed(report, row));
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
 	check->unchecked = tt_growth_unjudged(report);
 	tt_vector_each(row, &report->ledger) {
-		if (!tt_resident_rises(row) || !why_unattributed(row) ||
+		if (!tt_resident_rises(row) || !why_unattributed(report, row) ||
 		    tt_growth_is_explained(report, row->pid))
 			continue;
 		if (!tt_resident_grows(row))
 			check->unchecked = TT_MAPPED_BEFORE;
-		else if (add_process_growth(check, row))
+		else if (add_process_growth(report, check, row))
 			return -ENOMEM;
 	}
 	return 0;

@@ -68,6 +68,7 @@ enum tt_domain {
 	"a thread stands in a sync whose start was not seen; findings[stuck_wait] covers those"
 #define TT_STACKLESS_THREAD "a silent thread has no stack, and may stand in a sync"
 #define TT_WITHOUT_OPS "ops were left out by --ops none"
+#define TT_SAMPLE_ONLY "--sample-only places no probe"
 #define TT_NOT_SAMPLED "nothing was sampled"
 #define TT_NO_LEDGER "a process with a runtime has no ledger"
 #define TT_LATE_LEDGER "the ledger covers only the last of several captures"

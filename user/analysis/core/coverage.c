@@ -296,7 +296,9 @@ static const char *default_reason(enum tt_field field, uint32_t fed, const struc
 
 static struct tt_coverage unfed_coverage(const struct tt_analysis *analysis, enum tt_field field)
 {
-	struct tt_coverage coverage = { TT_UNAVAILABLE, gap_reason(analysis, field) };
+	struct tt_coverage coverage = { TT_UNAVAILABLE, analysis->sample_only
+								? TT_SAMPLE_ONLY
+								: gap_reason(analysis, field) };
 
 	tt_map_each(struct tt_process, process, &analysis->processes)
 		lower(&coverage, TT_UNAVAILABLE, process->coverage.unavailable[field]);

@@ -125,6 +125,12 @@ static int put_record_stack(const struct tt_input *input)
 	return 0;
 }
 
+static int put_sampling(const struct tt_input *input)
+{
+	input->analysis->sample_only |= !!((const struct tt_sampling_item *)input->data)->only;
+	return 0;
+}
+
 static int check_sample(const struct tt_input *input)
 {
 	const struct tt_sample_item *data = input->data;
@@ -374,7 +380,7 @@ static const struct item_type {
 	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item), TEXT },
 	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item), TEXT },
 	[TT_ITEM_OPEN_WAIT] = { OF_PROCESS(tt_open_wait_item), TEXT },
-	[TT_ITEM_SAMPLING] = { ITEM(tt_sampling_item) },
+	[TT_ITEM_SAMPLING] = { ITEM(tt_sampling_item), .put = put_sampling },
 	[TT_ITEM_SAMPLING_NOTE] = { OF_PROCESS(tt_process_item), TEXT, KEPT },
 	[TT_ITEM_SAMPLE] = { OF_PROCESS(tt_sample_item), .put = check_sample },
 	[TT_ITEM_THREAD_TIME] = { OF_PROCESS(tt_thread_time_item), TEXT },

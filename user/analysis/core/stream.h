@@ -28,6 +28,7 @@ struct tt_analysis {
 	struct tt_stacks stacks;
 	struct tt_limits limits;
 	bool keeps_metrics;
+	bool sample_only; /* no probe is placed */
 
 	TT_VECTOR(struct tt_interval) captures;
 	bool capturing; /* then the last capture ends at its latest record, so far */

@@ -34,6 +34,11 @@ uint64_t tt_sampling_period(const struct tt_analysis *analysis)
 	return sampling_of(analysis)->row.period_ns;
 }
 
+struct tt_sampling_row tt_sampling_so_far(const struct tt_analysis *analysis)
+{
+	return sampling_of(analysis)->row;
+}
+
 static int put_sampling(const struct tt_input *input)
 {
 	const struct tt_sampling_item *item = input->data;
@@ -42,7 +47,6 @@ static int put_sampling(const struct tt_input *input)
 
 	row->lost_samples = TT_MAX(row->lost_samples, item->lost_samples);
 	row->cost_ns = TT_MAX(row->cost_ns, item->cost_ns);
-	row->only |= !!item->only;
 	row->period_ns = item->period_ns ?: row->period_ns;
 	if (!sampling->running && item->period_ns)
 		sampling->start = sampling->until = item->time;
@@ -105,6 +109,7 @@ static void report_sampling(const struct tt_analysis *analysis, struct tt_report
 	struct tt_sampling_row *row = &report->sampling;
 
 	*row = sampling->row;
+	row->only = analysis->sample_only;
 	row->span_ns += sampling->running ? sampling->until - sampling->start : 0;
 	if (!report->time.count) {
 		note = note ?: row->period_ns ? "the time of no thread was read" : TT_NOT_SAMPLED;

@@ -7,3 +7,6 @@
 /* Of the last stretch of sampling; 0 before the first. */
 uint64_t tt_sampling_start(const struct tt_analysis *analysis);
 uint64_t tt_sampling_period(const struct tt_analysis *analysis);
+
+/* Its span leaves out a stretch that goes on. */
+struct tt_sampling_row tt_sampling_so_far(const struct tt_analysis *analysis);
