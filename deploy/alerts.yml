@@ -21,6 +21,16 @@ groups:
         annotations:
           summary: "tensortap on {{ $labels.instance }} loses events; raise --ring-size"
 
+      - alert: TensortapLosingSamples
+        expr: |
+          rate(tensortap_lost_samples_total[5m])
+            / (rate(tensortap_samples_total[5m]) + rate(tensortap_lost_samples_total[5m])) > 0.1
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "tensortap on {{ $labels.instance }} loses samples; lower --sample-rate, or give it more CPU"
+
       - alert: TensortapOverBudget
         expr: rate(tensortap_overhead_seconds_total[15m]) > tensortap_overhead_budget_ratio
         for: 15m
@@ -31,7 +41,7 @@ groups:
 
       - alert: TensortapCannotProbe
         expr: |
-          tensortap_traced_seconds_total unless ignoring (field, status) tensortap_coverage_info
+          tensortap_seen_seconds_total unless ignoring (field, status) tensortap_coverage_info
         for: 10m
         labels:
           severity: info
@@ -48,6 +58,38 @@ groups:
 
   - name: inference
     rules:
+      # These three compare a wait with all the time in which threads had work, and pass over a
+      # process that waits for less than a tenth of one thread's time.
+      - alert: InferenceStarvedOfCpu
+        expr: |
+          (sum without (state) (rate(tensortap_thread_seconds_total{state="runnable"}[5m])) > 0.1)
+            / sum without (state) (rate(tensortap_thread_seconds_total{state=~"running|runnable|throttled|gil"}[5m])) > 0.3
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.process }} (pid {{ $labels.pid }}) waits for a CPU for {{ $value | humanizePercentage }} of its busy time"
+
+      - alert: InferenceThrottled
+        expr: |
+          (sum without (state) (rate(tensortap_thread_seconds_total{state="throttled"}[5m])) > 0.1)
+            / sum without (state) (rate(tensortap_thread_seconds_total{state=~"running|runnable|throttled|gil"}[5m])) > 0.1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.process }} (pid {{ $labels.pid }}) is held back by its CPU quota for {{ $value | humanizePercentage }} of its busy time"
+
+      - alert: InferenceGilContention
+        expr: |
+          (sum without (state) (rate(tensortap_thread_seconds_total{state="gil"}[5m])) > 0.1)
+            / sum without (state) (rate(tensortap_thread_seconds_total{state=~"running|runnable|throttled|gil"}[5m])) > 0.3
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.process }} (pid {{ $labels.pid }}) waits for the GIL for {{ $value | humanizePercentage }} of its busy time"
+
       # The second half catches one that came before the series was first scraped.
       - alert: InferenceDoubleFree
         expr: |

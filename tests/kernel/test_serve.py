@@ -300,8 +300,7 @@ def latest(selector):
 
 def documented_queries():
     manual = (ROOT / "docs/reference/metrics.md").read_text()
-    (examples,) = re.findall(r"```promql\n(.*?)```", manual, re.DOTALL)
-    return examples.split("\n\n")
+    return "\n".join(re.findall(r"```promql\n(.*?)```", manual, re.DOTALL)).split("\n\n")
 
 
 @contextlib.contextmanager

@@ -11,14 +11,19 @@ tests:
       - { series: 'tensortap_events_total{instance="well"}', values: 0+1000x60 }
       - { series: 'tensortap_lost_events_total{instance="ill"}', values: 0+20x60 }
       - { series: 'tensortap_lost_events_total{instance="well"}', values: 0+5x60 }
+      - { series: 'tensortap_samples_total{instance="ill"}', values: 0+1000x60 }
+      - { series: 'tensortap_samples_total{instance="well"}', values: 0+1000x60 }
+      - { series: 'tensortap_lost_samples_total{instance="ill"}', values: 0+200x60 }
+      - { series: 'tensortap_lost_samples_total{instance="well"}', values: 0+50x60 }
+      - { series: 'tensortap_traced_seconds_total{instance="only sampled"}', values: 0+60x60 }
       - { series: 'tensortap_overhead_seconds_total{instance="ill"}', values: 0+0.9x60 }
       - { series: 'tensortap_overhead_seconds_total{instance="well"}', values: 0+0.4x60 }
       - { series: 'tensortap_overhead_budget_ratio{instance="ill"}', values: 0.01x60 }
       - { series: 'tensortap_overhead_budget_ratio{instance="well"}', values: 0.01x60 }
       - { series: 'tensortap_unlisted_processes{instance="ill"}', values: 3x60 }
       - { series: 'tensortap_unlisted_processes{instance="well"}', values: 0x60 }
-      - { series: 'tensortap_traced_seconds_total{instance="ill"}', values: 0+60x60 }
-      - { series: 'tensortap_traced_seconds_total{instance="well"}', values: 0+60x60 }
+      - { series: 'tensortap_seen_seconds_total{instance="ill"}', values: 0+60x60 }
+      - { series: 'tensortap_seen_seconds_total{instance="well"}', values: 0+60x60 }
       - { series: 'tensortap_coverage_info{instance="well",field="total_frees",status="exact"}', values: 1x60 }
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
@@ -26,6 +31,7 @@ tests:
         exp_samples:
           - { labels: '{alertname="TensortapDown",instance="ill"}', value: 1 }
           - { labels: '{alertname="TensortapLosingEvents",instance="ill"}', value: 1 }
+          - { labels: '{alertname="TensortapLosingSamples",instance="ill"}', value: 1 }
           - { labels: '{alertname="TensortapOverBudget",instance="ill"}', value: 1 }
           - { labels: '{alertname="TensortapCannotProbe",instance="ill"}', value: 1 }
           - { labels: '{alertname="TensortapTooManyProcesses",instance="ill"}', value: 1 }
@@ -70,3 +76,28 @@ tests:
         exp_samples:
           - { labels: '{alertname="InferenceMemoryWillReachLimit",pid="leaks"}', value: 1 }
           - { labels: '{alertname="InferenceDeviceMemoryGrowing",pid="leaks"}', value: 1 }
+
+  - interval: 1m
+    input_series:
+      - { series: 'tensortap_thread_seconds_total{pid="starved",state="running"}', values: 0+30x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="starved",state="runnable"}', values: 0+30x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="starved",state="blocked"}', values: 0+600x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="throttled",state="running"}', values: 0+45x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="throttled",state="throttled"}', values: 0+15x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="contended",state="running"}', values: 0+60x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="contended",state="gil"}', values: 0+60x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="saturated",state="running"}', values: 0+100x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="saturated",state="runnable"}', values: 0+15x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="saturated",state="throttled"}', values: 0+7x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="saturated",state="gil"}', values: 0+15x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="idle",state="running"}', values: 0+0.1x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="idle",state="runnable"}', values: 0+1x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="idle",state="throttled"}', values: 0+1x60 }
+      - { series: 'tensortap_thread_seconds_total{pid="idle",state="gil"}', values: 0+1x60 }
+    promql_expr_test:
+      - expr: count by (alertname, pid) (ALERTS{alertstate="firing"})
+        eval_time: 45m
+        exp_samples:
+          - { labels: '{alertname="InferenceStarvedOfCpu",pid="starved"}', value: 1 }
+          - { labels: '{alertname="InferenceThrottled",pid="throttled"}', value: 1 }
+          - { labels: '{alertname="InferenceGilContention",pid="contended"}', value: 1 }

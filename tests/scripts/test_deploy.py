@@ -23,7 +23,8 @@ RELEASED = """
     failed_allocations_total frees_total double_frees_total op_calls_total op_self_seconds_total
     step_duration_seconds enqueue_begins_total enqueue_ends_total kernel_seconds_total
     memcpy_seconds_total host_syncs_total host_sync_seconds_total stream_waits_total
-    notifications_total memory_growth_bytes_per_second
+    notifications_total memory_growth_bytes_per_second thread_seconds_total
+    sampled_op_seconds_total samples_total lost_samples_total sample_period_seconds
 """
 
 

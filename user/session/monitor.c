@@ -11,10 +11,18 @@
 /* Reading a limit means a pass over all mounts, and it seldom changes. */
 #define LIMIT_PERIOD (60 * TT_SECOND)
 
+/*
+ * A process with no runtime may be one of many helpers. So it gets series only once it has lasted,
+ * unless the user has named it, and most places are left to those with a runtime.
+ */
+#define SHORTEST_LIFE (10 * TT_SECOND)
+#define MAX_WITHOUT_RUNTIME (TT_MAX_LISTED / 4)
+
 struct entry {
 	pid_t pid;
-	bool listed;
-	struct tt_times before; /* the session's, when it was first found to have a runtime */
+	bool listed, has_runtime;
+	uint64_t met_at;
+	struct tt_times before; /* the session's, when it was met or first had a runtime */
 	struct tt_container container;
 	uint64_t limit_bytes, limit_read_at;
 };
@@ -35,35 +43,52 @@ int tt_monitor_update(struct tt_monitor *monitor, const struct tt_tracer *tracer
 	forget_exited(monitor, tracer);
 	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
 		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
+		bool has_runtime = tt_catalog_runtimes(tracer->catalog, tracee->packs);
 
-		if (entry || !tt_catalog_runtimes(tracer->catalog, tracee->packs))
+		if (entry && entry->has_runtime == has_runtime)
 			continue;
 		entry = tt_map_obtain(&monitor->processes, tracee->number, sizeof(*entry));
 		if (!entry)
 			return -ENOMEM;
 		entry->pid = tracee->pid;
+		entry->has_runtime = has_runtime;
+		entry->met_at = tt_now();
 		entry->before = tt_analysis_times(analysis, tt_now());
 	}
 	return 0;
 }
 
-/* Returns how many find no place. */
+/* Discovery looks for runtimes, and only follows their children in case those load one. */
+static bool is_of_interest(const struct tt_tracer *tracer, const struct tt_tracee *tracee,
+			   const struct entry *entry)
+{
+	return !tracer->discover && !(tracer->options.flags & TT_SESSION_NO_SAMPLING) &&
+	       (tracee->named || tt_now() - entry->met_at >= SHORTEST_LIFE);
+}
+
+/* Returns how many with a runtime find no place. */
 static size_t admit(struct tt_monitor *monitor, const struct tt_tracer *tracer)
 {
-	size_t listed = 0;
+	size_t listed = 0, without_runtime = 0, left_out = 0;
 
 	forget_exited(monitor, tracer);
-	tt_map_each(const struct entry, entry, &monitor->processes)
+	tt_map_each(const struct entry, entry, &monitor->processes) {
 		listed += entry->listed;
+		without_runtime += entry->listed && !entry->has_runtime;
+	}
 	tt_map_each(const struct tt_tracee, tracee, tracer->tracees) {
 		struct entry *entry = tt_map_find(&monitor->processes, tracee->number);
 
-		if (entry && !entry->listed && listed < TT_MAX_LISTED) {
-			entry->listed = true;
-			listed++;
-		}
+		if (!entry || entry->listed)
+			continue;
+		entry->listed = listed < TT_MAX_LISTED &&
+				(entry->has_runtime || (without_runtime < MAX_WITHOUT_RUNTIME &&
+							is_of_interest(tracer, tracee, entry)));
+		listed += entry->listed;
+		without_runtime += entry->listed && !entry->has_runtime;
+		left_out += !entry->listed && entry->has_runtime;
 	}
-	return tt_map_count(&monitor->processes) - listed;
+	return left_out;
 }
 
 static const char *name_runtimes(const struct tt_catalog *catalog, tt_pack_set runtimes,
@@ -120,6 +145,7 @@ int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *trac
 
 		if (!entry || !entry->listed || !read_kernel(tracee, entry, now, &metrics))
 			continue;
+		metrics.unprobed = tracer->sample_only || !entry->has_runtime;
 		metrics.name = tt_metrics_snapshot_string(snapshot, tracee->name);
 		metrics.container = tt_metrics_snapshot_string(snapshot, entry->container.id);
 		metrics.runtimes = name_runtimes(

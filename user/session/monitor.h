@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Takes the snapshots that top and serve show, of each process with a runtime until it exits. */
+/* Takes the snapshots that top and serve show, of each process until it exits. */
 #pragma once
 
 #include "analysis/analysis.h"
@@ -10,7 +10,7 @@
 
 /* All zeros is empty, and tt_map_clear() frees it. */
 struct tt_monitor {
-	struct tt_map processes; /* by number: those that have a runtime */
+	struct tt_map processes; /* by number */
 };
 
 /* After a scan, so that a process's time counts from when its probes are in. */

@@ -140,6 +140,36 @@ static void write_if_known(struct page *page)
 		write_figure(page);
 }
 
+static void write_if_probed(struct page *page)
+{
+	if (!page->process->unprobed)
+		write_figure(page);
+}
+
+static void write_if_sampling(struct page *page)
+{
+	if (page->snapshot->sampling.period_ns)
+		write_figure(page);
+}
+
+static void write_states(struct page *page)
+{
+	for (size_t state = 0; page->process->sampled && state < TT_STATE_COUNT; state++) {
+		begin(page, "");
+		label(page, "state", tt_state_names[state]);
+		end(page, page->process->state_ns[state]);
+	}
+}
+
+static void write_sampled_ops(struct page *page)
+{
+	tt_vector_each(op, &page->process->sampled_ops) {
+		begin(page, "");
+		label(page, "op", op->name);
+		end(page, op->self_ns);
+	}
+}
+
 static void write_growth(struct page *page)
 {
 	if (!page->process->growth.known)
@@ -275,6 +305,8 @@ static void write_budget(struct page *page)
 #define OF_PROCESS(name) FROM(write_figure, tt_process_metrics, name)
 #define OF_SUMMARY(name) FIELD(summary, name), OF_PROCESS(summary.name)
 #define IF_KNOWN(name) FROM(write_if_known, tt_process_metrics, name)
+#define IF_PROBED(name) FROM(write_if_probed, tt_process_metrics, name)
+#define OF_SAMPLING(name) FROM(write_if_sampling, tt_metrics_snapshot, sampling.name)
 #define BY_TIER(name) FROM(write_tiers, tt_tier_metrics, name)
 #define BY_OP(name) FROM(write_ops, tt_op_metrics, name)
 #define BY_ALLOCATOR(name) FROM(write_allocators, tt_allocator_metrics, name)
@@ -291,23 +323,32 @@ static const struct metric session_metrics[] = {
 	  "Estimated time that tracing took from whichever process bore most at each moment.",
 	  OF_SESSION(load_ns) },
 	{ FIELD(budget, max_overhead), BY(write_budget) },
+	{ "samples_total", "Samples of stacks that were taken.", OF_SAMPLING(samples) },
+	{ "lost_samples_total", "Samples that were lost.", OF_SAMPLING(lost_samples) },
+	{ "sample_period_seconds", "The time between a running thread's samples.",
+	  OF_SAMPLING(period_ns) },
 };
 
 static const struct metric process_metrics[] = {
-	{ "traced_seconds_total", "Time since the process was first probed.",
+	{ "traced_seconds_total", "Time since the process was first traced.",
 	  OF_PROCESS(times.span_ns) },
 	{ "seen_seconds_total", "The part of the traced time in which events were counted.",
-	  OF_PROCESS(times.seen_ns) },
+	  IF_PROBED(times.seen_ns) },
 	{ "ops_seen_seconds_total", "The part of the traced time in which ops were counted.",
 	  OF_PROCESS(times.ops_seen_ns), .total = TT_TOTAL(OP_SELF) },
 	{ "blind_seconds_total", "Time in which the process ran code that was not probed yet.",
-	  OF_PROCESS(blind_ns) },
+	  IF_PROBED(blind_ns) },
 	{ "probe_seconds_total", "Estimated time that the process's threads spent in probes.",
-	  OF_PROCESS(probe_ns) },
+	  IF_PROBED(probe_ns) },
 	{ "coverage_info", "How far a field of the summary can be trusted, for the time seen.",
 	  BY(write_coverage) },
 	{ "last_event_timestamp_seconds", "When an event of the process was last seen.",
 	  BY(write_last_hit) },
+
+	{ "thread_seconds_total", "Time of the process's threads in each state, summed.",
+	  BY(write_states) },
+	{ "sampled_op_seconds_total", "Running time in each op, as estimated from samples.",
+	  BY(write_sampled_ops) },
 
 	{ "resident_memory_bytes", "Resident memory.", IF_KNOWN(resident_bytes) },
 	{ "anonymous_memory_bytes", "The part of resident memory that no file backs.",
