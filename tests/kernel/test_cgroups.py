@@ -9,7 +9,7 @@ import pytest
 from cgroups import counters, move
 from containers import record_within
 from harness import attempts, eventually
-from support import EXAMPLE_PACK, by_pid, trace
+from support import EXAMPLE_PACK, Driver, by_pid, trace
 from test_recorder import fired, last_events
 
 pytestmark = pytest.mark.guest
@@ -96,3 +96,21 @@ def test_the_limit_from_a_container(hierarchy, driver, tmp_path, home, namespace
     with record_within(prefix, "-p", driver.pid) as recording:
         driver.alloc(8)
     assert recording.report["ledger"][0]["limit_bytes"] == limit
+
+
+def test_the_quota_that_binds_may_be_a_higher_one_above(hierarchy, driver, workloads):
+    """A neighbour uses up the pod's quota, while the target stays far under its own."""
+    pod = hierarchy.make()
+    own, other = hierarchy.make(pod / "own"), hierarchy.make(pod / "other")
+    hierarchy.set_quota(pod, 20_000)
+    hierarchy.set_quota(own, 10_000)
+    move(driver, own)
+    with Driver(workloads.driver()) as neighbour:
+        move(neighbour, other)
+        neighbour.ask("busy-start")
+        with trace(driver, EXAMPLE_PACK, "--sample-only") as recording:
+            start = hierarchy.throttled_ns(pod)
+            eventually(lambda: hierarchy.throttled_ns(pod) > start + 1e9, "the pod is throttled")
+    (row,) = recording.report["cpus"]
+    assert row["quota_cpus"] == pytest.approx(0.2)
+    assert 0.5e9 <= row["throttled_ns"] <= hierarchy.throttled_ns(pod)
