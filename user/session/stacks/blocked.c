@@ -123,7 +123,8 @@ int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process 
 	if (takes_mutex(copy) && !sleep->for_gil)
 		sleep->holder =
 			tt_thread_holding(process->pid, copy->stop.futex, &process->threads);
-	result = tt_merge(symbolizer, &copy->native, &copy->python, &sleep->merged);
+	result = tt_merge(symbolizer, process->pid, &copy->snapshot, &copy->native, &copy->python,
+			  &sleep->merged);
 	sleep->flags = (sleep->merged.whole ? TT_SAMPLE_WHOLE : 0) |
 		       (copy->python.flags & TT_PYTHON_HOLDS_GIL ? TT_SAMPLE_HOLDS_GIL : 0) |
 		       (copy->stop.timed ? TT_SAMPLE_TIMED : 0) |

@@ -33,6 +33,8 @@ enum part {
 struct merge {
 	struct tt_symbolizer *symbolizer;
 	const struct tt_native_stack *native;
+	struct tt_frame_role roles[TT_MAX_NATIVE_FRAMES]; /* of the native frames */
+	bool has_python;
 	size_t next; /* the first native frame that has not been dealt with */
 	struct tt_merged *merged;
 	size_t count;
@@ -51,6 +53,17 @@ static void add(struct merge *merge, struct tt_named_frame frame)
 {
 	merge->frames[merge->count++] = frame;
 	merge->merged->roles |= frame.role ? TT_BIT(frame.role) : 0;
+	if (frame.role == TT_ROLE_OP && !*merge->merged->op)
+		merge->merged->op = frame.function;
+}
+
+static struct tt_named_frame name_native(const struct merge *merge, size_t index)
+{
+	struct tt_named_frame named = tt_name_native_frame(&merge->native->frames[index]);
+
+	named.role = merge->roles[index].role;
+	named.function = merge->roles[index].op ?: named.function;
+	return named;
 }
 
 /* Whether the frame is the builtin that was called, such as a sort, and not one of its helpers. */
@@ -77,12 +90,10 @@ static void add_native(struct merge *merge, size_t end, enum part part)
 {
 	const struct tt_native_frame *frames = merge->native->frames;
 
-	for (; merge->next < end; merge->next++) {
-		struct tt_named_frame named = tt_name_native_frame(&frames[merge->next]);
-
-		if (named.role || is_shown(&frames[merge->next], &frames[end], part))
-			add(merge, named);
-	}
+	for (; merge->next < end; merge->next++)
+		if (merge->roles[merge->next].role ||
+		    is_shown(&frames[merge->next], &frames[end], part))
+			add(merge, name_native(merge, merge->next));
 }
 
 static bool holds(const struct tt_native_frame *frame, uint32_t entry)
@@ -124,8 +135,12 @@ static bool add_python(struct merge *merge, const struct tt_python_frame *frames
 
 		if (found < 0)
 			return false;
-		if (found)
-			add(merge, named);
+		if (!found)
+			continue;
+		named.role = tt_find_python_role(merge->symbolizer->roles, named.file,
+						 named.function, !merge->has_python);
+		merge->has_python = true;
+		add(merge, named);
 	}
 	return true;
 }
@@ -154,8 +169,9 @@ static void add_runs(struct merge *merge, const struct tt_python_sample *python,
 	merge->merged->whole = reached;
 }
 
-int tt_merge(struct tt_symbolizer *symbolizer, const struct tt_native_stack *native,
-	     const struct tt_python_sample *python, struct tt_merged *merged)
+int tt_merge(struct tt_symbolizer *symbolizer, pid_t pid, const struct tt_snapshot *snapshot,
+	     const struct tt_native_stack *native, const struct tt_python_sample *python,
+	     struct tt_merged *merged)
 {
 	size_t count = python ? TT_MIN(python->count, TT_MAX_SAMPLED_PYTHON_FRAMES) : 0;
 	struct merge merge;
@@ -165,14 +181,19 @@ int tt_merge(struct tt_symbolizer *symbolizer, const struct tt_native_stack *nat
 	merge.native = native;
 	merge.merged = merged;
 	merge.next = merge.count = 0;
+	merge.has_python = false;
 	*merged = (struct tt_merged){ .op = "" };
+	if (!symbolizer->roles &&
+	    tt_frame_roles_create(symbolizer->python.catalog, symbolizer->ops, &symbolizer->roles))
+		return -ENOMEM;
+	tt_find_native_roles(symbolizer->roles, pid, snapshot, native, merge.roles);
 	if (python && python->flags & TT_PYTHON_TORN) {
 		add_callees(&merge, 0, LEAF, &placed);
 	} else if (count) {
 		add_runs(&merge, python, count);
 	} else {
 		for (size_t i = 0; i < native->count; i++)
-			add(&merge, tt_name_native_frame(&native->frames[i]));
+			add(&merge, name_native(&merge, i));
 		merged->whole = native->whole;
 	}
 	return tt_symbolizer_note_warnings(symbolizer)
@@ -180,12 +201,12 @@ int tt_merge(struct tt_symbolizer *symbolizer, const struct tt_native_stack *nat
 						&merged->stack);
 }
 
-int tt_merge_sample(struct tt_symbolizer *symbolizer, uint32_t process,
+int tt_merge_sample(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 		    const struct tt_snapshot *snapshot, const struct tt_python_sample *python,
 		    struct tt_merged *merged)
 {
 	struct tt_native_stack native;
 
 	tt_unwind(&symbolizer->unwinder, process, snapshot, &native);
-	return tt_merge(symbolizer, &native, python, merged);
+	return tt_merge(symbolizer, pid, snapshot, &native, python, merged);
 }

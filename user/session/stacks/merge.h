@@ -15,11 +15,15 @@ struct tt_merged {
 	bool whole;
 };
 
-/* @python may be NULL. The copies of its code objects must be in the symboliser's cache. */
-int tt_merge(struct tt_symbolizer *symbolizer, const struct tt_native_stack *native,
-	     const struct tt_python_sample *python, struct tt_merged *merged);
+/*
+ * @native has been unwound from @snapshot, of @pid. @python may be NULL; the copies of its code
+ * objects must be in the symboliser's cache.
+ */
+int tt_merge(struct tt_symbolizer *symbolizer, pid_t pid, const struct tt_snapshot *snapshot,
+	     const struct tt_native_stack *native, const struct tt_python_sample *python,
+	     struct tt_merged *merged);
 
-/* Unwinds @snapshot first. */
-int tt_merge_sample(struct tt_symbolizer *symbolizer, uint32_t process,
+/* The same, but it unwinds @snapshot itself. @process is the number by which @pid was learnt. */
+int tt_merge_sample(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 		    const struct tt_snapshot *snapshot, const struct tt_python_sample *python,
 		    struct tt_merged *merged);

@@ -177,6 +177,7 @@ void tt_symbolizer_clear(struct tt_symbolizer *symbolizer)
 	tt_map_each(struct pending, pending, &symbolizer->pending)
 		forget(symbolizer, pending);
 	tt_map_clear(&symbolizer->pending);
+	tt_frame_roles_free(&symbolizer->roles);
 	tt_unwinder_clear(&symbolizer->unwinder);
 	tt_python_cache_clear(&symbolizer->python);
 	tt_frame_table_clear(&symbolizer->frames);

@@ -4,14 +4,16 @@
 
 #include "capture/capture.h"
 #include "session/stacks/python.h"
-#include "symbols/unwinder.h"
+#include "symbols/frame_roles.h"
 
 struct tt_symbolizer {
 	struct tt_frame_table frames;
 	struct tt_python_cache python;
 	struct tt_unwinder unwinder;
-	struct tt_capture *capture; /* for tt_symbolizer_attach() */
-	struct tt_map pending;	    /* by thread: the raw stacks that wait for its next hit */
+	struct tt_frame_roles *roles; /* made for the first sample */
+	enum tt_ops ops;	      /* those that samples name */
+	struct tt_capture *capture;   /* for tt_symbolizer_attach() */
+	struct tt_map pending;	      /* by thread: the raw stacks that wait for its next hit */
 };
 
 /* Takes the stacks out of the stream, and passes all else on to the sink of the frame table. */
