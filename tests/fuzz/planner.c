@@ -2,6 +2,7 @@
 /* Any file gives a message, or a plan that the privileged process accepts. */
 #include <sys/mman.h>
 
+#include "binary/data/references.h"
 #include "in_place.h"
 #include "packs/planner/planner.h"
 
@@ -40,6 +41,31 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 	return 0;
 }
 
+static int ignore(void *context, const struct tt_symbol *symbol)
+{
+	(void)context;
+	(void)symbol;
+	return 0;
+}
+
+static void plan_for_frames(size_t size)
+{
+	tt_cleanup(tt_plan_clear) struct tt_plan made = { 0 };
+	tt_cleanup(tt_plan_clear) struct tt_plan received = { 0 };
+	tt_cleanup(tt_answer_clear) tt_answer answer = { 0 };
+	tt_cleanup(tt_binary_close) struct tt_binary *binary = NULL;
+	struct tt_plan_request for_frames = request;
+	struct tt_error error;
+
+	for_frames.for_frames = true;
+	if (tt_plan_make(file, &for_frames, &made, &error))
+		return;
+	require(!tt_plan_write(&made, &answer));
+	require(!tt_plan_read(answer.items, answer.count, &for_frames, size, &received));
+	require(!tt_binary_open(file, &binary, &error));
+	tt_binary_find_spinners(binary, ignore, NULL);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	tt_cleanup(tt_plan_clear) struct tt_plan made = { 0 };
@@ -55,5 +81,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!tt_plan_write(&made, &answer));
 	require(!tt_plan_read(answer.items, answer.count, &request, size, &received));
 	wire(&catalog, &received);
+	plan_for_frames(size);
 	return 0;
 }

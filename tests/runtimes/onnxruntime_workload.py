@@ -69,15 +69,20 @@ class Workload:
             for event in events
             if event["name"].endswith("_kernel_time")
         ]
+        durations = collections.Counter()
+        for event in events:
+            if event["name"].endswith("_kernel_time"):
+                durations[event["args"]["op_name"]] += event["dur"] * 1000
         return {
             "ops": collections.Counter(op for op, _ in nodes),
             "nodes": collections.Counter(f"{op} {name}" for op, name in nodes),
+            "ns": durations,
             "runs": sum(event["name"] == "model_run" for event in events),
         }
 
 
 class FromPython(Workload):
-    def open(self, threads=1, arena=True, profile=False, model="minilm", optimise=True):
+    def open(self, threads=1, arena=True, profile=False, model="minilm", optimise=True, spin=False):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -88,7 +93,7 @@ class FromPython(Workload):
         options.enable_profiling = profile
         options.profile_file_prefix = self.profile_prefix
         options.log_severity_level = QUIET
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
         self.options = onnxruntime.RunOptions()
         self.options.log_severity_level = QUIET
         self.session = onnxruntime.InferenceSession(

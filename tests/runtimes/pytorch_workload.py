@@ -210,6 +210,11 @@ def profile_self_ns(name, repeats):
 
 
 @command
+def use_threads(count):
+    torch.set_num_threads(count)
+
+
+@command
 def run_on_new_threads(name, count):
     threads = [threading.Thread(target=run, args=(name,)) for _ in range(count)]
     for thread in threads:

@@ -37,6 +37,9 @@ WRONG = {
     "key of another event": {"probes": [OP | {"size": "arg0"}]},
     "unknown tier": {"probes": [OP | {"event": "free", "tier": "pool"}]},
     "quoted flag": {"probes": [OP | {"optional": "true"}]},
+    "roles in version 1": {"format_version": 1, "roles": [{"role": "op", "symbol": "run"}]},
+    "unknown role": {"roles": [{"role": "idle", "symbol": "run"}]},
+    "misspelt key of a role": {"roles": [{"role": "op", "roles": [{"symbols": "run"}]}]},
     "misspelt key in a section": {"probes": [OP | {"probes": [{"wehn": 1}]}]},
 }
 

@@ -4,12 +4,14 @@
  *
  *   load THREADS           the sizes of buffers, in MiB, as the log gives them
  *   decode COUNT TOKENS    the nodes that the eval callback was asked about, and the time taken
+ *   time COUNT TOKENS      the same, but "nodes" has the nanoseconds that those of each op took
  *   unload
  */
 #include <llama.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_TOKENS 256
@@ -17,6 +19,7 @@
 static struct llama_model *model;
 static struct llama_context *context;
 static int buffers;
+static bool timing;
 static long nodes[GGML_OP_COUNT];
 
 static void print_sizes(enum ggml_log_level level, const char *text, void *unused)
@@ -30,9 +33,21 @@ static void print_sizes(enum ggml_log_level level, const char *text, void *unuse
 		       strtod(size + strlen(mark), NULL));
 }
 
+/* A node whose result is wanted runs by itself, between the question and the second call. */
+static bool time_node(struct ggml_tensor *node, bool ask)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	nodes[node->op] += (ask ? -1 : 1) * (now.tv_sec * 1000000000L + now.tv_nsec);
+	return true;
+}
+
 /* It wants no node's result, so graphs run as they would without it. */
 static bool count_node(struct ggml_tensor *node, bool ask, void *unused)
 {
+	if (timing)
+		return time_node(node, ask);
 	/* A graph may hold branches that are not to be computed for this kind of input. */
 	nodes[node->op] += ask && !ggml_is_empty(node) && node->flags & GGML_TENSOR_FLAG_COMPUTE;
 	return false;
@@ -101,6 +116,10 @@ int main(int argc, char **argv)
 			load(argv[1], first);
 		} else if (sscanf(line, "decode %d %d", &first, &second) == 2) {
 			decode(first, second);
+		} else if (sscanf(line, "time %d %d", &first, &second) == 2) {
+			timing = true;
+			decode(first, second);
+			timing = false;
 		} else if (!strcmp(line, "leak\n")) {
 			leak();
 		} else {

@@ -201,3 +201,30 @@ Test(pack, a_class_needs_a_sound_slot)
 	expect_fault(PACK_OF("{'refers_to': 'a', 'event': 'op', ^'slot': 2}"),
 		     "unknown key 'slot'");
 }
+
+#define ROLES(roles) "{'format_version': 2, 'name': 'rt', 'modules': 'a', 'roles': [" roles "]}"
+
+Test(pack, mistakes_in_a_role_are_named)
+{
+	expect_fault("{'name': 'rt', ^'roles': []}", "needs 'format_version': 2");
+	expect_fault("{'format_version': 2, 'name': 'rt', ^'roles': []}", "at least one role");
+	expect_fault(
+		"{'format_version': 2, 'name': 'rt', 'roles': [^{'role': 'op', 'symbol': 'f'}]}",
+		"needs 'modules' or 'python'");
+	expect_fault("^{'format_version': 2, 'name': 'rt', 'roles': [], 'probes': [" OP "]}",
+		     "needs the key 'modules'");
+	expect_fault(ROLES("^1"), "a role must be an object");
+	expect_fault(ROLES("^{'symbol': 'f'}"), "needs the key 'role', one of: none op");
+	expect_fault(ROLES("{^'role': 'idle', 'symbol': 'f'}"), "unknown role 'idle'");
+	expect_fault(ROLES("{'role': 'op', 'symbol': 'f', ^'when': 1}"), "unknown key 'when'");
+	expect_fault(ROLES("^{'role': 'op'}"), "exactly one of");
+	expect_fault(ROLES("{'symbol': 'f', 'roles': [^{'role': 'op', 'pauses': true}]}"),
+		     "exactly one of");
+	expect_fault(ROLES("^{'role': 'op', 'symbol': 'f', 'slot': 1}"), "need a 'class'");
+	expect_fault(ROLES("^{'role': 'op', 'class': 'C'}"), "needs a 'slot'");
+	expect_fault(ROLES("{'role': 'spin', ^'pauses': false}"), "must be true");
+	expect_fault(ROLES("{'role': 'op', 'symbol': 'f', ^'place': 'top'}"), "unknown place");
+	expect_fault(ROLES("{'role': 'op', 'symbol': 'f', ^'python': '*'}"), "is no 'op'");
+	expect_fault(ROLES("{'role': 'lock', 'symbol': 'f', ^'name': 'a'}"), "only the role 'op'");
+	expect_fault(ROLES("{'role': 'op', 'symbol': 'f', ^'name': 'str(arg0)'}"), "as text");
+}
