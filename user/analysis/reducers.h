@@ -33,5 +33,7 @@
 	X(marks)                                                 \
 	X(stalls)                                                \
 	X(last_events)                                           \
+	X(site_evidence)                                         \
+	X(thread_evidence)                                       \
 	X(thread_dump)                                           \
 	X(open_waits)

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Finds the threads of a silent process that wait for one another's locks. A ring of holders proves
- * a deadlock. Locks that record no holder can only suggest one.
+ * Finds the threads that wait for one another's locks. A ring of holders proves a deadlock, whether
+ * samples show it or the dump of a silent process. Locks that record no holder can only suggest
+ * one, and only in a silent process.
  */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "findings/rule.h"
+#include "findings/sampled.h"
 
 #define LEAST_SILENCE (2 * TT_SECOND)
+#define LEAST_SAMPLED_WAIT (500 * TT_MILLISECOND)
 
 #define ADVICE                                                                                    \
 	"see where each thread stands: take locks in one order, release them on every path, and " \
@@ -55,6 +57,45 @@ static int add_ring(struct tt_check *check, const struct tt_thread_row *thread, 
 			    "mutex that the next holds: thread %" PRIu32
 			    " (%s) waits for thread %" PRIu32,
 			    length, thread->pid, thread->tid, thread->name, thread->holder);
+}
+
+/* Threads are sampled at different moments, so only waits that last can make a ring. */
+static size_t sampled_ring_from(const struct tt_report *report,
+				const struct tt_thread_evidence *first)
+{
+	const struct tt_thread_evidence *thread = first;
+
+	for (size_t length = 1; length <= TT_MAX_LISTED_THREADS; length++) {
+		if (thread->still_ns < LEAST_SAMPLED_WAIT || thread->flags & TT_SAMPLE_TIMED)
+			break;
+		thread = tt_holder_of(report, thread);
+		if (thread == first)
+			return length;
+		if (!thread || thread < first)
+			break;
+	}
+	return 0;
+}
+
+static int add_sampled_rings(const struct tt_report *report, struct tt_check *check)
+{
+	size_t dumped = check->found.count;
+
+	tt_vector_each(thread, &report->thread_evidence) {
+		size_t length = sampled_ring_from(report, thread);
+		struct tt_thread_row row = { .pid = thread->pid,
+					     .tid = thread->tid,
+					     .holder = thread->holder,
+					     .name = tt_thread_name(report, thread->pid,
+								    thread->tid),
+					     .stack = thread->stack };
+
+		for (size_t i = 0; i < dumped; i++)
+			length = check->found.items[i].pid == thread->pid ? 0 : length;
+		if (length && add_ring(check, &row, length))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static bool waits_for_unknown_holder(const struct tt_thread_row *thread)
@@ -112,7 +153,7 @@ static int find(const struct tt_report *report, struct tt_check *check)
 		if (judge_crowd(report, thread, check))
 			return -ENOMEM;
 	}
-	return 0;
+	return add_sampled_rings(report, check);
 }
 
 const struct tt_finding_rule tt_deadlock_rule = { .kind = "deadlock", .find = find };

@@ -1,19 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "findings/findings.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "findings/rule.h"
 
-/* Worst first, and so are the findings. Each is in the file of its name. */
-#define RULES(X)             \
-	X(double_free)       \
-	X(failed_allocation) \
-	X(stuck_wait)        \
-	X(deadlock)          \
-	X(site_growth)       \
-	X(pool_growth)       \
-	X(outside_growth)    \
-	X(process_growth)    \
-	X(stalls)            \
+/*
+ * Worst first, and so are the findings, except that slowdowns go by the time that they take. A
+ * cause comes before what it also brings about. Each is in the file of its name.
+ */
+#define RULES(X)              \
+	X(double_free)        \
+	X(failed_allocation)  \
+	X(stuck_wait)         \
+	X(deadlock)           \
+	X(hung_thread)        \
+	X(site_growth)        \
+	X(pool_growth)        \
+	X(outside_growth)     \
+	X(process_growth)     \
+	X(throttled)          \
+	X(oversubscribed)     \
+	X(cpu_starved)        \
+	X(stalls)             \
+	X(gil_contention)     \
+	X(blocked_event_loop) \
+	X(outside_model)      \
 	X(blocking_syncs)
 
 #define DECLARATION(kind) extern const struct tt_finding_rule tt_##kind##_rule;
@@ -51,11 +64,65 @@ static int apply(struct tt_report *report, const struct tt_finding_rule *rule)
 		(struct tt_check_row){ rule->kind, why_unchecked(report, rule, &check) });
 }
 
+static void rank_slowdowns(struct tt_report *report)
+{
+	tt_vector_each(next, &report->findings) {
+		struct tt_finding_row moved = *next, *place = next;
+
+		for (; place > report->findings.items && place[-1].lost > 0 &&
+		       place[-1].lost < moved.lost;
+		     place--)
+			*place = place[-1];
+		*place = moved;
+	}
+}
+
+static bool is_repeat(const struct tt_finding_row *first, const struct tt_finding_row *other)
+{
+	return other->kind == first->kind && other->advice == first->advice && first->stack.count &&
+	       !tt_stack_compare_call_sites(first->stack, other->stack);
+}
+
+/* Last, since the rules ask which processes have a finding already. */
+static int merge_repeats(struct tt_report *report, const struct tt_finding_rule *rule)
+{
+	for (size_t index = 0; index < report->findings.count; index++) {
+		struct tt_finding_row *first = &report->findings.items[index];
+		tt_autofree char *message = NULL;
+		uint32_t second = 0;
+		size_t repeats = 0;
+
+		if (first->kind != rule->kind)
+			continue;
+		for (size_t other = report->findings.count; --other > index;) {
+			if (!is_repeat(first, &report->findings.items[other]))
+				continue;
+			second = report->findings.items[other].pid;
+			repeats++;
+			tt_vector_remove(&report->findings, other);
+		}
+		if (!repeats)
+			continue;
+		if (asprintf(&message,
+			     repeats > 1 ? "%s. The same goes for process %" PRIu32 " and %zu more"
+					 : "%s. The same goes for process %" PRIu32,
+			     first->message, second, repeats - 1) < 0) {
+			message = NULL;
+			return -ENOMEM;
+		}
+		first->message = tt_report_string(report, message);
+	}
+	return 0;
+}
+
 int tt_findings_draw(struct tt_report *report)
 {
 	int result = 0;
 
 	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(rules); i++)
 		result = apply(report, rules[i]);
+	rank_slowdowns(report);
+	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(rules); i++)
+		result = rules[i]->merges ? merge_repeats(report, rules[i]) : 0;
 	return result;
 }

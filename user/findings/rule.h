@@ -16,6 +16,7 @@ struct tt_finding_rule {
 	/* @report has the findings of the rules before this one. */
 	int (*find)(const struct tt_report *report, struct tt_check *check);
 	bool needs_no_events; /* so neither a pause nor a loss hides anything from it */
+	bool merges; /* its findings at one call site in several processes are told as one */
 };
 
 /* The message gives the evidence. The kind is filled in later; the advice is a constant. */

@@ -2,13 +2,14 @@
 /*
  * Finds the threads that pauses or throttling keep from their work. A gap of unknown cause may be
  * idle time or a busy machine, and a sync may be the device at work, so those do not count. Nor
- * does a gap at an edge of the window, where no work may be waiting.
+ * does a gap at an edge of the window, where no work may be waiting. Throttling is told here only
+ * where samples did not show it.
  */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "findings/rule.h"
+#include "findings/sampled.h"
 
 #define NOTICEABLE (50 * TT_MILLISECOND)
 #define REPEATED (300 * TT_MILLISECOND) /* in all, of two or more */
@@ -36,6 +37,20 @@ static struct series series_of(const struct tt_report *report, const struct tt_s
 	return series;
 }
 
+/* The finding of a cgroup names only one of its processes. */
+static bool is_told_throttled(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(own, &report->cpus) {
+		if (own->pid != pid)
+			continue;
+		tt_vector_each(other, &report->cpus)
+			if (other->cgroup == own->cgroup &&
+			    tt_is_explained(report, other->pid, "throttled", 0))
+				return true;
+	}
+	return false;
+}
+
 static int judge(const struct tt_report *report, struct tt_check *check, uint32_t pid,
 		 enum tt_cause cause)
 {
@@ -49,6 +64,8 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 	};
 	struct series worst = { 0 };
 
+	if (!paused && is_told_throttled(report, pid))
+		return 0;
 	tt_vector_each(row, &report->stalls) {
 		struct series series;
 
@@ -61,6 +78,10 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 	if (!worst.longest || worst.total_ns < (worst.count > 1 ? REPEATED : ALONE))
 		return 0;
 	finding.stack = worst.longest->stack;
+	finding.lost = tt_share(worst.total_ns,
+				report->captures.count
+					? tt_report_age(report, report->captures.items[0].start_ns)
+					: 0);
 	return tt_check_add(check, finding,
 			    "%s stalled thread %" PRIu32 " of process %" PRIu32
 			    " at least %zu time%s, for up to %s",

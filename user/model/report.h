@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/units.h"
 #include "model/domains.h"
+#include "model/evidence.h"
 #include "model/launchers.h"
 #include "model/stack.h"
 #include "model/time.h"
@@ -482,6 +483,7 @@ struct tt_finding_row {
 	uint32_t pid;
 	const char *advice;
 	struct tt_stack stack;
+	double lost; /* of a slowdown: the share of the time that it takes; else 0 */
 };
 
 struct tt_check_row {
@@ -517,6 +519,8 @@ struct tt_report {
 	TT_VECTOR(struct tt_hotspot_row) thread_hotspots; /* the same for each thread */
 	TT_VECTOR(struct tt_sampled_op_row) sampled_ops;  /* most self time first */
 	TT_VECTOR(struct tt_cpu_row) cpus;
+	TT_VECTOR(struct tt_process_evidence) process_evidence;
+	TT_VECTOR(struct tt_thread_evidence) thread_evidence; /* those of a process are adjacent */
 	TT_VECTOR(struct tt_graph_row) graphs;
 	TT_VECTOR(struct tt_kernel_row) kernels; /* most time first, then most launches */
 	TT_VECTOR(struct tt_copy_row) copies;

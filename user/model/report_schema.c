@@ -710,11 +710,18 @@ const struct tt_finding_kind tt_finding_kinds[] = {
 	{ .name = "failed_allocation" },
 	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true },
 	{ "deadlock", .domains = DOMAIN(THREADS) },
+	{ "hung_thread", .domains = DOMAIN(SAMPLES) },
 	{ "site_growth", .domains = DOMAIN(GROWTH) },
 	{ "pool_growth", .domains = DOMAIN(GROWTH) },
 	{ "outside_growth", .domains = DOMAIN(GROWTH) },
 	{ .name = "process_growth" },
+	{ "throttled", .domains = DOMAIN(TIME) },
+	{ "oversubscribed", .domains = DOMAIN(TIME) },
+	{ "cpu_starved", .domains = DOMAIN(TIME) },
 	{ "stalls", .domains = DOMAIN(STALL_CAUSES) },
+	{ "gil_contention", .domains = DOMAIN(SAMPLES) },
+	{ "blocked_event_loop", .domains = DOMAIN(SAMPLES) },
+	{ "outside_model", .domains = DOMAIN(SAMPLES) },
 	{ "blocking_syncs", DOMAIN(SYNC_TIMES), .needs_device = true },
 	{ 0 },
 };
@@ -857,6 +864,10 @@ void tt_report_free(struct tt_report **report)
 	tt_vector_clear(&gone->holders);
 	tt_vector_clear(&gone->thread_hotspots);
 	tt_vector_clear(&gone->modules);
+	tt_vector_each(evidence, &gone->process_evidence)
+		tt_vector_clear(&evidence->sites);
+	tt_vector_clear(&gone->process_evidence);
+	tt_vector_clear(&gone->thread_evidence);
 	tt_vector_each(curve, &gone->curves)
 		tt_vector_clear(&curve->points);
 	tt_vector_clear(&gone->curves);

@@ -100,4 +100,5 @@ struct tt_cpu_row {
 	uint64_t cpu_set, cgroup; /* see struct tt_cpu_limit_item */
 	double quota_cpus;	  /* 0 without a quota */
 	uint64_t periods, throttled_periods, throttled_ns;
+	uint64_t span_ns, idle_ns, tracer_ns; /* the first is that of the readings */
 };

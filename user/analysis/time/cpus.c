@@ -27,6 +27,11 @@ static int put_limit(const struct tt_input *input)
 		row->throttled_periods += rise(last->throttled_periods, item->throttled_periods);
 		row->throttled_ns += rise(last->throttled_ns, item->throttled_ns);
 	}
+	if (last->time && last->cpu_set == item->cpu_set) {
+		row->span_ns += rise(last->time, item->time);
+		row->idle_ns += rise(last->idle_ns, item->idle_ns);
+		row->tracer_ns += rise(last->tracer_ns, item->tracer_ns);
+	}
 	row->cpus = item->cpus;
 	row->cpu_set = item->cpu_set;
 	/* A quota that was lifted still explains what it did. */

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Notes where each thread was last sampled, and for how long it has not moved from there. */
+#include "analysis/core/reducer.h"
+#include "base/clock.h"
+
+#define MAX_THREADS 1024 /* of a process; past this, a new one is not followed */
+#define MAX_WAITS 1024	 /* sites at which they have slept */
+
+#define LATELY TT_SECOND
+#define AT_WORK (50 * TT_MILLISECOND) /* of that */
+
+struct thread {
+	struct tt_sample_item last;
+	uint32_t op;
+	uint64_t site;
+	uint64_t still_since;	     /* 0 if it moves */
+	uint64_t worked_ns, spun_ns; /* lately: they fade as time passes */
+	bool calls_model;
+};
+
+struct state {
+	struct tt_map threads;
+	struct tt_map
+		left_at; /* by site: the last time that a sleep there was seen, once it is over */
+	uint64_t latest;
+	bool forked;
+};
+
+TT_PROCESS_STATE(thread_evidence, struct state, state_of);
+
+static uint64_t fade(uint64_t ns, uint64_t from, uint64_t to)
+{
+	uint64_t passed = to - TT_MIN(from, to);
+
+	return TT_MIN(ns, LATELY) * (LATELY - TT_MIN(passed, LATELY)) / LATELY;
+}
+
+static int note_waking(struct state *state, const struct thread *thread)
+{
+	uint64_t *left_at;
+
+	if (tt_map_count(&state->left_at) > MAX_WAITS)
+		tt_map_remove(&state->left_at, tt_map_oldest(&state->left_at));
+	left_at = tt_map_obtain(&state->left_at, thread->site, sizeof(*left_at));
+	if (!left_at)
+		return -ENOMEM;
+	*left_at = TT_MAX(*left_at, thread->last.time);
+	return 0;
+}
+
+static bool spins(struct tt_stack stack)
+{
+	return tt_stack_find_role(stack, TT_BIT(TT_ROLE_SPIN)) || tt_stack_is_at_lock(stack);
+}
+
+/* A barrier spins first and then sleeps, which is all one wait. */
+static uint64_t still_since(const struct thread *thread, const struct tt_sample_item *sample,
+			    uint64_t site, bool spinning)
+{
+	if (sample->state == TT_STATE_GIL || (!sample->since && !spinning))
+		return 0;
+	if (thread->still_since && thread->site == site &&
+	    (thread->last.since ? thread->last.since == sample->since
+				: spinning && sample->time < thread->last.time + LATELY))
+		return thread->still_since;
+	return sample->since ?: sample->time;
+}
+
+static int put_sample(const struct tt_input *input)
+{
+	const struct tt_sample_item *sample = input->data;
+	struct state *state = state_of(input->process);
+	struct thread *thread = tt_map_find(&state->threads, sample->tid);
+	struct tt_stacks *stacks = &input->analysis->stacks;
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	struct tt_stack stack = tt_stacks_view(stacks, sample->stack, frames);
+	uint64_t site = tt_stack_site_key(stack);
+	const char *op = input->text ?: "";
+	bool spinning = spins(stack);
+
+	if (!thread && tt_map_count(&state->threads) == MAX_THREADS)
+		return 0;
+	/* That says nothing of where a thread is, and must not end a spin. */
+	if (thread && !stack.count && !sample->since && thread->still_since && !thread->last.since)
+		return 0;
+	thread = tt_map_obtain(&state->threads, sample->tid, sizeof(*thread));
+	if (!thread || (thread->last.since && thread->last.since != sample->since &&
+			note_waking(state, thread)))
+		return -ENOMEM;
+	thread->worked_ns = fade(thread->worked_ns, thread->last.time, sample->time);
+	thread->spun_ns = fade(thread->spun_ns, thread->last.time, sample->time);
+	if (sample->state <= TT_STATE_THROTTLED)
+		*(spinning ? &thread->spun_ns : &thread->worked_ns) += sample->ns;
+	thread->still_since = still_since(thread, sample, site, spinning);
+	thread->calls_model |= tt_task_is_inference(tt_task_of(stack, op));
+	thread->op = tt_stacks_named_origin(stacks, op, strlen(op), 0);
+	thread->site = site;
+	thread->last = *sample;
+	state->latest = TT_MAX(state->latest, sample->time);
+	return 0;
+}
+
+static int put_thread_time(const struct tt_input *input)
+{
+	const struct tt_thread_time_item *time = input->data;
+	struct state *state = state_of(input->process);
+	struct thread *thread = tt_map_find(&state->threads, time->tid);
+
+	state->forked = time->flags & TT_THREAD_FORKED;
+	state->latest = TT_MAX(state->latest, time->end);
+	if (!thread || !(time->flags & TT_THREAD_EXITED))
+		return 0;
+	if (thread->last.since && note_waking(state, thread))
+		return -ENOMEM;
+	tt_map_remove(&state->threads, thread);
+	return 0;
+}
+
+static void report_process(const struct tt_process *process, struct tt_report *report)
+{
+	const struct state *state = state_of(process);
+
+	tt_map_each(const struct thread, thread, &state->threads) {
+		const uint64_t *left_at = tt_map_find(&state->left_at, thread->site);
+		const struct tt_sample_item *last = &thread->last;
+		uint64_t since = thread->still_since;
+
+		if (process->exited || last->time + LATELY < state->latest)
+			continue;
+		tt_report_add(
+			report, thread_evidence,
+			(struct tt_thread_evidence){
+				.pid = process->pid,
+				.tid = last->tid,
+				.stack = tt_stacks_report(&process->analysis->stacks, last->stack,
+							  report),
+				.op = tt_report_string(report,
+						       tt_op_name(process->analysis, thread->op)),
+				.still_ns = since ? last->time - TT_MIN(since, last->time) : 0,
+				.asleep = last->since,
+				.flags = last->flags,
+				.holder = last->holder,
+				.forked = state->forked,
+				/* What ended as this wait began says nothing of it. */
+				.overtaken = left_at && *left_at > since + AT_WORK &&
+					     *left_at + 2 * LATELY > last->time,
+				.works = fade(thread->worked_ns, last->time, state->latest) >=
+					 AT_WORK,
+				.spins =
+					fade(thread->spun_ns, last->time, state->latest) >= AT_WORK,
+				.calls_model = thread->calls_model,
+			});
+	}
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_map_clear(&state_of(process)->threads);
+	tt_map_clear(&state_of(process)->left_at);
+}
+
+const struct tt_reducer tt_thread_evidence_reducer = {
+	.items[TT_ITEM_SAMPLE] = put_sample,
+	.items[TT_ITEM_THREAD_TIME] = put_thread_time,
+	.report_process = report_process,
+	.destroy_process = destroy_process,
+};

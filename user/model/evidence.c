@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "model/evidence.h"
+
+#define ROLE(name) TT_BIT(TT_ROLE_##name)
+
+const struct tt_frame *tt_stack_find_role(struct tt_stack stack, uint32_t roles)
+{
+	for (size_t i = 0; i < stack.count; i++)
+		if (roles & TT_BIT(stack.frames[i].role))
+			return &stack.frames[i];
+	return NULL;
+}
+
+static bool has_python(struct tt_stack stack)
+{
+	for (size_t i = 0; i < stack.count; i++)
+		if (stack.frames[i].python)
+			return true;
+	return false;
+}
+
+/* How many frames lie inside the program's innermost one. An interpreter's never count as that. */
+static size_t library_depth(struct tt_stack stack)
+{
+	bool python = has_python(stack);
+	size_t depth = 0;
+
+	for (; depth < stack.count; depth++) {
+		const struct tt_frame *frame = &stack.frames[depth];
+
+		if ((frame->own || frame->package) && frame->python == python)
+			break;
+	}
+	return depth;
+}
+
+bool tt_stack_is_in_callback(struct tt_stack stack)
+{
+	const struct tt_frame *loop = tt_stack_find_role(stack, ROLE(LOOP));
+
+	return loop && stack.frames + library_depth(stack) < loop;
+}
+
+static bool polls(struct tt_stack stack)
+{
+	return tt_stack_find_role((struct tt_stack){ stack.frames, library_depth(stack) },
+				  ROLE(POLL));
+}
+
+bool tt_stack_is_at_lock(struct tt_stack stack)
+{
+	const struct tt_frame *wait = tt_stack_find_role(stack, ROLE(LOCK) | ROLE(SPIN));
+
+	return wait && wait->role == TT_ROLE_LOCK && !polls(stack);
+}
+
+enum tt_task tt_task_of(struct tt_stack stack, const char *op)
+{
+	const struct tt_frame *call = tt_stack_find_role(stack, ROLE(MODEL) | ROLE(IMPORT));
+
+	if (tt_stack_find_role(stack, ROLE(LOAD)))
+		return TT_TASK_LOAD;
+	if (call)
+		return call->role == TT_ROLE_MODEL ? TT_TASK_MODEL : TT_TASK_IMPORT;
+	if (!*op && tt_stack_find_role(stack, ROLE(POOL)))
+		return TT_TASK_POOL;
+	if (*op || tt_stack_find_role(stack, ROLE(OP) | ROLE(SPIN) | ROLE(SYNC)))
+		return TT_TASK_OP;
+	if (tt_stack_find_role(stack, ROLE(LOOP)))
+		return tt_stack_is_in_callback(stack) ? TT_TASK_OTHER : TT_TASK_IDLE;
+	return polls(stack) ? TT_TASK_IDLE : TT_TASK_OTHER;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+uint64_t tt_stack_site_key(struct tt_stack stack)
+{
+	size_t depth = library_depth(stack);
+	uint64_t hash = 0;
+
+	if (depth && depth == stack.count)
+		depth = tt_stack_call_site(stack) - stack.frames;
+	for (; depth < stack.count; depth++) {
+		const struct tt_frame *frame = &stack.frames[depth];
+
+		/* The frames of an interpreter between two lines differ with how warm they are. */
+		if (frame->python || frame->own || !hash)
+			hash = mix(
+				mix(mix(hash, (uintptr_t)frame->function), (uintptr_t)frame->file),
+				frame->line);
+	}
+	return hash;
+}
