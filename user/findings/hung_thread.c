@@ -108,7 +108,7 @@ static bool is_being_served(const struct tt_report *report, const struct tt_thre
 		bool pool = task_of(other) == TT_TASK_POOL;
 
 		/* With too few CPUs, threads that do make progress are hardly seen but spinning. */
-		if (pool && other->spins && !thread->asleep && !thread->forked)
+		if (pool && other->spins && !thread->asleep)
 			return true;
 		if (!other->works)
 			continue;
