@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* tensortap report: replays a saved trace into its report, a timeline and folded stacks. */
+/* tensortap report: replays a saved trace into its report and into the formats of other tools. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,8 +33,10 @@ static const char help[] =
 	"  tensortap report run.ttap --json - | jq .summary\n"
 	"  tensortap report run.ttap --timeline timeline.json\n"
 	"  tensortap report run.ttap --folded - | flamegraph.pl >time.svg\n"
+	"  tensortap report run.ttap --folded cpu.txt --folded-by cpu\n"
 	"  tensortap report run.ttap --folded live.txt --folded-by live\n"
 	"  tensortap report run.ttap --html report.html\n"
+	"  tensortap report run.ttap --pprof run.pb.gz\n"
 	"  tensortap report run.ttap --fail-on 'request_pairing.double_frees>0'\n"
 	"\n"
 	"Exit status:\n"
@@ -50,11 +52,14 @@ static const struct argp_option options[] = {
 	{ "folded", KEY_OF(TT_OUTPUT_FOLDED), "FILE", 0,
 	  "Write folded stacks for a flame graph; '-' is stdout", 0 },
 	{ "folded-by", KEY_FOLDED_BY, "WEIGHT", 0,
-	  "What they weigh: 'time' in ops (the default), time 'blocked' in syncs, or the bytes of "
-	  "'live' requests or of live 'segments'",
+	  "What they weigh: 'time' in probed ops, sampled time on a 'cpu', all sampled 'wall' time, "
+	  "time 'blocked' in syncs, or the bytes of 'live' requests or of live 'segments'. The "
+	  "default is 'time', which gives 'cpu' if no op was probed",
 	  0 },
 	{ "html", KEY_OF(TT_OUTPUT_HTML), "FILE", 0,
 	  "Write the report as one page for a browser, with charts; it needs no network", 0 },
+	{ "pprof", KEY_OF(TT_OUTPUT_PPROF), "FILE", 0,
+	  "Write the sampled stacks for 'go tool pprof' and continuous profilers; '-' is stdout", 0 },
 	{ 0 },
 };
 
@@ -79,7 +84,7 @@ static enum tt_weight parse_weight(struct argp_state *state, const char *text)
 	for (enum tt_weight weight = 0; weight < TT_WEIGHT_COUNT; weight++)
 		if (!strcmp(text, tt_weight_name(weight)))
 			return weight;
-	argp_error(state, "--folded-by takes time, blocked, live or segments");
+	argp_error(state, "--folded-by takes time, cpu, wall, blocked, live or segments");
 	return TT_WEIGHT_TIME;
 }
 
@@ -105,6 +110,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 			argp_error(state, "no trace: give the file that 'record -o' has saved");
 		else if (arguments->has_weight && !arguments->paths[TT_OUTPUT_FOLDED])
 			argp_error(state, "--folded-by needs --folded FILE");
+		else if (tt_file_is_stdout(arguments->paths[TT_OUTPUT_PPROF]) && isatty(STDOUT_FILENO))
+			argp_error(state, "--pprof is binary: name a file, or redirect stdout");
 		else
 			protect_trace(state, arguments);
 		return 0;
@@ -159,7 +166,9 @@ static void warn_of_gaps(const struct tt_report *report, enum tt_weight weight)
 		[TT_WEIGHT_LIVE] = TT_FIELD_REQUEST_PAIRING,
 		[TT_WEIGHT_SEGMENTS] = TT_FIELD_SEGMENT_PAIRING,
 	};
-	const struct tt_coverage *coverage = &report->coverage[fields[weight]];
+	const struct tt_coverage *coverage = weight >= TT_WEIGHT_CPU
+						     ? &report->domains[TT_DOMAIN_SAMPLES]
+						     : &report->coverage[fields[weight]];
 	uint64_t lacking = 0;
 
 	if (coverage->status >= TT_PARTIAL)
@@ -174,21 +183,53 @@ static void warn_of_gaps(const struct tt_report *report, enum tt_weight weight)
 		       lacking);
 }
 
-static void finish_exports(const struct exports *exports, enum tt_weight weight,
-			   const struct tt_report *report, const struct tt_outputs *outputs)
+static int write_sampled(enum tt_weight weight, const struct tt_report *report, FILE *stream,
+			 size_t *lines)
+{
+	tt_cleanup(tt_folded_free) struct tt_folded *folded = NULL;
+
+	if (tt_folded_new(weight, &folded) || tt_folded_add_hotspots(folded, report))
+		return -ENOMEM;
+	*lines = tt_folded_write(folded, stream);
+	return 0;
+}
+
+static int finish_folded(const struct tt_folded *observed, const struct arguments *arguments,
+			 const struct tt_report *report, FILE *stream)
+{
+	size_t lines = tt_folded_write(observed, stream);
+	enum tt_weight weight = arguments->weight;
+
+	if (weight == TT_WEIGHT_TIME && !lines && report->hotspots.count) {
+		tt_say("no op was probed, so the folded stacks weigh sampled time on a CPU");
+		weight = TT_WEIGHT_CPU;
+	}
+	if (weight >= TT_WEIGHT_CPU && write_sampled(weight, report, stream, &lines))
+		return -ENOMEM;
+	if (!lines)
+		tt_say("warning: the folded stacks are empty: this trace has nothing to weigh by "
+		       "'%s'; see --folded-by",
+		       tt_weight_name(weight));
+	warn_of_gaps(report, weight);
+	return 0;
+}
+
+static int finish_exports(const struct exports *exports, const struct arguments *arguments,
+			  const struct tt_report *report, const struct tt_outputs *outputs)
 {
 	uint64_t left_out = exports->timeline ? tt_timeline_finish(exports->timeline) : 0;
+	const struct tt_coverage *samples = &report->domains[TT_DOMAIN_SAMPLES];
 
 	if (left_out)
 		tt_say("warning: the timeline lacks %" PRIu64 " spans: too many overlapped",
 		       left_out);
-	if (exports->folded &&
-	    !tt_folded_write(exports->folded, tt_file_stream(outputs->files[TT_OUTPUT_FOLDED])))
-		tt_say("warning: the folded stacks are empty: this trace has nothing to weigh by "
-		       "'%s'; see --folded-by",
-		       tt_weight_name(weight));
-	if (exports->folded)
-		warn_of_gaps(report, weight);
+	if (outputs->files[TT_OUTPUT_PPROF] && samples->status >= TT_PARTIAL)
+		tt_say("warning: the samples of the pprof profile are %s: %s",
+		       tt_status_name(samples->status), samples->reason);
+	if (!exports->folded)
+		return 0;
+	return finish_folded(exports->folded, arguments, report,
+			     tt_file_stream(outputs->files[TT_OUTPUT_FOLDED]));
 }
 
 /*
@@ -229,7 +270,8 @@ static int show(const struct arguments *arguments, const struct tt_rule_options 
 		       strcmp(trace, "-") ? trace : "stdin", report->incomplete);
 	if (!report)
 		return TT_EXIT_FAILED;
-	finish_exports(&exports, arguments->weight, report, outputs);
+	if (finish_exports(&exports, arguments, report, outputs))
+		return tt_fail_saying(TT_EXIT_FAILED, "out of memory");
 	clear_exports(&exports);
 	return result ? salvage(report, outputs) : tt_outputs_deliver(outputs, report, rules);
 }

@@ -12,6 +12,7 @@ const char *tt_output_option(enum tt_output output)
 		[TT_OUTPUT_TIMELINE] = "--timeline",
 		[TT_OUTPUT_FOLDED] = "--folded",
 		[TT_OUTPUT_HTML] = "--html",
+		[TT_OUTPUT_PPROF] = "--pprof",
 	};
 
 	return names[output];
@@ -96,6 +97,7 @@ int tt_outputs_deliver(struct tt_outputs *outputs, const struct tt_report *repor
 
 	done &= write_file(&outputs->files[TT_OUTPUT_JSON], report, TT_FORMAT_JSON);
 	done &= write_file(&outputs->files[TT_OUTPUT_HTML], report, TT_FORMAT_HTML);
+	done &= write_file(&outputs->files[TT_OUTPUT_PPROF], report, TT_FORMAT_PPROF);
 	done &= !tt_outputs_commit(outputs);
 	verdict = rules ? tt_rules_judge(rules, report) : TT_EXIT_DONE;
 	return done ? verdict : TT_EXIT_FAILED;

@@ -26,7 +26,7 @@ struct tt_folded {
 
 const char *tt_weight_name(enum tt_weight weight)
 {
-	static const char *const names[TT_WEIGHT_COUNT] = { "time", "blocked", "live", "segments" };
+	static const char *const names[TT_WEIGHT_COUNT] = { "time", "blocked", "live", "segments", "cpu", "wall" };
 
 	return names[weight];
 }
@@ -98,6 +98,13 @@ static int put_span(void *context, const struct tt_span *span)
 	return add(descend(folded, node, tt_label_span(span, &room)), span->self_ns);
 }
 
+static struct node *descend_stack(struct tt_folded *folded, struct node *node, struct tt_stack stack)
+{
+	for (size_t i = stack.count; i--;)
+		node = descend(folded, node, tt_frame_text(&stack.frames[i]).text);
+	return node;
+}
+
 static int put_sum(void *context, const struct tt_sum *sum)
 {
 	static const enum tt_weight weights[] = { [TT_SUM_REQUESTS] = TT_WEIGHT_LIVE,
@@ -111,8 +118,7 @@ static int put_sum(void *context, const struct tt_sum *sum)
 	node = process_node(folded, sum->process);
 	if (sum->kind != TT_SUM_BLOCKED)
 		node = descend(folded, node, tt_label_place(sum->place).text);
-	for (size_t i = sum->stack.count; i--;)
-		node = descend(folded, node, tt_frame_text(&sum->stack.frames[i]).text);
+	node = descend_stack(folded, node, sum->stack);
 	if (*sum->op || !sum->stack.count)
 		node = descend(folded, node, *sum->op ? sum->op : "(outside ops)");
 	return add(node, sum->amount);
@@ -123,6 +129,35 @@ struct tt_observer tt_folded_observer(struct tt_folded *folded)
 	if (folded->weight == TT_WEIGHT_TIME)
 		return (struct tt_observer){ .span = put_span, .context = folded };
 	return (struct tt_observer){ .sum = put_sum, .context = folded };
+}
+
+static struct tt_subject subject_of(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(process, &report->processes)
+		if (process->pid == pid)
+			return (struct tt_subject){ .pid = pid, .name = process->name };
+	return (struct tt_subject){ .pid = pid, .name = OTHER };
+}
+
+int tt_folded_add_hotspots(struct tt_folded *folded, const struct tt_report *report)
+{
+	tt_vector_each(hotspot, &report->thread_hotspots) {
+		bool running = hotspot->state == TT_STATE_RUNNING;
+		struct node *node;
+		char state[32];
+
+		if (!running && folded->weight == TT_WEIGHT_CPU)
+			continue;
+		node = process_node(folded, subject_of(report, hotspot->pid));
+		node = hotspot->stack.count ? descend_stack(folded, node, hotspot->stack)
+					    : descend(folded, node, "(no stack)");
+		if (*hotspot->op)
+			node = descend(folded, node, hotspot->op);
+		snprintf(state, sizeof(state), "(%s)", tt_state_names[hotspot->state]);
+		if (add(running ? node : descend(folded, node, state), hotspot->ns))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 /*

@@ -14,6 +14,8 @@ enum tt_weight {
 	TT_WEIGHT_BLOCKED,
 	TT_WEIGHT_LIVE,
 	TT_WEIGHT_SEGMENTS,
+	TT_WEIGHT_CPU, /* these two are sampled */
+	TT_WEIGHT_WALL,
 	TT_WEIGHT_COUNT
 };
 
@@ -24,6 +26,9 @@ const char *tt_weight_name(enum tt_weight weight);
 
 int tt_folded_new(enum tt_weight weight, struct tt_folded **folded);
 struct tt_observer tt_folded_observer(struct tt_folded *folded);
+
+/* For a sampled weight, which takes nothing from the observer. */
+int tt_folded_add_hotspots(struct tt_folded *folded, const struct tt_report *report);
 
 /* Returns the number of lines. Errors stay in the stream. */
 size_t tt_folded_write(const struct tt_folded *folded, FILE *stream);

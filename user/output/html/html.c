@@ -6,6 +6,7 @@
 #include "output/html/html.h"
 
 #include "output/html/memory.h"
+#include "output/html/time.h"
 #include "output/json/report.h"
 #include "output/text/report.h"
 
@@ -32,11 +33,13 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 		.command = report->command,
 		.recorder = report->recorder,
 		.budget = report->budget,
+		.sampling = report->sampling,
 		.op_level = report->op_level,
 		.unlisted_processes = report->unlisted_processes,
 	};
 
 	memcpy(shown.coverage, report->coverage, sizeof(shown.coverage));
+	memcpy(shown.domains, report->domains, sizeof(shown.domains));
 	shown.budget.cuts.count = 0;
 	tt_json_object(json, "listed");
 #define KEEP(list, most)                                                             \
@@ -47,6 +50,7 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 	KEEP(processes, SHOWN_ROWS);
 	KEEP(steps, SHOWN_ROWS);
 	KEEP(ops, SHOWN_NAMES);
+	KEEP(sampled_ops, SHOWN_NAMES);
 	KEEP(kernels, SHOWN_NAMES);
 	KEEP(blind_intervals, SHOWN_SPANS);
 	KEEP(gaps, SHOWN_ROWS);
@@ -112,6 +116,7 @@ static int write_data(FILE *stream, const struct tt_report *report)
 	shown = abridge(&json, report);
 	result = tt_html_write_curves(&json, "memory", report);
 	result = result ?: tt_html_write_flames(&json, "flames", report);
+	result = result ?: tt_html_write_time(&json, "time", report);
 	result = result ?: write_text(&json, "text", report);
 	tt_json_end_object(&json);
 	fputc(',', stream);

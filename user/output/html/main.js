@@ -2,7 +2,9 @@
 // Each section of page.html is filled by the function of its name.
 
 const footer = () => [`tensortap ${page.version}. Only what happened in the window is counted.`];
-const sections = { heading, findings, memory, live, summary, ops, kernels, unseen, text, footer };
+const sections = {
+  heading, findings, threads, hotspots, ops, memory, live, summary, kernels, unseen, text, footer,
+};
 
 for (const [id, draw] of Object.entries(sections))
   document.getElementById(id).append(...present(draw()));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/html/memory.h"
 #include "base/clock.h"
+#include "output/html/frames.h"
 #include "output/json/report.h"
 
 #define SHOWN_PROCESSES 8
@@ -103,21 +104,9 @@ int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_
 	return 0;
 }
 
-/* A frame is its kind in one letter, and then its text. Returns its number, or -ENOMEM. */
-static int number_frame(struct tt_names *frames, const struct tt_frame *frame, bool own)
-{
-	char text[sizeof(struct tt_call_site_text) + 1];
-	int kind = own ? 'o' : frame->python ? 'p' : 'n';
-	int length = snprintf(text, sizeof(text), "%c%s", kind, tt_frame_text(frame).text);
-
-	return tt_names_add(frames, text, length);
-}
-
 static int write_path(struct tt_json *json, const struct tt_live_row *path, struct tt_names *frames,
 		      const struct tt_report *report)
 {
-	const struct tt_frame *site = tt_stack_call_site(path->stack);
-
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", path->pid);
 	tt_json_string(json, "name", name_of(report, path->pid));
@@ -125,18 +114,8 @@ static int write_path(struct tt_json *json, const struct tt_live_row *path, stru
 	tt_json_string(json, "op", path->op);
 	tt_json_number(json, "bytes", path->bytes);
 	tt_json_number(json, "allocs", path->allocs);
-	tt_json_array(json, "frames");
-	for (size_t depth = path->stack.count; depth--;) {
-		const struct tt_frame *frame = &path->stack.frames[depth];
-		/* The graph starts with all other frames hidden, and must still show the site. */
-		int number = number_frame(frames, frame,
-					  frame->own || (site->package && frame->package));
-
-		if (number < 0)
-			return number;
-		tt_json_number(json, NULL, number - 1);
-	}
-	tt_json_end_array(json);
+	if (tt_html_write_stack(json, "frames", path->stack, frames))
+		return -ENOMEM;
 	tt_json_end_object(json);
 	return 0;
 }
@@ -160,10 +139,7 @@ static int write_flame(struct tt_json *json, enum tt_tier tier, const struct tt_
 		}
 	}
 	tt_json_end_array(json);
-	tt_json_array(json, "frames");
-	for (uint32_t number = 1; number <= frames.by_number.count; number++)
-		tt_json_string(json, NULL, tt_names_text(&frames, number));
-	tt_json_end_array(json);
+	tt_html_write_frames(json, "frames", &frames);
 	tt_json_object(json, "rest");
 	tt_json_number(json, "paths", left_out);
 	tt_json_number(json, "bytes", rest.bytes);
