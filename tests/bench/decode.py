@@ -9,7 +9,7 @@ from operator import methodcaller
 from harness import Target
 from method import MEGABYTES, SHARE, publish, ratios, require, slower
 from runtimes import runtime, torch_environment
-from tracers import PROGRAMS, Session, cpu_ns, meter, op_counts
+from tracers import PROGRAMS, Session, cpu_ns, meter, op_counts, peak_bytes
 from twins import Twins
 
 WHEEL = "torch-current"
@@ -80,16 +80,20 @@ def own_cost(target):
                 shares.append((cpu_ns(session.pid) - used) / (time.monotonic_ns() - start))
         addmm = op_counts(session.report())["aten::addmm"]
         require("aten::addmm", addmm, ADDMM_A_STEP * LONG_STEPS * LONG_ROUNDS)
-        peak = session.peak_bytes()
+        peak = peak_bytes(session.pid)
     _, planning = meter("probes", "-p", target.pid)
     publish("GPT-2: tensortap's share of a core", shares, SHARE, at_most=0.02)
     publish("GPT-2: its peak memory besides the ring", [peak], MEGABYTES, at_most=100e6)
     publish("GPT-2: that of its planner, a brief child", [planning], MEGABYTES, at_most=100e6)
 
 
-def main():
+def twins_of(turns):
     step, rewind = methodcaller("call", "decode", 1), methodcaller("call", "rewind")
-    with Twins("GPT-2", Decoder, step, TURNS, rewind) as twins:
+    return Twins("GPT-2", Decoder, step, turns, rewind)
+
+
+def main():
+    with twins_of(TURNS) as twins:
         default_options(twins)
         other_options(twins)
         own_cost(twins.both[0])

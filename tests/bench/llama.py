@@ -21,7 +21,9 @@ def decode(target):
     return json.loads(target.ask("decode 1 1"))
 
 
-def compare(program, size):
+def twins_of(size, turns):
+    headers, libraries = flags_of("avx2")
+    program = compile_c(scratch() / "llama", *headers, SOURCES / "workload.c", *libraries)
     model = scratch() / "model.gguf"
     shape = map(str, SHAPES[size])
     subprocess.check_call([runtime("gguf") / "bin/python", SOURCES / "model.py", model, *shape])
@@ -33,7 +35,11 @@ def compare(program, size):
         target.products = decode(target)["nodes"]["MUL_MAT"]
         return target
 
-    with Twins(f"llama.cpp, {size}", start, lambda twin: decode(twin)["ns"], TURNS[size]) as twins:
+    return Twins(f"llama.cpp, {size}", start, lambda twin: decode(twin)["ns"], turns)
+
+
+def compare(size):
+    with twins_of(size, TURNS[size]) as twins:
         twins.publish_control()
         with twins.sessions() as sessions:
             reports = twins.publish_slowdown(sessions, 1.03)
@@ -44,10 +50,8 @@ def compare(program, size):
 
 
 def main():
-    headers, libraries = flags_of("avx2")
-    program = compile_c(scratch() / "llama", *headers, SOURCES / "workload.c", *libraries)
     for size in SHAPES:
-        compare(program, size)
+        compare(size)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from twins import Twins
 TURNS_BY_TOKENS = {32: 16, 256: 4}
 
 
-def compare(tokens, turns):
+def twins_of(tokens, turns):
     def step(target):
         return target.call("time_runs", 1, tokens)
 
@@ -23,7 +23,11 @@ def compare(tokens, turns):
         target.call("time_runs", turns, tokens)
         return target
 
-    with Twins(f"MiniLM, {tokens} tokens", start, step, turns) as twins:
+    return Twins(f"MiniLM, {tokens} tokens", start, step, turns)
+
+
+def compare(tokens, turns):
+    with twins_of(tokens, turns) as twins:
         twins.publish_control()
         with twins.sessions() as sessions:
             reports = twins.publish_slowdown(sessions, 1.03)

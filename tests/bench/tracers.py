@@ -89,17 +89,21 @@ class Session(Tensortap):
         require("lost records", report["quality"]["lost_events"], 0)
         return report
 
-    def peak_bytes(self):
-        """Its peak RSS and its maps in the kernel, without the ring."""
-        process = Path(f"/proc/{self.pid}")
-        shared = [figures for *_, path, figures in mappings(self.pid) if "bpf-map" in path]
-        files = [path.read_text() for path in process.glob("fdinfo/*")]
-        maps = [text for text in files if "map_type:" in text]
-        return (
-            field((process / "status").read_text(), "VmHWM")
-            - sum(field(figures, "Rss") for figures in shared)
-            + sum(field(m, "memlock") for m in maps if field(m, "map_type") != RING_MAP_TYPE)
-        )
+
+def peak_bytes(pid, rings=False):
+    """The peak RSS of tensortap, and its maps in the kernel."""
+    process = Path(f"/proc/{pid}")
+    shared = [figures for *_, path, figures in mappings(pid) if "bpf-map" in path]
+    files = []
+    for path in process.glob("fdinfo/*"):
+        with contextlib.suppress(FileNotFoundError):
+            files.append(path.read_text())
+    maps = [text for text in files if "map_type:" in text]
+    return (
+        field((process / "status").read_text(), "VmHWM")
+        - sum(field(figures, "Rss") for figures in shared)
+        + sum(field(m, "memlock") for m in maps if rings or field(m, "map_type") != RING_MAP_TYPE)
+    )
 
 
 @contextlib.contextmanager

@@ -52,14 +52,16 @@ static const struct argp_option options[] = {
 	{ "folded", KEY_OF(TT_OUTPUT_FOLDED), "FILE", 0,
 	  "Write folded stacks for a flame graph; '-' is stdout", 0 },
 	{ "folded-by", KEY_FOLDED_BY, "WEIGHT", 0,
-	  "What they weigh: 'time' in probed ops, sampled time on a 'cpu', all sampled 'wall' time, "
+	  "What they weigh: 'time' in probed ops, sampled time on a 'cpu', all sampled 'wall' "
+	  "time, "
 	  "time 'blocked' in syncs, or the bytes of 'live' requests or of live 'segments'. The "
 	  "default is 'time', which gives 'cpu' if no op was probed",
 	  0 },
 	{ "html", KEY_OF(TT_OUTPUT_HTML), "FILE", 0,
 	  "Write the report as one page for a browser, with charts; it needs no network", 0 },
 	{ "pprof", KEY_OF(TT_OUTPUT_PPROF), "FILE", 0,
-	  "Write the sampled stacks for 'go tool pprof' and continuous profilers; '-' is stdout", 0 },
+	  "Write the sampled stacks for 'go tool pprof' and continuous profilers; '-' is stdout",
+	  0 },
 	{ 0 },
 };
 
@@ -110,7 +112,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 			argp_error(state, "no trace: give the file that 'record -o' has saved");
 		else if (arguments->has_weight && !arguments->paths[TT_OUTPUT_FOLDED])
 			argp_error(state, "--folded-by needs --folded FILE");
-		else if (tt_file_is_stdout(arguments->paths[TT_OUTPUT_PPROF]) && isatty(STDOUT_FILENO))
+		else if (tt_file_is_stdout(arguments->paths[TT_OUTPUT_PPROF]) &&
+			 isatty(STDOUT_FILENO))
 			argp_error(state, "--pprof is binary: name a file, or redirect stdout");
 		else
 			protect_trace(state, arguments);

@@ -8,10 +8,8 @@
 const char *tt_output_option(enum tt_output output)
 {
 	static const char *const names[TT_OUTPUT_COUNT] = {
-		[TT_OUTPUT_JSON] = "--json",
-		[TT_OUTPUT_TIMELINE] = "--timeline",
-		[TT_OUTPUT_FOLDED] = "--folded",
-		[TT_OUTPUT_HTML] = "--html",
+		[TT_OUTPUT_JSON] = "--json",	 [TT_OUTPUT_TIMELINE] = "--timeline",
+		[TT_OUTPUT_FOLDED] = "--folded", [TT_OUTPUT_HTML] = "--html",
 		[TT_OUTPUT_PPROF] = "--pprof",
 	};
 

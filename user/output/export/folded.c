@@ -26,7 +26,8 @@ struct tt_folded {
 
 const char *tt_weight_name(enum tt_weight weight)
 {
-	static const char *const names[TT_WEIGHT_COUNT] = { "time", "blocked", "live", "segments", "cpu", "wall" };
+	static const char *const names[TT_WEIGHT_COUNT] = { "time",	"blocked", "live",
+							    "segments", "cpu",	   "wall" };
 
 	return names[weight];
 }
@@ -98,7 +99,8 @@ static int put_span(void *context, const struct tt_span *span)
 	return add(descend(folded, node, tt_label_span(span, &room)), span->self_ns);
 }
 
-static struct node *descend_stack(struct tt_folded *folded, struct node *node, struct tt_stack stack)
+static struct node *descend_stack(struct tt_folded *folded, struct node *node,
+				  struct tt_stack stack)
 {
 	for (size_t i = stack.count; i--;)
 		node = descend(folded, node, tt_frame_text(&stack.frames[i]).text);

@@ -103,7 +103,8 @@ static uint64_t define(struct profile *profile, enum profile_field field, struct
 		       tt_buffer *entry)
 {
 	bool is_new = false;
-	uint64_t id = entry->count ? intern(profile, table, entry->items, entry->count, &is_new) : 0;
+	uint64_t id =
+		entry->count ? intern(profile, table, entry->items, entry->count, &is_new) : 0;
 
 	if (is_new) {
 		put_number(profile, entry, 1, id);
@@ -133,8 +134,8 @@ static uint64_t function_of(struct profile *profile, const struct tt_frame *fram
 
 	/* An offset says nothing without its file. */
 	put_number(profile, &entry, 2,
-		   string(profile, *frame->function == '+' ? tt_frame_text(frame).text
-							   : frame->function));
+		   string(profile,
+			  *frame->function == '+' ? tt_frame_text(frame).text : frame->function));
 	put_number(profile, &entry, 4, string(profile, frame->file));
 	return define(profile, FUNCTION, &profile->functions, &entry);
 }
@@ -219,8 +220,9 @@ static void put_report(struct profile *profile, const struct tt_report *report)
 	if (coverage->status >= TT_PARTIAL)
 		put_number(profile, bytes, COMMENT, string(profile, coverage->reason));
 	tt_vector_each(thread, &report->time) {
-		const char **name = tt_map_obtain(&profile->thread_names,
-						  thread_key(thread->pid, thread->tid), sizeof(*name));
+		const char **name =
+			tt_map_obtain(&profile->thread_names, thread_key(thread->pid, thread->tid),
+				      sizeof(*name));
 
 		profile->out_of_memory |= !name;
 		if (name)

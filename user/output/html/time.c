@@ -43,8 +43,10 @@ static void write_thread(struct tt_json *json, const struct tt_time_row *thread,
 	tt_json_array(json, "slots");
 	tt_vector_each(slot, &thread->slots) {
 		tt_json_array(json, NULL);
-		tt_json_signed(json, NULL, (int64_t)(slot->start_ns - origin) / (int64_t)TT_MICROSECOND);
-		tt_json_signed(json, NULL, (int64_t)(slot->end_ns - origin) / (int64_t)TT_MICROSECOND);
+		tt_json_signed(json, NULL,
+			       (int64_t)(slot->start_ns - origin) / (int64_t)TT_MICROSECOND);
+		tt_json_signed(json, NULL,
+			       (int64_t)(slot->end_ns - origin) / (int64_t)TT_MICROSECOND);
 		write_states(json, slot->ns, TT_MICROSECOND);
 		tt_json_end_array(json);
 	}
@@ -90,7 +92,8 @@ static int write_paths(struct tt_json *json, const struct tt_report *report)
 		tt_json_number(json, "ns", hotspot->ns);
 		tt_json_number(json, "samples", hotspot->samples);
 		if (tt_html_write_stack(json, "frames",
-					has_room ? hotspot->stack : (struct tt_stack){ 0 }, &frames))
+					has_room ? hotspot->stack : (struct tt_stack){ 0 },
+					&frames))
 			return -ENOMEM;
 		tt_json_end_object(json);
 	}
