@@ -110,6 +110,7 @@ enum tt_format {
 	TT_FORMAT_TEXT,	   /* all that `tensortap record` prints */
 	TT_FORMAT_JSON,	   /* report.json */
 	TT_FORMAT_HTML,	   /* one page for a browser, which needs no network */
+	TT_FORMAT_PPROF,   /* the sampled stacks, for pprof; binary, so only for a stream */
 };
 
 /* Text is coloured on a terminal. Errors in writing stay in @stream, for ferror() and fflush(). */

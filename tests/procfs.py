@@ -35,6 +35,11 @@ def threads(pid):
     return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
 
 
+def cpu_ns(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads)
+
+
 def children(pid):
     """Those of this one thread, oldest first."""
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]

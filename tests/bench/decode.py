@@ -9,7 +9,8 @@ from operator import methodcaller
 from harness import Target
 from method import MEGABYTES, SHARE, publish, ratios, require, slower
 from runtimes import runtime, torch_environment
-from tracers import PROGRAMS, Session, cpu_ns, meter, op_counts, peak_bytes
+from procfs import cpu_ns
+from tracers import PROGRAMS, Session, meter, op_counts, peak_bytes
 from twins import Twins
 
 WHEEL = "torch-current"

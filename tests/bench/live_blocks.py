@@ -5,7 +5,7 @@ import time
 
 from loop import PACK, Loop
 from method import RATIO, publish, require, unit
-from tracers import Session
+from tracers import Session, peak_bytes
 
 MILLIONS = (1, 2, 5, 10)
 # Few enough to be answered within the timeout, even where a hit is costly.
@@ -24,7 +24,7 @@ def snapshot_seconds(session):
 def main():
     held = 0
     with Loop("-DCHEAPEST") as target, Session(target, *PACK) as session, session.capture():
-        empty = session.peak_bytes()
+        empty = peak_bytes(session.pid)
         idle = snapshot_seconds(session)
         for millions in MILLIONS:
             while held < millions * 1_000_000:
@@ -32,7 +32,7 @@ def main():
                 held += BATCH
             pairing = session.report()["summary"]["request_pairing"]
             require("live blocks", pairing["live_at_end_allocs"], held)
-            each = (session.peak_bytes() - empty) / held
+            each = (peak_bytes(session.pid) - empty) / held
             publish(
                 f"Memory for a live block, of {millions} million",
                 [each],

@@ -19,7 +19,8 @@ import minilm
 from harness import Target, Tensortap
 from method import FEW_PAIRS, MEGABYTES, SHARE, publish, ratios, require, slower, unit
 from runtimes import runtime
-from tracers import cpu_ns, field, peak_bytes, quiet_record, scratch
+from procfs import cpu_ns
+from tracers import field, peak_bytes, quiet_record, scratch
 
 RATE = 99
 # A block must hold many ticks, or it would show only where they happened to fall.

@@ -51,11 +51,6 @@ def mappings(pid):
     return MAPPING.findall(Path(f"/proc/{pid}/smaps").read_text())
 
 
-def cpu_ns(pid):
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads)
-
-
 def meter(*arguments):
     """Runs tensortap to its end. Returns its CPU seconds, and the peak bytes of any process."""
     command = [build("meter"), TENSORTAP, *map(str, arguments)]

@@ -23,7 +23,7 @@ from support import BOTH_TIERS, EXAMPLE_PACK, Driver, alloc_probe, free_probe, t
 from workloads import SOURCES
 
 MIB = 1 << 20
-BOXES = ".flame button"
+BOXES = "#live .flame button"
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def page_of(saved):
 
 
 def column(browser, table, index):
-    return [row[index] for row in browser.rows(table)]
+    return [row[index] for row in browser.rows(f"{table} > .card")]
 
 
 def boxes(browser):
@@ -151,7 +151,7 @@ def test_the_flame_graph_by_op(browser, sample_page):
     )
     browser.click(BOXES, "embed")
     assert boxes(browser) == {"all": 100, "embed": 100}
-    assert browser.texts(".readout b") == ["3.00 MiB in 3 blocks, 37.5%"]
+    assert browser.texts("#live .readout b") == ["3.00 MiB in 3 blocks, 37.5%"]
     browser.press("Escape")
     assert len(boxes(browser)) == 4
     browser.click(".tabs button", "Segment tier")
@@ -309,8 +309,8 @@ def test_an_hour_of_ten_processes_and_6000_ops(browser, tmp_path):
         assert omission in text
 
     browser.click(BOXES, "pid 110")
-    assert browser.texts(".readout b") == ["14.6 MiB in 1,500 blocks, 1.5%"]
-    assert len(browser.texts(".flame .op")) == 500
+    assert browser.texts("#live .readout b") == ["14.6 MiB in 1,500 blocks, 1.5%"]
+    assert len(browser.texts("#live .flame .op")) == 500
 
     assert browser.rows("#ops")[0][0] == "model::op_5999"
     browser.click("#ops .more")

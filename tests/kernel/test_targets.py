@@ -134,7 +134,9 @@ def test_a_forked_child_is_traced_and_paired_on_its_own(driver):
         seen = {pid: figures(entry["summary"]) for pid, entry in by_pid(recording).items()}
         assert seen[driver.pid] == expected(5, 6, freed_pre_window=1)
         assert recording.summary["request_pairing"]["double_frees"] == 0
-        if seen.get(child) == expected(15, 16, freed_pre_window=1):
+        # The probes may come between the start of the first op and its allocation.
+        has_all_ops = recording.op_counts.get("child") == 15
+        if has_all_ops and seen.get(child) == expected(15, 16, freed_pre_window=1):
             break
         assert recording.coverage("total_frees") == "partial"
     assert recording.op_counts == {"child": 15, "parent": 5}

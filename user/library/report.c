@@ -3,6 +3,7 @@
 #include "output/json/report.h"
 #include "output/text/report.h"
 
+#include "output/export/pprof.h"
 #include "output/html/html.h"
 #include "replay/replay.h"
 
@@ -66,6 +67,8 @@ int tt_report_write(const struct tt_report *report, enum tt_format format, FILE 
 		break;
 	case TT_FORMAT_HTML:
 		return tt_report_write_html(stream, report) ? tt_out_of_memory(error) : 0;
+	case TT_FORMAT_PPROF:
+		return tt_report_write_pprof(stream, report) ? tt_out_of_memory(error) : 0;
 	default:
 		return tt_fail(error, -EINVAL, "%d is not a format of a report", (int)format);
 	}
@@ -79,10 +82,14 @@ int tt_report_format(const struct tt_report *report, enum tt_format format, char
 {
 	tt_autofree char *buffer = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&buffer, &size);
+	FILE *stream;
 	bool failed;
 	int result;
 
+	if (format == TT_FORMAT_PPROF)
+		return tt_fail(error, -EINVAL,
+			       "a pprof profile is no string: use tt_report_write()");
+	stream = open_memstream(&buffer, &size);
 	if (!stream)
 		return tt_out_of_memory(error);
 	result = tt_report_write(report, format, stream, error);

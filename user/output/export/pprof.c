@@ -119,11 +119,11 @@ static uint64_t mapping_of(struct profile *profile, const struct tt_frame *frame
 {
 	tt_buffer entry = { 0 };
 
-	if (!frame->module || !*frame->module)
+	if (!frame->module)
 		return 0;
 	put_number(profile, &entry, 3, INT64_MAX); /* memory_limit */
-	put_number(profile, &entry, 5, string(profile, frame->module));
-	put_number(profile, &entry, 6, string(profile, frame->build_id));
+	put_number(profile, &entry, 5, string(profile, frame->module->path));
+	put_number(profile, &entry, 6, string(profile, frame->module->build_id));
 	put_number(profile, &entry, 7, true); /* has_functions */
 	return define(profile, MAPPING, &profile->mappings, &entry);
 }

@@ -54,6 +54,7 @@ function duration(nanoseconds) {
 }
 
 const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
+const sumOf = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 const count = new Intl.NumberFormat("en-US").format;
 const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
 const percent = (part) => (part && part < 0.0005 ? "<0.1%" : `${(100 * part).toFixed(1)}%`);

@@ -81,27 +81,48 @@ function noRows(field, noun) {
   return [element("p.empty", `No ${noun} was seen.`), coverageNote(field)];
 }
 
+const sampledError = (share) => (share ? `±${percent(share)}` : "");
+
+function sampledOps() {
+  const whole = sumOf(report.sampled_ops.map((op) => op.self_ns)) || 1;
+  const columns = [
+    { title: "Op", value: (op) => op.name },
+    { title: "Sampled self time", value: (op) => op.self_ns, format: duration },
+    { title: "Of op time", value: (op) => op.self_ns / whole, format: percent, share: true },
+    { title: "Error", value: (op) => op.error_ns / whole, format: sampledError },
+    { title: "Samples", value: (op) => op.samples, format: count },
+  ];
+  return [
+    sortableTable("sampled ops", report.sampled_ops, columns, 1),
+    note("These are estimates from samples, without the time lost waiting for a CPU or the GIL."),
+    cutNote("sampled_ops", "self time"),
+  ];
+}
+
 function ops() {
   const field = "total_op_self_ns";
-  if (!report.ops.length) return noRows(field, "op");
-  const columns = [
+  if (!report.ops.length) return report.sampled_ops.length ? sampledOps() : noRows(field, "op");
+  const waited = (op) => (op.cpu_wait_ns ?? 0) + (op.gil_ns ?? 0);
+  const own = (op) => Math.max(0, op.self_ns - waited(op));
+  const lost = sumOf(report.ops.map((op) => op.self_ns - own(op)));
+  const whole = report.summary[field] - lost || 1;
+  const columns = present([
     { title: "Op", value: (op) => op.name, remark: (op) => op.mostly_probes && "mostly probes" },
-    { title: "Self", value: (op) => op.self_ns, format: duration },
-    {
-      title: "Share",
-      value: (op) => op.self_ns / (report.summary[field] || 1),
-      format: percent,
-      share: true,
-    },
+    { title: "Self", value: own, format: duration },
+    { title: "Of op time", value: (op) => own(op) / whole, format: percent, share: true },
     { title: "Calls", value: (op) => op.count, format: count },
     { title: "Total", value: (op) => op.total_ns, format: duration },
     { title: "p50", value: (op) => op.p50_ns, format: duration },
     { title: "p99", value: (op) => op.p99_ns, format: duration },
-  ];
+    lost > 0 && { title: "Waited", value: waited, format: duration },
+  ]);
   return [
     sortableTable("ops", report.ops, columns, 1),
+    lost > 0 && note("Self time leaves out what an op waited for a CPU or the GIL, by samples."),
     coverageNote(field),
     cutNote("ops", "self time"),
+    report.sampled_ops.length > 0 &&
+      element("details", element("summary", "The same by samples"), sampledOps()),
   ];
 }
 
@@ -123,7 +144,7 @@ function kernels() {
       remark: ({ timed, count: launches }) => timed < launches && `${count(timed)} timed`,
     },
     {
-      title: "Share",
+      title: "Of kernel time",
       value: (kernel) => (kernel.timed && total ? kernel.total_ns / total : null),
       format: percent,
       share: true,

@@ -2,25 +2,26 @@
 #include "output/html/time.h"
 
 #include "base/clock.h"
+#include "model/time_spent.h"
 #include "output/html/frames.h"
 
 #define SHOWN_THREADS 48
 #define SHOWN_FRAMES 8000 /* different ones; the hot spots after that lose their stacks */
 
-static uint64_t awake_ns(const struct tt_time_row *thread)
+static uint64_t active_ns(const struct tt_time_row *thread)
 {
 	uint64_t sum = 0;
 
-	for (enum tt_time_state state = 0; state < TT_STATE_BLOCKED; state++)
+	for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
 		sum += thread->ns[state];
-	return sum;
+	return sum - TT_MIN(sum, thread->idle_ns);
 }
 
 static int compare_threads(const void *left, const void *right)
 {
 	const struct tt_time_row *a = left, *b = right;
 
-	return TT_COMPARE(awake_ns(b), awake_ns(a)) ?: TT_COMPARE(a->tid, b->tid);
+	return TT_COMPARE(active_ns(b), active_ns(a)) ?: TT_COMPARE(a->tid, b->tid);
 }
 
 static void write_states(struct tt_json *json, const uint64_t ns[TT_STATE_COUNT], uint64_t unit)
@@ -76,6 +77,24 @@ static int write_threads(struct tt_json *json, const struct tt_report *report)
 	return 0;
 }
 
+/* The same division as that of the text. */
+static void write_spent(struct tt_json *json, const struct tt_report *report)
+{
+	struct tt_time_spent spent = tt_time_spent(report, TT_ALL_PROCESSES);
+
+	tt_json_array(json, "spent");
+	for (enum tt_spent kind = 0; kind < TT_SPENT_IDLE; kind++) {
+		if (!spent.ns[kind])
+			continue;
+		tt_json_object(json, NULL);
+		tt_json_string(json, "name", tt_spent_label(kind));
+		tt_json_number(json, "ns", spent.ns[kind]);
+		tt_json_number(json, "error_ns", spent.error_ns[kind]);
+		tt_json_end_object(json);
+	}
+	tt_json_end_array(json);
+}
+
 static int write_paths(struct tt_json *json, const struct tt_report *report)
 {
 	tt_cleanup(tt_names_clear) struct tt_names frames = { 0 };
@@ -88,6 +107,7 @@ static int write_paths(struct tt_json *json, const struct tt_report *report)
 		tt_json_number(json, "pid", hotspot->pid);
 		tt_json_string(json, "state", tt_state_names[hotspot->state]);
 		tt_json_string(json, "use", tt_use_names[hotspot->use]);
+		tt_json_bool(json, "idle", hotspot->idle);
 		tt_json_string(json, "op", hotspot->op);
 		tt_json_number(json, "ns", hotspot->ns);
 		tt_json_number(json, "samples", hotspot->samples);
@@ -107,6 +127,7 @@ int tt_html_write_time(struct tt_json *json, const char *key, const struct tt_re
 	int result;
 
 	tt_json_object(json, key);
+	write_spent(json, report);
 	result = write_threads(json, report) ?: write_paths(json, report);
 	tt_json_end_object(json);
 	return result;

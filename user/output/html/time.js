@@ -12,13 +12,10 @@ const STATES = {
 };
 const FIRST_LANES = 12;
 const TIME_MEASURE = { format: duration, noun: "sample" };
-const sumOf = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
-// A thread that waits for work, alone or in a pool, says nothing of why the work is slow.
-const isIdle = ({ state, use }) => state === "blocked" && (use === "idle" || use === "spin");
 const VIEWS = {
   "On a CPU": ({ state }) => state === "running",
-  Waiting: (path) => path.state !== "running" && !isIdle(path),
+  Waiting: (path) => path.state !== "running" && !path.idle,
   "All time": () => true,
 };
 
@@ -98,6 +95,19 @@ function timeAxis() {
   return element("div.lane.axis", element("span"), canvas);
 }
 
+function spentTable() {
+  const { spent } = page.time;
+  const whole = sumOf(spent.map(({ ns }) => ns));
+  const columns = [
+    { title: "Threads were", value: (row) => row.name },
+    { title: "Time", value: (row) => row.ns, format: duration },
+    { title: "Of active time", value: (row) => row.ns / whole, format: percent, share: true },
+    { title: "Error", value: (row) => row.error_ns / whole, format: sampledError },
+  ];
+  const rows = spent.filter(({ ns }) => ns >= whole / 200);
+  return rows.length > 0 && sortableTable("uses", rows, columns, 1);
+}
+
 function threads() {
   const { threads: rows, threads_left_out: unlisted } = page.time;
   if (!rows.length) return [noDomain("time")];
@@ -106,6 +116,7 @@ function threads() {
   const rest = lanes.splice(FIRST_LANES);
   const legend = Object.entries(STATES).map(([name, label]) => element(`li.${name}`, label));
   return [
+    spentTable(),
     element(
       "div.card",
       element("ul.states", legend),
@@ -115,7 +126,8 @@ function threads() {
       timeAxis(),
       readout,
       note(
-        "A share is of the thread's life in the window, or of the moment under the pointer.",
+        "Active time is that of all threads, less their waits for work.",
+        " A thread's share is of its life in the window, or of the moment under the pointer.",
         unlisted > 0 && ` ${count(unlisted)} less busy threads are left out; report --json has them.`,
       ),
       domainNote("time"),
