@@ -8,8 +8,8 @@ from operator import methodcaller
 
 from harness import Target
 from method import MEGABYTES, SHARE, publish, ratios, require, slower
-from runtimes import runtime, torch_environment
 from procfs import cpu_ns
+from runtimes import runtime, torch_environment
 from tracers import PROGRAMS, Session, meter, op_counts, peak_bytes
 from twins import Twins
 

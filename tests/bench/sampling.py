@@ -18,8 +18,8 @@ import llama
 import minilm
 from harness import Target, Tensortap
 from method import FEW_PAIRS, MEGABYTES, SHARE, publish, ratios, require, slower, unit
-from runtimes import runtime
 from procfs import cpu_ns
+from runtimes import runtime
 from tracers import field, peak_bytes, quiet_record, scratch
 
 RATE = 99
