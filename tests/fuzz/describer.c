@@ -34,11 +34,12 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 
 #define IS_TERMINATED(text) memchr(text, '\0', sizeof(text))
 
-static void describe(struct tt_describer *describer, uint64_t offset)
+static void describe(struct tt_describer *describer, uint64_t offset, unsigned int question)
 {
 	struct tt_description description;
 
-	tt_describe(describer, offset, &description);
+	tt_describe(describer, offset, question, &description);
+	require(description.start <= offset);
 	require(description.count && description.count <= TT_MAX_INLINED);
 	require(IS_TERMINATED(description.callee));
 	for (uint32_t i = 0; i < description.count; i++)
@@ -56,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	/* A stack holds the ends of calls, and whatever a bad rule has led to. */
 	for (int i = 0; i < OFFSETS && (call = memchr(call, 0xe8, data + size - call)); i++)
-		describe(describer, ++call - data + 3);
+		describe(describer, ++call - data + 3, TT_OF_CALL);
 	for (size_t i = 0; i <= OFFSETS; i++)
-		describe(describer, size * i / OFFSETS);
+		describe(describer, size * i / OFFSETS, i % TT_QUESTION_KINDS);
 	return 0;
 }

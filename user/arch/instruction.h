@@ -69,7 +69,29 @@ struct tt_effects {
 	uint64_t fixed_array;	 /* a constant that it adds to what may be an index of pointers */
 };
 
+enum tt_move_kind {
+	TT_MOVE_SUM,   /* the register becomes the base plus the offset */
+	TT_MOVE_LOAD,  /* or the word at that address */
+	TT_MOVE_STORE, /* or is stored there */
+};
+
+/* What an instruction does to whole registers, as far as an unwinder must follow it. */
+struct tt_moves {
+	struct tt_move {
+		uint8_t kind;
+		uint8_t word, base; /* of struct pt_regs */
+		int32_t offset;
+	} items[3]; /* in order */
+	size_t count;
+	uint32_t written;
+	uint32_t clobbered; /* written in a way that the items do not tell */
+};
+
 bool tt_decode(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction);
+
+/* The same, but for the changes of the two pointers. Only TT_FLOW_NEXT has moves. */
+bool tt_decode_moves(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction,
+		     struct tt_moves *moves);
 
 /*
  * Advances @offset to the next bytes of @code that, if an instruction starts there, put an address

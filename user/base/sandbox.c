@@ -247,13 +247,32 @@ int tt_sandbox_open(const struct tt_sandbox_job *job, struct tt_sandbox **out)
 	return result;
 }
 
+int tt_sandbox_tell(struct tt_sandbox *sandbox, const void *bytes, size_t size)
+{
+	struct pollfd events[] = { { .fd = sandbox->channel, .events = POLLOUT },
+				   { .fd = sandbox->pidfd, .events = POLLIN },
+				   { .events = POLLIN } };
+	int result = 0;
+
+	sandbox->deadline = tt_now() + sandbox->wall_ns;
+	for (size_t sent = 0; !result && sent < size;) {
+		ssize_t count = send(sandbox->channel, (const char *)bytes + sent, size - sent,
+				     MSG_NOSIGNAL | MSG_DONTWAIT);
+
+		if (count > 0)
+			sent += count;
+		else if (errno != EAGAIN || events[1].revents)
+			return -ECHILD;
+		else
+			result = await(sandbox, events, TT_ARRAY_SIZE(events));
+	}
+	return result;
+}
+
 int tt_sandbox_ask(struct tt_sandbox *sandbox, uint64_t question, void *reply, size_t size)
 {
-	if (send(sandbox->channel, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) !=
-	    sizeof(question))
-		return -ECHILD;
-	sandbox->deadline = tt_now() + sandbox->wall_ns;
-	return receive_all(sandbox, reply, size);
+	return tt_sandbox_tell(sandbox, &question, sizeof(question))
+		       ?: receive_all(sandbox, reply, size);
 }
 
 void tt_sandbox_close(struct tt_sandbox **sandbox)

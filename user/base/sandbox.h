@@ -45,5 +45,7 @@ struct tt_sandbox;
 
 /* The limit on wall time holds for each question, the one on CPU time for all of them. */
 int tt_sandbox_open(const struct tt_sandbox_job *job, struct tt_sandbox **out);
+/* Sends the first part of a question that is longer than a word. */
+int tt_sandbox_tell(struct tt_sandbox *sandbox, const void *bytes, size_t size);
 int tt_sandbox_ask(struct tt_sandbox *sandbox, uint64_t question, void *reply, size_t size);
 void tt_sandbox_close(struct tt_sandbox **sandbox);

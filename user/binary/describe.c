@@ -10,12 +10,18 @@
 #include "binary/binary.h"
 #include "binary/elf/callees.h"
 #include "binary/elf/eh_frame.h"
+#include "binary/elf/functions.h"
 #include "binary/names/mangling.h"
+#include "binary/unwind/code.h"
+#include "binary/unwind/table.h"
+
+#define LARGE_FILE (8 << 20)
 
 struct tt_describer {
 	struct tt_binary *binary;
 	Dwarf_CFI *frames;
 	Dwarf *dwarf;
+	struct tt_function_index functions;
 };
 
 /* To inflate a compressed section, libelf rewrites its header. The mapping is private. */
@@ -43,69 +49,41 @@ int tt_describer_open(int fd, bool with_lines, struct tt_describer **out)
 	return 0;
 }
 
-static void read_base(Dwarf_Frame *frame, struct tt_unwind_rule *rule)
+/* Assembly often opens a record and then says nothing in it, whatever it does to the stack. */
+static bool is_silent(const struct tt_unwind_record *record)
 {
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
-		return;
-	if (count == 1 && ops->atom == DW_OP_bregx) {
-		rule->offset = (int32_t)ops->number2;
-		if (ops->number == tt_architecture.dwarf_stack_pointer)
-			rule->base = TT_FROM_STACK_POINTER;
-		else if (ops->number == tt_architecture.dwarf_frame_pointer)
-			rule->base = TT_FROM_FRAME_POINTER;
-	} else if (count == 2 && ops->atom == DW_OP_breg0 + tt_architecture.dwarf_frame_pointer &&
-		   ops[1].atom == DW_OP_deref) {
-		rule->offset = (int32_t)ops->number;
-		rule->base = TT_FROM_SPILLED_POINTER;
-	}
+	for (size_t i = 0; i < record->own_program.rest.size; i++)
+		if (record->own_program.rest.data[i] != DW_CFA_nop)
+			return false;
+	return true;
 }
 
-static enum tt_frame_pointer read_slot(Dwarf_Frame *frame, int number, int32_t *slot)
+static struct tt_machine_code code_around(const struct tt_binary *binary, uint64_t address)
 {
-	Dwarf_Op room[3], *ops;
-	size_t count;
-
-	if (dwarf_frame_register(frame, number, room, &ops, &count))
-		return TT_FRAME_POINTER_LOST;
-	if (!count)
-		return TT_FRAME_POINTER_KEPT;
-	if (count != 2 || ops->atom != DW_OP_call_frame_cfa)
-		return TT_FRAME_POINTER_LOST;
-	*slot = (int32_t)ops[1].number;
-	if (ops[1].atom == DW_OP_breg0 + tt_architecture.dwarf_frame_pointer && !*slot)
-		return TT_FRAME_POINTER_CHAINED;
-	return ops[1].atom == DW_OP_plus_uconst ? TT_FRAME_POINTER_SAVED : TT_FRAME_POINTER_LOST;
+	tt_vector_each(segment, &binary->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    address - segment->p_vaddr < segment->p_filesz)
+			return (struct tt_machine_code){ { binary->file.data + segment->p_offset,
+							   segment->p_filesz },
+							 segment->p_vaddr };
+	return (struct tt_machine_code){ 0 };
 }
 
-static void read_rule(Dwarf_CFI *frames, uint64_t address, struct tt_unwind_rule *rule)
+static struct tt_unwind_rule find_rule(struct tt_describer *describer, uint64_t address,
+				       unsigned int question, bool silent, struct tt_range *range)
 {
-	tt_autofree Dwarf_Frame *frame = NULL;
-	enum tt_frame_pointer caller;
+	struct tt_unwind_rule rule = { 0 }, derived;
+	bool of_call = question & TT_OF_CALL;
+	uint64_t end;
 
-	if (!frames || dwarf_cfi_addrframe(frames, address, &frame))
-		return;
-	caller = read_slot(frame, dwarf_frame_info(frame, NULL, NULL, NULL), &rule->return_slot);
-	if (caller == TT_FRAME_POINTER_KEPT)
-		rule->base = TT_AT_THREAD_START;
-	if (caller != TT_FRAME_POINTER_SAVED)
-		return;
-	read_base(frame, rule);
-	rule->frame_pointer = read_slot(frame, (int)tt_architecture.dwarf_frame_pointer,
-					&rule->frame_pointer_slot);
-}
-
-static const char *symbol_at(const struct tt_symbol_table *table, uint64_t address)
-{
-	for (size_t i = 0; i < table->count; i++) {
-		const Elf64_Sym *symbol = &table->symbols[i];
-
-		if (address - symbol->st_value < symbol->st_size && tt_symbol_is_function(symbol))
-			return tt_symbol_name(table, symbol);
-	}
-	return NULL;
+	if (!(question & TT_DISTRUST_TABLE))
+		rule = tt_rule_from_table(describer->frames, address, range);
+	if (rule.origin && !(silent && rule.origin == TT_RULE_OF_TABLE))
+		return rule;
+	derived = tt_rule_from_code(code_around(describer->binary, address), address + of_call,
+				    of_call, &end);
+	tt_range_narrow(range, address, end);
+	return derived.origin ? derived : rule;
 }
 
 static const char *import_called(struct tt_binary *binary, uint64_t return_address)
@@ -128,9 +106,8 @@ static void set_name(char function[static TT_NAME_ROOM], const char *symbol)
 {
 	struct tt_name_buffer name;
 
-	if (symbol && tt_name_as_written(symbol, &name))
-		symbol = name.text;
-	snprintf(function, TT_NAME_ROOM, "%.*s", TT_NAME_ROOM - 1, symbol ?: "");
+	snprintf(function, TT_NAME_ROOM, "%.*s", TT_NAME_ROOM - 1,
+		 symbol ? tt_name_to_show(symbol, &name) : "");
 }
 
 static void set_source(struct tt_source_line *line, const char *file, uint64_t number)
@@ -176,7 +153,26 @@ static void add_inlined(Dwarf_Die *scope, Dwarf_Files *files, struct tt_descript
 		   number_of(scope, DW_AT_call_line));
 }
 
-static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *description)
+static uint64_t address_of(Dwarf_Lines *lines, size_t index)
+{
+	Dwarf_Addr address;
+
+	return dwarf_lineaddr(dwarf_onesrcline(lines, index), &address) ? UINT64_MAX : address;
+}
+
+static void narrow_to_line(Dwarf_Die *unit, uint64_t address, struct tt_range *range)
+{
+	Dwarf_Lines *lines;
+	size_t count, next;
+
+	if (dwarf_getsrclines(unit, &lines, &count))
+		return;
+	next = tt_bisect(i, count, address_of(lines, i) <= address);
+	tt_range_narrow(range, next ? address_of(lines, next - 1) : 0, address_of(lines, next));
+}
+
+static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *description,
+		       struct tt_range *range)
 {
 	tt_autofree Dwarf_Die *lexical = NULL;
 	tt_autofree Dwarf_Die *scopes = NULL;
@@ -187,6 +183,7 @@ static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *de
 
 	if (!dwarf || !find_unit(dwarf, address, &unit))
 		return;
+	narrow_to_line(&unit, address, range);
 	line = dwarf_getsrc_die(&unit, address);
 	if (!line || dwarf_lineno(line, &number))
 		return;
@@ -209,33 +206,80 @@ static void read_build_id(Elf *elf, char text[static TT_BUILD_ID_ROOM])
 		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
 }
 
-void tt_describe(struct tt_describer *describer, uint64_t file_offset,
+static bool is_stub(const struct tt_binary *binary, uint64_t address, struct tt_range *range,
+		    uint64_t *start)
+{
+	tt_vector_each(stubs, &binary->stub_ranges) {
+		if (tt_range_holds(*stubs, address)) {
+			tt_range_narrow(range, stubs->start, stubs->end);
+			*start = stubs->start;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The pages that were touched would add up to the whole file. They stay in the kernel's cache.
+ * The section headers must be spared, since libelf may have rewritten them.
+ */
+static void let_pages_go(const struct tt_binary *binary)
+{
+	const Elf64_Ehdr *header = (const void *)binary->file.data;
+
+	madvise((void *)binary->file.data, header->e_shoff - header->e_shoff % getpagesize(),
+		MADV_DONTNEED);
+}
+
+void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned int question,
 		 struct tt_description *description)
 {
 	struct tt_binary *binary = describer->binary;
-	struct tt_unwind_record record;
-	const char *symbol;
+	struct tt_range range = { 0, UINT64_MAX };
+	struct tt_unwind_record record = { 0 };
+	struct tt_enclosing function = { 0 };
+	bool recorded;
 	uint64_t address;
 
-	*description = (struct tt_description){ .count = 1 };
-	if (tt_binary_find_address(binary, file_offset, 0, &address))
-		return;
-	read_rule(describer->frames, address, &description->rule);
-	set_name(description->callee, import_called(binary, address + 1));
-	read_lines(describer->dwarf, address, description);
+	*description =
+		(struct tt_description){ .start = file_offset, .end = file_offset + 1, .count = 1 };
 	read_build_id(binary->elf, description->build_id);
-	if (!tt_unwind_find(binary, address, &record))
-		description->function_offset = file_offset - (address - record.range.start);
-	symbol = symbol_at(&binary->dynamic_symbols, address)
-			 ?: symbol_at(&binary->all_symbols, address);
-	snprintf(description->symbol, TT_SYMBOL_ROOM, "%s", symbol ?: "");
-	set_name(description->lines[description->count - 1].function, symbol);
+	description->has_lines = !!tt_binary_section_named(binary, ".debug_line");
+	if (tt_binary_find_address(binary, file_offset, PF_X, &address))
+		return;
+	if (question & TT_OF_CALL) {
+		range = (struct tt_range){ address, address + 1 };
+		description->ends_call = tt_follows_call(code_around(binary, address), address + 1);
+		set_name(description->callee, import_called(binary, address + 1));
+	}
+	recorded = !tt_unwind_find(binary, address, &record);
+	description->rule =
+		find_rule(describer, address, question, recorded && is_silent(&record), &range);
+	if (!recorded)
+		record.range.start = record.range.end <= address ? record.range.end : 0;
+	record.range.start = TT_MAX(record.range.start, code_around(binary, address).address);
+	description->stub = is_stub(binary, address, &range, &function.start);
+	if (!description->stub)
+		function = tt_function_at(&describer->functions, binary, address,
+					  record.range.start, &range);
+	description->function_offset = file_offset - (address - function.start);
+	snprintf(description->symbol, TT_SYMBOL_ROOM, "%s", function.symbol ?: "");
+	read_lines(describer->dwarf, address, description, &range);
+	set_name(description->lines[description->count - 1].function,
+		 description->stub ? "[linker stub]" : function.symbol);
+	if (tt_range_holds(range, address)) {
+		description->start = file_offset - TT_MIN(address - range.start, file_offset);
+		description->end = file_offset + (range.end - address);
+	}
+	if (binary->file.size > LARGE_FILE)
+		let_pages_go(binary);
 }
 
 void tt_describer_close(struct tt_describer **describer)
 {
 	if (!*describer)
 		return;
+	tt_function_index_clear(&(*describer)->functions);
 	dwarf_end((*describer)->dwarf);
 	if ((*describer)->frames)
 		dwarf_cfi_end((*describer)->frames);

@@ -2,38 +2,26 @@
 /* What a file says of one instruction: how to leave its frame, and where it is in the source. */
 #pragma once
 
-#include "base/common.h"
+#include "binary/unwind/rule.h"
 
 #define TT_MAX_INLINED 6
 #define TT_NAME_ROOM 256
 #define TT_SYMBOL_ROOM 1024
 #define TT_BUILD_ID_ROOM 65
 
-enum tt_rule_base {
-	TT_FROM_NOWHERE, /* it has no rule, or one of a kind that is not followed */
-	TT_FROM_STACK_POINTER,
-	TT_FROM_FRAME_POINTER,
-	TT_FROM_SPILLED_POINTER, /* a frame that realigns the stack keeps the caller's in a slot */
-	TT_AT_THREAD_START,	 /* it has no caller */
-};
-
-enum tt_frame_pointer {
-	TT_FRAME_POINTER_LOST,
-	TT_FRAME_POINTER_KEPT,
-	TT_FRAME_POINTER_SAVED,
-	TT_FRAME_POINTER_CHAINED, /* it points to the caller's */
-};
-
-/* The caller's stack pointer is base + offset. The slots count from there. */
-struct tt_unwind_rule {
-	uint16_t base, frame_pointer;
-	int32_t offset;
-	int32_t return_slot, frame_pointer_slot;
+enum tt_question {
+	TT_OF_CALL = TT_BIT(0),	       /* the offset is that of the byte before a return address */
+	TT_DISTRUST_TABLE = TT_BIT(1), /* the rule is to come from the code */
+	TT_QUESTION_KINDS = TT_BIT(2)
 };
 
 struct tt_description {
+	uint64_t start, end; /* the offsets of which all this holds */
 	struct tt_unwind_rule rule;
-	uint64_t function_offset; /* where its function starts in the file, or 0 */
+	uint8_t ends_call;	  /* if that was asked */
+	uint8_t stub;		  /* the linker wrote it, to reach a function of another file */
+	uint8_t has_lines;	  /* the file has, whether or not they were read */
+	uint64_t function_offset; /* where its function starts in the file */
 	char build_id[TT_BUILD_ID_ROOM];
 	char symbol[TT_SYMBOL_ROOM];
 	char callee[TT_NAME_ROOM]; /* if this is the last byte of a call that is bound by name */
@@ -48,6 +36,6 @@ struct tt_description {
 struct tt_describer;
 
 int tt_describer_open(int fd, bool with_lines, struct tt_describer **out);
-void tt_describe(struct tt_describer *describer, uint64_t file_offset,
+void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned int question,
 		 struct tt_description *description);
 void tt_describer_close(struct tt_describer **describer);

@@ -2,38 +2,53 @@
 #include "symbols/images.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
 #include "base/confinement.h"
 #include "base/files.h"
+#include "base/pattern.h"
 #include "base/sandbox.h"
+#include "symbols/owner.h"
+#include "symbols/spans.h"
+#include "target/thread.h"
 
 #define OFFSET_BITS 40
 #define MAX_IMAGES 16384
-#define MAX_ADDRESSES (1 << 17)
+#define MAX_REMEMBERED_BYTES (16 << 20)
+#define ALLOCATION_OVERHEAD 64
 #define MAX_READERS 16
 #define MAX_FAILURES 3
 #define MAX_WARNINGS 1000
 #define REPLY_TIMEOUT TT_SECOND
-#define TIME_LIMIT (60 * TT_SECOND)
+#define IDLE_LIMIT (30 * TT_SECOND)
+#define RETRY_AFTER (600 * TT_SECOND)
+#define TIME_BURST (60 * TT_SECOND)
+#define TIME_PARTS 50
 
 struct tt_image {
-	const char *path;
 	struct tt_module module;
+	struct tt_content_key key;
+	char *path, *text;
+	char build_id[TT_BUILD_ID_ROOM];
 	unsigned int holders, failures;
-	bool without_lines; /* they took too long, or its reader died of them */
+	bool without_lines;
+	bool lines_failed; /* they took too long, or its reader died of them */
 	struct tt_sandbox *reader;
 	uint64_t asked_at;
+	tt_spans answers[TT_QUESTION_KINDS];
 };
 
 static const char *intern(struct tt_images *images, const char *text, size_t capacity)
 {
-	int number = tt_names_add(&images->texts, text, strnlen(text, capacity));
+	size_t known = images->texts.by_number.count, length = strnlen(text, capacity);
+	int number = tt_names_add(&images->texts, text, length);
 
+	if (images->texts.by_number.count > known)
+		images->remembered_bytes += length + ALLOCATION_OVERHEAD;
 	return tt_names_text(&images->texts, TT_MAX(number, 0));
 }
 
@@ -68,26 +83,31 @@ static bool may_keep_file(const struct tt_images *images)
 static struct tt_image *image_of(struct tt_images *images, int fd)
 {
 	struct tt_content_key key;
-	int number;
+	struct tt_image *image;
+	uint64_t hash = 0;
 
-	if (tt_content_key_of(fd, &key) || tt_map_count(&images->by_key) == MAX_IMAGES)
+	if (tt_content_key_of(fd, &key))
 		return NULL;
-	number = tt_names_add(&images->keys, key.text, strlen(key.text));
-	return number < 0 ? NULL : tt_map_obtain(&images->by_key, number, sizeof(struct tt_image));
+	for (const char *at = key.text; *at; at++)
+		hash = hash * 131 + *at;
+	while ((image = tt_map_find(&images->by_key, hash)) &&
+	       strcmp(image->key.text, key.text) != 0)
+		hash++;
+	if (image || tt_map_count(&images->by_key) == MAX_IMAGES)
+		return image;
+	image = tt_map_obtain(&images->by_key, hash, sizeof(*image));
+	if (image) {
+		image->key = key;
+		image->module.number = ++images->last_number;
+		images->remembered_bytes += MAX_REMEMBERED_BYTES / MAX_IMAGES;
+	}
+	return image;
 }
 
-struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
-				const struct tt_mapping *mapping)
+static struct tt_image *hold(struct tt_images *images, int *fd, const char *path)
 {
-	tt_autoclose int fd = tt_mapping_open(pid, mapping);
-	struct tt_image *image = fd < 0 ? NULL : image_of(images, fd);
+	struct tt_image *image = image_of(images, *fd);
 
-	if (fd < 0) {
-		if (fd != -ENOENT)
-			add_warning(images, "native stacks end at files that cannot be opened: %s",
-				    strerror(-fd));
-		return NULL;
-	}
 	if (!image || (!image->holders && !may_keep_file(images))) {
 		add_warning(images,
 			    image ? "native stacks end at files that could not be kept open; "
@@ -95,12 +115,49 @@ struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
 				  : "too many different files; native stacks end at new ones");
 		return NULL;
 	}
+	if (!image->path && !(image->path = strdup(path)))
+		return NULL;
 	if (!image->holders++) {
-		image->path = intern(images, mapping->path, strlen(mapping->path));
-		image->module.fd = TT_TAKE_FD(fd);
+		image->module.fd = TT_TAKE_FD(*fd);
 		images->open_files++;
 	}
 	return image;
+}
+
+struct tt_image *tt_images_hold(struct tt_images *images, pid_t pid,
+				const struct tt_mapping *mapping)
+{
+	tt_autoclose int fd = tt_mapping_open(pid, mapping);
+	struct tt_image *image = fd < 0 ? NULL : hold(images, &fd, mapping->path);
+
+	if (!image && fd < 0 && fd != -ENOENT)
+		add_warning(images, "native stacks end at files that cannot be opened: %s",
+			    strerror(-fd));
+	/* Python's frames stand in for the interpreter's, whose lines are the costliest to read. */
+	if (image && tt_is_interpreter(mapping))
+		image->without_lines = true;
+	return image;
+}
+
+/* It is no file, so this process's own is copied into one. */
+struct tt_image *tt_images_hold_vdso(struct tt_images *images, size_t size)
+{
+	tt_autofree void *bytes = NULL;
+	tt_autoclose int fd = -1;
+
+	if (!images->vdso) {
+		bytes = malloc(size);
+		fd = memfd_create("vdso", MFD_CLOEXEC);
+		if (!bytes || fd < 0 ||
+		    tt_thread_read_memory(getpid(), getauxval(AT_SYSINFO_EHDR), bytes, size) !=
+			    size ||
+		    write(fd, bytes, size) != (ssize_t)size)
+			return NULL;
+		images->vdso = hold(images, &fd, "[vdso]");
+	}
+	if (images->vdso)
+		images->vdso->holders++;
+	return images->vdso;
 }
 
 static void stop_reader(struct tt_images *images, struct tt_image *image)
@@ -123,14 +180,16 @@ static int read_image(const void *context, int file, tt_answer *answer, struct t
 {
 	tt_cleanup(tt_describer_close) struct tt_describer *describer = NULL;
 	const struct tt_image *image = context;
-	int result = tt_describer_open(file, !image->without_lines, &describer);
+	int result =
+		tt_describer_open(file, !image->without_lines && !image->lines_failed, &describer);
 	struct tt_description description;
-	uint64_t offset;
+	uint64_t asked;
 
 	(void)answer;
 	(void)error;
-	while (!result && read(TT_CONFINED_CHANNEL, &offset, sizeof(offset)) == sizeof(offset)) {
-		tt_describe(describer, offset, &description);
+	while (!result && read(TT_CONFINED_CHANNEL, &asked, sizeof(asked)) == sizeof(asked)) {
+		tt_describe(describer, asked / TT_QUESTION_KINDS, asked % TT_QUESTION_KINDS,
+			    &description);
 		if (write(TT_CONFINED_CHANNEL, &description, sizeof(description)) !=
 		    sizeof(description))
 			result = -EIO;
@@ -140,7 +199,7 @@ static int read_image(const void *context, int file, tt_answer *answer, struct t
 
 static int start_reader(struct tt_images *images, struct tt_image *image)
 {
-	struct tt_sandbox_limits limits = { .cpu_seconds = TIME_LIMIT / TT_SECOND,
+	struct tt_sandbox_limits limits = { .cpu_seconds = TIME_BURST / TT_SECOND,
 					    .wall_ns = REPLY_TIMEOUT,
 					    .memory = 512 << 20 };
 	struct tt_sandbox_job job = { read_image, image, image->module.fd, limits, NULL };
@@ -157,99 +216,147 @@ static int start_reader(struct tt_images *images, struct tt_image *image)
 	return result;
 }
 
-static bool ask(struct tt_images *images, struct tt_image *image, uint64_t offset,
+static bool ask(struct tt_images *images, struct tt_image *image, uint64_t asked,
 		struct tt_description *description)
 {
-	while (image->failures < MAX_FAILURES && images->spent_ns < TIME_LIMIT) {
+	/* The cause may have been the machine's load. */
+	if (image->failures == MAX_FAILURES && tt_now() - image->asked_at > RETRY_AFTER)
+		image->failures--;
+	while (image->failures < MAX_FAILURES &&
+	       tt_ration_allows(&images->ration, TIME_BURST, TIME_PARTS)) {
 		int result;
 
 		image->asked_at = tt_now();
 		result = (image->reader ? 0 : start_reader(images, image))
-				 ?: tt_sandbox_ask(image->reader, offset, description,
+				 ?: tt_sandbox_ask(image->reader, asked, description,
 						   sizeof(*description));
-		images->spent_ns += tt_now() - image->asked_at;
+		tt_ration_charge(&images->ration, tt_now() - image->asked_at, TIME_PARTS);
 		if (!result && description->count && description->count <= TT_MAX_INLINED) {
-			if (image->without_lines)
-				add_warning(
-					images,
-					"no source lines from %s: reading them failed or took too "
-					"long",
-					image->path);
+			image->failures = 0;
+			if (image->lines_failed && !image->without_lines && description->has_lines)
+				add_warning(images,
+					    "no source lines from %s: reading them failed or took "
+					    "too long",
+					    image->path);
 			return true;
 		}
 		stop_reader(images, image);
-		/* A reader also dies with the thread that started it: no fault of the lines. */
-		image->without_lines = ++image->failures > 1 || result == -ETIME;
+		/* A reader also dies of age, or with its thread: no fault of the lines. */
+		image->lines_failed |= ++image->failures > 1 || result == -ETIME;
 	}
 	if (image->failures == MAX_FAILURES)
 		add_warning(images, "native stacks end at %s: it could not be read", image->path);
 	else
-		add_warning(
-			images,
-			"the time for reading files is spent; native stacks end at new addresses");
+		add_warning(images, "the time for reading files ran out; some native stacks end at "
+				    "new addresses");
 	return false;
 }
 
-static void name_module(struct tt_images *images, struct tt_image *image, const char *build_id)
+static bool name_module(struct tt_image *image, const char *build_id)
 {
-	char text[TT_BUILD_ID_ROOM + PATH_MAX];
+	char *text;
 
+	memcpy(image->build_id, build_id, sizeof(image->build_id) - 1);
+	image->build_id[strspn(image->build_id, "0123456789abcdef")] = '\0';
+	if (asprintf(&text, "%s\n%s", image->build_id, image->path) < 0)
+		return false;
+	image->module.text = image->text = text;
 	image->module.path = image->path;
-	image->module.build_id = intern(images, build_id, TT_BUILD_ID_ROOM - 1);
-	snprintf(text, sizeof(text), "%s\n%s", image->module.build_id, image->path);
-	image->module.text = intern(images, text, sizeof(text));
+	image->module.build_id = image->build_id;
+	return true;
+}
+
+static void fill_in(struct tt_images *images, const struct tt_image *image,
+		    const struct tt_description *description, struct tt_address_info *info)
+{
+	char nameless[32];
+
+	*info = (struct tt_address_info){
+		.rule = description->rule,
+		.module = &image->module,
+		.function_offset = description->function_offset,
+		.symbol = intern(images, description->symbol, sizeof(description->symbol)),
+		.callee.function = intern(images, description->callee, sizeof(description->callee)),
+		.callee.file = "",
+		.ends_call = description->ends_call,
+		.stub = description->stub,
+		.count = description->count,
+	};
+	snprintf(nameless, sizeof(nameless), "+0x%" PRIx64, info->function_offset);
+	for (uint32_t i = 0; i < info->count; i++) {
+		const struct tt_source_line *line = &description->lines[i];
+		struct tt_frame_source *source = &info->lines[i];
+
+		source->function = *line->function
+					   ? intern(images, line->function, sizeof(line->function))
+					   : intern(images, nameless, sizeof(nameless));
+		source->file =
+			line->line ? intern(images, line->file, sizeof(line->file)) : image->path;
+		source->line = line->line;
+		source->installed_header = line->line &&
+					   tt_pattern_match("*/include/*", source->file, NULL) &&
+					   tt_is_installed(source->file);
+	}
 }
 
 const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct tt_image *image,
-						uint64_t offset)
+						uint64_t offset, unsigned int question)
 {
-	uint64_t key = tt_map_key(image) << OFFSET_BITS | offset;
+	const struct tt_answer_span *span = tt_spans_find(&image->answers[question], offset);
 	struct tt_description description;
-	struct tt_address_info *info;
-	char nameless[32];
+	size_t size;
 
-	if (offset >> OFFSET_BITS)
+	if (span)
+		return span->answer;
+	if (offset >> OFFSET_BITS ||
+	    !ask(images, image, offset * TT_QUESTION_KINDS + question, &description) ||
+	    (!image->text && !name_module(image, description.build_id)))
 		return NULL;
-	info = tt_map_find(&images->addresses, key);
-	if (info)
-		return info;
-	if (tt_map_count(&images->addresses) == MAX_ADDRESSES) {
-		add_warning(images, "too many different addresses; native stacks end at new ones");
+	size = sizeof(struct tt_address_info) + description.count * sizeof(struct tt_frame_source);
+	span = tt_spans_add(&image->answers[question], offset, description.start, description.end,
+			    size);
+	if (!span)
 		return NULL;
-	}
-	if (!ask(images, image, offset, &description))
-		return NULL;
-	info = tt_map_obtain(&images->addresses, key, sizeof(*info));
-	if (!info)
-		return NULL;
-	*info = (struct tt_address_info){ .rule = description.rule, .count = description.count };
-	if (!image->module.text)
-		name_module(images, image, description.build_id);
-	info->module = &image->module;
-	info->function_offset = description.function_offset;
-	info->symbol = intern(images, description.symbol, sizeof(description.symbol));
-	info->callee.function = intern(images, description.callee, sizeof(description.callee));
-	info->callee.file = "";
-	snprintf(nameless, sizeof(nameless), "+0x%" PRIx64, info->function_offset ?: offset);
-	for (uint32_t i = 0; i < info->count; i++) {
-		const struct tt_source_line *line = &description.lines[i];
+	images->remembered_bytes += size + ALLOCATION_OVERHEAD;
+	fill_in(images, image, &description, span->answer);
+	return span->answer;
+}
 
-		info->lines[i] = (struct tt_frame_source){
-			*line->function ? intern(images, line->function, sizeof(line->function))
-					: intern(images, nameless, sizeof(nameless)),
-			line->line ? intern(images, line->file, sizeof(line->file)) : image->path,
-			line->line,
-		};
+static void forget_answers(struct tt_images *images)
+{
+	tt_map_each(struct tt_image, image, &images->by_key) {
+		for (size_t i = 0; i < TT_QUESTION_KINDS; i++)
+			tt_spans_clear(&image->answers[i]);
+		if (image->holders)
+			continue;
+		free(image->path);
+		free(image->text);
+		tt_map_remove(&images->by_key, image);
 	}
-	return info;
+	tt_names_clear(&images->texts);
+	images->remembered_bytes = 0;
+}
+
+void tt_images_tidy(struct tt_images *images)
+{
+	uint64_t now = tt_now();
+
+	if (images->remembered_bytes >= MAX_REMEMBERED_BYTES)
+		forget_answers(images);
+	if (now - images->tidied_at < IDLE_LIMIT)
+		return;
+	images->tidied_at = now;
+	/* A reader is a fork, and comes to own each page that this process has changed since. */
+	tt_map_each(struct tt_image, image, &images->by_key)
+		if (now - image->asked_at > IDLE_LIMIT)
+			stop_reader(images, image);
 }
 
 void tt_images_clear(struct tt_images *images)
 {
-	tt_map_clear(&images->by_key);
-	tt_map_clear(&images->addresses);
-	tt_names_clear(&images->keys);
-	tt_names_clear(&images->texts);
+	if (images->vdso)
+		tt_images_release(images, TT_TAKE(images->vdso));
+	forget_answers(images);
 	tt_names_clear(&images->warnings);
 	images->warnings_taken = 0;
 }

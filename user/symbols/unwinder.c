@@ -1,207 +1,357 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "symbols/unwinder.h"
 
-#include "base/clock.h"
-#include "base/pattern.h"
-#include "symbols/owner.h"
+#include "symbols/regions.h"
 
-/* Stacks that were taken before a file was unmapped may still be in the ring. */
-#define GRACE_PERIOD (10 * TT_SECOND)
+#define WORD sizeof(uint64_t)
+#define FIRST_ADDRESS 4096 /* no code lies lower */
 
-struct region {
-	uint64_t start, end, offset, inode;
-	uint64_t gone_at; /* when it was first missed, or 0 */
-	struct tt_image *image;
-	bool own, interpreter, executable;
+/* For reading a process's mappings again. */
+#define TIME_BURST (200 * TT_MILLISECOND)
+#define TIME_PARTS 400
+
+static const struct tt_frame_source generated_code = { .function = "[generated code]", .file = "" },
+				    probed_code = { .function = "[probed instruction]",
+						    .file = "" },
+				    gap = { .function = "[frames may be missing]", .file = "" };
+
+/* One frame: the registers in it, and what is known of its instruction. */
+struct cursor {
+	uint64_t words[TT_REGISTER_WORDS];
+	uint32_t known;
+	uint64_t address; /* what follows a call may belong to another function, so it is in the
+			     call */
+	bool in_call;
+	struct tt_region region;
+	const struct tt_address_info *info; /* NULL for code of no file */
+	struct tt_unwind_rule rule;
 };
 
-/* Oldest first. */
-typedef TT_VECTOR(struct region) regions;
-
-static bool is_same(const struct region *region, const struct tt_mapping *mapping)
-{
-	return !region->gone_at && region->start == mapping->start && region->end == mapping->end &&
-	       region->offset == mapping->offset && region->inode == mapping->inode;
-}
-
-static void retire(struct tt_unwinder *unwinder, regions *known, const tt_mappings *mappings)
-{
-	uint64_t now = tt_now();
-
-	for (size_t i = known->count; i--;) {
-		struct region *region = &known->items[i];
-		bool mapped = false;
-
-		tt_vector_each(mapping, mappings)
-			mapped |= is_same(region, mapping);
-		if (!mapped && !region->gone_at)
-			region->gone_at = now;
-		if (!mapped && now - region->gone_at > GRACE_PERIOD) {
-			tt_images_release(&unwinder->images, region->image);
-			tt_vector_remove(known, i);
-		}
-	}
-}
+struct walk {
+	struct tt_unwinder *unwinder;
+	struct tt_regions *regions;
+	const struct tt_snapshot *snapshot;
+	struct tt_native_stack *stack;
+	bool doubting; /* the code counts for more than the tables */
+};
 
 void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *catalog,
 		       uint32_t process, pid_t pid, const tt_mappings *mappings)
 {
-	regions *known = tt_map_obtain(&unwinder->processes, process, sizeof(*known));
+	struct tt_regions *regions = tt_map_obtain(&unwinder->processes, process, sizeof(*regions));
 
-	if (!known || !mappings->count)
+	if (!regions)
 		return;
-	retire(unwinder, known, mappings);
-	tt_vector_each(mapping, mappings) {
-		struct tt_image *image;
-		bool met = false;
-
-		tt_vector_each(region, known)
-			met |= is_same(region, mapping);
-		if (met || tt_vector_reserve(known, known->count + 1))
-			continue;
-		image = tt_images_hold(&unwinder->images, pid, mapping);
-		if (image)
-			known->items[known->count++] = (struct region){
-				.start = mapping->start,
-				.end = mapping->end,
-				.offset = mapping->offset,
-				.inode = mapping->inode,
-				.image = image,
-				.own = tt_is_users_own(catalog, mapping),
-				.interpreter = tt_is_interpreter(mapping),
-				.executable = mapping->executable,
-			};
-	}
+	regions->pid = pid;
+	regions->catalog = catalog;
+	tt_images_tidy(&unwinder->images);
+	tt_regions_learn(regions, &unwinder->images, mappings);
 }
 
 void tt_unwinder_forget(struct tt_unwinder *unwinder, uint32_t process)
 {
-	regions *known = tt_map_find(&unwinder->processes, process);
+	struct tt_regions *regions = tt_map_find(&unwinder->processes, process);
 
-	if (!known)
+	if (!regions)
 		return;
-	tt_vector_each(region, known)
-		tt_images_release(&unwinder->images, region->image);
-	tt_vector_clear(known);
-	tt_map_remove(&unwinder->processes, known);
+	tt_regions_clear(regions, &unwinder->images);
+	tt_map_remove(&unwinder->processes, regions);
 }
 
-static const struct region *region_at(const regions *known, uint64_t address, uint64_t time)
+static uint8_t frame_word(void)
 {
-	tt_vector_each(region, known)
-		if (address >= region->start && address < region->end &&
-		    (!region->gone_at || time < region->gone_at))
-			return region;
-	return NULL;
+	return tt_architecture.dwarf_words[tt_architecture.dwarf_frame_pointer];
 }
 
-/* 0 for what was not copied. */
-static uint64_t word_at(const struct tt_snapshot *snapshot, uint64_t address)
+static uint64_t stack_of(const struct cursor *cursor)
 {
-	uint64_t word = 0, offset = address - snapshot->start;
-
-	if (offset < snapshot->size && snapshot->size - offset >= sizeof(word))
-		memcpy(&word, (const char *)snapshot->bytes + offset, sizeof(word));
-	return word;
+	return cursor->words[tt_stack_word()];
 }
 
-static bool step_to_caller(struct tt_snapshot *at, const struct tt_unwind_rule *rule)
+static void set(struct cursor *cursor, uint8_t word, uint64_t value)
 {
-	uint64_t base = 0;
+	cursor->words[word] = value;
+	cursor->known |= TT_BIT(word);
+}
 
-	if (rule->base == TT_FROM_STACK_POINTER)
-		base = at->stack_pointer + rule->offset;
-	else if (rule->base == TT_FROM_FRAME_POINTER)
-		base = at->frame_pointer + rule->offset;
-	else if (rule->base == TT_FROM_SPILLED_POINTER)
-		base = word_at(at, at->frame_pointer + rule->offset);
-	if (base <= at->stack_pointer)
+/* The number comes from a sandbox. */
+static bool get(const struct cursor *cursor, uint8_t word, uint64_t *value)
+{
+	if (word >= TT_REGISTER_WORDS || !(cursor->known & TT_BIT(word)))
 		return false;
-	if (rule->frame_pointer == TT_FRAME_POINTER_CHAINED)
-		at->frame_pointer = word_at(at, at->frame_pointer);
-	else if (rule->frame_pointer == TT_FRAME_POINTER_LOST)
-		at->frame_pointer = 0;
-	/* In an epilogue, the rule still names a slot that has been popped. */
-	else if (rule->frame_pointer == TT_FRAME_POINTER_SAVED &&
-		 base + rule->frame_pointer_slot >= at->stack_pointer)
-		at->frame_pointer = word_at(at, base + rule->frame_pointer_slot);
-	at->stack_pointer = base;
-	/* What follows a call may belong to another line, or another function. */
-	at->instruction = word_at(at, base + rule->return_slot) - 1;
+	*value = cursor->words[word];
 	return true;
 }
 
-/* A function that ends in a jump leaves no frame, but its caller's instruction still names it. */
-static void add_tail_caller(struct tt_native_stack *stack, const struct tt_address_info *info,
-			    uint64_t at)
+static bool read_word(const struct tt_snapshot *snapshot, uint64_t address, uint64_t *word)
 {
-	const char *callee = info->callee.function;
+	uint64_t offset = address - snapshot->start;
 
-	if (*callee && stack->count &&
-	    strcmp(stack->frames[stack->count - 1].source->function, callee) != 0)
-		stack->frames[stack->count++] = (struct tt_native_frame){
-			.source = &info->callee, .symbol = "", .stack_start = at, .stack_end = at
-		};
+	if (offset >= snapshot->size || snapshot->size - offset < WORD)
+		return false;
+	memcpy(word, (const char *)snapshot->bytes + offset, WORD);
+	return true;
 }
 
-/* The innermost function is the probed one, or a system call's wrapper: never the culprit. */
-static void add_frames(struct tt_native_stack *stack, const struct region *region,
-		       const struct tt_address_info *info, const struct tt_snapshot *at)
+/* Code may have been loaded or generated since the mappings were last read. */
+static const struct tt_region *region_at(const struct walk *walk, uint64_t address)
 {
-	bool own = region->own && stack->count;
+	const struct tt_snapshot *snapshot = walk->snapshot;
+	const struct tt_region *region = tt_region_at(walk->regions, address, snapshot->time);
+	struct tt_ration *ration = &walk->unwinder->ration;
+	uint64_t start;
 
-	for (uint32_t i = 0; i < info->count && stack->count < TT_MAX_NATIVE_FRAMES; i++) {
-		const struct tt_frame_source *line = &info->lines[i];
-		bool inlined = i + 1 < info->count;
-		bool from_header = line->line &&
-				   tt_pattern_match("*/include/*", line->file, NULL) &&
-				   tt_is_installed(line->file);
+	if (region || snapshot->time < walk->regions->read_at || address < FIRST_ADDRESS ||
+	    address - snapshot->start < snapshot->size ||
+	    !tt_ration_allows(ration, TIME_BURST, TIME_PARTS))
+		return region;
+	start = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	tt_regions_read(walk->regions, &walk->unwinder->images);
+	tt_ration_charge(ration, tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start, TIME_PARTS);
+	return tt_region_at(walk->regions, address, snapshot->time);
+}
 
-		stack->frames[stack->count++] = (struct tt_native_frame){
-			.source = line,
-			.module = info->module,
-			.symbol = inlined ? "" : info->symbol,
-			.offset = at->instruction - region->start + region->offset,
-			.function_offset = inlined ? 0 : info->function_offset,
-			.stack_start = at->stack_pointer,
-			.stack_end = UINT64_MAX,
-			.own = own && !from_header,
-			.interpreter = region->interpreter,
-			.executable = region->executable,
-			.address = at->instruction,
-		};
+static uint64_t offset_of(const struct cursor *at)
+{
+	return at->address - at->region.start + at->region.offset;
+}
+
+static const struct tt_address_info *look_up(const struct walk *walk, const struct cursor *at,
+					     unsigned int question)
+{
+	return tt_images_look_up(&walk->unwinder->images, at->region.image, offset_of(at),
+				 question | (at->in_call ? TT_OF_CALL : 0));
+}
+
+/* Moves @at to @instruction. Fails if that is no code, or cannot be returned to. */
+static bool arrive(const struct walk *walk, struct cursor *at, uint64_t instruction, bool in_call)
+{
+	const struct tt_region *region = region_at(walk, instruction - in_call);
+	struct tt_generated_answer answer = { 0 };
+
+	if (!region)
+		return false;
+	at->address = instruction - in_call;
+	at->in_call = in_call;
+	at->region = *region;
+	at->info = region->image ? look_up(walk, at, 0) : NULL;
+	if (at->info) {
+		at->rule = at->info->rule;
+		return !in_call || at->info->ends_call || at->rule.origin == TT_RULE_OF_SIGNAL;
 	}
+	if (region->kind == TT_REGION_GENERATED)
+		answer = tt_generated_look_up(
+			&walk->unwinder->generated,
+			&(struct tt_generated_question){ walk->regions->pid, region->start,
+							 region->end, at->address, in_call });
+	at->rule = answer.rule;
+	return !region->image && (!in_call || answer.ends_call);
+}
+
+static bool address_of(const struct cursor *at, const struct cursor *caller,
+		       struct tt_location place, uint64_t *address)
+{
+	if (!place.kind || !(place.base == TT_CALLERS_STACK ? get(caller, tt_stack_word(), address)
+							    : get(at, place.base, address)))
+		return false;
+	*address += place.offset;
+	return true;
+}
+
+static bool evaluate(const struct walk *walk, const struct cursor *at, const struct cursor *caller,
+		     struct tt_location place, uint64_t *value)
+{
+	return address_of(at, caller, place, value) &&
+	       (place.kind == TT_LOCATION_SUM || read_word(walk->snapshot, *value, value));
+}
+
+/* In an epilogue, a table still names the slots that have been popped. */
+static bool is_popped(const struct cursor *at, const struct cursor *caller,
+		      struct tt_location place)
+{
+	uint64_t slot;
+
+	return place.kind == TT_LOCATION_MEMORY && address_of(at, caller, place, &slot) &&
+	       slot < stack_of(at);
+}
+
+static bool step_by(const struct walk *walk, const struct cursor *at,
+		    const struct tt_unwind_rule *rule, struct cursor *caller)
+{
+	uint64_t value;
+
+	if (!rule->origin || rule->stack.base == TT_CALLERS_STACK ||
+	    !evaluate(walk, at, caller, rule->stack, &value))
+		return false;
+	caller->known = 0;
+	set(caller, tt_stack_word(), value + rule->stack_addend);
+	if (stack_of(caller) <= stack_of(at))
+		return false;
+	for (size_t i = 0; i < TT_KEPT_REGISTERS; i++) {
+		uint8_t word = tt_architecture.dwarf_words[tt_architecture.dwarf_kept[i]];
+
+		if (rule->origin == TT_RULE_OF_TABLE && is_popped(at, caller, rule->kept[i])
+			    ? get(at, word, &value)
+			    : evaluate(walk, at, caller, rule->kept[i], &value))
+			set(caller, word, value);
+	}
+	return evaluate(walk, at, caller, rule->instruction, &value) &&
+	       arrive(walk, caller, value, rule->origin != TT_RULE_OF_SIGNAL);
+}
+
+static bool step_by_code(const struct walk *walk, const struct cursor *at, struct cursor *caller)
+{
+	const struct tt_address_info *info = NULL;
+
+	if (at->info && at->rule.origin == TT_RULE_OF_TABLE)
+		info = look_up(walk, at, TT_DISTRUST_TABLE);
+	return info && step_by(walk, at, &info->rule, caller);
+}
+
+/* A table that was written by hand may be wrong. The code then has the last word. */
+static bool step(const struct walk *walk, const struct cursor *at, struct cursor *caller)
+{
+	if (walk->doubting)
+		return step_by_code(walk, at, caller) || step_by(walk, at, &at->rule, caller);
+	return step_by(walk, at, &at->rule, caller) || step_by_code(walk, at, caller);
+}
+
+/* It leads out of the nearest function that keeps one, which need not be this one. */
+static bool step_by_frame_pointer(const struct walk *walk, const struct cursor *at,
+				  struct cursor *caller)
+{
+	uint64_t frame, saved, instruction;
+
+	if (!get(at, frame_word(), &frame) || frame < stack_of(at) ||
+	    !read_word(walk->snapshot, frame, &saved) ||
+	    !read_word(walk->snapshot, frame + WORD, &instruction))
+		return false;
+	caller->known = 0;
+	set(caller, tt_stack_word(), frame + 2 * WORD);
+	set(caller, frame_word(), saved);
+	return arrive(walk, caller, instruction, true);
+}
+
+static void add(struct tt_native_stack *stack, struct tt_native_frame frame)
+{
+	frame.symbol = frame.symbol ?: "";
+	if (stack->count < TT_MAX_NATIVE_FRAMES)
+		stack->frames[stack->count++] = frame;
+}
+
+static void add_frames(const struct walk *walk, const struct cursor *at, uint64_t stack_end)
+{
+	const struct tt_address_info *info = at->info;
+	/* Without all registers, the innermost is a probed function or a system call's wrapper. */
+	bool own = at->region.own && (walk->stack->count || walk->snapshot->registers);
+	struct tt_native_frame frame = {
+		.source = at->region.kind == TT_REGION_PROBE ? &probed_code : &generated_code,
+		.stack_start = stack_of(at),
+		.stack_end = stack_end,
+		.address = at->address,
+		.interpreter = at->region.interpreter,
+		.executable = at->region.executable,
+	};
+
+	if (!info) {
+		add(walk->stack, frame);
+		return;
+	}
+	frame.module = info->module;
+	frame.offset = offset_of(at);
+	for (uint32_t i = 0; i < info->count; i++) {
+		frame.source = &info->lines[i];
+		frame.own = own && !frame.source->installed_header;
+		if (i + 1 == info->count) {
+			frame.symbol = info->symbol;
+			frame.function_offset = info->function_offset;
+		}
+		add(walk->stack, frame);
+	}
+}
+
+/* A function that ends in a jump leaves no frame, but its caller's instruction still names it. */
+static void add_tail_caller(struct tt_native_stack *stack, const struct cursor *at,
+			    const struct cursor *caller)
+{
+	const struct tt_frame_source *callee = caller->info ? &caller->info->callee : NULL;
+
+	if (callee && *callee->function && !(at->info && at->info->stub) &&
+	    strcmp(stack->frames[stack->count - 1].source->function, callee->function) != 0)
+		add(stack, (struct tt_native_frame){ .source = callee,
+						     .stack_start = stack_of(caller),
+						     .stack_end = stack_of(caller) });
+}
+
+static void cut(struct tt_native_stack *stack, size_t count)
+{
+	stack->count = count;
+	for (size_t i = count;
+	     i-- && stack->frames[i].stack_start == stack->frames[count - 1].stack_start;)
+		stack->frames[i].stack_end = UINT64_MAX;
+}
+
+/* Returns false if it broke off before the root, the end of the copy or the limit on frames. */
+static bool walk_from(const struct walk *walk, struct cursor at)
+{
+	struct tt_native_stack *stack = walk->stack;
+	size_t sure = SIZE_MAX; /* of the frames, should the rest not lead to the root */
+	struct cursor caller;
+	uint64_t end = 0;
+
+	for (stack->count = 0; stack->count < TT_MAX_NATIVE_FRAMES; at = caller) {
+		bool root = at.rule.origin == TT_RULE_OF_ROOT;
+
+		caller.known = 0;
+		if (!root && step(walk, &at, &caller)) {
+			add_frames(walk, &at, stack_of(&caller));
+			add_tail_caller(stack, &at, &caller);
+		} else if (!at.rule.origin && step_by_frame_pointer(walk, &at, &caller)) {
+			add_frames(walk, &at, stack_of(&at));
+			sure = TT_MIN(sure, stack->count);
+			add(stack, (struct tt_native_frame){ .source = &gap,
+							     .stack_start = stack_of(&at),
+							     .stack_end = stack_of(&caller) });
+		} else {
+			add_frames(walk, &at, UINT64_MAX);
+			stack->whole = root;
+			get(&caller, tt_stack_word(), &end);
+			break;
+		}
+	}
+	if (!stack->whole && sure <= stack->count)
+		cut(stack, sure);
+	return stack->whole || stack->count == TT_MAX_NATIVE_FRAMES ||
+	       end > walk->snapshot->start + walk->snapshot->size;
 }
 
 void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_snapshot *snapshot,
 	       struct tt_native_stack *stack)
 {
-	const regions *known = tt_map_find(&unwinder->processes, process);
-	struct tt_snapshot at = *snapshot;
+	struct walk walk = { unwinder, tt_map_find(&unwinder->processes, process), snapshot, stack,
+			     false };
+	struct cursor at = { 0 };
 
+	stack->count = 0;
 	stack->whole = false;
-	for (stack->count = 0; known && stack->count < TT_MAX_NATIVE_FRAMES;) {
-		const struct region *region = region_at(known, at.instruction, at.time);
-		const struct tt_address_info *info =
-			region ? tt_images_look_up(&unwinder->images, region->image,
-						   at.instruction - region->start + region->offset)
-			       : NULL;
-
-		if (!info)
-			return;
-		add_tail_caller(stack, info, at.stack_pointer);
-		add_frames(stack, region, info, &at);
-		stack->whole = info->rule.base == TT_AT_THREAD_START;
-		if (!step_to_caller(&at, &info->rule))
-			return;
-		for (size_t i = stack->count; i-- && stack->frames[i].stack_end == UINT64_MAX;)
-			stack->frames[i].stack_end = at.stack_pointer;
-	}
+	tt_images_tidy(&unwinder->images);
+	for (uint8_t word = 0; snapshot->registers && word < TT_REGISTER_WORDS; word++)
+		set(&at, word, snapshot->registers[word]);
+	set(&at, tt_stack_word(), snapshot->stack_pointer);
+	if (snapshot->frame_pointer)
+		set(&at, frame_word(), snapshot->frame_pointer);
+	if (!walk.regions || !arrive(&walk, &at, snapshot->instruction, false) ||
+	    walk_from(&walk, at))
+		return;
+	/* A wrong table may have led to a word that only looks like a return address. */
+	walk.doubting = true;
+	walk_from(&walk, at);
 }
 
 void tt_unwinder_clear(struct tt_unwinder *unwinder)
 {
-	tt_map_each(regions, known, &unwinder->processes)
-		tt_unwinder_forget(unwinder, tt_map_key(known));
+	tt_map_each(struct tt_regions, regions, &unwinder->processes)
+		tt_unwinder_forget(unwinder, tt_map_key(regions));
 	tt_images_clear(&unwinder->images);
+	tt_generated_clear(&unwinder->generated);
 }

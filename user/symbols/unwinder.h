@@ -3,6 +3,7 @@
 #pragma once
 
 #include "packs/pack.h"
+#include "symbols/generated.h"
 #include "symbols/images.h"
 
 #define TT_MAX_NATIVE_FRAMES 256
@@ -10,7 +11,9 @@
 /* All zeros is empty. */
 struct tt_unwinder {
 	struct tt_images images;
+	struct tt_generated generated;
 	struct tt_map processes;
+	struct tt_ration ration; /* for reading their mappings again */
 };
 
 struct tt_snapshot {
@@ -55,7 +58,10 @@ void tt_unwinder_learn(struct tt_unwinder *unwinder, const struct tt_catalog *ca
 		       uint32_t process, pid_t pid, const tt_mappings *mappings);
 void tt_unwinder_forget(struct tt_unwinder *unwinder, uint32_t process);
 
-/* The stack ends at code of no file, such as generated code, or where the copy does. */
+/*
+ * The stack ends where the copy does, or where a caller cannot be found for certain. If it meets
+ * code that was mapped since the process was learnt, it learns that by itself.
+ */
 void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_snapshot *snapshot,
 	       struct tt_native_stack *stack);
 

@@ -10,7 +10,7 @@
 #include "base/files.h"
 
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH" */
-static int add_line(tt_mappings *mappings, char *line, const char *executable)
+static int add_line(tt_mappings *mappings, char *line, const char *executable, bool all)
 {
 	struct tt_mapping mapping = { 0 };
 	unsigned int major;
@@ -25,20 +25,20 @@ static int add_line(tt_mappings *mappings, char *line, const char *executable)
 	mapping.device = makedev(major, strtoul(at + 1, &at, 16));
 	mapping.inode = strtoull(at, &at, 10);
 	at += strspn(at, " ");
-	if (!mapping.inode || *at != '/')
+	if (!all && (!mapping.inode || *at != '/'))
 		return 0;
 
 	at[strcspn(at, "\n")] = '\0';
 	tt_path_strip_deleted(at);
-	mapping.executable = !strcmp(at, executable);
+	mapping.executable = *at && !strcmp(at, executable);
 	if (tt_vector_reserve(mappings, mappings->count + 1) || !(mapping.path = strdup(at)))
 		return -ENOMEM;
-	mapping.file = strrchr(mapping.path, '/') + 1;
+	mapping.file = *at == '/' ? strrchr(mapping.path, '/') + 1 : mapping.path;
 	mappings->items[mappings->count++] = mapping;
 	return 0;
 }
 
-int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error)
+static int read_maps(pid_t pid, bool all, tt_mappings *mappings, struct tt_error *error)
 {
 	struct tt_proc_path path = tt_proc_path(pid, "maps");
 	tt_autofclose FILE *maps = fopen(path.text, "re");
@@ -55,8 +55,18 @@ int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error)
 					 : "; in a container, root needs CAP_SYS_PTRACE for that");
 	tt_process_program(pid, executable);
 	while (!result && getline(&line, &size, maps) > 0)
-		result = add_line(mappings, line, executable);
+		result = add_line(mappings, line, executable, all);
 	return result ? tt_out_of_memory(error) : 0;
+}
+
+int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error)
+{
+	return read_maps(pid, false, mappings, error);
+}
+
+int tt_mappings_read_all(pid_t pid, tt_mappings *mappings, struct tt_error *error)
+{
+	return read_maps(pid, true, mappings, error);
 }
 
 void tt_mappings_clear(tt_mappings *mappings)

@@ -19,6 +19,8 @@ typedef TT_VECTOR(struct tt_mapping) tt_mappings;
 
 /* A process that is exiting has none. */
 int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error);
+/* Also lists code of no file. That has no inode, and its path is "" or a name such as "[vdso]". */
+int tt_mappings_read_all(pid_t pid, tt_mappings *mappings, struct tt_error *error);
 void tt_mappings_clear(tt_mappings *mappings);
 
 /* Whether some file is mapped at just these addresses. */

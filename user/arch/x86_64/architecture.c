@@ -13,13 +13,16 @@ const struct tt_architecture tt_architecture = {
 	.symbol_relocation = R_X86_64_64,
 	.dwarf_stack_pointer = 7,
 	.dwarf_frame_pointer = 6,
+	.dwarf_kept = { 3, 6, 12, 13, 14, 15 },
+	.dwarf_words = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 },
 	.entry_frame_offset = 8,
 	.result_register = TT_BIT(10),
 	.stack_register = TT_BIT(19),
 	.instruction_register = TT_BIT(16),
-	.saved_registers = 21,
+	.saved_registers = TT_REGISTER_WORDS,
 	.shortest_call = 5, /* to a stub */
 	.longest_call = 6,  /* through a slot */
+	.longest_indirect_call = 8,
 	.breakpoint = 0xcc,
 	.thread_descriptor_size = 2304,
 };

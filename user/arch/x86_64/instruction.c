@@ -188,25 +188,134 @@ static void describe_pointers(const struct decoded *decoded, struct tt_instructi
 	}
 }
 
+static bool decode_flow(struct tt_bytes code, uint64_t address, struct decoded *decoded,
+			struct tt_instruction *instruction)
+{
+	const ZydisDecodedInstruction *head = &decoded->head;
+
+	if (!decode_head(code, decoded))
+		return false;
+	*instruction = (struct tt_instruction){
+		.address = address,
+		.length = head->length,
+		.flow = flow_of(head),
+		.padding = head->mnemonic == ZYDIS_MNEMONIC_NOP ||
+			   head->mnemonic == ZYDIS_MNEMONIC_INT3,
+	};
+	describe_reference(head, instruction);
+	return true;
+}
+
 bool tt_decode(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction)
 {
 	struct decoded decoded;
 
-	if (!decode_head(code, &decoded))
+	if (!decode_flow(code, address, &decoded, instruction))
 		return false;
-	*instruction = (struct tt_instruction){
-		.address = address,
-		.length = decoded.head.length,
-		.flow = flow_of(&decoded.head),
-		.padding = decoded.head.mnemonic == ZYDIS_MNEMONIC_NOP ||
-			   decoded.head.mnemonic == ZYDIS_MNEMONIC_INT3,
-	};
-	describe_reference(&decoded.head, instruction);
 	if (instruction->flow != TT_FLOW_NEXT || !may_change_pointers(&decoded.head))
 		return true;
 	if (!decode_operands(&decoded))
 		return false;
 	describe_pointers(&decoded, instruction);
+	return true;
+}
+
+static bool is_whole(ZydisRegister name)
+{
+	return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
+}
+
+static ZydisRegister whole_register(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && is_whole(operand->reg.value)
+		       ? operand->reg.value
+		       : ZYDIS_REGISTER_NONE;
+}
+
+/* Leaves out a move in which either is no whole register. */
+static void add_move(struct tt_moves *moves, enum tt_move_kind kind, ZydisRegister name,
+		     ZydisRegister base, int64_t offset)
+{
+	if (!is_whole(name) || !is_whole(base))
+		return;
+	moves->items[moves->count++] =
+		(struct tt_move){ kind, __builtin_ctz(register_bit(name)),
+				  __builtin_ctz(register_bit(base)), (int32_t)offset };
+	if (kind != TT_MOVE_STORE)
+		moves->clobbered &= ~register_bit(name);
+}
+
+static void add_access(struct tt_moves *moves, enum tt_move_kind kind, ZydisRegister name,
+		       const ZydisDecodedOperand *memory)
+{
+	if (memory->type == ZYDIS_OPERAND_TYPE_MEMORY && !memory->mem.index &&
+	    memory->mem.segment != ZYDIS_REGISTER_FS && memory->mem.segment != ZYDIS_REGISTER_GS)
+		add_move(moves, kind, name, memory->mem.base, memory->mem.disp.value);
+}
+
+static void add_pop(struct tt_moves *moves, ZydisRegister name)
+{
+	add_move(moves, TT_MOVE_SUM, ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RSP, WORD);
+	add_move(moves, TT_MOVE_LOAD, name, ZYDIS_REGISTER_RSP, -WORD);
+}
+
+static void describe_moves(const struct decoded *decoded, struct tt_moves *moves)
+{
+	const ZydisDecodedOperand *first = &decoded->operands[0], *second = &decoded->operands[1];
+	ZydisMnemonic mnemonic = decoded->head.mnemonic;
+
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+		add_move(moves, TT_MOVE_STORE, whole_register(first), ZYDIS_REGISTER_RSP, -WORD);
+		__attribute__((fallthrough));
+	case ZYDIS_MNEMONIC_PUSHFQ:
+		add_move(moves, TT_MOVE_SUM, ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RSP, -WORD);
+		break;
+	case ZYDIS_MNEMONIC_POP:
+		add_pop(moves, whole_register(first));
+		break;
+	case ZYDIS_MNEMONIC_POPFQ:
+		add_pop(moves, ZYDIS_REGISTER_NONE);
+		break;
+	case ZYDIS_MNEMONIC_LEAVE:
+		add_move(moves, TT_MOVE_SUM, ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RBP, 0);
+		add_pop(moves, ZYDIS_REGISTER_RBP);
+		break;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+		if (second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			add_move(moves, TT_MOVE_SUM, whole_register(first), whole_register(first),
+				 mnemonic == ZYDIS_MNEMONIC_ADD ? second->imm.value.s
+								: -second->imm.value.s);
+		break;
+	case ZYDIS_MNEMONIC_LEA:
+		add_access(moves, TT_MOVE_SUM, whole_register(first), second);
+		break;
+	case ZYDIS_MNEMONIC_MOV:
+		add_move(moves, TT_MOVE_SUM, whole_register(first), whole_register(second), 0);
+		add_access(moves, TT_MOVE_LOAD, whole_register(first), second);
+		add_access(moves, TT_MOVE_STORE, whole_register(second), first);
+		break;
+	default:
+		break;
+	}
+}
+
+bool tt_decode_moves(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction,
+		     struct tt_moves *moves)
+{
+	struct decoded decoded;
+
+	*moves = (struct tt_moves){ 0 };
+	if (!decode_flow(code, address, &decoded, instruction))
+		return false;
+	if (instruction->flow != TT_FLOW_NEXT)
+		return true;
+	if (!decode_operands(&decoded))
+		return false;
+	moves->written = moves->clobbered = written_registers(&decoded);
+	if (decoded.head.operand_width == 64)
+		describe_moves(&decoded, moves);
 	return true;
 }
 

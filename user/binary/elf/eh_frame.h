@@ -45,7 +45,10 @@ struct tt_rule_cursor {
 /* Calls within @range that throw continue at @pad. */
 typedef int tt_landing_visitor(void *context, struct tt_range range, uint64_t pad);
 
-/* Fails with -ENOENT if no sound record covers @address. */
+/*
+ * Fails with -ENOENT if no sound record covers @address. If the one before it is sound, @record is
+ * then that one.
+ */
 int tt_unwind_find(struct tt_binary *binary, uint64_t address, struct tt_unwind_record *record);
 
 void tt_rule_cursor_start(struct tt_rule_cursor *cursor, const struct tt_unwind_record *record);

@@ -17,6 +17,11 @@ static inline bool tt_range_holds(struct tt_range range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
+static inline void tt_range_narrow(struct tt_range *range, uint64_t start, uint64_t end)
+{
+	*range = (struct tt_range){ TT_MAX(range->start, start), TT_MIN(range->end, end) };
+}
+
 /* One that lies within the file. */
 struct tt_section {
 	const char *name;

@@ -207,3 +207,16 @@ bool tt_name_as_written(const char *symbol, struct tt_name_buffer *name)
 	drop_abi_tags(name->text);
 	return true;
 }
+
+const char *tt_name_to_show(const char *symbol, struct tt_name_buffer *name)
+{
+	if (tt_name_as_written(symbol, name))
+		return name->text;
+	name->length = 0;
+	name->text[0] = '\0';
+	if (!tt_is_mangled(symbol) ||
+	    (!demangle(symbol, name) && name->length < sizeof(name->text)))
+		return symbol;
+	drop_abi_tags(name->text);
+	return name->text;
+}

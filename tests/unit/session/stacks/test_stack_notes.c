@@ -3,9 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/analysis.h"
-#include "base/clock.h"
 #include "session/stacks/frame_table.h"
-#include "symbols/images.h"
 
 static struct tt_analysis *analysis;
 static struct tt_sink sink;
@@ -64,30 +62,4 @@ Test(stack_notes, too_many_functions)
 	}
 	cr_expect_eq(kept, 65536);
 	expect_note("too many different functions");
-}
-
-static void expect_warning(struct tt_images *images, const char *part)
-{
-	/* Past either limit no file is read, so any entry can stand for one. */
-	struct tt_image *image = tt_map_obtain(&images->by_key, 1, 256);
-
-	for (int again = 0; again < 2; again++)
-		cr_expect_null(tt_images_look_up(images, image, 0x1000));
-	cr_expect(strstr(tt_images_next_warning(images) ?: "", part));
-	cr_expect_null(tt_images_next_warning(images));
-	tt_images_clear(images);
-}
-
-Test(stack_notes, the_time_for_files_is_spent)
-{
-	expect_warning(&(struct tt_images){ .spent_ns = 60 * TT_SECOND }, "time for reading files");
-}
-
-Test(stack_notes, too_many_addresses)
-{
-	struct tt_images images = { 0 };
-
-	for (uint64_t key = 0; key < 131072; key++)
-		tt_map_obtain(&images.addresses, key, 1);
-	expect_warning(&images, "too many different addresses");
 }

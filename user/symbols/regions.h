@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Knows what code a process has at which addresses, and for a while what it had. */
+#pragma once
+
+#include "packs/pack.h"
+#include "symbols/images.h"
+
+enum tt_region_kind {
+	TT_REGION_FILE,
+	TT_REGION_VDSO,
+	TT_REGION_GENERATED,
+	TT_REGION_PROBE, /* where the kernel runs the instructions that probes have displaced */
+};
+
+struct tt_region {
+	uint64_t start, end, offset, inode;
+	uint64_t gone_at;	/* when it was first missed, or 0 */
+	struct tt_image *image; /* of a file or the vDSO */
+	enum tt_region_kind kind;
+	bool own, interpreter, executable;
+};
+
+typedef TT_VECTOR(struct tt_region) tt_region_list;
+
+struct tt_regions {
+	pid_t pid;
+	const struct tt_catalog *catalog;
+	tt_region_list files, others; /* sorted */
+	tt_region_list gone;	      /* oldest first */
+	uint64_t read_at;
+};
+
+/* Takes in the files that are mapped now, in the order of their addresses. */
+void tt_regions_learn(struct tt_regions *regions, struct tt_images *images,
+		      const tt_mappings *mappings);
+
+/* The same from /proc, and with the code of no file. It moves all regions. */
+void tt_regions_read(struct tt_regions *regions, struct tt_images *images);
+
+const struct tt_region *tt_region_at(const struct tt_regions *regions, uint64_t address,
+				     uint64_t time);
+
+void tt_regions_clear(struct tt_regions *regions, struct tt_images *images);
