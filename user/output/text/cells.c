@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/text/cells.h"
 
+#include <math.h>
+
+#include "base/text.h"
 #include "output/labels.h"
+#include "output/writer/shorten.h"
 
 #define SHOWN_FRAMES 3
 
@@ -29,6 +33,14 @@ struct tt_figure tt_format_moment(const struct tt_report *report, uint64_t time_
 	return tt_format_duration(time_ns - TT_MIN(start, time_ns));
 }
 
+bool tt_has_summary(const struct tt_report *report)
+{
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		if (report->coverage[field].status != TT_UNAVAILABLE)
+			return true;
+	return false;
+}
+
 bool tt_has_more_than_host(const struct tt_report *report)
 {
 	tt_vector_each(row, &report->memory)
@@ -45,10 +57,69 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 	return tt_has_more_than_host(report) ? tt_label_place(place) : (struct tt_figure){};
 }
 
+struct tt_figure tt_format_any_time(uint64_t ns)
+{
+	return ns ? tt_format_duration(ns) : (struct tt_figure){ "" };
+}
+
+/* Whole points, since a profile of thousands of samples has no more to give. */
+struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whole)
+{
+	double percent, points;
+
+	if (!whole)
+		return (struct tt_figure){ "-" };
+	percent = 100.0 * (double)TT_MIN(part, whole) / (double)whole;
+	points = ceil(100.0 * (double)TT_MIN(error, whole) / (double)whole);
+	if (percent < 0.5)
+		return tt_format_real("<1%% +-%.0f", points);
+	return tt_format_real("~%.0f%% +-%.0f", percent, points);
+}
+
+void tt_table_sampled_time(struct tt_table *table, const char *title, uint64_t ns)
+{
+	tt_table_cell(table, TT_COLUMN_NUMBER, title, "%s%s", ns ? "~" : "",
+		      tt_format_any_time(ns).text);
+}
+
+const char *tt_label_hot_state(const struct tt_hot_site *site)
+{
+	if (site->spins && site->state == TT_STATE_RUNNING)
+		return "spinning";
+	return site->idle ? "idle" : tt_state_names[site->state];
+}
+
+struct tt_call_site_text tt_format_hot_site(const struct tt_hot_site *site)
+{
+	return site->frame.function ? tt_frame_text(&site->frame)
+				    : (struct tt_call_site_text){ "(no stack)" };
+}
+
+struct tt_call_site_text tt_format_within(const struct tt_hot_site *site)
+{
+	struct tt_call_site_text within = { "" };
+
+	if (site->within_ns < site->ns / 2)
+		return within;
+	if (site->line)
+		snprintf(within.text, sizeof(within.text), "line %u", site->line);
+	else
+		snprintf(within.text, sizeof(within.text), "%s", site->within);
+	return within;
+}
+
 void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32_t pid)
 {
 	if (report->processes.count > 1)
 		tt_table_cell(table, TT_COLUMN_NUMBER, "pid", "%u", pid);
+}
+
+void tt_table_pids(struct tt_table *table, const struct tt_report *report, uint32_t pid)
+{
+	if (pid)
+		tt_table_pid(table, report, pid);
+	else if (report->processes.count > 1)
+		tt_table_number(table, "pid", "several");
 }
 
 const char *tt_op_label(const char *op)
@@ -62,15 +133,30 @@ static bool is_of_a_kind(const struct tt_frame *frame, const struct tt_frame *si
 	       frame->python == site->python && (frame->line || !site->line);
 }
 
-void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
+void tt_print_frames(struct tt_page *page, const char *margin, struct tt_stack stack, size_t most)
 {
 	const struct tt_frame *site = tt_stack_call_site(stack);
 	size_t shown = 0;
 
 	if (!site)
 		return;
-	for (const struct tt_frame *frame = site; frame < stack.frames + stack.count; frame++)
-		if (frame->launcher || (shown < SHOWN_FRAMES && is_of_a_kind(frame, site)))
-			tt_page_item(page, TT_STYLE_PLAIN, margin, "%s %s", shown++ ? "from" : "at",
-				     tt_frame_text(frame).text);
+	for (const struct tt_frame *frame = site; frame < stack.frames + stack.count; frame++) {
+		tt_autofree char *text = NULL;
+
+		if (!frame->launcher && (shown >= SHOWN_FRAMES || !is_of_a_kind(frame, site)))
+			continue;
+		text = tt_text_safe("%s", tt_frame_text(frame).text);
+		page->out_of_memory |= !text;
+		if (text && most)
+			tt_shorten(text, tt_page_width(page) - strlen(margin) - strlen("from "));
+		tt_page_item(page, TT_STYLE_PLAIN, margin, "%s %s", shown++ ? "from" : "at",
+			     text ?: "");
+		if (shown == most)
+			return;
+	}
+}
+
+void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
+{
+	tt_print_frames(page, margin, stack, 0);
 }

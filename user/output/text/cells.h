@@ -3,14 +3,20 @@
 #pragma once
 
 #include "base/units.h"
-#include "model/report.h"
+#include "model/hot_sites.h"
 #include "output/writer/table.h"
+
+/* Ends the heading of a table of estimates. */
+#define TT_SAMPLED " (~ sampled, +- error at 95% confidence)"
 
 const char *tt_status_mark(enum tt_status status);
 enum tt_style tt_status_style(enum tt_status status);
 
 /* How long after the first window opened. */
 struct tt_figure tt_format_moment(const struct tt_report *report, uint64_t time_ns);
+
+/* Whether any of its fields is available. */
+bool tt_has_summary(const struct tt_report *report);
 
 bool tt_has_more_than_host(const struct tt_report *report);
 
@@ -19,8 +25,32 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 
 const char *tt_op_label(const char *op);
 
+/* An empty text for none, so that a column of nothing but zeros is left out. */
+struct tt_figure tt_format_any_time(uint64_t ns);
+
+/* "~12% +-3": an estimate of a share, and its error in points. */
+struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whole);
+
+#define tt_table_estimate(table, title, ...) \
+	tt_table_number(table, title, tt_format_estimate(__VA_ARGS__).text)
+
+/* The cell is empty for none. */
+void tt_table_sampled_time(struct tt_table *table, const char *title, uint64_t ns);
+
+const char *tt_label_hot_state(const struct tt_hot_site *site);
+struct tt_call_site_text tt_format_hot_site(const struct tt_hot_site *site);
+
+/* Where most of its time was, if any one place had half of it. */
+struct tt_call_site_text tt_format_within(const struct tt_hot_site *site);
+
 /* The last cell of a row. With one process there is no such column. */
 void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32_t pid);
 
+/* The same for a row that sums several processes if @pid is 0. */
+void tt_table_pids(struct tt_table *table, const struct tt_report *report, uint32_t pid);
+
 /* Its site, and the next callers of the same kind. */
 void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack);
+
+/* The same in at most @most lines, unless that is 0. */
+void tt_print_frames(struct tt_page *page, const char *margin, struct tt_stack stack, size_t most);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The first lines of the text: what was traced, for how long, and at what cost. */
+#include "base/clock.h"
+#include "base/text.h"
 #include "output/text/cells.h"
+#include "output/text/first_screen.h"
 #include "output/text/sections.h"
 
 #define SHOWN_CUTS 4
-#define SHOWN_PROCESSES 8
 #define SHOWN_MARKS 20
 
 void tt_section_flaw(struct tt_page *page, const struct tt_report *report)
@@ -14,10 +16,30 @@ void tt_section_flaw(struct tt_page *page, const struct tt_report *report)
 			     "%s: this report covers only what came before", report->incomplete);
 }
 
-void tt_section_window(struct tt_page *page, const struct tt_report *report)
+static void describe_events(char *text, size_t size, const struct tt_report *report)
 {
 	const struct tt_quality *quality = &report->quality;
-	char captures[48] = "", lost[64] = "";
+	char lost[64] = "";
+
+	if (quality->lost_events || !report->incomplete)
+		snprintf(lost, sizeof(lost), ", %s lost",
+			 quality->lost_events ? tt_format_count(quality->lost_events).text
+					      : "none");
+	snprintf(text, size, ", %s event%s%s", tt_format_count(quality->events).text,
+		 tt_plural(quality->events), lost);
+}
+
+/* Whether samples are all that there is. */
+static bool has_no_probes(const struct tt_report *report)
+{
+	return report->sampling.period_ns && !tt_has_summary(report) && !report->quality.events &&
+	       !report->quality.lost_events;
+}
+
+static void print_window(struct tt_page *page, const struct tt_report *report)
+{
+	const struct tt_sampling_row *sampling = &report->sampling;
+	char captures[48] = "", events[128] = "", samples[128] = "";
 	uint64_t length = 0;
 
 	tt_vector_each(capture, &report->captures)
@@ -25,19 +47,25 @@ void tt_section_window(struct tt_page *page, const struct tt_report *report)
 	if (report->budget.unlisted_captures)
 		length = report->budget.seen_ns;
 	if (report->budget.pauses)
-		snprintf(captures, sizeof(captures), " seen of %s",
+		snprintf(captures, sizeof(captures), " probed of %s",
 			 tt_format_duration(report->budget.span_ns).text);
 	else if (report->captures.count > 1)
 		snprintf(captures, sizeof(captures), " in %zu captures",
 			 report->captures.count + report->budget.unlisted_captures);
-	if (quality->lost_events || !report->incomplete)
-		snprintf(lost, sizeof(lost), ", %s lost",
-			 quality->lost_events ? tt_format_count(quality->lost_events).text
-					      : "none");
-	tt_page_item(page, TT_STYLE_PLAIN, "Window    ", "%s%s, %s event%s%s%s",
-		     tt_format_duration(length).text, captures,
-		     tt_format_count(quality->events).text, tt_plural(quality->events), lost,
-		     report->incomplete ? "; the rest is missing" : "");
+	if (!has_no_probes(report))
+		describe_events(events, sizeof(events), report);
+	if (sampling->period_ns)
+		tt_text_append(samples, "%s %s sample%s at %s Hz", *events ? ";" : ",",
+			       tt_format_count(sampling->samples).text,
+			       tt_plural(sampling->samples),
+			       tt_format_real("%.4g", (double)TT_SECOND / sampling->period_ns).text);
+	if (sampling->lost_samples)
+		tt_text_append(samples, ", %s lost", tt_format_count(sampling->lost_samples).text);
+	tt_page_item(page,
+		     report->quality.lost_events || sampling->lost_samples ? TT_STYLE_CAUTION
+									   : TT_STYLE_PLAIN,
+		     "Window    ", "%s%s%s%s%s", tt_format_duration(length).text, captures, events,
+		     samples, report->incomplete ? "; the rest is missing" : "");
 }
 
 static void print_cuts(struct tt_page *page, const struct tt_report *report)
@@ -48,7 +76,7 @@ static void print_cuts(struct tt_page *page, const struct tt_report *report)
 	for (size_t index = 0; index < shown; index++) {
 		const struct tt_cut_row *cut = &budget->cuts.items[index];
 
-		tt_page_item(page, TT_STYLE_PLAIN, "          ", "%s at %s for %s",
+		tt_page_item(page, TT_STYLE_PLAIN, "  budget  ", "%s at %s for %s",
 			     cut->paused ? "paused" : "without ops",
 			     tt_format_moment(report, cut->start_ns).text,
 			     tt_format_duration(cut->end_ns - cut->start_ns).text);
@@ -70,10 +98,9 @@ static void print_budget(struct tt_page *page, const struct tt_report *report)
 	if (budget->ops_seen_ns < budget->seen_ns)
 		snprintf(ops, sizeof(ops), ", and ops for %s",
 			 tt_format_share(budget->ops_seen_ns, budget->span_ns).text);
-	tt_page_item(page, TT_STYLE_CAUTION, "Budget    ", "%s: saw %s of %s%s", allowed.text,
+	tt_page_item(page, TT_STYLE_CAUTION, "Budget    ", "%s: probes saw %s of %s%s", allowed.text,
 		     tt_format_share(budget->seen_ns, budget->span_ns).text,
 		     tt_format_duration(budget->span_ns).text, ops);
-	print_cuts(page, report);
 }
 
 static const char *name_span(const struct tt_report *report)
@@ -83,19 +110,27 @@ static const char *name_span(const struct tt_report *report)
 	return report->budget.pauses ? "the time" : "the window";
 }
 
-void tt_section_overhead(struct tt_page *page, const struct tt_report *report)
+static void print_overhead(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_quality *quality = &report->quality;
+	struct tt_figure sampling = tt_format_duration(report->sampling.cost_ns);
+	char samples[64] = "";
 
-	tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ",
-		     "about %s in probes (%s of %s), not subtracted from any figure",
-		     tt_format_duration(quality->estimated_overhead_ns).text,
-		     tt_format_share(quality->load_ns, quality->span_ns).text, name_span(report));
-	if (report->budget.allowed)
+	if (report->sampling.period_ns)
+		snprintf(samples, sizeof(samples), " and %s in samples", sampling.text);
+	if (has_no_probes(report))
+		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ", "about %s in samples, and no probes",
+			     sampling.text);
+	else
+		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ", "about %s in probes (%s of %s)%s",
+			     tt_format_duration(quality->estimated_overhead_ns).text,
+			     tt_format_share(quality->load_ns, quality->span_ns).text,
+			     name_span(report), *samples ? samples : ", not subtracted");
+	if (report->budget.allowed && !has_no_probes(report))
 		print_budget(page, report);
 }
 
-void tt_section_recorder(struct tt_page *page, const struct tt_report *report)
+static void print_recorder(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_recorder_row *recorder = &report->recorder;
 
@@ -113,67 +148,46 @@ void tt_section_recorder(struct tt_page *page, const struct tt_report *report)
 		tt_page_item(page, TT_STYLE_PLAIN, "Trigger   ", "none fired");
 }
 
-static struct tt_call_site_text format_end(const struct tt_process_row *process)
+static void add_count(struct tt_page *page, char **list, uint64_t count, const char *what)
 {
-	const struct tt_command_outcome *outcome = &process->outcome;
-	struct tt_call_site_text end = { "" };
+	char text[96];
 
-	if (outcome->signal)
-		snprintf(end.text, sizeof(end.text), "; killed by signal %d (%s)", outcome->signal,
-			 strsignal(outcome->signal));
-	else if (outcome->ended)
-		snprintf(end.text, sizeof(end.text), "; exited with status %d",
-			 outcome->exit_status);
-	else if (process->exited)
-		snprintf(end.text, sizeof(end.text), "; exited");
-	return end;
-}
-
-static void print_limit(struct tt_page *page, uint64_t count, const char *what)
-{
+	snprintf(text, sizeof(text), "%s %s%s", tt_format_count(count).text, what,
+		 tt_plural(count));
 	if (count)
-		tt_page_item(page, TT_STYLE_PLAIN, "Limit     ", "%s %s",
-			     tt_format_count(count).text, what);
+		tt_page_join(page, list, text);
 }
 
-static void print_process(struct tt_page *page, const struct tt_process_row *process)
+/* What limits trust, beside the losses that the window's line has. */
+static void print_missed(struct tt_page *page, const struct tt_report *report)
 {
-	tt_autofree char *packs = NULL;
+	const struct tt_past_limits *past = &report->past_limits;
+	tt_autofree char *list = NULL;
 
-	tt_vector_each(pack, &process->packs)
-		tt_page_join(page, &packs, *pack);
-	tt_page_item(page, TT_STYLE_PLAIN, "Process   ", "%s (pid %u) with %s%s", process->name,
-		     process->pid, packs ?: "no known runtime", format_end(process).text);
+	add_count(page, &list, report->blind_intervals.count + past->unlisted_blind_intervals,
+		  "blind interval");
+	add_count(page, &list, past->unfollowed_blocks, "unpaired block");
+	add_count(page, &list, past->lost_arguments, "argument");
+	add_count(page, &list, past->skipped_stacks, "stack");
+	if (report->gaps.count)
+		tt_page_join(page, &list, "calls of unprobed functions");
+	if (list)
+		tt_page_item(page, TT_STYLE_PLAIN, "Missed    ", "%s (see the end)", list);
 }
 
-/* Those with a runtime come first, so that a script's many small children cannot hide them. */
-void tt_section_processes(struct tt_page *page, const struct tt_report *report)
+static void print_sampling_flaw(struct tt_page *page, const struct tt_report *report)
 {
-	size_t shown = 0;
+	const struct tt_coverage *samples = &report->domains[TT_DOMAIN_SAMPLES];
+	const struct tt_coverage *time = &report->domains[TT_DOMAIN_TIME];
+	const struct tt_coverage *worse = time->status >= samples->status ? time : samples;
 
-	tt_vector_each(process, &report->processes)
-		if (process->packs.count && shown++ < SHOWN_PROCESSES)
-			print_process(page, process);
-	tt_vector_each(process, &report->processes)
-		if (!process->packs.count && shown++ < SHOWN_PROCESSES)
-			print_process(page, process);
-	tt_page_more(page, SHOWN_PROCESSES, shown);
-	if (report->unlisted_processes)
-		tt_page_item(page, TT_STYLE_PLAIN, "Children  ",
-			     "%s more exited unprobed: too soon, or with no runtime",
-			     tt_format_count(report->unlisted_processes).text);
-	print_limit(page, report->past_limits.folded_processes,
-		    "exited processes are summed under pid 0");
-	print_limit(page, report->past_limits.unfollowed_blocks, "blocks were not paired");
-	print_limit(page, report->past_limits.lost_arguments, "arguments were lost");
-	print_limit(page, report->past_limits.unlisted_blind_intervals,
-		    "blind intervals are not listed");
-	print_limit(page, report->past_limits.unlisted_gaps, "gaps are not listed");
-	print_limit(page, report->past_limits.skipped_stacks,
-		    "events got no stack, so a site's figures may be too low");
+	if (worse->status >= TT_PARTIAL && strcmp(worse->reason, TT_NOT_SAMPLED) &&
+	    !report->incomplete)
+		tt_page_item(page, TT_STYLE_CAUTION, "Sampling  ", "%s: %s",
+			     tt_status_name(worse->status), worse->reason);
 }
 
-void tt_section_command(struct tt_page *page, const struct tt_report *report)
+static void print_command(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_command_outcome *command = &report->command;
 
@@ -187,17 +201,39 @@ void tt_section_command(struct tt_page *page, const struct tt_report *report)
 			     "Command   ", "exited with status %d", command->exit_status);
 }
 
-void tt_section_marks(struct tt_page *page, const struct tt_report *report)
+void tt_write_heading(struct tt_page *page, const struct tt_report *report)
+{
+	tt_section_flaw(page, report);
+	tt_write_processes(page, report);
+	print_window(page, report);
+	print_overhead(page, report);
+	print_recorder(page, report);
+	print_missed(page, report);
+	print_sampling_flaw(page, report);
+	print_command(page, report);
+	tt_write_silence(page, report);
+}
+
+static void print_marks(struct tt_page *page, const struct tt_report *report)
 {
 	for (size_t index = 0; index < TT_MIN(report->marks.count, SHOWN_MARKS); index++) {
 		const struct tt_mark_row *mark = &report->marks.items[index];
 
 		if (report->captures.count && mark->time_ns >= report->captures.items[0].start_ns)
-			tt_page_item(page, TT_STYLE_PLAIN, "Mark      ", "%s, at %s", mark->name,
+			tt_page_item(page, TT_STYLE_PLAIN, "  mark    ", "%s, at %s", mark->name,
 				     tt_format_moment(report, mark->time_ns).text);
 		else
-			tt_page_item(page, TT_STYLE_PLAIN, "Mark      ", "%s, before any capture",
+			tt_page_item(page, TT_STYLE_PLAIN, "  mark    ", "%s, before any capture",
 				     mark->name);
 	}
 	tt_page_more(page, SHOWN_MARKS, report->marks.count);
+}
+
+void tt_section_moments(struct tt_page *page, const struct tt_report *report)
+{
+	if (!report->marks.count && !report->budget.cuts.count)
+		return;
+	tt_page_heading(page, "During the capture");
+	print_marks(page, report);
+	print_cuts(page, report);
 }

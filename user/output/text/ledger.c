@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The memory ledger, as text. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "output/text/cells.h"
+#include "output/text/first_screen.h"
 #include "output/text/sections.h"
 
 #define SHOWN_ROWS 8
@@ -110,4 +112,61 @@ void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 	tt_page_more(page, SHOWN_ROWS, count);
 	if (count)
 		explain(page, report);
+}
+
+struct sum {
+	size_t rows;
+	int64_t end, change;
+	bool too_high; /* it lacks frees */
+};
+
+static struct sum sum_lines(const struct tt_report *report, enum tt_line index, bool host)
+{
+	struct sum sum = { 0 };
+	bool any_shown = false;
+
+	tt_vector_each(row, &report->ledger)
+		any_shown |= is_shown(row);
+	tt_vector_each(row, &report->ledger) {
+		const struct tt_ledger_line *line = &row->lines[index];
+
+		if (is_shown(row) != any_shown || !tt_ledger_knows(row, line) ||
+		    (row->place.memory == TT_MEMORY_HOST) != host)
+			continue;
+		sum.rows++;
+		sum.end += line->end;
+		sum.change += line->end - line->start;
+		sum.too_high |= unsubtracted_frees(row, index) > 0;
+	}
+	return sum;
+}
+
+static struct tt_figure format_change(struct sum sum)
+{
+	return tt_format_real("%s%c%s", sum.too_high ? "<= " : "", sum.change < 0 ? '-' : '+',
+			      tt_format_bytes(llabs(sum.change)).text);
+}
+
+void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)
+{
+	struct sum rss = sum_lines(report, TT_LINE_RSS, true);
+	char text[256] = "";
+
+	if (rss.rows)
+		tt_text_append(text, ", RSS %s (%s)", tt_format_bytes(rss.end).text,
+			       format_change(rss).text);
+	if (rss.rows > 1)
+		tt_text_append(text, " over %zu processes", rss.rows);
+	for (int host = 1; host >= 0; host--) {
+		struct sum tensors = sum_lines(report, TT_LINE_TENSORS, host);
+		struct sum sum = tensors.rows ? tensors : sum_lines(report, TT_LINE_POOL, host);
+
+		if (sum.rows)
+			tt_text_append(text, ", %s%s %s", host ? "" : "device ",
+				       tensors.rows ? "tensors" : "pool", format_change(sum).text);
+	}
+	if (!*text)
+		return;
+	tt_page_blank(page);
+	tt_page_item(page, TT_STYLE_PLAIN, "Memory    ", "%s", text + strlen(", "));
 }

@@ -108,3 +108,15 @@ void tt_section_pairings(struct tt_page *page, const struct tt_report *report)
 		add_verdict_row(&table, report, tier);
 	tt_table_print(&table);
 }
+
+/* Two tables of n/a would tell a reader nothing. */
+void tt_section_summary(struct tt_page *page, const struct tt_report *report)
+{
+	if (tt_has_summary(report)) {
+		tt_section_totals(page, report);
+		tt_section_pairings(page, report);
+	} else {
+		tt_page_heading(page, "Summary");
+		tt_section_reasons(page, report);
+	}
+}

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What had not moved at the end, as text. */
 #include "output/text/cells.h"
+#include "output/text/first_screen.h"
 #include "output/text/sections.h"
 
 #define SHOWN_ROWS 16
 
 /* @thread is the one that says most of its process. */
-static void print_silence(struct tt_page *page, const struct tt_report *report,
-			  const struct tt_thread_row *thread)
+static void print_silence(struct tt_page *page, const struct tt_report *report, const char *label,
+			  const struct tt_thread_row *thread, const char *others)
 {
 	static const char *const verdicts[] = {
 		[TT_ACTIVITY_LOCKED] = "every thread waits for a lock or a condition",
@@ -26,12 +27,41 @@ static void print_silence(struct tt_page *page, const struct tt_report *report,
 		where = *thread->op ? thread->op : "code that has no probes";
 	if (activity == TT_ACTIVITY_BLOCKED)
 		where = *thread->op ? thread->op : thread->system_call;
-	tt_page_item(page, calm ? TT_STYLE_PLAIN : TT_STYLE_CAUTION, "Silent    ",
-		     "pid %u made no probed call in the last %s%s: %s%s%s%s", thread->pid,
+	tt_page_item(page, calm ? TT_STYLE_PLAIN : TT_STYLE_CAUTION, label,
+		     "pid %u hit no probe for %s%s: %s%s%s%s%s", thread->pid,
 		     tt_format_duration(thread->silent_ns).text,
 		     report->budget.ends_without_ops ? ", with its ops shed" : "",
 		     verdicts[activity], *where ? " in " : "", where,
-		     thread->progress ? ", which is at work" : "");
+		     thread->progress ? ", which is at work" : "", others);
+}
+
+static bool ends_process(const struct tt_report *report, const struct tt_thread_row *thread)
+{
+	return thread == tt_vector_last(&report->threads) || thread[1].pid != thread->pid;
+}
+
+static size_t count_silent(const struct tt_report *report)
+{
+	size_t count = 0;
+
+	tt_vector_each(thread, &report->threads)
+		count += ends_process(report, thread);
+	return count;
+}
+
+void tt_write_silence(struct tt_page *page, const struct tt_report *report)
+{
+	const struct tt_thread_row *foremost = NULL;
+	size_t count = count_silent(report);
+	char others[64] = "";
+
+	tt_vector_each(thread, &report->threads)
+		if (!foremost || thread->activity > foremost->activity)
+			foremost = thread;
+	if (count > 1)
+		snprintf(others, sizeof(others), "; %zu more below", count - 1);
+	if (foremost)
+		print_silence(page, report, "Silent    ", foremost, others);
 }
 
 void tt_section_silence(struct tt_page *page, const struct tt_report *report)
@@ -39,13 +69,16 @@ void tt_section_silence(struct tt_page *page, const struct tt_report *report)
 	const struct tt_thread_row *foremost = NULL;
 	size_t count = 0;
 
+	if (count_silent(report) < 2)
+		return;
+	tt_page_heading(page, "Silent at the end");
 	tt_vector_each(thread, &report->threads) {
 		if (!foremost || thread->activity > foremost->activity)
 			foremost = thread;
-		if (thread != tt_vector_last(&report->threads) && thread[1].pid == thread->pid)
+		if (!ends_process(report, thread))
 			continue;
 		if (count++ < SHOWN_ROWS)
-			print_silence(page, report, foremost);
+			print_silence(page, report, "  ", foremost, "");
 		foremost = NULL;
 	}
 	tt_page_more(page, SHOWN_ROWS, count);

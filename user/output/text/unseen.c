@@ -4,6 +4,7 @@
 #include "output/text/sections.h"
 
 #define SHOWN_ROWS 5
+#define HEADING "What could not be seen"
 #define MARGIN "               "
 
 /* A verdict is as good as its pairing, and goes without saying. */
@@ -13,13 +14,18 @@ static bool is_inexact(const struct tt_report *report, enum tt_field field)
 	       report->coverage[field].status != TT_EXACT;
 }
 
-static bool has_unseen(const struct tt_report *report)
+static bool has_inexact_fields(const struct tt_report *report)
 {
-	const struct tt_quality *quality = &report->quality;
-
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		if (is_inexact(report, field))
 			return true;
+	return false;
+}
+
+static bool has_flaws(const struct tt_report *report)
+{
+	const struct tt_quality *quality = &report->quality;
+
 	return quality->lost_events || quality->unproven_frees || quality->replaced_allocs ||
 	       report->blind_intervals.count || report->gaps.count || report->stack_notes.count;
 }
@@ -51,7 +57,7 @@ static uint32_t print_reason(struct tt_page *page, const struct tt_report *repor
 	return fields;
 }
 
-static void print_fields(struct tt_page *page, const struct tt_report *report)
+void tt_section_reasons(struct tt_page *page, const struct tt_report *report)
 {
 	uint32_t printed = 0;
 
@@ -163,14 +169,90 @@ static void print_stack_notes(struct tt_page *page, const struct tt_report *repo
 	tt_page_more(page, SHOWN_ROWS, report->stack_notes.count);
 }
 
-void tt_section_unseen(struct tt_page *page, const struct tt_report *report)
+static void print_flaws(struct tt_page *page, const struct tt_report *report)
 {
-	if (!has_unseen(report))
-		return;
-	tt_page_heading(page, "What could not be seen");
-	print_fields(page, report);
 	print_quality(page, report);
 	print_blind_intervals(page, report);
 	print_gaps(page, report);
 	print_stack_notes(page, report);
+}
+
+void tt_section_unseen_summary(struct tt_page *page, const struct tt_report *report)
+{
+	if (!has_inexact_fields(report) && !has_flaws(report))
+		return;
+	tt_page_heading(page, HEADING);
+	tt_section_reasons(page, report);
+	print_flaws(page, report);
+}
+
+/* Prints the heading before the first item of all. */
+static void begin_item(struct tt_page *page, bool *begun)
+{
+	if (!*begun)
+		tt_page_heading(page, HEADING);
+	*begun = true;
+}
+
+static void print_limits(struct tt_page *page, const struct tt_report *report, bool *begun)
+{
+	const struct tt_past_limits *past = &report->past_limits;
+	const struct {
+		uint64_t count;
+		const char *what;
+	} limits[] = {
+		{ report->unlisted_processes, "children exited unprobed: too soon, or with no runtime" },
+		{ past->folded_processes, "exited processes are summed under pid 0" },
+		{ past->unfollowed_blocks, "blocks were not paired" },
+		{ past->lost_arguments, "arguments were lost" },
+		{ past->unlisted_blind_intervals, "blind intervals are not listed" },
+		{ past->unlisted_gaps, "gaps are not listed" },
+		{ past->skipped_stacks, "events got no stack, so a site's figures may be too low" },
+	};
+
+	for (size_t index = 0; index < TT_ARRAY_SIZE(limits); index++) {
+		if (!limits[index].count)
+			continue;
+		begin_item(page, begun);
+		tt_page_item(page, TT_STYLE_PLAIN, "  limit        ", "%s %s",
+			     tt_format_count(limits[index].count).text, limits[index].what);
+	}
+}
+
+/* Gives each reason once, with all the kinds of finding that it kept from being looked for. */
+static void print_unchecked(struct tt_page *page, const struct tt_report *report, bool *begun)
+{
+	tt_vector_each(check, &report->checks) {
+		tt_autofree char *kinds = NULL;
+		bool first = true;
+
+		tt_vector_each(other, &report->checks) {
+			if (!*other->unseen || strcmp(other->unseen, check->unseen))
+				continue;
+			first &= other >= check;
+			tt_page_join(page, &kinds, other->kind);
+		}
+		if (!kinds || !first)
+			continue;
+		begin_item(page, begun);
+		tt_page_item(page, TT_STYLE_PLAIN, "  findings     ", "%s: %s", kinds,
+			     check->unseen);
+	}
+}
+
+void tt_section_unseen(struct tt_page *page, const struct tt_report *report)
+{
+	bool begun = false;
+
+	if (tt_has_summary(report) && has_inexact_fields(report)) {
+		begin_item(page, &begun);
+		tt_section_reasons(page, report);
+	}
+	if (has_flaws(report)) {
+		begin_item(page, &begun);
+		print_flaws(page, report);
+	}
+	print_limits(page, report, &begun);
+	if (!report->incomplete)
+		print_unchecked(page, report, &begun);
 }

@@ -2,17 +2,31 @@
 #include "output/writer/page.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/text.h"
 #include "base/units.h"
+
+#define NARROWEST 60 /* below that, the terminal's own wrapping does less harm */
+#define DOTS " ..."
 
 struct tt_page tt_page_on(FILE *stream)
 {
 	const char *refusal = getenv("NO_COLOR");
 	const char *terminal = getenv("TERM");
 	bool unwanted = (refusal && *refusal) || (terminal && !strcmp(terminal, "dumb"));
+	struct winsize size;
 
-	return (struct tt_page){ .stream = stream, .colour = !unwanted && isatty(fileno(stream)) };
+	return (struct tt_page){
+		.stream = stream,
+		.terminal_width = ioctl(fileno(stream), TIOCGWINSZ, &size) ? 0 : size.ws_col,
+		.colour = !unwanted && isatty(fileno(stream)),
+	};
+}
+
+size_t tt_page_width(const struct tt_page *page)
+{
+	return TT_MIN(TT_MAX(page->terminal_width ?: TT_PAGE_WIDTH, NARROWEST), TT_PAGE_WIDTH);
 }
 
 void tt_page_put(struct tt_page *page, enum tt_style style, const char *text, size_t length)
@@ -33,7 +47,7 @@ void tt_page_put(struct tt_page *page, enum tt_style style, const char *text, si
 
 void tt_page_blank(struct tt_page *page)
 {
-	if (page->started)
+	if (page->started && !page->dense)
 		fputc('\n', page->stream);
 }
 
@@ -42,17 +56,19 @@ void tt_page_item(struct tt_page *page, enum tt_style style, const char *label, 
 {
 	tt_autofree char *text = TT_SAFE_ARGUMENTS(format);
 	const char *rest = text ?: "";
-	size_t margin = strlen(label);
+	size_t margin = strlen(label), room = tt_page_width(page) - margin;
 
 	page->out_of_memory |= !text;
 	tt_page_put(page, style ?: TT_STYLE_STRONG, label, margin);
-	for (;;) {
-		size_t length = tt_text_fit_words(rest, TT_PAGE_WIDTH - margin);
+	for (size_t line = 1;; line++) {
+		bool clips = line == page->most_lines && tt_text_width(rest) > room;
+		size_t length = tt_text_fit_words(rest, room - (clips ? strlen(DOTS) : 0));
 
 		tt_page_put(page, style, rest, length);
-		fputc('\n', page->stream);
+		fputs(clips ? DOTS "\n" : "\n", page->stream);
+		page->clipped |= clips;
 		rest += length + strspn(rest + length, " ");
-		if (!*rest)
+		if (clips || !*rest)
 			return;
 		fprintf(page->stream, "%*s", (int)margin, "");
 	}

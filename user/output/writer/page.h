@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-#define TT_PAGE_WIDTH 100
+#define TT_PAGE_WIDTH 100 /* unless a terminal is narrower */
 #define TT_INDENT 2
 
 enum tt_style {
@@ -20,6 +20,10 @@ enum tt_style {
 /* Text for people. All that is formatted into it is made safe, so it may come from a target. */
 struct tt_page {
 	FILE *stream;
+	size_t terminal_width; /* 0 if the stream is no terminal */
+	size_t most_lines;     /* of one paragraph, which then ends in dots; 0 for no limit */
+	bool clipped;	       /* that has happened */
+	bool dense;	       /* it has no blank lines */
 	bool colour;
 	bool started;
 	bool out_of_memory; /* some text is missing */
@@ -27,6 +31,8 @@ struct tt_page {
 
 /* Has colour if @stream is a terminal, and the user has not said no. */
 struct tt_page tt_page_on(FILE *stream);
+
+size_t tt_page_width(const struct tt_page *page);
 
 /* A wrapped paragraph that hangs from @label; the label's own spaces set the margin. */
 void tt_page_item(struct tt_page *page, enum tt_style style, const char *label, const char *format,

@@ -11,6 +11,7 @@
 struct layout {
 	size_t widths[TT_MAX_COLUMNS]; /* 0 for a column that is left out */
 	size_t gaps[TT_MAX_COLUMNS];
+	size_t least[TT_MAX_COLUMNS]; /* that a name may be narrowed to */
 };
 
 bool tt_table_begin_row(struct tt_table *table)
@@ -46,6 +47,17 @@ static size_t natural_width(const struct tt_table *table, size_t column)
 	return width ? TT_MAX(width, strlen(table->columns[column].title ?: "")) : 0;
 }
 
+/* An excerpt has few lines to spare, so its sites give up their functions to stay in their rows. */
+static size_t least_width(const struct tt_table *table, size_t column)
+{
+	size_t width = NARROWEST_NAME;
+
+	tt_vector_each(row, &table->rows)
+		if (table->excerpt)
+			width = TT_MAX(width, tt_place_width(row->cells[column].text ?: ""));
+	return TT_MIN(width, tt_page_width(table->page) / 2);
+}
+
 /* Takes a column from the widest name, if any can spare one. */
 static bool narrow(const struct tt_table *table, struct layout *layout)
 {
@@ -53,7 +65,7 @@ static bool narrow(const struct tt_table *table, struct layout *layout)
 
 	for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
 		if (table->columns[column].kind == TT_COLUMN_NAME &&
-		    layout->widths[column] > (widest ? *widest : NARROWEST_NAME))
+		    layout->widths[column] > TT_MAX(widest ? *widest : 0, layout->least[column]))
 			widest = &layout->widths[column];
 	if (widest)
 		--*widest;
@@ -75,14 +87,16 @@ static size_t set_gaps(const struct tt_table *table, struct layout *layout, size
 static struct layout lay_out(const struct tt_table *table)
 {
 	struct layout layout = { 0 };
-	size_t total;
+	size_t total, room = tt_page_width(table->page);
 
-	for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
+	for (size_t column = 0; column < TT_MAX_COLUMNS; column++) {
 		layout.widths[column] = natural_width(table, column);
+		layout.least[column] = least_width(table, column);
+	}
 	total = set_gaps(table, &layout, GAP);
-	if (total > TT_PAGE_WIDTH)
+	if (total > room)
 		total = set_gaps(table, &layout, NARROW_GAP);
-	while (total > TT_PAGE_WIDTH && narrow(table, &layout))
+	while (total > room && narrow(table, &layout))
 		total--;
 	return layout;
 }
@@ -106,7 +120,7 @@ static void print_at(struct tt_page *page, size_t *at, size_t start, size_t gap,
 static void print_row(const struct tt_table *table, const struct layout *layout,
 		      const struct tt_cell *cells)
 {
-	size_t at = 0, edge = 0;
+	size_t at = 0, edge = 0, room = tt_page_width(table->page);
 
 	for (size_t index = 0; index < TT_MAX_COLUMNS; edge += layout->widths[index++]) {
 		const struct tt_column *column = &table->columns[index];
@@ -117,9 +131,13 @@ static void print_row(const struct tt_table *table, const struct layout *layout,
 			continue;
 		start = edge += layout->gaps[index];
 		if (cells && tt_text_width(text) > width) {
+			size_t place = table->excerpt ? tt_place_width(text) : 0;
+
 			tt_abbreviate(cells[index].text, width);
-			tt_shorten(cells[index].text, TT_PAGE_WIDTH - TT_INDENT);
-			start = TT_MIN(start, TT_PAGE_WIDTH - tt_text_width(text));
+			if (place)
+				tt_shorten(cells[index].text, TT_MAX(width, place));
+			tt_shorten(cells[index].text, room - TT_INDENT);
+			start = TT_MIN(start, room - tt_text_width(text));
 		} else if (column->kind == TT_COLUMN_NUMBER) {
 			start += width - tt_text_width(text);
 		}
@@ -150,7 +168,8 @@ void tt_table_print(struct tt_table *table)
 		tt_vector_each(row, &table->rows)
 			print_row(table, &layout, row->cells);
 	}
-	tt_page_more(table->page, table->rows.count, table->row_count);
+	if (!table->excerpt)
+		tt_page_more(table->page, table->rows.count, table->row_count);
 	tt_vector_each(row, &table->rows)
 		for (size_t column = 0; column < TT_MAX_COLUMNS; column++)
 			free(row->cells[column].text);

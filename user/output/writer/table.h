@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "output/writer/page.h"
 
-#define TT_MAX_COLUMNS 10
+#define TT_MAX_COLUMNS 12
 
 enum tt_column_kind {
 	TT_COLUMN_NUMBER = 1, /* flush right */
@@ -31,6 +31,7 @@ struct tt_table {
 	const char *heading; /* may be NULL; a table with no rows has none */
 	size_t most_rows;    /* 0 for no limit */
 	size_t row_count;    /* with those past the limit */
+	bool excerpt;	     /* of a table further down, so it need not say what it lacks */
 	size_t next_column;
 	struct tt_column {
 		const char *title; /* may be NULL */

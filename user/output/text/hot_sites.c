@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The hot spots and the sleeps, by call site, as text. */
+#include "output/text/cells.h"
+#include "output/text/first_screen.h"
+
+#define SHOWN_ROWS 16
+#define SHOWN_SLEEPS 8
+#define NEGLIGIBLE 100 /* a hundredth */
+
+struct listing {
+	struct tt_table table;
+	const struct tt_report *report;
+	uint64_t state_ns[TT_STATE_COUNT];
+};
+
+static struct listing list_on(struct tt_page *page, const struct tt_report *report,
+			      const char *heading, size_t rows)
+{
+	struct listing listing = { tt_table_on(page, heading, rows), report };
+
+	tt_vector_each(row, &report->time)
+		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
+			listing.state_ns[state] += row->ns[state];
+	return listing;
+}
+
+static void add_site(struct listing *listing, const struct tt_hot_site *site)
+{
+	struct tt_table *table = &listing->table;
+
+	if (!tt_table_begin_row(table))
+		return;
+	tt_table_name(table, "site", tt_format_hot_site(site).text);
+	tt_table_name(table, "mostly in", tt_format_within(site).text);
+	tt_table_word(table, "state", tt_label_hot_state(site));
+	tt_table_estimate(table, "of that state", site->ns, site->error_ns,
+			  listing->state_ns[site->state]);
+	if (table->excerpt)
+		return;
+	tt_table_sampled_time(table, "time", site->ns);
+	tt_table_pids(table, listing->report, site->pid);
+}
+
+static void write_top_sleeps(struct tt_page *page, const struct tt_report *report,
+			     const tt_hot_sites *sites, size_t rows)
+{
+	struct listing listing = list_on(page, report, "Where the threads sleep" TT_SAMPLED, rows);
+
+	listing.table.excerpt = true;
+	tt_vector_each(site, sites)
+		if (site->state == TT_STATE_BLOCKED)
+			add_site(&listing, site);
+	tt_table_print(&listing.table);
+}
+
+/* Sleep gets a third of the rows at most while there is work to show, since it is so easily long. */
+void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report,
+			    const tt_hot_sites *sites, size_t rows)
+{
+	struct listing listing = list_on(page, report, "Hot spots" TT_SAMPLED, rows);
+	uint64_t busy_ns = 0, awake_ns = 0, all_ns = 0;
+	size_t sleeps = 0, awake = 0;
+
+	if (!rows)
+		return;
+	tt_vector_each(site, sites) {
+		bool is_awake = tt_hot_site_is_at_fault(site) && site->state != TT_STATE_BLOCKED;
+
+		all_ns += site->ns;
+		busy_ns += tt_hot_site_is_at_fault(site) ? site->ns : 0;
+		awake_ns += is_awake ? site->ns : 0;
+		awake += is_awake;
+	}
+	if (busy_ns < TT_MIN(all_ns, report->sampling.span_ns) / NEGLIGIBLE) {
+		write_top_sleeps(page, report, sites, rows);
+		return;
+	}
+	listing.table.excerpt = true;
+	tt_vector_each(site, sites) {
+		bool asleep = site->state == TT_STATE_BLOCKED;
+
+		if (!tt_hot_site_is_at_fault(site) || site->ns < (asleep ? busy_ns : awake_ns) / NEGLIGIBLE)
+			continue;
+		if (!asleep || sleeps++ < TT_MAX((rows + 2) / 3, rows - TT_MIN(rows, awake)))
+			add_site(&listing, site);
+	}
+	tt_table_print(&listing.table);
+}
+
+void tt_write_hot_sites(struct tt_page *page, const struct tt_report *report,
+			const tt_hot_sites *sites)
+{
+	struct listing awake = list_on(page, report, "Hot spots, by call site" TT_SAMPLED, SHOWN_ROWS);
+	struct listing asleep =
+		list_on(page, report, "Sleeps, by call site" TT_SAMPLED, SHOWN_SLEEPS);
+
+	tt_vector_each(site, sites)
+		if (tt_hot_site_is_at_fault(site))
+			add_site(site->state == TT_STATE_BLOCKED ? &asleep : &awake, site);
+	tt_vector_each(site, sites)
+		if (site->idle)
+			add_site(&asleep, site);
+	tt_table_print(&awake.table);
+	tt_table_print(&asleep.table);
+}

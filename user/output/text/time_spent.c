@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where the time went, in two lines of text. */
+#include "model/time_spent.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "output/text/first_screen.h"
+
+#define NEGLIGIBLE 100 /* a hundredth */
+
+struct share {
+	const char *label;
+	uint64_t ns, error_ns;
+};
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = left, *b = right;
+
+	return TT_COMPARE(b->ns, a->ns) ?: strcmp(a->label, b->label);
+}
+
+/* The largest first, and those that have an error marked as estimates with the largest of those. */
+static void print_shares(struct tt_page *page, const char *label, const char *whole,
+			 uint64_t whole_ns, struct share *shares, size_t count)
+{
+	char text[512] = "";
+	double error = 0;
+
+	qsort(shares, count, sizeof(*shares), compare_shares);
+	for (const struct share *share = shares; share < shares + count; share++) {
+		double percent = 100.0 * (double)share->ns / (double)whole_ns;
+
+		if (percent < 100.0 / NEGLIGIBLE)
+			break;
+		error = fmax(error, 100.0 * (double)share->error_ns / (double)whole_ns);
+		tt_text_append(text, "%s%s%.0f%% %s", *text ? ", " : "", share->error_ns ? "~" : "",
+			       percent, share->label);
+	}
+	if (error)
+		tt_text_append(text, " (+-%.0f)", fmin(ceil(error), 100));
+	tt_page_item(page, TT_STYLE_PLAIN, label, "%s: %s", whole, text);
+}
+
+static void print_states(struct tt_page *page, const struct tt_time_spent *spent)
+{
+	struct share shares[TT_SPENT_COUNT] = { { "running", spent->running_ns } };
+	uint64_t idle_ns = spent->ns[TT_SPENT_IDLE];
+	char whole[128] = "";
+	size_t count = 1;
+
+	for (enum tt_spent kind = TT_SPENT_RUNNABLE; kind < TT_SPENT_IDLE; kind++)
+		shares[count++] = (struct share){ tt_spent_label(kind), spent->ns[kind],
+						  idle_ns ? spent->error_ns[kind] : 0 };
+	tt_text_append(whole, "%s thread%s, ", tt_format_count(spent->threads).text,
+		       tt_plural(spent->threads));
+	if (idle_ns)
+		tt_text_append(whole, "~%s idle. Of the other ", tt_format_duration(idle_ns).text);
+	tt_text_append(whole, "%s", tt_format_duration(spent->active_ns).text);
+	print_shares(page, "Time      ", whole, spent->active_ns, shares, count);
+}
+
+static void print_uses(struct tt_page *page, const struct tt_report *report,
+		       const struct tt_time_spent *spent)
+{
+	uint64_t plain_ns = spent->ns[TT_SPENT_OTHER] + spent->ns[TT_SPENT_UNKNOWN];
+	struct share shares[TT_SPENT_COUNT];
+	char whole[128];
+	size_t count = 0;
+
+	/* With no op or model to set it against, "other code" says nothing. */
+	if (plain_ns == spent->running_ns && !report->sampled_ops.count)
+		return;
+	for (enum tt_spent kind = 0; tt_spent_is_running(kind); kind++)
+		shares[count++] = (struct share){ tt_spent_label(kind), spent->ns[kind],
+						  spent->error_ns[kind] };
+	snprintf(whole, sizeof(whole), "%s", tt_format_duration(spent->running_ns).text);
+	print_shares(page, "Running   ", whole, spent->running_ns, shares, count);
+}
+
+void tt_write_time_lines(struct tt_page *page, const struct tt_report *report)
+{
+	struct tt_time_spent spent = tt_time_spent(report, TT_ALL_PROCESSES);
+
+	if (!spent.active_ns && !spent.ns[TT_SPENT_IDLE])
+		return;
+	tt_page_blank(page);
+	if (spent.active_ns <= TT_MIN(report->sampling.span_ns, spent.ns[TT_SPENT_IDLE]) / NEGLIGIBLE) {
+		tt_page_item(page, TT_STYLE_PLAIN, "Time      ", "idle: %s thread%s ran for %s in all",
+			     tt_format_count(spent.threads).text, tt_plural(spent.threads),
+			     tt_format_duration(spent.running_ns).text);
+		return;
+	}
+	print_states(page, &spent);
+	if (spent.running_ns > spent.active_ns / NEGLIGIBLE)
+		print_uses(page, report, &spent);
+}
