@@ -73,10 +73,13 @@ static struct tt_rate_row counted(const struct side *side, const char *name, uin
 
 static int add_calls(struct tt_rates *rates, const struct side *side)
 {
-	tt_vector_each(op, &side->report->ops)
-		if (tt_vector_push(&rates->lists[TT_RATES_OPS],
-				   counted(side, op->name, op->count, op->self_ns)))
+	tt_vector_each(op, &side->report->ops) {
+		struct tt_rate_row row = counted(side, op->name, op->count, tt_op_net_ns(op));
+
+		row.values[TT_MEASURE_WAIT] = side->sign * (double)(op->cpu_wait_ns + op->gil_ns);
+		if (tt_vector_push(&rates->lists[TT_RATES_OPS], row))
 			return -ENOMEM;
+	}
 	tt_vector_each(kernel, &side->report->kernels) {
 		struct tt_rate_row row =
 			counted(side, kernel->name, kernel->count, kernel->total_ns);
@@ -163,7 +166,7 @@ static void scale(struct tt_rate_row *row, uint64_t seen_ns)
 
 	/* A block that turns out to be on another device takes its count along. */
 	values[TT_MEASURE_COUNT] = fmax(values[TT_MEASURE_COUNT], 0);
-	if (values[TT_MEASURE_AMOUNT] < 0)
+	if (values[TT_MEASURE_AMOUNT] < 0 || (values[TT_MEASURE_WAIT] && !values[TT_MEASURE_COUNT]))
 		values[TT_MEASURE_AMOUNT] = 0;
 	values[TT_MEASURE_EACH] = values[TT_MEASURE_COUNT] > 0
 					  ? values[TT_MEASURE_AMOUNT] / values[TT_MEASURE_COUNT]
@@ -172,6 +175,7 @@ static void scale(struct tt_rate_row *row, uint64_t seen_ns)
 	values[TT_MEASURE_AMOUNT] = per_second(values[TT_MEASURE_AMOUNT], seen_ns);
 	values[TT_MEASURE_FREES] = per_second(values[TT_MEASURE_FREES], seen_ns);
 	values[TT_MEASURE_GROWTH] = per_second(values[TT_MEASURE_GROWTH], seen_ns);
+	values[TT_MEASURE_WAIT] = per_second(values[TT_MEASURE_WAIT], seen_ns);
 	values[TT_MEASURE_ALLOCATOR] = NAN;
 }
 
@@ -302,6 +306,72 @@ int tt_rates_make(struct tt_rates *rates, const struct tt_report *before,
 	return 0;
 }
 
+static int add_sampled_ops(tt_rate_rows *rows, const struct side *side)
+{
+	tt_vector_each(op, &side->report->sampled_ops)
+		if (tt_vector_push(rows, counted(side, op->name, op->samples, op->self_ns)))
+			return -ENOMEM;
+	return 0;
+}
+
+/* The samples of an op in an interval are taken for independent, which overstates the error. */
+static void scale_sampled_op(struct tt_rate_row *row, const struct tt_report *after, uint64_t ns)
+{
+	double amount = fmax(row->values[TT_MEASURE_AMOUNT], 0);
+	double samples = row->values[TT_MEASURE_COUNT];
+	double grain = samples > 0 ? amount / samples : (double)after->sampling.period_ns;
+	struct tt_estimate estimate = { .variance = amount * grain, .grain = grain };
+
+	row->values[TT_MEASURE_AMOUNT] = per_second(samples > 0 ? amount : 0, ns);
+	row->values[TT_MEASURE_ERROR] = per_second((double)tt_estimate_error(&estimate), ns);
+}
+
+static int add_hot_sites(struct tt_rates *rates, bool at_fault)
+{
+	tt_vector_each(site, &rates->hot_sites) {
+		struct tt_rate_row row = { site->within, site->frame, .hot = site };
+
+		row.values[TT_MEASURE_AMOUNT] = per_second((double)site->ns, rates->sampled_ns);
+		row.values[TT_MEASURE_ERROR] =
+			per_second((double)site->error_ns, rates->sampled_ns);
+		if ((at_fault ? tt_hot_site_is_at_fault(site) : site->idle) &&
+		    tt_vector_push(&rates->lists[TT_RATES_HOT_SITES], row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
+			 const struct tt_report *after)
+{
+	struct tt_time_spent old = tt_time_spent(before, TT_ALL_PROCESSES);
+	struct tt_time_spent new = tt_time_spent(after, TT_ALL_PROCESSES);
+	struct side earlier = { before, -1, 0 }, later = { after, 1, 1 };
+	tt_rate_rows *ops = &rates->lists[TT_RATES_SAMPLED_OPS];
+	double blocked;
+
+	rates->sampled_ns = rise(before->sampling.span_ns, after->sampling.span_ns);
+	if (!rates->sampled_ns)
+		return 0;
+	for (enum tt_spent kind = 0; kind < TT_SPENT_COUNT; kind++)
+		rates->spent[kind] =
+			per_second((double)rise(old.ns[kind], new.ns[kind]), rates->sampled_ns);
+	/* A thread that has ceased to pass for idle takes its past along. */
+	blocked = per_second((double)rise(old.ns[TT_SPENT_BLOCKED] + old.ns[TT_SPENT_IDLE],
+					  new.ns[TT_SPENT_BLOCKED] + new.ns[TT_SPENT_IDLE]),
+			     rates->sampled_ns);
+	rates->spent[TT_SPENT_BLOCKED] = fmin(rates->spent[TT_SPENT_BLOCKED], blocked);
+	rates->spent[TT_SPENT_IDLE] = blocked - rates->spent[TT_SPENT_BLOCKED];
+
+	if (add_sampled_ops(ops, &earlier) || add_sampled_ops(ops, &later) ||
+	    tt_hot_sites_make(&rates->hot_sites, before, after) || add_hot_sites(rates, true))
+		return -ENOMEM;
+	merge(ops);
+	tt_vector_each(row, ops)
+		scale_sampled_op(row, after, rates->sampled_ns);
+	return rates->lists[TT_RATES_HOT_SITES].count ? 0 : add_hot_sites(rates, false);
+}
+
 bool tt_rates_saw_any(const struct tt_report *before, const struct tt_report *after)
 {
 	return !after->budget.allowed || after->budget.seen_ns > before->budget.seen_ns;
@@ -336,5 +406,6 @@ void tt_rates_clear(struct tt_rates *rates)
 {
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++)
 		tt_vector_clear(&rates->lists[list]);
+	tt_vector_clear(&rates->hot_sites);
 	*rates = (struct tt_rates){ 0 };
 }

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "model/report.h"
+#include "model/hot_sites.h"
+#include "model/time_spent.h"
 
 enum tt_measure {
 	TT_MEASURE_COUNT,  /* calls or allocations, a second */
@@ -17,6 +18,8 @@ enum tt_measure {
 	TT_MEASURE_BLOCKS,
 	TT_MEASURE_GROWTH,    /* of the live bytes, a second */
 	TT_MEASURE_ALLOCATOR, /* all its bytes, older ones too, as the allocator last told them */
+	TT_MEASURE_WAIT,      /* for a CPU or the GIL in an op, which its amount is without */
+	TT_MEASURE_ERROR,     /* of an amount that was sampled */
 	TT_MEASURE_NAME,      /* no number: only to sort by */
 };
 
@@ -27,6 +30,7 @@ struct tt_rate_row {
 	enum tt_tier tier;
 	struct tt_place place;
 	bool has_heap; /* a tier's live bytes then hold its growth, and a site's lack it */
+	const struct tt_hot_site *hot; /* only in TT_RATES_HOT_SITES */
 	double values[TT_MEASURE_NAME];
 };
 
@@ -38,6 +42,8 @@ enum tt_rate_list {
 	TT_RATES_SITES,
 	TT_RATES_KERNELS,
 	TT_RATES_SYNCS,
+	TT_RATES_SAMPLED_OPS,
+	TT_RATES_HOT_SITES, /* without idle threads, unless there is nothing else */
 	TT_RATES_LIST_COUNT
 };
 
@@ -49,11 +55,22 @@ struct tt_rates {
 	double fields[TT_FIELD_COUNT]; /* of the summary's counts and durations */
 	double resident_bytes;	       /* at the last sample */
 	tt_rate_rows lists[TT_RATES_LIST_COUNT];
+
+	uint64_t sampled_ns; /* the time that the rest, and the lists of samples, are of; or 0 */
+	double spent[TT_SPENT_COUNT]; /* nanoseconds a second */
+	tt_hot_sites hot_sites;
 };
 
 /* Both reports must outlive @rates, whose earlier contents are cleared. */
 int tt_rates_make(struct tt_rates *rates, const struct tt_report *before,
 		  const struct tt_report *after);
+
+/*
+ * Adds what samples say, after tt_rates_make(). A second has too few of them, so @before may be an
+ * earlier report than it was there.
+ */
+int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
+			 const struct tt_report *after);
 
 /* False if a budget kept the capture paused from one to the other. */
 bool tt_rates_saw_any(const struct tt_report *before, const struct tt_report *after);

@@ -133,7 +133,8 @@ int tt_hot_sites_make(tt_hot_sites *sites, const struct tt_report *before,
 	int result = add_parts(&parts, after, 1) ?: before ? add_parts(&parts, before, -1) : 0;
 
 	tt_vector_sort(&parts, compare_parts);
-	for (const struct part *next = parts.items; !result && next && next < parts.items + parts.count;)
+	for (const struct part *next = parts.items;
+	     !result && next && next < parts.items + parts.count;)
 		result = add_site(sites, sum_site(&next, parts.items + parts.count));
 	tt_vector_sort(sites, compare_times);
 	tt_vector_clear(&parts);

@@ -15,6 +15,7 @@
 #include "cli/top/screen.h"
 
 #define INTERVAL TT_SECOND
+#define KEEPING (3 * INTERVAL / 2) /* so that every other report is kept */
 #define CONTROL_L '\f'
 
 struct top {
@@ -27,21 +28,23 @@ struct top {
 
 	/* The rates are from the first to the second, which is NULL until there are any. */
 	struct tt_report *before, *after;
+	struct tt_report *older, *oldest; /* what samples are counted from, some seconds back */
 	struct tt_report *final;
 	uint64_t began_at, due_at; /* the latter is 0 once the targets are gone */
 	bool quitting, command_failed;
 };
 
 static const char help[] =
-	"Shows what running processes, or a command, are doing now: rates, memory, the top ops and "
-	"sites, and what the tracing costs, each second. Needs root and a terminal.\v"
+	"Shows what running processes, or a command, are doing now: where their time goes, the top "
+	"ops, hot spots, memory, and what the tracing costs, each second. Needs root and a "
+	"terminal.\v"
 	"Examples:\n"
 	"  sudo tensortap top -p 1234\n"
 	"  sudo tensortap top -n server.py --max-overhead 2%\n"
 	"  sudo tensortap top --stacks -- python3 model.py\n"
 	"\n"
 	"Keys:\n"
-	"  q  quit                      1 to 6, Tab, Left, Right  change the view\n"
+	"  q  quit                      1 to 7, Tab, Left, Right  change the view\n"
 	"  s  sort by the next column   Up, Down, PgUp, PgDn      scroll";
 
 static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };
@@ -52,6 +55,8 @@ static void clear_figures(struct top *top)
 	tt_rates_clear(&top->board.tables.rates);
 	tt_report_free(&top->before);
 	tt_report_free(&top->after);
+	tt_report_free(&top->older);
+	tt_report_free(&top->oldest);
 	tt_report_free(&top->final);
 }
 
@@ -81,17 +86,29 @@ static int begin(struct top *top, struct tt_error *error)
 	return result;
 }
 
+static void retire(struct top *top, struct tt_report **report)
+{
+	if (*report && (!top->older || (*report)->taken_ns > top->older->taken_ns + KEEPING)) {
+		tt_report_free(&top->oldest);
+		top->oldest = top->older;
+		top->older = TT_TAKE(*report);
+	}
+	tt_report_free(report);
+}
+
 /* While a budget pauses the capture, the interval stretches back to what was last seen. */
 static int advance(struct top *top, struct tt_report *report, struct tt_error *error)
 {
 	if (top->after && tt_rates_saw_any(top->after, report)) {
-		tt_report_free(&top->before);
+		retire(top, &top->before);
 		top->before = TT_TAKE(top->after);
 	}
-	tt_report_free(&top->after);
+	retire(top, &top->after);
 	top->board.latest = top->board.tables.report = top->after = report;
 	top->board.elapsed_ns = report->taken_ns - top->began_at;
-	if (tt_rates_make(&top->board.tables.rates, top->before, top->after))
+	if (tt_rates_make(&top->board.tables.rates, top->before, top->after) ||
+	    tt_rates_add_samples(&top->board.tables.rates, top->oldest ?: top->older ?: top->before,
+				 top->after))
 		return tt_out_of_memory(error);
 	return 0;
 }

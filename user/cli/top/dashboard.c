@@ -9,9 +9,10 @@
 #define SHOWN_FINDINGS 2
 #define PAGE 10
 #define HANGING 2
+#define NEGLIGIBLE (5.0 * TT_MILLISECOND) /* in a second */
 
-static const char *const view_names[TT_VIEW_COUNT] = { "all",	 "ops",	  "sites",
-						       "device", "notes", "output" };
+static const char *const view_names[TT_VIEW_COUNT] = { "all",	"ops", "sites", "device",
+						       "notes", "hot", "output" };
 
 static int count_views(const struct tt_dashboard *board)
 {
@@ -69,6 +70,17 @@ static void draw_field(struct tt_rate_tables *tables, const char *label, enum tt
 		    tables->rates.fields[field], tables->report->coverage[field].status);
 }
 
+static void draw_rss(struct tt_rate_tables *tables)
+{
+	draw_figure("RSS", TT_AS_BYTES, tables->rates.resident_bytes,
+		    tables->report->capturing ? TT_EXACT : TT_PARTIAL);
+}
+
+static bool is_available(const struct tt_rate_tables *tables, enum tt_field field)
+{
+	return tables->report->coverage[field].status != TT_UNAVAILABLE;
+}
+
 static void draw_quality(struct tt_rate_tables *tables)
 {
 	const struct tt_rates *rates = &tables->rates;
@@ -78,8 +90,15 @@ static void draw_quality(struct tt_rate_tables *tables)
 		return;
 	tt_screen_print(TT_STYLE_PLAIN, "Last %-9s", tt_format_duration(rates->span_ns).text);
 	draw_figure("overhead", TT_AS_LOAD, rates->overhead * TT_SECOND, TT_INFERRED);
-	draw_figure("events/s", TT_AS_RATE, rates->events, TT_EXACT);
-	draw_figure("lost", TT_AS_COUNT, rates->lost_events, TT_EXACT);
+	if (tt_has_summary(report) || !rates->sampled_ns) {
+		draw_figure("events/s", TT_AS_RATE, rates->events, TT_EXACT);
+		draw_figure("lost", TT_AS_COUNT, rates->lost_events, TT_EXACT);
+	}
+	if (!tt_has_summary(report))
+		draw_rss(tables);
+	if (report->sampling.lost_samples)
+		tt_screen_print(TT_STYLE_CAUTION, "%s samples lost  ",
+				tt_format_count(report->sampling.lost_samples).text);
 	if (report->quality.lost_events)
 		tt_screen_print(TT_STYLE_ALARM, "%s lost in all",
 				tt_format_count(report->quality.lost_events).text);
@@ -98,21 +117,53 @@ static void draw_totals(struct tt_rate_tables *tables)
 	const struct tt_rates *rates = &tables->rates;
 	enum tt_status ops = tables->report->coverage[TT_FIELD_OP_SELF].status;
 
-	if (!tt_screen_next_row())
+	if (!tt_has_summary(tables->report) || !tt_screen_next_row())
 		return;
 	tt_screen_print(TT_STYLE_PLAIN, "Host          ");
 	draw_figure("ops/s", TT_AS_RATE, rates->ops, ops);
 	draw_field(tables, "in ops", TT_FIELD_OP_SELF);
 	draw_figure("steps/s", TT_AS_RATE, rates->steps, ops);
-	draw_figure("RSS", TT_AS_BYTES, rates->resident_bytes,
-		    tables->report->capturing ? TT_EXACT : TT_PARTIAL);
-	if (!tt_screen_next_row())
+	draw_rss(tables);
+	if (!(is_available(tables, TT_FIELD_ENQUEUE_BEGINS) ||
+	      is_available(tables, TT_FIELD_HOST_SYNCS) || is_available(tables, TT_FIELD_KERNEL)) ||
+	    !tt_screen_next_row())
 		return;
 	tt_screen_print(TT_STYLE_PLAIN, "Device        ");
 	draw_field(tables, "enqueues/s", TT_FIELD_ENQUEUE_BEGINS);
 	draw_field(tables, "syncs/s", TT_FIELD_HOST_SYNCS);
 	draw_field(tables, "kernels", TT_FIELD_KERNEL);
 	draw_field(tables, "copies", TT_FIELD_MEMCPY);
+}
+
+static void draw_spent(const struct tt_rates *rates, enum tt_spent first, enum tt_spent end)
+{
+	for (enum tt_spent kind = first; kind < end; kind++)
+		if (rates->spent[kind] >= NEGLIGIBLE)
+			draw_figure(tt_spent_names[kind], TT_AS_LOAD, rates->spent[kind],
+				    tt_spent_is_running(kind) || kind == TT_SPENT_BLOCKED
+					    ? TT_INFERRED
+					    : TT_EXACT);
+}
+
+static void draw_time(const struct tt_rates *rates)
+{
+	double running = 0;
+
+	if (!rates->sampled_ns || !tt_screen_next_row())
+		return;
+	for (enum tt_spent kind = 0; tt_spent_is_running(kind); kind++)
+		running += rates->spent[kind];
+	tt_screen_print(TT_STYLE_PLAIN, "Threads       ");
+	draw_figure("running", TT_AS_LOAD, running, TT_EXACT);
+	draw_spent(rates, TT_SPENT_RUNNABLE, TT_SPENT_IDLE);
+	tt_screen_print(TT_STYLE_FAINT, "of the last %s",
+			tt_format_duration(rates->sampled_ns).text);
+	/* With no op or model to set it against, "other" says nothing. */
+	if (running - rates->spent[TT_SPENT_OTHER] - rates->spent[TT_SPENT_UNKNOWN] < NEGLIGIBLE ||
+	    !tt_screen_next_row())
+		return;
+	tt_screen_print(TT_STYLE_PLAIN, "Running       ");
+	draw_spent(rates, 0, TT_SPENT_RUNNABLE);
 }
 
 static void draw_alerts(struct tt_dashboard *board)
@@ -128,16 +179,43 @@ static void draw_alerts(struct tt_dashboard *board)
 		tt_screen_print(TT_STYLE_CAUTION, "Warning       %s", warning);
 }
 
-/* The first gets half of the rows that are left, or what the second has no use for. */
-static void draw_two_lists(struct tt_rate_tables *tables, enum tt_rate_list first,
-			   enum tt_rate_list second)
+/* Each gets an equal part of the rows that are left, and what the later ones have no use for. */
+static void draw_lists(struct tt_rate_tables *tables, const enum tt_rate_list *lists, int count)
 {
-	int wanted = 1 + (int)TT_MAX(tables->rates.lists[second].count, 1);
+	for (int index = 0; index < count; index++) {
+		int part = tt_screen_rows_left() / (count - index), kept = 0;
 
-	tt_screen_reserve(TT_MIN(wanted, tt_screen_rows_left() / 2));
-	tt_rate_tables_draw(tables, first);
-	tt_screen_reserve(0);
-	tt_rate_tables_draw(tables, second);
+		for (int later = index + 1; later < count; later++)
+			kept += TT_MIN(1 + (int)TT_MAX(tables->rates.lists[lists[later]].count, 1),
+				       part);
+		tt_screen_reserve(kept);
+		tt_rate_tables_draw(tables, lists[index]);
+		tt_screen_reserve(0);
+	}
+}
+
+static enum tt_rate_list list_of_ops(const struct tt_rate_tables *tables)
+{
+	return tt_prefers_sampled_ops(tables->report) ? TT_RATES_SAMPLED_OPS : TT_RATES_OPS;
+}
+
+/* It leaves out what cannot be seen. The view of that name has the reason. */
+static void draw_overview(struct tt_rate_tables *tables)
+{
+	bool memory = is_available(tables, TT_FIELD_ALLOCATIONS) ||
+		      is_available(tables, TT_FIELD_SEGMENT_ALLOCATIONS);
+	enum tt_rate_list lists[3];
+	int count = 0;
+
+	if (memory)
+		tt_rate_tables_draw(tables, TT_RATES_MEMORY);
+	if (is_available(tables, TT_FIELD_OP_SELF) || tables->report->sampled_ops.count)
+		lists[count++] = list_of_ops(tables);
+	if (tables->rates.sampled_ns || !(memory || count))
+		lists[count++] = TT_RATES_HOT_SITES;
+	if (memory)
+		lists[count++] = TT_RATES_SITES;
+	draw_lists(tables, lists, count);
 }
 
 /* Wraps. *@line counts the lines so far, of which the first ones are scrolled out of sight. */
@@ -169,7 +247,12 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 				  tt_stack_text(finding->stack).text);
 		draw_note(board, line, TT_STYLE_PLAIN, "  %s", finding->advice);
 	}
-	draw_note(board, line, TT_STYLE_STRONG, "Marks: ~ inferred, * partial, n/a unavailable");
+	draw_note(board, line, TT_STYLE_STRONG,
+		  "Marks: ~ inferred or sampled, * partial, n/a unavailable");
+	tt_vector_each(check, &report->checks)
+		if (*check->unseen)
+			draw_note(board, line, TT_STYLE_FAINT, "%s is not checked: %s", check->kind,
+				  check->unseen);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		const struct tt_coverage *coverage = &report->coverage[field];
 
@@ -226,6 +309,9 @@ static void draw_output(struct tt_dashboard *board)
 
 static void draw_view(struct tt_dashboard *board)
 {
+	static const enum tt_rate_list device[] = { TT_RATES_KERNELS, TT_RATES_SYNCS };
+	struct tt_rate_tables *tables = &board->tables;
+
 	if (board->view == TT_VIEW_NOTES) {
 		draw_notes(board);
 		return;
@@ -237,15 +323,23 @@ static void draw_view(struct tt_dashboard *board)
 	}
 	if (!board->tables.report)
 		return;
-	if (board->view == TT_VIEW_OVERVIEW || board->view == TT_VIEW_SITES)
-		tt_rate_tables_draw(&board->tables, TT_RATES_MEMORY);
-	if (board->view == TT_VIEW_OVERVIEW)
-		draw_two_lists(&board->tables, TT_RATES_OPS, TT_RATES_SITES);
-	else if (board->view == TT_VIEW_DEVICE)
-		draw_two_lists(&board->tables, TT_RATES_KERNELS, TT_RATES_SYNCS);
-	else
-		tt_rate_tables_draw(&board->tables,
-				    board->view == TT_VIEW_OPS ? TT_RATES_OPS : TT_RATES_SITES);
+	switch (board->view) {
+	case TT_VIEW_OPS:
+		tt_rate_tables_draw(tables, list_of_ops(tables));
+		break;
+	case TT_VIEW_SITES:
+		tt_rate_tables_draw(tables, TT_RATES_MEMORY);
+		tt_rate_tables_draw(tables, TT_RATES_SITES);
+		break;
+	case TT_VIEW_DEVICE:
+		draw_lists(tables, device, TT_ARRAY_SIZE(device));
+		break;
+	case TT_VIEW_HOT_SITES:
+		tt_rate_tables_draw(tables, TT_RATES_HOT_SITES);
+		break;
+	default:
+		draw_overview(tables);
+	}
 }
 
 static void draw_keys(struct tt_dashboard *board)
@@ -267,6 +361,7 @@ void tt_dashboard_draw(struct tt_dashboard *board)
 	draw_title(board);
 	if (board->tables.report) {
 		draw_quality(&board->tables);
+		draw_time(&board->tables.rates);
 		draw_totals(&board->tables);
 	}
 	draw_view(board);

@@ -13,6 +13,7 @@
 #define COLUMN_WIDTH 11
 #define NAME_WIDTH 24
 #define SITE_WIDTH 44
+#define STATE_WIDTH 9
 #define LARGEST 1e18
 
 struct column {
@@ -60,6 +61,14 @@ static const struct layout {
 		{ "EACH", TT_MEASURE_EACH, TT_AS_DURATION },
 		{ "CALLS", TT_MEASURE_TOTAL, TT_AS_COUNT },
 	} },
+	[TT_RATES_SAMPLED_OPS] = { "SAMPLED OP", .columns = {
+		{ "SELF", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "+-ERROR", TT_MEASURE_ERROR, TT_AS_LOAD },
+	} },
+	[TT_RATES_HOT_SITES] = { "STATE    HOT SPOT", .columns = {
+		{ "TIME", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "+-ERROR", TT_MEASURE_ERROR, TT_AS_LOAD },
+	} },
 };
 
 static struct tt_figure format(enum tt_notation notation, double value)
@@ -105,6 +114,11 @@ static bool goes_by_tier(enum tt_rate_list list)
 	return list == TT_RATES_MEMORY || list == TT_RATES_SITES;
 }
 
+static bool is_sampled(enum tt_rate_list list)
+{
+	return list == TT_RATES_SAMPLED_OPS || list == TT_RATES_HOT_SITES;
+}
+
 static enum tt_field field_of(enum tt_rate_list list, const struct tt_rate_row *row,
 			      enum tt_measure measure)
 {
@@ -124,6 +138,11 @@ static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rat
 	enum tt_status status = tables->report->coverage[field_of(list, row, measure)].status;
 	bool lacks_heap = list == TT_RATES_SITES && row->has_heap && measure >= TT_MEASURE_LIVE;
 
+	if (is_sampled(list))
+		return measure == TT_MEASURE_ERROR ? TT_EXACT : TT_INFERRED;
+	if (row->values[TT_MEASURE_WAIT] > 0 &&
+	    (measure == TT_MEASURE_AMOUNT || measure == TT_MEASURE_EACH))
+		return TT_MAX(status, TT_INFERRED);
 	return lacks_heap ? TT_MAX(status, TT_PARTIAL) : status;
 }
 
@@ -181,6 +200,25 @@ static void print_name(struct tt_rate_tables *tables, enum tt_rate_list list,
 	tt_screen_print(TT_STYLE_FAINT, "%s", note);
 }
 
+static void print_hot_site(const struct tt_hot_site *hot, size_t room)
+{
+	tt_autofree char *site = tt_text_safe("%s", tt_format_hot_site(hot).text);
+	tt_autofree char *within = tt_text_safe("%s", tt_format_within(hot).text);
+	size_t wanted;
+
+	if (!site || !within)
+		return;
+	room -= TT_MIN(room, STATE_WIDTH);
+	wanted = *within ? strlen(" in ") + TT_MIN(tt_text_width(within), NAME_WIDTH) : 0;
+	tt_shorten(site, TT_MAX(TT_MIN(room, tt_place_width(site) ?: NAME_WIDTH),
+				room - TT_MIN(room, wanted)));
+	tt_screen_print(TT_STYLE_PLAIN, " %-*s%s", STATE_WIDTH, tt_label_hot_state(hot), site);
+	room -= TT_MIN(room, tt_text_width(site) + strlen(" in "));
+	tt_shorten(within, room);
+	if (*within && room >= TT_MIN(wanted, COLUMN_WIDTH) - strlen(" in "))
+		tt_screen_print(TT_STYLE_FAINT, " %s %s", hot->line ? "at" : "in", within);
+}
+
 /* Returns the measure to sort by, which has a mark. */
 static enum tt_measure print_titles(struct tt_rate_tables *tables, enum tt_rate_list list,
 				    const struct column *columns, size_t count)
@@ -192,6 +230,8 @@ static enum tt_measure print_titles(struct tt_rate_tables *tables, enum tt_rate_
 				COLUMN_WIDTH - 1 - (int)strlen(columns[index].title),
 				index == order ? ">" : "", columns[index].title);
 	tt_screen_print(TT_STYLE_PLAIN, "%s%s", order == count ? ">" : " ", layouts[list].title);
+	if (columns[0].notation == TT_AS_LOAD)
+		tt_screen_print(TT_STYLE_PLAIN, ", %% of wall time");
 	return order < count ? columns[order].measure : TT_MEASURE_NAME;
 }
 
@@ -202,6 +242,8 @@ static void explain_absence(struct tt_rate_tables *tables, enum tt_rate_list lis
 
 	if (!tt_screen_next_row())
 		return;
+	if (is_sampled(list))
+		coverage = &tables->report->domains[TT_DOMAIN_SAMPLES];
 	if (coverage->status == TT_UNAVAILABLE)
 		tt_screen_print(TT_STYLE_FAINT, "  n/a: %s", coverage->reason);
 	else if (list == TT_RATES_OPS && !tables->rates.ops_seen_ns)
@@ -232,11 +274,14 @@ void tt_rate_tables_draw(struct tt_rate_tables *tables, enum tt_rate_list list)
 		explain_absence(tables, list);
 	for (size_t at = first; at < first + shown && tt_screen_next_row(); at++) {
 		const struct tt_rate_row *row = &rows->items[at];
+		size_t room = TT_MAX(tt_screen_columns() - (int)count * COLUMN_WIDTH - 1, 0);
 
 		for (const struct column *column = columns; column < columns + count; column++)
 			tt_rate_draw(COLUMN_WIDTH, column->notation, row->values[column->measure],
 				     status_of(tables, list, row, column->measure));
-		print_name(tables, list, row,
-			   TT_MAX(tt_screen_columns() - (int)count * COLUMN_WIDTH - 1, 0));
+		if (row->hot)
+			print_hot_site(row->hot, room);
+		else
+			print_name(tables, list, row, room);
 	}
 }

@@ -41,6 +41,12 @@ bool tt_has_summary(const struct tt_report *report)
 	return false;
 }
 
+bool tt_prefers_sampled_ops(const struct tt_report *report)
+{
+	return report->sampled_ops.count &&
+	       (!report->ops.count || report->budget.ops_seen_ns < report->budget.span_ns / 2);
+}
+
 bool tt_has_more_than_host(const struct tt_report *report)
 {
 	tt_vector_each(row, &report->memory)

@@ -18,6 +18,9 @@ struct tt_figure tt_format_moment(const struct tt_report *report, uint64_t time_
 /* Whether any of its fields is available. */
 bool tt_has_summary(const struct tt_report *report);
 
+/* Samples of all of the time say more than probes that a budget had out for most of it. */
+bool tt_prefers_sampled_ops(const struct tt_report *report);
+
 bool tt_has_more_than_host(const struct tt_report *report);
 
 /* An empty text if the report knows of host memory alone. */

@@ -13,7 +13,10 @@ struct layout {
 	size_t spaced;
 };
 
-#define WISH(member, amount) { offsetof(struct layout, member), amount }
+#define WISH(member, amount)                            \
+	{                                               \
+		offsetof(struct layout, member), amount \
+	}
 
 static const struct layout least = { 1, { .full = 1, .lines = 1, .frames = 1 } };
 
@@ -21,13 +24,27 @@ static const struct layout least = { 1, { .full = 1, .lines = 1, .frames = 1 } }
 static const struct {
 	size_t offset, amount;
 } wishes[] = {
-	WISH(heading_lines, 2),	  WISH(findings.lines, 3),  WISH(heading_lines, 0),
-	WISH(findings.lines, 5),  WISH(findings.brief, 1),  WISH(rows, 2),
-	WISH(findings.lines, 0),  WISH(findings.brief, 2),  WISH(rows, 3),
-	WISH(findings.brief, 3),  WISH(findings.frames, 2), WISH(findings.full, 2),
-	WISH(spaced, 1),	  WISH(findings.frames, 4), WISH(findings.brief, 6),
-	WISH(findings.full, 3),	  WISH(rows, 4),	    WISH(rows, 5),
-	WISH(second_rows, 3),	  WISH(rows, 6),	    WISH(second_rows, 5),
+	WISH(heading_lines, 2),
+	WISH(findings.lines, 3),
+	WISH(heading_lines, 0),
+	WISH(findings.lines, 5),
+	WISH(findings.brief, 1),
+	WISH(rows, 2),
+	WISH(findings.lines, 0),
+	WISH(findings.brief, 2),
+	WISH(rows, 3),
+	WISH(findings.brief, 3),
+	WISH(findings.frames, 2),
+	WISH(findings.full, 2),
+	WISH(spaced, 1),
+	WISH(findings.frames, 4),
+	WISH(findings.brief, 6),
+	WISH(findings.full, 3),
+	WISH(rows, 4),
+	WISH(rows, 5),
+	WISH(second_rows, 3),
+	WISH(rows, 6),
+	WISH(second_rows, 5),
 	WISH(rows, 8),
 };
 

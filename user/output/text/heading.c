@@ -55,10 +55,10 @@ static void print_window(struct tt_page *page, const struct tt_report *report)
 	if (!has_no_probes(report))
 		describe_events(events, sizeof(events), report);
 	if (sampling->period_ns)
-		tt_text_append(samples, "%s %s sample%s at %s Hz", *events ? ";" : ",",
-			       tt_format_count(sampling->samples).text,
-			       tt_plural(sampling->samples),
-			       tt_format_real("%.4g", (double)TT_SECOND / sampling->period_ns).text);
+		tt_text_append(
+			samples, "%s %s sample%s at %s Hz", *events ? ";" : ",",
+			tt_format_count(sampling->samples).text, tt_plural(sampling->samples),
+			tt_format_real("%.4g", (double)TT_SECOND / sampling->period_ns).text);
 	if (sampling->lost_samples)
 		tt_text_append(samples, ", %s lost", tt_format_count(sampling->lost_samples).text);
 	tt_page_item(page,
@@ -98,8 +98,8 @@ static void print_budget(struct tt_page *page, const struct tt_report *report)
 	if (budget->ops_seen_ns < budget->seen_ns)
 		snprintf(ops, sizeof(ops), ", and ops for %s",
 			 tt_format_share(budget->ops_seen_ns, budget->span_ns).text);
-	tt_page_item(page, TT_STYLE_CAUTION, "Budget    ", "%s: probes saw %s of %s%s", allowed.text,
-		     tt_format_share(budget->seen_ns, budget->span_ns).text,
+	tt_page_item(page, TT_STYLE_CAUTION, "Budget    ", "%s: probes saw %s of %s%s",
+		     allowed.text, tt_format_share(budget->seen_ns, budget->span_ns).text,
 		     tt_format_duration(budget->span_ns).text, ops);
 }
 
@@ -119,8 +119,8 @@ static void print_overhead(struct tt_page *page, const struct tt_report *report)
 	if (report->sampling.period_ns)
 		snprintf(samples, sizeof(samples), " and %s in samples", sampling.text);
 	if (has_no_probes(report))
-		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ", "about %s in samples, and no probes",
-			     sampling.text);
+		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ",
+			     "about %s in samples, and no probes", sampling.text);
 	else
 		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ", "about %s in probes (%s of %s)%s",
 			     tt_format_duration(quality->estimated_overhead_ns).text,

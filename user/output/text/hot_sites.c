@@ -53,7 +53,8 @@ static void write_top_sleeps(struct tt_page *page, const struct tt_report *repor
 	tt_table_print(&listing.table);
 }
 
-/* Sleep gets a third of the rows at most while there is work to show, since it is so easily long. */
+/* Sleep gets a third of the rows at most while there is work to show, since it is so easily long.
+ */
 void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report,
 			    const tt_hot_sites *sites, size_t rows)
 {
@@ -79,7 +80,8 @@ void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report
 	tt_vector_each(site, sites) {
 		bool asleep = site->state == TT_STATE_BLOCKED;
 
-		if (!tt_hot_site_is_at_fault(site) || site->ns < (asleep ? busy_ns : awake_ns) / NEGLIGIBLE)
+		if (!tt_hot_site_is_at_fault(site) ||
+		    site->ns < (asleep ? busy_ns : awake_ns) / NEGLIGIBLE)
 			continue;
 		if (!asleep || sleeps++ < TT_MAX((rows + 2) / 3, rows - TT_MIN(rows, awake)))
 			add_site(&listing, site);
@@ -90,7 +92,8 @@ void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report
 void tt_write_hot_sites(struct tt_page *page, const struct tt_report *report,
 			const tt_hot_sites *sites)
 {
-	struct listing awake = list_on(page, report, "Hot spots, by call site" TT_SAMPLED, SHOWN_ROWS);
+	struct listing awake =
+		list_on(page, report, "Hot spots, by call site" TT_SAMPLED, SHOWN_ROWS);
 	struct listing asleep =
 		list_on(page, report, "Sleeps, by call site" TT_SAMPLED, SHOWN_SLEEPS);
 

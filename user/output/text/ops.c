@@ -21,7 +21,8 @@ static void add_op(struct tt_table *table, const struct tt_op_row *op, uint64_t 
 {
 	tt_table_name(table, "op", op->name);
 	tt_table_count(table, "count", op->count);
-	tt_table_cell(table, TT_COLUMN_NUMBER, "self", "%s%s", tt_op_net_ns(op) < op->self_ns ? "~" : "",
+	tt_table_cell(table, TT_COLUMN_NUMBER, "self", "%s%s",
+		      tt_op_net_ns(op) < op->self_ns ? "~" : "",
 		      tt_format_duration(tt_op_net_ns(op)).text);
 	tt_table_number(table, "of all ops", tt_format_share(tt_op_net_ns(op), all_ns).text);
 	tt_table_sampled_time(table, "CPU wait", op->cpu_wait_ns);
@@ -64,7 +65,8 @@ static void print_ops(struct tt_table *table, const struct tt_report *report)
 	tt_table_print(table);
 	if (waits && !table->excerpt)
 		tt_page_item(table->page, TT_STYLE_FAINT, "  ",
-			     "~ sampled: the waits are taken out of self, but not out of total, p50 or p99");
+			     "~ sampled: the waits are taken out of self, but not out of total, "
+			     "p50 or p99");
 	if (flagged && !table->excerpt)
 		tt_page_item(table->page, TT_STYLE_FAINT, "  ",
 			     "mostly: over half of the op's self time is the cost of its probes");
@@ -90,14 +92,11 @@ static void print_sampled_ops(struct tt_table *table, const struct tt_report *re
 	tt_table_print(table);
 }
 
-/* Samples that saw all of the time say more than probes that a budget had out for most of it. */
 void tt_write_top_ops(struct tt_page *page, const struct tt_report *report, size_t rows)
 {
-	const struct tt_budget_row *budget = &report->budget;
-	bool sampled = report->sampled_ops.count &&
-		       (!report->ops.count || budget->ops_seen_ns < budget->span_ns / 2);
-	struct tt_table table = tt_table_on(
-		page, sampled ? "Top ops" TT_SAMPLED : "Top ops, by self time", rows);
+	bool sampled = tt_prefers_sampled_ops(report);
+	struct tt_table table =
+		tt_table_on(page, sampled ? "Top ops" TT_SAMPLED : "Top ops, by self time", rows);
 
 	table.excerpt = true;
 	if (rows && sampled)

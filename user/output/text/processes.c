@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The processes that were traced, as text: in a line or two, and in a table if there are several. */
+/* The processes that were traced, as text: in a line or two, and in a table if there are several.
+ */
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 #include "output/text/sections.h"

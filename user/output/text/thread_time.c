@@ -60,19 +60,21 @@ static bool are_alike(const struct tt_time_row *a, const struct tt_time_row *b)
 	for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
 		if (!are_near(a->ns[state], sum_of(a->ns), b->ns[state], sum_of(b->ns)))
 			return false;
-	return (pool_ns(a) > a->ns[TT_STATE_RUNNING] / 2) == (pool_ns(b) > b->ns[TT_STATE_RUNNING] / 2);
+	return (pool_ns(a) > a->ns[TT_STATE_RUNNING] / 2) ==
+	       (pool_ns(b) > b->ns[TT_STATE_RUNNING] / 2);
 }
 
 static bool is_idle(const struct tt_time_row *row)
 {
-	return sum_of(row->ns) - TT_MIN(row->idle_ns, sum_of(row->ns)) <= sum_of(row->ns) / NEGLIGIBLE;
+	return sum_of(row->ns) - TT_MIN(row->idle_ns, sum_of(row->ns)) <=
+	       sum_of(row->ns) / NEGLIGIBLE;
 }
 
 /* Only the latest groups are tried, which bounds the time that thousands of threads take. */
 static struct group *group_of(groups_t *groups, const struct tt_time_row *row)
 {
-	for (size_t index = groups->count - TT_MIN(groups->count, MOST_GROUPS); index < groups->count;
-	     index++)
+	for (size_t index = groups->count - TT_MIN(groups->count, MOST_GROUPS);
+	     index < groups->count; index++)
 		if (are_alike(groups->items[index].first, row))
 			return &groups->items[index];
 	return tt_vector_push(groups, (struct group){ row }) ? NULL : tt_vector_last(groups);
@@ -181,8 +183,9 @@ static double error_points(const struct tt_report *report, uint64_t running_ns)
 void tt_section_thread_uses(struct tt_page *page, const struct tt_report *report)
 {
 	static const char *const titles[TT_USE_COUNT] = {
-		[TT_USE_OP] = "in ops",	       [TT_USE_POOL] = "pool work", [TT_USE_SPIN] = "spinning",
-		[TT_USE_MODEL] = "between ops", [TT_USE_IDLE] = "polling",   [TT_USE_OTHER] = "other",
+		[TT_USE_OP] = "in ops",	       [TT_USE_POOL] = "pool work",
+		[TT_USE_SPIN] = "spinning",    [TT_USE_MODEL] = "between ops",
+		[TT_USE_IDLE] = "polling",     [TT_USE_OTHER] = "other",
 		[TT_USE_UNKNOWN] = "no stack",
 	};
 	struct tt_table table = tt_table_on(

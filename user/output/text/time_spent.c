@@ -86,8 +86,10 @@ void tt_write_time_lines(struct tt_page *page, const struct tt_report *report)
 	if (!spent.active_ns && !spent.ns[TT_SPENT_IDLE])
 		return;
 	tt_page_blank(page);
-	if (spent.active_ns <= TT_MIN(report->sampling.span_ns, spent.ns[TT_SPENT_IDLE]) / NEGLIGIBLE) {
-		tt_page_item(page, TT_STYLE_PLAIN, "Time      ", "idle: %s thread%s ran for %s in all",
+	if (spent.active_ns <=
+	    TT_MIN(report->sampling.span_ns, spent.ns[TT_SPENT_IDLE]) / NEGLIGIBLE) {
+		tt_page_item(page, TT_STYLE_PLAIN, "Time      ",
+			     "idle: %s thread%s ran for %s in all",
 			     tt_format_count(spent.threads).text, tt_plural(spent.threads),
 			     tt_format_duration(spent.running_ns).text);
 		return;

@@ -201,7 +201,8 @@ static void print_limits(struct tt_page *page, const struct tt_report *report, b
 		uint64_t count;
 		const char *what;
 	} limits[] = {
-		{ report->unlisted_processes, "children exited unprobed: too soon, or with no runtime" },
+		{ report->unlisted_processes,
+		  "children exited unprobed: too soon, or with no runtime" },
 		{ past->folded_processes, "exited processes are summed under pid 0" },
 		{ past->unfollowed_blocks, "blocks were not paired" },
 		{ past->lost_arguments, "arguments were lost" },
