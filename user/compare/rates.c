@@ -346,7 +346,7 @@ int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
 {
 	struct tt_time_spent old = tt_time_spent(before, TT_ALL_PROCESSES);
 	struct tt_time_spent new = tt_time_spent(after, TT_ALL_PROCESSES);
-	struct side earlier = { before, -1, 0 }, later = { after, 1, 1 };
+	struct side earlier = { before, -1, 0, NULL }, later = { after, 1, 1, NULL };
 	tt_rate_rows *ops = &rates->lists[TT_RATES_SAMPLED_OPS];
 	double blocked;
 

@@ -28,7 +28,9 @@ static struct part part_of(const struct tt_hotspot_row *spot, int sign)
 	const struct tt_frame *frame = tt_stack_call_site(spot->stack);
 	double ns = sign * (double)spot->ns;
 	struct part part = {
-		.site = { spot->state, spot->use == TT_USE_SPIN, .pid = spot->pid },
+		.site = { .state = spot->state,
+			  .spins = spot->use == TT_USE_SPIN,
+			  .pid = spot->pid },
 		.ns = ns,
 		.idle_ns = spot->idle ? ns : 0,
 		.model_ns = spot->use <= TT_USE_MODEL && !spot->idle ? ns : 0,
@@ -85,7 +87,7 @@ static uint64_t whole(double ns)
 /* Sums the parts of the site at *@next, and moves on to the next site's. */
 static struct part sum_site(const struct part **next, const struct part *end)
 {
-	struct part sum = { (*next)->site };
+	struct part sum = { .site = (*next)->site };
 	double within_ns = 0;
 
 	for (const struct part *part = *next; part < end && !compare_sites(&part->site, &sum.site);

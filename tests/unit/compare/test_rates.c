@@ -221,3 +221,47 @@ Test(rates, what_is_unavailable_is_unknown_and_what_is_idle_is_zero)
 	expect_value(rows, COUNT, 4);
 	expect_unknown(rows, AMOUNT);
 }
+
+Test(rates, a_wait_for_a_cpu_is_not_an_ops_own)
+{
+	const struct tt_rate_row *row;
+
+	add_op(after, "mm", 10, 1000);
+	after->ops.items[0].cpu_wait_ns = 600;
+	row = rows_of(TT_RATES_OPS, TT_MEASURE_NAME, 1);
+	expect_value(row, AMOUNT, 200);
+	expect_value(row, WAIT, 300);
+}
+
+static void add_spot(struct tt_report *report, const struct tt_frame *frame, uint64_t ns,
+		     enum tt_time_state state, bool idle)
+{
+	ADD(&report->hotspots, tt_hotspot_row, .pid = 1, .state = state, .use = TT_USE_OTHER,
+	    .ns = ns, .op = "", .stack = { frame, 1 }, .idle = idle);
+}
+
+Test(rates, samples_are_of_the_time_between_the_reports)
+{
+	static const struct tt_frame old = { .function = "old", .file = "a" };
+	static const struct tt_frame new = { .function = "new", .file = "a" };
+	const tt_rate_rows *sites = &rates.lists[TT_RATES_HOT_SITES];
+
+	before->sampling.span_ns = 10 * TT_SECOND;
+	after->sampling.span_ns = 14 * TT_SECOND;
+	add_spot(before, &old, 9000, TT_STATE_RUNNING, false);
+	add_spot(after, &old, 9000, TT_STATE_RUNNING, false);
+	add_spot(after, &new, 2000, TT_STATE_RUNNING, false);
+	/* Its thread no longer passes for idle. */
+	add_spot(before, &old, 5000, TT_STATE_BLOCKED, true);
+	add_spot(after, &old, 5400, TT_STATE_BLOCKED, false);
+	ADD(&before->sampled_ops, tt_sampled_op_row, .name = "mm", .self_ns = 100, .samples = 1);
+	ADD(&after->sampled_ops, tt_sampled_op_row, .name = "mm", .self_ns = 900, .samples = 9);
+	cr_assert_eq(tt_rates_add_samples(&rates, before, after), 0);
+	cr_expect_float_eq(rates.spent[TT_SPENT_OTHER], 500, 1e-6);
+	cr_expect_float_eq(rates.spent[TT_SPENT_BLOCKED], 100, 1e-6);
+	cr_assert_eq(sites->count, 2);
+	cr_expect_str_eq(sites->items[0].site.function, "new");
+	expect_value(&sites->items[0], AMOUNT, 500);
+	expect_value(&sites->items[1], AMOUNT, 100);
+	expect_value(rates.lists[TT_RATES_SAMPLED_OPS].items, AMOUNT, 200);
+}

@@ -18,7 +18,10 @@ struct layout {
 		offsetof(struct layout, member), amount \
 	}
 
-static const struct layout least = { 1, { .full = 1, .lines = 1, .frames = 1 } };
+static const struct layout least = {
+	.heading_lines = 1,
+	.findings = { .full = 1, .lines = 1, .frames = 1 },
+};
 
 /* The most important come first. */
 static const struct {

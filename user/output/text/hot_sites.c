@@ -16,7 +16,7 @@ struct listing {
 static struct listing list_on(struct tt_page *page, const struct tt_report *report,
 			      const char *heading, size_t rows)
 {
-	struct listing listing = { tt_table_on(page, heading, rows), report };
+	struct listing listing = { .table = tt_table_on(page, heading, rows), .report = report };
 
 	tt_vector_each(row, &report->time)
 		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)

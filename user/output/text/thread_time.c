@@ -77,7 +77,8 @@ static struct group *group_of(groups_t *groups, const struct tt_time_row *row)
 	     index < groups->count; index++)
 		if (are_alike(groups->items[index].first, row))
 			return &groups->items[index];
-	return tt_vector_push(groups, (struct group){ row }) ? NULL : tt_vector_last(groups);
+	return tt_vector_push(groups, (struct group){ .first = row }) ? NULL
+								      : tt_vector_last(groups);
 }
 
 static int compare_groups(const void *left, const void *right)

@@ -45,7 +45,7 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 
 static void print_states(struct tt_page *page, const struct tt_time_spent *spent)
 {
-	struct share shares[TT_SPENT_COUNT] = { { "running", spent->running_ns } };
+	struct share shares[TT_SPENT_COUNT] = { { "running", spent->running_ns, 0 } };
 	uint64_t idle_ns = spent->ns[TT_SPENT_IDLE];
 	char whole[128] = "";
 	size_t count = 1;

@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <criterion/criterion.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/text/report.h"
+#include "sample.h"
+
+#define PERIOD (10 * TT_MILLISECOND)
+#define WINDOW (10 * TT_SECOND)
+#define ADD(vector, ...) \
+	cr_assert_eq(tt_vector_push(vector, (__typeof__(*(vector)->items)){ __VA_ARGS__ }), 0)
+#define STACK(frames) ((struct tt_stack){ frames, TT_ARRAY_SIZE(frames) })
+#define PYTHON(name, number)                                                                \
+	{                                                                                   \
+		.function = name, .file = "/app/server.py", .line = number, .python = true, \
+		.own = true                                                                 \
+	}
+#define NATIVE(name, module)                     \
+	{                                        \
+		.function = name, .file = module \
+	}
+
+static const struct tt_frame in_op[] = { NATIVE("sgemm", "libblas.so"), PYTHON("handle", 12) };
+static const struct tt_frame parsing[] = { NATIVE("scan", "_json.so"), PYTHON("parse", 30) };
+static const struct tt_frame copying[] = { NATIVE("memcpy", "libc.so.6"), PYTHON("parse", 30) };
+static const struct tt_frame waiting[] = { NATIVE("read", "libc.so.6"), PYTHON("listen", 44) };
+static const struct tt_frame barrier[] = { NATIVE("barrier", "libpool.so") };
+
+static struct tt_report *report;
+static char *text, *screen;
+
+/* A width of 0 is a pipe's. @screen gets all that stands before the summary. */
+static void render(size_t width)
+{
+	size_t size, lines = 0;
+	struct tt_page page = { .terminal_width = width };
+	const char *summary;
+
+	tt_free(&text);
+	tt_free(&screen);
+	page.stream = open_memstream(&text, &size);
+	tt_report_write_text(&page, report);
+	fclose(page.stream);
+	cr_assert_not(page.out_of_memory);
+	expect_tidy(text);
+	summary = strstr(text, "\n\nSummary");
+	cr_assert_not_null(summary);
+	screen = strndup(text, summary + 1 - text);
+	for (const char *line = screen; *line; line = strchr(line, '\n') + 1, lines++) {
+		tt_autofree char *copy = strndup(line, strcspn(line, "\n"));
+
+		cr_expect_leq(tt_text_width(copy), width ?: 80, "too wide: %s", copy);
+	}
+	cr_expect_leq(lines, 25, "%s", screen);
+}
+
+static size_t count_of(const char *whole, const char *part)
+{
+	size_t count = 0;
+
+	for (; (whole = strstr(whole, part)); whole++)
+		count++;
+	return count;
+}
+
+static void release(void)
+{
+	tt_report_free(&report);
+	tt_free(&text);
+	tt_free(&screen);
+}
+
+static void begin_profile(void)
+{
+	report = calloc(1, sizeof(*report));
+	report->sampling = (struct tt_sampling_row){ .period_ns = PERIOD, .span_ns = WINDOW };
+	ADD(&report->captures, 0, WINDOW);
+	ADD(&report->processes, .pid = 7, .name = "server");
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		report->coverage[field] =
+			(struct tt_coverage){ TT_UNAVAILABLE, "nothing is probed" };
+}
+
+static void begin_thread(uint32_t pid, uint32_t tid, const char *name)
+{
+	ADD(&report->time, .pid = pid, .tid = tid, .name = name, .threads = 1);
+}
+
+/* The latest thread spends @percent of the window. */
+static void spend(unsigned int percent, enum tt_time_state state, enum tt_use use,
+		  struct tt_stack stack)
+{
+	struct tt_time_row *thread = tt_vector_last(&report->time);
+	uint64_t ns = WINDOW / 100 * percent;
+	bool idle = state == TT_STATE_BLOCKED && use == TT_USE_IDLE;
+
+	thread->ns[state] += ns;
+	thread->idle_ns += idle ? ns : 0;
+	thread->use_ns[use] += state == TT_STATE_RUNNING ? ns : 0;
+	report->sampling.samples += ns / PERIOD;
+	ADD(&report->hotspots, .pid = thread->pid, .state = state, .use = use, .ns = ns,
+	    .op = use == TT_USE_OP ? "matmul" : "", .stack = stack, .idle = idle, .grain = PERIOD,
+	    .variance = (double)ns * PERIOD * (100 - percent) / 100);
+}
+
+static void add_idle_threads(uint32_t count)
+{
+	for (uint32_t index = 0; index < count; index++) {
+		begin_thread(7, 1000 + index, "listener");
+		spend(100, TT_STATE_BLOCKED, TT_USE_IDLE, STACK(waiting));
+	}
+}
+
+TestSuite(first_screen, .fini = release);
+
+Test(first_screen, a_program_without_probes_reads_as_a_profile)
+{
+	begin_profile();
+	begin_thread(7, 7, "server");
+	spend(45, TT_STATE_RUNNING, TT_USE_OTHER, STACK(parsing));
+	spend(15, TT_STATE_RUNNING, TT_USE_OTHER, STACK(copying));
+	spend(20, TT_STATE_RUNNING, TT_USE_OTHER, STACK(in_op));
+	spend(20, TT_STATE_RUNNABLE, TT_USE_OTHER, STACK(in_op));
+	add_idle_threads(500);
+	render(0);
+	expect_line(screen, "^Time +501 threads, ~1h 23m idle. Of the other 10.0 s: 80% running");
+	expect_line(screen, "20%[ \n]+waiting[ \n]+for[ \n]+a[ \n]+CPU");
+	expect_line(screen, "^  server.py:30 \\(parse\\) +scan +running +~75% \\+-[4-6]$");
+	cr_expect_null(strstr(screen, "listen"), "%s", screen);
+	cr_expect_eq(count_of(text, "n/a"), 1);
+	cr_expect_eq(count_of(text, "nothing is probed"), 1);
+	expect_line(text, "^  500 idle threads: listener$");
+	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
+		expect_line(text, tt_fields[field].name);
+}
+
+Test(first_screen, an_idle_server_shows_where_it_waits)
+{
+	begin_profile();
+	add_idle_threads(3);
+	render(0);
+	expect_line(screen, "^Time +idle: 3 threads");
+	expect_line(screen, "^  server.py:44 \\(listen\\) +read +idle +~100% ");
+}
+
+Test(first_screen, workers_that_are_alike_share_their_rows)
+{
+	begin_profile();
+	for (uint32_t pid = 100; pid < 132; pid++) {
+		ADD(&report->processes, .pid = pid, .name = "worker");
+		begin_thread(pid, pid, "worker");
+		spend(100, TT_STATE_RUNNING, TT_USE_OP, STACK(in_op));
+		begin_thread(pid, pid + 100, pid % 2 ? "pool1" : "pool22");
+		spend(25, TT_STATE_RUNNING, TT_USE_POOL, STACK(in_op));
+		spend(75, TT_STATE_RUNNING, TT_USE_SPIN, STACK(barrier));
+	}
+	ADD(&report->sampled_ops, .name = "matmul", .self_ns = 32 * WINDOW, .error_ns = WINDOW);
+	render(0);
+	expect_line(screen, "^Process +worker \\(pid 100\\).*; and 32 more processes$");
+	expect_line(screen, "^Running .*~50% ops, ~38% spinning");
+	expect_line(screen, "^Top ops \\(~ sampled");
+	expect_line(screen, "^  matmul +~5m 20s +~100% \\+-4$");
+	expect_line(text, "^  worker \\(main\\) +32 alike +5m 20s +100.0% +several$");
+	expect_line(text, "^  pool22 +32 alike +5m 20s +~25% +~75% +\\+-1$");
+	expect_line(text, "^  barrier \\(libpool.so\\) +spinning +~38% ");
+}
+
+Test(first_screen, hot_spots_come_before_ops_that_take_little)
+{
+	begin_profile();
+	begin_thread(7, 7, "server");
+	spend(95, TT_STATE_RUNNING, TT_USE_OTHER, STACK(parsing));
+	spend(5, TT_STATE_RUNNING, TT_USE_OP, STACK(in_op));
+	ADD(&report->sampled_ops, .name = "matmul", .self_ns = WINDOW / 20);
+	render(0);
+	cr_assert(strstr(screen, "Hot spots") && strstr(screen, "Top ops"), "%s", screen);
+	cr_expect_lt(strstr(screen, "Hot spots"), strstr(screen, "Top ops"));
+}
+
+Test(first_screen, a_wait_for_a_cpu_is_not_an_ops_own)
+{
+	report = sample_report("softmax");
+	report->ops.items[0].cpu_wait_ns = 2750 * TT_MILLISECOND;
+	render(0);
+	expect_line(screen,
+		    "^  softmax +360 +1.00 s +80.0%\n  matmul +1,440 +~250 ms +20.0% +~2.75 s");
+}
+
+Test(first_screen, no_findings_never_stands_for_no_look)
+{
+	static const char *const kinds[] = { "first_long_kind", "second_long_kind",
+					     "third_long_kind", "fourth_long_kind",
+					     "fifth_long_kind" };
+
+	begin_profile();
+	for (size_t index = 0; index < TT_ARRAY_SIZE(kinds); index++)
+		ADD(&report->checks, kinds[index], "the window was short");
+	render(0);
+	cr_expect_null(strstr(text, "Findings: none"));
+	report->checks.items[0].unseen = "";
+	render(0);
+	expect_line(screen, "^Findings: none, of the 1 kind looked for$");
+	expect_line(screen, "^  not checked: second_long_kind, third_long_kind and 2 more");
+	cr_expect_eq(count_of(text, "not checked"), 1);
+	cr_expect_eq(count_of(text, "fifth_long_kind"), 1);
+	cr_expect_eq(count_of(text, "was short"), 1);
+}
+
+Test(first_screen, the_worst_finding_is_whole_and_the_others_are_further_down)
+{
+	static const char *const kinds[] = { "worst", "second", "third", "fourth", "fifth" };
+
+	report = sample_report("softmax");
+	report->findings.count = 0;
+	for (size_t index = 0; index < TT_ARRAY_SIZE(kinds); index++)
+		for (uint32_t pid = 7; pid < 10; pid++)
+			ADD(&report->findings, .kind = kinds[index], .pid = pid,
+			    .message =
+				    "a message with its figures, which is long enough to need more "
+				    "than one line of the screen, as most of them are",
+			    .advice = kinds[index], .stack = STACK(parsing));
+	render(0);
+	expect_line(screen, "them are\n    at server.py:30 \\(parse\\)\n    try: worst\n"
+			    "    and 2 alike, in pids 8, 9$");
+	expect_line(screen, "^  ! second at server.py:30 \\(parse\\): see below$");
+	cr_expect_eq(count_of(text, "try: "), TT_ARRAY_SIZE(kinds));
+	expect_line(text, "try: fifth$");
+}
+
+Test(first_screen, keeps_to_its_lines_when_all_goes_wrong_at_once)
+{
+	char name[400], *end = name;
+	struct tt_frame deep[8];
+
+	while (end < name + 380)
+		end = stpcpy(end, "long_\u6f22\033 ");
+	stpcpy(end, "tail");
+	for (size_t index = 0; index < TT_ARRAY_SIZE(deep); index++)
+		deep[index] = (struct tt_frame){ .function = name,
+						 .file = name,
+						 .line = 123456,
+						 .own = true,
+						 .launcher = index > 4 };
+	report = sample_report(name);
+	report->sampling = (struct tt_sampling_row){ .period_ns = PERIOD, .lost_samples = 9 };
+	report->domains[TT_DOMAIN_SAMPLES] = (struct tt_coverage){ TT_PARTIAL, name };
+	report->recorder = (struct tt_recorder_row){ WINDOW, true, name, 0, 7 };
+	report->budget = (struct tt_budget_row){ .allowed = 0.01, .span_ns = WINDOW, .pauses = 1 };
+	ADD(&report->budget.cuts, 0, 1, true);
+	ADD(&report->ledger, .pid = 7, .lines[TT_LINE_RSS].basis = TT_LEDGER_ABSOLUTE);
+	report->findings.count = 0;
+	for (uint32_t pid = 100; pid < 200; pid++) {
+		ADD(&report->processes, .pid = pid, .name = name, .outcome = { true, 0, 9 });
+		ADD(&report->threads, .pid = pid, .op = name, .name = name, .state = "", .sync = "",
+		    .system_call = "", .channel = "", .activity = TT_ACTIVITY_BUSY);
+		ADD(&report->findings, .kind = pid % 2 ? "odd" : "even", .message = name,
+		    .pid = pid, .advice = name + pid % 5 * strlen("long_\u6f22\033 "),
+		    .stack = STACK(deep));
+		ADD(&report->checks, "a_kind", name);
+		begin_thread(pid, pid, name);
+		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
+			spend(10, state, TT_USE_OTHER, STACK(deep));
+		for (enum tt_use use = 0; use < TT_USE_COUNT; use++)
+			spend(5, TT_STATE_RUNNING, use, STACK(deep));
+	}
+	for (int cut = 0; cut < 2; cut++) {
+		report->incomplete = cut ? name : NULL;
+		for (size_t width = 60; width <= 100; width += 20) {
+			render(width);
+			expect_line(screen, "^Window ");
+			expect_line(screen, "^    try: ");
+			expect_line(screen, "^Memory ");
+			cr_expect_eq(!strncmp(screen, "Partial ", 8), cut);
+			cr_expect_not_null(
+				strstr(strstr(text, "\nFindings, in full") ?: "", "tail"));
+		}
+	}
+}
