@@ -49,13 +49,13 @@ def test_figures_sorting_and_the_targets_exit(terminal, driver):
     terminal.expect(r"^ +4\.00 MiB +0 B +0 +0 B +4 +keeper$")
     terminal.expect(r"^ +0\.0% +0 +n/a +700 +often$")
     terminal.expect(r"^( +n/a){6} +segment$")
-    terminal.expect(r"enqueues/s n/a +syncs/s n/a")
+    assert "enqueues/s" not in terminal.text()
     terminal.expect(r"events/s 0 +lost 0")
 
     terminal.press("2", "s", "s", "s")
-    terminal.expect(r">CALLS +OP\n.* often\n.* keeper$")
+    terminal.expect(r">CALLS +OP, % of wall time\n.* often\n.* keeper$")
     terminal.press("s")
-    terminal.expect(r">OP\n.* keeper\n.* often$")
+    terminal.expect(r">OP.*\n.* keeper\n.* often$")
 
     driver.free(blocks[0])
     terminal.expect(r"^Finding 1/1 +1 double free at the request tier")
@@ -105,9 +105,9 @@ def test_a_long_list_scrolls(terminal, driver):
     for number in range(40):
         driver.work(f"op{number:02}", 1)
     terminal.press("2", "s", "s", "s", "s")
-    terminal.expect(r">OP \(1-24 of 40\)\n.* op00$")
+    rows = int(terminal.expect(r">OP.* \(1-(\d+) of 40\)\n.* op00$")[1])
     terminal.press("NPage", "NPage", "NPage", "Up")
-    terminal.expect(r">OP \(16-39 of 40\)\n.* op15$")
+    terminal.expect(rf">OP.* \({40 - rows}-39 of 40\)\n.* op{39 - rows}$")
 
 
 def test_a_rate_is_the_count_of_the_last_interval(terminal, driver):
@@ -121,7 +121,7 @@ def test_a_rate_is_the_count_of_the_last_interval(terminal, driver):
         driver.work("burst", 900)
         screen = terminal.expect(rf" {sum(bursts):,} +burst$").string
         span, unit = re.search(r"^Last ([\d.]+) (m?s)", screen, re.MULTILINE).groups()
-        rate = re.search(r"% +([\d,.]+) .* burst$", screen, re.MULTILINE)[1].replace(",", "")
+        rate = re.search(r"%~? +([\d,.]+) .* burst$", screen, re.MULTILINE)[1].replace(",", "")
         seconds = float(span) / (1000 if unit == "ms" else 1)
         return float(rate) * seconds == pytest.approx(900, rel=0.01)
 
@@ -140,7 +140,7 @@ def test_names_are_text_at_any_size(terminal, driver):
 
     for columns, rows in ((1, 1), (2, 200), (400, 2), (13, 9), (1200, 300)):
         terminal.resize(columns, rows)
-        terminal.press(*"23451", "Down", "NPage", "s")
+        terminal.press(*"234561", "Down", "NPage", "s")
         # Few terminals can show their very last cell.
         terminal.expect(r"^q( |$)" if rows > 1 else r"\A\s*q?\s*\Z")
     terminal.resize(50, 20)
@@ -200,7 +200,7 @@ def test_a_commands_output_and_warnings_wait_their_turn(terminal, tmp_path):
     script = r"printf 'out\033[2J\n'; echo err >&2; read -r _; echo no input; exit 3"
     terminal.start(*TOP, "--", "sh", "-c", script)
     assert "no input" not in terminal.expect("The command has exited with status 3").string
-    terminal.press("6")
+    terminal.press("7")
     terminal.expect(r"^out\\x1b\[2J\nerr\nno input$")
     terminal.press("q")
     log = Path(terminal.expect(r"the command's output is in (\S+)")[1])
@@ -209,7 +209,7 @@ def test_a_commands_output_and_warnings_wait_their_turn(terminal, tmp_path):
 
     terminal.start("top", "-p", terminal.shell, "--no-children")
     terminal.expect(r"^Warning +no known runtime")
-    terminal.expect(r"ops/s n/a")
+    assert "ops/s" not in terminal.expect("HOT SPOT").string
     terminal.press("q")
     terminal.expect(r"^tensortap: warning: no known runtime")
 

@@ -50,6 +50,7 @@ Test(report_text, shows_every_section)
 	expect_line(text, "^Overhead +about 125 ms .*2.5%");
 	expect_line(text, "^Process +softmax \\(pid 7\\) with toy; exited$");
 	expect_line(text, "^Command +exited with status 3$");
+	expect_line(text, "^  op +count +self +of all ops +total ");
 	expect_line(text, "^  matmul +1,440 +3.00 s +75.0% +3.10 s +1.20 ms +9.80 ms +mostly$");
 	expect_line(text, "^  \\(outside any op\\) +segment +2 +64.0 MiB +<= 63.0 MiB +4.00 s$");
 	expect_line(text, "^ +freed again +at 2.00 s by thread 9, outside any op$");

@@ -21,7 +21,7 @@
 	X(last_events) X(unseen)
 
 /* These are placed by name. */
-#define TT_SUMMARY_SECTIONS(X) X(flaw) X(summary) X(totals) X(pairings) X(reasons) X(unseen_summary)
+#define TT_SUMMARY_SECTIONS(X) X(flaw) X(summary) X(totals) X(pairings) X(unseen_summary)
 /* clang-format on */
 
 #define TT_DECLARE_SECTION(name) \
@@ -30,3 +30,6 @@
 TT_FIRST_SECTIONS(TT_DECLARE_SECTION)
 TT_LAST_SECTIONS(TT_DECLARE_SECTION)
 TT_SUMMARY_SECTIONS(TT_DECLARE_SECTION)
+
+/* Why each of @fields, as bits, is not exact. A reason that several share is given once. */
+void tt_print_reasons(struct tt_page *page, const struct tt_report *report, uint32_t fields);

@@ -117,6 +117,6 @@ void tt_section_summary(struct tt_page *page, const struct tt_report *report)
 		tt_section_pairings(page, report);
 	} else {
 		tt_page_heading(page, "Summary");
-		tt_section_reasons(page, report);
+		tt_print_reasons(page, report, TT_ALL_FIELDS);
 	}
 }

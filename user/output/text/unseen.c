@@ -7,19 +7,16 @@
 #define HEADING "What could not be seen"
 #define MARGIN "               "
 
-/* A verdict is as good as its pairing, and goes without saying. */
-static bool is_inexact(const struct tt_report *report, enum tt_field field)
+/* As bits. A verdict is as good as its pairing, and goes without saying. */
+static uint32_t inexact_fields(const struct tt_report *report)
 {
-	return tt_fields[field].kind != TT_KIND_VERDICT &&
-	       report->coverage[field].status != TT_EXACT;
-}
+	uint32_t fields = 0;
 
-static bool has_inexact_fields(const struct tt_report *report)
-{
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
-		if (is_inexact(report, field))
-			return true;
-	return false;
+		if (tt_fields[field].kind != TT_KIND_VERDICT &&
+		    report->coverage[field].status != TT_EXACT)
+			fields |= TT_BIT(field);
+	return fields;
 }
 
 static bool has_flaws(const struct tt_report *report)
@@ -30,9 +27,9 @@ static bool has_flaws(const struct tt_report *report)
 	       report->blind_intervals.count || report->gaps.count || report->stack_notes.count;
 }
 
-/* Prints the reason of @first with all the fields that share it, and returns those as bits. */
+/* Prints the reason of @first with all of @wanted that share it, and returns those as bits. */
 static uint32_t print_reason(struct tt_page *page, const struct tt_report *report,
-			     enum tt_field first)
+			     enum tt_field first, uint32_t wanted)
 {
 	static const char *const labels[] = {
 		[TT_INFERRED] = "  ~ inferred   ",
@@ -46,7 +43,7 @@ static uint32_t print_reason(struct tt_page *page, const struct tt_report *repor
 	for (enum tt_field field = first; field < TT_FIELD_COUNT; field++) {
 		const struct tt_coverage *other = &report->coverage[field];
 
-		if (is_inexact(report, field) && other->status == coverage->status &&
+		if (wanted & TT_BIT(field) && other->status == coverage->status &&
 		    !strcmp(other->reason, coverage->reason)) {
 			tt_page_join(page, &names, tt_fields[field].name);
 			fields |= TT_BIT(field);
@@ -57,15 +54,12 @@ static uint32_t print_reason(struct tt_page *page, const struct tt_report *repor
 	return fields;
 }
 
-void tt_section_reasons(struct tt_page *page, const struct tt_report *report)
+void tt_print_reasons(struct tt_page *page, const struct tt_report *report, uint32_t fields)
 {
-	uint32_t printed = 0;
-
 	for (enum tt_status status = TT_INFERRED; status <= TT_UNAVAILABLE; status++)
 		for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
-			if (is_inexact(report, field) && !(printed & TT_BIT(field)) &&
-			    report->coverage[field].status == status)
-				printed |= print_reason(page, report, field);
+			if (fields & TT_BIT(field) && report->coverage[field].status == status)
+				fields &= ~print_reason(page, report, field, fields);
 }
 
 static void print_quality(struct tt_page *page, const struct tt_report *report)
@@ -179,10 +173,10 @@ static void print_flaws(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_unseen_summary(struct tt_page *page, const struct tt_report *report)
 {
-	if (!has_inexact_fields(report) && !has_flaws(report))
+	if (!inexact_fields(report) && !has_flaws(report))
 		return;
 	tt_page_heading(page, HEADING);
-	tt_section_reasons(page, report);
+	tt_print_reasons(page, report, inexact_fields(report));
 	print_flaws(page, report);
 }
 
@@ -245,9 +239,9 @@ void tt_section_unseen(struct tt_page *page, const struct tt_report *report)
 {
 	bool begun = false;
 
-	if (tt_has_summary(report) && has_inexact_fields(report)) {
+	if (tt_has_summary(report) && inexact_fields(report)) {
 		begin_item(page, &begun);
-		tt_section_reasons(page, report);
+		tt_print_reasons(page, report, inexact_fields(report));
 	}
 	if (has_flaws(report)) {
 		begin_item(page, &begun);
