@@ -109,8 +109,15 @@ struct tt_op_row {
 	const char *name;
 	uint64_t count, unwound;
 	uint64_t self_ns, total_ns, p50_ns, p99_ns;
-	uint64_t probe_ns; /* an estimate, and part of self_ns */
+	uint64_t probe_ns;	      /* an estimate, and part of self_ns */
+	uint64_t cpu_wait_ns, gil_ns; /* likewise, and 0 without samples */
 };
+
+/* Without the time that was lost to waiting for a CPU or for the GIL. */
+static inline uint64_t tt_op_net_ns(const struct tt_op_row *op)
+{
+	return op->self_ns - op->cpu_wait_ns - op->gil_ns;
+}
 
 static inline bool tt_op_is_mostly_probes(const struct tt_op_row *op)
 {

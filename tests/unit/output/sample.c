@@ -42,8 +42,8 @@ static void fill_lists(struct tt_report *report, const char *name)
 	const struct tt_place host = { TT_MEMORY_HOST, -1 };
 
 	ADD(&report->ops, "matmul", 1440, 0, 3 * TT_SECOND, 3100 * TT_MILLISECOND, 1200000, 9800000,
-	    2 * TT_SECOND);
-	ADD(&report->ops, name, 360, 2, TT_SECOND, TT_SECOND, 950, 12000, 0);
+	    .probe_ns = 2 * TT_SECOND);
+	ADD(&report->ops, name, 360, 2, TT_SECOND, TT_SECOND, 950, 12000, .probe_ns = 0);
 	ADD(&report->live, 7, TT_TIER_SEGMENT, 2, 64 << 20, "", .place = host,
 	    .least_bytes = 1 << 20, .most_bytes = 63 << 20, .oldest_age_ns = 4 * TT_SECOND,
 	    .newest_age_ns = 3 * TT_SECOND);
