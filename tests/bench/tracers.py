@@ -163,8 +163,10 @@ class Floor:
 
     def __init__(self, target, session):
         self.target = target
-        sources = ["-I", ROOT / "user", ROOT / "user/capture/uprobes.c", "-lbpf"]
-        self.program = build("floor", *sources)
+        sources = [ROOT / "user/capture/uprobes.c", ROOT / "user/target/process.c"]
+        # The linker drops all of those that the floor does not call, and so what that would need.
+        flags = ["-ffunction-sections", "-Wl,--gc-sections", "-I", ROOT / "include", "-lbpf"]
+        self.program = build("floor", "-I", ROOT / "user", *sources, *flags)
         with session.capture():
             self.sites = breakpoints(target)
         assert self.sites and not breakpoints(target)
