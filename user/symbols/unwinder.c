@@ -325,6 +325,27 @@ static bool walk_from(const struct walk *walk, struct cursor at)
 	       end > walk->snapshot->start + walk->snapshot->size;
 }
 
+/*
+ * A wrong table may have led to a word that only looks like a return address. Unless the code leads
+ * to the root, only the frames on which both agree are kept.
+ */
+static void walk_again(struct walk *walk, struct cursor at)
+{
+	struct tt_native_stack *stack = walk->stack;
+	uint64_t addresses[TT_MAX_NATIVE_FRAMES];
+	size_t count = stack->count, same = 0;
+
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = stack->frames[i].address;
+	walk->doubting = true;
+	walk_from(walk, at);
+	while (same < count && same < stack->count &&
+	       addresses[same] == stack->frames[same].address)
+		same++;
+	if (!stack->whole)
+		cut(stack, same);
+}
+
 void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_snapshot *snapshot,
 	       struct tt_native_stack *stack)
 {
@@ -343,9 +364,7 @@ void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_s
 	if (!walk.regions || !arrive(&walk, &at, snapshot->instruction, false) ||
 	    walk_from(&walk, at))
 		return;
-	/* A wrong table may have led to a word that only looks like a return address. */
-	walk.doubting = true;
-	walk_from(&walk, at);
+	walk_again(&walk, at);
 }
 
 void tt_unwinder_clear(struct tt_unwinder *unwinder)
