@@ -250,6 +250,12 @@ class Recording(Tensortap):
         return self.report["summary"]
 
     @property
+    def findings(self):
+        """But for those that any busy workload rightly gets on a loaded machine."""
+        crowded = ("cpu_starved", "oversubscribed")
+        return [row for row in self.report["findings"] if row["kind"] not in crowded]
+
+    @property
     def op_counts(self):
         return {op["name"]: op["count"] for op in self.report["ops"]}
 

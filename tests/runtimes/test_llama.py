@@ -144,7 +144,7 @@ def test_a_leak_beside_the_buffers_is_found(target):
         call(target, "leak")
     (row,) = recording.report["ledger"]
     assert row["outside"]["end_bytes"] == pytest.approx(200 << 20, abs=8 << 20)
-    assert [finding["kind"] for finding in recording.report["findings"]] == ["outside_growth"]
+    assert [finding["kind"] for finding in recording.findings] == ["outside_growth"]
     assert "unexplained" in recording.text.partition("Memory ledger")[2]
 
 
@@ -289,7 +289,7 @@ def test_the_server_survives_repeated_attaches(model):
             with record("-p", target.pid) as recording:
                 assert complete() == untraced
             assert [step["count"] for step in recording.report["steps"]] == [6]
-            assert recording.report["findings"] == []
+            assert recording.findings == []
         assert complete() == untraced
 
 
@@ -311,5 +311,5 @@ def test_the_benchmark_survives_attaches_in_mid_graph(model):
             (step,) = recording.report["steps"]
             assert step["count"] >= 4
             assert recording.op_counts["MUL_MAT"] >= 29 * step["count"]
-            assert recording.report["findings"] == []
+            assert recording.findings == []
         await_runs(2)

@@ -417,7 +417,7 @@ def test_a_busy_program_shows_no_double_free(program):
                 recording.wait()
             assert recording.summary["segment_alloc_free_balanced"]
             # It does wait after each write, which another rule may say.
-            assert {found["kind"] for found in recording.report["findings"]} <= {"blocking_syncs"}
+            assert {found["kind"] for found in recording.findings} <= {"blocking_syncs"}
             # Each of the two threads holds at most one block.
             assert recording.summary["segment_pairing"]["live_at_end_allocs"] <= 2
             frees.append(recording.summary["total_segment_frees"])

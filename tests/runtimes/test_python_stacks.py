@@ -111,7 +111,7 @@ def test_a_deadlock_beside_an_event_loop_is_not_idleness(minor, lock, library, o
         target.await_output(lambda: is_asleep(target.pid), "the waits")
         with record(*options[1:], "-p", target.pid) as recording:
             time.sleep(2.2)  # the rule's threshold
-    findings = recording.report["findings"]
+    findings = recording.findings
     stuck = [row for row in recording.report["threads"] if row["activity"] == "contending"]
     assert (": it is idle\n" in recording.text) == (lock == "none")
     assert [row["kind"] for row in findings] == ([] if lock == "none" else ["deadlock"])

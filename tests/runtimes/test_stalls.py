@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Stalls of PyTorch. The truth is that of gc.callbacks, or the workload's design."""
 
-import contextlib
 import json
-import os
 import subprocess
 import time
 from pathlib import Path
@@ -13,8 +11,8 @@ import pytest
 from harness import line_number, record, replay, require_root
 from perfetto import Timeline
 from runtimes import start_torch
+from troubled import quota
 
-CGROUPS = Path("/sys/fs/cgroup")
 SCRIPT = Path(__file__).with_name("stalls_workload.py")
 
 
@@ -36,7 +34,7 @@ def site(path, statement, function):
 
 
 def messages(recording):
-    return [row["message"] for row in recording.report["findings"] if row["kind"] == "stalls"]
+    return [row["message"] for row in recording.findings if row["kind"] == "stalls"]
 
 
 def test_collections_are_named_and_no_op_is_blamed(target, tmp_path):
@@ -53,7 +51,7 @@ def test_collections_are_named_and_no_op_is_blamed(target, tmp_path):
     assert recording.summary["total_op_self_ns"] < paused / 2
     (message,) = messages(recording)
     assert message.startswith("Python's collector stalled")
-    sites = {row["site"] for row in stalls(recording, "pause") + recording.report["findings"]}
+    sites = {row["site"] for row in stalls(recording, "pause") + recording.findings}
     assert sites == {site(SCRIPT, "gc.collect()", "collect")}
     assert replay(trace) == recording.report
 
@@ -82,34 +80,19 @@ def test_the_gap_up_to_the_end_is_listed(target):
     assert gap["tid"] == target.pid and "gap to the end" in recording.text
 
 
-@contextlib.contextmanager
-def quota(pid, microseconds):
-    """Lets the process run for so long in every 100 ms, in a new cgroup."""
-    legacy = (CGROUPS / "cpu/cpu.cfs_quota_us").exists()
-    root = CGROUPS / "cpu" if legacy else CGROUPS
-    group = root / f"tensortap-quota-{os.getpid()}"
-    try:
-        try:
-            group.mkdir()
-            (group / ("cpu.cfs_quota_us" if legacy else "cpu.max")).write_text(str(microseconds))
-            (group / "cgroup.procs").write_text(str(pid))
-        except OSError as error:
-            pytest.skip(f"cannot make a cgroup with a CPU quota: {error}")
-        try:
-            yield
-        finally:
-            (root / "cgroup.procs").write_text(str(pid))
-    finally:
-        with contextlib.suppress(OSError):
-            group.rmdir()
-
-
-def test_throttling_is_named(target):
-    with record("-p", target.pid) as recording, quota(target.pid, 5000):
+def test_throttling_is_named_without_samples_too(target):
+    with record("--sample-rate", "none", "-p", target.pid) as recording, quota(target.pid, 5000):
         target.ask("spin")
     assert len(stalls(recording, "throttling")) >= 5
     (message,) = messages(recording)
     assert message.startswith("cgroup throttling stalled")
+
+
+def test_throttling_is_told_once(target):
+    with quota(target.pid, 5000), record("-p", target.pid) as recording:
+        target.ask("spin")
+    assert len(stalls(recording, "throttling")) >= 5
+    assert [finding["kind"] for finding in recording.findings] == ["throttled"]
 
 
 def test_a_pause_inside_an_op_and_a_slow_step(tmp_path):

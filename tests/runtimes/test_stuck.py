@@ -43,7 +43,7 @@ def main_thread(recording, target):
 
 
 def kinds(recording):
-    return [finding["kind"] for finding in recording.report["findings"]]
+    return [finding["kind"] for finding in recording.findings]
 
 
 @pytest.mark.parametrize("how", ["sync", "enqueue"])
@@ -56,7 +56,7 @@ def test_a_wait_that_began_in_the_window_is_stuck(target, how, tmp_path):
     assert (wait["tid"], wait["kind"]) == (target.pid, how)
     assert wait["blocked_ns"] >= STUCK_SECONDS * 1e9
     assert kinds(recording) == ["stuck_wait"]
-    assert wait["site"] == recording.report["findings"][0]["site"] == "await_the_result (stuck)"
+    assert wait["site"] == recording.findings[0]["site"] == "await_the_result (stuck)"
     assert "Still waiting at the end" in recording.text
     assert replay(trace) == recording.report
 
