@@ -159,7 +159,7 @@ static void add_count(struct tt_page *page, char **list, uint64_t count, const c
 }
 
 /* What limits trust, beside the losses that the window's line has. */
-static void print_missed(struct tt_page *page, const struct tt_report *report)
+static void print_unseen(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_past_limits *past = &report->past_limits;
 	tt_autofree char *list = NULL;
@@ -172,7 +172,7 @@ static void print_missed(struct tt_page *page, const struct tt_report *report)
 	if (report->gaps.count)
 		tt_page_join(page, &list, "calls of unprobed functions");
 	if (list)
-		tt_page_item(page, TT_STYLE_PLAIN, "Missed    ", "%s (see the end)", list);
+		tt_page_item(page, TT_STYLE_PLAIN, "Unseen    ", "%s (see the end)", list);
 }
 
 static void print_sampling_flaw(struct tt_page *page, const struct tt_report *report)
@@ -208,7 +208,7 @@ void tt_write_heading(struct tt_page *page, const struct tt_report *report)
 	print_window(page, report);
 	print_overhead(page, report);
 	print_recorder(page, report);
-	print_missed(page, report);
+	print_unseen(page, report);
 	print_sampling_flaw(page, report);
 	print_command(page, report);
 	tt_write_silence(page, report);

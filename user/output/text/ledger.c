@@ -156,7 +156,7 @@ void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)
 		tt_text_append(text, ", RSS %s (%s)", tt_format_bytes(rss.end).text,
 			       format_change(rss).text);
 	if (rss.rows > 1)
-		tt_text_append(text, " over %zu processes", rss.rows);
+		tt_text_append(text, " in all");
 	for (int host = 1; host >= 0; host--) {
 		struct sum tensors = sum_lines(report, TT_LINE_TENSORS, host);
 		struct sum sum = tensors.rows ? tensors : sum_lines(report, TT_LINE_POOL, host);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The processes that were traced, as text: in a line or two, and in a table if there are several.
  */
+#include "base/text.h"
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 #include "output/text/sections.h"
@@ -34,15 +35,19 @@ static char *list_packs(struct tt_page *page, const struct tt_process_row *proce
 
 /* Where nothing is probed, a process has no packs even if its runtime is known. */
 static void print_process(struct tt_page *page, const struct tt_report *report, const char *label,
-			  const struct tt_process_row *process, const char *others)
+			  const struct tt_process_row *process, size_t others)
 {
 	tt_autofree char *packs = list_packs(page, process);
-	struct tt_call_site_text end = format_end(process);
 	const char *runtime = packs ?: report->sampling.only ? "" : "no known runtime";
+	char rest[sizeof(struct tt_call_site_text) + 64] = "";
 
+	if (process->outcome.signal || (!others && *format_end(process).text))
+		tt_text_append(rest, "; %s", format_end(process).text);
+	if (others)
+		tt_text_append(rest, ", and %zu more", others);
 	tt_page_item(page, process->outcome.signal ? TT_STYLE_ALARM : TT_STYLE_PLAIN, label,
-		     "%s (pid %u)%s%s%s%s%s", process->name, process->pid, *runtime ? " with " : "",
-		     runtime, *end.text ? "; " : "", end.text, others);
+		     "%s (pid %u)%s%s%s", process->name, process->pid, *runtime ? " with " : "",
+		     runtime, rest);
 }
 
 static uint64_t time_in(const struct tt_report *report, uint32_t pid, enum tt_time_state state)
@@ -78,20 +83,15 @@ void tt_write_processes(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_process_row *foremost = foremost_process(report), *killed = NULL;
 	size_t count = report->processes.count, kills = 0;
-	char others[64] = "";
 
 	if (!count)
 		return;
-	if (count > 1)
-		snprintf(others, sizeof(others), "; and %zu more process%s", count - 1,
-			 count > 2 ? "es" : "");
-	print_process(page, report, "Process   ", foremost, others);
+	print_process(page, report, count > 1 ? "Processes " : "Process   ", foremost, count - 1);
 	tt_vector_each(process, &report->processes)
 		if (process != foremost && process->outcome.signal && !kills++)
 			killed = process;
-	snprintf(others, sizeof(others), kills > 1 ? "; and %zu more" : "", kills - 1);
 	if (killed)
-		print_process(page, report, "Killed    ", killed, others);
+		print_process(page, report, "Killed    ", killed, kills - 1);
 }
 
 static void add_process(struct tt_table *table, const struct tt_report *report,
