@@ -12,12 +12,10 @@ SEC("raw_tp")
 int identify_tracer(void)
 {
 	struct task_struct *task = current_task();
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 
 	own_tgid = BPF_CORE_READ(task, tgid);
 	own_signal = (__u64)BPF_CORE_READ(task, signal);
-	own_level = BPF_CORE_READ(pid, level);
-	own_namespace = (__u64)pid_at_level(pid, own_level).ns;
+	learn_own_namespace();
 	return 0;
 }
 

@@ -112,6 +112,8 @@ enum tt_record_kind {
 	TT_RECORD_PYTHON_STACK,
 	TT_RECORD_NATIVE_STACK,
 	TT_RECORD_PYTHON_CODE,
+
+	TT_RECORD_READING, /* only in the ring of samples: see sample_records.h */
 };
 
 /* The values of a native stack. The attachment is the memory from its start on. */

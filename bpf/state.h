@@ -7,8 +7,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/pids.h"
 #include "bpf/records.h"
-#include "bpf/tasks.h"
 
 /* Set before loading. */
 const volatile bool may_fault;
@@ -19,10 +19,6 @@ const volatile __u64 wake_level;
 
 /* Nothing is recorded while this is 0, so all probes start and stop at one instant. */
 volatile __u32 window_open;
-
-/* tensortap's own pid namespace, in which all pids are given. */
-__u64 own_namespace;
-__u32 own_level;
 
 /* As the kernel numbers it, whatever the namespace. */
 int own_tgid;
@@ -82,23 +78,6 @@ struct {
 	__type(key, struct kept_key);
 	__type(value, __u64);
 } kept SEC(".maps");
-
-/* A task's id as tensortap sees it, or 0 for a task outside its namespace. */
-static __always_inline __u32 local_id(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid number;
-
-	if (BPF_CORE_READ(pid, level) < own_level)
-		return 0;
-	number = pid_at_level(pid, own_level);
-	return (__u64)number.ns == own_namespace ? number.nr : 0;
-}
-
-static __always_inline __u32 local_pid(struct task_struct *task)
-{
-	return local_id(BPF_CORE_READ(task, group_leader));
-}
 
 static __always_inline __u64 wake_flag(void)
 {

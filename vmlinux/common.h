@@ -22,15 +22,21 @@ enum {
 enum bpf_map_type {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_RINGBUF = 27,
+	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
 #define BPF_ANY 0
 #define BPF_NOEXIST 1
+#define BPF_F_NO_PREALLOC 1
+#define BPF_LOCAL_STORAGE_GET_F_CREATE 1
 #define BPF_RB_NO_WAKEUP 1
 #define BPF_RB_FORCE_WAKEUP 2
 #define BPF_RB_AVAIL_DATA 0
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define SIGSTOP 19
 #define SIGNAL_STOP_STOPPED 1
 #define SIGNAL_GROUP_EXIT 4
@@ -88,6 +94,7 @@ struct css_set {
 
 struct mm_struct {
 	unsigned long exec_vm;
+	unsigned long start_stack;
 };
 
 struct fetch_insn {
@@ -128,7 +135,7 @@ struct uprobe_dispatch_data {
 };
 
 struct uprobe_task {
-	unsigned long vaddr;
+	unsigned long vaddr, xol_vaddr;
 };
 
 struct timespec64 {
@@ -162,7 +169,35 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct rq {
+	__u64 clock, clock_task, clock_pelt;
+	unsigned long lost_idle_time;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	int throttle_count;
+	__u64 throttled_clock_pelt, throttled_clock_pelt_time;
+	__u64 throttled_clock_self, throttled_clock_self_time; /* from Linux 6.6 */
+};
+
+struct sched_entity {
+	__u64 exec_start, sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+	__u64 run_delay, last_arrival, last_queued;
+};
+
 struct task_struct {
+	unsigned int __state;
+	unsigned int flags;
+	int on_cpu;
+	struct sched_entity se;
+	struct sched_info sched_info;
+	__u64 self_exec_id;
+	char comm[16];
 	int pid;
 	int tgid;
 	int exit_code;

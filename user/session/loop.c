@@ -15,6 +15,7 @@
 #include "session/process/following.h"
 #include "session/process/target_select.h"
 #include "session/recorder.h"
+#include "session/sampling/sampling.h"
 #include "session/sources/collectors.h"
 #include "target/process.h"
 #include "trace/writer.h"
@@ -44,6 +45,11 @@ struct tt_loop {
 static int analysis_failed(int result, struct tt_error *error)
 {
 	return tt_fail_if(error, result, "cannot analyse the trace");
+}
+
+static int sampling_failed(int result, struct tt_error *error)
+{
+	return tt_fail_if(error, result, "cannot sample");
 }
 
 static int analyse_and_write(void *context, const struct tt_item *item)
@@ -133,7 +139,8 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 	tracer->symbolizer.python = (struct tt_python_cache){ .frames = &tracer->symbolizer.frames,
 							      .catalog = tracer->catalog };
 	tracer->symbolizer.capture = tracer->capture;
-	result = analysis_failed(tt_emit_catalog(tracer), error);
+	result = analysis_failed(tt_emit_catalog(tracer), error)
+			 ?: sampling_failed(tt_sampling_open(tracer, &tracer->sampling), error);
 	if (result)
 		return result;
 	tt_process_table_open(&loop->processes, tracer, loop->sources);
@@ -188,13 +195,17 @@ static int update_monitor(struct tt_loop *loop, struct tt_error *error)
 
 int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 {
+	struct tt_sampling *sampling = loop->tracer.sampling;
 	int result;
 
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
-	result = tt_governor_attach(&loop->governor, error)
+	result = sampling_failed(tt_sampling_prepare(sampling), error)
+			 ?: tt_governor_attach(&loop->governor, error);
+	result = result
 			 ?: analysis_failed(tt_collectors_await(&loop->tracer, loop->analysis),
 					    error);
+	result = result ?: sampling_failed(tt_sampling_await_attach(sampling), error);
 	if (result)
 		return result;
 	if (!loop->tracer.options.command && !loop->discovery && lacks_runtime(loop))
@@ -203,6 +214,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 	tt_footprint_set_baseline(&loop->footprint);
 	result = update_monitor(loop, error)
 			 ?: analysis_failed(tt_governor_open_window(&loop->governor), error);
+	result = result ?: sampling_failed(tt_sampling_begin(sampling), error);
 	result = result ?: tt_following_start(&loop->processes, error);
 	return result ?: poll_sources(loop, TT_POLL_EDGE, error);
 }
@@ -282,6 +294,7 @@ static int run_round(struct tt_loop *loop, struct tt_cutoff cutoff, struct tt_er
 	result =
 		tt_following_update(&loop->processes, cutoff, error) ?: update_monitor(loop, error);
 	result = result ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
+	result = result ?: sampling_failed(tt_sampling_update(loop->tracer.sampling), error);
 	if (!result && loop->processes.attached)
 		result = tt_admission_check(&loop->tracer, error);
 	return !result && loop->capturing ? tend_capture(loop, error) : result;
@@ -302,6 +315,7 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 	struct pollfd events[] = {
 		{ .fd = wake_fd, .events = POLLIN },
 		{ .fd = tt_capture_fd(loop->tracer.capture), .events = POLLIN },
+		{ .fd = tt_sampling_fd(loop->tracer.sampling), .events = POLLIN },
 		{ .fd = loop->processes.exits, .events = POLLIN },
 		{ .fd = loop->processes.sideband.epoll, .events = POLLIN },
 		{ .fd = loop->discovery ? tt_discovery_fd(loop->discovery) : -1, .events = POLLIN },
@@ -359,8 +373,16 @@ static int shut_window(struct tt_loop *loop, struct tt_error *error)
 
 	followed = followed ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
 	followed = followed ?: poll_sources(loop, TT_POLL_END, error);
+	tt_sampling_stop(loop->tracer.sampling);
 	closed = analysis_failed(tt_collectors_finish(&loop->tracer, loop->analysis), error);
 	return closed ?: followed;
+}
+
+/* A process that has exited stays in the table until its last samples are in the trace. */
+static int finish_sampling(struct tt_loop *loop, struct tt_error *error)
+{
+	return sampling_failed(tt_sampling_finish(loop->tracer.sampling), error)
+		       ?: tt_following_remove_exited(&loop->processes, error);
 }
 
 int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
@@ -368,12 +390,17 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 	int closed, detached;
 
 	/* An attach that failed may have placed some probes. */
-	if (!loop->capturing)
-		return loop->processes.attached ? tt_following_detach(&loop->processes, error) : 0;
+	if (!loop->capturing) {
+		closed = sampling_failed(tt_sampling_finish(loop->tracer.sampling), error);
+		detached =
+			loop->processes.attached ? tt_following_detach(&loop->processes, error) : 0;
+		return detached ?: closed;
+	}
 	loop->capturing = false;
 	tt_hold_enable(loop->processes.hold, false);
 	closed = tt_governor_is_paused(&loop->governor) ? poll_sources(loop, TT_POLL_EDGE, error)
 							: shut_window(loop, error);
+	closed = finish_sampling(loop, error) ?: closed;
 	closed = analysis_failed(tt_governor_finish(&loop->governor), error) ?: closed;
 	if (tt_capture_unrecorded(loop->tracer.capture).skipped_stacks)
 		tt_warn(&loop->tracer.warnings,
@@ -401,9 +428,11 @@ int tt_loop_await_command(struct tt_loop *loop, uint64_t deadline, struct tt_err
 
 int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_error *error)
 {
+	int result = tt_sampling_flush(loop->tracer.sampling);
 	uint64_t now = tt_now();
-	int result = loop->capturing ? tt_capture_drain(loop->tracer.capture) : 0;
 
+	if (!result && loop->capturing)
+		result = tt_capture_drain(loop->tracer.capture);
 	if (!result)
 		result = loop->recorder ? tt_recorder_report(loop->recorder, report)
 					: tt_report_build(loop->analysis, &loop->demangled, report);
@@ -415,7 +444,10 @@ int tt_loop_report(struct tt_loop *loop, struct tt_report **report, struct tt_er
 int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *snapshot,
 		     struct tt_error *error)
 {
-	return analysis_failed(tt_capture_drain(loop->tracer.capture)
+	int result =
+		tt_sampling_flush(loop->tracer.sampling) ?: tt_capture_drain(loop->tracer.capture);
+
+	return analysis_failed(result
 				       ?: tt_monitor_snapshot(&loop->monitor, &loop->tracer,
 							      loop->analysis, snapshot),
 			       error);
@@ -455,6 +487,7 @@ void tt_loop_close(struct tt_loop **pointer)
 		return;
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
+	tt_sampling_close(&loop->tracer.sampling);
 	tt_process_table_close(&loop->processes);
 	tt_names_clear(&loop->tracer.warnings.given);
 	tt_map_clear(&loop->tracer.birth_times);

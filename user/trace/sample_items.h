@@ -54,6 +54,7 @@ struct tt_sample_item {
 enum tt_thread_flag {
 	TT_THREAD_EXITED = TT_BIT(0),
 	TT_THREAD_FORKED = TT_BIT(1), /* its process came from a fork, and has made no exec since */
+	TT_THREAD_INFERRED = TT_BIT(2), /* it left a CPU unseen, so a poll judged its sleep */
 };
 
 /*

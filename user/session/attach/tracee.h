@@ -76,6 +76,7 @@ struct tt_tracee {
 	bool borrows_memory; /* a vfork child, with nothing to probe until it execs */
 	bool has_joined;     /* the cgroup, since the last scan */
 	bool mapped_wanted;  /* a file that some pack names, since the last scan */
+	bool awaits_samples; /* it has exited, and only its last samples keep it in the table */
 	bool left_in_scan;   /* it exited during its last scan, so it may have only some links */
 	uint64_t started_at; /* its fork or last exec, if it was seen and not held; else 0 */
 	uint64_t program_device, program_inode;

@@ -14,6 +14,7 @@ struct tt_tracer {
 	bool sample_only; /* see unprobed.h */
 	struct tt_sink sink;
 	struct tt_capture *capture;
+	struct tt_sampling *sampling; /* NULL for none */
 	const struct tt_map *tracees; /* by pid; the process table's */
 	struct tt_warnings warnings;
 	struct tt_plan_cache plans;

@@ -15,6 +15,7 @@
 #include "session/attach/scan.h"
 #include "session/attach/unprobed.h"
 #include "session/process/target_select.h"
+#include "session/sampling/sampling.h"
 #include "target/process.h"
 
 /* The linker maps a file, and only then calls the probe that holds the command: within this. */
@@ -235,6 +236,7 @@ static int on_mapped(void *context, const struct tt_mapped *mapped)
 
 	if (!tracee)
 		return 0;
+	tt_sampling_note_mapping(table->tracer->sampling, tracee);
 	return table->tracer->sample_only ? tt_unprobed_add(table->tracer, tracee, mapped)
 					  : tt_pending_files_add(table->tracer, tracee, mapped);
 }
@@ -339,6 +341,9 @@ static int remove_exited(struct tt_process_table *table, uint64_t now, struct tt
 			table->behind = true;
 			continue;
 		}
+		tracee->awaits_samples = !tt_sampling_release(table->tracer->sampling, tracee);
+		if (tracee->awaits_samples)
+			continue;
 		/* Its last records must come before the word of its end. */
 		result = (drained ? 0 : tt_capture_drain(table->tracer->capture))
 				 ?: tt_process_table_remove(table, tracee);
@@ -373,6 +378,17 @@ int tt_following_update(struct tt_process_table *table, struct tt_cutoff cutoff,
 		return result;
 	tt_capture_note_followed(table->tracer->capture, now);
 	return remove_exited(table, now, cutoff, error);
+}
+
+int tt_following_remove_exited(struct tt_process_table *table, struct tt_error *error)
+{
+	int result = 0;
+
+	tt_map_each(struct tt_tracee, tracee, &table->tracees)
+		if (!result && tracee->awaits_samples)
+			result = tt_capture_drain(table->tracer->capture)
+					 ?: tt_process_table_remove(table, tracee);
+	return tt_fail_if(error, result, "cannot account for an exit");
 }
 
 int tt_following_attach(struct tt_process_table *table, struct tt_error *error)

@@ -24,3 +24,6 @@ int tt_following_update(struct tt_process_table *table, struct tt_cutoff cutoff,
 
 /* With the window closed, and no more holds asked for. */
 int tt_following_detach(struct tt_process_table *table, struct tt_error *error);
+
+/* Removes the processes that waited for their last samples, once sampling has finished. */
+int tt_following_remove_exited(struct tt_process_table *table, struct tt_error *error);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "session/attach/coverage_items.h"
 #include "session/attach/links.h"
+#include "session/sampling/sampling.h"
 #include "target/process.h"
 
 #define NO_NUMBER_LEFT "the session has seen too many processes"
@@ -27,6 +28,7 @@ static void forget(struct tt_process_table *table, struct tt_tracee *tracee)
 	tt_links_drop_all(tracer, tracee);
 	if (tracer->stacks)
 		tt_capture_set_python(tracer->capture, tracee->number, NULL);
+	tt_sampling_forget(tracer->sampling, tracee);
 	tt_sources_forget(table->sources, tracee->number);
 	tt_tracee_clear(tracee);
 	tt_map_remove(&table->tracees, tracee);
@@ -182,8 +184,10 @@ int tt_process_table_remove(struct tt_process_table *table, struct tt_tracee *tr
 
 bool tt_process_table_is_over(const struct tt_process_table *table)
 {
-	return !tt_map_count(&table->tracees) && !tt_cgroup_exists(&table->cgroup) &&
-	       !table->tracer->discover;
+	tt_map_each(const struct tt_tracee, tracee, &table->tracees)
+		if (!tracee->awaits_samples)
+			return false;
+	return !tt_cgroup_exists(&table->cgroup) && !table->tracer->discover;
 }
 
 void tt_process_table_close(struct tt_process_table *table)
