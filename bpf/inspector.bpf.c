@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Reads what /proc does not tell of a thread. It is loaded only when a process is silent, and runs
- * in tensortap, as that reads the iterator.
+ * Reads what /proc does not tell of a thread. It runs in tensortap, as that reads the iterator.
  */
-#include "bpf/tasks.h"
-
-#include "bpf/inspector_records.h"
+#include "bpf/registers.h"
 
 /* Before Linux 6.1 an iterator cannot be limited to one thread. */
 volatile int wanted_thread;
@@ -21,7 +18,10 @@ int inspect(struct bpf_iter__task *context)
 		return 0;
 	found.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 	found.thread_pointer = THREAD_POINTER(task);
-	found.frame_pointer = FRAME_POINTER((struct pt_regs *)bpf_task_pt_regs(task));
+	/* Its width varies, and a kernel for one CPU has none. */
+	if (bpf_core_field_exists(task->on_cpu))
+		found.on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+	read_user_registers(task, &found.registers);
 	bpf_seq_write(context->meta->seq, &found, sizeof(found));
 	return 0;
 }

@@ -4,7 +4,15 @@
 
 #include "bpf/records.h"
 
+/* Those with which a thread left user space. */
+struct tt_user_registers {
+	__u64 instruction, stack_pointer, frame_pointer;
+	__u64 words[40]; /* struct pt_regs, with room for that of any processor */
+};
+
 struct tt_inspection {
 	__u64 switches; /* how often it has left a CPU */
-	__u64 thread_pointer, frame_pointer;
+	__u64 on_cpu;	/* then its registers are stale */
+	__u64 thread_pointer;
+	struct tt_user_registers registers;
 };

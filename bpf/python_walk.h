@@ -28,6 +28,7 @@
 #define GIL_INTERVAL 0
 #define GIL_HOLDER 8
 #define GIL_LOCKED 16
+#define ROOT_CFRAME_3_10 264
 #define FIRST_SHIM_OWNER 3
 #define REFERENCE_TAGS 3ULL
 
@@ -362,10 +363,8 @@ WALK_FUNCTION int python_judge(const struct python_walk *walk, struct tt_python_
 		return TT_PYTHON_TORN;
 	if (walk->frame)
 		return TT_PYTHON_SHORT;
-	/* 3.10 links a frame and its entry apart. Only the root's entry, which has no other, is
-	 * left. */
-	if (layout->minor == 10 && sample->count &&
-	    (!walk->cframe || peek(walk, walk->cframe + layout->cframe_previous)))
+	/* 3.10 links a frame and its entry apart. If they pair up, only the state's own is left. */
+	if (layout->minor == 10 && sample->count && walk->cframe != walk->state + ROOT_CFRAME_3_10)
 		return TT_PYTHON_UNPLACED;
 	return 0;
 }

@@ -19,6 +19,7 @@ static const struct command {
 	{ "record", tt_record_main, "Trace processes or a command, and print a report" },
 	{ "session", tt_session_main, "Start and stop captures by commands from a script" },
 	{ "report", tt_report_main, "Print the report of a saved trace" },
+	{ "dump", tt_dump_main, "Show the state and the stack of every thread now" },
 	{ "diff", tt_diff_main, "Show what changed between two traces or reports" },
 	{ "top", tt_top_main, "Show live rates, memory, and the top ops and sites" },
 	{ "serve", tt_serve_main, "Trace without end, and serve metrics to Prometheus" },

@@ -11,6 +11,9 @@ struct tt_code_file {
 	const char *build_id; /* in hex; "" for none */
 };
 
+/* The outermost frame of a stack whose Python frames are too many. */
+#define TT_CUT_FRAME "[outer frames cut]"
+
 struct tt_frame {
 	const char *function;
 	const char *file; /* a source file or, with no line, a module */

@@ -107,3 +107,12 @@ int tt_find_by_name(const char *name, tt_pids *pids)
 	tt_vector_clear(&all);
 	return result;
 }
+
+int tt_no_such_name(const char *name, struct tt_error *error)
+{
+	return tt_fail(
+		error, -ESRCH,
+		"no process is named '%s'; give the whole name of a running program or script, "
+		"as ps shows it",
+		name);
+}

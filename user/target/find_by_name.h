@@ -9,3 +9,6 @@
  * executable, argv[0], or the script that an interpreter runs. Any other argument is no name.
  */
 int tt_find_by_name(const char *name, tt_pids *pids);
+
+/* Fails, saying that no process goes by @name. */
+int tt_no_such_name(const char *name, struct tt_error *error);

@@ -16,24 +16,20 @@ static void read_line(pid_t pid, pid_t tid, const char *file, char *line, size_t
 	line[strcspn(line, "\n")] = '\0';
 }
 
-static void read_system_call(pid_t pid, pid_t tid, char *name, size_t size)
+void tt_thread_name_call(int64_t number, char *name, size_t size)
 {
-	char line[32], *end;
-	long number;
-
-	*name = '\0';
-	read_line(pid, tid, "syscall", line, sizeof(line));
-	number = strtol(line, &end, 10);
-	if (end == line || number < 0)
-		return;
-	if (tt_system_call_name(number))
+	if (number < 0)
+		*name = '\0';
+	else if (tt_system_call_name(number))
 		snprintf(name, size, "%s", tt_system_call_name(number));
 	else
-		snprintf(name, size, "%ld", number);
+		snprintf(name, size, "%ld", (long)number);
 }
 
 bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
 {
+	struct tt_thread_stop stop = { .system_call = -1 };
+
 	thread->letter = tt_process_state(tid);
 	if (!thread->letter)
 		return false;
@@ -41,17 +37,19 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread)
 	read_line(pid, tid, "wchan", thread->channel, sizeof(thread->channel));
 	if (!strcmp(thread->channel, "0"))
 		*thread->channel = '\0';
-	read_system_call(pid, tid, thread->system_call, sizeof(thread->system_call));
+	tt_thread_read_stop(pid, tid, &stop);
+	tt_thread_name_call(stop.system_call, thread->system_call, sizeof(thread->system_call));
 	return true;
 }
 
-static void note_futex(char *line, struct tt_thread_stop *stop)
+static void note_call(char *line, struct tt_thread_stop *stop)
 {
-	uint64_t number = strtoull(line, &line, 10), arguments[4];
+	uint64_t arguments[4];
 
+	stop->system_call = strtoll(line, &line, 10);
 	for (size_t i = 0; i < TT_ARRAY_SIZE(arguments); i++)
 		arguments[i] = strtoull(line, &line, 16);
-	if (number != SYS_futex)
+	if (stop->system_call != SYS_futex)
 		return;
 	stop->futex = arguments[0];
 	stop->shared = !(arguments[1] & FUTEX_PRIVATE_FLAG);
@@ -70,7 +68,7 @@ bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop)
 		return false;
 	*stop = (struct tt_thread_stop){ .instruction = strtoull(last, NULL, 16),
 					 .stack_pointer = strtoull(before, NULL, 16) };
-	note_futex(line, stop);
+	note_call(line, stop);
 	return true;
 }
 

@@ -18,10 +18,14 @@ bool tt_thread_read_state(pid_t pid, pid_t tid, struct tt_thread_state *thread);
 /* Where a thread left user space. */
 struct tt_thread_stop {
 	uint64_t instruction, stack_pointer;
-	uint64_t futex;	 /* that it waits on; or 0 */
-	uint32_t timed;	 /* that wait has a timeout */
-	uint32_t shared; /* other processes may end it */
+	int64_t system_call; /* negative outside any */
+	uint64_t futex;	     /* that it waits on; or 0 */
+	uint32_t timed;	     /* that wait has a timeout */
+	uint32_t shared;     /* other processes may end it */
 };
+
+/* Its name or else its number; empty for a negative one. */
+void tt_thread_name_call(int64_t number, char *name, size_t size);
 
 /* False unless it is blocked, and so on no CPU. */
 bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop);

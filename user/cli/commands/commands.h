@@ -5,6 +5,7 @@
 int tt_record_main(int argc, char **argv);
 int tt_session_main(int argc, char **argv);
 int tt_report_main(int argc, char **argv);
+int tt_dump_main(int argc, char **argv);
 int tt_diff_main(int argc, char **argv);
 int tt_top_main(int argc, char **argv);
 int tt_serve_main(int argc, char **argv);

@@ -152,6 +152,9 @@ static void take_command(struct argp_state *state, struct tt_trace_options *opti
 {
 	int first = state->next - 1;
 
+	if (options->running_only)
+		argp_error(state, "unexpected '%s': give a running process, as in -p PID",
+			   state->argv[first]);
 	if (!state->quoted || first < state->quoted)
 		argp_error(state, "unexpected '%s': a pid goes after -p, and a command after --",
 			   state->argv[first]);
@@ -167,6 +170,8 @@ static void check_targets(struct argp_state *state, const struct tt_trace_option
 	if (options->discover && (running || options->session.command || no_children))
 		argp_error(state, "--discover chooses the targets: leave out -p, -n, --cgroup, "
 				  "--no-children and -- COMMAND");
+	if (!running && options->running_only)
+		argp_error(state, "no target: give -p PID, -n NAME or --cgroup PATH");
 	if (!running && !options->session.command && !options->discover)
 		argp_error(state, "no target: give %s-p PID, -n NAME, --cgroup PATH or -- COMMAND",
 			   options->can_discover ? "--discover, " : "");
@@ -206,7 +211,11 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &options->probes;
+		if (!options->running_only)
+			state->child_inputs[0] = &options->probes;
+		return 0;
+	case KEY_PACK:
+		tt_option_need_memory(state, !tt_vector_push(&options->probes.packs, argument));
 		return 0;
 	case 'p':
 		add_pids(state, options, argument);
@@ -290,6 +299,19 @@ const struct argp tt_stackless_argp = {
 	.parser = parse_trace_option,
 	.children = children,
 };
+
+static const struct argp_option running_options[] = {
+	{ .doc = "Targets:", .group = TT_GROUP_TARGETS },
+	{ "pid", 'p', "PID[,PID]", 0, "Read running processes; may be repeated", 0 },
+	{ "name", 'n', "NAME", 0,
+	  "Read the running processes of a program or script; may be repeated", 0 },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "Read all that is in a cgroup or below it", 0 },
+	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "Leave the targets' children out", 0 },
+	{ "pack", KEY_PACK, "FILE", 0, "Load a pack, to name its ops; may be repeated", 0 },
+	{ 0 },
+};
+
+const struct argp tt_running_argp = { .options = running_options, .parser = parse_trace_option };
 
 void tt_probe_options_clear(struct tt_probe_options *options)
 {

@@ -23,12 +23,15 @@ struct tt_trace_options {
 	TT_VECTOR(pid_t) pids;
 	TT_VECTOR(const char *) names;
 	bool can_discover, discover; /* the command has that option, and it is given */
+	bool running_only;	     /* the command launches none */
 };
 
-#define TT_TARGETS_USAGE "-p PID[,PID]\n-n NAME\n--cgroup PATH\n-- COMMAND [ARGUMENT...]"
+#define TT_RUNNING_USAGE "-p PID[,PID]\n-n NAME\n--cgroup PATH"
+#define TT_TARGETS_USAGE TT_RUNNING_USAGE "\n-- COMMAND [ARGUMENT...]"
 
 extern const struct argp tt_trace_argp;
 extern const struct argp tt_stackless_argp; /* the same, but for --stacks */
+extern const struct argp tt_running_argp;   /* running processes and packs alone */
 
 /* Loads the catalog. Says what went wrong, and returns an exit status. */
 int tt_probe_options_load(struct tt_probe_options *options);

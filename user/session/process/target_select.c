@@ -20,13 +20,7 @@ static int add_name(struct tt_process_table *table, const char *name, struct tt_
 			result = 0;
 	}
 	tt_vector_clear(&pids);
-	if (result || found)
-		return result;
-	return tt_fail(
-		error, -ESRCH,
-		"no process is named '%s'; give the whole name of a running program or script, "
-		"as ps shows it",
-		name);
+	return result || found ? result : tt_no_such_name(name, error);
 }
 
 /* A member may fork between the listing and its watch, so look until there is none new. */

@@ -21,43 +21,68 @@ struct copy {
 	struct tt_python_sample python;
 	struct tt_snapshot snapshot;
 	struct tt_thread_stop stop;
-	uint64_t switches;
+	struct tt_inspection seen;
+	bool preempted;
 	struct tt_native_stack native;
 	char bytes[STACK_SIZE];
 };
 
-/* Fails with -EAGAIN if the thread has run. To be blocked again, it must have left a CPU. */
+struct tt_snapshot tt_snapshot_at(const struct tt_user_registers *registers)
+{
+	return (struct tt_snapshot){ .time = tt_now(),
+				     .instruction = registers->instruction,
+				     .stack_pointer = registers->stack_pointer,
+				     .frame_pointer = registers->frame_pointer,
+				     .registers = (const uint64_t *)registers->words };
+}
+
+/* Without an inspector, only /proc tells where a thread is, and only of one that sleeps. */
+static bool locate(const struct tt_blocked_process *process, pid_t tid, struct copy *copy)
+{
+	const struct tt_inspection *seen = &copy->seen;
+
+	copy->seen = tt_inspect(process->inspector, tid);
+	copy->stop = (struct tt_thread_stop){ .system_call = -1 };
+	copy->preempted = !tt_thread_read_stop(process->pid, tid, &copy->stop);
+	if (seen->registers.instruction)
+		copy->snapshot = tt_snapshot_at(&seen->registers);
+	else
+		copy->snapshot = (struct tt_snapshot){ .time = tt_now(),
+						       .instruction = copy->stop.instruction,
+						       .stack_pointer = copy->stop.stack_pointer };
+	return !seen->on_cpu &&
+	       (!copy->preempted || (process->with_preempted && seen->registers.instruction));
+}
+
+/* To be off a CPU again after it has run, a thread must have left one. */
+static bool has_run(const struct tt_blocked_process *process, pid_t tid, const struct copy *copy)
+{
+	struct tt_inspection seen = tt_inspect(process->inspector, tid);
+	struct tt_thread_stop stop;
+
+	if (seen.registers.instruction || copy->seen.registers.instruction)
+		return memcmp(&seen, &copy->seen, sizeof(seen)) != 0;
+	return !tt_thread_read_stop(process->pid, tid, &stop) ||
+	       memcmp(&stop, &copy->stop, sizeof(stop)) != 0;
+}
+
+/* Fails with -EAGAIN if the thread has run. */
 static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
 		     pid_t tid, struct copy *copy)
 {
-	struct tt_inspection seen = tt_inspect(process->inspector, tid), seen_again;
-	struct tt_thread_stop stop, stop_again;
+	struct tt_snapshot *snapshot = &copy->snapshot;
 
-	if (!tt_thread_read_stop(process->pid, tid, &stop))
+	if (!locate(process, tid, copy))
 		return -EAGAIN;
+	snapshot->start = snapshot->stack_pointer;
+	snapshot->bytes = copy->bytes;
+	snapshot->size = tt_thread_read_memory(tid, snapshot->start, copy->bytes, STACK_SIZE);
 	memset(&copy->python, 0, tt_python_sample_size(0));
-	copy->stop = stop;
-	copy->switches = seen.switches;
-	copy->snapshot = (struct tt_snapshot){
-		.time = tt_now(),
-		.instruction = stop.instruction,
-		.stack_pointer = stop.stack_pointer,
-		.frame_pointer = seen.frame_pointer,
-		.start = stop.stack_pointer,
-		.bytes = copy->bytes,
-		.size = tt_thread_read_memory(tid, stop.stack_pointer, copy->bytes, STACK_SIZE),
-	};
-	if (process->python && seen.thread_pointer &&
-	    tt_python_cache_walk(&symbolizer->python, process->python, tid, seen.thread_pointer,
-				 &copy->python))
+	if (process->python && copy->seen.thread_pointer &&
+	    tt_python_cache_walk(&symbolizer->python, process->python, tid,
+				 copy->seen.thread_pointer, &copy->python))
 		return -ENOMEM;
-	if (!tt_thread_read_stop(process->pid, tid, &stop_again))
-		return -EAGAIN;
-	seen_again = tt_inspect(process->inspector, tid);
-	if (memcmp(&stop, &stop_again, sizeof(stop)) != 0 ||
-	    memcmp(&seen, &seen_again, sizeof(seen)) != 0)
-		return -EAGAIN;
-	return 0;
+	return has_run(process, tid, copy) ? -EAGAIN : 0;
 }
 
 static int read_thread(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
@@ -116,10 +141,12 @@ int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process 
 	if (result)
 		return result;
 	*sleep = (struct tt_sleep){
-		.switches = copy->switches,
+		.switches = copy->seen.switches,
+		.preempted = copy->preempted,
 		.turn = copy->python.turn,
 		.for_gil = tt_python_is_gil(copy->python.gil, copy->stop.futex),
 	};
+	tt_thread_name_call(copy->stop.system_call, sleep->system_call, sizeof(sleep->system_call));
 	if (takes_mutex(copy) && !sleep->for_gil)
 		sleep->holder =
 			tt_thread_holding(process->pid, copy->stop.futex, &process->threads);

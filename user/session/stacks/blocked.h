@@ -12,6 +12,7 @@ struct tt_blocked_process {
 	const struct tt_python *python;	    /* NULL for none */
 	struct tt_inspector_bpf *inspector; /* NULL for none */
 	uint64_t retry_until;		    /* after that, a thread gets one try */
+	bool with_preempted;		    /* one that waits for a CPU is read too */
 	struct tt_map threads;		    /* see tt_thread_holding(); to be cleared */
 };
 
@@ -23,7 +24,12 @@ struct tt_sleep {
 	uint32_t turn;
 	pid_t holder; /* of the mutex that it waits for; 0 if unknown */
 	bool for_gil;
+	bool preempted;	      /* it does not sleep, but waits for a CPU */
+	char system_call[32]; /* or "" */
 };
+
+/* All but the bytes of the stack. It borrows from @registers. */
+struct tt_snapshot tt_snapshot_at(const struct tt_user_registers *registers);
 
 /* Fails with -EAGAIN if the thread keeps running, or is gone. */
 int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,

@@ -7,6 +7,7 @@
 #include "session/stacks/merge.h"
 
 #include "base/pattern.h"
+#include "model/stack.h"
 
 /* The interpreter's functions that only pass a call on, and those that have no name. */
 static const char *const glue[] = { "+*",	    "Py*",	   "_Py*",	   "_TAIL_CALL_*",
@@ -66,12 +67,20 @@ static struct tt_named_frame name_native(const struct merge *merge, size_t index
 	return named;
 }
 
+/* A function that has left by a jump is known by its name alone. */
+static bool is_interpreters(const struct tt_native_frame *frame)
+{
+	static const char *const api[] = { "Py*", "_Py*", NULL };
+
+	return frame->interpreter || (!frame->module && is_named(frame, api));
+}
+
 /* Whether the frame is the builtin that was called, such as a sort, and not one of its helpers. */
 static bool is_builtin(const struct tt_native_frame *frame, const struct tt_native_frame *end)
 {
 	if (is_named(frame, glue))
 		return false;
-	while (++frame < end && frame->interpreter)
+	while (++frame < end && is_interpreters(frame))
 		if (!is_named(frame, glue))
 			return false;
 	return true;
@@ -80,7 +89,7 @@ static bool is_builtin(const struct tt_native_frame *frame, const struct tt_nati
 static bool is_shown(const struct tt_native_frame *frame, const struct tt_native_frame *end,
 		     enum part part)
 {
-	if (!frame->interpreter)
+	if (!is_interpreters(frame))
 		return part != ROOT || frame->own || !is_named(frame, starters);
 	return is_named(frame, telling) || (part == LEAF && is_builtin(frame, end));
 }
@@ -162,7 +171,7 @@ static void add_runs(struct merge *merge, const struct tt_python_sample *python,
 			return;
 	}
 	if (python->flags & TT_PYTHON_CUT)
-		add(merge, (struct tt_named_frame){ .function = "[outer frames cut]", .file = "" });
+		add(merge, (struct tt_named_frame){ .function = TT_CUT_FRAME, .file = "" });
 	if (python->flags & (TT_PYTHON_CUT | TT_PYTHON_SHORT))
 		return;
 	add_native(merge, merge->native->count, ROOT);
