@@ -266,6 +266,19 @@ static bool name_module(struct tt_image *image, const char *build_id)
 	return true;
 }
 
+/* The compiler makes several pieces of one function. In a profile they are one. */
+static const char *without_suffix(struct tt_images *images, const char *function)
+{
+	static const char *const suffixes[] = { ".cold",   ".cold.*",	  ".constprop.*", ".isra.*",
+						".llvm.*", ".lto_priv.*", ".part.*" };
+
+	for (const char *dot = function; (dot = strchr(dot, '.')); dot++)
+		for (size_t i = 0; dot > function && i < TT_ARRAY_SIZE(suffixes); i++)
+			if (tt_pattern_match(suffixes[i], dot, NULL))
+				return intern(images, function, dot - function);
+	return NULL;
+}
+
 static void fill_in(struct tt_images *images, const struct tt_image *image,
 		    const struct tt_description *description, struct tt_address_info *info)
 {
@@ -292,6 +305,7 @@ static void fill_in(struct tt_images *images, const struct tt_image *image,
 					   : intern(images, nameless, sizeof(nameless));
 		source->file =
 			line->line ? intern(images, line->file, sizeof(line->file)) : image->path;
+		source->shown = without_suffix(images, source->function);
 		source->line = line->line;
 		source->installed_header = line->line &&
 					   tt_pattern_match("*/include/*", source->file, NULL) &&

@@ -19,7 +19,9 @@ struct tt_module {
 
 struct tt_frame_source {
 	const char *function; /* where there is no symbol, the offset at which it starts */
-	const char *file;     /* the source where there is a line, else the image */
+	const char *shown; /* the same without the suffix of a clone or a cold part; NULL if it has
+			      none */
+	const char *file;  /* the source where there is a line, else the image */
 	uint32_t line;
 	bool installed_header; /* the line is not the user's, whoever has compiled it */
 };

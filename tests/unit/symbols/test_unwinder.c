@@ -211,6 +211,18 @@ Test(unwinder, a_function_without_a_symbol_has_one_name)
 	cr_expect_eq(tally.sought, 4);
 }
 
+static void count_shown(const struct tt_snapshot *snapshot)
+{
+	compare(snapshot);
+	tally.sought += stack.count && !strcmp(stack.frames->source->shown ?: "", "hidden");
+}
+
+Test(unwinder, a_piece_of_a_function_is_shown_as_the_function)
+{
+	step_through(find("unsized"), "leaf", count_shown);
+	cr_expect_eq(tally.sought, 4);
+}
+
 static void generate_in(int flags, int fd)
 {
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, flags, fd, 0);

@@ -49,7 +49,7 @@ int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer)
 struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame)
 {
 	return (struct tt_named_frame){
-		.function = frame->source->function,
+		.function = frame->source->shown ?: frame->source->function,
 		.file = frame->source->file,
 		.line = frame->source->line,
 		.flags = frame->own ? TT_FRAME_OWN : 0,
