@@ -29,9 +29,9 @@ def assert_fails(result, subject, finding, fix):
     assert "Tracing will not work" in result.stdout
 
 
-def examine(target, pack=EXAMPLE_PACK):
+def examine(target, pack=EXAMPLE_PACK, **options):
     require_root()
-    return run("doctor", "--pack", pack, "-p", target.pid)
+    return run("doctor", "--pack", pack, "-p", target.pid, **options)
 
 
 @pytest.mark.quick
@@ -41,7 +41,7 @@ def test_a_sound_target_is_left_as_it_was(driver):
     result = examine(driver)
     found = checks(result.stdout)
     assert (result.status, result.stderr) == (0, ""), result.stdout
-    for subject in ("privileges", "processes", "kernel", "BTF", "lockdown", "probes"):
+    for subject in ("privileges", "processes", "kernel", "BTF", "lockdown", "probes", "sampling"):
         assert found[subject].startswith("ok ")
     assert found["runtimes"] == "ok myruntime"
     assert found["seccomp"].startswith("ok on")
@@ -64,7 +64,21 @@ def test_a_container_before_and_after_a_copy_up(workloads, tmp_path):
 
 def test_a_target_with_no_runtime(workloads):
     with Driver(workloads.bare_driver()) as target:
-        assert_fails(examine(target), "runtimes", "no known", "--pack")
+        result = examine(target)
+        refused = examine(target, env={"TENSORTAP_WITHOUT": "iterators"})
+    found = checks(result.stdout)
+    assert result.status == 0
+    assert re.match("warn no known .* only be sampled fix: .*--pack", found["runtimes"])
+    assert found["samples"] == "ok the time of 1 thread was read"
+    assert_fails(refused, "samples", "BPF programs", "CONFIG_")
+
+
+def test_refused_perf_events_are_a_warning_with_its_fix(driver):
+    result = examine(driver, env={"TENSORTAP_WITHOUT": "perf_events"})
+    found = checks(result.stdout)
+    assert result.status == 0 and found["probes"].startswith("ok ")
+    for subject in ("sampling", "samples"):
+        assert re.match("warn .*perf_event_open.* fix: .*seccomp", found[subject])
 
 
 def test_a_target_that_is_not_there():

@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-LOOP_DESCRIPTORS = 5  # those of tt_loop_wait()
+LOOP_DESCRIPTORS = 6  # those of tt_loop_wait()
 
 
 def is_idle(pid):

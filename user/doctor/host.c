@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "capture/capture.h"
+#include "capture/sampler.h"
 #include "target/process.h"
 #include "target/sideband.h"
 
@@ -173,6 +174,18 @@ static void check_perf_events(struct tt_doctor *doctor, bool privileged)
 			       "unavailable, so any exec or dlopen makes all figures partial");
 }
 
+static void check_sampling(struct tt_doctor *doctor, bool may_try)
+{
+	struct tt_error error;
+
+	if (!may_try)
+		tt_doctor_skip(doctor, "sampling", "cannot be tried yet");
+	else if (tt_sampler_check(&error))
+		tt_doctor_print_error(doctor, TT_HEALTH_LIMITED, "sampling", error.message);
+	else
+		tt_doctor_ok(doctor, "sampling", "threads can be timed, and their stacks sampled");
+}
+
 /* A session raises its soft limit to the hard one. */
 static void check_limits(struct tt_doctor *doctor)
 {
@@ -193,5 +206,6 @@ void tt_doctor_check_host(struct tt_doctor *doctor)
 
 	check_kernel(doctor, check_proc(doctor) && privileged);
 	check_perf_events(doctor, privileged);
+	check_sampling(doctor, !doctor->counts[TT_HEALTH_BROKEN]);
 	check_limits(doctor);
 }

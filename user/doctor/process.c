@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "library/session.h"
 #include "model/report.h"
 #include "target/mappings.h"
@@ -17,6 +18,7 @@ struct target {
 	const struct tt_catalog *catalog;
 	enum tt_ops ops;
 	struct tt_names warnings;
+	bool has_runtime;
 };
 
 /* Returns false if nothing more can be learnt of it. */
@@ -103,10 +105,12 @@ static void print_runtimes(struct target *target, const char *names, bool certai
 	else if (!certain)
 		tt_doctor_skip(target->doctor, "runtimes", "none among the names of its libraries");
 	else
-		tt_doctor_fail(target->doctor, "runtimes",
-			       "check the pid, wait until it has loaded its runtime, or describe "
-			       "your own with --pack",
-			       "no known one is loaded, in it or in its descendants");
+		tt_doctor_warn(
+			target->doctor, "runtimes",
+			"for ops and tensors, wait until it has loaded its runtime, or describe "
+			"your own with --pack",
+			"no known one is loaded, in it or in its descendants, so it will only be "
+			"sampled");
 }
 
 /* What can be told without opening a file of the target, which takes privileges. */
@@ -177,15 +181,15 @@ static void keep_warning(void *context, const char *message)
 }
 
 /* An empty capture, which takes every step of a real one. */
-static int try_capture(struct target *target, char *subject, size_t size, struct tt_report **report,
-		       struct tt_error *error)
+static int try_capture(struct target *target, uint64_t flag, char *subject, size_t size,
+		       struct tt_report **report, struct tt_error *error)
 {
 	struct tt_session_options options = {
 		.size = sizeof(options),
 		.pids = &target->pid,
 		.pid_count = 1,
-		.ops = target->ops,
-		.flags = TT_SESSION_PREPARE_PROCESS,
+		.ops = flag == TT_SESSION_SAMPLE_ONLY ? 0 : target->ops,
+		.flags = TT_SESSION_PREPARE_PROCESS | flag,
 		.warn = keep_warning,
 		.context = target,
 	};
@@ -219,11 +223,13 @@ static void check_probes(struct target *target)
 	struct tt_error error;
 	char subject[512];
 
-	if (try_capture(target, subject, sizeof(subject), &report, &error)) {
+	if (try_capture(target, TT_SESSION_NO_SAMPLING, subject, sizeof(subject), &report,
+			&error)) {
 		tt_doctor_print_error(target->doctor, TT_HEALTH_BROKEN, "probes", error.message);
 		return;
 	}
-	if (!check_runtimes(target, report))
+	target->has_runtime = check_runtimes(target, report);
+	if (!target->has_runtime)
 		return;
 	for (uint32_t i = 1; i <= target->warnings.by_number.count; i++)
 		tt_doctor_print_error(target->doctor,
@@ -232,6 +238,28 @@ static void check_probes(struct target *target)
 	if (!target->warnings.by_number.count)
 		tt_doctor_ok(target->doctor, "probes", "placed and taken out again: %s", subject);
 	check_gaps(target, report);
+}
+
+static void check_samples(struct target *target)
+{
+	enum tt_health health = target->has_runtime ? TT_HEALTH_LIMITED : TT_HEALTH_BROKEN;
+	tt_cleanup(tt_report_free) struct tt_report *report = NULL;
+	struct tt_error error;
+	size_t threads = 0;
+
+	tt_names_clear(&target->warnings);
+	if (try_capture(target, TT_SESSION_SAMPLE_ONLY, NULL, 0, &report, &error)) {
+		tt_doctor_print_error(target->doctor, health, "samples", error.message);
+		return;
+	}
+	tt_vector_each(row, &report->time)
+		threads += row->threads;
+	for (uint32_t i = 1; i <= target->warnings.by_number.count; i++)
+		tt_doctor_print_error(target->doctor, threads ? TT_HEALTH_LIMITED : health,
+				      "samples", tt_names_text(&target->warnings, i));
+	if (!target->warnings.by_number.count)
+		tt_doctor_ok(target->doctor, "samples", "the time of %zu thread%s was read",
+			     threads, tt_plural(threads));
 }
 
 void tt_doctor_check_process(struct tt_doctor *doctor, pid_t pid, const struct tt_catalog *catalog,
@@ -250,6 +278,7 @@ void tt_doctor_check_process(struct tt_doctor *doctor, pid_t pid, const struct t
 	check_seccomp(&target);
 	if (host_is_fit) {
 		check_probes(&target);
+		check_samples(&target);
 	} else {
 		guess_runtimes(&target);
 		tt_doctor_skip(doctor, "probes", "cannot be tried yet");

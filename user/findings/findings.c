@@ -40,6 +40,8 @@ static const char *why_unchecked(const struct tt_report *report, const struct tt
 {
 	if (check->found.count)
 		return "";
+	if (report->sampling.only && !rule->needs_no_events)
+		return TT_SAMPLE_ONLY;
 	if (*check->unchecked || rule->needs_no_events)
 		return check->unchecked;
 	if (report->budget.pauses)

@@ -141,6 +141,7 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 	tracer->symbolizer.capture = tracer->capture;
 	result = analysis_failed(tt_emit_catalog(tracer), error)
 			 ?: sampling_failed(tt_sampling_open(tracer, &tracer->sampling), error);
+	result = result ?: sampling_failed(tt_governor_limit_sampling(&loop->governor), error);
 	if (result)
 		return result;
 	tt_process_table_open(&loop->processes, tracer, loop->sources);
@@ -400,6 +401,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 	tt_hold_enable(loop->processes.hold, false);
 	closed = tt_governor_is_paused(&loop->governor) ? poll_sources(loop, TT_POLL_EDGE, error)
 							: shut_window(loop, error);
+	closed = analysis_failed(tt_governor_leave(&loop->governor), error) ?: closed;
 	closed = finish_sampling(loop, error) ?: closed;
 	closed = analysis_failed(tt_governor_finish(&loop->governor), error) ?: closed;
 	if (tt_capture_unrecorded(loop->tracer.capture).skipped_stacks)
@@ -447,10 +449,11 @@ int tt_loop_snapshot(struct tt_loop *loop, struct tt_metrics_snapshot *snapshot,
 	int result =
 		tt_sampling_flush(loop->tracer.sampling) ?: tt_capture_drain(loop->tracer.capture);
 
-	return analysis_failed(result
-				       ?: tt_monitor_snapshot(&loop->monitor, &loop->tracer,
-							      loop->analysis, snapshot),
-			       error);
+	result = result
+			 ?: tt_monitor_snapshot(&loop->monitor, &loop->tracer, loop->analysis,
+						snapshot);
+	snapshot->load_ns += loop->governor.sampling_ns;
+	return analysis_failed(result, error);
 }
 
 bool tt_loop_needs_restart(const struct tt_loop *loop)

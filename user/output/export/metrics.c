@@ -347,7 +347,8 @@ static const struct metric process_metrics[] = {
 
 	{ "thread_seconds_total", "Time of the process's threads in each state, summed.",
 	  BY(write_states) },
-	{ "sampled_op_seconds_total", "Running time in each op, as estimated from samples.",
+	{ "sampled_op_seconds_total",
+	  "Time spent running or blocked in each op, as estimated from samples.",
 	  BY(write_sampled_ops) },
 
 	{ "resident_memory_bytes", "Resident memory.", IF_KNOWN(resident_bytes) },

@@ -40,6 +40,11 @@ struct tt_budget tt_budget_start(double share, uint64_t now)
 	};
 }
 
+double tt_budget_sampling_share(double share)
+{
+	return share * MARGIN / 2;
+}
+
 /* Ops that did not last as long as they had been away stay away for twice as long. */
 static void suspend_ops(struct tt_budget *budget)
 {
@@ -91,14 +96,17 @@ static void account(struct tt_budget *budget, const struct tt_budget_reading *re
 		    double elapsed)
 {
 	uint64_t from = TT_MAX(budget->now, budget->earns_from);
+	/* It may leave probes nothing, but no debt that would keep them out afterwards. */
+	uint64_t sampling_ns = TT_MIN(reading->sampling_ns, (uint64_t)(budget->rate * elapsed));
+	uint64_t spent = reading->hits_ns + sampling_ns;
 
 	budget->credit += budget->rate * (double)(reading->now - TT_MIN(from, reading->now));
-	budget->credit -= (double)(reading->hits_ns + reading->linking_ns);
+	budget->credit -= (double)(spent + reading->linking_ns);
 	budget->credit =
 		fmin(budget->credit, fmax(ops_price(budget, reading), budget->slice_price));
-	budget->excess = add_excess(budget, budget->excess, reading->hits_ns, elapsed);
+	budget->excess = add_excess(budget, budget->excess, spent, elapsed);
 	budget->excess_without_ops = add_excess(budget, budget->excess_without_ops,
-						reading->hits_ns - reading->op_hits_ns, elapsed);
+						spent - reading->op_hits_ns, elapsed);
 	budget->now = reading->now;
 }
 

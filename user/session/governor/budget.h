@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The policy that holds an overhead budget: costs and times in, the level to trace at out.
- * Time earns credit, and probes spend it. Probes come out when they cost more than time earns and
- * the credit is gone, and go back in once there is enough saved to pay for a try.
+ * Time earns credit, samples take their part, and probes spend the rest. Probes come out when they
+ * cost more than time earns and the credit is gone, and go back in once there is enough saved to
+ * pay for a try.
  */
 #pragma once
 
@@ -28,9 +29,13 @@ struct tt_budget_reading {
 	uint64_t linking_ns; /* breakpoints going in and out */
 	/* What it takes to put in, or take out, the breakpoints of ops and all others. */
 	uint64_t op_sites_ns, other_sites_ns;
+	uint64_t sampling_ns;
 };
 
 struct tt_budget tt_budget_start(double share, uint64_t now);
+
+/* The most of a target's time that sampling may take, of a budget of @share. */
+double tt_budget_sampling_share(double share);
 
 /* The most that the breakpoints of ops may take to go in, unless that has been saved for. */
 uint64_t tt_budget_site_allowance(const struct tt_budget *budget);

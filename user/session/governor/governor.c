@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "session/attach/suspend.h"
 #include "session/process/following.h"
+#include "session/sampling/sampling.h"
 
 /* For how long the other probes are watched, with the window shut, before ops join them. */
 #define TRIAL (10 * TT_MILLISECOND)
@@ -58,6 +59,57 @@ static int charge(struct tt_governor *governor)
 	return tt_sink_put(&tracer->sink, TT_ITEM_COST, &item, NULL);
 }
 
+static struct tt_sample_reading read_sampling(const struct tt_governor *governor)
+{
+	struct tt_sampling_cost cost = tt_sampling_cost(governor->tracer->sampling);
+
+	return (struct tt_sample_reading){ tt_now(), cost.cost_ns, cost.running_ns };
+}
+
+static int apply_rate(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->tracer;
+	uint64_t period_ns = tt_sampling_period_ns(tracer->sampling);
+
+	if (governor->rate.period_ns == period_ns)
+		return 0;
+	if (governor->rate.period_ns > period_ns)
+		tt_warn(&tracer->warnings,
+			"the rate of samples is lowered, to hold --max-overhead");
+	return tt_sampling_set_period(tracer->sampling, governor->rate.period_ns);
+}
+
+int tt_governor_limit_sampling(struct tt_governor *governor)
+{
+	struct tt_tracer *tracer = governor->tracer;
+
+	if (!tracer->options.max_overhead || !tracer->sampling)
+		return 0;
+	governor->rate = tt_sample_rate_start(
+		tt_sampling_period_ns(tracer->sampling),
+		tt_budget_sampling_share(tracer->options.max_overhead), read_sampling(governor));
+	return apply_rate(governor);
+}
+
+/* At its latest share. Its own totals come in lumps, which the budget would take for bursts. */
+static int charge_sampling(struct tt_governor *governor, uint64_t *charged_ns)
+{
+	struct tt_sample_reading reading = read_sampling(governor);
+	struct tt_sample_rate *rate = &governor->rate;
+
+	if (!rate->period_ns)
+		return 0;
+	tt_sample_rate_update(rate, reading);
+	*charged_ns = (uint64_t)(rate->share * (double)(reading.now - governor->checked_at));
+	governor->checked_at = reading.now;
+	governor->sampling_ns += *charged_ns;
+	if (tt_sample_rate_is_lowest(rate) && rate->share > governor->tracer->options.max_overhead)
+		tt_warn(&governor->tracer->warnings,
+			"threads switch so often that timing them takes more than --max-overhead; "
+			"raise that, or use --sample-rate none");
+	return apply_rate(governor);
+}
+
 /* Thousands of breakpoints take so long to go in and out that a costly target could not pay. */
 static bool skips_ops(struct tt_governor *governor)
 {
@@ -103,6 +155,7 @@ int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
 	governor->unrecorded = tt_capture_unrecorded(governor->tracer->capture);
 	governor->load = tt_analysis_load(governor->analysis);
 	governor->linking_ns = 0;
+	governor->checked_at = tt_now();
 	if (!share_allowed(governor))
 		return tt_following_attach(governor->processes, error);
 	tt_map_each(struct tt_tracee, tracee, governor->tracer->tracees)
@@ -127,13 +180,19 @@ int tt_governor_open_window(struct tt_governor *governor)
 }
 
 /* The links are given up before the wait for the last records, which the target would pay for. */
-static int close_slice(struct tt_governor *governor, enum tt_level next)
+static int leave_slice(struct tt_governor *governor, enum tt_level next)
 {
-	struct tt_capture *capture = governor->tracer->capture;
-	int result = tt_capture_shut_window(capture) ?: announce(governor, next);
+	int result = tt_capture_shut_window(governor->tracer->capture) ?: announce(governor, next);
 
 	tt_suspend_to(governor->tracer, TT_LEVEL_PAUSED);
-	return tt_capture_close_window(capture) ?: result;
+	return result;
+}
+
+static int pause_capture(struct tt_governor *governor)
+{
+	int result = leave_slice(governor, TT_LEVEL_PAUSED);
+
+	return tt_capture_close_window(governor->tracer->capture) ?: result;
 }
 
 /* A slice is a capture like any other, so nothing that was known before it is held against it. */
@@ -156,7 +215,7 @@ static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_
 
 	if (level == TT_LEVEL_PAUSED)
 		return failed(tt_sources_poll(governor->processes->sources, TT_POLL_EDGE)
-				      ?: close_slice(governor, level),
+				      ?: pause_capture(governor),
 			      error);
 	if (tt_governor_is_paused(governor))
 		return resume_capture(governor, level, error);
@@ -215,7 +274,8 @@ static struct tt_budget_reading take_reading(struct tt_governor *governor)
 int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 {
 	struct tt_budget_reading reading;
-	int result = failed(charge(governor), error);
+	uint64_t sampling_ns = 0;
+	int result = failed(charge(governor) ?: charge_sampling(governor, &sampling_ns), error);
 	enum tt_level level;
 
 	if (result)
@@ -226,6 +286,7 @@ int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 	}
 	limit_op_sites(governor);
 	reading = take_reading(governor);
+	reading.sampling_ns = sampling_ns;
 	level = tt_budget_decide(&governor->budget, &reading);
 	return level == governor->tracer->level ? 0 : move_to(governor, level, error);
 }
@@ -243,6 +304,12 @@ bool tt_governor_is_paused(const struct tt_governor *governor)
 	return governor->tracer->level == TT_LEVEL_PAUSED;
 }
 
+int tt_governor_leave(struct tt_governor *governor)
+{
+	governor->ends_in_slice = !tt_governor_is_paused(governor);
+	return share_allowed(governor) ? leave_slice(governor, TT_LEVEL_OVER) : 0;
+}
+
 int tt_governor_finish(struct tt_governor *governor)
 {
 	struct tt_tracer *tracer = governor->tracer;
@@ -253,8 +320,7 @@ int tt_governor_finish(struct tt_governor *governor)
 		warn_if_costly(governor);
 		return result;
 	}
-	result = tt_governor_is_paused(governor) ? announce(governor, TT_LEVEL_OVER)
-						 : close_slice(governor, TT_LEVEL_OVER);
+	result = governor->ends_in_slice ? tt_capture_close_window(tracer->capture) : 0;
 	tt_capture_await_unlinks(tracer->capture);
 	return result ?: charge(governor);
 }

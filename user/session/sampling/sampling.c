@@ -8,6 +8,9 @@
 
 #define DEFAULT_RATE 99
 
+/* Of the running totals, for a trace that is cut short and for the start of a flight recording. */
+#define ANNOUNCING_PERIOD TT_SECOND
+
 /* How long the loop waits: for the attach, for a report, and at the end for names and without. */
 #define ATTACH_TIMEOUT (10 * TT_SECOND)
 #define FLUSH_TIMEOUT (250 * TT_MILLISECOND)
@@ -32,7 +35,7 @@ struct tt_sampling {
 	pthread_t reader, namer;
 	bool has_reader, has_namer;
 	bool prepared, started;
-	uint64_t stopped_at;
+	uint64_t announced_at, stopped_at;
 	struct tt_map processes; /* by number */
 	uint64_t asked, answered;
 
@@ -271,6 +274,7 @@ static int announce(struct tt_sampling *sampling, uint64_t time, uint64_t period
 		.only = !!(sampling->tracer->options.flags & TT_SESSION_SAMPLE_ONLY),
 	};
 
+	sampling->announced_at = time;
 	if (pipeline->sampler)
 		item.lost_samples += tt_sampler_counts(pipeline->sampler).lost;
 	return tt_sink_put(&sampling->tracer->sink, TT_ITEM_SAMPLING, &item, NULL);
@@ -291,6 +295,11 @@ int tt_sampling_begin(struct tt_sampling *sampling)
 	return announce(sampling, now, sampling->pipeline.period_ns);
 }
 
+uint64_t tt_sampling_period_ns(const struct tt_sampling *sampling)
+{
+	return sampling ? sampling->pipeline.period_ns : 0;
+}
+
 int tt_sampling_set_period(struct tt_sampling *sampling, uint64_t period_ns)
 {
 	if (!sampling)
@@ -306,6 +315,8 @@ int tt_sampling_fd(const struct tt_sampling *sampling)
 
 int tt_sampling_update(struct tt_sampling *sampling)
 {
+	int result;
+
 	if (!sampling)
 		return 0;
 	tt_map_each(const struct tt_tracee, tracee, sampling->tracer->tracees) {
@@ -319,7 +330,11 @@ int tt_sampling_update(struct tt_sampling *sampling)
 			process->remapped = false;
 	}
 	tt_queue_wait(&sampling->pipeline.items, -1, 1);
-	return take_all(sampling);
+	result = take_all(sampling);
+	if (result || !sampling->started || sampling->stopped_at ||
+	    tt_now() - sampling->announced_at < ANNOUNCING_PERIOD)
+		return result;
+	return announce(sampling, tt_now(), sampling->pipeline.period_ns);
 }
 
 int tt_sampling_flush(struct tt_sampling *sampling)

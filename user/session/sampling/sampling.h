@@ -45,6 +45,7 @@ bool tt_sampling_release(struct tt_sampling *sampling, const struct tt_tracee *t
 void tt_sampling_forget(struct tt_sampling *sampling, const struct tt_tracee *tracee);
 
 struct tt_sampling_cost tt_sampling_cost(const struct tt_sampling *sampling);
+uint64_t tt_sampling_period_ns(const struct tt_sampling *sampling);
 int tt_sampling_set_period(struct tt_sampling *sampling, uint64_t period_ns);
 
 /* Takes the last reading of every thread. */

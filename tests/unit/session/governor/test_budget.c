@@ -13,6 +13,7 @@
 static struct {
 	struct tt_budget budget;
 	uint64_t op_sites_ns;
+	double sampling; /* its share of the time */
 	uint64_t now, spent, owed_hits, owed_op_hits, owed_linking;
 	uint64_t at_level[TT_LEVEL_OVER];
 	unsigned int entered[TT_LEVEL_OVER];
@@ -42,16 +43,18 @@ static void run(uint64_t length, double ops, double others)
 	for (uint64_t end = peer.now + length; peer.now < end;) {
 		uint64_t step =
 			TT_MIN(TT_MIN(tt_budget_timeout(&peer.budget), TICK), end - peer.now);
+		uint64_t sampling_ns = (uint64_t)(peer.sampling * (double)step);
 		enum tt_level from = peer.budget.level, to;
 
 		pay(from, ops, others, step);
 		peer.now += step;
 		peer.at_level[from] += step;
-		peer.spent += peer.owed_hits + peer.owed_linking;
-		to = tt_budget_decide(&peer.budget, &(struct tt_budget_reading){
-							    peer.now, peer.owed_hits,
-							    peer.owed_op_hits, peer.owed_linking,
-							    peer.op_sites_ns, OTHER_SITES_NS });
+		peer.spent += peer.owed_hits + peer.owed_linking + sampling_ns;
+		to = tt_budget_decide(
+			&peer.budget,
+			&(struct tt_budget_reading){ peer.now, peer.owed_hits, peer.owed_op_hits,
+						     peer.owed_linking, peer.op_sites_ns,
+						     OTHER_SITES_NS, sampling_ns });
 		peer.owed_hits = peer.owed_op_hits = peer.owed_linking = 0;
 		if (to == from)
 			continue;
@@ -160,4 +163,25 @@ Test(budget, skipes_ops_that_a_short_capture_cannot_pay_for)
 	start(0.01, 0);
 	cr_assert(tt_budget_skip_sites(&peer.budget, 40 * TT_MILLISECOND));
 	cr_assert_eq(peer.budget.level, TT_LEVEL_NO_OPS);
+}
+
+Test(budget, probes_get_what_sampling_leaves)
+{
+	start(0.01, OP_SITES_NS);
+	peer.sampling = tt_budget_sampling_share(0.01);
+	run(600 * TT_SECOND, 0.3, 0.005);
+	cr_expect_leq(spent_share(), 0.007);
+	cr_expect_gt(peer.at_level[TT_LEVEL_PAUSED], 100 * TT_SECOND);
+	cr_expect_gt(peer.at_level[TT_LEVEL_NO_OPS], 300 * TT_SECOND);
+}
+
+Test(budget, sampling_that_was_over_it_leaves_no_debt)
+{
+	start(0.01, OP_SITES_NS);
+	peer.sampling = 0.05;
+	run(600 * TT_SECOND, 0, 0.002);
+	cr_expect_eq(peer.budget.level, TT_LEVEL_PAUSED);
+	peer.sampling = 0;
+	run(10 * TT_SECOND, 0, 0.002);
+	cr_expect_neq(peer.budget.level, TT_LEVEL_PAUSED);
 }
