@@ -78,18 +78,50 @@ static int intern_text(struct tt_frame_table *table, const struct tt_named_frame
 				  table, "too many different functions; new stacks are left out");
 }
 
+/* Most of a stack is as it was the last time, and to compare is much cheaper than to hash. */
+static int same_as_last(const struct tt_frame_table *table, uint32_t caller,
+			const struct tt_named_frame *frame)
+{
+	uint32_t last = caller < table->last_callees.count ? table->last_callees.items[caller] : 0;
+	const char *text, *newline;
+	struct frame_key key;
+
+	if (!last)
+		return 0;
+	memcpy(&key, tt_names_text(&table->frames, last), sizeof(key));
+	if (key.line != frame->line || key.flags != frame->flags || key.role != frame->role)
+		return 0;
+	text = tt_names_text(&table->texts, key.text);
+	newline = strchrnul(text, '\n');
+	if (strncmp(text, frame->function, newline - text) != 0 ||
+	    frame->function[newline - text] || strcmp(newline + 1, frame->file) != 0)
+		return 0;
+	return (int)last;
+}
+
+static int intern_callee(struct tt_frame_table *table, uint32_t caller,
+			 const struct tt_named_frame *frame)
+{
+	int number = intern_text(table, frame);
+
+	if (number > 0)
+		number = intern_frame(table,
+				      (struct frame_key){ caller, number, frame->line, frame->flags,
+							  frame->role },
+				      frame);
+	if (number > 0 && !tt_vector_extend(&table->last_callees, caller + 1))
+		table->last_callees.items[caller] = number;
+	return number;
+}
+
 int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_frame *frames,
 			  size_t count, uint32_t *stack)
 {
 	while (count--) {
 		const struct tt_named_frame *frame = &frames[count];
-		int number = intern_text(table, frame);
+		int number =
+			same_as_last(table, *stack, frame) ?: intern_callee(table, *stack, frame);
 
-		if (number > 0)
-			number = intern_frame(table,
-					      (struct frame_key){ *stack, number, frame->line,
-								  frame->flags, frame->role },
-					      frame);
 		*stack = TT_MAX(number, 0);
 		if (number <= 0)
 			return number;
@@ -101,6 +133,7 @@ void tt_frame_table_clear(struct tt_frame_table *table)
 {
 	tt_names_clear(&table->texts);
 	tt_names_clear(&table->frames);
+	tt_vector_clear(&table->last_callees);
 	tt_names_clear(&table->modules);
 	tt_names_clear(&table->notes);
 }

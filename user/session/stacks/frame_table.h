@@ -8,8 +8,9 @@
 struct tt_frame_table {
 	const struct tt_sink *sink;
 	struct tt_warnings *warnings;
-	struct tt_names texts;	/* of frames */
-	struct tt_names frames; /* the tree: a frame's number is that of its key here */
+	struct tt_names texts;		  /* of frames */
+	struct tt_names frames;		  /* the tree: a frame's number is that of its key here */
+	TT_VECTOR(uint32_t) last_callees; /* by frame: the one that was last put on top of it */
 	struct tt_names modules;
 	struct tt_names notes;
 };
