@@ -16,12 +16,15 @@
 #include "binary/unwind/table.h"
 
 #define LARGE_FILE (8 << 20)
+#define ANSWERS_A_SWEEP 16
 
 struct tt_describer {
 	struct tt_binary *binary;
 	Dwarf_CFI *frames;
 	Dwarf *dwarf;
 	struct tt_function_index functions;
+	char build_id[TT_BUILD_ID_ROOM];
+	unsigned int answered;
 };
 
 /* To inflate a compressed section, libelf rewrites its header. The mapping is private. */
@@ -36,6 +39,15 @@ static Dwarf *open_dwarf(const struct tt_binary *binary)
 	return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 }
 
+static void read_build_id(Elf *elf, char text[static TT_BUILD_ID_ROOM])
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	for (ssize_t i = 0; i < size && 2 * size < TT_BUILD_ID_ROOM; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+}
+
 int tt_describer_open(int fd, bool with_lines, struct tt_describer **out)
 {
 	tt_autofree struct tt_describer *describer = calloc(1, sizeof(*describer));
@@ -43,6 +55,7 @@ int tt_describer_open(int fd, bool with_lines, struct tt_describer **out)
 
 	if (result)
 		return result;
+	read_build_id(describer->binary->elf, describer->build_id);
 	describer->frames = dwarf_getcfi_elf(describer->binary->elf);
 	describer->dwarf = with_lines ? open_dwarf(describer->binary) : NULL;
 	*out = TT_TAKE(describer);
@@ -197,15 +210,6 @@ static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *de
 			add_inlined(&scopes[i], files, description);
 }
 
-static void read_build_id(Elf *elf, char text[static TT_BUILD_ID_ROOM])
-{
-	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-
-	for (ssize_t i = 0; i < size && 2 * size < TT_BUILD_ID_ROOM; i++)
-		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
-}
-
 static bool is_stub(const struct tt_binary *binary, uint64_t address, struct tt_range *range,
 		    uint64_t *start)
 {
@@ -243,7 +247,7 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned 
 
 	*description =
 		(struct tt_description){ .start = file_offset, .end = file_offset + 1, .count = 1 };
-	read_build_id(binary->elf, description->build_id);
+	memcpy(description->build_id, describer->build_id, TT_BUILD_ID_ROOM);
 	description->has_lines = !!tt_binary_section_named(binary, ".debug_line");
 	if (tt_binary_find_address(binary, file_offset, PF_X, &address))
 		return;
@@ -271,7 +275,9 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned 
 		description->start = file_offset - TT_MIN(address - range.start, file_offset);
 		description->end = file_offset + (range.end - address);
 	}
-	if (binary->file.size > LARGE_FILE)
+	/* The first answers build the indexes, which touches most. */
+	if (binary->file.size > LARGE_FILE &&
+	    (++describer->answered < ANSWERS_A_SWEEP || describer->answered % ANSWERS_A_SWEEP == 0))
 		let_pages_go(binary);
 }
 
