@@ -65,7 +65,7 @@ struct tt_thread_time_item {
 	uint64_t start, end;
 	uint64_t ns[TT_STATE_COUNT];
 	uint32_t process, tid;
-	uint32_t flags;
+	uint64_t flags;
 };
 
 /*
