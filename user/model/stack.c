@@ -69,8 +69,10 @@ struct tt_call_site_text tt_frame_text(const struct tt_frame *frame)
 	if (frame->line)
 		snprintf(site.text, sizeof(site.text), "%.100s:%u (%.120s)", file, frame->line,
 			 frame->function);
-	else
+	else if (*file)
 		snprintf(site.text, sizeof(site.text), "%.120s (%.100s)", frame->function, file);
+	else
+		snprintf(site.text, sizeof(site.text), "%.120s", frame->function);
 	return site;
 }
 
