@@ -84,7 +84,6 @@ def test_a_failed_run_keeps_the_previous_report(tmp_path):
         ("record -p {pid} --sample-rate 9.5", "9.5"),
         ("record -p {pid} --sample-only --sample-rate none", "nothing to trace"),
         ("record -p {pid} --sample-only --stacks", "--stacks"),
-        ("record -p {pid} --sample-only --ops compute", "--ops"),
         ("record -p {pid} --sample-only --ring-size 1M", "--ring-size"),
         ("record -p {pid} --sample-only --last 5s --trigger double-free", "need probes"),
         ("record --sample-only --device-timing -- true", "--device-timing"),

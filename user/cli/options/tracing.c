@@ -38,7 +38,6 @@ static error_t parse_probe_option(int key, char *argument, struct argp_state *st
 	switch (key) {
 	case KEY_OPS:
 		options->ops = parse_ops(state, argument);
-		options->has_ops = true;
 		return 0;
 	case KEY_PACK:
 		tt_option_need_memory(state, !tt_vector_push(&options->packs, argument));
@@ -130,7 +129,6 @@ static void set_sample_rate(struct argp_state *state, struct tt_session_options 
 static void check_sample_only(struct argp_state *state, const struct tt_trace_options *options)
 {
 	const struct tt_session_options *session = &options->session;
-	const char *of_probes = NULL;
 
 	if (!(session->flags & TT_SESSION_SAMPLE_ONLY))
 		return;
@@ -139,13 +137,9 @@ static void check_sample_only(struct argp_state *state, const struct tt_trace_op
 	if (session->flags & TT_SESSION_STACKS)
 		argp_error(state, "--sample-only does not go with --stacks, which is for the hits "
 				  "of probes; samples have their stacks without it");
-	if (options->probes.has_ops)
-		of_probes = "--ops";
-	else if (session->ring_size)
-		of_probes = "--ring-size";
-	if (of_probes)
-		argp_error(state, "--sample-only does not go with %s, which is for probes",
-			   of_probes);
+	if (session->ring_size)
+		argp_error(state,
+			   "--sample-only does not go with --ring-size, which is for probes");
 }
 
 static void take_command(struct argp_state *state, struct tt_trace_options *options)

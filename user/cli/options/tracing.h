@@ -9,7 +9,6 @@
 struct tt_probe_options {
 	tt_strings packs;
 	enum tt_ops ops;
-	bool has_ops;		   /* --ops is given */
 	struct tt_catalog catalog; /* empty until it is loaded */
 };
 
