@@ -117,7 +117,7 @@ static int intern_callee(struct tt_frame_table *table, uint32_t caller,
 int tt_frame_table_intern(struct tt_frame_table *table, const struct tt_named_frame *frames,
 			  size_t count, uint32_t *stack)
 {
-	while (count--) {
+	while (!table->keeps_none && count--) {
 		const struct tt_named_frame *frame = &frames[count];
 		int number =
 			same_as_last(table, *stack, frame) ?: intern_callee(table, *stack, frame);

@@ -8,6 +8,7 @@
 struct tt_frame_table {
 	const struct tt_sink *sink;
 	struct tt_warnings *warnings;
+	bool keeps_none;		  /* every stack is 0, for a session that shows none */
 	struct tt_names texts;		  /* of frames */
 	struct tt_names frames;		  /* the tree: a frame's number is that of its key here */
 	TT_VECTOR(uint32_t) last_callees; /* by frame: the one that was last put on top of it */
