@@ -79,7 +79,8 @@ def test_go_reads_the_profile(sampled, tmp_path):
     assert cumulative(top, "heavy") / cumulative(top, "work") == HEAVY
     wall = pprof(profile, "-top", "-sample_index=wall")
     assert cumulative(wall, "await_input") == pytest.approx(0.5, abs=0.03)
-    assert "await_input" not in pprof(profile, "-top", "-wall", "-tagfocus=state=running")
+    running = pprof(profile, "-top", "-sample_index=wall", "-tagfocus=state=running")
+    assert "heavy" in running and "await_input" not in running
 
     raw = pprof(profile, "-raw")
     [build_id] = re.findall(r"Build ID: (\w+)", output("readelf", "-n", sampled.program))
@@ -105,6 +106,7 @@ def test_the_page_has_threads_and_a_flame_graph_to_search_and_zoom(sampled):
 
     with Browser() as browser:
         browser.open(page)
+        assert browser.each("section[hidden]", "node.id") == ["ops", "live", "kernels"]
         worker, main = browser.each(".lane > svg", "[...node.children].map((p) => p.classList[0])")
         assert "running" in worker and main == ["blocked"]
         assert browser.texts(".lane bdi")[0].startswith("<b>\\x1b[2J;x (")

@@ -2,6 +2,7 @@
 // The heading, the findings, the totals and the pairings.
 
 const NAMED_PROCESSES = 3;
+const GRAVE_KINDS = ["double_free", "failed_allocation", "stuck_wait", "deadlock", "hung_thread"];
 const VERDICTS = {
   request_pairing: "alloc_free_balanced",
   segment_pairing: "segment_alloc_free_balanced",
@@ -25,27 +26,33 @@ function tile(label, value, detail, caution) {
 }
 
 function tiles() {
-  const { quality, budget, steps } = report;
+  const { quality, budget, steps, sampling } = report;
   const { captures, seen_ns: seen } = page.window;
   const lost = quality.lost_events;
   const losses = present([lost && `${count(lost)} lost`, report.incomplete && "the rest is missing"]);
   const live = report.summary.request_pairing;
   const paired = !isUnavailable("request_pairing");
+  const sampled = sampling?.span_ns ? sampling.cost_ns / sampling.span_ns : 0;
+  const overhead = sampling?.only ? sampled : quality.estimated_overhead_share;
   const extent = budget
     ? `${percent(budget.seen_share)} of ${duration(budget.span_ns)}, under a budget`
     : counted(captures, "capture");
   return element(
     "dl.tiles",
     tile("Time seen", duration(seen), extent),
-    tile(
-      "Live at the end",
-      paired ? [bytes(live.live_at_end_bytes), badge("request_pairing")] : "n/a",
-      paired ? `${counted(live.live_at_end_allocs, "block")}, request tier` : "request tier",
-    ),
+    paired &&
+      tile(
+        "Live at the end",
+        [bytes(live.live_at_end_bytes), badge("request_pairing")],
+        `${counted(live.live_at_end_allocs, "block")}, request tier`,
+      ),
     steps.length === 1 &&
       tile("Median step", duration(steps[0].p50_ns), `p99 ${duration(steps[0].p99_ns)}`),
-    tile("Events", count(quality.events), losses.join("; ") || "none lost", losses.length),
-    tile("Overhead", percent(quality.estimated_overhead_share), "estimated, not subtracted"),
+    !sampling?.only &&
+      tile("Events", count(quality.events), losses.join("; ") || "none lost", losses.length),
+    sampling?.period_ns > 0 &&
+      tile("Samples", count(sampling.samples), `at ${Math.round(1e9 / sampling.period_ns)} Hz`),
+    tile("Overhead", percent(overhead), "estimated, not subtracted"),
   );
 }
 
@@ -105,10 +112,10 @@ function evidence({ message, site, stack }) {
 // Findings of one kind share a card, if they share their advice.
 function findingCard(alike) {
   const [{ kind, advice }] = alike;
-  const grave = ["double_free", "failed_allocation", "stuck_wait", "deadlock"].includes(kind);
+  const grave = GRAVE_KINDS.includes(kind);
   return element(
     grave ? "article.finding.grave" : "article.finding",
-    element("h3", kind.replaceAll("_", " ")),
+    element("h3", kind.replaceAll("_", " ").replace(/cpu|gil/, (word) => word.toUpperCase())),
     alike.map(evidence),
     element("p.advice", element("b", "Try: "), advice),
   );

@@ -187,7 +187,7 @@ function hotspots() {
         "The threads' time, divided among their stacks by samples. A share is of all in this tab.",
         " Click a box to zoom in, and one above it to zoom out.",
       ),
-      domainNote("samples"),
+      report.domains.samples.status === "partial" && domainNote("samples"),
     ),
   ];
 }

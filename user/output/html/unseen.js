@@ -27,6 +27,15 @@ function coverageEntries(status) {
   );
 }
 
+function sampleEntries() {
+  const domains = ["time", "samples"].filter((name) =>
+    ["partial", "unavailable"].includes(report.domains[name].status),
+  );
+  return groupBy(domains, (name) => report.domains[name].reason).map((group) =>
+    entry("samples", report.domains[group[0]].reason, group),
+  );
+}
+
 function countEntries() {
   const { quality, budget } = report;
   const orOps = report.op_choice.level === "none" ? "" : ", or fewer --ops";
@@ -66,6 +75,7 @@ function unseen() {
   const stackNotes = report.stack_notes.map((text) => entry("stacks", text));
   const entries = present([
     ...["partial", "inferred", "unavailable"].map(coverageEntries),
+    sampleEntries(),
     report.budget && budgetEntry(report.budget),
     countEntries(),
     folded("blind_intervals", "blind intervals", report.blind_intervals.map(blind)),
