@@ -43,8 +43,8 @@ static const char help[] =
 	"  sudo tensortap serve --listen '[::1]:9000' --max-overhead none -p 1234\n"
 	"  curl " DEFAULT_ADDRESS "/metrics\n"
 	"\n"
-	"Counters count only in the time that the budget lets probes stay in. For a rate, "
-	"divide by that of tensortap_seen_seconds_total.\n"
+	"Sampling goes on all the time. The counters of probes count only while the budget lets "
+	"those stay in: for a rate, divide by that of tensortap_seen_seconds_total.\n"
 	"\n"
 	"The exit status is as for record.";
 

@@ -273,7 +273,8 @@ static const struct argp_option trace_options[] = {
 	{ "sample-only", KEY_SAMPLE_ONLY, NULL, 0,
 	  "Place no probe: see where the time goes, at almost no cost, and count nothing", 0 },
 	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
-	  "Slow a target by at most this, such as 2%: shed ops, then pause at times; none sets no "
+	  "Slow a target by at most this, such as 2%: shed ops, then pause probes at times; none "
+	  "sets no "
 	  "limit",
 	  0 },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0,
