@@ -6,34 +6,35 @@
  * X(name) stands for "const struct tt_reducer tt_name_reducer". Every callback runs in this order,
  * so a reducer that watches the calls of another, or reads its rows, comes after it.
  */
-#define TT_REDUCERS(X)                                           \
-	X(ops)                                                   \
-	X(steps)                                                 \
-	X(drivers)                                               \
-	X(streams)                                               \
-	X(kernels)                                               \
-	X(syncs)                                                 \
-	X(work)                                                  \
-	X(collector)                                             \
-	X(allocs)                                                \
-	X(frees)                                                 \
-	X(retains)                                               \
-	X(totals)                                                \
-	/* These read blocks that the next forgets at an end. */ \
-	X(history)                                               \
-	X(ledger)                                                \
-	X(live)                                                  \
-	X(memory)                                                \
-	X(double_frees)                                          \
-	X(thread_time)                                           \
-	X(sampling)                                              \
-	X(hotspots)                                              \
-	X(sampled_ops)                                           \
-	X(cpus)                                                  \
-	X(marks)                                                 \
-	X(stalls)                                                \
-	X(last_events)                                           \
-	X(site_evidence)                                         \
-	X(thread_evidence)                                       \
-	X(thread_dump)                                           \
-	X(open_waits)
+#define TT_REDUCERS(X)                                                                   \
+	X(ops)                                                                           \
+	X(steps)                                                                         \
+	X(drivers)                                                                       \
+	X(streams)                                                                       \
+	X(kernels)                                                                       \
+	X(syncs)                                                                         \
+	X(work)                                                                          \
+	X(collector)                                                                     \
+	X(allocs)                                                                        \
+	X(frees)                                                                         \
+	X(retains)                                                                       \
+	X(totals)                                                                        \
+	/* These read blocks that the next forgets at an end. */                         \
+	X(history)                                                                       \
+	X(ledger)                                                                        \
+	X(live)                                                                          \
+	X(memory)                                                                        \
+	X(double_frees)                                                                  \
+	X(thread_time)                                                                   \
+	X(sampling)                                                                      \
+	X(sampled_ops)                                                                   \
+	X(cpus)                                                                          \
+	X(marks)                                                                         \
+	X(stalls)                                                                        \
+	X(last_events)                                                                   \
+	X(site_evidence)                                                                 \
+	X(thread_evidence)                                                               \
+	X(thread_dump)                                                                   \
+	X(open_waits)                                                                    \
+	/* What its stacks show of launchers must not move the sites of probed calls. */ \
+	X(hotspots)

@@ -5,6 +5,9 @@
 
 #include "base/names.h"
 
+/* Waits that are less of an op's time than this cast no doubt on the rest. */
+#define NOTABLE_WAITS 0.05
+
 static const struct tt_query_result meaningless = { .status = TT_UNAVAILABLE, .reason = "" };
 
 /* With @row, of that alone. */
@@ -29,6 +32,38 @@ static bool is_by_probes(const struct tt_diff *diff, const struct tt_selector *s
 	return tt_pair_status(pair) != TT_UNAVAILABLE && pair->before.value != pair->after.value &&
 	       !pair->before.no_row && !pair->after.no_row &&
 	       bounds.after.low <= bounds.before.high && bounds.before.low <= bounds.after.high;
+}
+
+/*
+ * The waits in an op are estimated from samples, and come in bursts of about a period. Returns the
+ * error that this leaves in its net time, as a share of that.
+ */
+static double doubt_of_net(const struct tt_saved_report *report, const cJSON *op)
+{
+	double self = tt_number_or_zero(op, "self_ns"), net = tt_number_or_zero(op, "net_ns");
+	double period = tt_number_or_zero(report->root, "sampling.period_ns");
+	struct tt_estimate waits = { .variance = (self - net) * period, .grain = period };
+
+	if (self - net <= NOTABLE_WAITS * self)
+		return 0;
+	waits.variance *=
+		1 - self / fmax(tt_number_or_zero(report->root, "summary.total_op_self_ns"), self);
+	return (double)tt_estimate_error(&waits) / fmax(net, 1);
+}
+
+static void doubt_net(const struct tt_diff *diff, struct tt_row_change *row)
+{
+	double before = doubt_of_net(diff->before.report, row->before);
+	double after = doubt_of_net(diff->after.report, row->after);
+
+	for (enum tt_basis basis = 0; row->presence == TT_IN_BOTH && basis < TT_BASIS_COUNT;
+	     basis++) {
+		const struct tt_pair *pair = &row->time.by[basis];
+
+		row->time.by_waits[basis] =
+			fabs(pair->after.value - pair->before.value) <
+			hypot(before * pair->before.value, after * pair->after.value);
+	}
 }
 
 static struct tt_change read_change(const struct tt_diff *diff, struct tt_selector selector,
@@ -72,7 +107,7 @@ bool tt_change_compares(const struct tt_change *change, enum tt_basis basis)
 
 	selector.basis = basis;
 	return tt_pair_status(pair) != TT_UNAVAILABLE && !tt_pair_unseen_time(pair, &selector) &&
-	       !change->by_probes[basis];
+	       !change->by_probes[basis] && !change->by_waits[basis];
 }
 
 static double weight_of(const struct tt_change *change, enum tt_basis basis)
@@ -143,14 +178,19 @@ static int compare_rows(const struct tt_diff *diff, const char *section, const c
 {
 	struct tt_selector calls = tt_selector_of(section, "count");
 	struct tt_selector times = tt_selector_of(section, time);
+	struct tt_selector self = tt_selector_of(section, "self_ns");
 
 	if (match_rows(diff, section, rows))
 		return -ENOMEM;
 	tt_vector_each(row, rows) {
-		calls.keys[0] = times.keys[0] = row->name;
+		calls.keys[0] = times.keys[0] = self.keys[0] = row->name;
 		row->count = read_change(diff, calls, row);
 		row->time = read_change(diff, times, row);
 		row->presence = presence_of(row);
+		if (self.figure.field) {
+			row->self = read_change(diff, self, row);
+			doubt_net(diff, row);
+		}
 		weigh(diff, row);
 	}
 	tt_vector_sort(rows, largest_first);
@@ -163,9 +203,10 @@ int tt_diff_make(struct tt_diff *diff)
 	diff->step_count.before = tt_query_steps(diff->before.report);
 	diff->step_count.after = tt_query_steps(diff->after.report);
 	diff->per_step = diff->step_count.before.value >= 1 && diff->step_count.after.value >= 1;
-	if (compare_section(diff, "summary", &diff->summary) ||
+	if (tt_time_change_make(&diff->time, &diff->probing) ||
+	    compare_section(diff, "summary", &diff->summary) ||
 	    compare_section(diff, "steps", &diff->steps) ||
-	    compare_rows(diff, "ops", "self_ns", &diff->ops) ||
+	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;
 	return 0;
@@ -173,6 +214,7 @@ int tt_diff_make(struct tt_diff *diff)
 
 void tt_diff_clear(struct tt_diff *diff)
 {
+	tt_time_change_clear(&diff->time);
 	tt_vector_clear(&diff->summary);
 	tt_vector_clear(&diff->steps);
 	tt_vector_clear(&diff->ops);

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "base/vector.h"
-#include "compare/probe_cost.h"
+#include "compare/time_change.h"
 
 /* One number of both reports. */
 struct tt_change {
 	struct tt_selector selector;
 	struct tt_pair by[TT_BASIS_COUNT]; /* unavailable where the selector allows no such basis */
 	bool by_probes[TT_BASIS_COUNT];	   /* their different cost could explain it */
+	bool by_waits[TT_BASIS_COUNT];	   /* so could the error of the waits that were taken off */
 };
 
 enum tt_presence {
@@ -19,12 +20,13 @@ enum tt_presence {
 	TT_UNSEEN, /* one side has it, and the other could not have seen it */
 };
 
-/* An op with its self time, or a kernel with its time on the device. */
+/* An op with its net time, or a kernel with its time on the device. */
 struct tt_row_change {
 	const char *name;
 	const cJSON *before, *after; /* the rows of that name; one may be NULL */
 	enum tt_presence presence;
 	struct tt_change count, time;
+	struct tt_change self; /* of an op: with its waits for a CPU and for the GIL */
 	double time_weight, count_weight;
 };
 
@@ -40,6 +42,7 @@ struct tt_side {
 struct tt_diff {
 	struct tt_side before, after;
 	struct tt_probing probing;
+	struct tt_time_change time;
 	struct tt_pair step_count;
 	bool per_step;		     /* both sides have steps */
 	tt_changes summary, steps;   /* in the report's order */
@@ -49,5 +52,6 @@ struct tt_diff {
 int tt_diff_make(struct tt_diff *diff);
 void tt_diff_clear(struct tt_diff *diff);
 
-/* Not if a side is unavailable or a sum over only part of its time, or if probes could be why. */
+/* Not if a side is unavailable or a sum over only part of its time, or if the change is doubtful.
+ */
 bool tt_change_compares(const struct tt_change *change, enum tt_basis basis);

@@ -200,3 +200,14 @@ void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 	migrate_memory(&old);
 	tt_domains_finish(domains, totals);
 }
+
+int tt_migrate_ops(cJSON *root)
+{
+	cJSON *op;
+
+	cJSON_ArrayForEach(op, cJSON_GetObjectItemCaseSensitive(root, "ops"))
+		if (tt_number_in(op, "self_ns") >= 0 && !tt_member(op, "net_ns") &&
+		    !cJSON_AddNumberToObject(op, "net_ns", tt_number_in(op, "self_ns")))
+			return -ENOMEM;
+	return 0;
+}

@@ -8,3 +8,6 @@
 /* @totals is the report's coverage, and @domains starts as zeros. Reasons may point into @root. */
 void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 			struct tt_coverage *domains);
+
+/* Gives each op that lacks a net time its self time as that. Returns 0 or -ENOMEM. */
+int tt_migrate_ops(cJSON *root);

@@ -38,6 +38,11 @@ struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
 {
 	struct tt_probing probing = { .before = before, .after = after };
 
+	/* All else that differs follows from that. */
+	if (before->only_sampled != after->only_sampled) {
+		probing.mismatches = TT_MISMATCH_SAMPLE_ONLY;
+		return probing;
+	}
 	if (before->took_stacks != after->took_stacks)
 		probing.mismatches |= TT_MISMATCH_STACKS;
 	if (before->ran_collector != after->ran_collector)
@@ -74,6 +79,8 @@ struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
 								  : "only BEFORE took --stacks" },
 		{ TT_MISMATCH_DEVICE_TIMING,
 		  "only one had the collector of kernel times, whose cost is not known" },
+		{ TT_MISMATCH_SAMPLE_ONLY, probing->after->only_sampled ? "only BEFORE was probed"
+									: "only AFTER was probed" },
 		{ TT_MISMATCH_OPS, "they differ in --ops" },
 		{ TT_MISMATCH_PACKS, "they were probed by different packs" },
 		{ TT_MISMATCH_SHED_OPS | TT_MISMATCH_PAUSES,
@@ -105,13 +112,22 @@ static bool bears_on(const struct tt_probing *probing, const struct tt_selector 
 	return probing->mismatches & ~harmless && tt_selector_is_of_target(selector);
 }
 
+double tt_probing_unlike_ns(const struct tt_probing *probing, const struct tt_saved_report *report)
+{
+	return probing->mismatches ? ESTIMATE_MARGIN * report->probe_ns : 0;
+}
+
+bool tt_windows_are_alike(const struct tt_saved_report *before, const struct tt_saved_report *after)
+{
+	return fabs(tt_relative_change(before->window_ns, after->window_ns)) <= LIKE_WINDOWS;
+}
+
 /* Otherwise each ended with its work, however long that took. */
 static bool windows_were_timed(const struct tt_probing *probing)
 {
-	double change = tt_relative_change(probing->before->window_ns, probing->after->window_ns);
-
-	return fabs(change) <= LIKE_WINDOWS && !(tt_member(probing->before->root, "command") &&
-						 tt_member(probing->after->root, "command"));
+	return tt_windows_are_alike(probing->before, probing->after) &&
+	       !(tt_member(probing->before->root, "command") &&
+		 tt_member(probing->after->root, "command"));
 }
 
 /* In a window of a set length, a target that is slowed gets less done. */

@@ -11,6 +11,7 @@ enum tt_mismatch {
 	TT_MISMATCH_PACKS = TT_BIT(3),
 	TT_MISMATCH_SHED_OPS = TT_BIT(4), /* a budget, for different shares of the time seen */
 	TT_MISMATCH_PAUSES = TT_BIT(5),	  /* the same, with all probes out */
+	TT_MISMATCH_SAMPLE_ONLY = TT_BIT(6),
 };
 
 /* Borrows the reports. */
@@ -21,6 +22,13 @@ struct tt_probing {
 
 struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
 				     const struct tt_saved_report *after);
+
+/* The most time that a mismatch may have added to @report, which is one of the two. */
+double tt_probing_unlike_ns(const struct tt_probing *probing, const struct tt_saved_report *report);
+
+/* Whether the two are about as long, as they are when a time was set for both. */
+bool tt_windows_are_alike(const struct tt_saved_report *before,
+			  const struct tt_saved_report *after);
 
 struct tt_probing_text {
 	char text[512];

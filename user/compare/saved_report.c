@@ -98,6 +98,7 @@ static void read_probes(struct tt_saved_report *report)
 
 	report->op_level = tt_string_in(tt_member(report->root, "op_choice"), "level");
 	report->ran_collector = tt_number_in(quality, "ran_collector") > 0;
+	report->only_sampled = tt_number_in(report->root, "sampling.only") > 0;
 	report->probe_ns = tt_number_or_zero(quality, "estimated_overhead_ns");
 	report->probe_share = fmin(
 		tt_number_or_zero(quality, "estimated_overhead_share") / report->seen_share, 1);
@@ -122,6 +123,10 @@ int tt_saved_report_parse(struct tt_saved_report *report, const char *text, size
 	if (result) {
 		tt_saved_report_clear(report);
 		return result;
+	}
+	if (tt_migrate_ops(report->root)) {
+		tt_saved_report_clear(report);
+		return tt_out_of_memory(error);
 	}
 	read_coverage(report);
 	read_time(report);

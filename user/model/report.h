@@ -553,6 +553,8 @@ struct tt_report {
 	TT_VECTOR(struct tt_frame *) frames;   /* of all the stacks */
 	TT_VECTOR(struct tt_code_file)
 	modules; /* that frames point to; some may have a NULL path */
+	struct tt_map
+		frame_texts; /* while it is made: its copy of a text, by the address of that */
 	struct tt_launchers launchers;
 	struct tt_names strings;
 	bool out_of_memory; /* a row or a string is missing; checked once, when all are in */

@@ -64,6 +64,12 @@ static bool mostly_probes(struct tt_value *value)
 	return true;
 }
 
+static bool net_time(struct tt_value *value)
+{
+	value->number = tt_op_net_ns(value->row);
+	return true;
+}
+
 static bool spent_on(struct tt_value *value)
 {
 	value->string = tt_spent_names[tt_spent_of(value->row)];
@@ -397,6 +403,11 @@ FIELDS(op,
 	TIME(p99_ns, "Its 99th percentile, within 1.6%.", .flags = TT_HIGHEST),
 	COUNT(unwound, "The calls that ended without returning, as by an exception."),
 	TIME(probe_ns, "The estimated part of `self_ns` that is the cost of probes."),
+	TIME(cpu_wait_ns, "The estimated part of `self_ns` that was lost to waiting for a CPU, or "
+	     "to a quota. It is 0 without samples.", .domains = DOMAIN(SAMPLES)),
+	TIME(gil_ns, "The same for waiting for the GIL.", .domains = DOMAIN(SAMPLES)),
+	{ "net_ns", "`self_ns` without those two.", COMPUTED(UNSIGNED, net_time), UNIT(TIME),
+	  .domains = DOMAIN(SAMPLES) },
 	{ "mostly_probes", "Whether that is over half. The text then has `mostly` in the column "
 	  "`probes`.", COMPUTED(BOOL, mostly_probes) });
 #undef ROW
@@ -447,6 +458,8 @@ FIELDS(hotspot,
 	  ONE_OF(use, .names = tt_use_names) },
 	{ "spent", "Where this time counts in the answer to where the time went.",
 	  COMPUTED(STRING, spent_on), .names = tt_spent_names },
+	{ "thread", "Whether its threads call the model, help with its ops in a pool, or do "
+	  "neither.", ONE_OF(thread, NAMES("other", "model", "pool")) },
 	FIELD(folded, "True if small rows were summed in this one, whose stack then lacks frames. "
 	      "Else absent.", IF(folded)),
 	STACK);
@@ -874,6 +887,7 @@ void tt_report_free(struct tt_report **report)
 	tt_vector_each(frames, &gone->frames)
 		free(*frames);
 	tt_vector_clear(&gone->frames);
+	tt_map_clear(&gone->frame_texts);
 	tt_launchers_clear(&gone->launchers);
 	tt_names_clear(&gone->strings);
 	tt_free(report);

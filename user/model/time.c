@@ -14,7 +14,7 @@ const char *const tt_use_names[] = {
 };
 
 /* A thread of a pool that makes a whole call of the model is that call's own thread. */
-static bool is_pool_work(struct tt_stack stack)
+bool tt_is_pool_work(struct tt_stack stack)
 {
 	for (size_t i = 0; i < stack.count && stack.frames[i].role != TT_ROLE_MODEL; i++)
 		if (stack.frames[i].role == TT_ROLE_POOL)
@@ -52,7 +52,7 @@ enum tt_use tt_use_of(struct tt_stack stack, const char *op)
 		case TT_ROLE_OP:
 		case TT_ROLE_POOL:
 		case TT_ROLE_MODEL:
-			if (is_pool_work(stack))
+			if (tt_is_pool_work(stack))
 				return TT_USE_POOL;
 			return *op ? TT_USE_OP : TT_USE_MODEL;
 		case TT_ROLE_POLL:

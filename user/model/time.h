@@ -25,6 +25,9 @@ extern const char *const tt_use_names[];
 
 enum tt_use tt_use_of(struct tt_stack stack, const char *op);
 
+/* Whether it is that of a pool's thread, which only helps others with their ops. */
+bool tt_is_pool_work(struct tt_stack stack);
+
 /* Time that samples have found. All zeros is none, and estimates of different times add up. */
 struct tt_estimate {
 	uint64_t ns, samples;
@@ -65,6 +68,12 @@ struct tt_time_row {
 	TT_VECTOR(struct tt_time_slot) slots; /* in order; they widen as the capture grows */
 };
 
+enum tt_thread_kind {
+	TT_THREAD_OTHER,
+	TT_THREAD_CALLER, /* some sample found it in a call of the model */
+	TT_THREAD_HELPER, /* it is one of a pool of compute threads */
+};
+
 /* The time of one state at one stack. That of all the rows of a state is its threads' total. */
 struct tt_hotspot_row {
 	uint32_t pid;
@@ -78,6 +87,7 @@ struct tt_hotspot_row {
 	double variance, grain; /* see struct tt_estimate */
 	bool idle;		/* it is blocked because its thread has nothing to do */
 	bool folded; /* small rows were summed in it, so its stack lacks inner frames, or more */
+	enum tt_thread_kind thread;
 };
 
 /* For adding rows up. Their errors do not add. */

@@ -80,7 +80,8 @@ Test(report_json, has_the_lists)
 	expect_json(member(document, "command"), "{'exit_status':3}");
 	expect_json(member(document, "ops")->child->next,
 		    "{'name':'x','count':360,'self_ns':1000000000,'total_ns':1000000000,"
-		    "'p50_ns':950,'p99_ns':12000,'unwound':2,'probe_ns':0,'mostly_probes':false}");
+		    "'p50_ns':950,'p99_ns':12000,'unwound':2,'probe_ns':0,'cpu_wait_ns':0,'gil_ns':"
+		    "0,'net_ns':1000000000,'mostly_probes':false}");
 	expect_json(member(document, "live")->child,
 		    "{'pid':7,'tier':'segment','memory':'host','device':null,"
 		    "'allocs':2,'bytes':67108864,'op':'','least_bytes':1048576,'most_bytes':"

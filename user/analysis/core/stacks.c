@@ -118,14 +118,24 @@ uint32_t tt_stacks_caller(const struct tt_stacks *stacks, uint32_t stack, size_t
 	return stack;
 }
 
+/* The same few texts are in thousands of frames, and those of C++ take long to hash. */
+static const char *report_text(const char *text, struct tt_report *report)
+{
+	const char **copy = tt_map_obtain(&report->frame_texts, (uintptr_t)text, sizeof(*copy));
+
+	if (copy && !*copy)
+		*copy = tt_report_string(report, text);
+	return copy ? *copy : tt_report_string(report, text);
+}
+
 /* Makes what @frame points to the report's. */
 static void report_frame(const struct tt_stacks *stacks, struct tt_frame *frame,
 			 struct tt_report *report)
 {
 	size_t module = frame->module ? (size_t)(frame->module - stacks->modules.items) : SIZE_MAX;
 
-	frame->function = tt_report_string(report, frame->function);
-	frame->file = tt_report_string(report, frame->file);
+	frame->function = report_text(frame->function, report);
+	frame->file = report_text(frame->file, report);
 	frame->module = module < report->modules.count ? &report->modules.items[module] : NULL;
 }
 

@@ -4,6 +4,7 @@
  * frames lasts. The rest are folded, and then again, so that no time is dropped.
  */
 #include "analysis/core/reducer.h"
+#include "analysis/time/sampling.h"
 #include "analysis/time/thread_time.h"
 
 enum fold {
@@ -16,8 +17,12 @@ enum fold {
 /* The frames that the rows of each fold may have, in report.json. */
 static const size_t frame_limits[] = { [WHOLE] = 24000, [TRIMMED] = 16000, [SITE_ONLY] = 2000 };
 
-/* The rows of each thread stay in memory, and feed flame graphs. */
-#define THREADS_FACTOR 6
+/* The rows of each thread stay in memory, and feed flame graphs. A live view needs fewer. */
+#define THREADS_FACTOR 12
+#define LIVE_THREADS_FACTOR 2
+
+/* The stacks that show which of the user's lines only lead into a package. */
+#define LAUNCHER_STACKS 2048
 
 struct entry {
 	struct tt_owner owner;
@@ -32,6 +37,7 @@ struct table {
 	struct tt_report *report;
 	struct tt_map *copies; /* struct tt_stack by its number, as the report has it */
 	bool by_thread;
+	size_t factor;	       /* of its limits */
 	struct tt_map entries; /* by a hash of owner and spot */
 	hotspot_rows rows;
 };
@@ -48,7 +54,7 @@ static int merge(struct table *table, struct entry entry, uint64_t place)
 	union tt_spot rest = entry.spot;
 	struct entry *sum;
 
-	rest.stack = rest.in_pool = 0;
+	rest.stack = 0;
 	sum = tt_map_obtain(
 		&table->entries,
 		mix(mix(mix(0, (uint64_t)entry.owner.pid << 32 | entry.owner.tid), rest.key),
@@ -133,6 +139,9 @@ static size_t add_row(struct table *table, const struct entry *entry, enum fold 
 		.grain = entry->time.grain,
 		.idle = entry->spot.idle,
 		.folded = entry->spot.folds,
+		.thread = entry->spot.in_pool	  ? TT_THREAD_HELPER
+			  : entry->spot.of_caller ? TT_THREAD_CALLER
+						  : TT_THREAD_OTHER,
 	};
 
 	tt_report_push(table->report, &table->rows, row);
@@ -150,12 +159,22 @@ static int compare_entries(const void *left, const void *right)
 		?: TT_COMPARE(a->owner.tid, b->owner.tid) ?: TT_COMPARE(a->spot.key, b->spot.key);
 }
 
+static int learn_launchers(const struct table *table, const struct entry *entries, size_t count)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	int result = 0;
+
+	for (size_t i = 0; i < TT_MIN(count, LAUNCHER_STACKS) && !result; i++)
+		result = tt_launchers_learn(
+			&table->report->launchers,
+			tt_stacks_view(table->stacks, entries[i].spot.stack, frames), 0);
+	return result;
+}
+
 /* Gives rows to the largest entries, and leaves the others folded once more. */
 static int list_largest(struct table *table, enum fold fold)
 {
-	size_t limit = fold == NO_STACK
-			       ? SIZE_MAX
-			       : frame_limits[fold] * (table->by_thread ? THREADS_FACTOR : 1);
+	size_t limit = fold == NO_STACK ? SIZE_MAX : frame_limits[fold] * table->factor;
 	TT_VECTOR(struct entry) entries = { 0 };
 	size_t frames = 0;
 	int result = 0;
@@ -164,6 +183,8 @@ static int list_largest(struct table *table, enum fold fold)
 		result = result ?: tt_vector_push(&entries, *entry);
 	tt_map_clear(&table->entries);
 	tt_vector_sort(&entries, compare_entries);
+	if (!result && fold == WHOLE && !table->by_thread)
+		result = learn_launchers(table, entries.items, entries.count);
 	tt_vector_each(entry, &entries) {
 		if (frames < limit || (!entry->spot.stack && !entry->spot.folds))
 			frames += add_row(table, entry, fold);
@@ -197,11 +218,12 @@ static hotspot_rows list(const struct tt_analysis *analysis, struct table table)
 static void report_hotspots(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	struct tt_map copies = { 0 };
-	struct table table = { &analysis->stacks, report, .copies = &copies };
+	struct table table = { &analysis->stacks, report, .copies = &copies, .factor = 1 };
 	hotspot_rows rows = list(analysis, table);
 
 	memcpy(&report->hotspots, &rows, sizeof(rows));
 	table.by_thread = true;
+	table.factor = tt_sampling_is_on(analysis) ? LIVE_THREADS_FACTOR : THREADS_FACTOR;
 	rows = list(analysis, table);
 	memcpy(&report->thread_hotspots, &rows, sizeof(rows));
 	tt_map_clear(&copies);

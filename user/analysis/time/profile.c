@@ -32,6 +32,7 @@ int tt_profile_add_sample(struct tt_profile *profile, union tt_spot spot, uint64
 {
 	double grain = (double)ns / (double)(samples ?: 1);
 
+	profile->calls_model |= !spot.in_pool && (spot.op || spot.use == TT_USE_MODEL);
 	return tt_spots_add(&profile->weights, spot,
 			    &(struct tt_estimate){ ns, samples, grain * (double)ns, grain });
 }
@@ -53,6 +54,7 @@ int tt_profile_move(struct tt_profile *sum, struct tt_profile *profile, uint32_t
 		sum->ns[state] += profile->ns[state];
 		profile->ns[state] = 0;
 	}
+	sum->calls_model |= profile->calls_model && states & TT_BIT(TT_STATE_RUNNING);
 	return 0;
 }
 
@@ -97,6 +99,7 @@ static int give(const struct tt_profile *profile, union tt_spot spot, enum tt_ti
 		struct tt_estimate part, tt_spot_fn *take, void *context)
 {
 	spot.state = state;
+	spot.of_caller = profile->calls_model && !spot.in_pool;
 	spot.idle = is_idle(profile, spot);
 	return part.ns ? take(context, spot, &part) : 0;
 }

@@ -15,7 +15,8 @@ union tt_spot {
 		uint64_t stack : 20;
 		uint64_t state : 3;
 		uint64_t use : 3;
-		uint64_t in_pool : 1; /* the thread only helps others with their ops */
+		uint64_t in_pool : 1;	/* the thread only helps others with their ops */
+		uint64_t of_caller : 1; /* the thread calls the model, here or elsewhere */
 		uint64_t idle : 1;
 		uint64_t folds : 2; /* how much of the stack was given up, for want of room */
 	};
@@ -25,6 +26,7 @@ union tt_spot {
 /* All zeros is empty. */
 struct tt_profile {
 	uint64_t ns[TT_STATE_COUNT];
+	bool calls_model;
 	struct tt_map weights; /* struct tt_estimate by spot; its variance is the sum of squares */
 };
 

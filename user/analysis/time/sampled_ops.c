@@ -111,6 +111,42 @@ static double length_of(const struct op_time *op)
 	return (double)op->self.ns + (double)op->cpu_wait_ns + (double)op->gil_ns;
 }
 
+/*
+ * A thread loses its CPU wherever it happens to be, so an op with few samples is taken to have lost
+ * the same share as @all of them.
+ */
+static void estimate_waits(struct tt_op_row *row, const struct op_time *own,
+			   const struct op_time *all, uint64_t period_ns)
+{
+	double prior = PRIOR_SAMPLES * (double)period_ns / length_of(all);
+	double scale = (double)row->self_ns / (length_of(own) + prior * length_of(all));
+	double cpu_wait = scale * ((double)own->cpu_wait_ns + prior * (double)all->cpu_wait_ns);
+	double gil = scale * ((double)own->gil_ns + prior * (double)all->gil_ns);
+
+	row->cpu_wait_ns = TT_MIN((uint64_t)fmin(cpu_wait, 0x1p63), row->self_ns);
+	row->gil_ns = TT_MIN((uint64_t)fmin(gil, 0x1p63), row->self_ns - row->cpu_wait_ns);
+}
+
+static void report_waits(const struct tt_analysis *analysis, const struct sums *sums,
+			 struct tt_report *report)
+{
+	struct op_time all = { 0 }, none = { 0 };
+
+	tt_map_each(const struct op_time, op, &sums->ops)
+		add_op(&all, op);
+	if (!length_of(&all))
+		all = length_of(&sums->in_models) ? sums->in_models : sums->anywhere;
+	if (!length_of(&all) || !report->sampling.period_ns)
+		return;
+	tt_vector_each(row, &report->ops) {
+		uint32_t name =
+			tt_names_find(&analysis->stacks.op_names, row->name, strlen(row->name));
+
+		estimate_waits(row, tt_map_find(&sums->ops, name) ?: &none, &all,
+			       report->sampling.period_ns);
+	}
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct tt_sampled_op_row *a = left, *b = right;
@@ -138,6 +174,7 @@ static void report_ops(const struct tt_analysis *analysis, struct tt_report *rep
 					      .gil_ns = op->gil_ns,
 				      });
 	tt_vector_sort(&report->sampled_ops, compare_rows);
+	report_waits(analysis, &sums, report);
 	tt_map_clear(&sums.ops);
 }
 

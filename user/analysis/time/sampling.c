@@ -39,6 +39,11 @@ struct tt_sampling_row tt_sampling_so_far(const struct tt_analysis *analysis)
 	return sampling_of(analysis)->row;
 }
 
+bool tt_sampling_is_on(const struct tt_analysis *analysis)
+{
+	return sampling_of(analysis)->running;
+}
+
 static int put_sampling(const struct tt_input *input)
 {
 	const struct tt_sampling_item *item = input->data;

@@ -10,3 +10,5 @@ uint64_t tt_sampling_period(const struct tt_analysis *analysis);
 
 /* Its span leaves out a stretch that goes on. */
 struct tt_sampling_row tt_sampling_so_far(const struct tt_analysis *analysis);
+
+bool tt_sampling_is_on(const struct tt_analysis *analysis);

@@ -122,8 +122,7 @@ static int spot_of(struct tt_stacks *stacks, const struct tt_sample_item *sample
 				 .stack = sample->stack,
 				 .state = sample->state,
 				 .use = tt_use_of(stack, op) };
-	for (size_t i = 0; i < stack.count; i++)
-		spot->in_pool |= frames[i].role == TT_ROLE_POOL;
+	spot->in_pool = tt_is_pool_work(stack);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <math.h>
 
+#include "compare/verdict.h"
 #include "output/json/diff.h"
 #include "output/json/report.h"
 
@@ -57,10 +58,63 @@ static void write_rows(struct tt_json *json, const char *key, const tt_row_chang
 		tt_json_string(json, "name", row->name);
 		tt_json_string(json, "presence", presences[row->presence]);
 		write_change(json, &row->count);
+		if (row->self.selector.figure.field)
+			write_change(json, &row->self);
 		write_change(json, &row->time);
 		tt_json_end_object(json);
 	}
 	tt_json_end_array(json);
+}
+
+static void write_time_pair(struct tt_json *json, const struct tt_time_pair *pair)
+{
+	tt_json_real(json, "before", pair->before);
+	tt_json_real(json, "after", pair->after);
+	tt_json_real(json, "error", pair->error);
+	tt_json_bool(json, "notable", pair->notable);
+	tt_json_end_object(json);
+}
+
+static void write_times(struct tt_json *json, const struct tt_time_change *change)
+{
+	static const char *const units[] = { "step", "ops", "run", "window" };
+
+	tt_json_string(json, "per", units[change->work.unit]);
+	tt_json_string(json, "threads", change->of_callers ? "model" : "all");
+	tt_json_row(json, "whole");
+	write_time_pair(json, &change->whole);
+	tt_json_object(json, "spent");
+	for (unsigned int place = 0; place < TT_ARRAY_SIZE(change->spent); place++) {
+		tt_json_row(json, tt_time_key(place));
+		write_time_pair(json, &change->spent[place]);
+	}
+	tt_json_end_object(json);
+	tt_json_array(json, "sites");
+	tt_vector_each(site, &change->sites) {
+		tt_json_row(json, NULL);
+		tt_json_string(json, "name", site->name);
+		tt_json_string(json, "spent", tt_time_key(site->place));
+		write_time_pair(json, &site->time);
+	}
+	tt_json_end_array(json);
+}
+
+static void write_verdict(struct tt_json *json, const struct tt_time_change *change)
+{
+	static const char *const verdicts[] = { "unknown", "same", "slower", "faster", "shifted" };
+
+	tt_json_object(json, "time");
+	tt_json_string(json, "verdict", verdicts[change->verdict]);
+	tt_json_string(json, "in",
+		       change->causes.count ? tt_time_group(*change->causes.items) : "");
+	tt_json_array(json, "causes");
+	tt_vector_each(place, &change->causes)
+		tt_json_string(json, NULL, tt_time_key(*place));
+	tt_json_end_array(json);
+	tt_json_string(json, "message", tt_verdict_describe(change).text);
+	if (change->verdict != TT_VERDICT_UNKNOWN)
+		write_times(json, change);
+	tt_json_end_object(json);
 }
 
 static void write_side(struct tt_json *json, const char *key, const struct tt_side *side)
@@ -87,6 +141,7 @@ void tt_diff_write_json(FILE *stream, const struct tt_diff *diff)
 	tt_json_string(&json, "reason", tt_probing_describe(&diff->probing).text);
 	write_side(&json, "before", &diff->before);
 	write_side(&json, "after", &diff->after);
+	write_verdict(&json, &diff->time);
 	write_changes(&json, "summary", &diff->summary);
 	write_changes(&json, "steps", &diff->steps);
 	write_rows(&json, "ops", &diff->ops);

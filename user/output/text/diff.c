@@ -2,11 +2,14 @@
 #include <math.h>
 
 #include "compare/figures.h"
+#include "compare/verdict.h"
 #include "output/text/diff.h"
 #include "output/writer/table.h"
 
 #define SHOWN_ROWS 15
 #define SHOWN_NAMES 20
+#define SHOWN_SITES 8
+#define LEAST_SHOWN 0.005 /* of the whole time */
 #define NOTABLE_CHANGE 0.1
 
 static enum tt_unit unit_of(const struct tt_change *change)
@@ -56,6 +59,8 @@ static void add_relative(struct tt_table *table, const char *title, const struct
 
 	if (change->by_probes[basis])
 		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "probes?");
+	else if (change->by_waits[basis])
+		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "waits?");
 	else if (tt_change_compares(change, basis))
 		tt_table_styled(table, TT_COLUMN_NUMBER, title,
 				notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
@@ -115,11 +120,64 @@ static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 			     "The two are not comparable: %s. A change that this could explain is "
 			     "left out, or marked 'probes?'. Record both alike to see it.",
 			     tt_probing_describe(&diff->probing).text);
-	if (!diff->per_step)
+	if (!diff->per_step && (diff->ops.count || diff->kernels.count))
 		tt_page_item(
 			page, TT_STYLE_FAINT, "  ",
 			"Without steps on both sides, totals compare only if both did the same "
 			"work. See the times per call.");
+}
+
+static void write_verdict(struct tt_page *page, const struct tt_time_change *change)
+{
+	enum tt_style style =
+		change->verdict == TT_VERDICT_UNKNOWN ? TT_STYLE_FAINT : TT_STYLE_STRONG;
+
+	tt_page_blank(page);
+	tt_page_item(page, change->verdict == TT_VERDICT_SLOWER ? TT_STYLE_CAUTION : style, "",
+		     "%s", tt_verdict_describe(change).text);
+}
+
+static void add_times(struct tt_table *table, const struct tt_time_change *change,
+		      const struct tt_time_pair *pair)
+{
+	double growth = tt_time_growth(pair);
+
+	tt_table_number(table, "before", tt_verdict_format(change, pair->before).text);
+	tt_table_number(table, "after", tt_verdict_format(change, pair->after).text);
+	tt_table_styled(table, TT_COLUMN_NUMBER, "change",
+			pair->notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
+			fabs(growth) > pair->error ? tt_verdict_format_growth(change, growth).text
+						   : "within error");
+	tt_table_number(table, "error", tt_verdict_format(change, pair->error).text);
+}
+
+static void write_time(struct tt_page *page, const struct tt_time_change *change)
+{
+	struct tt_table table = { .page = page },
+			sites = tt_table_on(page, "What grew most", SHOWN_SITES);
+
+	if (change->verdict == TT_VERDICT_UNKNOWN)
+		return;
+	tt_page_heading(page, "Sampled time of %s, %s",
+			change->of_callers ? "the threads that call the model" : "all threads",
+			tt_verdict_basis(change));
+	for (unsigned int place = 0; place < TT_ARRAY_SIZE(change->spent); place++) {
+		const struct tt_time_pair *pair = &change->spent[place];
+
+		if (place == TT_SPENT_IDLE || (pair->before <= LEAST_SHOWN * change->whole.before &&
+					       pair->after <= LEAST_SHOWN * change->whole.after))
+			continue;
+		tt_table_begin_row(&table);
+		tt_table_word(&table, NULL, tt_time_label(place));
+		add_times(&table, change, pair);
+	}
+	tt_table_print(&table);
+	tt_table_each(&sites, site, &change->sites) {
+		tt_table_name(&sites, NULL, site->name);
+		tt_table_word(&sites, NULL, tt_time_label(site->place));
+		add_times(&sites, change, &site->time);
+	}
+	tt_table_print(&sites);
 }
 
 static void write_steps(struct tt_page *page, const struct tt_diff *diff)
@@ -293,9 +351,20 @@ static void write_caveats(struct tt_page *page, const struct tt_diff *diff)
 
 void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 {
+	/* A warning that the two do not compare goes before an answer, and so does a lack of one.
+	 */
+	bool answers = diff->time.verdict != TT_VERDICT_UNKNOWN && !diff->probing.mismatches;
+
+	if (answers)
+		write_verdict(page, &diff->time);
 	write_sides(page, diff);
+	if (!answers)
+		write_verdict(page, &diff->time);
+	write_time(page, &diff->time);
 	write_steps(page, diff);
-	write_rows(page, diff, "Ops", "self time", &diff->ops);
+	write_rows(page, diff, "Ops",
+		   diff->time.verdict ? "self time (less waits for a CPU or the GIL)" : "self time",
+		   &diff->ops);
 	write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
 	write_summary(page, diff);
 	write_caveats(page, diff);
