@@ -19,7 +19,7 @@ struct tt_python_layout {
 	__u16 frame_caller, frame_code, frame_instruction, frame_owner;
 	__u16 code_file, code_name, code_first_line, code_lines, code_version, code_instructions;
 	__u16 ascii_text, wide_text;
-	__u16 thread_cframe, cframe_previous;
+	__u16 thread_cframe, root_cframe, cframe_previous;
 	__u16 thread_turn, thread_data_top;
 	__u16 runtime_gil, interpreter_gil; /* from 3.12 each interpreter points to its GIL */
 };

@@ -28,7 +28,6 @@
 #define GIL_INTERVAL 0
 #define GIL_HOLDER 8
 #define GIL_LOCKED 16
-#define ROOT_CFRAME_3_10 264
 #define FIRST_SHIM_OWNER 3
 #define REFERENCE_TAGS 3ULL
 
@@ -353,26 +352,32 @@ WALK_FUNCTION int python_judge(const struct python_walk *walk, struct tt_python_
 			       __u32 entries)
 {
 	const struct tt_python_layout *layout;
+	__u64 root;
 
 	if (!walk || !sample)
 		return 0;
 	layout = &walk->python.layout;
+	root = walk->state + layout->root_cframe;
 	if (sample->count == TT_MAX_SAMPLED_PYTHON_FRAMES && walk->frame)
 		return TT_PYTHON_CUT;
 	if (!entries && (sample->count || walk->frame))
 		return TT_PYTHON_TORN;
 	if (walk->frame)
 		return TT_PYTHON_SHORT;
-	/* 3.10 links a frame and its entry apart. If they pair up, only the state's own is left. */
-	if (layout->minor == 10 && sample->count && walk->cframe != walk->state + ROOT_CFRAME_3_10)
+	if (!layout->root_cframe || !sample->count || walk->cframe == root)
+		return 0;
+	/* 3.10 links a frame and its entry apart, so the two lists may be off by one. */
+	if (layout->minor == 10)
 		return TT_PYTHON_UNPLACED;
-	return 0;
+	/* A greenlet's frames begin one entry above the root. */
+	return peek(walk, walk->cframe + layout->cframe_previous) == root ? 0 : TT_PYTHON_TORN;
 }
 
 /* Takes the steps of a walk that has begun. */
 WALK_FUNCTION int python_sample(struct python_walk *walk, struct tt_python_sample *sample)
 {
 	__u32 entries = 0;
+	__u64 passed = 0;
 
 	if (!walk || !sample)
 		return 0;
@@ -395,6 +400,13 @@ WALK_FUNCTION int python_sample(struct python_walk *walk, struct tt_python_sampl
 		sample->frames[i] = walk->found;
 		sample->count = i + 1;
 		entries |= walk->found.entry;
+		/* A stale link may close a circle, which would pass for deep recursion. */
+		if (passed && walk->frame == passed) {
+			sample->flags |= TT_PYTHON_TORN;
+			return 0;
+		}
+		if (i == TT_MAX_SAMPLED_PYTHON_FRAMES / 2)
+			passed = walk->frame;
 	}
 	sample->flags |= python_judge(walk, sample, entries);
 	return 0;

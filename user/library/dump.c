@@ -83,7 +83,7 @@ static int find_targets(const struct tt_session_options *options, tt_pids *pids,
 
 static uint32_t state_of(const struct tt_standing *standing)
 {
-	const struct tt_sleep *place = &standing->place;
+	const struct tt_thread_place *place = &standing->place;
 	unsigned char letter = standing->thread.letter;
 
 	if (standing->running)
@@ -104,7 +104,7 @@ static uint32_t state_of(const struct tt_standing *standing)
 static struct tt_dumped_thread describe(struct taking *taking, const struct tt_standing *standing)
 {
 	bool asleep = standing->known && !standing->running && !standing->place.preempted;
-	const struct tt_sleep *place = &standing->place;
+	const struct tt_thread_place *place = &standing->place;
 	struct tt_report *report = taking->dump->report;
 
 	return (struct tt_dumped_thread){
@@ -115,7 +115,7 @@ static struct tt_dumped_thread describe(struct taking *taking, const struct tt_s
 		.op = tt_report_string(report, place->merged.op),
 		.system_call = tt_report_string(report, place->system_call),
 		.channel = tt_report_string(report, asleep ? standing->thread.channel : ""),
-		.holds_gil = place->flags & TT_SAMPLE_HOLDS_GIL,
+		.holds_gil = place->holds_gil,
 		.whole = place->merged.whole,
 		.stack = tt_stacks_report(&taking->stacks, place->merged.stack, report),
 	};

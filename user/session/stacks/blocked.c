@@ -133,30 +133,24 @@ static bool takes_mutex(const struct copy *copy)
 }
 
 int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,
-		    struct tt_sleep *sleep)
+		    struct tt_thread_place *place)
 {
 	tt_autofree struct copy *copy = malloc(sizeof(*copy));
 	int result = read_thread(symbolizer, process, tid, copy);
 
 	if (result)
 		return result;
-	*sleep = (struct tt_sleep){
-		.switches = copy->seen.switches,
+	*place = (struct tt_thread_place){
 		.preempted = copy->preempted,
-		.turn = copy->python.turn,
+		.holds_gil = copy->python.flags & TT_PYTHON_HOLDS_GIL,
 		.for_gil = tt_python_is_gil(copy->python.gil, copy->stop.futex),
 	};
-	tt_thread_name_call(copy->stop.system_call, sleep->system_call, sizeof(sleep->system_call));
-	if (takes_mutex(copy) && !sleep->for_gil)
-		sleep->holder =
+	tt_thread_name_call(copy->stop.system_call, place->system_call, sizeof(place->system_call));
+	if (takes_mutex(copy) && !place->for_gil)
+		place->holder =
 			tt_thread_holding(process->pid, copy->stop.futex, &process->threads);
-	result = tt_merge(symbolizer, process->pid, &copy->snapshot, &copy->native, &copy->python,
-			  &sleep->merged);
-	sleep->flags = (sleep->merged.whole ? TT_SAMPLE_WHOLE : 0) |
-		       (copy->python.flags & TT_PYTHON_HOLDS_GIL ? TT_SAMPLE_HOLDS_GIL : 0) |
-		       (copy->stop.timed ? TT_SAMPLE_TIMED : 0) |
-		       (copy->stop.futex ? TT_SAMPLE_FUTEX : 0);
-	return result;
+	return tt_merge(symbolizer, process->pid, &copy->snapshot, &copy->native, &copy->python,
+			&place->merged);
 }
 
 int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,

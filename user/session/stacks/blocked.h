@@ -16,14 +16,11 @@ struct tt_blocked_process {
 	struct tt_map threads;		    /* see tt_thread_holding(); to be cleared */
 };
 
-/* Where a thread sleeps, and for what. */
-struct tt_sleep {
+/* Where a thread is, and for what it waits. */
+struct tt_thread_place {
 	struct tt_merged merged;
-	uint64_t switches; /* how often it had left a CPU; 0 without an inspector */
-	uint32_t flags;	   /* enum tt_sample_flag */
-	uint32_t turn;
 	pid_t holder; /* of the mutex that it waits for; 0 if unknown */
-	bool for_gil;
+	bool holds_gil, for_gil;
 	bool preempted;	      /* it does not sleep, but waits for a CPU */
 	char system_call[32]; /* or "" */
 };
@@ -33,7 +30,7 @@ struct tt_snapshot tt_snapshot_at(const struct tt_user_registers *registers);
 
 /* Fails with -EAGAIN if the thread keeps running, or is gone. */
 int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,
-		    struct tt_sleep *sleep);
+		    struct tt_thread_place *place);
 
 /* Fills in the stack of @item, and what follows from it. A thread that keeps running has none. */
 int tt_blocked_stack(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process,

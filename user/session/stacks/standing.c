@@ -27,9 +27,7 @@ static int take_record(void *context, const struct tt_record *record)
 		if (standing->known || standing->tid != (pid_t)record->thread)
 			continue;
 		standing->known = standing->running = true;
-		standing->place = (struct tt_sleep){
-			.flags = copy->python.flags & TT_PYTHON_HOLDS_GIL ? TT_SAMPLE_HOLDS_GIL : 0
-		};
+		standing->place.holds_gil = copy->python.flags & TT_PYTHON_HOLDS_GIL;
 		return tt_merge_sample(reader->symbolizer, record->process, reader->process.pid,
 				       &snapshot, &copy->python, &standing->place.merged);
 	}
@@ -44,7 +42,7 @@ static int read_from_outside(struct tt_standing_reader *reader, struct tt_standi
 	if (!tt_thread_read_state(process->pid, standing->tid, &standing->thread))
 		standing->thread.letter = 0;
 	standing->running = false;
-	standing->place = (struct tt_sleep){ .merged.op = "" };
+	standing->place = (struct tt_thread_place){ .merged.op = "" };
 	if (!strchr("ZX", standing->thread.letter))
 		result = tt_blocked_read(reader->symbolizer, process, standing->tid,
 					 &standing->place);
@@ -113,10 +111,9 @@ static int read_all(struct tt_standing_reader *reader)
 	return TT_MIN(left, 0);
 }
 
-/* A thread that has been woken to take the GIL does not sleep for it, but it is in the race. */
 static bool contends(const struct tt_standing *standing)
 {
-	return standing->place.for_gil || standing->place.flags & TT_SAMPLE_HOLDS_GIL;
+	return standing->place.for_gil || standing->place.holds_gil;
 }
 
 /* The threads are read in turn, so the GIL may have changed hands between two of them. */
@@ -125,7 +122,7 @@ static bool has_odd_gil(const tt_standings *threads)
 	size_t holders = 0, contenders = 0;
 
 	tt_vector_each(standing, threads) {
-		holders += !!(standing->place.flags & TT_SAMPLE_HOLDS_GIL);
+		holders += standing->place.holds_gil;
 		contenders += contends(standing);
 	}
 	return contenders && holders != 1;

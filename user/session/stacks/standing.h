@@ -9,7 +9,7 @@
 struct tt_standing {
 	pid_t tid;
 	struct tt_thread_state thread; /* its letter is 0 if it is gone */
-	struct tt_sleep place;	       /* of a running one: its stack, and the GIL's flag */
+	struct tt_thread_place place;  /* of a running one: its stack, and the GIL's flag */
 	bool known, running;
 };
 
