@@ -46,55 +46,85 @@ static bool gather(const struct judge *judge, const struct tt_cpu_row *first)
 	return judge->member[first - rows];
 }
 
-static uint64_t wanted_by_each(const struct tt_time_row *row)
+struct passing {
+	uint64_t threads, running_ns, wanted_ns;
+};
+
+/* Threads that came and went count as no more than ran at once. */
+static size_t count_passing(const struct judge *judge, const struct tt_cpu_group *group,
+			    const struct passing *passing)
 {
-	return tt_wanted_ns(row) / TT_MAX(row->threads, 1);
+	uint64_t span_ns =
+		judge->by_quota ? group->span_ns : passing->running_ns / group->limits->cpus;
+
+	return TT_MIN(passing->threads, (passing->wanted_ns + span_ns / 2) / TT_MAX(span_ns, 1));
 }
 
 static uint64_t add_process(const struct judge *judge, struct tt_cpu_group *group, uint32_t pid,
-			    uint64_t busiest)
+			    uint64_t busiest, struct passing *passing)
 {
-	size_t busy_threads = 0;
 	uint64_t waiting_ns = 0;
+	bool any_busy = false;
 
 	tt_vector_each(row, &judge->report->time) {
+		bool busy = tt_share(tt_wanted_ns(row), busiest) >= BUSY;
+
 		if (row->pid != pid)
 			continue;
 		group->running_ns += row->ns[TT_STATE_RUNNING];
 		group->spinning_ns += row->use_ns[TT_USE_SPIN];
 		waiting_ns += row->ns[TT_STATE_RUNNABLE] +
 			      (judge->by_quota ? row->ns[TT_STATE_THROTTLED] : 0);
-		if (tt_share(wanted_by_each(row), busiest) >= BUSY)
-			busy_threads += TT_MAX(row->threads, 1);
+		any_busy |= busy;
+		if (row->tid && !row->exited) {
+			group->busy_threads += busy;
+		} else if (busy) {
+			passing->threads += TT_MAX(row->threads, 1);
+			passing->running_ns += row->ns[TT_STATE_RUNNING];
+			passing->wanted_ns += tt_wanted_ns(row);
+		}
 	}
 	group->waiting_ns += waiting_ns;
-	group->busy_threads += busy_threads;
-	group->busy_processes += busy_threads > 0;
+	group->busy_processes += any_busy;
 	return waiting_ns;
+}
+
+static uint64_t busiest_thread(const struct judge *judge)
+{
+	const struct tt_report *report = judge->report;
+	uint64_t busiest = 0;
+
+	tt_vector_each(cpu, &report->cpus) {
+		if (!judge->member[cpu - report->cpus.items])
+			continue;
+		tt_vector_each(row, &report->time)
+			if (row->pid == cpu->pid)
+				busiest = TT_MAX(busiest,
+						 tt_wanted_ns(row) / TT_MAX(row->threads, 1));
+	}
+	return busiest;
 }
 
 static struct tt_cpu_group add_up(const struct judge *judge, const struct tt_cpu_row *first)
 {
 	const struct tt_report *report = judge->report;
+	uint64_t busiest = busiest_thread(judge), longest = 0;
 	struct tt_cpu_group group = { .limits = first };
-	uint64_t busiest = 0, longest = 0;
+	struct passing passing = { 0 };
 
-	tt_vector_each(cpu, &report->cpus)
-		tt_vector_each(row, &report->time)
-			if (judge->member[cpu - report->cpus.items] && row->pid == cpu->pid)
-				busiest = TT_MAX(busiest, wanted_by_each(row));
 	tt_vector_each(cpu, &report->cpus) {
 		uint64_t waiting_ns;
 
 		if (!judge->member[cpu - report->cpus.items])
 			continue;
-		waiting_ns = add_process(judge, &group, cpu->pid, busiest);
+		waiting_ns = add_process(judge, &group, cpu->pid, busiest, &passing);
 		group.span_ns = TT_MAX(group.span_ns, tt_watched_ns(report, cpu->pid));
 		if (waiting_ns > longest) {
 			longest = waiting_ns;
 			group.limits = cpu;
 		}
 	}
+	group.busy_threads += count_passing(judge, &group, &passing);
 	return group;
 }
 
@@ -177,7 +207,7 @@ static int judge_groups(const struct judge *judge, struct tt_check *check, enum 
 		struct tt_cpu_group group;
 		enum tt_shortage cause;
 
-		if (!first->cpus || !gather(judge, first))
+		if (!gather(judge, first))
 			continue;
 		group = add_up(judge, first);
 		cause = judge->by_quota ? judge_quota(&group) : judge_cpus(&group);

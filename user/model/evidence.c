@@ -54,6 +54,15 @@ bool tt_stack_is_at_lock(struct tt_stack stack)
 	return wait && wait->role == TT_ROLE_LOCK && !polls(stack);
 }
 
+/* A frame has one role, so a worker's only frame, or a stack that is cut short, shows just the
+ * wait. */
+static bool is_of_pool(struct tt_stack stack)
+{
+	return tt_stack_find_role(stack, ROLE(POOL)) ||
+	       (tt_stack_find_role(stack, ROLE(SPIN)) && !has_python(stack) &&
+		library_depth(stack) == stack.count);
+}
+
 enum tt_task tt_task_of(struct tt_stack stack, const char *op)
 {
 	const struct tt_frame *call = tt_stack_find_role(stack, ROLE(MODEL) | ROLE(IMPORT));
@@ -62,7 +71,7 @@ enum tt_task tt_task_of(struct tt_stack stack, const char *op)
 		return TT_TASK_LOAD;
 	if (call)
 		return call->role == TT_ROLE_MODEL ? TT_TASK_MODEL : TT_TASK_IMPORT;
-	if (!*op && tt_stack_find_role(stack, ROLE(POOL)))
+	if (!*op && is_of_pool(stack))
 		return TT_TASK_POOL;
 	if (*op || tt_stack_find_role(stack, ROLE(OP) | ROLE(SPIN) | ROLE(SYNC)))
 		return TT_TASK_OP;

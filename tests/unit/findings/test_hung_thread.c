@@ -40,6 +40,7 @@ Test(hung, idle_threads_are_not)
 	park(102, 3000, "@pool @spin");
 	run(103, 3000, "@pool @spin");
 	park(104, 3000, "worker");
+	park(106, 3000, "@spin");
 	doze(105, 3000, LOCK, .flags = TT_SAMPLE_FUTEX | TT_SAMPLE_TIMED);
 	expect_healthy();
 }
