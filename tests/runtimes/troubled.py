@@ -76,5 +76,5 @@ def expect_one(findings, kind, pid, source, marker, words=""):
     (finding,) = findings
     lines = [frame["line"] for frame in finding["stack"] if frame["file"].endswith(source.name)]
     assert line_number(source, marker) in lines, finding
-    assert words in finding["message"] and finding["advice"]
+    assert words in finding["message"] and finding["advice"], finding["message"]
     return finding

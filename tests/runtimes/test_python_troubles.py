@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Findings about time in PyTorch servers, whose trouble is known by construction."""
+
+import pytest
+
+from harness import Target, line_number, record, require_root
+from procfs import only_child
+from runtimes import runtime, torch_environment
+from troubled import SOURCES, expect_one, first_in_line, watch
+
+SOURCE = SOURCES / "server.py"
+SAMPLES = ["--sample-only"]
+
+
+@pytest.fixture(scope="module")
+def parent():
+    require_root()
+    command = [runtime("torch-current") / "bin/python", SOURCE]
+    environment = torch_environment("torch-current") | {"OPENBLAS_NUM_THREADS": 1}
+    with Target(command, env=environment, preexec_fn=first_in_line) as target:
+        target.expect("ready")
+        yield target
+
+
+@pytest.fixture
+def start(parent):
+    yield lambda scenario: int(parent.ask(scenario))
+    assert parent.ask("stop") == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "options", "kind", "marker", "words"),
+    [
+        ("gil_in_python", [], "gil_contention", "# tallies", "waited"),
+        ("gil_in_native_code", SAMPLES, "gil_contention", "# audits", "waited"),
+        ("reloading", SAMPLES, "outside_model", "# builds", "loading a model again and again"),
+        ("decoding", [], "outside_model", "# decodes", "outside the model"),
+        ("loop_sleeps", ["--max-overhead", "1%"], "blocked_event_loop", "# naps", "sleeps"),
+        ("loop_computes", SAMPLES, "blocked_event_loop", "# on the loop", "runs the model"),
+    ],
+)
+def test_a_slow_server_is_told_its_line(start, scenario, options, kind, marker, words):
+    pid = start(scenario)
+    seconds = 4 if scenario == "reloading" else 2
+    finding = expect_one(watch([pid], *options, seconds=seconds), kind, pid, SOURCE, marker, words)
+    if scenario != "reloading":
+        assert finding["site"].startswith(f"server.py:{line_number(SOURCE, marker)} ")
+
+
+@pytest.mark.parametrize(
+    "scenarios",
+    [("two_models", "idle"), ("tiny_model",), ("loop_at_full_load", "loop_with_executor")],
+    ids=" ".join,
+)
+def test_a_busy_or_idle_server_is_healthy(start, scenarios):
+    assert watch([start(scenario) for scenario in scenarios]) == []
+
+
+def test_hangs_from_before_the_attach(start):
+    locked, forking = start("forgotten_lock"), start("fork_after_openmp")
+    findings = sorted(watch([locked, forking]), key=lambda finding: finding["pid"] != locked)
+    expect_one(findings[:1], "hung_thread", locked, SOURCE, "# forgotten", "for a lock")
+    expect_one(findings[1:], "hung_thread", only_child(forking), SOURCE, "# in parallel", "OpenMP")
+
+
+def test_a_start_is_healthy():
+    program = "import torch; torch.nn.Linear(4096, 4096)(torch.ones(4096))"
+    python = runtime("torch-current") / "bin/python"
+    with record("--", python, "-c", program, env=torch_environment("torch-current")) as recording:
+        recording.wait()
+    assert recording.findings == []
