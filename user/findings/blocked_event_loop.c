@@ -89,18 +89,18 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 				    " was blocked for %s of the time, in many short sleeps at %s",
 				    process->pid, tt_percent(finding.lost).text,
 				    tt_stack_text(worst->stack).text);
-	return tt_check_add(check, finding,
-			    "the event loop of process %" PRIu32
-			    " was blocked for %s of the time by "
-			    "a call that %s at %s: %" PRIu64 " long callback%s, of up to about %s",
-			    process->pid, tt_percent(finding.lost).text,
-			    sleeps				? "sleeps"
-			    : worst->task == TT_TASK_LOAD	? "loads a model"
-			    : tt_task_is_inference(worst->task) ? "runs the model"
-								: "computes",
-			    tt_stack_text(worst->stack).text, process->long_callbacks,
-			    tt_plural(process->long_callbacks),
-			    tt_format_duration(process->longest_callback_ns).text);
+	return tt_check_add(
+		check, finding,
+		"the event loop of process %" PRIu32 " was blocked for %s of the time by "
+		"a call that %s at %s: %" PRIu64 " long callback%s seen, the longest about %s",
+		process->pid, tt_percent(finding.lost).text,
+		sleeps				    ? "sleeps"
+		: worst->task == TT_TASK_LOAD	    ? "loads a model"
+		: tt_task_is_inference(worst->task) ? "runs the model"
+						    : "computes",
+		tt_stack_text(worst->stack).text, process->long_callbacks,
+		tt_plural(process->long_callbacks),
+		tt_format_duration(process->longest_callback_ns).text);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)

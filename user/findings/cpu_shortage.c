@@ -172,7 +172,7 @@ static enum tt_shortage judge_cpus(struct tt_cpu_group *group)
 static uint64_t weigh_work(const struct tt_site_evidence *site, const void *unused)
 {
 	(void)unused;
-	return site->task == TT_TASK_POOL ? site->busy_ns / 1000 : site->busy_ns;
+	return site->task == TT_TASK_POOL ? site->running_ns / 1000 : site->running_ns;
 }
 
 static int tell_of(const struct tt_report *report, struct tt_check *check,

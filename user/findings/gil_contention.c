@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "findings/sampled.h"
 
-/* Shares of the time in which a thread ran or wanted to. */
-#define BEHIND_A_HOG 0.3
-#define BEHIND_ITS_PEERS 0.6
+#define BEHIND_A_HOG 0.3     /* of the time in which a thread ran or waited for the GIL */
+#define BEHIND_ITS_PEERS 0.6 /* of that and its waits for a CPU, which make peers hold it longer \
+			      */
 
 /* Shares of the window. A timer's thread waits at each of its ticks, and harms nobody by it. */
 #define LEAST_IN_MODEL 0.1
@@ -26,7 +26,13 @@ struct victim {
 
 static double waiting_share(const struct tt_time_row *row)
 {
-	return tt_share(row->ns[TT_STATE_GIL], row->ns[TT_STATE_GIL] + tt_wanted_ns(row));
+	return tt_share(row->ns[TT_STATE_GIL], row->ns[TT_STATE_GIL] + row->ns[TT_STATE_RUNNING]);
+}
+
+static bool is_behind_its_peers(const struct tt_time_row *row)
+{
+	return tt_share(row->ns[TT_STATE_GIL], row->ns[TT_STATE_GIL] + tt_wanted_ns(row)) >=
+	       BEHIND_ITS_PEERS;
 }
 
 static bool runs_model(const struct tt_report *report, const struct tt_time_row *row)
@@ -115,10 +121,10 @@ static int tell(const struct tt_report *report, struct tt_check *check,
 			here_ns += weigh_hold(site, victim);
 	return tt_check_add(
 		check, finding,
-		"%s of process %" PRIu32 " waited %s for the GIL, %s of the time it wanted to run, "
-		"while %s held it: %s of that at %s",
+		"%s of process %" PRIu32 " waited %s for the GIL and ran for %s, while %s "
+		"held it: %s of that time at %s",
 		waiter.text, process->pid, tt_format_duration(victim->row->ns[TT_STATE_GIL]).text,
-		tt_percent(finding.lost).text,
+		tt_format_duration(victim->row->ns[TT_STATE_RUNNING]).text,
 		holder->several_holders ? "other threads"
 					: tt_thread_text(report, process->pid, holder->holder).text,
 		tt_percent(tt_share(here_ns, held_ns)).text, tt_stack_text(holder->stack).text);
@@ -143,7 +149,7 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 		check->unchecked = "threads waited for the GIL, but its holder was not seen";
 	hog = hogged_ns >= held_ns / 2;
 	if (tt_share(held_ns, TT_MIN(victim.row->ns[TT_STATE_GIL], watched_ns)) < LEAST_HELD ||
-	    (!hog && waiting_share(victim.row) < BEHIND_ITS_PEERS))
+	    (!hog && !is_behind_its_peers(victim.row)))
 		return 0;
 	return tell(report, check, process, &victim, held_ns, hog);
 }

@@ -191,7 +191,7 @@ static int tell(const struct tt_report *report, struct tt_check *check,
 	if (count > 1)
 		snprintf(more, sizeof(more), ". %zu threads hang in all", count);
 	return tt_check_add(check, finding,
-			    "%s of process %" PRIu32 " hangs%s%s: it has %s for at least %s %s%s",
+			    "%s of process %" PRIu32 " hangs%s%s: it has %s at least %s %s%s",
 			    tt_thread_text(report, thread->pid, thread->tid).text, thread->pid,
 			    *thread->op			       ? " in "
 			    : task_of(thread) == TT_TASK_MODEL ? " in the model"

@@ -44,6 +44,7 @@ struct tt_site_evidence {
 	struct tt_stack stack; /* the first that was seen there */
 	enum tt_task task;
 	uint64_t when;
+	uint64_t running_ns;
 	uint64_t busy_ns, samples; /* it ran, or slept in the model or its loading */
 	uint64_t gil_ns;	   /* it held the GIL while other threads wanted it */
 	uint32_t holder;	   /* the last thread that did so */

@@ -74,12 +74,17 @@ def tiny_model():
 
 
 def reloading():
-    def handle():
-        fresh = network(256, 8)  # builds
+    def build():
+        fresh = network(256, 8)
         fresh.load_state_dict(torch.load(io.BytesIO(weights.getvalue())))
-        return fresh(batch)
+        return fresh
 
-    start(lambda: [handle().shape for _ in iter(int, 1)])
+    def handle():
+        while True:
+            fresh = build()  # builds
+            fresh(batch)
+
+    start(handle)
 
 
 def decoding():

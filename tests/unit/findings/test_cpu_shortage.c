@@ -85,7 +85,9 @@ Test(cpu_shortage, throttling_inside_ops_is_one_finding)
 				    .throttled_ms = 1200 };
 	compete(101, 20, TT_STATE_THROTTLED);
 	compete(102, 20, TT_STATE_RUNNABLE);
-	expect_finding("throttled", 5, "0.4 CPUs ran out in 19 of 20 periods. Its 2 busy threads");
+	expect_finding(
+		"throttled", 5,
+		"0.4 CPUs ran out in 19 of 20 periods, which is too little for 2 busy threads");
 }
 
 Test(cpu_shortage, a_quota_that_is_hardly_reached_is_healthy)

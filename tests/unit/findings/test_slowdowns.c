@@ -21,7 +21,7 @@ Test(slowdowns, the_holder_of_the_gil_is_blamed_and_only_once)
 {
 	suffer_hog(101);
 	expect_finding("gil_contention", 20,
-		       "thread 102 (worker) held it: 100% of that at app.py:20");
+		       "thread 102 (worker) held it: 100% of that time at app.py:20");
 }
 
 Test(slowdowns, workers_with_one_cause_are_told_once)
@@ -94,7 +94,7 @@ Test(slowdowns, a_loop_that_computes_is_not_also_outside_the_model)
 		run(101, 190, "main:1 @loop handle:4 parse:12", .turn = lap);
 		run(101, 10, "main:1 @loop handle:5 @model", .turn = lap);
 	}
-	expect_finding("blocked_event_loop", 12, "10 long callbacks, of up to about 200");
+	expect_finding("blocked_event_loop", 12, "10 long callbacks seen, the longest about 200");
 }
 
 Test(slowdowns, short_callbacks_at_full_load_are_healthy_even_if_they_are_preempted)

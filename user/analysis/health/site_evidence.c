@@ -22,9 +22,11 @@ struct site {
 /* The one that a thread's event loop is running. */
 struct callback {
 	uint32_t turn;
-	uint64_t since;	    /* of its sleep, which tells it apart where the turn is unknown */
-	uint64_t ns;	    /* less its waits for a CPU or the GIL, which have other causes */
-	uint64_t asleep_ns; /* of that */
+	uint64_t since; /* of its sleep, which tells it apart where the turn is unknown */
+	uint64_t seen_at;
+	uint64_t length_ns; /* less its waits for a CPU or the GIL, which have other causes */
+	uint64_t ns,
+		asleep_ns; /* that its samples stand for: a short sleep stands for others too */
 };
 
 struct state {
@@ -107,6 +109,7 @@ static int note_callback(struct state *state, struct tt_site_evidence *site, str
 {
 	struct callback *callback = tt_map_find(&state->callbacks, sample->tid);
 	uint64_t asleep_ns = sample->state == TT_STATE_RUNNING ? 0 : sample->ns;
+	uint64_t began;
 	bool was_long;
 
 	if (!tt_stack_is_in_callback(stack)) {
@@ -125,10 +128,13 @@ static int note_callback(struct state *state, struct tt_site_evidence *site, str
 		return -ENOMEM;
 	if (sample->turn != callback->turn || (!sample->turn && sample->since != callback->since))
 		*callback = (struct callback){ .turn = sample->turn, .since = sample->since };
-	was_long = callback->ns >= TT_LONG_CALLBACK_NS;
+	was_long = callback->length_ns >= TT_LONG_CALLBACK_NS;
+	began = TT_MIN(TT_MAX(sample->since, callback->seen_at), sample->time);
+	callback->length_ns += asleep_ns ? TT_MIN(asleep_ns, sample->time - began) : sample->ns;
+	callback->seen_at = sample->time;
 	callback->ns += sample->ns;
 	callback->asleep_ns += asleep_ns;
-	if (callback->ns < TT_LONG_CALLBACK_NS) {
+	if (callback->length_ns < TT_LONG_CALLBACK_NS) {
 		site->short_asleep_ns += sleeps_by_choice(site, stack, sample) ? asleep_ns : 0;
 		return 0;
 	}
@@ -138,7 +144,8 @@ static int note_callback(struct state *state, struct tt_site_evidence *site, str
 	site->long_callback_ns += was_long ? sample->ns : callback->ns;
 	site->long_asleep_ns += was_long ? asleep_ns : callback->asleep_ns;
 	state->row.long_callbacks += !was_long;
-	state->row.longest_callback_ns = TT_MAX(state->row.longest_callback_ns, callback->ns);
+	state->row.longest_callback_ns =
+		TT_MAX(state->row.longest_callback_ns, callback->length_ns);
 	return 0;
 }
 
@@ -170,6 +177,7 @@ static int put_sample(const struct tt_input *input)
 		site->row.samples += sample->samples;
 		mark(state, &site->row.when, sample->time);
 	}
+	site->row.running_ns += sample->state == TT_STATE_RUNNING ? sample->ns : 0;
 	note_gil(state, &site->row, sample);
 	return stack.count ? note_callback(state, &site->row, stack, sample) : 0;
 }

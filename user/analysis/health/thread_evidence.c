@@ -6,6 +6,7 @@
 #define MAX_THREADS 1024 /* of a process; past this, a new one is not followed */
 #define MAX_WAITS 1024	 /* sites at which they have slept */
 
+#define LOST (3 * TT_SECOND) /* a sleep that lasts has an item more often than this */
 #define LATELY TT_SECOND
 #define AT_WORK (50 * TT_MILLISECOND) /* of that */
 
@@ -77,6 +78,7 @@ static int put_sample(const struct tt_input *input)
 	uint64_t site = tt_stack_site_key(stack);
 	const char *op = input->text ?: "";
 	bool spinning = spins(stack);
+	uint32_t holder;
 
 	if (!thread && tt_map_count(&state->threads) == MAX_THREADS)
 		return 0;
@@ -95,7 +97,10 @@ static int put_sample(const struct tt_input *input)
 	thread->calls_model |= tt_task_is_inference(tt_task_of(stack, op));
 	thread->op = tt_stacks_named_origin(stacks, op, strlen(op), 0);
 	thread->site = site;
+	/* As sampling ends, a holder may be forgotten before those that wait for it. */
+	holder = sample->since == thread->last.since ? thread->last.holder : 0;
 	thread->last = *sample;
+	thread->last.holder = sample->holder ?: holder;
 	state->latest = TT_MAX(state->latest, sample->time);
 	return 0;
 }
@@ -125,7 +130,7 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 		const struct tt_sample_item *last = &thread->last;
 		uint64_t since = thread->still_since;
 
-		if (process->exited || last->time + LATELY < state->latest)
+		if (process->exited || last->time + LOST < state->latest)
 			continue;
 		tt_report_add(
 			report, thread_evidence,
