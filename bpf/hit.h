@@ -30,6 +30,8 @@ struct scope {
 	__u64 returned;
 	__u64 registers;
 	struct kept_key key;
+	/* The latest word that a value's first load read. The next value often starts from it too. */
+	__u64 shared_address, shared_word;
 };
 
 static __always_inline long read_base(struct scope *scope, const struct tt_fetch *fetch,
@@ -80,12 +82,18 @@ static __always_inline int fetch_value(struct scope *scope, const struct tt_fetc
 		return -1;
 	for (__u32 i = 0; i < TT_MAX_LOADS && i < fetch->loads; i++) {
 		__u64 width = i + 1 == fetch->loads ? fetch->width : sizeof(*value);
-		__u64 loaded = 0;
+		__u64 address = *value + fetch->offsets[i], loaded = 0;
+		bool shares = !i && width == sizeof(loaded);
 
 		barrier_var(width);
-		if (width > sizeof(loaded) ||
-		    read_target(&loaded, width, *value + fetch->offsets[i], faults))
+		if (shares && address && address == scope->shared_address)
+			loaded = scope->shared_word;
+		else if (width > sizeof(loaded) || read_target(&loaded, width, address, faults))
 			return -1;
+		if (shares) {
+			scope->shared_address = address;
+			scope->shared_word = loaded;
+		}
 		*value = loaded;
 	}
 	return 0;
@@ -155,34 +163,54 @@ static __always_inline long copy_attachment(const struct hit *hit,
 	return (long)size;
 }
 
-/* The attachment goes straight into the ring. A fault may sleep, so it precedes the reserving. */
-static __always_inline void submit_with_attachment(struct hit *hit,
-						   const struct tt_attachment *attachment,
-						   const __u32 capacity)
+/*
+ * The attachment goes straight into the ring. Returns false, with nothing submitted, if it cannot
+ * be read and this is not the @last try.
+ */
+static __always_inline bool try_attachment(const struct hit *hit,
+					   const struct tt_attachment *attachment, __u64 address,
+					   const __u32 capacity, const bool last)
 {
-	__u64 address = address_in(hit, attachment->pointer, attachment->offset);
 	__u64 count = hit->record.count;
 	struct hit *reserved;
 	long copied;
-	char first;
 
 	barrier_var(count);
 	if (count > TT_MAX_VALUES)
-		return;
-	if (may_fault && address)
-		read_target(&first, 1, address, true);
+		return true;
 	reserved = bpf_ringbuf_reserve(&records, sizeof(*hit) + capacity, 0);
 	if (!reserved) {
 		__sync_fetch_and_add(&lost_records, 1);
-		return;
+		return true;
 	}
 	*reserved = *hit;
 	copied = copy_attachment(hit, attachment, address, reserved->values + count, capacity);
+	if (copied < 0 && !last) {
+		bpf_ringbuf_discard(reserved, BPF_RB_NO_WAKEUP);
+		return false;
+	}
 	if (copied < 0)
 		reserved->record.unreadable |= TT_UNREADABLE_ATTACHMENT;
 	else
 		reserved->record.attached = copied;
 	bpf_ringbuf_submit(reserved, wake_flag());
+	return true;
+}
+
+/* A fault may sleep, so the page is brought in between two tries, while no room is reserved. */
+static __always_inline void submit_with_attachment(const struct hit *hit,
+						   const struct tt_attachment *attachment,
+						   const __u32 capacity)
+{
+	__u64 address = address_in(hit, attachment->pointer, attachment->offset);
+	char first;
+
+	if (may_fault && address) {
+		if (try_attachment(hit, attachment, address, capacity, false))
+			return;
+		read_target(&first, 1, address, true);
+	}
+	try_attachment(hit, attachment, address, capacity, true);
 }
 
 SEC("uprobe")

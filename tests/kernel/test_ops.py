@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Ops: counts, names and times, held against the workload's own clock."""
 
+import mmap
 import time
 
 import pytest
@@ -137,3 +138,15 @@ def test_an_unreadable_name_is_not_a_clean_zero(driver):
         driver.call("rt_run_op", 8)
     counted = sum(recording.op_counts.values()) == 1
     assert counted or recording.coverage("total_op_self_ns") != "exact"
+
+
+def test_a_name_is_read_from_a_page_that_is_not_resident(driver):
+    access, shared = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS
+    page = driver.call("mmap", 0, mmap.PAGESIZE, access, shared, -1, 0)
+    with open(f"/proc/{driver.pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(page)
+        memory.write(b"cold\0")
+    with trace(driver) as recording:
+        assert driver.call("madvise", page, mmap.PAGESIZE, mmap.MADV_DONTNEED) == 0
+        driver.call("rt_run_op", page)
+    assert recording.op_counts == {"cold": 1}
