@@ -39,6 +39,11 @@ static const struct tt_role_match *choose(const struct tt_role_matches *matches,
 	return &matches->in[outermost ? TT_PLACE_OUTERMOST : TT_PLACE_ANYWHERE];
 }
 
+static bool has_role(const struct tt_role_match *match, enum tt_role role)
+{
+	return match->rule && match->rule->role == role;
+}
+
 /* A function that left by a jump has no place in the stack. Generated code and gaps do. */
 static bool has_place(const struct tt_native_frame *frame, const struct tt_role_matches *matches)
 {
@@ -71,6 +76,14 @@ void tt_find_native_roles(struct tt_frame_roles *roles, pid_t pid,
 		const char *op = match->op;
 
 		found[i] = (struct tt_frame_role){ rule ? rule->role : TT_ROLE_NONE, NULL };
+		/* A pool's loop may wait in its own code. Its caller then says whose thread it is.
+		 */
+		if (innermost && has_role(&matches[i]->in[TT_PLACE_INNERMOST], TT_ROLE_SPIN) &&
+		    has_role(choose(matches[i], false, &frames[i] == outer), TT_ROLE_POOL) &&
+		    i + 1 < stack->count) {
+			found[i].role = TT_ROLE_SPIN;
+			found[i + 1].role = found[i + 1].role ?: TT_ROLE_POOL;
+		}
 		if (found[i].role != TT_ROLE_OP)
 			continue;
 		if (tt_op_is_named_by_object(rule)) {

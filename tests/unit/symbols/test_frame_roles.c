@@ -31,7 +31,8 @@ static void use_pack(const char *pack, enum tt_ops ops)
 
 /*
  * @frames are "FUNCTION@FILE", innermost first, with a space between them. A function with no file
- * has left by a jump. Returns the use of the stack, and its op if it has one.
+ * has left by a jump. Returns the use of the stack, and its op if it has one. A helper's wait is
+ * "pool spin", and any other is "spin".
  */
 static const char *judge(const char *frames)
 {
@@ -42,7 +43,8 @@ static const char *judge(const char *frames)
 	struct tt_frame_role found[MAX_FRAMES];
 	struct tt_frame named[MAX_FRAMES] = { 0 };
 	size_t count = 0, places[MAX_FRAMES];
-	bool in_python = false;
+	bool in_python = false, helps;
+	enum tt_use use;
 	const char *op = "";
 	char *rest = text;
 
@@ -71,9 +73,10 @@ static const char *judge(const char *frames)
 		named[places[i]].role = found[i].role;
 		op = found[i].op ?: op;
 	}
-	snprintf(verdict, sizeof(verdict), "%s%s%s",
-		 tt_use_names[tt_use_of((struct tt_stack){ named, count }, op)], *op ? " " : "",
-		 op);
+	use = tt_use_of((struct tt_stack){ named, count }, op);
+	helps = tt_is_pool_work((struct tt_stack){ named, count });
+	snprintf(verdict, sizeof(verdict), "%s%s%s%s", helps && use == TT_USE_SPIN ? "pool " : "",
+		 tt_use_names[use], *op ? " " : "", op);
 	return verdict;
 }
 
@@ -145,8 +148,8 @@ Test(frame_roles, only_a_copy_that_can_wait_for_a_device_is_a_sync)
 Test(frame_roles, a_pool_without_symbols_works_or_spins)
 {
 	use_pack(NULL, TT_OPS_COMPUTE);
-	expect("+0x1" GOMP WORKER, "spin");
-	expect("syscall@libc.so.6 +0x1" GOMP WORKER, "spin");
+	expect("+0x1" GOMP WORKER, "pool spin");
+	expect("syscall@libc.so.6 +0x1" GOMP WORKER, "pool spin");
 	expect("kernel@app" WORKER, "pool");
 	expect("[generated]" WORKER, "pool");
 	expect("omp_get_thread_num" GOMP " kernel@app" WORKER, "pool");
@@ -157,6 +160,36 @@ Test(frame_roles, a_pool_without_symbols_works_or_spins)
 	       "pool ADD");
 	expect("ggml_compute_forward_mul_mat" GGML " ggml_compute_forward_conv_2d" GGML CALLER,
 	       "op CONV_2D");
+}
+
+#define SLEEP "pthread_cond_wait@libc.so.6 "
+#define START " start_thread@libc.so.6"
+#define BLAS "@libscipy_openblas64_-32a4b2a6.so"
+#define EIGEN(method) "Eigen::ThreadPoolTempl<Eigen::StlThreadEnvironment>::" method "@libxla.so.2"
+
+Test(frame_roles, a_helper_that_waits_in_its_only_frame_is_still_a_helper)
+{
+	use_pack(NULL, TT_OPS_COMPUTE);
+	expect(SLEEP "blas_thread_server" BLAS START, "pool spin");
+	expect("blas_thread_server" BLAS START, "pool spin");
+	expect("dgemm_kernel" BLAS " blas_thread_server" BLAS START, "pool");
+	expect(SLEEP "ggml_graph_compute_secondary_thread" GGML START, "pool spin");
+	expect("syscall@libc.so.6 thread_main@libtorch_cpu.so" START, "pool spin");
+	expect("syscall@libc.so.6 +0x1@libtbb.so.12" START, "pool spin");
+	expect(SLEEP "+0x1@libiomp5.so" START, "pool spin");
+	expect(EIGEN("WorkerLoop") " run@libxla.so.2" START, "pool spin");
+	expect(SLEEP EIGEN("WaitForWork") " " EIGEN("WorkerLoop") START, "pool spin");
+	expect("gemm@libxla.so.2 " EIGEN("WorkerLoop") START, "pool");
+	expect("exec_blas_async_wait" BLAS " dgemm" BLAS " main@app", "spin");
+}
+
+Test(frame_roles, rayon_is_idle_or_outside_the_model)
+{
+	use_pack(NULL, TT_OPS_COMPUTE);
+	expect("rayon_core::sleep::Sleep::sleep@tokenizers.abi3.so" START, "idle");
+	expect("_RINvMNtCs0_10rayon_core5sleepNtB3_5Sleep5sleepNC@tokenizers.abi3.so" START,
+	       "idle");
+	expect("encode@tokenizers.abi3.so" START, "other");
 }
 
 #define LIB "@/usr/lib/python3.11/"
