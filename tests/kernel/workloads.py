@@ -84,6 +84,10 @@ class Workloads:
     def static_probes(self):
         return self._build("static-probes", "g++", "-O1", SOURCES / "static_probes.c")
 
+    def timed(self):
+        """Threads that measure their own time."""
+        return self._build("timed", "g++", "-O1", "-g", SOURCES / "timed.cpp", "-ldl")
+
     def _objects(self):
         return [
             self._build(f"{name}.o", "g++", "-O1", "-c", SOURCES / f"{name}.cpp")
@@ -108,6 +112,7 @@ def build_all(folder):
     workloads.wide()
     workloads.sparse()
     workloads.loader()
+    workloads.timed()
     workloads.static_probes()
     workloads.culprit(debug=False)
     for compiler in COMPILERS:
