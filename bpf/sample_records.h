@@ -66,8 +66,9 @@ struct tt_reading {
 	struct tt_times times;	   /* since it began */
 	struct tt_absence absence; /* the latest; at a switch, the one before */
 	__u64 switches;
-	__u64 code_pages; /* of its process */
-	__u32 own_tid;	  /* in its own pid namespace */
+	__u64 new_switches, new_running; /* at a poll or an exit: since the last poll's reading */
+	__u64 code_pages;		 /* of its process */
+	__u32 own_tid;			 /* in its own pid namespace */
 	__u16 occasion, flags;
 	char name[16];
 };
@@ -93,7 +94,7 @@ enum tt_sampler_poll {
 };
 
 struct tt_thread_check {
-	__u64 switches;
+	__u64 switches, code_pages;
 	__u32 program;
 	__u32 on_cpu;
 };

@@ -39,12 +39,12 @@ struct thread {
 	struct account account;
 	struct history history;
 	__u64 gil;
-	__u64 sleeps;		      /* its voluntary switches so far */
-	__u64 last_switch, last_tick; /* that an event has told of */
-	__u64 unsampled_ns;	      /* that ticks have told of */
-	__u64 uncounted_switches;     /* that "counts" has yet to get */
-	__u64 read_at;		      /* by the last poll that wrote a reading */
-	__u64 code_pages;	      /* that the reader has been told of */
+	__u64 sleeps;				    /* its voluntary switches so far */
+	__u64 last_switch, last_tick;		    /* that an event has told of */
+	__u64 unsampled_ns;			    /* that ticks have told of */
+	__u64 uncounted_switches;		    /* that "counts" has yet to get */
+	__u64 read_at, read_switches, read_running; /* at the last poll that wrote a reading */
+	__u64 code_pages;			    /* that the reader has been told of */
 };
 
 struct {
@@ -110,6 +110,8 @@ static __always_inline void open_thread(struct thread *thread, struct task_struc
 	thread->ended = false;
 	thread->changed = true;
 	thread->sleeps = task->nvcsw;
+	thread->read_switches = seen->switches;
+	thread->read_running = 0;
 	thread->unsampled_ns = bpf_get_prandom_u32() % tick_period;
 }
 
@@ -150,6 +152,7 @@ static __always_inline void write_head(struct sample_head *head, const struct th
 	head->reading.times = thread->account.times;
 	head->reading.absence = thread->account.absence;
 	head->reading.switches = thread->account.switches;
+	head->reading.new_switches = head->reading.new_running = 0;
 	head->reading.code_pages = task->mm->exec_vm;
 	head->reading.own_tid = pid_at_level(pid, pid->level).nr;
 	head->reading.occasion = occasion;
@@ -339,6 +342,10 @@ static __always_inline bool send_reading(struct thread *thread, struct task_stru
 		copy_registers(&sample->copy, task);
 		sample->head.record.attached += TT_REGISTERS_ONLY;
 	}
+	sample->head.reading.new_switches = thread->account.switches - thread->read_switches;
+	sample->head.reading.new_running = thread->account.times.running - thread->read_running;
+	thread->read_switches = thread->account.switches;
+	thread->read_running = thread->account.times.running;
 	thread->code_pages = sample->head.reading.code_pages;
 	bpf_ringbuf_submit(sample, wake_flag(false));
 	__sync_fetch_and_add(&counts.switches, thread->uncounted_switches);
@@ -373,6 +380,7 @@ static __always_inline void check(struct seq_file *answer, struct task_struct *t
 	/* In this order, a thread that has run since it was seen fails one test or the other. */
 	barrier();
 	found.switches = switches_of(task);
+	found.code_pages = task->mm->exec_vm;
 	bpf_seq_write(answer, &found, sizeof(found));
 }
 

@@ -12,6 +12,10 @@
 
 #include "bpf/sample_records.h"
 
+/* With more switches unseen than this, the last is a poor witness for them all. */
+#define FEW_SWITCHES 8
+#define SLEEP_MEMORY 250000000
+
 struct account {
 	__u64 at;
 	__u64 switches, runtime, delay; /* the scheduler's counters at that time */
@@ -19,6 +23,7 @@ struct account {
 	__u64 left_at;
 	struct tt_times times;
 	struct tt_absence absence;
+	__u64 seen_sleep, seen_gil; /* lately, in absences whose beginning was seen */
 	bool inferred;
 };
 
@@ -155,10 +160,26 @@ static __always_inline __u64 absent_part(const struct account *account,
 	return span - ran;
 }
 
-/*
- * Books the time since the last update, and leaves in @absent the part that was off the CPU. If
- * switches were @missed, all its sleep is taken to be of the kind that the latest absence has.
- */
+/* Sleeps that went unseen are taken to be like those before them, or else like the latest. */
+static __always_inline __u64 gil_part(struct account *account, const struct observation *seen,
+				      __u64 sleep, bool missed)
+{
+	__u64 part = account->absence.flags & TT_ABSENCE_GIL ? sleep : 0;
+
+	if (missed && seen->switches - account->switches > FEW_SWITCHES && account->seen_sleep)
+		return sleep * ((account->seen_gil << 10) / account->seen_sleep) >> 10;
+	if (missed || account->absence.flags & TT_ABSENCE_FOUND)
+		return part;
+	if (account->seen_sleep > SLEEP_MEMORY) {
+		account->seen_sleep /= 2;
+		account->seen_gil /= 2;
+	}
+	account->seen_sleep += sleep;
+	account->seen_gil += part;
+	return part;
+}
+
+/* Books the time since the last update, and leaves in @absent the part that was off the CPU. */
 __noinline int update_account(struct account *account, const struct observation *seen,
 			      struct tt_times *absent, bool missed)
 {
@@ -176,10 +197,8 @@ __noinline int update_account(struct account *account, const struct observation 
 	*absent = (struct tt_times){ 0 };
 	absent->throttled = least(growth(account->throttle_clock, throttled), waited);
 	absent->runnable = waited - absent->throttled;
-	if (account->absence.flags & TT_ABSENCE_GIL)
-		absent->gil = off - waited;
-	else
-		absent->blocked = off - waited;
+	absent->gil = gil_part(account, seen, off - waited, missed);
+	absent->blocked = off - waited - absent->gil;
 	add_times(&account->times, absent);
 
 	/* On a CPU and yet not running: a hypervisor or an interrupt has kept it waiting. */

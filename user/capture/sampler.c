@@ -234,6 +234,19 @@ void tt_sampler_set_timer(struct tt_sampler *sampler, pid_t pid, uint64_t timer_
 			ioctl(events->timer, PERF_EVENT_IOC_PERIOD, &timer_ns);
 }
 
+void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on)
+{
+	const struct process *process = tt_map_find(&sampler->processes, pid);
+	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+
+	if (!process)
+		return;
+	tt_map_each(const struct events, events, &process->threads) {
+		ioctl(events->timer, request, 0);
+		ioctl(events->switches, request, 0);
+	}
+}
+
 void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns)
 {
 	sampler->bpf->bss->tick_period = tick_ns;
@@ -296,6 +309,11 @@ void tt_sampler_close_window(struct tt_sampler *sampler)
 		poll_all(sampler, TT_POLL_EVERYTHING | TT_POLL_SIGHTS | TT_POLL_LAST);
 	sampler->bpf->bss->window = 0;
 	pthread_mutex_unlock(&sampler->lock);
+}
+
+bool tt_sampler_is_open(const struct tt_sampler *sampler)
+{
+	return sampler->bpf->bss->window;
 }
 
 void tt_sampler_poll(struct tt_sampler *sampler, pid_t pid, bool everything, int *sightings)

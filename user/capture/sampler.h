@@ -29,6 +29,9 @@ int tt_sampler_attach(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns,
 /* A thread that has inherited its timer keeps the period that it was born with. */
 void tt_sampler_set_timer(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns);
 
+/* Switches the events of a process on or off, the inherited ones too. */
+void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on);
+
 /* How much of a thread's time a stack should stand for, on a CPU and off it. */
 void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns);
 
@@ -42,6 +45,7 @@ void tt_sampler_forget_code(struct tt_sampler *sampler, uint64_t key);
 /* Both take a reading of every thread at once. Nothing is sampled outside a window. */
 void tt_sampler_open_window(struct tt_sampler *sampler);
 void tt_sampler_close_window(struct tt_sampler *sampler);
+bool tt_sampler_is_open(const struct tt_sampler *sampler);
 
 /* Writes readings of its threads into the ring, and asks for the stacks of at most *@sightings. */
 void tt_sampler_poll(struct tt_sampler *sampler, pid_t pid, bool everything, int *sightings);

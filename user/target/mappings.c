@@ -71,8 +71,11 @@ int tt_mappings_read_all(pid_t pid, tt_mappings *mappings, struct tt_error *erro
 
 void tt_mappings_clear(tt_mappings *mappings)
 {
-	tt_vector_each(mapping, mappings)
+	tt_vector_each(mapping, mappings) {
 		free(mapping->path);
+		if (mapping->held > 0)
+			close(mapping->held);
+	}
 	tt_vector_clear(mappings);
 }
 
@@ -103,10 +106,21 @@ const struct tt_mapping *tt_mapping_of(const tt_mappings *mappings, uint64_t dev
 
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping)
 {
-	int fd = open(tt_proc_path(pid, MAP_FILE, mapping->start, mapping->end).text,
-		      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int fd = mapping->held > 0
+			 ? fcntl(mapping->held, F_DUPFD_CLOEXEC, 0)
+			 : open(tt_proc_path(pid, MAP_FILE, mapping->start, mapping->end).text,
+				O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0)
 		return errno == ESRCH ? -ENOENT : -errno;
 	return fd;
+}
+
+bool tt_mapping_hold(pid_t pid, struct tt_mapping *mapping)
+{
+	tt_autoclose int fd = tt_mapping_open(pid, mapping);
+
+	if (fd > 0)
+		mapping->held = TT_TAKE_FD(fd);
+	return mapping->held > 0;
 }

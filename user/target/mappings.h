@@ -10,6 +10,7 @@ struct tt_mapping {
 	char *path; /* as the process sees it; the name may be gone, or another file's by now */
 	const char *file; /* the path's last part */
 	bool executable;  /* the main program */
+	int held;	  /* a descriptor of the file, if that is above 0 */
 };
 
 /* For any two things that have a device and an inode. */
@@ -35,3 +36,7 @@ const struct tt_mapping *tt_mapping_of(const tt_mappings *mappings, uint64_t dev
 
 /* Opens the very file that is mapped, in whatever namespace. Fails with -ENOENT once unmapped. */
 int tt_mapping_open(pid_t pid, const struct tt_mapping *mapping);
+
+/* Keeps the file open until the mappings are cleared, so that it can be opened after an exit too.
+ */
+bool tt_mapping_hold(pid_t pid, struct tt_mapping *mapping);

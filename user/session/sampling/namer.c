@@ -36,19 +36,12 @@ struct namer {
 	struct tt_native_stack native;
 };
 
-static void put_note(struct namer *namer, const char *text)
-{
-	tt_queue_put(&namer->pipeline->items,
-		     &(struct tt_message){ .kind = TT_MESSAGE_NOTE, .process = namer->current },
-		     NULL, text);
-}
-
 static int put_item(void *context, const struct tt_item *item)
 {
 	struct namer *namer = context;
 
 	if (item->type == TT_ITEM_STACK_NOTE)
-		put_note(namer, item->text);
+		tt_put_note(&namer->pipeline->items, namer->current, item->text);
 	else
 		tt_queue_put(&namer->pipeline->items,
 			     &(struct tt_message){ .kind = TT_MESSAGE_ITEM,
@@ -179,13 +172,11 @@ static int take_reading(struct namer *namer, struct process *process, struct tt_
 	struct tt_log_entry entry = { .sink = &namer->sink,
 				      .process = message->process,
 				      .record = record,
-				      .period_ns = namer->pipeline->period_ns,
-				      .sighting_ns = message->value };
+				      .odds = message->odds };
 	struct tt_place place;
 	int result = thread ? 0 : -ENOMEM;
 
-	if (!result &&
-	    message->size >= sizeof(*record) + sizeof(*reading) + sizeof(struct tt_stack_copy)) {
+	if (!result && message->size > TT_BARE_SIZE) {
 		const struct tt_stack_copy *copy = (const void *)(reading + 1);
 
 		result = name(namer, record, copy, &place);
@@ -214,6 +205,7 @@ static int take(struct namer *namer, struct tt_message *message)
 		if (process && !namer->pipeline->hurried)
 			learn(namer, process, message->value, code);
 		tt_mappings_clear(&code->mappings);
+		namer->pipeline->held_files -= code->held_files;
 		return process ? 0 : -ENOMEM;
 	case TT_MESSAGE_RECORD:
 		if (!message->process)
@@ -221,7 +213,7 @@ static int take(struct namer *namer, struct tt_message *message)
 							(const void *)message->data);
 		return process ? take_reading(namer, process, message) : -ENOMEM;
 	case TT_MESSAGE_NOTE:
-		put_note(namer, tt_message_text(message));
+		tt_put_note(&namer->pipeline->items, namer->current, tt_message_text(message));
 		return 0;
 	default:
 		if (process)
@@ -267,6 +259,7 @@ void *tt_namer_run(void *context)
 		.sink = { put_item, &namer },
 	};
 
+	pthread_setname_np(pthread_self(), "sample-namer");
 	run(&namer);
 	tt_map_each(struct process, process, &namer.processes)
 		forget(&namer, process);

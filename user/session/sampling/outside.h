@@ -2,18 +2,22 @@
 /* Copies the stack of a thread that a poll has found off its CPU, without stopping it. */
 #pragma once
 
+#include "base/map.h"
 #include "session/sampling/pipeline.h"
-#include "symbols/python_walk.h"
 
-/* Room for a record with the largest stack. */
-#define TT_MAX_SAMPLE_SIZE                                                                     \
-	(sizeof(struct tt_record) + sizeof(struct tt_reading) + sizeof(struct tt_stack_copy) + \
-	 TT_MAX_STACK_COPY)
+/* All but the pipeline start as zeros. */
+struct tt_outside {
+	struct tt_pipeline *pipeline;
+	struct tt_record *whole;
+	/* The keys of the code objects that the namer has been sent. It may drop them in time. */
+	struct tt_map sent_codes;
+};
 
 /*
- * Makes @whole of a record that has only registers. Returns false if the thread has run since the
- * poll, so that the copy may be torn. @python may be NULL.
+ * Completes a record that has only registers, until the next call. Returns NULL if the thread has
+ * run since the poll, so that the copy may be torn. @python may be NULL.
  */
-bool tt_outside_read(struct tt_sampler *sampler, const struct tt_record *record,
-		     const struct tt_python *python, const struct tt_code_store *store,
-		     struct tt_record *whole);
+const struct tt_record *tt_outside_read(struct tt_outside *outside, const struct tt_record *record,
+					const struct tt_python *python);
+
+void tt_outside_clear(struct tt_outside *outside);

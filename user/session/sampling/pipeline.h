@@ -15,6 +15,13 @@
  */
 #define TT_MAX_BACKLOG (24 << 20)
 
+/* What the kernel takes from a target, in ns, beside the copying of stacks, which is timed. */
+#define TT_TICK_COST 3000
+#define TT_SWITCH_COST 1200
+
+/* Of a record with a reading and no more. */
+#define TT_BARE_SIZE (sizeof(struct tt_record) + sizeof(struct tt_reading))
+
 enum tt_message_kind {
 	/* The value of an order about a process is its pid. */
 	TT_MESSAGE_ADD,
@@ -26,7 +33,7 @@ enum tt_message_kind {
 	TT_MESSAGE_FLUSH, /* value: a serial number */
 
 	TT_MESSAGE_MAPPINGS, /* value: the program; data: struct tt_program_code */
-	TT_MESSAGE_RECORD,   /* value: the time between two polls that ask for stacks */
+	TT_MESSAGE_RECORD,
 	TT_MESSAGE_NOTE,
 
 	TT_MESSAGE_ITEM, /* value: its type */
@@ -35,19 +42,28 @@ enum tt_message_kind {
 struct tt_program_code {
 	pid_t thread;	      /* one that was alive */
 	tt_mappings mappings; /* for the taker to clear */
+	size_t held_files;
 };
 
 struct tt_pipeline {
 	struct tt_sampler *sampler;
 	const struct tt_catalog *catalog;
 	enum tt_ops ops;
+	double switching_share; /* of a process's time, that its events may cost at switches */
 	struct tt_queue orders, records, items;
 	_Atomic uint64_t period_ns; /* that is asked for */
-	_Atomic uint64_t dropped;   /* stacks for which the backlog had no room */
+	_Atomic uint64_t dropped;   /* stacks and readings for which there was no room */
+	_Atomic size_t held_files;  /* by the mappings that wait for the namer */
 	_Atomic bool hurried;	    /* the loop cannot wait for names */
 };
 
 static inline const struct tt_reading *tt_reading_of(const struct tt_record *record)
 {
 	return (const void *)record->values;
+}
+
+static inline void tt_put_note(struct tt_queue *queue, uint32_t process, const char *text)
+{
+	tt_queue_put(queue, &(struct tt_message){ .kind = TT_MESSAGE_NOTE, .process = process },
+		     NULL, text);
 }

@@ -6,11 +6,19 @@
 
 #include "base/common.h"
 
+/* How likely a stack was to be taken, at the time of a record. */
+struct tt_odds {
+	uint64_t absence_ns;  /* that a stack off the CPU stands for */
+	uint64_t sighting_ns; /* from one poll that asks for stacks to the next */
+	double duty;	      /* the part of the time in which perf events are on */
+};
+
 struct tt_message {
 	struct tt_message *next;
 	uint32_t kind;
 	uint32_t process; /* its number, or 0 */
 	uint64_t value;
+	struct tt_odds odds; /* of a record */
 	size_t size;
 	uint64_t data[];
 };

@@ -17,9 +17,9 @@
 #define NAMING_TIMEOUT (20 * TT_SECOND)
 #define HURRIED_TIMEOUT (5 * TT_SECOND)
 
-/* What the kernel takes beside the copying of stacks, which is timed. See docs/reference. */
-#define TICK_COST 3000
-#define SWITCH_COST 500
+/* What context switches may cost a process; or under a budget, their part of that. */
+#define SWITCHING_SHARE 0.02
+#define SWITCHING_PART 0.25
 
 struct process {
 	pid_t pid;
@@ -60,6 +60,8 @@ int tt_sampling_open(struct tt_tracer *tracer, struct tt_sampling **out)
 	pipeline = &sampling->pipeline;
 	pipeline->catalog = tracer->catalog;
 	pipeline->ops = options->ops;
+	pipeline->switching_share =
+		options->max_overhead ? options->max_overhead * SWITCHING_PART : SWITCHING_SHARE;
 	pipeline->period_ns = TT_SECOND / (options->sample_rate ?: DEFAULT_RATE);
 	orders = tt_queue_init(&pipeline->orders);
 	records = tt_queue_init(&pipeline->records);
@@ -257,8 +259,8 @@ struct tt_sampling_cost tt_sampling_cost(const struct tt_sampling *sampling)
 	if (sampling && sampling->pipeline.sampler)
 		counts = tt_sampler_counts(sampling->pipeline.sampler);
 	return (struct tt_sampling_cost){
-		.cost_ns = counts.copying_ns + counts.ticks * TICK_COST +
-			   counts.switches * SWITCH_COST,
+		.cost_ns = counts.copying_ns + counts.ticks * TT_TICK_COST +
+			   counts.switches * TT_SWITCH_COST,
 		.running_ns = counts.ticks_ns,
 	};
 }

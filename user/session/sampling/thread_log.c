@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include "session/sampling/pipeline.h"
-
 static uint64_t total_of(const struct tt_times *times)
 {
 	return times->running + times->runnable + times->throttled + times->gil + times->blocked;
@@ -92,7 +90,8 @@ static int put_stretch(struct tt_thread_log *log, const struct tt_log_entry *ent
 			.time = TT_MIN(log->since + told + ns[state], entry->record->time),
 			.ns = (uint64_t)((double)ns[state] / chance),
 			.state = state,
-			.samples = (told + ns[state]) / entry->period_ns - told / entry->period_ns,
+			.samples = (told + ns[state]) / entry->odds.absence_ns -
+				   told / entry->odds.absence_ns,
 		};
 
 		told += ns[state];
@@ -121,7 +120,7 @@ static int follow_absence(struct tt_thread_log *log, const struct tt_log_entry *
 {
 	const struct tt_reading *reading = tt_reading_of(entry->record);
 	const struct tt_absence *absence = &reading->absence;
-	double chance = chance_of(absence, entry->sighting_ns);
+	double chance = chance_of(absence, entry->odds.sighting_ns);
 	bool is_over = absence->flags & TT_ABSENCE_OVER || reading->occasion == TT_AT_END;
 
 	if (!log->is_absent || absence->number != log->absence)
@@ -210,8 +209,9 @@ int tt_thread_log_put(struct tt_thread_log *log, const struct tt_log_entry *entr
 		return 0;
 	}
 	return put_sample(log, entry, entry->place,
-			  (struct tt_sample_item){ .time = time,
-						   .ns = entry->tick_ns,
-						   .state = TT_STATE_RUNNING,
-						   .samples = 1 });
+			  (struct tt_sample_item){
+				  .time = time,
+				  .ns = (uint64_t)((double)entry->tick_ns / entry->odds.duty),
+				  .state = TT_STATE_RUNNING,
+				  .samples = 1 });
 }

@@ -2,7 +2,7 @@
 /* Turns the readings of one thread, and the stacks that come with them, into items of a trace. */
 #pragma once
 
-#include "bpf/sample_records.h"
+#include "session/sampling/pipeline.h"
 #include "trace/trace.h"
 
 /* A stack that has been named. */
@@ -33,8 +33,7 @@ struct tt_log_entry {
 	const struct tt_sink *sink;
 	uint32_t process;
 	const struct tt_record *record;
-	uint64_t period_ns;
-	uint64_t sighting_ns; /* from one poll that asks for stacks to the next */
+	struct tt_odds odds;
 	uint64_t tick_ns;
 	const struct tt_place *place; /* of the stack that came with it, or NULL */
 	uint32_t holder;	      /* of the mutex that its absence waits for */
