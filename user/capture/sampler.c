@@ -225,15 +225,6 @@ int tt_sampler_attach(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns,
 	return (int)tt_map_count(&process->threads);
 }
 
-void tt_sampler_set_timer(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns)
-{
-	const struct process *process = tt_map_find(&sampler->processes, pid);
-
-	if (process)
-		tt_map_each(const struct events, events, &process->threads)
-			ioctl(events->timer, PERF_EVENT_IOC_PERIOD, &timer_ns);
-}
-
 void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on)
 {
 	const struct process *process = tt_map_find(&sampler->processes, pid);

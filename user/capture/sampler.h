@@ -26,9 +26,6 @@ void tt_sampler_remove(struct tt_sampler *sampler, pid_t pid);
 int tt_sampler_attach(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns,
 		      struct tt_error *error);
 
-/* A thread that has inherited its timer keeps the period that it was born with. */
-void tt_sampler_set_timer(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns);
-
 /* Switches the events of a process on or off, the inherited ones too. */
 void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on);
 

@@ -250,7 +250,9 @@ void *tt_namer_run(void *context)
 	struct tt_pipeline *pipeline = context;
 	struct namer namer = {
 		.pipeline = pipeline,
-		.symbolizer.frames = { .sink = &namer.sink, .warnings = &namer.silence },
+		.symbolizer.frames = { .sink = &namer.sink,
+				       .warnings = &namer.silence,
+				       .keeps_none = pipeline->keeps_no_stacks },
 		.symbolizer.python = { .frames = &namer.symbolizer.frames,
 				       .catalog = pipeline->catalog,
 				       .forget = forget_code,

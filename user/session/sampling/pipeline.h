@@ -49,6 +49,7 @@ struct tt_pipeline {
 	struct tt_sampler *sampler;
 	const struct tt_catalog *catalog;
 	enum tt_ops ops;
+	bool keeps_no_stacks;	/* a monitor shows none, and in weeks they would fill any table */
 	double switching_share; /* of a process's time, that its events may cost at switches */
 	struct tt_queue orders, records, items;
 	_Atomic uint64_t period_ns; /* that is asked for */

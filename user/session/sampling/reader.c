@@ -47,15 +47,13 @@ static void send_record(struct reader *reader, const struct process *process,
 	tt_queue_put(&reader->pipeline->records, &head, record, NULL);
 }
 
-static void attach(struct reader *reader, struct process *process)
+static void attach(struct reader *reader, struct process *process, uint64_t timer_ns)
 {
 	struct tt_error error;
 	int threads;
 
-	process->setting =
-		(struct tt_event_setting){ .timer_ns = reader->pipeline->period_ns, .duty = 1 };
-	threads = tt_sampler_attach(reader->sampler, process->program.pid,
-				    process->setting.timer_ns, &error);
+	process->setting = (struct tt_event_setting){ .timer_ns = timer_ns, .duty = 1 };
+	threads = tt_sampler_attach(reader->sampler, process->program.pid, timer_ns, &error);
 	process->without_events = threads < 0;
 	reader->new_threads += TT_MAX(threads, 0);
 	if (!process->without_events)
@@ -131,7 +129,7 @@ static void take_reading(struct reader *reader, const struct tt_record *record)
 	tt_program_follow(&reader->programs, &process->program, record);
 	/* An exec that gains privileges removes the events. */
 	if (before && process->program.id != before)
-		attach(reader, process);
+		attach(reader, process, reader->pipeline->period_ns);
 	reader->load.readings += reading->occasion == TT_AT_POLL;
 	tt_event_policy_count(&process->policy, reading, reader->pipeline->period_ns);
 	whole = with_stack(reader, process, record);
@@ -165,14 +163,18 @@ static void drain(struct reader *reader)
 	}
 }
 
+/*
+ * A new period takes new events. PERF_EVENT_IOC_PERIOD reaches no inherited event, and may reach
+ * none at all: the kernel swaps the events of a thread with its child's, which may have ended.
+ */
 static void set_events(struct reader *reader, struct process *process)
 {
 	struct tt_event_setting wanted =
 		tt_event_policy_decide(&process->policy, tt_now(), reader->pipeline->period_ns,
 				       reader->pipeline->switching_share);
 
-	if (wanted.timer_ns != process->setting.timer_ns)
-		tt_sampler_set_timer(reader->sampler, process->program.pid, wanted.timer_ns);
+	if (wanted.timer_ns != process->setting.timer_ns && !process->without_events)
+		attach(reader, process, wanted.timer_ns);
 	if (wanted.off != process->setting.off)
 		tt_sampler_enable(reader->sampler, process->program.pid, !wanted.off);
 	process->setting = wanted;
@@ -253,7 +255,7 @@ static void add_process(struct reader *reader, uint32_t number, pid_t pid)
 		tt_put_note(&reader->pipeline->records, number, error.message);
 		return;
 	}
-	attach(reader, process);
+	attach(reader, process, reader->pipeline->period_ns);
 	tt_pace_start(&reader->pace, reader->pipeline->period_ns, reader->new_threads);
 	tt_sampler_set_periods(reader->sampler, reader->pace.tick_ns, reader->pace.absence_ns);
 	tt_program_read(&reader->programs, &process->program, pid);

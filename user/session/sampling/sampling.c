@@ -60,6 +60,7 @@ int tt_sampling_open(struct tt_tracer *tracer, struct tt_sampling **out)
 	pipeline = &sampling->pipeline;
 	pipeline->catalog = tracer->catalog;
 	pipeline->ops = options->ops;
+	pipeline->keeps_no_stacks = tracer->metrics;
 	pipeline->switching_share =
 		options->max_overhead ? options->max_overhead * SWITCHING_PART : SWITCHING_SHARE;
 	pipeline->period_ns = TT_SECOND / (options->sample_rate ?: DEFAULT_RATE);
