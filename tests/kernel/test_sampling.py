@@ -1,0 +1,364 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Totals and samples of threads, against a program that measures its own time."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from cgroups import move
+from containers import CONTAINER, record_within
+from harness import TRACING, Session, Target, Tensortap, eventually, record, replay
+from procfs import only_child, threads
+
+STATES = ("running", "runnable", "throttled", "gil", "sync", "blocked")
+MILLISECOND = 1_000_000
+# An error is stated at 95%, which is two standard deviations.
+FOUR_DEVIATIONS = 2
+
+
+def first_in_line():
+    os.nice(-20)
+
+
+class Timed(Target):
+    """tests/kernel/myrt/timed.cpp, behind the words of `prefix`."""
+
+    def __init__(self, workloads, *prefix, **options):
+        super().__init__([*prefix, workloads.timed()], preexec_fn=first_in_line, **options)
+        self.expect("ready")
+
+    def run(self, milliseconds, *kinds):
+        return json.loads(self.ask(" ".join([str(milliseconds), *kinds])))
+
+
+@pytest.fixture
+def timed(workloads):
+    with Timed(workloads) as target:
+        yield target
+
+
+def sample(target, *arguments, **options):
+    """With the priority of the workload, which would otherwise starve it."""
+    options["preexec_fn"] = first_in_line
+    return record("--sample-only", "-p", target.pid, *arguments, **options)
+
+
+def rows_named(report, name):
+    return [row for row in report["time"] if row["name"] == name]
+
+
+def row_of(report, truth):
+    (row,) = (row for row in report["time"] if row["tid"] == truth["tid"])
+    return row
+
+
+def life(row):
+    return sum(row[f"{state}_ns"] for state in STATES)
+
+
+def functions(spot):
+    return [frame["function"] for frame in spot["stack"]]
+
+
+def spots(report, state, function):
+    rows = report["hotspots"]
+    return [row for row in rows if row["state"] == state and function in functions(row)]
+
+
+def ns_in(report, state, function):
+    return sum(row["ns"] for row in spots(report, state, function))
+
+
+def stolen_ns():
+    """What a hypervisor has taken from all CPUs. A thread cannot tell that from sleep."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 10 * MILLISECOND
+
+
+def assert_states(row, truth, leeway=0, **known):
+    """Each state within 3% of the thread's life. What the workload cannot name is blocked."""
+    wanted = dict.fromkeys(STATES, 0) | {"running": truth["running"]} | known
+    wanted["runnable"] = truth["waiting"] - wanted["throttled"]
+    wanted["blocked"] = truth["life"] - sum(wanted.values())
+    found = {state: row[f"{state}_ns"] for state in STATES}
+    assert found == pytest.approx(wanted, abs=0.03 * truth["life"] + leeway)
+    assert life(row) == row["end_ns"] - row["start_ns"]
+
+
+def assert_share(report, state, function, true_ns):
+    rows = spots(report, state, function)
+    error = sum(row["error_ns"] ** 2 for row in rows) ** 0.5
+    assert error < true_ns, "the error is too large to say anything"
+    assert sum(row["ns"] for row in rows) == pytest.approx(true_ns, abs=FOUR_DEVIATIONS * error)
+
+
+@pytest.mark.quick
+@pytest.mark.core
+def test_states_are_the_schedulers_and_stacks_divide_them(timed, tmp_path):
+    before = stolen_ns()
+    with sample(timed, "-o", tmp_path / "trace") as recording:
+        mixed, rival = timed.run(2000, "mix", "compute")
+    report = recording.report
+    for truth in (mixed, rival):
+        assert_states(row_of(report, truth), truth, stolen_ns() - before)
+        assert row_of(report, truth)["exited"]
+    assert mixed["waiting"] > mixed["life"] / 20, "the two were to share a CPU"
+    assert mixed["interruptions"] == 0
+    for part, function in enumerate(("heavy", "light")):
+        assert_share(report, "running", function, mixed["parts"][part] + rival["parts"][part])
+    assert ns_in(report, "blocked", "long_nap") == pytest.approx(mixed["parts"][2], rel=0.1)
+    assert ns_in(report, "runnable", "compute") > rival["waiting"] * 0.9
+
+    # These two have slept since before the attach, and live through the window.
+    span = report["sampling"]["span_ns"]
+    (stuck,) = rows_named(report, "stuck")
+    assert stuck["blocked_ns"] == pytest.approx(span, rel=0.03)
+    assert ns_in(report, "blocked", "wait_for_main") == pytest.approx(span, rel=0.03)
+    assert report["sampling"]["lost_samples"] == 0
+    assert replay(tmp_path / "trace")["hotspots"] == report["hotspots"]
+
+
+def test_short_sleeps_count_as_much_as_long_ones(timed):
+    with sample(timed) as recording:
+        truths = timed.run(2500, "doze", "doze")
+    for part, function in ((2, "long_nap"), (3, "short_nap")):
+        true_ns = sum(truth["parts"][part] for truth in truths)
+        assert_share(recording.report, "blocked", function, true_ns)
+
+
+def test_a_sleep_under_a_sync_frame_is_a_sync(timed, tmp_path):
+    pack = {"format_version": 2, "name": "timed"}
+    pack["roles"] = [{"role": "sync", "modules": ["timed"], "symbol": "wait_for_device"}]
+    (tmp_path / "pack.json").write_text(json.dumps(pack))
+    before = stolen_ns()
+    with sample(timed, "--pack", tmp_path / "pack.json") as recording:
+        (truth,) = timed.run(1500, "drive")
+    row = row_of(recording.report, truth)
+    assert_states(row, truth, stolen_ns() - before, sync=truth["parts"][3])
+
+
+GIL_PROGRAM = """
+import json, sys, threading, time
+
+def work(until, born):
+    while time.monotonic() < until:
+        sum(range(1000))
+    running, waiting, _ = open("/proc/thread-self/schedstat").read().split()
+    truths.append({"tid": threading.get_native_id(), "life": time.monotonic_ns() - born,
+                   "running": int(running), "waiting": int(waiting)})
+
+truths = []
+print("ready", flush=True)
+until = float(input()) + time.monotonic()
+threads = []
+for _ in range(3):
+    threads.append(threading.Thread(target=work, args=(until, time.monotonic_ns())))
+    threads[-1].start()
+for thread in threads:
+    thread.join()
+print(json.dumps(truths), flush=True)
+input()
+"""
+
+
+def test_threads_that_only_compute_in_python_sleep_only_for_the_gil():
+    before = stolen_ns()
+    command = [sys.executable, "-c", GIL_PROGRAM]
+    with Target(command, preexec_fn=first_in_line) as target:
+        target.expect("ready")
+        with sample(target) as recording:
+            truths = json.loads(target.ask("1.5"))
+    waited = 0
+    for truth in truths:
+        asleep = truth["life"] - truth["running"] - truth["waiting"]
+        assert_states(row_of(recording.report, truth), truth, stolen_ns() - before, gil=asleep)
+        waited += asleep
+    assert waited > truths[0]["life"] / 10, "the threads were to wait for one another"
+    assert ns_in(recording.report, "gil", "work") > waited * 0.7
+
+
+@pytest.mark.guest
+def test_time_without_quota_is_throttled(timed, hierarchy):
+    folder = hierarchy.make()
+    hierarchy.set_quota(folder, 40_000)
+    move(timed, hierarchy.make(folder / "inner"))
+    with sample(timed) as recording:
+        before = hierarchy.throttled_ns(folder)
+        (truth,) = timed.run(3000, "compute")
+        throttled = hierarchy.throttled_ns(folder) - before
+    assert throttled > truth["life"] / 4
+    # The cgroup also counts the period in which the thread ends, and those of the main thread.
+    assert_states(row_of(recording.report, truth), truth, 100 * MILLISECOND, throttled=throttled)
+    assert ns_in(recording.report, "throttled", "compute") > throttled * 0.8
+
+
+def test_threads_that_live_for_two_milliseconds_are_counted_and_sampled(timed):
+    with sample(timed) as recording:
+        (truth,) = timed.run(1500, "spawn")
+    report = recording.report
+    others = {timed.pid, truth["tid"], rows_named(report, "stuck")[0]["tid"]}
+    rows = [row for row in report["time"] if row["tid"] not in others]
+    assert sum(row["threads"] for row in rows) == truth["parts"][1]
+    # Each has a little left to do after it has read its clock.
+    assert 1 <= sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
+    assert ns_in(report, "running", "live_briefly") > truth["parts"][0] * 0.7
+
+
+def test_threads_that_switch_all_the_time_keep_exact_totals(timed):
+    before = stolen_ns()
+    with sample(timed) as recording:
+        truths = timed.run(1500, "ping", "pong")
+    for truth in truths:
+        assert_states(row_of(recording.report, truth), truth, stolen_ns() - before)
+    assert ns_in(recording.report, "running", "ping") > truths[0]["running"] / 2
+
+
+def test_five_hundred_threads_each_have_their_time(timed):
+    with sample(timed) as recording:
+        truths = timed.run(1500, *["nap"] * 500)
+    report = recording.report
+    asleep = sum(truth["parts"][2] for truth in truths)
+    assert sum(row["threads"] for row in report["time"]) == 502
+    assert ns_in(report, "blocked", "long_nap") > asleep / 2
+    total = sum(row["blocked_ns"] for row in report["time"]) - 2 * report["sampling"]["span_ns"]
+    assert total == pytest.approx(asleep, rel=0.03)
+
+
+def test_children_are_counted_from_their_birth_and_named_after_their_exit(timed):
+    with sample(timed) as recording:
+        (truth,) = timed.run(1000, "beget")
+    rows = [row for row in recording.report["time"] if row["pid"] != timed.pid]
+    assert 1 <= sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
+    assert ns_in(recording.report, "running", "beget") > 0
+
+
+def test_neither_a_neighbour_nor_an_unwanted_child_is_sampled(timed, workloads):
+    with Timed(workloads) as neighbour, sample(timed, "--no-children") as recording:
+        neighbour.send("300 compute")
+        timed.run(300, "beget")
+        neighbour.read()
+    assert {row["pid"] for row in recording.report["time"]} == {timed.pid}
+    assert not spots(recording.report, "running", "compute")
+    assert ns_in(recording.report, "running", "beget") < 50 * MILLISECOND
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_process_in_a_container_is_sampled_from_either_side(workloads, inside):
+    with Timed(workloads, *CONTAINER) as target:
+        pid = only_child(target.pid)
+        if inside:
+            entrance = ["nsenter", "--target", pid, "--pid", "--mount"]
+            tracing = record_within(entrance, "--sample-only", "-p", 1)
+        else:
+            tracing = record("--sample-only", "-p", pid)
+        with tracing as recording:
+            (truth,) = target.run(600, "mix")
+    (row,) = rows_named(recording.report, "mix")
+    assert (row["pid"], row["tid"] == truth["tid"]) == (1 if inside else pid, inside)
+    assert row["running_ns"] == pytest.approx(truth["running"], rel=0.03)
+    assert spots(recording.report, "running", "heavy")
+    assert spots(recording.report, "blocked", "wait_for_main")
+
+
+@pytest.mark.core
+def test_odd_stacks_are_short_and_never_wrong(timed):
+    with sample(timed) as recording:
+        timed.run(700, "descend", "hollow")
+        timed.run(1000, "smash", "alternate", "alternate")
+    report = recording.report
+    for row in spots(report, "running", "recurse") + spots(report, "running", "smash"):
+        names = functions(row)
+        assert "work" not in names or "descend" in names or "smash" in names
+    assert spots(report, "running", "recurse") and spots(report, "blocked", "smash")
+    for row in spots(report, "running", "heavy"):
+        assert {"hollow", "work"} <= set(functions(row))
+    for side in ("left", "right"):
+        rows = spots(report, "blocked", f"{side}_inner")
+        assert rows and all(f"{side}_outer" in functions(row) for row in rows)
+
+
+def test_a_library_that_comes_and_goes_is_named(timed):
+    with sample(timed) as recording:
+        (truth,) = timed.run(600, "borrow")
+    rows = spots(recording.report, "running", "borrow")
+    inside = [row for row in rows if any("adler32" in name for name in functions(row))]
+    assert sum(row["ns"] for row in inside) > truth["running"] * 0.7
+
+
+def test_an_exec_and_an_exit_in_the_midst_of_samples_leave_both_programs_named(timed):
+    with sample(timed, "--sample-rate", 1000) as recording:
+        timed.run(300, "replace", "descend", "doze")
+        timed.expect("ready")
+        timed.send("300 quit descend doze")
+        assert timed.wait() == 0
+        recording.wait()
+    report = recording.report
+    assert all(row["exited"] for row in report["time"])
+    for row in spots(report, "running", "heavy"):
+        assert {"replace", "quit"} & set(functions(row))
+    assert spots(report, "running", "replace") and spots(report, "running", "quit")
+
+
+def test_a_launched_command_that_is_soon_gone_has_names(workloads):
+    with record("--sample-only", "--", workloads.timed()) as recording:
+        recording.expect("ready")
+        recording.send("300 quit")
+        recording.wait()
+    assert spots(recording.report, "running", "heavy")
+
+
+def test_nothing_is_sampled_between_the_captures_of_a_session(timed, tmp_path):
+    with Session("--sample-only", "-p", timed.pid) as session:
+        session.do("start")
+        (first,) = timed.run(200, "mix")
+        session.do("stop")
+        timed.run(200, "compute")
+        assert not event_descriptors(session.pid) - os.cpu_count()
+        session.do("start")
+        (second,) = timed.run(200, "mix")
+        session.do("stop", f"save {tmp_path / 'report.json'}")
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert not rows_named(report, "compute")
+    for truth in (first, second):
+        assert row_of(report, truth)["running_ns"] == pytest.approx(truth["running"], rel=0.03)
+    (stuck,) = rows_named(report, "stuck")
+    assert life(stuck) == pytest.approx(report["sampling"]["span_ns"], rel=0.1)
+
+
+def event_descriptors(pid):
+    """One for each CPU tells of new mappings."""
+    links = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
+    return links.count("anon_inode:[perf_event]")
+
+
+def test_the_target_notices_nothing_when_tensortap_is_killed(timed):
+    arguments = ("record", "--sample-only", "--sample-rate", 1000, "-p", timed.pid)
+    with Tensortap(*arguments) as tensortap:
+        tensortap.await_stderr(TRACING)
+        timed.send("600 mix doze")
+        eventually(lambda: len(threads(timed.pid)) == 4, "the threads have started")
+        tensortap.signal(signal.SIGKILL)
+    assert [truth["interruptions"] for truth in json.loads(timed.read())] == [0, 0]
+
+
+@pytest.mark.core
+def test_without_perf_events_there_are_totals_and_sleeping_stacks(timed):
+    before = stolen_ns()
+    with sample(timed, env={"TENSORTAP_WITHOUT": "perf_events"}) as recording:
+        (truth,) = timed.run(1500, "mix")
+    report = recording.report
+    assert "the kernel refuses perf_event_open" in recording.stderr
+    assert "perf_event_open" in report["domains"]["samples"]["reason"]
+    assert_states(row_of(report, truth), truth, stolen_ns() - before)
+    assert spots(report, "blocked", "long_nap") and spots(report, "blocked", "wait_for_main")
+    assert not spots(report, "running", "heavy")
+
+
+def test_without_its_programs_sampling_says_so_and_the_capture_goes_on(timed):
+    with record("-p", timed.pid, env={"TENSORTAP_WITHOUT": "iterators"}) as recording:
+        timed.run(50, "mix")
+    assert "no samples, and no totals of threads" in recording.stderr
+    assert recording.report["domains"]["time"]["status"] == "unavailable"
