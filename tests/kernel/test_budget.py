@@ -132,7 +132,7 @@ def test_pauses_prove_nothing_and_say_so(driver, tmp_path, options):
         sheds(recording).count("all") == budget["pauses"] == len(recording.report["captures"]) - 1
     )
     assert budget["ops_seen_ns"] < budget["seen_ns"] < budget["span_ns"]
-    assert not recording.report["findings"] and WARNING not in recording.stderr
+    assert not recording.findings and WARNING not in recording.stderr
     assert "paused at" in recording.text
     assert replay(saved) == recording.report
 

@@ -17,7 +17,12 @@ pytestmark = pytest.mark.guest
 MIB = 1 << 20
 
 
-def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [([], "throttled"), (["--sample-rate", "none"], "stalls")],
+    ids=["sampled", "unsampled"],
+)
+def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver, options, kind):
     plenty, folder = 1_000_000, hierarchy.make()
     block = driver.call("malloc", 4 * MIB)
     # The kernel sums the throttled time of all CPUs.
@@ -25,7 +30,7 @@ def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):
     hierarchy.set_quota(folder, plenty)
     move(driver, folder)
     eventually(lambda: counters(folder / "cpu.stat")["nr_periods"], "the quota is at work")
-    with trace(driver) as recording:
+    with trace(driver, EXAMPLE_PACK, *options) as recording:
         driver.work("before", 1)
         hierarchy.set_quota(folder, 10_000)
         for _ in attempts("it has been throttled for 2 s"):
@@ -38,8 +43,8 @@ def test_a_cpu_quota_is_named_as_the_cause_of_a_gap(hierarchy, driver):
     assert (stall["tid"], stall["kind"], stall["cause"]) == (driver.pid, "gap", "throttling")
     throttled = hierarchy.throttled_ns(folder)
     assert throttled / 2 <= stall["cause_ns"] <= throttled
-    (finding,) = recording.report["findings"]
-    assert finding["message"].startswith("cgroup throttling stalled")
+    (finding,) = recording.findings
+    assert finding["kind"] == kind and finding["message"].startswith("cgroup throttling")
 
 
 @pytest.mark.parametrize("trigger", ["oom", "exit"])

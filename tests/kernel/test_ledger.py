@@ -45,7 +45,7 @@ def test_a_pool_that_runs_out_while_tensors_stay_small(pool, pack, tmp_path):
     assert {failed["largest_bytes"] for failed in recording.report["failed_allocations"]} == {
         25 * MIB
     }
-    failure, finding = recording.report["findings"]
+    failure, finding = recording.findings
     line = line_number(SOURCES / "pool.c", "= pool_take(")
     assert (failure["kind"], failure["site"]) == ("failed_allocation", f"pool.c:{line} (main)")
     assert "25.0 MiB" in failure["message"]
@@ -62,7 +62,7 @@ def test_a_pool_that_warms_up_is_no_finding(pool, pack):
         for size in [*range(10, 20)] * 3:
             assert pool.ask(size) == "served"
     assert recording.report["ledger"][0]["pool"]["end_bytes"] == 145 * MIB
-    assert recording.report["findings"] == []
+    assert recording.findings == []
 
 
 def memory_limits(pid):

@@ -91,7 +91,7 @@ def test_a_first_free_that_is_older_than_the_window_is_still_proof(driver, pack,
     assert [act["op"] for act in acts] == ["making", "ending", ""]
     assert all(act["tid"] == driver.pid and act["stack"] for act in acts)
     assert ending.before < twice["freed"]["time_ns"] < ending.after
-    assert [finding["kind"] for finding in recording.report["findings"]] == ["double_free"]
+    assert [finding["kind"] for finding in recording.findings] == ["double_free"]
     assert "before the window by thread" in recording.text
     assert replay(tmp_path / "t") == recording.report
 
@@ -185,7 +185,7 @@ def test_a_wait_that_is_older_than_the_window_is_stuck(driver, pack, tmp_path):
     assert wait["tid"] == driver.pid
     assert wait["blocked_ns"] > 2e9 > window_ns(recording)
     assert wait["stack"][0]["function"] == "rt_scratch_alloc"
-    assert "stuck_wait" in [finding["kind"] for finding in recording.report["findings"]]
+    assert "stuck_wait" in [finding["kind"] for finding in recording.findings]
     assert replay(tmp_path / "t") == recording.report
 
 

@@ -190,7 +190,7 @@ def test_probes_come_out_as_the_room_shrinks_and_return_with_it(hierarchy, start
     assert recording.op_counts == {"1": 1, "3": 1}
     assert_exact(recording, expected(5, 5))
     assert op_coverage(recording)["status"] == "partial"
-    assert not recording.report["findings"]
+    assert not recording.findings
 
 
 @pytest.mark.guest
