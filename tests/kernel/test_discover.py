@@ -230,16 +230,22 @@ def test_it_starts_afresh_once_many_plans_lie_unused(host, workloads, pack, tmp_
     assert not patched_files(stayer.outer_pid)
 
 
-def test_the_capabilities_of_the_systemd_unit_are_enough(host, workloads, open_folder):
+def test_the_capabilities_of_the_systemd_unit_are_enough(host, workloads, open_folder, pack):
     unit = (ROOT / "deploy/tensortap.service").read_text()
     kept = "".join(f",+{name.lower()}" for name in re.findall(r"CAP_(\w+)", unit))
     target = start_as_nobody(host, workloads, open_folder)
-    server = host.serve(
-        budget="1%", prefix=["setpriv", "--no-new-privs", f"--bounding-set=-all{kept}"]
-    )
+    # A sample can tell this op, but only by unwinding through a file that root does not own.
+    ops = pack({"symbol": "rt_run_*", "event": "op", "name": "$1"})
+    limited = ["setpriv", "--no-new-privs", f"--bounding-set=-all{kept}"]
+    server = host.serve(pack=ops, budget="1%", prefix=limited)
     await_pids(server, target)
     target.work("step", 3)
     assert server.scrape().value("op_calls_total") == 3
+    with target.op("asleep"):
+        page = server.scrape_until(
+            lambda page: page.by("op", "sampled_op_seconds_total").get("op"), "the op is sampled"
+        )
+    assert page.value("thread_seconds_total", state="running") > 0
     stop(server)
     assert "warning" not in server.stderr
 

@@ -9,11 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from harness import Session, eventually, record, replay, run
+from harness import Session, attempts, eventually, record, replay, run
 from metrics import Server
 from procfs import children, patched_files
-from support import BOTH_TIERS, EXAMPLE_PACK, Driver, await_idle, by_pid, trace, window_ns
-from test_budget import force_pause
+from support import (
+    BOTH_TIERS,
+    EXAMPLE_PACK,
+    Driver,
+    await_idle,
+    by_pid,
+    probe_pair,
+    trace,
+    window_ns,
+)
+from test_budget import force_pause, is_probed
 
 STATES = ("running", "runnable", "throttled", "gil", "sync", "blocked")
 MS = 1_000_000
@@ -183,3 +192,41 @@ def test_serve_gives_the_time_of_a_process_with_no_runtime(workloads):
     assert page.value("sample_period_seconds") == pytest.approx(1 / 99, rel=0.01)
     assert page.value("samples_total") and page.value("resident_memory_bytes")
     assert not page.names & {"seen_seconds_total", "probe_seconds_total", "coverage_info"}
+
+
+def test_serve_samples_in_a_pause_and_probes_come_back_after_it(driver, pack):
+    def grown(name, **labels):
+        values = [sum(v for _, v in page.select(name, **labels)) for page in (before, after)]
+        return values[1] - values[0]
+
+    def has_counted(page):
+        nonlocal after
+        after = page
+        return grown("thread_seconds_total", state="running") * 1e9 >= used - 20 * MS
+
+    # A sample can tell an op's name from its symbol, and not from an argument.
+    probes = pack(*probe_pair("tensor"), {"symbol": "rt_run_*", "event": "op", "name": "$1"})
+    size = 64 << 20
+    with Server("--pack", probes, "-p", driver.pid) as server:
+        for _ in attempts("the work has fitted in a pause"):
+            force_pause(driver, driver.pid)
+            before = after = server.scrape()
+            with driver.op("any"):
+                used = burn(driver, 200)
+                block = driver.call("malloc", size)
+                driver.call("memset", block, 1, size)
+            server.scrape_until(has_counted, "its time is counted")
+            driver.call("free", block)
+            if not grown("seen_seconds_total"):
+                break
+        assert not grown("op_calls_total") and not grown("probe_seconds_total")
+        assert grown("samples_total") and grown("sampled_op_seconds_total", op="op")
+        assert grown("anonymous_memory_bytes") >= 0.9 * size
+        eventually(lambda: is_probed(driver.pid), "the probes are back")
+        await_idle(server)
+        before = server.scrape()
+        driver.alloc(8)
+        after = server.scrape()
+        assert grown("allocations_total", tier="request") == 1
+        server.stop()
+    assert after.value("overhead_seconds_total") > after.value("probe_seconds_total") > 0
