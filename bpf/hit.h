@@ -30,7 +30,8 @@ struct scope {
 	__u64 returned;
 	__u64 registers;
 	struct kept_key key;
-	/* The latest word that a value's first load read. The next value often starts from it too. */
+	/* The latest word that a value's first load read. The next value often starts from it too.
+	 */
 	__u64 shared_address, shared_word;
 };
 
