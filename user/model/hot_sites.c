@@ -11,12 +11,17 @@ struct part {
 
 typedef TT_VECTOR(struct part) parts_t;
 
-/* An offset says no more than its module does, unless a function of that module called it. */
-static const char *name_innermost(struct tt_stack stack, const struct tt_frame *site)
+/*
+ * An offset says no more than its module does, unless a function of that module called it. Of a
+ * sleep the module says nothing either, so any caller with a name will do.
+ */
+static const char *name_innermost(const struct tt_hotspot_row *spot, const struct tt_frame *site)
 {
-	const struct tt_frame *leaf = stack.frames, *frame = leaf;
+	const struct tt_frame *leaf = spot->stack.frames, *frame = leaf;
+	bool asleep = spot->state >= TT_STATE_GIL;
 
-	while (frame < site && *frame->function == '+' && !strcmp(frame[1].file, leaf->file))
+	while (frame < site && *frame->function == '+' &&
+	       (asleep || !strcmp(frame[1].file, leaf->file)))
 		frame++;
 	if (frame == site)
 		return "";
@@ -38,7 +43,7 @@ static struct part part_of(const struct tt_hotspot_row *spot, int sign)
 		.grain = spot->grain,
 	};
 
-	part.site.within = *spot->op || !frame ? spot->op : name_innermost(spot->stack, frame);
+	part.site.within = *spot->op || !frame ? spot->op : name_innermost(spot, frame);
 	if (frame)
 		part.site.frame = *frame;
 	if (frame && frame == spot->stack.frames && !frame->python) {

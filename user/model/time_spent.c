@@ -16,7 +16,7 @@ const char *tt_spent_label(enum tt_spent spent)
 	static const char *const labels[TT_SPENT_COUNT] = {
 		[TT_SPENT_OPS] = "ops",
 		[TT_SPENT_POOL] = "ops' pool threads",
-		[TT_SPENT_MODEL] = "the model, between ops",
+		[TT_SPENT_MODEL] = "the model between ops",
 		[TT_SPENT_OTHER] = "other code",
 		[TT_SPENT_UNKNOWN] = "running, not sampled",
 		[TT_SPENT_SPIN] = "spinning in a pool",

@@ -124,8 +124,8 @@ Test(first_screen, a_program_without_probes_reads_as_a_profile)
 	spend(20, TT_STATE_RUNNABLE, TT_USE_OTHER, STACK(in_op));
 	add_idle_threads(500);
 	render(0);
-	expect_line(screen, "^Time +501 threads, ~1h 23m idle. Of the other 10.0 s: 80% running");
-	expect_line(screen, "20%[ \n]+waiting[ \n]+for[ \n]+a[ \n]+CPU");
+	expect_line(screen, "^Time +501 threads, ~1h 23m idle. Of the other 10.0 s:$");
+	expect_line(screen, "^ +80% running, 20% waiting for a CPU$");
 	expect_line(screen, "^  server.py:30 \\(parse\\) +scan +running +~75% \\+-[4-6]$");
 	cr_expect_null(strstr(screen, "listen"), "%s", screen);
 	cr_expect_eq(count_of(text, "n/a"), 1);
@@ -160,7 +160,7 @@ Test(first_screen, workers_that_are_alike_share_their_rows)
 	expect_line(screen, "^Processes worker \\(pid 100\\).*, and 32 more$");
 	expect_line(screen, "^Running .*~50% ops, ~38% spinning");
 	expect_line(screen, "^Top ops \\(~ sampled");
-	expect_line(screen, "^  matmul +~5m 20s +~100% \\+-4$");
+	expect_line(screen, "^  matmul +~5m 20s +~100% \\+-1$");
 	expect_line(text, "^  worker \\(main\\) +32 alike +5m 20s +100.0% +several$");
 	expect_line(text, "^  pool22 +32 alike +5m 20s +~25% +~75% +\\+-1$");
 	expect_line(text, "^  barrier \\(libpool.so\\) +spinning +~38% ");

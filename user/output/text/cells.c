@@ -135,7 +135,8 @@ const char *tt_op_label(const char *op)
 
 static bool is_of_a_kind(const struct tt_frame *frame, const struct tt_frame *site)
 {
-	return (frame->own || (!site->own && frame->package >= site->package)) &&
+	return *frame->function != '+' &&
+	       (frame->own || (!site->own && frame->package >= site->package)) &&
 	       frame->python == site->python && (frame->line || !site->line);
 }
 
@@ -149,7 +150,8 @@ void tt_print_frames(struct tt_page *page, const char *margin, struct tt_stack s
 	for (const struct tt_frame *frame = site; frame < stack.frames + stack.count; frame++) {
 		tt_autofree char *text = NULL;
 
-		if (!frame->launcher && (shown >= SHOWN_FRAMES || !is_of_a_kind(frame, site)))
+		if (shown && !frame->launcher &&
+		    (shown >= SHOWN_FRAMES || !is_of_a_kind(frame, site)))
 			continue;
 		text = tt_text_safe("%s", tt_frame_text(frame).text);
 		page->out_of_memory |= !text;

@@ -10,7 +10,7 @@ struct layout {
 	size_t heading_lines; /* of each item */
 	struct tt_finding_room findings;
 	size_t rows, second_rows; /* of the table that says more, and of the other */
-	size_t spaced;
+	size_t blanks;		  /* how many of the parts have a blank line before them */
 };
 
 #define WISH(member, amount)                            \
@@ -27,34 +27,21 @@ static const struct layout least = {
 static const struct {
 	size_t offset, amount;
 } wishes[] = {
-	WISH(heading_lines, 2),
-	WISH(findings.lines, 3),
-	WISH(heading_lines, 0),
-	WISH(findings.lines, 5),
-	WISH(findings.brief, 1),
-	WISH(rows, 2),
-	WISH(findings.lines, 0),
-	WISH(findings.brief, 2),
-	WISH(rows, 3),
-	WISH(findings.brief, 3),
-	WISH(findings.frames, 2),
-	WISH(findings.full, 2),
-	WISH(spaced, 1),
-	WISH(findings.frames, 4),
-	WISH(findings.brief, 6),
-	WISH(findings.full, 3),
-	WISH(rows, 4),
-	WISH(rows, 5),
-	WISH(second_rows, 3),
-	WISH(rows, 6),
-	WISH(second_rows, 5),
-	WISH(rows, 8),
+	/* clang-format off */
+	WISH(heading_lines, 2), WISH(findings.lines, 3), WISH(heading_lines, 0),
+	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(rows, 2), WISH(findings.lines, 0),
+	WISH(findings.brief, 2), WISH(findings.brief, 3), WISH(findings.full, 2), WISH(rows, 3),
+	WISH(blanks, 1), WISH(blanks, 2), WISH(blanks, 3), WISH(findings.frames, 2),
+	WISH(findings.brief, 6), WISH(findings.full, 3), WISH(blanks, 4), WISH(rows, 4),
+	WISH(findings.frames, 4), WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6),
+	WISH(second_rows, 5), WISH(rows, 8),
+	/* clang-format on */
 };
 
 /* Ops say little about a process that spends most of its time elsewhere. */
 static bool ops_lead(const struct tt_report *report, const tt_hot_sites *sites)
 {
-	uint64_t busy_ns = 0, model_ns = 0;
+	uint64_t busy_ns = 0, model_ns = 0, probed_ns = 0;
 
 	if (!report->ops.count && !report->sampled_ops.count)
 		return false;
@@ -62,10 +49,12 @@ static bool ops_lead(const struct tt_report *report, const tt_hot_sites *sites)
 		if (!tt_hot_site_is_at_fault(site))
 			continue;
 		busy_ns += site->ns;
-		model_ns += site->model_ns;
+		model_ns += site->state == TT_STATE_GIL ? 0 : site->model_ns;
 	}
+	tt_vector_each(op, &report->ops)
+		probed_ns += tt_op_net_ns(op);
 	/* The samples know nothing of ops that only a pack's probes can name. */
-	return TT_MAX(model_ns, report->summary.total_op_self_ns) >= busy_ns / 2;
+	return TT_MAX(model_ns, probed_ns) >= busy_ns / 2;
 }
 
 static struct tt_shown write_screen(struct tt_page *page, const struct tt_report *report,
@@ -74,18 +63,21 @@ static struct tt_shown write_screen(struct tt_page *page, const struct tt_report
 	bool ops_first = ops_lead(report, sites);
 	struct tt_shown shown;
 
-	page->dense = !layout->spaced;
 	page->most_lines = layout->heading_lines;
 	tt_write_heading(page, report);
 	shown.heading = !page->clipped;
+	page->dense = layout->blanks < 2;
 	shown.findings = tt_write_worst_findings(page, report, layout->findings);
 	page->most_lines = 2;
+	page->dense = layout->blanks < 1;
 	tt_write_time_lines(page, report);
+	page->dense = layout->blanks < 3;
 	if (ops_first)
 		tt_write_top_ops(page, report, layout->rows);
 	tt_write_top_hot_sites(page, report, sites, ops_first ? layout->second_rows : layout->rows);
 	if (!ops_first)
 		tt_write_top_ops(page, report, layout->second_rows);
+	page->dense = layout->blanks < 4;
 	tt_write_memory_line(page, report);
 	return shown;
 }

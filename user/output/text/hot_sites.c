@@ -10,7 +10,7 @@
 struct listing {
 	struct tt_table table;
 	const struct tt_report *report;
-	uint64_t state_ns[TT_STATE_COUNT];
+	uint64_t state_ns[TT_STATE_COUNT], idle_ns; /* the latter is no part of the former */
 };
 
 static struct listing list_on(struct tt_page *page, const struct tt_report *report,
@@ -18,9 +18,8 @@ static struct listing list_on(struct tt_page *page, const struct tt_report *repo
 {
 	struct listing listing = { .table = tt_table_on(page, heading, rows), .report = report };
 
-	tt_vector_each(row, &report->time)
-		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
-			listing.state_ns[state] += row->ns[state];
+	tt_vector_each(row, &report->hotspots)
+		*(row->idle ? &listing.idle_ns : &listing.state_ns[row->state]) += row->ns;
 	return listing;
 }
 
@@ -34,7 +33,7 @@ static void add_site(struct listing *listing, const struct tt_hot_site *site)
 	tt_table_name(table, "mostly in", tt_format_within(site).text);
 	tt_table_word(table, "state", tt_label_hot_state(site));
 	tt_table_estimate(table, "of that state", site->ns, site->error_ns,
-			  listing->state_ns[site->state]);
+			  site->idle ? listing->idle_ns : listing->state_ns[site->state]);
 	if (table->excerpt)
 		return;
 	tt_table_sampled_time(table, "time", site->ns);
@@ -48,7 +47,7 @@ static void write_top_sleeps(struct tt_page *page, const struct tt_report *repor
 
 	listing.table.excerpt = true;
 	tt_vector_each(site, sites)
-		if (site->state == TT_STATE_BLOCKED)
+		if (site->idle)
 			add_site(&listing, site);
 	tt_table_print(&listing.table);
 }
@@ -60,7 +59,8 @@ void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report
 {
 	struct listing listing = list_on(page, report, "Hot spots" TT_SAMPLED, rows);
 	uint64_t busy_ns = 0, awake_ns = 0, all_ns = 0;
-	size_t sleeps = 0, awake = 0;
+	const struct tt_hot_site *chosen[TT_SCREEN_LINES];
+	size_t sleeps = 0, awake = 0, count = 0;
 
 	if (!rows)
 		return;
@@ -83,9 +83,14 @@ void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report
 		if (!tt_hot_site_is_at_fault(site) ||
 		    site->ns < (asleep ? busy_ns : awake_ns) / NEGLIGIBLE)
 			continue;
-		if (!asleep || sleeps++ < TT_MAX((rows + 2) / 3, rows - TT_MIN(rows, awake)))
-			add_site(&listing, site);
+		if (count < TT_MIN(rows, TT_SCREEN_LINES) &&
+		    (!asleep || sleeps++ < TT_MAX((rows + 2) / 3, rows - TT_MIN(rows, awake))))
+			chosen[count++] = site;
 	}
+	for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
+		for (size_t index = 0; index < count; index++)
+			if (chosen[index]->state == state)
+				add_site(&listing, chosen[index]);
 	tt_table_print(&listing.table);
 }
 

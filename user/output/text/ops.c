@@ -72,16 +72,38 @@ static void print_ops(struct tt_table *table, const struct tt_report *report)
 			     "mostly: over half of the op's self time is the cost of its probes");
 }
 
+/* The error of a row is that of its time, which has the error of all the ops' time in it too. */
+static uint64_t error_of_share(const struct tt_sampled_op_row *op, uint64_t all_ns, double grain)
+{
+	struct tt_estimate estimate = {
+		.variance =
+			grain * (double)op->self_ns * (1 - (double)op->self_ns / (double)all_ns),
+		.grain = grain,
+	};
+
+	return TT_MIN(tt_estimate_error(&estimate), op->error_ns);
+}
+
 static void print_sampled_ops(struct tt_table *table, const struct tt_report *report)
 {
+	double grain = (double)report->sampling.period_ns;
 	uint64_t all_ns = 0;
 
-	tt_vector_each(op, &report->sampled_ops)
+	tt_vector_each(op, &report->sampled_ops) {
 		all_ns += op->self_ns;
-	tt_table_each(table, op, &report->sampled_ops) {
+		if (op->samples)
+			grain = TT_MAX(grain, (double)op->self_ns / (double)op->samples);
+	}
+	tt_vector_each(op, &report->sampled_ops) {
+		if ((table->excerpt && !op->self_ns) || !tt_table_begin_row(table))
+			continue;
 		tt_table_name(table, "op", op->name);
 		tt_table_sampled_time(table, "self", op->self_ns);
-		tt_table_estimate(table, "of all ops", op->self_ns, op->error_ns, all_ns);
+		if (op->self_ns)
+			tt_table_estimate(table, "of all ops", op->self_ns,
+					  error_of_share(op, all_ns, grain), all_ns);
+		else
+			tt_table_skip(table, 1);
 		if (table->excerpt)
 			continue;
 		tt_table_count(table, "samples", op->samples);

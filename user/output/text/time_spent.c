@@ -21,26 +21,44 @@ static int compare_shares(const void *left, const void *right)
 	return TT_COMPARE(b->ns, a->ns) ?: strcmp(a->label, b->label);
 }
 
-/* The largest first, and those that have an error marked as estimates with the largest of those. */
+static double percent_of(uint64_t ns, uint64_t whole_ns)
+{
+	return fmin(100.0 * (double)ns / (double)whole_ns, 100);
+}
+
+/*
+ * The largest first. An estimate among exact shares has its error beside it, and estimates alone
+ * have the largest of theirs at the end.
+ */
 static void print_shares(struct tt_page *page, const char *label, const char *whole,
-			 uint64_t whole_ns, struct share *shares, size_t count)
+			 uint64_t whole_ns, struct share *shares, size_t count, bool all_estimates)
 {
 	char text[512] = "";
-	double error = 0;
+	double most = 0;
 
 	qsort(shares, count, sizeof(*shares), compare_shares);
 	for (const struct share *share = shares; share < shares + count; share++) {
-		double percent = 100.0 * (double)share->ns / (double)whole_ns;
+		double error = ceil(percent_of(share->error_ns, whole_ns));
 
-		if (percent < 100.0 / NEGLIGIBLE)
+		if (share->ns < whole_ns / NEGLIGIBLE || !share->ns)
 			break;
-		error = fmax(error, 100.0 * (double)share->error_ns / (double)whole_ns);
-		tt_text_append(text, "%s%s%.0f%% %s", *text ? ", " : "", share->error_ns ? "~" : "",
-			       percent, share->label);
+		most = fmax(most, error);
+		tt_text_append(text, "%s%s%.0f%%", *text ? ", " : "", error ? "~" : "",
+			       percent_of(share->ns, whole_ns));
+		if (error && !all_estimates)
+			tt_text_append(text, " +-%.0f", error);
+		tt_text_append(text, " %s", share->label);
 	}
-	if (error)
-		tt_text_append(text, " (+-%.0f)", fmin(ceil(error), 100));
-	tt_page_item(page, TT_STYLE_PLAIN, label, "%s: %s", whole, text);
+	if (most && all_estimates)
+		tt_text_append(text, " (+-%.0f)", most);
+	/* If it takes two lines anyway, the list is easier to read in one piece. */
+	if (strlen(label) + strlen(whole) + strlen(": ") + strlen(text) <= tt_page_width(page) ||
+	    strlen(label) + strlen(text) > tt_page_width(page)) {
+		tt_page_item(page, TT_STYLE_PLAIN, label, "%s: %s", whole, text);
+	} else {
+		tt_page_item(page, TT_STYLE_PLAIN, label, "%s:", whole);
+		tt_page_item(page, TT_STYLE_PLAIN, "          ", "%s", text);
+	}
 }
 
 static void print_states(struct tt_page *page, const struct tt_time_spent *spent)
@@ -58,7 +76,7 @@ static void print_states(struct tt_page *page, const struct tt_time_spent *spent
 	if (idle_ns)
 		tt_text_append(whole, "~%s idle. Of the other ", tt_format_duration(idle_ns).text);
 	tt_text_append(whole, "%s", tt_format_duration(spent->active_ns).text);
-	print_shares(page, "Time      ", whole, spent->active_ns, shares, count);
+	print_shares(page, "Time      ", whole, spent->active_ns, shares, count, false);
 }
 
 static void print_uses(struct tt_page *page, const struct tt_report *report,
@@ -76,7 +94,7 @@ static void print_uses(struct tt_page *page, const struct tt_report *report,
 		shares[count++] = (struct share){ tt_spent_label(kind), spent->ns[kind],
 						  spent->error_ns[kind] };
 	snprintf(whole, sizeof(whole), "%s", tt_format_duration(spent->running_ns).text);
-	print_shares(page, "Running   ", whole, spent->running_ns, shares, count);
+	print_shares(page, "Running   ", whole, spent->running_ns, shares, count, true);
 }
 
 void tt_write_time_lines(struct tt_page *page, const struct tt_report *report)

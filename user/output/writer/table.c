@@ -116,7 +116,10 @@ static void print_at(struct tt_page *page, size_t *at, size_t start, size_t gap,
 	*at = start + tt_text_width(text);
 }
 
-/* Prints the titles if @cells is NULL. A name too long for its column breaks the row, as in df. */
+/*
+ * Prints the titles if @cells is NULL. A name too long for its column breaks the row, as in df. In
+ * an excerpt only the first column's does, since the whole table has the others in full.
+ */
 static void print_row(const struct tt_table *table, const struct layout *layout,
 		      const struct tt_cell *cells)
 {
@@ -134,7 +137,7 @@ static void print_row(const struct tt_table *table, const struct layout *layout,
 			size_t place = table->excerpt ? tt_place_width(text) : 0;
 
 			tt_abbreviate(cells[index].text, width);
-			if (place)
+			if (place || (table->excerpt && index))
 				tt_shorten(cells[index].text, TT_MAX(width, place));
 			tt_shorten(cells[index].text, room - TT_INDENT);
 			start = TT_MIN(start, room - tt_text_width(text));
