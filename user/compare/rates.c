@@ -356,6 +356,9 @@ int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
 	for (enum tt_spent kind = 0; kind < TT_SPENT_COUNT; kind++)
 		rates->spent[kind] =
 			per_second((double)rise(old.ns[kind], new.ns[kind]), rates->sampled_ns);
+	/* Each thread that runs pays for its own samples. */
+	rates->overhead += (double)rise(before->sampling.cost_ns, after->sampling.cost_ns) /
+			   (double)TT_MAX(rates->sampled_ns, rise(old.running_ns, new.running_ns));
 	/* A thread that has ceased to pass for idle takes its past along. */
 	blocked = per_second((double)rise(old.ns[TT_SPENT_BLOCKED] + old.ns[TT_SPENT_IDLE],
 					  new.ns[TT_SPENT_BLOCKED] + new.ns[TT_SPENT_IDLE]),

@@ -42,6 +42,9 @@ static const char *why_unchecked(const struct tt_report *report, const struct tt
 		return "";
 	if (report->sampling.only && !rule->needs_no_events)
 		return TT_SAMPLE_ONLY;
+	if (*check->unchecked && !rule->needs_no_events &&
+	    !strcmp(report->coverage[TT_FIELD_WALLCLOCK].reason ?: "", TT_NO_RUNTIME))
+		return TT_NO_RUNTIME;
 	if (*check->unchecked || rule->needs_no_events)
 		return check->unchecked;
 	if (report->budget.pauses)

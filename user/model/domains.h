@@ -70,6 +70,7 @@ enum tt_domain {
 #define TT_WITHOUT_OPS "ops were left out by --ops none"
 #define TT_SAMPLE_ONLY "--sample-only places no probe"
 #define TT_NOT_SAMPLED "nothing was sampled"
+#define TT_NO_RUNTIME "no runtime was probed in the target"
 #define TT_NO_LEDGER "a process with a runtime has no ledger"
 #define TT_LATE_LEDGER "the ledger covers only the last of several captures"
 

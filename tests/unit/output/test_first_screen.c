@@ -158,7 +158,7 @@ Test(first_screen, workers_that_are_alike_share_their_rows)
 	ADD(&report->sampled_ops, .name = "matmul", .self_ns = 32 * WINDOW, .error_ns = WINDOW);
 	render(0);
 	expect_line(screen, "^Processes worker \\(pid 100\\).*, and 32 more$");
-	expect_line(screen, "^Running .*~50% ops, ~38% spinning");
+	expect_line(screen, "^Running +10m 40s:\n +~50% ops, ~38% spinning");
 	expect_line(screen, "^Top ops \\(~ sampled");
 	expect_line(screen, "^  matmul +~5m 20s +~100% \\+-1$");
 	expect_line(text, "^  worker \\(main\\) +32 alike +5m 20s +100.0% +several$");

@@ -280,6 +280,8 @@ enum tt_status tt_coverage_while_seen(const struct tt_process *process, enum tt_
 
 static const char *default_reason(enum tt_field field, uint32_t fed, const struct tt_report *report)
 {
+	if (!fed)
+		return TT_NO_RUNTIME;
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
 

@@ -7,7 +7,7 @@
 #include "output/text/first_screen.h"
 
 struct layout {
-	size_t heading_lines; /* of each item */
+	size_t heading_lines; /* of each item there, and on the time */
 	struct tt_finding_room findings;
 	size_t rows, second_rows; /* of the table that says more, and of the other */
 	size_t blanks;		  /* how many of the parts have a blank line before them */
@@ -68,7 +68,7 @@ static struct tt_shown write_screen(struct tt_page *page, const struct tt_report
 	shown.heading = !page->clipped;
 	page->dense = layout->blanks < 2;
 	shown.findings = tt_write_worst_findings(page, report, layout->findings);
-	page->most_lines = 2;
+	page->most_lines = layout->heading_lines;
 	page->dense = layout->blanks < 1;
 	tt_write_time_lines(page, report);
 	page->dense = layout->blanks < 3;

@@ -2,6 +2,7 @@
 /* The first lines of the text: what was traced, for how long, and at what cost. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/time_spent.h"
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 #include "output/text/sections.h"
@@ -110,17 +111,29 @@ static const char *name_span(const struct tt_report *report)
 	return report->budget.pauses ? "the time" : "the window";
 }
 
+/* Each thread that runs pays for its own samples, so several of them are not slowed down more. */
+static void print_sampling_cost(struct tt_page *page, const struct tt_report *report)
+{
+	const struct tt_sampling_row *sampling = &report->sampling;
+	uint64_t running_ns = tt_time_spent(report, TT_ALL_PROCESSES).running_ns;
+
+	tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ",
+		     "about %s in samples (%s of the %s), no probes",
+		     tt_format_duration(sampling->cost_ns).text,
+		     tt_format_share(sampling->cost_ns, TT_MAX(running_ns, sampling->span_ns)).text,
+		     running_ns > sampling->span_ns ? "running time" : "window");
+}
+
 static void print_overhead(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_quality *quality = &report->quality;
-	struct tt_figure sampling = tt_format_duration(report->sampling.cost_ns);
 	char samples[64] = "";
 
 	if (report->sampling.period_ns)
-		snprintf(samples, sizeof(samples), " and %s in samples", sampling.text);
+		snprintf(samples, sizeof(samples), " and %s in samples",
+			 tt_format_duration(report->sampling.cost_ns).text);
 	if (has_no_probes(report))
-		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ",
-			     "about %s in samples, and no probes", sampling.text);
+		print_sampling_cost(page, report);
 	else
 		tt_page_item(page, TT_STYLE_PLAIN, "Overhead  ", "about %s in probes (%s of %s)%s",
 			     tt_format_duration(quality->estimated_overhead_ns).text,

@@ -5,6 +5,7 @@
 
 #define SHOWN_ROWS 16
 #define SHOWN_SLEEPS 8
+#define WIDEST_SITE 32
 #define NEGLIGIBLE 100 /* a hundredth */
 
 struct listing {
@@ -25,11 +26,17 @@ static struct listing list_on(struct tt_page *page, const struct tt_report *repo
 
 static void add_site(struct listing *listing, const struct tt_hot_site *site)
 {
+	struct tt_call_site_text text = tt_format_hot_site(site);
 	struct tt_table *table = &listing->table;
 
 	if (!tt_table_begin_row(table))
 		return;
-	tt_table_name(table, "site", tt_format_hot_site(site).text);
+	/* A function tells more than its module does. */
+	if (table->excerpt && !site->frame.line && strlen(text.text) > WIDEST_SITE &&
+	    *site->frame.function != '+')
+		tt_table_name(table, "site", site->frame.function);
+	else
+		tt_table_name(table, "site", text.text);
 	tt_table_name(table, "mostly in", tt_format_within(site).text);
 	tt_table_word(table, "state", tt_label_hot_state(site));
 	tt_table_estimate(table, "of that state", site->ns, site->error_ns,

@@ -49,15 +49,37 @@ static size_t count_silent(const struct tt_report *report)
 	return count;
 }
 
+/* The thread that says most of the process that *@next is of. Moves on to the next process. */
+static const struct tt_thread_row *take_foremost(const struct tt_report *report, size_t *next)
+{
+	const struct tt_thread_row *foremost = &report->threads.items[*next], *thread;
+
+	do {
+		thread = &report->threads.items[(*next)++];
+		if (thread->activity > foremost->activity)
+			foremost = thread;
+	} while (!ends_process(report, thread));
+	return foremost;
+}
+
+/* An idle parent must not hide a worker whose threads all wait for each other. */
+static int concern_of(const struct tt_thread_row *foremost)
+{
+	return foremost->activity == TT_ACTIVITY_IDLE ? -1 : (int)foremost->activity;
+}
+
 void tt_write_silence(struct tt_page *page, const struct tt_report *report)
 {
 	const struct tt_thread_row *foremost = NULL;
 	size_t count = count_silent(report);
 	char others[64] = "";
 
-	tt_vector_each(thread, &report->threads)
-		if (!foremost || thread->activity > foremost->activity)
+	for (size_t next = 0; next < report->threads.count;) {
+		const struct tt_thread_row *thread = take_foremost(report, &next);
+
+		if (!foremost || concern_of(thread) > concern_of(foremost))
 			foremost = thread;
+	}
 	if (count > 1)
 		snprintf(others, sizeof(others), "; %zu more below", count - 1);
 	if (foremost)
@@ -66,21 +88,13 @@ void tt_write_silence(struct tt_page *page, const struct tt_report *report)
 
 void tt_section_silence(struct tt_page *page, const struct tt_report *report)
 {
-	const struct tt_thread_row *foremost = NULL;
-	size_t count = 0;
+	size_t count = count_silent(report), next = 0;
 
-	if (count_silent(report) < 2)
+	if (count < 2)
 		return;
 	tt_page_heading(page, "Silent at the end");
-	tt_vector_each(thread, &report->threads) {
-		if (!foremost || thread->activity > foremost->activity)
-			foremost = thread;
-		if (!ends_process(report, thread))
-			continue;
-		if (count++ < SHOWN_ROWS)
-			print_silence(page, report, "  ", foremost, "");
-		foremost = NULL;
-	}
+	for (size_t shown = 0; shown < TT_MIN(count, SHOWN_ROWS); shown++)
+		print_silence(page, report, "  ", take_foremost(report, &next), "");
 	tt_page_more(page, SHOWN_ROWS, count);
 }
 

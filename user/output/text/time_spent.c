@@ -21,6 +21,33 @@ static int compare_shares(const void *left, const void *right)
 	return TT_COMPARE(b->ns, a->ns) ?: strcmp(a->label, b->label);
 }
 
+/* Breaks lines only after the colon and at commas, so that a share stays with its name. */
+static void print_list(struct tt_page *page, const char *label, const char *whole, const char *list)
+{
+	size_t room = tt_page_width(page) - strlen(label);
+	bool fits = strlen(whole) + strlen(": ") + strlen(list) <= room;
+	char line[640] = "";
+
+	if (fits || page->most_lines) {
+		tt_page_item(page, TT_STYLE_PLAIN, label, "%s: %s", whole, list);
+		return;
+	}
+	tt_text_append(line, "%s:", whole);
+	for (const char *item = list; *item; item += strspn(item, " ")) {
+		size_t length = strcspn(item, ",") + !!strchr(item, ',');
+		size_t wanted = item == list && strlen(list) <= room ? strlen(list) : length;
+
+		if (strlen(line) + 1 + wanted > room) {
+			tt_page_item(page, TT_STYLE_PLAIN, label, "%s", line);
+			label = "          ";
+			*line = '\0';
+		}
+		tt_text_append(line, "%s%.*s", *line ? " " : "", (int)length, item);
+		item += length;
+	}
+	tt_page_item(page, TT_STYLE_PLAIN, label, "%s", line);
+}
+
 static double percent_of(uint64_t ns, uint64_t whole_ns)
 {
 	return fmin(100.0 * (double)ns / (double)whole_ns, 100);
@@ -51,14 +78,7 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 	}
 	if (most && all_estimates)
 		tt_text_append(text, " (+-%.0f)", most);
-	/* If it takes two lines anyway, the list is easier to read in one piece. */
-	if (strlen(label) + strlen(whole) + strlen(": ") + strlen(text) <= tt_page_width(page) ||
-	    strlen(label) + strlen(text) > tt_page_width(page)) {
-		tt_page_item(page, TT_STYLE_PLAIN, label, "%s: %s", whole, text);
-	} else {
-		tt_page_item(page, TT_STYLE_PLAIN, label, "%s:", whole);
-		tt_page_item(page, TT_STYLE_PLAIN, "          ", "%s", text);
-	}
+	print_list(page, label, whole, text);
 }
 
 static void print_states(struct tt_page *page, const struct tt_time_spent *spent)
@@ -73,7 +93,7 @@ static void print_states(struct tt_page *page, const struct tt_time_spent *spent
 						  idle_ns ? spent->error_ns[kind] : 0 };
 	tt_text_append(whole, "%s thread%s, ", tt_format_count(spent->threads).text,
 		       tt_plural(spent->threads));
-	if (idle_ns)
+	if (idle_ns > spent->active_ns / NEGLIGIBLE)
 		tt_text_append(whole, "~%s idle. Of the other ", tt_format_duration(idle_ns).text);
 	tt_text_append(whole, "%s", tt_format_duration(spent->active_ns).text);
 	print_shares(page, "Time      ", whole, spent->active_ns, shares, count, false);

@@ -23,9 +23,8 @@ Test(coverage, what_nothing_feeds_is_unavailable_and_says_why)
 
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		cr_assert_eq(report->coverage[field].status, TT_UNAVAILABLE);
-		cr_assert_str_not_empty(report->coverage[field].reason);
+		cr_assert_str_eq(report->coverage[field].reason, TT_NO_RUNTIME);
 	}
-	expect_field(KERNEL, TT_UNAVAILABLE, "no device runtime or driver");
 	expect_requests(.allocs = 0);
 }
 
@@ -37,6 +36,7 @@ Test(coverage, a_tier_without_frees_has_no_pairing)
 	allocate(0x1000, 10);
 	expect_requests(.allocs = 2);
 	expect_field(ALLOCATIONS, TT_EXACT, "");
+	expect_field(KERNEL, TT_UNAVAILABLE, "no device runtime or driver");
 	expect_field(FREES, TT_UNAVAILABLE, "an arena");
 	expect_field(REQUEST_PAIRING, TT_UNAVAILABLE, "an arena");
 	expect_field(BALANCED, TT_UNAVAILABLE, "an arena");
