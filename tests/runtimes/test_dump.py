@@ -5,26 +5,20 @@ import json
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from harness import AS_NOBODY, Target, eventually, line_number, require_root, run
-from mocks import compile_c
-from procfs import FUTEX, is_stopped, state, system_call, threads
+from parked import STANDING, await_sleep, build_relay, functions, python_frames, read_parked
+from procfs import is_stopped, state, system_call, threads
 from runtimes import runtime
 
-SOURCES = Path(__file__).with_name("python")
-STANDING = SOURCES / "standing.py"
 AWAKE = ("running", "runnable")
-CLOCK_NANOSLEEP, SELECT, PSELECT = 230, 23, 270
 
 
 @pytest.fixture(scope="module")
 def relay(tmp_path_factory):
-    require_root()
-    library = tmp_path_factory.mktemp("relay") / "librelay.so"
-    return compile_c(library, "-shared", "-fPIC", SOURCES / "relay.c")
+    return build_relay(tmp_path_factory.mktemp("relay"))
 
 
 def dump(*arguments, **options):
@@ -35,31 +29,6 @@ def dump(*arguments, **options):
 
 def by_tid(found):
     return {row["tid"]: row for row in found["threads"]}
-
-
-def python_frames(row):
-    frames = (frame for frame in row["stack"] if frame["language"] == "python")
-    return [[frame["function"], frame["file"], frame["line"]] for frame in frames]
-
-
-def functions(row):
-    return [frame["function"] for frame in row["stack"]]
-
-
-def read_parked(target, end):
-    """The role, the thread and the frames of each thread that is told of before the line `end`."""
-    return [json.loads(line) for line in iter(target.read, end)]
-
-
-def await_sleep(tids):
-    """Twice in a row with no switch, as a wait for the GIL is a sleep too, but ends."""
-
-    def switches():
-        asleep = all(system_call(tid) in (FUTEX, CLOCK_NANOSLEEP, SELECT, PSELECT) for tid in tids)
-        return asleep and [Path(f"/proc/{tid}/schedstat").read_text() for tid in tids]
-
-    eventually(lambda: (before := switches()) and before == switches(), "the threads sleep")
-    return switches
 
 
 @pytest.mark.parametrize("minor", range(10, 16))

@@ -4,25 +4,31 @@
 import ast
 import json
 import math
+import time
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from harness import Target, line_number, record
-from mocks import compile_c
+from parked import (
+    SOURCES,
+    STANDING,
+    await_sleep,
+    build_relay,
+    functions,
+    python_frames,
+    read_parked,
+)
 from runtimes import runtime
 
-SOURCES = Path(__file__).with_name("python")
-CHURN, SHARES = SOURCES / "churn.py", SOURCES / "shares.py"
+CHURN, RIVALS, SHARES = SOURCES / "churn.py", SOURCES / "rivals.py", SOURCES / "shares.py"
 FAST = "--sample-only", "--sample-rate", 997
 
 
 @pytest.fixture(scope="module")
 def relay(tmp_path_factory):
-    library = tmp_path_factory.mktemp("relay") / "librelay.so"
-    return compile_c(library, "-shared", "-fPIC", SOURCES / "relay.c")
+    return build_relay(tmp_path_factory.mktemp("relay"))
 
 
 def running(report):
@@ -67,6 +73,59 @@ def test_a_tick_amid_calls_gives_no_wrong_frame(minor, seconds, relay):
     print(seen)
     assert seen["<module>"] >= 0.9 * seen["all"] >= 100
     assert all(seen[name] for name in ("leaf", "producer", "delegate", "relay_outer"))
+
+
+def test_a_greenlet_has_its_own_frames_in_an_interpreter_without_symbols():
+    with Target([runtime("greenlet") / "bin/python", SOURCES / "greenlets.py"]) as target:
+        target.expect("ready")
+        with record(*FAST, "-p", target.pid) as recording:
+            assert target.ask("go") == "done"
+    seen = Counter()
+    for row in running(recording.report):
+        seen[" ".join(name for name, _, _ in python_frames(row))] += row["samples"]
+    assert set(seen) <= {"leaf ping", "leaf pong", "ping", "pong", "<module>", ""}
+    assert min(seen["leaf ping"], seen["leaf pong"]) > 0.25 * seen.total()
+
+
+@pytest.mark.parametrize("minor", range(10, 16))
+def test_sleeps_that_began_before_the_capture_have_their_kind_and_frames(minor, relay):
+    with Target([runtime(f"cpython-3{minor}") / "bin/python3", STANDING, relay]) as target:
+        parked = read_parked(target, "ready")
+        target.send("hog")
+        _, (_, starved, starved_frames) = read_parked(target, "hogging")
+        await_sleep([starved, *(tid for _, tid, _ in parked)])
+        with record("--sample-only", "-p", target.pid) as recording:
+            time.sleep(0.3)
+    times = {row["tid"]: row for row in recording.report["time"]}
+    assert [tid for tid, row in times.items() if row["gil_ns"]] == [starved]
+    assert times[starved]["gil_ns"] >= 3e8 and not times[starved]["blocked_ns"]
+    stacks = {
+        state: [python_frames(row) for row in recording.report["hotspots"] if row["state"] == state]
+        for state in ("gil", "blocked")
+    }
+    assert stacks["gil"] and all(frames[1:] == starved_frames for frames in stacks["gil"])
+    for role, tid, frames in parked:
+        assert times[tid]["blocked_ns"] >= 3e8, role
+        assert role == "recursion" or frames in stacks["blocked"], role
+
+
+@pytest.mark.parametrize("minor", range(10, 16))
+def test_waits_for_the_gil_are_told_from_other_sleeps(minor, relay):
+    with Target([runtime(f"cpython-3{minor}") / "bin/python3", RIVALS, relay]) as target:
+        target.expect("ready")
+        with record("--sample-only", "-p", target.pid) as recording:
+            results = json.loads(target.ask("go"))
+    times = {row["tid"]: row for row in recording.report["time"]}
+    for role, tid, life, slept, naps in results:
+        row = times[tid]
+        # A thread's own clocks miss its start and its end, in which it waits for the GIL too.
+        unseen = row["end_ns"] - row["start_ns"] - life
+        print(role, life, unseen, slept - naps, row["gil_ns"], naps, row["blocked_ns"])
+        assert -0.03 * life <= row["gil_ns"] - (slept - naps) <= 0.03 * life + unseen, role
+        assert row["blocked_ns"] == pytest.approx(naps, abs=0.03 * life), role
+    waits = [row for row in recording.report["hotspots"] if row["state"] == "gil"]
+    assert {"hog", "napper"} <= {name for row in waits for name in functions(row)}
+    assert not [row for row in waits if "nap" in functions(row)]
 
 
 LINES = {
