@@ -158,7 +158,7 @@ static int read_process(struct taking *taking, struct tt_dumped_process *dumped,
 			tt_standings *threads)
 {
 	struct tt_blocked_process *process = &taking->reader.process;
-	struct tt_python python;
+	struct tt_python python = { 0 };
 	int result;
 
 	process->number++;
