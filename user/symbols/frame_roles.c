@@ -57,6 +57,7 @@ void tt_find_native_roles(struct tt_frame_roles *roles, pid_t pid,
 	const struct tt_role_matches *matches[TT_MAX_NATIVE_FRAMES];
 	const struct tt_native_frame *frames = stack->frames, *inner = NULL, *outer = NULL;
 	const struct tt_probe *around = NULL; /* the rule of the op that the frame lies in */
+	bool in_pool = false;		      /* a pool's code has called the frame */
 
 	for (size_t i = 0; i < stack->count; i++) {
 		matches[i] =
@@ -73,17 +74,20 @@ void tt_find_native_roles(struct tt_frame_roles *roles, pid_t pid,
 		const struct tt_role_match *match =
 			choose(matches[i], innermost, &frames[i] == outer);
 		const struct tt_probe *rule = match->rule;
+		bool may_spin = has_role(&matches[i]->in[TT_PLACE_INNERMOST], TT_ROLE_SPIN);
 		const char *op = match->op;
 
 		found[i] = (struct tt_frame_role){ rule ? rule->role : TT_ROLE_NONE, NULL };
-		/* A pool's loop may wait in its own code. Its caller then says whose thread it is.
-		 */
-		if (innermost && has_role(&matches[i]->in[TT_PLACE_INNERMOST], TT_ROLE_SPIN) &&
-		    has_role(choose(matches[i], false, &frames[i] == outer), TT_ROLE_POOL) &&
-		    i + 1 < stack->count) {
+		/* If a pool's loop waits in its own code, its caller says whose thread it is. */
+		if (innermost && may_spin && i + 1 < stack->count &&
+		    has_role(choose(matches[i], false, &frames[i] == outer), TT_ROLE_POOL)) {
 			found[i].role = TT_ROLE_SPIN;
 			found[i + 1].role = found[i + 1].role ?: TT_ROLE_POOL;
 		}
+		/* Any code may yield its CPU, as a GPU's driver does. */
+		if (matches[i]->system && found[i].role == TT_ROLE_SPIN && !in_pool)
+			found[i].role = TT_ROLE_NONE;
+		in_pool |= may_spin || found[i].role == TT_ROLE_POOL;
 		if (found[i].role != TT_ROLE_OP)
 			continue;
 		if (tt_op_is_named_by_object(rule)) {

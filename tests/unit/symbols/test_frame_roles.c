@@ -183,6 +183,18 @@ Test(frame_roles, a_helper_that_waits_in_its_only_frame_is_still_a_helper)
 	expect("exec_blas_async_wait" BLAS " dgemm" BLAS " main@app", "spin");
 }
 
+#define YIELD "__sched_yield@libc.so.6 "
+
+Test(frame_roles, a_yield_is_spinning_only_in_a_pool)
+{
+	use_pack(NULL, TT_OPS_COMPUTE);
+	expect(YIELD "gemm@libmkl.so" WORKER, "pool spin");
+	expect(YIELD "gemm@libmkl.so GOMP_parallel" GOMP " main@app", "spin");
+	expect(YIELD "+0x1" BLAS START, "pool spin");
+	expect(YIELD "inner_thread" BLAS " exec_blas" BLAS " main@app", "spin");
+	expect(YIELD "+0x1@libcuda.so.1 main@app", "other");
+}
+
 Test(frame_roles, rayon_is_idle_or_outside_the_model)
 {
 	use_pack(NULL, TT_OPS_COMPUTE);
