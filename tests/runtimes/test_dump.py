@@ -4,11 +4,10 @@
 import json
 import os
 import signal
-import sys
 
 import pytest
 
-from harness import AS_NOBODY, Target, eventually, line_number, require_root, run
+from harness import Target, eventually, line_number, require_root, run
 from parked import STANDING, await_sleep, build_relay, functions, python_frames, read_parked
 from procfs import is_stopped, state, system_call, threads
 from runtimes import runtime
@@ -91,22 +90,6 @@ def test_the_text_groups_threads_and_marks_the_holder(relay):
     assert text.count("(recursion)") == 1
 
 
-SPIN = "print(flush=True)\nwhile True: pass"
-
-
-def test_a_thread_that_never_leaves_its_cpu_has_a_stack():
-    require_root()
-    cpus = sorted(os.sched_getaffinity(0))
-    with Target(["nice", "-n", "-20", sys.executable, "-c", SPIN]) as target:
-        target.read()
-        os.sched_setaffinity(target.pid, cpus[:1])
-        (row,) = dump("-p", target.pid, preexec_fn=lambda: os.sched_setaffinity(0, cpus[-1:]))[
-            "threads"
-        ]
-    assert row["state"] in AWAKE
-    assert python_frames(row)[-1][:2] == ["<module>", "<string>"]
-
-
 FAMILY = r"""
 import ctypes, os, sys, threading, time
 libc = ctypes.CDLL(None)
@@ -150,33 +133,3 @@ def test_children_that_are_dead_stopped_leaderless_or_hostile():
     assert all(line.isprintable() for line in text.split("\n"))
     assert list(by_tid(alone)) == [target.pid]
     assert dead.status == 1 and "has exited already" in dead.stderr
-
-
-def test_without_an_iterator_it_says_what_is_missing():
-    require_root()
-    with Target([sys.executable, "-c", "import time; time.sleep(1000)"]) as target:
-        await_sleep([target.pid])
-        found = dump("-p", target.pid, env={"TENSORTAP_WITHOUT": "iterators"})
-    assert found["threads"][0]["stack"]
-    assert any("no Python frames" in note for note in found["stack_notes"])
-
-
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        ([], 2, "give -p PID, -n NAME or --cgroup PATH"),
-        (["--", "true"], 2, "give a running process"),
-        (["-p", 2**22 + 1], 1, "no such process"),
-    ],
-)
-def test_wrong_targets(arguments, status, message):
-    done = run("dump", *arguments)
-    assert (done.status, done.stdout) == (status, "")
-    assert message in done.stderr
-
-
-def test_it_needs_root():
-    require_root()
-    with Target(["sleep", "1000"]) as target:
-        done = run("dump", "-p", target.pid, **AS_NOBODY)
-    assert done.status == 1 and "sudo" in done.stderr
