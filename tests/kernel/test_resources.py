@@ -4,6 +4,7 @@
 import contextlib
 import json
 import os
+import re
 import resource
 import signal
 from mmap import PAGESIZE
@@ -217,6 +218,31 @@ def test_tensortap_does_not_start_in_a_cgroup_that_has_no_room_for_it(hierarchy,
     assert hierarchy.oom_kills(folder) == 0
 
 
+def reader_allowances(pid):
+    """How much more data each of the confined children may have."""
+    found = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, listing.read_text().split()):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                limits = Path(f"/proc/{child}/limits").read_text()
+                if most := re.search(r"Max data size +(\d+)", limits):
+                    found.append(int(most[1]) - status_bytes(child, "VmData"))
+    return found
+
+
+@pytest.mark.guest
+def test_the_readers_of_symbols_cannot_fill_the_targets_cgroup(hierarchy, start):
+    limit = 160 * MIB
+    folder = hierarchy.make(limit=limit)
+    (worker,) = start(1, folder)
+    script = f'echo $$ >{folder}/cgroup.procs && exec "$@"'
+    command = ["sh", "-c", script, "-", TENSORTAP, "record", "--sample-only", "-p", worker.pid]
+    with Target(command) as tensortap:
+        tensortap.await_stderr(TRACING)
+        eventually(lambda: reader_allowances(tensortap.pid), "a frame is being named")
+        assert max(reader_allowances(tensortap.pid)) < limit / 3
+
+
 @pytest.mark.guest
 @pytest.mark.parametrize("options", [[], ["--last", "1h"]], ids=["all", "last"])
 def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, tmp_path, options):
@@ -242,7 +268,7 @@ def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, t
             worker.ask(f"each wide_1 {made + 1} {batch}")
             made += batch
         tensortap.signal(signal.SIGINT)
-        assert tensortap.wait() == 1
+        assert tensortap.wait() == 1, tensortap.stderr
     assert hierarchy.oom_kills(folder) == 0
     assert f"in the cgroup /{folder.name}, which it shares" in tensortap.stderr
     report = json.loads(path.read_text())

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -61,6 +62,7 @@ static void serve(const struct tt_sandbox_job *job, pid_t parent, int channel)
 	tt_answer answer = { 0 };
 	char go;
 
+	prctl(PR_SET_NAME, TT_SANDBOX_NAME);
 	if (tt_keep_descriptors(channel, job->file))
 		return;
 	outcome.result =

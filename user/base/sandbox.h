@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+/* The kernel's short name for each such child. */
+#define TT_SANDBOX_NAME "tt-sandbox"
+
 typedef TT_VECTOR(char) tt_answer;
 
 struct tt_sandbox_limits {

@@ -14,6 +14,7 @@
 #include "base/sandbox.h"
 #include "symbols/owner.h"
 #include "symbols/spans.h"
+#include "target/cgroup_limits.h"
 #include "target/thread.h"
 
 #define OFFSET_BITS 40
@@ -21,6 +22,8 @@
 #define MAX_REMEMBERED_BYTES (16 << 20)
 #define ALLOCATION_OVERHEAD 64
 #define MAX_READERS 16
+#define MAX_READER_BYTES (512UL << 20)
+#define HEADROOM_PARTS 4
 #define MAX_FAILURES 3
 #define MAX_WARNINGS 1000
 #define REPLY_TIMEOUT TT_SECOND
@@ -197,11 +200,17 @@ static int read_image(const void *context, int file, tt_answer *answer, struct t
 	return result;
 }
 
+/* Readers are charged to tensortap's cgroup, which may be its target's. */
+static size_t reader_allowance(void)
+{
+	return TT_MIN(MAX_READER_BYTES, tt_headroom_of_process(getpid()) / HEADROOM_PARTS);
+}
+
 static int start_reader(struct tt_images *images, struct tt_image *image)
 {
 	struct tt_sandbox_limits limits = { .cpu_seconds = TIME_BURST / TT_SECOND,
 					    .wall_ns = REPLY_TIMEOUT,
-					    .memory = 512 << 20 };
+					    .memory = reader_allowance() };
 	struct tt_sandbox_job job = { read_image, image, image->module.fd, limits, NULL };
 	struct tt_image *idlest = NULL;
 	int result;

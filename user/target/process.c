@@ -175,6 +175,16 @@ int tt_process_rss(pid_t pid, struct tt_rss *memory)
 	return 0;
 }
 
+uint64_t tt_process_anonymous_share(pid_t pid)
+{
+	static const char label[] = "\nPss_Anon:";
+	char text[512], *found;
+
+	tt_read_start(tt_proc_path(pid, "smaps_rollup").text, text, sizeof(text));
+	found = strstr(text, label);
+	return found ? strtoull(found + strlen(label), NULL, 10) << 10 : 0;
+}
+
 uint64_t tt_process_cpu_ns(pid_t pid)
 {
 	clockid_t clock;
@@ -207,6 +217,24 @@ int tt_process_list(tt_pids *pids)
 int tt_process_list_threads(pid_t pid, tt_pids *threads)
 {
 	return list_ids(tt_proc_path(pid, "task").text, 0, threads);
+}
+
+int tt_process_list_children(pid_t pid, tt_pids *children)
+{
+	tt_pids threads = { 0 };
+	int result = tt_process_list_threads(pid, &threads);
+
+	tt_vector_each(thread, &threads) {
+		char text[4096], *rest = text;
+
+		tt_read_start(tt_proc_path(pid, "task/%d/children", *thread).text, text,
+			      sizeof(text));
+		/* Each ends in a space, but for one that is cut off. */
+		for (pid_t child; !result && (child = (pid_t)strtol(rest, &rest, 10)) && *rest;)
+			result = tt_vector_push(children, child);
+	}
+	tt_vector_clear(&threads);
+	return result;
 }
 
 int tt_process_add_descendants(tt_pids *pids)

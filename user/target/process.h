@@ -57,6 +57,9 @@ struct tt_rss {
 /* Fails for a process that has no memory left. */
 int tt_process_rss(pid_t pid, struct tt_rss *memory);
 
+/* Its anonymous memory, with each page divided among those that share it; 0 if it is gone. */
+uint64_t tt_process_anonymous_share(pid_t pid);
+
 /* That of all its threads so far; 0 if it is gone. */
 uint64_t tt_process_cpu_ns(pid_t pid);
 
@@ -65,6 +68,9 @@ int tt_process_list(tt_pids *pids);
 
 /* Appends the ids of its threads. */
 int tt_process_list_threads(pid_t pid, tt_pids *threads);
+
+/* Appends the children of all its threads. Without CONFIG_PROC_CHILDREN there are none. */
+int tt_process_list_children(pid_t pid, tt_pids *children);
 
 /* Appends the descendants of @pids, parents first, leaving out this process and its own. */
 int tt_process_add_descendants(tt_pids *pids);

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/governor/footprint.h"
 
+#include <malloc.h>
+
+#include "base/sandbox.h"
 #include "base/units.h"
 #include "target/process.h"
 
@@ -23,6 +26,26 @@ static uint64_t own_bytes(const struct tt_footprint *footprint)
 	return memory.anonymous_bytes - TT_MIN(memory.anonymous_bytes, footprint->before);
 }
 
+/*
+ * The readers of symbols are forks, so a page that this process writes to is copied without its RSS
+ * growing. This walks page tables, and is for when room is short.
+ */
+static uint64_t bytes_with_sandboxes(void)
+{
+	uint64_t bytes = tt_process_anonymous_share(getpid());
+	tt_pids children = { 0 };
+	char name[16];
+
+	tt_process_list_children(getpid(), &children);
+	tt_vector_each(child, &children) {
+		tt_process_name(*child, name, sizeof(name));
+		if (!strcmp(name, TT_SANDBOX_NAME))
+			bytes += tt_process_anonymous_share(*child);
+	}
+	tt_vector_clear(&children);
+	return bytes;
+}
+
 void tt_footprint_open(struct tt_footprint *footprint)
 {
 	*footprint = (struct tt_footprint){ 0 };
@@ -31,14 +54,18 @@ void tt_footprint_open(struct tt_footprint *footprint)
 
 void tt_footprint_set_baseline(struct tt_footprint *footprint)
 {
+	/* Loading BPF leaves 12 MiB of the heap free, in which growth would not show. */
+	if (!footprint->baseline)
+		malloc_trim(0);
 	footprint->baseline = own_bytes(footprint);
+	footprint->with_sandboxes = 0;
 }
 
 int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *probes,
 		       struct tt_error *error)
 {
 	const char *cgroup;
-	uint64_t own, left;
+	uint64_t own, left, all, allowed;
 
 	if (footprint->checked_at == probes->measured_at)
 		return 0;
@@ -48,11 +75,17 @@ int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *p
 	own = own_bytes(footprint);
 	if (left >= own + RESERVE) {
 		footprint->baseline = own;
+		footprint->with_sandboxes = 0;
 		return 0;
 	}
 	probes->is_tight = true;
-	if (own < SMALL && own < footprint->baseline + TT_MAX(left / PART, JITTER))
+	all = bytes_with_sandboxes();
+	footprint->with_sandboxes = footprint->with_sandboxes ?: all;
+	allowed = TT_MAX(left / PART, JITTER);
+	if (own < SMALL && own < footprint->baseline + allowed &&
+	    all < footprint->with_sandboxes + allowed)
 		return 0;
+	own = TT_MAX(own, all - TT_MIN(all, footprint->before));
 	return tt_fail(
 		error, -ENOMEM,
 		"the capture has ended early: tensortap has grown to %s, and only %s is left "

@@ -11,6 +11,7 @@ struct tt_footprint {
 	struct tt_controller memory; /* our own; to be cleared */
 	uint64_t before;	     /* what the process had without the session */
 	uint64_t baseline;	     /* what the session had when there was last ample room */
+	uint64_t with_sandboxes;     /* what all had when room became short; 0 while it is ample */
 	uint64_t checked_at;
 };
 
