@@ -79,10 +79,16 @@ def test_no_wait_is_interrupted_and_nothing_is_missed(launch, plugin):
 
 @pytest.mark.quick
 def test_an_ignored_signal_wakes_nobody_during_a_hold(launch, workloads):
-    with record(*launch, "signals") as recording:
-        recording.read()
-        assert recording.ask(f"1 {workloads.wide()}") == UNDISTURBED
-        finish(recording)
+    library = workloads.wide()
+    for _ in attempts("linking has taken less than the 5 s for which a thread may spin"):
+        with record(*launch, "signals") as recording:
+            recording.read()
+            start = time.monotonic()
+            assert recording.ask(f"1 {library}") == UNDISTURBED
+            held = time.monotonic() - start
+            finish(recording)
+        if held < 5:
+            break
     assert not recording.report["blind_intervals"]
 
 

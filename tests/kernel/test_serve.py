@@ -339,6 +339,8 @@ def test_prometheus_stores_the_figures_runs_the_queries_and_raises_an_alert(driv
         driver.alloc(TOO_LARGE)
         eventually(lambda: values('ALERTS{alertname="InferenceAllocationFailed"}'), "it alerts")
         driver.call("rt_op_linear", 1)
+        with driver.op("sampled"):
+            eventually(lambda: values("tensortap_sampled_op_seconds_total"), "it is sampled")
         for example in documented_queries():
             eventually(lambda example=example: values(example), f"this has a result: {example}")
 
