@@ -13,12 +13,18 @@
 /* A poll spins for a moment, while the thread updates its own account. */
 #define LOCK_TRIES 64
 
+/* The wait for a thread's next look is drawn by lot, around this many parts of "look_period". */
+#define LOOK_PARTS 256
+
 const volatile bool with_children;
 
 /* When sampling began, by bpf_ktime_get_ns(); 0 while it is off. */
 volatile __u64 window;
 
 volatile __u64 tick_period;
+
+/* After a poll has looked at a thread for a stack to read, this passes before another may. */
+volatile __u64 look_period;
 
 /* What the poll in progress is to do. */
 volatile __u32 poll_flags;
@@ -44,7 +50,8 @@ struct thread {
 	__u64 unsampled_ns;			    /* that ticks have told of */
 	__u64 uncounted_switches;		    /* that "counts" has yet to get */
 	__u64 read_at, read_switches, read_running; /* at the last poll that wrote a reading */
-	__u64 code_pages;			    /* that the reader has been told of */
+	__u64 looked_at, look_parts;
+	__u64 code_pages; /* that the reader has been told of */
 };
 
 struct {
@@ -111,7 +118,7 @@ static __always_inline void open_thread(struct thread *thread, struct task_struc
 	thread->changed = true;
 	thread->sleeps = task->nvcsw;
 	thread->read_switches = seen->switches;
-	thread->read_running = 0;
+	thread->read_running = thread->looked_at = 0;
 	thread->unsampled_ns = bpf_get_prandom_u32() % tick_period;
 }
 
@@ -309,12 +316,27 @@ static __always_inline void update_from_outside(struct thread *thread, struct ta
 		advance(thread, seen, missed);
 }
 
-static __always_inline bool is_sighted(const struct account *account)
+/* Each thread has its own turn, so that all get as many, and no poll has to read them all. */
+static __always_inline bool takes_look(struct thread *thread, __u64 time)
+{
+	__u32 lot = bpf_get_prandom_u32();
+
+	if (!(poll_flags & TT_POLL_SIGHTS) || sightings_left <= 0)
+		return false;
+	if (!(poll_flags & TT_POLL_LAST) && thread->looked_at &&
+	    time - thread->looked_at < look_period / LOOK_PARTS * thread->look_parts)
+		return false;
+	thread->look_parts =
+		thread->looked_at ? LOOK_PARTS * 3 / 4 + lot % (LOOK_PARTS / 2) : lot % LOOK_PARTS;
+	thread->looked_at = time;
+	return true;
+}
+
+static __always_inline bool needs_sighting(const struct account *account)
 {
 	__u32 flags = account->absence.flags;
 
-	if (!(poll_flags & TT_POLL_SIGHTS) || sightings_left <= 0 ||
-	    flags & (TT_ABSENCE_OVER | TT_ABSENCE_SIGHTED))
+	if (flags & (TT_ABSENCE_OVER | TT_ABSENCE_SIGHTED))
 		return false;
 	return flags & TT_ABSENCE_FOUND || account->at - account->left_at >= TT_SIGHTING_AGE;
 }
@@ -359,7 +381,7 @@ static __always_inline void report(struct thread *thread, struct task_struct *ta
 {
 	enum tt_occasion occasion = poll_flags & TT_POLL_LAST ? TT_AT_END : TT_AT_POLL;
 	struct tt_absence *absence = &thread->account.absence;
-	bool sighted = is_sighted(&thread->account);
+	bool sighted = takes_look(thread, time) && needs_sighting(&thread->account);
 
 	if (sighted)
 		absence->flags |= TT_ABSENCE_SIGHTED;

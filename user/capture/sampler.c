@@ -238,10 +238,12 @@ void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on)
 	}
 }
 
-void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns)
+void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns,
+			    uint64_t look_ns)
 {
 	sampler->bpf->bss->tick_period = tick_ns;
 	sampler->bpf->bss->absence_period = absence_ns;
+	sampler->bpf->bss->look_period = look_ns;
 }
 
 int tt_sampler_set_python(struct tt_sampler *sampler, uint32_t program,

@@ -29,8 +29,12 @@ int tt_sampler_attach(struct tt_sampler *sampler, pid_t pid, uint64_t timer_ns,
 /* Switches the events of a process on or off, the inherited ones too. */
 void tt_sampler_enable(struct tt_sampler *sampler, pid_t pid, bool on);
 
-/* How much of a thread's time a stack should stand for, on a CPU and off it. */
-void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns);
+/*
+ * How much of a thread's time a stack should stand for, on a CPU and off it; and how long after one
+ * poll has looked at a thread for a stack the next may.
+ */
+void tt_sampler_set_periods(struct tt_sampler *sampler, uint64_t tick_ns, uint64_t absence_ns,
+			    uint64_t look_ns);
 
 /* Where the Python frames of @program start, and its GIL if that is known. NULL for nowhere. */
 int tt_sampler_set_python(struct tt_sampler *sampler, uint32_t program,

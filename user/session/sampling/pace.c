@@ -14,9 +14,9 @@
 #define QUICK_POLL (20 * TT_MILLISECOND)
 #define LONGEST_PERIOD (5 * TT_SECOND)
 
-/* Polls get one part in this many of a CPU, and make a thousand slices a second at most. */
+/* Polls get one part in this many of a CPU, and make 500 slices a second at most. */
 #define POLL_SHARE 200
-#define TIME_PER_READING TT_MILLISECOND
+#define TIME_PER_READING (2 * TT_MILLISECOND)
 
 static uint64_t clamp(double value, uint64_t least)
 {

@@ -12,7 +12,7 @@
 struct tt_pace {
 	uint64_t tick_ns, absence_ns; /* that a stack stands for */
 	uint64_t poll_ns;	      /* from one poll to the next */
-	uint64_t sighting_ns;	      /* the same for those that ask for stacks; a multiple of it */
+	uint64_t sighting_ns;	      /* the same for those that look at one thread for its stack */
 	uint64_t updated_at;
 	struct tt_sampler_counts counts; /* at that time */
 };

@@ -9,7 +9,7 @@
 /* How likely a stack was to be taken, at the time of a record. */
 struct tt_odds {
 	uint64_t absence_ns;  /* that a stack off the CPU stands for */
-	uint64_t sighting_ns; /* from one poll that asks for stacks to the next */
+	uint64_t sighting_ns; /* from one poll that looks at a thread's stack to the next */
 	double duty;	      /* the part of the time in which perf events are on */
 };
 

@@ -30,7 +30,7 @@ struct reader {
 	struct tt_pace pace;
 	struct tt_poll_load load;
 	size_t new_threads; /* since the last poll */
-	uint64_t poll_at, sighted_at;
+	uint64_t poll_at;
 };
 
 /* Of the record, only @size bytes. @process is NULL for a copy of Python code. */
@@ -192,24 +192,27 @@ static void poll_process(struct reader *reader, struct process *process, int *si
 	set_events(reader, process);
 }
 
+/* A look that is due waits for the next poll, which is half of their distance away on average. */
+static void set_pace(struct reader *reader)
+{
+	const struct tt_pace *pace = &reader->pace;
+
+	tt_sampler_set_periods(reader->sampler, pace->tick_ns, pace->absence_ns,
+			       pace->sighting_ns - pace->poll_ns / 2);
+}
+
 static void poll_all(struct reader *reader, uint64_t now)
 {
-	struct tt_pace *pace = &reader->pace;
-	int sightings = 0;
+	int sightings =
+		reader->pipeline->records.bytes < TT_MAX_BACKLOG / 2 ? SIGHTINGS_PER_POLL : 0;
 
-	if (now - reader->sighted_at + pace->poll_ns / 2 >= pace->sighting_ns &&
-	    reader->pipeline->records.bytes < TT_MAX_BACKLOG / 2)
-		sightings = SIGHTINGS_PER_POLL;
 	reader->load = (struct tt_poll_load){ 0 };
 	tt_map_each(struct process, process, &reader->processes)
 		poll_process(reader, process, &sightings);
-	/* Otherwise there may be more to ask for, at the next poll. */
-	if (sightings > 0)
-		reader->sighted_at = now;
 	reader->new_threads = 0;
-	tt_pace_update(pace, now, reader->pipeline->period_ns, tt_sampler_counts(reader->sampler),
-		       reader->load);
-	tt_sampler_set_periods(reader->sampler, pace->tick_ns, pace->absence_ns);
+	tt_pace_update(&reader->pace, now, reader->pipeline->period_ns,
+		       tt_sampler_counts(reader->sampler), reader->load);
+	set_pace(reader);
 }
 
 static void flush(struct reader *reader, const struct tt_message *order)
@@ -257,7 +260,7 @@ static void add_process(struct reader *reader, uint32_t number, pid_t pid)
 	}
 	attach(reader, process, reader->pipeline->period_ns);
 	tt_pace_start(&reader->pace, reader->pipeline->period_ns, reader->new_threads);
-	tt_sampler_set_periods(reader->sampler, reader->pace.tick_ns, reader->pace.absence_ns);
+	set_pace(reader);
 	tt_program_read(&reader->programs, &process->program, pid);
 	tt_sampler_poll(reader->sampler, pid, false, &sightings);
 }

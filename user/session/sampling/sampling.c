@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/sampling/sampling.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "base/thread.h"
 #include "session/sampling/namer.h"
@@ -71,7 +73,11 @@ int tt_sampling_open(struct tt_tracer *tracer, struct tt_sampling **out)
 			    &sampling->refusal))
 		tt_error_prefix(&sampling->refusal, "no samples, and no totals of threads");
 	else
-		tt_sampler_set_periods(pipeline->sampler, pipeline->period_ns, pipeline->period_ns);
+		tt_sampler_set_periods(pipeline->sampler, pipeline->period_ns, pipeline->period_ns,
+				       0);
+	/* Loading leaves megabytes free in the heap, and every reader of symbols would inherit
+	 * them. */
+	malloc_trim(0);
 	return orders ?: records ?: items;
 }
 
