@@ -209,11 +209,14 @@ def test_threads_that_live_for_two_milliseconds_are_counted_and_sampled(timed):
 
 def test_threads_that_switch_all_the_time_keep_exact_totals(timed):
     before = stolen_ns()
-    with sample(timed) as recording:
+    with sample(timed, "--sample-rate", 1000) as recording:
         truths = timed.run(1500, "ping", "pong")
     for truth in truths:
         assert_states(row_of(recording.report, truth), truth, stolen_ns() - before)
-    assert ns_in(recording.report, "running", "ping") > truths[0]["running"] / 2
+    assert spots(recording.report, "running", "work")
+    # With their events on all the time, they would lose a third of it.
+    sampling = recording.report["sampling"]
+    assert sampling["cost_ns"] < sampling["span_ns"] / 6
 
 
 def test_five_hundred_threads_each_have_their_time(timed):

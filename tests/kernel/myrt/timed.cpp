@@ -20,20 +20,26 @@
 #define MICROSECOND 1000ULL
 #define MILLISECOND (1000 * MICROSECOND)
 #define MAX_THREADS 600
+#define LEAST_RUNNING (100 * MILLISECOND)
 
 struct worker {
 	pthread_t thread;
 	const struct kind *kind;
 	int tid, schedstat;
 	unsigned int seed;
-	uint64_t until, life, running, waiting;
+	uint64_t until, least_running, life, running, waiting;
 	uint64_t parts[4]; /* of its time, as its kind defines them */
+};
+
+enum trait {
+	BUSY = 1 << 0,
+	PINNED = 1 << 1, /* to the one CPU that all such threads share */
 };
 
 struct kind {
 	const char *name;
 	void (*step)(struct worker *worker);
-	bool pinned; /* to the one CPU that all such threads share */
+	int traits;
 };
 
 static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
@@ -55,6 +61,13 @@ static uint64_t run_delay(const struct worker *worker)
 	if (pread(worker->schedstat, text, sizeof(text) - 1, 0) <= 0)
 		abort();
 	return strtoull(strchr(text, ' '), NULL, 10);
+}
+
+/* On a crowded machine, one that only computes goes on until it has run for some ticks. */
+static bool goes_on(const struct worker *worker)
+{
+	return read_clock(CLOCK_MONOTONIC) < worker->until ||
+	       read_clock(CLOCK_THREAD_CPUTIME_ID) < worker->least_running;
 }
 
 /* Lengths are drawn by lot, so that nothing keeps step with a timer. */
@@ -222,7 +235,7 @@ NAMED void ping(struct worker *worker)
 	char ball = 1;
 
 	while (ball) {
-		ball = ++worker->parts[0] % 256 || read_clock(CLOCK_MONOTONIC) < worker->until;
+		ball = ++worker->parts[0] % 256 || goes_on(worker);
 		if (write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1)
 			abort();
 	}
@@ -249,7 +262,7 @@ NAMED void beget(struct worker *worker)
 
 NAMED void replace(struct worker *worker)
 {
-	while (read_clock(CLOCK_MONOTONIC) < worker->until)
+	while (goes_on(worker))
 		heavy(worker);
 	puts("[]");
 	execv(own_arguments[0], own_arguments);
@@ -257,7 +270,7 @@ NAMED void replace(struct worker *worker)
 
 NAMED void quit(struct worker *worker)
 {
-	while (read_clock(CLOCK_MONOTONIC) < worker->until)
+	while (goes_on(worker))
 		heavy(worker);
 	_exit(0);
 }
@@ -269,18 +282,28 @@ NAMED void borrow(struct worker *worker)
 	auto checksum = (long (*)(long, const void *, int))dlsym(library, "adler32");
 	static char bytes[1 << 16];
 
-	while (read_clock(CLOCK_MONOTONIC) < worker->until)
+	while (goes_on(worker))
 		checksum(0, bytes, sizeof(bytes));
 	dlclose(library);
 }
 
 static const struct kind kinds[] = {
-	{ "compute", compute, true },  { "mix", mix, true },	  { "doze", doze, false },
-	{ "drive", drive, false },     { "spawn", spawn, false }, { "descend", descend, false },
-	{ "hollow", hollow, false },   { "smash", smash, false }, { "alternate", alternate, false },
-	{ "ping", ping, true },	       { "pong", pong, true },	  { "beget", beget, false },
-	{ "replace", replace, false }, { "quit", quit, false },	  { "borrow", borrow, false },
-	{ "nap", long_nap, false },
+	{ "compute", compute, BUSY | PINNED },
+	{ "mix", mix, PINNED },
+	{ "doze", doze, 0 },
+	{ "drive", drive, 0 },
+	{ "spawn", spawn, 0 },
+	{ "descend", descend, BUSY },
+	{ "hollow", hollow, BUSY },
+	{ "smash", smash, 0 },
+	{ "alternate", alternate, 0 },
+	{ "ping", ping, BUSY | PINNED },
+	{ "pong", pong, PINNED },
+	{ "beget", beget, 0 },
+	{ "replace", replace, BUSY },
+	{ "quit", quit, BUSY },
+	{ "borrow", borrow, BUSY },
+	{ "nap", long_nap, 0 },
 };
 
 static void pin(void)
@@ -303,11 +326,11 @@ NAMED void *work(void *context)
 	worker->tid = gettid();
 	worker->schedstat = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
 	pthread_setname_np(pthread_self(), worker->kind->name);
-	if (worker->kind->pinned)
+	if (worker->kind->traits & PINNED)
 		pin();
 	do
 		worker->kind->step(worker);
-	while (read_clock(CLOCK_MONOTONIC) < worker->until && worker->kind->step != pong);
+	while (goes_on(worker) && worker->kind->step != pong);
 	worker->running = read_clock(CLOCK_THREAD_CPUTIME_ID);
 	worker->waiting = run_delay(worker);
 	worker->life = read_clock(CLOCK_MONOTONIC) - worker->life;
@@ -321,9 +344,12 @@ static void start(struct worker *worker, const char *name, uint64_t until)
 	for (const struct kind &kind : kinds)
 		if (!strcmp(kind.name, name))
 			worker->kind = &kind;
+	if (!worker->kind)
+		abort();
 	worker->until = until;
+	worker->least_running = worker->kind->traits & BUSY ? LEAST_RUNNING : 0;
 	worker->seed = worker->life = read_clock(CLOCK_MONOTONIC);
-	if (!worker->kind || pthread_create(&worker->thread, NULL, work, worker))
+	if (pthread_create(&worker->thread, NULL, work, worker))
 		abort();
 }
 
