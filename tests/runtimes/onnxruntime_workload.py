@@ -69,14 +69,16 @@ class Workload:
             for event in events
             if event["name"].endswith("_kernel_time")
         ]
-        durations = collections.Counter()
+        durations = [collections.Counter()]
         for event in events:
             if event["name"].endswith("_kernel_time"):
-                durations[event["args"]["op_name"]] += event["dur"] * 1000
+                durations[-1][event["args"]["op_name"]] += event["dur"] * 1000
+            elif event["name"] == "model_run":
+                durations.append(collections.Counter())
         return {
             "ops": collections.Counter(op for op, _ in nodes),
             "nodes": collections.Counter(f"{op} {name}" for op, name in nodes),
-            "ns": durations,
+            "ns_by_run": durations,
             "runs": sum(event["name"] == "model_run" for event in events),
         }
 
