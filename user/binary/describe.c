@@ -166,6 +166,43 @@ static void add_inlined(Dwarf_Die *scope, Dwarf_Files *files, struct tt_descript
 		   number_of(scope, DW_AT_call_line));
 }
 
+#define MAX_SCOPE_DEPTH 256
+
+struct inline_search {
+	uint64_t address;
+	Dwarf_Files *files;
+	struct tt_description *description;
+};
+
+/* The innermost comes first. */
+static void add_inlined_within(Dwarf_Die *scope, const struct inline_search *search, int depth)
+{
+	Dwarf_Die child;
+
+	if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child))
+		return;
+	while (dwarf_haspc(&child, search->address) <= 0)
+		if (dwarf_siblingof(&child, &child))
+			return;
+	add_inlined_within(&child, search, depth + 1);
+	if (dwarf_tag(&child) == DW_TAG_inlined_subroutine)
+		add_inlined(&child, search->files, search->description);
+}
+
+/*
+ * dwarf_getscopes() would not do. GCC describes a lambda or an OpenMP region inside the function
+ * that defines it, which does not cover its addresses, and that search does not look there.
+ */
+static int search_function(Dwarf_Die *function, void *context)
+{
+	const struct inline_search *search = context;
+
+	if (dwarf_haspc(function, search->address) <= 0)
+		return DWARF_CB_OK;
+	add_inlined_within(function, search, 0);
+	return DWARF_CB_ABORT;
+}
+
 static uint64_t address_of(Dwarf_Lines *lines, size_t index)
 {
 	Dwarf_Addr address;
@@ -187,12 +224,10 @@ static void narrow_to_line(Dwarf_Die *unit, uint64_t address, struct tt_range *r
 static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *description,
 		       struct tt_range *range)
 {
-	tt_autofree Dwarf_Die *lexical = NULL;
-	tt_autofree Dwarf_Die *scopes = NULL;
-	Dwarf_Files *files;
+	struct inline_search search = { .address = address, .description = description };
 	Dwarf_Line *line;
 	Dwarf_Die unit;
-	int number, count;
+	int number;
 
 	if (!dwarf || !find_unit(dwarf, address, &unit))
 		return;
@@ -201,13 +236,8 @@ static void read_lines(Dwarf *dwarf, uint64_t address, struct tt_description *de
 	if (!line || dwarf_lineno(line, &number))
 		return;
 	set_source(description->lines, dwarf_linesrc(line, NULL, NULL), number);
-	if (dwarf_getsrcfiles(&unit, &files, NULL) ||
-	    dwarf_getscopes(&unit, address, &lexical) <= 0)
-		return;
-	count = dwarf_getscopes_die(lexical, &scopes);
-	for (int i = 0; i < count; i++)
-		if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine)
-			add_inlined(&scopes[i], files, description);
+	if (!dwarf_getsrcfiles(&unit, &search.files, NULL))
+		dwarf_getfuncs(&unit, search_function, &search, 0);
 }
 
 static bool is_stub(const struct tt_binary *binary, uint64_t address, struct tt_range *range,
