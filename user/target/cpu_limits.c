@@ -10,6 +10,8 @@
 /* The figures of a CPU in /proc/stat that count as idle: idle, iowait and steal. */
 #define IDLE_COLUMNS (TT_BIT(3) | TT_BIT(4) | TT_BIT(7))
 
+#define BUSIEST_TO_IDLE 10 /* a thread is idle if another wants so many times as much CPU */
+
 /* Version 2 has "QUOTA PERIOD" in one file, and "max" for no quota. Version 1 has -1. */
 static bool read_quota(const char *folder, bool legacy, struct tt_cpu_quota *quota)
 {
@@ -83,23 +85,85 @@ bool tt_cpu_quota_read_throttling(const struct tt_cpu_quota *quota,
 	return true;
 }
 
-/* The kernel keeps an affinity within the cpuset, and leaves out the CPUs that are offline. */
-struct tt_cpu_set tt_cpu_set_of(pid_t pid)
+/* The time that a thread has run or waited for a CPU. */
+static uint64_t demand_of(pid_t pid, pid_t tid)
 {
-	long online = sysconf(_SC_NPROCESSORS_ONLN);
+	char path[64], text[96], *rest;
+	uint64_t ran;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
+	tt_read_start(path, text, sizeof(text));
+	ran = strtoull(text, &rest, 10);
+	return ran + strtoull(rest, NULL, 10);
+}
+
+static void note_demands(pid_t pid, const tt_pids *threads, struct tt_map *demands)
+{
+	tt_vector_each(tid, threads) {
+		uint64_t *demand = tt_map_obtain(demands, *tid, sizeof(*demand));
+
+		if (demand)
+			*demand = demand_of(pid, *tid);
+	}
+}
+
+static void drop_idle_threads(pid_t pid, tt_pids *threads, const struct tt_map *first_demands)
+{
+	tt_autofree uint64_t *demands = calloc(threads->count, sizeof(*demands));
+	uint64_t most = 0;
+	size_t kept = 0;
+
+	if (!demands)
+		return;
+	for (size_t i = 0; i < threads->count; i++) {
+		const uint64_t *first = tt_map_find(first_demands, threads->items[i]);
+
+		demands[i] = demand_of(pid, threads->items[i]);
+		demands[i] -= first ? TT_MIN(*first, demands[i]) : 0;
+		most = TT_MAX(most, demands[i]);
+	}
+	for (size_t i = 0; i < threads->count; i++)
+		if (demands[i] >= most / BUSIEST_TO_IDLE)
+			threads->items[kept++] = threads->items[i];
+	threads->count = kept;
+}
+
+/* The kernel keeps an affinity within the cpuset, and leaves out the CPUs that are offline. */
+static struct tt_cpu_set unite(const tt_pids *threads, bool *differ)
+{
 	struct tt_cpu_set all = { 0 }, one;
 	size_t size = sizeof(all.bits);
-	tt_pids threads = { 0 };
+	uint32_t fewest = UINT32_MAX;
 
-	if (sched_getaffinity(pid, size, all.bits) || CPU_COUNT_S(size, all.bits) < online)
-		tt_process_list_threads(pid, &threads);
-	tt_vector_each(tid, &threads)
-		if (!sched_getaffinity(*tid, size, one.bits))
-			CPU_OR_S(size, all.bits, all.bits, one.bits);
-	tt_vector_clear(&threads);
+	tt_vector_each(tid, threads) {
+		if (sched_getaffinity(*tid, size, one.bits))
+			continue;
+		CPU_OR_S(size, all.bits, all.bits, one.bits);
+		fewest = TT_MIN(fewest, (uint32_t)CPU_COUNT_S(size, one.bits));
+	}
 	all.count = CPU_COUNT_S(size, all.bits);
 	all.hash = crc32(0, (const Bytef *)all.bits, size);
+	*differ = fewest < all.count;
 	return all;
+}
+
+struct tt_cpu_set tt_cpu_set_of(pid_t pid, struct tt_map *first_demands)
+{
+	tt_pids threads = { 0 };
+	struct tt_cpu_set set;
+	bool differ;
+
+	tt_process_list_threads(pid, &threads);
+	set = unite(&threads, &differ);
+	if (differ && !tt_map_count(first_demands)) {
+		note_demands(pid, &threads, first_demands);
+		set.provisional = true;
+	} else if (differ) {
+		drop_idle_threads(pid, &threads, first_demands);
+		set = unite(&threads, &differ);
+	}
+	tt_vector_clear(&threads);
+	return set;
 }
 
 int tt_idle_times_read(tt_idle_times *times)

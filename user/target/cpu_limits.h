@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "base/map.h"
 #include "target/controller.h"
 
 /* They count up. Time is summed over CPUs. */
@@ -34,10 +35,15 @@ struct tt_cpu_set {
 	cpu_set_t bits[TT_MOST_CPUS / CPU_SETSIZE];
 	uint32_t count; /* 0 if the process is gone */
 	uint32_t hash;
+	bool provisional; /* its threads differ in their CPUs, and it is not yet known which work */
 };
 
-/* The CPUs that any of its threads may run on: a pool may pin each of its own to another. */
-struct tt_cpu_set tt_cpu_set_of(pid_t pid);
+/*
+ * The CPUs that any of its busy threads may run on. A pool may pin each of its own to another, and
+ * a program that pins itself leaves out the idle threads that its libraries had already started.
+ * @first_demands starts empty, and keeps what the next call needs to know which are busy.
+ */
+struct tt_cpu_set tt_cpu_set_of(pid_t pid, struct tt_map *first_demands);
 
 /* By CPU: for how long it has run nothing of this kernel's, being idle or the hypervisor's. */
 typedef TT_VECTOR(uint64_t) tt_idle_times;

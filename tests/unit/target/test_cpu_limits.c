@@ -88,9 +88,10 @@ static void *wait_at(void *barrier)
 }
 
 /* OpenMP pins the main thread too, which then says nothing of the process. */
-Test(cpu_limits, the_cpus_of_a_process_are_those_of_all_its_threads)
+Test(cpu_limits, the_cpus_of_a_process_are_those_of_all_its_threads_until_some_are_seen_idle)
 {
-	struct tt_cpu_set before = tt_cpu_set_of(getpid()), after;
+	struct tt_map demands = { 0 };
+	struct tt_cpu_set before = tt_cpu_set_of(getpid(), &demands), after;
 	pthread_barrier_t barrier;
 	cpu_set_t allowed, one;
 	pthread_t other;
@@ -102,8 +103,13 @@ Test(cpu_limits, the_cpus_of_a_process_are_those_of_all_its_threads)
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	cr_assert_not(sched_setaffinity(getpid(), sizeof(one), &one));
-	after = tt_cpu_set_of(getpid());
+	after = tt_cpu_set_of(getpid(), &demands);
 	cr_expect(after.count == before.count && after.hash == before.hash);
+	/* This thread's work soon dwarfs what the other needed to fall asleep. */
+	while (after.count != 1)
+		after = tt_cpu_set_of(getpid(), &demands);
+	cr_expect(!after.provisional && CPU_EQUAL(after.bits, &one));
+	tt_map_clear(&demands);
 	pthread_barrier_wait(&barrier);
 	pthread_join(other, NULL);
 }

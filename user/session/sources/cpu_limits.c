@@ -20,6 +20,7 @@ struct limits {
 	struct tt_controller cpu;
 	tt_cpu_quotas quotas;
 	struct tt_map first_readings; /* by cgroup */
+	struct tt_map first_demands;
 	struct tt_cpu_set set;
 	uint64_t surveyed_at;
 	uint64_t idle_ns, last_idle_sum; /* the latter is of this @set; 0 if it is new */
@@ -38,7 +39,7 @@ static int survey(struct limits *limits, pid_t pid)
 	int result = 0;
 
 	limits->surveyed_at = tt_now();
-	limits->set = tt_cpu_set_of(pid);
+	limits->set = tt_cpu_set_of(pid, &limits->first_demands);
 	if (limits->set.hash != hash)
 		limits->last_idle_sum = 0;
 	tt_cpu_quotas_clear(&limits->quotas);
@@ -109,7 +110,8 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 {
 	struct limits *limits = tt_map_obtain(&state->processes, tracee->number, sizeof(*limits));
 	struct tt_cpu_limit_item item = { .time = tt_now(), .process = tracee->number };
-	bool surveys = limits && item.time - limits->surveyed_at >= round->survey_period;
+	bool surveys = limits && (limits->set.provisional ||
+				  item.time - limits->surveyed_at >= round->survey_period);
 
 	if (!limits || (surveys && survey(limits, tracee->pid)))
 		return -ENOMEM;
@@ -163,6 +165,7 @@ static void clear_process(void *process)
 	tt_controller_clear(&limits->cpu);
 	tt_cpu_quotas_clear(&limits->quotas);
 	tt_map_clear(&limits->first_readings);
+	tt_map_clear(&limits->first_demands);
 }
 
 const struct tt_source_type tt_cpu_limits_source = {
