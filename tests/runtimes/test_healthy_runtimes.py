@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from harness import Target, require_root
+from harness import Target
 from mocks import compile_c
 from runtimes import runtime, torch_environment
 from test_llama import SOURCES as LLAMA
 from test_llama import flags_of
-from troubled import SOURCES, first_in_line, watch
+from troubled import SOURCES, first_in_line, watch  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +28,6 @@ def expect_no_finding(pid):
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("kind", ["torch", "onnx"])
 def test_python_runtimes(kind, threads):
-    require_root()
     if kind == "torch":
         wheel, model = "torch-current", runtime("distilgpt2")
     else:
@@ -36,18 +35,17 @@ def test_python_runtimes(kind, threads):
     command = [runtime(wheel) / "bin/python", SOURCES / "healthy.py", kind, model, threads]
     environment = torch_environment(wheel) | {"ORT_DISABLE_TELEMETRY": 1}
     environment |= {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
-    with Target(command, env=environment, preexec_fn=first_in_line) as target:
+    with Target(command, env=environment) as target:
         target.expect("ready")
         expect_no_finding(target.pid)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_llama(threads, tmp_path):
-    require_root()
     model, (headers, libraries) = tmp_path / "model.gguf", flags_of("avx2")
     subprocess.run([runtime("gguf") / "bin/python", LLAMA / "model.py", model], check=True)
     program = compile_c(tmp_path / "llama", *headers, LLAMA / "workload.c", *libraries)
-    with Target([program, model], preexec_fn=first_in_line) as target:
+    with Target([program, model]) as target:
         target.expect("ready")
         target.ask(f"load {threads}")
         target.ask("decode 10 1")

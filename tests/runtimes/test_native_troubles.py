@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from harness import Target, require_root
+from harness import Target
 from procfs import children, only_child
-from troubled import SOURCES, expect_one, first_in_line, quota, watch
+from troubled import SOURCES, expect_one, first_in_line, quota, watch  # noqa: F401
 
 SOURCE = SOURCES / "server.cpp"
 SERVES = "// serves"
@@ -21,7 +21,6 @@ BRIEF = 1.2
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    require_root()
     folder = tmp_path_factory.mktemp("troubles")
     command = ["g++", "-O1", "-g", "-fopenmp", "-pthread", SOURCE, "-o", folder / "server"]
     subprocess.run(command, check=True)
@@ -42,7 +41,6 @@ def start(folder):
 
         def start(*scenario, cpus=None):
             def prepare():
-                first_in_line()
                 os.sched_setaffinity(0, cpus or os.sched_getaffinity(0))
 
             target = stack.enter_context(Target([folder / "server", *scenario], preexec_fn=prepare))
@@ -64,6 +62,12 @@ def test_its_own_threads_are_too_many(start, options):
     pid = start("threads", 6, cpus=ONE_CPU)
     findings = watch([pid], *options, "--sample-only", seconds=BRIEF, expected="oversubscribed")
     expect_one(findings, "oversubscribed", pid, SOURCE, SERVES, "6 busy threads")
+
+
+def test_the_cpus_of_an_idle_thread_do_not_count(start, options):
+    pid = start("pinned", 4)
+    findings = watch([pid], *options, seconds=BRIEF, expected="oversubscribed")
+    expect_one(findings, "oversubscribed", pid, SOURCE, SERVES, "oversubscribe 1 CPU:")
 
 
 def test_workers_are_too_many_together(start, options):
@@ -90,11 +94,7 @@ def test_a_quota_that_just_suffices(start, options):
 @pytest.mark.parametrize("mode", [[], ["--max-overhead", "1%"]], ids=["probes", "budget"])
 def test_parsing_takes_most_of_the_time(start, options, mode):
     pid = start("parsing")
-    findings = watch(
-        [pid],
-        *options,
-        *mode,
-    )
+    findings = watch([pid], *options, *mode)
     expect_one(findings, "outside_model", pid, SOURCE, "// parses", "outside the model")
 
 

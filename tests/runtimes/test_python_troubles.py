@@ -3,10 +3,10 @@
 
 import pytest
 
-from harness import Target, line_number, record, require_root
+from harness import Target, line_number, record
 from procfs import only_child
 from runtimes import runtime, torch_environment
-from troubled import SOURCES, expect_one, first_in_line, watch
+from troubled import SOURCES, expect_one, first_in_line, watch  # noqa: F401
 
 SOURCE = SOURCES / "server.py"
 SAMPLES = ["--sample-only"]
@@ -14,10 +14,9 @@ SAMPLES = ["--sample-only"]
 
 @pytest.fixture(scope="module")
 def parent():
-    require_root()
     command = [runtime("torch-current") / "bin/python", SOURCE]
-    environment = torch_environment("torch-current") | {"OPENBLAS_NUM_THREADS": 1}
-    with Target(command, env=environment, preexec_fn=first_in_line) as target:
+    environment = torch_environment("torch-current")
+    with Target(command, env=environment) as target:
         target.expect("ready")
         yield target
 
@@ -49,7 +48,7 @@ def test_a_slow_server_is_told_its_line(start, scenario, options, kind, marker, 
 
 @pytest.mark.parametrize(
     "scenarios",
-    [("two_models", "idle"), ("tiny_model",), ("loop_at_full_load", "loop_with_executor")],
+    [("two_models", "idle"), ("tiny_model", "patient"), ("loop_at_full_load", "loop_with_executor")],
     ids=" ".join,
 )
 def test_a_busy_or_idle_server_is_healthy(start, scenarios):
@@ -57,10 +56,16 @@ def test_a_busy_or_idle_server_is_healthy(start, scenarios):
 
 
 def test_hangs_from_before_the_attach(start):
-    locked, forking = start("forgotten_lock"), start("fork_after_openmp")
-    findings = sorted(watch([locked, forking]), key=lambda finding: finding["pid"] != locked)
-    expect_one(findings[:1], "hung_thread", locked, SOURCE, "# forgotten", "for a lock")
-    expect_one(findings[1:], "hung_thread", only_child(forking), SOURCE, "# in parallel", "OpenMP")
+    locked, hooked, forking = map(start, ("forgotten_lock", "waiting_hook", "fork_after_openmp"))
+    findings = watch([locked, hooked, forking])
+    assert len(findings) == 3, findings
+    for pid, marker, words in (
+        (locked, "# forgotten", "for a lock"),
+        (hooked, "# never set", "in the model"),
+        (only_child(forking), "# in parallel", "OpenMP"),
+    ):
+        own = [finding for finding in findings if finding["pid"] == pid]
+        expect_one(own, "hung_thread", pid, SOURCE, marker, words)
 
 
 def test_a_start_is_healthy():

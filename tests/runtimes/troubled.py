@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import line_number, record
+from harness import line_number, record, require_root
 from procfs import children, threads
 
 SOURCES = Path(__file__).with_name("troubles")
@@ -17,9 +17,15 @@ CGROUPS = Path("/sys/fs/cgroup")
 TRULY_SHORT_OF_CPU = 0.15
 
 
+@pytest.fixture(scope="module", autouse=True)
 def first_in_line():
-    """As a preexec_fn, for a workload that the machine's other load should not disturb."""
-    os.nice(-20)
+    """Keeps the machine's other load from disturbing the workloads of a module that imports this.
+    tensortap and the test get the same priority, or those workloads would starve them."""
+    require_root()
+    before = os.getpriority(os.PRIO_PROCESS, 0)
+    os.setpriority(os.PRIO_PROCESS, 0, -20)
+    yield
+    os.setpriority(os.PRIO_PROCESS, 0, before)
 
 
 @contextlib.contextmanager

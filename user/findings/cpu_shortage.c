@@ -168,11 +168,16 @@ static enum tt_shortage judge_cpus(struct tt_cpu_group *group)
 	return crowded ? TT_SHORTAGE_OWN_THREADS : TT_SHORTAGE_NONE;
 }
 
-/* A pool's threads do not show who gave them their work. */
+/*
+ * A thread mostly waits for a CPU where it has just woken, so that counts only if none was seen to
+ * run. A pool's threads do not show who gave them their work.
+ */
 static uint64_t weigh_work(const struct tt_site_evidence *site, const void *unused)
 {
+	uint64_t weight = site->running_ns + site->queued_ns / 1000;
+
 	(void)unused;
-	return site->task == TT_TASK_POOL ? site->running_ns / 1000 : site->running_ns;
+	return site->task == TT_TASK_POOL ? weight / 1000 : weight;
 }
 
 static int tell_of(const struct tt_report *report, struct tt_check *check,

@@ -8,9 +8,10 @@
 #include "base/clock.h"
 #include "findings/sampled.h"
 
-#define BEHIND_A_HOG 0.3     /* of the time in which a thread ran or waited for the GIL */
-#define BEHIND_ITS_PEERS 0.6 /* of that and its waits for a CPU, which make peers hold it longer \
-			      */
+/* Of the time in which a thread ran or waited for the GIL. */
+#define BEHIND_A_HOG 0.3
+/* Of that and its waits for a CPU, which make peers hold it longer. */
+#define BEHIND_ITS_PEERS 0.6
 
 /* Shares of the window. A timer's thread waits at each of its ticks, and harms nobody by it. */
 #define LEAST_IN_MODEL 0.1

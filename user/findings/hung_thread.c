@@ -31,12 +31,41 @@ static bool is_at_lock(const struct tt_thread_evidence *thread)
 	return tt_stack_is_at_lock(thread->stack) && !(thread->flags & TT_SAMPLE_TIMED);
 }
 
-/* A wait for a device is for stuck_wait to judge. A call of the model may wait for its input. */
+/* The call by which the program began to wait for work, or NULL. */
+static const struct tt_frame *outermost_poll(const struct tt_thread_evidence *thread)
+{
+	const struct tt_frame *poll = NULL, *site = tt_stack_call_site(thread->stack);
+
+	for (const struct tt_frame *frame = thread->stack.frames; site && frame <= site; frame++)
+		poll = frame->role == TT_ROLE_POLL ? frame : poll;
+	return poll;
+}
+
+/* On an event or a condition, or in a join. Unlike a queue, these bring no input. */
+static bool waits_for_a_thread(const struct tt_thread_evidence *thread)
+{
+	const struct tt_frame *poll = outermost_poll(thread);
+
+	return poll && thread->flags & TT_SAMPLE_FUTEX &&
+	       (strstr(poll->function, "wait") || strstr(poll->function, "join"));
+}
+
+/* A call of the model may wait for its input, and a runtime for its compiler. This is neither. */
+static bool model_waits_for_a_thread(const struct tt_thread_evidence *thread)
+{
+	const struct tt_frame *model = tt_stack_find_role(thread->stack, ROLE(MODEL));
+	const struct tt_frame *site = tt_stack_call_site(thread->stack);
+
+	return model && waits_for_a_thread(thread) && !(thread->flags & TT_SAMPLE_TIMED) &&
+	       site->own && site < model && outermost_poll(thread) + 1 == site;
+}
+
+/* A wait for a device is for stuck_wait to judge. */
 static bool is_in_model(const struct tt_thread_evidence *thread)
 {
 	if (tt_stack_find_role(thread->stack, ROLE(SYNC)))
 		return false;
-	return *thread->op || is_at_barrier(thread) ||
+	return *thread->op || is_at_barrier(thread) || model_waits_for_a_thread(thread) ||
 	       (tt_task_is_inference(task_of(thread)) &&
 		!tt_stack_find_role(thread->stack, ROLE(POLL)));
 }
@@ -58,7 +87,9 @@ static bool waits_for_input(const struct tt_thread_evidence *thread)
 	uint32_t kind = thread->flags & (TT_SAMPLE_FUTEX | TT_SAMPLE_TIMED);
 
 	return thread->asleep && !is_in_model(thread) &&
-	       (!kind || (task_of(thread) == TT_TASK_IDLE && !(kind & TT_SAMPLE_FUTEX)));
+	       (!kind || (task_of(thread) == TT_TASK_IDLE && !waits_for_a_thread(thread) &&
+			  (!(kind & TT_SAMPLE_FUTEX) ||
+			   !tt_stack_find_role(thread->stack, ROLE(REQUEST)))));
 }
 
 static bool is_being_served(const struct tt_report *report,
@@ -98,11 +129,10 @@ static bool has_python(const struct tt_thread_evidence *thread)
 	return site && site->python;
 }
 
-/* Whether other threads may be doing the work that it waits for. */
-static bool is_being_served(const struct tt_report *report, const struct tt_thread_evidence *thread)
+/* Whether the runtime's threads are doing the work that it waits for. */
+static bool is_served_by_runtime(const struct tt_report *report,
+				 const struct tt_thread_evidence *thread)
 {
-	bool helpers = false, callers = false;
-
 	each_other(other, report, thread)
 	{
 		bool pool = task_of(other) == TT_TASK_POOL;
@@ -118,10 +148,31 @@ static bool is_being_served(const struct tt_report *report, const struct tt_thre
 			return true;
 		if (pool && is_at_barrier(thread))
 			return true;
+	}
+	return false;
+}
+
+/* Threads that no pack knows may be doing it, unless they work by a timer of their own. */
+static bool may_have_helpers(const struct tt_report *report,
+			     const struct tt_thread_evidence *thread)
+{
+	bool helpers = false, callers = false;
+
+	each_other(other, report, thread)
+	{
+		if (!other->works || other->rests)
+			continue;
+		if (model_waits_for_a_thread(thread))
+			return true;
 		callers |= other->calls_model;
 		helpers |= !other->calls_model && !is_at_barrier(thread) && !has_python(other);
 	}
 	return helpers && !callers && thread->flags & TT_SAMPLE_FUTEX;
+}
+
+static bool is_being_served(const struct tt_report *report, const struct tt_thread_evidence *thread)
+{
+	return is_served_by_runtime(report, thread) || may_have_helpers(report, thread);
 }
 
 static bool is_stuck(const struct tt_report *report, const struct tt_thread_evidence *thread)
@@ -133,12 +184,15 @@ static bool is_stuck(const struct tt_report *report, const struct tt_thread_evid
 
 static bool lacks_pool(const struct tt_report *report, const struct tt_thread_evidence *thread)
 {
-	each_other(other, report,
-		   thread) if (task_of(other) == TT_TASK_POOL &&
-			       tt_stack_find_role(other->stack, ROLE(SPIN)) &&
-			       !strcmp(tt_stack_find_role(other->stack, ROLE(SPIN))->file,
-				       tt_stack_find_role(thread->stack, ROLE(SPIN))
-					       ->file)) return false;
+	const char *library = tt_stack_find_role(thread->stack, ROLE(SPIN))->file;
+
+	each_other(other, report, thread)
+	{
+		const struct tt_frame *spin = tt_stack_find_role(other->stack, ROLE(SPIN));
+
+		if (task_of(other) == TT_TASK_POOL && spin && !strcmp(spin->file, library))
+			return false;
+	}
 	return true;
 }
 
@@ -233,6 +287,10 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 		} else if (is_stuck(report, thread)) {
 			count++;
 			worst = !worst || is_nearer_the_cause(thread, worst) ? thread : worst;
+		} else if (!is_at_lock(thread) && is_in_model(thread) &&
+			   !is_served_by_runtime(report, thread)) {
+			check->unchecked =
+				"a thread stands in the model, but others may be doing its work";
 		}
 	}
 	return worst && !is_told(report, pid) ? tell(report, check, worst, count) : 0;

@@ -44,7 +44,7 @@ struct tt_site_evidence {
 	struct tt_stack stack; /* the first that was seen there */
 	enum tt_task task;
 	uint64_t when;
-	uint64_t running_ns;
+	uint64_t running_ns, queued_ns; /* on a CPU, and waiting for one */
 	uint64_t busy_ns, samples; /* it ran, or slept in the model or its loading */
 	uint64_t gil_ns;	   /* it held the GIL while other threads wanted it */
 	uint32_t holder;	   /* the last thread that did so */
@@ -75,5 +75,6 @@ struct tt_thread_evidence {
 	bool forked;		/* its process came from a fork, with no exec since */
 	bool overtaken;		/* meanwhile, another thread that slept at this site has gone on */
 	bool works, spins;	/* in about the last second */
+	bool rests;		/* likewise, it has slept until a time of its own choice */
 	bool calls_model;	/* at any time */
 };

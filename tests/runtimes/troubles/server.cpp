@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <sched.h>
 #include <string>
 #include <sys/prctl.h>
 #include <thread>
@@ -67,6 +68,20 @@ KEEP static void serve()
 		run_op(short_kernel); // serves
 }
 
+KEEP static void serve_on_first_cpu()
+{
+	cpu_set_t cpus;
+	int cpu = 0;
+
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	while (!CPU_ISSET(cpu, &cpus))
+		cpu++;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	serve();
+}
+
 KEEP static void serve_lightly()
 {
 	for (;; usleep(10000))
@@ -102,9 +117,16 @@ KEEP static void hang_in_op()
 	compute(1);
 }
 
+// GCC describes a lambda apart from other functions, and the line must still be found.
 KEEP static void take_forgotten_lock()
 {
-	first.lock(); // forgotten
+	auto take = []() KEEP {
+		std::lock_guard<std::mutex> held(first); // forgotten
+
+		compute(1);
+	};
+
+	take();
 	compute(1);
 }
 
@@ -143,6 +165,11 @@ static const std::map<std::string, void (*)(int)> scenarios = {
 	  [](int count) {
 		  while (count--)
 			  start(serve);
+	  } },
+	{ "pinned",
+	  [](int count) {
+		  while (count--)
+			  start(serve_on_first_cpu);
 	  } },
 	{ "workers",
 	  [](int count) {

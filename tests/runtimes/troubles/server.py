@@ -6,10 +6,12 @@ import asyncio
 import ctypes
 import io
 import json
+import multiprocessing.pool
 import os
 import queue
 import re
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -153,6 +155,35 @@ def forgotten_lock():
     start(serve, batch, 0.02)
 
 
+def call_with_hook(hook):
+    layer = torch.nn.Identity()
+    layer.register_forward_pre_hook(hook)
+    start(layer, batch)
+
+
+def waiting_hook():
+    def hook(*_):
+        threading.Event().wait()  # never set
+
+    call_with_hook(hook)
+
+
+def patient():
+    """Waits for input, inside the model or behind a lock."""
+    lock, jobs = threading.Lock(), queue.Queue()
+
+    def take_turns():
+        with lock:
+            jobs.get()
+
+    start(take_turns)
+    start(take_turns)
+    call_with_hook(lambda *_: queue.Queue().get())
+    # This is how torch.compile waits for its compiler. It ends when its input is closed.
+    reader, _ = os.pipe()
+    call_with_hook(lambda *_: subprocess.check_output(["cat"], stdin=reader))
+
+
 def fork_after_openmp():
     def work():
         while True:
@@ -173,7 +204,10 @@ def idle():
     torch.set_num_threads(2)
     torch.ones(1024, 1024).sum()
     pool.submit(model, batch).result()
-    start(lambda keep=pool: threading.Event().wait())
+    workers = multiprocessing.pool.ThreadPool(2)
+    # NumPy's own pool starts again after a fork, once it is used.
+    batch.numpy() @ large_batch.numpy().T
+    start(lambda keep=(pool, workers): threading.Event().wait())
     start(await_condition)
     start(threading.Semaphore(0).acquire)
     start(queue.Queue().get)

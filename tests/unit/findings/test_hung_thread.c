@@ -31,7 +31,17 @@ Test(hung, nor_while_threads_of_an_unknown_pool_work)
 {
 	park(101, 3000, OP, .op = "mm");
 	run(102, 3000, "worker kernel");
-	expect_healthy();
+	expect_unchecked("hung_thread", "may be doing its work");
+}
+
+Test(hung, a_thread_that_works_by_a_timer_is_no_such_pool)
+{
+	park(101, 3000, OP, .op = "mm");
+	repeat(30) {
+		run(102, 50, "housekeeping");
+		doze(102, 50, "housekeeping", .flags = TT_SAMPLE_TIMED);
+	}
+	expect_finding("hung_thread", 5, "hangs in mm");
 }
 
 Test(hung, idle_threads_are_not)

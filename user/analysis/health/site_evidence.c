@@ -25,8 +25,8 @@ struct callback {
 	uint64_t since; /* of its sleep, which tells it apart where the turn is unknown */
 	uint64_t seen_at;
 	uint64_t length_ns; /* less its waits for a CPU or the GIL, which have other causes */
-	uint64_t ns,
-		asleep_ns; /* that its samples stand for: a short sleep stands for others too */
+	/* What its samples stand for: a short sleep stands for others too. */
+	uint64_t ns, asleep_ns;
 };
 
 struct state {
@@ -162,15 +162,18 @@ static int put_sample(const struct tt_input *input)
 		state->origin = sample->time - TT_MIN(sample->time, MEANWHILE);
 	}
 	mark(state, &state->row.ops_when, input->process->wallclock.end);
-	if (sample->state == TT_STATE_GIL)
+	if (sample->state == TT_STATE_GIL) {
 		state->gil_wanted_at = TT_MAX(state->gil_wanted_at, sample->time);
-	if (sample->state == TT_STATE_GIL || sample->state == TT_STATE_RUNNABLE ||
-	    sample->state == TT_STATE_THROTTLED)
 		return 0;
+	}
 	stack = tt_stacks_view(&input->analysis->stacks, sample->stack, frames);
 	site = obtain_site(input, stack);
 	if (!site)
 		return -ENOMEM;
+	if (sample->state == TT_STATE_RUNNABLE || sample->state == TT_STATE_THROTTLED) {
+		site->row.queued_ns += sample->ns;
+		return 0;
+	}
 	if (sample->state == TT_STATE_RUNNING || tt_task_is_inference(site->row.task) ||
 	    site->row.task == TT_TASK_LOAD) {
 		site->row.busy_ns += sample->ns;

@@ -16,6 +16,7 @@ struct thread {
 	uint64_t site;
 	uint64_t still_since;	     /* 0 if it moves */
 	uint64_t worked_ns, spun_ns; /* lately: they fade as time passes */
+	uint64_t rested_at;
 	bool calls_model;
 };
 
@@ -93,6 +94,9 @@ static int put_sample(const struct tt_input *input)
 	thread->spun_ns = fade(thread->spun_ns, thread->last.time, sample->time);
 	if (sample->state <= TT_STATE_THROTTLED)
 		*(spinning ? &thread->spun_ns : &thread->worked_ns) += sample->ns;
+	if (sample->state == TT_STATE_BLOCKED &&
+	    (sample->flags & (TT_SAMPLE_TIMED | TT_SAMPLE_FUTEX)) == TT_SAMPLE_TIMED)
+		thread->rested_at = sample->time;
 	thread->still_since = still_since(thread, sample, site, spinning);
 	thread->calls_model |= tt_task_is_inference(tt_task_of(stack, op));
 	thread->op = tt_stacks_named_origin(stacks, op, strlen(op), 0);
@@ -153,6 +157,8 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 					 AT_WORK,
 				.spins =
 					fade(thread->spun_ns, last->time, state->latest) >= AT_WORK,
+				.rests = thread->rested_at &&
+					 thread->rested_at + LATELY > state->latest,
 				.calls_model = thread->calls_model,
 			});
 	}
