@@ -163,7 +163,7 @@ static const char *agreed_name(struct search *search, struct site *site, bool *a
 		if (!its)
 			continue;
 		if (!kept.count)
-			strcpy(first, its);
+			memcpy(first, its, sizeof(first));
 		agree &= !strcmp(first, its);
 		kept.slots[kept.count++] = site->slots[i];
 		name = its;

@@ -389,15 +389,17 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 static int check_role_keys(const struct probe_reader *in)
 {
 	static const char *const finders[] = { "symbol", "class", "refers_to", "pauses" };
+	const struct tt_scope *scope = in->scope;
 	char allowed[256], *end = allowed;
 	size_t found = 0;
 
 	for (const struct tt_key *key = tt_role_keys; key->name; key++)
 		end = stpcpy(stpcpy(end, key->name), " ");
 	stpcpy(end, "roles ");
-	for (const struct tt_scope *scope = in->scope; scope; scope = scope->outer)
+	do {
 		if (tt_document_check_keys(in->document, scope->object, "a role", "", allowed))
 			return -EINVAL;
+	} while ((scope = scope->outer));
 	if (!member(in, "role"))
 		return fail(in, "", "a role needs the key \"role\", one of: %.*s",
 			    (int)strlen(tt_role_keys->choices) - 1, tt_role_keys->choices);
