@@ -9,8 +9,9 @@
 /* A function that left no frame has no file, and may be libc's too. */
 static bool tells_nothing(const struct tt_frame *frame)
 {
-	static const char *const files[] = { "", "libc.so*", "libc-2.*", "libpthread*",
-					     "ld-musl-*" };
+	static const char *const files[] = {
+		"", "libc.so*", "libc-2.*", "libpthread.so*", "libpthread-2.*", "ld-musl-*"
+	};
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(files); i++)
 		if (tt_pattern_match(files[i], basename(frame->file), NULL))

@@ -123,8 +123,8 @@ const char *tt_role_index_op(struct tt_role_index *index, const struct tt_probe 
 static bool is_system(const char *file)
 {
 	static const char *const names[] = {
-		"libc.so*", "libc-2.*",	 "libpthread*", "ld-*",	       "libstdc++*",
-		"libc++*",  "libgcc_s*", "[vdso]",	"linux-vdso*",
+		"libc.so*",   "libc-2.*", "libpthread.so*", "libpthread-2.*", "ld-*",
+		"libstdc++*", "libc++*",  "libgcc_s*",	    "[vdso]",	      "linux-vdso*",
 	};
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(names); i++)
@@ -140,7 +140,9 @@ static bool wants(const struct tt_role_index *index, const struct module *module
 		return false;
 	if (module->name.file)
 		return tt_probe_wants(&index->view, rule, &module->name);
-	return tt_probe_is_found_by_name(rule) && !rule->place && !rule->spelling.strings;
+	/* With no file to go by, the name must say something: a lone star would fit any. */
+	return tt_probe_is_found_by_name(rule) && !rule->place && !rule->spelling.strings &&
+	       !tt_strings_match(&rule->symbols, "");
 }
 
 static struct module *add_module(struct tt_role_index *index, uint32_t number, bool executable)

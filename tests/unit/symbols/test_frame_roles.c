@@ -114,6 +114,13 @@ Test(frame_roles, the_probes_of_a_version_1_pack_count)
 	expect("mark@librt.so infer@librt.so", "model");
 }
 
+Test(frame_roles, a_rule_for_all_of_a_file_leaves_other_files_alone)
+{
+	use_pack(PACK_OF("{'symbol': '*', 'event': 'op'}"), TT_OPS_COMPUTE);
+	expect("dot@librt.so main@app", "op dot");
+	expect("futex@libc.so.6 sem_wait main@app", "other");
+}
+
 Test(frame_roles, an_op_that_is_left_out_stays_with_its_parent)
 {
 	static const char pack[] = PACK_WITH("'metadata_ops': 'view', 'ignored_ops': 'size', ",
@@ -176,6 +183,8 @@ Test(frame_roles, a_helper_that_waits_in_its_only_frame_is_still_a_helper)
 	expect(SLEEP "ggml_graph_compute_secondary_thread" GGML START, "pool spin");
 	expect("syscall@libc.so.6 thread_main@libtorch_cpu.so" START, "pool spin");
 	expect("syscall@libc.so.6 +0x1@libtbb.so.12" START, "pool spin");
+	expect("syscall@libc.so.6 +0x1@libpthreadpool.so.0" START, "pool spin");
+	expect(SLEEP "+0x1@libomptarget.so" START, "other");
 	expect(SLEEP "+0x1@libiomp5.so" START, "pool spin");
 	expect(EIGEN("WorkerLoop") " run@libxla.so.2" START, "pool spin");
 	expect(SLEEP EIGEN("WaitForWork") " " EIGEN("WorkerLoop") START, "pool spin");
