@@ -123,10 +123,25 @@ size_t tt_text_fit(const char *text, size_t columns)
 	return end - text;
 }
 
+static bool is_before_unit(const char *space)
+{
+	static const char *const units[] = {
+		"ns", "us", "ms", "s", "B", "KiB", "MiB", "GiB", "TiB"
+	};
+	size_t length = strcspn(space + 1, " ,.:;)/");
+
+	for (size_t index = 0; index < sizeof(units) / sizeof(*units); index++)
+		if (strlen(units[index]) == length && !strncmp(space + 1, units[index], length))
+			return space[-1] >= '0' && space[-1] <= '9';
+	return false;
+}
+
 size_t tt_text_fit_words(const char *text, size_t columns)
 {
 	size_t length = tt_text_fit(text, columns);
 	const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
+	if (space && space != text && is_before_unit(space))
+		space = memrchr(text, ' ', space - text) ?: space;
 	return space && space != text ? (size_t)(space - text) : length;
 }

@@ -44,5 +44,8 @@ size_t tt_text_width(const char *text);
 /* The length in bytes of the longest start of @text that fits in @columns. */
 size_t tt_text_fit(const char *text, size_t columns);
 
-/* The same, up to the last space that fits, unless the first word is longer than the line. */
+/*
+ * The same, up to the last space that fits, unless the first word is longer than the line. A figure
+ * stays with its unit.
+ */
 size_t tt_text_fit_words(const char *text, size_t columns);

@@ -42,3 +42,10 @@ Test(text, width_counts_columns_and_a_fit_splits_no_character)
 	cr_expect_eq(tt_text_fit(text, 3), 5);
 	cr_expect_eq(tt_text_fit(text, 9), 6);
 }
+
+Test(text, a_line_does_not_break_between_a_figure_and_its_unit)
+{
+	cr_expect_eq(tt_text_fit_words("it took 8.47 s, or so", 12), strlen("it took"));
+	cr_expect_eq(tt_text_fit_words("it took 847 steps", 12), strlen("it took 847"));
+	cr_expect_eq(tt_text_fit_words("8.47 MiB", 5), strlen("8.47"));
+}
