@@ -44,6 +44,8 @@ int tt_profile_move(struct tt_profile *sum, struct tt_profile *profile, uint32_t
 
 		if (!(states & TT_BIT(spot.state)))
 			continue;
+		/* The running time that shows it to be a caller may stay behind. */
+		spot.of_caller |= profile->calls_model;
 		if (tt_spots_add(&sum->weights, spot, weight))
 			return -ENOMEM;
 		tt_map_remove(&profile->weights, weight);
@@ -99,7 +101,7 @@ static int give(const struct tt_profile *profile, union tt_spot spot, enum tt_ti
 		struct tt_estimate part, tt_spot_fn *take, void *context)
 {
 	spot.state = state;
-	spot.of_caller = profile->calls_model && !spot.in_pool;
+	spot.of_caller = (spot.of_caller || profile->calls_model) && !spot.in_pool;
 	spot.idle = is_idle(profile, spot);
 	return part.ns ? take(context, spot, &part) : 0;
 }

@@ -506,3 +506,17 @@ Test(thread_time, damage_is_refused_or_does_no_harm)
 	}
 	cr_expect_leq(tt_op_net_ns(op_row(finish(), "mm")), MS);
 }
+
+Test(thread_time, the_brief_waits_of_a_thread_that_called_the_model_are_still_a_callers)
+{
+	uint32_t stack = python("handle\napp.py", .line = 3);
+	const struct tt_report *report;
+
+	sample(1, TT_STATE_RUNNING, stack, "mm", 15);
+	sample(1, TT_STATE_RUNNABLE, stack, "", 9);
+	slice(1, IN(RUNNING) = 150 * MS, IN(RUNNABLE) = 90 * MS, .flags = TT_THREAD_EXITED);
+	report = finish();
+	cr_assert_eq(report->hotspots.count, 2);
+	tt_vector_each(row, &report->hotspots)
+		cr_expect_eq(row->thread, TT_THREAD_CALLER);
+}
