@@ -46,7 +46,8 @@ def test_a_fused_op_vanishes_and_its_parts_appear(target, tmp_path, load):
     for name in fused | parts:
         calls = ops[name]["count"]["per_step"]
         assert (calls["before"], calls["after"]) == (fused.get(name, 0), parts.get(name, 0))
-    changes = [abs(op["self_ns"]["per_step"]["difference"]) for op in diff["ops"]]
+    # A change that is within the error of an op's waits for a CPU has no difference.
+    changes = [abs(op["net_ns"]["per_step"]["difference"] or 0) for op in diff["ops"]]
     assert changes == sorted(changes, reverse=True)
 
     lists = text.stdout.partition("appeared:")[2].split("\n\n")[0].partition("vanished:")

@@ -78,6 +78,17 @@ def test_diff_reads_the_report():
     assert run("diff", FLIGHT, REPORT, "--fail-on", "total_allocations>+11").status == 3
 
 
+@pytest.mark.parametrize("old", [REPORT, SESSION], ids=lambda path: path.name)
+def test_diff_sets_the_first_version_against_the_latest(old):
+    new = HERE / f"version-{VERSIONS[-1]}-session.ttap"
+    for sides in (old, new), (new, old):
+        diff = json_of("diff", *sides)
+        (layer,) = diff["ops"]
+        assert layer["count"]["total"]["difference"] == 0
+        assert layer["net_ns"]["total"]["before"] and layer["net_ns"]["total"]["after"]
+        assert diff["time"]["verdict"] == "unknown"
+
+
 def test_the_pack_finds_its_functions(tmp_path):
     subprocess.run(["cc", HERE / "workload.c", "-o", tmp_path / "sample"], check=True)
     done = run("probes", "--pack", PACK, "--verbose", tmp_path / "sample")

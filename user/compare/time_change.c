@@ -197,6 +197,10 @@ static double error_of(const struct comparison *comparison, int side, const stru
 
 	if (place >= TT_SPENT_RUNNABLE && place <= TT_SPENT_SYNC)
 		return 0;
+	/* What no sample found may still have run. */
+	if (!sum->ns && (tt_spent_is_running(place) || place == TT_SPENT_BACKGROUND))
+		estimate.grain =
+			tt_number_or_zero(comparison->reports[side]->root, "sampling.period_ns");
 	return (double)tt_estimate_error(&estimate) +
 	       (place < TT_SPENT_RUNNABLE ? comparison->probe_ns[side] : 0);
 }
@@ -346,11 +350,21 @@ static bool background_matters(const struct tt_time_change *change)
 	       tt_vector_contains(&change->causes, TT_SPENT_THROTTLED);
 }
 
+/* One op or function may have taken another's time, which leaves each place as it was. */
+static bool has_sites_to_list(const struct tt_time_change *change, unsigned int place)
+{
+	if (place == TT_SPENT_BACKGROUND)
+		return background_matters(change);
+	return change->verdict == TT_VERDICT_SAME ? tt_spent_is_running(place)
+						  : tt_vector_contains(&change->causes, place);
+}
+
 static int list_sites(struct comparison *comparison)
 {
 	struct tt_time_change *change = comparison->change;
 	const struct tt_work_done *work = &change->work;
-	double least = NOTABLE_SITE * fmax(change->whole.before, tt_time_growth(&change->whole));
+	double least = (change->verdict == TT_VERDICT_SAME ? NOTABLE : NOTABLE_SITE) *
+		       fmax(change->whole.before, tt_time_growth(&change->whole));
 
 	tt_map_each(const struct site, line, &comparison->sites) {
 		double growth = line->sums[1].ns / work->after - line->sums[0].ns / work->before;
@@ -365,9 +379,7 @@ static int list_sites(struct comparison *comparison)
 		unsigned int place = site->change.place;
 		struct tt_site_change *row = &site->change;
 
-		if (site->function ||
-		    !(place == TT_SPENT_BACKGROUND ? background_matters(change)
-						   : tt_vector_contains(&change->causes, place)))
+		if (site->function || !has_sites_to_list(change, place))
 			continue;
 		row->time = pair_of(comparison, &site->sums[0], &site->sums[1], place, least);
 		if (row->time.notable && tt_time_growth(&row->time) > 0 &&
@@ -375,6 +387,8 @@ static int list_sites(struct comparison *comparison)
 			return -ENOMEM;
 	}
 	tt_vector_sort(&change->sites, most_growth_first);
+	if (change->verdict == TT_VERDICT_SAME && change->sites.count)
+		change->verdict = TT_VERDICT_SHIFTED;
 	return 0;
 }
 

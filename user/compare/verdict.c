@@ -17,12 +17,22 @@ struct tt_figure tt_verdict_format(const struct tt_time_change *change, double v
 	return figure;
 }
 
+struct tt_figure tt_verdict_format_gap(const struct tt_time_change *change, double gap)
+{
+	struct tt_figure figure;
+
+	if (change->work.unit != TT_WORK_WINDOW)
+		return tt_format_amount(TT_UNIT_TIME, gap);
+	snprintf(figure.text, sizeof(figure.text), "%.1f points", fmin(100 * gap, 1e9));
+	return figure;
+}
+
 struct tt_figure tt_verdict_format_growth(const struct tt_time_change *change, double growth)
 {
 	struct tt_figure figure;
 
 	snprintf(figure.text, sizeof(figure.text), "%c%.30s", growth < 0 ? '-' : '+',
-		 tt_verdict_format(change, fabs(growth)).text);
+		 tt_verdict_format_gap(change, fabs(growth)).text);
 	return figure;
 }
 
@@ -30,12 +40,22 @@ const char *tt_verdict_basis(const struct tt_time_change *change)
 {
 	static const char *const words[] = {
 		[TT_WORK_STEPS] = "per step",
-		[TT_WORK_OPS] = "for as many ops as BEFORE ran",
+		[TT_WORK_OPS] = "for the same number of ops",
 		[TT_WORK_RUNS] = "for the whole run",
 		[TT_WORK_WINDOW] = "as a share of the window",
 	};
 
 	return words[change->work.unit];
+}
+
+static void tell_site(struct tt_verdict_text *out, const struct tt_time_change *change)
+{
+	if (change->sites.count)
+		tt_text_append(out->text, " What grew most%s is %.300s.",
+			       change->sites.items->place == TT_SPENT_BACKGROUND
+				       ? ", on another thread,"
+				       : "",
+			       change->sites.items->name);
 }
 
 static void tell_causes(struct tt_verdict_text *out, const struct tt_time_change *change)
@@ -51,12 +71,6 @@ static void tell_causes(struct tt_verdict_text *out, const struct tt_time_change
 			       tt_verdict_format(change, pair->after).text);
 	}
 	tt_text_append(out->text, ".");
-	if (!change->sites.count)
-		return;
-	tt_text_append(out->text, " What grew most%s is %.300s.",
-		       change->sites.items->place == TT_SPENT_BACKGROUND ? ", on another thread,"
-									 : "",
-		       change->sites.items->name);
 }
 
 static void tell_whole(struct tt_verdict_text *out, const struct tt_time_change *change)
@@ -88,16 +102,20 @@ static void tell_shares(struct tt_verdict_text *out, const struct tt_time_change
 			       tt_time_growth(&change->spent[chief]) > 0 ? "more" : "less",
 			       headline_of(chief));
 		tell_causes(out, change);
+	} else if (change->sites.count) {
+		tt_text_append(out->text, "The time of AFTER has moved within %s.",
+			       headline_of(change->sites.items->place));
 	} else {
 		tt_text_append(out->text, "Both spend their time alike.");
 	}
+	tell_site(out, change);
 	if (change->work.stopped)
 		tt_text_append(out->text, " AFTER ran no op at all.");
 	else
 		tt_text_append(
 			out->text,
 			" Only shares can be compared, and not speed: that takes steps or ops "
-			"counted on both sides, which --sample-only does not do.");
+			"that probes counted on both sides.");
 }
 
 struct tt_verdict_text tt_verdict_describe(const struct tt_time_change *change)
@@ -132,5 +150,6 @@ struct tt_verdict_text tt_verdict_describe(const struct tt_time_change *change)
 	tt_text_append(out.text, change->causes.count ? ": " : ".");
 	if (change->causes.count)
 		tell_causes(&out, change);
+	tell_site(&out, change);
 	return out;
 }

@@ -14,6 +14,9 @@ struct tt_verdict_text tt_verdict_describe(const struct tt_time_change *change);
 
 /* A time of @change, or where the work is not known, a share of the window. */
 struct tt_figure tt_verdict_format(const struct tt_time_change *change, double value);
+
+/* The distance between two such figures. That of two shares is in points. */
+struct tt_figure tt_verdict_format_gap(const struct tt_time_change *change, double gap);
 struct tt_figure tt_verdict_format_growth(const struct tt_time_change *change, double growth);
 
 /* What its times are taken over, such as "per step". */

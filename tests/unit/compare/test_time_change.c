@@ -100,6 +100,9 @@ Test(time_change, a_wait_for_the_gil_names_what_ran_meanwhile)
 					  ROW("other", "other", 990, "", "app.py:20 (hog)")),
 	       TT_VERDICT_SLOWER, "in waiting for the GIL");
 	expect_only_site("app.py:20 (hog)");
+	/* One sample of AFTER stands for 0.5 ms of a step, so to have none does not prove a fall.
+	 */
+	expect_line(text, "^  other code .* within error ");
 }
 
 Test(time_change, threads_that_go_on_as_before_are_no_cause)
@@ -162,7 +165,7 @@ Test(time_change, without_steps_the_median_op_measures_the_work)
 		       "{'name': 'add', 'count': 900},"
 		       "{'name': 'erf', 'count': 5000}],",
 		       OP(1000)),
-	       TT_VERDICT_SLOWER, "as many ops as BEFORE ran went from 10.0 s to 20.0 s");
+	       TT_VERDICT_SLOWER, "same number of ops went from 10.0 s to 20.0 s");
 }
 
 Test(time_change, without_a_count_of_work_only_shares_compare)
@@ -172,6 +175,18 @@ Test(time_change, without_a_count_of_work_only_shares_compare)
 	expect_line(text, "Only shares");
 	expect(SAMPLED("", OP(900) AT("other", 100, "")), SAMPLED("", OP(880) AT("other", 120, "")),
 	       TT_VERDICT_SAME, "Only shares");
+}
+
+Test(time_change, one_op_that_takes_the_time_of_another_is_a_change)
+{
+#define TWO_OPS(mm, norm) OP(mm) ROW("model", "ops", norm, "norm", "app.py:3 (handle)")
+	expect(SAMPLED("", TWO_OPS(900, 100)), SAMPLED("", TWO_OPS(500, 500)), TT_VERDICT_SHIFTED,
+	       "moved within ops. What grew most is norm.");
+	expect_line(text, "^  norm +ops +10.0% +50.0% +\\+40.0 points ");
+	expect(SAMPLED(STEPS(1000), TWO_OPS(900, 100)), SAMPLED(STEPS(1000), TWO_OPS(500, 500)),
+	       TT_VERDICT_SHIFTED, "What grew most is norm.");
+	expect(SAMPLED("", TWO_OPS(900, 100)), SAMPLED("", TWO_OPS(840, 160)), TT_VERDICT_SAME,
+	       "alike");
 }
 
 Test(time_change, commands_that_ran_to_their_end_compare_as_a_whole)

@@ -106,7 +106,9 @@ static void write_verdict(struct tt_json *json, const struct tt_time_change *cha
 	tt_json_object(json, "time");
 	tt_json_string(json, "verdict", verdicts[change->verdict]);
 	tt_json_string(json, "in",
-		       change->causes.count ? tt_time_group(*change->causes.items) : "");
+		       change->causes.count  ? tt_time_group(*change->causes.items)
+		       : change->sites.count ? tt_time_group(change->sites.items->place)
+					     : "");
 	tt_json_array(json, "causes");
 	tt_vector_each(place, &change->causes)
 		tt_json_string(json, NULL, tt_time_key(*place));

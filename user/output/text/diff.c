@@ -50,6 +50,12 @@ static void add_transition(struct tt_table *table, const char *title, enum tt_un
 	add_result(table, NULL, unit, &pair->after);
 }
 
+/* What else than the program could explain a change; NULL if nothing. */
+static const char *doubt_of(const struct tt_change *change, enum tt_basis basis)
+{
+	return change->by_probes[basis] ? "probes?" : change->by_waits[basis] ? "waits?" : NULL;
+}
+
 static void add_relative(struct tt_table *table, const char *title, const struct tt_change *change,
 			 enum tt_basis basis)
 {
@@ -57,10 +63,9 @@ static void add_relative(struct tt_table *table, const char *title, const struct
 	double before = pair->before.value, after = pair->after.value;
 	bool notable = fabs(tt_relative_change(before, after)) >= NOTABLE_CHANGE;
 
-	if (change->by_probes[basis])
-		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "probes?");
-	else if (change->by_waits[basis])
-		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "waits?");
+	if (doubt_of(change, basis))
+		tt_table_styled(table, TT_COLUMN_NUMBER, title, TT_STYLE_FAINT, "%s",
+				doubt_of(change, basis));
 	else if (tt_change_compares(change, basis))
 		tt_table_styled(table, TT_COLUMN_NUMBER, title,
 				notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
@@ -106,6 +111,12 @@ static void tell_unseen_time(struct tt_page *page, const char *label, const stru
 			     label, 100 * side->report->seen_share, 100 * ops);
 }
 
+/* Otherwise each figure of probes would stand beside an n/a. */
+static bool were_both_probed(const struct tt_diff *diff)
+{
+	return !diff->before.report->only_sampled && !diff->after.report->only_sampled;
+}
+
 static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 {
 	struct tt_table table = tt_table_on(page, "Compared", 0);
@@ -120,7 +131,7 @@ static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 			     "The two are not comparable: %s. A change that this could explain is "
 			     "left out, or marked 'probes?'. Record both alike to see it.",
 			     tt_probing_describe(&diff->probing).text);
-	if (!diff->per_step && (diff->ops.count || diff->kernels.count))
+	if (were_both_probed(diff) && !diff->per_step && (diff->ops.count || diff->kernels.count))
 		tt_page_item(
 			page, TT_STYLE_FAINT, "  ",
 			"Without steps on both sides, totals compare only if both did the same "
@@ -148,7 +159,8 @@ static void add_times(struct tt_table *table, const struct tt_time_change *chang
 			pair->notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
 			fabs(growth) > pair->error ? tt_verdict_format_growth(change, growth).text
 						   : "within error");
-	tt_table_number(table, "error", tt_verdict_format(change, pair->error).text);
+	tt_table_number(table, "error",
+			pair->error > 0 ? tt_verdict_format_gap(change, pair->error).text : "");
 }
 
 static void write_time(struct tt_page *page, const struct tt_time_change *change)
@@ -209,6 +221,31 @@ static bool is_worth_a_line(const struct tt_change *change)
 	return !is_same(total) || total->after.value != normal;
 }
 
+static double waits_in_ops(const struct tt_saved_report *report)
+{
+	double waits = 0;
+
+	tt_each_row(op, report->root, "ops")
+		waits +=
+			fmax(tt_number_or_zero(op, "self_ns") - tt_number_or_zero(op, "net_ns"), 0);
+	return waits;
+}
+
+static void tell_waits(struct tt_page *page, const struct tt_diff *diff)
+{
+	const struct tt_saved_report *old = diff->before.report, *new = diff->after.report;
+	double before = waits_in_ops(old), after = waits_in_ops(new);
+
+	if (diff->time.verdict != TT_VERDICT_UNKNOWN &&
+	    (before > NOTABLE_CHANGE * tt_number_or_zero(old->root, "summary.total_op_self_ns") ||
+	     after > NOTABLE_CHANGE * tt_number_or_zero(new->root, "summary.total_op_self_ns")))
+		tt_page_item(page, TT_STYLE_FAINT, "  ",
+			     "total_op_self_ns includes waits for a CPU or the GIL: ~%s before, "
+			     "~%s after",
+			     tt_format_amount(TT_UNIT_TIME, before).text,
+			     tt_format_amount(TT_UNIT_TIME, after).text);
+}
+
 static void write_summary(struct tt_page *page, const struct tt_diff *diff)
 {
 	struct tt_table table = tt_table_on(page, "Summary, where not 0", 0);
@@ -225,6 +262,7 @@ static void write_summary(struct tt_page *page, const struct tt_diff *diff)
 		add_relative(&table, "change", change, TT_PER_STEP);
 	}
 	tt_table_print(&table);
+	tell_waits(page, diff);
 }
 
 static void add_row(struct tt_table *table, const struct tt_row_change *row, bool per_step)
@@ -236,7 +274,7 @@ static void add_row(struct tt_table *table, const struct tt_row_change *row, boo
 	tt_table_number(table, per_step ? "per step" : "in total",
 			tt_change_compares(&row->time, basis)
 				? tt_format_difference(TT_UNIT_TIME, difference).text
-				: "n/a");
+				: doubt_of(&row->time, basis) ?: "n/a");
 	add_transition(table, per_step ? "calls/step" : "calls", TT_UNIT_COUNT,
 		       &row->count.by[basis]);
 	add_transition(table, "per call", TT_UNIT_TIME, &row->time.by[TT_PER_CALL]);
@@ -268,19 +306,34 @@ static bool has_changed(const struct tt_row_change *row)
 	return row->time_weight > 0 || row->count_weight > 0 || row->presence != TT_IN_BOTH;
 }
 
+static bool has_doubt_of_waits(const struct tt_change *change)
+{
+	for (enum tt_basis basis = 0; basis < TT_BASIS_COUNT; basis++)
+		if (change->by_waits[basis] && !change->by_probes[basis])
+			return true;
+	return false;
+}
+
 static void write_rows(struct tt_page *page, const struct tt_diff *diff, const char *title,
 		       const char *time, const tt_row_changes *rows)
 {
 	struct tt_table table = tt_table_on(page, NULL, SHOWN_ROWS);
+	bool by_waits = false;
 
 	if (!rows->count)
 		return;
 	tt_page_heading(page, "%s, by change in %s%s", title, time,
 			diff->per_step ? "" : ", in total or per call");
-	tt_vector_each(row, rows)
-		if (has_changed(row) && tt_table_begin_row(&table))
-			add_row(&table, row, diff->per_step);
+	tt_vector_each(row, rows) {
+		if (!has_changed(row) || !tt_table_begin_row(&table))
+			continue;
+		add_row(&table, row, diff->per_step);
+		by_waits |= has_doubt_of_waits(&row->time);
+	}
 	tt_table_print(&table);
+	if (by_waits)
+		tt_page_item(page, TT_STYLE_FAINT, "  ",
+			     "waits?: within the error of the sampled waits that were taken out");
 	if (!table.row_count)
 		tt_page_item(page, TT_STYLE_FAINT, "  ", "no change%s",
 			     diff->probing.mismatches ? " that the probes could not explain" : "");
@@ -351,8 +404,7 @@ static void write_caveats(struct tt_page *page, const struct tt_diff *diff)
 
 void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 {
-	/* A warning that the two do not compare goes before an answer, and so does a lack of one.
-	 */
+	/* A warning that the two do not compare goes before an answer, or the lack of one. */
 	bool answers = diff->time.verdict != TT_VERDICT_UNKNOWN && !diff->probing.mismatches;
 
 	if (answers)
@@ -361,11 +413,14 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 	if (!answers)
 		write_verdict(page, &diff->time);
 	write_time(page, &diff->time);
-	write_steps(page, diff);
-	write_rows(page, diff, "Ops",
-		   diff->time.verdict ? "self time (less waits for a CPU or the GIL)" : "self time",
-		   &diff->ops);
-	write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
-	write_summary(page, diff);
+	if (were_both_probed(diff)) {
+		write_steps(page, diff);
+		write_rows(page, diff, "Ops",
+			   diff->time.verdict ? "self time (less waits for a CPU or the GIL)"
+					      : "self time",
+			   &diff->ops);
+		write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
+		write_summary(page, diff);
+	}
 	write_caveats(page, diff);
 }
