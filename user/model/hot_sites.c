@@ -117,11 +117,14 @@ static struct part sum_site(const struct part **next, const struct part *end)
 }
 
 /* Idle time is split off only now, since a thread may pass for idle in only one of two reports. */
-static int add_site(tt_hot_sites *sites, struct part sum)
+static int add_site(tt_hot_sites *sites, struct part sum, uint64_t running_ns)
 {
-	struct tt_estimate estimate = { .variance = fmax(sum.variance, 0), .grain = sum.grain };
+	struct tt_estimate estimate = { whole(sum.ns), .variance = fmax(sum.variance, 0),
+					.grain = sum.grain };
 	struct tt_hot_site busy = sum.site, idle;
 
+	if (busy.state == TT_STATE_RUNNING)
+		tt_estimate_bound(&estimate, running_ns);
 	busy.error_ns = tt_estimate_error(&estimate);
 	idle = busy;
 	idle.idle = true;
@@ -138,11 +141,15 @@ int tt_hot_sites_make(tt_hot_sites *sites, const struct tt_report *before,
 {
 	parts_t parts = { 0 };
 	int result = add_parts(&parts, after, 1) ?: before ? add_parts(&parts, before, -1) : 0;
+	double running_ns = 0;
 
+	tt_vector_each(part, &parts)
+		running_ns += part->site.state == TT_STATE_RUNNING ? part->ns : 0;
 	tt_vector_sort(&parts, compare_parts);
 	for (const struct part *next = parts.items;
 	     !result && next && next < parts.items + parts.count;)
-		result = add_site(sites, sum_site(&next, parts.items + parts.count));
+		result = add_site(sites, sum_site(&next, parts.items + parts.count),
+				  whole(running_ns));
 	tt_vector_sort(sites, compare_times);
 	tt_vector_clear(&parts);
 	return result;

@@ -76,6 +76,13 @@ void tt_estimate_add(struct tt_estimate *sum, const struct tt_estimate *part)
 	sum->grain = fmax(sum->grain, part->grain);
 }
 
+void tt_estimate_bound(struct tt_estimate *sum, uint64_t whole_ns)
+{
+	double rest = 1 - fmin((double)sum->ns / (double)(whole_ns ?: 1), 1);
+
+	sum->variance = fmin(sum->variance, sum->grain * (double)sum->ns * rest);
+}
+
 /*
  * The far end of the score interval. Two standard deviations would be too few where samples are
  * few, and would claim that a stack with all of them, or with none, has no error.

@@ -37,6 +37,12 @@ struct tt_estimate {
 
 void tt_estimate_add(struct tt_estimate *sum, const struct tt_estimate *part);
 
+/*
+ * For a sum of parts of @whole_ns, which is known and was sampled evenly. What one part has too
+ * much another lacks, so their sum varies less than tt_estimate_add() can tell.
+ */
+void tt_estimate_bound(struct tt_estimate *sum, uint64_t whole_ns);
+
 /* At least 95 times in 100, the truth is this near. */
 uint64_t tt_estimate_error(const struct tt_estimate *estimate);
 

@@ -72,11 +72,14 @@ struct tt_time_spent tt_time_spent(const struct tt_report *report, uint32_t pid)
 		if (pid == TT_ALL_PROCESSES || row->pid == pid)
 			tt_estimate_add(&sums[tt_spent_of(row)], &part);
 	}
+	for (enum tt_spent kind = 0; tt_spent_is_running(kind); kind++)
+		spent.running_ns += sums[kind].ns;
 	for (enum tt_spent kind = 0; kind < TT_SPENT_COUNT; kind++) {
 		spent.ns[kind] = sums[kind].ns;
+		if (tt_spent_is_running(kind))
+			tt_estimate_bound(&sums[kind], spent.running_ns);
 		if (tt_spent_is_running(kind) || kind >= TT_SPENT_BLOCKED)
 			spent.error_ns[kind] = tt_estimate_error(&sums[kind]);
-		spent.running_ns += tt_spent_is_running(kind) ? sums[kind].ns : 0;
 		spent.active_ns += kind == TT_SPENT_IDLE ? 0 : sums[kind].ns;
 	}
 	return spent;

@@ -135,6 +135,19 @@ Test(first_screen, a_program_without_probes_reads_as_a_profile)
 		expect_line(text, tt_fields[field].name);
 }
 
+/* 1,000 samples of which 950 are at one line: a binomial share, with an error of 1.5 points. */
+Test(first_screen, a_site_with_many_stacks_has_the_error_of_one_share)
+{
+	begin_profile();
+	begin_thread(7, 7, "server");
+	for (int stack = 0; stack < 19; stack++)
+		spend(5, TT_STATE_RUNNING, TT_USE_OP, STACK(in_op));
+	spend(5, TT_STATE_RUNNING, TT_USE_OTHER, STACK(parsing));
+	render(0);
+	expect_line(screen, "^Running .*~95% ops, ~5% other code \\(\\+-2\\)$");
+	expect_line(screen, "^  server.py:12 \\(handle\\) +matmul +running +~95% \\+-2$");
+}
+
 Test(first_screen, an_idle_server_shows_where_it_waits)
 {
 	begin_profile();
@@ -142,6 +155,20 @@ Test(first_screen, an_idle_server_shows_where_it_waits)
 	render(0);
 	expect_line(screen, "^Time +idle: 3 threads");
 	expect_line(screen, "^  server.py:44 \\(listen\\) +read +idle +~100% ");
+}
+
+Test(first_screen, a_thread_that_hangs_is_not_called_idle)
+{
+	begin_profile();
+	add_idle_threads(1);
+	begin_thread(7, 8, "worker");
+	spend(100, TT_STATE_BLOCKED, TT_USE_IDLE, STACK(parsing));
+	ADD(&report->findings, .kind = "hung_thread", .pid = 7, .message = "it hangs",
+	    .advice = "look", .stack = STACK(parsing));
+	render(0);
+	expect_line(screen, "^Time +asleep: 2 threads");
+	expect_line(screen, "^  server.py:30 \\(parse\\) +scan +hung$");
+	expect_line(screen, "^  server.py:44 \\(listen\\) +read +idle ");
 }
 
 Test(first_screen, workers_that_are_alike_share_their_rows)

@@ -77,6 +77,8 @@ struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whol
 		return (struct tt_figure){ "-" };
 	percent = 100.0 * (double)TT_MIN(part, whole) / (double)whole;
 	points = ceil(100.0 * (double)TT_MIN(error, whole) / (double)whole);
+	if (error >= whole)
+		return (struct tt_figure){ "few samples" };
 	if (percent < 0.5)
 		return tt_format_real("<1%% +-%.0f", points);
 	return tt_format_real("~%.0f%% +-%.0f", percent, points);
@@ -86,6 +88,21 @@ void tt_table_sampled_time(struct tt_table *table, const char *title, uint64_t n
 {
 	tt_table_cell(table, TT_COLUMN_NUMBER, title, "%s%s", ns ? "~" : "",
 		      tt_format_any_time(ns).text);
+}
+
+bool tt_hangs_at(const struct tt_report *report, const struct tt_frame *site)
+{
+	tt_vector_each(finding, &report->findings) {
+		const struct tt_frame *at = tt_stack_call_site(finding->stack);
+
+		if (strcmp(finding->kind, "hung_thread") && strcmp(finding->kind, "deadlock"))
+			continue;
+		if (!site ||
+		    (at && site->function && at->line == site->line &&
+		     !strcmp(at->function, site->function) && !strcmp(at->file, site->file)))
+			return true;
+	}
+	return false;
 }
 
 const char *tt_label_hot_state(const struct tt_hot_site *site)

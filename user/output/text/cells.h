@@ -40,6 +40,10 @@ struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whol
 /* The cell is empty for none. */
 void tt_table_sampled_time(struct tt_table *table, const char *title, uint64_t ns);
 
+/* Whether a finding says that a thread hangs at @site, or with NULL anywhere. Samples call it idle.
+ */
+bool tt_hangs_at(const struct tt_report *report, const struct tt_frame *site);
+
 const char *tt_label_hot_state(const struct tt_hot_site *site);
 struct tt_call_site_text tt_format_hot_site(const struct tt_hot_site *site);
 

@@ -7,6 +7,7 @@
 #define SHOWN_SLEEPS 8
 #define WIDEST_SITE 32
 #define NEGLIGIBLE 100 /* a hundredth */
+#define UNLISTED 1000  /* a thousandth of the largest */
 
 struct listing {
 	struct tt_table table;
@@ -28,6 +29,7 @@ static void add_site(struct listing *listing, const struct tt_hot_site *site)
 {
 	struct tt_call_site_text text = tt_format_hot_site(site);
 	struct tt_table *table = &listing->table;
+	bool hangs = site->idle && tt_hangs_at(listing->report, &site->frame);
 
 	if (!tt_table_begin_row(table))
 		return;
@@ -38,9 +40,12 @@ static void add_site(struct listing *listing, const struct tt_hot_site *site)
 	else
 		tt_table_name(table, "site", text.text);
 	tt_table_name(table, "mostly in", tt_format_within(site).text);
-	tt_table_word(table, "state", tt_label_hot_state(site));
-	tt_table_estimate(table, "of that state", site->ns, site->error_ns,
-			  site->idle ? listing->idle_ns : listing->state_ns[site->state]);
+	tt_table_word(table, "state", hangs ? "hung" : tt_label_hot_state(site));
+	if (hangs)
+		tt_table_skip(table, 1);
+	else
+		tt_table_estimate(table, "of that state", site->ns, site->error_ns,
+				  site->idle ? listing->idle_ns : listing->state_ns[site->state]);
 	if (table->excerpt)
 		return;
 	tt_table_sampled_time(table, "time", site->ns);
@@ -108,10 +113,15 @@ void tt_write_hot_sites(struct tt_page *page, const struct tt_report *report,
 		list_on(page, report, "Hot spots, by call site" TT_SAMPLED, SHOWN_ROWS);
 	struct listing asleep =
 		list_on(page, report, "Sleeps, by call site" TT_SAMPLED, SHOWN_SLEEPS);
+	uint64_t least_ns = 0;
 
-	tt_vector_each(site, sites)
-		if (tt_hot_site_is_at_fault(site))
-			add_site(site->state == TT_STATE_BLOCKED ? &asleep : &awake, site);
+	tt_vector_each(site, sites) {
+		if (!tt_hot_site_is_at_fault(site) || site->ns < least_ns)
+			continue;
+		if (!least_ns && site->state != TT_STATE_BLOCKED)
+			least_ns = site->ns / UNLISTED;
+		add_site(site->state == TT_STATE_BLOCKED ? &asleep : &awake, site);
+	}
 	tt_vector_each(site, sites)
 		if (site->idle)
 			add_site(&asleep, site);

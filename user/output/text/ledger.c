@@ -76,7 +76,7 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 		frees += unsubtracted_frees(row, TT_LINE_TENSORS) +
 			 unsubtracted_frees(row, TT_LINE_POOL);
 		paused |= is_shown(row) && row->paused;
-		relative |= is_shown(row) && !row->paused;
+		relative |= is_shown(row) && !row->paused && !report->sampling.only;
 		lacks_pool |= is_shown(row) && !row->lines[TT_LINE_POOL].basis;
 		read_once |= is_shown(row) && row->start_ns == row->end_ns;
 	}
@@ -143,8 +143,9 @@ static struct sum sum_lines(const struct tt_report *report, enum tt_line index, 
 
 static struct tt_figure format_change(struct sum sum)
 {
-	return tt_format_real("%s%c%s", sum.too_high ? "<= " : "", sum.change < 0 ? '-' : '+',
-			      tt_format_bytes(llabs(sum.change)).text);
+	return tt_format_real("%c%s%s", sum.change < 0 ? '-' : '+',
+			      tt_format_bytes(llabs(sum.change)).text,
+			      sum.too_high ? " at most" : "");
 }
 
 void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)

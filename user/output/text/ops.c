@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A model's ops, nodes and steps, and where its graphs ran, as text. */
+#include <math.h>
+
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 #include "output/text/sections.h"
@@ -37,16 +39,23 @@ static void add_op(struct tt_table *table, const struct tt_op_row *op, uint64_t 
 	tt_table_number(table, "probes", tt_op_is_mostly_probes(op) ? "mostly" : "");
 }
 
-static void print_ops(struct tt_table *table, const struct tt_report *report)
+/* What the ops waited for a CPU or the GIL; 0 if that is too little to mention. */
+static uint64_t notable_waits(const struct tt_report *report)
 {
-	TT_VECTOR(struct tt_op_row) ops = { 0 };
-	uint64_t all_ns = report->summary.total_op_self_ns, wait_ns = 0;
-	bool flagged = false, waits;
+	uint64_t wait_ns = 0;
 
 	tt_vector_each(op, &report->ops)
 		wait_ns += op->self_ns - tt_op_net_ns(op);
-	waits = wait_ns > all_ns / NEGLIGIBLE;
-	all_ns -= waits ? TT_MIN(all_ns, wait_ns) : 0;
+	return wait_ns > report->summary.total_op_self_ns / NEGLIGIBLE ? wait_ns : 0;
+}
+
+static void print_ops(struct tt_table *table, const struct tt_report *report)
+{
+	TT_VECTOR(struct tt_op_row) ops = { 0 };
+	uint64_t all_ns = report->summary.total_op_self_ns, wait_ns = notable_waits(report);
+	bool flagged = false, waits = wait_ns;
+
+	all_ns -= TT_MIN(all_ns, wait_ns);
 	tt_vector_each(op, &report->ops) {
 		struct tt_op_row shown = *op;
 
@@ -75,12 +84,9 @@ static void print_ops(struct tt_table *table, const struct tt_report *report)
 /* The error of a row is that of its time, which has the error of all the ops' time in it too. */
 static uint64_t error_of_share(const struct tt_sampled_op_row *op, uint64_t all_ns, double grain)
 {
-	struct tt_estimate estimate = {
-		.variance =
-			grain * (double)op->self_ns * (1 - (double)op->self_ns / (double)all_ns),
-		.grain = grain,
-	};
+	struct tt_estimate estimate = { op->self_ns, .variance = INFINITY, .grain = grain };
 
+	tt_estimate_bound(&estimate, all_ns);
 	return TT_MIN(tt_estimate_error(&estimate), op->error_ns);
 }
 
@@ -161,6 +167,8 @@ void tt_section_nodes(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Top nodes, by self time", SHOWN_NODES);
 
+	if (notable_waits(report))
+		table.heading = "Top nodes, by self time with the waits for a CPU or the GIL in it";
 	tt_table_each(&table, row, &report->nodes) {
 		tt_table_name(&table, "node", row->name);
 		tt_table_name(&table, "op", row->op);

@@ -200,7 +200,8 @@ void tt_section_thread_uses(struct tt_page *page, const struct tt_report *report
 	tt_vector_each(group, &groups) {
 		uint64_t running_ns = group->ns[TT_STATE_RUNNING];
 
-		if (running_ns <= report->sampling.period_ns || !tt_table_begin_row(&table))
+		if (!running_ns || error_points(report, running_ns) >= 100 ||
+		    !tt_table_begin_row(&table))
 			continue;
 		add_names(&table, group);
 		tt_table_time(&table, "running", running_ns);

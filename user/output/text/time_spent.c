@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "output/text/cells.h"
 #include "output/text/first_screen.h"
 
 #define NEGLIGIBLE 100 /* a hundredth */
@@ -81,7 +82,8 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 	print_list(page, label, whole, text);
 }
 
-static void print_states(struct tt_page *page, const struct tt_time_spent *spent)
+static void print_states(struct tt_page *page, const struct tt_report *report,
+			 const struct tt_time_spent *spent)
 {
 	struct share shares[TT_SPENT_COUNT] = { { "running", spent->running_ns, 0 } };
 	uint64_t idle_ns = spent->ns[TT_SPENT_IDLE];
@@ -94,7 +96,8 @@ static void print_states(struct tt_page *page, const struct tt_time_spent *spent
 	tt_text_append(whole, "%s thread%s, ", tt_format_count(spent->threads).text,
 		       tt_plural(spent->threads));
 	if (idle_ns > spent->active_ns / NEGLIGIBLE)
-		tt_text_append(whole, "~%s idle. Of the other ", tt_format_duration(idle_ns).text);
+		tt_text_append(whole, "~%s idle%s. Of the other ", tt_format_duration(idle_ns).text,
+			       tt_hangs_at(report, NULL) ? " or hung" : "");
 	tt_text_append(whole, "%s", tt_format_duration(spent->active_ns).text);
 	print_shares(page, "Time      ", whole, spent->active_ns, shares, count, false);
 }
@@ -127,12 +130,13 @@ void tt_write_time_lines(struct tt_page *page, const struct tt_report *report)
 	if (spent.active_ns <=
 	    TT_MIN(report->sampling.span_ns, spent.ns[TT_SPENT_IDLE]) / NEGLIGIBLE) {
 		tt_page_item(page, TT_STYLE_PLAIN, "Time      ",
-			     "idle: %s thread%s ran for %s in all",
+			     "%s: %s thread%s ran for %s in all",
+			     tt_hangs_at(report, NULL) ? "asleep" : "idle",
 			     tt_format_count(spent.threads).text, tt_plural(spent.threads),
 			     tt_format_duration(spent.running_ns).text);
 		return;
 	}
-	print_states(page, &spent);
+	print_states(page, report, &spent);
 	if (spent.running_ns > spent.active_ns / NEGLIGIBLE)
 		print_uses(page, report, &spent);
 }
