@@ -54,6 +54,7 @@ static __always_inline __u64 switches_of(struct task_struct *task)
 /* The member is an int in some kernels, and a byte in others. */
 static __always_inline bool is_on_cpu(struct task_struct *task)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro covers every size
 	return BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 

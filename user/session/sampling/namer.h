@@ -5,4 +5,4 @@
 #include "session/sampling/pipeline.h"
 
 /* Takes a struct tt_pipeline. Returns once the records are closed. */
-void *tt_namer_run(void *pipeline);
+void *tt_namer_run(void *context);

@@ -7,5 +7,5 @@
 
 #include "session/sampling/pipeline.h"
 
-/* Takes a struct tt_pipeline. Once the orders are closed, it closes the records and returns. */
-void *tt_reader_run(void *pipeline);
+/* Takes a struct tt_pipeline. Returns once the orders are closed. */
+void *tt_reader_run(void *context);
