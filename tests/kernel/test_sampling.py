@@ -1,23 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Totals and samples of threads, against a program that measures its own time."""
 
+import contextlib
+import ctypes
+import errno
 import json
 import os
+import re
+import shutil
 import signal
+import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from cgroups import move
 from containers import CONTAINER, record_within
-from harness import TRACING, Session, Target, Tensortap, eventually, record, replay
-from procfs import only_child, threads
+from harness import TRACING, Session, Target, Tensortap, attempts, eventually, record, replay
+from metrics import Server
+from procfs import only_child, status_bytes, threads
 
 STATES = ("running", "runnable", "throttled", "gil", "sync", "blocked")
 MILLISECOND = 1_000_000
 # An error is stated at 95%, which is two standard deviations.
 FOUR_DEVIATIONS = 2
+LIBC = ctypes.CDLL(None)
+SYS_PERF_EVENT_OPEN, SYS_BPF = 298, 321
 
 
 def first_in_line():
@@ -27,8 +37,8 @@ def first_in_line():
 class Timed(Target):
     """tests/kernel/myrt/timed.cpp, behind the words of `prefix`."""
 
-    def __init__(self, workloads, *prefix, **options):
-        super().__init__([*prefix, workloads.timed()], preexec_fn=first_in_line, **options)
+    def __init__(self, program, *prefix):
+        super().__init__([*prefix, program], preexec_fn=first_in_line)
         self.expect("ready")
 
     def run(self, milliseconds, *kinds):
@@ -37,14 +47,20 @@ class Timed(Target):
 
 @pytest.fixture
 def timed(workloads):
-    with Timed(workloads) as target:
+    with Timed(workloads.timed()) as target:
         yield target
 
 
 def sample(target, *arguments, **options):
     """With the priority of the workload, which would otherwise starve it."""
-    options["preexec_fn"] = first_in_line
+    options.setdefault("preexec_fn", first_in_line)
     return record("--sample-only", "-p", target.pid, *arguments, **options)
+
+
+def report_of(session):
+    with tempfile.NamedTemporaryFile(suffix=".json") as file:
+        session.do(f"save {file.name}")
+        return json.loads(Path(file.name).read_text())
 
 
 def rows_named(report, name):
@@ -106,7 +122,7 @@ def test_states_are_the_schedulers_and_stacks_divide_them(timed, tmp_path):
         assert_states(row_of(report, truth), truth, stolen_ns() - before)
         assert row_of(report, truth)["exited"]
     assert mixed["waiting"] > mixed["life"] / 20, "the two were to share a CPU"
-    assert mixed["interruptions"] == 0
+    assert mixed["interruptions"] == 0, "a sleep was cut short"
     for part, function in enumerate(("heavy", "light")):
         assert_share(report, "running", function, mixed["parts"][part] + rival["parts"][part])
     assert ns_in(report, "blocked", "long_nap") == pytest.approx(mixed["parts"][2], rel=0.1)
@@ -230,6 +246,41 @@ def test_five_hundred_threads_each_have_their_time(timed):
     assert total == pytest.approx(asleep, rel=0.03)
 
 
+CROWD_PROGRAM = """
+import os, sys, threading
+
+def doze():
+    started.wait()
+    os.read(0, 1)
+
+is_parent = all(os.fork() for _ in range(32))
+started = threading.Barrier(20)
+for _ in range(19):
+    threading.Thread(target=doze, daemon=True).start()
+started.wait()
+os.write(1, b"ready\\n")
+os.read(0, 1)
+"""
+
+
+def test_every_thread_of_thirty_two_workers_is_found_asleep():
+    """There are more of them than one poll may read."""
+    with Target([sys.executable, "-c", CROWD_PROGRAM]) as target:
+        for _ in range(33):
+            target.expect("ready")
+        with Session("--sample-only", "-p", target.pid) as session:
+            session.do("start")
+            for _ in attempts("all have their stacks"):
+                session.do("sleep 500ms")
+                report = report_of(session)
+                dozing = ns_in(report, "blocked", "doze")
+                workers = [row for row in report["time"] if row["tid"] != row["pid"]]
+                if dozing >= 0.999 * sum(row["blocked_ns"] for row in workers) > 0:
+                    break
+    assert len(workers) == 33 * 19 and len({row["pid"] for row in workers}) == 33
+    assert all(life(row) == row["end_ns"] - row["start_ns"] for row in workers)
+
+
 def test_children_are_counted_from_their_birth_and_named_after_their_exit(timed):
     with sample(timed) as recording:
         (truth,) = timed.run(1000, "beget")
@@ -239,7 +290,7 @@ def test_children_are_counted_from_their_birth_and_named_after_their_exit(timed)
 
 
 def test_neither_a_neighbour_nor_an_unwanted_child_is_sampled(timed, workloads):
-    with Timed(workloads) as neighbour, sample(timed, "--no-children") as recording:
+    with Timed(workloads.timed()) as neighbour, sample(timed, "--no-children") as recording:
         neighbour.send("300 compute")
         timed.run(300, "beget")
         neighbour.read()
@@ -248,9 +299,41 @@ def test_neither_a_neighbour_nor_an_unwanted_child_is_sampled(timed, workloads):
     assert ns_in(recording.report, "running", "beget") < 50 * MILLISECOND
 
 
+@contextlib.contextmanager
+def counting_runs():
+    """The kernel counts the runs of all BPF programs while this descriptor is open."""
+    enable_stats, run_time = 32, ctypes.c_uint32(0)
+    descriptor = LIBC.syscall(SYS_BPF, enable_stats, ctypes.byref(run_time), 4)
+    assert descriptor >= 0
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def runs_of_programs(pid):
+    runs = 0
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            runs += sum(map(int, re.findall(r"run_cnt:\s*(\d+)", path.read_text())))
+    return runs
+
+
+def test_no_program_runs_at_the_ticks_switches_or_calls_of_a_neighbour(timed, workloads):
+    with Timed(workloads.timed()) as neighbour, sample(timed) as recording, counting_runs():
+        ping, _ = neighbour.run(400, "ping", "pong")
+        runs = runs_of_programs(recording.pid)
+    # Those that remain are of polls, and of forks and exits on the host.
+    assert 0 < runs < ping["parts"][0] / 2
+
+
 @pytest.mark.parametrize("inside", [False, True])
-def test_a_process_in_a_container_is_sampled_from_either_side(workloads, inside):
-    with Timed(workloads, *CONTAINER) as target:
+def test_a_process_in_a_container_is_sampled_from_either_side(workloads, inside, tmp_path):
+    program = Path(shutil.copy(workloads.timed(), tmp_path))
+    with Timed(program, *CONTAINER) as target:
+        # As with an image's files, the path leads to another program.
+        program.unlink()
+        shutil.copy(workloads.loader(), program)
         pid = only_child(target.pid)
         if inside:
             entrance = ["nsenter", "--target", pid, "--pid", "--mount"]
@@ -313,7 +396,7 @@ def test_a_launched_command_that_is_soon_gone_has_names(workloads):
     assert spots(recording.report, "running", "heavy")
 
 
-def test_nothing_is_sampled_between_the_captures_of_a_session(timed, tmp_path):
+def test_nothing_is_sampled_between_the_captures_of_a_session(timed):
     with Session("--sample-only", "-p", timed.pid) as session:
         session.do("start")
         (first,) = timed.run(200, "mix")
@@ -322,8 +405,8 @@ def test_nothing_is_sampled_between_the_captures_of_a_session(timed, tmp_path):
         assert not event_descriptors(session.pid) - os.cpu_count()
         session.do("start")
         (second,) = timed.run(200, "mix")
-        session.do("stop", f"save {tmp_path / 'report.json'}")
-    report = json.loads((tmp_path / "report.json").read_text())
+        session.do("stop")
+        report = report_of(session)
     assert not rows_named(report, "compute")
     for truth in (first, second):
         assert row_of(report, truth)["running_ns"] == pytest.approx(truth["running"], rel=0.03)
@@ -337,6 +420,14 @@ def event_descriptors(pid):
     return links.count("anon_inode:[perf_event]")
 
 
+def test_no_sleep_is_cut_short_as_sampling_starts_and_stops(timed):
+    timed.send("1500 mix doze drive spawn")
+    with Session("--sample-only", "--sample-rate", 1000, "-p", timed.pid) as session:
+        for _ in range(4):
+            session.do("start", "sleep 150ms", "stop")
+    assert [truth["interruptions"] for truth in json.loads(timed.read())] == [0] * 4
+
+
 def test_the_target_notices_nothing_when_tensortap_is_killed(timed):
     arguments = ("record", "--sample-only", "--sample-rate", 1000, "-p", timed.pid)
     with Tensortap(*arguments) as tensortap:
@@ -347,10 +438,26 @@ def test_the_target_notices_nothing_when_tensortap_is_killed(timed):
     assert [truth["interruptions"] for truth in json.loads(timed.read())] == [0, 0]
 
 
+def refuse_perf_events():
+    """As the seccomp profile of a container does."""
+    load, jump_if_equal, answer = 0x20, 0x15, 0x06
+    fail, allow, set_seccomp, filter_mode = 0x50000, 0x7FFF0000, 22, 2
+    steps = [
+        (load, 0, 0, 0),
+        (jump_if_equal, 0, 1, SYS_PERF_EVENT_OPEN),
+        (answer, 0, 0, fail | errno.EPERM),
+        (answer, 0, 0, allow),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    first_in_line()
+    assert LIBC.prctl(set_seccomp, filter_mode, program) == 0
+
+
 @pytest.mark.core
 def test_without_perf_events_there_are_totals_and_sleeping_stacks(timed):
     before = stolen_ns()
-    with sample(timed, env={"TENSORTAP_WITHOUT": "perf_events"}) as recording:
+    with sample(timed, preexec_fn=refuse_perf_events) as recording:
         (truth,) = timed.run(1500, "mix")
     report = recording.report
     assert "the kernel refuses perf_event_open" in recording.stderr
@@ -365,3 +472,31 @@ def test_without_its_programs_sampling_says_so_and_the_capture_goes_on(timed):
         timed.run(50, "mix")
     assert "no samples, and no totals of threads" in recording.stderr
     assert recording.report["domains"]["time"]["status"] == "unavailable"
+
+
+def growth_under_churn(timed, pid):
+    """At 1000 Hz, 30 s hold five minutes' samples. Threads and children come and go meanwhile."""
+    sizes = []
+    for seconds in (20, 30):
+        timed.run(seconds * 1000, "mix", "doze", "spawn", "beget", "smash", "alternate")
+        sizes.append((status_bytes(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))))
+    (bytes_before, descriptors_before), (bytes_after, descriptors_after) = sizes
+    assert descriptors_after < descriptors_before + 40
+    return bytes_after - bytes_before
+
+
+@pytest.mark.slow
+def test_a_long_capture_stays_the_same_size(timed):
+    with sample(timed, "--sample-rate", 1000) as recording:
+        # Up to 1,024 children keep their rows.
+        assert growth_under_churn(timed, recording.pid) < 6 << 20
+    assert spots(recording.report, "running", "heavy")
+
+
+@pytest.mark.slow
+def test_a_monitor_stays_the_same_size(timed):
+    arguments = ("--sample-only", "--sample-rate", 1000, "--max-overhead", "20%", "-p", timed.pid)
+    with Server(*arguments, preexec_fn=first_in_line) as server:
+        assert growth_under_churn(timed, server.pid) < 2 << 20
+        assert server.scrape().value("thread_seconds_total", pid=timed.pid, state="running") > 0
+        server.stop()

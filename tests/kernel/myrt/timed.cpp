@@ -5,9 +5,11 @@
  * JSON.
  */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,8 +95,11 @@ static inline __attribute__((always_inline)) uint64_t nap(struct worker *worker,
 	struct timespec length = { 0, (long)ns };
 	uint64_t start = read_clock(CLOCK_MONOTONIC), delay = run_delay(worker);
 	uint64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID);
+	sigset_t none;
 
-	if (nanosleep(&length, NULL))
+	/* Unlike nanosleep(), this is not restarted after a stop or any other wake-up. */
+	sigemptyset(&none);
+	if (sigtimedwait(&none, NULL, &length) != -1 || errno != EAGAIN)
 		__atomic_add_fetch(&interruptions, 1, __ATOMIC_RELAXED);
 	ran = read_clock(CLOCK_THREAD_CPUTIME_ID) - ran;
 	delay = run_delay(worker) - delay;
