@@ -116,8 +116,8 @@ def test_the_page_has_the_kernels_and_the_leak(tmp_path):
         browser.click("#kernels th button", "Kernel")
         launches = [(row[0], int(row[3])) for row in browser.rows("#kernels")]
         assert launches == [(name, OPS[name] * REQUESTS) for name in sorted(OPS)]
-        browser.click(".flame button", "(outside any op)")
-        assert f" in {REQUESTS // LEAK_PERIOD} blocks" in browser.texts(".readout")[0]
+        browser.click("#live .flame button", "(outside any op)")
+        assert f" in {REQUESTS // LEAK_PERIOD} blocks" in browser.texts("#live .readout")[0]
         assert browser.texts("figure:has(.curve.request):has(.curve.segment) h3")[0].endswith(
             "device"
         )
