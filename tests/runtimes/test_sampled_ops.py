@@ -2,12 +2,11 @@
 """Ops from samples alone, against each runtime's own profiler.
 
 A profiler goes by the wall clock, so the target runs at nice -20, and a measurement in which it
-still waited much for a CPU is made again. With 2,000 samples, the standard deviation of a share is
-at most 1.1 points. `pytest -rP` shows the shares.
+still waited much for a CPU is made again. With 1,500 samples, the standard deviation of a share is
+at most 1.3 points. `pytest -rP` shows the shares.
 """
 
 import collections
-import functools
 import json
 import os
 import subprocess
@@ -96,14 +95,14 @@ def elapsed(report):
     )
 
 
-def assert_same_shares(truth, found):
+def assert_same_shares(truth, found, points=POINTS):
     truth, found = shares(truth), shares(found)
     heaviest = {name for each in (truth, found) for name, _ in each.most_common(5)}
     for name in sorted(heaviest, key=lambda name: -truth[name]):
         print(f"share of {name:50} profiler {truth[name]:5.1f}  sampled {found[name]:5.1f}")
     worst = max(abs(truth[name] - found[name]) for name in heaviest)
     print(f"largest difference: {worst:.1f} points")
-    assert worst <= POINTS
+    assert worst <= points
 
 
 def assert_pool_is_told_apart(report, pid, threads):
@@ -159,22 +158,22 @@ def test_the_idle_threads_of_common_pools_are_idle():
 
 @pytest.mark.parametrize(("wheel", "threads"), cases(TORCH_WHEELS, ("torch-current", 1)))
 def test_distilgpt2(wheel, threads):
-    """Under its profiler PyTorch calls ops by another path, so that runs before and after."""
+    """Under its profiler PyTorch calls ops by another path, so a plain run is sampled too."""
 
-    def profile():
-        call = functools.partial(target.call, "profile_self_ns", "distilgpt2", 2)
-        return total(undisturbed(target, call, bearable=0.1) for _ in range(4))
-
-    def measure():
-        return sample(target, lambda: target.call("run", "distilgpt2"), "--ops", "all")
+    def measure(*command):
+        return undisturbed(
+            target, lambda: sample(target, lambda: target.call(*command), "--ops", "all")
+        )
 
     with Torch(wheel) as target:
         target.call("use_threads", threads)
-        target.call("prepare", "distilgpt2")
-        before = profile()
-        _, report = undisturbed(target, measure)
-        truth = total([before, profile()])
-    assert_same_shares(truth, sampled(report))
+        target.call("profile_self_ns", "distilgpt2", 1)
+        profiles, profiled = measure("profile_self_ns", "distilgpt2", 24 * threads)
+        _, report = measure("run", "distilgpt2")
+    truth = total(profiles)
+    assert_same_shares(truth, elapsed(profiled))
+    # The profiler's own time makes small ops longer, and they are not so in the plain run.
+    assert_same_shares(truth, sampled(report), 2 * POINTS)
     assert sum(share for name, share in shares(sampled(report)).items() if name in truth) > 99.5
     assert_pool_is_told_apart(report, target.pid, threads)
 
@@ -218,7 +217,9 @@ def test_llama(build, threads, tmp_path):
         target.expect("ready")
         target.ask(f"load {threads}")
         target.ask("decode 1 256")
-        decodes, report = undisturbed(target, measure)
+        # The callback gives a node the barrier after it, which a helper without a CPU draws out.
+        # The BLAS backend of conda's build has threads of its own, and so never has CPUs enough.
+        decodes, report = undisturbed(target, measure, 0.5 if build == "conda" else 0.15)
         resting_stacks(target)
     assert_same_shares(total(decodes), elapsed(report))
     assert sampled(report).keys() <= total(decodes).keys()
