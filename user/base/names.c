@@ -1,6 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "base/names.h"
 
+#include <string.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	unsigned __int128 product = (unsigned __int128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* uthash's own goes byte by byte, and each sample looks up dozens of long paths and C++ names. */
+static unsigned int hash_of(const char *text, size_t length)
+{
+	uint64_t hash = mix(0, length), word;
+
+	for (; length >= sizeof(word); text += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; length--;)
+		word = word << 8 | (uint8_t)text[length];
+	return (unsigned int)mix(mix(hash, word), 0);
+}
+
+#define HASH_FUNCTION(text, length, hash) ((hash) = hash_of(text, length))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
