@@ -44,6 +44,19 @@ class Timed(Target):
     def run(self, milliseconds, *kinds):
         return json.loads(self.ask(" ".join([str(milliseconds), *kinds])))
 
+    def run_until(self, part, enough_ns, *order):
+        """On a crowded machine, one run leaves too few samples to say anything."""
+        truths = []
+        for _ in attempts("the workload has had enough time"):
+            truths += self.run(*order)
+            if total(truths, part) >= enough_ns:
+                break
+        return truths
+
+
+def total(truths, part):
+    return sum(truth["parts"][part] for truth in truths)
+
 
 @pytest.fixture
 def timed(workloads):
@@ -116,16 +129,17 @@ def assert_share(report, state, function, true_ns):
 def test_states_are_the_schedulers_and_stacks_divide_them(timed, tmp_path):
     before = stolen_ns()
     with sample(timed, "-o", tmp_path / "trace") as recording:
-        mixed, rival = timed.run(2000, "mix", "compute")
+        truths = timed.run_until(1, 200 * MILLISECOND, 2000, "mix", "compute")
     report = recording.report
-    for truth in (mixed, rival):
+    mixed, rival = truths[:2]
+    for truth in truths:
         assert_states(row_of(report, truth), truth, stolen_ns() - before)
         assert row_of(report, truth)["exited"]
     assert mixed["waiting"] > mixed["life"] / 20, "the two were to share a CPU"
     assert mixed["interruptions"] == 0, "a sleep was cut short"
     for part, function in enumerate(("heavy", "light")):
-        assert_share(report, "running", function, mixed["parts"][part] + rival["parts"][part])
-    assert ns_in(report, "blocked", "long_nap") == pytest.approx(mixed["parts"][2], rel=0.1)
+        assert_share(report, "running", function, total(truths, part))
+    assert ns_in(report, "blocked", "long_nap") == pytest.approx(total(truths, 2), rel=0.1)
     assert ns_in(report, "runnable", "compute") > rival["waiting"] * 0.9
 
     # These two have slept since before the attach, and live through the window.
@@ -139,10 +153,9 @@ def test_states_are_the_schedulers_and_stacks_divide_them(timed, tmp_path):
 
 def test_short_sleeps_count_as_much_as_long_ones(timed):
     with sample(timed) as recording:
-        truths = timed.run(2500, "doze", "doze")
+        truths = timed.run_until(3, 400 * MILLISECOND, 2500, "doze", "doze")
     for part, function in ((2, "long_nap"), (3, "short_nap")):
-        true_ns = sum(truth["parts"][part] for truth in truths)
-        assert_share(recording.report, "blocked", function, true_ns)
+        assert_share(recording.report, "blocked", function, total(truths, part))
 
 
 def test_a_sleep_under_a_sync_frame_is_a_sync(timed, tmp_path):
@@ -239,11 +252,11 @@ def test_five_hundred_threads_each_have_their_time(timed):
     with sample(timed) as recording:
         truths = timed.run(1500, *["nap"] * 500)
     report = recording.report
-    asleep = sum(truth["parts"][2] for truth in truths)
+    asleep = total(truths, 2)
     assert sum(row["threads"] for row in report["time"]) == 502
     assert ns_in(report, "blocked", "long_nap") > asleep / 2
-    total = sum(row["blocked_ns"] for row in report["time"]) - 2 * report["sampling"]["span_ns"]
-    assert total == pytest.approx(asleep, rel=0.03)
+    found = sum(row["blocked_ns"] for row in report["time"]) - 2 * report["sampling"]["span_ns"]
+    assert found == pytest.approx(asleep, rel=0.03)
 
 
 CROWD_PROGRAM = """
