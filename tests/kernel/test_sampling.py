@@ -135,7 +135,7 @@ def test_states_are_the_schedulers_and_stacks_divide_them(timed, tmp_path):
     for truth in truths:
         assert_states(row_of(report, truth), truth, stolen_ns() - before)
         assert row_of(report, truth)["exited"]
-    assert mixed["waiting"] > mixed["life"] / 20, "the two were to share a CPU"
+    assert rival["waiting"] > rival["life"] / 20, "the two were to share a CPU"
     assert mixed["interruptions"] == 0, "a sleep was cut short"
     for part, function in enumerate(("heavy", "light")):
         assert_share(report, "running", function, total(truths, part))
