@@ -9,7 +9,7 @@
 #include "findings/sampled.h"
 
 /* Of the time in which a thread ran or waited for the GIL. */
-#define BEHIND_A_HOG 0.3
+#define BEHIND_A_HOG 0.25
 /* Of that and its waits for a CPU, which make peers hold it longer. */
 #define BEHIND_ITS_PEERS 0.6
 
@@ -20,9 +20,13 @@
 #define LEAST_WAIT (200 * TT_MILLISECOND)
 #define LEAST_HELD 0.2 /* of the window's share that was waited; else a holder lacked a CPU */
 
+/* Few requests wait little in all. They count if a hog is at work for much of the window. */
+#define LEAST_WAIT_OF_FEW (25 * TT_MILLISECOND)
+#define LEAST_HOGGED_FOR_FEW 0.4
+
 struct victim {
 	const struct tt_time_row *row;
-	bool runs_model;
+	bool runs_model, has_few_requests;
 };
 
 static double waiting_share(const struct tt_time_row *row)
@@ -69,7 +73,11 @@ static struct victim find_victim(const struct tt_report *report, uint32_t pid, u
 		    tt_share(waited_ns[model], watched_ns) >=
 			    (model ? LEAST_IN_MODEL : LEAST_ELSEWHERE))
 			return worst[model];
-	return (struct victim){ 0 };
+	if (waited_ns[true] < LEAST_WAIT_OF_FEW ||
+	    waiting_share(worst[true].row) < BEHIND_ITS_PEERS)
+		return (struct victim){ 0 };
+	worst[true].has_few_requests = true;
+	return worst[true];
 }
 
 /* A program that is starting has nobody to keep waiting, unless it serves already. */
@@ -146,6 +154,8 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 		held_ns += weigh_hold(site, &victim);
 		hogged_ns += weigh_hog(site, &victim);
 	}
+	if (victim.has_few_requests && tt_share(hogged_ns, watched_ns) < LEAST_HOGGED_FOR_FEW)
+		return 0;
 	if (!seen_ns)
 		check->unchecked = "threads waited for the GIL, but its holder was not seen";
 	hog = hogged_ns >= held_ns / 2;

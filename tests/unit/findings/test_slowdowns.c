@@ -223,3 +223,34 @@ Test(slowdowns, the_worst_comes_first)
 	cr_expect_str_eq(report->findings.items[0].kind, "gil_contention");
 	cr_expect_str_eq(report->findings.items[1].kind, "cpu_starved");
 }
+
+static void serve_few_requests(void)
+{
+	repeat(10)
+	{
+		doze(101, 170, "serve:3 @poll");
+		want_gil(101, 20, "serve:5 @model");
+		run(101, 10, "serve:5 @model");
+	}
+}
+
+Test(slowdowns, a_hog_slows_even_a_server_with_few_requests)
+{
+	serve_few_requests();
+	doze(101, 1000, "serve:3 @poll");
+	run(102, 3000, "tally:20", .flags = TT_SAMPLE_HOLDS_GIL);
+	expect_finding("gil_contention", 20, "waited 200 ms");
+}
+
+Test(slowdowns, but_brief_work_beside_few_requests_is_healthy)
+{
+	serve_few_requests();
+	doze(101, 1000, "serve:3 @poll");
+	repeat(10)
+	{
+		doze(102, 170, "tally:19");
+		run(102, 20, "tally:20", .flags = TT_SAMPLE_HOLDS_GIL);
+		doze(102, 10, "tally:19");
+	}
+	expect_healthy();
+}
