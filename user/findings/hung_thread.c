@@ -101,13 +101,19 @@ static bool is_being_served(const struct tt_report *report,
  */
 static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_evidence *thread)
 {
+	/* Those of multiprocessing are the only locks that have no native function below them. */
+	bool shared = tt_stack_find_role(thread->stack, ROLE(LOCK))->python;
+
 	if (thread->overtaken)
 		return true;
-	each_other(other, report, thread)
-	{
-		enum tt_task task = task_of(other);
-		bool holds = thread->holder ? other->tid == thread->holder : is_past(other, thread);
+	tt_vector_each(other, &report->thread_evidence) {
+		enum tt_task task;
+		bool holds;
 
+		if (other == thread || (other->pid != thread->pid && !shared))
+			continue;
+		task = task_of(other);
+		holds = thread->holder ? other->tid == thread->holder : is_past(other, thread);
 		if ((holds || !thread->holder) && other->works &&
 		    (task == TT_TASK_LOAD || task == TT_TASK_IMPORT))
 			return true;

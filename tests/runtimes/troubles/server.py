@@ -176,11 +176,17 @@ def patient():
         with lock:
             jobs.get()
 
+    def take_turns_to_read():
+        with shared_lock:
+            os.read(reader, 1)
+
+    shared_lock, (reader, _) = multiprocessing.Lock(), os.pipe()
+    fork(take_turns_to_read)
+    fork(take_turns_to_read)
     start(take_turns)
     start(take_turns)
     call_with_hook(lambda *_: queue.Queue().get())
-    # This is how torch.compile waits for its compiler. It ends when its input is closed.
-    reader, _ = os.pipe()
+    # This is how torch.compile waits for its compiler. It ends when the pipe is closed.
     call_with_hook(lambda *_: subprocess.check_output(["cat"], stdin=reader))
 
 
