@@ -13,7 +13,10 @@
 #define PERIOD (100 * TT_MILLISECOND)
 #define PERIOD_OF_EACH (2 * TT_MILLISECOND)
 
-/* Quotas and affinities seldom change, and are read once in this many periods. */
+/* What is throttled before a new quota is noticed goes uncounted. */
+#define QUOTA_PERIOD_OF_EACH (40 * TT_MILLISECOND)
+
+/* Affinities take a call for each thread, and are read once in this many periods. */
 #define PERIODS_OF_A_SURVEY 20
 
 struct limits {
@@ -22,26 +25,32 @@ struct limits {
 	struct tt_map first_readings; /* by cgroup */
 	struct tt_map first_demands;
 	struct tt_cpu_set set;
-	uint64_t surveyed_at;
+	uint64_t surveyed_at, quotas_read_at;
 	uint64_t idle_ns, last_idle_sum; /* the latter is of this @set; 0 if it is new */
 };
 
 /* What processes share is read once in a round. */
 struct round {
-	uint64_t survey_period;
+	uint64_t survey_period, quota_period;
 	struct tt_map readings; /* by cgroup */
 	tt_idle_times idle;
 };
 
-static int survey(struct limits *limits, pid_t pid)
+static void survey(struct limits *limits, pid_t pid)
 {
 	uint32_t hash = limits->set.hash;
-	int result = 0;
 
 	limits->surveyed_at = tt_now();
 	limits->set = tt_cpu_set_of(pid, &limits->first_demands);
 	if (limits->set.hash != hash)
 		limits->last_idle_sum = 0;
+}
+
+static int read_quotas(struct limits *limits, pid_t pid)
+{
+	int result = 0;
+
+	limits->quotas_read_at = tt_now();
 	tt_cpu_quotas_clear(&limits->quotas);
 	if (tt_controller_find(&limits->cpu, pid, "cpu"))
 		result = tt_cpu_quotas_read(&limits->cpu, &limits->quotas);
@@ -113,8 +122,11 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 	bool surveys = limits && (limits->set.provisional ||
 				  item.time - limits->surveyed_at >= round->survey_period);
 
-	if (!limits || (surveys && survey(limits, tracee->pid)))
+	if (!limits || (item.time - limits->quotas_read_at >= round->quota_period &&
+			read_quotas(limits, tracee->pid)))
 		return -ENOMEM;
+	if (surveys)
+		survey(limits, tracee->pid);
 	if (!limits->set.count || !(surveys || limits->quotas.count))
 		return 0;
 	if (read_binding_quota(limits, &round->readings, &item) ||
@@ -130,9 +142,8 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 	return tt_sink_put(&state->tracer->sink, TT_ITEM_CPU_LIMIT, &item, NULL);
 }
 
-static int sample_all(struct tt_source_state *state, uint64_t survey_period)
+static int sample_all(struct tt_source_state *state, struct round round)
 {
-	struct round round = { .survey_period = survey_period };
 	int result = 0;
 
 	state->polled_at = tt_now();
@@ -146,16 +157,18 @@ static int sample_all(struct tt_source_state *state, uint64_t survey_period)
 
 static int sample_edge(struct tt_source_state *state)
 {
-	return sample_all(state, 0);
+	return sample_all(state, (struct round){ 0 });
 }
 
 static int sample_if_due(struct tt_source_state *state)
 {
-	uint64_t period = TT_MAX(PERIOD, tt_map_count(state->tracer->tracees) * PERIOD_OF_EACH);
+	size_t count = tt_map_count(state->tracer->tracees);
+	uint64_t period = TT_MAX(PERIOD, count * PERIOD_OF_EACH);
 
 	if (tt_now() - state->polled_at < period)
 		return 0;
-	return sample_all(state, period * PERIODS_OF_A_SURVEY);
+	return sample_all(state, (struct round){ .survey_period = period * PERIODS_OF_A_SURVEY,
+						 .quota_period = count * QUOTA_PERIOD_OF_EACH });
 }
 
 static void clear_process(void *process)
