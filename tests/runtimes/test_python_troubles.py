@@ -48,7 +48,11 @@ def test_a_slow_server_is_told_its_line(start, scenario, options, kind, marker, 
 
 @pytest.mark.parametrize(
     "scenarios",
-    [("two_models", "idle"), ("tiny_model", "patient"), ("loop_at_full_load", "loop_with_executor")],
+    [
+        ("two_models", "idle"),
+        ("tiny_model", "patient"),
+        ("loop_at_full_load", "loop_with_executor"),
+    ],
     ids=" ".join,
 )
 def test_a_busy_or_idle_server_is_healthy(start, scenarios):

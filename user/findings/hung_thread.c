@@ -87,9 +87,9 @@ static bool waits_for_input(const struct tt_thread_evidence *thread)
 	uint32_t kind = thread->flags & (TT_SAMPLE_FUTEX | TT_SAMPLE_TIMED);
 
 	return thread->asleep && !is_in_model(thread) &&
-	       (!kind || (task_of(thread) == TT_TASK_IDLE && !waits_for_a_thread(thread) &&
-			  (!(kind & TT_SAMPLE_FUTEX) ||
-			   !tt_stack_find_role(thread->stack, ROLE(REQUEST)))));
+	       (!kind ||
+		(task_of(thread) == TT_TASK_IDLE && !waits_for_a_thread(thread) &&
+		 (!(kind & TT_SAMPLE_FUTEX) || !tt_stack_find_role(thread->stack, ROLE(REQUEST)))));
 }
 
 static bool is_being_served(const struct tt_report *report,
@@ -139,8 +139,7 @@ static bool has_python(const struct tt_thread_evidence *thread)
 static bool is_served_by_runtime(const struct tt_report *report,
 				 const struct tt_thread_evidence *thread)
 {
-	each_other(other, report, thread)
-	{
+	each_other(other, report, thread) {
 		bool pool = task_of(other) == TT_TASK_POOL;
 
 		/* With too few CPUs, threads that do make progress are hardly seen but spinning. */
@@ -164,8 +163,7 @@ static bool may_have_helpers(const struct tt_report *report,
 {
 	bool helpers = false, callers = false;
 
-	each_other(other, report, thread)
-	{
+	each_other(other, report, thread) {
 		if (!other->works || other->rests)
 			continue;
 		if (model_waits_for_a_thread(thread))
@@ -192,8 +190,7 @@ static bool lacks_pool(const struct tt_report *report, const struct tt_thread_ev
 {
 	const char *library = tt_stack_find_role(thread->stack, ROLE(SPIN))->file;
 
-	each_other(other, report, thread)
-	{
+	each_other(other, report, thread) {
 		const struct tt_frame *spin = tt_stack_find_role(other->stack, ROLE(SPIN));
 
 		if (task_of(other) == TT_TASK_POOL && spin && !strcmp(spin->file, library))

@@ -45,9 +45,9 @@ struct tt_site_evidence {
 	enum tt_task task;
 	uint64_t when;
 	uint64_t running_ns, queued_ns; /* on a CPU, and waiting for one */
-	uint64_t busy_ns, samples; /* it ran, or slept in the model or its loading */
-	uint64_t gil_ns;	   /* it held the GIL while other threads wanted it */
-	uint32_t holder;	   /* the last thread that did so */
+	uint64_t busy_ns, samples;	/* it ran, or slept in the model or its loading */
+	uint64_t gil_ns;		/* it held the GIL while other threads wanted it */
+	uint32_t holder;		/* the last thread that did so */
 	bool several_holders;
 	uint64_t long_callback_ns, long_asleep_ns; /* the second is part of the first */
 	uint64_t short_asleep_ns;		   /* in the other callbacks of an event loop */

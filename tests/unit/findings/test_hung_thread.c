@@ -37,7 +37,8 @@ Test(hung, nor_while_threads_of_an_unknown_pool_work)
 Test(hung, a_thread_that_works_by_a_timer_is_no_such_pool)
 {
 	park(101, 3000, OP, .op = "mm");
-	repeat(30) {
+	repeat(30)
+	{
 		run(102, 50, "housekeeping");
 		doze(102, 50, "housekeeping", .flags = TT_SAMPLE_TIMED);
 	}
