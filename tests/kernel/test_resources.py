@@ -246,7 +246,7 @@ def test_the_readers_of_symbols_cannot_fill_the_targets_cgroup(hierarchy, start)
 @pytest.mark.guest
 @pytest.mark.parametrize("options", [[], ["--last", "1h"]], ids=["all", "last"])
 def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, tmp_path, options):
-    limit, left, batch = 160 * MIB, 12 * MIB, 5000
+    limit, left, batch = 160 * MIB, 24 * MIB, 5000
     folder = hierarchy.make(limit=limit)
     if not hierarchy.legacy:
         (folder / "memory.oom.group").write_text("1")
@@ -257,6 +257,8 @@ def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, t
     command = ["sh", "-c", script, "-", TENSORTAP, "record", "--json", path, "-p", worker.pid]
     with Target([*command, "--pack", pack(leak, *probe_pair("tensor")), *options]) as tensortap:
         tensortap.await_stderr(TRACING)
+        # Readers count as growth too, and the first of them take the most.
+        eventually(lambda: reader_allowances(tensortap.pid), "a frame is being named")
         fill(worker, limit - left - hierarchy.anonymous_and_kernel(folder))
         for _ in range(5):
             worker.work("steady", 100)
@@ -274,7 +276,7 @@ def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, t
     report = json.loads(path.read_text())
     check_report(report)
     assert report["summary"]["total_frees"] == 500
-    assert batch < report["summary"]["total_allocations"] <= 500 + made
+    assert batch < report["summary"]["total_allocations"] <= 500 + made, tensortap.stderr
 
 
 @pytest.mark.quick
