@@ -4,11 +4,12 @@
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import TRACING, eventually, require_root, run
+from harness import TRACING, Target, eventually, require_root, run
 from procfs import is_stopped, patched_files, state
 from support import BOTH_TIERS, EXAMPLE_PACK
 from terminal import Terminal
@@ -69,6 +70,17 @@ def test_figures_sorting_and_the_targets_exit(terminal, driver):
     terminal.press("q")
     assert terminal.status() == 0
     assert terminal.settings() == settings
+
+
+def test_a_process_with_no_runtime_shows_its_hot_spots(terminal, tmp_path):
+    source, program = tmp_path / "busy.c", tmp_path / "busy"
+    source.write_text("void churn(void) { for (;;); }\nint main(void) { churn(); }\n")
+    subprocess.run(["cc", "-g", source, "-o", program], check=True)
+    with Target([program]) as target:
+        terminal.start("top", "-p", target.pid)
+        terminal.expect(r"^Threads, \d s +running \d.*of wall time$")
+        terminal.expect(r"^ +[\d.]+%~ +[\d.]+% +running +churn \(busy\.c\) at line 1$")
+        assert "n/a" not in terminal.text()
 
 
 def test_the_heap_is_live_in_its_tier_and_at_no_site(terminal, driver, pack):

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 
+#define NEGLIGIBLE_WAITS 0.02 /* of the ops' time */
+
 /* One of the two reports. */
 struct side {
 	const struct tt_report *report;
@@ -71,10 +73,29 @@ static struct tt_rate_row counted(const struct side *side, const char *name, uin
 	};
 }
 
+/*
+ * Each report estimates an op's waits anew for the whole capture, so the change in one op's is
+ * mostly noise. That of their sum is not, and each op gives up the same share.
+ */
+static void take_out_waits(tt_rate_rows *ops)
+{
+	double all = 0, waits = 0, share;
+
+	tt_vector_each(op, ops) {
+		all += op->values[TT_MEASURE_AMOUNT];
+		waits += op->values[TT_MEASURE_WAIT];
+	}
+	share = all > 0 && waits > NEGLIGIBLE_WAITS * all ? fmin(waits / all, 1) : 0;
+	tt_vector_each(op, ops) {
+		op->values[TT_MEASURE_WAIT] = share * op->values[TT_MEASURE_AMOUNT];
+		op->values[TT_MEASURE_AMOUNT] -= op->values[TT_MEASURE_WAIT];
+	}
+}
+
 static int add_calls(struct tt_rates *rates, const struct side *side)
 {
 	tt_vector_each(op, &side->report->ops) {
-		struct tt_rate_row row = counted(side, op->name, op->count, tt_op_net_ns(op));
+		struct tt_rate_row row = counted(side, op->name, op->count, op->self_ns);
 
 		row.values[TT_MEASURE_WAIT] = side->sign * (double)(op->cpu_wait_ns + op->gil_ns);
 		if (tt_vector_push(&rates->lists[TT_RATES_OPS], row))
@@ -224,6 +245,8 @@ static int make_lists(struct tt_rates *rates, const struct side *before, const s
 		return -ENOMEM;
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++) {
 		merge(&rates->lists[list]);
+		if (list == TT_RATES_OPS)
+			take_out_waits(&rates->lists[list]);
 		tt_vector_each(row, &rates->lists[list])
 			scale(row, list == TT_RATES_OPS ? rates->ops_seen_ns : rates->seen_ns);
 	}
@@ -276,8 +299,10 @@ static void make_totals(struct tt_rates *rates, const struct tt_report *before,
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		rates->fields[field] = field_rate(rates, before, after, field);
 	rates->ops = isnan(rates->fields[TT_FIELD_OP_SELF]) ? NAN : 0;
-	tt_vector_each(row, &rates->lists[TT_RATES_OPS])
+	tt_vector_each(row, &rates->lists[TT_RATES_OPS]) {
 		rates->ops += row->values[TT_MEASURE_COUNT];
+		rates->op_waits += row->values[TT_MEASURE_WAIT];
+	}
 	tt_vector_each(row, &after->steps)
 		steps += (double)row->count;
 	tt_vector_each(row, &before->steps)

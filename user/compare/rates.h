@@ -53,7 +53,9 @@ struct tt_rates {
 	double overhead;	    /* a share of the span */
 	double ops, steps;
 	double fields[TT_FIELD_COUNT]; /* of the summary's counts and durations */
-	double resident_bytes;	       /* at the last sample */
+	double op_waits; /* the part of the ops' self time there that was a wait for a CPU or the
+			    GIL */
+	double resident_bytes; /* at the last sample */
 	tt_rate_rows lists[TT_RATES_LIST_COUNT];
 
 	uint64_t sampled_ns; /* the time that the rest, and the lists of samples, are of; or 0 */

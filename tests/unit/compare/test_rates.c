@@ -231,6 +231,21 @@ Test(rates, a_wait_for_a_cpu_is_not_an_ops_own)
 	row = rows_of(TT_RATES_OPS, TT_MEASURE_NAME, 1);
 	expect_value(row, AMOUNT, 200);
 	expect_value(row, WAIT, 300);
+	cr_expect_float_eq(rates.op_waits, 300, 1e-6);
+}
+
+Test(rates, waits_that_a_later_report_gives_to_another_op_change_nothing)
+{
+	const struct tt_rate_row *rows;
+
+	add_op(before, "add", 10, 1000);
+	add_op(before, "mm", 10, 9000);
+	add_op(after, "add", 11, 1100);
+	add_op(after, "mm", 11, 9900);
+	before->ops.items[1].cpu_wait_ns = after->ops.items[0].cpu_wait_ns = 400;
+	rows = rows_of(TT_RATES_OPS, TT_MEASURE_NAME, 2);
+	expect_value(&rows[0], AMOUNT, 50);
+	expect_value(&rows[1], AMOUNT, 450);
 }
 
 static void add_spot(struct tt_report *report, const struct tt_frame *frame, uint64_t ns,

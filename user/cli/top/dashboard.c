@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "cli/top/dashboard.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/screen.h"
@@ -116,12 +118,14 @@ static void draw_totals(struct tt_rate_tables *tables)
 {
 	const struct tt_rates *rates = &tables->rates;
 	enum tt_status ops = tables->report->coverage[TT_FIELD_OP_SELF].status;
+	double waits = fmax(rates->op_waits, 0);
 
 	if (!tt_has_summary(tables->report) || !tt_screen_next_row())
 		return;
 	tt_screen_print(TT_STYLE_PLAIN, "Host          ");
 	draw_figure("ops/s", TT_AS_RATE, rates->ops, ops);
-	draw_field(tables, "in ops", TT_FIELD_OP_SELF);
+	draw_figure("in ops", TT_AS_LOAD, rates->fields[TT_FIELD_OP_SELF] - waits,
+		    waits ? TT_MAX(ops, TT_INFERRED) : ops);
 	draw_figure("steps/s", TT_AS_RATE, rates->steps, ops);
 	draw_rss(tables);
 	if (!(is_available(tables, TT_FIELD_ENQUEUE_BEGINS) ||
@@ -145,6 +149,14 @@ static void draw_spent(const struct tt_rates *rates, enum tt_spent first, enum t
 					    : TT_EXACT);
 }
 
+static void draw_whole(void)
+{
+	static const char whole[] = "of wall time";
+
+	if (tt_screen_columns_left() >= (int)strlen(whole))
+		tt_screen_print(TT_STYLE_FAINT, whole);
+}
+
 static void draw_time(const struct tt_rates *rates)
 {
 	double running = 0;
@@ -153,17 +165,18 @@ static void draw_time(const struct tt_rates *rates)
 		return;
 	for (enum tt_spent kind = 0; tt_spent_is_running(kind); kind++)
 		running += rates->spent[kind];
-	tt_screen_print(TT_STYLE_PLAIN, "Threads       ");
+	tt_screen_print(TT_STYLE_PLAIN, "Threads, %-5s",
+			tt_format_real("%.0f s", rates->sampled_ns / (double)TT_SECOND).text);
 	draw_figure("running", TT_AS_LOAD, running, TT_EXACT);
 	draw_spent(rates, TT_SPENT_RUNNABLE, TT_SPENT_IDLE);
-	tt_screen_print(TT_STYLE_FAINT, "of the last %s",
-			tt_format_duration(rates->sampled_ns).text);
+	draw_whole();
 	/* With no op or model to set it against, "other" says nothing. */
 	if (running - rates->spent[TT_SPENT_OTHER] - rates->spent[TT_SPENT_UNKNOWN] < NEGLIGIBLE ||
 	    !tt_screen_next_row())
 		return;
 	tt_screen_print(TT_STYLE_PLAIN, "Running       ");
 	draw_spent(rates, 0, TT_SPENT_RUNNABLE);
+	draw_whole();
 }
 
 static void draw_alerts(struct tt_dashboard *board)
@@ -171,10 +184,16 @@ static void draw_alerts(struct tt_dashboard *board)
 	tt_autofree char *warning = tt_warnings_get(board->warnings, 0);
 	size_t count = board->latest ? board->latest->findings.count : 0;
 
-	for (size_t index = 0; index < TT_MIN(count, SHOWN_FINDINGS); index++)
+	for (size_t index = 0; index < TT_MIN(count, SHOWN_FINDINGS); index++) {
+		const struct tt_finding_row *finding = &board->latest->findings.items[index];
+
 		if (tt_screen_next_row())
 			tt_screen_print(TT_STYLE_ALARM, "Finding %zu/%-3zu %s", index + 1, count,
-					board->latest->findings.items[index].message);
+					finding->message);
+		if (!index && finding->stack.count && tt_screen_next_row())
+			tt_screen_print(TT_STYLE_PLAIN, "              at %s; more in view %d",
+					tt_stack_text(finding->stack).text, TT_VIEW_NOTES + 1);
+	}
 	if (warning && tt_screen_next_row())
 		tt_screen_print(TT_STYLE_CAUTION, "Warning       %s", warning);
 }

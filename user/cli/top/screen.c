@@ -178,6 +178,11 @@ void tt_screen_print(enum tt_style style, const char *format, ...)
 	}
 }
 
+int tt_screen_columns_left(void)
+{
+	return COLS - screen.column;
+}
+
 void tt_screen_make_bar(void)
 {
 	mvchgat(screen.row, 0, -1, A_REVERSE, 0, NULL);

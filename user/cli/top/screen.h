@@ -21,6 +21,7 @@ int tt_screen_columns(void);
 /* Goes to the start of the next row, if there is one. */
 bool tt_screen_next_row(void);
 int tt_screen_rows_left(void);
+int tt_screen_columns_left(void);
 
 /* The last row is always kept for the footer. This keeps @rows more, until the next call. */
 void tt_screen_reserve(int rows);
