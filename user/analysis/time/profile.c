@@ -7,9 +7,9 @@
 
 /* How the total of one state is handed out. */
 struct division {
-	enum tt_time_state source; /* whose samples divide it */
 	unsigned __int128 weight_so_far;
 	uint64_t given_ns;
+	enum tt_time_state source; /* whose samples divide it */
 };
 
 struct weights {

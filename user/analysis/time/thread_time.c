@@ -18,7 +18,7 @@
 #define BRIEF_PERIODS 10
 #define OTHERS "(others)"
 
-_Static_assert(TT_MAX_FRAMES <= 1 << 20, "a spot has room for a stack");
+_Static_assert((TT_MAX_FRAMES - 1) >> 20 == 0, "a spot has room for a stack");
 
 struct thread {
 	struct tt_time_row row; /* without its name, its slots and what samples say */

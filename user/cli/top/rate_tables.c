@@ -230,7 +230,7 @@ static enum tt_measure print_titles(struct tt_rate_tables *tables, enum tt_rate_
 				COLUMN_WIDTH - 1 - (int)strlen(columns[index].title),
 				index == order ? ">" : "", columns[index].title);
 	tt_screen_print(TT_STYLE_PLAIN, "%s%s", order == count ? ">" : " ", layouts[list].title);
-	if (columns[0].notation == TT_AS_LOAD)
+	if (count && columns[0].notation == TT_AS_LOAD)
 		tt_screen_print(TT_STYLE_PLAIN, ", %% of wall time");
 	return order < count ? columns[order].measure : TT_MEASURE_NAME;
 }
