@@ -26,6 +26,8 @@ STATES = ("running", "runnable", "throttled", "gil", "sync", "blocked")
 MILLISECOND = 1_000_000
 # An error is stated at 95%, which is two standard deviations.
 FOUR_DEVIATIONS = 2
+# Emulated CPUs take turns of this length, which may fall between a thread's clock and its exit.
+TURN = 100 * MILLISECOND if os.environ.get("TENSORTAP_GUEST") else 0
 LIBC = ctypes.CDLL(None)
 SYS_PERF_EVENT_OPEN, SYS_BPF = 298, 321
 
@@ -113,7 +115,7 @@ def assert_states(row, truth, leeway=0, **known):
     wanted["runnable"] = truth["waiting"] - wanted["throttled"]
     wanted["blocked"] = truth["life"] - sum(wanted.values())
     found = {state: row[f"{state}_ns"] for state in STATES}
-    assert found == pytest.approx(wanted, abs=0.03 * truth["life"] + leeway)
+    assert found == pytest.approx(wanted, abs=0.03 * truth["life"] + leeway + TURN)
     assert life(row) == row["end_ns"] - row["start_ns"]
 
 
@@ -357,7 +359,7 @@ def test_a_process_in_a_container_is_sampled_from_either_side(workloads, inside,
             (truth,) = target.run(600, "mix")
     (row,) = rows_named(recording.report, "mix")
     assert (row["pid"], row["tid"] == truth["tid"]) == (1 if inside else pid, inside)
-    assert row["running_ns"] == pytest.approx(truth["running"], rel=0.03)
+    assert row["running_ns"] == pytest.approx(truth["running"], rel=0.03, abs=TURN)
     assert spots(recording.report, "running", "heavy")
     assert spots(recording.report, "blocked", "wait_for_main")
 
