@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/tasks.h"
+#include "bpf/registers.h"
 
 #include "bpf/sample_records.h"
 
@@ -65,19 +65,6 @@ static __always_inline bool has_room_for_stack(void)
 	return ring_level() < TT_SAMPLE_RING_SIZE / 4 * 3;
 }
 
-/*
- * glibc and musl put a thread's descriptor above its stack. Of a stack that is neither that nor the
- * main one, such as a fibre's, the end is not known.
- */
-static __always_inline __u64 stack_size(struct task_struct *task, const struct tt_stack_copy *copy)
-{
-	__u64 to_main = task->mm->start_stack + sizeof(long) - copy->start;
-	__u64 to_descriptor = copy->thread_pointer - copy->start;
-	__u64 size = to_main < to_descriptor ? to_main : to_descriptor;
-
-	return size < TT_MAX_STACK_COPY ? size : TT_MAX_STACK_COPY;
-}
-
 /* A uprobe runs its instruction in a slot elsewhere. */
 static __always_inline __u64 true_instruction(struct task_struct *task, __u64 address)
 {
@@ -98,7 +85,7 @@ static __always_inline void copy_registers(struct tt_stack_copy *copy, struct ta
 	copy->frame_pointer = FRAME_POINTER(registers);
 	copy->thread_pointer = THREAD_POINTER(task);
 	copy->start = copy->stack_pointer - RED_ZONE;
-	copy->size = stack_size(task, copy);
+	copy->size = stack_size(task, copy->start, TT_MAX_STACK_COPY);
 }
 
 /*

@@ -44,7 +44,8 @@ struct snapshot {
 SEC("perf_event")
 int take_snapshot(void *context)
 {
-	__u64 cookie = bpf_get_attach_cookie(context);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 cookie = bpf_get_attach_cookie(context), size;
 	struct tt_thread_snapshot *thread;
 	struct snapshot *snapshot;
 	struct room *room;
@@ -63,12 +64,13 @@ int take_snapshot(void *context)
 					       .process = cookie >> 32,
 					       .thread = cookie };
 	thread = &snapshot->thread;
-	read_user_registers(bpf_get_current_task_btf(), &thread->registers);
+	read_user_registers(task, &thread->registers);
 	bpf_probe_read_kernel(&thread->python, sizeof(thread->python), &room->python);
 	thread->start = thread->registers.stack_pointer & ~(__u64)(TT_SNAPSHOT_PAGE - 1);
 	thread->size = 0;
+	size = stack_size(task, thread->start, sizeof(thread->bytes));
 	/* A page that was never touched reads as zeros. */
-	for (int i = 0; i < TT_SNAPSHOT_PAGES; i++)
+	for (int i = 0; i < TT_SNAPSHOT_PAGES && (__u64)i * TT_SNAPSHOT_PAGE < size; i++)
 		if (!bpf_probe_read_user(thread->bytes[i], TT_SNAPSHOT_PAGE,
 					 (void *)thread->start + i * TT_SNAPSHOT_PAGE))
 			thread->size = (i + 1) * TT_SNAPSHOT_PAGE;
