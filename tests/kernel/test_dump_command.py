@@ -3,12 +3,14 @@
 
 import json
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
 from harness import AS_NOBODY, Target, attempts, eventually, require_root, run
-from procfs import system_call, threads
+from procfs import PAUSE, system_call, threads
 
 pytestmark = pytest.mark.quick
 
@@ -22,6 +24,17 @@ def spin():
 threading.Thread(target=listen).start()
 print(flush=True)
 spin()
+"""
+# The stack of its thread is the first half of a shared mapping, in which a read allocates.
+NEIGHBOUR = """
+import ctypes, mmap, os
+libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+shared = mmap.mmap(-1, 1 << 20)
+libc.pthread_attr_init(attributes)
+libc.pthread_attr_setstack(attributes, ctypes.byref(ctypes.c_char.from_buffer(shared)), 1 << 19)
+libc.pthread_create(ctypes.byref(ctypes.c_ulong()), attributes, libc.pause, None)
+print(flush=True)
+os.read(0, 1)
 """
 
 
@@ -43,6 +56,11 @@ def dump(target, **options):
     return *sorted(found["threads"], key=lambda row: row["tid"] != target.pid), found["stack_notes"]
 
 
+def shared_kib(pid):
+    mappings = Path(f"/proc/{pid}/smaps").read_text()
+    return int(re.search(r"/dev/zero.*?^Rss: *(\d+)", mappings, re.S | re.M)[1])
+
+
 def python_functions(row):
     return [frame["function"] for frame in row["stack"] if frame["language"] == "python"]
 
@@ -61,6 +79,17 @@ def test_threads_on_and_off_a_cpu_have_their_frames(target):
     assert (listener["state"], listener["system_call"]) == ("blocked", "read")
     assert python_functions(listener)[0] == "listen" and listener["whole"]
     assert not notes
+
+
+def test_memory_behind_a_stack_is_not_brought_in():
+    require_root()
+    with Target([sys.executable, "-c", NEIGHBOUR]) as target:
+        target.read()
+        (sleeper,) = set(threads(target.pid)) - {target.pid}
+        eventually(lambda: system_call(sleeper) == PAUSE, "the thread sleeps")
+        before = shared_kib(target.pid)
+        assert dump(target)[1]["whole"]
+        assert shared_kib(target.pid) == before
 
 
 def test_without_an_iterator_it_says_what_is_missing(target):

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "symbols/op_objects.h"
 
-#include <sys/uio.h>
-
 #include "base/pattern.h"
+#include "target/resident.h"
+#include "target/thread.h"
 
 #define WORD sizeof(uint64_t)
 #define SAVED_WORDS 12 /* at the top of a frame: the return address and the saved registers */
@@ -33,6 +33,7 @@ struct search {
 	struct tt_op_objects *objects;
 	const struct tt_probe *probe;
 	pid_t pid;
+	int pagemap;
 	const struct tt_snapshot *snapshot;
 	uint64_t function, lowest;
 	bool gone; /* the process has exited since the sample */
@@ -56,33 +57,37 @@ bool tt_op_is_named_by_object(const struct tt_probe *probe)
 	return name->loads && name->argument == id;
 }
 
-static ssize_t read_target(struct search *search, uint64_t address, void *into, size_t size)
+/* A @guess may point anywhere: into a file of weights, or at a tensor that is on a GPU. */
+static size_t read_target(struct search *search, uint64_t address, void *into, size_t size,
+			  bool guess)
 {
-	ssize_t count = process_vm_readv(search->pid, &(struct iovec){ into, size }, 1,
-					 &(struct iovec){ (void *)address, size }, 1, 0);
+	size_t count;
 
-	search->gone |= count < 0 && errno == ESRCH;
+	errno = 0;
+	count = guess ? tt_resident_read(search->pid, search->pagemap, address, into, size)
+		      : tt_thread_read_memory(search->pid, address, into, size);
+	search->gone |= !count && errno == ESRCH;
 	return count;
 }
 
 /* 0 for what cannot be read. */
-static uint64_t load(struct search *search, uint64_t pointer, int64_t offset)
+static uint64_t load(struct search *search, uint64_t pointer, int64_t offset, bool guess)
 {
 	uint64_t word;
 
 	if (pointer < LOWEST_POINTER || search->gone ||
-	    read_target(search, pointer + offset, &word, WORD) != WORD)
+	    read_target(search, pointer + offset, &word, WORD, guess) != WORD)
 		return 0;
 	return word;
 }
 
 static bool has_function(struct search *search, uint64_t object)
 {
-	uint64_t vtable = object % WORD ? 0 : load(search, object, 0), tried = UINT64_MAX;
+	uint64_t vtable = object % WORD ? 0 : load(search, object, 0, true), tried = UINT64_MAX;
 
 	tt_vector_each(layout, &search->probe->locator.layouts) {
 		if (layout->slot != tried &&
-		    load(search, vtable, layout->slot * WORD) == search->function)
+		    load(search, vtable, layout->slot * WORD, true) == search->function)
 			return true;
 		tried = layout->slot;
 	}
@@ -94,13 +99,13 @@ static bool read_name(struct search *search, uint64_t pointer,
 {
 	const struct tt_probe *probe = search->probe;
 	const struct tt_fetch *fetch = &probe->fetches[probe->attachment.pointer];
-	ssize_t count;
+	size_t count;
 
 	for (size_t i = 0; i < fetch->loads; i++)
-		pointer = load(search, pointer, fetch->offsets[i]);
+		pointer = load(search, pointer, fetch->offsets[i], false);
 	count = read_target(search, pointer + probe->attachment.offset, name,
-			    TT_SHORT_ATTACHMENT - 1);
-	name[TT_MAX(count, 0)] = '\0';
+			    TT_SHORT_ATTACHMENT - 1, false);
+	name[count] = '\0';
 	return *name &&
 	       (!*probe->spec.name_like || tt_pattern_match(probe->spec.name_like, name, NULL));
 }
@@ -180,10 +185,12 @@ const char *tt_op_objects_name(struct tt_op_objects *objects, const struct tt_pr
 			       const struct tt_native_frame *frame,
 			       const struct tt_native_frame *end)
 {
+	tt_autoclose int pagemap = tt_pagemap_open(pid);
 	struct search search = {
 		.objects = objects,
 		.probe = probe,
 		.pid = pid,
+		.pagemap = pagemap,
 		.snapshot = snapshot,
 		.function = frame->address - frame->offset + frame->function_offset,
 		.lowest = frame->stack_end - SAVED_WORDS * WORD,

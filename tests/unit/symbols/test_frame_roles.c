@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <sys/mman.h>
+
 #include "model/time.h"
 #include "symbols/frame_roles.h"
 #include "symbols/op_objects.h"
@@ -262,7 +264,7 @@ static const char *name_among(struct tt_op_objects *objects, const struct kernel
 
 Test(frame_roles, a_stale_pointer_never_names_an_op)
 {
-	static const uint64_t ours[] = { 0, 0x5000 }, theirs[] = { 0x5000, 0x6000 };
+	const uint64_t ours[] = { 0, 0x5000 }, theirs[] = { 0x5000, 0x6000 };
 	const struct kernel plain = { ours, "MatMul" }, fused = { ours, "FusedMatMul" };
 	const struct kernel other = { theirs, "Add" };
 	tt_cleanup(tt_op_objects_clear) struct tt_op_objects objects = { 0 };
@@ -276,4 +278,19 @@ Test(frame_roles, a_stale_pointer_never_names_an_op)
 	cr_expect_str_eq(name_among(&objects, &plain, &fused), "");
 	cr_expect_str_eq(name_among(&objects, &other, &fused), "FusedMatMul");
 	cr_expect_str_eq(name_among(&objects, &fused, &plain), "MatMul");
+}
+
+Test(frame_roles, the_search_for_an_object_brings_no_page_in)
+{
+	void *weights = mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	tt_cleanup(tt_op_objects_clear) struct tt_op_objects objects = { 0 };
+	const struct kernel tensor = { weights, "no op" };
+	unsigned char in_memory;
+
+	use_pack(PACK_OF("{'class': 'K', 'slot': 1, 'event': 'op', 'name': 'str([arg0 + 8])'}"),
+		 TT_OPS_COMPUTE);
+	cr_expect_str_eq(name_among(&objects, weights, &tensor), "");
+	cr_assert_eq(mincore(weights, 1, &in_memory), 0);
+	cr_expect_eq(in_memory, 0);
+	munmap(weights, 1);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
+#include "target/resident.h"
 #include "target/thread.h"
 
 #define STACK_SIZE (128 << 10)
@@ -70,13 +71,14 @@ static bool has_run(const struct tt_blocked_process *process, pid_t tid, const s
 static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
 		     pid_t tid, struct copy *copy)
 {
+	tt_autoclose int pagemap = tt_pagemap_open(tid);
 	struct tt_snapshot *snapshot = &copy->snapshot;
 
 	if (!locate(process, tid, copy))
 		return -EAGAIN;
 	snapshot->start = snapshot->stack_pointer;
 	snapshot->bytes = copy->bytes;
-	snapshot->size = tt_thread_read_memory(tid, snapshot->start, copy->bytes, STACK_SIZE);
+	snapshot->size = tt_resident_read(tid, pagemap, snapshot->start, copy->bytes, STACK_SIZE);
 	memset(&copy->python, 0, tt_python_sample_size(0));
 	if (process->python && copy->seen.thread_pointer &&
 	    tt_python_cache_walk(&symbolizer->python, process->python, tid,
