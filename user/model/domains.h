@@ -45,7 +45,8 @@ struct tt_coverage {
 	X(LEDGER, ledger, 0, "Partial if a process with a runtime has no ledger.")                \
 	X(GROWTH, growth, 0, "Partial if the ledger covers only the last of several captures.")   \
 	X(TIME, time, 0,                                                                          \
-	  "Unavailable without sampling, and partial if the time of some process was not read.")  \
+	  "Unavailable without sampling, and partial if the time of some process was not read. "  \
+	  "Inferred if waits for the GIL had to be estimated.")                                   \
 	X(SAMPLES, samples, 0,                                                                    \
 	  "What samples divide is inferred at best. Partial if some were refused or lost, or if " \
 	  "a table was full.")

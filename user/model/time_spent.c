@@ -55,6 +55,16 @@ bool tt_thread_is_idle(const uint64_t ns[TT_STATE_COUNT])
 	return ns[TT_STATE_RUNNING] + ns[TT_STATE_SYNC] < ns[TT_STATE_BLOCKED] / IDLE_RATIO;
 }
 
+/* Samples divide the sleep into syncs and the rest, which is a share like any other. */
+static uint64_t error_of_sync(const struct tt_estimate sums[TT_SPENT_COUNT])
+{
+	struct tt_estimate sync = sums[TT_SPENT_SYNC];
+
+	sync.variance = sync.grain * (double)sync.ns;
+	tt_estimate_bound(&sync, sync.ns + sums[TT_SPENT_BLOCKED].ns + sums[TT_SPENT_IDLE].ns);
+	return tt_estimate_error(&sync);
+}
+
 struct tt_time_spent tt_time_spent(const struct tt_report *report, uint32_t pid)
 {
 	struct tt_estimate sums[TT_SPENT_COUNT] = { 0 };
@@ -82,5 +92,6 @@ struct tt_time_spent tt_time_spent(const struct tt_report *report, uint32_t pid)
 			spent.error_ns[kind] = tt_estimate_error(&sums[kind]);
 		spent.active_ns += kind == TT_SPENT_IDLE ? 0 : sums[kind].ns;
 	}
+	spent.error_ns[TT_SPENT_SYNC] = error_of_sync(sums);
 	return spent;
 }

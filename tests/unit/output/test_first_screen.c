@@ -148,6 +148,24 @@ Test(first_screen, a_site_with_many_stacks_has_the_error_of_one_share)
 	expect_line(screen, "^  server.py:12 \\(handle\\) +matmul +running +~95% \\+-2$");
 }
 
+/* 300 samples of the 400 asleep: 17 of them is the error by chance, and 2 more by skew. */
+Test(first_screen, states_that_are_estimates_are_marked)
+{
+	begin_profile();
+	begin_thread(7, 7, "server");
+	spend(40, TT_STATE_RUNNING, TT_USE_OTHER, STACK(parsing));
+	spend(30, TT_STATE_SYNC, TT_USE_OTHER, STACK(in_op));
+	spend(20, TT_STATE_GIL, TT_USE_OTHER, STACK(parsing));
+	spend(10, TT_STATE_BLOCKED, TT_USE_OTHER, STACK(waiting));
+	render(0);
+	expect_line(screen, " 40% running, ~30% \\+-2 waiting in a sync,");
+	expect_line(screen, " 20% waiting for the GIL");
+	report->domains[TT_DOMAIN_TIME] = (struct tt_coverage){ TT_INFERRED, "unseen" };
+	render(0);
+	expect_line(screen, " ~20% waiting for the GIL");
+	expect_line(text, " 40[.0]*% +~20[.0]*% +~30[.0]*% +10[.0]*%$");
+}
+
 Test(first_screen, an_idle_server_shows_where_it_waits)
 {
 	begin_profile();

@@ -4,6 +4,8 @@
 #include "analysis/core/reducer.h"
 
 #define ESTIMATED "samples divide the kernel's totals, within each row's error_ns"
+#define GIL_ESTIMATED \
+	"some switches went unseen, so how much of the sleep was for the GIL is estimated"
 
 /* Fewer lost samples than one in this many move no share by as much as a point. */
 #define HARMLESS_LOSS 100
@@ -12,7 +14,8 @@ struct sampling {
 	struct tt_sampling_row row; /* its span is that of the stretches that have ended */
 	bool running;
 	uint64_t start, until;
-	const char *note;    /* the first */
+	uint64_t busy_ns, estimated_gil_ns; /* the former is of running and of waits for the GIL */
+	const char *note;		    /* the first */
 	const char *untimed; /* that of a process which is gone, and none of whose time was read */
 };
 
@@ -79,6 +82,9 @@ static int put_thread_time(const struct tt_input *input)
 	struct sampling *sampling = sampling_of(input->analysis);
 
 	sampling->until = TT_MAX(sampling->until, item->end);
+	sampling->busy_ns += item->ns[TT_STATE_RUNNING] + item->ns[TT_STATE_GIL];
+	if (item->flags & TT_THREAD_INFERRED)
+		sampling->estimated_gil_ns += item->ns[TT_STATE_GIL];
 	state_of(input->process)->timed = true;
 	return 0;
 }
@@ -126,6 +132,8 @@ static void report_sampling(const struct tt_analysis *analysis, struct tt_report
 		untimed = untimed ?: why_untimed(process);
 	if (untimed)
 		tt_domain_lower(time, TT_PARTIAL, tt_report_string(report, untimed));
+	if (sampling->estimated_gil_ns > sampling->busy_ns / HARMLESS_LOSS)
+		tt_domain_lower(time, TT_INFERRED, GIL_ESTIMATED);
 	if (!row->samples)
 		tt_domain_lower(samples, TT_UNAVAILABLE, note ?: "no sample fell in the window");
 	if (note)

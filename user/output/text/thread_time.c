@@ -148,6 +148,12 @@ static void print_idle_threads(struct tt_page *page, const struct tt_report *rep
 			     more ? " and others" : "");
 }
 
+static bool is_estimate(const struct tt_report *report, enum tt_time_state state)
+{
+	return state == TT_STATE_SYNC ||
+	       (state == TT_STATE_GIL && report->domains[TT_DOMAIN_TIME].status == TT_INFERRED);
+}
+
 void tt_section_thread_states(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = { .page = page, .most_rows = SHOWN_ROWS };
@@ -161,10 +167,11 @@ void tt_section_thread_states(struct tt_page *page, const struct tt_report *repo
 		add_names(&table, group);
 		tt_table_time(&table, "time", all_ns);
 		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
-			tt_table_number(&table, tt_state_names[state],
-					group->ns[state]
-						? tt_format_share(group->ns[state], all_ns).text
-						: "");
+			tt_table_cell(&table, TT_COLUMN_NUMBER, tt_state_names[state], "%s%s",
+				      group->ns[state] && is_estimate(report, state) ? "~" : "",
+				      group->ns[state]
+					      ? tt_format_share(group->ns[state], all_ns).text
+					      : "");
 		tt_table_pids(&table, report, group->several_processes ? 0 : group->first->pid);
 	}
 	tt_table_print(&table);

@@ -13,6 +13,7 @@
 struct share {
 	const char *label;
 	uint64_t ns, error_ns;
+	bool inferred; /* an estimate whose error is not known */
 };
 
 static int compare_shares(const void *left, const void *right)
@@ -71,7 +72,8 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 		if (share->ns < whole_ns / NEGLIGIBLE || !share->ns)
 			break;
 		most = fmax(most, error);
-		tt_text_append(text, "%s%s%.0f%%", *text ? ", " : "", error ? "~" : "",
+		tt_text_append(text, "%s%s%.0f%%", *text ? ", " : "",
+			       error || share->inferred ? "~" : "",
 			       percent_of(share->ns, whole_ns));
 		if (error && !all_estimates)
 			tt_text_append(text, " +-%.0f", error);
@@ -85,14 +87,17 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 static void print_states(struct tt_page *page, const struct tt_report *report,
 			 const struct tt_time_spent *spent)
 {
-	struct share shares[TT_SPENT_COUNT] = { { "running", spent->running_ns, 0 } };
+	struct share shares[TT_SPENT_COUNT] = { { "running", .ns = spent->running_ns } };
+	bool gil_inferred = report->domains[TT_DOMAIN_TIME].status == TT_INFERRED;
 	uint64_t idle_ns = spent->ns[TT_SPENT_IDLE];
+	bool sleep_divided = idle_ns || spent->ns[TT_SPENT_SYNC];
 	char whole[128] = "";
 	size_t count = 1;
 
 	for (enum tt_spent kind = TT_SPENT_RUNNABLE; kind < TT_SPENT_IDLE; kind++)
 		shares[count++] = (struct share){ tt_spent_label(kind), spent->ns[kind],
-						  idle_ns ? spent->error_ns[kind] : 0 };
+						  sleep_divided ? spent->error_ns[kind] : 0,
+						  kind == TT_SPENT_GIL && gil_inferred };
 	tt_text_append(whole, "%s thread%s, ", tt_format_count(spent->threads).text,
 		       tt_plural(spent->threads));
 	if (idle_ns > spent->active_ns / NEGLIGIBLE)
@@ -115,7 +120,7 @@ static void print_uses(struct tt_page *page, const struct tt_report *report,
 		return;
 	for (enum tt_spent kind = 0; tt_spent_is_running(kind); kind++)
 		shares[count++] = (struct share){ tt_spent_label(kind), spent->ns[kind],
-						  spent->error_ns[kind] };
+						  .error_ns = spent->error_ns[kind] };
 	snprintf(whole, sizeof(whole), "%s", tt_format_duration(spent->running_ns).text);
 	print_shares(page, "Running   ", whole, spent->running_ns, shares, count, true);
 }

@@ -473,6 +473,15 @@ Test(thread_time, what_was_refused_or_lost_lowers_its_domain)
 	expect_domains(TT_PARTIAL, TT_PARTIAL, "refused");
 }
 
+Test(thread_time, waits_for_the_gil_that_were_not_timed_are_not_exact)
+{
+	slice(1, IN(RUNNING) = TT_SECOND, IN(GIL) = TT_SECOND);
+	slice(2, IN(BLOCKED) = TT_SECOND, IN(GIL) = MS, .flags = TT_THREAD_INFERRED);
+	cr_expect_eq(finish()->domains[TT_DOMAIN_TIME].status, TT_EXACT);
+	slice(3, IN(GIL) = 100 * MS, .flags = TT_THREAD_INFERRED);
+	cr_expect_eq(finish()->domains[TT_DOMAIN_TIME].status, TT_INFERRED);
+}
+
 Test(thread_time, damage_is_refused_or_does_no_harm)
 {
 	struct tt_thread_time_item item = {
