@@ -18,8 +18,6 @@
 #include "trace/format.h"
 #include "trace/reader.h"
 
-#define SAMPLE "tests/samples/version-1.ttap"
-
 static struct tt_encoder seed;
 static FILE *nowhere;
 
@@ -35,12 +33,12 @@ static int add_to_seed(void *analysis, const struct tt_item *item)
 	return sink.put(sink.context, item) ? 0 : tt_encoder_put(&seed, item);
 }
 
-static void write_seed(const char *corpus)
+static void write_seed(const char *corpus, const char *path, const char *name)
 {
 	tt_cleanup(tt_analysis_free) struct tt_analysis *analysis = NULL;
-	tt_autoclose int sample = open(SAMPLE, O_RDONLY | O_CLOEXEC);
+	tt_autoclose int sample = open(path, O_RDONLY | O_CLOEXEC);
 	tt_autoclose int folder = open(corpus, O_PATH | O_CLOEXEC);
-	tt_autoclose int out = openat(folder, "content", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	tt_autoclose int out = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	struct tt_trace_ending ending;
 
 	require(!tt_analysis_new(&analysis));
@@ -48,6 +46,7 @@ static void write_seed(const char *corpus)
 	require(seed.columns[TT_COLUMN_TIMES].count && !tt_encoder_take(&seed));
 	require(write(out, seed.content.items, seed.content.count) == (ssize_t)seed.content.count);
 	tt_encoder_clear(&seed);
+	seed = (struct tt_encoder){ 0 };
 }
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
@@ -58,8 +57,10 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 	(void)arguments;
 	nowhere = fopen("/dev/null", "we");
 	require(nowhere);
-	if (corpus)
-		write_seed(corpus);
+	if (corpus) {
+		write_seed(corpus, "tests/samples/version-1.ttap", "content");
+		write_seed(corpus, "tests/samples/version-2-session.ttap", "session-content");
+	}
 	return 0;
 }
 
