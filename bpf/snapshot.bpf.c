@@ -69,7 +69,8 @@ int take_snapshot(void *context)
 	thread->start = thread->registers.stack_pointer & ~(__u64)(TT_SNAPSHOT_PAGE - 1);
 	thread->size = 0;
 	size = stack_size(task, thread->start, sizeof(thread->bytes));
-	/* A page that was never touched reads as zeros. */
+	/* A page that was never touched reads as zeros. Linux 6.1 refuses this as a loop. */
+#pragma unroll
 	for (int i = 0; i < TT_SNAPSHOT_PAGES && (__u64)i * TT_SNAPSHOT_PAGE < size; i++)
 		if (!bpf_probe_read_user(thread->bytes[i], TT_SNAPSHOT_PAGE,
 					 (void *)thread->start + i * TT_SNAPSHOT_PAGE))
