@@ -6,6 +6,7 @@
  */
 #include "session/stacks/merge.h"
 
+#include "analysis/core/stacks.h"
 #include "base/pattern.h"
 #include "model/stack.h"
 
@@ -154,6 +155,14 @@ static bool add_python(struct merge *merge, const struct tt_python_frame *frames
 	return true;
 }
 
+/* It leaves the last place that a report has for a frame that says so. */
+static void mark_cut(struct merge *merge)
+{
+	merge->count = TT_MIN(merge->count, (size_t)TT_MAX_STACK_DEPTH - 1);
+	add(merge, (struct tt_named_frame){ .function = TT_CUT_FRAME, .file = "" });
+	merge->merged->whole = false;
+}
+
 static void add_runs(struct merge *merge, const struct tt_python_sample *python, size_t count)
 {
 	bool reached = false, placed = false;
@@ -171,7 +180,7 @@ static void add_runs(struct merge *merge, const struct tt_python_sample *python,
 			return;
 	}
 	if (python->flags & TT_PYTHON_CUT)
-		add(merge, (struct tt_named_frame){ .function = TT_CUT_FRAME, .file = "" });
+		mark_cut(merge);
 	if (python->flags & (TT_PYTHON_CUT | TT_PYTHON_SHORT))
 		return;
 	add_native(merge, merge->native->count, ROOT);
@@ -205,6 +214,8 @@ int tt_merge(struct tt_symbolizer *symbolizer, pid_t pid, const struct tt_snapsh
 			add(&merge, name_native(&merge, i));
 		merged->whole = native->whole;
 	}
+	if (merge.count > TT_MAX_STACK_DEPTH)
+		mark_cut(&merge);
 	return tt_symbolizer_note_warnings(symbolizer)
 		       ?: tt_frame_table_intern(&symbolizer->frames, merge.frames, merge.count,
 						&merged->stack);
