@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/evidence.h"
 
+#include "base/hash.h"
+
 #define ROLE(name) TT_BIT(TT_ROLE_##name)
 
 const struct tt_frame *tt_stack_find_role(struct tt_stack stack, uint32_t roles)
@@ -80,12 +82,6 @@ enum tt_task tt_task_of(struct tt_stack stack, const char *op)
 	return polls(stack) ? TT_TASK_IDLE : TT_TASK_OTHER;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 uint64_t tt_stack_site_key(struct tt_stack stack)
 {
 	size_t depth = library_depth(stack);
@@ -98,9 +94,9 @@ uint64_t tt_stack_site_key(struct tt_stack stack)
 
 		/* The frames of an interpreter between two lines differ with how warm they are. */
 		if (frame->python || frame->own || !hash)
-			hash = mix(
-				mix(mix(hash, (uintptr_t)frame->function), (uintptr_t)frame->file),
-				frame->line);
+			hash = tt_mix(tt_mix(tt_mix(hash, (uintptr_t)frame->function),
+					     (uintptr_t)frame->file),
+				      frame->line);
 	}
 	return hash;
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 /* Fewer blocks from one line may be a request's temporaries. */
 #define LEAST_PILE 4
 
@@ -31,15 +33,9 @@ static bool find_pair(struct tt_stack stack, struct pair *pair)
 	return pair->own && pair->package;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 static uint64_t key_of(const struct tt_frame *frame)
 {
-	return mix(mix(0, (uintptr_t)frame->file), frame->line);
+	return tt_mix(tt_mix(0, (uintptr_t)frame->file), frame->line);
 }
 
 int tt_launchers_learn(struct tt_launchers *launchers, struct tt_stack stack, uint64_t blocks)
@@ -53,7 +49,7 @@ int tt_launchers_learn(struct tt_launchers *launchers, struct tt_stack stack, ui
 		return 0;
 	own = tt_map_obtain(&launchers->lines, key_of(pair.own), sizeof(*own));
 	package = tt_map_obtain(&launchers->lines, key_of(pair.package), sizeof(*package));
-	held = tt_map_obtain(&launchers->pairs, mix(key_of(pair.own), key_of(pair.package)),
+	held = tt_map_obtain(&launchers->pairs, tt_mix(key_of(pair.own), key_of(pair.package)),
 			     sizeof(*held));
 	if (!own || !package || !held)
 		return -ENOMEM;

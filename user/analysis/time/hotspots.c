@@ -6,6 +6,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/time/sampling.h"
 #include "analysis/time/thread_time.h"
+#include "base/hash.h"
 
 enum fold {
 	WHOLE,
@@ -42,12 +43,6 @@ struct table {
 	hotspot_rows rows;
 };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 /* Entries of one @place are merged, whatever their stacks. */
 static int merge(struct table *table, struct entry entry, uint64_t place)
 {
@@ -57,8 +52,9 @@ static int merge(struct table *table, struct entry entry, uint64_t place)
 	rest.stack = 0;
 	sum = tt_map_obtain(
 		&table->entries,
-		mix(mix(mix(0, (uint64_t)entry.owner.pid << 32 | entry.owner.tid), rest.key),
-		    place),
+		tt_mix(tt_mix(tt_mix(0, (uint64_t)entry.owner.pid << 32 | entry.owner.tid),
+			      rest.key),
+		       place),
 		sizeof(*sum));
 	if (!sum)
 		return -ENOMEM;
@@ -97,10 +93,11 @@ static int fold_entry(struct table *table, struct entry entry, enum fold fold)
 		return merge(table, entry, entry.spot.stack);
 	}
 	site = site_of(table, entry.spot.stack, frames);
-	return merge(table, entry,
-		     site ? mix(mix(mix(0, (uintptr_t)site->function), (uintptr_t)site->file),
-				site->line)
-			  : 0);
+	return merge(
+		table, entry,
+		site ? tt_mix(tt_mix(tt_mix(0, (uintptr_t)site->function), (uintptr_t)site->file),
+			      site->line)
+		     : 0);
 }
 
 static struct tt_stack report_stack(struct table *table, uint32_t stack, enum fold fold)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "symbols/owner.h"
 #include "symbols/python_code.h"
 #include "symbols/python_interpreter.h"
@@ -136,12 +137,6 @@ int tt_python_cache_walk(struct tt_python_cache *cache, const struct tt_python *
 	return tt_python_walk(python, thread, thread_pointer, &store, sample);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 /* From 3.13 a specialised call of a class goes through a frame that no traceback shows. */
 static bool is_trampoline(const struct tt_code *code)
 {
@@ -192,7 +187,7 @@ int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_python
 
 	count = TT_MIN(count, (size_t)TT_MAX_PYTHON_FRAMES);
 	for (size_t i = 0; i < count; i++)
-		hash = mix(mix(hash, frames[i].code), frames[i].instruction);
+		hash = tt_mix(tt_mix(hash, frames[i].code), frames[i].instruction);
 	known = tt_map_find(&cache->stacks, hash);
 	*stack = known ? *known : 0;
 	if (known)
