@@ -186,7 +186,7 @@ Test(first_screen, a_thread_that_hangs_is_not_called_idle)
 	render(0);
 	expect_line(screen, "^Time +asleep: 2 threads");
 	expect_line(screen, "^  server.py:30 \\(parse\\) +scan +hung$");
-	expect_line(screen, "^  server.py:44 \\(listen\\) +read +idle ");
+	expect_line(screen, "^  server.py:44 \\(listen\\) +read +asleep ");
 }
 
 Test(first_screen, workers_that_are_alike_share_their_rows)

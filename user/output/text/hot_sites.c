@@ -40,7 +40,11 @@ static void add_site(struct listing *listing, const struct tt_hot_site *site)
 	else
 		tt_table_name(table, "site", text.text);
 	tt_table_name(table, "mostly in", tt_format_within(site).text);
-	tt_table_word(table, "state", hangs ? "hung" : tt_label_hot_state(site));
+	/* A finding names only one of the threads that hang. */
+	if (site->idle && tt_hangs_at(listing->report, NULL))
+		tt_table_word(table, "state", hangs ? "hung" : "asleep");
+	else
+		tt_table_word(table, "state", tt_label_hot_state(site));
 	if (hangs)
 		tt_table_skip(table, 1);
 	else
