@@ -65,7 +65,7 @@ int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *p
 		       struct tt_error *error)
 {
 	const char *cgroup;
-	uint64_t own, left, all, allowed;
+	uint64_t own, left, all;
 
 	if (footprint->checked_at == probes->measured_at)
 		return 0;
@@ -81,9 +81,9 @@ int tt_footprint_check(struct tt_footprint *footprint, struct tt_probe_memory *p
 	probes->is_tight = true;
 	all = bytes_with_sandboxes();
 	footprint->with_sandboxes = footprint->with_sandboxes ?: all;
-	allowed = TT_MAX(left / PART, JITTER);
-	if (own < SMALL && own < footprint->baseline + allowed &&
-	    all < footprint->with_sandboxes + allowed)
+	/* Readers get more: each takes a MiB or so to start, and a steady capture needs several. */
+	if (own < SMALL && own < footprint->baseline + TT_MAX(left / PART, JITTER) &&
+	    all < footprint->with_sandboxes + TT_MAX(left, JITTER))
 		return 0;
 	own = TT_MAX(own, all - TT_MIN(all, footprint->before));
 	return tt_fail(
