@@ -185,6 +185,13 @@ static int read_side(struct comparison *comparison, int side)
 	return 0;
 }
 
+static bool is_kernel_total(const struct tt_saved_report *report, unsigned int place)
+{
+	if (place == TT_SPENT_GIL)
+		return report->domains[TT_DOMAIN_TIME].status != TT_INFERRED;
+	return place == TT_SPENT_RUNNABLE || place == TT_SPENT_THROTTLED;
+}
+
 static double error_of(const struct comparison *comparison, int side, const struct sum *sum,
 		       unsigned int place)
 {
@@ -195,7 +202,7 @@ static double error_of(const struct comparison *comparison, int side, const stru
 	struct tt_estimate estimate = { .variance = sum->variance * fmax(rest, 0),
 					.grain = sum->grain };
 
-	if (place >= TT_SPENT_RUNNABLE && place <= TT_SPENT_SYNC)
+	if (is_kernel_total(comparison->reports[side], place))
 		return 0;
 	/* What no sample found may still have run. */
 	if (!sum->ns && (tt_spent_is_running(place) || place == TT_SPENT_BACKGROUND))

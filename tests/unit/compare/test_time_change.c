@@ -105,6 +105,15 @@ Test(time_change, a_wait_for_the_gil_names_what_ran_meanwhile)
 	expect_line(text, "^  other code .* within error ");
 }
 
+Test(time_change, a_wait_in_a_sync_has_the_error_of_its_samples)
+{
+	expect(SAMPLED(STEPS(1000), OP(990) AT("sync", 10, "app.py:4 (handle)")),
+	       SAMPLED(STEPS(1000), OP(987) AT("sync", 13, "app.py:4 (handle)")), TT_VERDICT_SAME,
+	       "");
+	cr_expect_gt(diff.time.spent[TT_SPENT_SYNC].error,
+		     tt_time_growth(&diff.time.spent[TT_SPENT_SYNC]));
+}
+
 Test(time_change, threads_that_go_on_as_before_are_no_cause)
 {
 #define WATCHER                                              \

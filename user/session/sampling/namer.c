@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "session/sampling/thread_log.h"
+#include "session/stacks/blocked.h"
 #include "session/stacks/merge.h"
 #include "target/thread.h"
 
@@ -11,9 +12,6 @@
 
 /* Only an exit whose reading was lost leaves a thread behind. */
 #define MAX_THREADS (1 << 15)
-
-/* A lock is taken this near to the system call. */
-#define LOCK_DEPTH 10
 
 struct process {
 	uint32_t program;      /* that the unwinder knows, under this number; or 0 */
@@ -79,14 +77,6 @@ static void forget(struct namer *namer, struct process *process)
 	tt_map_remove(&namer->processes, process);
 }
 
-static bool takes_mutex(const struct tt_native_stack *native)
-{
-	for (size_t i = 0; i < TT_MIN(native->count, (size_t)LOCK_DEPTH); i++)
-		if (strstr(native->frames[i].source->function, "pthread_mutex_lock"))
-			return true;
-	return false;
-}
-
 static int name(struct namer *namer, const struct tt_record *record,
 		const struct tt_stack_copy *copy, struct tt_place *place)
 {
@@ -117,7 +107,7 @@ static int name(struct namer *namer, const struct tt_record *record,
 		.op = merged.op,
 		.in_sync = merged.roles & TT_BIT(TT_ROLE_SYNC),
 		.at_mutex = tt_reading_of(record)->occasion != TT_AT_TICK &&
-			    takes_mutex(&namer->native),
+			    tt_stack_takes_mutex(&namer->native),
 	};
 	return result;
 }

@@ -128,10 +128,14 @@ static bool takes_ownerless_lock(const struct tt_native_stack *native)
 }
 
 /* To the kernel, locks and conditions are all futexes. Only the callers tell them apart. */
+bool tt_stack_takes_mutex(const struct tt_native_stack *native)
+{
+	return is_in(native, "*pthread_mutex_lock*");
+}
+
 static bool takes_mutex(const struct copy *copy)
 {
-	return copy->stop.futex && !copy->stop.shared &&
-	       is_in(&copy->native, "*pthread_mutex_lock*");
+	return copy->stop.futex && !copy->stop.shared && tt_stack_takes_mutex(&copy->native);
 }
 
 int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,

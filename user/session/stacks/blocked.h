@@ -28,6 +28,8 @@ struct tt_thread_place {
 /* All but the bytes of the stack. It borrows from @registers. */
 struct tt_snapshot tt_snapshot_at(const struct tt_user_registers *registers);
 
+bool tt_stack_takes_mutex(const struct tt_native_stack *native);
+
 /* Fails with -EAGAIN if the thread keeps running, or is gone. */
 int tt_blocked_read(struct tt_symbolizer *symbolizer, struct tt_blocked_process *process, pid_t tid,
 		    struct tt_thread_place *place);
