@@ -94,7 +94,7 @@ def test_a_quota_that_just_suffices(start, options):
 @pytest.mark.parametrize("mode", [[], ["--max-overhead", "1%"]], ids=["probes", "budget"])
 def test_parsing_takes_most_of_the_time(start, options, mode):
     pid = start("parsing")
-    findings = watch([pid], *options, *mode)
+    findings = watch([pid], *options, *mode, cpu_seconds=1.8)
     expect_one(findings, "outside_model", pid, SOURCE, "// parses", "outside the model")
 
 

@@ -40,8 +40,10 @@ def start(parent):
 )
 def test_a_slow_server_is_told_its_line(start, scenario, options, kind, marker, words):
     pid = start(scenario)
-    seconds = 4 if scenario == "reloading" else 2
-    finding = expect_one(watch([pid], *options, seconds=seconds), kind, pid, SOURCE, marker, words)
+    # A share of the busy time needs enough samples, however crowded the machine is.
+    cpu_seconds = {"reloading": 3.5, "decoding": 1.8}.get(scenario, 0)
+    findings = watch([pid], *options, cpu_seconds=cpu_seconds)
+    finding = expect_one(findings, kind, pid, SOURCE, marker, words)
     if scenario != "reloading":
         assert finding["site"].startswith(f"server.py:{line_number(SOURCE, marker)} ")
 

@@ -61,15 +61,22 @@ def scheduled(pids):
     return sum(int(row[0]) for row in rows), sum(int(row[1]) for row in rows)
 
 
-def watch(pids, *options, seconds=2, expected=None):
+def watch(pids, *options, seconds=2, cpu_seconds=0, expected=None):
     """The findings of a window. If the workloads did lack CPUs, a finding that says so is right:
-    it is left out, unless its kind is the one that is expected."""
+    it is left out, unless its kind is the one that is expected. The window goes on until they have
+    run for cpu_seconds."""
     targets = [word for pid in pids for word in ("-p", pid)]
     with record(*options, *targets) as recording:
         before = scheduled(pids)
         time.sleep(seconds)
+        deadline = time.monotonic() + 60
+        while scheduled(pids)[0] - before[0] < cpu_seconds * 1e9:
+            assert time.monotonic() < deadline, "the workloads do not run"
+            time.sleep(0.1)
         ran, waited = (now - then for now, then in zip(scheduled(pids), before, strict=True))
-    if expected in ("cpu_starved", "oversubscribed", "throttled"):
+    if expected == "oversubscribed":
+        return [row for row in recording.report["findings"] if row["kind"] != "cpu_starved"]
+    if expected in ("cpu_starved", "throttled"):
         return recording.report["findings"]
     if waited > TRULY_SHORT_OF_CPU * (ran + waited):
         return recording.findings

@@ -11,6 +11,8 @@
 #define CROWDED 0.25
 #define STARVED 0.27 /* one busy process more than there are CPUs takes a third, on two */
 
+#define TOO_MANY_ANYWAY 2 /* busy threads for each CPU: more are told beside any other load */
+
 #define LEAST_THROTTLED_PERIODS 3
 #define LEAST_LOSS (200 * TT_MILLISECOND)
 #define LEAST_LOSS_OF_WINDOW 0.1
@@ -149,7 +151,7 @@ static enum tt_shortage judge_quota(struct tt_cpu_group *group)
  * that another process runs. So waiting beyond all that others ran proves too many threads, even if
  * they come in bursts, and threads that only take turns prove nothing however many they are.
  */
-static enum tt_shortage judge_cpus(struct tt_cpu_group *group)
+static enum tt_shortage judge_cpus(struct tt_cpu_group *group, enum tt_shortage wanted)
 {
 	const struct tt_cpu_row *limits = group->limits;
 	double scale = limits->span_ns ? (double)group->span_ns / (double)limits->span_ns : 0;
@@ -157,12 +159,14 @@ static enum tt_shortage judge_cpus(struct tt_cpu_group *group)
 	uint64_t foreign = less(used, group->running_ns);
 	uint64_t own = less(group->waiting_ns, foreign);
 	bool crowded = group->busy_threads > limits->cpus && is_felt(group, own, CROWDED);
+	bool overcrowded = crowded && group->busy_threads > TOO_MANY_ANYWAY * (size_t)limits->cpus;
 
 	group->others_ns = less(foreign, (double)limits->tracer_ns * scale);
 	group->lost_ns =
 		TT_MIN(less(group->waiting_ns, foreign - group->others_ns), group->others_ns);
 	if (is_felt(group, group->lost_ns, STARVED) &&
-	    (!crowded || group->others_ns > group->running_ns))
+	    (!crowded || group->others_ns > group->running_ns) &&
+	    !(overcrowded && wanted == TT_SHORTAGE_OWN_THREADS))
 		return TT_SHORTAGE_OTHERS;
 	group->lost_ns = own;
 	return crowded ? TT_SHORTAGE_OWN_THREADS : TT_SHORTAGE_NONE;
@@ -215,7 +219,7 @@ static int judge_groups(const struct judge *judge, struct tt_check *check, enum 
 		if (!gather(judge, first))
 			continue;
 		group = add_up(judge, first);
-		cause = judge->by_quota ? judge_quota(&group) : judge_cpus(&group);
+		cause = judge->by_quota ? judge_quota(&group) : judge_cpus(&group, wanted);
 		for (size_t i = 0; cause == TT_SHORTAGE_QUOTA && i < report->cpus.count; i++)
 			judge->throttled[i] |= judge->member[i];
 		if (cause == wanted && tell_of(report, check, &group, tell))

@@ -90,7 +90,7 @@ KEEP static void serve_lightly()
 
 KEEP static void parse_request()
 {
-	compute(10000000);
+	compute(5000000);
 	compute(1);
 }
 

@@ -112,3 +112,15 @@ Test(cpu_shortage, a_short_window_is_not_checked)
 	queue(101, 500, MODEL);
 	expect_unchecked("cpu_starved", "1 s of samples");
 }
+
+Test(cpu_shortage, far_too_many_threads_are_told_beside_other_load)
+{
+	const struct tt_report *report;
+
+	machine = (struct machine){ .cpus = 1 };
+	repeat(4) compete(100 + lap, 10, TT_STATE_RUNNABLE);
+	report = script_finish();
+	cr_assert_eq(report->findings.count, 2);
+	cr_expect_str_eq(report->findings.items[0].kind, "oversubscribed");
+	cr_expect_str_eq(report->findings.items[1].kind, "cpu_starved");
+}
