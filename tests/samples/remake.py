@@ -66,7 +66,7 @@ def record_attached(name, *options):
 
 
 def main():
-    # Frames name the program's path, and would name those of its libraries.
+    # Frames name the program's path, which is not to be that of anybody's checkout.
     if os.getpid() != 1:
         sys.exit("this needs namespaces of its own: run 'sudo make samples'")
     subprocess.run(["mount", "-t", "tmpfs", "samples", "/run"], check=True)

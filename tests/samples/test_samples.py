@@ -107,4 +107,14 @@ def test_the_traces_hold_most_kinds_of_item():
 @pytest.mark.parametrize("path", sorted(HERE.glob("version-*")), ids=lambda path: path.name)
 def test_no_sample_names_a_path_but_its_programs(path):
     texts = [text for _, text in items(path)] if path.suffix == ".ttap" else [path.read_text()]
-    assert set(re.findall(r"(?<![\w.*])/\w+/[\w./-]*", "\n".join(texts))) <= {"/run/sample"}
+    programs = {"/run/sample", "/usr/bin/sleep", "/usr/lib/x86_64-linux-gnu/libc.so.6"}
+    assert set(re.findall(r"(?<![\w.*])/\w+/[\w./-]*", "\n".join(texts))) <= programs
+
+
+def test_the_session_of_the_second_version_has_its_sampled_time():
+    """The command waits for a line through the silence, which remake.py makes 1.5 s long."""
+    report = json_of("report", HERE / "version-2-session.ttap")
+    assert max(row["blocked_ns"] for row in report["time"]) > 1.5e9
+    waits = [row for row in report["hotspots"] if row["state"] == "blocked"]
+    longest = max(waits, key=lambda row: row["ns"])
+    assert "main" in [frame["function"] for frame in longest["stack"]]
