@@ -12,6 +12,9 @@
 /* An op's own samples say as much of its waits as those of all ops, once it has this many. */
 #define PRIOR_SAMPLES 20
 
+/* Fewer samples of all ops than this are too few to overrule the probes: the rest count as work. */
+#define LEAST_SAMPLES 5
+
 struct op_time {
 	struct tt_estimate self;
 	uint64_t spin_ns, cpu_wait_ns, gil_ns;
@@ -118,8 +121,9 @@ static double length_of(const struct op_time *op)
 static void estimate_waits(struct tt_op_row *row, const struct op_time *own,
 			   const struct op_time *all, uint64_t period_ns)
 {
-	double prior = PRIOR_SAMPLES * (double)period_ns / length_of(all);
-	double scale = (double)row->self_ns / (length_of(own) + prior * length_of(all));
+	double prior_ns = PRIOR_SAMPLES * (double)period_ns;
+	double prior = prior_ns / fmax(length_of(all), LEAST_SAMPLES * (double)period_ns);
+	double scale = (double)row->self_ns / (length_of(own) + prior_ns);
 	double cpu_wait = scale * ((double)own->cpu_wait_ns + prior * (double)all->cpu_wait_ns);
 	double gil = scale * ((double)own->gil_ns + prior * (double)all->gil_ns);
 

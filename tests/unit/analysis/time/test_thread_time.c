@@ -411,6 +411,14 @@ Test(thread_time, waits_for_a_cpu_and_the_gil_stand_beside_an_op)
 	cr_expect_float_eq((double)rare->cpu_wait_ns, 6e6, 10);
 }
 
+Test(thread_time, one_sample_of_a_wait_does_not_take_all_of_an_op)
+{
+	run_op("brief", MS);
+	sample(1, TT_STATE_RUNNABLE, frame("mm\nrt", .role = TT_ROLE_OP), "mm", 1);
+	slice(1, IN(RUNNABLE) = 10 * MS);
+	cr_expect_gt(tt_op_net_ns(op_row(finish(), "brief")), MS / 2);
+}
+
 Test(thread_time, an_op_counts_once_and_not_for_the_time_that_its_helper_had_no_cpu)
 {
 	uint32_t op = frame("mm\nrt", .role = TT_ROLE_OP);
