@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Session, attempts, eventually, record, replay, run
+from harness import Session, Target, attempts, eventually, record, replay, run
 from metrics import Server
 from procfs import children, patched_files
 from support import (
@@ -163,10 +163,15 @@ def test_sampling_and_the_ledger_go_on_in_a_pause(driver):
     assert ledger["end_ns"] - ledger["start_ns"] == pytest.approx(span, rel=0.1, abs=100 * MS)
 
 
-def test_a_budget_too_small_for_the_rate_lowers_it(driver):
+def test_a_budget_too_small_for_the_rate_lowers_it():
+    """The target never sleeps. With many switches, this budget would keep the timers off mostly."""
     options = "--sample-only", "--sample-rate", "1000", "--max-overhead", "0.1%"
-    with trace(driver, EXAMPLE_PACK, *options) as recording:
-        burn(driver, 500)
+    with (
+        Target(["sh", "-c", "while :; do :; done"]) as target,
+        record(*options, "-p", target.pid) as recording,
+    ):
+        until = running_ns(target.pid) + 500 * MS
+        eventually(lambda: running_ns(target.pid) >= until, "it has run for a while")
     assert "to hold --max-overhead" in recording.stderr
     assert recording.report["sampling"]["period_ns"] > 10 * MS
     running = [spot for spot in recording.report["hotspots"] if spot["state"] == "running"]
