@@ -53,6 +53,9 @@ const char *tt_time_key(unsigned int place)
 
 const char *tt_time_label(unsigned int place)
 {
+	/* See place_of(): a sleep at a barrier counts here too. */
+	if (place == TT_SPENT_SPIN)
+		return "a pool's spins and waits";
 	return place == TT_SPENT_BACKGROUND ? "other threads' code" : tt_spent_label(place);
 }
 
@@ -274,6 +277,30 @@ static bool is_held_up_by_background(const struct comparison *comparison)
 		       (1 + NOTABLE + change->work.error) * before_span / change->work.before;
 }
 
+/*
+ * How far @place moved in the direction of @sign, of itself. Where CPUs are short, each second of
+ * running brings its share of waiting, so that much of a longer wait is the doing of what runs.
+ */
+static double own_growth(const struct tt_time_change *change, double sign, unsigned int place)
+{
+	const struct tt_time_pair *pair = &change->spent[place];
+	double growth = sign * tt_time_growth(pair), running = 0, more = 0;
+
+	if (change->verdict == TT_VERDICT_SHIFTED ||
+	    (place != TT_SPENT_RUNNABLE && place != TT_SPENT_THROTTLED))
+		return growth;
+	for (enum tt_spent spent = 0; tt_spent_is_running(spent); spent++) {
+		const struct tt_time_pair *run = &change->spent[spent];
+
+		running += sign > 0 ? run->before : run->after;
+		if (fabs(tt_time_growth(run)) > run->error)
+			more += sign * tt_time_growth(run);
+	}
+	if (running <= 0 || more <= 0)
+		return growth;
+	return growth - (sign > 0 ? pair->before : pair->after) * more / running;
+}
+
 /* Lists what moved in the direction of @sign, largest first. */
 static int find_causes(struct tt_time_change *change, double sign, unsigned int end)
 {
@@ -285,7 +312,7 @@ static int find_causes(struct tt_time_change *change, double sign, unsigned int 
 
 		for (unsigned int place = 0; place < end; place++) {
 			const struct tt_time_pair *pair = &change->spent[place];
-			double growth = sign * tt_time_growth(pair);
+			double growth = own_growth(change, sign, place);
 
 			if (growth > fmax(most, pair->error) && growth <= ceiling &&
 			    (pair->notable || change->verdict != TT_VERDICT_SHIFTED) &&

@@ -93,6 +93,29 @@ Test(time_change, nor_is_the_spinning_for_a_thread_of_the_pool_that_had_none)
 	cr_expect_eq(diff.time.causes.count, 1);
 }
 
+/* Both sides wait two seconds for each that they run. Only the third has less of a CPU. */
+Test(time_change, more_code_on_a_machine_that_is_as_crowded_is_not_blamed_on_the_crowd)
+{
+#define LEAN(wait) SAMPLED(STEPS(1000), OP(330) AT(wait, 670, ""))
+#define FAT(wait) \
+	SAMPLED(STEPS(200), OP(66) AT("other", 264, "app.py:9 (parse)") AT(wait, 670, ""))
+	expect(LEAN("runnable"), FAT("runnable"), TT_VERDICT_SLOWER, "slower, in other code");
+	cr_expect_eq(diff.time.causes.count, 1);
+	expect_only_site("app.py:9 (parse)");
+	expect(LEAN("throttled"), FAT("throttled"), TT_VERDICT_SLOWER, "slower, in other code");
+	expect(FAT("runnable"), LEAN("runnable"), TT_VERDICT_FASTER, "faster, in other code");
+	expect(LEAN("runnable"), SAMPLED(STEPS(300), OP(100) AT("runnable", 900, "")),
+	       TT_VERDICT_SLOWER, "slower, in waiting for a CPU");
+}
+
+Test(time_change, a_sleep_at_a_barrier_is_not_called_spinning)
+{
+	expect(SAMPLED("", OP(1000)),
+	       SAMPLED("", "{'thread': 'model', 'spent': 'blocked', 'use': 'spin', 'op': 'mm',"
+			   " 'samples': 1000, 'ns': 1e10},"),
+	       TT_VERDICT_SHIFTED, "a pool's spins and waits went from 0.0% to 100.0%");
+}
+
 Test(time_change, a_wait_for_the_gil_names_what_ran_meanwhile)
 {
 	expect(HEALTHY,
