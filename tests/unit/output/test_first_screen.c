@@ -187,6 +187,7 @@ Test(first_screen, a_thread_that_hangs_is_not_called_idle)
 	expect_line(screen, "^Time +asleep: 2 threads");
 	expect_line(screen, "^  server.py:30 \\(parse\\) +scan +hung$");
 	expect_line(screen, "^  server.py:44 \\(listen\\) +read +asleep ");
+	expect_line(text, "^  2 sleeping threads: listener, worker$");
 }
 
 Test(first_screen, workers_that_are_alike_share_their_rows)

@@ -143,9 +143,10 @@ static void print_idle_threads(struct tt_page *page, const struct tt_report *rep
 			tt_page_join(page, &list, names[count++] = row->name);
 	}
 	if (threads)
-		tt_page_item(page, TT_STYLE_FAINT, "  ", "%s idle thread%s: %s%s",
-			     tt_format_count(threads).text, tt_plural(threads), list ?: "",
-			     more ? " and others" : "");
+		tt_page_item(page, TT_STYLE_FAINT, "  ", "%s %s thread%s: %s%s",
+			     tt_format_count(threads).text,
+			     tt_hangs_at(report, NULL) ? "sleeping" : "idle", tt_plural(threads),
+			     list ?: "", more ? " and others" : "");
 }
 
 static bool is_estimate(const struct tt_report *report, enum tt_time_state state)
@@ -159,8 +160,10 @@ void tt_section_thread_states(struct tt_page *page, const struct tt_report *repo
 	struct tt_table table = { .page = page, .most_rows = SHOWN_ROWS };
 	groups_t groups = group_busy_threads(page, report);
 
-	if (report->time.count)
+	if (groups.count)
 		tt_page_heading(page, "Threads, by state (shares of the row's time)");
+	else if (report->time.count)
+		tt_page_heading(page, "Threads, by state");
 	tt_table_each(&table, group, &groups) {
 		uint64_t all_ns = sum_of(group->ns);
 
