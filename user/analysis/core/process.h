@@ -42,6 +42,7 @@ struct tt_process {
 	uint64_t loaded_at;	      /* the last time that it is known to have got code */
 	uint64_t first_hit, last_hit; /* the former of the last window */
 	uint64_t hits, probe_ns;
+	uint64_t sampled_ns; /* what its samples stand for, over all threads and states */
 	struct tt_epoch_cost paid;
 
 	struct tt_map threads;		    /* struct tt_thread by tid */

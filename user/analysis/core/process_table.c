@@ -5,6 +5,9 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/threads.h"
+#include "base/clock.h"
+
+#define LEAST_TELLING (500 * TT_MILLISECOND) /* of sampled time */
 
 /* Above all process numbers. Only processes whose probes feed the same fields can share a row. */
 #define SHARED_ROW(fields) (UINT64_C(1) << 32 | (fields))
@@ -57,6 +60,18 @@ static int roll_up(struct tt_process *process)
 	return tt_reducers_run(rollup, sum, process) ?: tt_coverage_rollup(sum, process);
 }
 
+/*
+ * Without a runtime it may still be the program itself, behind a shell or a launcher, and findings
+ * need its row. Half of the rows are left for those that have a runtime.
+ */
+static bool samples_earn_a_row(const struct tt_process *process)
+{
+	const struct tt_analysis *analysis = process->analysis;
+
+	return process->sampled_ns >= LEAST_TELLING &&
+	       analysis->exited_rows < analysis->limits.exited_processes / 2;
+}
+
 /* A server may run small programs and workers without end, so not all can keep their rows. */
 int tt_process_exit(struct tt_process *process, bool named)
 {
@@ -74,7 +89,8 @@ int tt_process_exit(struct tt_process *process, bool named)
 	result = tt_process_end(process, TT_END_EXIT);
 	if (result)
 		return result;
-	if (!named && !process->packs.count && tt_coverage_unlist(process)) {
+	if (!named && !process->packs.count && !samples_earn_a_row(process) &&
+	    tt_coverage_unlist(process)) {
 		analysis->unlisted_processes++;
 	} else if (analysis->exited_rows >= analysis->limits.exited_processes &&
 		   !process->keeps_row) {

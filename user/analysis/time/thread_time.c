@@ -155,6 +155,7 @@ static int put_sample(const struct tt_input *input)
 
 	if (!thread || spot_of(&analysis->stacks, sample, input->text ?: "", &spot))
 		return -ENOMEM;
+	input->process->sampled_ns += sample->ns;
 	/* A monitor runs for weeks, and shows no stack. */
 	if (analysis->keeps_metrics)
 		spot.stack = 0;

@@ -246,6 +246,23 @@ Test(thread_time, processes_that_come_and_go_keep_their_time)
 	cr_expect(!report->time.items->pid && report->time.items->threads == 200);
 }
 
+Test(thread_time, a_child_without_a_runtime_keeps_its_row_if_it_lived_long_enough_to_judge)
+{
+	uint32_t work = frame("work\napp", 0), rows = TT_DEFAULT_LIMITS.exited_processes / 2;
+	const struct tt_report *report;
+
+	for (stream.process = 2; stream.process < 2 + rows + 3; stream.process++) {
+		add_process(stream.process, false);
+		sample(1, TT_STATE_RUNNING, work, NULL, 100);
+		slice(1, IN(RUNNING) = TT_SECOND, .flags = TT_THREAD_EXITED);
+		must_put(TT_ITEM_HELPER_END,
+			 (&(struct tt_process_item){ .process = stream.process }), NULL);
+	}
+	report = finish();
+	cr_expect_eq(report->process_evidence.count, rows);
+	cr_expect_eq(report->unlisted_processes, 3);
+}
+
 Test(thread_time, slots_show_when_a_state_was_over_an_hour)
 {
 	const struct tt_time_row *row;
