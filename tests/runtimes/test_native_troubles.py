@@ -5,11 +5,13 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
+import time
 
 import pytest
 
-from harness import Target
+from harness import Target, record
 from procfs import children, only_child
 from troubled import SOURCES, expect_one, first_in_line, quota, watch  # noqa: F401
 
@@ -125,3 +127,14 @@ def test_threads_that_hung_before_the_attach_while_others_work(start, options, m
     ):
         own = [finding for finding in findings if finding["pid"] == pid]
         expect_one(own, kind, pid, SOURCE, marker, words)
+
+
+def test_a_process_that_is_killed_is_judged_as_it_stood(start, options):
+    pids = ring, op, *_ = [*map(start, ("ring", "hung_op", "idle", "contended", "long_op"))]
+    with record(*options, "-p", ",".join(map(str, pids))) as recording:
+        time.sleep(2)
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        recording.wait()
+    found = {(finding["kind"], finding["pid"]) for finding in recording.findings}
+    assert found == {("deadlock", ring), ("hung_thread", op)}

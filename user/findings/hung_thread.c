@@ -104,13 +104,14 @@ static bool waits_its_turn(const struct tt_report *report, const struct tt_threa
 	/* Those of multiprocessing are the only locks that have no native function below them. */
 	bool shared = tt_stack_find_role(thread->stack, ROLE(LOCK))->python;
 
-	if (thread->overtaken)
+	/* The workers of a pool are ended one by one, so the one whose turn it was may be gone. */
+	if (thread->overtaken || (shared && thread->killed))
 		return true;
 	tt_vector_each(other, &report->thread_evidence) {
 		enum tt_task task;
 		bool holds;
 
-		if (other == thread || (other->pid != thread->pid && !shared))
+		if (other == thread || (other->pid != thread->pid && (!shared || other->killed)))
 			continue;
 		task = task_of(other);
 		holds = thread->holder ? other->tid == thread->holder : is_past(other, thread);

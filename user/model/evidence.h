@@ -73,6 +73,7 @@ struct tt_thread_evidence {
 	bool asleep;
 	uint32_t flags, holder; /* those of its sample */
 	bool forked;		/* its process came from a fork, with no exec since */
+	bool killed;		/* a signal has ended its process, and this is how it stood */
 	bool overtaken;		/* meanwhile, another thread that slept at this site has gone on */
 	bool works, spins;	/* in about the last second */
 	bool rests;		/* likewise, it has slept until a time of its own choice */

@@ -97,8 +97,7 @@ Test(time_change, nor_is_the_spinning_for_a_thread_of_the_pool_that_had_none)
 Test(time_change, more_code_on_a_machine_that_is_as_crowded_is_not_blamed_on_the_crowd)
 {
 #define LEAN(wait) SAMPLED(STEPS(1000), OP(330) AT(wait, 670, ""))
-#define FAT(wait) \
-	SAMPLED(STEPS(200), OP(66) AT("other", 264, "app.py:9 (parse)") AT(wait, 670, ""))
+#define FAT(wait) SAMPLED(STEPS(200), OP(66) AT("other", 264, "app.py:9 (parse)") AT(wait, 670, ""))
 	expect(LEAN("runnable"), FAT("runnable"), TT_VERDICT_SLOWER, "slower, in other code");
 	cr_expect_eq(diff.time.causes.count, 1);
 	expect_only_site("app.py:9 (parse)");

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Notes where each thread was last sampled, and for how long it has not moved from there. */
+/*
+ * Notes where each thread was last sampled, and for how long it has not moved from there. A program
+ * that hangs is often killed for it, so one that a signal ended is told as it stood just before.
+ */
 #include "analysis/core/reducer.h"
 #include "base/clock.h"
 
@@ -10,21 +13,30 @@
 #define LATELY TT_SECOND
 #define AT_WORK (50 * TT_MILLISECOND) /* of that */
 
+#define DYING (500 * TT_MILLISECOND) /* the threads of a killed process all end within this */
+
 struct thread {
 	struct tt_sample_item last;
 	uint32_t op;
 	uint64_t site;
 	uint64_t still_since;	     /* 0 if it moves */
 	uint64_t worked_ns, spun_ns; /* lately: they fade as time passes */
-	uint64_t rested_at;
+	uint64_t rested_at, set_aside_at;
 	bool calls_model;
+};
+
+/* The last time that a sleep at a site was seen, once it is over. */
+struct leaving {
+	uint64_t at;
+	uint64_t unkilled_at; /* but for the threads that may have died with their process */
 };
 
 struct state {
 	struct tt_map threads;
-	struct tt_map
-		left_at; /* by site: the last time that a sleep there was seen, once it is over */
+	struct tt_map aside;	/* threads as they stood before what may have been a kill */
+	struct tt_map leavings; /* by site */
 	uint64_t latest;
+	uint64_t alive_at; /* the time of its last sample with a stack */
 	bool forked;
 };
 
@@ -37,17 +49,64 @@ static uint64_t fade(uint64_t ns, uint64_t from, uint64_t to)
 	return TT_MIN(ns, LATELY) * (LATELY - TT_MIN(passed, LATELY)) / LATELY;
 }
 
-static int note_waking(struct state *state, const struct thread *thread)
+static int note_waking(struct state *state, const struct thread *thread, bool maybe_killed)
 {
-	uint64_t *left_at;
+	struct leaving *leaving;
 
-	if (tt_map_count(&state->left_at) > MAX_WAITS)
-		tt_map_remove(&state->left_at, tt_map_oldest(&state->left_at));
-	left_at = tt_map_obtain(&state->left_at, thread->site, sizeof(*left_at));
-	if (!left_at)
+	if (!thread->last.since)
+		return 0;
+	if (tt_map_count(&state->leavings) > MAX_WAITS)
+		tt_map_remove(&state->leavings, tt_map_oldest(&state->leavings));
+	leaving = tt_map_obtain(&state->leavings, thread->site, sizeof(*leaving));
+	if (!leaving)
 		return -ENOMEM;
-	*left_at = TT_MAX(*left_at, thread->last.time);
+	leaving->at = TT_MAX(leaving->at, thread->last.time);
+	if (!maybe_killed)
+		leaving->unkilled_at = TT_MAX(leaving->unkilled_at, thread->last.time);
 	return 0;
+}
+
+/* It was no kill that took @aside from where it stood. */
+static int acquit(struct state *state, struct thread *aside)
+{
+	int result = note_waking(state, aside, false);
+
+	tt_map_remove(&state->aside, aside);
+	return result;
+}
+
+/* Keeps how @thread stood before it woke or ended at @time, unless that is kept already. */
+static int set_aside(struct state *state, const struct thread *thread, uint64_t time)
+{
+	struct thread *aside;
+
+	while ((aside = tt_map_oldest(&state->aside)) &&
+	       (aside->set_aside_at + DYING < state->alive_at ||
+		tt_map_count(&state->aside) > MAX_THREADS))
+		if (acquit(state, aside))
+			return -ENOMEM;
+	if (!tt_map_find(&state->aside, thread->last.tid)) {
+		aside = tt_map_obtain(&state->aside, thread->last.tid, sizeof(*aside));
+		if (!aside)
+			return -ENOMEM;
+		*aside = *thread;
+		aside->set_aside_at = time;
+	}
+	return note_waking(state, thread, true);
+}
+
+/* A kill wakes a thread too, but it never returns from the call in which it slept. */
+static int note_move(struct state *state, const struct thread *thread,
+		     const struct tt_sample_item *sample, bool in_place)
+{
+	struct thread *aside = tt_map_find(&state->aside, sample->tid);
+	bool woke = thread->last.since && thread->last.since != sample->since;
+
+	if (in_place && !sample->since)
+		return woke ? set_aside(state, thread, sample->time) : 0;
+	if (aside && acquit(state, aside))
+		return -ENOMEM;
+	return woke ? note_waking(state, thread, false) : 0;
 }
 
 static bool spins(struct tt_stack stack)
@@ -87,8 +146,7 @@ static int put_sample(const struct tt_input *input)
 	if (thread && !stack.count && !sample->since && thread->still_since && !thread->last.since)
 		return 0;
 	thread = tt_map_obtain(&state->threads, sample->tid, sizeof(*thread));
-	if (!thread || (thread->last.since && thread->last.since != sample->since &&
-			note_waking(state, thread)))
+	if (!thread || note_move(state, thread, sample, !stack.count || site == thread->site))
 		return -ENOMEM;
 	thread->worked_ns = fade(thread->worked_ns, thread->last.time, sample->time);
 	thread->spun_ns = fade(thread->spun_ns, thread->last.time, sample->time);
@@ -106,6 +164,8 @@ static int put_sample(const struct tt_input *input)
 	thread->last = *sample;
 	thread->last.holder = sample->holder ?: holder;
 	state->latest = TT_MAX(state->latest, sample->time);
+	if (stack.count)
+		state->alive_at = TT_MAX(state->alive_at, sample->time);
 	return 0;
 }
 
@@ -119,55 +179,65 @@ static int put_thread_time(const struct tt_input *input)
 	state->latest = TT_MAX(state->latest, time->end);
 	if (!thread || !(time->flags & TT_THREAD_EXITED))
 		return 0;
-	if (thread->last.since && note_waking(state, thread))
+	if (set_aside(state, thread, time->end))
 		return -ENOMEM;
 	tt_map_remove(&state->threads, thread);
 	return 0;
+}
+
+static void report_thread(const struct tt_process *process, const struct thread *thread,
+			  struct tt_report *report)
+{
+	const struct state *state = state_of(process);
+	const struct leaving *leaving = tt_map_find(&state->leavings, thread->site);
+	const struct tt_sample_item *last = &thread->last;
+	uint64_t left_at = !leaving ? 0 : process->exited ? leaving->unkilled_at : leaving->at;
+	uint64_t now = process->exited ? state->alive_at : state->latest;
+	uint64_t since = thread->still_since;
+
+	if (last->time + LOST < now)
+		return;
+	tt_report_add(
+		report, thread_evidence,
+		(struct tt_thread_evidence){
+			.pid = process->pid,
+			.tid = last->tid,
+			.stack = tt_stacks_report(&process->analysis->stacks, last->stack, report),
+			.op = tt_report_string(report, tt_op_name(process->analysis, thread->op)),
+			.still_ns = since ? last->time - TT_MIN(since, last->time) : 0,
+			.asleep = last->since,
+			.flags = last->flags,
+			.holder = last->holder,
+			.forked = state->forked,
+			.killed = process->exited,
+			/* What ended as this wait began says nothing of it. */
+			.overtaken = left_at > since + AT_WORK && left_at + 2 * LATELY > last->time,
+			.works = fade(thread->worked_ns, last->time, now) >= AT_WORK,
+			.spins = fade(thread->spun_ns, last->time, now) >= AT_WORK,
+			.rests = thread->rested_at && thread->rested_at + LATELY > now,
+			.calls_model = thread->calls_model,
+		});
 }
 
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	const struct state *state = state_of(process);
 
-	tt_map_each(const struct thread, thread, &state->threads) {
-		const uint64_t *left_at = tt_map_find(&state->left_at, thread->site);
-		const struct tt_sample_item *last = &thread->last;
-		uint64_t since = thread->still_since;
-
-		if (process->exited || last->time + LOST < state->latest)
-			continue;
-		tt_report_add(
-			report, thread_evidence,
-			(struct tt_thread_evidence){
-				.pid = process->pid,
-				.tid = last->tid,
-				.stack = tt_stacks_report(&process->analysis->stacks, last->stack,
-							  report),
-				.op = tt_report_string(report,
-						       tt_op_name(process->analysis, thread->op)),
-				.still_ns = since ? last->time - TT_MIN(since, last->time) : 0,
-				.asleep = last->since,
-				.flags = last->flags,
-				.holder = last->holder,
-				.forked = state->forked,
-				/* What ended as this wait began says nothing of it. */
-				.overtaken = left_at && *left_at > since + AT_WORK &&
-					     *left_at + 2 * LATELY > last->time,
-				.works = fade(thread->worked_ns, last->time, state->latest) >=
-					 AT_WORK,
-				.spins =
-					fade(thread->spun_ns, last->time, state->latest) >= AT_WORK,
-				.rests = thread->rested_at &&
-					 thread->rested_at + LATELY > state->latest,
-				.calls_model = thread->calls_model,
-			});
-	}
+	if (process->exited && !process->outcome.signal)
+		return;
+	tt_map_each(const struct thread, thread, &state->threads)
+		if (!process->exited || !tt_map_find(&state->aside, thread->last.tid))
+			report_thread(process, thread, report);
+	tt_map_each(const struct thread, thread, &state->aside)
+		if (process->exited && thread->set_aside_at + DYING >= state->alive_at)
+			report_thread(process, thread, report);
 }
 
 static void destroy_process(struct tt_process *process)
 {
 	tt_map_clear(&state_of(process)->threads);
-	tt_map_clear(&state_of(process)->left_at);
+	tt_map_clear(&state_of(process)->aside);
+	tt_map_clear(&state_of(process)->leavings);
 }
 
 const struct tt_reducer tt_thread_evidence_reducer = {
