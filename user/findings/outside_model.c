@@ -21,7 +21,7 @@ struct suspect {
 	const struct tt_frame *frame;
 	bool (*matches)(const struct tt_frame *a, const struct tt_frame *b);
 	const struct tt_site_evidence *heaviest;
-	uint64_t when, ns, loading_ns, starting_ns;
+	uint64_t when, starting_when, ns, loading_ns, starting_ns;
 	double share, model_share;
 };
 
@@ -61,6 +61,7 @@ static bool add_up(struct suspect *suspect, const struct tt_process_evidence *pr
 			continue;
 		}
 		suspect->when |= site->when;
+		suspect->starting_when |= site->task != TT_TASK_OTHER ? site->when : 0;
 		suspect->ns += site->busy_ns;
 		suspect->loading_ns += site->task == TT_TASK_LOAD ? site->busy_ns : 0;
 		suspect->starting_ns += site->task != TT_TASK_OTHER ? site->busy_ns : 0;
@@ -112,10 +113,13 @@ static uint64_t model_when(const struct tt_process_evidence *process, bool by_op
 	return by_ops ? calls | ops : calls;
 }
 
+/* If it is mostly imports and loads, those must recur, and not just some line after them. */
 static bool takes_turns(const struct suspect *suspect, const struct tt_process_evidence *process)
 {
-	uint64_t model = model_when(process, suspect->starting_ns < suspect->ns / 2);
-	uint64_t span = span_of(suspect->when), inside = span & span << 1 & span >> 1;
+	bool starts = suspect->starting_when && suspect->starting_ns >= suspect->ns / 2;
+	uint64_t model = model_when(process, !starts);
+	uint64_t span = span_of(starts ? suspect->starting_when : suspect->when);
+	uint64_t inside = span & span << 1 & span >> 1;
 	int later = __builtin_popcountll(model & ~(span | span << 1 | (span - 1)));
 	int turns = __builtin_popcountll(model & inside);
 

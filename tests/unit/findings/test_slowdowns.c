@@ -254,3 +254,12 @@ Test(slowdowns, but_brief_work_beside_few_requests_is_healthy)
 	}
 	expect_healthy();
 }
+
+Test(slowdowns, a_line_after_the_warm_up_does_not_make_the_imports_before_it_take_turns)
+{
+	run(101, 1000, "main:1 @import");
+	run(101, 1000, "main:2 @import");
+	run(101, 200, "main:9 @model");
+	run(101, 100, "main:12");
+	expect_healthy();
+}
