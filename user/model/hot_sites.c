@@ -43,6 +43,9 @@ static struct part part_of(const struct tt_hotspot_row *spot, int sign)
 		.grain = spot->grain,
 	};
 
+	/* A pool spins in several functions, and which of them tells nothing. */
+	if (part.site.spins && spot->state == TT_STATE_RUNNING)
+		frame = NULL;
 	part.site.within = *spot->op || !frame ? spot->op : name_innermost(spot, frame);
 	if (frame)
 		part.site.frame = *frame;

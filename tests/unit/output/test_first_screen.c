@@ -209,7 +209,7 @@ Test(first_screen, workers_that_are_alike_share_their_rows)
 	expect_line(screen, "^  matmul +~5m 20s +~100% \\+-1$");
 	expect_line(text, "^  worker \\(main\\) +32 alike +5m 20s +100.0% +several$");
 	expect_line(text, "^  pool22 +32 alike +5m 20s +~25% +~75% +\\+-1$");
-	expect_line(text, "^  barrier \\(libpool.so\\) +spinning +~38% ");
+	expect_line(text, "^  \\(a pool's waiting\\) +spinning +~38% ");
 }
 
 Test(first_screen, hot_spots_come_before_ops_that_take_little)
@@ -222,6 +222,30 @@ Test(first_screen, hot_spots_come_before_ops_that_take_little)
 	render(0);
 	cr_assert(strstr(screen, "Hot spots") && strstr(screen, "Top ops"), "%s", screen);
 	cr_expect_lt(strstr(screen, "Hot spots"), strstr(screen, "Top ops"));
+}
+
+Test(first_screen, a_pool_spins_in_one_row_and_leaves_room_for_the_ops)
+{
+	static const struct tt_frame stripped[][1] = {
+#define STRIPPED(offset) { NATIVE(offset, "runtime_pybind11_state.cpython-311-x86_64-linux.so") }
+		STRIPPED("+0x152ef70"), STRIPPED("+0x1531200"), STRIPPED("+0x151cf70"),
+		STRIPPED("+0x19027fc"), STRIPPED("+0x1583bee"), STRIPPED("+0x1583c00"),
+	};
+
+	begin_profile();
+	begin_thread(7, 7, "server");
+	spend(98, TT_STATE_BLOCKED, TT_USE_OTHER, STACK(waiting));
+	spend(2, TT_STATE_RUNNING, TT_USE_OP, STACK(in_op));
+	begin_thread(7, 8, "pool");
+	for (size_t index = 0; index < TT_ARRAY_SIZE(stripped); index++)
+		spend(index < 2 ? 15 : 2, TT_STATE_RUNNING, index < 2 ? TT_USE_SPIN : TT_USE_POOL,
+		      STACK(stripped[index]));
+	ADD(&report->sampled_ops, .name = "matmul", .self_ns = WINDOW / 50);
+	ADD(&report->ledger, .pid = 7, .lines[TT_LINE_RSS].basis = TT_LEDGER_ABSOLUTE);
+	render(0);
+	expect_line(screen, "^  \\(a pool's waiting\\) +spinning +~75% ");
+	cr_expect_null(strstr(text, "+0x152ef70") ?: strstr(text, "+0x1531200"), "%s", text);
+	expect_line(screen, "^Top ops");
 }
 
 Test(first_screen, a_wait_for_a_cpu_is_not_an_ops_own)

@@ -114,6 +114,8 @@ const char *tt_label_hot_state(const struct tt_hot_site *site)
 
 struct tt_call_site_text tt_format_hot_site(const struct tt_hot_site *site)
 {
+	if (site->spins && site->state == TT_STATE_RUNNING)
+		return (struct tt_call_site_text){ "(a pool's waiting)" };
 	return site->frame.function ? tt_frame_text(&site->frame)
 				    : (struct tt_call_site_text){ "(no stack)" };
 }

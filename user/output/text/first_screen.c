@@ -32,8 +32,8 @@ static const struct {
 	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(rows, 2), WISH(findings.lines, 0),
 	WISH(findings.brief, 2), WISH(findings.brief, 3), WISH(findings.full, 2), WISH(rows, 3),
 	WISH(blanks, 1), WISH(blanks, 2), WISH(blanks, 3), WISH(findings.frames, 2),
-	WISH(findings.brief, 6), WISH(findings.full, 3), WISH(blanks, 4), WISH(rows, 4),
-	WISH(findings.frames, 4), WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6),
+	WISH(findings.brief, 6), WISH(findings.full, 3), WISH(blanks, 4), WISH(second_rows, 2),
+	WISH(rows, 4), WISH(findings.frames, 4), WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6),
 	WISH(second_rows, 5), WISH(rows, 8),
 	/* clang-format on */
 };
