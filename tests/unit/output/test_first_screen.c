@@ -248,6 +248,21 @@ Test(first_screen, a_pool_spins_in_one_row_and_leaves_room_for_the_ops)
 	expect_line(screen, "^Top ops");
 }
 
+Test(first_screen, a_share_that_could_be_anything_has_no_figure_for_its_error)
+{
+	begin_profile();
+	begin_thread(7, 7, "server");
+	ADD(&report->hotspots, .pid = 7, .use = TT_USE_OP, .ns = 4 * PERIOD, .op = "matmul",
+	    .stack = STACK(in_op), .grain = PERIOD, .variance = 4.0 * PERIOD * PERIOD);
+	ADD(&report->hotspots, .pid = 7, .use = TT_USE_UNKNOWN, .ns = 2 * PERIOD, .op = "");
+	report->time.items[0].ns[TT_STATE_RUNNING] = 6 * PERIOD;
+	report->time.items[0].use_ns[TT_USE_OP] = 4 * PERIOD;
+	render(0);
+	expect_line(screen, "^  server.py:12 .* running +few samples$");
+	expect_line(screen, "^  \\(no stack\\) +running +few samples$");
+	cr_expect_eq(count_of(text, "+-"), count_of(text, "+- error"), "%s", text);
+}
+
 Test(first_screen, a_wait_for_a_cpu_is_not_an_ops_own)
 {
 	report = sample_report("softmax");

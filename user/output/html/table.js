@@ -81,7 +81,7 @@ function noRows(field, noun) {
   return [element("p.empty", `No ${noun} was seen.`), coverageNote(field)];
 }
 
-const sampledError = (share) => (share ? `±${percent(share)}` : "");
+const sampledError = (share) => (share >= 0.5 ? "few samples" : share ? `±${percent(share)}` : "");
 
 function sampledOps() {
   const whole = sumOf(report.sampled_ops.map((op) => op.self_ns)) || 1;

@@ -77,8 +77,9 @@ struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whol
 		return (struct tt_figure){ "-" };
 	percent = 100.0 * (double)TT_MIN(part, whole) / (double)whole;
 	points = ceil(100.0 * (double)TT_MIN(error, whole) / (double)whole);
-	if (error >= whole)
-		return (struct tt_figure){ "few samples" };
+	/* Only time in which no sample fell comes without an error. */
+	if (!error || points >= TT_VAGUE_POINTS)
+		return (struct tt_figure){ TT_FEW_SAMPLES };
 	if (percent < 0.5)
 		return tt_format_real("<1%% +-%.0f", points);
 	return tt_format_real("~%.0f%% +-%.0f", percent, points);

@@ -7,6 +7,10 @@
 #include "output/writer/table.h"
 
 /* Ends the heading of a table of estimates. */
+/* With an error of this many points, a share could be anything. */
+#define TT_VAGUE_POINTS 50
+#define TT_FEW_SAMPLES "few samples"
+
 #define TT_SAMPLED " (~ sampled, +- error at 95% confidence)"
 
 const char *tt_status_mark(enum tt_status status);

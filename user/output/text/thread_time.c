@@ -209,9 +209,9 @@ void tt_section_thread_uses(struct tt_page *page, const struct tt_report *report
 		groups = group_busy_threads(page, report);
 	tt_vector_each(group, &groups) {
 		uint64_t running_ns = group->ns[TT_STATE_RUNNING];
+		double points = running_ns ? error_points(report, running_ns) : 100;
 
-		if (!running_ns || error_points(report, running_ns) >= 100 ||
-		    !tt_table_begin_row(&table))
+		if (points >= 100 || !tt_table_begin_row(&table))
 			continue;
 		add_names(&table, group);
 		tt_table_time(&table, "running", running_ns);
@@ -222,8 +222,9 @@ void tt_section_thread_uses(struct tt_page *page, const struct tt_report *report
 				      percent < 0.5 ? "%.0s" : "%s",
 				      tt_format_real("~%.0f%%", percent).text);
 		}
-		tt_table_cell(&table, TT_COLUMN_NUMBER, "error", "+-%.0f",
-			      error_points(report, running_ns));
+		tt_table_number(&table, "error",
+				points < TT_VAGUE_POINTS ? tt_format_real("+-%.0f", points).text
+							 : TT_FEW_SAMPLES);
 	}
 	tt_table_print(&table);
 	tt_vector_clear(&groups);

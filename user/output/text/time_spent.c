@@ -75,11 +75,15 @@ static void print_shares(struct tt_page *page, const char *label, const char *wh
 		tt_text_append(text, "%s%s%.0f%%", *text ? ", " : "",
 			       error || share->inferred ? "~" : "",
 			       percent_of(share->ns, whole_ns));
-		if (error && !all_estimates)
+		if (error >= TT_VAGUE_POINTS && !all_estimates)
+			tt_text_append(text, " (" TT_FEW_SAMPLES ")");
+		else if (error && !all_estimates)
 			tt_text_append(text, " +-%.0f", error);
 		tt_text_append(text, " %s", share->label);
 	}
-	if (most && all_estimates)
+	if (most >= TT_VAGUE_POINTS && all_estimates)
+		tt_text_append(text, " (" TT_FEW_SAMPLES ")");
+	else if (most && all_estimates)
 		tt_text_append(text, " (+-%.0f)", most);
 	print_list(page, label, whole, text);
 }
