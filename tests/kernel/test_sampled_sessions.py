@@ -66,8 +66,9 @@ def test_sample_only_places_no_probe_and_says_so(driver, tmp_path):
         ("unavailable", "--sample-only places no probe")
     }
     checks = {check["kind"]: check for check in report["checks"]}
-    for kind in ("double_free", "deadlock", "site_growth", "stalls"):
+    for kind in ("double_free", "site_growth", "stalls"):
         assert "--sample-only places no probe" in checks[kind].values()
+    assert checks["deadlock"] | {"kind": "hung_thread"} == checks["hung_thread"]
     assert thread_of(report, driver.pid)["running_ns"] == pytest.approx(used, abs=20 * MS)
     assert [row["pid"] for row in report["ledger"]] == [driver.pid]
     assert [row["cpus"] for row in report["cpus"]] == [1]

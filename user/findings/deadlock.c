@@ -140,7 +140,13 @@ static int find(const struct tt_report *report, struct tt_check *check)
 	const struct tt_coverage *threads = &report->domains[TT_DOMAIN_THREADS];
 	uint32_t judged = 0; /* the threads of a process are adjacent */
 
-	if (threads->status == TT_UNAVAILABLE)
+	/* Samples show rings without a probe. Other hangs at locks are for hung_thread. */
+	check->by_samples = tt_is_sampled(report, check);
+	if (threads->status != TT_UNAVAILABLE)
+		check->unchecked = "";
+	else if (report->sampling.period_ns)
+		check->by_samples = true;
+	else
 		check->unchecked = threads->reason;
 	tt_vector_each(thread, &report->threads) {
 		size_t length = ring_from(report, thread);

@@ -38,14 +38,16 @@ static const struct tt_finding_rule *const rules[] = { RULES(ADDRESS) };
 static const char *why_unchecked(const struct tt_report *report, const struct tt_finding_rule *rule,
 				 const struct tt_check *check)
 {
+	bool needs_events = !rule->needs_no_events && !check->by_samples;
+
 	if (check->found.count)
 		return "";
-	if (report->sampling.only && !rule->needs_no_events)
+	if (report->sampling.only && needs_events)
 		return TT_SAMPLE_ONLY;
-	if (*check->unchecked && !rule->needs_no_events &&
+	if (*check->unchecked && needs_events &&
 	    !strcmp(report->coverage[TT_FIELD_WALLCLOCK].reason ?: "", TT_NO_RUNTIME))
 		return TT_NO_RUNTIME;
-	if (*check->unchecked || rule->needs_no_events)
+	if (*check->unchecked || !needs_events)
 		return check->unchecked;
 	if (report->budget.pauses)
 		return "none in the slices, but the pauses were not seen";

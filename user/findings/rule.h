@@ -9,6 +9,7 @@ struct tt_check {
 	TT_VECTOR(struct tt_finding_row) found; /* worst first */
 	struct tt_names messages;
 	const char *unchecked; /* a constant that says why it may have found nothing; or "" */
+	bool by_samples;       /* this time, it needed no events */
 };
 
 struct tt_finding_rule {

@@ -138,6 +138,18 @@ Test(hung, a_ring_is_a_deadlock_even_while_others_work)
 	expect_finding("deadlock", 8, "2 threads of process 101 are deadlocked");
 }
 
+Test(hung, samples_alone_rule_out_a_ring)
+{
+	const char *reason = NULL;
+	const struct tt_report *report;
+
+	run(101, 2000, OP, .op = "mm");
+	report = script_finish();
+	tt_vector_each(check, &report->checks)
+		reason = strcmp(check->kind, "deadlock") ? reason : check->unseen;
+	cr_expect_str_eq(reason, "");
+}
+
 Test(hung, until_a_signal_whose_handler_moves_it)
 {
 	park(101, 2000, LOCK);
