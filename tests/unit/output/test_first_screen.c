@@ -263,6 +263,17 @@ Test(first_screen, a_share_that_could_be_anything_has_no_figure_for_its_error)
 	cr_expect_eq(count_of(text, "+-"), count_of(text, "+- error"), "%s", text);
 }
 
+Test(first_screen, memory_is_told_as_of_the_end)
+{
+	begin_profile();
+	ADD(&report->ledger, .pid = 7,
+	    .lines[TT_LINE_RSS] = { .basis = TT_LEDGER_ABSOLUTE, .start = 100, .end = 300 },
+	    .lines[TT_LINE_TENSORS] = { .basis = TT_LEDGER_RELATIVE, .unsized_frees = 1 });
+	render(0);
+	expect_line(screen, "^Memory +at the end: RSS 300 B \\(\\+200 B\\), "
+			    "tensors changed by \\+0 B or less$");
+}
+
 Test(first_screen, a_wait_for_a_cpu_is_not_an_ops_own)
 {
 	report = sample_report("softmax");

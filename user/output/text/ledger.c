@@ -145,7 +145,7 @@ static struct tt_figure format_change(struct sum sum)
 {
 	return tt_format_real("%c%s%s", sum.change < 0 ? '-' : '+',
 			      tt_format_bytes(llabs(sum.change)).text,
-			      sum.too_high ? " at most" : "");
+			      sum.too_high ? " or less" : "");
 }
 
 void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)
@@ -163,11 +163,11 @@ void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)
 		struct sum sum = tensors.rows ? tensors : sum_lines(report, TT_LINE_POOL, host);
 
 		if (sum.rows)
-			tt_text_append(text, ", %s%s %s", host ? "" : "device ",
+			tt_text_append(text, ", %s%s changed by %s", host ? "" : "device ",
 				       tensors.rows ? "tensors" : "pool", format_change(sum).text);
 	}
 	if (!*text)
 		return;
 	tt_page_blank(page);
-	tt_page_item(page, TT_STYLE_PLAIN, "Memory    ", "%s", text + strlen(", "));
+	tt_page_item(page, TT_STYLE_PLAIN, "Memory    ", "at the end: %s", text + strlen(", "));
 }
