@@ -69,26 +69,6 @@ struct {
 	__type(value, __u64);
 } gils SEC(".maps");
 
-#define TOLD_FOR 3000000000ULL /* every thread has a reading within this */
-
-/* When a signal told a program to end, and the latest of all, which spares most lookups. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, TT_MAX_PROCESSES);
-	__type(key, __u32);
-	__type(value, __u64);
-} told SEC(".maps");
-
-__u64 last_told;
-
-static __always_inline bool was_told(__u32 program, __u64 time)
-{
-	__u64 *at =
-		growth(last_told, time) < TOLD_FOR ? bpf_map_lookup_elem(&told, &program) : NULL;
-
-	return at && time - *at < TOLD_FOR;
-}
-
 static __always_inline __u32 program_of(struct task_struct *task)
 {
 	return TT_PROGRAM(own_level ? local_pid(task) : task->tgid, task->self_exec_id);
@@ -184,8 +164,7 @@ static __always_inline void write_head(struct sample_head *head, const struct th
 	head->reading.own_tid = pid_at_level(pid, pid->level).nr;
 	head->reading.occasion = occasion;
 	head->reading.flags = (task->group_leader->flags & PF_FORKNOEXEC ? TT_READING_FORKED : 0) |
-			      (thread->account.inferred ? TT_READING_INFERRED : 0) |
-			      (was_told(head->record.process, time) ? TT_READING_TOLD : 0);
+			      (thread->account.inferred ? TT_READING_INFERRED : 0);
 	bpf_probe_read_kernel(head->reading.name, sizeof(head->reading.name), task->comm);
 }
 
@@ -487,32 +466,6 @@ int on_birth(__u64 *arguments)
 	thread->code_pages = maker->code_pages;
 	begin_absence(&thread->account, TT_ABSENCE_PREEMPTED, 0);
 	unlock(thread);
-	return 0;
-}
-
-/* A handler moves a thread that hung, and its exit status need not tell of the signal. */
-SEC("tp_btf/signal_generate")
-int on_signal(__u64 *arguments)
-{
-	enum {
-		INTERRUPT = 2,
-		QUIT = 3,
-		TERMINATE = 15
-	};
-	struct task_struct *task = (void *)arguments[2];
-	int number = (int)arguments[0], ignored = (int)arguments[4];
-	__u32 program;
-	__u64 time;
-
-	if ((number != INTERRUPT && number != QUIT && number != TERMINATE) || ignored ||
-	    !thread_of(task))
-		return 0;
-	program = program_of(task);
-	time = bpf_ktime_get_ns();
-	if (was_told(program, time))
-		return 0;
-	last_told = time;
-	bpf_map_update_elem(&told, &program, &time, BPF_ANY);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Python programs that a signal tells to end, and that unwind first."""
+"""Python programs that unwind at Ctrl-C before they end."""
 
 import contextlib
 import signal
@@ -10,9 +10,9 @@ from harness import Target, record
 from procfs import FUTEX, system_call
 
 PROGRAM = """
-import signal, sys, threading
+import atexit, signal, sys, threading, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+atexit.register(time.sleep, 0.8)
 lock = threading.Lock()
 lock.acquire()
 if sys.argv[1] == "released":
@@ -25,9 +25,9 @@ threading.Event().wait() if sys.argv[1] == "idle" else lock.acquire()
 def test_a_hang_that_lasts_until_the_signal_is_found():
     with contextlib.ExitStack() as stack:
         # Findings at one line would be told as one, so each program begins further down.
-        targets = interrupted, terminated, idle, released = [
+        targets = interrupted, idle, released = [
             stack.enter_context(Target([sys.executable, "-c", "\n" * index + PROGRAM, kind]))
-            for index, kind in enumerate(("hung", "hung", "idle", "released"))
+            for index, kind in enumerate(("hung", "idle", "released"))
         ]
         for target in targets:
             target.expect("ready")
@@ -37,9 +37,8 @@ def test_a_hang_that_lasts_until_the_signal_is_found():
         with record("-p", ",".join(str(target.pid) for target in targets)) as recording:
             time.sleep(2.5)
             interrupted.process.send_signal(signal.SIGINT)
-            terminated.process.terminate()
-            idle.process.terminate()
+            idle.process.send_signal(signal.SIGINT)
             released.send("")
             recording.wait()
     found = sorted((finding["kind"], finding["pid"]) for finding in recording.findings)
-    assert found == sorted(("hung_thread", target.pid) for target in (interrupted, terminated))
+    assert found == [("hung_thread", interrupted.pid)]

@@ -49,9 +49,6 @@ const struct tt_site_evidence *tt_heaviest_site(const struct tt_process_evidence
 /* Whether an earlier finding of @kind in @pid accounts for at least half of the share @lost. */
 bool tt_is_explained(const struct tt_report *report, uint32_t pid, const char *kind, double lost);
 
-/* A wait of this length fits in a window of 2 s. */
-#define TT_HUNG_NS UINT64_C(1500000000)
-
 /* The thread that has the lock that @thread waits for; NULL if that is not known, or is gone. */
 const struct tt_thread_evidence *tt_holder_of(const struct tt_report *report,
 					      const struct tt_thread_evidence *thread);

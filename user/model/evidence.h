@@ -64,6 +64,9 @@ struct tt_process_evidence {
 	TT_VECTOR(struct tt_site_evidence) sites;
 };
 
+/* A wait of this length fits in a window of 2 s. */
+#define TT_HUNG_NS UINT64_C(1500000000)
+
 /* A thread that lived to the end, as it was last seen. */
 struct tt_thread_evidence {
 	uint32_t pid, tid;

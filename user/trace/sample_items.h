@@ -32,7 +32,6 @@ enum tt_sample_flag {
 	TT_SAMPLE_HOLDS_GIL = TT_BIT(1), /* on a CPU or off it */
 	TT_SAMPLE_TIMED = TT_BIT(2),	 /* it sleeps with a timeout */
 	TT_SAMPLE_FUTEX = TT_BIT(3),	 /* it sleeps until another thread wakes it */
-	TT_SAMPLE_TOLD = TT_BIT(4),	 /* a signal has told its process to end, in the last 3 s */
 };
 
 /*

@@ -150,37 +150,6 @@ Test(hung, samples_alone_rule_out_a_ring)
 	cr_expect_str_eq(reason, "");
 }
 
-Test(hung, until_a_signal_whose_handler_moves_it)
-{
-	park(101, 2000, LOCK);
-	run(101, 1000, "cleanup:40", .flags = TT_SAMPLE_TOLD);
-	expect_finding("hung_thread", 8, "for a lock");
-}
-
-Test(hung, not_if_the_wait_was_over_before_the_signal)
-{
-	park(101, 2000, LOCK);
-	run(101, 100, "reply:20");
-	run(101, 1000, "cleanup:40", .flags = TT_SAMPLE_TOLD);
-	expect_healthy();
-}
-
-Test(hung, nor_if_the_process_outlives_the_signal)
-{
-	park(101, 2000, LOCK);
-	run(101, 3000, "reply:20", .flags = TT_SAMPLE_TOLD);
-	run(101, 8000, "reply:20");
-	expect_healthy();
-}
-
-Test(hung, in_the_shutdown_after_a_signal)
-{
-	run(101, 1000, "reply:20");
-	run(101, 100, "cleanup:40", .flags = TT_SAMPLE_TOLD);
-	park(101, 3000, "cleanup:41 @lock");
-	expect_finding("hung_thread", 41, "for a lock");
-}
-
 Test(hung, a_loop_that_hangs_is_told_once)
 {
 	park(101, 2000, "main:1 @loop " LOCK, .turn = 1);

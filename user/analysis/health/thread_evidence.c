@@ -2,8 +2,10 @@
 /*
  * Notes where each thread was last sampled, and for how long it has not moved from there. A program
  * that hangs is often killed for it, so one that a signal ended is told as it stood just before.
- * A handler may take its time over that, so a copy of the threads is kept when the signal comes.
+ * At Ctrl-C it may unwind first, so a copy of the threads is kept whenever a hung one moves.
  */
+#include <signal.h>
+
 #include "analysis/core/reducer.h"
 #include "base/clock.h"
 
@@ -16,9 +18,7 @@
 
 #define DYING (500 * TT_MILLISECOND) /* the threads of a killed process all end within this */
 
-#define NEW_SIGNAL (4 * TT_SECOND)  /* samples tell of one signal for less than this */
-#define UNWINDING (10 * TT_SECOND)  /* a process that lives longer has outlived the signal */
-#define STUCK_AGAIN (2 * TT_SECOND) /* at a lock or in an op, after the signal */
+#define UNWINDING (5 * TT_SECOND) /* from Ctrl-C to the end of an interpreter */
 
 struct thread {
 	struct tt_sample_item last;
@@ -27,7 +27,7 @@ struct thread {
 	uint64_t still_since;	     /* 0 if it moves */
 	uint64_t worked_ns, spun_ns; /* lately: they fade as time passes */
 	uint64_t rested_at, set_aside_at;
-	uint64_t left_at; /* in the copy at a signal: that of its site then */
+	uint64_t left_at; /* in the copy: that of its site then */
 	bool calls_model;
 	bool may_hang; /* it is at a lock or in an op */
 };
@@ -42,8 +42,8 @@ struct state {
 	struct tt_map threads;
 	struct tt_map aside;	/* threads as they stood before what may have been a kill */
 	struct tt_map leavings; /* by site */
-	struct tt_map told;	/* threads as they stood when a signal told the process to end */
-	uint64_t told_at;	/* 0 without such a signal */
+	struct tt_map hung;	/* threads as they stood when a hung one last moved */
+	uint64_t moved_at;	/* 0 if none has */
 	uint64_t latest;
 	uint64_t alive_at; /* the time of its last sample with a stack */
 	bool forked;
@@ -118,36 +118,28 @@ static int note_move(struct state *state, const struct thread *thread,
 	return woke ? note_waking(state, thread, false) : 0;
 }
 
-static int copy_at_signal(struct state *state, uint64_t time)
+static bool leaves_a_hang(const struct thread *thread, const struct tt_sample_item *sample)
 {
-	state->told_at = TT_MAX(time, state->latest);
+	return thread->may_hang && thread->last.since && thread->last.since != sample->since &&
+	       thread->last.since + TT_HUNG_NS <= thread->last.time;
+}
+
+/* The first to move may let others go, so they are kept as they stood before it. */
+static int copy_threads(struct state *state, uint64_t time)
+{
+	if (state->moved_at && time < state->moved_at + TT_HUNG_NS)
+		return 0;
+	state->moved_at = time;
+	tt_map_clear(&state->hung);
 	tt_map_each(const struct thread, thread, &state->threads) {
 		const struct leaving *leaving = tt_map_find(&state->leavings, thread->site);
-		struct thread *copy = tt_map_obtain(&state->told, thread->last.tid, sizeof(*copy));
+		struct thread *copy = tt_map_obtain(&state->hung, thread->last.tid, sizeof(*copy));
 
 		if (!copy)
 			return -ENOMEM;
 		*copy = *thread;
 		copy->left_at = leaving ? leaving->at : 0;
 	}
-	return 0;
-}
-
-static int note_signal(struct state *state, const struct tt_sample_item *sample)
-{
-	bool told = sample->flags & TT_SAMPLE_TOLD;
-	struct thread *copy;
-
-	if (state->told_at && sample->time > state->told_at + (told ? NEW_SIGNAL : UNWINDING)) {
-		tt_map_clear(&state->told);
-		state->told_at = 0;
-	}
-	if (told && !state->told_at && copy_at_signal(state, sample->time))
-		return -ENOMEM;
-	/* The part of a sleep that came just before the signal is heard of after it. */
-	copy = tt_map_find(&state->told, sample->tid);
-	if (copy && sample->since && sample->since == copy->last.since)
-		copy->last.time = TT_MIN(sample->time, state->told_at);
 	return 0;
 }
 
@@ -182,7 +174,7 @@ static int put_sample(const struct tt_input *input)
 	bool spinning = spins(stack);
 	uint32_t holder;
 
-	if (note_signal(state, sample))
+	if (thread && leaves_a_hang(thread, sample) && copy_threads(state, thread->last.time))
 		return -ENOMEM;
 	if (!thread && tt_map_count(&state->threads) == MAX_THREADS)
 		return 0;
@@ -231,7 +223,7 @@ static int put_thread_time(const struct tt_input *input)
 }
 
 static void report_thread(const struct tt_process *process, const struct thread *thread,
-			  bool at_signal, struct tt_report *report)
+			  bool is_copy, struct tt_report *report)
 {
 	const struct state *state = state_of(process);
 	const struct leaving *leaving = tt_map_find(&state->leavings, thread->site);
@@ -240,9 +232,9 @@ static void report_thread(const struct tt_process *process, const struct thread 
 	uint64_t now = process->exited ? state->alive_at : state->latest;
 	uint64_t since = thread->still_since;
 
-	if (at_signal) {
+	if (is_copy) {
 		left_at = thread->left_at;
-		now = state->told_at;
+		now = state->moved_at;
 	}
 	if (last->time + LOST < now)
 		return;
@@ -258,7 +250,7 @@ static void report_thread(const struct tt_process *process, const struct thread 
 			.flags = last->flags,
 			.holder = last->holder,
 			.forked = state->forked,
-			.killed = process->exited || at_signal,
+			.killed = process->exited,
 			/* What ended as this wait began says nothing of it. */
 			.overtaken = left_at > since + AT_WORK && left_at + 2 * LATELY > last->time,
 			.works = fade(thread->worked_ns, last->time, now) >= AT_WORK,
@@ -268,28 +260,24 @@ static void report_thread(const struct tt_process *process, const struct thread 
 		});
 }
 
-static bool is_stuck_since(const struct tt_map *threads, uint64_t time)
+/* Python raises the signal again once it has unwound. Others exit as a shell would say it. */
+static bool was_interrupted(const struct tt_process *process)
 {
-	tt_map_each(const struct thread, thread, threads)
-		if (thread->may_hang && thread->still_since &&
-		    TT_MAX(thread->still_since, time) + STUCK_AGAIN < thread->last.time)
-			return true;
-	return false;
+	return process->exited &&
+	       (process->outcome.signal == SIGINT || process->outcome.exit_status == 128 + SIGINT);
 }
 
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	const struct state *state = state_of(process);
-	bool ended_itself = process->exited && !process->outcome.signal;
 
-	/* A shutdown may hang too, and then that is what there is to see. */
-	if (state->told_at && (ended_itself || !(is_stuck_since(&state->threads, state->told_at) ||
-						 is_stuck_since(&state->aside, state->told_at)))) {
-		tt_map_each(const struct thread, thread, &state->told)
+	if (was_interrupted(process) && state->moved_at &&
+	    state->latest < state->moved_at + UNWINDING) {
+		tt_map_each(const struct thread, thread, &state->hung)
 			report_thread(process, thread, true, report);
 		return;
 	}
-	if (ended_itself)
+	if (process->exited && !process->outcome.signal)
 		return;
 	tt_map_each(const struct thread, thread, &state->threads)
 		if (!process->exited || !tt_map_find(&state->aside, thread->last.tid))
@@ -304,7 +292,7 @@ static void destroy_process(struct tt_process *process)
 	tt_map_clear(&state_of(process)->threads);
 	tt_map_clear(&state_of(process)->aside);
 	tt_map_clear(&state_of(process)->leavings);
-	tt_map_clear(&state_of(process)->told);
+	tt_map_clear(&state_of(process)->hung);
 }
 
 const struct tt_reducer tt_thread_evidence_reducer = {

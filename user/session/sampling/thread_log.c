@@ -48,8 +48,6 @@ static int put_sample(struct tt_thread_log *log, const struct tt_log_entry *entr
 	item.tid = entry->record->thread;
 	item.stack = place->stack;
 	item.flags |= place->flags;
-	if (tt_reading_of(entry->record)->flags & TT_READING_TOLD)
-		item.flags |= TT_SAMPLE_TOLD;
 	item.turn = place->turn;
 	return tt_sink_put(entry->sink, TT_ITEM_SAMPLE, &item, *place->op ? place->op : NULL);
 }
