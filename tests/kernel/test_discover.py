@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -173,7 +174,12 @@ def test_the_container_is_told_by_the_cgroup(host, workloads, cgroup):
 
 def test_a_crowd_is_capped_and_leaves_nothing_behind(host, workloads):
     def descriptors():
-        return len(os.listdir(f"/proc/{server.pid}/fd"))
+        """Less the copy of the vDSO, which stays once a sample has fallen there."""
+        names = []
+        for link in Path(f"/proc/{server.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                names.append(os.readlink(link))
+        return sorted(name for name in names if "vdso" not in name)
 
     def has(listed, unlisted):
         return lambda page: (len(page.pids), page.value("unlisted_processes")) == (listed, unlisted)
@@ -189,7 +195,10 @@ def test_a_crowd_is_capped_and_leaves_nothing_behind(host, workloads):
 
     host.shell.ask("kill $(jobs -p); echo")
     server.scrape_until(has(0, 0), "all are gone")
-    eventually(lambda: descriptors() <= before, "their descriptors are closed")
+    try:
+        eventually(lambda: len(descriptors()) <= len(before), "their descriptors are closed")
+    finally:
+        print("before:", before, "after:", descriptors())
 
 
 def test_a_newcomer_is_spared_more_ops_than_the_budget_pays_for(host, workloads, pack):

@@ -171,9 +171,11 @@ static void stop_reader(struct tt_images *images, struct tt_image *image)
 
 void tt_images_release(struct tt_images *images, struct tt_image *image)
 {
-	if (--image->holders)
+	/* The copy of the vDSO is kept for the next process, but needs no reader until then. */
+	if (--image->holders <= (image == images->vdso))
+		stop_reader(images, image);
+	if (image->holders)
 		return;
-	stop_reader(images, image);
 	tt_close(&image->module.fd);
 	images->open_files--;
 }
