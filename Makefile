@@ -34,7 +34,8 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c))
 COMMAND_OBJECTS := $(call objects,$(call sources,user/cli))
 CORE_OBJECTS := $(call objects,$(call sources,user/arch/$(ARCH)) \
-	$(filter-out user/arch/% user/cli/% user/collector/%,$(call sources,user/*)))
+	$(filter-out user/arch/% user/cli/% user/collector/%,$(call sources,user/*)) \
+	$(if $(SANITIZE),tests/sanitized_fork.c))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/test_*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PACKS := $(sort $(wildcard user/packs/builtin/*.json))
