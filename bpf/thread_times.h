@@ -32,6 +32,7 @@ struct observation {
 	__u64 now;
 	__u64 switches, runtime, delay, arrived_at;
 	__u64 queue;
+	__u64 false_delay; /* the part of the delay in which it has slept */
 	bool on_cpu;
 };
 
@@ -103,6 +104,11 @@ static __always_inline void observe(struct observation *seen, struct task_struct
 	queued_at = task->sched_info.last_queued;
 	if (queued_at)
 		seen->delay += growth(queued_at, seen->now);
+	/*
+	 * Since Linux 6.12 a sleeper may stay in its queue for a while. If it is moved to another
+	 * CPU then, the scheduler takes it to wait for all the rest of its sleep.
+	 */
+	seen->false_delay = queued_at && task->__state ? growth(queued_at, seen->now) : 0;
 	seen->queue = (__u64)BPF_CORE_READ(task, se.cfs_rq);
 }
 
@@ -192,8 +198,9 @@ __noinline int update_account(struct account *account, const struct observation 
 	ran = least(growth(account->runtime, seen->runtime), span);
 	delayed = growth(account->delay, seen->delay);
 	off = missed ? span - ran : absent_part(account, seen, span, ran);
-	waited = !missed && account->absence.flags & TT_ABSENCE_PREEMPTED ? off
-									  : least(delayed, off);
+	waited = least(growth(least(seen->false_delay, span), delayed), off);
+	if (!missed && account->absence.flags & TT_ABSENCE_PREEMPTED)
+		waited = off;
 	throttled = throttle_clock(account->queue, seen->now);
 	*absent = (struct tt_times){ 0 };
 	absent->throttled = least(growth(account->throttle_clock, throttled), waited);

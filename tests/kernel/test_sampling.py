@@ -471,14 +471,18 @@ def refuse_perf_events():
 
 @pytest.mark.core
 def test_without_perf_events_there_are_totals_and_sleeping_stacks(timed):
-    before = stolen_ns()
-    with sample(timed, preexec_fn=refuse_perf_events) as recording:
-        (truth,) = timed.run(1500, "mix")
-    report = recording.report
+    # A copy from outside is dropped if the nap is over first, as it often is in an emulator.
+    for _ in attempts("a poll has read a nap"):
+        before = stolen_ns()
+        with sample(timed, preexec_fn=refuse_perf_events) as recording:
+            (truth,) = timed.run(1500, "mix")
+        report = recording.report
+        if spots(report, "blocked", "long_nap"):
+            break
     assert "the kernel refuses perf_event_open" in recording.stderr
     assert "perf_event_open" in report["domains"]["samples"]["reason"]
     assert_states(row_of(report, truth), truth, stolen_ns() - before)
-    assert spots(report, "blocked", "long_nap") and spots(report, "blocked", "wait_for_main")
+    assert spots(report, "blocked", "wait_for_main")
     assert not spots(report, "running", "heavy")
 
 
