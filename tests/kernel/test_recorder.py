@@ -225,6 +225,9 @@ def test_a_full_recorder_stays_its_size_and_proves_no_false_double_free(driver, 
         before = allocated()
         driver.work("round", 100000)
         grown = allocated() - before
+        # A reader that lags by more than the recorder holds would cut after all of those.
+        driver.pause(500_000)
+        driver.work("round", 100)
     # Kept whole, half a million records would take more than a byte each.
     # AddressSanitizer holds on to freed memory, so its build's size says nothing.
     assert grown < 500_000 or b"__asan_init" in TENSORTAP.read_bytes()

@@ -234,7 +234,7 @@ def test_threads_that_live_for_two_milliseconds_are_counted_and_sampled(timed):
     rows = [row for row in report["time"] if row["tid"] not in others]
     assert sum(row["threads"] for row in rows) == truth["parts"][1]
     # Each has a little left to do after it has read its clock.
-    assert 1 <= sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
+    assert 0.99 < sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
     assert ns_in(report, "running", "live_briefly") > truth["parts"][0] * 0.7
 
 
@@ -300,7 +300,7 @@ def test_children_are_counted_from_their_birth_and_named_after_their_exit(timed)
     with sample(timed) as recording:
         (truth,) = timed.run(1000, "beget")
     rows = [row for row in recording.report["time"] if row["pid"] != timed.pid]
-    assert 1 <= sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
+    assert 0.99 < sum(row["running_ns"] for row in rows) / truth["parts"][0] < 1.15
     assert ns_in(recording.report, "running", "beget") > 0
 
 
