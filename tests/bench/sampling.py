@@ -68,7 +68,7 @@ def perf(target):
     command = ["perf", "record", "-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf"]
     # With a delay, it says when its events are enabled.
     command += ["-B", "-N", "-D", 1, "-o", scratch() / "perf.data", "-p", target.pid]
-    return peer(command, lambda perf: "Events enabled" in perf.stderr, "samples)")
+    return peer(command, lambda perf: "Events enabled" in perf.stderr, "Captured and wrote")
 
 
 def slowdown(twins, peers):
