@@ -167,12 +167,7 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
-	if (!tt_is_sampled(report, check))
-		return 0;
-	tt_vector_each(process, &report->process_evidence)
-		if (judge(report, check, process))
-			return -ENOMEM;
-	return 0;
+	return tt_judge_processes(report, check, judge);
 }
 
 const struct tt_finding_rule tt_gil_contention_rule = { "gil_contention", find,

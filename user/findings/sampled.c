@@ -17,6 +17,16 @@ bool tt_is_sampled(const struct tt_report *report, struct tt_check *check)
 	return !*check->unchecked;
 }
 
+int tt_judge_processes(const struct tt_report *report, struct tt_check *check, tt_judge_fn *judge)
+{
+	if (!tt_is_sampled(report, check))
+		return 0;
+	tt_vector_each(process, &report->process_evidence)
+		if (judge(report, check, process))
+			return -ENOMEM;
+	return 0;
+}
+
 uint64_t tt_watched_ns(const struct tt_report *report, uint32_t pid)
 {
 	uint64_t start = UINT64_MAX, end = 0;

@@ -7,6 +7,12 @@
 /* False, with the reason in @check, if samples cannot show anything. */
 bool tt_is_sampled(const struct tt_report *report, struct tt_check *check);
 
+typedef int tt_judge_fn(const struct tt_report *report, struct tt_check *check,
+			const struct tt_process_evidence *process);
+
+/* Calls @judge for each process, if samples can show anything. */
+int tt_judge_processes(const struct tt_report *report, struct tt_check *check, tt_judge_fn *judge);
+
 /* How long the threads of @pid were watched. */
 uint64_t tt_watched_ns(const struct tt_report *report, uint32_t pid);
 
