@@ -1,11 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Starts the thread pools that a server of models commonly has, uses each once, and then waits."""
 
+import ctypes
 import multiprocessing
+import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-processes = ProcessPoolExecutor(2, multiprocessing.get_context("fork"))
+PR_SET_PDEATHSIG = 1
+
+
+def die_with_parent():
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+processes = ProcessPoolExecutor(2, multiprocessing.get_context("fork"), die_with_parent)
 threads = ThreadPoolExecutor(2)
 
 
