@@ -157,6 +157,8 @@ enum tt_session_flag {
 	TT_SESSION_NO_SAMPLING = 1 << 4,
 	/* Place no probe. The summary is then unavailable. */
 	TT_SESSION_SAMPLE_ONLY = 1 << 5,
+	/* Pair malloc and its kin with free, and find the sites of mappings. */
+	TT_SESSION_HEAP = 1 << 6,
 };
 
 /* What ends the capture of a flight recorder. */

@@ -44,6 +44,10 @@ struct tt_coverage {
 	X(LIVE_SEGMENTS, live_segments, TT_TOTAL(SEGMENT_PAIRING), "The same for segments.")      \
 	X(LEDGER, ledger, 0, "Partial if a process with a runtime has no ledger.")                \
 	X(GROWTH, growth, 0, "Partial if the ledger covers only the last of several captures.")   \
+	X(RESIDENT, resident, 0, "Partial if the memory of some process was not read.")           \
+	X(HEAP, heap, 0,                                                                          \
+	  "Unavailable without `--heap`, and partial if an allocator or a call went unseen.")     \
+	X(MAPPINGS, mappings, 0, "The same for the calls that map memory.")                       \
 	X(TIME, time, 0,                                                                          \
 	  "Unavailable without sampling, and partial if the time of some process was not read. "  \
 	  "Inferred if waits for the GIL had to be estimated.")                                   \

@@ -7,6 +7,8 @@
 #include "model/domains.h"
 #include "model/evidence.h"
 #include "model/launchers.h"
+#include "model/memory/heap.h"
+#include "model/memory/mappings.h"
 #include "model/stack.h"
 #include "model/time.h"
 #include "model/trend.h"
@@ -540,11 +542,17 @@ struct tt_report {
 	TT_VECTOR(struct tt_memory_row) memory;	 /* by pid, tier and place */
 	TT_VECTOR(struct tt_holder_row) holders; /* in no order; a site may have several */
 	TT_VECTOR(struct tt_allocator_row) allocators;
-	TT_VECTOR(struct tt_ledger_row) ledger;		/* by pid and place */
-	TT_VECTOR(struct tt_curve_row) curves;		/* those of a process are neighbours */
-	TT_VECTOR(struct tt_stall_row) stalls;		/* longest first */
-	TT_VECTOR(struct tt_wait_row) open_waits;	/* oldest first */
-	TT_VECTOR(struct tt_thread_row) threads;	/* of silent processes */
+	TT_VECTOR(struct tt_ledger_row) ledger;	    /* by pid and place */
+	TT_VECTOR(struct tt_curve_row) curves;	    /* those of a process are neighbours */
+	TT_VECTOR(struct tt_resident_row) resident; /* by pid, and then most bytes first */
+	struct tt_resident_total resident_total;
+	TT_VECTOR(struct tt_heap_totals_row) heaps;
+	TT_VECTOR(struct tt_heap_row) heap;	   /* most bytes first */
+	TT_VECTOR(struct tt_heap_row) heap_paths;  /* the same, by whole stack and not by site */
+	TT_VECTOR(struct tt_mapping_row) mappings; /* most bytes first */
+	TT_VECTOR(struct tt_stall_row) stalls;	   /* longest first */
+	TT_VECTOR(struct tt_wait_row) open_waits;  /* oldest first */
+	TT_VECTOR(struct tt_thread_row) threads;   /* of silent processes */
 	TT_VECTOR(struct tt_blind_row) blind_intervals; /* the first TT_MAX_ROWS */
 	TT_VECTOR(struct tt_gap_row) gaps;		/* the first TT_MAX_ROWS */
 	TT_VECTOR(const char *) stack_notes;

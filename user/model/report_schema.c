@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "model/report.h"
+#include "model/schema_macros.h"
 #include "model/time_spent.h"
 
 static bool format_version(struct tt_value *value)
@@ -118,50 +119,6 @@ static const char *finding_kind_name(unsigned int kind)
 }
 
 /* clang-format off */
-#define MEMBER(member) (((ROW *)NULL)->member)
-#define EXTENT(member) { offsetof(ROW, member), sizeof(MEMBER(member)) }
-#define AT(member) .at = EXTENT(member)
-#define IF(member) .guard = EXTENT(member)
-#define OF(member) AT(member), .type = _Generic(MEMBER(member), bool: TT_TYPE_BOOL,         \
-	const char *: TT_TYPE_STRING, double: TT_TYPE_REAL, int32_t: TT_TYPE_SIGNED,        \
-	int64_t: TT_TYPE_SIGNED, default: TT_TYPE_UNSIGNED)
-#define COMPUTED(kind, function) .type = TT_TYPE_##kind, .compute = (function)
-#define ONE_OF(member, ...) AT(member), .type = TT_TYPE_CHOICE, __VA_ARGS__
-#define NAMES(...) .names = (const char *const[]){ __VA_ARGS__, NULL }
-#define NAMED_BY(function, count) .name_of = (function), .choices = (count)
-#define STRUCT(member, fields) AT(member), .type = TT_TYPE_OBJECT, .members = (fields)
-#define VECTOR(member, fields) AT(member), .type = TT_TYPE_LIST, .members = (fields),       \
-	.row_size = sizeof(*MEMBER(member).items)
-#define UNIT(name) .unit = TT_UNIT_##name
-#define PART_OF(constant) .total = TT_TOTAL(constant)
-#define DOMAIN(constant) TT_BIT(TT_DOMAIN_##constant)
-
-/* For a field with the name of its member. The help comes next, then any other properties. */
-#define FIELD(member, ...) { #member, __VA_ARGS__, OF(member) }
-#define COUNT(member, ...) FIELD(member, __VA_ARGS__, UNIT(COUNT))
-#define TIME(member, ...) FIELD(member, __VA_ARGS__, UNIT(TIME))
-#define BYTES(member, ...) FIELD(member, __VA_ARGS__, UNIT(BYTES))
-#define VERDICT(member, ...) FIELD(member, __VA_ARGS__, UNIT(VERDICT))
-#define STRINGS(member, ...) { #member, __VA_ARGS__, AT(member), .type = TT_TYPE_STRINGS }
-#define OBJECT(member, fields, ...) { #member, __VA_ARGS__, STRUCT(member, fields) }
-#define LIST(member, fields, ...) { #member, __VA_ARGS__, VECTOR(member, fields) }
-#define GROUP(member, fields, ...)                                                          \
-	{ AT(member), .type = TT_TYPE_GROUP, .members = (fields), __VA_ARGS__ }
-#define ROW_COUNT(...)                                                                      \
-	{ "count", "How many there are.", .type = TT_TYPE_ROW_COUNT, UNIT(COUNT), __VA_ARGS__ }
-#define FIELDS(array, ...)                                                                  \
-	static const struct tt_schema_field array[] = { __VA_ARGS__, { .name = #array } }
-
-/* What many rows have. */
-#define PID FIELD(pid, "The process.")
-#define TID FIELD(tid, "The thread.")
-#define START FIELD(start_ns, "When it began.")
-#define END FIELD(end_ns, "When it ended.")
-#define TIER { "tier", "The tier.", ONE_OF(tier, NAMED_BY(tt_tier_name, TT_TIER_COUNT)) }
-#define PLACE GROUP(place, tt_place_fields)
-#define STACK GROUP(stack, stack)
-#define OP_HELP "The innermost op that was open on the thread, or `\"\"` outside all ops."
-
 #define ROW struct tt_place
 const struct tt_schema_field tt_place_fields[] = {
 	{ "memory", "The kind of memory.",
@@ -182,7 +139,7 @@ FIELDS(frame,
 #undef ROW
 
 #define ROW struct tt_stack
-FIELDS(stack,
+SHARED_FIELDS(stack,
 	{ "site", "The frame that best names the place, as text. Absent if the stack is empty.",
 	  COMPUTED(STRING, call_site), IF(count) },
 	{ "stack", "The frames, innermost first. Those of probed calls need `--stacks`.",
@@ -345,7 +302,7 @@ FIELDS(last_event,
 	{ "id", "Its block, if it has one.", AT(id), .type = TT_TYPE_HEX, IF(has_id) },
 	FIELD(bytes, "Its size, if it has one.", IF(has_bytes)),
 	{ "op", OP_HELP, OF(call.op) },
-	GROUP(call.stack, stack));
+	GROUP(call.stack, tt_stack_fields));
 #undef ROW
 
 #define ROW struct tt_process_row
@@ -844,6 +801,20 @@ const struct tt_schema_field tt_report_sections[] = {
 	     "pauses. It is sampled about five times a second. An unknown line is null.",
 	     .keys = { "memory" }, .domains = DOMAIN(LEDGER), .flags = TT_MULTILINE | TT_UNRATED,
 	     .no_row = "the ledger has no row for this memory"),
+	LIST(resident, tt_resident_fields, "What each process held in memory, by kind and name, "
+	     "most bytes first. It needs no probe.", .keys = { "kind", "name" },
+	     .domains = DOMAIN(RESIDENT), .flags = TT_SAMPLED | TT_UNRATED),
+	OBJECT(resident_total, tt_resident_total_fields, "The same for all processes together. "
+	       "Absent if none was read.", IF(resident_total.end_bytes),
+	       .domains = DOMAIN(RESIDENT), .flags = TT_MULTILINE | TT_SAMPLED),
+	LIST(heaps, tt_heap_totals_fields, "The heap of each process. It needs `--heap`.",
+	     .keys = { "allocator" }, .domains = DOMAIN(HEAP), .flags = TT_UNRATED),
+	LIST(heap, tt_heap_fields, "Blocks from malloc and its kin that were live at the end, "
+	     "other than tensors, by process and site, most bytes first. It needs `--heap`.",
+	     .domains = DOMAIN(HEAP)),
+	LIST(mappings, tt_mapping_fields, "Memory that was mapped in the window and still is at "
+	     "its end, by process and site, most bytes first. It needs `--heap`.",
+	     .keys = { "kind" }, .domains = DOMAIN(MAPPINGS)),
 	LIST(double_frees, double_free, "Blocks that were proved to be freed twice.",
 	     .flags = TT_MULTILINE),
 	LIST(failed_allocations, failure, "Allocations that failed.", .keys = { "tier", "memory" },
@@ -874,6 +845,7 @@ void tt_report_free(struct tt_report **report)
 
 	/* The rest is not in report.json. */
 	tt_vector_clear(&gone->live_paths);
+	tt_vector_clear(&gone->heap_paths);
 	tt_vector_clear(&gone->holders);
 	tt_vector_clear(&gone->thread_hotspots);
 	tt_vector_clear(&gone->modules);

@@ -103,6 +103,7 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 		.discover = extras->discover,
 		.metrics = extras->metrics,
 		.stacks = options->flags & TT_SESSION_STACKS,
+		.heap = options->flags & TT_SESSION_HEAP,
 		.sample_only = options->flags & TT_SESSION_SAMPLE_ONLY,
 		.warnings = { .warn = options->warn, .context = options->context },
 	};

@@ -41,6 +41,11 @@ static struct tt_report *full_report(void)
 	ADD(&report->hotspots, .op = "");
 	ADD(&report->sampled_ops, .name = "");
 	ADD(&report->cpus, .quota_cpus = 1);
+	ADD(&report->resident, .name = "");
+	report->resident_total.end_bytes = 1;
+	ADD(&report->heaps, .allocator = "");
+	ADD(&report->heap, .allocs = 1);
+	ADD(&report->mappings, .count = 1);
 	ADD(&report->kernels, .name = "");
 	ADD(&report->copies, .count = 1);
 	ADD(&report->streams, .id = 1);

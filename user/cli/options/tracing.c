@@ -15,6 +15,7 @@ enum {
 	KEY_NO_CHILDREN,
 	KEY_RING_SIZE,
 	KEY_STACKS,
+	KEY_HEAP,
 	KEY_MAX_OVERHEAD,
 	KEY_SAMPLE_RATE,
 	KEY_SAMPLE_ONLY,
@@ -227,6 +228,9 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 	case KEY_NO_CHILDREN:
 		options->session.flags |= TT_SESSION_NO_CHILDREN;
 		return 0;
+	case KEY_HEAP:
+		options->session.flags |= TT_SESSION_HEAP;
+		return 0;
 	case KEY_STACKS:
 		options->session.flags |= TT_SESSION_STACKS;
 		return 0;
@@ -270,6 +274,8 @@ static const struct argp_option trace_options[] = {
 	  "Sample each thread's stack this many times a second, at most 1000; the default is 99, "
 	  "and none takes no samples",
 	  0 },
+	{ "heap", KEY_HEAP, NULL, 0,
+	  "Find the lines behind growth outside tensors: probe malloc, free and mappings", 0 },
 	{ "sample-only", KEY_SAMPLE_ONLY, NULL, 0,
 	  "Place no probe: see where the time goes, at almost no cost, and count nothing", 0 },
 	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,

@@ -10,7 +10,7 @@ struct tt_tracer {
 	struct tt_session_options options; /* its lists are good only while the loop is opened */
 	const struct tt_catalog *catalog;
 	bool discover, metrics; /* see struct tt_session_extras */
-	bool stacks;
+	bool stacks, heap;
 	bool sample_only; /* see unprobed.h */
 	struct tt_sink sink;
 	struct tt_capture *capture;
