@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "findings/growth.h"
+#include "findings/memory/growth.h"
 
 bool tt_growth_is_followed(const struct tt_ledger_row *row, enum tt_tier tier)
 {

@@ -2,7 +2,7 @@
 /* Finds the processes whose CPUs are taken by others. */
 #include <inttypes.h>
 
-#include "findings/cpu_shortage.h"
+#include "findings/time/cpu_shortage.h"
 
 static int tell(const struct tt_cpu_group *group, struct tt_finding_row finding,
 		struct tt_check *check)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "findings/cpu_shortage.h"
+#include "findings/time/cpu_shortage.h"
 
 #define MUCH_SPINNING 0.1
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "findings/cpu_shortage.h"
+#include "findings/time/cpu_shortage.h"
 
 static int tell(const struct tt_cpu_group *group, struct tt_finding_row finding,
 		struct tt_check *check)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "findings/growth.h"
+#include "findings/memory/growth.h"
 
 #define POOL_OVER_TENSORS 4
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "findings/growth.h"
+#include "findings/memory/growth.h"
 
 #define LEAST_AT_A_SITE (8 << 20)
 #define LEAST_BLOCKS 8

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "findings/growth.h"
+#include "findings/memory/growth.h"
 
 /* NULL if the other rules had all that they need. */
 static const char *why_unattributed(const struct tt_report *report, const struct tt_ledger_row *row)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "findings/cpu_shortage.h"
+#include "findings/time/cpu_shortage.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "findings/growth.h"
+#include "findings/memory/growth.h"
 
 /* Freed tensors may stay resident, in libc's heap or in an older pool, up to their peak. */
 static bool grows_outside(const struct tt_ledger_row *row)
