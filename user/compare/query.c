@@ -300,6 +300,9 @@ static void rate_findings(struct tt_query_result *result, const struct tt_saved_
 			rate_checked_kind(result, report, finding_kind(name));
 		} else if (!selector->keys[0] && finding_kind(name)->needs_device && no_device) {
 			result->note = "no device was found, so the kinds about syncs do not apply";
+		} else if (!selector->keys[0] && finding_kind(name)->needs_heap &&
+			   !strcmp(tt_string_in(check, "reason"), TT_NEEDS_HEAP)) {
+			continue;
 		} else {
 			unchecked = unchecked ?: tt_string_in(check, "reason");
 			tt_query_lower(result, TT_PARTIAL, unchecked);

@@ -63,12 +63,16 @@ static int apply(struct tt_report *report, const struct tt_finding_rule *rule)
 	tt_vector_each(finding, &check.found) {
 		finding->kind = rule->kind;
 		finding->message = tt_report_string(report, finding->message);
-		if (tt_vector_push(&report->findings, *finding))
+		finding->advice = tt_report_string(report, finding->advice);
+		if (finding->command)
+			finding->command = tt_report_string(report, finding->command);
+		if (report->out_of_memory || tt_vector_push(&report->findings, *finding))
 			return -ENOMEM;
 	}
 	return tt_vector_push(
 		&report->checks,
-		(struct tt_check_row){ rule->kind, why_unchecked(report, rule, &check) });
+		(struct tt_check_row){ .kind = rule->kind,
+				       .unseen = why_unchecked(report, rule, &check) });
 }
 
 static void rank_slowdowns(struct tt_report *report)

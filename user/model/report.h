@@ -491,6 +491,7 @@ struct tt_finding_row {
 	const char *message;
 	uint32_t pid;
 	const char *advice;
+	const char *command; /* to paste, which the advice ends with; NULL for none */
 	struct tt_stack stack;
 	double lost; /* of a slowdown: the share of the time that it takes; else 0 */
 };
@@ -498,6 +499,7 @@ struct tt_finding_row {
 struct tt_check_row {
 	const char *kind;
 	const char *unseen; /* why the rule could not be applied; "" if it was */
+	bool unasked;	    /* that is only the lack of --heap, and other rules stood in for it */
 };
 
 struct tt_report {

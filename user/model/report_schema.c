@@ -703,6 +703,7 @@ FIELDS(finding,
 	FIELD(message, "What was found, with its evidence."),
 	PID,
 	FIELD(advice, "What to do next."),
+	FIELD(command, "The command that the advice ends with. Absent if there is none.", IF(command)),
 	STACK, ROW_COUNT());
 #undef ROW
 

@@ -21,7 +21,10 @@ struct tt_finding_kind {
 	const char *name;
 	uint32_t domains; /* of what it is drawn from */
 	bool needs_device;
+	bool needs_heap; /* without which its trouble counts as one of a wider kind */
 };
+
+#define TT_NEEDS_HEAP "it takes --heap to tell these apart"
 
 /* Worst first, up to one without a name. */
 extern const struct tt_finding_kind tt_finding_kinds[];

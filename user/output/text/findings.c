@@ -10,10 +10,18 @@
 #define BULLET "  ! "
 #define UNCHECKED "  not checked: "
 
+/* Without its command, which names a process. */
+static int advice_length(const struct tt_finding_row *finding)
+{
+	return (int)(strlen(finding->advice) - strlen(finding->command ?: ""));
+}
+
 /* The workers of one server have the same troubles. */
 static bool are_alike(const struct tt_finding_row *a, const struct tt_finding_row *b)
 {
-	return a->pid != b->pid && !strcmp(a->kind, b->kind) && !strcmp(a->advice, b->advice) &&
+	return a->pid != b->pid && !strcmp(a->kind, b->kind) &&
+	       advice_length(a) == advice_length(b) &&
+	       !strncmp(a->advice, b->advice, advice_length(a)) &&
 	       !tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
@@ -46,7 +54,11 @@ static void print_full(struct tt_page *page, const struct tt_report *report,
 	page->most_lines = room.lines;
 	tt_page_item(page, TT_STYLE_CAUTION, BULLET, "%s", finding->message);
 	tt_print_frames(page, "    ", finding->stack, room.frames);
-	tt_page_item(page, TT_STYLE_PLAIN, "    try: ", "%s", finding->advice);
+	tt_page_item(page, TT_STYLE_PLAIN, "    try: ", "%.*s", advice_length(finding),
+		     finding->advice);
+	/* It is to be pasted, so it is neither wrapped nor cut. */
+	if (finding->command)
+		fprintf(page->stream, "         %s\n", finding->command);
 	page->most_lines = !!room.frames;
 	print_alike(page, report, finding);
 }
@@ -67,18 +79,28 @@ static void print_brief(struct tt_page *page, const struct tt_finding_row *findi
 	}
 }
 
-static size_t count_unchecked(const struct tt_report *report)
+static bool is_checked(const struct tt_check_row *check)
+{
+	return !*check->unseen;
+}
+
+static bool is_missed(const struct tt_check_row *check)
+{
+	return *check->unseen && !check->unasked;
+}
+
+static size_t count_checks(const struct tt_report *report, bool (*is)(const struct tt_check_row *))
 {
 	size_t count = 0;
 
 	tt_vector_each(check, &report->checks)
-		count += !!*check->unseen;
+		count += is(check);
 	return count;
 }
 
 static void print_unchecked(struct tt_page *page, const struct tt_report *report)
 {
-	size_t left = count_unchecked(report);
+	size_t left = count_checks(report, is_missed);
 	size_t room = tt_page_width(page) - strlen(UNCHECKED " (see the end)");
 	tt_autofree char *kinds = NULL;
 	char more[32] = "";
@@ -86,7 +108,7 @@ static void print_unchecked(struct tt_page *page, const struct tt_report *report
 	tt_vector_each(check, &report->checks) {
 		size_t wanted = strlen(kinds ?: "") + strlen(", ") + strlen(check->kind);
 
-		if (!*check->unseen)
+		if (!is_missed(check))
 			continue;
 		if (kinds && wanted + (left > 1 ? strlen(" and 99 more") : 0) > room) {
 			snprintf(more, sizeof(more), " and %zu more", left);
@@ -101,7 +123,7 @@ static void print_unchecked(struct tt_page *page, const struct tt_report *report
 
 static void print_title(struct tt_page *page, const struct tt_report *report)
 {
-	size_t checked = report->checks.count - count_unchecked(report);
+	size_t checked = count_checks(report, is_checked);
 
 	if (report->incomplete)
 		tt_page_heading(page, "Findings in the part that was read%s",
