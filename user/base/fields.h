@@ -24,3 +24,6 @@ extern const struct tt_field_info tt_fields[TT_FIELD_COUNT];
 #define TT_CUT_SHORT "the trace file is cut short"
 
 #define TT_ALL_FIELDS (TT_BIT(TT_FIELD_COUNT) - 1)
+
+/* In a set of fields, this stands for the heap, which the summary leaves out. Traces hold it. */
+#define TT_HEAP_FIELD TT_BIT(31)

@@ -44,10 +44,10 @@ static const char *find_sampling_fault(const struct tt_session_options *options)
 		return NULL;
 	if (options->flags & TT_SESSION_NO_SAMPLING)
 		return "TT_SESSION_SAMPLE_ONLY with TT_SESSION_NO_SAMPLING leaves nothing to trace";
-	if (options->flags & TT_SESSION_STACKS || options->ring_size ||
+	if (options->flags & (TT_SESSION_STACKS | TT_SESSION_HEAP) || options->ring_size ||
 	    options->triggers & TT_PROBED_TRIGGERS)
 		return "TT_SESSION_SAMPLE_ONLY does not go with what is for probes: "
-		       "TT_SESSION_STACKS, ring_size, TT_TRIGGER_DOUBLE_FREE and "
+		       "TT_SESSION_STACKS, TT_SESSION_HEAP, ring_size, TT_TRIGGER_DOUBLE_FREE and "
 		       "TT_TRIGGER_STALL";
 	return NULL;
 }

@@ -122,8 +122,9 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 {
 	int result = 0;
 
-	session->catalog =
-		(struct tt_catalog){ .warn = options->warn, .context = options->context };
+	session->catalog = (struct tt_catalog){ .with_heap = options->flags & TT_SESSION_HEAP,
+						.warn = options->warn,
+						.context = options->context };
 	if (!extras.catalog) {
 		extras.catalog = &session->catalog;
 		result = tt_catalog_load(&session->catalog, options->packs, options->pack_count,

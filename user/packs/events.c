@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/events.h"
 
-#include "tensortap.h"
+#include "base/fields.h"
 
 #define FIELD(name) TT_BIT(TT_FIELD_##name)
 
@@ -11,6 +11,7 @@
 #define BLOCK(keys)                                                       \
 	keys "id ok space range counted memory device stream yields_to ", \
 		.stack = { TT_STACK_FREQUENT, TT_STACK_RARE }
+#define ON_HEAP .heap = true, .fields = { TT_HEAP_FIELD }
 #define PAUSES "name ", "", .stack = { TT_STACK_FREQUENT }
 #define NOTIFIES "ok ", .fields = { FIELD(NOTIFICATIONS) }
 #define ON_GRAPH "stream ", "ok "
@@ -40,6 +41,10 @@ const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 				    .stack = { TT_STACK_RARE, TT_STACK_RARE } },
 	[TT_EVENT_TOTALS] = { "totals", "is told the allocator's own totals", "",
 			      "allocated reserved memory device " },
+	[TT_EVENT_HEAP_ALLOC] = { "heap_alloc", "is `malloc`, `realloc` or one of their kin",
+				  "id size ", "old arena ok ", ON_HEAP },
+	[TT_EVENT_HEAP_FREE] = { "heap_free", "is `free` or one of its kin", "", "id arena ",
+				 ON_HEAP },
 
 	[TT_EVENT_CONTEXT] = { "context", "shows a context's device", "device ", "id ok " },
 	[TT_EVENT_SWITCH] = { "switch", "changes the thread's context", "",

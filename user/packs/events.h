@@ -38,6 +38,8 @@ enum tt_event {
 	TT_EVENT_PAUSE_BEGIN,
 	TT_EVENT_PAUSE_END,
 	TT_EVENT_WITNESS,
+	TT_EVENT_HEAP_ALLOC,
+	TT_EVENT_HEAP_FREE,
 	TT_EVENT_COUNT
 };
 
@@ -48,6 +50,7 @@ struct tt_event_info {
 	const char *required; /* keys, each followed by a space */
 	const char *allowed;  /* besides those, and those of every probe */
 	bool span;	      /* its duration matters, so it always needs its exit */
+	bool heap;	      /* it is probed only with --heap */
 	enum tt_stack_need stack[2];
 	uint32_t fields[2]; /* of the summary that it always feeds, as bits of enum tt_field */
 };

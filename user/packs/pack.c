@@ -82,6 +82,11 @@ static bool matches_unbundled(const tt_strings *patterns, const char *file)
 	return tt_strings_match(patterns, name);
 }
 
+bool tt_probe_is_off(const struct tt_catalog *catalog, const struct tt_probe *probe)
+{
+	return tt_events[probe->spec.event].heap && !catalog->with_heap;
+}
+
 bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *probe,
 		    const struct tt_module_name *module)
 {
@@ -89,6 +94,8 @@ bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *pro
 					     ? &probe->modules
 					     : &catalog->packs.items[probe->spec.pack].modules;
 
+	if (tt_probe_is_off(catalog, probe))
+		return false;
 	return tt_strings_match(patterns, module->file) ||
 	       matches_unbundled(patterns, module->file) ||
 	       (module->executable && tt_strings_match(patterns, "$exe"));
@@ -102,7 +109,7 @@ bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
 	for (size_t i = 0; i < pack->probe_count; i++) {
 		const struct tt_probe *probe = &catalog->probes.items[pack->first_probe + i];
 
-		if (!probe->modules.count && asked_pack)
+		if ((!probe->modules.count && asked_pack) || tt_probe_is_off(catalog, probe))
 			continue;
 		if (tt_probe_wants(catalog, probe, module))
 			return true;
@@ -142,6 +149,8 @@ tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set run
 	tt_pack_set helpers = set_of(catalog, "loader");
 
 	for (size_t i = 0; i < catalog->packs.count; i++) {
+		if (catalog->with_heap && catalog->packs.items[i].heap_only)
+			helpers |= TT_PACK_BIT(i);
 		if (!(runtimes & TT_PACK_BIT(i)))
 			continue;
 		helpers |= set_of(catalog, "exceptions") | set_of(catalog, "reloading");

@@ -109,6 +109,7 @@ struct tt_pack {
 	bool complete;	    /* it names all the allocators of its runtime */
 	bool ends_at_jumps; /* its calls are not followed through a pointer */
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
+	bool heap_only;	    /* a helper whose probes all need --heap, and which any process gets */
 	uint32_t first_probe, probe_count;
 };
 
@@ -119,6 +120,7 @@ struct tt_catalog {
 	TT_VECTOR(struct tt_pack) packs;
 	TT_VECTOR(struct tt_probe) probes;
 	TT_VECTOR(struct cJSON *) documents;
+	bool with_heap; /* else no module is wanted by the probes that need --heap */
 
 	/* If set before loading, it is told of what is valid in a pack, but may be a mistake. */
 	void (*warn)(void *context, const char *message);
@@ -136,6 +138,9 @@ struct tt_module_name {
 	const char *file; /* without its folder */
 	bool executable;  /* the main program, which "$exe" stands for */
 };
+
+/* It needs --heap, which was not given. */
+bool tt_probe_is_off(const struct tt_catalog *catalog, const struct tt_probe *probe);
 
 bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *probe,
 		    const struct tt_module_name *module);

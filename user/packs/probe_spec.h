@@ -37,6 +37,8 @@ enum tt_operand {
 	TT_OPERAND_KEY,
 	TT_OPERAND_ENQUEUED,
 	TT_OPERAND_STACK,
+	TT_OPERAND_OLD,
+	TT_OPERAND_ARENA,
 	TT_OPERAND_COUNT
 };
 
@@ -174,7 +176,7 @@ bool tt_probe_spec_evaluate(const struct tt_probe_spec *spec, enum tt_operand op
 /* Whether the operand needs a value that is read at the exit. */
 bool tt_probe_spec_is_late(const struct tt_probe_spec *spec, enum tt_operand operand);
 
-/* The summary fields, as bits of enum tt_field, that events of this spec feed. */
+/* The summary fields, as bits of enum tt_field, that events of this spec feed; or TT_HEAP_FIELD. */
 uint32_t tt_probe_spec_fields(const struct tt_probe_spec *spec);
 
 const char *tt_tier_name(enum tt_tier tier);

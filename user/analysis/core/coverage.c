@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/coverage.h"
 
+#include "analysis/core/heap_coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 
@@ -8,7 +9,6 @@
 
 #define NO_OPS "no function that runs ops was probed in the target"
 #define NO_DEVICE "no device runtime or driver was found in the target"
-#define LOSSES "some events were lost, as when the ring is full"
 
 /* Why a field is unavailable, when nothing says better. A pairing has the reason of its halves. */
 static const char *const default_reasons[TT_FIELD_COUNT] = {
@@ -115,7 +115,7 @@ int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spe
 		return -ENOMEM;
 	change.was_flawed = *flaws;
 	if (status == TT_PROBE_STATUS_PROBED) {
-		coverage->probed_fields |= known->fields;
+		coverage->probed_fields |= known->fields & TT_ALL_FIELDS;
 		if (known->spec.event == TT_EVENT_ALLOC &&
 		    !tt_map_obtain(&coverage->owned_spaces, known->space, sizeof(bool)))
 			return -ENOMEM;
@@ -128,6 +128,8 @@ int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spe
 	if ((status == TT_PROBE_STATUS_MISSING || status == TT_PROBE_STATUS_FLAWED ||
 	     status == TT_PROBE_STATUS_UNTIMED) &&
 	    add_gap(process, (struct tt_gap){ known, status, reason }))
+		return -ENOMEM;
+	if (status == TT_PROBE_STATUS_PROBED && tt_heap_coverage_add(process, known))
 		return -ENOMEM;
 	change.flawed = *flaws;
 	return tt_reducers_run(probed, process, &change);
@@ -144,6 +146,7 @@ void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_stat
 {
 	struct tt_process_coverage *coverage = &process->coverage;
 
+	tt_heap_coverage_lower(process, fields, status, reason);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		if (!(fields & TT_BIT(field)))
 			continue;
@@ -176,6 +179,9 @@ static int count_blind(struct tt_analysis *analysis, const struct tt_blind *blin
 	uint32_t fields = tt_fields_with_pairings(blind->item.fields);
 	struct tt_process_coverage *coverage = &process->coverage;
 
+	tt_heap_coverage_lower(process, fields, TT_PARTIAL, blind->reason);
+	if (fields == TT_HEAP_FIELD)
+		return 0;
 	tt_observe_note(analysis, process, TT_NOTE_UNSEEN, row.start_ns, row.end_ns, row.reason);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
 		if (fields & TT_BIT(field))
@@ -196,7 +202,11 @@ int tt_coverage_blind(struct tt_process *process, const struct tt_blind_item *it
 	struct tt_blind blind = { tt_map_key(process), *item, reason };
 	struct tt_analysis *analysis = process->analysis;
 
-	process->missed_until = TT_MAX(process->missed_until, item->end);
+	if (item->fields != TT_HEAP_FIELD)
+		process->missed_until = TT_MAX(process->missed_until, item->end);
+	if (tt_fields_have_heap(item->fields))
+		process->coverage.heap.missed_until =
+			TT_MAX(process->coverage.heap.missed_until, item->end);
 	if (overlaps_a_capture(analysis, item))
 		return count_blind(analysis, &blind);
 	if (analysis->capturing)
@@ -314,7 +324,7 @@ static struct tt_coverage fed_coverage(const struct tt_analysis *analysis, enum 
 	const struct tt_coverage *unlisted = &analysis->unlisted_worst[field];
 
 	if (analysis->losses)
-		lower(&coverage, TT_PARTIAL, LOSSES);
+		lower(&coverage, TT_PARTIAL, TT_LOSSES);
 	if (gap)
 		lower(&coverage, TT_PARTIAL, gap);
 	lower(&coverage, unlisted->status, unlisted->reason);
@@ -389,6 +399,7 @@ void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 void tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)
 {
 	report_fields(analysis, report);
+	tt_heap_coverage_report(analysis, report);
 	tt_map_each(struct tt_process, process, &analysis->processes) {
 		report->past_limits.unlisted_gaps += process->coverage.unlisted_gaps;
 		tt_vector_each(gap, &process->coverage.gaps)

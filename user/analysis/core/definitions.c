@@ -85,6 +85,7 @@ int tt_definitions_add_spec(struct tt_definitions *definitions,
 	known->number = data->number;
 	known->fields = tt_fields_with_pairings(tt_probe_spec_fields(&data->spec));
 	known->space = space;
+	definitions->with_heap |= tt_events[known->spec.event].heap;
 	for (enum tt_operand operand = 0; operand < TT_OPERAND_COUNT; operand++)
 		known->bare[operand] = bare_value(&known->spec, operand);
 	return number_owners(definitions, known);

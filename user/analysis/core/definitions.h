@@ -40,6 +40,7 @@ struct tt_definitions {
 	struct tt_map specs; /* struct tt_known_spec by number */
 	struct tt_map sites; /* struct tt_known_site by number */
 	struct tt_names spaces;
+	bool with_heap; /* the session had --heap: only then does it tell of such probes */
 	/* Sites are numbered densely, so that these seldom collide, as the chains of a map do. */
 	const struct tt_known_site *recent[TT_RECENT_SITES];
 };

@@ -5,11 +5,21 @@
 #include "analysis/core/stream.h"
 #include "trace/collector.h"
 
+#define TT_LOSSES "some events were lost, as when the ring is full"
+
 /* A function that a pack names, and that is not probed in full. */
 struct tt_gap {
 	const struct tt_known_spec *known;
 	enum tt_probe_status status;
 	const char *reason;
+};
+
+/* See heap_coverage.h. */
+struct tt_heap_coverage {
+	const char *allocators; /* their packs' names; NULL until one is probed */
+	bool frees;		/* some are probed */
+	struct tt_coverage worst;
+	uint64_t missed_until; /* the end of its last blind interval */
 };
 
 struct tt_process_coverage {
@@ -22,6 +32,7 @@ struct tt_process_coverage {
 	const char *unavailable[TT_FIELD_COUNT];   /* why, should nothing feed the field */
 	enum tt_status while_seen[TT_FIELD_COUNT]; /* the worst, but for blind intervals */
 	uint64_t blind_ns, blind_until;
+	struct tt_heap_coverage heap;
 };
 
 struct tt_process {

@@ -138,6 +138,9 @@ static void check_sample_only(struct argp_state *state, const struct tt_trace_op
 	if (session->flags & TT_SESSION_STACKS)
 		argp_error(state, "--sample-only does not go with --stacks, which is for the hits "
 				  "of probes; samples have their stacks without it");
+	if (session->flags & TT_SESSION_HEAP)
+		argp_error(state, "--sample-only does not go with --heap, which probes malloc; the "
+				  "kinds of resident memory are shown without it");
 	if (session->ring_size)
 		argp_error(state,
 			   "--sample-only does not go with --ring-size, which is for probes");
@@ -198,6 +201,7 @@ static void complete(struct tt_trace_options *options)
 	session->ops = options->probes.ops;
 	session->flags |= TT_SESSION_PREPARE_PROCESS;
 	session->warn = warn;
+	options->probes.catalog.with_heap = session->flags & TT_SESSION_HEAP;
 }
 
 static error_t parse_trace_option(int key, char *argument, struct argp_state *state)

@@ -64,6 +64,8 @@ const struct tt_key tt_probe_keys[] = {
 				  OPERAND },
 	[TT_OPERAND_STACK] = { "stack", "An address on the stack beneath the enqueuing call",
 			       OPERAND },
+	[TT_OPERAND_OLD] = { "old", "The block that the new one replaces, or 0", OPERAND },
+	[TT_OPERAND_ARENA] = { "arena", "A set of blocks that can be freed at once", OPERAND },
 
 	[TT_OPERAND_COUNT] = { "event", "What a call of the function means", CUSTOM },
 	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },

@@ -271,6 +271,14 @@ static void need_exits_of_nested_frees(struct tt_probe *probes, size_t count)
 				probes[i].needs_exit = true;
 }
 
+static bool is_heap_only(const struct tt_catalog *catalog, const struct tt_pack *pack)
+{
+	for (size_t i = 0; i < pack->probe_count; i++)
+		if (!tt_events[catalog->probes.items[pack->first_probe + i].spec.event].heap)
+			return false;
+	return pack->probe_count;
+}
+
 int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 {
 	struct pack_reader in = { .reader = { .document = document, .catalog = catalog },
@@ -279,6 +287,8 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 	struct tt_scope defaults[TT_MAX_PACK_FILES];
 	int result = tt_reader_define(&in.reader) ?: read_file(&in, document, defaults);
 
+	in.pack.heap_only = is_heap_only(catalog, &in.pack);
+	in.pack.helper |= in.pack.heap_only;
 	if (!result && tt_vector_push(&catalog->packs, in.pack))
 		result = tt_out_of_memory(document->error);
 	if (result) {

@@ -362,6 +362,13 @@ static int finish(const struct probe_reader *in)
 	probe->needs_exit = (probe->needs_exit && !marker) || spec->late;
 	if (spec->flags & TT_PROBE_RANGE && !(member(in, "id") && member(in, "size")))
 		return fail(in, "", "a range needs both \"id\" and \"size\"");
+	if (spec->event == TT_EVENT_HEAP_FREE && (!member(in, "id") == !member(in, "arena")))
+		return fail(in, "", "a \"heap_free\" needs either \"id\" or \"arena\"");
+	if (spec->event == TT_EVENT_HEAP_FREE ? spec->late
+					      : tt_probe_spec_is_late(spec, TT_OPERAND_OLD))
+		return fail(in, "old",
+			    "what a call gives back to the heap must be known at its entry: it "
+			    "cannot use ret or after()");
 	if (spec->event == TT_EVENT_FREE && tt_probe_spec_is_late(spec, TT_OPERAND_ID))
 		return fail(
 			in, "id",

@@ -30,7 +30,8 @@ int tt_emit_catalog(struct tt_tracer *tracer)
 	for (size_t i = 0; !result && i < catalog->probes.count; i++) {
 		struct tt_probe_spec_item item = { i, catalog->probes.items[i].spec };
 
-		result = tt_sink_put(&tracer->sink, TT_ITEM_PROBE_SPEC, &item, NULL);
+		if (!tt_probe_is_off(catalog, &catalog->probes.items[i]))
+			result = tt_sink_put(&tracer->sink, TT_ITEM_PROBE_SPEC, &item, NULL);
 	}
 	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
 		result = hide_ops(tracer, i, &catalog->packs.items[i].ignored_ops);

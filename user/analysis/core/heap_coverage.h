@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which allocators of a process are probed under --heap, and what of its heap has gone unseen. */
+#pragma once
+
+#include "analysis/core/process.h"
+
+/* Whether what hides @fields hides calls of the heap. */
+static inline bool tt_fields_have_heap(uint32_t fields)
+{
+	return fields & TT_HEAP_FIELD || (fields & TT_ALL_FIELDS) == TT_ALL_FIELDS;
+}
+
+/* A function of @known has been probed. */
+int tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known);
+
+/* tt_coverage_lower() comes here. */
+void tt_heap_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
+			    const char *reason);
+
+/* With its gaps, blind intervals, losses and pauses. Unless it is exact, it has a reason. */
+struct tt_coverage tt_heap_coverage_of(const struct tt_process *process);
+
+/* Lowers the heap's domain to that of all processes. */
+void tt_heap_coverage_report(const struct tt_analysis *analysis, struct tt_report *report);
