@@ -22,6 +22,7 @@ int inspect(struct bpf_iter__task *context)
 	if (bpf_core_field_exists(task->on_cpu))
 		found.on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 	read_user_registers(task, &found.registers);
+	found.stack_size = stack_size(task, found.registers.stack_pointer, TT_INSPECTED_STACK);
 	bpf_seq_write(context->meta->seq, &found, sizeof(found));
 	return 0;
 }

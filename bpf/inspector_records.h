@@ -4,6 +4,8 @@
 
 #include "bpf/records.h"
 
+#define TT_INSPECTED_STACK (128 << 10)
+
 /* Those with which a thread left user space. */
 struct tt_user_registers {
 	__u64 instruction, stack_pointer, frame_pointer;
@@ -14,5 +16,6 @@ struct tt_inspection {
 	__u64 switches; /* how often it has left a CPU */
 	__u64 on_cpu;	/* then its registers are stale */
 	__u64 thread_pointer;
+	__u64 stack_size; /* from the stack pointer on, up to TT_INSPECTED_STACK */
 	struct tt_user_registers registers;
 };

@@ -2,7 +2,7 @@
 /* Finds the registers and the stack of a thread's user code. */
 #pragma once
 
-#include "bpf/tasks.h"
+#include "bpf/stack_bounds.h"
 
 #include "bpf/inspector_records.h"
 
@@ -15,18 +15,4 @@ static __always_inline void read_user_registers(struct task_struct *task,
 	registers->instruction = INSTRUCTION_POINTER(saved);
 	registers->stack_pointer = STACK_POINTER(saved);
 	registers->frame_pointer = FRAME_POINTER(saved);
-}
-
-/*
- * From @start to the end of the stack: a device's registers may be mapped right behind it. glibc
- * and musl put a thread's descriptor above its stack. Of a stack that is neither that nor the main
- * one, such as a fibre's, the end is not known.
- */
-static __always_inline __u64 stack_size(struct task_struct *task, __u64 start, __u64 most)
-{
-	__u64 to_main = task->mm->start_stack + sizeof(long) - start;
-	__u64 to_descriptor = THREAD_POINTER(task) - start;
-	__u64 size = to_main < to_descriptor ? to_main : to_descriptor;
-
-	return size < most ? size : most;
 }

@@ -17,7 +17,6 @@ struct {
 #define PYTHON_RING samples
 #include "bpf/python.h"
 
-#define STACK_PAGE 4096
 #define STEP_SLOT_SIZE 128
 
 /* The reader comes by itself ten times a second. It sets this to be woken when the ring fills. */
@@ -86,6 +85,11 @@ static __always_inline void copy_registers(struct tt_stack_copy *copy, struct ta
 	copy->thread_pointer = THREAD_POINTER(task);
 	copy->start = copy->stack_pointer - RED_ZONE;
 	copy->size = stack_size(task, copy->start, TT_MAX_STACK_COPY);
+	/* What lies below the stack pointer is another mapping. */
+	if (copy->size <= RED_ZONE) {
+		copy->start = copy->stack_pointer;
+		copy->size = stack_size(task, copy->start, TT_MAX_STACK_COPY);
+	}
 }
 
 /*

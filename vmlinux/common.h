@@ -92,7 +92,31 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+enum maple_type {
+	maple_arange_64 = 3,
+};
+
+struct maple_range_64 {
+	unsigned long pivot[1];
+	void *slot[1];
+};
+
+struct maple_arange_64 {
+	unsigned long pivot[1];
+	void *slot[1];
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end;
+	struct mm_struct *vm_mm;
+};
+
 struct mm_struct {
+	struct maple_tree mm_mt;
 	unsigned long exec_vm;
 	unsigned long start_stack;
 };

@@ -88,6 +88,10 @@ class Workloads:
         """Threads that measure their own time."""
         return self._build("timed", "g++", "-O1", "-g", SOURCES / "timed.cpp", "-ldl")
 
+    def fibres(self):
+        """Stacks between mappings that must not be read."""
+        return self._build("fibres", "g++", "-O1", "-Wl,-z,now", SOURCES / "fibres.cpp")
+
     def _objects(self):
         return [
             self._build(f"{name}.o", "g++", "-O1", "-c", SOURCES / f"{name}.cpp")
@@ -113,6 +117,7 @@ def build_all(folder):
     workloads.sparse()
     workloads.loader()
     workloads.timed()
+    workloads.fibres()
     workloads.static_probes()
     workloads.culprit(debug=False)
     for compiler in COMPILERS:

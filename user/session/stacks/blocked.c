@@ -10,8 +10,6 @@
 #include "target/resident.h"
 #include "target/thread.h"
 
-#define STACK_SIZE (128 << 10)
-
 /* One that waits for Python's lock wakes every 5 ms. */
 #define TRIES 8
 
@@ -25,7 +23,7 @@ struct copy {
 	struct tt_inspection seen;
 	bool preempted;
 	struct tt_native_stack native;
-	char bytes[STACK_SIZE];
+	char bytes[TT_INSPECTED_STACK];
 };
 
 struct tt_snapshot tt_snapshot_at(const struct tt_user_registers *registers)
@@ -78,7 +76,9 @@ static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_p
 		return -EAGAIN;
 	snapshot->start = snapshot->stack_pointer;
 	snapshot->bytes = copy->bytes;
-	snapshot->size = tt_resident_read(tid, pagemap, snapshot->start, copy->bytes, STACK_SIZE);
+	/* Without an inspector the end is not known, but the kernel refuses a device's memory. */
+	snapshot->size = tt_resident_read(tid, pagemap, snapshot->start, copy->bytes,
+					  copy->seen.stack_size ?: sizeof(copy->bytes));
 	memset(&copy->python, 0, tt_python_sample_size(0));
 	if (process->python && copy->seen.thread_pointer &&
 	    tt_python_cache_walk(&symbolizer->python, process->python, tid,
