@@ -271,7 +271,8 @@ int on_hit(struct pt_regs *registers)
 	stamp(&hit.record, scope.key.process);
 	hit.record.frame = scope.key.frame;
 	hit.record.site = TT_COOKIE_SITE(cookie);
-	if (with_stacks && (recipe->stack || recipe->made || recipe->freed)) {
+	if ((with_heap && recipe->stack == TT_STACK_ALWAYS) ||
+	    (with_stacks && (recipe->stack || recipe->made || recipe->freed))) {
 		__u64 before = hit.record.time;
 
 		submit_stacks(registers, recipe, &hit.record);

@@ -63,6 +63,7 @@ enum tt_stack_need {
 	TT_STACK_NONE,
 	TT_STACK_FREQUENT,
 	TT_STACK_RARE,
+	TT_STACK_ALWAYS, /* every hit, and without --stacks: see heap_stacks.h */
 };
 
 /* An instruction's operand: base + index * scale + offset, or what is stored there. */

@@ -14,6 +14,7 @@
 const volatile bool may_fault;
 const volatile bool with_tracefs;
 const volatile bool with_stacks;
+const volatile bool with_heap;
 const volatile bool with_holds;
 const volatile __u64 wake_level;
 

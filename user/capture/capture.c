@@ -125,9 +125,10 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 	bpf->rodata->may_fault = features->sleepable_uprobes;
 	bpf->rodata->with_tracefs = !features->uprobe_multi;
 	bpf->rodata->with_stacks = capture->options.stacks;
+	bpf->rodata->with_heap = capture->options.heap;
 	bpf->rodata->with_holds = capture->options.holds;
 	bpf->rodata->wake_level = ring_size / 8;
-	if (!capture->options.stacks) {
+	if (!capture->options.stacks && !capture->options.heap) {
 		bpf_map__set_max_entries(bpf->maps.pythons, 1);
 		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
 		bpf_map__set_max_entries(bpf->maps.callers_due, 1);

@@ -15,7 +15,7 @@ struct tt_capture;
 
 struct tt_capture_options {
 	size_t ring_size; /* 0 for the default */
-	bool stacks;
+	bool stacks, heap;
 	bool holds;	/* for tt_capture_open_hold() */
 	bool no_probes; /* it only follows processes: nothing can be linked, and all costs are 0 */
 	struct tt_sink sink;

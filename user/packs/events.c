@@ -42,7 +42,8 @@ const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 	[TT_EVENT_TOTALS] = { "totals", "is told the allocator's own totals", "",
 			      "allocated reserved memory device " },
 	[TT_EVENT_HEAP_ALLOC] = { "heap_alloc", "is `malloc`, `realloc` or one of their kin",
-				  "id size ", "old arena ok ", ON_HEAP },
+				  "id size ", "old arena ok ", ON_HEAP,
+				  .stack = { TT_STACK_ALWAYS } },
 	[TT_EVENT_HEAP_FREE] = { "heap_free", "is `free` or one of its kin", "", "id arena ",
 				 ON_HEAP },
 

@@ -122,9 +122,10 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 		tracer->sink = capture.sink = tt_recorder_sink(loop->recorder);
 	}
 	capture.stacks = tracer->stacks;
+	capture.heap = tracer->heap;
 	capture.no_probes = tracer->sample_only;
 	capture.holds = options->command && !tracer->sample_only;
-	if (tracer->stacks)
+	if (tt_tracer_takes_stacks(tracer))
 		capture.sink = tt_symbolizer_sink(&tracer->symbolizer);
 	result = tt_process_check_proc(error) ?: tt_capture_open(&capture, &tracer->capture, error);
 	if (result)

@@ -137,7 +137,8 @@ static struct tt_hook make_hook(struct tt_recipe *recipe, const struct tt_probe 
 	recipe->before |= !!(probe->spec.flags & TT_PROBE_BEFORE);
 	recipe->late |= tt_event_is_collected(probe->spec.event);
 	/* A site that means several things is hit as often as the most frequent of them. */
-	if (hook.flags & TT_HOOK_ENTRY && recipe->stack != TT_STACK_FREQUENT)
+	if (hook.flags & TT_HOOK_ENTRY && recipe->stack != TT_STACK_ALWAYS &&
+	    (recipe->stack != TT_STACK_FREQUENT || stack_need(&probe->spec) == TT_STACK_ALWAYS))
 		recipe->stack = stack_need(&probe->spec) ?: recipe->stack;
 	return hook;
 }

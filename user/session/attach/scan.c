@@ -346,7 +346,7 @@ bool tt_scan_is_needed(const struct tt_tracee *tracee)
 static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		      const tt_mappings *mappings)
 {
-	if (!tracer->stacks || !tracee->number)
+	if (!tt_tracer_takes_stacks(tracer) || !tracee->number)
 		return 0;
 	return tt_symbolizer_attach(&tracer->symbolizer, tracee->number, tracee->pid, mappings);
 }
@@ -355,7 +355,7 @@ int tt_scan_for_stacks(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 
-	if (!tracer->stacks || tt_mappings_read(tracee->pid, &mappings, NULL))
+	if (!tt_tracer_takes_stacks(tracer) || tt_mappings_read(tracee->pid, &mappings, NULL))
 		return 0;
 	return learn_code(tracer, tracee, &mappings);
 }

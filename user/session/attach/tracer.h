@@ -24,3 +24,8 @@ struct tt_tracer {
 	uint64_t most_op_sites;	   /* of a link that is not to stay suspended; 0 for any */
 	struct tt_map birth_times; /* of the files on which breakpoints were seen to land */
 };
+
+static inline bool tt_tracer_takes_stacks(const struct tt_tracer *tracer)
+{
+	return tracer->stacks || tracer->heap;
+}
