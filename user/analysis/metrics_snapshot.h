@@ -67,6 +67,8 @@ struct tt_process_metrics {
 	uint64_t sync_ns, probe_ns, blind_ns;
 	uint64_t last_hit;	/* 0 for none */
 	struct tt_gauge growth; /* of its anonymous RSS in a second; 0 unless that keeps growing */
+	struct tt_gauge heap;	/* live, as in `heaps`; not known once a free may have been missed */
+	const char *allocator;	/* of that; NULL if none is probed */
 	bool sampled;		/* else the next two are not known */
 	uint64_t state_ns[TT_STATE_COUNT]; /* of all its threads */
 	TT_VECTOR(struct tt_sampled_op_metrics) sampled_ops;

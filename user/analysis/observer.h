@@ -62,6 +62,7 @@ enum tt_meter {
 	TT_METER_ALLOCATED,	    /* as the allocator says of itself */
 	TT_METER_RESERVED,
 	TT_METER_RSS,
+	TT_METER_HEAP, /* live blocks of this capture from malloc, other than tensors */
 };
 
 struct tt_meter_reading {

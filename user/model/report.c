@@ -100,18 +100,6 @@ void tt_sync_row_add(struct tt_sync_row *sum, const struct tt_sync_row *part)
 	sum->after_rest += part->after_rest;
 }
 
-static void add_set(struct tt_block_set *sum, const struct tt_block_set *part)
-{
-	if (!part->blocks)
-		return;
-	tt_gains_merge(&sum->gains, &part->gains);
-	sum->least_bytes =
-		sum->blocks ? TT_MIN(sum->least_bytes, part->least_bytes) : part->least_bytes;
-	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
-	sum->least_age_ns = TT_MAX(sum->least_age_ns, part->least_age_ns);
-	sum->blocks += part->blocks;
-}
-
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
 {
 	sum->least_bytes =
@@ -122,8 +110,8 @@ void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
 	sum->oldest_age_ns = TT_MAX(sum->oldest_age_ns, part->oldest_age_ns);
 	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
 	sum->last_ns = TT_MAX(sum->last_ns, part->last_ns);
-	add_set(&sum->all, &part->all);
-	add_set(&sum->lasting, &part->lasting);
+	tt_block_set_merge(&sum->all, &part->all);
+	tt_block_set_merge(&sum->lasting, &part->lasting);
 	sum->has_steps |= part->has_steps;
 	sum->young_bytes += part->young_bytes;
 	sum->allocs += part->allocs;

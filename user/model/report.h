@@ -313,6 +313,12 @@ enum tt_line {
 	TT_LINE_RSS,
 	TT_LINE_ANONYMOUS,
 	TT_LINE_OUTSIDE, /* the growth of the last that the first two do not explain */
+	TT_LINE_HEAP,	 /* the blocks of `heap`, as they were asked for */
+	/*
+	 * All that malloc has handed out, tensors too, with its headers and rounding. Older blocks
+	 * that are freed are subtracted where their size is known, and are unsized frees elsewhere.
+	 */
+	TT_LINE_MALLOC,
 	TT_LINE_COUNT
 };
 
@@ -415,13 +421,6 @@ struct tt_curve_row {
 	bool absolute; /* else each capture starts from 0 */
 	bool has_heap; /* it holds the heap_bytes of struct tt_memory_row */
 	TT_VECTOR(struct tt_curve_point) points;
-};
-
-/* Some of the live blocks of a site, over the busy time of their process's last capture. */
-struct tt_block_set {
-	struct tt_gains gains;
-	uint64_t blocks, least_bytes, most_bytes;
-	uint64_t least_age_ns; /* that a block may have needed to be among them */
 };
 
 struct tt_live_row {

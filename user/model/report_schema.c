@@ -197,14 +197,14 @@ FIELDS(summary,
 _Static_assert(TT_ARRAY_SIZE(summary) == TT_FIELD_COUNT + 1, "each field of the summary is there");
 
 #define ROW struct tt_coverage
-FIELDS(coverage_entry,
+SHARED_FIELDS(coverage,
 	{ "status", "How far the figures can be trusted.",
 	  ONE_OF(status, NAMED_BY(tt_status_name, TT_UNAVAILABLE + 1)) },
 	FIELD(reason, "Why. It may be empty."));
 
 #define ENTRY(name, help, index)                                                           \
 	{ name, help, .at = { (index) * sizeof(ROW), sizeof(ROW) }, .type = TT_TYPE_OBJECT, \
-	  .members = coverage_entry },
+	  .members = tt_coverage_fields },
 #define OF_DURATION(name, field) ENTRY(name, "Of that field of the summary.", field)
 #define OF_COUNT OF_DURATION
 #define OF_PAIRING OF_DURATION
@@ -634,7 +634,12 @@ FIELDS(ledger,
 	{ "outside", "The growth of `anonymous`, less that of the pool or the tensors, whichever "
 	  "is larger. It is negative while they have pages that are shared, or were never "
 	  "touched. It needs one of the two to be probed.", LINE(OUTSIDE),
-	  PART_OF(REQUEST_PAIRING), .domains = DOMAIN(GROWTH) });
+	  PART_OF(REQUEST_PAIRING), .domains = DOMAIN(GROWTH) },
+	{ "heap", "Live blocks from malloc and its kin, other than tensors. It needs `--heap`.",
+	  LINE(HEAP), .domains = DOMAIN(GROWTH) | DOMAIN(HEAP) },
+	{ "malloc", "The same with the tensors, and with malloc's headers and rounding. Older "
+	  "blocks that were freed are subtracted where the allocator shows their size.",
+	  LINE(MALLOC), .domains = DOMAIN(GROWTH) | DOMAIN(HEAP) });
 #undef ROW
 
 #define ROW struct tt_call_row

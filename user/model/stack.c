@@ -47,6 +47,8 @@ const struct tt_frame *tt_stack_call_site(struct tt_stack stack)
 	const struct tt_frame *best = NULL;
 	int best_rank = -1;
 
+	while (stack.count > 1 && stack.frames->wrapper)
+		stack = (struct tt_stack){ stack.frames + 1, stack.count - 1 };
 	for (size_t i = 0; i < stack.count && !stack.frames[i].launcher; i++) {
 		const struct tt_frame *frame = &stack.frames[i];
 		int rank = rank_of(frame);

@@ -22,6 +22,7 @@ struct tt_frame {
 	bool own;	   /* the user's code, and not a runtime's, a package's or the system's */
 	bool package;	   /* of an installed Python package, other than a runtime's */
 	bool launcher;	   /* the user wrote it, but it only leads into a package */
+	bool wrapper;	   /* in the stack of a heap block: it allocates on behalf of its caller */
 	enum tt_role role; /* known only in sampled stacks */
 	const struct tt_code_file *module; /* NULL for none */
 	uint64_t address; /* the offset in that file at which the frame was first seen */
@@ -35,7 +36,7 @@ struct tt_stack {
 /*
  * The innermost frame of the first kind that lies inside any launcher: the user's Python, a
  * package's, the user's native code, any Python, and what is outside libc, with a name if possible.
- * NULL only for an empty stack.
+ * Wrappers are passed over. NULL only for an empty stack.
  */
 const struct tt_frame *tt_stack_call_site(struct tt_stack stack);
 

@@ -144,3 +144,15 @@ bool tt_gains_have_gaps(const struct tt_gains *gains)
 
 	return rhythm_of(gains->bytes, TT_PERIODS, total).longest_gap >= TT_PERIODS / 8;
 }
+
+void tt_block_set_merge(struct tt_block_set *sum, const struct tt_block_set *part)
+{
+	if (!part->blocks)
+		return;
+	tt_gains_merge(&sum->gains, &part->gains);
+	sum->least_bytes =
+		sum->blocks ? TT_MIN(sum->least_bytes, part->least_bytes) : part->least_bytes;
+	sum->most_bytes = TT_MAX(sum->most_bytes, part->most_bytes);
+	sum->least_age_ns = TT_MAX(sum->least_age_ns, part->least_age_ns);
+	sum->blocks += part->blocks;
+}

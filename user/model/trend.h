@@ -31,3 +31,12 @@ bool tt_gains_dwindle(const struct tt_gains *gains, const struct tt_gains *work,
 
 /* Whether nothing much came for an eighth of the time, between two periods in which it did. */
 bool tt_gains_have_gaps(const struct tt_gains *gains);
+
+/* Some of the live blocks of a site, over the busy time of their process's last capture. */
+struct tt_block_set {
+	struct tt_gains gains;
+	uint64_t blocks, least_bytes, most_bytes;
+	uint64_t least_age_ns; /* that a block may have needed to be among them */
+};
+
+void tt_block_set_merge(struct tt_block_set *sum, const struct tt_block_set *part);

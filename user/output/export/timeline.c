@@ -49,6 +49,7 @@ static const char *const meters[] = {
 	[TT_METER_ALLOCATED] = "allocator in use",
 	[TT_METER_RESERVED] = "allocator reserved",
 	[TT_METER_RSS] = "RSS",
+	[TT_METER_HEAP] = "new heap blocks",
 };
 
 int tt_timeline_new(FILE *stream, struct tt_timeline **timeline)

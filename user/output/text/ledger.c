@@ -14,6 +14,8 @@ static const char *const titles[TT_LINE_COUNT] = {
 	[TT_LINE_RSS] = "RSS",
 	[TT_LINE_ANONYMOUS] = "  anonymous",
 	[TT_LINE_OUTSIDE] = "  unexplained",
+	[TT_LINE_HEAP] = "live on the heap",
+	[TT_LINE_MALLOC] = "in use from malloc",
 };
 
 static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line line)
