@@ -551,11 +551,14 @@ struct tt_report {
 	TT_VECTOR(struct tt_heap_row) heap;	   /* most bytes first */
 	TT_VECTOR(struct tt_heap_row) heap_paths;  /* the same, by whole stack and not by site */
 	TT_VECTOR(struct tt_mapping_row) mappings; /* most bytes first */
-	TT_VECTOR(struct tt_stall_row) stalls;	   /* longest first */
-	TT_VECTOR(struct tt_wait_row) open_waits;  /* oldest first */
-	TT_VECTOR(struct tt_thread_row) threads;   /* of silent processes */
-	TT_VECTOR(struct tt_blind_row) blind_intervals; /* the first TT_MAX_ROWS */
-	TT_VECTOR(struct tt_gap_row) gaps;		/* the first TT_MAX_ROWS */
+	TT_VECTOR(struct tt_mapping_totals_row) mapping_totals;
+	TT_VECTOR(struct tt_python_type_row) python_types;     /* most bytes first */
+	TT_VECTOR(struct tt_python_holder_row) python_holders; /* most objects first */
+	TT_VECTOR(struct tt_stall_row) stalls;		       /* longest first */
+	TT_VECTOR(struct tt_wait_row) open_waits;	       /* oldest first */
+	TT_VECTOR(struct tt_thread_row) threads;	       /* of silent processes */
+	TT_VECTOR(struct tt_blind_row) blind_intervals;	       /* the first TT_MAX_ROWS */
+	TT_VECTOR(struct tt_gap_row) gaps;		       /* the first TT_MAX_ROWS */
 	TT_VECTOR(const char *) stack_notes;
 	TT_VECTOR(struct tt_finding_row) findings;
 	TT_VECTOR(struct tt_check_row) checks; /* one for each rule of the findings */

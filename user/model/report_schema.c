@@ -820,7 +820,15 @@ const struct tt_schema_field tt_report_sections[] = {
 	     .domains = DOMAIN(HEAP)),
 	LIST(mappings, tt_mapping_fields, "Memory that was mapped in the window and still is at "
 	     "its end, by process and site, most bytes first. It needs `--heap`.",
-	     .keys = { "kind" }, .domains = DOMAIN(MAPPINGS)),
+	     .keys = { "kind", "mapper" }, .domains = DOMAIN(MAPPINGS)),
+	LIST(mapping_totals, tt_mapping_totals_fields, "The processes whose mappings were followed.",
+	     .domains = DOMAIN(MAPPINGS)),
+	LIST(python_types, tt_python_type_fields, "The objects in the arenas that Python mapped in "
+	     "the window, by type, most bytes first. They are estimated from a sample.",
+	     .keys = { "name" }, .domains = DOMAIN(MAPPINGS), .flags = TT_UNRATED),
+	LIST(python_holders, tt_python_holder_fields, "The sites whose heap blocks, such as a list's "
+	     "array, point into those arenas. They are estimated likewise.",
+	     .domains = DOMAIN(MAPPINGS), .flags = TT_UNRATED),
 	LIST(double_frees, double_free, "Blocks that were proved to be freed twice.",
 	     .flags = TT_MULTILINE),
 	LIST(failed_allocations, failure, "Allocations that failed.", .keys = { "tier", "memory" },

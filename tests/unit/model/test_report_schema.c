@@ -45,7 +45,10 @@ static struct tt_report *full_report(void)
 	report->resident_total.end_bytes = 1;
 	ADD(&report->heaps, .allocator = "");
 	ADD(&report->heap, .allocs = 1);
-	ADD(&report->mappings, .count = 1);
+	ADD(&report->mappings, .count = 1, .name = "", .measured = true);
+	ADD(&report->mapping_totals, .pid = 1);
+	ADD(&report->python_types, .name = "");
+	ADD(&report->python_holders, .objects = 1);
 	ADD(&report->kernels, .name = "");
 	ADD(&report->copies, .count = 1);
 	ADD(&report->streams, .id = 1);
