@@ -3,6 +3,7 @@
 
 import json
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,19 @@ import pytest
 
 from harness import Session, Target, attempts, eventually, require_root, run
 from procfs import PAUSE, system_call, threads
+
+# One function in the middle of a shared mapping, in which a read allocates. It runs until a byte is
+# set: push %rbx; 1: cmpb $0, (%rdi); je 1b; pop %rbx; ret
+GENERATOR = """
+import ctypes, mmap
+code = mmap.mmap(-1, 1 << 20, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+code.madvise(mmap.MADV_NOHUGEPAGE)
+code.seek(1 << 19)
+code.write(bytes.fromhex("53 803f00 74fb 5b c3"))
+address = ctypes.addressof(ctypes.c_char.from_buffer(code, 1 << 19))
+print("ready", flush=True)
+ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address)(b"")
+"""
 
 
 def kib_of(pid, name, field):
@@ -60,3 +74,14 @@ def test_a_dump_of_a_fibre_reads_all_of_its_stack_and_nothing_beside(fibres):
     found = json.loads(run("dump", "--json", "-", "-p", fibres.pid).stdout)
     assert ["in_fibre" in functions(thread) for thread in found["threads"]] == [True, True]
     assert kib_of(fibres.pid, "memfd:registers", "Referenced") == [0] * 4
+
+
+def test_generated_code_is_unwound_without_bringing_in_the_pages_around_it():
+    def is_unwound(spots):
+        return any({"[generated code]", "<module>"} <= functions(spot) for spot in spots)
+
+    require_root()
+    with Target([sys.executable, "-c", GENERATOR]) as target:
+        target.expect("ready")
+        sample_until(target, "the generated function has its callers", is_unwound)
+        assert kib_of(target.pid, "/dev/zero", "Rss") == [4]

@@ -6,7 +6,7 @@
 #include "base/confinement.h"
 #include "base/sandbox.h"
 #include "binary/unwind/code.h"
-#include "target/thread.h"
+#include "target/peek.h"
 
 /* The code is sent from an eighth of this before the address. The larger one is a second try. */
 #define SMALL_WINDOW (32 << 10)
@@ -80,8 +80,8 @@ static bool ask(struct tt_generated *generated, const struct tt_generated_questi
 
 	if (!bytes || !tt_ration_allows(&generated->ration, TIME_BURST, TIME_PARTS))
 		return false;
-	window.size = tt_thread_read_memory(question->pid, window.start, bytes,
-					    TT_MIN(size, question->end - window.start));
+	window.size = tt_peek_once(question->pid, window.start, bytes,
+				   TT_MIN(size, question->end - window.start));
 	if (window.start + window.size <= question->address)
 		return false;
 	/* The decoder dies of age, or with the thread that started it. */
@@ -107,10 +107,10 @@ static uint64_t key_of(const struct tt_generated_question *question)
 static uint64_t checksum_of(const struct tt_generated_question *question,
 			    const struct tt_answer_span *span)
 {
+	tt_cleanup(tt_peek_close) struct tt_peek peek = tt_peek_open(question->pid);
 	uint8_t bytes[MAX_SPAN + CHECKED_AHEAD];
-	size_t size = tt_thread_read_memory(question->pid,
-					    question->address - (key_of(question) - span->start),
-					    bytes, span->end - span->start + CHECKED_AHEAD);
+	size_t size = tt_peek_resident(&peek, question->address - (key_of(question) - span->start),
+				       bytes, span->end - span->start + CHECKED_AHEAD);
 
 	return size ? crc32(0, bytes, size) + 1 : 0;
 }

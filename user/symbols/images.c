@@ -15,7 +15,6 @@
 #include "symbols/owner.h"
 #include "symbols/spans.h"
 #include "target/cgroup_limits.h"
-#include "target/thread.h"
 
 #define OFFSET_BITS 40
 #define MAX_IMAGES 16384
@@ -152,8 +151,7 @@ struct tt_image *tt_images_hold_vdso(struct tt_images *images, size_t size)
 		bytes = malloc(size);
 		fd = memfd_create("vdso", MFD_CLOEXEC);
 		if (!bytes || fd < 0 ||
-		    tt_thread_read_memory(getpid(), getauxval(AT_SYSINFO_EHDR), bytes, size) !=
-			    size ||
+		    tt_process_read(getpid(), getauxval(AT_SYSINFO_EHDR), bytes, size) ||
 		    write(fd, bytes, size) != (ssize_t)size)
 			return NULL;
 		images->vdso = hold(images, &fd, "[vdso]");

@@ -2,8 +2,7 @@
 #include "symbols/op_objects.h"
 
 #include "base/pattern.h"
-#include "target/resident.h"
-#include "target/thread.h"
+#include "target/peek.h"
 
 #define WORD sizeof(uint64_t)
 #define SAVED_WORDS 12 /* at the top of a frame: the return address and the saved registers */
@@ -32,8 +31,7 @@ struct known_object {
 struct search {
 	struct tt_op_objects *objects;
 	const struct tt_probe *probe;
-	pid_t pid;
-	int pagemap;
+	struct tt_peek *peek;
 	const struct tt_snapshot *snapshot;
 	uint64_t function, lowest;
 	bool gone; /* the process has exited since the sample */
@@ -64,8 +62,7 @@ static size_t read_target(struct search *search, uint64_t address, void *into, s
 	size_t count;
 
 	errno = 0;
-	count = guess ? tt_resident_read(search->pid, search->pagemap, address, into, size)
-		      : tt_thread_read_memory(search->pid, address, into, size);
+	count = (guess ? tt_peek_resident : tt_peek)(search->peek, address, into, size);
 	search->gone |= !count && errno == ESRCH;
 	return count;
 }
@@ -114,7 +111,7 @@ static bool read_name(struct search *search, uint64_t pointer,
 static const char *name_of(struct search *search, uint64_t object)
 {
 	struct tt_map *names = &search->objects->names;
-	uint64_t key = object ^ (uint64_t)search->pid << 42;
+	uint64_t key = object ^ (uint64_t)search->peek->tid << 42;
 	struct known_object *known, now = { .function = search->function };
 
 	if (!has_function(search, object) || !read_name(search, object, now.name)) {
@@ -185,12 +182,11 @@ const char *tt_op_objects_name(struct tt_op_objects *objects, const struct tt_pr
 			       const struct tt_native_frame *frame,
 			       const struct tt_native_frame *end)
 {
-	tt_autoclose int pagemap = tt_pagemap_open(pid);
+	tt_cleanup(tt_peek_close) struct tt_peek peek = tt_peek_open(pid);
 	struct search search = {
 		.objects = objects,
 		.probe = probe,
-		.pid = pid,
-		.pagemap = pagemap,
+		.peek = &peek,
 		.snapshot = snapshot,
 		.function = frame->address - frame->offset + frame->function_offset,
 		.lowest = frame->stack_end - SAVED_WORDS * WORD,

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "symbols/python_walk.h"
 
-#include "target/thread.h"
+#include <string.h>
+
+#include "target/peek.h"
 
 #define WALK_FUNCTION static
 #define barrier_var(variable) (void)(variable)
@@ -18,7 +20,7 @@ struct line {
 
 struct remote_walk {
 	struct python_walk walk;
-	pid_t thread;
+	struct tt_peek *memory;
 	struct line *cache;
 	const struct tt_code_store *store;
 	int result;
@@ -29,7 +31,7 @@ static const struct line *fetch(const struct remote_walk *remote, uint64_t addre
 	struct line *line = &remote->cache[address / LINE_SIZE % LINES];
 
 	if (line->address != address &&
-	    tt_thread_read_memory(remote->thread, address, line->bytes, LINE_SIZE) != LINE_SIZE)
+	    tt_peek(remote->memory, address, line->bytes, LINE_SIZE) != LINE_SIZE)
 		address = 0;
 	line->address = address;
 	return address ? line : NULL;
@@ -72,7 +74,8 @@ int tt_python_walk(const struct tt_python *python, pid_t thread, uint64_t thread
 		   const struct tt_code_store *store, struct tt_python_sample *sample)
 {
 	tt_autofree struct line *cache = calloc(LINES, sizeof(*cache));
-	struct remote_walk remote = { .thread = thread, .cache = cache, .store = store };
+	tt_cleanup(tt_peek_close) struct tt_peek memory = tt_peek_open(thread);
+	struct remote_walk remote = { .memory = &memory, .cache = cache, .store = store };
 
 	if (!cache)
 		return -ENOMEM;

@@ -7,7 +7,7 @@
 #include "target/dispatch.h"
 
 #include "base/map.h"
-#include "target/thread.h"
+#include "target/peek.h"
 
 /* With fewer, any class with virtual functions would pass for a plug-in. */
 #define MIN_SLOTS 16
@@ -18,6 +18,7 @@
 
 struct search {
 	const struct tt_dispatcher *dispatcher;
+	struct tt_peek *peek;
 	tt_addresses *tables;
 	tt_addresses blocks;
 	struct tt_map verdicts; /* by a table's address */
@@ -27,16 +28,22 @@ uint64_t tt_read_pointer(pid_t pid, uint64_t address)
 {
 	uint64_t value;
 
-	return tt_thread_read_memory(pid, address, &value, sizeof(value)) == sizeof(value) ? value
-											   : 0;
+	return tt_peek_once(pid, address, &value, sizeof(value)) == sizeof(value) ? value : 0;
 }
 
+/* Any word may be taken for a pointer. All that is sought has been written, and so is there. */
 static size_t read_words(const struct search *search, uint64_t address, uint64_t *words,
 			 size_t count)
 {
-	return tt_thread_read_memory(search->dispatcher->pid, address, words,
-				     count * sizeof(*words)) /
+	return tt_peek_resident(search->peek, address, words, count * sizeof(*words)) /
 	       sizeof(*words);
+}
+
+static uint64_t read_word(const struct search *search, uint64_t address)
+{
+	uint64_t word;
+
+	return read_words(search, address, &word, 1) ? word : 0;
 }
 
 static bool may_be_data(const struct search *search, uint64_t address)
@@ -67,9 +74,7 @@ static bool looks_like_table(const struct search *search, uint64_t address)
 /* Returns whether there is an object at @address, or -ENOMEM. */
 static int try_object(struct search *search, uint64_t address)
 {
-	uint64_t table = may_be_data(search, address)
-				 ? tt_read_pointer(search->dispatcher->pid, address)
-				 : 0;
+	uint64_t table = may_be_data(search, address) ? read_word(search, address) : 0;
 	bool *verdict;
 
 	if (!may_be_data(search, table))
@@ -114,14 +119,15 @@ static int search_words(struct search *search, const uint64_t *words, size_t cou
  */
 static size_t words_in(const struct search *search, uint64_t block)
 {
-	uint64_t size = tt_read_pointer(search->dispatcher->pid, block - sizeof(size)) & ~7ULL;
+	uint64_t size = read_word(search, block - sizeof(size)) & ~7ULL;
 
 	return size < 32 || size % 16 ? BLOCK_WORDS : TT_MIN(size / sizeof(size) - 1, BLOCK_WORDS);
 }
 
 int tt_dispatcher_find_tables(const struct tt_dispatcher *dispatcher, tt_addresses *tables)
 {
-	struct search search = { .dispatcher = dispatcher, .tables = tables };
+	tt_cleanup(tt_peek_close) struct tt_peek peek = tt_peek_open(dispatcher->pid);
+	struct search search = { .dispatcher = dispatcher, .peek = &peek, .tables = tables };
 	size_t count = dispatcher->data_size / sizeof(uint64_t);
 	tt_autofree uint64_t *words = NULL;
 	int result;

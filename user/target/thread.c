@@ -4,10 +4,10 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "arch/architecture.h"
 #include "base/files.h"
+#include "target/peek.h"
 
 /* The first line of one of the thread's files; empty if it cannot be read. */
 static void read_line(pid_t pid, pid_t tid, const char *file, char *line, size_t size)
@@ -72,14 +72,6 @@ bool tt_thread_read_stop(pid_t pid, pid_t tid, struct tt_thread_stop *stop)
 	return true;
 }
 
-size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size)
-{
-	struct iovec local = { into, size }, remote = { (void *)address, size };
-	ssize_t done = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-
-	return done < 0 ? 0 : done;
-}
-
 /* NSpid ends with the id by which a thread knows itself. */
 static pid_t own_id(pid_t tid)
 {
@@ -111,7 +103,7 @@ pid_t tt_thread_holding(pid_t pid, uint64_t address, struct tt_map *threads)
 	} mutex;
 	const pid_t *holder;
 
-	if (tt_thread_read_memory(pid, address, &mutex, sizeof(mutex)) != sizeof(mutex))
+	if (tt_peek_once(pid, address, &mutex, sizeof(mutex)) != sizeof(mutex))
 		return 0;
 	if (!tt_map_count(threads))
 		list_by_own_id(pid, threads);
@@ -130,7 +122,7 @@ const struct tt_mapping *tt_thread_start_mapping(pid_t tid, uint64_t thread_poin
 	tt_autofree uint64_t *words = malloc(size);
 	const struct tt_mapping *mapping = NULL;
 
-	size = words ? tt_thread_read_memory(tid, thread_pointer, words, size) : 0;
+	size = words ? tt_peek_once(tid, thread_pointer, words, size) : 0;
 	for (size_t index = size / sizeof(*words); !mapping && index--;)
 		mapping = tt_mapping_at(mappings, words[index]);
 	return mapping;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Reads the state, the registers and the memory of a thread, without stopping it. */
+/* Reads the state and the registers of a thread, without stopping it. */
 #pragma once
 
 #include "base/map.h"
@@ -39,6 +39,3 @@ pid_t tt_thread_holding(pid_t pid, uint64_t address, struct tt_map *threads);
 /* The mapping with the function that the thread was started in. NULL for the main thread. */
 const struct tt_mapping *tt_thread_start_mapping(pid_t tid, uint64_t thread_pointer,
 						 const tt_mappings *mappings);
-
-/* Returns how many bytes could be read, from the first on. */
-size_t tt_thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size);

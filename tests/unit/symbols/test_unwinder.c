@@ -11,7 +11,7 @@
 #include <ucontext.h>
 
 #include "symbols/unwinder.h"
-#include "target/thread.h"
+#include "target/peek.h"
 
 #ifndef UNWIND_FIXTURES
 #define UNWIND_FIXTURES "build/fixtures/unwind"
@@ -80,6 +80,7 @@ static struct tt_snapshot snapshot_of(const ucontext_t *context)
 				     REG_RAX, REG_RCX, REG_RDX, REG_RSI, REG_RDI };
 	static uint64_t registers[TT_REGISTER_WORDS], bytes[16384];
 	const greg_t *saved = context->uc_mcontext.gregs;
+	struct tt_peek plain = { .tid = getpid(), .pagemap = -1 };
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(order); i++)
 		registers[i] = saved[order[i]];
@@ -90,7 +91,7 @@ static struct tt_snapshot snapshot_of(const ucontext_t *context)
 		.registers = registers,
 		.start = saved[REG_RSP],
 		.bytes = bytes,
-		.size = tt_thread_read_memory(getpid(), saved[REG_RSP], bytes, sizeof(bytes)),
+		.size = tt_peek_resident(&plain, saved[REG_RSP], bytes, sizeof(bytes)),
 	};
 }
 

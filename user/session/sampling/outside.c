@@ -2,7 +2,7 @@
 #include "session/sampling/outside.h"
 
 #include "symbols/python_walk.h"
-#include "target/resident.h"
+#include "target/peek.h"
 
 static int send_code(void *context, const struct tt_python_code *code, size_t lines_size)
 {
@@ -35,7 +35,7 @@ const struct tt_record *tt_outside_read(struct tt_outside *outside, const struct
 {
 	struct tt_code_store store = { &outside->sent_codes, send_code, outside };
 	pid_t tid = (pid_t)record->thread;
-	tt_autoclose int pagemap = tt_pagemap_open(tid);
+	tt_cleanup(tt_peek_close) struct tt_peek peek = tt_peek_open(tid);
 	struct tt_stack_copy *copy;
 	uint64_t start;
 
@@ -47,7 +47,7 @@ const struct tt_record *tt_outside_read(struct tt_outside *outside, const struct
 
 	/* A read of the page below the stack pointer's could make the stack grow. */
 	start = TT_MAX(copy->start, copy->stack_pointer & -(uint64_t)getpagesize());
-	copy->size = tt_resident_read(tid, pagemap, start, copy->bytes,
+	copy->size = tt_peek_resident(&peek, start, copy->bytes,
 				      copy->size - TT_MIN(start - copy->start, copy->size));
 	copy->start = start;
 	outside->whole->attached = sizeof(struct tt_reading) + sizeof(*copy) + copy->size;

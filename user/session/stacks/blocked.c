@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "target/resident.h"
+#include "target/peek.h"
 #include "target/thread.h"
 
 /* One that waits for Python's lock wakes every 5 ms. */
@@ -69,7 +69,7 @@ static bool has_run(const struct tt_blocked_process *process, pid_t tid, const s
 static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_process *process,
 		     pid_t tid, struct copy *copy)
 {
-	tt_autoclose int pagemap = tt_pagemap_open(tid);
+	tt_cleanup(tt_peek_close) struct tt_peek peek = tt_peek_open(tid);
 	struct tt_snapshot *snapshot = &copy->snapshot;
 
 	if (!locate(process, tid, copy))
@@ -77,7 +77,7 @@ static int take_copy(struct tt_symbolizer *symbolizer, const struct tt_blocked_p
 	snapshot->start = snapshot->stack_pointer;
 	snapshot->bytes = copy->bytes;
 	/* Without an inspector the end is not known, but the kernel refuses a device's memory. */
-	snapshot->size = tt_resident_read(tid, pagemap, snapshot->start, copy->bytes,
+	snapshot->size = tt_peek_resident(&peek, snapshot->start, copy->bytes,
 					  copy->seen.stack_size ?: sizeof(copy->bytes));
 	memset(&copy->python, 0, tt_python_sample_size(0));
 	if (process->python && copy->seen.thread_pointer &&
