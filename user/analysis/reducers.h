@@ -7,6 +7,7 @@
  * so a reducer that watches the calls of another, or reads its rows, comes after it.
  */
 #define TT_REDUCERS(X)                                                                   \
+	X(heap_hits)                                                                     \
 	X(ops)                                                                           \
 	X(steps)                                                                         \
 	X(drivers)                                                                       \
@@ -15,6 +16,8 @@
 	X(syncs)                                                                         \
 	X(work)                                                                          \
 	X(collector)                                                                     \
+	/* It lends an allocation a stack, before the next counts it. */                 \
+	X(heap_tensors)                                                                  \
 	X(allocs)                                                                        \
 	X(frees)                                                                         \
 	X(retains)                                                                       \
@@ -24,6 +27,10 @@
 	X(ledger)                                                                        \
 	X(live)                                                                          \
 	X(memory)                                                                        \
+	X(heap_calls)                                                                    \
+	X(heap_sites)                                                                    \
+	X(heap)                                                                          \
+	X(heap_rows)                                                                     \
 	X(double_frees)                                                                  \
 	X(thread_time)                                                                   \
 	X(sampling)                                                                      \

@@ -57,7 +57,9 @@ struct tt_call {
 struct tt_thread {
 	TT_VECTOR(struct tt_call) calls; /* outermost first, so frames never rise */
 	uint64_t seen;
-	uint64_t last_cost_ns; /* of its last hit */
+	bool of_heap;	       /* see heap_hits.h */
+	uint64_t last_cost_ns; /* of its last hit, and of those of the heap since */
+	uint64_t resumed;      /* when it had paid for its last hit */
 	uint64_t waited_ns;    /* in all its waits */
 	uint64_t paused_since; /* or 0; set by a handler, it stops the time of the open spans */
 };

@@ -113,10 +113,16 @@ int tt_definitions_add_hook(struct tt_definitions *definitions, const struct tt_
 	site = op < 0 ? NULL : tt_map_obtain(&definitions->sites, data->site, sizeof(*site));
 	if (!site)
 		return -ENOMEM;
-	if (site->hooks.count == MAX_HOOKS)
-		return -EBADMSG;
 	site->emulated = data->emulated;
 	site->beyond_ops |= known->spec.event != TT_EVENT_OP;
+	if (tt_events[known->spec.event].heap) {
+		site->heap = site->heap ?: calloc(1, sizeof(*site));
+		site = site->heap;
+		if (!site)
+			return -ENOMEM;
+	}
+	if (site->hooks.count == MAX_HOOKS)
+		return -EBADMSG;
 	site->collects |= tt_event_is_collected(known->spec.event);
 	site->exits |= !!(data->hook.flags & TT_HOOK_EXIT);
 	if (data->hook.flags & TT_HOOK_ENTRY) {
@@ -138,8 +144,12 @@ const struct tt_known_site *tt_definitions_site(struct tt_definitions *definitio
 
 void tt_definitions_clear(struct tt_definitions *definitions)
 {
-	tt_map_each(struct tt_known_site, site, &definitions->sites)
+	tt_map_each(struct tt_known_site, site, &definitions->sites) {
+		if (site->heap)
+			tt_vector_clear(&site->heap->hooks);
+		free(site->heap);
 		tt_vector_clear(&site->hooks);
+	}
 	tt_map_clear(&definitions->sites);
 	tt_map_clear(&definitions->specs);
 	tt_names_clear(&definitions->spaces);

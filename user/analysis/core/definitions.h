@@ -27,6 +27,7 @@ struct tt_site_hook {
 
 struct tt_known_site {
 	TT_VECTOR(struct tt_site_hook) hooks;
+	struct tt_known_site *heap; /* has the hooks of the events of --heap; NULL for none */
 	bool emulated;
 	bool enters, exits;
 	bool catches;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/heap_hits.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/process_table.h"
 #include "analysis/core/threads.h"
@@ -41,19 +42,39 @@ static int notice_losses(struct tt_process *process, uint64_t time)
 	return tt_threads_drop(process, false);
 }
 
+static int count_hit(struct tt_process *process, uint64_t time)
+{
+	process->hits++;
+	if (process->last_hit < process->analysis->window_start)
+		process->first_hit = time;
+	process->last_hit = TT_MAX(process->last_hit, time);
+	return tt_process_may_have_lost(process) ? notice_losses(process, time) : 0;
+}
+
+static int count_heap_hit(struct tt_process *process, uint64_t time)
+{
+	struct tt_heap_hits *hits = tt_heap_hits_of(process);
+
+	hits->count++;
+	if (hits->last < process->analysis->window_start)
+		hits->first = time;
+	hits->last = TT_MAX(hits->last, time);
+	if (hits->losses == process->analysis->losses)
+		return 0;
+	hits->losses = process->analysis->losses;
+	hits->lost_at = hits->last;
+	return tt_threads_drop_heap(process);
+}
+
 static int put_hit(struct tt_process *process, const struct tt_known_site *site,
 		   const struct tt_record *record)
 {
-	struct tt_analysis *analysis = process->analysis;
-	int result;
+	int result = site->hooks.count ? count_hit(process, record->time) : 0;
 
-	extend_capture(analysis, record->time);
-	analysis->events++;
-	process->hits++;
-	if (process->last_hit < analysis->window_start)
-		process->first_hit = record->time;
-	process->last_hit = TT_MAX(process->last_hit, record->time);
-	result = tt_process_may_have_lost(process) ? notice_losses(process, record->time) : 0;
+	extend_capture(process->analysis, record->time);
+	process->analysis->events++;
+	if (site->heap && !result)
+		result = count_heap_hit(process, record->time);
 	return result ?: tt_threads_put(process, site, record);
 }
 
@@ -183,14 +204,17 @@ static int put_probe_status(const struct tt_input *input)
 		tt_map_find(&input->analysis->definitions.specs, data->spec);
 	bool withdrawn = data->status == TT_PROBE_STATUS_WITHDRAWN;
 	bool ops = known && known->spec.event == TT_EVENT_OP;
+	bool heap = known && tt_events[known->spec.event].heap;
 	struct tt_process *process = input->process;
 
 	if (!known || data->status >= TT_PROBE_STATUS_COUNT)
 		return -EBADMSG;
-	if (withdrawn && tt_threads_drop(process, ops))
+	if (withdrawn && (heap ? tt_threads_drop_heap(process) : tt_threads_drop(process, ops)))
 		return -ENOMEM;
 	if (withdrawn || data->status == TT_PROBE_STATUS_PROBED)
-		*(ops ? &process->ops_withdrawn : &process->rest_withdrawn) = withdrawn;
+		*(heap	? &tt_heap_hits_of(process)->withdrawn
+		  : ops ? &process->ops_withdrawn
+			: &process->rest_withdrawn) = withdrawn;
 	return tt_coverage_set_status(process, known, data->status, input->text);
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/heap_hits.h"
 #include "analysis/core/threads.h"
 #include "base/clock.h"
 
@@ -37,6 +38,7 @@ int tt_process_end(struct tt_process *process, enum tt_end why)
 {
 	int result = tt_reducers_run(before_end, process, why) ?: tt_threads_drop(process, false);
 
+	result = result ?: tt_threads_drop_heap(process);
 	return result ?: tt_reducers_run(end, process, why);
 }
 
@@ -64,11 +66,11 @@ static int roll_up(struct tt_process *process)
  * Without a runtime it may still be the program itself, behind a shell or a launcher, and findings
  * need its row. Half of the rows are left for those that have a runtime.
  */
-static bool samples_earn_a_row(const struct tt_process *process)
+static bool earns_a_row(const struct tt_process *process)
 {
 	const struct tt_analysis *analysis = process->analysis;
 
-	return process->sampled_ns >= LEAST_TELLING &&
+	return (process->sampled_ns >= LEAST_TELLING || tt_heap_hits_of(process)->earn_a_row) &&
 	       analysis->exited_rows < analysis->limits.exited_processes / 2;
 }
 
@@ -89,7 +91,7 @@ int tt_process_exit(struct tt_process *process, bool named)
 	result = tt_process_end(process, TT_END_EXIT);
 	if (result)
 		return result;
-	if (!named && !process->packs.count && !samples_earn_a_row(process) &&
+	if (!named && !process->packs.count && !earns_a_row(process) &&
 	    tt_coverage_unlist(process)) {
 		analysis->unlisted_processes++;
 	} else if (analysis->exited_rows >= analysis->limits.exited_processes &&
@@ -108,6 +110,7 @@ int tt_process_exit(struct tt_process *process, bool named)
 void tt_process_remove(struct tt_process *process)
 {
 	tt_threads_drop(process, false);
+	tt_threads_drop_heap(process);
 	tt_reducers_tell(destroy_process, process);
 	tt_map_clear(&process->coverage.flaws);
 	tt_map_clear(&process->coverage.owned_spaces);

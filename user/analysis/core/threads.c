@@ -9,10 +9,21 @@
 #include "analysis/core/threads.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/heap_hits.h"
 #include "analysis/core/reducer.h"
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
+
+static struct tt_map *threads_of(struct tt_process *process, bool of_heap)
+{
+	return of_heap ? &tt_heap_hits_of(process)->threads : &process->threads;
+}
+
+static size_t *swept_count_of(struct tt_process *process, bool of_heap)
+{
+	return of_heap ? &tt_heap_hits_of(process)->swept_count : &process->swept_count;
+}
 
 static int run_entries(const struct tt_hit *hit, struct tt_call *call)
 {
@@ -281,7 +292,7 @@ static int return_in_any_thread(const struct tt_hit *hit, const struct tt_site_h
 
 	if (matched || !*filter_count(hit->process, hit->record->frame, hook->known))
 		return matched;
-	tt_map_each(struct tt_thread, thread, &hit->process->threads) {
+	tt_map_each(struct tt_thread, thread, threads_of(hit->process, hit->thread->of_heap)) {
 		elsewhere.thread = thread;
 		matched = return_in_thread(&elsewhere, hook);
 		if (matched)
@@ -341,23 +352,35 @@ static int drop_calls(struct tt_process *process, struct tt_thread *thread, bool
 			result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
 	if (!ops_only) {
 		tt_vector_clear(&thread->calls);
-		tt_map_remove(&process->threads, thread);
+		tt_map_remove(threads_of(process, thread->of_heap), thread);
 	}
+	return result;
+}
+
+static int drop_threads(struct tt_process *process, bool of_heap, bool ops_only)
+{
+	int result = 0;
+
+	tt_map_each(struct tt_thread, thread, threads_of(process, of_heap))
+		result = drop_calls(process, thread, ops_only) ?: result;
+	if (!ops_only)
+		*swept_count_of(process, of_heap) = 0;
+	if (!tt_map_count(threads_of(process, false)) && !tt_map_count(threads_of(process, true)))
+		tt_free(&process->filter);
 	return result;
 }
 
 int tt_threads_drop(struct tt_process *process, bool ops_only)
 {
-	int result = 0;
+	int result = drop_threads(process, false, ops_only);
 
-	tt_map_each(struct tt_thread, thread, &process->threads)
-		result = drop_calls(process, thread, ops_only) ?: result;
-	if (!ops_only) {
-		tt_free(&process->filter);
-		process->swept_count = 0;
-	}
 	tt_reducers_tell(dropped, process);
 	return result;
+}
+
+int tt_threads_drop_heap(struct tt_process *process)
+{
+	return drop_threads(process, true, false);
 }
 
 static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
@@ -375,10 +398,10 @@ static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
 }
 
 /* No record says that a thread has ended, so the idle ones are forgotten now and then. */
-static int sweep(struct tt_process *process)
+static int sweep(struct tt_process *process, bool of_heap)
 {
-	struct tt_map *threads = &process->threads;
-	bool crowded = process->swept_count > TT_MAX_THREADS;
+	struct tt_map *threads = threads_of(process, of_heap);
+	bool crowded = *swept_count_of(process, of_heap) > TT_MAX_THREADS;
 	int result = 0;
 
 	tt_map_each(struct tt_thread, thread, threads) {
@@ -390,17 +413,18 @@ static int sweep(struct tt_process *process)
 		tt_coverage_lower(process, fields, TT_PARTIAL,
 				  "too many threads had calls open at once");
 		/* A free that is forgotten here could meet its own inner layer as a repetition. */
-		if (thread->calls.count)
+		if (thread->calls.count && !of_heap)
 			process->missed_until = TT_MAX(process->missed_until, thread->seen + 1);
 		result = drop_calls(process, thread, false) ?: result;
 	}
-	process->swept_count = tt_map_count(threads);
+	*swept_count_of(process, of_heap) = tt_map_count(threads);
 	return result;
 }
 
-static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid)
+static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid, bool of_heap)
 {
-	struct tt_thread *thread = tt_map_find(&process->threads, tid);
+	struct tt_map *threads = threads_of(process, of_heap);
+	struct tt_thread *thread = tt_map_find(threads, tid);
 
 	if (thread)
 		return thread;
@@ -408,10 +432,13 @@ static struct tt_thread *obtain_thread(struct tt_process *process, uint32_t tid)
 		process->filter = calloc(TT_BIT(FILTER_BITS), sizeof(*process->filter));
 	if (!process->filter)
 		return NULL;
-	if (tt_map_count(&process->threads) >= 2 * process->swept_count + SPARE_THREADS &&
-	    sweep(process))
+	if (tt_map_count(threads) >= 2 * *swept_count_of(process, of_heap) + SPARE_THREADS &&
+	    sweep(process, of_heap))
 		return NULL;
-	return tt_map_obtain(&process->threads, tid, tt_dispatch.thread_size);
+	thread = tt_map_obtain(threads, tid, tt_dispatch.thread_size);
+	if (thread)
+		thread->of_heap = of_heap;
+	return thread;
 }
 
 /* A hit does not count while its probes are out, or on their way out or in. */
@@ -419,38 +446,76 @@ static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
 {
 	const struct tt_process *process = hit->process;
 
+	if (hit->thread->of_heap)
+		return !tt_heap_hits_of(process)->withdrawn;
 	if (hook->known->spec.event == TT_EVENT_OP)
 		return hit->record->time >= hit->analysis->levels.ops_from &&
 		       !process->ops_withdrawn;
 	return TT_CALL_EVENTS >> hook->known->spec.event & 1 && !process->rest_withdrawn;
 }
 
+static int follow(struct tt_process *process, struct tt_thread *thread,
+		  const struct tt_known_site *site, const struct tt_record *record)
+{
+	struct tt_hit hit = { process->analysis, process, thread, record, NULL };
+	const struct tt_site_hook *hooks = site->hooks.items;
+	size_t count = site->hooks.count;
+	int result;
+
+	if (site->catches)
+		advance(thread, record->time);
+	result = unwind(&hit, site);
+	advance(thread, record->time);
+	thread->last_cost_ns = 0;
+
+	for (size_t index = 0; site->enters && !result && index < count; index++) {
+		hit.hook = &hooks[index];
+		if (hit.hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hit.hook))
+			result = enter(&hit, site);
+	}
+	for (size_t index = 0; site->exits && !result && index < count; index++)
+		if (hooks[index].hook.flags & TT_HOOK_EXIT && counts(&hit, &hooks[index]))
+			result = leave(&hit, &hooks[index]);
+	return result;
+}
+
+/* Either may be NULL. The spans of @thread bear the hits of the heap too. */
+static void pay(struct tt_process *process, struct tt_thread *thread, struct tt_thread *of_heap,
+		const struct tt_known_site *site, uint64_t time)
+{
+	uint64_t resumed = TT_MAX(thread ? thread->resumed : 0, of_heap ? of_heap->resumed : 0);
+	uint64_t cost = tt_cost_add_hit(&process->analysis->cost, &process->paid, site, time,
+					time - TT_MIN(time, resumed));
+
+	process->probe_ns += cost;
+	if (thread) {
+		thread->last_cost_ns += cost;
+		thread->resumed = TT_MAX(time, thread->seen) + cost;
+	}
+	if (of_heap)
+		of_heap->resumed = time + cost;
+}
+
+/* The heap comes first: a block that the same hit reports as a tensor is then known. */
 int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
 		   const struct tt_record *record)
 {
-	struct tt_thread *thread = obtain_thread(process, record->thread);
-	struct tt_hit hit = { process->analysis, process, thread, record, NULL };
-	const struct tt_site_hook *hooks = site->hooks.items, *end = hooks + site->hooks.count;
-	uint64_t time = record->time, cost;
-	int result;
+	const struct tt_known_site *parts[2] = { site->hooks.count ? site : NULL, site->heap };
+	struct tt_thread *threads[2];
+	int result = 0;
 
-	if (!thread)
-		return -ENOMEM;
-	cost = tt_cost_add_hit(&hit.analysis->cost, &process->paid, site, time,
-			       time - TT_MIN(time, thread->seen + thread->last_cost_ns));
-	process->probe_ns += cost;
-	if (site->catches)
-		advance(thread, time);
-	result = unwind(&hit, site);
-	advance(thread, time);
-	thread->last_cost_ns = cost;
-
-	for (hit.hook = hooks; site->enters && !result && hit.hook < end; hit.hook++)
-		if (hit.hook->hook.flags & TT_HOOK_ENTRY && counts(&hit, hit.hook))
-			result = enter(&hit, site);
-	for (; site->exits && !result && hooks < end; hooks++)
-		if (hooks->hook.flags & TT_HOOK_EXIT && counts(&hit, hooks))
-			result = leave(&hit, hooks);
+	for (int of_heap = 1; of_heap >= 0; of_heap--) {
+		if (!parts[of_heap]) {
+			threads[of_heap] =
+				tt_map_find(threads_of(process, of_heap), record->thread);
+			continue;
+		}
+		threads[of_heap] = obtain_thread(process, record->thread, of_heap);
+		if (!threads[of_heap])
+			return -ENOMEM;
+		result = result ?: follow(process, threads[of_heap], parts[of_heap], record);
+	}
+	pay(process, threads[false], threads[true], site, record->time);
 	return result;
 }
 

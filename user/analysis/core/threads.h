@@ -15,3 +15,6 @@ int tt_threads_put_collected(struct tt_process *process, const struct tt_known_s
 
 /* Ends every open call of the process with TT_DROPPED; or its ops alone. */
 int tt_threads_drop(struct tt_process *process, bool ops_only);
+
+/* The same for the calls of the heap, which that leaves alone. */
+int tt_threads_drop_heap(struct tt_process *process);

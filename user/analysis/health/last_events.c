@@ -22,7 +22,7 @@ static void note(const struct tt_hit *hit, const struct tt_call *call, enum tt_e
 	struct last_events *ring = events_of(hit->process);
 	struct last_event *last;
 
-	if (ring->triggered || call->transparent)
+	if (ring->triggered || call->transparent || hit->thread->of_heap)
 		return;
 	last = &ring->events[ring->count++ % TT_LAST_EVENTS];
 	last->time = hit->record->time;

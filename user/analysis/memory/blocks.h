@@ -10,8 +10,12 @@
 struct tt_live_block {
 	uint64_t id;
 	struct tt_block block;
-	uint64_t epoch;
-	uint32_t next; /* in its chain: an index plus one, or 0 */
+	union {
+		uint64_t epoch;	 /* in a pairing */
+		uint64_t tensor; /* in a heap: the identity of the one that fills it, or 0 */
+	};
+	uint32_t arena; /* in a heap: of the blocks that one call may free; or 0 */
+	uint32_t next;	/* in its chain: an index plus one, or 0 */
 };
 
 /* Adding or removing a block moves the others. */

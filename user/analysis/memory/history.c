@@ -4,6 +4,7 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/reducer.h"
+#include "analysis/heap/heap.h"
 #include "analysis/memory/memory.h"
 
 struct curve {
@@ -99,9 +100,9 @@ int tt_history_put_total(struct tt_process *process, struct tt_place place, enum
 	return 0;
 }
 
-static int read_usage(struct history *history, struct tt_usage *usage)
+static int read_usage(struct history *history, struct tt_usage *usage, enum tt_line line)
 {
-	struct curve *curve = obtain(history, usage->place, tt_line_of_tier(usage->tier));
+	struct curve *curve = obtain(history, usage->place, line);
 
 	if (!curve)
 		return -ENOMEM;
@@ -122,8 +123,12 @@ static int extend_curves(struct tt_process *process, uint64_t time)
 	struct history *history = history_of(process);
 
 	tt_each_usage(usage, process)
-		if (tt_coverage_is_paired(process, usage->tier) && read_usage(history, usage))
+		if (tt_coverage_is_paired(process, usage->tier) &&
+		    read_usage(history, usage, tt_line_of_tier(usage->tier)))
 			return -ENOMEM;
+	if (tt_heap_is_paired(process) &&
+	    read_usage(history, &tt_heap_of(process)->own, TT_LINE_HEAP))
+		return -ENOMEM;
 	history->end = TT_MAX(history->end, time);
 	history->start = history->open ? history->start : history->end;
 	history->open = true;

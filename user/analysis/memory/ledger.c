@@ -5,6 +5,7 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
+#include "analysis/heap/heap.h"
 #include "analysis/memory/history.h"
 #include "analysis/memory/memory.h"
 #include "analysis/memory/series.h"
@@ -146,12 +147,27 @@ static int read_tier(struct tt_process *process, enum tt_tier tier)
 	return 0;
 }
 
+static void read_heap(struct tt_process *process, struct tt_ledger_line *lines)
+{
+	struct tt_heap *heap = tt_heap_of(process);
+
+	enter(&lines[TT_LINE_HEAP], TT_LEDGER_RELATIVE, bounded(heap->own.recent_peak_bytes));
+	enter(&lines[TT_LINE_HEAP], TT_LEDGER_RELATIVE, bounded(heap->own.held_bytes));
+	read_unsized_frees(ledger_of(process), &lines[TT_LINE_HEAP], &heap->own);
+	enter(&lines[TT_LINE_MALLOC], TT_LEDGER_RELATIVE,
+	      heap->footprint < 0 ? -bounded(-(uint64_t)heap->footprint)
+				  : bounded(heap->footprint));
+	lines[TT_LINE_MALLOC].unsized_frees = heap->unsized_frees;
+}
+
 static int read_usages(struct tt_process *process)
 {
 	struct account *host = obtain(ledger_of(process), TT_HOST_PLACE);
 
 	if (!host)
 		return -ENOMEM;
+	if (tt_heap_is_paired(process))
+		read_heap(process, host->row.lines);
 	if (tt_coverage_is_paired(process, TT_TIER_REQUEST) &&
 	    !host->row.lines[TT_LINE_TENSORS].basis)
 		enter(&host->row.lines[TT_LINE_TENSORS], TT_LEDGER_RELATIVE, 0);
@@ -220,6 +236,20 @@ static uint64_t if_since(uint64_t time, uint64_t start)
 	return time >= start ? time : 0;
 }
 
+struct activity {
+	uint64_t hits, first, last;
+};
+
+/* The calls of the heap show when a process works only where no runtime does. */
+static struct activity activity_of(const struct tt_process *process)
+{
+	const struct tt_heap_hits *heap = tt_heap_hits_of(process);
+
+	if (process->packs.count || process->coverage.probed_fields)
+		return (struct activity){ process->hits, process->first_hit, process->last_hit };
+	return (struct activity){ heap->count, heap->first, heap->last };
+}
+
 static void read_process(struct tt_process *process)
 {
 	const struct tt_analysis *analysis = process->analysis;
@@ -228,8 +258,8 @@ static void read_process(struct tt_process *process)
 
 	ledger->loaded_at = if_since(process->loaded_at, start);
 	ledger->started_at = if_since(process->started_at, start);
-	ledger->first_hit = if_since(process->first_hit, start);
-	ledger->last_hit = if_since(process->last_hit, start);
+	ledger->first_hit = if_since(activity_of(process).first, start);
+	ledger->last_hit = if_since(activity_of(process).last, start);
 	ledger->lost_events = analysis->losses != ledger->first_losses;
 	if (tt_levels_paused(&analysis->levels))
 		ledger->paused_at = TT_MAX(ledger->end, analysis->levels.level.time);
@@ -237,6 +267,8 @@ static void read_process(struct tt_process *process)
 
 static double freed_share(const struct tt_process *process)
 {
+	const struct tt_heap *heap = tt_heap_of(process);
+
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		const struct tt_tier_counts *counts = tt_memory_tier(process, tier);
 
@@ -244,6 +276,8 @@ static double freed_share(const struct tt_process *process)
 		    tt_coverage_is_paired(process, tier))
 			return (double)counts->frees / (double)counts->allocations;
 	}
+	if (heap->own.allocations >= LEAST_FOR_A_SHARE && !process->packs.count)
+		return (double)heap->own.frees / (double)heap->own.allocations;
 	return 0;
 }
 
@@ -256,7 +290,8 @@ static double hit_rate(struct effort from, struct effort to)
 static void follow_traffic(struct tt_process *process)
 {
 	struct ledger *ledger = ledger_of(process);
-	struct effort now = { ledger->end, process->hits, ledger->active_ns, freed_share(process) };
+	struct effort now = { ledger->end, activity_of(process).hits, ledger->active_ns,
+			      freed_share(process) };
 	struct effort served = ledger->served;
 
 	tt_series_add(&ledger->hits, now.time, bounded(now.hits));
@@ -289,7 +324,7 @@ static int put_rss(const struct tt_input *input)
 	if (!ledger->sampled) {
 		ledger->start = sample->time;
 		ledger->first_losses = analysis->losses;
-	} else if (process->last_hit > ledger->end || !analysis->capturing) {
+	} else if (activity_of(process).last > ledger->end || !analysis->capturing) {
 		ledger->active_ns += sample->time - ledger->end;
 	}
 	if (analysis->keeps_metrics && sample->time - ledger->start > MONITOR_MEMORY)

@@ -17,26 +17,6 @@ struct cutoff {
 	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
 };
 
-/*
- * A set of @block alone, or of none if it is not that old. A request's block does not age in
- * idleness, nor amid health checks: they would not evict it from a cache.
- */
-static struct tt_block_set set_of(const struct tt_block *block, const struct cutoff *cutoff,
-				  uint64_t least_age_ns)
-{
-	struct tt_interval busy = cutoff->busy;
-	uint64_t born = block->allocated.time;
-	uint64_t until = born <= cutoff->served_until ? cutoff->served_until : busy.end_ns;
-	struct tt_block_set set = { .gains = { .start_ns = busy.start_ns, .end_ns = busy.end_ns },
-				    .least_bytes = block->bytes,
-				    .most_bytes = block->bytes,
-				    .least_age_ns = least_age_ns };
-
-	set.blocks = until - TT_MIN(until, born) >= least_age_ns;
-	tt_gains_add(&set.gains, born, block->bytes);
-	return set;
-}
-
 static int count_live_block(void *context, const struct tt_block *block)
 {
 	const struct cutoff *cutoff = context;
@@ -44,7 +24,6 @@ static int count_live_block(void *context, const struct tt_block *block)
 	struct tt_usage *usage = block->usage;
 	bool young = cutoff->last_step_end && block->allocated.time > *cutoff->last_step_end;
 	uint64_t age = cutoff->end_ns - TT_MIN(cutoff->end_ns, block->allocated.time);
-	uint64_t longest_life = tt_usage_longest_life(block);
 	struct tt_live_row *row;
 
 	tt_usage_forget(block);
@@ -56,20 +35,17 @@ static int count_live_block(void *context, const struct tt_block *block)
 	row = tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
 	if (!row)
 		return -ENOMEM;
-	tt_live_row_add(row,
-			&(struct tt_live_row){
-				.allocs = 1,
-				.bytes = block->bytes,
-				.young_bytes = young ? block->bytes : 0,
-				.has_steps = cutoff->last_step_end,
-				.least_bytes = block->bytes,
-				.most_bytes = block->bytes,
-				.all = set_of(block, cutoff, 0),
-				.lasting = set_of(block, cutoff, longest_life + longest_life / 4),
-				.oldest_age_ns = age,
-				.newest_age_ns = age,
-				.first_ns = block->allocated.time,
-				.last_ns = block->allocated.time });
+	tt_live_row_add(row, &(struct tt_live_row){ .allocs = 1,
+						    .bytes = block->bytes,
+						    .young_bytes = young ? block->bytes : 0,
+						    .has_steps = cutoff->last_step_end,
+						    .least_bytes = block->bytes,
+						    .most_bytes = block->bytes,
+						    .oldest_age_ns = age,
+						    .newest_age_ns = age,
+						    .first_ns = block->allocated.time,
+						    .last_ns = block->allocated.time });
+	tt_usage_add_to_sets(block, cutoff->busy, cutoff->served_until, &row->all, &row->lasting);
 	counts->pairing.live_at_end_allocs++;
 	counts->pairing.live_at_end_bytes += block->bytes;
 	return 0;

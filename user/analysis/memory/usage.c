@@ -26,13 +26,16 @@ struct tt_place tt_place_of(const struct tt_hit *hit, const struct tt_call *call
 	return place;
 }
 
+struct tt_holding *tt_usage_holding(struct tt_usage *usage, uint32_t origin)
+{
+	if (!usage->recent_holding || tt_map_key(usage->recent_holding) != origin)
+		usage->recent_holding = tt_map_find(&usage->holdings, origin);
+	return usage->recent_holding;
+}
+
 static struct tt_holding *find_holding(const struct tt_block *block)
 {
-	struct tt_usage *usage = block->usage;
-
-	if (!usage->recent_holding || tt_map_key(usage->recent_holding) != block->allocated.origin)
-		usage->recent_holding = tt_map_find(&usage->holdings, block->allocated.origin);
-	return usage->recent_holding;
+	return tt_usage_holding(block->usage, block->allocated.origin);
 }
 
 int tt_usage_count(const struct tt_block *block)
@@ -108,9 +111,44 @@ void tt_usage_forget(const struct tt_block *block)
 	drop(block, 1, block->bytes);
 }
 
-uint64_t tt_usage_longest_life(const struct tt_block *block)
+void tt_usage_retract(const struct tt_block *block)
 {
-	return *longest_life_ms(block) * TT_MILLISECOND;
+	struct tt_holding *holding = find_holding(block);
+
+	drop(block, 1, block->bytes);
+	block->usage->allocations--;
+	block->usage->allocated_bytes -= block->bytes;
+	holding->allocations--;
+	holding->allocated_bytes -= block->bytes;
+}
+
+static void add_to_set(struct tt_block_set *set, const struct tt_block *block,
+		       struct tt_interval busy, uint64_t least_age_ns)
+{
+	set->least_bytes = set->blocks++ ? TT_MIN(set->least_bytes, block->bytes) : block->bytes;
+	set->most_bytes = TT_MAX(set->most_bytes, block->bytes);
+	set->least_age_ns = TT_MAX(set->least_age_ns, least_age_ns);
+	set->gains.start_ns = busy.start_ns;
+	set->gains.end_ns = busy.end_ns;
+	tt_gains_add(&set->gains, block->allocated.time, block->bytes);
+}
+
+/*
+ * A request's block does not age in idleness, nor amid health checks: they would not evict it from
+ * a cache.
+ */
+void tt_usage_add_to_sets(const struct tt_block *block, struct tt_interval busy,
+			  uint64_t served_until, struct tt_block_set *all,
+			  struct tt_block_set *lasting)
+{
+	uint64_t born = block->allocated.time;
+	uint64_t until = born <= served_until ? served_until : busy.end_ns;
+	uint64_t longest_life = *longest_life_ms(block) * TT_MILLISECOND;
+	uint64_t least_age_ns = longest_life + longest_life / 4;
+
+	add_to_set(all, block, busy, 0);
+	if (until - TT_MIN(until, born) >= least_age_ns)
+		add_to_set(lasting, block, busy, least_age_ns);
 }
 
 void tt_usage_grow_heap(const struct tt_block *block)
@@ -128,7 +166,6 @@ void tt_usage_shrink_heap(struct tt_usage *usage, uint64_t bytes)
 
 int tt_usage_move(struct tt_block *block, struct tt_usage *to)
 {
-	struct tt_holding *holding = find_holding(block);
 	struct tt_block moved = *block;
 
 	moved.usage = to;
@@ -136,11 +173,7 @@ int tt_usage_move(struct tt_block *block, struct tt_usage *to)
 	if (tt_usage_count(&moved))
 		return -ENOMEM;
 	tt_usage_hold(&moved, 1, moved.bytes);
-	drop(block, 1, block->bytes);
-	block->usage->allocations--;
-	block->usage->allocated_bytes -= block->bytes;
-	holding->allocations--;
-	holding->allocated_bytes -= block->bytes;
+	tt_usage_retract(block);
 	*block = moved;
 	return 0;
 }

@@ -85,8 +85,19 @@ void tt_usage_release(const struct tt_block *block, uint64_t blocks, uint64_t by
 /* The same for a block that was not freed, and is only followed no further. */
 void tt_usage_forget(const struct tt_block *block);
 
-/* How long any freed block of the same origin, and of about the same size, has lived. */
-uint64_t tt_usage_longest_life(const struct tt_block *block);
+/* Undoes the count and the hold of a block. */
+void tt_usage_retract(const struct tt_block *block);
+
+/* NULL if nothing was allocated there. */
+struct tt_holding *tt_usage_holding(struct tt_usage *usage, uint32_t origin);
+
+/*
+ * Adds a live block to the sets of its site: to @lasting if it has outlived, by a quarter, each
+ * freed block of the same origin and of about the same size. The periods divide @busy.
+ */
+void tt_usage_add_to_sets(const struct tt_block *block, struct tt_interval busy,
+			  uint64_t served_until, struct tt_block_set *all,
+			  struct tt_block_set *lasting);
 
 /*
  * A heap is what calls with a size and no identity, such as sbrk, move. It shrinks at the end where

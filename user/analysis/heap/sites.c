@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/heap/sites.h"
+
+#include "analysis/core/reducer.h"
+#include "analysis/memory/ledger.h"
+#include "analysis/memory/series.h"
+
+#define LEAST_PEAK (256 << 10) /* below it, nothing is kept of a stack's growth */
+#define MOST_CURVES 1024
+#define LEAST_FOR_A_ROW (1 << 20) /* of a process that has exited, and has no runtime */
+
+struct growth {
+	uint64_t resizes;
+	uint64_t peak_bytes, sampled_peak_bytes;
+	struct tt_series *peaks; /* NULL until it holds enough at a sample */
+};
+
+TT_PROCESS_STATE(heap_sites, struct tt_heap_sites, sites_of);
+
+const struct tt_heap_sites *tt_heap_sites_of(const struct tt_process *process)
+{
+	return sites_of(process);
+}
+
+static uint64_t held_bytes(const struct tt_process *process, uint32_t stack)
+{
+	const struct tt_holding *holding = tt_usage_holding(&tt_heap_of(process)->own, stack);
+
+	return holding ? holding->held_bytes : 0;
+}
+
+int tt_heap_note_site(struct tt_process *process, uint32_t stack, bool resized)
+{
+	uint64_t bytes = held_bytes(process, stack);
+	struct growth *growth;
+
+	if (bytes < LEAST_PEAK)
+		return 0;
+	growth = tt_map_obtain(&sites_of(process)->growths, stack, sizeof(*growth));
+	if (!growth)
+		return -ENOMEM;
+	growth->resizes += resized;
+	growth->peak_bytes = TT_MAX(growth->peak_bytes, bytes);
+	return 0;
+}
+
+static int sample_peaks(struct tt_process *process, uint64_t time)
+{
+	struct tt_heap_sites *sites = sites_of(process);
+	uint64_t before = TT_MAX(sites->sampled_at, process->analysis->capture_start);
+
+	time = TT_MAX(time, before);
+	tt_map_each(struct growth, growth, &sites->growths) {
+		if (!growth->peaks && sites->curves < MOST_CURVES &&
+		    held_bytes(process, tt_map_key(growth)) >= LEAST_PEAK) {
+			growth->peaks = calloc(1, sizeof(*growth->peaks));
+			if (!growth->peaks)
+				return -ENOMEM;
+			sites->curves++;
+			tt_series_add(growth->peaks, before, (int64_t)growth->sampled_peak_bytes);
+		}
+		growth->sampled_peak_bytes = TT_MIN(growth->peak_bytes, UINT64_C(1) << 56);
+		if (growth->peaks)
+			tt_series_add(growth->peaks, time, (int64_t)growth->sampled_peak_bytes);
+	}
+	sites->sampled_at = time;
+	return 0;
+}
+
+static int put_rss(const struct tt_input *input)
+{
+	return sample_peaks(input->process, ((const struct tt_rss_item *)input->data)->time);
+}
+
+static int list_blocks(struct tt_process *process)
+{
+	struct tt_heap *heap = tt_heap_of(process);
+	struct tt_interval busy = tt_ledger_busy_time(process);
+	uint64_t served_until = tt_ledger_served_until(process);
+	uint64_t missed_until = tt_heap_missed_until(process);
+
+	tt_vector_each(live, &heap->blocks) {
+		const struct tt_block *block = &live->block;
+		uint64_t born = block->allocated.time;
+		struct tt_heap_row *row;
+
+		if (!tt_heap_owns(heap, live))
+			continue;
+		row = tt_map_obtain(&sites_of(process)->rows, block->allocated.origin,
+				    sizeof(*row));
+		if (!row)
+			return -ENOMEM;
+		row->first_ns = row->allocs++ ? TT_MIN(row->first_ns, born) : born;
+		row->last_ns = TT_MAX(row->last_ns, born);
+		row->bytes += block->bytes;
+		row->unsure_bytes += born <= missed_until ? block->bytes : 0;
+		tt_usage_add_to_sets(block, busy, served_until, &row->all, &row->lasting);
+	}
+	sites_of(process)->tensor_bytes += heap->tensors.held_bytes;
+	tt_heap_hits_of(process)->earn_a_row |= heap->own.held_bytes >= LEAST_FOR_A_ROW;
+	return 0;
+}
+
+static void describe_growth(struct tt_process *process, struct tt_heap_row *row)
+{
+	const struct growth *growth = tt_map_find(&sites_of(process)->growths, tt_map_key(row));
+	const struct tt_holding *holding =
+		tt_usage_holding(&tt_heap_of(process)->own, tt_map_key(row));
+
+	if (!holding)
+		return;
+	row->allocations += holding->allocations;
+	row->peak_bytes = growth ? growth->peak_bytes : holding->held_bytes;
+	row->resizes = growth ? growth->resizes : 0;
+	if (growth && growth->peaks)
+		row->climbs = tt_series_gains(growth->peaks, tt_ledger_busy_time(process));
+}
+
+static int list(struct tt_process *process)
+{
+	struct tt_heap_sites *sites = sites_of(process);
+
+	/* Only the blocks of the last capture are judged. */
+	tt_map_each(struct tt_heap_row, row, &sites->rows) {
+		row->all = row->lasting = (struct tt_block_set){ 0 };
+		row->climbs = (struct tt_gains){ 0 };
+		row->peak_bytes = row->resizes = 0;
+	}
+	if (list_blocks(process) || sample_peaks(process, tt_heap_hits_of(process)->last))
+		return -ENOMEM;
+	tt_map_each(struct tt_heap_row, row, &sites->rows)
+		describe_growth(process, row);
+	return 0;
+}
+
+static void forget_growth(struct tt_heap_sites *sites)
+{
+	tt_map_each(struct growth, growth, &sites->growths)
+		free(growth->peaks);
+	tt_map_clear(&sites->growths);
+	sites->curves = 0;
+}
+
+/* An exec takes the heap with it. In a pause a block may be freed, so it must not pass for a leak.
+ */
+static int end(struct tt_process *process, enum tt_end why)
+{
+	bool is_listed = why != TT_END_EXEC && !tt_levels_paused(&process->analysis->levels) &&
+			 (why == TT_END_EXIT || !process->exited);
+	int result = is_listed ? list(process) : 0;
+
+	forget_growth(sites_of(process));
+	return result;
+}
+
+static int rollup(struct tt_process *sum, const struct tt_process *process)
+{
+	sites_of(sum)->tensor_bytes += sites_of(process)->tensor_bytes;
+	tt_map_each(const struct tt_heap_row, part, &sites_of(process)->rows) {
+		struct tt_heap_row *row =
+			tt_map_obtain(&sites_of(sum)->rows, tt_map_key(part), sizeof(*row));
+
+		if (!row)
+			return -ENOMEM;
+		tt_heap_row_add(row, part);
+	}
+	return 0;
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	forget_growth(sites_of(process));
+	tt_map_clear(&sites_of(process)->rows);
+}
+
+const struct tt_reducer tt_heap_sites_reducer = {
+	.items[TT_ITEM_RSS] = put_rss,
+	.end = end,
+	.rollup = rollup,
+	.destroy_process = destroy_process,
+};
