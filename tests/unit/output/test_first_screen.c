@@ -291,7 +291,7 @@ Test(first_screen, no_findings_never_stands_for_no_look)
 
 	begin_profile();
 	for (size_t index = 0; index < TT_ARRAY_SIZE(kinds); index++)
-		ADD(&report->checks, kinds[index], "the window was short");
+		ADD(&report->checks, .kind = kinds[index], .unseen = "the window was short");
 	render(0);
 	cr_expect_null(strstr(text, "Findings: none"));
 	report->checks.items[0].unseen = "";
@@ -352,7 +352,7 @@ Test(first_screen, keeps_to_its_lines_when_all_goes_wrong_at_once)
 		    .system_call = "", .channel = "", .activity = TT_ACTIVITY_BUSY);
 		ADD(&report->findings, .kind = pid % 2 ? "odd" : "even", .message = name,
 		    .pid = pid, .advice = name + pid % 5, .stack = STACK(deep));
-		ADD(&report->checks, "a_kind", name);
+		ADD(&report->checks, .kind = "a_kind", .unseen = name);
 		begin_thread(pid, pid, name);
 		for (enum tt_time_state state = 0; state < TT_STATE_COUNT; state++)
 			spend(10, state, TT_USE_OTHER, STACK(deep));
