@@ -6,7 +6,7 @@
 #include "bpf/jumps.h"
 #include "bpf/notices.h"
 #include "bpf/rewrites.h"
-#include "bpf/stacks.h"
+#include "bpf/stack_keys.h"
 #include "bpf/state.h"
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
@@ -214,6 +214,23 @@ static __always_inline void submit_with_attachment(const struct hit *hit,
 	try_attachment(hit, attachment, address, capacity, true);
 }
 
+static __always_inline bool wants_stacks(const struct tt_recipe *recipe, const struct hit *hit)
+{
+	if (recipe->stack != TT_STACK_ALWAYS)
+		return with_stacks && (recipe->stack || recipe->made || recipe->freed);
+	return with_heap && !recipe->attachment.kind &&
+	       (!recipe->stack_for ||
+		(hit->values[0] < 64 && recipe->stack_for >> hit->values[0] & 1));
+}
+
+/* A flood of allocations must not cost the other probes their records. */
+static __always_inline bool is_heap_shed(void)
+{
+	if (!heap_shed_at && !ring_is_below(6))
+		heap_shed_at = bpf_ktime_get_ns();
+	return heap_shed_at;
+}
+
 SEC("uprobe")
 int on_hit(struct pt_regs *registers)
 {
@@ -255,6 +272,10 @@ int on_hit(struct pt_regs *registers)
 		__sync_fetch_and_add(&outside_hits, 1);
 	if (!recording && !recipe->keeps)
 		return 0;
+	if (with_heap && recording && recipe->heap && is_heap_shed()) {
+		__sync_fetch_and_add(&passed_hits, 1);
+		return 0;
+	}
 
 	scope.key.process = TT_COOKIE_PROCESS(cookie);
 	scope.key.frame = STACK_POINTER(registers);
@@ -271,16 +292,19 @@ int on_hit(struct pt_regs *registers)
 	stamp(&hit.record, scope.key.process);
 	hit.record.frame = scope.key.frame;
 	hit.record.site = TT_COOKIE_SITE(cookie);
-	if ((with_heap && recipe->stack == TT_STACK_ALWAYS) ||
-	    (with_stacks && (recipe->stack || recipe->made || recipe->freed))) {
+	hit.record.count = recipe->count;
+	if (wants_stacks(recipe, &hit)) {
 		__u64 before = hit.record.time;
 
-		submit_stacks(registers, recipe, &hit.record);
+		if (with_heap && recipe->stack == TT_STACK_ALWAYS)
+			add_stack_keys(registers, &hit.record);
+		else if (with_stacks)
+			submit_stacks(registers, recipe, &hit.record);
 		/* The call that follows is not to be charged for them. */
 		hit.record.time = bpf_ktime_get_ns();
 		__sync_fetch_and_add(&stacks_ns, hit.record.time - before);
 	}
-	hit.record.count = count = recipe->count;
+	count = hit.record.count;
 	barrier_var(count);
 	if (recipe->attachment.kind == TT_ATTACH_SHORT_STRING)
 		submit_with_attachment(&hit, &recipe->attachment, TT_SHORT_ATTACHMENT);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/cgroups.h"
+#include "bpf/native_key.h"
 #include "bpf/notices.h"
 
 /* Run once by tensortap itself, to learn which namespace that is. */
@@ -51,8 +52,10 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 	__u32 pid = local_pid(task);
 	__u32 *process = bpf_map_lookup_elem(&watched, &pid);
 
-	if (process)
-		notify_change(TT_NOTICE_EXEC, *process, from_thread ? TT_NOTICE_NEW_LEADER : 0);
+	if (!process)
+		return 0;
+	begin_epoch(*process);
+	notify_change(TT_NOTICE_EXEC, *process, from_thread ? TT_NOTICE_NEW_LEADER : 0);
 	return 0;
 }
 

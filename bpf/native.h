@@ -2,9 +2,9 @@
 /* Copies the top of the user stack for user space to unwind, as often as can be afforded. */
 #pragma once
 
+#include "bpf/stack_bounds.h"
 #include "bpf/state.h"
 
-#define STACK_PAGE 4096
 #define STACK_PAGES 8
 
 /* Each limit allows a burst, and then one stack in each interval. */
@@ -125,9 +125,10 @@ static __always_inline bool copy_pages(struct pt_regs *registers, const struct t
 static __always_inline bool copy_stack(struct pt_regs *registers, const struct tt_record *header)
 {
 	__u64 start = STACK_POINTER(registers) & ~(__u64)(STACK_PAGE - 1), size = 0;
+	__u64 most = stack_size(current_task(), start, STACK_PAGES * STACK_PAGE);
 	char byte;
 
-	while (size < STACK_PAGES * STACK_PAGE &&
+	while (size < STACK_PAGES * STACK_PAGE && size < most &&
 	       !bpf_probe_read_user(&byte, 1, (void *)(start + size)))
 		size += STACK_PAGE;
 	if (size <= STACK_PAGES / 2 * STACK_PAGE)

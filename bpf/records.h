@@ -63,7 +63,7 @@ enum tt_stack_need {
 	TT_STACK_NONE,
 	TT_STACK_FREQUENT,
 	TT_STACK_RARE,
-	TT_STACK_ALWAYS, /* every hit, and without --stacks: see heap_stacks.h */
+	TT_STACK_ALWAYS, /* every hit, and without --stacks: see stack_keys.h */
 };
 
 /* An instruction's operand: base + index * scale + offset, or what is stored there. */
@@ -98,6 +98,8 @@ struct tt_recipe {
 	__u16 condition;       /* of a branch that counts only when it goes one way; else 0 */
 	__u8 made, freed;      /* the value that is the block's identity, counted from 1; else 0 */
 	__u8 tier;	       /* that block's */
+	__u8 heap;	       /* it serves --heap alone, and gives way when the ring is full */
+	__u64 stack_for;       /* unless 0: a bit for each value 0 that needs the stack */
 	struct tt_source jump; /* of a jump through a pointer that is to be followed */
 	struct tt_attachment attachment;
 	struct tt_fetch fetches[TT_MAX_VALUES];
@@ -115,6 +117,10 @@ enum tt_record_kind {
 	TT_RECORD_PYTHON_CODE,
 
 	TT_RECORD_READING, /* only in the ring of samples: see sample_records.h */
+
+	/* What the key in "frame" stands for: see key_records.h. They never reach a trace. */
+	TT_RECORD_PYTHON_KEY,
+	TT_RECORD_NATIVE_KEY,
 };
 
 /* The values of a native stack. The attachment is the memory from its start on. */

@@ -38,6 +38,9 @@ __u64 outside_hits; /* of a window */
 __u64 passed_hits;  /* of a branch that went the other way */
 __u64 stacks_ns;
 
+/* From then on the heap's hits were left out, to save the others; 0 if they are not. */
+volatile __u64 heap_shed_at;
+
 /* The reader sets this before it sleeps, and is woken once, when the ring has filled enough. */
 volatile __u32 wants_waking;
 

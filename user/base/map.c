@@ -91,6 +91,20 @@ void *tt_map_obtain(struct tt_map *map, uint64_t key, size_t value_size)
 	return tt_map_find(map, key) ?: add(map, key, value_size);
 }
 
+void tt_map_renew(struct tt_map *map, void *value)
+{
+	struct tt_map_entry *entry = entry_of(value);
+
+	if (!entry->newer)
+		return;
+	*(entry->older ? &entry->older->newer : &map->oldest) = entry->newer;
+	entry->newer->older = entry->older;
+	entry->older = map->newest;
+	entry->newer = NULL;
+	map->newest->newer = entry;
+	map->newest = entry;
+}
+
 void tt_map_remove(struct tt_map *map, void *value)
 {
 	struct tt_map_entry *entry = entry_of(value);

@@ -19,6 +19,9 @@ void *tt_map_find(const struct tt_map *map, uint64_t key);
 /* Returns the value under @key, zeroed if it is new, or NULL when memory runs out. */
 void *tt_map_obtain(struct tt_map *map, uint64_t key, size_t value_size);
 
+/* Makes it the newest. */
+void tt_map_renew(struct tt_map *map, void *value);
+
 void tt_map_remove(struct tt_map *map, void *value);
 void tt_map_clear(struct tt_map *map);
 

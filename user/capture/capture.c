@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
@@ -20,10 +21,15 @@
 #include "target/cgroup_limits.h"
 
 #define DEFAULT_RING_SIZE (32UL << 20)
+#define HEAP_RING_SIZE (64UL << 20)
 #define MAX_RING_SIZE (1UL << 31)
 
 /* Without probes, the only records are of execs and exits. */
 #define UNPROBED_RING_SIZE (256UL << 10)
+
+/* More than the CPUs, for the probes that have been preempted. */
+#define LEAST_WALKERS 128
+#define WALKERS_A_CPU 4
 
 #define CALIBRATION_PROCESS 1
 #define CALIBRATION_SITE (TT_LAST_SITE - 1)
@@ -38,6 +44,7 @@ struct tt_capture {
 	struct tt_tracefs *tracefs; /* NULL with uprobe_multi */
 	struct tt_closer closer;
 	struct tt_ring records, notices;
+	struct tt_code_facts *facts; /* mapped; NULL without the heap */
 	struct tt_names recipes;
 	struct tt_capture_options options;
 	struct tt_hit_costs costs;
@@ -110,10 +117,34 @@ static int choose_ring_size(const struct tt_capture_options *options, size_t *si
 			"the host; run it from another cgroup, such as the host's",
 			needed, (int)(headroom >> 20));
 	/* Rounding up doubles it at most. */
-	wanted = wanted ?: TT_MIN(DEFAULT_RING_SIZE, headroom / 20);
+	wanted =
+		wanted ?: TT_MIN(options->heap ? HEAP_RING_SIZE : DEFAULT_RING_SIZE, headroom / 20);
 	for (*size = getpagesize(); *size < wanted && *size < MAX_RING_SIZE;)
 		*size *= 2;
 	return 0;
+}
+
+static void size_stack_maps(struct tt_tap_bpf *bpf, const struct tt_capture_options *options)
+{
+	uint32_t walkers = options->heap ? LEAST_WALKERS : 1;
+
+	while (options->heap && (int)walkers < WALKERS_A_CPU * libbpf_num_possible_cpus())
+		walkers *= 2;
+	bpf->rodata->walker_count = walkers;
+	bpf_map__set_max_entries(bpf->maps.walkers, walkers);
+	if (!options->heap) {
+		bpf_map__set_value_size(bpf->maps.code_facts, sizeof(uint64_t));
+		bpf_map__set_max_entries(bpf->maps.epochs, 1);
+		bpf_map__set_max_entries(bpf->maps.known_keys, 1);
+	}
+	if (!options->stacks) {
+		bpf_map__set_max_entries(bpf->maps.callers_due, 1);
+		bpf_map__set_max_entries(bpf->maps.freed_blocks, 1);
+	}
+	if (!options->stacks && !options->heap) {
+		bpf_map__set_max_entries(bpf->maps.pythons, 1);
+		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
+	}
 }
 
 static int configure(struct tt_capture *capture, size_t ring_size)
@@ -128,12 +159,7 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 	bpf->rodata->with_heap = capture->options.heap;
 	bpf->rodata->with_holds = capture->options.holds;
 	bpf->rodata->wake_level = ring_size / 8;
-	if (!capture->options.stacks && !capture->options.heap) {
-		bpf_map__set_max_entries(bpf->maps.pythons, 1);
-		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
-		bpf_map__set_max_entries(bpf->maps.callers_due, 1);
-		bpf_map__set_max_entries(bpf->maps.freed_blocks, 1);
-	}
+	size_stack_maps(bpf, &capture->options);
 	if (capture->options.no_probes) {
 		bpf_program__set_autoload(bpf->progs.on_hit, false);
 		bpf_program__set_autoload(bpf->progs.guard_file, false);
@@ -177,6 +203,17 @@ static int open_ring(struct tt_capture *capture, struct tt_ring *ring, const str
 	if (epoll_ctl(capture->epoll, EPOLL_CTL_ADD, bpf_map__fd(map), &event))
 		return -errno;
 	return tt_ring_map(ring, bpf_map__fd(map), bpf_map__max_entries(map));
+}
+
+static int map_facts(struct tt_capture *capture)
+{
+	void *area = mmap(NULL, sizeof(*capture->facts), PROT_READ | PROT_WRITE, MAP_SHARED,
+			  bpf_map__fd(capture->bpf->maps.code_facts), 0);
+
+	if (area == MAP_FAILED)
+		return -errno;
+	capture->facts = area;
+	return 0;
 }
 
 static int link_calibration(struct tt_capture *capture)
@@ -273,6 +310,8 @@ int tt_capture_open(const struct tt_capture_options *options, struct tt_capture 
 
 	result = open_ring(capture, &capture->records, capture->bpf->maps.records)
 			 ?: open_ring(capture, &capture->notices, capture->bpf->maps.notices);
+	if (!result && options->heap)
+		result = map_facts(capture);
 	if (result)
 		return tt_fail(error, result, "cannot map the ring: %s; try a smaller --ring-size",
 			       strerror(-result));
@@ -336,10 +375,8 @@ void tt_capture_watch_cgroup(struct tt_capture *capture, uint64_t id)
 int tt_capture_set_python(struct tt_capture *capture, uint32_t process,
 			  const struct tt_python *python)
 {
-	int map = bpf_map__fd(capture->bpf->maps.pythons);
-
-	return python ? bpf_map_update_elem(map, &process, python, BPF_ANY)
-		      : bpf_map_delete_elem(map, &process);
+	return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.pythons), &process, python,
+				   BPF_ANY);
 }
 
 void tt_capture_judge_jump(struct tt_capture *capture, const struct tt_jump_key *key,
@@ -353,6 +390,50 @@ void tt_capture_judge_jump(struct tt_capture *capture, const struct tt_jump_key 
 void tt_capture_forget_code(struct tt_capture *capture, uint64_t key)
 {
 	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.python_codes), &key);
+}
+
+void tt_capture_forget_key(struct tt_capture *capture, uint64_t key)
+{
+	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.known_keys), &key);
+}
+
+struct tt_code_facts *tt_capture_code_facts(struct tt_capture *capture)
+{
+	return capture->facts;
+}
+
+void tt_capture_renew_epoch(struct tt_capture *capture, uint32_t process, uint64_t time)
+{
+	int map = bpf_map__fd(capture->bpf->maps.epochs);
+	struct tt_epoch epoch = { 0 };
+
+	if (bpf_map_lookup_elem(map, &process, &epoch) || epoch.start < time)
+		bpf_map_update_elem(map, &process,
+				    &(struct tt_epoch){ .start = time ? tt_now() : 0 }, BPF_ANY);
+}
+
+bool tt_capture_epoch_lasts(const struct tt_capture *capture, uint32_t process, uint64_t start)
+{
+	struct tt_epoch epoch;
+
+	return !bpf_map_lookup_elem(bpf_map__fd(capture->bpf->maps.epochs), &process, &epoch) &&
+	       epoch.start == start;
+}
+
+void tt_capture_forget_stacks(struct tt_capture *capture, uint32_t process)
+{
+	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.pythons), &process);
+	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.epochs), &process);
+}
+
+uint64_t tt_capture_heap_shed_at(const struct tt_capture *capture)
+{
+	return capture->bpf->bss->heap_shed_at;
+}
+
+void tt_capture_resume_heap(struct tt_capture *capture)
+{
+	capture->bpf->bss->heap_shed_at = 0;
 }
 
 int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,
@@ -611,6 +692,8 @@ void tt_capture_close(struct tt_capture **pointer)
 	tt_tracefs_close(&capture->tracefs);
 	tt_ring_unmap(&capture->records);
 	tt_ring_unmap(&capture->notices);
+	if (capture->facts)
+		munmap(capture->facts, sizeof(*capture->facts));
 	tt_tap_bpf__destroy(capture->bpf);
 	tt_names_clear(&capture->recipes);
 	tt_close(&capture->epoll);

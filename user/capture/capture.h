@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "bpf/key_records.h"
 #include "bpf/python_records.h"
 #include "capture/calibration.h"
 #include "capture/features.h"
@@ -62,7 +63,7 @@ void tt_capture_unwatch(struct tt_capture *capture, pid_t pid);
 /* Asks for a notice of each process that enters the cgroup with @id, or one below it. */
 void tt_capture_watch_cgroup(struct tt_capture *capture, uint64_t id);
 
-/* Where the Python stacks of @process start; NULL for nowhere. */
+/* Where the Python stacks of @process start. */
 int tt_capture_set_python(struct tt_capture *capture, uint32_t process,
 			  const struct tt_python *python);
 
@@ -72,6 +73,23 @@ void tt_capture_judge_jump(struct tt_capture *capture, const struct tt_jump_key 
 
 /* Has the code object copied again when a stack next holds it. */
 void tt_capture_forget_code(struct tt_capture *capture, uint64_t key);
+
+/* Has the key of a stack explained again when a hit next bears it. */
+void tt_capture_forget_key(struct tt_capture *capture, uint64_t key);
+
+/* NULL without the heap. */
+struct tt_code_facts *tt_capture_code_facts(struct tt_capture *capture);
+
+/* Sees to it that @process has an epoch, and none that began before @time. */
+void tt_capture_renew_epoch(struct tt_capture *capture, uint32_t process, uint64_t time);
+bool tt_capture_epoch_lasts(const struct tt_capture *capture, uint32_t process, uint64_t start);
+
+/* Drops all that the probes know of the stacks of @process. */
+void tt_capture_forget_stacks(struct tt_capture *capture, uint32_t process);
+
+/* Since when a filling ring has made the probes leave out the heap's hits; 0 if it has not. */
+uint64_t tt_capture_heap_shed_at(const struct tt_capture *capture);
+void tt_capture_resume_heap(struct tt_capture *capture);
 
 /* The caller closes @hold before the capture. */
 int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,

@@ -38,12 +38,14 @@ static bool is_generated(pid_t pid, const struct tt_mapping *mapping)
 }
 
 static bool describe(const struct tt_regions *regions, struct tt_images *images,
-		     const struct tt_mapping *mapping, struct tt_region *region)
+		     const struct tt_mapping *mapping, uint64_t now, struct tt_region *region)
 {
 	*region = (struct tt_region){ .start = mapping->start,
 				      .end = mapping->end,
 				      .offset = mapping->offset,
-				      .inode = mapping->inode };
+				      .inode = mapping->inode,
+				      .first_seen = now,
+				      .last_seen = now };
 	if (!strcmp(mapping->path, "[vdso]")) {
 		region->kind = TT_REGION_VDSO;
 		/* That of a 32-bit process is another. */
@@ -85,11 +87,12 @@ static void update(struct tt_regions *regions, struct tt_images *images,
 		if (!!mapping->inode != (list == &regions->files))
 			continue;
 		if (known && is_same(known, mapping)) {
+			known->last_seen = now;
 			fresh.items[fresh.count++] = *known;
 			known->image = NULL;
 		} else {
 			fresh.count +=
-				describe(regions, images, mapping, &fresh.items[fresh.count]);
+				describe(regions, images, mapping, now, &fresh.items[fresh.count]);
 		}
 	}
 	tt_vector_each(region, list) {
@@ -108,6 +111,7 @@ static void update(struct tt_regions *regions, struct tt_images *images,
 void tt_regions_learn(struct tt_regions *regions, struct tt_images *images,
 		      const tt_mappings *mappings)
 {
+	regions->learnt_at = tt_now();
 	update(regions, images, mappings, &regions->files);
 }
 
@@ -123,12 +127,16 @@ void tt_regions_read(struct tt_regions *regions, struct tt_images *images)
 }
 
 const struct tt_region *tt_region_at(const struct tt_regions *regions, uint64_t address,
-				     uint64_t time)
+				     uint64_t time, struct tt_quiet_span span)
 {
+	const struct tt_region *found = NULL;
+
 	tt_vector_each(region, &regions->gone)
-		if (address >= region->start && address < region->end && time < region->gone_at)
-			return region;
-	return find(&regions->files, address) ?: find(&regions->others, address);
+		if (!found && address >= region->start && address < region->end &&
+		    time < region->gone_at && region->last_seen >= span.from)
+			found = region;
+	found = found ?: find(&regions->files, address) ?: find(&regions->others, address);
+	return found && span.until && found->first_seen > span.until ? NULL : found;
 }
 
 void tt_regions_clear(struct tt_regions *regions, struct tt_images *images)

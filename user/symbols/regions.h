@@ -14,6 +14,7 @@ enum tt_region_kind {
 
 struct tt_region {
 	uint64_t start, end, offset, inode;
+	uint64_t first_seen, last_seen;
 	uint64_t gone_at;	/* when it was first missed, or 0 */
 	struct tt_image *image; /* of a file or the vDSO */
 	enum tt_region_kind kind;
@@ -27,7 +28,12 @@ struct tt_regions {
 	const struct tt_catalog *catalog;
 	tt_region_list files, others; /* sorted */
 	tt_region_list gone;	      /* oldest first */
-	uint64_t read_at;
+	uint64_t learnt_at, read_at;
+};
+
+/* A span of time in which a process has unmapped no code. Zeros leave its ends open. */
+struct tt_quiet_span {
+	uint64_t from, until;
 };
 
 /* Takes in the files that are mapped now, in the order of their addresses. */
@@ -37,7 +43,8 @@ void tt_regions_learn(struct tt_regions *regions, struct tt_images *images,
 /* The same from /proc, and with the code of no file. It moves all regions. */
 void tt_regions_read(struct tt_regions *regions, struct tt_images *images);
 
+/* One that was never seen within @span may be another that has had the same address. */
 const struct tt_region *tt_region_at(const struct tt_regions *regions, uint64_t address,
-				     uint64_t time);
+				     uint64_t time, struct tt_quiet_span span);
 
 void tt_regions_clear(struct tt_regions *regions, struct tt_images *images);

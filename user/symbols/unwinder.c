@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "symbols/unwinder.h"
 
-#include "symbols/regions.h"
-
 #define WORD sizeof(uint64_t)
 #define FIRST_ADDRESS 4096 /* no code lies lower */
 
@@ -25,6 +23,7 @@ struct cursor {
 	struct tt_region region;
 	const struct tt_address_info *info; /* NULL for code of no file */
 	struct tt_unwind_rule rule;
+	const struct tt_unwind_rule *reached_by;
 };
 
 struct walk {
@@ -58,11 +57,6 @@ void tt_unwinder_forget(struct tt_unwinder *unwinder, uint32_t process)
 	tt_map_remove(&unwinder->processes, regions);
 }
 
-static uint8_t frame_word(void)
-{
-	return tt_architecture.dwarf_words[tt_architecture.dwarf_frame_pointer];
-}
-
 static uint64_t stack_of(const struct cursor *cursor)
 {
 	return cursor->words[tt_stack_word()];
@@ -93,22 +87,38 @@ static bool read_word(const struct tt_snapshot *snapshot, uint64_t address, uint
 	return true;
 }
 
+static void read_regions(struct tt_unwinder *unwinder, struct tt_regions *regions)
+{
+	uint64_t start;
+
+	if (!tt_ration_allows(&unwinder->ration, TIME_BURST, TIME_PARTS))
+		return;
+	start = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	tt_regions_read(regions, &unwinder->images);
+	tt_ration_charge(&unwinder->ration, tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start,
+			 TIME_PARTS);
+}
+
+void tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process, uint64_t time)
+{
+	struct tt_regions *regions = tt_map_find(&unwinder->processes, process);
+
+	if (regions && TT_MAX(regions->learnt_at, regions->read_at) < time)
+		read_regions(unwinder, regions);
+}
+
 /* Code may have been loaded or generated since the mappings were last read. */
 static const struct tt_region *region_at(const struct walk *walk, uint64_t address)
 {
 	const struct tt_snapshot *snapshot = walk->snapshot;
-	const struct tt_region *region = tt_region_at(walk->regions, address, snapshot->time);
-	struct tt_ration *ration = &walk->unwinder->ration;
-	uint64_t start;
+	const struct tt_region *region =
+		tt_region_at(walk->regions, address, snapshot->time, snapshot->mapped);
 
 	if (region || snapshot->time < walk->regions->read_at || address < FIRST_ADDRESS ||
-	    address - snapshot->start < snapshot->size ||
-	    !tt_ration_allows(ration, TIME_BURST, TIME_PARTS))
+	    address - snapshot->start < snapshot->size)
 		return region;
-	start = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	tt_regions_read(walk->regions, &walk->unwinder->images);
-	tt_ration_charge(ration, tt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start, TIME_PARTS);
-	return tt_region_at(walk->regions, address, snapshot->time);
+	read_regions(walk->unwinder, walk->regions);
+	return tt_region_at(walk->regions, address, snapshot->time, snapshot->mapped);
 }
 
 static uint64_t offset_of(const struct cursor *at)
@@ -184,6 +194,7 @@ static bool step_by(const struct walk *walk, const struct cursor *at,
 	    !evaluate(walk, at, caller, rule->stack, &value))
 		return false;
 	caller->known = 0;
+	caller->reached_by = rule;
 	set(caller, tt_stack_word(), value + rule->stack_addend);
 	if (stack_of(caller) <= stack_of(at))
 		return false;
@@ -222,13 +233,13 @@ static bool step_by_frame_pointer(const struct walk *walk, const struct cursor *
 {
 	uint64_t frame, saved, instruction;
 
-	if (!get(at, frame_word(), &frame) || frame < stack_of(at) ||
+	if (!get(at, tt_frame_word(), &frame) || frame < stack_of(at) ||
 	    !read_word(walk->snapshot, frame, &saved) ||
 	    !read_word(walk->snapshot, frame + WORD, &instruction))
 		return false;
 	caller->known = 0;
 	set(caller, tt_stack_word(), frame + 2 * WORD);
-	set(caller, frame_word(), saved);
+	set(caller, tt_frame_word(), saved);
 	return arrive(walk, caller, instruction, true);
 }
 
@@ -239,7 +250,9 @@ static void add(struct tt_native_stack *stack, struct tt_native_frame frame)
 		stack->frames[stack->count++] = frame;
 }
 
-static void add_frames(const struct walk *walk, const struct cursor *at, uint64_t stack_end)
+/* @rule is the one that has led to the caller, if any. */
+static void add_frames(const struct walk *walk, const struct cursor *at, uint64_t stack_end,
+		       const struct tt_unwind_rule *rule)
 {
 	const struct tt_address_info *info = at->info;
 	/* Without all registers, the innermost is a probed function or a system call's wrapper. */
@@ -257,6 +270,7 @@ static void add_frames(const struct walk *walk, const struct cursor *at, uint64_
 		add(walk->stack, frame);
 		return;
 	}
+	frame.rule = rule && rule != &at->rule ? rule : &info->rule;
 	frame.module = info->module;
 	frame.offset = offset_of(at);
 	for (uint32_t i = 0; i < info->count; i++) {
@@ -285,10 +299,15 @@ static void add_tail_caller(struct tt_native_stack *stack, const struct cursor *
 
 static void cut(struct tt_native_stack *stack, size_t count)
 {
-	stack->count = count;
 	for (size_t i = count;
-	     i-- && stack->frames[i].stack_start == stack->frames[count - 1].stack_start;)
-		stack->frames[i].stack_end = UINT64_MAX;
+	     i-- && stack->frames[i].stack_start == stack->frames[count - 1].stack_start;) {
+		struct tt_native_frame *frame = &stack->frames[i];
+
+		frame->stack_end = UINT64_MAX;
+		if (count < stack->count && frame->rule && frame->rule->origin)
+			frame->rule = NULL;
+	}
+	stack->count = count;
 }
 
 /* Returns false if it broke off before the root, the end of the copy or the limit on frames. */
@@ -304,16 +323,16 @@ static bool walk_from(const struct walk *walk, struct cursor at)
 
 		caller.known = 0;
 		if (!root && step(walk, &at, &caller)) {
-			add_frames(walk, &at, stack_of(&caller));
+			add_frames(walk, &at, stack_of(&caller), caller.reached_by);
 			add_tail_caller(stack, &at, &caller);
 		} else if (!at.rule.origin && step_by_frame_pointer(walk, &at, &caller)) {
-			add_frames(walk, &at, stack_of(&at));
+			add_frames(walk, &at, stack_of(&at), NULL);
 			sure = TT_MIN(sure, stack->count);
 			add(stack, (struct tt_native_frame){ .source = &gap,
 							     .stack_start = stack_of(&at),
 							     .stack_end = stack_of(&caller) });
 		} else {
-			add_frames(walk, &at, UINT64_MAX);
+			add_frames(walk, &at, UINT64_MAX, NULL);
 			stack->whole = root;
 			get(&caller, tt_stack_word(), &end);
 			break;
@@ -360,11 +379,33 @@ void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_s
 		set(&at, word, snapshot->registers[word]);
 	set(&at, tt_stack_word(), snapshot->stack_pointer);
 	if (snapshot->frame_pointer)
-		set(&at, frame_word(), snapshot->frame_pointer);
-	if (!walk.regions || !arrive(&walk, &at, snapshot->instruction, false) ||
+		set(&at, tt_frame_word(), snapshot->frame_pointer);
+	if (!walk.regions || !arrive(&walk, &at, snapshot->instruction, snapshot->in_call) ||
 	    walk_from(&walk, at))
 		return;
 	walk_again(&walk, at);
+}
+
+void tt_name_addresses(struct tt_unwinder *unwinder, uint32_t process,
+		       const struct tt_snapshot *moment, const uint64_t *addresses, size_t count,
+		       struct tt_native_stack *stack)
+{
+	struct walk walk = { unwinder, tt_map_find(&unwinder->processes, process), moment, stack,
+			     false };
+	struct cursor callee = { 0 }, at = { 0 };
+
+	stack->count = 0;
+	stack->whole = false;
+	tt_images_tidy(&unwinder->images);
+	for (size_t i = 0; walk.regions && i < count; i++, callee = at) {
+		bool in_call = i && callee.rule.origin != TT_RULE_OF_SIGNAL;
+
+		if (!arrive(&walk, &at, addresses[i] + in_call, in_call))
+			return;
+		if (i)
+			add_tail_caller(stack, &callee, &at);
+		add_frames(&walk, &at, 0, NULL);
+	}
 }
 
 void tt_unwinder_clear(struct tt_unwinder *unwinder)

@@ -2,9 +2,8 @@
 /* Turns registers and a copy of a stack into frames. No file is parsed in this process. */
 #pragma once
 
-#include "packs/pack.h"
 #include "symbols/generated.h"
-#include "symbols/images.h"
+#include "symbols/regions.h"
 
 #define TT_MAX_NATIVE_FRAMES 256
 
@@ -25,6 +24,8 @@ struct tt_snapshot {
 	uint64_t start;	    /* the address of the first of the bytes */
 	const void *bytes;
 	size_t size;
+	bool in_call; /* the instruction is one that a call will return to */
+	struct tt_quiet_span mapped;
 };
 
 /* What it points to is valid until the next call of the unwinder. */
@@ -42,6 +43,8 @@ struct tt_native_frame {
 	 */
 	uint64_t stack_start, stack_end;
 	uint64_t address; /* in the process: the one that the offset stands for */
+	/* What leads to its caller. NULL for generated code, and where that is in doubt. */
+	const struct tt_unwind_rule *rule;
 	bool own, interpreter;
 	bool executable; /* of the main program */
 };
@@ -64,5 +67,13 @@ void tt_unwinder_forget(struct tt_unwinder *unwinder, uint32_t process);
  */
 void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_snapshot *snapshot,
 	       struct tt_native_stack *stack);
+
+/* Gives the frames at @addresses, as far as they are sure. @moment needs no registers or bytes. */
+void tt_name_addresses(struct tt_unwinder *unwinder, uint32_t process,
+		       const struct tt_snapshot *moment, const uint64_t *addresses, size_t count,
+		       struct tt_native_stack *stack);
+
+/* Reads the mappings of @process again, unless that has been done since @time. */
+void tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process, uint64_t time);
 
 void tt_unwinder_clear(struct tt_unwinder *unwinder);

@@ -33,3 +33,8 @@ struct tt_unwind_rule {
 	struct tt_location stack, instruction;
 	struct tt_location kept[TT_KEPT_REGISTERS]; /* in the order of the architecture's list */
 };
+
+static inline uint8_t tt_frame_word(void)
+{
+	return tt_architecture.dwarf_words[tt_architecture.dwarf_frame_pointer];
+}

@@ -27,7 +27,7 @@ static void forget(struct tt_process_table *table, struct tt_tracee *tracee)
 	tt_unwinder_forget(&tracer->symbolizer.unwinder, tracee->number);
 	tt_links_drop_all(tracer, tracee);
 	if (tt_tracer_takes_stacks(tracer))
-		tt_capture_set_python(tracer->capture, tracee->number, NULL);
+		tt_capture_forget_stacks(tracer->capture, tracee->number);
 	tt_sampling_forget(tracer->sampling, tracee);
 	tt_sources_forget(table->sources, tracee->number);
 	tt_tracee_clear(tracee);

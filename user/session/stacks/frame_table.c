@@ -5,13 +5,24 @@
 
 #include "base/clock.h"
 
-#define MAX_FRAMES (1 << 19)
 #define MAX_TEXTS (1 << 16)
 #define MAX_MODULES (1 << 14)
 
 struct frame_key {
 	uint32_t caller, text, line, flags, role;
 };
+
+struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame)
+{
+	return (struct tt_named_frame){
+		.function = frame->source->shown ?: frame->source->function,
+		.file = frame->source->file,
+		.line = frame->source->line,
+		.flags = frame->own ? TT_FRAME_OWN : 0,
+		.module = frame->module ? frame->module->text : NULL,
+		.address = frame->offset,
+	};
+}
 
 int tt_frame_table_note(struct tt_frame_table *table, const char *text)
 {
@@ -48,7 +59,7 @@ static int intern_frame(struct tt_frame_table *table, struct frame_key key,
 
 	if (number || !key.text)
 		return number;
-	if (table->frames.by_number.count >= MAX_FRAMES)
+	if (table->frames.by_number.count >= TT_MAX_TABLE_FRAMES)
 		return tt_frame_table_note(table,
 					   "too many different stacks; new ones are left out");
 	number = intern_module(table, frame->module);

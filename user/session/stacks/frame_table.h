@@ -3,7 +3,10 @@
 #pragma once
 
 #include "session/warnings.h"
+#include "symbols/unwinder.h"
 #include "trace/trace.h"
+
+#define TT_MAX_TABLE_FRAMES (1 << 19)
 
 struct tt_frame_table {
 	const struct tt_sink *sink;
@@ -24,6 +27,8 @@ struct tt_named_frame {
 	const char *module; /* the text of its TT_ITEM_MODULE, or NULL */
 	uint64_t address;   /* its offset in that file */
 };
+
+struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame);
 
 /*
  * Puts @frames, innermost first, on top of *@stack (0 for none), and tells the trace of those that

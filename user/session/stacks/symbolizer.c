@@ -28,7 +28,10 @@ int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid
 	int found = tt_symbolizer_learn(symbolizer, process, pid, mappings, &python);
 
 	symbolizer->python.forget = forget_code;
-	symbolizer->python.context = symbolizer->capture;
+	symbolizer->python.context = symbolizer->keys.capture = symbolizer->capture;
+	symbolizer->keys.unwinder = &symbolizer->unwinder;
+	symbolizer->keys.python = &symbolizer->python;
+	tt_stack_keys_note_code(&symbolizer->keys, process);
 	if (found > 0 && tt_capture_set_python(symbolizer->capture, process, &python))
 		return tt_frame_table_note(
 			&symbolizer->frames,
@@ -44,18 +47,6 @@ int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer)
 	while (!result && (warning = tt_images_next_warning(&symbolizer->unwinder.images)))
 		result = tt_frame_table_note(&symbolizer->frames, warning);
 	return result;
-}
-
-struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame)
-{
-	return (struct tt_named_frame){
-		.function = frame->source->shown ?: frame->source->function,
-		.file = frame->source->file,
-		.line = frame->source->line,
-		.flags = frame->own ? TT_FRAME_OWN : 0,
-		.module = frame->module ? frame->module->text : NULL,
-		.address = frame->offset,
-	};
 }
 
 /* Under Python frames, the interpreter's own and those beyond them would only repeat the story. */
@@ -146,6 +137,28 @@ static int put_stack(struct tt_symbolizer *symbolizer, const struct tt_record *h
 	return tt_sink_put(symbolizer->frames.sink, TT_ITEM_RECORD_STACK, &at, NULL);
 }
 
+/* The keys mean nothing in a trace, so the hit goes on without them. */
+static int put_keyed_hit(struct tt_symbolizer *symbolizer, const struct tt_record *hit)
+{
+	const struct tt_sink *next = symbolizer->frames.sink;
+	union {
+		struct tt_record record;
+		char room[sizeof(*hit) + TT_MAX_VALUES * sizeof(uint64_t)];
+	} plain;
+	struct tt_item item = { TT_ITEM_RECORD, &plain,
+				tt_record_size(hit) - TT_KEYS * sizeof(uint64_t), NULL };
+	struct tt_record_stack_item at;
+	int result = tt_stack_keys_find(&symbolizer->keys, hit, &at.stack)
+			     ?: tt_symbolizer_note_warnings(symbolizer);
+
+	if (!result && at.stack)
+		result = tt_sink_put(next, TT_ITEM_RECORD_STACK, &at, NULL);
+	memcpy(&plain, hit, item.size);
+	plain.record.count -= TT_KEYS;
+	plain.record.unreadable &= ~TT_STACK_KEYS;
+	return result ?: next->put(next->context, &item);
+}
+
 static int put(void *context, const struct tt_item *item)
 {
 	struct tt_symbolizer *symbolizer = context;
@@ -160,7 +173,12 @@ static int put(void *context, const struct tt_item *item)
 		return keep(symbolizer, record);
 	case TT_RECORD_PYTHON_CODE:
 		return tt_python_cache_put_code(&symbolizer->python, record);
+	case TT_RECORD_PYTHON_KEY:
+	case TT_RECORD_NATIVE_KEY:
+		return tt_stack_keys_explain(&symbolizer->keys, record);
 	case TT_RECORD_HIT:
+		if (record->unreadable & TT_STACK_KEYS)
+			return put_keyed_hit(symbolizer, record);
 		return put_stack(symbolizer, record) ?: next->put(next->context, item);
 	default:
 		return next->put(next->context, item);
@@ -177,6 +195,7 @@ void tt_symbolizer_clear(struct tt_symbolizer *symbolizer)
 	tt_map_each(struct pending, pending, &symbolizer->pending)
 		forget(symbolizer, pending);
 	tt_map_clear(&symbolizer->pending);
+	tt_stack_keys_clear(&symbolizer->keys);
 	tt_frame_roles_free(&symbolizer->roles);
 	tt_unwinder_clear(&symbolizer->unwinder);
 	tt_python_cache_clear(&symbolizer->python);

@@ -2,8 +2,7 @@
 /* Stands between the ring and the trace, and turns the kernel's raw stacks into named frames. */
 #pragma once
 
-#include "capture/capture.h"
-#include "session/stacks/python.h"
+#include "session/stacks/keys.h"
 #include "symbols/frame_roles.h"
 
 struct tt_symbolizer {
@@ -13,7 +12,8 @@ struct tt_symbolizer {
 	struct tt_frame_roles *roles; /* made for the first sample */
 	enum tt_ops ops;	      /* those that samples name */
 	struct tt_capture *capture;   /* for tt_symbolizer_attach() */
-	struct tt_map pending;	      /* by thread: the raw stacks that wait for its next hit */
+	struct tt_stack_keys keys;
+	struct tt_map pending; /* by thread: the raw stacks that wait for its next hit */
 };
 
 /* Takes the stacks out of the stream, and passes all else on to the sink of the frame table. */
@@ -26,8 +26,6 @@ int tt_symbolizer_learn(struct tt_symbolizer *symbolizer, uint32_t process, pid_
 /* The same, and tells the kernel where to find its Python frames. */
 int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 			 const tt_mappings *mappings);
-
-struct tt_named_frame tt_name_native_frame(const struct tt_native_frame *frame);
 
 /* Makes notes of what the unwinder could not do since the last call. */
 int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer);

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Stacks for hits that are too many to copy one for each. The hit carries a hash of its Python
+ * frames and one of its native frames, and only a new key is preceded by a record that explains it.
+ * So a busy site takes no room from the others.
+ */
+#pragma once
+
+#include "bpf/native_key.h"
+#include "bpf/python_key.h"
+#include "bpf/stacks.h"
+
+/* A key is entered after its record, so whoever finds it writes its hit behind that. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, TT_KNOWN_KEYS);
+	__type(key, __u64);
+	__type(value, __u8);
+} known_keys SEC(".maps");
+
+static __always_inline bool is_known(__u64 key)
+{
+	return bpf_map_lookup_elem(&known_keys, &key);
+}
+
+static __always_inline __u64 make_known(__u64 key)
+{
+	__u8 nothing = 0;
+
+	bpf_map_update_elem(&known_keys, &key, &nothing, BPF_ANY);
+	return key;
+}
+
+static __always_inline __u64 explain_python_key(struct walker *walker, const struct tt_record *hit)
+{
+	__u64 key = walker->key;
+
+	if (!key || is_known(key))
+		return key;
+	return ring_is_below(6) && submit_python_stack(hit, key) ? make_known(key) : 0;
+}
+
+static __always_inline void cut_calls(struct walker *walker, __u64 count, __u64 key)
+{
+	walker->count = walker->calls.values[TT_CALLS_COUNT] = count;
+	walker->calls.values[TT_CALLS_STACK_POINTER] = 0;
+	walker->key = key;
+}
+
+/* Recursion can make new stacks without end. They get shorter, and so fewer, as the ring fills. */
+static __always_inline __u64 explain_native_key(struct walker *walker, const struct tt_record *hit)
+{
+	struct calls *calls = &walker->calls;
+	__u64 count = calls->values[TT_CALLS_COUNT], size, flag = BPF_RB_NO_WAKEUP;
+	bool scanned = calls->values[TT_CALLS_STACK_POINTER];
+
+	if (is_known(walker->key))
+		return walker->key;
+	if (count >= TT_SHORTEST_STACK && !ring_is_below(scanned ? 5 : 4))
+		cut_calls(walker, TT_SHORTEST_STACK, walker->shortest_key);
+	else if (count >= TT_SHORT_STACK && !scanned && !ring_is_below(3))
+		cut_calls(walker, TT_SHORT_STACK, walker->short_key);
+	if (is_known(walker->key))
+		return walker->key;
+	scanned = calls->values[TT_CALLS_STACK_POINTER];
+	size = walker->count * sizeof(__u64);
+	barrier_var(size);
+	if (size > sizeof(calls->words) || !ring_is_below(scanned ? 5 : 6))
+		return 0;
+	calls->record = *hit;
+	calls->record.kind = TT_RECORD_NATIVE_KEY;
+	calls->record.frame = walker->key;
+	calls->record.count = TT_CALLS_VALUES;
+	calls->record.attached = size;
+	/* Scanning is slow, and goes on until the rule has been taught. */
+	if (scanned && wants_waking) {
+		wants_waking = 0;
+		flag = BPF_RB_FORCE_WAKEUP;
+	}
+	if (bpf_ringbuf_output(&records, calls, __builtin_offsetof(struct calls, words) + size,
+			       flag))
+		return 0;
+	return make_known(walker->key);
+}
+
+/* Native frames alone would pass for the site of a hit whose Python frames found no room. */
+static __always_inline bool find_keys(struct walker *walker, struct pt_regs *registers,
+				      const struct tt_record *hit, __u64 keys[TT_KEYS])
+{
+	hash_python_stack(walker, hit);
+	keys[TT_PYTHON_KEY] = explain_python_key(walker, hit);
+	if (walker->key && !keys[TT_PYTHON_KEY])
+		return false;
+	keys[TT_NATIVE_KEY] =
+		hash_native_stack(walker, registers, hit) ? explain_native_key(walker, hit) : 0;
+	return keys[TT_PYTHON_KEY] || keys[TT_NATIVE_KEY];
+}
+
+/* @hit has room for TT_MAX_VALUES. */
+static __always_inline void add_stack_keys(struct pt_regs *registers, struct tt_record *hit)
+{
+	struct walker *walker = take_walker(hit->thread);
+	__u64 keys[TT_KEYS] = {}, count = hit->count;
+	bool found = walker && find_keys(walker, registers, hit, keys);
+
+	if (walker)
+		release_walker(walker);
+	barrier_var(count);
+	if (!found || count > TT_MAX_VALUES - TT_KEYS) {
+		__sync_fetch_and_add(&skipped_stacks, 1);
+		return;
+	}
+	__builtin_memcpy(hit->values + count, keys, sizeof(keys));
+	hit->count = count + TT_KEYS;
+	hit->unreadable |= TT_STACK_KEYS;
+}

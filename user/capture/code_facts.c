@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "capture/code_facts.h"
+
+#define WORD ((int32_t)sizeof(uint64_t))
+#define MAX_MARKED_BYTES (UINT64_C(4) << 30)
+
+size_t tt_code_facts_mark(struct tt_code_facts *facts, uint64_t start, uint64_t end)
+{
+	size_t marked = 0;
+
+	end = start + TT_MIN(end - start, MAX_MARKED_BYTES);
+	for (uint64_t at = start - start % TT_CODE_GRAIN; at < end; at += TT_CODE_GRAIN) {
+		uint8_t *byte = &facts->code[TT_CODE_BIT(at) / 8], bit = 1 << TT_CODE_BIT(at) % 8;
+
+		if (!(*byte & bit)) {
+			*byte |= bit;
+			marked++;
+		}
+	}
+	return marked;
+}
+
+/* How many words below the frame's end @place is; 0 if it is no such slot. */
+static int64_t depth_of(const struct tt_unwind_rule *rule, struct tt_location place)
+{
+	int64_t bytes = -(int64_t)place.offset;
+
+	if (place.base != TT_CALLERS_STACK)
+		bytes += (int64_t)rule->stack.offset + rule->stack_addend;
+	if (place.kind != TT_LOCATION_MEMORY || bytes <= 0 || bytes % WORD ||
+	    (place.base != TT_CALLERS_STACK && place.base != rule->stack.base))
+		return 0;
+	return bytes / WORD;
+}
+
+static unsigned int saved_frame_pointer(const struct tt_unwind_rule *rule)
+{
+	for (size_t i = 0; i < TT_KEPT_REGISTERS; i++) {
+		struct tt_location place = rule->kept[i];
+		int64_t depth = depth_of(rule, place);
+
+		if (tt_architecture.dwarf_kept[i] != tt_architecture.dwarf_frame_pointer)
+			continue;
+		if (place.kind == TT_LOCATION_SUM && place.base == tt_frame_word() && !place.offset)
+			return 0;
+		if (depth && depth < TT_FRAME_POINTER_LOST)
+			return depth;
+	}
+	return TT_FRAME_POINTER_LOST;
+}
+
+static union tt_frame_rule pack(const struct tt_unwind_rule *rule)
+{
+	int64_t bytes = (int64_t)rule->stack.offset + rule->stack_addend;
+	union tt_frame_rule packed = { 0 };
+
+	if (rule->origin == TT_NO_RULE || rule->origin == TT_RULE_OF_ROOT)
+		return (union tt_frame_rule){ .base = TT_FRAME_LAST };
+	if (rule->origin == TT_RULE_OF_SIGNAL || rule->stack.kind != TT_LOCATION_SUM ||
+	    bytes <= 0 || bytes % WORD || bytes / WORD > TT_MAX_FRAME_WORDS ||
+	    depth_of(rule, rule->instruction) != 1)
+		return packed;
+	if (rule->stack.base == tt_stack_word())
+		packed.base = TT_FRAME_FROM_STACK_POINTER;
+	else if (rule->stack.base == tt_frame_word())
+		packed.base = TT_FRAME_FROM_FRAME_POINTER;
+	packed.words = bytes / WORD;
+	packed.saved = saved_frame_pointer(rule);
+	return packed;
+}
+
+/* The newest rule comes first in its bucket, so those of past epochs are the ones that drop out. */
+void tt_code_facts_teach(struct tt_code_facts *facts, uint64_t salt, uint64_t address,
+			 const struct tt_unwind_rule *rule)
+{
+	uint64_t hash = tt_key_mix(salt, address);
+	union tt_frame_rule *bucket = facts->rules[TT_RULE_BUCKET(hash)], packed = pack(rule);
+	size_t way = 0;
+
+	packed.tag = TT_RULE_TAG(hash);
+	while (way < TT_RULE_WAYS - 1 && bucket[way].tag != packed.tag)
+		way++;
+	if (packed.base == TT_FRAME_UNKNOWN || bucket[way].word == packed.word)
+		return;
+	for (; way; way--)
+		__atomic_store_n(&bucket[way].word, bucket[way - 1].word, __ATOMIC_RELEASE);
+	__atomic_store_n(&bucket->word, packed.word, __ATOMIC_RELEASE);
+}

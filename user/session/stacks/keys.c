@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "session/stacks/keys.h"
+
+#include "base/hash.h"
+#include "capture/code_facts.h"
+
+/* More than the probes keep, so that a key is gone there before it is here. */
+#define MAX_EXPLAINED (TT_KNOWN_KEYS * 3 / 2)
+#define MAX_STACKS (1 << 16)
+#define WORD sizeof(uint64_t)
+
+/* Native frames stay addresses, since they are put on top of any number of Python stacks. */
+struct explained {
+	uint32_t python_stack;
+	uint16_t count;
+	bool to_python;
+	uint64_t epoch;
+	uint64_t addresses[];
+};
+
+static void mark_code(struct tt_stack_keys *keys, const struct tt_regions *regions)
+{
+	struct tt_code_facts *facts = tt_capture_code_facts(keys->capture);
+
+	tt_vector_each(region, &regions->files)
+		keys->code_bits += tt_code_facts_mark(facts, region->start, region->end);
+	tt_vector_each(region, &regions->others)
+		keys->code_bits += tt_code_facts_mark(facts, region->start, region->end);
+}
+
+void tt_stack_keys_note_code(struct tt_stack_keys *keys, uint32_t process)
+{
+	const struct tt_regions *regions = tt_map_find(&keys->unwinder->processes, process);
+	struct tt_code_facts *facts = tt_capture_code_facts(keys->capture);
+	uint64_t last_seen = 0;
+
+	if (!facts || !regions)
+		return;
+	/* The probes miss an unloading while they are out. */
+	tt_vector_each(region, &regions->gone)
+		last_seen = TT_MAX(last_seen, region->last_seen);
+	tt_capture_renew_epoch(keys->capture, process, last_seen);
+	mark_code(keys, regions);
+	if (keys->code_bits < 2 * keys->live_code_bits + TT_CODE_BITS / 16)
+		return;
+	/* Most of it is of processes that are gone, and makes data pass for code. */
+	memset(facts->code, 0, sizeof(facts->code));
+	keys->code_bits = 0;
+	tt_map_each(const struct tt_regions, live, &keys->unwinder->processes)
+		mark_code(keys, live);
+	keys->live_code_bits = keys->code_bits;
+}
+
+/* Where an address of @epoch is to be looked up. */
+static struct tt_snapshot moment_of(struct tt_stack_keys *keys, const struct tt_record *record,
+				    uint64_t epoch)
+{
+	struct tt_snapshot snapshot = { .time = record->time, .mapped.from = epoch };
+
+	tt_unwinder_refresh(keys->unwinder, record->process, epoch);
+	if (!tt_capture_epoch_lasts(keys->capture, record->process, epoch))
+		snapshot.mapped.until = record->time;
+	return snapshot;
+}
+
+/* As the table of frames fills, new stacks get shorter, so that a late leak still finds room. */
+static size_t depth_allowed(const struct tt_stack_keys *keys)
+{
+	size_t used = keys->python->frames->frames.by_number.count;
+
+	if (used < TT_MAX_TABLE_FRAMES / 2)
+		return TT_MAX_CALLS;
+	return used < TT_MAX_TABLE_FRAMES / 4 * 3 ? TT_SHORT_STACK : TT_SHORTEST_STACK;
+}
+
+static int remember(struct tt_stack_keys *keys, uint64_t key, const struct explained *head,
+		    const uint64_t *addresses)
+{
+	struct explained *kept = tt_map_find(&keys->explained, key);
+
+	if (!kept && tt_map_count(&keys->explained) == MAX_EXPLAINED)
+		kept = tt_map_oldest(&keys->explained);
+	if (kept && tt_map_key(kept) != key)
+		tt_capture_forget_key(keys->capture, tt_map_key(kept));
+	if (kept)
+		tt_map_remove(&keys->explained, kept);
+	kept = tt_map_obtain(&keys->explained, key, sizeof(*head) + head->count * WORD);
+	if (!kept)
+		return -ENOMEM;
+	*kept = *head;
+	for (size_t i = 0; i < head->count; i++)
+		kept->addresses[i] = addresses[i];
+	return 0;
+}
+
+static int explain_python(struct tt_stack_keys *keys, const struct tt_record *record)
+{
+	size_t count = record->attached / sizeof(struct tt_python_frame);
+	struct explained head = { 0 };
+
+	return tt_python_cache_intern(keys->python, (const void *)record->values,
+				      TT_MIN(count, depth_allowed(keys)), &head.python_stack)
+		       ?: remember(keys, record->frame, &head, NULL);
+}
+
+/* Unwinds on from the last of the @count @addresses. Returns how many there are then. */
+static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record *record,
+			     uint64_t addresses[TT_MAX_CALLS], size_t count)
+{
+	const __u64 *values = record->values, *words = values + TT_CALLS_VALUES;
+	struct tt_snapshot snapshot = moment_of(keys, record, values[TT_CALLS_EPOCH]);
+	const struct tt_regions *regions = tt_map_find(&keys->unwinder->processes, record->process);
+	uint64_t salt = tt_epoch_salt(record->process, values[TT_CALLS_EPOCH]);
+	uint64_t stack[TT_MAX_SCANNED_BYTES / WORD], read_at = regions ? regions->read_at : 0;
+	struct tt_native_stack native;
+
+	snapshot.size = values[TT_CALLS_SCANNED_BYTES];
+	memset(stack, 0, snapshot.size);
+	for (size_t i = count; i < record->attached / WORD; i++)
+		stack[words[i] >> TT_ADDRESS_BITS] = words[i] % (UINT64_C(1) << TT_ADDRESS_BITS);
+	snapshot.bytes = stack;
+	snapshot.in_call = --count;
+	snapshot.instruction = addresses[count] + snapshot.in_call;
+	snapshot.start = snapshot.stack_pointer = values[TT_CALLS_STACK_POINTER];
+	snapshot.frame_pointer = values[TT_CALLS_FRAME_POINTER];
+	tt_unwind(keys->unwinder, record->process, &snapshot, &native);
+	for (size_t i = 0; i < native.count && count < TT_MAX_CALLS; i++) {
+		const struct tt_native_frame *frame = &native.frames[i];
+
+		/* A function that was inlined, or has left by a jump, has no frame of its own. */
+		if (!frame->address ||
+		    (i && frame[-1].address && frame[-1].stack_start == frame->stack_start))
+			continue;
+		addresses[count++] = frame->address;
+		if (frame->rule)
+			tt_code_facts_teach(tt_capture_code_facts(keys->capture), salt,
+					    frame->address, frame->rule);
+		if (frame->stack_end == frame->stack_start)
+			break;
+	}
+	if (regions && regions->read_at != read_at)
+		tt_stack_keys_note_code(keys, record->process);
+	return count;
+}
+
+static int explain_native(struct tt_stack_keys *keys, const struct tt_record *record)
+{
+	struct explained head = { .count = record->values[TT_CALLS_COUNT],
+				  .to_python = record->values[TT_CALLS_TO_PYTHON],
+				  .epoch = record->values[TT_CALLS_EPOCH] };
+	uint64_t addresses[TT_MAX_CALLS];
+
+	memcpy(addresses, record->values + TT_CALLS_VALUES, head.count * WORD);
+	if (record->values[TT_CALLS_STACK_POINTER])
+		head.count = unwind_scanned(keys, record, addresses, head.count);
+	return remember(keys, record->frame, &head, addresses);
+}
+
+int tt_stack_keys_explain(struct tt_stack_keys *keys, const struct tt_record *record)
+{
+	return record->kind == TT_RECORD_PYTHON_KEY ? explain_python(keys, record)
+						    : explain_native(keys, record);
+}
+
+/*
+ * Under Python frames, the interpreter's own are left out, but for the one that has called the
+ * allocator: it tells Python's objects from a library's blocks. An extension may lie beyond them.
+ */
+static size_t name_frames(const struct tt_native_stack *native, bool has_python, bool to_python,
+			  struct tt_named_frame *named)
+{
+	bool in_allocator = true;
+	size_t count = 0;
+
+	for (size_t i = 0; i < native->count; i++) {
+		const struct tt_native_frame *frame = &native->frames[i];
+		bool interprets = i && has_python && frame->interpreter;
+
+		if (in_allocator || !interprets)
+			named[count++] = tt_name_native_frame(frame);
+		if (interprets && !to_python)
+			break;
+		if (interprets || (frame->module && frame->module != native->frames->module))
+			in_allocator = false;
+	}
+	return count;
+}
+
+static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit,
+			 const struct explained *calls, uint32_t *stack)
+{
+	struct tt_snapshot moment = moment_of(keys, hit, calls->epoch);
+	struct tt_named_frame named[TT_MAX_NATIVE_FRAMES];
+	struct tt_native_stack native;
+
+	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->addresses,
+			  TT_MIN(calls->count, depth_allowed(keys)), &native);
+	/* The probed function alone is no site. */
+	if (!*stack && native.count &&
+	    native.frames->address == native.frames[native.count - 1].address)
+		return 0;
+	return tt_frame_table_intern(keys->python->frames, named,
+				     name_frames(&native, *stack, calls->to_python, named), stack);
+}
+
+/* NULL for the key 0, and for one that has been forgotten and must be explained again. */
+static const struct explained *use(struct tt_stack_keys *keys, uint64_t key)
+{
+	struct explained *explained = key ? tt_map_find(&keys->explained, key) : NULL;
+
+	if (explained)
+		tt_map_renew(&keys->explained, explained);
+	else if (key)
+		tt_capture_forget_key(keys->capture, key);
+	return explained;
+}
+
+int tt_stack_keys_find(struct tt_stack_keys *keys, const struct tt_record *hit, uint32_t *stack)
+{
+	const __u64 *key = hit->values + hit->count - TT_KEYS;
+	const struct explained *python = use(keys, key[TT_PYTHON_KEY]);
+	const struct explained *native = use(keys, key[TT_NATIVE_KEY]);
+	uint64_t both;
+	uint32_t *known;
+	int result;
+
+	*stack = python ? python->python_stack : 0;
+	/* The copy of a code object may have found no room, unless it was the table that had none.
+	 */
+	if (python && !*stack && depth_allowed(keys) > TT_SHORTEST_STACK)
+		tt_capture_forget_key(keys->capture, key[TT_PYTHON_KEY]);
+	if (!native || (key[TT_PYTHON_KEY] && !*stack))
+		return 0;
+	both = tt_mix(key[TT_NATIVE_KEY], *stack);
+	known = tt_map_find(&keys->stacks, both);
+	if (known) {
+		tt_map_renew(&keys->stacks, known);
+		*stack = *known;
+		return 0;
+	}
+	result = intern_native(keys, hit, native, stack);
+	if (result)
+		return result;
+	if (tt_map_count(&keys->stacks) == MAX_STACKS)
+		tt_map_remove(&keys->stacks, tt_map_oldest(&keys->stacks));
+	known = tt_map_obtain(&keys->stacks, both, sizeof(*known));
+	if (!known)
+		return -ENOMEM;
+	*known = *stack = *stack ?: python ? python->python_stack : 0;
+	return 0;
+}
+
+void tt_stack_keys_clear(struct tt_stack_keys *keys)
+{
+	tt_map_clear(&keys->explained);
+	tt_map_clear(&keys->stacks);
+}
