@@ -21,6 +21,7 @@ struct tt_peek tt_peek_open(pid_t tid)
 	return (struct tt_peek){
 		.tid = tid,
 		.pagemap = open(tt_proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC),
+		.memory = open(tt_proc_path(tid, "mem").text, O_RDONLY | O_CLOEXEC),
 		.file = -1,
 	};
 }
@@ -28,8 +29,15 @@ struct tt_peek tt_peek_open(pid_t tid)
 void tt_peek_close(struct tt_peek *peek)
 {
 	tt_close(&peek->pagemap);
+	tt_close(&peek->memory);
 	tt_close(&peek->file);
 }
+
+enum pages {
+	MISSING,
+	THERE,
+	UNKNOWN
+};
 
 static bool is_there(uint64_t entry)
 {
@@ -37,7 +45,7 @@ static bool is_there(uint64_t entry)
 }
 
 /* How many of the bytes lie in pages that are all there, or all missing. */
-static size_t next_run(const struct tt_peek *peek, uint64_t address, size_t size, bool *there)
+static size_t next_run(const struct tt_peek *peek, uint64_t address, size_t size, enum pages *run)
 {
 	size_t page = getpagesize(), skipped = address % page, count = 1;
 	size_t wanted = TT_MIN((skipped + size + page - 1) / page, (size_t)MAX_PAGES);
@@ -46,19 +54,25 @@ static size_t next_run(const struct tt_peek *peek, uint64_t address, size_t size
 			    (off_t)(address / page * sizeof(*entries)));
 
 	/* The pagemap is also empty if the process is gone, which the read then tells. */
-	*there = got <= 0 || is_there(*entries);
+	*run = got <= 0 ? UNKNOWN : is_there(*entries) ? THERE : MISSING;
 	if (got <= 0)
 		return size;
-	while (count < got / sizeof(*entries) && is_there(entries[count]) == *there)
+	while (count < got / sizeof(*entries) && is_there(entries[count]) == is_there(*entries))
 		count++;
 	return TT_MIN(count * page - skipped, size);
 }
 
-/* The kernel refuses this for the memory of a device. */
-static size_t read_plainly(const struct tt_peek *peek, uint64_t address, void *into, size_t size)
+/*
+ * process_vm_readv() gives a forked process its own copy of each page that it shared. But only that
+ * call refuses the memory of a device, which a pagemap shows as missing.
+ */
+static size_t read_run(const struct tt_peek *peek, enum pages run, uint64_t address, void *into,
+		       size_t size)
 {
 	struct iovec local = { into, size }, remote = { (void *)address, size };
-	ssize_t done = process_vm_readv(peek->tid, &local, 1, &remote, 1, 0);
+	ssize_t done = run == THERE && peek->memory >= 0
+			       ? pread(peek->memory, into, size, (off_t)address)
+			       : process_vm_readv(peek->tid, &local, 1, &remote, 1, 0);
 
 	return done < 0 ? 0 : done;
 }
@@ -125,11 +139,12 @@ size_t tt_peek(struct tt_peek *peek, uint64_t address, void *into, size_t size)
 	size_t done = 0;
 
 	for (size_t copied = 1; copied && done < size; done += copied) {
-		bool there;
-		size_t length = next_run(peek, address + done, size - done, &there);
+		enum pages run;
+		size_t length = next_run(peek, address + done, size - done, &run);
+		char *rest = (char *)into + done;
 
-		copied = (there ? read_plainly(peek, address + done, (char *)into + done, length)
-				: read_missing(peek, address + done, (char *)into + done, length));
+		copied = run == MISSING ? read_missing(peek, address + done, rest, length)
+					: read_run(peek, run, address + done, rest, length);
 	}
 	return done;
 }
@@ -139,13 +154,13 @@ size_t tt_peek_resident(struct tt_peek *peek, uint64_t address, void *into, size
 	size_t done = 0;
 
 	for (size_t from = 0, length, copied; from < size; from += length) {
-		bool there;
+		enum pages run;
 
-		length = next_run(peek, address + from, size - from, &there);
-		if (!there)
+		length = next_run(peek, address + from, size - from, &run);
+		if (run == MISSING)
 			continue;
 		memset((char *)into + done, 0, from - done);
-		copied = read_plainly(peek, address + from, (char *)into + from, length);
+		copied = read_run(peek, run, address + from, (char *)into + from, length);
 		if (copied)
 			done = from + copied;
 		if (copied < length)

@@ -10,10 +10,10 @@
 
 #include "base/common.h"
 
-/* For the reads of one moment. Without a pagemap, they are plain reads. */
+/* For the reads of one moment. Where /proc refuses, they are plain reads. */
 struct tt_peek {
 	pid_t tid;
-	int pagemap;
+	int pagemap, memory;
 	/* The mapping in which a page was last missing, and its file if it has one. */
 	uint64_t start, end, offset;
 	int file;

@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "symbols/python_walk.h"
 #include "target/peek.h"
 
 #define PAGE ((size_t)4096)
 #define PAGES 6
+
+/* Of an entry of the pagemap. */
+#define PRESENT (1ULL << 63)
+#define EXCLUSIVE (1ULL << 56)
 
 Test(peek, pages_that_were_never_touched_read_as_zeros_and_stay_out)
 {
@@ -51,6 +57,26 @@ Test(peek, a_missing_page_is_read_from_its_file_and_stays_out)
 		cr_expect_eq(tt_peek_resident(&peek, (uintptr_t)all + page * PAGE, copy, 1),
 			     page == 1);
 	munmap(all, 4 * PAGE);
+}
+
+Test(peek, a_page_that_a_fork_has_shared_stays_shared)
+{
+	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pid_t child = (*page = 'a', fork());
+	uint64_t entry = 0;
+	struct tt_peek peek;
+	char byte = 0;
+
+	if (!child)
+		_exit(pause());
+	cr_assert_gt(child, 0);
+	peek = tt_peek_open(child);
+	cr_expect(tt_peek(&peek, (uintptr_t)page, &byte, 1) == 1 && byte == 'a');
+	cr_expect_eq(pread(peek.pagemap, &entry, 8, (off_t)((uintptr_t)page / PAGE * 8)), 8);
+	cr_expect_eq(entry & (PRESENT | EXCLUSIVE), PRESENT);
+	tt_peek_close(&peek);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
 }
 
 Test(peek, a_python_walk_that_goes_astray_brings_in_no_page)
