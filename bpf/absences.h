@@ -10,6 +10,8 @@
 #include "bpf/sample_stacks.h"
 #include "bpf/thread_times.h"
 
+#define FUTEX_PRIVATE 128
+
 #define PLACES 16
 #define NEW_PLACE_BURST 64
 
@@ -68,7 +70,7 @@ static __always_inline __u32 kind_of_sleep(const struct pt_regs *registers, __u6
 	else if (call != SYS_futex)
 		return flags;
 	*futex = arguments[0];
-	return flags | TT_ABSENCE_FUTEX;
+	return flags | TT_ABSENCE_FUTEX | (arguments[1] & FUTEX_PRIVATE ? 0 : TT_ABSENCE_SHARED);
 }
 
 /* One wrapper serves many callers, but seldom at one depth. Preemption is alike everywhere. */

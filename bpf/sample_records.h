@@ -35,6 +35,7 @@ enum tt_absence_flag {
 	TT_ABSENCE_COPIED = 1 << 5,  /* its stack was copied as it began */
 	TT_ABSENCE_SIGHTED = 1 << 6, /* a poll has found it in progress */
 	TT_ABSENCE_FOUND = 1 << 7,   /* its beginning was not seen */
+	TT_ABSENCE_SHARED = 1 << 8,  /* another process may end its wait on a futex */
 };
 
 /* The time from when a thread leaves a CPU until it is on one again. Its stack stands still. */

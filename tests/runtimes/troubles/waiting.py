@@ -66,13 +66,17 @@ def idle_waits(module, queues):
     }
 
 
-def fork(function, *arguments):
+def work(function, *arguments):
     """Two threads wait alike."""
-    if pid := os.fork():
-        return pid
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=function, args=arguments).start()
-    return function(*arguments)
+    function(*arguments)
+
+
+def fork(*wait):
+    worker = context.Process(target=work, args=wait, daemon=True)
+    worker.start()
+    return worker.pid
 
 
 pipe = os.pipe()

@@ -232,7 +232,7 @@ Test(frame_roles, a_wait_is_idleness_only_outside_a_request)
 	expect("poll@libc.so.6 handle@app.py uv_run@libuv.so.1", "other");
 	expect("_worker" LIB "concurrent/futures/thread.py", "idle");
 	expect("job@app.py _worker" LIB "concurrent/futures/thread.py", "other");
-	expect("wait" LIB "threading.py acquire" LIB "threading.py job@app.py", "other");
+	expect("wait" LIB "threading.py acquire" LIB "threading.py job@app.py", "idle");
 }
 
 struct kernel {

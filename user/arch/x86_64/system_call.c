@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The registers in which x86-64 passes a system call. */
 #include "arch/system_call.h"
 
 #include <asm/ptrace.h>

@@ -41,13 +41,13 @@ static const struct tt_frame *outermost_poll(const struct tt_thread_evidence *th
 	return poll;
 }
 
-/* On an event or a condition, or in a join. Unlike a queue, these bring no input. */
+/* On an event or a condition, or in a join. Unlike a queue or a semaphore, these bring no input. */
 static bool waits_for_a_thread(const struct tt_thread_evidence *thread)
 {
 	const struct tt_frame *poll = outermost_poll(thread);
 
 	return poll && thread->flags & TT_SAMPLE_FUTEX &&
-	       (strstr(poll->function, "wait") || strstr(poll->function, "join"));
+	       ((poll->python && strstr(poll->function, "wait")) || strstr(poll->function, "join"));
 }
 
 /* A call of the model may wait for its input, and a runtime for its compiler. This is neither. */
@@ -101,8 +101,7 @@ static bool is_being_served(const struct tt_report *report,
  */
 static bool waits_its_turn(const struct tt_report *report, const struct tt_thread_evidence *thread)
 {
-	/* Those of multiprocessing are the only locks that have no native function below them. */
-	bool shared = tt_stack_find_role(thread->stack, ROLE(LOCK))->python;
+	bool shared = thread->flags & TT_SAMPLE_SHARED;
 
 	/* The workers of a pool are ended one by one, so the one whose turn it was may be gone. */
 	if (thread->overtaken || (shared && thread->killed))

@@ -108,7 +108,8 @@ static int put_stretch(struct tt_thread_log *log, const struct tt_log_entry *ent
 		if (state == TT_STATE_BLOCKED || state == TT_STATE_GIL) {
 			item.since = log->since;
 			item.flags = (absence->flags & TT_ABSENCE_TIMED ? TT_SAMPLE_TIMED : 0) |
-				     (absence->flags & TT_ABSENCE_FUTEX ? TT_SAMPLE_FUTEX : 0);
+				     (absence->flags & TT_ABSENCE_FUTEX ? TT_SAMPLE_FUTEX : 0) |
+				     (absence->flags & TT_ABSENCE_SHARED ? TT_SAMPLE_SHARED : 0);
 		}
 		result = put_sample(log, entry, &log->place, item);
 	}

@@ -9,6 +9,7 @@
 #include "analysis/core/stacks.h"
 #include "base/pattern.h"
 #include "model/stack.h"
+#include "symbols/python_semaphore.h"
 
 /* The interpreter's functions that only pass a call on, and those that have no name. */
 static const char *const glue[] = { "+*",	    "Py*",	   "_Py*",	   "_TAIL_CALL_*",
@@ -205,6 +206,8 @@ int tt_merge(struct tt_symbolizer *symbolizer, pid_t pid, const struct tt_snapsh
 	    tt_frame_roles_create(symbolizer->python.catalog, symbolizer->ops, &symbolizer->roles))
 		return -ENOMEM;
 	tt_find_native_roles(symbolizer->roles, pid, snapshot, native, merge.roles);
+	if (count && native->count && !merge.roles[0].role)
+		merge.roles[0].role = tt_python_semaphore_role(pid, snapshot);
 	if (python && python->flags & TT_PYTHON_TORN) {
 		add_callees(&merge, 0, LEAF, &placed);
 	} else if (count) {
