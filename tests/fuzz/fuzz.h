@@ -28,7 +28,7 @@ static inline struct tt_plan_request request_for_fixtures(struct tt_catalog *cat
 	require(!result);
 	return (struct tt_plan_request){ .catalog = catalog,
 					 .pack = catalog->packs.items,
-					 .module = { "fixture.so" } };
+					 .module.file = "fixture.so" };
 }
 
 /* What the privileged process does with a plan that it has accepted. */

@@ -9,6 +9,8 @@
 
 #define TT_REGISTER_WORDS 21 /* of struct pt_regs */
 #define TT_KEPT_REGISTERS 6  /* that a call leaves as they were, besides the stack pointer */
+#define TT_FIRST_ARGUMENT_WORD 14
+#define TT_INDIRECT_RELOCATION 37 /* binds a slot to what a resolver picks for the processor */
 
 struct tt_architecture {
 	const char *name;

@@ -172,6 +172,7 @@ void tt_binary_close(struct tt_binary **binary)
 	tt_vector_clear(&closed->slots);
 	tt_vector_clear(&closed->pointers);
 	tt_vector_clear(&closed->loads);
+	tt_vector_clear(&closed->restartable);
 	tt_vector_clear(&closed->scanned_frames);
 	tt_map_clear(&closed->callees);
 	elf_end(closed->elf);

@@ -130,7 +130,7 @@ static void guess_runtimes(struct target *target)
 
 		tt_vector_each(mapping, &mappings)
 			wanted |= tt_pack_wants(catalog, pack,
-						&(struct tt_module_name){ mapping->file, false });
+						&(struct tt_module_name){ .file = mapping->file });
 		if (wanted && !pack->helper)
 			tt_doctor_join(names, sizeof(names), pack->name);
 	}

@@ -29,6 +29,23 @@ static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan
 								 reason, TT_GAP_FLAW });
 }
 
+/* The packs of the heap apply by what a file holds, and not by its name alone. */
+static void survey(struct dry_run *run, int file)
+{
+	tt_cleanup(tt_plan_clear) struct tt_plan plan = { 0 };
+	struct tt_plan_request request = run->request;
+	const struct tt_catalog *catalog = request.catalog;
+
+	request.pack = NULL;
+	request.surveys = request.module.searched = true;
+	if (!catalog->with_heap || tt_plan_in_sandbox(file, &request, &plan, run->error))
+		return;
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (catalog->packs.items[i].heap_only)
+			run->packs &= ~TT_PACK_BIT(i);
+	run->packs |= tt_plan_surveyed(&plan);
+}
+
 static int add_module(struct dry_run *run, const char *path, int file)
 {
 	struct tt_listed_file *module = tt_vector_add(&run->listing->modules);
@@ -46,6 +63,7 @@ static int add_module(struct dry_run *run, const char *path, int file)
 		if (!plan)
 			return tt_out_of_memory(run->error);
 		request->pack = &request->catalog->packs.items[i];
+		request->module.searched = request->pack->heap_only;
 		result = tt_plan_in_sandbox(file, request, plan, run->error);
 		if (result && leave_out(request, plan, run->error->message))
 			return tt_out_of_memory(run->error);
@@ -64,17 +82,19 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 	tt_vector_each(module, &run->listing->modules)
 		if (!strcmp(module->path, mapping->path))
 			return 0;
-	request->module = (struct tt_module_name){ mapping->file, mapping->executable };
+	request->module =
+		(struct tt_module_name){ .file = mapping->file, .executable = mapping->executable };
 	run->packs = tt_catalog_wanting(request->catalog, &request->module);
 	run->packs &= tt_catalog_runtimes(request->catalog, run->packs) | helpers;
-	if (!run->packs)
+	if (!run->packs && !request->catalog->with_heap)
 		return 0;
 	file = tt_mapping_open(pid, mapping);
 	if (file < 0)
 		return tt_fail(run->error, file, "cannot open %s in process %d: %s%s",
 			       mapping->path, pid, strerror(-file),
 			       geteuid() ? "; this needs root, so run it with sudo" : "");
-	return add_module(run, mapping->path, file);
+	survey(run, file);
+	return run->packs ? add_module(run, mapping->path, file) : 0;
 }
 
 int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog *catalog,
@@ -94,7 +114,8 @@ int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog 
 			pid);
 	tt_vector_each(mapping, &mappings)
 		packs |= tt_catalog_wanting(
-			catalog, &(struct tt_module_name){ mapping->file, mapping->executable });
+			catalog, &(struct tt_module_name){ .file = mapping->file,
+							   .executable = mapping->executable });
 	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, packs));
 	tt_vector_each(mapping, &mappings)
 		result = result ?: add_mapping(&run, pid, mapping, helpers);
@@ -120,5 +141,6 @@ int tt_dry_run_file(struct tt_plan_listing *listing, const struct tt_catalog *ca
 	module->file = strrchr(real, '/') + 1;
 	module->executable = !strstr(module->file, ".so");
 	run.packs = tt_catalog_wanting(catalog, module);
+	survey(&run, file);
 	return add_module(&run, path, file);
 }

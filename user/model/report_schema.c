@@ -230,6 +230,7 @@ FIELDS(quality,
 	{ "estimated_overhead_share", "The share of its time that the most affected process lost, "
 	  "such as 0.02.", COMPUTED(REAL, overhead_share), UNIT(COUNT), .flags = TT_HIGHEST },
 	VERDICT(took_stacks, "Whether the target paid for stacks."),
+	VERDICT(took_heap, "Whether it paid for `--heap`."),
 	VERDICT(ran_collector, "Whether it paid for the collector of kernel times."));
 #undef ROW
 

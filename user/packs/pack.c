@@ -14,6 +14,7 @@ static void clear_probe(struct tt_probe *probe)
 	tt_vector_clear(&probe->symbols);
 	tt_vector_clear(&probe->modules);
 	tt_vector_clear(&probe->unless);
+	tt_vector_clear(&probe->requires);
 	tt_vector_clear(&probe->python_files);
 	tt_vector_clear(&probe->locator.layouts);
 	tt_vector_clear(&probe->table.entries);
@@ -98,7 +99,9 @@ bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *pro
 		return false;
 	return tt_strings_match(patterns, module->file) ||
 	       matches_unbundled(patterns, module->file) ||
-	       (module->executable && tt_strings_match(patterns, "$exe"));
+	       (module->executable && tt_strings_match(patterns, "$exe")) ||
+	       (module->searched && tt_events[probe->spec.event].heap &&
+		tt_strings_match(patterns, "$any"));
 }
 
 bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
@@ -151,7 +154,7 @@ tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set run
 	for (size_t i = 0; i < catalog->packs.count; i++) {
 		if (catalog->with_heap && catalog->packs.items[i].heap_only)
 			helpers |= TT_PACK_BIT(i);
-		if (!(runtimes & TT_PACK_BIT(i)))
+		else if (!(runtimes & TT_PACK_BIT(i)))
 			continue;
 		helpers |= set_of(catalog, "exceptions") | set_of(catalog, "reloading");
 		tt_vector_each(name, &catalog->packs.items[i].uses)

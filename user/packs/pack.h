@@ -29,6 +29,7 @@ struct tt_locator {
 		TT_LOCATOR_CLASS,
 		TT_LOCATOR_STRING,
 		TT_LOCATOR_PAUSE, /* every function with a loop that spins; only for a role */
+		TT_LOCATOR_TEXT,  /* no function, but a sign of some */
 	} kind;
 	bool subclasses;
 	TT_VECTOR(struct tt_layout) layouts;
@@ -54,11 +55,12 @@ struct tt_name_table {
 };
 
 struct tt_probe {
-	tt_strings symbols; /* patterns */
-	tt_strings modules; /* if empty, the pack's */
-	tt_strings unless;  /* it is not wanted in a file that has one of these functions */
-	const char *name;   /* with "$1" for a star; NULL for the symbol, or if the name is read */
-	const char *group;  /* alternatives: one of a group must be found */
+	tt_strings symbols;  /* patterns */
+	tt_strings modules;  /* if empty, the pack's */
+	tt_strings unless;   /* it is not wanted in a file that has one of these functions */
+	tt_strings requires; /* nor in one that has none of these, if there are any */
+	const char *name;    /* with "$1" for a star; NULL for the symbol, or if the name is read */
+	const char *group;   /* alternatives: one of a group must be found */
 	const char *unprobed_file; /* if set, why its modules hide ops; it then seeks no function */
 	struct tt_spelling spelling;
 	struct tt_locator locator;
@@ -98,6 +100,7 @@ struct tt_caveat {
 
 struct tt_pack {
 	const char *name;
+	const char *remedy; /* for its heap, when that keeps freed memory; or NULL */
 	tt_strings modules;
 	tt_strings uses;
 	tt_strings detect; /* the pack applies to a main program that has one of these functions */
@@ -109,7 +112,8 @@ struct tt_pack {
 	bool complete;	    /* it names all the allocators of its runtime */
 	bool ends_at_jumps; /* its calls are not followed through a pointer */
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
-	bool heap_only;	    /* a helper whose probes all need --heap, and which any process gets */
+	bool has_heap;	    /* some of its probes need --heap */
+	bool heap_only;	    /* all do, which makes it a helper that any process gets */
 	uint32_t first_probe, probe_count;
 };
 
@@ -137,6 +141,7 @@ void tt_catalog_clear(struct tt_catalog *catalog);
 struct tt_module_name {
 	const char *file; /* without its folder */
 	bool executable;  /* the main program, which "$exe" stands for */
+	bool searched;	  /* for allocators, so that "$any" stands for it */
 };
 
 /* It needs --heap, which was not given. */

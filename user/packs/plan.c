@@ -20,3 +20,12 @@ void tt_plan_listing_clear(struct tt_plan_listing *listing)
 	}
 	tt_vector_clear(&listing->modules);
 }
+
+tt_pack_set tt_plan_surveyed(const struct tt_plan *plan)
+{
+	tt_pack_set packs = 0;
+
+	tt_vector_each(entry, &plan->entries)
+		packs |= TT_PACK_BIT(entry->key % TT_MAX_PACKS);
+	return packs;
+}

@@ -89,7 +89,7 @@ static void check_exits(const struct fixture *fixture, const struct run *run,
 
 static void check_call(const struct fixture *fixture, const struct run *run, bool results)
 {
-	struct tt_site_needs needs = { results ? 3 : 0, true, results, false };
+	struct tt_site_needs needs = { results ? 3 : 0, true, results, false, false };
 	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites;
 	const struct step *entry = NULL;
 	struct tt_error error;

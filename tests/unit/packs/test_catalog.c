@@ -102,7 +102,8 @@ Test(catalog, a_file_that_is_no_pack_is_named_with_the_cause)
 
 Test(catalog, a_probes_modules_take_the_place_of_its_packs)
 {
-	const struct tt_module_name library = { "librt.so", false }, program = { "server", true },
+	const struct tt_module_name library = { .file = "librt.so" },
+				    program = { .file = "server", .executable = true },
 				    stranger = { "server", false };
 
 	add_pack(&catalog, PACK_OF(OP ", {'symbol': 'run', 'event': 'op', 'modules': '$exe'}"));
@@ -116,7 +117,7 @@ Test(catalog, a_probes_modules_take_the_place_of_its_packs)
 static bool wants(const char *file)
 {
 	return tt_pack_wants(&catalog, catalog.packs.items,
-			     &(struct tt_module_name){ file, false });
+			     &(struct tt_module_name){ .file = file });
 }
 
 Test(catalog, a_library_that_a_wheel_has_renamed_is_wanted)

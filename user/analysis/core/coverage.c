@@ -129,8 +129,8 @@ int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spe
 	     status == TT_PROBE_STATUS_UNTIMED) &&
 	    add_gap(process, (struct tt_gap){ known, status, reason }))
 		return -ENOMEM;
-	if (status == TT_PROBE_STATUS_PROBED && tt_heap_coverage_add(process, known))
-		return -ENOMEM;
+	if (status == TT_PROBE_STATUS_PROBED)
+		tt_heap_coverage_add(process, known, reason);
 	change.flawed = *flaws;
 	return tt_reducers_run(probed, process, &change);
 }

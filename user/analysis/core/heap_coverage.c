@@ -1,34 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/heap_coverage.h"
 
-#include <stdio.h>
-
 #define NOT_ASKED "the heap is traced only with --heap"
-#define NO_ALLOCATOR "no allocator that a pack names was found; describe it in one, with --pack"
+#define NO_ALLOCATOR                                                                            \
+	"the allocator is not known, as in a static program without symbols; run a build that " \
+	"has them, or name its functions in a pack"
 
-static bool is_listed(const char *list, const char *name)
+static struct tt_allocator_use *use_of(struct tt_heap_coverage *heap, uint16_t pack)
 {
-	size_t length = strlen(name);
-
-	for (; list; list = strstr(list, ", "), list = list ? list + 2 : NULL)
-		if (!strncmp(list, name, length) && (!list[length] || list[length] == ','))
-			return true;
-	return false;
+	for (size_t i = 0; i < heap->allocator_count; i++)
+		if (heap->allocators[i].pack == pack)
+			return &heap->allocators[i];
+	return NULL;
 }
 
-int tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known)
+void tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known,
+			  const char *remedy)
 {
 	struct tt_heap_coverage *heap = &process->coverage.heap;
-	char names[256];
 
 	heap->frees |= known->spec.event == TT_EVENT_HEAP_FREE;
-	if (known->spec.event != TT_EVENT_HEAP_ALLOC ||
-	    is_listed(heap->allocators, known->spec.space))
-		return 0;
-	snprintf(names, sizeof(names), "%s%s%s", heap->allocators ?: "",
-		 heap->allocators ? ", " : "", known->spec.space);
-	heap->allocators = tt_stream_keep_text(process->analysis, names, SIZE_MAX);
-	return heap->allocators ? 0 : -ENOMEM;
+	if (known->spec.event == TT_EVENT_HEAP_ALLOC && !use_of(heap, known->spec.pack) &&
+	    heap->allocator_count < TT_MAX_ALLOCATORS)
+		heap->allocators[heap->allocator_count++] =
+			(struct tt_allocator_use){ known->spec.space, remedy,
+						   .pack = known->spec.pack };
+}
+
+void tt_heap_coverage_note_use(struct tt_process *process, const struct tt_known_spec *known,
+			       uint64_t bytes)
+{
+	struct tt_heap_coverage *heap = &process->coverage.heap;
+	struct tt_allocator_use *use = use_of(heap, known->spec.pack), moved;
+
+	if (!use)
+		return;
+	use->calls++;
+	use->bytes += bytes;
+	for (; use > heap->allocators && (!use[-1].calls || use[-1].bytes < use->bytes); use--) {
+		moved = use[-1];
+		use[-1] = *use;
+		*use = moved;
+	}
+}
+
+const char *tt_heap_allocators(const struct tt_process *process, struct tt_report *report)
+{
+	const struct tt_heap_coverage *heap = &process->coverage.heap;
+	char names[TT_MAX_ALLOCATORS * (TT_MAX_LABEL + 2)] = "", *end = names;
+
+	for (size_t i = 0; i < heap->allocator_count; i++)
+		if (heap->allocators[i].calls || !heap->allocators[0].calls)
+			end = stpcpy(stpcpy(end, i ? ", " : ""), heap->allocators[i].name);
+	return tt_report_string(report, names);
+}
+
+const char *tt_heap_remedy(const struct tt_process *process, struct tt_report *report)
+{
+	return tt_report_string(report, process->coverage.heap.allocators[0].remedy ?: "");
 }
 
 void tt_heap_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
@@ -42,17 +71,23 @@ struct tt_coverage tt_heap_coverage_of(const struct tt_process *process)
 {
 	const struct tt_heap_coverage *heap = &process->coverage.heap;
 	const struct tt_analysis *analysis = process->analysis;
-	struct tt_coverage coverage = heap->worst;
+	struct tt_coverage coverage = { TT_EXACT };
 	struct tt_coverage paused = tt_levels_coverage(&analysis->levels, TT_FIELD_FREES);
+	const char *flaw = NULL;
 
 	if (!analysis->definitions.with_heap)
 		return (struct tt_coverage){ TT_UNAVAILABLE, NOT_ASKED };
 	tt_vector_each(gap, &process->coverage.gaps)
-		if (gap->known->fields & TT_HEAP_FIELD)
-			tt_domain_lower(&coverage, TT_PARTIAL, gap->reason);
-	/* Where frees are not seen, every block would look live. */
-	if (!heap->allocators || !heap->frees)
-		return (struct tt_coverage){ TT_UNAVAILABLE, coverage.reason ?: NO_ALLOCATOR };
+		if (gap->known->spec.event == TT_EVENT_OTHER_HEAP ||
+		    (gap->known->fields & TT_HEAP_FIELD && !flaw))
+			flaw = gap->reason;
+	/* Without frees every block would look live, and a heap may be empty for what is unseen. */
+	if (!heap->allocator_count || !heap->frees || (flaw && !heap->allocators[0].calls))
+		return (struct tt_coverage){ TT_UNAVAILABLE,
+					     flaw ?: heap->worst.reason ?: NO_ALLOCATOR };
+	if (flaw)
+		coverage = (struct tt_coverage){ TT_PARTIAL, flaw };
+	tt_domain_lower(&coverage, heap->worst.status, heap->worst.reason);
 	tt_domain_lower(&coverage, paused.status, paused.reason);
 	if (analysis->losses)
 		tt_domain_lower(&coverage, TT_PARTIAL, TT_LOSSES);
@@ -64,6 +99,7 @@ void tt_heap_coverage_report(const struct tt_analysis *analysis, struct tt_repor
 	struct tt_coverage all = { TT_EXACT };
 	bool seen = false;
 
+	report->quality.took_heap = analysis->definitions.with_heap;
 	tt_map_each(const struct tt_process, process, &analysis->processes) {
 		struct tt_coverage one = tt_heap_coverage_of(process);
 

@@ -10,8 +10,20 @@ static inline bool tt_fields_have_heap(uint32_t fields)
 	return fields & TT_HEAP_FIELD || (fields & TT_ALL_FIELDS) == TT_ALL_FIELDS;
 }
 
-/* A function of @known has been probed. */
-int tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known);
+/* A function of @known has been probed. @remedy is its pack's, or "". */
+void tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known,
+			  const char *remedy);
+
+/* It has handed out a block. */
+void tt_heap_coverage_note_use(struct tt_process *process, const struct tt_known_spec *known,
+			       uint64_t bytes);
+
+/*
+ * The packs of the allocators that were called, most bytes first, or else of all that are probed.
+ * The remedy is that of the first. Both are strings of @report, and may be "".
+ */
+const char *tt_heap_allocators(const struct tt_process *process, struct tt_report *report);
+const char *tt_heap_remedy(const struct tt_process *process, struct tt_report *report);
 
 /* tt_coverage_lower() comes here. */
 void tt_heap_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,

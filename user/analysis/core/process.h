@@ -14,10 +14,17 @@ struct tt_gap {
 	const char *reason;
 };
 
+#define TT_MAX_ALLOCATORS 8 /* of one process; more are probed, and go unnamed */
+
 /* See heap_coverage.h. */
 struct tt_heap_coverage {
-	const char *allocators; /* their packs' names; NULL until one is probed */
-	bool frees;		/* some are probed */
+	struct tt_allocator_use {
+		const char *name, *remedy;
+		uint64_t calls, bytes;
+		uint16_t pack;
+	} allocators[TT_MAX_ALLOCATORS];
+	size_t allocator_count;
+	bool frees; /* some are probed */
 	struct tt_coverage worst;
 	uint64_t missed_until; /* the end of its last blind interval */
 };

@@ -43,8 +43,10 @@ static int resolve_slot(struct tt_binary *binary, uint64_t address, struct tt_ca
 	if (tt_read_slots(binary))
 		return -ENOMEM;
 	slot = tt_pointer_at(&binary->slots, address);
-	if (!slot)
+	if (!slot) {
+		callee->unnamed_slot = address;
 		return 0;
+	}
 	callee->slot = address;
 	callee->name = slot->symbol;
 	callee->kind = kind_of(slot->symbol);
@@ -121,4 +123,14 @@ int tt_find_callee(struct tt_binary *binary, const struct tt_instruction *instru
 		return -ENOMEM;
 	*known = *callee;
 	return 0;
+}
+
+bool tt_callee_is_memset(const struct tt_binary *binary, const struct tt_callee *callee)
+{
+	uint64_t resolver;
+
+	if (callee->name)
+		return !strcmp(callee->name, "memset");
+	resolver = callee->unnamed_slot ? tt_resolver_of_slot(binary, callee->unnamed_slot) : 0;
+	return resolver && resolver == tt_binary_find_object(binary, "memset");
 }

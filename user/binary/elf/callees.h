@@ -13,12 +13,16 @@ enum tt_callee_kind {
 };
 
 struct tt_callee {
-	uint64_t address;  /* 0 unless it is in this file */
-	const char *name;  /* if the dynamic linker binds it by one */
-	uint64_t slot;	   /* in which it does so */
-	uint64_t stub_end; /* 0 unless the instruction's target is a stub */
+	uint64_t address;      /* 0 unless it is in this file */
+	const char *name;      /* if the dynamic linker binds it by one */
+	uint64_t slot;	       /* in which it does so */
+	uint64_t unnamed_slot; /* or one that no name binds */
+	uint64_t stub_end;     /* 0 unless the instruction's target is a stub */
 	enum tt_callee_kind kind;
 };
 
 int tt_find_callee(struct tt_binary *binary, const struct tt_instruction *instruction,
 		   struct tt_callee *callee);
+
+/* Whether it is `memset`, in which `calloc` may end, and which returns its first argument. */
+bool tt_callee_is_memset(const struct tt_binary *binary, const struct tt_callee *callee);

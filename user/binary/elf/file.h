@@ -75,10 +75,11 @@ struct tt_binary {
 	struct tt_symbol_table dynamic_symbols, all_symbols;
 
 	/* The rest is filled in when first needed. */
-	bool has_extents, has_slots, has_pointers, has_frames, has_loads;
+	bool has_extents, has_slots, has_pointers, has_frames, has_loads, has_restartable;
 	TT_VECTOR(struct tt_extent) extents;
 	tt_pointers slots, pointers;
 	TT_VECTOR(struct tt_address_load) loads;
+	TT_VECTOR(struct tt_range) restartable;
 	struct tt_map callees;
 	const struct tt_frame_entry *frames;
 	size_t frame_count;

@@ -100,6 +100,20 @@ int tt_read_slots(struct tt_binary *binary)
 	return read_once(binary, &binary->slots, &binary->has_slots);
 }
 
+uint64_t tt_resolver_of_slot(const struct tt_binary *binary, uint64_t slot)
+{
+	tt_vector_each(section, &binary->sections) {
+		size_t count;
+		const Elf64_Rela *entries = tt_section_array(section, sizeof(*entries), &count);
+
+		for (size_t i = 0; section->header.sh_type == SHT_RELA && i < count; i++)
+			if (entries[i].r_offset == slot &&
+			    ELF64_R_TYPE(entries[i].r_info) == TT_INDIRECT_RELOCATION)
+				return entries[i].r_addend;
+	}
+	return 0;
+}
+
 const struct tt_pointer *tt_pointer_at(const tt_pointers *pointers, uint64_t address)
 {
 	const struct tt_pointer wanted = { .address = address };

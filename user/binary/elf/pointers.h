@@ -11,4 +11,7 @@
 int tt_read_pointers(struct tt_binary *binary);
 int tt_read_slots(struct tt_binary *binary);
 
+/* The resolver that fills in the slot of one of the file's own indirect functions, or 0. */
+uint64_t tt_resolver_of_slot(const struct tt_binary *binary, uint64_t slot);
+
 const struct tt_pointer *tt_pointer_at(const tt_pointers *pointers, uint64_t address);

@@ -24,7 +24,7 @@ enum mark {
 
 struct growth {
 	struct tt_graph *graph;
-	bool results;
+	enum tt_results results;
 	struct growth *gates; /* that this step has opened; NULL if it may open none */
 	uint32_t nodes[MAX_GROWTH];
 	size_t count;
@@ -117,7 +117,7 @@ static bool may_follow_exit(const struct growth *growth, uint32_t index)
 	    node->instruction.reference != TT_REFERENCE_CODE)
 		return false;
 	effects = tt_graph_effects(growth->graph, index);
-	return effects.brief && !(growth->results && effects.store);
+	return effects.brief && !(growth->results == TT_RESULTS_MEMORY && effects.store);
 }
 
 static bool remember(struct growth *growth, uint32_t node)
@@ -324,7 +324,8 @@ static void undo(const struct growth *growth)
 		mark_all(growth->gates, OUTSIDE);
 }
 
-static void try_to_replace(struct tt_graph *graph, uint32_t exit, bool results, bool with_gates)
+static void try_to_replace(struct tt_graph *graph, uint32_t exit, enum tt_results results,
+			   bool with_gates)
 {
 	struct growth growth = { .graph = graph, .results = results };
 	struct growth touched = growth, gates = growth;
@@ -354,7 +355,7 @@ static bool may_lack_edges(const struct tt_graph *graph)
 	return false;
 }
 
-void tt_choose_exits(struct tt_graph *graph, uint32_t entry, bool results)
+void tt_choose_exits(struct tt_graph *graph, uint32_t entry, enum tt_results results)
 {
 	for (uint32_t i = graph->entry; i <= entry; i++)
 		tt_graph_node(graph, i)->mark = BARRED;

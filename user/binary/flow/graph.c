@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "binary/flow/restartable.h"
+
 #define MAX_PARTS 48
 #define MAX_NODES 200000
 #define MAX_EDGES 1000000
@@ -30,8 +32,13 @@ static struct tt_bytes code_from(const struct tt_code_part *part, uint64_t addre
 
 struct tt_effects tt_graph_effects(const struct tt_graph *graph, uint32_t node)
 {
-	return tt_decode_effects(code_from(tt_part_of(graph, node),
-					   tt_graph_node(graph, node)->instruction.address));
+	uint64_t address = tt_graph_node(graph, node)->instruction.address;
+	struct tt_effects effects = tt_decode_effects(code_from(tt_part_of(graph, node), address));
+
+	/* No site lies in such a sequence, and none moves across one, since it may run again. */
+	if (tt_is_restartable(graph->binary, address))
+		effects.probeable = effects.emulated = effects.brief = false;
+	return effects;
 }
 
 static int find_code(const struct tt_graph *graph, struct tt_code_part *part)
@@ -318,7 +325,7 @@ int tt_graph_start(struct tt_graph *graph, uint64_t address)
 	int result;
 
 	if (tt_vector_reserve(&graph->nodes, TYPICAL_NODES) ||
-	    tt_vector_reserve(&graph->edges, TYPICAL_NODES))
+	    tt_vector_reserve(&graph->edges, TYPICAL_NODES) || tt_read_restartable(graph->binary))
 		return -ENOMEM;
 	result = tt_graph_find_bounds(graph, address, &part);
 	if (result == -ENOENT)

@@ -8,6 +8,7 @@
 #include "binary/flow/jump_slice.h"
 
 #define MAX_ENTRY_SLIDE 32
+#define MAX_FORWARDS 8
 
 static struct tt_site site_at(const struct tt_graph *graph, uint32_t node, uint32_t depth)
 {
@@ -120,7 +121,7 @@ static uint32_t choose_entry(const struct tt_graph *graph, const struct tt_site_
 	return chosen;
 }
 
-static int add_exit(struct tt_graph *graph, uint32_t index, bool results,
+static int add_exit(struct tt_graph *graph, uint32_t index, enum tt_results results,
 		    struct tt_function_sites *sites)
 {
 	const struct tt_node *node = tt_graph_node(graph, index);
@@ -141,13 +142,17 @@ static int add_exit(struct tt_graph *graph, uint32_t index, bool results,
 					     "is an exit that the kernel cannot probe");
 	if (node->leaves && tt_find_callee(graph->binary, &node->instruction, &callee))
 		return -ENOMEM;
-	exit.import = callee.name;
-	if (node->leaves)
+	if (results == TT_RESULTS_VALUE && tt_callee_is_memset(graph->binary, &callee)) {
+		exit.site.result = TT_FIRST_ARGUMENT_WORD + 1;
+		exit.leaves = false;
+	}
+	exit.import = exit.leaves ? callee.name : NULL;
+	if (exit.leaves)
 		exit.jump = tt_describe_jump(graph, index, callee.slot);
 	return tt_vector_push(&sites->exits, exit);
 }
 
-static int find_exits(struct tt_graph *graph, uint32_t entry, bool results,
+static int find_exits(struct tt_graph *graph, uint32_t entry, enum tt_results results,
 		      struct tt_function_sites *sites)
 {
 	if (sites->no_exits.message[0])
@@ -161,6 +166,13 @@ static int find_exits(struct tt_graph *graph, uint32_t entry, bool results,
 	else if (!sites->exits.count)
 		tt_error_set(&sites->no_exits, "the function never returns");
 	return 0;
+}
+
+static enum tt_results results_of(const struct tt_site_needs *needs)
+{
+	if (!needs->results)
+		return TT_RESULTS_NONE;
+	return needs->result_only ? TT_RESULTS_VALUE : TT_RESULTS_MEMORY;
 }
 
 int tt_find_sites(struct tt_binary *binary, uint64_t address, const struct tt_site_needs *needs,
@@ -191,7 +203,7 @@ int tt_find_sites(struct tt_binary *binary, uint64_t address, const struct tt_si
 			       address);
 	if (!needs->exits) {
 		sites->no_exits.message[0] = '\0';
-	} else if (find_exits(&graph, entry, needs->results, sites)) {
+	} else if (find_exits(&graph, entry, results_of(needs), sites)) {
 		tt_function_sites_clear(sites);
 		return tt_out_of_memory(error);
 	}
@@ -223,6 +235,43 @@ int tt_find_tail_callee(struct tt_binary *binary, uint64_t address, uint64_t *ca
 	if (found == TT_NONE)
 		return -ENOENT;
 	*callee = tt_graph_node(&graph, found)->instruction.address;
+	return 0;
+}
+
+static bool does_nothing(struct tt_bytes code, const struct tt_instruction *instruction)
+{
+	struct tt_effects effects = tt_decode_effects(code);
+
+	return instruction->flow == TT_FLOW_NEXT && effects.probeable &&
+	       !effects.written_registers && !effects.store;
+}
+
+int tt_skip_forwarders(struct tt_binary *binary, uint64_t *address)
+{
+	uint64_t next = *address;
+
+	for (int i = 0; i < MAX_FORWARDS; i++) {
+		struct tt_bytes code = tt_binary_bytes(binary, next, PF_X);
+		struct tt_instruction instruction;
+		struct tt_unwind_record record;
+		struct tt_callee callee;
+		int result;
+
+		if (!tt_decode(code, next, &instruction))
+			break;
+		/* As the mark of an indirect branch's target does. */
+		if (next == *address && does_nothing(code, &instruction)) {
+			next += instruction.length;
+			continue;
+		}
+		if (instruction.flow != TT_FLOW_JUMP)
+			break;
+		result = tt_find_callee(binary, &instruction, &callee)
+				 ?: tt_unwind_find(binary, callee.address, &record);
+		if (result || record.range.start != callee.address)
+			return result == -ENOMEM ? result : 0;
+		*address = next = callee.address;
+	}
 	return 0;
 }
 

@@ -31,8 +31,10 @@ struct tt_exit {
 struct tt_site_needs {
 	uint32_t arguments; /* bit N: argument N must be readable at the entry */
 	bool exits;
-	bool results; /* the return value, and memory as the caller will see it, at each exit */
-	bool callers; /* a stack may be taken, which has no register but the two pointers */
+	bool results;	  /* the return value, and memory as the caller will see it, at each exit */
+	bool callers;	  /* a stack may be taken, which has no register but the two pointers */
+	bool result_only; /* of the results, no memory is read, so a call may store after its exit
+			   */
 };
 
 /*
@@ -54,5 +56,11 @@ int tt_find_sites(struct tt_binary *binary, uint64_t address, const struct tt_si
  * Fails with -ENOENT unless there is exactly one.
  */
 int tt_find_tail_callee(struct tt_binary *binary, uint64_t address, uint64_t *callee);
+
+/*
+ * Moves @address on to the function of this file that it stands for, if all that the code there
+ * does is jump to one.
+ */
+int tt_skip_forwarders(struct tt_binary *binary, uint64_t *address);
 
 void tt_function_sites_clear(struct tt_function_sites *sites);

@@ -40,6 +40,9 @@ static error_t parse_probe_option(int key, char *argument, struct argp_state *st
 	case KEY_OPS:
 		options->ops = parse_ops(state, argument);
 		return 0;
+	case KEY_HEAP:
+		options->catalog.with_heap = true;
+		return 0;
 	case KEY_PACK:
 		tt_option_need_memory(state, !tt_vector_push(&options->packs, argument));
 		return 0;
@@ -53,6 +56,8 @@ static const struct argp_option probe_options[] = {
 	{ "ops", KEY_OPS, "WHICH", 0,
 	  "none, compute (the default) or all; compute leaves out the ops that only touch metadata",
 	  0 },
+	{ "heap", KEY_HEAP, NULL, 0,
+	  "Find the lines behind growth outside tensors: probe malloc, free and mappings", 0 },
 	{ "pack", KEY_PACK, "FILE", 0, "Load a probe pack; may be repeated", 0 },
 	{ 0 },
 };
@@ -138,7 +143,7 @@ static void check_sample_only(struct argp_state *state, const struct tt_trace_op
 	if (session->flags & TT_SESSION_STACKS)
 		argp_error(state, "--sample-only does not go with --stacks, which is for the hits "
 				  "of probes; samples have their stacks without it");
-	if (session->flags & TT_SESSION_HEAP)
+	if (options->probes.catalog.with_heap)
 		argp_error(state, "--sample-only does not go with --heap, which probes malloc; the "
 				  "kinds of resident memory are shown without it");
 	if (session->ring_size)
@@ -201,7 +206,7 @@ static void complete(struct tt_trace_options *options)
 	session->ops = options->probes.ops;
 	session->flags |= TT_SESSION_PREPARE_PROCESS;
 	session->warn = warn;
-	options->probes.catalog.with_heap = session->flags & TT_SESSION_HEAP;
+	session->flags |= options->probes.catalog.with_heap ? TT_SESSION_HEAP : 0;
 }
 
 static error_t parse_trace_option(int key, char *argument, struct argp_state *state)
@@ -231,9 +236,6 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 		return 0;
 	case KEY_NO_CHILDREN:
 		options->session.flags |= TT_SESSION_NO_CHILDREN;
-		return 0;
-	case KEY_HEAP:
-		options->session.flags |= TT_SESSION_HEAP;
 		return 0;
 	case KEY_STACKS:
 		options->session.flags |= TT_SESSION_STACKS;
@@ -278,8 +280,6 @@ static const struct argp_option trace_options[] = {
 	  "Sample each thread's stack this many times a second, at most 1000; the default is 99, "
 	  "and none takes no samples",
 	  0 },
-	{ "heap", KEY_HEAP, NULL, 0,
-	  "Find the lines behind growth outside tensors: probe malloc, free and mappings", 0 },
 	{ "sample-only", KEY_SAMPLE_ONLY, NULL, 0,
 	  "Place no probe: see where the time goes, at almost no cost, and count nothing", 0 },
 	{ "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,

@@ -271,12 +271,15 @@ static void need_exits_of_nested_frees(struct tt_probe *probes, size_t count)
 				probes[i].needs_exit = true;
 }
 
-static bool is_heap_only(const struct tt_catalog *catalog, const struct tt_pack *pack)
+static void note_heap_probes(const struct tt_catalog *catalog, struct tt_pack *pack)
 {
+	size_t count = 0;
+
 	for (size_t i = 0; i < pack->probe_count; i++)
-		if (!tt_events[catalog->probes.items[pack->first_probe + i].spec.event].heap)
-			return false;
-	return pack->probe_count;
+		count += tt_events[catalog->probes.items[pack->first_probe + i].spec.event].heap;
+	pack->has_heap = count;
+	pack->heap_only = count && count == pack->probe_count;
+	pack->helper |= pack->heap_only;
 }
 
 int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
@@ -287,8 +290,7 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 	struct tt_scope defaults[TT_MAX_PACK_FILES];
 	int result = tt_reader_define(&in.reader) ?: read_file(&in, document, defaults);
 
-	in.pack.heap_only = is_heap_only(catalog, &in.pack);
-	in.pack.helper |= in.pack.heap_only;
+	note_heap_probes(catalog, &in.pack);
 	if (!result && tt_vector_push(&catalog->packs, in.pack))
 		result = tt_out_of_memory(document->error);
 	if (result) {

@@ -35,7 +35,7 @@ static cJSON *member(const struct probe_reader *in, const char *key)
 
 static const char *locator_key(const struct probe_reader *in)
 {
-	static const char *const keys[] = { "usdt", "class", "refers_to", "symbol" };
+	static const char *const keys[] = { "usdt", "class", "refers_to", "contains", "symbol" };
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(keys); i++)
 		if (member(in, keys[i]))
@@ -141,6 +141,11 @@ static int read_locator(const struct probe_reader *in)
 	in->probe->usdt = member(in, "usdt");
 	if (member(in, "refers_to"))
 		locator->kind = TT_LOCATOR_STRING;
+	if (member(in, "contains") && in->probe->spec.event != TT_EVENT_OTHER_HEAP)
+		return fail(in, "contains",
+			    "\"contains\" finds no function, so it serves only an \"other_heap\"");
+	if (member(in, "contains"))
+		locator->kind = TT_LOCATOR_TEXT;
 	if (!member(in, "class"))
 		return 0;
 	locator->kind = TT_LOCATOR_CLASS;
@@ -233,7 +238,7 @@ static int read_unprobed(const struct probe_reader *in)
 			    "\"name\", \"table\" or \"marker\"");
 	if (!locator_key(in)) {
 		probe->unprobed_file = reason;
-		return tt_vector_push(&probe->symbols, "ops")
+		return tt_vector_push(&probe->symbols, probe->spec.event ? "blocks" : "ops")
 			       ? tt_out_of_memory(in->document->error)
 			       : 0;
 	}
@@ -364,8 +369,9 @@ static int finish(const struct probe_reader *in)
 		return fail(in, "", "a range needs both \"id\" and \"size\"");
 	if (spec->event == TT_EVENT_HEAP_FREE && (!member(in, "id") == !member(in, "arena")))
 		return fail(in, "", "a \"heap_free\" needs either \"id\" or \"arena\"");
-	if (spec->event == TT_EVENT_HEAP_FREE ? spec->late
-					      : tt_probe_spec_is_late(spec, TT_OPERAND_OLD))
+	if ((spec->event == TT_EVENT_HEAP_FREE && spec->late) ||
+	    tt_probe_spec_is_late(spec, TT_OPERAND_OLD) ||
+	    tt_probe_spec_is_late(spec, TT_OPERAND_OLD_SIZE))
 		return fail(in, "old",
 			    "what a call gives back to the heap must be known at its entry: it "
 			    "cannot use ret or after()");

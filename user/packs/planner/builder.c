@@ -165,11 +165,15 @@ static struct tt_site_needs needs_of(const struct tt_probe *probe)
 {
 	struct tt_site_needs needs = { .exits = probe->needs_exit,
 				       .results = probe->spec.late,
-				       .callers = probe->spec.event != TT_EVENT_OP };
+				       .callers = probe->spec.event != TT_EVENT_OP,
+				       .result_only = probe->spec.event == TT_EVENT_HEAP_ALLOC };
 
-	for (size_t i = 0; i < probe->fetch_count; i++)
+	for (size_t i = 0; i < probe->fetch_count; i++) {
 		if (probe->fetches[i].base != TT_BASE_RETURN)
 			needs.arguments |= TT_BIT(probe->fetches[i].argument);
+		if (probe->spec.late & TT_BIT(i) && probe->fetches[i].loads)
+			needs.result_only = false;
+	}
 	return needs;
 }
 

@@ -103,6 +103,8 @@ static bool is_probe(const struct reader *reader, uint32_t number)
 	tt_vector_each(destination, &request->destinations)
 		if (destination->probe == number)
 			return true;
+	if (request->surveys)
+		return number < request->catalog->probes.count;
 	if (request->import)
 		return number == request->probe;
 	return request->pack && number - request->pack->first_probe < request->pack->probe_count;
@@ -165,6 +167,8 @@ static bool has_sound_functions(const struct reader *reader)
 
 static bool is_sound(const struct reader *reader)
 {
+	if (reader->request->surveys && (reader->plan->functions.count || reader->plan->gaps.count))
+		return false;
 	tt_vector_each(gap, &reader->plan->gaps)
 		if (!is_probe(reader, gap->probe) || !is_name(reader, gap->symbol) ||
 		    !is_name(reader, gap->reason) || (unsigned int)gap->kind > TT_GAP_FLAW)

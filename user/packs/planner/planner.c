@@ -30,12 +30,16 @@ struct claim {
 	uint32_t symbol;
 };
 
+static uint64_t claim_key(uint64_t address, enum tt_event event, enum tt_tier tier)
+{
+	return (address * TT_EVENT_COUNT + event) * TT_TIER_COUNT + tier;
+}
+
 /* Returns the symbol under which this function is planned already, 0 if none, or -ENOMEM. */
 static int claim(struct planner *planner, const struct tt_symbol *symbol)
 {
 	const struct tt_probe_spec *spec = &planner->builder.probe->spec;
-	uint64_t key =
-		(symbol->address * TT_EVENT_COUNT + spec->event) * TT_TIER_COUNT + spec->tier;
+	uint64_t key = claim_key(symbol->address, spec->event, spec->tier);
 	struct claim *holder = tt_map_obtain(&planner->claims, key, sizeof(*holder));
 	int number = tt_builder_intern(&planner->builder, symbol->name);
 
@@ -62,6 +66,16 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 	} else {
 		snprintf(name, size, "%s", probe->spec.flags & TT_PROBE_NAMED ? "" : symbol);
 	}
+}
+
+static int add_other_heap(struct planner *planner, const char *what)
+{
+	bool first = !planner->found;
+
+	planner->found = true;
+	return first ? tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, what, "%s",
+					  planner->builder.probe->name)
+		     : 0;
 }
 
 static int plan_function(struct planner *planner, const struct tt_symbol *symbol)
@@ -98,8 +112,18 @@ static int visit_function(void *context, const struct tt_symbol *symbol)
 	struct planner *planner = context;
 	char name[256];
 	struct tt_symbol callee = { .name = name };
+	enum tt_event event = planner->builder.probe->spec.event;
 	int result;
 
+	if (event == TT_EVENT_OTHER_HEAP)
+		return add_other_heap(planner, symbol->name);
+	/* Many names of a heap only jump to another, and a probe on each would cost two hits. */
+	if (!planner->builder.probe->tail_callee &&
+	    (event == TT_EVENT_HEAP_ALLOC || event == TT_EVENT_HEAP_FREE)) {
+		callee = *symbol;
+		return tt_skip_forwarders(planner->builder.binary, &callee.address)
+			       ?: plan_function(planner, &callee);
+	}
 	if (!planner->builder.probe->tail_callee)
 		return plan_function(planner, symbol);
 	result = tt_find_tail_callee(planner->builder.binary, symbol->address, &callee.address);
@@ -175,6 +199,22 @@ static int find_by_string(struct planner *planner, const char *text)
 	return result ?: visit_function(planner, &function);
 }
 
+static int visit_text(void *context, const char *string)
+{
+	(void)string;
+	return add_other_heap(context, "an allocator") ?: -EEXIST;
+}
+
+static int find_text(struct planner *planner)
+{
+	char pattern[256];
+	int result;
+
+	snprintf(pattern, sizeof(pattern), "*%s*", planner->pattern);
+	result = tt_binary_find_strings(planner->builder.binary, pattern, visit_text, planner);
+	return result == -EEXIST ? 0 : result;
+}
+
 static int locate(struct planner *planner)
 {
 	const struct tt_probe *probe = planner->builder.probe;
@@ -188,6 +228,8 @@ static int locate(struct planner *planner)
 		return find_in_class(planner, &probe->locator);
 	if (probe->locator.kind == TT_LOCATOR_STRING)
 		return find_by_string(planner, planner->pattern);
+	if (probe->locator.kind == TT_LOCATOR_TEXT)
+		return find_text(planner);
 	if (probe->locator.kind == TT_LOCATOR_PAUSE)
 		return tt_binary_find_spinners(binary, visit_function, planner);
 	return tt_binary_find_functions(binary, planner->pattern, visit_function, planner);
@@ -255,7 +297,10 @@ static int plan_probe(struct planner *planner)
 		result = locate(planner);
 	}
 	tt_dictionary_clear(&planner->dictionary);
-	if (result || planner->found)
+	/* No build of an allocator has all of the names, so the list of those would only be noise.
+	 */
+	if (result || planner->found || probe->spec.event == TT_EVENT_OTHER_HEAP ||
+	    (probe->optional && tt_events[probe->spec.event].heap))
 		return result;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
 				  "%s%s", planner->missing.message, why_not_needed(probe));
@@ -297,12 +342,40 @@ static bool has_function(const struct tt_plan_builder *builder, const tt_strings
 	return false;
 }
 
-static bool is_detected(const struct tt_plan_builder *builder)
+/* A function that an earlier pack of a survey probes is that pack's. */
+static int stop_at_unclaimed(void *context, const struct tt_symbol *symbol)
 {
-	const struct tt_pack *pack = builder->request->pack;
+	struct planner *planner = context;
+	uint64_t address = symbol->address;
 
-	return !pack->detect.count || !builder->request->module.executable ||
-	       has_function(builder, &pack->detect);
+	if (tt_skip_forwarders(planner->builder.binary, &address))
+		return -EEXIST;
+	return tt_map_find(&planner->claims, claim_key(address, TT_EVENT_HEAP_ALLOC, 0)) ? 0
+											 : -EEXIST;
+}
+
+static bool is_detected(struct planner *planner)
+{
+	const struct tt_plan_request *request = planner->builder.request;
+	struct tt_module_name library = { .file = request->module.file };
+
+	if (request->module.searched ? tt_pack_wants(request->catalog, request->pack, &library)
+				     : !request->module.executable)
+		return true;
+	tt_vector_each(pattern, &request->pack->detect)
+		if (tt_binary_find_functions(planner->builder.binary, *pattern, stop_at_unclaimed,
+					     planner) == -EEXIST)
+			return true;
+	return !request->pack->detect.count;
+}
+
+static bool suits_file(const struct tt_plan_builder *builder)
+{
+	const struct tt_probe *probe = builder->probe;
+
+	return tt_probe_wants(builder->request->catalog, probe, &builder->request->module) &&
+	       !has_function(builder, &probe->unless) &&
+	       (!probe->requires.count || has_function(builder, &probe->requires));
 }
 
 static int plan_pack(struct planner *planner)
@@ -310,16 +383,43 @@ static int plan_pack(struct planner *planner)
 	const struct tt_plan_request *request = planner->builder.request;
 	int result = 0;
 
-	if (!is_detected(&planner->builder))
+	if (!is_detected(planner))
 		return 0;
 	for (size_t i = 0; !result && i < request->pack->probe_count; i++) {
 		planner->builder.probe =
 			&request->catalog->probes.items[request->pack->first_probe + i];
-		if (tt_probe_wants(request->catalog, planner->builder.probe, &request->module) &&
-		    !has_function(&planner->builder, &planner->builder.probe->unless))
+		if (suits_file(&planner->builder))
 			result = request->for_frames ? plan_for_frames(planner)
 						     : plan_probe(planner);
 	}
+	return result;
+}
+
+/* The packs share one look at the file's symbols, which is most of the work. */
+static int survey(struct planner *planner)
+{
+	struct tt_plan_builder *builder = &planner->builder;
+	const struct tt_plan_request *whole = builder->request;
+	struct tt_plan_request request = *whole;
+	struct tt_plan *plan = builder->plan;
+	size_t entries;
+	int result = 0;
+
+	builder->request = &request;
+	tt_vector_each(pack, &whole->catalog->packs) {
+		request.pack = pack;
+		if (result || !pack->has_heap ||
+		    !tt_pack_wants(whole->catalog, pack, &whole->module))
+			continue;
+		entries = plan->entries.count;
+		result = plan_pack(planner);
+		plan->entries.count = entries;
+		if (!result && pack->heap_only && !tt_plan_is_empty(plan))
+			result = tt_builder_add_entry(builder, pack - whole->catalog->packs.items,
+						      pack->name);
+		plan->functions.count = plan->points.count = plan->gaps.count = 0;
+	}
+	builder->request = whole;
 	return result;
 }
 
@@ -356,8 +456,11 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 	struct planner planner = { .builder = { .request = request, .plan = plan } };
 	int result = tt_binary_open(fd, &planner.builder.binary, error);
 
+	/* Generated code may be mapped from a file too. */
 	if (result)
-		return result;
+		return result == -ENOEXEC && request->surveys ? 0 : result;
+	if (request->surveys)
+		result = survey(&planner);
 	tt_vector_each(destination, &request->destinations)
 		result = result ?: plan_destination(&planner.builder, destination);
 	if (request->pack)

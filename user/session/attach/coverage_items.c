@@ -122,6 +122,8 @@ static int emit_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const ch
 		return 0;
 	tt_error_set(&reason, "%s in %s: %s", tt_names_text(&plan->names, gap->symbol), file,
 		     tt_names_text(&plan->names, gap->reason));
+	if (probe_at(tracer, gap->probe)->spec.event == TT_EVENT_OTHER_HEAP)
+		tt_warn(&tracer->warnings, reason.message);
 	return put_status(tracer, tracee, gap->probe,
 			  gap->kind == TT_GAP_FLAW ? TT_PROBE_STATUS_FLAWED
 						   : TT_PROBE_STATUS_UNTIMED,
@@ -143,6 +145,15 @@ static int emit_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 	return result;
 }
 
+/* A probe that is in place needs no reason, so an allocator's carries its pack's remedy. */
+static const char *remedy_of(const struct tt_tracer *tracer, uint32_t probe)
+{
+	const struct tt_probe_spec *spec = &probe_at(tracer, probe)->spec;
+	const char *remedy = tracer->catalog->packs.items[spec->pack].remedy;
+
+	return spec->event == TT_EVENT_HEAP_ALLOC && remedy ? remedy : "";
+}
+
 static int emit_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		       const struct tt_plan *plan, bool left_out_only)
 {
@@ -161,7 +172,8 @@ static int emit_probes(struct tt_tracer *tracer, struct tt_tracee *tracee,
 			continue;
 		tracee->probes.items[probe] |= TT_PROBE_FOUND;
 		if (!left_out && !left_out_only)
-			result = put_status(tracer, tracee, probe, TT_PROBE_STATUS_PROBED, "");
+			result = put_status(tracer, tracee, probe, TT_PROBE_STATUS_PROBED,
+					    remedy_of(tracer, probe));
 		else if (left_out && *reason)
 			result = put_status(tracer, tracee, probe, TT_PROBE_STATUS_FLAWED, reason)
 					 ?: put_status(tracer, tracee, probe,
@@ -260,6 +272,16 @@ int tt_emit_unseen(struct tt_tracer *tracer, const struct tt_tracee *tracee, con
 	tt_warn(&tracer->warnings, reason);
 	return put_note(tracer, tracee, TT_ALL_FIELDS, TT_PARTIAL, reason)
 		       ?: put_note(tracer, tracee, TT_ALL_FIELDS, TT_UNAVAILABLE, reason);
+}
+
+int tt_emit_unsearched(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *file,
+		       const char *cause)
+{
+	struct tt_error reason;
+
+	tt_error_set(&reason, "%s could not be searched for an allocator: %s", file, cause);
+	return tracee->number ? put_note(tracer, tracee, TT_HEAP_FIELD, TT_PARTIAL, reason.message)
+			      : 0;
 }
 
 int tt_emit_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee, int failure)

@@ -37,6 +37,10 @@ int tt_emit_idle_collector(struct tt_tracer *tracer, const struct tt_tracee *tra
 /* Something of @tracee's goes unseen, and there is no telling which fields it would feed. */
 int tt_emit_unseen(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *reason);
 
+/* Whether @file holds an allocator could not be found out. */
+int tt_emit_unsearched(struct tt_tracer *tracer, const struct tt_tracee *tracee, const char *file,
+		       const char *cause);
+
 /* Its mappings cannot be read. Returns @failure if the session should end for that. */
 int tt_emit_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee, int failure);
 

@@ -243,7 +243,8 @@ static int link_wanted(const struct pass *pass, const struct tt_mapping *mapping
 		       tt_jump_linker *link, void *context)
 {
 	struct tt_plan_request request = { .catalog = pass->tracer->catalog,
-					   .module = { mapping->file, mapping->executable } };
+					   .module = { .file = mapping->file,
+						       .executable = mapping->executable } };
 	int result = list_wanted(pass, mapping, &request.destinations);
 
 	if (!result && request.destinations.count)

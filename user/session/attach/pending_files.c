@@ -10,7 +10,7 @@
 static uint32_t fields_fed_by(const struct tt_catalog *catalog, const char *file)
 {
 	/* The log does not say which file is the main program, so any may be but a library. */
-	struct tt_module_name module = { file, !strstr(file, ".so") };
+	struct tt_module_name module = { .file = file, .executable = !strstr(file, ".so") };
 	tt_pack_set packs = tt_catalog_runtimes(catalog, tt_catalog_wanting(catalog, &module));
 	uint32_t fields = 0;
 
@@ -41,7 +41,7 @@ int tt_pending_files_add(const struct tt_tracer *tracer, struct tt_tracee *trace
 	struct tt_module_name library = { .file = mapped->file };
 	struct tt_pending_file *pending;
 
-	tracee->mapped_wanted |= !!tt_catalog_wanting(tracer->catalog, &library);
+	tracee->mapped_wanted |= tracer->heap || tt_catalog_wanting(tracer->catalog, &library);
 	if (!fields || was_found(tracee, mapped->inode, mapped->time))
 		return 0;
 	pending = tt_map_obtain(&tracee->pending_files, mapped->inode, sizeof(*pending));

@@ -172,7 +172,7 @@ static bool lacks_runtime_inside(const struct tt_plan_request *request,
 				 const struct tt_cached_plan *cached)
 {
 	return request->pack->detect.count && request->module.executable &&
-	       (!cached || tt_plan_is_empty(&cached->plan));
+	       !request->pack->heap_only && (!cached || tt_plan_is_empty(&cached->plan));
 }
 
 /* 0 if the links of @cached were all there before anything that this scan answers to. */
@@ -241,7 +241,8 @@ static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 	return (struct tt_plan_request){
 		.catalog = scan->tracer->catalog,
 		.pack = &scan->tracer->catalog->packs.items[pack],
-		.module = { mapping->file, mapping->executable },
+		.module = { mapping->file, mapping->executable,
+			    scan->tracer->catalog->packs.items[pack].heap_only },
 		.ops = scan->tracer->options.ops,
 	};
 }
@@ -254,10 +255,39 @@ static int attach_each(struct scan *scan, tt_pack_set packs)
 		tt_vector_each(mapping, &scan->mappings) {
 			struct tt_plan_request request = request_for(scan, pack, mapping);
 
-			if (!result && packs & TT_PACK_BIT(pack) &&
+			if (!result && packs & TT_PACK_BIT(pack) && !request.pack->heap_only &&
 			    tt_pack_wants(request.catalog, request.pack, &request.module))
 				result = attach(scan, mapping, &request, pack);
 		}
+	}
+	return result;
+}
+
+/* An allocator may be linked into any file, so each is searched, once in a session. */
+static int attach_heap(struct scan *scan, const struct tt_mapping *mapping)
+{
+	struct tt_tracer *tracer = scan->tracer;
+	struct tt_plan_request request = { .catalog = tracer->catalog,
+					   .module = { mapping->file, mapping->executable, true },
+					   .surveys = true };
+	tt_autoclose int file = tt_mapping_open(scan->tracee->pid, mapping);
+	const struct tt_cached_plan *cached;
+	int result;
+
+	if (file < 0 && !tt_is_transient(file))
+		return 0;
+	if (file < 0)
+		return file == -ESRCH ? 0
+				      : tt_emit_unsearched(tracer, scan->tracee, mapping->file,
+							   strerror(-file));
+	result = tt_plan_cache_get(&tracer->plans, file, &request, &cached);
+	if (!result && *cached->failure.message)
+		return tt_emit_unsearched(tracer, scan->tracee, mapping->file,
+					  cached->failure.message);
+	for (size_t pack = 0; !result && pack < tracer->catalog->packs.count; pack++) {
+		request = request_for(scan, pack, mapping);
+		if (tt_plan_surveyed(&cached->plan) & TT_PACK_BIT(pack))
+			result = attach(scan, mapping, &request, pack);
 	}
 	return result;
 }
@@ -310,7 +340,12 @@ static int attach_packs(struct scan *scan, bool small_only)
 	scan->small_only = small_only;
 	result = attach_each(scan, tt_catalog_runtimes(catalog, ~(tt_pack_set)0));
 	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, scan->tracee->packs));
-	return result ?: attach_each(scan, helpers);
+	result = result ?: attach_each(scan, helpers);
+	/* Last, since a target pays for these from when they are in. */
+	tt_vector_each(mapping, &scan->mappings)
+		if (!result && catalog->with_heap)
+			result = attach_heap(scan, mapping);
+	return result;
 }
 
 /* While a process runs unseen, its allocators should not have to wait for thousands of ops. */

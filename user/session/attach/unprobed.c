@@ -9,7 +9,7 @@ static bool has_runtime_inside(struct tt_tracer *tracer, pid_t pid,
 {
 	struct tt_plan_request request = { .catalog = tracer->catalog,
 					   .pack = pack,
-					   .module = { program->file, true },
+					   .module = { .file = program->file, .executable = true },
 					   .ops = TT_OPS_NONE };
 	tt_autoclose int file = tt_mapping_open(pid, program);
 	const struct tt_cached_plan *cached;
@@ -22,7 +22,7 @@ static bool has_runtime_inside(struct tt_tracer *tracer, pid_t pid,
 static int find_runtimes(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,
 			 const struct tt_mapping *program)
 {
-	struct tt_module_name module = { file, program };
+	struct tt_module_name module = { .file = file, .executable = program };
 	int result = 0;
 
 	tt_vector_each(pack, &tracer->catalog->packs) {

@@ -56,7 +56,8 @@ struct tt_discovery {
 static bool has_probed_functions(const struct tt_catalog *catalog, const char *name, int file)
 {
 	tt_vector_each(pack, &catalog->packs) {
-		struct tt_plan_request request = { catalog, pack, .module = { name, true } };
+		struct tt_plan_request request = { catalog, pack,
+						   .module = { .file = name, .executable = true } };
 		tt_cleanup(tt_plan_clear) struct tt_plan plan = { 0 };
 		struct tt_error ignored;
 

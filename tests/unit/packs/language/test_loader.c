@@ -189,7 +189,7 @@ Test(loader, extensions_add_to_a_pack_and_replace_its_names)
 	cr_expect(probe_of("rt", 3)->optional);
 	for (size_t i = 0; i < 4; i++) {
 		cr_expect_eq(tt_probe_wants(&catalog, probe_of("rt", i),
-					    &(struct tt_module_name){ "fork", false }),
+					    &(struct tt_module_name){ .file = "fork" }),
 			     i != 2);
 		cr_expect(probe_of("rt", i)->spec.flags & TT_PROBE_UNPROVABLE);
 	}
