@@ -7,6 +7,7 @@
  * one has counted. So an outer call whose exit is never seen hides none of those that follow.
  */
 #include "analysis/core/coverage.h"
+#include "analysis/core/heap_coverage.h"
 #include "analysis/core/reducer.h"
 #include "analysis/heap/heap.h"
 #include "analysis/heap/sites.h"
@@ -92,7 +93,7 @@ static void free_old(const struct tt_hit *hit, const struct tt_call *call)
 	if (resize->old == OLD_TAKEN)
 		tt_heap_free(hit->process, &resize->taken);
 	else if (resize->old == OLD_UNSEEN)
-		tt_heap_free_older(hit->process, 0, false);
+		tt_heap_free_older(hit->process, tt_call_value(call, TT_OPERAND_OLD_SIZE), false);
 }
 
 static int fail(const struct tt_hit *hit, const struct tt_call *call)
@@ -135,6 +136,7 @@ static int allocate(const struct tt_hit *hit, const struct tt_call *call, uint64
 		tt_heap_retract(hit->process, &taken);
 	}
 	caller_of(hit->thread)->allocated = id;
+	tt_heap_coverage_note_use(hit->process, call->known, bytes);
 	return tt_heap_allocate(hit->process, block)
 		       ?: tt_heap_note_block(hit, call, id)
 		       ?: tt_heap_note_site(hit->process, block.block.allocated.origin,
@@ -158,6 +160,9 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 		return fail(hit, call);
 	}
 	free_old(hit, call);
+	/* The call inside knew better. */
+	if (id && !sized && find_layer(hit, call, id))
+		return 0;
 	if (id && !sized)
 		tt_coverage_lower(hit->process, TT_HEAP_FIELD, TT_PARTIAL,
 				  "the sizes of some blocks could not be read");

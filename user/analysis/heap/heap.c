@@ -317,7 +317,7 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 {
 	const struct tt_heap *heap = heap_of(process);
 
-	metrics->allocator = process->coverage.heap.allocators;
+	metrics->allocator = process->coverage.heap.allocators[0].name;
 	/* What was missed before the first call hides the free of no block that is known. */
 	metrics->heap.known = tt_heap_is_paired(process) && !heap->interrupted &&
 			      (!tt_heap_hits_of(process)->count ||

@@ -29,7 +29,7 @@ struct tt_heap *tt_heap_of(const struct tt_process *process);
 /* Whether its allocations and its frees are both probed. */
 static inline bool tt_heap_is_paired(const struct tt_process *process)
 {
-	return process->coverage.heap.allocators && process->coverage.heap.frees;
+	return process->coverage.heap.allocator_count && process->coverage.heap.frees;
 }
 
 /* Until when a free may have gone unseen; 0 if none has. */

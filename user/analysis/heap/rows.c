@@ -159,11 +159,12 @@ static void report_blocks(const struct tt_process *process, struct tt_heap_total
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	const struct tt_heap *heap = tt_heap_of(process);
-	struct tt_heap_totals_row row = { .pid = process->pid, .remedy = "" };
+	struct tt_heap_totals_row row = { .pid = process->pid,
+					  .remedy = tt_heap_remedy(process, report) };
 
 	if (!process->analysis->definitions.with_heap)
 		return;
-	row.allocator = tt_report_string(report, process->coverage.heap.allocators ?: "");
+	row.allocator = tt_heap_allocators(process, report);
 	row.coverage = tt_heap_coverage_of(process);
 	row.coverage.reason = tt_report_string(report, row.coverage.reason ?: "");
 	row.known = row.coverage.status != TT_UNAVAILABLE;
