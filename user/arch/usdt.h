@@ -21,6 +21,9 @@ bool tt_is_usdt_site(struct tt_bytes code);
 /* Fills in all but the size. False for a place that cannot be read. */
 bool tt_parse_usdt_operand(const char *text, struct tt_usdt_argument *argument);
 
+/* Adds a whole word in that place to the arguments in @text. False if that cannot be written. */
+bool tt_append_usdt_argument(const struct tt_usdt_argument *argument, char *text, size_t size);
+
 /* The note that <sys/sdt.h> would write, around a nop that is sure to be the shortest. */
 #define TT_PROBE(name, semaphore, a, b, c, d, e, f)                                    \
 	__asm__ volatile("1: nop\n"                                                    \

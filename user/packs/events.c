@@ -48,6 +48,10 @@ const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 				 ON_HEAP },
 	[TT_EVENT_OTHER_HEAP] = { "other_heap", "shows that some blocks go unseen", "unprobed ", "",
 				  ON_HEAP },
+	[TT_EVENT_MAPPING_BEGIN] = { "mapping_begin",
+				     "is about to ask the kernel for `mmap` or its kin", "", "",
+				     .heap = true, .stack = { TT_STACK_ALWAYS } },
+	[TT_EVENT_MAPPING_END] = { "mapping_end", "has the kernel's answer", "", "", .heap = true },
 
 	[TT_EVENT_CONTEXT] = { "context", "shows a context's device", "device ", "id ok " },
 	[TT_EVENT_SWITCH] = { "switch", "changes the thread's context", "",

@@ -2,6 +2,8 @@
 /* The kinds of event that a probe can stand for, each described once. */
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "base/common.h"
 #include "bpf/records.h"
 
@@ -41,6 +43,8 @@ enum tt_event {
 	TT_EVENT_HEAP_ALLOC,
 	TT_EVENT_HEAP_FREE,
 	TT_EVENT_OTHER_HEAP,
+	TT_EVENT_MAPPING_BEGIN,
+	TT_EVENT_MAPPING_END,
 	TT_EVENT_COUNT
 };
 
@@ -67,4 +71,21 @@ static inline const char *tt_event_name(enum tt_event event)
 static inline bool tt_event_is_collected(enum tt_event event)
 {
 	return event == TT_EVENT_DEVICE_SPAN || event == TT_EVENT_COLLECTOR;
+}
+
+/* These stand on both sides of a system call's instruction, and read its registers. */
+static inline bool tt_event_is_of_mapping(enum tt_event event)
+{
+	return event == TT_EVENT_MAPPING_BEGIN || event == TT_EVENT_MAPPING_END;
+}
+
+/* The numbers of those calls, as bits. Two more are too high for that, and get no stack. */
+#define TT_MAPPING_CALLS                                                                   \
+	(UINT64_C(1) << SYS_mmap | UINT64_C(1) << SYS_munmap | UINT64_C(1) << SYS_mremap | \
+	 UINT64_C(1) << SYS_mprotect | UINT64_C(1) << SYS_shmat)
+
+static inline bool tt_system_call_maps(uint64_t number)
+{
+	return number < 64 ? TT_MAPPING_CALLS >> number & 1
+			   : number == SYS_shmdt || number == SYS_pkey_mprotect;
 }

@@ -214,8 +214,37 @@ int tt_ranges_end_free(struct tt_ranges *ranges, uint64_t ticket, bool succeeded
 	return 0;
 }
 
+int tt_ranges_remove(struct tt_ranges *ranges, uint64_t start, uint64_t length)
+{
+	struct extent extent = extent_of(ranges, start, length);
+
+	return carve(ranges, &extent, &(struct damage){ 0 });
+}
+
+const struct tt_block *tt_ranges_first(const struct tt_ranges *ranges, uint64_t *start,
+				       uint64_t *end)
+{
+	struct extent rest = { *start, *end };
+	const struct range *first = NULL, *found;
+
+	while (rest.start < rest.end && (found = find_overlap(ranges, &rest))) {
+		first = found;
+		rest.end = found->extent.start;
+	}
+	if (!first)
+		return NULL;
+	*start = TT_MAX(*start, first->extent.start);
+	*end = TT_MIN(*end, first->extent.end);
+	return &first->block;
+}
+
+uint64_t tt_ranges_start_of(const struct tt_ranges *ranges, uint64_t address)
+{
+	return find_overlap(ranges, &(struct extent){ address, address + 1 })->extent.start;
+}
+
 struct walk {
-	tt_block_visitor visit;
+	tt_range_visitor *visit;
 	void *context;
 	int result;
 };
@@ -223,21 +252,39 @@ struct walk {
 static void visit_node(const void *node, VISIT when, void *closure)
 {
 	const struct range *range = *(struct range *const *)node;
-	struct tt_block block = range->block;
 	struct walk *walk = closure;
 
-	if (walk->result || (when != postorder && when != leaf) || block.kind != TT_BLOCK_COUNTED)
-		return;
-	block.bytes = range->extent.end - range->extent.start;
-	walk->result = walk->visit(walk->context, &block);
+	if (!walk->result && (when == postorder || when == leaf))
+		walk->result = walk->visit(walk->context, range->extent.start, range->extent.end,
+					   &range->block);
 }
 
-int tt_ranges_each_live(const struct tt_ranges *ranges, tt_block_visitor visit, void *context)
+int tt_ranges_each(const struct tt_ranges *ranges, tt_range_visitor *visit, void *context)
 {
 	struct walk walk = { .visit = visit, .context = context };
 
 	twalk_r(ranges->tree, visit_node, &walk);
 	return walk.result;
+}
+
+struct live_walk {
+	tt_block_visitor visit;
+	void *context;
+};
+
+static int visit_if_counted(void *context, uint64_t start, uint64_t end,
+			    const struct tt_block *whole)
+{
+	const struct live_walk *walk = context;
+	struct tt_block block = *whole;
+
+	block.bytes = end - start;
+	return block.kind == TT_BLOCK_COUNTED ? walk->visit(walk->context, &block) : 0;
+}
+
+int tt_ranges_each_live(const struct tt_ranges *ranges, tt_block_visitor visit, void *context)
+{
+	return tt_ranges_each(ranges, visit_if_counted, &(struct live_walk){ visit, context });
 }
 
 void tt_ranges_clear(struct tt_ranges *ranges)

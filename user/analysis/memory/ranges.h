@@ -35,4 +35,20 @@ int tt_ranges_end_free(struct tt_ranges *ranges, uint64_t ticket, bool succeeded
 		       enum tt_freed *freed, struct tt_usage **usage);
 
 int tt_ranges_each_live(const struct tt_ranges *ranges, tt_block_visitor visit, void *context);
+
+/* Forgets what lies there. That is no free. */
+int tt_ranges_remove(struct tt_ranges *ranges, uint64_t start, uint64_t length);
+
+/* The lowest block between *@start and *@end, which become the part that it covers; or NULL. */
+const struct tt_block *tt_ranges_first(const struct tt_ranges *ranges, uint64_t *start,
+				       uint64_t *end);
+
+/* Where the block that holds @address begins. There must be one. */
+uint64_t tt_ranges_start_of(const struct tt_ranges *ranges, uint64_t address);
+
+/* Visits the blocks of all kinds, by address. */
+typedef int tt_range_visitor(void *context, uint64_t start, uint64_t end,
+			     const struct tt_block *block);
+int tt_ranges_each(const struct tt_ranges *ranges, tt_range_visitor *visit, void *context);
+
 void tt_ranges_clear(struct tt_ranges *ranges);

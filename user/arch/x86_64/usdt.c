@@ -2,6 +2,8 @@
 /* Static probes on x86-64, whose operands are in AT&T syntax: %rdi, -20(%rbp) or $7. */
 #include "arch/usdt.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #define ONE_BYTE_NOP 0x90
@@ -57,4 +59,23 @@ bool tt_parse_usdt_operand(const char *text, struct tt_usdt_argument *argument)
 	argument->number = strtoll(text, &end, 0);
 	return argument->number == (int32_t)argument->number && !strncmp(end, "(%", 2) &&
 	       parse_register(end + 2, 1, ")", &argument->saved_at);
+}
+
+bool tt_append_usdt_argument(const struct tt_usdt_argument *argument, char *text, size_t size)
+{
+	const char *name = argument->saved_at < TT_ARRAY_SIZE(registers)
+				   ? *registers[argument->saved_at]
+				   : NULL;
+	size_t length = strlen(text);
+
+	if (!name)
+		return false;
+	if (argument->kind == TT_USDT_CONSTANT)
+		snprintf(text + length, size - length, "8@$%" PRId64 " ", argument->number);
+	else if (argument->kind == TT_USDT_REGISTER)
+		snprintf(text + length, size - length, "8@%%%s ", name);
+	else
+		snprintf(text + length, size - length, "8@%" PRId64 "(%%%s) ", argument->number,
+			 name);
+	return true;
 }

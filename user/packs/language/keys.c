@@ -31,6 +31,7 @@ const struct tt_key tt_pack_keys[] = {
 	  PACK(STRINGS, thread_stream_symbols) },
 	{ "ends_at_jumps", "Calls are not followed through a pointer", PACK(BOOL, ends_at_jumps) },
 	{ "remedy", "How to make this allocator give freed memory back", PACK(STRING, remedy) },
+	{ "arenas", "Its modules are CPython, which maps arenas for objects", PACK(BOOL, arenas) },
 	{ "$schema", "Where an editor finds the JSON Schema of packs", IGNORED },
 	{ "never_throws", "This has no effect", IGNORED },
 	{ 0 },

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "arch/system_calls.h"
 #include "packs/language/expression.h"
 
 #define MAX_SLOTS 4096
@@ -37,6 +38,8 @@ static const char *locator_key(const struct probe_reader *in)
 {
 	static const char *const keys[] = { "usdt", "class", "refers_to", "contains", "symbol" };
 
+	if (tt_event_is_of_mapping(in->probe->spec.event))
+		return NULL;
 	for (size_t i = 0; i < TT_ARRAY_SIZE(keys); i++)
 		if (member(in, keys[i]))
 			return keys[i];
@@ -69,6 +72,8 @@ static int check_keys(const struct probe_reader *in)
 	snprintf(what, sizeof(what), "a probe of event \"%s\"", event->name);
 	snprintf(required, sizeof(required), "%s event %s", locator_key(in) ?: "modules",
 		 event->required);
+	if (tt_event_is_of_mapping(in->probe->spec.event))
+		strcpy(required, "event ");
 	for (const struct tt_scope *scope = in->scope; !scope->defaults; scope = scope->outer) {
 		snprintf(allowed, sizeof(allowed), "%s%s" TT_COMMON_KEYS "%s%s", required,
 			 event->allowed, member(in, "class") ? TT_CLASS_KEYS : "",
@@ -132,12 +137,29 @@ static int read_layout(const struct tt_document *document, const cJSON *node,
 	return tt_vector_push(&locator->layouts, (struct tt_layout){ length, node->valueint });
 }
 
+/* Such a probe names no function, and what it reads is fixed. */
+static int read_system_calls(const struct probe_reader *in)
+{
+	struct tt_probe *probe = in->probe;
+
+	if (member(in, "when") || member(in, "tail_callee"))
+		return fail(in, "when",
+			    "a probe of system calls has no \"when\" or \"tail_callee\"");
+	probe->fetch_count = probe->spec.event == TT_EVENT_MAPPING_END ? TT_SYSTEM_CALL_VALUES : 1;
+	for (uint8_t i = 0; i < probe->fetch_count; i++)
+		probe->fetches[i] = (struct tt_fetch){ .base = TT_BASE_ARGUMENT, .argument = i };
+	probe->usdt = true;
+	return tt_vector_push(&probe->symbols, "the system calls that map memory");
+}
+
 static int read_locator(const struct probe_reader *in)
 {
 	struct tt_locator *locator = &in->probe->locator;
 	const cJSON *slot = member(in, "slot");
 	int result = 0;
 
+	if (tt_event_is_of_mapping(in->probe->spec.event))
+		return read_system_calls(in);
 	in->probe->usdt = member(in, "usdt");
 	if (member(in, "refers_to"))
 		locator->kind = TT_LOCATOR_STRING;

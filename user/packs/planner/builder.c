@@ -251,3 +251,22 @@ int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *u
 	tt_vector_last(&builder->plan->functions)->point_count = 1;
 	return tt_vector_push(&builder->plan->points, point);
 }
+
+int tt_builder_add_system_call(struct tt_plan_builder *builder, const struct tt_system_call *call)
+{
+	bool begins = builder->probe->spec.event == TT_EVENT_MAPPING_BEGIN;
+	const struct tt_site *site = begins ? &call->before : &call->after;
+	/* Below the stack pointer, so that it lies inside any call of the same function. */
+	struct tt_plan_point point = { .offset = site->offset,
+				       .depth = -(int32_t)sizeof(uint64_t),
+				       .flags = TT_HOOK_ENTRY | TT_HOOK_EXIT,
+				       .emulated = site->emulated };
+
+	if (call->flaw)
+		return tt_builder_add_gap(builder, TT_GAP_FLAW, builder->probe->symbols.items[0],
+					  "%s", call->flaw);
+	if (start_function(builder, "a system call", "", begins ? call->number : call->values))
+		return -ENOMEM;
+	tt_vector_last(&builder->plan->functions)->point_count = 1;
+	return tt_vector_push(&builder->plan->points, point);
+}

@@ -4,6 +4,7 @@
 
 #include "binary/elf/symbols.h"
 #include "binary/elf/usdt.h"
+#include "binary/flow/system_calls.h"
 #include "packs/plan.h"
 
 struct tt_plan_builder {
@@ -30,3 +31,6 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 			    const char *name);
 int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *usdt,
 			const char *name);
+
+/* The side of @call that the probe is for. It is planned as a static probe is. */
+int tt_builder_add_system_call(struct tt_plan_builder *builder, const struct tt_system_call *call);

@@ -8,6 +8,7 @@
 #include "binary/data/strings.h"
 #include "binary/data/vtables.h"
 #include "binary/flow/sites.h"
+#include "binary/flow/system_calls.h"
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
 
@@ -144,6 +145,27 @@ static int visit_usdt(void *context, const struct tt_usdt *usdt)
 				   planner->builder.probe->name ? name : "");
 }
 
+static int visit_system_call(void *context, const struct tt_system_call *call)
+{
+	struct planner *planner = context;
+
+	planner->found = true;
+	return tt_builder_add_system_call(&planner->builder, call);
+}
+
+/* A library as large as PyTorch's would take seconds to read, and calls the C library anyway. */
+static int find_system_calls(struct planner *planner)
+{
+	struct tt_system_call_search search = {
+		.most_bytes = planner->builder.request->module.executable ? 256 << 20 : 16 << 20,
+		.wanted = tt_system_call_maps,
+		.visit = visit_system_call,
+		.context = planner,
+	};
+
+	return tt_binary_find_system_calls(planner->builder.binary, &search);
+}
+
 static int visit_method(void *context, const struct tt_method *method)
 {
 	struct planner *planner = context;
@@ -222,6 +244,8 @@ static int locate(struct planner *planner)
 
 	tt_error_set(&planner->missing, "no such %s in this file",
 		     probe->usdt ? "static probe" : "function");
+	if (tt_event_is_of_mapping(probe->spec.event))
+		return find_system_calls(planner);
 	if (probe->usdt)
 		return tt_binary_find_usdts(binary, planner->pattern, visit_usdt, planner);
 	if (probe->locator.kind == TT_LOCATOR_CLASS)
