@@ -67,9 +67,13 @@ struct tt_process_metrics {
 	uint64_t sync_ns, probe_ns, blind_ns;
 	uint64_t last_hit;	/* 0 for none */
 	struct tt_gauge growth; /* of its anonymous RSS in a second; 0 unless that keeps growing */
-	struct tt_gauge heap;	/* live, as in `heaps`; not known once a free may have been missed */
-	const char *allocator;	/* of that; NULL if none is probed */
-	bool sampled;		/* else the next two are not known */
+	struct tt_gauge heap;  /* live, as in `heaps`; not known once a free may have been missed */
+	const char *allocator; /* of that; NULL if none is probed */
+	bool has_kinds;	       /* else the next two are not known; they are of the last reading */
+	uint64_t kind_bytes[TT_RESIDENT_KIND_COUNT], swap_bytes;
+	struct tt_outlook outlook;	   /* without a name; all zeros unless it keeps growing */
+	uint64_t until_limit_ns;	   /* that of the outlook */
+	bool sampled;			   /* else the next two are not known */
 	uint64_t state_ns[TT_STATE_COUNT]; /* of all its threads */
 	TT_VECTOR(struct tt_sampled_op_metrics) sampled_ops;
 	TT_VECTOR(struct tt_op_metrics) ops;

@@ -24,6 +24,7 @@
 	X(totals)                                                                        \
 	/* These read blocks that the next forgets at an end. */                         \
 	X(history)                                                                       \
+	X(resident)                                                                      \
 	X(ledger)                                                                        \
 	X(live)                                                                          \
 	X(memory)                                                                        \

@@ -59,7 +59,8 @@ bool tt_feature_is_allowed(const char *feature)
 
 int tt_features_check_names(struct tt_error *error)
 {
-	static const char known[] = "uprobe_multi, sleepable, iterators, perf_events";
+	static const char known[] =
+		"uprobe_multi, sleepable, iterators, perf_events, pagemap_scan, page_frames";
 	const char *list = getenv("TENSORTAP_WITHOUT") ?: "";
 
 	for (size_t size; (size = next_name(&list)); list += size)

@@ -319,6 +319,7 @@ enum tt_line {
 	 * that are freed are subtracted where their size is known, and are unsized frees elsewhere.
 	 */
 	TT_LINE_MALLOC,
+	TT_LINE_SHARED, /* the part of the RSS that is shared memory */
 	TT_LINE_COUNT
 };
 
@@ -375,6 +376,7 @@ struct tt_ledger_row {
 	/* Of its private writable memory, touched or not: to the end, and as in a peak_rise. */
 	int64_t mapped_growth, mapped_rise;
 	struct tt_ledger_line lines[TT_LINE_COUNT];
+	struct tt_outlook outlook;
 };
 
 /* What is relative to the attach cannot be carried across a pause. */
@@ -546,6 +548,7 @@ struct tt_report {
 	TT_VECTOR(struct tt_ledger_row) ledger;	    /* by pid and place */
 	TT_VECTOR(struct tt_curve_row) curves;	    /* those of a process are neighbours */
 	TT_VECTOR(struct tt_resident_row) resident; /* by pid, and then most bytes first */
+	TT_VECTOR(struct tt_resident_reading_row) resident_readings;
 	struct tt_resident_total resident_total;
 	TT_VECTOR(struct tt_heap_totals_row) heaps;
 	TT_VECTOR(struct tt_heap_row) heap;	   /* most bytes first */

@@ -623,6 +623,7 @@ FIELDS(ledger,
 	BYTES(limit_bytes, "The lowest memory limit of the process's cgroups. Those above its own "
 	      "count too. It is on the row of host memory, and null if none is seen.",
 	      IF(limit_bytes), .flags = TT_OR_NULL | TT_LOWEST, .metric = "memory_limit_bytes"),
+	GROUP(outlook, tt_outlook_fields),
 	{ "tensors", "Held by the request tier.", LINE(TENSORS), PART_OF(REQUEST_PAIRING),
 	  .domains = DOMAIN(GROWTH) },
 	{ "pool", "Reserved by the runtime's segments. libc's mappings are no pool, and where they "
@@ -632,6 +633,7 @@ FIELDS(ledger,
 	{ "anonymous", "The part of it that no file or shared memory backs. Breakpoints copy the "
 	  "pages that they are in, which makes those anonymous. That is over before the first "
 	  "sample, except for libraries that are loaded later.", LINE(ANONYMOUS) },
+	{ "shared", "The part of `rss` that is shared memory, or files of a tmpfs.", LINE(SHARED) },
 	{ "outside", "The growth of `anonymous`, less that of the pool or the tensors, whichever "
 	  "is larger. It is negative while they have pages that are shared, or were never "
 	  "touched. It needs one of the two to be probed.", LINE(OUTSIDE),
@@ -811,6 +813,9 @@ const struct tt_schema_field tt_report_sections[] = {
 	LIST(resident, tt_resident_fields, "What each process held in memory, by kind and name, "
 	     "most bytes first. It needs no probe.", .keys = { "kind", "name" },
 	     .domains = DOMAIN(RESIDENT), .flags = TT_SAMPLED | TT_UNRATED),
+	LIST(resident_readings, tt_resident_reading_fields, "When the rows of `resident` were read, "
+	     "by process, and what the kernel and the cgroup counted then.",
+	     .domains = DOMAIN(RESIDENT), .flags = TT_MULTILINE | TT_SAMPLED | TT_UNRATED),
 	OBJECT(resident_total, tt_resident_total_fields, "The same for all processes together. "
 	       "Absent if none was read.", IF(resident_total.end_bytes),
 	       .domains = DOMAIN(RESIDENT), .flags = TT_MULTILINE | TT_SAMPLED),

@@ -209,6 +209,8 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 			 ?: analysis_failed(tt_collectors_await(&loop->tracer, loop->analysis),
 					    error);
 	result = result ?: sampling_failed(tt_sampling_await_attach(sampling), error);
+	if (!result && !tt_command_waits(&loop->processes.command))
+		result = poll_sources(loop, TT_POLL_OPENING, error);
 	if (result)
 		return result;
 	if (!loop->tracer.options.command && !loop->discovery && lacks_runtime(loop))
@@ -410,6 +412,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 		tt_warn(&loop->tracer.warnings,
 			"events came too fast for each to get a native stack; "
 			"the rest are counted in rows without a site");
+	closed = poll_sources(loop, TT_POLL_SHUT, error) ?: closed;
 	detached = tt_following_detach(&loop->processes, error);
 	flush_trace(loop, true);
 	return detached ?: closed;
@@ -501,7 +504,7 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_symbolizer_clear(&loop->tracer.symbolizer);
 	tt_capture_close(&loop->tracer.capture);
 	tt_map_clear(&loop->monitor.processes);
-	free(loop->sources);
+	tt_sources_free(&loop->sources);
 	tt_recorder_free(&loop->recorder);
 	tt_writer_free(&loop->writer);
 	tt_analysis_free(&loop->analysis);

@@ -161,5 +161,10 @@ int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *trac
 		if (result)
 			return result;
 	}
+	if (snapshot->processes.count)
+		tt_outlooks_project(&snapshot->processes.items->outlook, snapshot->processes.count,
+				    sizeof(struct tt_process_metrics));
+	tt_vector_each(metrics, &snapshot->processes)
+		metrics->until_limit_ns = metrics->outlook.until_limit_ns;
 	return 0;
 }

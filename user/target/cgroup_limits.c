@@ -67,35 +67,79 @@ static uint64_t spare_cache(const char *folder, const struct file_names *names)
 		     tt_number_after(text, names->dirty) + tt_number_after(text, names->writeback));
 }
 
-uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy)
+static struct tt_memory_bound bound_of_cgroup(const char *folder, bool legacy)
 {
 	const struct file_names *names = &versions[legacy];
-	uint64_t least = TT_NO_LIMIT;
+	struct tt_memory_bound least = { .headroom_bytes = TT_NO_LIMIT };
 
 	for (size_t i = 0; i < TT_ARRAY_SIZE(names->bounds); i++) {
-		uint64_t limit = read_amount(folder, names->bounds[i].limit), unused;
+		uint64_t limit = read_amount(folder, names->bounds[i].limit);
+		uint64_t used = limit < UNLIMITED ? read_amount(folder, names->bounds[i].usage) : 0;
 
-		if (limit >= UNLIMITED)
-			continue;
-		unused = minus(limit, read_amount(folder, names->bounds[i].usage));
-		least = TT_MIN(least, unused);
+		if (limit < UNLIMITED && minus(limit, used) < least.headroom_bytes)
+			least = (struct tt_memory_bound){ .limit_bytes = limit,
+							  .used_bytes = used,
+							  .headroom_bytes = minus(limit, used) };
 	}
-	return least == TT_NO_LIMIT ? least : least + spare_cache(folder, names);
+	if (least.headroom_bytes != TT_NO_LIMIT)
+		least.headroom_bytes += spare_cache(folder, names);
+	return least;
+}
+
+uint64_t tt_headroom_of_cgroup(const char *folder, bool legacy)
+{
+	return bound_of_cgroup(folder, legacy).headroom_bytes;
+}
+
+/* The same wherever it is mounted. */
+static uint64_t id_of(const char *folder)
+{
+	struct stat status;
+
+	return folder && !stat(folder, &status) ? status.st_ino : 0;
+}
+
+static struct tt_memory_bound read_bound(const struct tt_controller *memory)
+{
+	struct tt_memory_bound least = { .headroom_bytes = TT_NO_LIMIT };
+	tt_autofree char *folder = memory->folder ? strdup(memory->folder) : NULL;
+	struct tt_controller above = { NULL, folder, memory->mount_length, memory->legacy };
+	uint64_t host = tt_headroom_of_host();
+
+	for (bool more = folder; more; more = tt_controller_ascend(&above)) {
+		struct tt_memory_bound bound = bound_of_cgroup(folder, above.legacy);
+
+		if (bound.headroom_bytes >= least.headroom_bytes)
+			continue;
+		least = bound;
+		least.cgroup = id_of(folder);
+	}
+	least.host_binds = host < least.headroom_bytes;
+	least.headroom_bytes = TT_MIN(least.headroom_bytes, host);
+	return least;
+}
+
+struct tt_memory_bound tt_memory_bound_of(pid_t pid, struct tt_controller *memory,
+					  struct tt_memory_bounds *known)
+{
+	uint64_t id = tt_controller_find(memory, pid, "memory") ? id_of(memory->folder) : 0;
+	struct tt_memory_bound *kept = tt_map_find(&known->by_cgroup, id), bound;
+
+	if (kept)
+		return *kept;
+	bound = read_bound(memory);
+	kept = tt_map_obtain(&known->by_cgroup, id, sizeof(*kept));
+	if (kept)
+		*kept = bound;
+	return bound;
 }
 
 uint64_t tt_headroom_of_process(pid_t pid)
 {
 	tt_cleanup(tt_controller_clear) struct tt_controller memory = { 0 };
-	uint64_t least = tt_headroom_of_host();
 
-	if (!tt_controller_find(&memory, pid, "memory"))
-		return least;
-	do {
-		uint64_t headroom = tt_headroom_of_cgroup(memory.folder, memory.legacy);
-
-		least = TT_MIN(least, headroom);
-	} while (tt_controller_ascend(&memory));
-	return least;
+	tt_controller_find(&memory, pid, "memory");
+	return read_bound(&memory).headroom_bytes;
 }
 
 uint64_t tt_headroom_limit(pid_t pid)

@@ -149,30 +149,51 @@ int tt_process_program(pid_t pid, char path[PATH_MAX])
 	return length < 0 ? -errno : 0;
 }
 
+static bool read_rss(pid_t tid, struct tt_rss *memory)
+{
+	tt_autofclose FILE *status = fopen(tt_proc_path(tid, "status").text, "re");
+	const struct {
+		const char *label;
+		uint64_t *bytes;
+	} lines[] = {
+		{ "VmRSS:", &memory->bytes },
+		{ "RssAnon:", &memory->anonymous_bytes },
+		{ "RssShmem:", &memory->shared_bytes },
+		{ "VmData:", &memory->mapped_bytes },
+		{ "VmStk:", &memory->mapped_bytes },
+		{ "VmSwap:", &memory->swap_bytes },
+		{ "HugetlbPages:", &memory->hugetlb_bytes },
+	};
+	tt_autofree char *line = NULL;
+	size_t size = 0;
+
+	*memory = (struct tt_rss){ 0 };
+	while (status && !memory->threads && getline(&line, &size, status) > 0) {
+		const char *value = strchrnul(line, '\t');
+
+		if (!strncmp(line, "Threads:", value - line))
+			memory->threads = strtoul(value, NULL, 10);
+		for (size_t i = 0; i < TT_ARRAY_SIZE(lines); i++) {
+			if (strncmp(line, lines[i].label, strlen(lines[i].label)))
+				continue;
+			*lines[i].bytes += strtoull(value, NULL, 10) << 10;
+			memory->tid = tid;
+		}
+	}
+	return memory->tid;
+}
+
 int tt_process_rss(pid_t pid, struct tt_rss *memory)
 {
-	enum {
-		SIZE,
-		RESIDENT,
-		SHARED,
-		TEXT,
-		LIBRARIES,
-		DATA,
-		COUNT
-	};
-	uint64_t page = sysconf(_SC_PAGESIZE), bytes[COUNT];
-	char text[160], *rest = text;
+	bool found = read_rss(pid, memory);
+	tt_pids threads = { 0 };
 
-	if (!tt_read_start(tt_proc_path(pid, "statm").text, text, sizeof(text)))
-		return -ESRCH;
-	for (size_t i = 0; i < COUNT; i++)
-		bytes[i] = strtoull(rest, &rest, 10) * page;
-	if (!bytes[SIZE])
-		return -ESRCH;
-	memory->bytes = bytes[RESIDENT];
-	memory->anonymous_bytes = bytes[RESIDENT] - TT_MIN(bytes[RESIDENT], bytes[SHARED]);
-	memory->mapped_bytes = bytes[DATA];
-	return 0;
+	if (!found && memory->threads > 1)
+		tt_process_list_threads(pid, &threads);
+	tt_vector_each(tid, &threads)
+		found = found || read_rss(*tid, memory);
+	tt_vector_clear(&threads);
+	return found ? 0 : -ESRCH;
 }
 
 uint64_t tt_process_anonymous_share(pid_t pid)

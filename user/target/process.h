@@ -50,8 +50,11 @@ int tt_process_program(pid_t pid, char path[PATH_MAX]);
 void tt_path_strip_deleted(char *path);
 
 struct tt_rss {
-	uint64_t bytes, anonymous_bytes;
-	uint64_t mapped_bytes; /* private and writable, touched or not */
+	uint64_t bytes, anonymous_bytes, shared_bytes;
+	uint64_t mapped_bytes;		    /* private and writable, touched or not */
+	uint64_t swap_bytes, hugetlb_bytes; /* beside the first */
+	uint32_t threads;
+	pid_t tid; /* one that has this memory: the main thread may have exited */
 };
 
 /* Fails for a process that has no memory left. */

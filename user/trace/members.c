@@ -69,6 +69,24 @@ static const struct member thread_time[] = {
 	{ 0 },
 };
 
+static const struct member resident[] = {
+	ONE(tt_resident_item, time),
+	ONE(tt_resident_item, since),
+	ONE(tt_resident_item, process),
+	ONE(tt_resident_item, rows),
+	ONE(tt_resident_item, flags),
+	ONE(tt_resident_item, threads),
+	ONE(tt_resident_item, rss_bytes),
+	ONE(tt_resident_item, swap_bytes),
+	ONE(tt_resident_item, hugetlb_bytes),
+	ONE(tt_resident_item, cgroup),
+	ONE(tt_resident_item, limit_bytes),
+	ONE(tt_resident_item, cgroup_bytes),
+	ONE(tt_resident_item, headroom_bytes),
+	ONE(tt_resident_item, libraries),
+	{ 0 },
+};
+
 #define ONE_EACH_0(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_1(type, __VA_ARGS__))
 #define ONE_EACH_1(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_2(type, __VA_ARGS__))
 #define ONE_EACH_2(type, name, ...) ONE(type, name), __VA_OPT__(ONE_EACH_3(type, __VA_ARGS__))
@@ -118,7 +136,7 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 					at_lock, holder),
 	[TT_ITEM_SYNC_NAME] = SCALARS(tt_sync_name_item, pack),
 	[TT_ITEM_RSS] = SCALARS(tt_rss_item, time, bytes, anonymous_bytes, limit_bytes, process,
-				mapped_bytes),
+				mapped_bytes, shared_bytes),
 	[TT_ITEM_THROTTLING] = SCALARS(tt_throttling_item, time, throttled_ns, process),
 	[TT_ITEM_FLIGHT_RECORDING] = SCALARS(tt_flight_recording_item, length, shortened),
 	[TT_ITEM_TRIGGER] = SCALARS(tt_trigger_item, time, trigger, process, pid),
@@ -140,6 +158,12 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_CPU_LIMIT] =
 		SCALARS(tt_cpu_limit_item, time, quota_ns, period_ns, periods, throttled_periods,
 			throttled_ns, cgroup, cpu_set, process, cpus, idle_ns, tracer_ns),
+	[TT_ITEM_RESIDENT] = { sizeof(struct tt_resident_item), resident },
+	[TT_ITEM_RESIDENT_ROW] =
+		SCALARS(tt_resident_row_item, process, kind, deleted, bytes, unique_bytes,
+			copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes),
+	[TT_ITEM_RESIDENT_TOTAL] =
+		SCALARS(tt_resident_total_item, time, bytes, swap_bytes, without_frames),
 	[TT_ITEM_MODULE] = SCALARS(tt_module_item, number),
 };
 

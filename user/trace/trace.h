@@ -8,6 +8,7 @@
 
 #include "packs/probe_spec.h"
 #include "tensortap.h"
+#include "trace/resident_items.h"
 #include "trace/sample_items.h"
 
 enum tt_item_type {
@@ -51,6 +52,9 @@ enum tt_item_type {
 	TT_ITEM_THREAD_TIME,   /* text: the thread's name */
 	TT_ITEM_CPU_LIMIT,
 	TT_ITEM_MODULE, /* text: its build id in hex, a newline, its path */
+	TT_ITEM_RESIDENT,
+	TT_ITEM_RESIDENT_ROW, /* text: its name */
+	TT_ITEM_RESIDENT_TOTAL,
 	TT_ITEM_TYPE_COUNT
 };
 
@@ -179,6 +183,7 @@ struct tt_rss_item {
 	uint64_t limit_bytes; /* of its cgroup; 0 for none */
 	uint64_t process;
 	uint64_t mapped_bytes; /* private and writable, touched or not */
+	uint64_t shared_bytes; /* plus 1, since older traces lack it */
 };
 
 struct tt_command_end_item {

@@ -17,7 +17,13 @@ static struct tt_report *full_report(void)
 {
 	static const struct tt_frame frame = { .function = "f", .file = "f.c" };
 	struct tt_report *report = sample_report("op");
-	struct tt_ledger_row ledger = { .limit_bytes = 1 };
+	struct tt_ledger_row ledger = {
+		.limit_bytes = 1,
+		.outlook = { .growth_bytes = 1,
+			     .name = "",
+			     .has_headroom = true,
+			     .until_limit_ns = 1 },
+	};
 
 	sample_add_device_memory(report);
 	report->allocators.items[0].reserved.known = true;
@@ -41,7 +47,8 @@ static struct tt_report *full_report(void)
 	ADD(&report->hotspots, .op = "");
 	ADD(&report->sampled_ops, .name = "");
 	ADD(&report->cpus, .quota_cpus = 1);
-	ADD(&report->resident, .name = "");
+	ADD(&report->resident, .name = "", .deleted = true, .copied_bytes = 1, .hugetlb_bytes = 1);
+	ADD(&report->resident_readings, .start_ns = 1, .limit_bytes = 1);
 	report->resident_total.end_bytes = 1;
 	ADD(&report->heaps, .allocator = "");
 	ADD(&report->heap, .allocs = 1);

@@ -409,6 +409,9 @@ static const struct item_type {
 	[TT_ITEM_SAMPLE] = { OF_PROCESS(tt_sample_item), .put = check_sample },
 	[TT_ITEM_THREAD_TIME] = { OF_PROCESS(tt_thread_time_item), TEXT },
 	[TT_ITEM_CPU_LIMIT] = { OF_PROCESS(tt_cpu_limit_item) },
+	[TT_ITEM_RESIDENT] = { OF_PROCESS(tt_resident_item) },
+	[TT_ITEM_RESIDENT_ROW] = { OF_PROCESS(tt_resident_row_item), TEXT },
+	[TT_ITEM_RESIDENT_TOTAL] = { ITEM(tt_resident_total_item) },
 	[TT_ITEM_MODULE] = { ITEM(tt_module_item), TEXT, .put = put_module },
 };
 

@@ -165,9 +165,9 @@ int tt_process_table_remove(struct tt_process_table *table, struct tt_tracee *tr
 {
 	struct tt_process_item item = { tracee->number, tracee->pid };
 	struct tt_tracer *tracer = table->tracer;
-	int result =
-		tt_sink_put(&tracer->sink, tracee->named ? TT_ITEM_PROCESS_END : TT_ITEM_HELPER_END,
-			    &item, NULL);
+	enum tt_item_type type = tracee->named ? TT_ITEM_PROCESS_END : TT_ITEM_HELPER_END;
+	int result = tt_sources_poll(table->sources, TT_POLL_EXIT)
+			     ?: tt_sink_put(&tracer->sink, type, &item, NULL);
 
 	if (!result && tracee->pid == table->command.pid) {
 		int status = tt_command_reap(&table->command);

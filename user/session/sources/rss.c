@@ -20,6 +20,7 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 		return 0;
 	item.bytes = memory.bytes;
 	item.anonymous_bytes = memory.anonymous_bytes;
+	item.shared_bytes = memory.shared_bytes + 1;
 	item.mapped_bytes = memory.mapped_bytes;
 	limit = tt_map_obtain(&state->processes, tracee->number, sizeof(*limit));
 	if (!limit)

@@ -7,9 +7,12 @@
 
 /* The moments of a capture at which sources are polled. */
 enum tt_poll {
+	TT_POLL_OPENING, /* the window is about to open, on targets that run already */
 	TT_POLL_EDGE,  /* the window has just opened, a pause begins, or the capture ends in one */
 	TT_POLL_ROUND, /* each round of the loop, in a budget's pauses too */
+	TT_POLL_EXIT,  /* a process has exited, and is about to be forgotten */
 	TT_POLL_END,   /* the window is about to shut for good, and the ring is drained */
+	TT_POLL_SHUT,  /* it has shut, so a source may take its time */
 	TT_POLL_COUNT
 };
 
@@ -19,10 +22,13 @@ struct tt_source_state {
 	const struct tt_analysis *analysis;
 	uint64_t polled_at;	 /* for the source to pace itself by */
 	struct tt_map processes; /* by number: what it keeps of each, until that one is gone */
+	void *own;		 /* all else that it keeps; starts as zeros */
 };
 
 /* Any of these may be NULL. */
 struct tt_source_type {
 	int (*poll[TT_POLL_COUNT])(struct tt_source_state *state);
 	void (*clear_process)(void *process); /* a value of @processes */
+	size_t own_size;
+	void (*clear)(void *own);
 };

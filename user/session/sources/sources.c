@@ -2,6 +2,7 @@
 #include "session/sources/sources.h"
 
 #include "session/sources/cpu_limits.h"
+#include "session/sources/resident.h"
 #include "session/sources/rss.h"
 #include "session/sources/thread_dump.h"
 
@@ -10,6 +11,7 @@ static const struct tt_source_type *const all[] = {
 	&tt_thread_dump_source,
 	&tt_rss_source,
 	&tt_cpu_limits_source,
+	&tt_resident_source,
 };
 
 struct tt_sources {
@@ -18,12 +20,28 @@ struct tt_sources {
 
 struct tt_sources *tt_sources_new(struct tt_tracer *tracer, const struct tt_analysis *analysis)
 {
-	struct tt_sources *sources = malloc(sizeof(*sources));
+	struct tt_sources *sources = calloc(1, sizeof(*sources));
 
-	for (size_t i = 0; sources && i < TT_ARRAY_SIZE(all); i++)
-		sources->states[i] =
-			(struct tt_source_state){ .tracer = tracer, .analysis = analysis };
+	for (size_t i = 0; sources && i < TT_ARRAY_SIZE(all); i++) {
+		struct tt_source_state *state = &sources->states[i];
+
+		*state = (struct tt_source_state){ .tracer = tracer, .analysis = analysis };
+		if (all[i]->own_size && !(state->own = calloc(1, all[i]->own_size)))
+			tt_sources_free(&sources);
+	}
 	return sources;
+}
+
+void tt_sources_free(struct tt_sources **sources)
+{
+	for (size_t i = 0; *sources && i < TT_ARRAY_SIZE(all); i++) {
+		void *own = (*sources)->states[i].own;
+
+		if (own && all[i]->clear)
+			all[i]->clear(own);
+		free(own);
+	}
+	tt_free(sources);
 }
 
 int tt_sources_poll(struct tt_sources *sources, enum tt_poll moment)

@@ -17,7 +17,7 @@ TestSuite(history, .init = stream_open, .fini = stream_close);
 
 static void sample(void)
 {
-	struct tt_rss_item item = { stream.time, RESIDENT, RESIDENT, 0, stream.process, 0 };
+	struct tt_rss_item item = { stream.time, RESIDENT, RESIDENT, 0, stream.process, 0, 0 };
 
 	must_put(TT_ITEM_RSS, &item, NULL);
 	stream.time += TICK;

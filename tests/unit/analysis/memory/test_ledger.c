@@ -23,8 +23,9 @@ struct load {
 
 static void sample_filling(int64_t grown, int64_t mapped)
 {
-	struct tt_rss_item item = { stream.time, 2 * BASE + grown, BASE + grown, 4 * BASE,
-				    1,		 3 * BASE + mapped };
+	struct tt_rss_item item = {
+		stream.time, 2 * BASE + grown, BASE + grown, 4 * BASE, 1, 3 * BASE + mapped, 0
+	};
 
 	must_put(TT_ITEM_RSS, &item, NULL);
 }
@@ -140,7 +141,7 @@ Test(growth, a_process_with_samples_does_not_answer_for_one_without)
 {
 	add_process(2, true);
 	for (int tick = 0; tick <= 100; tick++, stream.time += TICK) {
-		struct tt_rss_item idle = { stream.time, BASE, BASE, 4 * BASE, 2, BASE };
+		struct tt_rss_item idle = { stream.time, BASE, BASE, 4 * BASE, 2, BASE, 0 };
 
 		must_put(TT_ITEM_RSS, &idle, NULL);
 		if (tick < 30 || tick > 70)

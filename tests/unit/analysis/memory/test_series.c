@@ -131,10 +131,13 @@ static void work(void)
 
 static void sample(void)
 {
-	struct tt_rss_item item = {
-		stream.time, 2 * BASE + server.resident, BASE + server.resident, 0,
-		1,	     3 * BASE + server.mapped
-	};
+	struct tt_rss_item item = { stream.time,
+				    2 * BASE + server.resident,
+				    BASE + server.resident,
+				    0,
+				    1,
+				    3 * BASE + server.mapped,
+				    0 };
 
 	must_put(TT_ITEM_RSS, &item, NULL);
 }

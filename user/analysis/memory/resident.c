@@ -1,0 +1,409 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "analysis/memory/resident.h"
+
+#include <inttypes.h>
+
+#include "analysis/core/reducer.h"
+#include "analysis/memory/holdings.h"
+#include "base/text.h"
+
+#define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
+#define LEAST_GROWTH (1 << 20)
+
+struct resident {
+	uint64_t window; /* the start of the one that all this is of */
+	struct tt_holdings holdings;
+	struct tt_resident_item first, last; /* the former is all zeros for a newcomer */
+	struct tt_resident_item next;	     /* counts its rows down */
+	const char *failure;		     /* since the last reading */
+	uint64_t gone_at;
+};
+
+struct totals {
+	uint64_t window;
+	struct tt_resident_total total;
+	struct tt_resident_total_item last;
+};
+
+TT_PROCESS_STATE(resident, struct resident, resident_of);
+TT_ANALYSIS_STATE(resident, struct totals, totals_of);
+
+static bool was_read(const struct tt_process *process)
+{
+	const struct resident *resident = resident_of(process);
+
+	return resident->last.time && resident->window == process->analysis->window_start;
+}
+
+static int put_reading(const struct tt_input *input)
+{
+	struct tt_analysis *analysis = input->analysis;
+	struct resident *resident = resident_of(input->process);
+	const struct tt_resident_item *item = input->data;
+
+	if (item->rows > TT_MAX_READ_ROWS + TT_RESIDENT_KIND_COUNT)
+		return -EBADMSG;
+	if (resident->window != analysis->window_start) {
+		tt_holdings_clear(&resident->holdings);
+		*resident = (struct resident){ .window = analysis->window_start };
+	}
+	tt_holdings_begin(&resident->holdings);
+	resident->next = item->time > resident->last.time ? *item : (struct tt_resident_item){ 0 };
+	if (!input->text)
+		return 0;
+	resident->failure = tt_stream_keep_text(analysis, input->text, analysis->limits.texts);
+	return resident->failure ? 0 : -ENOMEM;
+}
+
+/* A flight recording may begin among the rows of a reading. */
+static int put_row(const struct tt_input *input)
+{
+	struct resident *resident = resident_of(input->process);
+	const struct tt_resident_item *next = &resident->next;
+	bool is_start = !resident->last.time && next->since < resident->window;
+	uint64_t memory = input->analysis->keeps_metrics ? TT_MONITOR_MEMORY : next->time;
+	int result;
+
+	if (!next->rows)
+		return 0;
+	result = tt_holdings_add(&resident->holdings, input->data, input->text);
+	if (result || --resident->next.rows)
+		return result;
+	if (resident->last.time < input->process->started_at)
+		tt_holdings_restart(&resident->holdings);
+	/* With no probe in the linker, nothing else tells of a dlopen(). */
+	if (input->analysis->sample_only && resident->last.time &&
+	    next->libraries > resident->last.libraries)
+		input->process->loaded_at = TT_MAX(input->process->loaded_at, next->time);
+	if (is_start)
+		resident->first = *next;
+	resident->last = *next;
+	resident->failure = NULL;
+	return tt_holdings_commit(&resident->holdings, next->time, is_start,
+				  next->time - TT_MIN(next->time, memory));
+}
+
+static int put_total(const struct tt_input *input)
+{
+	const struct tt_resident_total_item *item = input->data;
+	struct totals *totals = totals_of(input->analysis);
+
+	if (totals->window != input->analysis->window_start)
+		*totals = (struct totals){ .window = input->analysis->window_start,
+					   .total.start_bytes = item->bytes };
+	totals->total.peak_bytes = TT_MAX(totals->total.peak_bytes, item->bytes);
+	totals->total.end_bytes = item->bytes;
+	totals->total.swap_bytes = item->swap_bytes;
+	totals->last = *item;
+	return 0;
+}
+
+static int end(struct tt_process *process, enum tt_end why)
+{
+	if (why == TT_END_EXIT)
+		resident_of(process)->gone_at =
+			process->exited_at ?: TT_MAX(process->analysis->probed_until, UINT64_C(1));
+	return 0;
+}
+
+/* The pages of these are there already, in a file or with another process. */
+static bool is_paged_in(const struct tt_holdings *holdings, enum tt_resident_kind kind,
+			uint64_t since, int64_t rise)
+{
+	return (kind == TT_RESIDENT_FILE || kind == TT_RESIDENT_SHARED ||
+		kind == TT_RESIDENT_DEVICE) &&
+	       tt_course_gain(&holdings->mapped[kind], since) < rise / 2;
+}
+
+/* A large process has too few readings for a trend. The ledger's samples then vouch for one. */
+static int64_t growth_of(const struct tt_holdings *holdings, enum tt_resident_kind kind,
+			 const struct tt_ledger_row *row, struct tt_interval served)
+{
+	struct tt_interval settled = { row->end_ns - row->settled_ns, row->end_ns };
+	const struct tt_course *course = &holdings->resident[kind];
+	int64_t rise = tt_course_rise(course, settled) ?: tt_course_rise(course, served);
+	int64_t gain = tt_course_gain(course, settled.start_ns);
+	int64_t vouched =
+		row->lines[kind == TT_RESIDENT_SHARED ? TT_LINE_SHARED : TT_LINE_ANONYMOUS].rise;
+
+	if (!rise && kind != TT_RESIDENT_FILE && kind != TT_RESIDENT_DEVICE && gain >= vouched / 4)
+		rise = TT_MIN(gain, vouched);
+	return rise < LEAST_GROWTH || is_paged_in(holdings, kind, settled.start_ns, rise) ? 0
+											  : rise;
+}
+
+static int64_t gain_of(const struct tt_held *row, enum tt_resident_kind kind, uint64_t since)
+{
+	return row->end.kind == kind && strcmp(row->name, TT_OTHER_ROWS)
+		       ? tt_course_gain(&row->course, since)
+		       : 0;
+}
+
+/* A leak of files gives each a name of its own. */
+static const char *name_growth(const struct tt_holdings *holdings, const struct tt_outlook *outlook,
+			       uint64_t since, struct tt_report *report)
+{
+	const char *name = TT_OTHER_ROWS;
+	char pattern[256];
+	int64_t most = 0;
+	size_t common;
+
+	tt_map_each(const struct tt_held, row, &holdings->rows)
+		if (gain_of(row, outlook->kind, since) > most) {
+			most = gain_of(row, outlook->kind, since);
+			name = row->name;
+		}
+	common = strlen(name);
+	tt_map_each(const struct tt_held, row, &holdings->rows)
+		while (gain_of(row, outlook->kind, since) > most / 2 &&
+		       strncmp(name, row->name, common))
+			common--;
+	if (most >= (int64_t)outlook->growth_bytes / 2 || *name != '/' || !name[common])
+		return tt_report_string(report, name);
+	/* A serial number has leading digits in common. */
+	while (common && name[common - 1] >= '0' && name[common - 1] <= '9')
+		common--;
+	snprintf(pattern, sizeof(pattern), "%.*s*", (int)TT_MIN(common, sizeof(pattern) - 2), name);
+	return tt_report_string(report, pattern);
+}
+
+void tt_resident_foresee(const struct tt_process *process, struct tt_interval served,
+			 struct tt_ledger_row *row, struct tt_report *report)
+{
+	const struct resident *resident = resident_of(process);
+	const struct tt_resident_item *last = &resident->last;
+	struct tt_outlook *outlook = &row->outlook;
+	int64_t rise = row->lines[TT_LINE_ANONYMOUS].rise;
+
+	*outlook = (struct tt_outlook){ .name = "", .exited = process->exited };
+	if (!was_read(process))
+		return;
+	for (enum tt_resident_kind kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++) {
+		outlook->kind_growth[kind] = growth_of(&resident->holdings, kind, row, served);
+		if (outlook->kind_growth[kind] <= outlook->growth_bytes)
+			continue;
+		outlook->growth_bytes = outlook->kind_growth[kind];
+		outlook->kind = kind;
+	}
+	if (report && outlook->growth_bytes)
+		outlook->name = name_growth(&resident->holdings, outlook,
+					    row->end_ns - row->settled_ns, report);
+	outlook->has_headroom = last->headroom_bytes != UINT64_MAX;
+	outlook->headroom_bytes = outlook->has_headroom ? last->headroom_bytes : 0;
+	outlook->host_binds = last->flags & TT_READING_HOST_BINDS;
+	outlook->cgroup = outlook->host_binds ? 0 : last->cgroup;
+	outlook->cgroup_bytes = last->cgroup_bytes;
+	/* The pages of a file can be dropped, and so bring no limit nearer. */
+	rise += (int64_t)outlook->kind_growth[TT_RESIDENT_SHARED];
+	if (rise >= LEAST_GROWTH && row->settled_ns)
+		outlook->bytes_per_second = (double)rise * TT_SECOND / (double)row->settled_ns;
+}
+
+static uint64_t weight(const struct tt_resident_row *row)
+{
+	return TT_MAX(row->start_bytes, row->end_bytes + row->swap_bytes + row->hugetlb_bytes);
+}
+
+/* Devices come first, to be kept. */
+static int compare_weights(const void *left, const void *right)
+{
+	const struct tt_resident_row *a = left, *b = right;
+
+	return TT_COMPARE(b->kind == TT_RESIDENT_DEVICE, a->kind == TT_RESIDENT_DEVICE)
+		       ?: TT_COMPARE(weight(b), weight(a)) ?: strcmp(a->name, b->name);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tt_resident_row *a = left, *b = right;
+
+	return TT_COMPARE(a->pid, b->pid)
+		       ?: TT_COMPARE(b->end_bytes, a->end_bytes)
+		       ?: TT_COMPARE(a->kind, b->kind) ?: strcmp(a->name, b->name);
+}
+
+static struct tt_resident_row make_row(const struct tt_process *process, const struct tt_held *held)
+{
+	const struct resident *resident = resident_of(process);
+	const struct tt_resident_row_item *end = &held->end;
+	struct tt_interval settled = { process->loaded_at, resident->last.time };
+	bool is_in_total = resident->last.time >= totals_of(process->analysis)->last.time;
+	int64_t rise = tt_course_rise(&held->course, settled);
+
+	return (struct tt_resident_row){
+		.pid = process->pid,
+		.kind = end->kind,
+		.name = held->name,
+		.deleted = end->deleted,
+		.start_bytes = held->start_bytes,
+		.end_bytes = end->bytes,
+		.unique_bytes = is_in_total ? end->unique_bytes : 0,
+		.copied_bytes = end->copied_bytes,
+		.swap_bytes = end->swap_bytes,
+		.hugetlb_bytes = end->hugetlb_bytes,
+		.mapped_bytes = end->mapped_bytes,
+		.rise = is_paged_in(&resident->holdings, end->kind, settled.start_ns, rise) ? 0
+											    : rise,
+	};
+}
+
+static void add_to_others(struct tt_resident_row *sum, const struct tt_resident_row *row)
+{
+	sum->pid = row->pid;
+	sum->kind = row->kind;
+	sum->name = TT_OTHER_ROWS;
+	sum->start_bytes += row->start_bytes;
+	sum->end_bytes += row->end_bytes;
+	sum->unique_bytes += row->unique_bytes;
+	sum->copied_bytes += row->copied_bytes;
+	sum->swap_bytes += row->swap_bytes;
+	sum->hugetlb_bytes += row->hugetlb_bytes;
+	sum->mapped_bytes += row->mapped_bytes;
+	sum->rise += row->rise;
+}
+
+static void report_rows(const struct tt_process *process, struct tt_report *report)
+{
+	struct tt_resident_row others[TT_RESIDENT_KIND_COUNT] = { 0 };
+	TT_VECTOR(struct tt_resident_row) rows = { 0 };
+	size_t listed = 0;
+
+	tt_map_each(const struct tt_held, held, &resident_of(process)->holdings.rows)
+		tt_report_push(report, &rows, make_row(process, held));
+	tt_vector_sort(&rows, compare_weights);
+	tt_vector_each(row, &rows) {
+		if (!weight(row) && !(row->kind == TT_RESIDENT_DEVICE && row->mapped_bytes))
+			continue;
+		if (!strcmp(row->name, TT_OTHER_ROWS) || listed++ >= MOST_LISTED_ROWS) {
+			add_to_others(&others[row->kind], row);
+			continue;
+		}
+		row->name = tt_report_string(report, row->name);
+		tt_report_add(report, resident, *row);
+	}
+	for (size_t kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++)
+		if (others[kind].name)
+			tt_report_add(report, resident, others[kind]);
+	tt_vector_clear(&rows);
+}
+
+static struct tt_resident_reading_row describe(const struct tt_process *process)
+{
+	const struct resident *resident = resident_of(process);
+	const struct tt_resident_item *first = &resident->first, *last = &resident->last;
+	const struct tt_analysis *analysis = process->analysis;
+	uint64_t until =
+		resident->gone_at
+			?: TT_MAX(tt_stream_capture_end(analysis), analysis->levels.level.time);
+
+	return (struct tt_resident_reading_row){
+		.pid = process->pid,
+		.start_ns = first->time,
+		.end_ns = last->time,
+		.age_ns = until - TT_MIN(until, last->time),
+		.exited = process->exited,
+		.start_rss_bytes = first->rss_bytes,
+		.end_rss_bytes = last->rss_bytes,
+		.swap_bytes = last->swap_bytes,
+		.hugetlb_bytes = last->hugetlb_bytes,
+		.start_threads = first->threads,
+		.end_threads = last->threads,
+		.limit_bytes = last->limit_bytes,
+		.cgroup_bytes = last->cgroup_bytes,
+	};
+}
+
+static void lower(struct tt_report *report, enum tt_status status, const struct tt_process *process,
+		  const char *what, const char *why)
+{
+	char reason[256];
+
+	snprintf(reason, sizeof(reason), "the memory of process %" PRIu32 " %s%s", process->pid,
+		 what, why);
+	tt_domain_lower(&report->domains[TT_DOMAIN_RESIDENT], status,
+			tt_report_string(report, reason));
+}
+
+static void judge(const struct tt_process *process, const struct tt_resident_reading_row *row,
+		  struct tt_report *report)
+{
+	const struct resident *resident = resident_of(process);
+	uint32_t flags = resident->first.flags | resident->last.flags;
+	char age[64];
+
+	snprintf(age, sizeof(age), "%s before it exited", tt_format_duration(row->age_ns).text);
+	if (resident->failure)
+		lower(report, TT_PARTIAL, process, "was not read at the end: ", resident->failure);
+	else if (process->exited)
+		lower(report, TT_INFERRED, process, "was last read ", age);
+	if (row->start_ns > resident->window + TT_SECOND && resident->first.time == row->end_ns)
+		lower(report, TT_PARTIAL, process, "was read only once, ", "and not at the start");
+	if (flags & TT_READING_CHANGED)
+		lower(report, TT_INFERRED, process, "changed while it was read", "");
+	if (flags & TT_READING_DEDUCED)
+		lower(report, TT_INFERRED, process, "was placed in part by the kernel's totals, ",
+		      "and not page by page");
+}
+
+/* Those that were gone before the window have nothing to say about it. */
+static void report_process(const struct tt_process *process, struct tt_report *report)
+{
+	const struct resident *resident = resident_of(process);
+	struct tt_resident_reading_row row = describe(process);
+
+	if (was_read(process)) {
+		report_rows(process, report);
+		tt_report_add(report, resident_readings, row);
+		judge(process, &row, report);
+	} else if (resident->failure) {
+		lower(report, TT_PARTIAL, process, "was not read: ", resident->failure);
+	} else if (!process->exited || resident->gone_at >= process->analysis->window_start) {
+		lower(report, TT_PARTIAL, process, "was not read",
+		      process->exited ? " before it exited" : "");
+	}
+}
+
+static void report_totals(const struct tt_analysis *analysis, struct tt_report *report)
+{
+	struct tt_coverage *domain = &report->domains[TT_DOMAIN_RESIDENT];
+	const struct totals *totals = totals_of(analysis);
+
+	tt_vector_sort(&report->resident, compare_rows);
+	if (!report->resident_readings.count)
+		tt_domain_lower(domain, TT_UNAVAILABLE,
+				domain->reason ?: "the memory of no process was read");
+	if (totals->window != analysis->window_start)
+		return;
+	report->resident_total = totals->total;
+	if (totals->last.without_frames && report->resident_readings.count > 1)
+		tt_domain_lower(domain, TT_INFERRED,
+				"without CAP_SYS_ADMIN, shared pages are told by their files and "
+				"addresses, so the total may be low");
+}
+
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	const struct resident *resident = resident_of(process);
+
+	metrics->has_kinds = was_read(process) && !resident->failure;
+	metrics->swap_bytes = resident->last.swap_bytes;
+	tt_map_each(const struct tt_held, row, &resident->holdings.rows)
+		metrics->kind_bytes[row->end.kind] += row->end.bytes;
+	return 0;
+}
+
+static void destroy_process(struct tt_process *process)
+{
+	tt_holdings_clear(&resident_of(process)->holdings);
+}
+
+const struct tt_reducer tt_resident_reducer = {
+	.items[TT_ITEM_RESIDENT] = put_reading,
+	.items[TT_ITEM_RESIDENT_ROW] = put_row,
+	.items[TT_ITEM_RESIDENT_TOTAL] = put_total,
+	.end = end,
+	.report_process = report_process,
+	.report = report_totals,
+	.snapshot = snapshot,
+	.destroy_process = destroy_process,
+};

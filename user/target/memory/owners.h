@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Divides unnamed anonymous memory among its owners: malloc, threads and Python. The kernel merges
+ * neighbouring mappings and splits others, so their edges say little, and the content is asked.
+ */
+#pragma once
+
+#include "target/memory/memory_map.h"
+
+struct tt_address_range {
+	uint64_t start, end;
+};
+
+/* By address: where the last search found no owner. The next does not read all of that again. */
+typedef TT_VECTOR(struct tt_address_range) tt_ownerless;
+
+/* Splits and renames the unexplained areas of @map. @patience bounds the pages that it tries. */
+int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *ownerless,
+		   struct tt_memory_map *map);

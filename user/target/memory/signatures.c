@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include "target/memory/signatures.h"
+
+#include <string.h>
+
+#define PAGE 4096 /* all sizes of pages are multiples of it */
+#define IS_MMAPPED 2
+
+/* struct heap_info: the arena, which follows the header of its first heap; the heap before. */
+uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address)
+{
+	uint64_t arena = head->words[0], previous = head->words[1];
+	uint64_t size = head->words[2], writable = head->words[3];
+	uint64_t offset = arena % TT_ARENA_HEAP_SIZE;
+
+	if (address % TT_ARENA_HEAP_SIZE || !offset || offset > 64 ||
+	    previous % TT_ARENA_HEAP_SIZE || (!previous && arena - offset != address))
+		return 0;
+	return size && size <= writable && writable <= TT_ARENA_HEAP_SIZE && !(writable % PAGE)
+		       ? TT_ARENA_HEAP_SIZE
+		       : 0;
+}
+
+/* memalign() writes a second header further on, and leaves this one. */
+uint64_t tt_malloc_block_size(const struct tt_page_head *head)
+{
+	return !head->words[0] && head->words[1] % PAGE == IS_MMAPPED ? head->words[1] - IS_MMAPPED
+								      : 0;
+}
+
+struct pool_header {
+	uint64_t used_blocks, free_block, next, previous;
+	uint32_t arena, size_class, next_offset, last_offset;
+};
+
+size_t tt_python_pool_size(const void *header48)
+{
+	struct pool_header pool;
+	uint64_t block, size;
+
+	memcpy(&pool, header48, sizeof(pool));
+	block = 16 * (pool.size_class + UINT64_C(1));
+	size = pool.last_offset + block;
+	if (block > 512 || (size != 16384 && size != 4096) || pool.next_offset > size ||
+	    pool.next_offset <= sizeof(pool) || (pool.next_offset - sizeof(pool)) % block)
+		return 0;
+	return size;
+}
+
+uint32_t tt_python_pool_arena(const void *header48)
+{
+	struct pool_header pool;
+
+	memcpy(&pool, header48, sizeof(pool));
+	return pool.arena;
+}
+
+/*
+ * glibc and musl keep the thread's descriptor at the top. Its layout varies, but it begins with its
+ * own address, and has the start and the size of the stack side by side.
+ */
+uint64_t tt_thread_stack_size(const uint64_t *words, size_t count, uint64_t end)
+{
+	bool in_descriptor = false;
+
+	for (size_t i = 0; i + 1 < count; i++) {
+		in_descriptor |= words[i] == end - (count - i) * sizeof(*words);
+		if (in_descriptor && words[i] && words[i] < end && !(words[i] % PAGE) &&
+		    words[i + 1] == end - words[i])
+			return words[i + 1];
+	}
+	return 0;
+}

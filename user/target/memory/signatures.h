@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Recognises what the owners of anonymous memory write into it. Each returns a size, or 0. */
+#pragma once
+
+#include "base/common.h"
+
+/* The first bytes of a page. */
+struct tt_page_head {
+	uint64_t words[6];
+};
+
+/* The heap of one of glibc's arenas. It counts what is only reserved. */
+#define TT_ARENA_HEAP_SIZE (UINT64_C(64) << 20)
+uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address);
+
+/* A block that glibc's malloc has mapped by itself. */
+uint64_t tt_malloc_block_size(const struct tt_page_head *head);
+
+/* A pool of CPython's allocator of small objects, and the arena that it is one of 64 of. */
+#define TT_POOLS_OF_AN_ARENA 64
+size_t tt_python_pool_size(const void *header48);
+uint32_t tt_python_pool_arena(const void *header48);
+
+/* The stack of a thread, running or not, whose last page is @words and ends at @end. */
+uint64_t tt_thread_stack_size(const uint64_t *words, size_t count, uint64_t end);
