@@ -103,6 +103,6 @@ struct tt_thread_check {
 /* Running totals, for all threads together. */
 struct tt_sampler_counts {
 	__u64 ticks, ticks_ns, switches;
-	__u64 tick_copies, switch_copies, copying_ns;
+	__u64 tick_copies, switch_copies, copying_ns, copied_bytes;
 	__u64 lost;
 };

@@ -187,6 +187,7 @@ __noinline int send(struct scratch *scratch, struct thread *thread, bool with_st
 	if (with_stack && !submit_with_stack(scratch, in_kernel, has_new_code)) {
 		thread->gil = scratch->sample.copy.python.gil;
 		__sync_fetch_and_add(&counts.copying_ns, bpf_ktime_get_ns() - head->record.time);
+		__sync_fetch_and_add(&counts.copied_bytes, scratch->sample.copy.size);
 		return true;
 	}
 	if (with_stack)

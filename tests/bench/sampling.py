@@ -16,8 +16,9 @@ from pathlib import Path
 import decode
 import llama
 import minilm
-from harness import Target, Tensortap
+from harness import Target
 from method import FEW_PAIRS, MEGABYTES, SHARE, publish, ratios, require, slower, unit
+from metrics import Server
 from procfs import cpu_ns
 from runtimes import runtime
 from tracers import field, peak_bytes, quiet_record, scratch
@@ -138,22 +139,28 @@ def own():
 
 
 def serve():
-    """One long turn for each twin, since a budget holds over time and not at each moment."""
+    """One long turn for each twin, since a budget holds over time and not at each moment. It is a
+    share of all time, and a twin works for only half of that."""
 
     def served(twins, first, second):
-        with Tensortap("serve", "--listen", "127.0.0.1:0", "-p", first.pid) as server:
-            server.await_output(lambda: "tensortap: tracing" in server.stderr, "its start")
-            sums, deadline = [0, 0], time.monotonic() + SERVE_SECONDS
-            while time.monotonic() < deadline:
+        with Server("-p", first.pid) as server:
+            sums, start = [0, 0], time.monotonic_ns()
+            while (elapsed := time.monotonic_ns() - start) < SERVE_SECONDS * 1e9:
                 sums[0] += twins.step(first)
                 sums[1] += twins.step(second)
-            server.signal(signal.SIGTERM)
-            require("the status of serve", server.wait(), 0)
-        return sums[0] / sums[1]
+            page = server.scrape()
+            server.stop()
+        estimate = page.value("overhead_seconds_total") * 1e9
+        rate = 1 / page.value("sample_period_seconds")
+        return sums[0] / sums[1], (sums[0] - sums[1]) / elapsed, estimate / elapsed, rate
 
     with minilm.twins_of(32, MINILM_TURNS) as twins:
         both = [served(twins, *order) for order in (twins.both, twins.both[::-1])]
-    publish("MiniLM: `serve` over untraced", [statistics.mean(both)], slower, at_most=1.01)
+    step, lost, estimate, rate = ([statistics.mean(pair)] for pair in zip(*both, strict=True))
+    publish("MiniLM at half load: the time that `serve` takes", lost, SHARE, at_most=0.01)
+    publish("MiniLM at half load: tensortap's estimate of that", estimate, SHARE)
+    publish("MiniLM at half load: a step under `serve` over untraced", step, slower)
+    publish("MiniLM at half load: the last rate of samples", rate, unit("Hz"))
 
 
 def crowd():

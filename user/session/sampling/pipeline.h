@@ -15,8 +15,7 @@
  */
 #define TT_MAX_BACKLOG (24 << 20)
 
-/* What the kernel takes from a target, in ns, beside the copying of stacks, which is timed. */
-#define TT_TICK_COST 3000
+/* What the kernel takes from a target at a switch, in ns, beside any copy of its stack. */
 #define TT_SWITCH_COST 1200
 
 /* Of a record with a reading and no more. */

@@ -7,8 +7,12 @@
 #include "base/thread.h"
 #include "session/sampling/namer.h"
 #include "session/sampling/reader.h"
+#include "session/sampling/tick_cost.h"
 
 #define DEFAULT_RATE 99
+
+/* On a machine with no hypervisor. It serves if none can be measured. */
+#define USUAL_TICK_COST ((struct tt_tick_cost){ 3000, 0.2 })
 
 /* Of the running totals, for a trace that is cut short and for the start of a flight recording. */
 #define ANNOUNCING_PERIOD TT_SECOND
@@ -34,6 +38,7 @@ struct tt_sampling {
 	struct tt_tracer *tracer;
 	struct tt_pipeline pipeline; /* it has no sampler if the kernel refuses */
 	struct tt_error refusal;
+	struct tt_tick_cost tick_cost;
 	pthread_t reader, namer;
 	bool has_reader, has_namer;
 	bool prepared, started;
@@ -45,6 +50,25 @@ struct tt_sampling {
 	TT_VECTOR(uint32_t) frames;
 	struct tt_names modules;
 };
+
+/* The kernel takes longer to verify the programs than a tick takes to be measured meanwhile. */
+static void load(struct tt_sampling *sampling)
+{
+	bool with_children = !(sampling->tracer->options.flags & TT_SESSION_NO_CHILDREN);
+	struct tt_pipeline *pipeline = &sampling->pipeline;
+	pthread_t measurer;
+	bool measures;
+
+	sampling->tick_cost = USUAL_TICK_COST;
+	measures = !tt_thread_start(&measurer, tt_tick_cost_measure, &sampling->tick_cost);
+	if (tt_sampler_open(with_children, &pipeline->sampler, &sampling->refusal))
+		tt_error_prefix(&sampling->refusal, "no samples, and no totals of threads");
+	else
+		tt_sampler_set_periods(pipeline->sampler, pipeline->period_ns, pipeline->period_ns,
+				       0);
+	if (measures)
+		pthread_join(measurer, NULL);
+}
 
 int tt_sampling_open(struct tt_tracer *tracer, struct tt_sampling **out)
 {
@@ -69,12 +93,7 @@ int tt_sampling_open(struct tt_tracer *tracer, struct tt_sampling **out)
 	orders = tt_queue_init(&pipeline->orders);
 	records = tt_queue_init(&pipeline->records);
 	items = tt_queue_init(&pipeline->items);
-	if (tt_sampler_open(!(options->flags & TT_SESSION_NO_CHILDREN), &pipeline->sampler,
-			    &sampling->refusal))
-		tt_error_prefix(&sampling->refusal, "no samples, and no totals of threads");
-	else
-		tt_sampler_set_periods(pipeline->sampler, pipeline->period_ns, pipeline->period_ns,
-				       0);
+	load(sampling);
 	/* Loading leaves megabytes free in the heap, and every reader of symbols would inherit
 	 * them. */
 	malloc_trim(0);
@@ -261,12 +280,14 @@ int tt_sampling_await_attach(struct tt_sampling *sampling)
 
 struct tt_sampling_cost tt_sampling_cost(const struct tt_sampling *sampling)
 {
-	struct tt_sampler_counts counts = { 0 };
+	struct tt_sampler_counts counts;
 
-	if (sampling && sampling->pipeline.sampler)
-		counts = tt_sampler_counts(sampling->pipeline.sampler);
+	if (!sampling || !sampling->pipeline.sampler)
+		return (struct tt_sampling_cost){ 0 };
+	counts = tt_sampler_counts(sampling->pipeline.sampler);
 	return (struct tt_sampling_cost){
-		.cost_ns = counts.copying_ns + counts.ticks * TT_TICK_COST +
+		.cost_ns = counts.copying_ns + counts.ticks * sampling->tick_cost.interrupt_ns +
+			   (uint64_t)((double)counts.copied_bytes * sampling->tick_cost.refill_ns) +
 			   counts.switches * TT_SWITCH_COST,
 		.running_ns = counts.ticks_ns,
 	};
