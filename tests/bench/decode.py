@@ -23,9 +23,9 @@ METADATA_OPS = ("aten::view", "aten::transpose")
 
 
 class Decoder(Target):
-    def __init__(self):
-        command = [runtime(WHEEL) / "bin/python", PROGRAMS / "decoder.py", runtime("gpt2")]
-        super().__init__(command, env=torch_environment(WHEEL))
+    def __init__(self, model="gpt2", env=None):
+        command = [runtime(WHEEL) / "bin/python", PROGRAMS / "decoder.py", runtime(model)]
+        super().__init__(command, env=torch_environment(WHEEL) | (env or {}))
         self.call("rewind")
         self.call("decode", TURNS)
 

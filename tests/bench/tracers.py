@@ -113,13 +113,13 @@ def op_counts(report):
 
 
 @contextlib.contextmanager
-def bpftrace(target, script, expected):
+def bpftrace(target, script, expected, **options):
     """`expected` has the number of values that each histogram must hold in the end."""
     if not shutil.which("bpftrace"):
         sys.exit("bpftrace is missing: run 'sudo scripts/install-deps bench'")
     # It prints nothing of its script's before every probe is attached.
     script += 'BEGIN { printf("ready"); }'
-    with Target(["bpftrace", "-f", "json", "-p", target.pid, "-e", script]) as peer:
+    with Target(["bpftrace", "-f", "json", "-p", target.pid, "-e", script], **options) as peer:
         peer.await_output(lambda: '"ready"' in peer.stdout, "its first output")
         yield
         # It misses one that comes between two of its polls.
