@@ -18,6 +18,10 @@ enum tt_stack_key {
 #define TT_MAX_SCANNED_BYTES 32768
 #define TT_MAX_SCANNED_WORDS 1024
 
+/* Under Python, the many layers of a runtime's dispatcher cost more than all else, and say little.
+ */
+#define TT_MAX_RUNTIME_CALLS 5
+
 /* The depths to which new stacks are cut when room gets short, and then shorter. */
 #define TT_SHORT_STACK 16
 #define TT_SHORTEST_STACK 6
@@ -51,19 +55,23 @@ enum tt_frame_base {
 	TT_FRAME_LAST,
 	TT_FRAME_FROM_STACK_POINTER,
 	TT_FRAME_FROM_FRAME_POINTER,
+	/* Its end is stored so many words below the frame pointer, and the caller's is right at it.
+	 */
+	TT_FRAME_REALIGNED,
 };
 
 #define TT_FRAME_POINTER_LOST 255
-#define TT_MAX_FRAME_WORDS ((1 << 22) - 1)
+#define TT_MAX_FRAME_WORDS ((1 << 20) - 1)
 
 /* One word, since it changes while probes read it. The return address is a frame's last word. */
 union tt_frame_rule {
 	__u64 word;
 	struct {
 		__u32 tag;
-		__u32 base : 2;
-		__u32 saved : 8;  /* words from the caller's frame pointer to the end; 0 if kept */
-		__u32 words : 22; /* from the base to the frame's end */
+		__u32 base : 3;
+		__u32 saved : 8; /* words from the caller's frame pointer to the end; 0 if kept */
+		__u32 of_runtime : 1;
+		__u32 words : 20; /* from the base to the frame's end */
 	};
 };
 

@@ -119,11 +119,19 @@ __noinline int unwind_frame(struct walker *walker)
 	rule = rule_at(walker);
 	if (rule.base == TT_FRAME_UNKNOWN)
 		return WITHOUT_RULE;
-	if (rule.base == TT_FRAME_LAST)
+	walker->runtime_calls += rule.of_runtime & walker->calls.values[TT_CALLS_TO_PYTHON];
+	if (rule.base == TT_FRAME_LAST || walker->runtime_calls == TT_MAX_RUNTIME_CALLS)
 		return UNWOUND;
 	end = rule.base == TT_FRAME_FROM_STACK_POINTER ? walker->stack_pointer
 						       : frame_pointer_of(walker);
-	end += rule.words * 8ULL;
+	if (rule.base != TT_FRAME_REALIGNED) {
+		end += rule.words * 8ULL;
+	} else if (end >= walker->stack_pointer + rule.words * 8ULL) {
+		walker->frame_pointer_slot = end;
+		end = window_word(walker, end - rule.words * 8ULL);
+	} else {
+		return UNWOUND;
+	}
 	if (end <= walker->stack_pointer || end > walker->stack_end)
 		return UNWOUND;
 	/* In an epilogue, a rule still names the slots that have been popped. */
@@ -186,7 +194,7 @@ static __always_inline bool hash_native_stack(struct walker *walker, struct pt_r
 	walker->stack_pointer = start;
 	walker->address = INSTRUCTION_POINTER(registers);
 	walker->frame_pointer = FRAME_POINTER(registers);
-	walker->frame_pointer_slot = walker->count = 0;
+	walker->frame_pointer_slot = walker->count = walker->runtime_calls = 0;
 	walker->salt = tt_epoch_salt(hit->process, values[TT_CALLS_EPOCH]);
 	walker->key = mix(walker->salt, values[TT_CALLS_TO_PYTHON]);
 	for (int i = 0; i < TT_MAX_CALLS && state == UNWINDING; i++)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Hashes the current thread's Python frames. Most of a frame's cost is in telling its code object
- * from an earlier one at the same address, so that is spared for a caller that still stands where
- * the thread's last walk found it, a moment ago. Compiling allocates, and so is a walk in between.
+ * from an earlier one at the same address. That is spared for a frame which the thread's last walk,
+ * a moment ago, found at the same place with that address. To compile other code takes allocations,
+ * and so walks in between.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 #define MOMENT_NS 200000
 
 /* Goes up one frame. Returns whether there was one that could be read. */
-__noinline int hash_python_frame(struct walker *walker, int innermost)
+__noinline int hash_python_frame(struct walker *walker)
 {
 	const struct tt_python_layout *layout;
 	__u64 address, code, instruction;
@@ -26,23 +27,33 @@ __noinline int hash_python_frame(struct walker *walker, int innermost)
 	seen = &walker->seen[(mix(0, address) >> 40) % SEEN_FRAMES];
 	instruction = window_word(walker, address + layout->frame_instruction);
 	code = window_word(walker, address + layout->frame_code);
-	if (!innermost && seen->walk + 1 == walker->walks && seen->address == address &&
-	    seen->code == code && seen->instruction == instruction) {
+	if (seen->walk + 1 == walker->walks && seen->address == address && seen->code == code) {
 		walk->frame = window_word(walker, address + layout->frame_caller);
-		walk->found.entry = 0;
-		if (!walker->entry)
-			note_entry(walk, address, !seen->key);
+		walk->found.entry = entry_of(walk, address, !seen->key);
 	} else if (python_step(walk)) {
-		*seen = (struct seen_frame){ 0, address, code, instruction };
-		if (walk->found.code)
-			seen->key = mix(walk->found.code, walk->found.instruction);
+		*seen = (struct seen_frame){ 0, address, code, walk->found.code };
 	} else {
 		return 0;
 	}
 	seen->walk = walker->walks;
 	walker->entry = walker->entry ?: walk->found.entry;
-	walker->key = mix(walker->key, seen->key);
+	walker->key = mix(mix(walker->key, seen->key), seen->key ? instruction : 0);
 	return 1;
+}
+
+/* With one interpreter, a thread has one state. */
+static __always_inline void find_frames(struct walker *walker, const struct tt_python *python,
+					bool goes_on)
+{
+	struct python_walk *walk = &walker->python;
+	__u64 newest = peek(walk, python->runtime + python->layout.first_interpreter);
+
+	if (goes_on && newest == walker->sole_interpreter && walk->state &&
+	    python_take_state(walk, walk->state) && walk->frame)
+		return;
+	walker->sole_interpreter =
+		peek(walk, newest + python->layout.next_interpreter) ? 0 : newest;
+	begin_walk(walk, python, THREAD_POINTER(current_task()));
 }
 
 /* Leaves the key in @walker; 0 if there is no frame. */
@@ -51,6 +62,7 @@ __noinline int hash_python_stack(struct walker *walker, const struct tt_record *
 	const struct tt_python *python;
 	__u32 process;
 	__u64 thread;
+	bool goes_on;
 
 	if (!walker || !hit)
 		return 0;
@@ -60,11 +72,12 @@ __noinline int hash_python_stack(struct walker *walker, const struct tt_record *
 	if (!python)
 		return 0;
 	thread = python->salt + hit->thread;
-	walker->walks += walker->thread == thread && hit->time - walker->time < MOMENT_NS ? 1 : 2;
+	goes_on = walker->thread == thread && hit->time - walker->time < MOMENT_NS;
+	walker->walks += goes_on ? 1 : 2;
 	walker->thread = thread;
 	walker->time = hit->time;
-	begin_walk(&walker->python, python, THREAD_POINTER(current_task()));
-	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && hash_python_frame(walker, !i); i++)
+	find_frames(walker, python, goes_on);
+	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && hash_python_frame(walker); i++)
 		;
 	return 0;
 }

@@ -97,7 +97,7 @@ WALK_FUNCTION int python_digest(struct python_walk *walk, __u64 object, __u64 da
 		return 0;
 	hash = mix(walk->found.code, length);
 	load_words(walk, object + data, length);
-	for (int i = 0; i < DIGEST_WORDS; i++)
+	for (int i = 0; i < DIGEST_WORDS && i * 8ULL < length; i++)
 		hash = mix(hash, walk->words[i]);
 	walk->found.code = hash;
 	return 0;
@@ -250,18 +250,16 @@ static __always_inline int identify_code(struct python_walk *walk, __u64 code)
 	return 0;
 }
 
-/* Notes whether native code called the frame at @address, which has just been left. */
-static __always_inline void note_entry(struct python_walk *walk, __u64 address, bool shim)
+/* The entry of the frame at @address, which has just been left. */
+static __always_inline __u32 entry_of(const struct python_walk *walk, __u64 address, bool shim)
 {
 	const struct tt_python_layout *layout = &walk->python.layout;
 
 	if (layout->minor >= 12 && !shim)
-		return;
+		return 0;
 	if (cframe_has_frame(layout) && walk->frame != walk->entered_from)
-		return;
-	walk->found.entry = (layout->thread_cframe ? walk->cframe : address) | 1;
-	if (layout->thread_cframe)
-		take_cframe(walk, peek(walk, walk->cframe + layout->cframe_previous));
+		return 0;
+	return (layout->thread_cframe ? walk->cframe : address) | 1;
 }
 
 /* Goes up one frame. Returns whether there was one that could be read. */
@@ -294,7 +292,9 @@ WALK_FUNCTION int python_step(struct python_walk *walk)
 		return 0;
 	walk->found.instruction = shim ? 0 : (__s32)instruction;
 	walk->frame = caller;
-	note_entry(walk, address, shim);
+	walk->found.entry = entry_of(walk, address, shim);
+	if (walk->found.entry && layout->thread_cframe)
+		take_cframe(walk, peek(walk, walk->cframe + layout->cframe_previous));
 	return 1;
 }
 

@@ -12,14 +12,14 @@
 #include "bpf/python.h"
 
 #define WALKER_TRIES 16
-#define WINDOW_WORDS 128 /* divides a page, so a window can be read whole or not at all */
+#define WINDOW_WORDS 256 /* divides a page, so a window can be read whole or not at all */
 #define SEEN_FRAMES 256
 
 /* A Python frame of an earlier walk. */
 struct seen_frame {
 	__u64 walk;
-	__u64 address, code, instruction; /* as they stood in memory */
-	__u64 key;			  /* 0 for a shim */
+	__u64 address, code; /* as they stood in memory */
+	__u64 key;	     /* of the code; 0 for a shim */
 };
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
@@ -30,9 +30,11 @@ struct calls {
 };
 
 struct walker {
+	__u64 window[WINDOW_WORDS];
 	__u64 taken;
 	__u64 thread, time; /* of its last walk */
 	__u64 walks;
+	__u64 sole_interpreter; /* then; 0 if there were several */
 	__u64 key;
 	__u64 entry; /* that of the innermost Python frames; see struct tt_python_frame */
 
@@ -40,20 +42,21 @@ struct walker {
 	__u64 address, stack_pointer, stack_end;
 	__u64 frame_pointer, frame_pointer_slot; /* it is read from there only if a rule needs it */
 	__u64 count;				 /* of the words of the calls */
+	__u64 runtime_calls;
 	__u64 short_key, shortest_key;
 
 	__u64 window_start;
-	__u64 window[WINDOW_WORDS];
 	struct python_walk python;
 	struct calls calls;
 	struct seen_frame seen[SEEN_FRAMES];
-};
+} __attribute__((aligned(64)));
 
 /* Set before loading, to a power of two. */
 const volatile __u32 walker_count = 1;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE); /* only to align it, which speeds copies up */
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct walker);

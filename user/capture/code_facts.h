@@ -10,4 +10,4 @@ size_t tt_code_facts_mark(struct tt_code_facts *facts, uint64_t start, uint64_t 
 
 /* Does nothing if @rule is of a kind that the probes cannot follow. */
 void tt_code_facts_teach(struct tt_code_facts *facts, uint64_t salt, uint64_t address,
-			 const struct tt_unwind_rule *rule);
+			 const struct tt_unwind_rule *rule, bool of_runtime);

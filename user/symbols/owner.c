@@ -92,6 +92,14 @@ bool tt_is_interpreter(const struct tt_mapping *mapping)
 				NULL);
 }
 
+bool tt_is_runtimes(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
+{
+	struct tt_module_name name = { .file = mapping->file };
+
+	return !mapping->executable &&
+	       tt_catalog_runtimes(catalog, tt_catalog_wanting(catalog, &name));
+}
+
 bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
 {
 	struct tt_module_name name = { .file = mapping->file };

@@ -18,7 +18,7 @@ struct tt_region {
 	uint64_t gone_at;	/* when it was first missed, or 0 */
 	struct tt_image *image; /* of a file or the vDSO */
 	enum tt_region_kind kind;
-	bool own, interpreter, executable;
+	bool own, interpreter, runtime, executable;
 };
 
 typedef TT_VECTOR(struct tt_region) tt_region_list;

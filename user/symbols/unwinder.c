@@ -11,7 +11,7 @@
 static const struct tt_frame_source generated_code = { .function = "[generated code]", .file = "" },
 				    probed_code = { .function = "[probed instruction]",
 						    .file = "" },
-				    gap = { .function = "[frames may be missing]", .file = "" };
+				    gap = { .function = TT_GAP_FRAME, .file = "" };
 
 /* One frame: the registers in it, and what is known of its instruction. */
 struct cursor {
@@ -263,6 +263,7 @@ static void add_frames(const struct walk *walk, const struct cursor *at, uint64_
 		.stack_end = stack_end,
 		.address = at->address,
 		.interpreter = at->region.interpreter,
+		.runtime = at->region.runtime,
 		.executable = at->region.executable,
 	};
 

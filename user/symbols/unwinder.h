@@ -6,6 +6,7 @@
 #include "symbols/regions.h"
 
 #define TT_MAX_NATIVE_FRAMES 256
+#define TT_GAP_FRAME "[frames may be missing]"
 
 /* All zeros is empty. */
 struct tt_unwinder {
@@ -45,7 +46,7 @@ struct tt_native_frame {
 	uint64_t address; /* in the process: the one that the offset stands for */
 	/* What leads to its caller. NULL for generated code, and where that is in doubt. */
 	const struct tt_unwind_rule *rule;
-	bool own, interpreter;
+	bool own, interpreter, runtime;
 	bool executable; /* of the main program */
 };
 

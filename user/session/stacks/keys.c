@@ -134,7 +134,7 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 		addresses[count++] = frame->address;
 		if (frame->rule)
 			tt_code_facts_teach(tt_capture_code_facts(keys->capture), salt,
-					    frame->address, frame->rule);
+					    frame->address, frame->rule, frame->runtime);
 		if (frame->stack_end == frame->stack_start)
 			break;
 	}
@@ -169,20 +169,25 @@ int tt_stack_keys_explain(struct tt_stack_keys *keys, const struct tt_record *re
 static size_t name_frames(const struct tt_native_stack *native, bool has_python, bool to_python,
 			  struct tt_named_frame *named)
 {
-	bool in_allocator = true;
-	size_t count = 0;
+	bool in_allocator = true, interprets = false;
+	size_t count = 0, runtime_calls = 0;
 
-	for (size_t i = 0; i < native->count; i++) {
+	for (size_t i = 0; i < native->count && (to_python || !interprets); i++) {
 		const struct tt_native_frame *frame = &native->frames[i];
-		bool interprets = i && has_python && frame->interpreter;
 
+		/* The probe stops there, once it has learnt the rules. */
+		if (to_python && runtime_calls == TT_MAX_RUNTIME_CALLS &&
+		    frame->address != frame[-1].address)
+			break;
+		runtime_calls += frame->runtime && (!i || frame->address != frame[-1].address);
+		interprets = i && has_python && frame->interpreter;
 		if (in_allocator || !interprets)
 			named[count++] = tt_name_native_frame(frame);
-		if (interprets && !to_python)
-			break;
 		if (interprets || (frame->module && frame->module != native->frames->module))
 			in_allocator = false;
 	}
+	if (has_python && count && !interprets)
+		named[count++] = (struct tt_named_frame){ .function = TT_GAP_FRAME, .file = "" };
 	return count;
 }
 
@@ -190,7 +195,7 @@ static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit
 			 const struct explained *calls, uint32_t *stack)
 {
 	struct tt_snapshot moment = moment_of(keys, hit, calls->epoch);
-	struct tt_named_frame named[TT_MAX_NATIVE_FRAMES];
+	struct tt_named_frame named[TT_MAX_NATIVE_FRAMES + 1];
 	struct tt_native_stack native;
 
 	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->addresses,
