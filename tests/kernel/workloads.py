@@ -78,6 +78,11 @@ class Workloads:
         dwarf = "-gz" if compiler == "gcc" else "-gdwarf-4"
         return self._build(f"culprit-{compiler}", COMPILERS[compiler], "-g", dwarf, *flags)
 
+    def heap_sites(self, debug=True):
+        """Leaves known blocks on the heap. It has no runtime."""
+        flags = ["-O2", "-Wno-use-after-free", *["-g"] * debug, SOURCES / "heap_sites.cpp"]
+        return self._build("heap-sites" if debug else "heap-sites-bare", "g++", *flags)
+
     def loader(self):
         return self._build("loader", "g++", "-O1", SOURCES / "loader.cpp", "-ldl")
 
@@ -116,6 +121,8 @@ def build_all(folder):
     workloads.wide()
     workloads.sparse()
     workloads.loader()
+    workloads.heap_sites()
+    workloads.heap_sites(debug=False)
     workloads.timed()
     workloads.fibres()
     workloads.static_probes()
