@@ -232,8 +232,12 @@ static int put_blind(const struct tt_input *input)
 {
 	const struct tt_blind_item *data = input->data;
 
-	return data->end < data->start ? -EBADMSG
-				       : tt_coverage_blind(input->process, data, input->text);
+	if (data->end < data->start)
+		return -EBADMSG;
+	/* The exit that comes next may be that of a call whose entry was not seen. */
+	if (data->fields == TT_HEAP_FIELD && tt_threads_drop_heap(input->process))
+		return -ENOMEM;
+	return tt_coverage_blind(input->process, data, input->text);
 }
 
 static int put_probed_until(const struct tt_input *input)

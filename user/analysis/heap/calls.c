@@ -12,10 +12,12 @@
 #include "analysis/heap/heap.h"
 #include "analysis/heap/sites.h"
 #include "analysis/heap/tensors.h"
+#include "base/hash.h"
+
+#define FREED_BITS 13
 
 struct caller {
 	uint64_t allocated; /* its last block */
-	uint64_t freed;	    /* the last, which an inner layer may free again */
 	uint64_t failed_at;
 };
 
@@ -28,14 +30,27 @@ struct resize {
 	struct tt_live_block taken; /* set before it is read */
 };
 
+/*
+ * Addresses that were freed lately, by their hash. An inner layer may free one again, and so does
+ * glibc as a thread ends, with all that is in its cache. Neither is the free of an older block.
+ */
+TT_PROCESS_STATE(heap_calls, uint64_t *, freed_of);
 TT_THREAD_STATE(heap_calls, struct caller, caller_of);
 TT_CALL_STATE(struct resize, resize_of);
+
+/* NULL when memory runs out. */
+static uint64_t *freed_slot(struct tt_process *process, uint64_t id)
+{
+	uint64_t **slots = freed_of(process);
+
+	*slots = *slots ?: calloc(TT_BIT(FREED_BITS), sizeof(**slots));
+	return *slots ? &(*slots)[tt_mix(0, id) >> (64 - FREED_BITS)] : NULL;
+}
 
 static int enter_free(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_process *process = hit->process;
-	struct caller *caller = caller_of(hit->thread);
-	uint64_t id = tt_call_value(call, TT_OPERAND_ID);
+	uint64_t id = tt_call_value(call, TT_OPERAND_ID), *freed;
 	struct tt_live_block *block;
 
 	if (!id) {
@@ -44,36 +59,41 @@ static int enter_free(const struct tt_hit *hit, struct tt_call *call)
 					   tt_heap_arena(tt_call_value(call, TT_OPERAND_ARENA)));
 		return 0;
 	}
+	freed = freed_slot(process, id);
+	if (!freed)
+		return -ENOMEM;
 	block = tt_blocks_find(&tt_heap_of(process)->blocks, id);
 	if (block) {
 		struct tt_live_block taken = tt_heap_take(process, block);
 
 		tt_heap_free(process, &taken);
-	} else if (id != caller->freed) {
+	} else if (id != *freed) {
 		tt_heap_free_older(process, tt_call_value(call, TT_OPERAND_SIZE),
 				   tt_heap_tensor_freed_at(process, id));
 	}
-	caller->freed = id;
+	*freed = id;
 	return 0;
 }
 
 static int enter_alloc(const struct tt_hit *hit, struct tt_call *call)
 {
-	uint64_t old = tt_call_value(call, TT_OPERAND_OLD);
-	struct caller *caller = caller_of(hit->thread);
+	uint64_t old = tt_call_value(call, TT_OPERAND_OLD), *freed;
 	struct resize *resize = resize_of(call);
 	struct tt_live_block *block;
 
 	if (!old)
 		return 0;
+	freed = freed_slot(hit->process, old);
+	if (!freed)
+		return -ENOMEM;
 	block = tt_blocks_find(&tt_heap_of(hit->process)->blocks, old);
 	if (block) {
 		resize->old = OLD_TAKEN;
 		resize->taken = tt_heap_take(hit->process, block);
-	} else if (old != caller->freed) {
+	} else if (old != *freed) {
 		resize->old = OLD_UNSEEN;
 	}
-	caller->freed = old;
+	*freed = old;
 	return 0;
 }
 
@@ -81,8 +101,9 @@ static int keep_old(const struct tt_hit *hit, const struct tt_call *call)
 {
 	const struct resize *resize = resize_of(call);
 
+	/* The entry has made the table. */
 	if (resize->old != OLD_NONE)
-		caller_of(hit->thread)->freed = 0;
+		*freed_slot(hit->process, tt_call_value(call, TT_OPERAND_OLD)) = 0;
 	return resize->old == OLD_TAKEN ? tt_heap_put_back(hit->process, &resize->taken) : 0;
 }
 
@@ -169,9 +190,23 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 	return id ? allocate(hit, call, id, bytes) : 0;
 }
 
+static void destroy_process(struct tt_process *process)
+{
+	tt_free(freed_of(process));
+}
+
+static int end(struct tt_process *process, enum tt_end why)
+{
+	(void)why;
+	destroy_process(process);
+	return 0;
+}
+
 const struct tt_reducer tt_heap_calls_reducer = {
 	.calls = {
 		{ TT_ON(HEAP_ALLOC), .enter = enter_alloc, .exit = exit_alloc },
 		{ TT_ON(HEAP_FREE), .enter = enter_free },
 	},
+	.end = end,
+	.destroy_process = destroy_process,
 };

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analysis/core/heap_coverage.h"
 #include "analysis/core/heap_hits.h"
 #include "analysis/memory/blocks.h"
 
@@ -26,10 +27,10 @@ struct tt_heap {
 
 struct tt_heap *tt_heap_of(const struct tt_process *process);
 
-/* Whether its allocations and its frees are both probed. */
+/* Whether its allocator is known, so that its figures mean anything. */
 static inline bool tt_heap_is_paired(const struct tt_process *process)
 {
-	return process->coverage.heap.allocator_count && process->coverage.heap.frees;
+	return tt_heap_coverage_of(process).status != TT_UNAVAILABLE;
 }
 
 /* Until when a free may have gone unseen; 0 if none has. */

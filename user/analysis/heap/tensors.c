@@ -21,7 +21,7 @@ struct tensor {
 /* Of the thread that has the heap's calls. */
 struct recent {
 	uint64_t blocks[RECENT_BLOCKS], count;
-	struct tensor early; /* one that had no block yet, as its malloc had not returned */
+	struct tensor early; /* the last, which a malloc that has yet to return may hold */
 	uint64_t early_at;
 };
 
@@ -116,13 +116,12 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 					  tt_memory_has_room(hit->analysis) };
 	thread = tt_map_find(&tt_heap_hits_of(hit->process)->threads, tt_map_key(hit->thread));
 	block = find_block(heap, thread ? recent_of(thread) : NULL, call, &tensor);
-	if (!block) {
-		if (thread) {
-			recent_of(thread)->early = tensor;
-			recent_of(thread)->early_at = call->end;
-		}
-		return 0;
+	if (thread) {
+		recent_of(thread)->early = tensor;
+		recent_of(thread)->early_at = call->end;
 	}
+	if (!block)
+		return 0;
 	/* The stack of an older block is that of the pool's growth, and not of this request. */
 	if (!call->stack && is_just_large_enough(block, tensor.bytes) &&
 	    (tt_heap_owns(heap, block) || block->block.allocated.time > call->start))

@@ -29,7 +29,8 @@ const struct tt_frame *tt_heap_native_site(struct tt_stack stack)
 		return NULL;
 	while (!stack.frames[native.count].python)
 		native.count++;
-	return tt_stack_call_site(native);
+	site = tt_stack_call_site(native);
+	return site && !site->wrapper ? site : NULL;
 }
 
 static bool is_among(const char *name, const char *const *patterns)
@@ -66,13 +67,22 @@ static bool is_wrapper(const struct tt_frame *frame)
 void tt_heap_mark_wrappers(struct tt_frame *frames, size_t count)
 {
 	size_t wrappers = 0;
+	bool innermost = true;
 
-	/* libstdc++ and libc have frames of their own between those, some without a name. */
-	for (size_t index = 0; index < count && !frames[index].python; index++) {
-		if (is_wrapper(&frames[index]))
-			wrappers = index + 1;
-		else if (frames[index].own || *frames[index].function != '+')
-			break;
+	for (size_t index = 0; index < count; index++) {
+		struct tt_frame *frame = &frames[index];
+
+		if (frame->python) {
+			innermost = false;
+		} else if ((!index && !frame->own) ||
+			   ((innermost || frame->own) && is_wrapper(frame))) {
+			/* The first is the probed function, whatever its name. */
+			frame->own = false;
+			wrappers = innermost ? index + 1 : wrappers;
+		} else {
+			/* libstdc++ and libc have frames without a name between their wrappers. */
+			innermost &= !frame->own && *frame->function == '+';
+		}
 	}
 	while (wrappers--)
 		frames[wrappers].wrapper = true;

@@ -7,11 +7,13 @@
 
 TestSuite(reducer, .init = stream_open, .fini = stream_close);
 
-Test(reducer, every_event_that_makes_calls_has_an_exit_handler_but_the_begin_of_a_pause)
+Test(reducer, every_event_that_makes_calls_has_an_exit_handler_unless_it_is_over_at_its_entry)
 {
+	uint64_t exiting =
+		TT_CALL_EVENTS & ~(TT_ON(PAUSE_BEGIN) | TT_ON(HEAP_FREE) | TT_ON(OTHER_HEAP));
+
 	for (enum tt_event event = 0; event < TT_EVENT_COUNT; event++)
-		cr_assert_eq(!!tt_dispatch.events[event].exit[0],
-			     TT_CALL_EVENTS >> event & 1 && event != TT_EVENT_PAUSE_BEGIN, "%s",
+		cr_assert_eq(!!tt_dispatch.events[event].exit[0], exiting >> event & 1, "%s",
 			     tt_event_name(event));
 }
 

@@ -68,6 +68,29 @@ Test(heap_calls, layers_count_once)
 	cr_expect_str_eq(finish()->heap.items[0].stack.frames[0].function, "leaky");
 }
 
+Test(heap_calls, a_thread_that_empties_its_cache_frees_no_older_block)
+{
+	heap_malloc(LEAKY, A, 10);
+	heap_malloc(LEAKY, B, 10);
+	for (int pass = 0; pass < 2; pass++) {
+		heap_free(A);
+		heap_free(B);
+		heap_free(C);
+	}
+	expect_heap(.allocations = 2, .frees = 3, .older_frees = 1);
+}
+
+Test(heap_calls, an_exit_after_a_blind_interval_is_of_no_call_before_it)
+{
+	struct tt_blind_item item = { stream.time + 1, stream.time + 2, 1, TT_HEAP_FIELD };
+
+	enter("malloc", INNER, MIB);
+	must_put(TT_ITEM_BLIND, &item, "a flood");
+	stream.time += 2;
+	leave("malloc", INNER, A);
+	expect_heap(.live = 0);
+}
+
 Test(heap_calls, layers_may_share_an_exit)
 {
 	hit("realloc", TT_HOOK_ENTRY | TT_HOOK_TAIL_CALLS, INNER, .arguments = { 0, 80 });

@@ -45,13 +45,36 @@ Test(heap_sites, wrappers_are_no_site)
 	cr_expect_eq(finish()->heap_paths.count, 5);
 }
 
+Test(heap_sites, nor_is_a_container_that_calls_a_library)
+{
+	add_frame(10, LEAKY, TT_FRAME_OWN, "std::vector<Image>::emplace_back\n/app/server");
+	add_frame(11, 10, 0, "Image::Image\n/lib/libimages.so");
+	add_frame(12, 11, 0, "malloc\n/lib/libc.so.6");
+	heap_malloc(12, A, 300);
+	cr_expect_str_eq(site_of_row(0), "leaky");
+}
+
+Test(heap_sites, processes_that_share_a_row_keep_their_blocks)
+{
+	tt_analysis_set_limits(stream.analysis, (struct tt_limits){ 100, 0, 100 });
+	for (uint32_t process = 2; process < 4; process++) {
+		add_process(process, true);
+		heap_malloc(LEAKY, A, 300);
+		end_process();
+	}
+	cr_expect_str_eq(site_of_row(0), "leaky");
+	cr_expect_eq(finish()->heap.items[0].bytes, 600);
+}
+
 Test(heap_sites, two_native_leaks_under_one_line_of_python_get_two_rows)
 {
 	add_frame(10, 0, PYTHON, "handle\n/app/server.py");
 	add_frame(11, 10, 0, "tokenize\n/packages/libtokens.so");
 	add_frame(12, 10, 0, "decode\n/packages/libtokens.so");
-	heap_malloc(11, A, 300);
-	heap_malloc(12, B, 200);
+	add_frame(13, 11, 0, "tc_new\n/lib/libtcmalloc.so");
+	add_frame(14, 12, 0, "tc_new\n/lib/libtcmalloc.so");
+	heap_malloc(13, A, 300);
+	heap_malloc(14, B, 200);
 	cr_expect_str_eq(site_of_row(0), "handle");
 	cr_expect_str_eq(site_of_row(1), "handle");
 	cr_expect_str_eq(tt_heap_native_site(finish()->heap.items[1].stack)->function, "decode");
