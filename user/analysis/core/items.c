@@ -235,7 +235,7 @@ static int put_blind(const struct tt_input *input)
 	if (data->end < data->start)
 		return -EBADMSG;
 	/* The exit that comes next may be that of a call whose entry was not seen. */
-	if (data->fields == TT_HEAP_FIELD && tt_threads_drop_heap(input->process))
+	if (data->fields && !(data->fields & TT_ALL_FIELDS) && tt_threads_drop_heap(input->process))
 		return -ENOMEM;
 	return tt_coverage_blind(input->process, data, input->text);
 }

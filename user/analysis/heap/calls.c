@@ -169,8 +169,13 @@ static int exit_alloc(const struct tt_hit *hit, struct tt_call *call)
 	uint64_t id, bytes = 0;
 	bool sized;
 
-	if (call->ending != TT_RETURNED)
+	if (!hit->analysis->capturing)
 		return keep_old(hit, call);
+	/* A realloc whose exit was missed has most likely worked, and must leave no false leak. */
+	if (call->ending != TT_RETURNED) {
+		free_old(hit, call);
+		return 0;
+	}
 	if (tt_call_denies(call, TT_OPERAND_OK))
 		return fail(hit, call);
 	sized = tt_call_evaluate(call, TT_OPERAND_SIZE, &bytes);

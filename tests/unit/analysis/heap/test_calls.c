@@ -82,13 +82,14 @@ Test(heap_calls, a_thread_that_empties_its_cache_frees_no_older_block)
 
 Test(heap_calls, an_exit_after_a_blind_interval_is_of_no_call_before_it)
 {
-	struct tt_blind_item item = { stream.time + 1, stream.time + 2, 1, TT_HEAP_FIELD };
+	struct tt_blind_item item = { stream.time + 3, stream.time + 4, 1, TT_HEAP_FIELD };
 
-	enter("malloc", INNER, MIB);
+	heap_malloc(LEAKY, B, 10);
+	enter("realloc", INNER, B, MIB);
 	must_put(TT_ITEM_BLIND, &item, "a flood");
 	stream.time += 2;
-	leave("malloc", INNER, A);
-	expect_heap(.live = 0);
+	leave("realloc", INNER, A);
+	expect_heap(.allocations = 1, .frees = 1);
 }
 
 Test(heap_calls, layers_may_share_an_exit)
