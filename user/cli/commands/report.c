@@ -35,6 +35,7 @@ static const char help[] =
 	"  tensortap report run.ttap --folded - | flamegraph.pl >time.svg\n"
 	"  tensortap report run.ttap --folded cpu.txt --folded-by cpu\n"
 	"  tensortap report run.ttap --folded live.txt --folded-by live\n"
+	"  tensortap report run.ttap --folded heap.txt --folded-by heap\n"
 	"  tensortap report run.ttap --html report.html\n"
 	"  tensortap report run.ttap --pprof run.pb.gz\n"
 	"  tensortap report run.ttap --fail-on 'request_pairing.double_frees>0'\n"
@@ -53,14 +54,14 @@ static const struct argp_option options[] = {
 	  "Write folded stacks for a flame graph; '-' is stdout", 0 },
 	{ "folded-by", KEY_FOLDED_BY, "WEIGHT", 0,
 	  "What they weigh: 'time' in probed ops, sampled time on a 'cpu', all sampled 'wall' "
-	  "time, "
-	  "time 'blocked' in syncs, or the bytes of 'live' requests or of live 'segments'. The "
-	  "default is 'time', which gives 'cpu' if no op was probed",
+	  "time, time 'blocked' in syncs, or the bytes of 'live' requests, of live 'segments' or "
+	  "of the live 'heap'. The default is 'time', which gives 'cpu' if no op was probed",
 	  0 },
 	{ "html", KEY_OF(TT_OUTPUT_HTML), "FILE", 0,
 	  "Write the report as one page for a browser, with charts; it needs no network", 0 },
 	{ "pprof", KEY_OF(TT_OUTPUT_PPROF), "FILE", 0,
-	  "Write the sampled stacks for 'go tool pprof' and continuous profilers; '-' is stdout",
+	  "Write the sampled stacks, and the live heap if it was traced, for 'go tool pprof' and "
+	  "continuous profilers; '-' is stdout",
 	  0 },
 	{ 0 },
 };
@@ -86,7 +87,7 @@ static enum tt_weight parse_weight(struct argp_state *state, const char *text)
 	for (enum tt_weight weight = 0; weight < TT_WEIGHT_COUNT; weight++)
 		if (!strcmp(text, tt_weight_name(weight)))
 			return weight;
-	argp_error(state, "--folded-by takes time, cpu, wall, blocked, live or segments");
+	argp_error(state, "--folded-by takes time, cpu, wall, blocked, live, segments or heap");
 	return TT_WEIGHT_TIME;
 }
 
@@ -169,8 +170,9 @@ static void warn_of_gaps(const struct tt_report *report, enum tt_weight weight)
 		[TT_WEIGHT_LIVE] = TT_FIELD_REQUEST_PAIRING,
 		[TT_WEIGHT_SEGMENTS] = TT_FIELD_SEGMENT_PAIRING,
 	};
+	enum tt_domain domain = weight == TT_WEIGHT_HEAP ? TT_DOMAIN_HEAP : TT_DOMAIN_SAMPLES;
 	const struct tt_coverage *coverage = weight >= TT_WEIGHT_CPU
-						     ? &report->domains[TT_DOMAIN_SAMPLES]
+						     ? &report->domains[domain]
 						     : &report->coverage[fields[weight]];
 	uint64_t lacking = 0;
 
@@ -186,12 +188,12 @@ static void warn_of_gaps(const struct tt_report *report, enum tt_weight weight)
 		       lacking);
 }
 
-static int write_sampled(enum tt_weight weight, const struct tt_report *report, FILE *stream,
-			 size_t *lines)
+static int fold_report(enum tt_weight weight, const struct tt_report *report, FILE *stream,
+		       size_t *lines)
 {
 	tt_cleanup(tt_folded_free) struct tt_folded *folded = NULL;
 
-	if (tt_folded_new(weight, &folded) || tt_folded_add_hotspots(folded, report))
+	if (tt_folded_new(weight, &folded) || tt_folded_add_report(folded, report))
 		return -ENOMEM;
 	*lines = tt_folded_write(folded, stream);
 	return 0;
@@ -207,7 +209,7 @@ static int finish_folded(const struct tt_folded *observed, const struct argument
 		tt_say("no op was probed, so the folded stacks weigh sampled time on a CPU");
 		weight = TT_WEIGHT_CPU;
 	}
-	if (weight >= TT_WEIGHT_CPU && write_sampled(weight, report, stream, &lines))
+	if (weight >= TT_WEIGHT_CPU && fold_report(weight, report, stream, &lines))
 		return -ENOMEM;
 	if (!lines)
 		tt_say("warning: the folded stacks are empty: this trace has nothing to weigh by "
@@ -222,6 +224,7 @@ static int finish_exports(const struct exports *exports, const struct arguments 
 {
 	uint64_t left_out = exports->timeline ? tt_timeline_finish(exports->timeline) : 0;
 	const struct tt_coverage *samples = &report->domains[TT_DOMAIN_SAMPLES];
+	const struct tt_coverage *heap = &report->domains[TT_DOMAIN_HEAP];
 
 	if (left_out)
 		tt_say("warning: the timeline lacks %" PRIu64 " spans: too many overlapped",
@@ -229,6 +232,9 @@ static int finish_exports(const struct exports *exports, const struct arguments 
 	if (outputs->files[TT_OUTPUT_PPROF] && samples->status >= TT_PARTIAL)
 		tt_say("warning: the samples of the pprof profile are %s: %s",
 		       tt_status_name(samples->status), samples->reason);
+	if (outputs->files[TT_OUTPUT_PPROF] && report->heaps.count && heap->status >= TT_PARTIAL)
+		tt_say("warning: the heap of the pprof profile is %s: %s",
+		       tt_status_name(heap->status), heap->reason);
 	if (!exports->folded)
 		return 0;
 	return finish_folded(exports->folded, arguments, report,

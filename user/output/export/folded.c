@@ -26,8 +26,9 @@ struct tt_folded {
 
 const char *tt_weight_name(enum tt_weight weight)
 {
-	static const char *const names[TT_WEIGHT_COUNT] = { "time",	"blocked", "live",
-							    "segments", "cpu",	   "wall" };
+	static const char *const names[TT_WEIGHT_COUNT] = {
+		"time", "blocked", "live", "segments", "cpu", "wall", "heap",
+	};
 
 	return names[weight];
 }
@@ -141,7 +142,16 @@ static struct tt_subject subject_of(const struct tt_report *report, uint32_t pid
 	return (struct tt_subject){ .pid = pid, .name = OTHER };
 }
 
-int tt_folded_add_hotspots(struct tt_folded *folded, const struct tt_report *report)
+static struct node *stack_node(struct tt_folded *folded, const struct tt_report *report,
+			       uint32_t pid, struct tt_stack stack)
+{
+	struct node *node = process_node(folded, subject_of(report, pid));
+
+	return stack.count ? descend_stack(folded, node, stack)
+			   : descend(folded, node, "(no stack)");
+}
+
+static int add_hotspots(struct tt_folded *folded, const struct tt_report *report)
 {
 	tt_vector_each(hotspot, &report->thread_hotspots) {
 		bool running = hotspot->state == TT_STATE_RUNNING;
@@ -150,15 +160,23 @@ int tt_folded_add_hotspots(struct tt_folded *folded, const struct tt_report *rep
 
 		if (!running && folded->weight == TT_WEIGHT_CPU)
 			continue;
-		node = process_node(folded, subject_of(report, hotspot->pid));
-		node = hotspot->stack.count ? descend_stack(folded, node, hotspot->stack)
-					    : descend(folded, node, "(no stack)");
+		node = stack_node(folded, report, hotspot->pid, hotspot->stack);
 		if (*hotspot->op)
 			node = descend(folded, node, hotspot->op);
 		snprintf(state, sizeof(state), "(%s)", tt_state_names[hotspot->state]);
 		if (add(running ? node : descend(folded, node, state), hotspot->ns))
 			return -ENOMEM;
 	}
+	return 0;
+}
+
+int tt_folded_add_report(struct tt_folded *folded, const struct tt_report *report)
+{
+	if (folded->weight != TT_WEIGHT_HEAP)
+		return add_hotspots(folded, report);
+	tt_vector_each(path, &report->heap_paths)
+		if (add(stack_node(folded, report, path->pid, path->stack), path->bytes))
+			return -ENOMEM;
 	return 0;
 }
 

@@ -14,8 +14,9 @@ enum tt_weight {
 	TT_WEIGHT_BLOCKED,
 	TT_WEIGHT_LIVE,
 	TT_WEIGHT_SEGMENTS,
-	TT_WEIGHT_CPU, /* these two are sampled */
+	TT_WEIGHT_CPU, /* from here on, they take nothing from the observer */
 	TT_WEIGHT_WALL,
+	TT_WEIGHT_HEAP,
 	TT_WEIGHT_COUNT
 };
 
@@ -27,8 +28,8 @@ const char *tt_weight_name(enum tt_weight weight);
 int tt_folded_new(enum tt_weight weight, struct tt_folded **folded);
 struct tt_observer tt_folded_observer(struct tt_folded *folded);
 
-/* For a sampled weight, which takes nothing from the observer. */
-int tt_folded_add_hotspots(struct tt_folded *folded, const struct tt_report *report);
+/* For a weight whose stacks are all in the report. */
+int tt_folded_add_report(struct tt_folded *folded, const struct tt_report *report);
 
 /* Returns the number of lines. Errors stay in the stream. */
 size_t tt_folded_write(const struct tt_folded *folded, FILE *stream);

@@ -35,6 +35,7 @@ struct profile {
 	struct tt_names strings;
 	struct tt_names mappings, functions, locations; /* by their content; the number is the id */
 	struct tt_map thread_names;
+	bool has_heap; /* each sample then has its two values too */
 	bool out_of_memory;
 };
 
@@ -170,21 +171,50 @@ static uint64_t thread_key(uint32_t pid, uint32_t tid)
 	return (uint64_t)pid << 32 | tid;
 }
 
-static void put_sample(struct profile *profile, const struct tt_hotspot_row *hotspot)
+/* In the order of the sample types. */
+struct values {
+	uint64_t samples, cpu_ns, wall_ns, objects, bytes;
+};
+
+static void begin_sample(struct profile *profile, tt_buffer *sample, struct tt_stack stack,
+			 struct values values)
 {
 	static const struct tt_frame no_stack = { .function = "(no stack)", .file = "" };
+
+	for (size_t i = 0; i < stack.count; i++)
+		put_number(profile, sample, 1, location_of(profile, &stack.frames[i]));
+	if (!stack.count)
+		put_number(profile, sample, 1, location_of(profile, &no_stack));
+	put_number(profile, sample, 2, values.samples);
+	put_number(profile, sample, 2, values.cpu_ns);
+	put_number(profile, sample, 2, values.wall_ns);
+	if (!profile->has_heap)
+		return;
+	put_number(profile, sample, 2, values.objects);
+	put_number(profile, sample, 2, values.bytes);
+}
+
+static void put_heap_path(struct profile *profile, const struct tt_heap_row *path)
+{
+	tt_buffer sample = { 0 };
+
+	begin_sample(profile, &sample, path->stack,
+		     (struct values){ .objects = path->allocs, .bytes = path->bytes });
+	put_label(profile, &sample, "pid", NULL, path->pid);
+	put_message(profile, &profile->bytes, SAMPLE, &sample);
+}
+
+static void put_hotspot(struct profile *profile, const struct tt_hotspot_row *hotspot)
+{
 	const char **thread =
 		tt_map_find(&profile->thread_names, thread_key(hotspot->pid, hotspot->tid));
 	bool running = hotspot->state == TT_STATE_RUNNING;
 	tt_buffer sample = { 0 };
 
-	for (size_t i = 0; i < hotspot->stack.count; i++)
-		put_number(profile, &sample, 1, location_of(profile, &hotspot->stack.frames[i]));
-	if (!hotspot->stack.count)
-		put_number(profile, &sample, 1, location_of(profile, &no_stack));
-	put_number(profile, &sample, 2, running ? hotspot->samples : 0);
-	put_number(profile, &sample, 2, running ? hotspot->ns : 0);
-	put_number(profile, &sample, 2, hotspot->ns);
+	begin_sample(profile, &sample, hotspot->stack,
+		     (struct values){ .samples = running ? hotspot->samples : 0,
+				      .cpu_ns = running ? hotspot->ns : 0,
+				      .wall_ns = hotspot->ns });
 	put_label(profile, &sample, "pid", NULL, hotspot->pid);
 	put_label(profile, &sample, "tid", NULL, hotspot->tid);
 	put_label(profile, &sample, "thread", thread ? *thread : "", 0);
@@ -207,18 +237,27 @@ static void put_type(struct profile *profile, enum profile_field field, const ch
 static void put_report(struct profile *profile, const struct tt_report *report)
 {
 	const struct tt_coverage *coverage = &report->domains[TT_DOMAIN_SAMPLES];
+	const struct tt_coverage *heap = &report->domains[TT_DOMAIN_HEAP];
 	tt_buffer *bytes = &profile->bytes;
 
+	profile->has_heap = report->heaps.count && heap->status != TT_UNAVAILABLE;
 	put_bytes(profile, bytes, STRING_TABLE, "", 0);
 	put_type(profile, SAMPLE_TYPE, "samples", "count");
 	put_type(profile, SAMPLE_TYPE, "cpu", "nanoseconds");
 	put_type(profile, SAMPLE_TYPE, "wall", "nanoseconds");
+	if (profile->has_heap) {
+		put_type(profile, SAMPLE_TYPE, "inuse_objects", "count");
+		put_type(profile, SAMPLE_TYPE, "inuse_space", "bytes");
+	}
 	put_type(profile, PERIOD_TYPE, "cpu", "nanoseconds");
-	put_number(profile, bytes, DEFAULT_SAMPLE_TYPE, string(profile, "cpu"));
+	put_number(profile, bytes, DEFAULT_SAMPLE_TYPE,
+		   string(profile, profile->has_heap ? "inuse_space" : "cpu"));
 	put_number(profile, bytes, PERIOD, report->sampling.period_ns);
 	put_number(profile, bytes, DURATION_NANOS, report->sampling.span_ns);
 	if (coverage->status >= TT_PARTIAL)
 		put_number(profile, bytes, COMMENT, string(profile, coverage->reason));
+	if (report->heaps.count && heap->status >= TT_PARTIAL)
+		put_number(profile, bytes, COMMENT, string(profile, heap->reason));
 	tt_vector_each(thread, &report->time) {
 		const char **name =
 			tt_map_obtain(&profile->thread_names, thread_key(thread->pid, thread->tid),
@@ -229,7 +268,10 @@ static void put_report(struct profile *profile, const struct tt_report *report)
 			*name = thread->name;
 	}
 	tt_vector_each(hotspot, &report->thread_hotspots)
-		put_sample(profile, hotspot);
+		put_hotspot(profile, hotspot);
+	tt_vector_each(path, &report->heap_paths)
+		if (profile->has_heap)
+			put_heap_path(profile, path);
 }
 
 static int write_gzip(FILE *stream, const tt_buffer *bytes)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The sampled stacks of a report in the format of pprof, which continuous profilers read too. */
+/* A report's sampled stacks and live heap as a pprof profile, which continuous profilers read. */
 #pragma once
 
 #include <stdio.h>
