@@ -145,7 +145,7 @@ def test_a_leak_beside_the_buffers_is_found(target):
     (row,) = recording.report["ledger"]
     assert row["outside"]["end_bytes"] == pytest.approx(200 << 20, abs=8 << 20)
     assert [finding["kind"] for finding in recording.findings] == ["outside_growth"]
-    assert "unexplained" in recording.text.partition("Memory ledger")[2]
+    assert "outside the runtime" in recording.text.partition("Memory ledger")[2]
 
 
 def test_op_time_adds_up_to_the_decode(target):

@@ -59,3 +59,39 @@ struct tt_figure tt_label_place(struct tt_place place)
 		snprintf(label.text, sizeof(label.text), "%s %d", memory, place.device);
 	return label;
 }
+
+const char *tt_label_process(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(process, &report->processes)
+		if (process->pid == pid)
+			return process->name;
+	return "";
+}
+
+struct tt_call_site_text tt_label_site(struct tt_stack stack)
+{
+	return stack.count ? tt_stack_text(stack) : (struct tt_call_site_text){ "(no stack)" };
+}
+
+struct tt_call_site_text tt_label_mapping_site(const struct tt_mapping_row *mapping)
+{
+	return mapping->mapper == TT_MAPPER_UNSEEN && !mapping->stack.count
+		       ? (struct tt_call_site_text){ "(call not seen)" }
+		       : tt_label_site(mapping->stack);
+}
+
+const char *tt_label_mapper(enum tt_mapper mapper)
+{
+	static const char *const labels[TT_MAPPER_COUNT] = {
+		[TT_MAPPER_MALLOC] = "malloc",
+		[TT_MAPPER_PYTHON] = "Python objects",
+		[TT_MAPPER_RUNTIME] = "the runtime",
+	};
+
+	return labels[mapper] ?: "";
+}
+
+const char *tt_label_python_type(const struct tt_python_type_row *type)
+{
+	return *type->name ? type->name : "(parts of objects)";
+}

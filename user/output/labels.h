@@ -14,3 +14,15 @@ const char *tt_label_span(const struct tt_span *span, struct tt_label *room);
 
 /* "host", "device 0", "managed". */
 struct tt_figure tt_label_place(struct tt_place place);
+
+/* "" for a process that has no row. */
+const char *tt_label_process(const struct tt_report *report, uint32_t pid);
+
+/* The call site, or that there is no stack. */
+struct tt_call_site_text tt_label_site(struct tt_stack stack);
+struct tt_call_site_text tt_label_mapping_site(const struct tt_mapping_row *mapping);
+
+/* The allocator that made a mapping for its own use; "" if none did. */
+const char *tt_label_mapper(enum tt_mapper mapper);
+
+const char *tt_label_python_type(const struct tt_python_type_row *type);

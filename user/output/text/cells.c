@@ -8,6 +8,7 @@
 #include "output/writer/shorten.h"
 
 #define SHOWN_FRAMES 3
+#define WIDEST_PATH 36
 
 const char *tt_status_mark(enum tt_status status)
 {
@@ -66,6 +67,28 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 struct tt_figure tt_format_any_time(uint64_t ns)
 {
 	return ns ? tt_format_duration(ns) : (struct tt_figure){ "" };
+}
+
+struct tt_figure tt_format_any_bytes(uint64_t bytes)
+{
+	return bytes ? tt_format_bytes(bytes) : (struct tt_figure){ "" };
+}
+
+struct tt_figure tt_format_byte_change(int64_t bytes)
+{
+	return tt_format_real("%c%s", bytes < 0 ? '-' : '+',
+			      tt_format_bytes(bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes).text);
+}
+
+struct tt_call_site_text tt_format_path(const char *path)
+{
+	struct tt_call_site_text shown;
+	const char *rest = path;
+
+	while (*path == '/' && strlen(rest) > WIDEST_PATH && strchr(rest + 1, '/'))
+		rest = strchr(rest + 1, '/');
+	snprintf(shown.text, sizeof(shown.text), "%s%.250s", rest == path ? "" : "...", rest);
+	return shown;
 }
 
 /* Whole points, since a profile of thousands of samples has no more to give. */

@@ -34,6 +34,13 @@ const char *tt_op_label(const char *op);
 
 /* An empty text for none, so that a column of nothing but zeros is left out. */
 struct tt_figure tt_format_any_time(uint64_t ns);
+struct tt_figure tt_format_any_bytes(uint64_t bytes);
+
+/* With its sign, also for 0. */
+struct tt_figure tt_format_byte_change(int64_t bytes);
+
+/* A long path loses its first directories. Any other name stays. */
+struct tt_call_site_text tt_format_path(const char *path);
 
 /* "~12% +-3": an estimate of a share, and its error in points. */
 struct tt_figure tt_format_estimate(uint64_t part, uint64_t error, uint64_t whole);

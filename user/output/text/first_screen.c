@@ -10,7 +10,8 @@ struct layout {
 	size_t heading_lines; /* of each item there, and on the time */
 	struct tt_finding_room findings;
 	size_t rows, second_rows; /* of the table that says more, and of the other */
-	size_t blanks;		  /* how many of the parts have a blank line before them */
+	size_t memory_lines;
+	size_t blanks; /* how many of the parts have a blank line before them */
 };
 
 #define WISH(member, amount)                            \
@@ -20,6 +21,7 @@ struct layout {
 
 static const struct layout least = {
 	.heading_lines = 1,
+	.memory_lines = 1,
 	.findings = { .full = 1, .lines = 1, .frames = 1 },
 };
 
@@ -29,8 +31,9 @@ static const struct {
 } wishes[] = {
 	/* clang-format off */
 	WISH(heading_lines, 2), WISH(findings.lines, 3), WISH(heading_lines, 0),
-	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(rows, 2), WISH(findings.lines, 0),
-	WISH(findings.brief, 2), WISH(findings.brief, 3), WISH(findings.full, 2), WISH(rows, 3),
+	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(memory_lines, 2), WISH(rows, 2),
+	WISH(findings.lines, 0), WISH(findings.brief, 2), WISH(findings.brief, 3),
+	WISH(memory_lines, 3), WISH(findings.full, 2), WISH(rows, 3), WISH(memory_lines, 4),
 	WISH(blanks, 1), WISH(blanks, 2), WISH(blanks, 3), WISH(findings.frames, 2),
 	WISH(findings.brief, 6), WISH(findings.full, 3), WISH(blanks, 4), WISH(second_rows, 2),
 	WISH(rows, 4), WISH(findings.frames, 4), WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6),
@@ -78,7 +81,7 @@ static struct tt_shown write_screen(struct tt_page *page, const struct tt_report
 	if (!ops_first)
 		tt_write_top_ops(page, report, layout->second_rows);
 	page->dense = layout->blanks < 4;
-	tt_write_memory_line(page, report);
+	tt_write_memory_lines(page, report, layout->memory_lines);
 	return shown;
 }
 

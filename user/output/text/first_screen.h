@@ -38,4 +38,4 @@ void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report
 			    const tt_hot_sites *sites, size_t rows);
 void tt_write_hot_sites(struct tt_page *page, const struct tt_report *report,
 			const tt_hot_sites *sites);
-void tt_write_memory_line(struct tt_page *page, const struct tt_report *report);
+void tt_write_memory_lines(struct tt_page *page, const struct tt_report *report, size_t most);

@@ -1,21 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The memory ledger, as text. */
 #include "base/clock.h"
-#include "base/text.h"
 #include "output/text/cells.h"
-#include "output/text/first_screen.h"
 #include "output/text/sections.h"
 
 #define SHOWN_ROWS 8
+#define NOTABLE_RISE (1 << 20)
 
-static const char *const titles[TT_LINE_COUNT] = {
-	[TT_LINE_TENSORS] = "held by tensors",
-	[TT_LINE_POOL] = "reserved by the pool",
-	[TT_LINE_RSS] = "RSS",
-	[TT_LINE_ANONYMOUS] = "  anonymous",
-	[TT_LINE_OUTSIDE] = "  unexplained",
-	[TT_LINE_HEAP] = "live on the heap",
-	[TT_LINE_MALLOC] = "in use from malloc",
+typedef TT_VECTOR(const struct tt_ledger_row *) ledger_rows;
+
+/* A line that is indented is part of the one above it. */
+static const struct {
+	enum tt_line line;
+	const char *title;
+} titles[TT_LINE_COUNT] = {
+	{ TT_LINE_TENSORS, "held by tensors" },
+	{ TT_LINE_POOL, "reserved by the pool" },
+	{ TT_LINE_HEAP, "live on the heap" },
+	{ TT_LINE_MALLOC, "in use from malloc" },
+	{ TT_LINE_RSS, "RSS" },
+	{ TT_LINE_SHARED, "  shared" },
+	{ TT_LINE_ANONYMOUS, "  anonymous" },
+	{ TT_LINE_OUTSIDE, "    outside the runtime" },
 };
 
 static uint64_t unsubtracted_frees(const struct tt_ledger_row *row, enum tt_line line)
@@ -37,15 +43,16 @@ static void add_bytes(struct tt_table *table, const char *title, int64_t bytes, 
 static void add_lines(struct tt_table *table, const struct tt_report *report,
 		      const struct tt_ledger_row *row)
 {
-	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
+	for (size_t place = 0; place < TT_LINE_COUNT; place++) {
+		enum tt_line index = titles[place].line;
 		const struct tt_ledger_line *line = &row->lines[index];
 		bool relative = line->basis == TT_LEDGER_RELATIVE;
 
-		if (!tt_ledger_knows(row, line))
+		if (!tt_ledger_knows(row, line) || (index == TT_LINE_SHARED && !line->peak))
 			continue;
 		tt_table_begin_row(table);
 		tt_table_word(table, "memory", tt_format_place(report, row->place).text);
-		tt_table_word(table, NULL, titles[index]);
+		tt_table_word(table, NULL, titles[place].title);
 		tt_table_number(table, "start",
 				relative ? "unknown" : tt_format_bytes(line->start).text);
 		add_bytes(table, "peak", line->peak, relative, "");
@@ -62,25 +69,53 @@ static void add_lines(struct tt_table *table, const struct tt_report *report,
 	}
 }
 
-/* A launcher or a shell has nothing to set against its RSS. */
-static bool is_shown(const struct tt_ledger_row *row)
+static int64_t rise_of(const struct tt_ledger_row *row)
 {
-	return row->lines[TT_LINE_TENSORS].basis || row->lines[TT_LINE_POOL].basis ||
-	       row->lines[TT_LINE_OUTSIDE].basis || row->has_runtime;
+	int64_t rise = 0;
+
+	for (enum tt_line line = 0; line < TT_LINE_COUNT; line++)
+		rise = TT_MAX(rise, row->lines[line].rise);
+	return rise >= NOTABLE_RISE ? rise : 0;
 }
 
-static void explain(struct tt_page *page, const struct tt_report *report)
+static int64_t size_of(const struct tt_ledger_row *row)
+{
+	return TT_MAX(row->lines[TT_LINE_RSS].end, row->lines[TT_LINE_POOL].end);
+}
+
+/* Workers are much alike, and launchers and shells are small. What grows matters most. */
+static int worst_first(const void *left, const void *right)
+{
+	const struct tt_ledger_row *a = *(const struct tt_ledger_row *const *)left;
+	const struct tt_ledger_row *b = *(const struct tt_ledger_row *const *)right;
+	int order =
+		TT_COMPARE(rise_of(b), rise_of(a)) ?: TT_COMPARE(b->has_runtime, a->has_runtime);
+
+	return order ?: TT_COMPARE(size_of(b), size_of(a)) ?: TT_COMPARE(a, b);
+}
+
+static int in_report_order(const void *left, const void *right)
+{
+	return TT_COMPARE(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void explain(struct tt_page *page, const ledger_rows *rows)
 {
 	bool lacks_pool = false, read_once = false, paused = false, relative = false;
+	bool has_heap = false;
 	uint64_t frees = 0;
 
-	tt_vector_each(row, &report->ledger) {
+	tt_vector_each(shown, rows) {
+		const struct tt_ledger_row *row = *shown;
+
 		frees += unsubtracted_frees(row, TT_LINE_TENSORS) +
 			 unsubtracted_frees(row, TT_LINE_POOL);
-		paused |= is_shown(row) && row->paused;
-		relative |= is_shown(row) && !row->paused && !report->sampling.only;
-		lacks_pool |= is_shown(row) && !row->lines[TT_LINE_POOL].basis;
-		read_once |= is_shown(row) && row->start_ns == row->end_ns;
+		for (enum tt_line line = 0; line < TT_LINE_COUNT; line++)
+			relative |= !row->paused && row->lines[line].basis == TT_LEDGER_RELATIVE;
+		paused |= row->paused;
+		lacks_pool |= row->has_runtime && !row->lines[TT_LINE_POOL].basis;
+		read_once |= row->start_ns == row->end_ns;
+		has_heap |= tt_ledger_knows(row, &row->lines[TT_LINE_MALLOC]);
 	}
 	if (paused)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",
@@ -93,6 +128,12 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 			lacks_pool
 				? " Where no pool is listed, there is none or its size is unknown."
 				: "");
+	if (has_heap)
+		tt_page_item(
+			page, TT_STYLE_FAINT, "  ",
+			"'Live on the heap' is new blocks other than tensors. 'In use from "
+			"malloc' adds tensors and headers, and takes off the older blocks that "
+			"were freed, if their size is known.");
 	if (read_once)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",
 			     "RSS was read only once of a process that was seen so briefly.");
@@ -105,71 +146,17 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Memory ledger", 0);
-	size_t count = 0;
+	ledger_rows rows = { 0 };
 
 	tt_vector_each(row, &report->ledger)
-		if (is_shown(row) && count++ < SHOWN_ROWS)
-			add_lines(&table, report, row);
+		page->out_of_memory |= tt_vector_push(&rows, row) != 0;
+	tt_vector_sort(&rows, worst_first);
+	rows.count = TT_MIN(rows.count, SHOWN_ROWS);
+	tt_vector_sort(&rows, in_report_order);
+	tt_vector_each(row, &rows)
+		add_lines(&table, report, *row);
 	tt_table_print(&table);
-	tt_page_more(page, SHOWN_ROWS, count);
-	if (count)
-		explain(page, report);
-}
-
-struct sum {
-	size_t rows;
-	int64_t end, change;
-	bool too_high; /* it lacks frees */
-};
-
-static struct sum sum_lines(const struct tt_report *report, enum tt_line index, bool host)
-{
-	struct sum sum = { 0 };
-	bool any_shown = false;
-
-	tt_vector_each(row, &report->ledger)
-		any_shown |= is_shown(row);
-	tt_vector_each(row, &report->ledger) {
-		const struct tt_ledger_line *line = &row->lines[index];
-
-		if (is_shown(row) != any_shown || !tt_ledger_knows(row, line) ||
-		    (row->place.memory == TT_MEMORY_HOST) != host)
-			continue;
-		sum.rows++;
-		sum.end += line->end;
-		sum.change += line->end - line->start;
-		sum.too_high |= unsubtracted_frees(row, index) > 0;
-	}
-	return sum;
-}
-
-static struct tt_figure format_change(struct sum sum)
-{
-	return tt_format_real("%c%s%s", sum.change < 0 ? '-' : '+',
-			      tt_format_bytes(llabs(sum.change)).text,
-			      sum.too_high ? " or less" : "");
-}
-
-void tt_write_memory_line(struct tt_page *page, const struct tt_report *report)
-{
-	struct sum rss = sum_lines(report, TT_LINE_RSS, true);
-	char text[256] = "";
-
-	if (rss.rows)
-		tt_text_append(text, ", RSS %s (%s)", tt_format_bytes(rss.end).text,
-			       format_change(rss).text);
-	if (rss.rows > 1)
-		tt_text_append(text, " in all");
-	for (int host = 1; host >= 0; host--) {
-		struct sum tensors = sum_lines(report, TT_LINE_TENSORS, host);
-		struct sum sum = tensors.rows ? tensors : sum_lines(report, TT_LINE_POOL, host);
-
-		if (sum.rows)
-			tt_text_append(text, ", %s%s changed by %s", host ? "" : "device ",
-				       tensors.rows ? "tensors" : "pool", format_change(sum).text);
-	}
-	if (!*text)
-		return;
-	tt_page_blank(page);
-	tt_page_item(page, TT_STYLE_PLAIN, "Memory    ", "at the end: %s", text + strlen(", "));
+	tt_page_more(page, SHOWN_ROWS, report->ledger.count);
+	explain(page, &rows);
+	tt_vector_clear(&rows);
 }

@@ -17,7 +17,8 @@
 #define TT_LAST_SECTIONS(X) \
 	X(steps) X(graphs) X(ops) X(sampled_ops) X(nodes) \
 	X(kernels) X(copies) X(streams) X(syncs) X(stalls) \
-	X(memory) X(allocators) X(ledger) X(live) X(double_frees) X(failures) \
+	X(resident) X(resident_processes) X(memory) X(allocators) X(ledger) X(live) \
+	X(heap) X(mappings) X(python_objects) X(double_frees) X(failures) \
 	X(last_events) X(unseen)
 
 /* These are placed by name. */

@@ -214,6 +214,30 @@ static void print_limits(struct tt_page *page, const struct tt_report *report, b
 	}
 }
 
+/* Without --heap, the checks of the findings say what that would add. */
+static void print_memory(struct tt_page *page, const struct tt_report *report, bool *begun)
+{
+	const struct {
+		const char *label;
+		enum tt_domain domain;
+		bool wanted;
+	} parts[] = {
+		{ "  resident     ", TT_DOMAIN_RESIDENT, report->resident.count },
+		{ "  heap         ", TT_DOMAIN_HEAP, report->quality.took_heap },
+		{ "  mappings     ", TT_DOMAIN_MAPPINGS, report->quality.took_heap },
+	};
+
+	for (size_t index = 0; index < TT_ARRAY_SIZE(parts); index++) {
+		const struct tt_coverage *coverage = &report->domains[parts[index].domain];
+
+		if (!parts[index].wanted || coverage->status == TT_EXACT)
+			continue;
+		begin_item(page, begun);
+		tt_page_item(page, TT_STYLE_PLAIN, parts[index].label, "%s: %s",
+			     tt_status_name(coverage->status), coverage->reason);
+	}
+}
+
 /* Gives each reason once, with all the kinds of finding that it kept from being looked for. */
 static void print_unchecked(struct tt_page *page, const struct tt_report *report, bool *begun)
 {
@@ -247,6 +271,7 @@ void tt_section_unseen(struct tt_page *page, const struct tt_report *report)
 		begin_item(page, &begun);
 		print_flaws(page, report);
 	}
+	print_memory(page, report, &begun);
 	print_limits(page, report, &begun);
 	if (!report->incomplete)
 		print_unchecked(page, report, &begun);
