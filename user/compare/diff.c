@@ -204,6 +204,7 @@ int tt_diff_make(struct tt_diff *diff)
 	diff->step_count.after = tt_query_steps(diff->after.report);
 	diff->per_step = diff->step_count.before.value >= 1 && diff->step_count.after.value >= 1;
 	if (tt_time_change_make(&diff->time, &diff->probing) ||
+	    tt_memory_change_make(&diff->memory, &diff->probing) ||
 	    compare_section(diff, "summary", &diff->summary) ||
 	    compare_section(diff, "steps", &diff->steps) ||
 	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
@@ -215,6 +216,7 @@ int tt_diff_make(struct tt_diff *diff)
 void tt_diff_clear(struct tt_diff *diff)
 {
 	tt_time_change_clear(&diff->time);
+	tt_memory_change_clear(&diff->memory);
 	tt_vector_clear(&diff->summary);
 	tt_vector_clear(&diff->steps);
 	tt_vector_clear(&diff->ops);

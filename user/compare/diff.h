@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "compare/memory_change.h"
 #include "compare/time_change.h"
 
 /* One number of both reports. */
@@ -43,6 +44,7 @@ struct tt_diff {
 	struct tt_side before, after;
 	struct tt_probing probing;
 	struct tt_time_change time;
+	struct tt_memory_change memory;
 	struct tt_pair step_count;
 	bool per_step;		     /* both sides have steps */
 	tt_changes summary, steps;   /* in the report's order */

@@ -13,6 +13,8 @@
 #define MAX_NODES 16384
 #define MAX_THREADS_OF_PROCESS 256
 
+#define TOO_OLD "the report is from a tensortap that did not look"
+
 struct old_report {
 	const cJSON *root;
 	const struct tt_coverage *totals;
@@ -193,6 +195,9 @@ void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 		 TT_FULL_LIST);
 	lower_if(&old, true, TT_DOMAIN_TIME, TT_UNAVAILABLE, TT_NOT_SAMPLED);
 	lower_if(&old, true, TT_DOMAIN_SAMPLES, TT_UNAVAILABLE, TT_NOT_SAMPLED);
+	lower_if(&old, true, TT_DOMAIN_RESIDENT, TT_UNAVAILABLE, TOO_OLD);
+	lower_if(&old, true, TT_DOMAIN_HEAP, TT_UNAVAILABLE, TOO_OLD);
+	lower_if(&old, true, TT_DOMAIN_MAPPINGS, TT_UNAVAILABLE, TOO_OLD);
 	migrate_steps(&old);
 	migrate_devices(&old);
 	migrate_threads(&old);

@@ -45,6 +45,8 @@ struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
 	}
 	if (before->took_stacks != after->took_stacks)
 		probing.mismatches |= TT_MISMATCH_STACKS;
+	if (before->took_heap != after->took_heap)
+		probing.mismatches |= TT_MISMATCH_HEAP;
 	if (before->ran_collector != after->ran_collector)
 		probing.mismatches |= TT_MISMATCH_DEVICE_TIMING;
 	if (*before->op_level && *after->op_level && strcmp(before->op_level, after->op_level) != 0)
@@ -77,6 +79,8 @@ struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
 	} causes[] = {
 		{ TT_MISMATCH_STACKS, probing->after->took_stacks ? "only AFTER took --stacks"
 								  : "only BEFORE took --stacks" },
+		{ TT_MISMATCH_HEAP, probing->after->took_heap ? "only AFTER took --heap"
+							      : "only BEFORE took --heap" },
 		{ TT_MISMATCH_DEVICE_TIMING,
 		  "only one had the collector of kernel times, whose cost is not known" },
 		{ TT_MISMATCH_SAMPLE_ONLY, probing->after->only_sampled ? "only BEFORE was probed"

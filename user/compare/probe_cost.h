@@ -12,6 +12,7 @@ enum tt_mismatch {
 	TT_MISMATCH_SHED_OPS = TT_BIT(4), /* a budget, for different shares of the time seen */
 	TT_MISMATCH_PAUSES = TT_BIT(5),	  /* the same, with all probes out */
 	TT_MISMATCH_SAMPLE_ONLY = TT_BIT(6),
+	TT_MISMATCH_HEAP = TT_BIT(7),
 };
 
 /* Borrows the reports. */

@@ -45,7 +45,7 @@ static int compare_keys(const void *left, const void *right)
 	return order ?: TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
 
-static void merge(tt_rate_rows *rows)
+void tt_rates_merge(tt_rate_rows *rows)
 {
 	size_t kept = 0;
 
@@ -244,7 +244,7 @@ static int make_lists(struct tt_rates *rates, const struct side *before, const s
 	    add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
 		return -ENOMEM;
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++) {
-		merge(&rates->lists[list]);
+		tt_rates_merge(&rates->lists[list]);
 		if (list == TT_RATES_OPS)
 			take_out_waits(&rates->lists[list]);
 		tt_vector_each(row, &rates->lists[list])
@@ -394,7 +394,7 @@ int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
 	if (add_sampled_ops(ops, &earlier) || add_sampled_ops(ops, &later) ||
 	    tt_hot_sites_make(&rates->hot_sites, before, after) || add_hot_sites(rates, true))
 		return -ENOMEM;
-	merge(ops);
+	tt_rates_merge(ops);
 	tt_vector_each(row, ops)
 		scale_sampled_op(row, after, rates->sampled_ns);
 	return rates->lists[TT_RATES_HOT_SITES].count ? 0 : add_hot_sites(rates, false);

@@ -20,7 +20,9 @@ enum tt_measure {
 	TT_MEASURE_ALLOCATOR, /* all its bytes, older ones too, as the allocator last told them */
 	TT_MEASURE_WAIT,      /* for a CPU or the GIL in an op, which its amount is without */
 	TT_MEASURE_ERROR,     /* of an amount that was sampled */
-	TT_MEASURE_NAME,      /* no number: only to sort by */
+	TT_MEASURE_CHANGE,    /* of resident bytes, since the attach */
+	TT_MEASURE_SWAP,
+	TT_MEASURE_NAME, /* no number: only to sort by */
 };
 
 /* The sum over all processes. Its strings are those of the reports. */
@@ -44,6 +46,9 @@ enum tt_rate_list {
 	TT_RATES_SYNCS,
 	TT_RATES_SAMPLED_OPS,
 	TT_RATES_HOT_SITES, /* without idle threads, unless there is nothing else */
+	TT_RATES_RESIDENT,  /* by kind */
+	TT_RATES_HEAP,
+	TT_RATES_MAPPINGS,
 	TT_RATES_LIST_COUNT
 };
 
@@ -73,6 +78,13 @@ int tt_rates_make(struct tt_rates *rates, const struct tt_report *before,
  */
 int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
 			 const struct tt_report *after);
+
+/* The same for resident memory, the heap and mappings, whose growth is uneven within a second. */
+int tt_rates_add_memory(struct tt_rates *rates, const struct tt_report *before,
+			const struct tt_report *after);
+
+/* Sums the rows that have one site, name, tier and place. */
+void tt_rates_merge(tt_rate_rows *rows);
 
 /* False if a budget kept the capture paused from one to the other. */
 bool tt_rates_saw_any(const struct tt_report *before, const struct tt_report *after);

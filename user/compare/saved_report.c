@@ -98,12 +98,13 @@ static void read_probes(struct tt_saved_report *report)
 
 	report->op_level = tt_string_in(tt_member(report->root, "op_choice"), "level");
 	report->ran_collector = tt_number_in(quality, "ran_collector") > 0;
+	report->took_heap = tt_number_in(quality, "took_heap") > 0;
 	report->only_sampled = tt_number_in(report->root, "sampling.only") > 0;
 	report->probe_ns = tt_number_or_zero(quality, "estimated_overhead_ns");
 	report->probe_share = fmin(
 		tt_number_or_zero(quality, "estimated_overhead_share") / report->seen_share, 1);
-	/* A report of 0.1.0 shows it only in its rows. */
-	report->took_stacks = tt_number_in(quality, "took_stacks") > 0;
+	/* A report of 0.1.0 shows --stacks only in its rows. So does one whose heap took stacks. */
+	report->took_stacks = tt_number_in(quality, "took_stacks") > 0 && !report->took_heap;
 	tt_each_row(row, report->root, "live")
 		report->took_stacks |= tt_length_in(row, "stack") > 0;
 	tt_each_row(row, report->root, "syncs")

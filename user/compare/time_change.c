@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/names.h"
+#include "compare/site_key.h"
 
 /* Two runs of one program differ by less than this share of their time, on a quiet machine. */
 #define NOTABLE 0.1
@@ -125,20 +126,15 @@ static int add_site(struct comparison *comparison, int side, unsigned int place,
 {
 	bool by_op = place == TT_SPENT_OPS && *tt_string_in(row, "op");
 	const char *name = tt_string_in(row, by_op ? "op" : "site");
-	const char *end = by_op ? NULL : strstr(name, " ("), *colon = end;
+	struct tt_site_key key = tt_site_key(name);
 	struct site *function, *line;
-	char key[256];
 
 	/* Where a thread stood when it lost its CPU or the GIL is not why it lost it. */
 	if (!*name || (place >= TT_SPENT_SPIN && place <= TT_SPENT_GIL) || place == TT_SPENT_IDLE)
 		return 0;
-	while (colon && colon > name && colon[-1] >= '0' && colon[-1] <= '9')
-		colon--;
-	if (colon && colon > name && colon[-1] == ':')
-		snprintf(key, sizeof(key), "%.*s%s", (int)(colon - 1 - name), name, end);
-	else
-		snprintf(key, sizeof(key), "%s", name);
-	function = obtain_site(comparison, place, false, key, strlen(key));
+	if (by_op)
+		snprintf(key.text, sizeof(key.text), "%s", name);
+	function = obtain_site(comparison, place, false, key.text, strlen(key.text));
 	line = obtain_site(comparison, place, true, name, strlen(name));
 	if (!function || !line)
 		return -ENOMEM;

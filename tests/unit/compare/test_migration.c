@@ -28,6 +28,11 @@ static void expect_domain(const struct tt_report *report, enum tt_domain domain,
 	cr_expect(strstr(saved.domains[domain].reason, words), "%s", saved.domains[domain].reason);
 	tt_migrate_domains(saved.root, saved.coverage, migrated);
 	for (enum tt_domain each = 0; each < TT_DOMAIN_COUNT; each++) {
+		/* The reports of that release have no such tables. */
+		if (each >= TT_DOMAIN_RESIDENT && each <= TT_DOMAIN_MAPPINGS) {
+			cr_expect_eq(migrated[each].status, TT_UNAVAILABLE);
+			continue;
+		}
 		cr_expect_eq(migrated[each].status, saved.domains[each].status, "%s",
 			     tt_domain_name(each));
 		cr_expect_str_eq(migrated[each].reason, saved.domains[each].reason);

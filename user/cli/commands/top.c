@@ -44,7 +44,7 @@ static const char help[] =
 	"  sudo tensortap top --stacks -- python3 model.py\n"
 	"\n"
 	"Keys:\n"
-	"  q  quit                      1 to 7, Tab, Left, Right  change the view\n"
+	"  q  quit                      1 to 8, Tab, Left, Right  change the view\n"
 	"  s  sort by the next column   Up, Down, PgUp, PgDn      scroll";
 
 static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };
@@ -99,6 +99,8 @@ static void retire(struct top *top, struct tt_report **report)
 /* While a budget pauses the capture, the interval stretches back to what was last seen. */
 static int advance(struct top *top, struct tt_report *report, struct tt_error *error)
 {
+	const struct tt_report *earlier;
+
 	if (top->after && tt_rates_saw_any(top->after, report)) {
 		retire(top, &top->before);
 		top->before = TT_TAKE(top->after);
@@ -106,9 +108,10 @@ static int advance(struct top *top, struct tt_report *report, struct tt_error *e
 	retire(top, &top->after);
 	top->board.latest = top->board.tables.report = top->after = report;
 	top->board.elapsed_ns = report->taken_ns - top->began_at;
+	earlier = top->oldest ?: top->older ?: top->before;
 	if (tt_rates_make(&top->board.tables.rates, top->before, top->after) ||
-	    tt_rates_add_samples(&top->board.tables.rates, top->oldest ?: top->older ?: top->before,
-				 top->after))
+	    tt_rates_add_samples(&top->board.tables.rates, earlier, top->after) ||
+	    tt_rates_add_memory(&top->board.tables.rates, earlier, top->after))
 		return tt_out_of_memory(error);
 	return 0;
 }

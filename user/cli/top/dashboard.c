@@ -13,8 +13,9 @@
 #define HANGING 2
 #define NEGLIGIBLE (5.0 * TT_MILLISECOND) /* in a second */
 
-static const char *const view_names[TT_VIEW_COUNT] = { "all",	"ops", "sites", "device",
-						       "notes", "hot", "output" };
+static const char *const view_names[TT_VIEW_COUNT] = {
+	"all", "ops", "sites", "device", "notes", "hot", "mem", "output",
+};
 
 static int count_views(const struct tt_dashboard *board)
 {
@@ -179,6 +180,29 @@ static void draw_time(const struct tt_rates *rates)
 	draw_whole();
 }
 
+/* As many kinds as the line has room for, the largest first. */
+static void draw_resident(struct tt_rate_tables *tables)
+{
+	tt_rate_rows *kinds = &tables->rates.lists[TT_RATES_RESIDENT];
+	uint64_t until = 0;
+
+	if (!kinds->count || !tt_screen_next_row())
+		return;
+	tt_screen_print(TT_STYLE_PLAIN, "Resident      ");
+	tt_vector_each(row, &tables->report->ledger)
+		if (row->outlook.until_limit_ns)
+			until = TT_MIN(until ?: UINT64_MAX, row->outlook.until_limit_ns);
+	if (until)
+		tt_screen_print(TT_STYLE_CAUTION, "full in about %s  ",
+				tt_format_duration(until).text);
+	tt_rates_sort(kinds, TT_MEASURE_LIVE);
+	tt_vector_each(kind, kinds)
+		if (kind->values[TT_MEASURE_LIVE] >= kinds->items->values[TT_MEASURE_LIVE] / 100 &&
+		    tt_screen_columns_left() >= (int)(strlen(kind->name) + strlen(" 1.00 MiB")))
+			draw_figure(kind->name, TT_AS_BYTES, kind->values[TT_MEASURE_LIVE],
+				    TT_EXACT);
+}
+
 static void draw_alerts(struct tt_dashboard *board)
 {
 	tt_autofree char *warning = tt_warnings_get(board->warnings, 0);
@@ -223,7 +247,7 @@ static void draw_overview(struct tt_rate_tables *tables)
 {
 	bool memory = is_available(tables, TT_FIELD_ALLOCATIONS) ||
 		      is_available(tables, TT_FIELD_SEGMENT_ALLOCATIONS);
-	enum tt_rate_list lists[3];
+	enum tt_rate_list lists[4];
 	int count = 0;
 
 	if (memory)
@@ -234,6 +258,8 @@ static void draw_overview(struct tt_rate_tables *tables)
 		lists[count++] = TT_RATES_HOT_SITES;
 	if (memory)
 		lists[count++] = TT_RATES_SITES;
+	if (tables->report->quality.took_heap)
+		lists[count++] = TT_RATES_HEAP;
 	draw_lists(tables, lists, count);
 }
 
@@ -285,6 +311,14 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 			draw_note(board, line, TT_STYLE_PLAIN,
 				  "heap: the net growth by sbrk is live in its tier, but in no "
 				  "block and at no site");
+	for (enum tt_domain domain = TT_DOMAIN_RESIDENT; domain <= TT_DOMAIN_MAPPINGS; domain++) {
+		const struct tt_coverage *coverage = &report->domains[domain];
+
+		if (coverage->status != TT_EXACT)
+			draw_note(board, line, tt_status_style(coverage->status), "%s is %s: %s",
+				  tt_domain_name(domain), tt_status_name(coverage->status),
+				  coverage->reason);
+	}
 	tt_vector_each(note, &report->stack_notes)
 		draw_note(board, line, TT_STYLE_PLAIN, "stacks: %s", *note);
 }
@@ -329,6 +363,7 @@ static void draw_output(struct tt_dashboard *board)
 static void draw_view(struct tt_dashboard *board)
 {
 	static const enum tt_rate_list device[] = { TT_RATES_KERNELS, TT_RATES_SYNCS };
+	static const enum tt_rate_list heap[] = { TT_RATES_HEAP, TT_RATES_MAPPINGS };
 	struct tt_rate_tables *tables = &board->tables;
 
 	if (board->view == TT_VIEW_NOTES) {
@@ -353,6 +388,10 @@ static void draw_view(struct tt_dashboard *board)
 	case TT_VIEW_DEVICE:
 		draw_lists(tables, device, TT_ARRAY_SIZE(device));
 		break;
+	case TT_VIEW_MEMORY:
+		tt_rate_tables_draw(tables, TT_RATES_RESIDENT);
+		draw_lists(tables, heap, tables->rates.lists[TT_RATES_MAPPINGS].count ? 2 : 1);
+		break;
 	case TT_VIEW_HOT_SITES:
 		tt_rate_tables_draw(tables, TT_RATES_HOT_SITES);
 		break;
@@ -363,6 +402,8 @@ static void draw_view(struct tt_dashboard *board)
 
 static void draw_keys(struct tt_dashboard *board)
 {
+	static const char hint[] = " arrows scroll";
+
 	tt_screen_print(TT_STYLE_PLAIN, "q quit  s sort ");
 	for (int view = 0; view < count_views(board); view++) {
 		bool shown = view == (int)board->view;
@@ -370,7 +411,8 @@ static void draw_keys(struct tt_dashboard *board)
 		tt_screen_print(shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
 				shown ? "[%d %s]" : " %d %s ", view + 1, view_names[view]);
 	}
-	tt_screen_print(TT_STYLE_PLAIN, " arrows scroll");
+	if (tt_screen_columns_left() >= (int)strlen(hint))
+		tt_screen_print(TT_STYLE_PLAIN, hint);
 }
 
 void tt_dashboard_draw(struct tt_dashboard *board)
@@ -382,6 +424,7 @@ void tt_dashboard_draw(struct tt_dashboard *board)
 		draw_quality(&board->tables);
 		draw_time(&board->tables.rates);
 		draw_totals(&board->tables);
+		draw_resident(&board->tables);
 	}
 	draw_view(board);
 	board->tables.scrolled = TT_MIN(board->tables.scrolled, board->tables.furthest);

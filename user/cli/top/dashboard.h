@@ -13,6 +13,7 @@ enum tt_view {
 	TT_VIEW_DEVICE,
 	TT_VIEW_NOTES,
 	TT_VIEW_HOT_SITES,
+	TT_VIEW_MEMORY,
 	TT_VIEW_OUTPUT, /* only with a launched command */
 	TT_VIEW_COUNT
 };

@@ -69,6 +69,21 @@ static const struct layout {
 		{ "TIME", TT_MEASURE_AMOUNT, TT_AS_LOAD },
 		{ "+-ERROR", TT_MEASURE_ERROR, TT_AS_LOAD },
 	} },
+	[TT_RATES_RESIDENT] = { "KIND, change since the attach", .columns = {
+		{ "RESIDENT", TT_MEASURE_LIVE, TT_AS_BYTES },
+		{ "CHANGE", TT_MEASURE_CHANGE, TT_AS_CHANGE },
+		{ "SWAP", TT_MEASURE_SWAP, TT_AS_BYTES },
+	} },
+	[TT_RATES_HEAP] = { "HEAP ALLOCATED AT", .columns = {
+		{ "GROWTH/s", TT_MEASURE_GROWTH, TT_AS_CHANGE },
+		{ "LIVE", TT_MEASURE_LIVE, TT_AS_BYTES },
+		{ "BLOCKS", TT_MEASURE_BLOCKS, TT_AS_COUNT },
+	} },
+	[TT_RATES_MAPPINGS] = { "MAPPED AT", .columns = {
+		{ "GROWTH/s", TT_MEASURE_GROWTH, TT_AS_CHANGE },
+		{ "MAPPED", TT_MEASURE_LIVE, TT_AS_BYTES },
+		{ "COUNT", TT_MEASURE_BLOCKS, TT_AS_COUNT },
+	} },
 };
 
 static struct tt_figure format(enum tt_notation notation, double value)
@@ -119,6 +134,19 @@ static bool is_sampled(enum tt_rate_list list)
 	return list == TT_RATES_SAMPLED_OPS || list == TT_RATES_HOT_SITES;
 }
 
+/* NULL for a list whose coverage is that of the summary's fields, or of samples. */
+static const struct tt_coverage *memory_coverage(const struct tt_rate_tables *tables,
+						 enum tt_rate_list list)
+{
+	static const enum tt_domain domains[TT_RATES_LIST_COUNT] = {
+		[TT_RATES_RESIDENT] = TT_DOMAIN_RESIDENT,
+		[TT_RATES_HEAP] = TT_DOMAIN_HEAP,
+		[TT_RATES_MAPPINGS] = TT_DOMAIN_MAPPINGS,
+	};
+
+	return list >= TT_RATES_RESIDENT ? &tables->report->domains[domains[list]] : NULL;
+}
+
 static enum tt_field field_of(enum tt_rate_list list, const struct tt_rate_row *row,
 			      enum tt_measure measure)
 {
@@ -138,6 +166,8 @@ static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rat
 	enum tt_status status = tables->report->coverage[field_of(list, row, measure)].status;
 	bool lacks_heap = list == TT_RATES_SITES && row->has_heap && measure >= TT_MEASURE_LIVE;
 
+	if (memory_coverage(tables, list))
+		return memory_coverage(tables, list)->status;
 	if (is_sampled(list))
 		return measure == TT_MEASURE_ERROR ? TT_EXACT : TT_INFERRED;
 	if (row->values[TT_MEASURE_WAIT] > 0 &&
@@ -177,8 +207,9 @@ static void print_name(struct tt_rate_tables *tables, enum tt_rate_list list,
 	struct tt_figure place = goes_by_tier(list) ? tt_format_place(tables->report, row->place)
 						    : (struct tt_figure){};
 	bool has_tier = list == TT_RATES_SITES && row->tier != TT_TIER_REQUEST;
-	const char *label =
-		list == TT_RATES_MEMORY ? tt_tier_name(row->tier) : tt_op_label(row->name);
+	const char *label = list == TT_RATES_MEMORY ? tt_tier_name(row->tier)
+			    : list == TT_RATES_HEAP ? "(no stack)"
+						    : tt_op_label(row->name);
 	tt_autofree char *site =
 		tt_text_safe("%s", tt_frame_text(row->site.function ? &row->site : NULL).text);
 	tt_autofree char *name = tt_text_safe("%s", row->site.function ? row->name : label);
@@ -242,6 +273,7 @@ static void explain_absence(struct tt_rate_tables *tables, enum tt_rate_list lis
 
 	if (!tt_screen_next_row())
 		return;
+	coverage = memory_coverage(tables, list) ?: coverage;
 	if (is_sampled(list))
 		coverage = &tables->report->domains[TT_DOMAIN_SAMPLES];
 	if (coverage->status == TT_UNAVAILABLE)
@@ -262,7 +294,7 @@ void tt_rate_tables_draw(struct tt_rate_tables *tables, enum tt_rate_list list)
 		return;
 	tt_rates_sort(rows, print_titles(tables, list, columns, count));
 	shown = TT_MIN(rows->count, (size_t)tt_screen_rows_left());
-	if (list != TT_RATES_MEMORY) {
+	if (list != TT_RATES_MEMORY && list != TT_RATES_RESIDENT) {
 		first = TT_MIN((size_t)tables->scrolled, rows->count - shown);
 		tables->furthest = TT_MAX(tables->furthest, (int)(rows->count - shown));
 	}

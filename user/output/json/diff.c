@@ -119,6 +119,47 @@ static void write_verdict(struct tt_json *json, const struct tt_time_change *cha
 	tt_json_end_object(json);
 }
 
+static void write_holdings(struct tt_json *json, const char *key,
+			   const struct tt_holdings *holdings)
+{
+	const struct tt_pair *total = &holdings->total;
+	enum tt_status status = tt_pair_status(total);
+
+	tt_json_object(json, key);
+	tt_json_real(json, "before", value_of(&total->before));
+	tt_json_real(json, "after", value_of(&total->after));
+	tt_json_string(json, "status", tt_status_name(status));
+	tt_json_string(json, "reason",
+		       (total->before.status == status ? total->before : total->after).reason);
+	tt_json_array(json, "rows");
+	tt_vector_each(row, &holdings->rows) {
+		tt_json_row(json, NULL);
+		tt_json_string(json, "kind", row->kind);
+		tt_json_string(json, "name", row->name);
+		tt_json_real(json, "before", row->bytes[0]);
+		tt_json_real(json, "after", row->bytes[1]);
+		tt_json_real(json, "before_per_second", row->growth[0]);
+		tt_json_real(json, "after_per_second", row->growth[1]);
+		tt_json_real(json, "change", row->change);
+		tt_json_bool(json, "notable", row->notable);
+		tt_json_end_object(json);
+	}
+	tt_json_end_array(json);
+	tt_json_end_object(json);
+}
+
+static void write_memory(struct tt_json *json, const struct tt_memory_change *change)
+{
+	static const char *const keys[TT_HOLDING_LIST_COUNT] = { "kinds", "resident", "heap",
+								 "mappings" };
+
+	tt_json_object(json, "memory");
+	tt_json_string(json, "message", tt_memory_change_describe(change).text);
+	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
+		write_holdings(json, keys[list], &change->lists[list]);
+	tt_json_end_object(json);
+}
+
 static void write_side(struct tt_json *json, const char *key, const struct tt_side *side)
 {
 	tt_json_object(json, key);
@@ -144,6 +185,7 @@ void tt_diff_write_json(FILE *stream, const struct tt_diff *diff)
 	write_side(&json, "before", &diff->before);
 	write_side(&json, "after", &diff->after);
 	write_verdict(&json, &diff->time);
+	write_memory(&json, &diff->memory);
 	write_changes(&json, "summary", &diff->summary);
 	write_changes(&json, "steps", &diff->steps);
 	write_rows(&json, "ops", &diff->ops);

@@ -4,6 +4,7 @@
 #include "compare/figures.h"
 #include "compare/verdict.h"
 #include "output/text/diff.h"
+#include "output/text/diff_memory.h"
 #include "output/writer/table.h"
 
 #define SHOWN_ROWS 15
@@ -138,14 +139,18 @@ static void write_sides(struct tt_page *page, const struct tt_diff *diff)
 			"work. See the times per call.");
 }
 
-static void write_verdict(struct tt_page *page, const struct tt_time_change *change)
+static void write_verdicts(struct tt_page *page, const struct tt_diff *diff)
 {
+	struct tt_memory_verdict memory = tt_memory_change_describe(&diff->memory);
+	const struct tt_time_change *change = &diff->time;
 	enum tt_style style =
 		change->verdict == TT_VERDICT_UNKNOWN ? TT_STYLE_FAINT : TT_STYLE_STRONG;
 
 	tt_page_blank(page);
 	tt_page_item(page, change->verdict == TT_VERDICT_SLOWER ? TT_STYLE_CAUTION : style, "",
 		     "%s", tt_verdict_describe(change).text);
+	if (*memory.text)
+		tt_page_item(page, TT_STYLE_STRONG, "", "%s", memory.text);
 }
 
 static void add_times(struct tt_table *table, const struct tt_time_change *change,
@@ -408,10 +413,10 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 	bool answers = diff->time.verdict != TT_VERDICT_UNKNOWN && !diff->probing.mismatches;
 
 	if (answers)
-		write_verdict(page, &diff->time);
+		write_verdicts(page, diff);
 	write_sides(page, diff);
 	if (!answers)
-		write_verdict(page, &diff->time);
+		write_verdicts(page, diff);
 	write_time(page, &diff->time);
 	if (were_both_probed(diff)) {
 		write_steps(page, diff);
@@ -420,7 +425,9 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 					      : "self time",
 			   &diff->ops);
 		write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
-		write_summary(page, diff);
 	}
+	tt_diff_write_memory(page, diff);
+	if (were_both_probed(diff))
+		write_summary(page, diff);
 	write_caveats(page, diff);
 }

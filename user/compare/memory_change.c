@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Pids, addresses, lines and directories differ from one run to the next, so rows are gathered into
+ * holdings by what stays: a site's file and function, or a file's name.
+ */
+#include "compare/memory_change.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "compare/figures.h"
+#include "compare/site_key.h"
+
+/* Two runs of one program differ by less than both of these. */
+#define NOTABLE_SHARE 0.1
+#define NOTABLE_BYTES (1 << 20)
+#define NOTABLE_RESIDENT_BYTES (8 << 20)
+
+static const struct source {
+	const char *section, *total_section, *total;
+} sources[TT_HOLDING_LIST_COUNT] = {
+	[TT_HOLDING_KINDS] = { "resident", "resident_total", "end_bytes" },
+	[TT_HOLDING_NAMES] = { "resident", "resident_total", "end_bytes" },
+	[TT_HOLDING_HEAP] = { "heap", "heap", "bytes" },
+	[TT_HOLDING_MAPPINGS] = { "mappings", "mappings", "bytes" },
+};
+
+/* The rows that have one kind and one name, or one site down to its line. */
+struct part {
+	struct tt_holding holding;
+	bool seen[2];
+};
+
+/* The parts that count as the same on both sides. */
+struct group {
+	struct tt_holding holding; /* named by its key */
+	size_t suspects;	   /* those that are large enough to be behind the change */
+	const char *suspect;
+};
+
+struct gathering {
+	enum tt_holding_list list;
+	const struct tt_saved_report *reports[2];
+	struct tt_names *names;
+	struct tt_map parts, groups; /* by the numbers of the kind and the name */
+};
+
+static bool is_resident(enum tt_holding_list list)
+{
+	return list <= TT_HOLDING_NAMES;
+}
+
+/* The value starts with its holding. NULL if memory runs out. */
+static void *obtain(struct gathering *gathering, struct tt_map *map, size_t size, const char *kind,
+		    const char *name)
+{
+	int kind_number = tt_names_add(gathering->names, kind, strlen(kind));
+	int number = tt_names_add(gathering->names, name, strlen(name));
+	struct tt_holding *holding;
+
+	if (kind_number < 0 || number < 0)
+		return NULL;
+	holding = tt_map_obtain(map, (uint64_t)kind_number << 32 | number, size);
+	if (holding) {
+		holding->kind = kind;
+		holding->name = tt_names_text(gathering->names, number);
+	}
+	return holding;
+}
+
+/* What is resident is read through a budget's pauses. */
+static double seconds_of(const struct tt_saved_report *report, enum tt_holding_list list)
+{
+	double ns = report->window_ns / (is_resident(list) ? report->seen_share : 1);
+
+	return ns > 0 ? ns / TT_SECOND : NAN;
+}
+
+/* A mapping that an allocator made for itself is only the room for its blocks. */
+static const char *kind_of(const cJSON *row)
+{
+	const char *mapper = tt_string_in(row, "mapper");
+
+	return *mapper && strcmp(mapper, "program") ? mapper : tt_string_in(row, "kind");
+}
+
+static int add_row(struct gathering *gathering, int side, const cJSON *row)
+{
+	enum tt_holding_list list = gathering->list;
+	const char *name = list == TT_HOLDING_KINDS ? ""
+			   : is_resident(list)	    ? tt_string_in(row, "name")
+						    : tt_string_in(row, "site");
+	struct part *part = obtain(gathering, &gathering->parts, sizeof(*part), kind_of(row), name);
+	double bytes = tt_number_or_zero(row, sources[list].total), gained = bytes;
+
+	if (!part)
+		return -ENOMEM;
+	if (is_resident(list)) {
+		gained -= tt_number_in(row, "start_bytes");
+		bytes = tt_number_or_zero(row, "unique_bytes");
+	}
+	part->seen[side] = true;
+	part->holding.bytes[side] += bytes;
+	part->holding.growth[side] += gained / seconds_of(gathering->reports[side], list);
+	return 0;
+}
+
+/* A path that only one side has may be a file that has moved, as into a new release's directory. */
+static struct group *group_of(struct gathering *gathering, const struct part *part)
+{
+	const char *name = part->holding.name;
+	struct tt_site_key site = tt_site_key(name);
+
+	if (!is_resident(gathering->list))
+		name = site.text;
+	else if (*name == '/' && !(part->seen[0] && part->seen[1]))
+		name = basename(name);
+	return obtain(gathering, &gathering->groups, sizeof(struct group), part->holding.kind,
+		      name);
+}
+
+static int make_groups(struct gathering *gathering)
+{
+	tt_map_each(const struct part, part, &gathering->parts) {
+		struct group *group = group_of(gathering, part);
+
+		if (!group)
+			return -ENOMEM;
+		for (int side = 0; side <= 1; side++) {
+			group->holding.bytes[side] += part->holding.bytes[side];
+			group->holding.growth[side] += part->holding.growth[side];
+		}
+	}
+	/* A line or a whole path is named only if no other could be the one that changed. */
+	tt_map_each(const struct part, part, &gathering->parts) {
+		struct group *group = group_of(gathering, part);
+		double change = group->holding.bytes[1] - group->holding.bytes[0];
+		int side = change >= 0;
+
+		if (part->seen[side] &&
+		    part->holding.bytes[side] - part->holding.bytes[!side] >= fabs(change) / 2) {
+			group->suspects++;
+			group->suspect = part->holding.name;
+		}
+	}
+	return 0;
+}
+
+/* How much more work AFTER did. */
+static double scale_of(const struct tt_probing *probing)
+{
+	double before = tt_query_steps(probing->before).value;
+	double after = tt_query_steps(probing->after).value;
+
+	if (before >= 1 && after >= 1)
+		return after / before;
+	return probing->after->window_ns / fmax(probing->before->window_ns, 1);
+}
+
+/*
+ * What leaks grows with the window, and what is in use does not. One capture cannot tell which a
+ * site holds, so anything between the two counts as no change.
+ */
+static void judge(struct tt_holding *holding, enum tt_holding_list list, double scale)
+{
+	double before = holding->bytes[0], after = holding->bytes[1];
+	double scaled = is_resident(list) ? before : before * scale;
+	double nearest = fmin(fmax(after, fmin(before, scaled)), fmax(before, scaled));
+
+	holding->change = after - nearest;
+	holding->notable = fabs(holding->change) >=
+			   fmax(NOTABLE_SHARE * nearest,
+				is_resident(list) ? NOTABLE_RESIDENT_BYTES : NOTABLE_BYTES);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct tt_holding *a = left, *b = right;
+	int order = TT_COMPARE(fabs(b->change), fabs(a->change))
+			    ?: TT_COMPARE(b->bytes[1], a->bytes[1]);
+
+	return order ?: strcmp(a->kind, b->kind) ?: strcmp(a->name, b->name);
+}
+
+static void clear_gathering(struct gathering *gathering)
+{
+	tt_map_clear(&gathering->parts);
+	tt_map_clear(&gathering->groups);
+}
+
+static int compare_list(struct tt_memory_change *change, enum tt_holding_list list,
+			const struct tt_probing *probing)
+{
+	struct tt_selector total = tt_selector_of(sources[list].total_section, sources[list].total);
+	struct tt_holdings *holdings = &change->lists[list];
+	double scale = scale_of(probing);
+	tt_cleanup(clear_gathering) struct gathering gathering = {
+		.list = list,
+		.reports = { probing->before, probing->after },
+		.names = &change->names,
+	};
+
+	holdings->total.before = tt_query(probing->before, &total);
+	holdings->total.after = tt_query(probing->after, &total);
+	if (tt_pair_status(&holdings->total) == TT_UNAVAILABLE)
+		return 0;
+	for (int side = 0; side <= 1; side++)
+		tt_each_row(row, gathering.reports[side]->root, sources[list].section)
+			if (add_row(&gathering, side, row))
+				return -ENOMEM;
+	if (make_groups(&gathering))
+		return -ENOMEM;
+	tt_map_each(struct group, group, &gathering.groups) {
+		if (group->suspects == 1)
+			group->holding.name = group->suspect;
+		judge(&group->holding, list, scale);
+		if (tt_vector_push(&holdings->rows, group->holding))
+			return -ENOMEM;
+	}
+	tt_vector_sort(&holdings->rows, largest_first);
+	return 0;
+}
+
+int tt_memory_change_make(struct tt_memory_change *change, const struct tt_probing *probing)
+{
+	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
+		if (compare_list(change, list, probing))
+			return -ENOMEM;
+	return 0;
+}
+
+void tt_memory_change_clear(struct tt_memory_change *change)
+{
+	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
+		tt_vector_clear(&change->lists[list].rows);
+	tt_names_clear(&change->names);
+}
+
+/* The largest notable change that goes the way of @sign, or NULL. */
+static const struct tt_holding *chief_of(const struct tt_holdings *holdings, double sign)
+{
+	tt_vector_each(row, &holdings->rows)
+		if (row->notable && row->change * sign > 0 && strcmp(row->kind, "malloc"))
+			return row;
+	return NULL;
+}
+
+static void tell_resident(struct tt_memory_verdict *out, const struct tt_memory_change *change)
+{
+	const struct tt_pair *total = &change->lists[TT_HOLDING_KINDS].total;
+	struct tt_holding whole = { .bytes = { total->before.value, total->after.value } };
+	const struct tt_holding *kind, *name;
+
+	judge(&whole, TT_HOLDING_KINDS, 1);
+	if (tt_pair_status(total) == TT_UNAVAILABLE || !whole.notable)
+		return;
+	kind = chief_of(&change->lists[TT_HOLDING_KINDS], whole.change);
+	name = chief_of(&change->lists[TT_HOLDING_NAMES], whole.change);
+	tt_text_append(out->text, "AFTER holds %s memory: %s went to %s (%s).",
+		       whole.change > 0 ? "more" : "less",
+		       tt_format_amount(TT_UNIT_BYTES, whole.bytes[0]).text,
+		       tt_format_amount(TT_UNIT_BYTES, whole.bytes[1]).text,
+		       tt_format_change(whole.bytes[0], whole.bytes[1]).text);
+	if (!kind)
+		return;
+	tt_text_append(out->text, " The kind that changed most is %s (%s)", kind->kind,
+		       tt_format_difference(TT_UNIT_BYTES, kind->change).text);
+	if (name && *name->name && !strcmp(name->kind, kind->kind) &&
+	    fabs(name->change) >= fabs(kind->change) / 2)
+		tt_text_append(out->text, ", in %.250s", name->name);
+	tt_text_append(out->text, ".");
+}
+
+struct tt_memory_verdict tt_memory_change_describe(const struct tt_memory_change *change)
+{
+	const struct tt_holding *heap = chief_of(&change->lists[TT_HOLDING_HEAP], 1);
+	const struct tt_holding *site = heap ?: chief_of(&change->lists[TT_HOLDING_MAPPINGS], 1);
+	struct tt_memory_verdict out = { "" };
+
+	tell_resident(&out, change);
+	if (site && *site->name)
+		tt_text_append(out.text, "%sAFTER leaves more %s behind at %.250s: %s went to %s.",
+			       *out.text ? " " : "", heap ? "heap" : "mappings", site->name,
+			       tt_format_amount(TT_UNIT_BYTES, site->bytes[0]).text,
+			       tt_format_amount(TT_UNIT_BYTES, site->bytes[1]).text);
+	return out;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which kind of memory, which file or which site holds more or less in AFTER. */
+#pragma once
+
+#include "base/names.h"
+#include "compare/probe_cost.h"
+
+enum tt_holding_list {
+	TT_HOLDING_KINDS, /* these two are all that is resident at the end */
+	TT_HOLDING_NAMES,
+	TT_HOLDING_HEAP, /* these are what the window has left behind */
+	TT_HOLDING_MAPPINGS,
+	TT_HOLDING_LIST_COUNT
+};
+
+/* Of all processes together. */
+struct tt_holding {
+	const char *kind; /* of resident memory, the allocator that made a mapping, or "" */
+	const char *name; /* a file or a site, or "" */
+	double bytes[2];  /* of BEFORE, and of AFTER */
+	double growth[2]; /* a second of the window */
+	double change;	  /* the part of the difference that unlike windows cannot explain */
+	bool notable;
+};
+
+struct tt_holdings {
+	struct tt_pair total;		   /* a side that is unavailable makes the list empty */
+	TT_VECTOR(struct tt_holding) rows; /* largest change first */
+};
+
+/* All zeros is empty. It borrows from the reports. */
+struct tt_memory_change {
+	struct tt_holdings lists[TT_HOLDING_LIST_COUNT];
+	struct tt_names names;
+};
+
+int tt_memory_change_make(struct tt_memory_change *change, const struct tt_probing *probing);
+void tt_memory_change_clear(struct tt_memory_change *change);
+
+/* It may hold a target's names. */
+struct tt_memory_verdict {
+	char text[1024];
+};
+
+/* The answer in words; "" if nothing has changed notably. */
+struct tt_memory_verdict tt_memory_change_describe(const struct tt_memory_change *change);
