@@ -123,6 +123,27 @@ groups:
         annotations:
           summary: "{{ $labels.process }} (pid {{ $labels.pid }}) will reach its memory limit within 4 hours"
 
+      # This one counts all the traced workers under one limit, their shared memory too, and takes
+      # the host's memory for the limit where there is no other. Loading a model is left out.
+      - alert: InferenceMemoryRunningOut
+        expr: tensortap_memory_until_limit_seconds < 1800 and tensortap_traced_seconds_total > 600
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.process }} will be out of memory in {{ $value | humanizeDuration }}; run tensortap record --heap -d 10s -p {{ $labels.pid }}"
+
+      # What was swapped out long ago and is never needed does no harm.
+      - alert: InferenceSwapping
+        expr: |
+          tensortap_swapped_memory_bytes - tensortap_swapped_memory_bytes offset 1h
+            > 0.1 * tensortap_resident_memory_bytes
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.process }} (pid {{ $labels.pid }}) has had {{ $value | humanize1024 }}B swapped out within an hour"
+
       # The floor of each hour, so that what is merely in flight does not count.
       - alert: InferenceDeviceMemoryGrowing
         expr: |

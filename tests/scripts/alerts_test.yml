@@ -79,6 +79,25 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'tensortap_memory_until_limit_seconds{pid="leaks"}', values: 6000-60x90 }
+      - { series: 'tensortap_memory_until_limit_seconds{pid="drips"}', values: 90000-60x90 }
+      - { series: 'tensortap_memory_until_limit_seconds{pid="loads"}', values: 60x12 stale }
+      - { series: 'tensortap_traced_seconds_total{pid="leaks"}', values: 0+60x90 }
+      - { series: 'tensortap_traced_seconds_total{pid="drips"}', values: 0+60x90 }
+      - { series: 'tensortap_traced_seconds_total{pid="loads"}', values: 0+60x90 }
+      - { series: 'tensortap_swapped_memory_bytes{pid="squeezed"}', values: 0+10x90 }
+      - { series: 'tensortap_swapped_memory_bytes{pid="has cold pages"}', values: 900x90 }
+      - { series: 'tensortap_resident_memory_bytes{pid="squeezed"}', values: 1000x90 }
+      - { series: 'tensortap_resident_memory_bytes{pid="has cold pages"}', values: 1000x90 }
+    promql_expr_test:
+      - expr: count by (alertname, pid) (count_over_time(ALERTS{alertname=~"Inference.*",alertstate="firing"}[2h]))
+        eval_time: 90m
+        exp_samples:
+          - { labels: '{alertname="InferenceMemoryRunningOut",pid="leaks"}', value: 1 }
+          - { labels: '{alertname="InferenceSwapping",pid="squeezed"}', value: 1 }
+
+  - interval: 1m
+    input_series:
       - { series: 'tensortap_thread_seconds_total{pid="starved",state="running"}', values: 0+30x60 }
       - { series: 'tensortap_thread_seconds_total{pid="starved",state="runnable"}', values: 0+30x60 }
       - { series: 'tensortap_thread_seconds_total{pid="starved",state="blocked"}', values: 0+600x60 }

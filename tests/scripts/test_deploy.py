@@ -25,6 +25,7 @@ RELEASED = """
     memcpy_seconds_total host_syncs_total host_sync_seconds_total stream_waits_total
     notifications_total memory_growth_bytes_per_second thread_seconds_total
     sampled_op_seconds_total samples_total lost_samples_total sample_period_seconds
+    resident_kind_bytes swapped_memory_bytes memory_until_limit_seconds heap_live_bytes
 """
 
 

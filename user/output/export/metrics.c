@@ -178,6 +178,30 @@ static void write_growth(struct page *page)
 	end(page, page->process->growth.bytes);
 }
 
+static void write_kinds(struct page *page)
+{
+	for (size_t kind = 0; page->process->has_kinds && kind < TT_RESIDENT_KIND_COUNT; kind++) {
+		begin(page, "");
+		label(page, "kind", tt_resident_kind_names[kind]);
+		end(page, page->process->kind_bytes[kind]);
+	}
+}
+
+static void write_if_read(struct page *page)
+{
+	if (page->process->has_kinds)
+		write_figure(page);
+}
+
+static void write_heap(struct page *page)
+{
+	if (!page->process->heap.known)
+		return;
+	begin(page, "");
+	label(page, "allocator", page->process->allocator ?: "");
+	end(page, page->process->heap.bytes);
+}
+
 static void write_last_hit(struct page *page)
 {
 	uint64_t time = page->snapshot->epoch_ns + page->process->last_hit;
@@ -357,7 +381,17 @@ static const struct metric process_metrics[] = {
 	{ "memory_growth_bytes_per_second",
 	  "How fast anonymous memory has kept growing in the last half hour; 0 if it has not.",
 	  BY(write_growth) },
+	{ "resident_kind_bytes", "Resident memory of each kind.", BY(write_kinds) },
+	{ "swapped_memory_bytes", "Memory that is swapped out.",
+	  FROM(write_if_read, tt_process_metrics, swap_bytes) },
 	{ FIELD(ledger, limit_bytes), IF_KNOWN(limit_bytes) },
+	{ "memory_until_limit_seconds",
+	  "How long the memory of its cgroup or host lasts. Absent unless the process keeps "
+	  "growing.",
+	  IF_KNOWN(until_limit_ns) },
+	{ "heap_live_bytes",
+	  "Blocks from malloc since tracing began, other than tensors, that are still held.",
+	  BY(write_heap) },
 	{ FIELD(allocators, allocated_bytes), BY_ALLOCATOR(allocated) },
 	{ FIELD(allocators, reserved_bytes), BY_ALLOCATOR(reserved) },
 	{ "live_bytes",
