@@ -3,14 +3,13 @@
 
 import gzip
 import re
-import shutil
-import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from browser import Browser
 from harness import ROOT, Target, eventually, line_number, output, record, require_root, run
+from pprof import pprof
 from procfs import cpu_ns
 from workloads import SOURCES
 
@@ -59,14 +58,6 @@ def test_folded_stacks_give_sampled_time(sampled):
     assert wall[waiting] == pytest.approx(time_in(wall, "") / 2, rel=0.05)
 
 
-def pprof(profile, *options):
-    if not shutil.which("go"):
-        pytest.skip("needs Go: run scripts/install-deps test")
-    command = ["go", "tool", "pprof", "-symbolize=none", *options, profile]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return done.stdout + done.stderr
-
-
 def cumulative(top, function):
     return float(re.search(rf" ([\d.]+)% +{function}$", top, re.MULTILINE)[1]) / 100
 
@@ -106,7 +97,13 @@ def test_the_page_has_threads_and_a_flame_graph_to_search_and_zoom(sampled):
 
     with Browser() as browser:
         browser.open(page)
-        assert browser.each("section[hidden]", "node.id") == ["ops", "live", "kernels"]
+        assert browser.each("section[hidden]", "node.id") == [
+            "ops",
+            "live",
+            "heap",
+            "mappings",
+            "kernels",
+        ]
         worker, main = browser.each(".lane > svg", "[...node.children].map((p) => p.classList[0])")
         assert "running" in worker and main == ["blocked"]
         assert browser.texts(".lane bdi")[0].startswith("<b>\\x1b[2J;x (")

@@ -2,7 +2,8 @@
 // Memory over time: one panel for each process and place. RSS is of another size, and has a strip.
 
 const MARGIN = { left: 66, right: 8, top: 28 };
-const LINES = { request: "Request tier", segment: "Segment tier", rss: "RSS" };
+const LINES = { request: "Request tier", segment: "Segment tier", heap: "Live heap", rss: "RSS" };
+const HAS_TIERS = TIERS.some((tier) => !isUnavailable(`${tier}_pairing`));
 const TALL_MARKS = 20; // more would hide the curves, and so are drawn as ticks
 const SPAN = Math.max(1, page.window.end_ns - page.window.start_ns);
 
@@ -177,7 +178,10 @@ function unattributed(tier, pid) {
 
 // A line at 0 would pass for a measurement.
 const isBlank = (curve) =>
-  curve.line !== "rss" && !curve.heap && !highest([curve]) && unattributed(curve.line, curve.pid);
+  TIERS.includes(curve.line) &&
+  !curve.heap &&
+  !highest([curve]) &&
+  unattributed(curve.line, curve.pid);
 
 function legendText(line, curve, time) {
   if (!curve) return isUnavailable(`${line}_pairing`) ? "n/a" : "none seen";
@@ -188,8 +192,8 @@ function legendText(line, curve, time) {
 
 function legendEntry(line, curves, time) {
   const curve = curves.find((candidate) => candidate.line === line);
-  const tier = line !== "rss";
-  if (!curve && !tier) return null;
+  const tier = TIERS.includes(line);
+  if (!curve && (!tier || !HAS_TIERS)) return null;
   const fromBlocks = tier && curve && !curve.absolute && !curve.heap && !isBlank(curve);
   const lacking = fromBlocks ? unattributed(line, curve.pid) : 0;
   const key = element(
@@ -239,11 +243,14 @@ function memory() {
   return [
     element(panels.length > 2 ? "div.columns" : "div.panels", panels),
     note(
-      "The request tier is the blocks of tensors, and the segment tier the memory beneath them. ",
-      "Each starts from 0 in a capture, unless it is an allocator's total. ",
+      HAS_TIERS &&
+        "The request tier is the blocks of tensors, and the segment tier the memory beneath " +
+          "them. Each starts from 0 in a capture, unless it is an allocator's total. ",
+      curves.some(({ line }) => line === "heap") &&
+        "The live heap is malloc's blocks from this capture, other than tensors. ",
       "The band reaches the peaks between samples.",
       curves.some(({ heap }) => heap) &&
-        " The heap is the net growth by sbrk. It has no blocks, so no other figure counts it live.",
+        " A tier's heap is the net growth by sbrk. It has no blocks, and is live nowhere else.",
       shaded && " Grey times were not seen.",
       dotted && " A single point stands for a time that was seen only in part.",
     ),

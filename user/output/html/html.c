@@ -5,6 +5,7 @@
  */
 #include "output/html/html.h"
 
+#include "output/html/holdings.h"
 #include "output/html/memory.h"
 #include "output/html/time.h"
 #include "output/json/report.h"
@@ -34,6 +35,7 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 		.recorder = report->recorder,
 		.budget = report->budget,
 		.sampling = report->sampling,
+		.resident_total = report->resident_total,
 		.op_level = report->op_level,
 		.unlisted_processes = report->unlisted_processes,
 	};
@@ -52,6 +54,8 @@ static struct tt_report abridge(struct tt_json *json, const struct tt_report *re
 	KEEP(ops, SHOWN_NAMES);
 	KEEP(sampled_ops, SHOWN_NAMES);
 	KEEP(kernels, SHOWN_NAMES);
+	KEEP(resident_readings, SHOWN_ROWS);
+	KEEP(heaps, SHOWN_ROWS);
 	KEEP(blind_intervals, SHOWN_SPANS);
 	KEEP(gaps, SHOWN_ROWS);
 	KEEP(stack_notes, SHOWN_ROWS);
@@ -116,6 +120,7 @@ static int write_data(FILE *stream, const struct tt_report *report)
 	shown = abridge(&json, report);
 	result = tt_html_write_curves(&json, "memory", report);
 	result = result ?: tt_html_write_flames(&json, "flames", report);
+	result = result ?: tt_html_write_holdings(&json, "holdings", report);
 	result = result ?: tt_html_write_time(&json, "time", report);
 	result = result ?: write_text(&json, "text", report);
 	tt_json_end_object(&json);

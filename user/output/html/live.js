@@ -5,14 +5,14 @@ const LIVE_MEASURE = { format: bytes, noun: "block" };
 
 function liveTree({ paths, frames, rest }, libraries) {
   const root = flameRoot();
-  const owner = (path) => `${processName(path)} · ${placeName(path)}`;
+  const owner = (path) => processName(path) + (path.memory ? ` · ${placeName(path)}` : "");
   const several = groupBy(paths, owner).length > 1 || page.listed.processes > 1;
   for (const path of paths) {
     const steps = flameSteps(path, frames, libraries);
-    if (!steps.length && frames.length) steps.push(["(no stack)", "group"]);
+    if (!steps.length && (frames.length || !path.memory)) steps.push(["(no stack)", "group"]);
     if (several) steps.unshift([owner(path), "group"]);
     if (path.op) steps.push([path.op, "op"]);
-    else if (!frames.length) steps.push(["(outside any op)", "group"]);
+    else if (!frames.length && path.memory) steps.push(["(outside any op)", "group"]);
     addToFlame(root, steps, path.bytes, path.allocs);
   }
   const smaller = [`(${count(rest.paths)} smaller, left out)`, "group"];
@@ -20,13 +20,20 @@ function liveTree({ paths, frames, rest }, libraries) {
   return root;
 }
 
-function liveNote({ frames, rest }) {
+function zoomNote({ rest }, lead) {
   return note(
-    frames.length
-      ? "Blocks from the window that were not freed, by the stack and the op that allocated them."
-      : "Blocks from the window that were not freed, by op. Record with --stacks to see the lines.",
+    lead,
     " Click a box to zoom in, and one above it to zoom out.",
     rest.paths > 0 && ` The ${count(rest.paths)} smallest are one box; report --folded has them.`,
+  );
+}
+
+function liveNote(flame) {
+  return zoomNote(
+    flame,
+    flame.frames.length
+      ? "Blocks from the window that were not freed, by the stack and the op that allocated them."
+      : "Blocks from the window that were not freed, by op. Record with --stacks to see the lines.",
   );
 }
 

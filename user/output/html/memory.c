@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "output/html/frames.h"
 #include "output/json/report.h"
+#include "output/labels.h"
 
 #define SHOWN_PROCESSES 8
 #define SHOWN_CURVES 40
-#define SHOWN_PATHS 500	  /* of each tier */
+#define SHOWN_PATHS 500	  /* of each flame graph */
 #define SHOWN_FRAMES 2000 /* different ones; the path that passes this is the last */
 
 /* The curves of one process. */
@@ -21,14 +22,6 @@ static int compare_peaks(const void *left, const void *right)
 	const struct process_curves *a = left, *b = right;
 
 	return TT_COMPARE(b->peak, a->peak) ?: TT_COMPARE(a->curves, b->curves);
-}
-
-static const char *name_of(const struct tt_report *report, uint32_t pid)
-{
-	tt_vector_each(process, &report->processes)
-		if (process->pid == pid)
-			return process->name;
-	return "";
 }
 
 /* Arrays, and microseconds from the start of the window, to keep the page small. */
@@ -51,11 +44,12 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 		[TT_LINE_TENSORS] = "request",
 		[TT_LINE_POOL] = "segment",
 		[TT_LINE_RSS] = "rss",
+		[TT_LINE_HEAP] = "heap",
 	};
 
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", curve->pid);
-	tt_json_string(json, "name", name_of(report, curve->pid));
+	tt_json_string(json, "name", tt_label_process(report, curve->pid));
 	tt_report_write_json_fields(json, report, tt_place_fields, &curve->place);
 	tt_json_string(json, "line", lines[curve->line]);
 	tt_json_bool(json, "absolute", curve->absolute);
@@ -104,57 +98,95 @@ int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_
 	return 0;
 }
 
-static int write_path(struct tt_json *json, const struct tt_live_row *path, struct tt_names *frames,
-		      const struct tt_report *report)
+/* Takes the largest paths first. */
+struct flame {
+	struct tt_json *json;
+	const struct tt_report *report;
+	struct tt_names frames;
+	size_t shown, left_out;
+	uint64_t rest_bytes, rest_allocs;
+	int result;
+};
+
+static struct flame begin_flame(struct tt_json *json, const char *key,
+				const struct tt_report *report)
 {
-	tt_json_object(json, NULL);
-	tt_json_number(json, "pid", path->pid);
-	tt_json_string(json, "name", name_of(report, path->pid));
-	tt_report_write_json_fields(json, report, tt_place_fields, &path->place);
-	tt_json_string(json, "op", path->op);
-	tt_json_number(json, "bytes", path->bytes);
-	tt_json_number(json, "allocs", path->allocs);
-	if (tt_html_write_stack(json, "frames", path->stack, frames))
-		return -ENOMEM;
-	tt_json_end_object(json);
-	return 0;
+	tt_json_object(json, key);
+	tt_json_array(json, "paths");
+	return (struct flame){ .json = json, .report = report };
 }
 
-static int write_flame(struct tt_json *json, enum tt_tier tier, const struct tt_report *report)
+/* If the path is shown, it is left open for more members. */
+static bool begin_path(struct flame *flame, uint32_t pid, struct tt_stack stack, uint64_t allocs,
+		       uint64_t bytes)
 {
-	tt_cleanup(tt_names_clear) struct tt_names frames = { 0 };
-	struct tt_live_row rest = { 0 };
-	size_t shown = 0, left_out = 0;
+	struct tt_json *json = flame->json;
 
-	tt_json_object(json, tt_tier_name(tier));
-	tt_json_array(json, "paths");
-	tt_vector_each(path, &report->live_paths) {
-		if (path->tier != tier)
-			continue;
-		if (shown++ >= SHOWN_PATHS || frames.by_number.count >= SHOWN_FRAMES) {
-			tt_live_row_add(&rest, path);
-			left_out++;
-		} else if (write_path(json, path, &frames, report)) {
-			return -ENOMEM;
-		}
+	if (flame->shown++ >= SHOWN_PATHS || flame->frames.by_number.count >= SHOWN_FRAMES) {
+		flame->rest_bytes += bytes;
+		flame->rest_allocs += allocs;
+		flame->left_out++;
+		return false;
 	}
+	tt_json_object(json, NULL);
+	tt_json_number(json, "pid", pid);
+	tt_json_string(json, "name", tt_label_process(flame->report, pid));
+	tt_json_number(json, "bytes", bytes);
+	tt_json_number(json, "allocs", allocs);
+	flame->result = flame->result ?: tt_html_write_stack(json, "frames", stack, &flame->frames);
+	return !flame->result;
+}
+
+static int end_flame(struct flame *flame)
+{
+	struct tt_json *json = flame->json;
+
 	tt_json_end_array(json);
-	tt_html_write_frames(json, "frames", &frames);
+	tt_html_write_frames(json, "frames", &flame->frames);
 	tt_json_object(json, "rest");
-	tt_json_number(json, "paths", left_out);
-	tt_json_number(json, "bytes", rest.bytes);
-	tt_json_number(json, "allocs", rest.allocs);
+	tt_json_number(json, "paths", flame->left_out);
+	tt_json_number(json, "bytes", flame->rest_bytes);
+	tt_json_number(json, "allocs", flame->rest_allocs);
 	tt_json_end_object(json);
 	tt_json_end_object(json);
-	return 0;
+	tt_names_clear(&flame->frames);
+	return flame->result;
+}
+
+static int write_tier(struct tt_json *json, enum tt_tier tier, const struct tt_report *report)
+{
+	struct flame flame = begin_flame(json, tt_tier_name(tier), report);
+
+	tt_vector_each(path, &report->live_paths) {
+		if (flame.result || path->tier != tier ||
+		    !begin_path(&flame, path->pid, path->stack, path->allocs, path->bytes))
+			continue;
+		tt_report_write_json_fields(json, report, tt_place_fields, &path->place);
+		tt_json_string(json, "op", path->op);
+		tt_json_end_object(json);
+	}
+	return end_flame(&flame);
+}
+
+static int write_heap(struct tt_json *json, const struct tt_report *report)
+{
+	struct flame flame = begin_flame(json, "heap", report);
+
+	tt_vector_each(path, &report->heap_paths)
+		if (!flame.result && path->bytes &&
+		    begin_path(&flame, path->pid, path->stack, path->allocs, path->bytes))
+			tt_json_end_object(json);
+	return end_flame(&flame);
 }
 
 int tt_html_write_flames(struct tt_json *json, const char *key, const struct tt_report *report)
 {
+	int result = 0;
+
 	tt_json_object(json, key);
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++)
-		if (write_flame(json, tier, report))
-			return -ENOMEM;
+		result = result ?: write_tier(json, tier, report);
+	result = result ?: write_heap(json, report);
 	tt_json_end_object(json);
-	return 0;
+	return result;
 }

@@ -30,6 +30,8 @@ function tiles() {
   const { captures, seen_ns: seen } = page.window;
   const lost = quality.lost_events;
   const losses = present([lost && `${count(lost)} lost`, report.incomplete && "the rest is missing"]);
+  const resident = report.resident_total;
+  const growth = resident && resident.end_bytes - resident.start_bytes;
   const live = report.summary.request_pairing;
   const paired = !isUnavailable("request_pairing");
   const sampled = sampling?.span_ns ? sampling.cost_ns / sampling.span_ns : 0;
@@ -40,6 +42,7 @@ function tiles() {
   return element(
     "dl.tiles",
     tile("Time seen", duration(seen), extent),
+    resident && tile("Resident", bytes(resident.end_bytes), `${byteChange(growth)} in the window`),
     paired &&
       tile(
         "Live at the end",
@@ -111,13 +114,14 @@ function evidence({ message, site, stack }) {
 
 // Findings of one kind share a card, if they share their advice.
 function findingCard(alike) {
-  const [{ kind, advice }] = alike;
+  const [{ kind, advice, command = "" }] = alike;
+  const words = advice.slice(0, advice.length - command.length);
   const grave = GRAVE_KINDS.includes(kind);
   return element(
     grave ? "article.finding.grave" : "article.finding",
     element("h3", kind.replaceAll("_", " ").replace(/cpu|gil/, (word) => word.toUpperCase())),
     alike.map(evidence),
-    element("p.advice", element("b", "Try: "), advice),
+    element("p.advice", element("b", "Try: "), words, command && element("code", command)),
   );
 }
 

@@ -4,10 +4,11 @@
 const FIRST_ROWS = 15;
 const compareNames = new Intl.Collator("en", { numeric: true }).compare;
 
-function tableCell({ value, format, remark, share }, row) {
+function tableCell({ value, format, remark, share, word }, row) {
   const figure = value(row);
   if (figure === null) return element("td.na", "n/a");
   const flag = remark?.(row) && element("span.badge", remark(row));
+  if (word) return element("td", figure);
   if (!format) return element("td.name", element("bdi", { title: figure }, figure), flag);
   const cell = element(share ? "td.share" : "td", flag, format(figure));
   if (share) cell.style.setProperty("--share", Math.min(1, figure));

@@ -27,12 +27,12 @@ function coverageEntries(status) {
   );
 }
 
-function sampleEntries() {
-  const domains = ["time", "samples"].filter((name) =>
+function domainEntries(label, names) {
+  const domains = names.filter((name) =>
     ["partial", "unavailable"].includes(report.domains[name].status),
   );
   return groupBy(domains, (name) => report.domains[name].reason).map((group) =>
-    entry("samples", report.domains[group[0]].reason, group),
+    entry(label, report.domains[group[0]].reason, group),
   );
 }
 
@@ -75,7 +75,8 @@ function unseen() {
   const stackNotes = report.stack_notes.map((text) => entry("stacks", text));
   const entries = present([
     ...["partial", "inferred", "unavailable"].map(coverageEntries),
-    sampleEntries(),
+    domainEntries("samples", ["time", "samples"]),
+    domainEntries("memory", ["resident", "heap", "mappings"]),
     report.budget && budgetEntry(report.budget),
     countEntries(),
     folded("blind_intervals", "blind intervals", report.blind_intervals.map(blind)),
