@@ -97,6 +97,12 @@ class Workloads:
         """Stacks between mappings that must not be read."""
         return self._build("fibres", "g++", "-O1", "-Wl,-z,now", SOURCES / "fibres.cpp")
 
+    def mapper(self, build="gcc-O2"):
+        """Maps memory in many ways."""
+        compiler, level = build.split("-")
+        flags = [f"-{level}", "-g", "-fno-optimize-sibling-calls", SOURCES / "mapper.cpp", "-ldl"]
+        return self._build(f"mapper-{build}", COMPILERS[compiler], *flags)
+
     def _objects(self):
         return [
             self._build(f"{name}.o", "g++", "-O1", "-c", SOURCES / f"{name}.cpp")
@@ -125,6 +131,8 @@ def build_all(folder):
     workloads.heap_sites(debug=False)
     workloads.timed()
     workloads.fibres()
+    for build in ("gcc-O2", "gcc-O0", "clang-O2"):
+        workloads.mapper(build)
     workloads.static_probes()
     workloads.culprit(debug=False)
     for compiler in COMPILERS:

@@ -33,6 +33,8 @@
 	X(heap)                                                                          \
 	X(heap_rows)                                                                     \
 	X(double_frees)                                                                  \
+	X(address_space)                                                                 \
+	X(mappings)                                                                      \
 	X(thread_time)                                                                   \
 	X(sampling)                                                                      \
 	X(sampled_ops)                                                                   \

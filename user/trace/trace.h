@@ -8,6 +8,7 @@
 
 #include "packs/probe_spec.h"
 #include "tensortap.h"
+#include "trace/mapping_items.h"
 #include "trace/resident_items.h"
 #include "trace/sample_items.h"
 
@@ -55,6 +56,10 @@ enum tt_item_type {
 	TT_ITEM_RESIDENT,
 	TT_ITEM_RESIDENT_ROW, /* text: its name */
 	TT_ITEM_RESIDENT_TOTAL,
+	TT_ITEM_ARENA_MODULE, /* text: a pattern for the files that map Python's arenas */
+	TT_ITEM_AREA,
+	TT_ITEM_MAPPING_SAMPLE, /* text: the file of one of the mappings */
+	TT_ITEM_PYTHON_OBJECTS, /* text: their type */
 	TT_ITEM_TYPE_COUNT
 };
 

@@ -21,6 +21,17 @@ static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *p
 	return result;
 }
 
+static int name_arena_modules(struct tt_tracer *tracer, uint32_t pack)
+{
+	struct tt_arena_module_item item = { pack };
+	int result = 0;
+
+	tt_vector_each(pattern, &tracer->catalog->packs.items[pack].modules)
+		result =
+			result ?: tt_sink_put(&tracer->sink, TT_ITEM_ARENA_MODULE, &item, *pattern);
+	return result;
+}
+
 int tt_emit_catalog(struct tt_tracer *tracer)
 {
 	const struct tt_catalog *catalog = tracer->catalog;
@@ -35,6 +46,8 @@ int tt_emit_catalog(struct tt_tracer *tracer)
 	}
 	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
 		result = hide_ops(tracer, i, &catalog->packs.items[i].ignored_ops);
+		if (!result && tracer->heap && catalog->packs.items[i].arenas)
+			result = name_arena_modules(tracer, i);
 		if (!result && tracer->options.ops != TT_OPS_ALL)
 			result = hide_ops(tracer, i, &catalog->packs.items[i].metadata_ops);
 	}

@@ -116,6 +116,15 @@ int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory
 	return result ?: ferror(maps) || !map->areas.count ? -ESRCH : 0;
 }
 
+const struct tt_area *tt_memory_map_find(const struct tt_memory_map *map, uint64_t address)
+{
+	const tt_areas *areas = &map->areas;
+	size_t index = tt_bisect(i, areas->count, areas->items[i].end <= address);
+
+	return index < areas->count && areas->items[index].start <= address ? &areas->items[index]
+									    : NULL;
+}
+
 void tt_memory_map_clear(struct tt_memory_map *map)
 {
 	tt_vector_clear(&map->areas);

@@ -27,6 +27,9 @@ struct tt_memory_map {
 /* The kernel lets go of the mmap lock after each page of text. */
 int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory_map *map);
 
+/* NULL if none holds @address. */
+const struct tt_area *tt_memory_map_find(const struct tt_memory_map *map, uint64_t address);
+
 /* The map's own copy of @text; NULL when memory runs out. */
 const char *tt_memory_map_name(struct tt_memory_map *map, const char *text);
 

@@ -1,0 +1,497 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A call takes effect at its end, when its result is known. By then another thread may have been
+ * given the pages that it freed, so it touches only the pieces that were there as it began.
+ */
+#include "analysis/mappings/space.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+#include "analysis/core/reducer.h"
+#include "base/pattern.h"
+#include "symbols/python_pools.h"
+
+#define MAX_ADDRESS (UINT64_C(1) << 60)
+#define HUGE_PAGE_SHIFT 21
+#define MAX_MOVED_PIECES 256 /* beyond these, growth joins the last piece */
+
+struct spaces {
+	struct tt_names interpreters; /* patterns for their files */
+	size_t piece_count;
+};
+
+struct open_call {
+	uint64_t number; /* 0 for none */
+	uint64_t last_freed;
+	uint32_t stack, serial;
+};
+
+struct system_call {
+	struct tt_process *process;
+	const struct open_call *open;
+	uint64_t time;
+	enum tt_mapper mapper;
+	uint64_t result, address, length, third, fourth;
+};
+
+TT_ANALYSIS_STATE(address_space, struct spaces, spaces_of);
+TT_PROCESS_STATE(address_space, struct tt_address_space, space_of);
+TT_THREAD_STATE(address_space, struct open_call, open_call_of);
+
+const struct tt_address_space *tt_address_space_of(const struct tt_process *process)
+{
+	return space_of(process);
+}
+
+const struct tt_address_space *tt_address_space_find(const struct tt_analysis *analysis,
+						     uint32_t number)
+{
+	const struct tt_process *process = tt_map_find(&analysis->processes, number);
+
+	return process && space_of(process)->probed ? space_of(process) : NULL;
+}
+
+/* Once there is no room, nothing is added. A removal may still split a piece, up to twice that. */
+static int put(struct tt_process *process, struct tt_piece piece)
+{
+	struct tt_address_space *space = space_of(process);
+	size_t *count = &spaces_of(process->analysis)->piece_count;
+	int result;
+
+	if (*count >= TT_MAX_PIECES && piece.site.mapper != TT_PIECE_HOLE) {
+		piece.site.mapper = TT_PIECE_HOLE;
+		space->full = true;
+	}
+	if (*count >= 2 * TT_MAX_PIECES)
+		piece.end = MAX_ADDRESS;
+	*count -= space->pieces.ranges.count;
+	result = tt_pieces_put(&space->pieces, piece);
+	*count += space->pieces.ranges.count;
+	return result;
+}
+
+static int put_as(struct tt_process *process, struct tt_piece piece, unsigned int class)
+{
+	piece.site.mapper = class;
+	piece.site.missing = false;
+	return put(process, piece);
+}
+
+static int note_loss(struct tt_process *process, const struct tt_piece *piece, uint64_t time)
+{
+	struct tt_site_losses *losses;
+
+	if (piece->site.mapper >= TT_MAPPER_UNSEEN)
+		return 0;
+	losses = tt_map_obtain(&space_of(process)->losses, tt_piece_site(piece), sizeof(*losses));
+	if (!losses)
+		return -ENOMEM;
+	losses->bytes += piece->end - piece->start;
+	losses->longest_life_ns = TT_MAX(losses->longest_life_ns, time - TT_MIN(time, piece->time));
+	return 0;
+}
+
+static int replace(struct tt_process *process, struct tt_piece new)
+{
+	tt_pieces_each(old, &space_of(process)->pieces, new.start,
+		       new.end) if (note_loss(process, &old, new.time)) return -ENOMEM;
+	return put(process, new);
+}
+
+static bool was_there(const struct system_call *call, const struct tt_piece *piece)
+{
+	return piece->site.mapper == TT_PIECE_HOLE ||
+	       (int32_t)(piece->serial - call->open->serial) <= 0 || piece->site.missing ||
+	       piece->site.mapper >= TT_MAPPER_UNSEEN;
+}
+
+static int unmap(const struct system_call *call, uint64_t start, uint64_t end)
+{
+	struct tt_address_space *space = space_of(call->process);
+
+	tt_pieces_each(piece, &space->pieces, start, end)
+	{
+		if (piece.site.mapper >= TT_PIECE_OLDER)
+			space->older_unmapped_bytes[call->mapper] += piece.end - piece.start;
+		if (was_there(call, &piece) && (note_loss(call->process, &piece, call->time) ||
+						put_as(call->process, piece, TT_PIECE_HOLE)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static struct tt_piece new_piece(const struct system_call *call, uint64_t start, uint64_t end,
+				 enum tt_resident_kind kind)
+{
+	if (kind == TT_RESIDENT_ANONYMOUS && call->mapper == TT_MAPPER_MALLOC)
+		kind = TT_RESIDENT_HEAP;
+	return (struct tt_piece){ start, end, call->time,
+				  .site = { { kind, call->mapper, .stack = call->open->stack } } };
+}
+
+bool tt_is_interpreter_call(const struct tt_analysis *analysis, uint32_t stack, bool unsure)
+{
+	const struct tt_names *patterns = &spaces_of(analysis)->interpreters;
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	struct tt_stack view = tt_stacks_view(&analysis->stacks, stack, frames);
+	const struct tt_frame *caller = &frames[view.count > 1 && !frames[1].python];
+	const char *path;
+
+	if (!view.count || caller->python)
+		return unsure;
+	path = caller->module ? caller->module->path : caller->file;
+	for (uint32_t i = 1; i <= patterns->by_number.count; i++)
+		if (tt_pattern_match(tt_names_text(patterns, i), basename(path), NULL))
+			return true;
+	return false;
+}
+
+static enum tt_resident_kind kind_of_mapping(uint64_t protection, uint64_t flags)
+{
+	bool shared = flags & MAP_SHARED, anonymous = flags & MAP_ANONYMOUS;
+
+	if (protection & PROT_EXEC && (anonymous || shared))
+		return TT_RESIDENT_CODE;
+	if (shared && (anonymous || protection & PROT_WRITE))
+		return TT_RESIDENT_SHARED;
+	if (!anonymous)
+		return TT_RESIDENT_FILE;
+	return flags & (MAP_STACK | MAP_GROWSDOWN) ? TT_RESIDENT_STACK : TT_RESIDENT_ANONYMOUS;
+}
+
+static int on_mmap(const struct system_call *call)
+{
+	uint64_t flags = call->fourth, length = call->length;
+	uint64_t huge = (UINT64_C(1) << ((flags >> MAP_HUGE_SHIFT & 31) ?: HUGE_PAGE_SHIFT)) - 1;
+	struct tt_piece piece;
+
+	if (flags & MAP_HUGETLB)
+		length = (length + huge) & ~huge;
+	piece = new_piece(call, call->result, call->result + length,
+			  kind_of_mapping(call->third, flags));
+	if (!(call->third & (PROT_READ | PROT_WRITE | PROT_EXEC)))
+		piece.site.mapper = TT_PIECE_RESERVED;
+	else if (call->mapper == TT_MAPPER_PROGRAM && length == TT_ARENA_BYTES &&
+		 piece.site.kind == TT_RESIDENT_ANONYMOUS &&
+		 tt_is_interpreter_call(call->process->analysis, piece.site.stack, true))
+		piece.site.mapper = TT_MAPPER_PYTHON;
+	return replace(call->process, piece);
+}
+
+/* Of an older mapping, nothing is known: a JIT flips the same pages again and again. */
+static int on_mprotect(const struct system_call *call)
+{
+	bool accessible = call->third & (PROT_READ | PROT_WRITE | PROT_EXEC);
+	uint64_t end = call->address + call->length;
+
+	tt_pieces_each(piece, &space_of(call->process)->pieces, call->address, end)
+	{
+		struct tt_piece now = piece;
+
+		if (piece.site.mapper >= TT_PIECE_OLDER)
+			continue;
+		now.site.missing = false;
+		if (!accessible)
+			now.site.mapper = TT_PIECE_RESERVED;
+		else if (piece.site.mapper >= TT_MAPPER_UNSEEN)
+			now = new_piece(call, piece.start, piece.end, piece.site.kind);
+		if (call->third & PROT_EXEC && now.site.kind == TT_RESIDENT_ANONYMOUS) {
+			now.site.kind = TT_RESIDENT_CODE;
+			if (now.site.mapper == TT_MAPPER_PYTHON)
+				now.site.mapper = TT_MAPPER_PROGRAM;
+		}
+		if (now.site.number != piece.site.number && put(call->process, now))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Returns how many pieces it has moved. */
+static int move(const struct system_call *call, uint64_t length)
+{
+	uint64_t end = call->address + length, shift = call->result - call->address;
+	int count = 0;
+
+	tt_pieces_each(piece, &space_of(call->process)->pieces, call->address, end)
+	{
+		bool ours = was_there(call, &piece) && piece.site.mapper != TT_PIECE_HOLE;
+		struct tt_piece moved = piece;
+
+		moved.start += shift;
+		moved.end += shift;
+		if ((ours && put_as(call->process, piece, TT_PIECE_HOLE)) ||
+		    put_as(call->process, moved, ours ? piece.site.mapper : TT_PIECE_OLDER))
+			return -ENOMEM;
+		count++;
+	}
+	return count;
+}
+
+/* Growth has the site of the call, and the rest keeps its own. */
+static int grow(const struct system_call *call, uint64_t end, uint64_t new_end, bool must_join)
+{
+	const struct tt_address_space *space = space_of(call->process);
+	struct tt_piece last = tt_pieces_at(&space->pieces, end - 1, end);
+	bool known = end > call->result && last.site.mapper < TT_PIECE_OLDER;
+	struct tt_piece piece =
+		new_piece(call, end, new_end, known ? last.site.kind : TT_RESIDENT_ANONYMOUS);
+
+	if (known && last.site.mapper == TT_PIECE_RESERVED)
+		piece.site.mapper = TT_PIECE_RESERVED;
+	piece.site.joined = true;
+	/* Each later move visits every piece, so steps that come close together share one. */
+	if (known && (must_join || (tt_piece_site(&last) == tt_piece_site(&piece) &&
+				    call->time - last.time < (call->time - space->window_start) /
+								     (2 * TT_PERIODS)))) {
+		last.start = tt_ranges_start_of(&space->pieces.ranges, end - 1);
+		last.end = new_end;
+		return put_as(call->process, last, last.site.mapper);
+	}
+	return replace(call->process, piece);
+}
+
+static int on_mremap(const struct system_call *call)
+{
+	uint64_t length = tt_ranges_round(&(struct tt_ranges){ 0 }, call->third);
+	uint64_t kept = call->fourth & MREMAP_DONTUNMAP ? 0 : TT_MIN(length, call->length);
+	int moved = call->result == call->address ? 0 : move(call, kept);
+
+	if (moved < 0 || length > MAX_ADDRESS)
+		return TT_MIN(moved, 0);
+	if (length < call->length)
+		return unmap(call, call->address + length, call->address + call->length);
+	if (length == kept)
+		return 0;
+	return grow(call, call->result + kept, call->result + length, moved > MAX_MOVED_PIECES);
+}
+
+static int on_shmat(const struct system_call *call)
+{
+	struct tt_piece piece = new_piece(call, call->result, call->result + 1, TT_RESIDENT_SHARED);
+
+	piece.site.unsized = true;
+	return replace(call->process, piece);
+}
+
+static int on_shmdt(const struct system_call *call)
+{
+	struct tt_piece piece =
+		tt_pieces_at(&space_of(call->process)->pieces, call->address, MAX_ADDRESS);
+
+	return piece.site.mapper == TT_PIECE_HOLE ? 0 : unmap(call, piece.start, piece.end);
+}
+
+static bool is_inside(const struct tt_thread *thread, enum tt_event event, uint64_t frame)
+{
+	for (size_t depth = thread ? thread->calls.count : 0; depth--;) {
+		const struct tt_call *call = &thread->calls.items[depth];
+		const struct tt_probe_spec *spec = &call->known->spec;
+
+		if (spec->event == event && call->frame > frame && !call->lingering &&
+		    !call->transparent &&
+		    (event != TT_EVENT_ALLOC || !(spec->flags & TT_PROBE_HELPER)))
+			return true;
+	}
+	return false;
+}
+
+static enum tt_mapper mapper_of(const struct tt_hit *hit, const struct system_call *call)
+{
+	const struct tt_record *record = hit->record;
+	const struct tt_thread *thread = tt_map_find(&hit->process->threads, record->thread);
+
+	if (is_inside(thread, TT_EVENT_ALLOC, record->frame) ||
+	    is_inside(thread, TT_EVENT_FREE, record->frame))
+		return TT_MAPPER_RUNTIME;
+	if (is_inside(hit->thread, TT_EVENT_HEAP_ALLOC, record->frame))
+		return TT_MAPPER_MALLOC;
+	if (call->open->number != SYS_munmap)
+		return TT_MAPPER_PROGRAM;
+	/* A free has no exit probe, so it is no open call. */
+	if (call->open->last_freed - call->address < call->length)
+		return TT_MAPPER_MALLOC;
+	return call->length == TT_ARENA_BYTES &&
+			       tt_is_interpreter_call(hit->analysis, call->open->stack, false)
+		       ? TT_MAPPER_PYTHON
+		       : TT_MAPPER_PROGRAM;
+}
+
+static int on_begin(const struct tt_hit *hit, struct tt_call *call)
+{
+	struct tt_address_space *space = space_of(hit->process);
+	struct open_call *open = open_call_of(hit->thread);
+	uint64_t number = call->values.items[0];
+
+	space->open_calls -= open->number && space->open_calls;
+	open->number = tt_system_call_maps(number) ? number : 0;
+	open->stack = call->stack;
+	open->serial = space->pieces.serial;
+	space->open_calls += !!open->number;
+	return 0;
+}
+
+static int apply(const struct system_call *call)
+{
+	switch (call->open->number) {
+	case SYS_mmap:
+		return on_mmap(call);
+	case SYS_munmap:
+		return unmap(call, call->address, call->address + call->length);
+	case SYS_mremap:
+		return on_mremap(call);
+	case SYS_shmat:
+		return on_shmat(call);
+	case SYS_shmdt:
+		return on_shmdt(call);
+	default:
+		return on_mprotect(call);
+	}
+}
+
+static int on_end(const struct tt_hit *hit, struct tt_call *end)
+{
+	struct tt_address_space *space = space_of(hit->process);
+	struct open_call *open = open_call_of(hit->thread);
+	const uint64_t *values = end->values.items;
+	struct system_call call = { hit->process,	open,
+				    hit->record->time,	.result = values[0],
+				    .third = values[3], .fourth = values[4] };
+	int result;
+
+	if (!open->number)
+		return 0;
+	call.address = TT_MIN(values[1], MAX_ADDRESS);
+	call.length = tt_ranges_round(&space->pieces.ranges, TT_MIN(values[2], MAX_ADDRESS));
+	call.mapper = mapper_of(hit, &call);
+	result = call.result < MAX_ADDRESS ? apply(&call) : 0;
+	space->open_calls -= !!space->open_calls;
+	open->number = open->last_freed = 0;
+	return result;
+}
+
+static int on_free(const struct tt_hit *hit, struct tt_call *call)
+{
+	open_call_of(hit->thread)->last_freed = tt_call_value(call, TT_OPERAND_ID);
+	return 0;
+}
+
+/* A call that is under way may yet explain it, so a piece goes only when it is missed again. */
+static int mark_gone(struct tt_process *process, const struct tt_area_item *area)
+{
+	tt_pieces_each(piece, &space_of(process)->pieces, area->start, area->end)
+	{
+		if (piece.site.missing) {
+			if (note_loss(process, &piece, area->time))
+				return -ENOMEM;
+			piece.site.mapper = TT_PIECE_HOLE;
+		}
+		piece.site.missing = true;
+		if (put(process, piece))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int put_area(const struct tt_input *input)
+{
+	const struct tt_area_item *area = input->data;
+	struct tt_address_space *space = space_of(input->process);
+	struct tt_piece piece = { area->start, area->end, area->since / 2 + area->time / 2,
+				  .site = { { area->kind, TT_MAPPER_UNSEEN } } };
+
+	if (area->change >= TT_AREA_CHANGE_COUNT || area->kind >= TT_RESIDENT_KIND_COUNT ||
+	    area->start >= area->end || area->end > MAX_ADDRESS)
+		return -EBADMSG;
+	if (area->change == TT_AREA_GONE)
+		return mark_gone(input->process, area);
+	if (area->change == TT_AREA_RESERVED)
+		return put_as(input->process, piece, TT_PIECE_RESERVED);
+	if (area->change == TT_AREA_APPEARED) {
+		space->checked_at = piece.time;
+		return put(input->process, piece);
+	}
+	piece = tt_pieces_at(&space->pieces, area->start, area->end);
+	if (!piece.site.unsized)
+		return 0;
+	piece.end = area->end;
+	piece.site.unsized = false;
+	return put(input->process, piece);
+}
+
+static int put_interpreter(const struct tt_input *input)
+{
+	return TT_MIN(0, tt_names_add_within(&spaces_of(input->analysis)->interpreters, input->text,
+					     strlen(input->text), TT_MAX_ROWS));
+}
+
+static int probed(struct tt_process *process, const struct tt_probe_change *change)
+{
+	space_of(process)->probed |= change->known->spec.event == TT_EVENT_MAPPING_END &&
+				     change->status == TT_PROBE_STATUS_PROBED;
+	return 0;
+}
+
+static void empty(struct tt_process *process)
+{
+	struct tt_address_space *space = space_of(process);
+
+	spaces_of(process->analysis)->piece_count -= space->pieces.ranges.count;
+	tt_ranges_clear(&space->pieces.ranges);
+	tt_map_clear(&space->losses);
+	*space = (struct tt_address_space){ .window_start = process->analysis->window_start,
+					    .epoch = space->epoch + 1,
+					    .probed = space->probed };
+}
+
+static void begin_capture(struct tt_analysis *analysis)
+{
+	tt_map_each(struct tt_process, process, &analysis->processes)
+		if (space_of(process)->window_start != analysis->window_start)
+			empty(process);
+}
+
+/* What the last check found may be the work of a call whose end came too late for the window. */
+static int before_end(struct tt_process *process, enum tt_end why)
+{
+	struct tt_address_space *space = space_of(process);
+	bool in_doubt = space->open_calls && space->checked_at;
+
+	space->open_calls = 0;
+	if (why == TT_END_EXEC)
+		empty(process);
+	else if (in_doubt && !tt_levels_paused(&process->analysis->levels))
+		tt_pieces_each(
+			piece, &space->pieces, 0,
+			MAX_ADDRESS) if (piece.site.mapper == TT_MAPPER_UNSEEN &&
+					 piece.time == space->checked_at &&
+					 put_as(process, piece, TT_PIECE_HOLE)) return -ENOMEM;
+	return 0;
+}
+
+static void lost(struct tt_process *process)
+{
+	space_of(process)->open_calls = 0;
+}
+
+static void destroy(struct tt_analysis *analysis)
+{
+	tt_names_clear(&spaces_of(analysis)->interpreters);
+}
+
+const struct tt_reducer tt_address_space_reducer = {
+	.create_process = empty,
+	.begin_capture = begin_capture,
+	.items = { [TT_ITEM_AREA] = put_area, [TT_ITEM_ARENA_MODULE] = put_interpreter },
+	.calls = {
+		{ TT_ON(MAPPING_BEGIN), .enter = on_begin },
+		{ TT_ON(MAPPING_END), .enter = on_end },
+		{ TT_ON(HEAP_FREE), .enter = on_free },
+	},
+	.probed = probed,
+	.lost = lost,
+	.before_end = before_end,
+	.destroy_process = empty,
+	.destroy = destroy,
+};
