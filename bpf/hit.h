@@ -7,6 +7,7 @@
 #include "bpf/notices.h"
 #include "bpf/rewrites.h"
 #include "bpf/stack_keys.h"
+#include "bpf/stacks.h"
 #include "bpf/state.h"
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"

@@ -81,3 +81,26 @@ __noinline int hash_python_stack(struct walker *walker, const struct tt_record *
 		;
 	return 0;
 }
+
+/* The copies of its code objects go first. Returns whether it found room. */
+__noinline int submit_python_key(struct walker *walker)
+{
+	struct python_frames *stack;
+	struct python_walk *walk;
+	__u64 size;
+
+	if (!walker)
+		return 0;
+	stack = &walker->frames;
+	walk = &walker->python;
+	stack->record = (struct tt_record){ .frame = walker->key, .kind = TT_RECORD_PYTHON_KEY };
+	begin_walk(walk, &walk->python, walk->thread_id);
+	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && python_step(walk); i++) {
+		python_copy_code(walk);
+		stack->frames[i] = walk->found;
+		stack->record.attached += sizeof(walk->found);
+	}
+	size = sizeof(stack->record) + stack->record.attached;
+	barrier_var(size);
+	return size <= sizeof(*stack) && !bpf_ringbuf_output(&records, stack, size, BPF_RB_NO_WAKEUP);
+}

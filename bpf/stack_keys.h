@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "bpf/native.h"
 #include "bpf/native_key.h"
 #include "bpf/python_key.h"
-#include "bpf/stacks.h"
 
 /* A key is entered after its record, so whoever finds it writes its hit behind that. */
 struct {
@@ -31,13 +31,13 @@ static __always_inline __u64 make_known(__u64 key)
 	return key;
 }
 
-static __always_inline __u64 explain_python_key(struct walker *walker, const struct tt_record *hit)
+static __always_inline __u64 explain_python_key(struct walker *walker)
 {
 	__u64 key = walker->key;
 
 	if (!key || is_known(key))
 		return key;
-	return ring_is_below(6) && submit_python_stack(hit, key) ? make_known(key) : 0;
+	return ring_is_below(6) && submit_python_key(walker) ? make_known(key) : 0;
 }
 
 static __always_inline void cut_calls(struct walker *walker, __u64 count, __u64 key)
@@ -88,7 +88,7 @@ static __always_inline bool find_keys(struct walker *walker, struct pt_regs *reg
 				      const struct tt_record *hit, __u64 keys[TT_KEYS])
 {
 	hash_python_stack(walker, hit);
-	keys[TT_PYTHON_KEY] = explain_python_key(walker, hit);
+	keys[TT_PYTHON_KEY] = explain_python_key(walker);
 	if (walker->key && !keys[TT_PYTHON_KEY])
 		return false;
 	keys[TT_NATIVE_KEY] =

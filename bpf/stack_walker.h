@@ -29,6 +29,11 @@ struct calls {
 	__u64 words[TT_MAX_CALLS + TT_MAX_SCANNED_WORDS];
 };
 
+struct python_frames {
+	struct tt_record record;
+	struct tt_python_frame frames[TT_MAX_PYTHON_FRAMES];
+};
+
 struct walker {
 	__u64 window[WINDOW_WORDS];
 	__u64 taken;
@@ -48,6 +53,7 @@ struct walker {
 	__u64 window_start;
 	struct python_walk python;
 	struct calls calls;
+	struct python_frames frames;
 	struct seen_frame seen[SEEN_FRAMES];
 } __attribute__((aligned(64)));
 

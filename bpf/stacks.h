@@ -17,8 +17,8 @@ struct python_stack {
 	struct python_walk walk; /* too large for the stack, and a probe may be preempted */
 };
 
-/* With a @key, it explains that one. Returns whether there was any frame. */
-__noinline int submit_python_stack(const struct tt_record *header, __u64 key)
+/* Returns whether there was any frame. */
+__noinline int submit_python_stack(const struct tt_record *header)
 {
 	const struct tt_python *python;
 	struct python_stack *stack;
@@ -33,8 +33,7 @@ __noinline int submit_python_stack(const struct tt_record *header, __u64 key)
 	if (!stack)
 		return 0;
 	stack->record = *header;
-	stack->record.kind = key ? TT_RECORD_PYTHON_KEY : TT_RECORD_PYTHON_STACK;
-	stack->record.frame = key;
+	stack->record.kind = TT_RECORD_PYTHON_STACK;
 	stack->record.count = stack->record.attached = 0;
 	walk = &stack->walk;
 	begin_walk(walk, python, THREAD_POINTER(current_task()));
@@ -51,7 +50,7 @@ __noinline int submit_python_stack(const struct tt_record *header, __u64 key)
 static __always_inline void submit_stacks(struct pt_regs *registers, const struct tt_recipe *recipe,
 					  const struct tt_record *hit)
 {
-	bool has_python = recipe->stack && ring_is_below(6) && submit_python_stack(hit, 0);
+	bool has_python = recipe->stack && ring_is_below(6) && submit_python_stack(hit);
 
 	submit_native_stack(registers, recipe, hit, has_python);
 }
