@@ -1,26 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""PyTorch servers whose memory has many shapes: growth_servers.py SECONDS SHAPE...
-
-Each shape gets a process, and their pids are printed by name. A line on stdin has all of them serve
-160 ticks in SECONDS. The answer is how late the latest tick was, as a part of SECONDS. They then go
-on, so that a window can end as it began. Lines that leak are marked with the shape's name.
-"""
+"""PyTorch servers for ticking.py. Lines that leak are marked with the shape's name."""
 
 import collections
 import importlib
-import json
 import os
-import select
-import struct
-import sys
 import time
 
 import torch
 
+from ticking import TICK, TICKS, main
+
 KIB, MIB = 1 << 10, 1 << 20
-TICKS = 160
-SECONDS = float(sys.argv[1])
-TICK = SECONDS / TICKS
 
 torch.set_num_threads(1)
 torch.set_grad_enabled(False)
@@ -48,7 +38,6 @@ def gather(tick):
     batch.append(torch.ones(block(2 * MIB)))
 
 
-# Each is given the number of the tick, and the part of SECONDS that has passed.
 def bursts(tick, _):
     infer()
     if tick % 30 == 10:
@@ -143,45 +132,13 @@ def in_flight(tick, _):
         request.append(torch.ones(block(256 * KIB)))
 
 
-def serve(shape, start, done):
+def prepare(shape):
     infer()
     if shape in (full_cache, beside_cache):
         cache.extend(torch.ones(block(1280 * KIB)) for _ in range(160))
     if shape in (sawtooth, beside_sawtooth, in_flight):
         for tick in range(-45, 0):
             shape(tick, 0)
-    os.write(done, b".")
-    os.read(start, 1)
-    began, tick, lateness = time.monotonic(), 0, 0
-    while not select.select([start], [], [], max(0, began + tick * TICK - time.monotonic()))[0]:
-        part = (time.monotonic() - began) / SECONDS
-        lateness = max(lateness, part - tick / TICKS)
-        shape(tick, part)
-        tick += 1
-        if tick == TICKS:
-            os.write(done, struct.pack("d", lateness))
 
 
-def main():
-    (done, tell), pids, starts = os.pipe(), {}, []
-    for name in sys.argv[2:]:
-        start, starter = os.pipe()
-        starts.append(starter)
-        pids[name] = os.fork()
-        if not pids[name]:
-            for starter in starts:
-                os.close(starter)
-            serve(globals()[name], start, tell)
-            os._exit(0)
-    os.close(tell)
-    for _ in pids:
-        os.read(done, 1)
-    print(json.dumps(pids), flush=True)
-    input()
-    for starter in starts:
-        os.write(starter, b".")
-    print(max(struct.unpack("d", os.read(done, 8))[0] for _ in pids), flush=True)
-    sys.stdin.read()
-
-
-main()
+main(globals(), prepare)

@@ -33,7 +33,8 @@ def leaker():
 
 
 def growth_of(recording):
-    return [finding for finding in recording.report["findings"] if "growth" in finding["kind"]]
+    findings = recording.report["findings"]
+    return [row for row in findings if row["kind"].endswith(("_growth", "_retention"))]
 
 
 def test_tensors_kept_in_cycles(leaker):
@@ -62,7 +63,7 @@ def test_buffers_kept_in_cycles(leaker):
     assert re.search(r"by (3[89]|4[01])\d MiB", finding["message"])
 
 
-def serve(shapes, watch):
+def serve(shapes, watch, start=functools.partial(start_torch, SERVERS)):
     """Serves the shapes inside `with watch(pid)`. Returns what that gives, and the pid of each.
 
     A server that falls behind its clock has another shape than it should. So a machine that
@@ -70,7 +71,7 @@ def serve(shapes, watch):
     """
     require_root()
     for seconds in 8, 16, 32:
-        with start_torch(SERVERS, seconds, *shapes) as target:
+        with start(seconds, *shapes) as target:
             pids = json.loads(target.read())
             with watch(target.pid) as result:
                 lateness = float(target.ask("serve"))

@@ -17,7 +17,7 @@ from troubled import SOURCES, first_in_line, watch  # noqa: F401
 pytestmark = pytest.mark.slow
 
 RUNS = int(os.environ.get("TENSORTAP_HEALTHY_RUNS") or 10)
-MODES = ([], ["--sample-only"], ["--max-overhead", "1%"])
+MODES = ([], ["--sample-only"], ["--max-overhead", "1%"], ["--heap"])
 
 
 def expect_no_finding(pid):

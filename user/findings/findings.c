@@ -18,6 +18,10 @@
 	X(hung_thread)        \
 	X(site_growth)        \
 	X(pool_growth)        \
+	X(heap_growth)        \
+	X(python_growth)      \
+	X(mapping_growth)     \
+	X(heap_retention)     \
 	X(outside_growth)     \
 	X(process_growth)     \
 	X(throttled)          \
@@ -72,6 +76,7 @@ static int apply(struct tt_report *report, const struct tt_finding_rule *rule)
 	return tt_vector_push(
 		&report->checks,
 		(struct tt_check_row){ .kind = rule->kind,
+				       .unasked = check.unasked,
 				       .unseen = why_unchecked(report, rule, &check) });
 }
 

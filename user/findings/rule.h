@@ -9,6 +9,7 @@ struct tt_check {
 	TT_VECTOR(struct tt_finding_row) found; /* worst first */
 	struct tt_names messages;
 	const char *unchecked; /* a constant that says why it may have found nothing; or "" */
+	bool unasked;	       /* that is only the lack of an option */
 	bool by_samples;       /* this time, it needed no events */
 };
 
@@ -20,7 +21,7 @@ struct tt_finding_rule {
 	bool merges; /* its findings at one call site in several processes are told as one */
 };
 
-/* The message gives the evidence. The kind is filled in later; the advice is a constant. */
+/* The message gives the evidence. The kind is filled in later. All texts are copied. */
 int tt_check_add(struct tt_check *check, struct tt_finding_row finding, const char *format, ...)
 	TT_PRINTF(3, 4);
 

@@ -19,17 +19,13 @@ static inline bool tt_ledger_is_long_enough(const struct tt_ledger_row *row)
 /* The rest are about the anonymous RSS, in a row of host memory. */
 static inline bool tt_resident_is_judged(const struct tt_ledger_row *row)
 {
-	return row->has_runtime && row->lines[TT_LINE_ANONYMOUS].basis &&
-	       tt_ledger_is_long_enough(row) && !row->lacks_samples;
-}
-
-static inline bool tt_resident_rises(const struct tt_ledger_row *row)
-{
-	return tt_resident_is_judged(row) && row->lines[TT_LINE_ANONYMOUS].rise >= TT_LEAST_GROWTH;
+	return row->lines[TT_LINE_ANONYMOUS].basis && tt_ledger_is_long_enough(row) &&
+	       !row->lacks_samples;
 }
 
 static inline bool tt_resident_grows(const struct tt_ledger_row *row)
 {
-	return tt_resident_rises(row) &&
+	return tt_resident_is_judged(row) &&
+	       row->lines[TT_LINE_ANONYMOUS].rise >= TT_LEAST_GROWTH &&
 	       row->mapped_growth >= row->lines[TT_LINE_ANONYMOUS].rise / 2;
 }

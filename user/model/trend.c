@@ -121,6 +121,15 @@ int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t un
 	return (int64_t)TT_MIN(total, MOST_BYTES);
 }
 
+double tt_gains_share_since(const struct tt_gains *gains, uint64_t since)
+{
+	double total = sum_of(gains->bytes, 0, TT_PERIODS);
+
+	if (since <= gains->start_ns || total <= 0)
+		return 1;
+	return sum_of(gains->bytes, period_of(gains, since) + 1, TT_PERIODS) / total;
+}
+
 bool tt_gains_dwindle(const struct tt_gains *gains, const struct tt_gains *work, uint64_t until)
 {
 	size_t count = period_of(gains, until) + 1;

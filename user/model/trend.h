@@ -26,6 +26,9 @@ void tt_gains_merge(struct tt_gains *sum, const struct tt_gains *part);
 /* What was gained from @since to @until, less large single steps, if it kept coming; else 0. */
 int64_t tt_gains_trend(const struct tt_gains *gains, uint64_t since, uint64_t until);
 
+/* The part of all that was gained which came after the period of @since, or 1 at the start. */
+double tt_gains_share_since(const struct tt_gains *gains, uint64_t since);
+
 /* Whether ever less was gained for the @work done, until @until. */
 bool tt_gains_dwindle(const struct tt_gains *gains, const struct tt_gains *work, uint64_t until);
 

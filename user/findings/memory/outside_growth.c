@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Finds resident memory that keeps growing outside the runtime's allocator. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/units.h"
-#include "findings/memory/growth.h"
+#include "findings/memory/heap_view.h"
 
 /* Freed tensors may stay resident, in libc's heap or in an older pool, up to their peak. */
-static bool grows_outside(const struct tt_ledger_row *row)
+static bool grows_outside(const struct tt_report *report, const struct tt_ledger_row *row)
 {
 	const struct tt_ledger_line *lines = row->lines;
 	int64_t least = TT_LEAST_GROWTH + tt_peak_growth(&lines[TT_LINE_TENSORS]);
 
-	return tt_growth_follows_tensors(row) && tt_ledger_is_long_enough(row) &&
-	       lines[TT_LINE_OUTSIDE].end >= TT_LEAST_GROWTH &&
+	return tt_growth_follows_tensors(row) && lines[TT_LINE_OUTSIDE].end >= TT_LEAST_GROWTH &&
 	       lines[TT_LINE_OUTSIDE].rise >= TT_LEAST_GROWTH &&
-	       lines[TT_LINE_ANONYMOUS].rise >= least;
+	       lines[TT_LINE_ANONYMOUS].rise >= least && tt_growth_is_judged(report, row);
 }
 
 /* A CPU device, or an integrated one, keeps its memory in the process's own. */
@@ -29,40 +29,44 @@ static bool may_be_on_devices(const struct tt_report *report, const struct tt_le
 	return rest < TT_LEAST_GROWTH;
 }
 
+static bool may_be_gaps(const struct tt_report *report, const struct tt_ledger_row *row)
+{
+	return tt_growth_is_explained(report, row->pid) &&
+	       row->lines[TT_LINE_OUTSIDE].end <= 2 * tt_peak_growth(&row->lines[TT_LINE_TENSORS]);
+}
+
 static int add_outside_growth(const struct tt_report *report, struct tt_check *check,
 			      const struct tt_ledger_row *row)
 {
 	bool has_tensors = row->lines[TT_LINE_TENSORS].basis;
-	struct tt_finding_row finding = {
-		.pid = row->pid,
-		.advice = "no live tensor holds it: look at the program's own buffers and objects, "
-			  "and at other libraries, with a heap profiler. If it levels off, or goes "
-			  "with MALLOC_MMAP_THRESHOLD_=131072, malloc was keeping freed memory",
-	};
+	char message[256];
 
-	if (tt_growth_is_explained(report, row->pid) &&
-	    row->lines[TT_LINE_OUTSIDE].end <= tt_peak_growth(&row->lines[TT_LINE_TENSORS]))
-		finding.advice = "mend the growth of tensors first: this may be only the gaps that "
-				 "they leave in malloc's heap. If it stays, use a heap profiler";
-	return tt_check_add(
-		check, finding,
-		"process %" PRIu32 " kept growing, by %s in %s, outside the runtime's allocator, "
-		"while %s grew by %s at most",
-		row->pid, tt_format_bytes(row->lines[TT_LINE_OUTSIDE].end).text,
-		tt_format_duration(row->end_ns - row->start_ns).text,
-		has_tensors ? "tensors" : "its pool",
-		tt_format_bytes(
-			tt_peak_growth(&row->lines[has_tensors ? TT_LINE_TENSORS : TT_LINE_POOL]))
-			.text);
+	snprintf(message, sizeof(message),
+		 "process %" PRIu32 " kept growing, by %s in %s, outside the runtime's allocator, "
+		 "while %s grew by %s at most",
+		 row->pid, tt_format_bytes(row->lines[TT_LINE_OUTSIDE].end).text,
+		 tt_format_duration(row->end_ns - row->start_ns).text,
+		 has_tensors ? "tensors" : "its pool",
+		 tt_format_bytes(
+			 tt_peak_growth(&row->lines[has_tensors ? TT_LINE_TENSORS : TT_LINE_POOL]))
+			 .text);
+	return tt_growth_add_unplaced(report, check, row, row->lines[TT_LINE_OUTSIDE].rise, false,
+				      message);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
 	check->unchecked = tt_growth_tensors_unjudged(report);
 	tt_vector_each(row, &report->ledger) {
-		if (!grows_outside(row))
+		const struct tt_ledger_line *outside = &row->lines[TT_LINE_OUTSIDE];
+
+		if (!grows_outside(report, row) || tt_growth_is_placed(report, row, outside->rise))
 			continue;
-		if (row->mapped_growth < row->lines[TT_LINE_OUTSIDE].end / 2)
+		if (may_be_gaps(report, row))
+			check->unchecked = "the rest of the growth may be the gaps that a leak of "
+					   "tensors leaves in malloc's heap: mend that first";
+		else if (!tt_growth_heap(report, row->pid) &&
+			 !tt_growth_is_in_new_memory(report, row, outside->end))
 			check->unchecked = TT_MAPPED_BEFORE;
 		else if (may_be_on_devices(report, row))
 			check->unchecked =

@@ -53,8 +53,8 @@ static int find(const struct tt_report *report, struct tt_check *check)
 
 		if (!pool_grows(report, row))
 			continue;
-		if (tt_check_add(
-			    check, finding,
+		if (tt_growth_add(
+			    check, row, finding,
 			    "the pool of %s memory in process %" PRIu32
 			    " grew by %s within %s, while tensors grew by %s at most",
 			    tt_memory_kind_name(row->place.memory), row->pid,

@@ -9,12 +9,9 @@
 #include "base/units.h"
 #include "findings/memory/growth.h"
 
-#define LEAST_AT_A_SITE (8 << 20)
 #define LEAST_BLOCKS 8
 #define LEAST_FOR_A_CURVE 32 /* blocks */
 #define LEAST_PERIODS 3
-#define LOADING_PER_SECOND (128 << 20)
-#define WEIGHTS_OVER_BIASES 64
 
 /* One tier of one place in one process. */
 struct scope {
@@ -64,11 +61,11 @@ static int64_t growth_at(const struct scope *scope, const struct tt_live_row *li
 	const struct tt_ledger_row *row = scope->row;
 	int64_t rise;
 
-	if (live->bytes < LEAST_AT_A_SITE || !is_in(scope, live) ||
+	if (live->bytes < TT_LEAST_AT_A_SITE || !is_in(scope, live) ||
 	    (set->blocks < LEAST_BLOCKS && !is_uniform(set)))
 		return 0;
 	rise = trend_until(row, set, row->end_ns) ?: trend_until(row, set, row->served_until);
-	return rise >= LEAST_AT_A_SITE ? rise : 0;
+	return rise >= TT_LEAST_AT_A_SITE ? rise : 0;
 }
 
 /*
@@ -81,7 +78,7 @@ static bool may_be_loading(const struct scope *scope, const struct tt_live_row *
 	const struct tt_ledger_row *row = scope->row;
 	bool recent = row->loaded_code && row->settled_ns < TT_LONGEST_LOADING;
 	bool keeps_all = row->freed_share < 0.25;
-	bool has_biases = live->all.most_bytes / WEIGHTS_OVER_BIASES >= live->all.least_bytes;
+	bool has_biases = live->all.most_bytes / TT_WEIGHTS_OVER_BIASES >= live->all.least_bytes;
 	double seconds = (double)(live->last_ns - live->first_ns) / TT_SECOND;
 
 	if (keeps_all && has_biases)
@@ -89,7 +86,7 @@ static bool may_be_loading(const struct scope *scope, const struct tt_live_row *
 	if (tt_ledger_is_serving(row) || !(recent || row->ends_idle))
 		return false;
 	return has_biases || (recent && row->started) ||
-	       (double)live->bytes >= seconds * LOADING_PER_SECOND ||
+	       (double)live->bytes >= seconds * TT_LOADING_PER_SECOND ||
 	       (keeps_all && !is_uniform(&live->all));
 }
 
@@ -198,16 +195,16 @@ static int add_finding(const struct scope *scope, const struct tt_live_row *live
 			  "bound, or a cycle that is never collected",
 	};
 
-	return tt_check_add(scope->check, finding,
-			    "%s in %" PRIu64 " blocks%s%s is live and growing in process %" PRIu32
-			    ": they piled up %s over %s%s. A leak does that, but so does a cache "
-			    "that is not yet full, or one long request%s",
-			    tt_format_bytes(live->bytes).text, live->allocs,
-			    *live->op ? " from " : "", live->op, live->pid,
-			    tt_gains_have_gaps(&live->all.gains) ? "in bursts" : "steadily",
-			    tt_format_duration(live->last_ns - live->first_ns).text,
-			    has_stopped ? ", and stopped when the requests did" : "",
-			    live->has_steps ? " of several steps" : "");
+	return tt_growth_add(scope->check, scope->row, finding,
+			     "%s in %" PRIu64 " blocks%s%s is live and growing in process %" PRIu32
+			     ": they piled up %s over %s%s. A leak does that, but so does a cache "
+			     "that is not yet full, or one long request%s",
+			     tt_format_bytes(live->bytes).text, live->allocs,
+			     *live->op ? " from " : "", live->op, live->pid,
+			     tt_gains_have_gaps(&live->all.gains) ? "in bursts" : "steadily",
+			     tt_format_duration(live->last_ns - live->first_ns).text,
+			     has_stopped ? ", and stopped when the requests did" : "",
+			     live->has_steps ? " of several steps" : "");
 }
 
 /* Segments speak for themselves only where no tensors are seen in them. */
@@ -246,7 +243,7 @@ static int judge_site(const struct scope *scope, const struct tt_live_row *live,
 		scope->check->unchecked =
 			"blocks piled up ever more slowly for the work done, as in a cache "
 			"that is filling: take a later window";
-	else if (live->bytes - live->young_bytes < LEAST_AT_A_SITE)
+	else if (live->bytes - live->young_bytes < TT_LEAST_AT_A_SITE)
 		scope->check->unchecked =
 			"tensors piled up, but no step has ended since, so one step may "
 			"need them all: take a longer window";
@@ -278,7 +275,7 @@ static bool has_grown(const struct scope *scope)
 		if (is_in(scope, live) && live->bytes >= TT_LEAST_GROWTH &&
 		    came_several_times(&live->lasting))
 			return true;
-	return scope->tier == TT_TIER_REQUEST && line_of(scope)->rise >= LEAST_AT_A_SITE;
+	return scope->tier == TT_TIER_REQUEST && line_of(scope)->rise >= TT_LEAST_AT_A_SITE;
 }
 
 /*
@@ -297,7 +294,7 @@ static int judge(struct scope scope)
 			"ledger, or take a longer window";
 	found = judge_sites(&scope);
 	scope.all_blocks = true;
-	if (!found && line_of(&scope)->rise >= LEAST_AT_A_SITE)
+	if (!found && line_of(&scope)->rise >= TT_LEAST_AT_A_SITE)
 		found = judge_sites(&scope);
 	return TT_MIN(found, 0);
 }

@@ -353,7 +353,7 @@ Test(growth_shapes, a_blind_child_leaves_its_healthy_parent_checked)
 	const struct tt_report *report = serve((struct shape){ .child_at = 50 }, 60);
 
 	tt_vector_each(check, &report->checks)
-		if (strstr(check->kind, "_growth"))
+		if (strstr(check->kind, "_growth") && !check->unasked)
 			cr_assert_str_empty(check->unseen, "%s: %s", check->kind, check->unseen);
 }
 
@@ -366,17 +366,24 @@ Test(growth_shapes, two_bursts_leave_sites_unchecked)
 			cr_assert(strstr(check->unseen, "take a longer window"));
 }
 
-Test(growth_shapes, a_leak_of_tensors_is_to_be_mended_before_lesser_growth_outside)
+Test(growth_shapes, the_gaps_that_a_leak_of_tensors_leaves_are_no_second_finding)
 {
-	for (int64_t outside = MIB; outside <= 5 * MIB; outside += 4 * MIB) {
-		const struct tt_report *report =
-			serve((struct shape){ .leak = 2 * MIB, .outside = outside }, 80);
-		const struct tt_finding_row *last = tt_vector_last(&report->findings);
+	const struct tt_report *report =
+		serve((struct shape){ .leak = 2 * MIB, .outside = MIB }, 80);
 
-		cr_assert_eq(report->findings.count, 2);
-		cr_assert_str_eq(last->kind, "outside_growth");
-		cr_assert_eq(!!strstr(last->advice, "tensors first"), outside == MIB);
-	}
+	cr_assert_eq(report->findings.count, 1);
+	tt_vector_each(check, &report->checks)
+		if (!strcmp(check->kind, "outside_growth"))
+			cr_assert(strstr(check->unseen, "mend that first"));
+}
+
+Test(growth_shapes, far_more_growth_beside_a_leak_of_tensors_is_found_too)
+{
+	const struct tt_report *report =
+		serve((struct shape){ .leak = 2 * MIB, .outside = 5 * MIB }, 80);
+
+	cr_assert_eq(report->findings.count, 2);
+	cr_assert_str_eq(tt_vector_last(&report->findings)->kind, "outside_growth");
 }
 
 Test(growth_shapes, wild_noise_seldom_passes_for_growth)

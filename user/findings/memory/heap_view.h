@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What --heap shows of a process as a whole, and what is to be said of growth without it. */
+#pragma once
+
+#include "findings/memory/growth.h"
+
+/* Whether --heap was given. If not, @check says so. */
+bool tt_growth_has_heap(const struct tt_report *report, struct tt_check *check);
+
+/* NULL without --heap. */
+const struct tt_heap_totals_row *tt_growth_heap(const struct tt_report *report, uint32_t pid);
+const struct tt_mapping_totals_row *tt_growth_mappings(const struct tt_report *report,
+						       uint32_t pid);
+
+/* Whether no block can have come unseen, but for a moment. */
+bool tt_growth_knows_live(const struct tt_ledger_row *row, const struct tt_heap_totals_row *heap);
+
+/* By how much all that is in use has grown: blocks, tensors, and the program's own mappings. */
+int64_t tt_growth_of_live(const struct tt_report *report, const struct tt_ledger_row *row);
+
+/* Whether a finding of a kind that needs --heap accounts for a fair part of @rise. */
+bool tt_growth_is_placed(const struct tt_report *report, const struct tt_ledger_row *row,
+			 int64_t rise);
+
+/*
+ * Adds a finding about a @rise of the RSS that has no line. With --heap it says why not. Without,
+ * it ends with the command that will find the line, which takes stacks for @tensors too.
+ */
+int tt_growth_add_unplaced(const struct tt_report *report, struct tt_check *check,
+			   const struct tt_ledger_row *row, int64_t rise, bool tensors,
+			   const char *message);

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds the mappings that a program makes for itself and never unmaps. */
+#include <inttypes.h>
+
+#include "findings/memory/piles.h"
+
+static const struct {
+	const char *what, *advice;
+} kinds[TT_RESIDENT_KIND_COUNT] = {
+	[TT_RESIDENT_CODE] = { "generated code",
+			       "code is compiled again and again, and kept: pad inputs to a few "
+			       "shapes, or bound the cache of compiled kernels" },
+	[TT_RESIDENT_FILE] = { "files", "close or unmap each file when it is done with, or map it "
+					"once and keep that" },
+	[TT_RESIDENT_SHARED] = { "shared memory",
+				 "unmap, close and unlink each segment when it is done with, or "
+				 "reuse a few. Its pages stay for as long as any process has it" },
+	[TT_RESIDENT_STACK] = { "threads' stacks",
+				"threads that are started here never end, or are never joined or "
+				"detached: use a pool of a fixed size" },
+	[TT_RESIDENT_DEVICE] = { "a device's memory",
+				 "release the driver's buffers that are made here, or reuse them" },
+};
+
+static int add(const struct tt_report *report, struct tt_check *check,
+	       const struct tt_ledger_row *row, const struct tt_pile *pile)
+{
+	const struct tt_mapping_row *mapping = pile->mapping;
+	struct tt_finding_row finding = { .pid = row->pid, .stack = pile->stack };
+
+	/* Many small mappings may have outgrown the blocks that led their pile. */
+	tt_vector_each(other, &report->mappings)
+		if (!mapping && other->pid == row->pid)
+			mapping = other;
+	finding.advice = kinds[mapping->kind].advice
+				 ?: "unmap what this line maps, or reuse it. If it is an allocator "
+				    "of the program's own, look for the leak in its callers";
+	return tt_growth_add(
+		check, row, finding,
+		"%s in %s mapping%s of %s%s%.100s is live and growing in process %" PRIu32
+		"%s%s%s: %s came %s%s",
+		tt_format_bytes(mapping->bytes).text, tt_format_count(mapping->count).text,
+		tt_plural(mapping->count), kinds[mapping->kind].what ?: "anonymous memory",
+		*mapping->name ? " such as " : "", mapping->name, row->pid,
+		mapping->measured ? ", and " : "",
+		mapping->measured ? tt_format_bytes(mapping->resident_bytes).text : "",
+		mapping->measured ? " of it is resident" : "", mapping->count == 1 ? "it" : "they",
+		tt_pile_history(pile).text,
+		mapping->mapper == TT_MAPPER_UNSEEN ? ", by calls that no probe saw" : "");
+}
+
+static int find(const struct tt_report *report, struct tt_check *check)
+{
+	return tt_piles_judge(report, check, TT_PILE_MAPPING, add);
+}
+
+const struct tt_finding_rule tt_mapping_growth_rule = { .kind = "mapping_growth",
+							.find = find,
+							.needs_no_events = true };

@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Says which rows of the heap and of the mappings kept growing, and which may be innocent. */
+#include "base/pattern.h"
+#include "findings/memory/piles.h"
+
+#define LEAST_FOR_A_CURVE 32 /* blocks */
+#define LEAST_BLOCKS 3
+#define MOST_BUFFERS 256
+#define BUFFER_OVER_REST 4
+
+#define MAY_BE_MISSED "blocks piled up, but their frees may have been missed: take another window"
+#define MAY_TURN_OVER \
+	"memory piled up while older memory was freed, as in a full cache: take a longer window"
+#define MAY_BE_LOADING \
+	"memory piled up as it does while a program starts or warms up: take a later window"
+#define MAY_BE_FILLING                                                                        \
+	"memory piled up ever more slowly for the work done, as in a cache that is filling: " \
+	"take a later window"
+
+struct scope {
+	const struct tt_report *report;
+	const struct tt_ledger_row *row;
+	tt_piles *piles;
+};
+
+static int64_t bounded(uint64_t bytes)
+{
+	return (int64_t)TT_MIN(bytes, (uint64_t)TT_MOST_GROWTH);
+}
+
+/* Python may have other libraries built in, which call malloc for their own ends. */
+static bool is_of_python(struct tt_stack stack)
+{
+	static const char *const built_in[] = { "ffi_*",  "sqlite3*", "CRYPTO_*", "OPENSSL_*",
+						"lzma_*", "BZ2_*",    "deflate*", "inflate*" };
+	const struct tt_frame *caller = NULL;
+
+	for (size_t index = 0; index < stack.count && !stack.frames[index].python; index++) {
+		caller = &stack.frames[index];
+		for (size_t i = 0; i < TT_ARRAY_SIZE(built_in); i++)
+			if (tt_pattern_match(built_in[i], caller->function, NULL))
+				return false;
+		if (!caller->wrapper)
+			break;
+	}
+	return caller && caller->module && caller->module->path && !caller->own &&
+	       (tt_pattern_match("python*", basename(caller->module->path), NULL) ||
+		tt_pattern_match("libpython*", basename(caller->module->path), NULL));
+}
+
+/* The youngest have had no time to show that they last. What a program's start takes is no trend.
+ */
+static int64_t trend_of(const struct tt_ledger_row *row, const struct tt_gains *gains,
+			uint64_t least_age_ns)
+{
+	uint64_t ends[] = { row->end_ns, row->served_until };
+	int64_t rise = 0;
+
+	for (size_t index = 0; !rise && index < TT_ARRAY_SIZE(ends); index++) {
+		uint64_t until = TT_MIN(ends[index], gains->end_ns);
+
+		until -= TT_MIN(until, least_age_ns);
+		rise = tt_gains_trend(gains, row->end_ns - row->settled_ns, until);
+		if (!rise && !row->started)
+			rise = tt_gains_trend(gains, 0, until);
+	}
+	return bounded(rise);
+}
+
+/* A start is fast, or takes blocks of all sizes. A launched loop that never waits does neither. */
+static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile)
+{
+	const struct tt_ledger_row *row = scope->row;
+	const struct tt_heap_totals_row *heap = tt_growth_heap(scope->report, row->pid);
+	double seconds = (double)(pile->last_ns - pile->first_ns) / TT_SECOND;
+	bool is_fast = (double)pile->bytes >= seconds * TT_LOADING_PER_SECOND;
+	bool has_biases =
+		pile->heap && !pile->is_buffer &&
+		pile->heap->all.most_bytes / TT_WEIGHTS_OVER_BIASES >= pile->heap->all.least_bytes;
+
+	if (tt_growth_is_loading(scope->report, row))
+		return true;
+	/* A leak stops with the requests. Those free most of what they take, and a warm-up does
+	 * not. */
+	if (row->ends_idle && !row->lines[TT_LINE_RSS].rise && !tt_ledger_is_serving(row) &&
+	    (is_fast || has_biases || row->loaded_code || !heap ||
+	     heap->frees < heap->allocations / 2))
+		return true;
+	if (tt_growth_is_judged(scope->report, row))
+		return false;
+	return is_fast || has_biases || row->settled_ns < TT_SHORTEST_WINDOW || row->has_runtime ||
+	       row->pid != scope->report->processes.items[0].pid;
+}
+
+static int add(const struct scope *scope, struct tt_pile pile, enum tt_pile_kind kind,
+	       const struct tt_gains *gains)
+{
+	const struct tt_ledger_row *row = scope->row;
+
+	pile.growth_of[kind] = pile.growth;
+	pile.in_bursts = tt_gains_have_gaps(gains);
+	if (may_be_loading(scope, &pile))
+		pile.doubt = MAY_BE_LOADING;
+	else if (pile.blocks >= LEAST_FOR_A_CURVE && !pile.in_bursts && !pile.is_buffer &&
+		 tt_gains_dwindle(gains, &row->work, row->served_until))
+		pile.doubt = MAY_BE_FILLING;
+	return pile.growth ? tt_vector_push(scope->piles, pile) : 0;
+}
+
+static int add_blocks(const struct scope *scope, const struct tt_heap_row *heap, int64_t growth,
+		      bool is_buffer)
+{
+	struct tt_pile pile = {
+		.stack = heap->stack,
+		.heap = heap,
+		.is_buffer = is_buffer,
+		.growth = growth,
+		.bytes = heap->bytes,
+		.blocks = heap->allocs,
+		.first_ns =
+			is_buffer ? scope->row->end_ns - scope->row->settled_ns : heap->first_ns,
+		.last_ns = is_buffer ? scope->row->end_ns : heap->last_ns,
+	};
+
+	return add(scope, pile, is_of_python(heap->stack) ? TT_PILE_PYTHON : TT_PILE_HEAP,
+		   is_buffer ? &heap->climbs : &heap->all.gains);
+}
+
+/* What shows older blocks too: the heap in use where the sizes of those are known, or the RSS. */
+static const struct tt_ledger_line *total_of(const struct tt_ledger_row *row)
+{
+	const struct tt_ledger_line *in_use = &row->lines[TT_LINE_MALLOC];
+
+	return in_use->basis && !in_use->unsized_frees && row->missed != TT_MISSED_MUCH
+		       ? in_use
+		       : &row->lines[TT_LINE_ANONYMOUS];
+}
+
+/* Its blocks are few and large, and it holds about as much as it ever did. */
+static bool may_be_buffer(const struct tt_heap_row *heap)
+{
+	return heap->bytes >= TT_LEAST_AT_A_SITE && heap->bytes >= heap->peak_bytes / 2 &&
+	       heap->all.most_bytes >= heap->bytes / MOST_BUFFERS;
+}
+
+/*
+ * A site that leaks may also free a block after a long life, and then few of its blocks count as
+ * lasting. So all of them count where it keeps passing its own peak.
+ */
+static int add_heap_site(const struct scope *scope, const struct tt_heap_row *heap)
+{
+	const struct tt_ledger_row *row = scope->row;
+	int64_t growth = 0;
+
+	if (heap->lasting.blocks >= LEAST_BLOCKS)
+		growth = trend_of(row, &heap->lasting.gains, heap->lasting.least_age_ns);
+	if (growth < bounded(heap->bytes) / 4 && heap->bytes >= heap->peak_bytes / 2 &&
+	    total_of(row)->peak_rise > 0) {
+		int64_t climbed = TT_MIN(trend_of(row, &heap->climbs, 0), bounded(heap->bytes));
+
+		if (climbed > growth && total_of(row)->peak_rise >= climbed / 8)
+			return add_blocks(scope, heap, climbed,
+					  heap->all.most_bytes >= heap->bytes / BUFFER_OVER_REST);
+	}
+	return growth ? add_blocks(scope, heap, growth, false) : 0;
+}
+
+static int64_t sum_of_piles(const struct scope *scope, bool only_heap)
+{
+	int64_t sum = 0;
+
+	tt_vector_each(pile, scope->piles)
+		sum = bounded(sum + (pile->heap || !only_heap ? pile->growth : 0));
+	return sum;
+}
+
+static int64_t rise_of_runtime(const struct tt_ledger_row *row)
+{
+	return TT_MAX(row->lines[TT_LINE_TENSORS].rise, row->lines[TT_LINE_POOL].rise);
+}
+
+static bool has_pile(const struct scope *scope, const struct tt_heap_row *heap)
+{
+	tt_vector_each(pile, scope->piles)
+		if (pile->heap == heap)
+			return true;
+	return false;
+}
+
+/* A buffer that doubles may do so only once in a window, while the RSS shows it being filled. */
+static int add_doubled_buffer(const struct scope *scope)
+{
+	const struct tt_ledger_row *row = scope->row;
+	int64_t rest = row->lines[TT_LINE_ANONYMOUS].rise - rise_of_runtime(row) -
+		       sum_of_piles(scope, false);
+
+	tt_vector_each(heap, &scope->report->heap) {
+		if (heap->pid != row->pid || rest < TT_LEAST_AT_A_SITE || !may_be_buffer(heap) ||
+		    has_pile(scope, heap) || bounded(heap->bytes) < rest / 2)
+			continue;
+		if (heap->resizes || heap->allocations > heap->allocs ||
+		    (!row->started &&
+		     row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3))
+			return add_blocks(scope, heap, TT_MIN(rest, bounded(heap->bytes)), true);
+	}
+	return 0;
+}
+
+static bool is_near(int64_t bytes, int64_t measured)
+{
+	return llabs(bytes - measured) <= bytes / 4;
+}
+
+/* Either all that piled up is growth, or this site alone has the size of the growth. */
+static bool accounts_for(const struct scope *scope, const struct tt_pile *pile, int64_t measured)
+{
+	size_t matches = 0;
+
+	tt_vector_each(other, scope->piles)
+		matches += other->heap && is_near(other->growth, measured);
+	return measured >= sum_of_piles(scope, true) / 4 * 3 ||
+	       (matches == 1 && is_near(pile->growth, measured));
+}
+
+/* New blocks are growth only if no older ones have made room for them. */
+static bool is_confirmed(const struct scope *scope, const struct tt_pile *pile)
+{
+	const struct tt_ledger_row *row = scope->row;
+	const struct tt_ledger_line *line = &row->lines[TT_LINE_HEAP], *total = total_of(row);
+	uint64_t busy_ns = row->served_until - row->busy.start_ns;
+	uint64_t freeing_ns = line->evicted_ns - TT_MIN(line->evicted_ns, row->busy.start_ns);
+	bool is_unsure =
+		row->missed == TT_MISSED_MUCH || pile->heap->unsure_bytes > pile->bytes / 4;
+
+	if (pile->is_buffer && !is_unsure)
+		return true;
+	if (is_unsure || (freeing_ns > busy_ns / 2 && line->evictions > pile->blocks / 16))
+		return accounts_for(scope, pile, total->rise - rise_of_runtime(row));
+	if (line->batch_end_ns || freeing_ns > busy_ns / 16 || line->evictions > pile->blocks / 2)
+		return TT_MAX(total->peak_rise, row->mapped_rise) >= pile->growth / 8;
+	return true;
+}
+
+static int add_heap_sites(const struct scope *scope)
+{
+	tt_vector_each(heap, &scope->report->heap)
+		if (heap->pid == scope->row->pid && add_heap_site(scope, heap))
+			return -ENOMEM;
+	tt_vector_each(pile, scope->piles)
+		if (pile->heap && !is_confirmed(scope, pile))
+			pile->doubt = pile->heap->unsure_bytes ? MAY_BE_MISSED : MAY_TURN_OVER;
+	return 0;
+}
+
+/* Pages that are never touched cost nothing, but the kernel allows only so many mappings. */
+static int add_mapping(const struct scope *scope, const struct tt_mapping_row *sum,
+		       const struct tt_mapping_row *largest)
+{
+	const struct tt_mapping_totals_row *totals = tt_growth_mappings(scope->report, sum->pid);
+	bool is_python = sum->mapper == TT_MAPPER_PYTHON;
+	int64_t mapped = trend_of(scope->row, &sum->gains, sum->longest_life_ns / 4 * 5);
+	struct tt_pile pile = {
+		.stack = largest->stack,
+		.mapping = largest,
+		.growth = sum->measured ? TT_MIN(mapped, bounded(sum->resident_bytes)) : mapped,
+		.bytes = sum->bytes,
+		.blocks = sum->count,
+		.arena_bytes = is_python ? sum->bytes : 0,
+		.first_ns = sum->first_ns,
+		.last_ns = sum->last_ns,
+	};
+
+	if (!is_python && mapped &&
+	    sum->count >= (sum->kind == TT_RESIDENT_STACK ? TT_MANY_THREADS : TT_MANY_MAPPINGS))
+		pile.growth = TT_MAX(pile.growth, (int64_t)TT_LEAST_AT_A_SITE);
+	if (totals && bounded(totals->older_unmapped_bytes[sum->mapper]) > mapped / 2 &&
+	    (is_python || totals->older_unmapped_bytes[sum->mapper] >= sum->bytes / 2) &&
+	    scope->row->lines[TT_LINE_RSS].peak_rise < pile.growth / 4)
+		pile.doubt = MAY_TURN_OVER;
+	return add(scope, pile, is_python ? TT_PILE_PYTHON : TT_PILE_MAPPING, &sum->gains);
+}
+
+/* An arena is mapped by whichever line finds the others full, so all of them are one pile. */
+static int add_mappings(const struct scope *scope)
+{
+	const struct tt_mapping_row *largest = NULL;
+	struct tt_mapping_row arenas;
+
+	tt_vector_each(row, &scope->report->mappings) {
+		if (row->pid != scope->row->pid || row->mapper == TT_MAPPER_MALLOC ||
+		    row->mapper == TT_MAPPER_RUNTIME || row->kind == TT_RESIDENT_HEAP)
+			continue;
+		if (row->mapper != TT_MAPPER_PYTHON) {
+			if (add_mapping(scope, row, row))
+				return -ENOMEM;
+		} else if (!largest) {
+			largest = row;
+			arenas = *row;
+		} else {
+			tt_gains_merge(&arenas.gains, &row->gains);
+			arenas.bytes += row->bytes;
+			arenas.resident_bytes += row->resident_bytes;
+			arenas.count += row->count;
+			arenas.longest_life_ns =
+				TT_MAX(arenas.longest_life_ns, row->longest_life_ns);
+			arenas.first_ns = TT_MIN(arenas.first_ns, row->first_ns);
+			arenas.last_ns = TT_MAX(arenas.last_ns, row->last_ns);
+		}
+	}
+	return largest ? add_mapping(scope, &arenas, largest) : 0;
+}
+
+/* What holds the objects is nearer to the cause than what needed an arena. */
+static void blame_holders(const struct scope *scope)
+{
+	tt_vector_each(holder, &scope->report->python_holders) {
+		if (holder->pid != scope->row->pid)
+			continue;
+		tt_vector_each(pile, scope->piles)
+			if (pile->arena_bytes && holder->stack.count)
+				pile->stack = holder->stack;
+		return;
+	}
+}
+
+static int compare_growth(const void *left, const void *right)
+{
+	const struct tt_pile *a = left, *b = right;
+
+	return TT_COMPARE(b->growth, a->growth) ?: tt_stack_compare_call_sites(a->stack, b->stack);
+}
+
+int tt_piles_of_sites(const struct tt_report *report, const struct tt_ledger_row *row,
+		      tt_piles *piles)
+{
+	struct scope scope = { report, row, piles };
+
+	if (add_heap_sites(&scope) || add_mappings(&scope) || add_doubled_buffer(&scope))
+		return -ENOMEM;
+	blame_holders(&scope);
+	tt_vector_sort(piles, compare_growth);
+	return 0;
+}
