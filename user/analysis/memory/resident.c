@@ -5,10 +5,10 @@
 
 #include "analysis/core/reducer.h"
 #include "analysis/memory/holdings.h"
-#include "base/text.h"
 
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
 #define LEAST_GROWTH (1 << 20)
+#define OLD_READING (2 * TT_SECOND)
 
 struct resident {
 	uint64_t window; /* the start of the one that all this is of */
@@ -331,10 +331,11 @@ static void judge(const struct tt_process *process, const struct tt_resident_rea
 	uint32_t flags = resident->first.flags | resident->last.flags;
 	char age[64];
 
-	snprintf(age, sizeof(age), "%s before it exited", tt_format_duration(row->age_ns).text);
+	snprintf(age, sizeof(age), "%s before %s", tt_format_duration(row->age_ns).text,
+		 process->exited ? "it exited" : "the end");
 	if (resident->failure)
 		lower(report, TT_PARTIAL, process, "was not read at the end: ", resident->failure);
-	else if (process->exited)
+	else if (process->exited || row->age_ns > OLD_READING)
 		lower(report, TT_INFERRED, process, "was last read ", age);
 	if (row->start_ns > resident->window + TT_SECOND && resident->first.time == row->end_ns)
 		lower(report, TT_PARTIAL, process, "was read only once, ", "and not at the start");

@@ -16,7 +16,8 @@
 #define PERIODS_OF_A_WINDOW 32
 
 /* A rest is so many times as long as the round took of a CPU, and one more for each second. */
-#define LEAST_REST 25
+#define USUAL_REST 25
+#define LEAST_REST 10
 #define MOST_REST 100
 
 #define OPENING_WAIT (250 * TT_MILLISECOND)
@@ -97,16 +98,19 @@ static int deliver(struct tt_source_state *state, struct tt_resident_task *task)
 static uint64_t next_due(const struct tt_source_state *state, const struct reader *reader)
 {
 	const struct tt_tracer *tracer = state->tracer;
-	uint64_t age = tt_now() - reader->opened_at;
-	uint64_t period = TT_MIN(age, tracer->options.last_ns ?: age) / PERIODS_OF_A_WINDOW;
-	uint64_t rest = TT_MIN(LEAST_REST + age / TT_SECOND, (uint64_t)MOST_REST);
+	const struct tt_resident_round *round = reader->round;
+	uint64_t age = tt_now() - reader->opened_at, kept = tracer->options.last_ns ?: UINT64_MAX;
+	uint64_t longest = tracer->metrics ? LONGEST_MONITOR_PERIOD : LONGEST_PERIOD;
+	uint64_t period = TT_MIN(TT_MIN(age, kept) / PERIODS_OF_A_WINDOW, longest);
+	uint64_t rest = round->cpu_ns * TT_MIN(USUAL_REST + age / TT_SECOND, (uint64_t)MOST_REST);
 
-	/* The first searches all unnamed memory, which no later one has to. */
-	if (reader->round->started_at < reader->opened_at + SHORTEST_PERIOD)
-		rest = LEAST_REST / 5;
-	period = TT_MIN(period, tracer->metrics ? LONGEST_MONITOR_PERIOD : LONGEST_PERIOD);
-	return reader->round->started_at +
-	       TT_MAX(TT_MAX(period, SHORTEST_PERIOD), reader->round->cpu_ns * rest);
+	/* A flight recording must hold a reading when its process dies. */
+	rest = TT_MIN(rest, kept / 2);
+	/* The first round searches all unnamed memory, which no later one has to. */
+	if (round->started_at < reader->opened_at + SHORTEST_PERIOD)
+		rest = 0;
+	rest = TT_MAX(rest, round->cpu_ns * LEAST_REST);
+	return round->started_at + TT_MAX(TT_MAX(period, SHORTEST_PERIOD), rest);
 }
 
 /* The task under way keeps the round, so that its process is not tried again meanwhile. */

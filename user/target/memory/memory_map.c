@@ -16,7 +16,7 @@ static const struct {
 	{ "\\[heap]", TT_RESIDENT_HEAP },
 	{ "\\[stack]", TT_RESIDENT_STACK },
 	{ "\\[anon:*malloc*", TT_RESIDENT_HEAP },
-	{ "\\[anon:*stack*", TT_RESIDENT_STACK },
+	{ "\\[anon:*pthread*stack*", TT_RESIDENT_STACK },
 	{ "\\[anon:*", TT_RESIDENT_ANONYMOUS },
 	{ "\\[anon_shmem:*", TT_RESIDENT_SHARED },
 	{ "\\[uprobes*", TT_RESIDENT_CODE },
@@ -68,11 +68,14 @@ static const char *classify(struct tt_area *area, char *name, bool executable)
 			   (area->kind == TT_RESIDENT_SHARED && area->shared)))
 		area->kind = TT_RESIDENT_CODE;
 	area->unexplained = unnamed && area->kind == TT_RESIDENT_ANONYMOUS;
+	/* glibc puts the thread's id into the name. */
+	if (area->kind == TT_RESIDENT_STACK && strcmp(name, "[stack]") != 0)
+		return TT_THREAD_STACKS;
 	return unnamed ? TT_UNNAMED : name;
 }
 
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   NAME" */
-static int add_line(struct tt_memory_map *map, char *line)
+int tt_memory_map_add(struct tt_memory_map *map, char *line)
 {
 	struct tt_area area = { 0 };
 	const char *permissions;
@@ -111,7 +114,7 @@ int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory
 		return -errno;
 	while (!result && getline(&line, &size, maps) > 0) {
 		atomic_fetch_add_explicit(&progress->steps, 1, memory_order_relaxed);
-		result = add_line(map, line);
+		result = tt_memory_map_add(map, line);
 	}
 	return result ?: ferror(maps) || !map->areas.count ? -ESRCH : 0;
 }

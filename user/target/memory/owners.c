@@ -7,10 +7,12 @@
 #include "target/memory/owners.h"
 
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 
-#include "base/text.h"
 #include "target/memory/signatures.h"
 
+#define LEAST_NAMED_BSS (UINT64_C(256) << 10)
 #define LEAST_STACK (UINT64_C(64) << 10)
 #define MOST_STACK (UINT64_C(64) << 20)
 
@@ -169,13 +171,37 @@ static void search_area(struct search *search, const struct tt_area *area, uint6
 	}
 }
 
+/* The zeroed data of a library is anonymous, and follows the last mapping of its file. */
+static void claim_bss(struct search *search, struct tt_memory_map *map, const struct tt_area *area)
+{
+	const struct tt_area *last = area - 1, *first = last;
+	uint64_t page = search->pages->size, size;
+	char name[PATH_MAX];
+
+	if (last->kind != TT_RESIDENT_FILE || last->shared || last->end != area->start ||
+	    area->end - area->start < LEAST_NAMED_BSS || claimed_until(search) > area->start)
+		return;
+	while (first > map->areas.items && first->offset && first[-1].file == last->file)
+		first--;
+	if (first->offset || !tt_pages_peek_file(search->pages, first->start, search->page, page))
+		return;
+	size = TT_MIN(tt_elf_image_size(search->page, page), area->end - first->start);
+	size = (size + page - 1) / page * page;
+	if (first->start + size < area->start + LEAST_NAMED_BSS)
+		return;
+	snprintf(name, sizeof(name), "%s (.bss)", last->name);
+	add_claim(search, (struct claim){ area->start, first->start + size, TT_RESIDENT_ANONYMOUS,
+					  tt_memory_map_name(map, name) ?: TT_UNNAMED });
+}
+
 static bool is_guard_of(const struct tt_area *below, const struct tt_area *area)
 {
 	return below->end == area->start && below->unexplained && !below->accessible;
 }
 
-static void search_all(struct search *search, const tt_areas *areas)
+static void search_all(struct search *search, struct tt_memory_map *map)
 {
+	const tt_areas *areas = &map->areas;
 	uint64_t limit = 0;
 
 	tt_vector_each(area, areas) {
@@ -190,6 +216,8 @@ static void search_all(struct search *search, const tt_areas *areas)
 			if (++next == areas->items + areas->count)
 				break;
 		}
+		if (area > areas->items)
+			claim_bss(search, map, area);
 		if (area > areas->items && is_guard_of(area - 1, area))
 			claim_guarded_stack(search, area);
 		search_area(search, area, limit);
@@ -264,7 +292,7 @@ int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *owne
 
 	if (!page)
 		return -ENOMEM;
-	search_all(&search, &map->areas);
+	search_all(&search, map);
 	result = search.failed ? -ENOMEM : apply_claims(&search, map, &pieces);
 	tt_vector_clear(&search.claims);
 	tt_vector_clear(&map->areas);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Divides unnamed anonymous memory among its owners: malloc, threads and Python. The kernel merges
- * neighbouring mappings and splits others, so their edges say little, and the content is asked.
+ * Divides unnamed anonymous memory among its owners: malloc, threads, libraries, Python. The kernel
+ * merges neighbouring mappings and splits others, so their edges say little, and the content is
+ * asked.
  */
 #pragma once
 

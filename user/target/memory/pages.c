@@ -148,7 +148,7 @@ bool tt_pages_next(struct tt_pages *pages, struct tt_page_run *run)
 	return false;
 }
 
-bool tt_pages_peek(struct tt_pages *pages, uint64_t address, void *into, size_t size)
+static bool peek(struct tt_pages *pages, uint64_t address, void *into, size_t size, uint64_t origin)
 {
 	uint64_t entry = 0;
 
@@ -159,8 +159,18 @@ bool tt_pages_peek(struct tt_pages *pages, uint64_t address, void *into, size_t 
 	else if (pread(pages->pagemap, &entry, sizeof(entry),
 		       (off_t)(address / pages->size * sizeof(entry))) <= 0)
 		return false;
-	return entry & TT_PAGE_PRESENT && !(entry & TT_PAGE_OF_FILE) &&
+	return entry & TT_PAGE_PRESENT && (entry & TT_PAGE_OF_FILE) == origin &&
 	       pread(pages->memory, into, size, (off_t)address) == (ssize_t)size;
+}
+
+bool tt_pages_peek(struct tt_pages *pages, uint64_t address, void *into, size_t size)
+{
+	return peek(pages, address, into, size, 0);
+}
+
+bool tt_pages_peek_file(struct tt_pages *pages, uint64_t address, void *into, size_t size)
+{
+	return peek(pages, address, into, size, TT_PAGE_OF_FILE);
 }
 
 bool tt_pages_are_alive(struct tt_pages *pages)

@@ -55,5 +55,8 @@ bool tt_pages_next(struct tt_pages *pages, struct tt_page_run *run);
 /* Reads within one page, if that is anonymous and present, so that no page is faulted in. */
 bool tt_pages_peek(struct tt_pages *pages, uint64_t address, void *into, size_t size);
 
+/* The same for the page of an ordinary file. */
+bool tt_pages_peek_file(struct tt_pages *pages, uint64_t address, void *into, size_t size);
+
 /* False once the process has exited or run another program. */
 bool tt_pages_are_alive(struct tt_pages *pages);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/memory/signatures.h"
 
+#include <elf.h>
 #include <string.h>
 
 #define PAGE 4096 /* all sizes of pages are multiples of it */
 #define IS_MMAPPED 2
+#define CHUNK_HEADER 16
 
 /* struct heap_info: the arena, which follows the header of its first heap; the heap before. */
 uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address)
@@ -24,8 +26,12 @@ uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address)
 /* memalign() writes a second header further on, and leaves this one. */
 uint64_t tt_malloc_block_size(const struct tt_page_head *head)
 {
-	return !head->words[0] && head->words[1] % PAGE == IS_MMAPPED ? head->words[1] - IS_MMAPPED
-								      : 0;
+	uint64_t size = head->words[1] - IS_MMAPPED;
+
+	/* Newer versions leave the header out of the size. */
+	if (size % PAGE == PAGE - CHUNK_HEADER)
+		size += CHUNK_HEADER;
+	return head->words[0] || size % PAGE ? 0 : size;
 }
 
 struct pool_header {
@@ -53,6 +59,27 @@ uint32_t tt_python_pool_arena(const void *header48)
 
 	memcpy(&pool, header48, sizeof(pool));
 	return pool.arena;
+}
+
+uint64_t tt_elf_image_size(const void *start, size_t size)
+{
+	uint64_t low = UINT64_MAX, high = 0;
+	Elf64_Phdr segment;
+	Elf64_Ehdr file;
+
+	memcpy(&file, start, sizeof(file));
+	if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_phentsize != sizeof(segment) ||
+	    file.e_phoff > size || file.e_phnum > (size - file.e_phoff) / sizeof(segment))
+		return 0;
+	for (size_t i = 0; i < file.e_phnum; i++) {
+		memcpy(&segment, (const char *)start + file.e_phoff + i * sizeof(segment),
+		       sizeof(segment));
+		if (segment.p_type != PT_LOAD)
+			continue;
+		low = TT_MIN(low, segment.p_vaddr / PAGE * PAGE);
+		high = TT_MAX(high, segment.p_vaddr + segment.p_memsz);
+	}
+	return high > low ? high - low : 0;
 }
 
 /*

@@ -21,5 +21,8 @@ uint64_t tt_malloc_block_size(const struct tt_page_head *head);
 size_t tt_python_pool_size(const void *header48);
 uint32_t tt_python_pool_arena(const void *header48);
 
+/* A loaded ELF file, to the end of its .bss, from the first @size bytes of it. */
+uint64_t tt_elf_image_size(const void *start, size_t size);
+
 /* The stack of a thread, running or not, whose last page is @words and ends at @end. */
 uint64_t tt_thread_stack_size(const uint64_t *words, size_t count, uint64_t end);
