@@ -38,6 +38,7 @@ enum tt_calls_value {
 	TT_CALLS_STACK_POINTER,
 	TT_CALLS_FRAME_POINTER,
 	TT_CALLS_SCANNED_BYTES,
+	TT_CALLS_NEW_CODE, /* when some was mapped that has no bits yet; else 0 */
 	TT_CALLS_VALUES
 };
 
@@ -48,6 +49,7 @@ enum tt_calls_value {
 struct tt_epoch {
 	__u64 start; /* 0 for the first */
 	__u64 code_pages;
+	__u64 grown_at; /* when it was last seen to have mapped more */
 };
 
 enum tt_frame_base {
@@ -84,6 +86,7 @@ union tt_frame_rule {
 struct tt_code_facts {
 	union tt_frame_rule rules[TT_RULE_BUCKETS][TT_RULE_WAYS];
 	__u8 code[TT_CODE_BITS / 8]; /* a bit for each grain of addresses that may hold code */
+	__u64 marked_at[TT_MAX_PROCESSES]; /* by process number, modulo: the time of its bits */
 };
 
 static inline __u64 tt_key_mix(__u64 hash, __u64 word)

@@ -12,6 +12,7 @@
 
 #define MAX_WALKED_BYTES (1 << 20)
 #define FIRST_CODE_ADDRESS 65536
+#define FIRST_MAPPED_ADDRESS (1ULL << 32)
 
 /* Without --heap it is tiny, and no code that is left reads it. */
 struct {
@@ -44,19 +45,25 @@ static __always_inline const struct tt_code_facts *taught_facts(void)
 }
 
 /* The linker allocates before it maps a library, so no unloading is hidden by the next load. */
-static __always_inline bool find_epoch(const struct tt_record *hit, __u64 *start)
+static __always_inline bool find_epoch(const struct tt_record *hit, __u64 values[TT_CALLS_VALUES])
 {
 	__u64 pages = BPF_CORE_READ(current_task(), mm, exec_vm);
+	const struct tt_code_facts *facts = taught_facts();
 	__u32 process = hit->process;
 	struct tt_epoch *epoch = bpf_map_lookup_elem(&epochs, &process);
 
-	if (!epoch)
+	if (!epoch || !facts)
 		return false;
 	if (pages < epoch->code_pages)
 		epoch->start = bpf_ktime_get_ns();
+	else if (pages > epoch->code_pages && epoch->code_pages)
+		epoch->grown_at = bpf_ktime_get_ns();
 	if (pages != epoch->code_pages)
 		epoch->code_pages = pages;
-	*start = epoch->start;
+	values[TT_CALLS_EPOCH] = epoch->start;
+	values[TT_CALLS_NEW_CODE] = epoch->grown_at > facts->marked_at[process % TT_MAX_PROCESSES]
+					    ? epoch->grown_at
+					    : 0;
 	return true;
 }
 
@@ -64,8 +71,10 @@ static __always_inline void begin_epoch(__u32 process)
 {
 	struct tt_epoch *epoch = with_heap ? bpf_map_lookup_elem(&epochs, &process) : NULL;
 
-	if (epoch)
-		*epoch = (struct tt_epoch){ bpf_ktime_get_ns() };
+	if (!epoch)
+		return;
+	epoch->start = epoch->grown_at = bpf_ktime_get_ns();
+	epoch->code_pages = 0;
 }
 
 static __always_inline union tt_frame_rule rule_at(const struct walker *walker)
@@ -152,8 +161,10 @@ static long scan_word(__u32 index, struct walker **context)
 	__u64 address = walker->stack_pointer + index * 8ULL;
 	__u64 word = window_word(walker, address), bit = TT_CODE_BIT(word);
 
-	if (facts && word >= FIRST_CODE_ADDRESS && !(word >> TT_ADDRESS_BITS) &&
-	    ((word > address && word < walker->stack_end) || facts->code[bit / 8] >> bit % 8 & 1))
+	if (!facts || word < FIRST_CODE_ADDRESS || word >> TT_ADDRESS_BITS)
+		return 0;
+	if ((word > address && word < walker->stack_end) || facts->code[bit / 8] >> bit % 8 & 1 ||
+	    (walker->calls.values[TT_CALLS_NEW_CODE] && word >= FIRST_MAPPED_ADDRESS))
 		add_word(walker, (__u64)index << TT_ADDRESS_BITS | word);
 	return 0;
 }
@@ -186,7 +197,7 @@ static __always_inline bool hash_native_stack(struct walker *walker, struct pt_r
 	__u64 to_python = (__u32)(walker->entry - start);
 	int state = UNWINDING;
 
-	if (!find_epoch(hit, &values[TT_CALLS_EPOCH]))
+	if (!find_epoch(hit, values))
 		return false;
 	values[TT_CALLS_TO_PYTHON] = walker->entry && to_python < size;
 	values[TT_CALLS_STACK_POINTER] = 0;

@@ -76,6 +76,17 @@ def test_a_dump_of_a_fibre_reads_all_of_its_stack_and_nothing_beside(fibres):
     assert kib_of(fibres.pid, "memfd:registers", "Referenced") == [0] * 4
 
 
+def test_the_heaps_probes_read_all_of_a_fibres_stack_and_nothing_beside(fibres, tmp_path):
+    path = tmp_path / "report.json"
+    with Session("--heap", "-p", fibres.pid) as session:
+        session.do("start")
+        for _ in attempts("a block has its stack"):
+            session.do("sleep 200ms", f"save {path}")
+            if any("in_fibre" in functions(row) for row in json.loads(path.read_text())["heap"]):
+                break
+    assert kib_of(fibres.pid, "memfd:registers", "Referenced") == [0] * 4
+
+
 def test_generated_code_is_unwound_without_bringing_in_the_pages_around_it():
     def is_unwound(spots):
         return any({"[generated code]", "<module>"} <= functions(spot) for spot in spots)

@@ -14,6 +14,7 @@ COMPILERS = {"gcc": "g++", "clang": "clang++"}
 BUILDS = [f"{compiler}-O{level}" for compiler in COMPILERS for level in "023s"]
 SPARSE_PAGES = 256
 PADDINGS = (1, 20)
+HEAP_PLUGINS = {"first": 256, "other": 512}
 FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread"]
 
 
@@ -83,6 +84,15 @@ class Workloads:
         flags = ["-O2", "-Wno-use-after-free", *["-g"] * debug, SOURCES / "heap_sites.cpp"]
         return self._build("heap-sites" if debug else "heap-sites-bare", "g++", *flags)
 
+    def heap_stacks(self):
+        flags = ["-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-Wl,-z,now"]
+        return self._build("heap-stacks", "g++", *flags, SOURCES / "heap_stacks.cpp", "-ldl")
+
+    def heap_plugin(self, name):
+        """One of HEAP_PLUGINS."""
+        flags = ["-O2", "-shared", "-fPIC", f"-DNAME={name}", f"-DSIZE={HEAP_PLUGINS[name]}"]
+        return self._build(f"heap-{name}.so", "g++", *flags, SOURCES / "heap_plugin.cpp")
+
     def loader(self):
         return self._build("loader", "g++", "-O1", SOURCES / "loader.cpp", "-ldl")
 
@@ -133,6 +143,9 @@ def build_all(folder):
     workloads.fibres()
     for build in ("gcc-O2", "gcc-O0", "clang-O2"):
         workloads.mapper(build)
+    workloads.heap_stacks()
+    for name in HEAP_PLUGINS:
+        workloads.heap_plugin(name)
     workloads.static_probes()
     workloads.culprit(debug=False)
     for compiler in COMPILERS:

@@ -38,14 +38,14 @@ static bool is_generated(pid_t pid, const struct tt_mapping *mapping)
 }
 
 static bool describe(const struct tt_regions *regions, struct tt_images *images,
-		     const struct tt_mapping *mapping, uint64_t now, struct tt_region *region)
+		     const struct tt_mapping *mapping, struct tt_region *region)
 {
 	*region = (struct tt_region){ .start = mapping->start,
 				      .end = mapping->end,
 				      .offset = mapping->offset,
 				      .inode = mapping->inode,
-				      .first_seen = now,
-				      .last_seen = now };
+				      .first_seen = tt_now(),
+				      .last_seen = regions->seen_at };
 	if (!strcmp(mapping->path, "[vdso]")) {
 		region->kind = TT_REGION_VDSO;
 		/* That of a 32-bit process is another. */
@@ -82,18 +82,19 @@ static void update(struct tt_regions *regions, struct tt_images *images,
 
 	if (!mappings->count || tt_vector_reserve(&fresh, mappings->count))
 		return;
+	regions->seen_at = mappings->read_at;
 	tt_vector_each(mapping, mappings) {
 		struct tt_region *known = find(list, mapping->start);
 
 		if (!!mapping->inode != (list == &regions->files))
 			continue;
 		if (known && is_same(known, mapping)) {
-			known->last_seen = now;
+			known->last_seen = mappings->read_at;
 			fresh.items[fresh.count++] = *known;
 			known->image = NULL;
 		} else {
 			fresh.count +=
-				describe(regions, images, mapping, now, &fresh.items[fresh.count]);
+				describe(regions, images, mapping, &fresh.items[fresh.count]);
 		}
 	}
 	tt_vector_each(region, list) {
@@ -112,15 +113,14 @@ static void update(struct tt_regions *regions, struct tt_images *images,
 void tt_regions_learn(struct tt_regions *regions, struct tt_images *images,
 		      const tt_mappings *mappings)
 {
-	regions->learnt_at = tt_now();
 	update(regions, images, mappings, &regions->files);
 }
 
 void tt_regions_read(struct tt_regions *regions, struct tt_images *images)
 {
-	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { .read_at = tt_now() };
 
-	regions->read_at = tt_now();
+	regions->read_at = mappings.read_at;
 	if (tt_mappings_read_all(regions->pid, &mappings, NULL))
 		return;
 	update(regions, images, &mappings, &regions->files);

@@ -28,7 +28,8 @@ struct tt_regions {
 	const struct tt_catalog *catalog;
 	tt_region_list files, others; /* sorted */
 	tt_region_list gone;	      /* oldest first */
-	uint64_t learnt_at, read_at;
+	uint64_t seen_at;	      /* the files were read after this */
+	uint64_t read_at;	      /* and the others */
 };
 
 /* A span of time in which a process has unmapped no code. Zeros leave its ends open. */

@@ -99,12 +99,14 @@ static void read_regions(struct tt_unwinder *unwinder, struct tt_regions *region
 			 TIME_PARTS);
 }
 
-void tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process, uint64_t time)
+const struct tt_regions *tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process,
+					     uint64_t time)
 {
 	struct tt_regions *regions = tt_map_find(&unwinder->processes, process);
 
-	if (regions && TT_MAX(regions->learnt_at, regions->read_at) < time)
+	if (regions && regions->seen_at < time)
 		read_regions(unwinder, regions);
+	return regions;
 }
 
 /* Code may have been loaded or generated since the mappings were last read. */

@@ -74,7 +74,8 @@ void tt_name_addresses(struct tt_unwinder *unwinder, uint32_t process,
 		       const struct tt_snapshot *moment, const uint64_t *addresses, size_t count,
 		       struct tt_native_stack *stack);
 
-/* Reads the mappings of @process again, unless that has been done since @time. */
-void tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process, uint64_t time);
+/* Reads the mappings of @process again, unless that has been done since @time. NULL if unknown. */
+const struct tt_regions *tt_unwinder_refresh(struct tt_unwinder *unwinder, uint32_t process,
+					     uint64_t time);
 
 void tt_unwinder_clear(struct tt_unwinder *unwinder);

@@ -16,7 +16,11 @@ struct tt_mapping {
 /* For any two things that have a device and an inode. */
 #define TT_SAME_FILE(a, b) ((a)->device == (b)->device && (a)->inode == (b)->inode)
 
-typedef TT_VECTOR(struct tt_mapping) tt_mappings;
+typedef struct {
+	struct tt_mapping *items;
+	size_t count, capacity;
+	uint64_t read_at; /* they were read after this time */
+} tt_mappings;
 
 /* A process that is exiting has none. */
 int tt_mappings_read(pid_t pid, tt_mappings *mappings, struct tt_error *error);

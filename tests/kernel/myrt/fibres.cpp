@@ -2,6 +2,7 @@
 // Fibres whose stacks lie between two mappings that stand for a device's registers. One works and
 // naps on the main thread. The other sleeps, on a thread whose own stack is right above them.
 #include <cstdio>
+#include <cstdlib>
 #include <initializer_list>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -38,10 +39,13 @@ extern "C" {
 [[gnu::noinline]] void wide(bool works)
 {
 	volatile char room[3 * 4096];
+	static void *volatile block;
 
-	for (room[0] = 0; works; usleep(100))
+	for (room[0] = 0; works; usleep(100)) {
 		for (int i = 0; i < 10; i++)
 			turn();
+		block = realloc(block, 8);
+	}
 	while (!room[0])
 		pause();
 }

@@ -388,7 +388,7 @@ static int learn_code(struct tt_tracer *tracer, struct tt_tracee *tracee,
 
 int tt_scan_for_stacks(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
-	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
+	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { .read_at = tt_now() };
 
 	if (!tt_tracer_takes_stacks(tracer) || tt_mappings_read(tracee->pid, &mappings, NULL))
 		return 0;
@@ -413,6 +413,7 @@ int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_s
 
 	/* Until its linker is probed, a process loads libraries unnoticed. So look again. */
 	do {
+		scan.mappings.read_at = tt_now();
 		result = tt_mappings_read(tracee->pid, &scan.mappings, error);
 		if (result) {
 			tt_mappings_clear(&scan.mappings);

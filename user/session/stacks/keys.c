@@ -41,6 +41,7 @@ void tt_stack_keys_note_code(struct tt_stack_keys *keys, uint32_t process)
 		last_seen = TT_MAX(last_seen, region->last_seen);
 	tt_capture_renew_epoch(keys->capture, process, last_seen);
 	mark_code(keys, regions);
+	facts->marked_at[process % TT_MAX_PROCESSES] = regions->seen_at;
 	if (keys->code_bits < 2 * keys->live_code_bits + TT_CODE_BITS / 16)
 		return;
 	/* Most of it is of processes that are gone, and makes data pass for code. */
@@ -51,13 +52,23 @@ void tt_stack_keys_note_code(struct tt_stack_keys *keys, uint32_t process)
 	keys->live_code_bits = keys->code_bits;
 }
 
+/* Also after unwinding, which reads the mappings by itself where it meets unknown code. */
+static void refresh(struct tt_stack_keys *keys, uint32_t process, uint64_t time)
+{
+	const struct tt_regions *regions = tt_unwinder_refresh(keys->unwinder, process, time);
+	const struct tt_code_facts *facts = tt_capture_code_facts(keys->capture);
+
+	if (regions && regions->seen_at != facts->marked_at[process % TT_MAX_PROCESSES])
+		tt_stack_keys_note_code(keys, process);
+}
+
 /* Where an address of @epoch is to be looked up. */
 static struct tt_snapshot moment_of(struct tt_stack_keys *keys, const struct tt_record *record,
 				    uint64_t epoch)
 {
 	struct tt_snapshot snapshot = { .time = record->time, .mapped.from = epoch };
 
-	tt_unwinder_refresh(keys->unwinder, record->process, epoch);
+	refresh(keys, record->process, epoch);
 	if (!tt_capture_epoch_lasts(keys->capture, record->process, epoch))
 		snapshot.mapped.until = record->time;
 	return snapshot;
@@ -109,9 +120,8 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 {
 	const __u64 *values = record->values, *words = values + TT_CALLS_VALUES;
 	struct tt_snapshot snapshot = moment_of(keys, record, values[TT_CALLS_EPOCH]);
-	const struct tt_regions *regions = tt_map_find(&keys->unwinder->processes, record->process);
 	uint64_t salt = tt_epoch_salt(record->process, values[TT_CALLS_EPOCH]);
-	uint64_t stack[TT_MAX_SCANNED_BYTES / WORD], read_at = regions ? regions->read_at : 0;
+	uint64_t stack[TT_MAX_SCANNED_BYTES / WORD];
 	struct tt_native_stack native;
 
 	snapshot.size = values[TT_CALLS_SCANNED_BYTES];
@@ -138,8 +148,7 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 		if (frame->stack_end == frame->stack_start)
 			break;
 	}
-	if (regions && regions->read_at != read_at)
-		tt_stack_keys_note_code(keys, record->process);
+	refresh(keys, record->process, values[TT_CALLS_NEW_CODE]);
 	return count;
 }
 
