@@ -58,6 +58,7 @@ enum tt_occasion {
 enum tt_reading_flag {
 	TT_READING_FORKED = 1 << 0,
 	TT_READING_INFERRED = 1 << 1, /* it has left a CPU unseen, since the last poll */
+	TT_READING_LOCKED = 1 << 2,   /* a reader of its memory would have had to wait */
 };
 
 /* TT_RECORD_READING. It holds running totals, so one that is lost takes no time with it. */

@@ -143,6 +143,13 @@ __noinline int advance(struct thread *thread, const struct observation *seen, bo
 	return 0;
 }
 
+/* A real-time kernel has locks of another kind. */
+static __always_inline bool is_locked(struct mm_struct *mm)
+{
+	return bpf_core_field_exists(mm->mmap_lock.count) &&
+	       mm->mmap_lock.count.counter & (RWSEM_WRITER_LOCKED | RWSEM_FLAG_WAITERS);
+}
+
 static __always_inline void write_head(struct sample_head *head, const struct thread *thread,
 				       struct task_struct *task, enum tt_occasion occasion,
 				       __u64 time)
@@ -164,7 +171,8 @@ static __always_inline void write_head(struct sample_head *head, const struct th
 	head->reading.own_tid = pid_at_level(pid, pid->level).nr;
 	head->reading.occasion = occasion;
 	head->reading.flags = (task->group_leader->flags & PF_FORKNOEXEC ? TT_READING_FORKED : 0) |
-			      (thread->account.inferred ? TT_READING_INFERRED : 0);
+			      (thread->account.inferred ? TT_READING_INFERRED : 0) |
+			      (is_locked(task->mm) ? TT_READING_LOCKED : 0);
 	bpf_probe_read_kernel(head->reading.name, sizeof(head->reading.name), task->comm);
 }
 

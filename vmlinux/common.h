@@ -38,6 +38,8 @@ enum bpf_map_type {
 #define BPF_RB_AVAIL_DATA 0
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
+#define RWSEM_WRITER_LOCKED 1
+#define RWSEM_FLAG_WAITERS 2
 #define SIGSTOP 19
 #define SIGNAL_STOP_STOPPED 1
 #define SIGNAL_GROUP_EXIT 4
@@ -51,6 +53,10 @@ struct bpf_raw_tracepoint_args {
 typedef struct {
 	int counter;
 } atomic_t;
+
+typedef struct {
+	__s64 counter;
+} atomic_long_t;
 
 struct upid {
 	int nr;
@@ -116,7 +122,12 @@ struct vm_area_struct {
 	struct mm_struct *vm_mm;
 };
 
+struct rw_semaphore {
+	atomic_long_t count;
+};
+
 struct mm_struct {
+	struct rw_semaphore mmap_lock;
 	struct maple_tree mm_mt;
 	unsigned long exec_vm;
 	unsigned long start_stack;

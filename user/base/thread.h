@@ -4,6 +4,9 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
+
+#include "base/clock.h"
 
 /* Returns 0 or a negative errno. Inline, since the collector links nothing of tensortap. */
 static inline int tt_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
@@ -16,4 +19,13 @@ static inline int tt_thread_start(pthread_t *thread, void *(*run)(void *), void 
 	failure = pthread_create(thread, NULL, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return -failure;
+}
+
+/* False if the thread is still there after @timeout. */
+static inline bool tt_thread_join_within(pthread_t thread, uint64_t timeout)
+{
+	uint64_t end = tt_clock_ns(CLOCK_REALTIME) + timeout;
+	struct timespec deadline = { (time_t)(end / TT_SECOND), (long)(end % TT_SECOND) };
+
+	return !pthread_timedjoin_np(thread, NULL, &deadline);
 }

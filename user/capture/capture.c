@@ -31,6 +31,9 @@
 #define LEAST_WALKERS 128
 #define WALKERS_A_CPU 4
 
+/* A link takes a second to close, and for ever if a process that maps its file is stuck. */
+#define UNLINKING_PATIENCE (30 * TT_SECOND)
+
 #define CALIBRATION_PROCESS 1
 #define CALIBRATION_SITE (TT_LAST_SITE - 1)
 
@@ -559,11 +562,22 @@ void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site
 		tt_capture_unlink(capture, file, sites, link);
 }
 
-void tt_capture_await_unlinks(struct tt_capture *capture)
+static bool await_unlinks(struct tt_capture *capture, uint64_t patience)
 {
 	mark_blocked(capture, true);
-	tt_closer_wait(&capture->closer);
+	tt_closer_wait(&capture->closer, patience);
 	mark_blocked(capture, false);
+	return tt_closer_is_idle(&capture->closer);
+}
+
+void tt_capture_insist_on_unlinks(struct tt_capture *capture)
+{
+	await_unlinks(capture, UINT64_MAX / 2);
+}
+
+bool tt_capture_await_unlinks(struct tt_capture *capture)
+{
+	return await_unlinks(capture, UNLINKING_PATIENCE);
 }
 
 void tt_capture_note_followed(struct tt_capture *capture, uint64_t time)

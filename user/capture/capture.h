@@ -105,7 +105,12 @@ int tt_capture_link(struct tt_capture *capture, int file, pid_t pid, uint32_t pr
 /* Closes @link soon, on another thread. With @file, not -1, its memory is sure to be freed. */
 void tt_capture_unlink(struct tt_capture *capture, int file, const struct tt_site_list *sites,
 		       int link);
-void tt_capture_await_unlinks(struct tt_capture *capture);
+
+/* Gives up, and returns false, if the kernel has closed none for a long time. */
+bool tt_capture_await_unlinks(struct tt_capture *capture);
+
+/* Never gives up, for where the target's safety depends on it. */
+void tt_capture_insist_on_unlinks(struct tt_capture *capture);
 
 /* Whether a file with a link has been written to since the last call. See bpf/rewrites.h. */
 bool tt_capture_saw_rewrite(struct tt_capture *capture);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "capture/closer.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 
 static void *serve(void *context)
@@ -19,6 +20,7 @@ static void *serve(void *context)
 		pthread_mutex_unlock(&closer->lock);
 		close(fd);
 		pthread_mutex_lock(&closer->lock);
+		closer->moved_at = tt_now();
 		if (!--closer->unclosed)
 			pthread_cond_broadcast(&closer->idle);
 	}
@@ -36,6 +38,8 @@ void tt_closer_put(struct tt_closer *closer, int fd)
 	    !tt_thread_start(&closer->threads[closer->thread_count], serve, closer))
 		closer->thread_count++;
 	queued = closer->thread_count && !tt_vector_push(&closer->queue, fd);
+	if (!closer->unclosed)
+		closer->moved_at = tt_now();
 	closer->unclosed += queued;
 	pthread_cond_signal(&closer->work);
 	pthread_mutex_unlock(&closer->lock);
@@ -43,11 +47,14 @@ void tt_closer_put(struct tt_closer *closer, int fd)
 		close(fd);
 }
 
-void tt_closer_wait(struct tt_closer *closer)
+void tt_closer_wait(struct tt_closer *closer, uint64_t patience)
 {
 	pthread_mutex_lock(&closer->lock);
-	while (closer->unclosed)
-		pthread_cond_wait(&closer->idle, &closer->lock);
+	for (uint64_t end; closer->unclosed && tt_now() < (end = closer->moved_at + patience);) {
+		struct timespec deadline = { (time_t)(end / TT_SECOND), (long)(end % TT_SECOND) };
+
+		pthread_cond_clockwait(&closer->idle, &closer->lock, CLOCK_MONOTONIC, &deadline);
+	}
 	pthread_mutex_unlock(&closer->lock);
 }
 

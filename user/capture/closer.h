@@ -13,7 +13,8 @@ struct tt_closer {
 	pthread_mutex_t lock;
 	pthread_cond_t work, idle;
 	TT_VECTOR(int) queue;
-	size_t unclosed; /* queued, or being closed */
+	size_t unclosed;   /* queued, or being closed */
+	uint64_t moved_at; /* when the last was closed, or the first was put */
 	pthread_t threads[16];
 	size_t thread_count;
 	bool ending;
@@ -28,10 +29,10 @@ struct tt_closer {
 /* Takes over @fd, and closes it soon. */
 void tt_closer_put(struct tt_closer *closer, int fd);
 
-/* Returns when all that was put is closed. */
-void tt_closer_wait(struct tt_closer *closer);
+/* Returns when all that was put is closed, or nothing has been for @patience. */
+void tt_closer_wait(struct tt_closer *closer, uint64_t patience);
 
 bool tt_closer_is_idle(struct tt_closer *closer);
 
-/* Waits likewise, and ends the threads. */
+/* Waits for all, and ends the threads. */
 void tt_closer_finish(struct tt_closer *closer);

@@ -6,6 +6,7 @@
 #include "target/cgroup.h"
 #include "target/command.h"
 #include "target/find_by_name.h"
+#include "target/mmap_lock.h"
 
 struct taking {
 	struct tt_dump *dump;
@@ -151,6 +152,9 @@ static int learn(struct taking *taking, const tt_standings *threads, struct tt_p
 		return tt_symbolizer_learn(&taking->symbolizer, process->number, thread->tid,
 					   &mappings, python);
 	}
+	if (tt_mmap_lock_was_stuck(process->pid))
+		return tt_frame_table_note(&taking->symbolizer.frames,
+					   "stacks are missing: " TT_MMAP_LOCK_STUCK);
 	return 0;
 }
 

@@ -303,19 +303,23 @@ int tt_session_finish(struct tt_session *session, struct tt_error *error)
 void tt_session_close(struct tt_session **session)
 {
 	struct tt_session *gone = *session;
+	bool ended;
 
 	if (!gone)
 		return;
 	if (gone->loop)
 		tt_session_finish(gone, NULL);
-	tt_loop_close(&gone->loop);
+	ended = tt_loop_close(&gone->loop);
 	if (gone->has_thread) {
 		sem_post(&gone->resumed);
 		pthread_join(gone->thread, NULL);
 	}
 	sem_destroy(&gone->resumed);
 	sem_destroy(&gone->paused);
-	tt_catalog_clear(&gone->catalog);
 	tt_close(&gone->pause_fd);
-	tt_free(session);
+	*session = NULL;
+	if (!ended)
+		return;
+	tt_catalog_clear(&gone->catalog);
+	free(gone);
 }

@@ -487,15 +487,16 @@ pid_t tt_loop_command_pid(const struct tt_loop *loop)
 	return loop->processes.command.gate < 0 ? loop->processes.command.pid : 0;
 }
 
-void tt_loop_close(struct tt_loop **pointer)
+bool tt_loop_close(struct tt_loop **pointer)
 {
 	struct tt_loop *loop = *pointer;
+	bool ended;
 
 	if (!loop)
-		return;
+		return true;
 	tt_loop_finish_trace(loop, NULL);
 	tt_discovery_stop(&loop->discovery);
-	tt_sampling_close(&loop->tracer.sampling);
+	ended = tt_sampling_close(&loop->tracer.sampling);
 	tt_process_table_close(&loop->processes);
 	tt_names_clear(&loop->tracer.warnings.given);
 	tt_map_clear(&loop->tracer.birth_times);
@@ -511,4 +512,5 @@ void tt_loop_close(struct tt_loop **pointer)
 	tt_controller_clear(&loop->footprint.memory);
 	tt_demangle_cache_clear(&loop->demangled);
 	tt_free(pointer);
+	return ended;
 }

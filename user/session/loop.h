@@ -68,4 +68,5 @@ int tt_loop_finish_trace(struct tt_loop *loop, struct tt_error *error);
 pid_t tt_loop_command_pid(const struct tt_loop *loop);
 
 /* Outside a capture. */
-void tt_loop_close(struct tt_loop **pointer);
+/* False if a thread that is stuck may still use the catalog. */
+bool tt_loop_close(struct tt_loop **pointer);

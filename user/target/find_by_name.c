@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/find_by_name.h"
 
+#include "target/mmap_lock.h"
 #include <fcntl.h>
 
 #define SHORT_NAME_LENGTH 15
@@ -85,6 +86,8 @@ static bool has_name(pid_t pid, const char *name)
 	tt_process_name(pid, short_name, sizeof(short_name));
 	if (!strcmp(short_name, name) || is_called(executable, name))
 		return true;
+	if (tt_mmap_lock_is_stuck(pid))
+		return false;
 
 	fd = open(tt_proc_path(pid, "cmdline").text, O_RDONLY | O_CLOEXEC);
 	length = fd < 0 ? -1 : read(fd, words, sizeof(words) - 1);

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
+#include "target/mmap_lock.h"
 
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH" */
 static int add_line(tt_mappings *mappings, char *line, const char *executable, bool all)
@@ -53,6 +54,8 @@ static int read_maps(pid_t pid, bool all, tt_mappings *mappings, struct tt_error
 		return tt_fail(error, -errno, "cannot read %s: %m%s", path.text,
 			       geteuid() ? "; run this as root, with sudo"
 					 : "; in a container, root needs CAP_SYS_PTRACE for that");
+	if (tt_mmap_lock_is_stuck(pid))
+		return tt_fail(error, -EAGAIN, "cannot read %s: " TT_MMAP_LOCK_STUCK, path.text);
 	tt_process_program(pid, executable);
 	while (!result && getline(&line, &size, maps) > 0)
 		result = add_line(mappings, line, executable, all);

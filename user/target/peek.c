@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "base/files.h"
+#include "target/mmap_lock.h"
 #include "target/process.h"
 
 #define MAX_PAGES 64
@@ -18,6 +19,9 @@
 
 struct tt_peek tt_peek_open(pid_t tid)
 {
+	/* There is no such thread, so each read fails as if the process were gone. */
+	if (tt_mmap_lock_was_stuck(tid))
+		tid = -1;
 	return (struct tt_peek){
 		.tid = tid,
 		.pagemap = open(tt_proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC),

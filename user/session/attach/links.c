@@ -24,7 +24,7 @@ struct check {
 void tt_links_await_closing(struct tt_tracer *tracer, struct tt_tracee *tracee)
 {
 	if (tracee->closing.count)
-		tt_capture_await_unlinks(tracer->capture);
+		tt_capture_insist_on_unlinks(tracer->capture);
 	tt_vector_clear(&tracee->closing);
 }
 
@@ -39,7 +39,7 @@ void tt_links_close(struct tt_tracer *tracer, struct tt_tracee *tracee, struct t
 	tt_capture_unlink(tracer->capture, file, link->sites, TT_TAKE_FD(link->fd));
 	if (!tt_vector_contains(&tracee->closing, link->inode) &&
 	    tt_vector_push(&tracee->closing, link->inode))
-		tt_capture_await_unlinks(tracer->capture);
+		tt_capture_insist_on_unlinks(tracer->capture);
 }
 
 void tt_links_drop(struct tt_tracer *tracer, struct tt_tracee *tracee, size_t index)

@@ -425,6 +425,9 @@ int tt_following_detach(struct tt_process_table *table, struct tt_error *error)
 	tt_map_each(struct tt_tracee, tracee, &table->tracees)
 		tt_links_drop_all(table->tracer, tracee);
 	tt_capture_unguard(table->tracer->capture);
-	tt_capture_await_unlinks(table->tracer->capture);
+	if (!tt_capture_await_unlinks(table->tracer->capture))
+		tt_warn(&table->tracer->warnings,
+			"the kernel cannot take the probes out while a process that maps their "
+			"files is stuck; tensortap will exit once it has");
 	return result;
 }

@@ -6,6 +6,7 @@
 #include "session/sampling/outside.h"
 #include "session/sampling/pace.h"
 #include "session/sampling/program.h"
+#include "target/mmap_lock.h"
 
 #define SIGHTINGS_PER_POLL 256
 
@@ -15,7 +16,8 @@
 
 struct process {
 	struct tt_program program;
-	bool without_events;
+	bool without_events, was_stuck;
+	uint64_t lock_tried_at;
 	struct tt_event_policy policy;
 	struct tt_event_setting setting;
 };
@@ -114,6 +116,17 @@ static const struct tt_record *with_stack(struct reader *reader, struct process 
 			       program->has_python ? &program->python : NULL);
 }
 
+/* Once its lock is known to be stuck, neither this thread nor the namer waits for it. */
+static void try_lock(struct reader *reader, struct process *process, pid_t tid)
+{
+	if (tt_mmap_lock_is_stuck(tid) && !process->was_stuck) {
+		process->was_stuck = true;
+		tt_put_note(&reader->pipeline->records, process->program.process,
+			    "stacks are missing: " TT_MMAP_LOCK_STUCK);
+	}
+	process->lock_tried_at = tt_now();
+}
+
 static void take_reading(struct reader *reader, const struct tt_record *record)
 {
 	struct process *process = tt_map_find(&reader->processes, TT_PROGRAM_PID(record->process));
@@ -125,6 +138,8 @@ static void take_reading(struct reader *reader, const struct tt_record *record)
 		keep_stray(reader, record);
 		return;
 	}
+	if (reading->flags & TT_READING_LOCKED && record->time > process->lock_tried_at)
+		try_lock(reader, process, (pid_t)record->thread);
 	before = process->program.id;
 	tt_program_follow(&reader->programs, &process->program, record);
 	/* An exec that gains privileges removes the events. */
@@ -262,6 +277,8 @@ static void add_process(struct reader *reader, uint32_t number, pid_t pid)
 	tt_pace_start(&reader->pace, reader->pipeline->period_ns, reader->new_threads);
 	set_pace(reader);
 	tt_program_read(&reader->programs, &process->program, pid);
+	if (tt_mmap_lock_was_stuck(pid))
+		try_lock(reader, process, pid);
 	tt_sampler_poll(reader->sampler, pid, false, &sightings);
 }
 

@@ -450,21 +450,32 @@ int tt_sampling_finish(struct tt_sampling *sampling)
 	return result;
 }
 
-void tt_sampling_close(struct tt_sampling **pointer)
+static bool end_thread(pthread_t thread)
+{
+	if (tt_thread_join_within(thread, HURRIED_TIMEOUT))
+		return true;
+	pthread_detach(thread);
+	return false;
+}
+
+bool tt_sampling_close(struct tt_sampling **pointer)
 {
 	struct tt_sampling *sampling = *pointer;
 	struct tt_pipeline *pipeline;
+	bool ended;
 
 	if (!sampling)
-		return;
+		return true;
 	pipeline = &sampling->pipeline;
 	pipeline->hurried = true;
 	tt_queue_close(&pipeline->orders);
-	if (sampling->has_reader)
-		pthread_join(sampling->reader, NULL);
+	ended = !sampling->has_reader || end_thread(sampling->reader);
 	tt_queue_close(&pipeline->records);
-	if (sampling->has_namer)
-		pthread_join(sampling->namer, NULL);
+	ended &= !sampling->has_namer || end_thread(sampling->namer);
+	if (!ended) {
+		*pointer = NULL;
+		return false;
+	}
 	tt_sampler_close(&pipeline->sampler);
 	tt_queue_clear(&pipeline->orders);
 	tt_queue_clear(&pipeline->records);
@@ -473,4 +484,5 @@ void tt_sampling_close(struct tt_sampling **pointer)
 	tt_vector_clear(&sampling->frames);
 	tt_names_clear(&sampling->modules);
 	tt_free(pointer);
+	return true;
 }

@@ -54,4 +54,8 @@ void tt_sampling_stop(struct tt_sampling *sampling);
 /* Stops if need be, lets go of the processes, and waits for their last items. */
 int tt_sampling_finish(struct tt_sampling *sampling);
 
-void tt_sampling_close(struct tt_sampling **pointer);
+/*
+ * False if a thread is left behind, since it waits for a target's mmap lock. It may yet go on, so
+ * nothing is freed then, and the tracer's catalog must stay too.
+ */
+bool tt_sampling_close(struct tt_sampling **pointer);
