@@ -13,6 +13,7 @@ import socket
 import struct
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -21,20 +22,21 @@ from harness import Target, eventually, record, require_root, run
 LIBC = ctypes.CDLL(None)
 SYS_READ, SYS_PREAD, SYS_PROCESS_VM_READV, SYS_SECCOMP = 0, 17, 310, 317
 RECEIVE, SEND, CONTINUE = 0xC0502100, 0xC0182101, 1
-NAPPER = """
-import time
+ALL_FILES = ".*map.*|mem|cmdline|environ"
+# At each line, it maps code, so that its mappings are read again.
+MAPPER = """
+import mmap, sys
 print("ready", flush=True)
-while True:
-    time.sleep(0.3)
+kept = [mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC) for _ in sys.stdin]
 """
 
 
 class StuckLock(threading.Thread):
-    """`install` is the preexec_fn of one tensortap. Its calls are held while `is_stuck` is set."""
+    """`install` is the preexec_fn of one tensortap. Its reads of `files` are held for ever."""
 
-    def __init__(self, pid):
+    def __init__(self, target):
         super().__init__(daemon=True)
-        self.pid, self.is_stuck, self.held = pid, False, 0
+        self.target, self.pid, self.files, self.held = target, target.pid, None, set()
         self.ends = socket.socketpair()
         self.start()
 
@@ -59,7 +61,7 @@ class StuckLock(threading.Thread):
             return first == self.pid
         with contextlib.suppress(OSError):
             path = os.readlink(f"/proc/{caller}/fd/{first}")
-            return re.fullmatch(rf"/proc/{self.pid}/(.*map.*|mem|cmdline|environ)", path)
+            return re.fullmatch(rf"/proc/{self.pid}/({self.files})", path)
         return False
 
     def run(self):
@@ -72,8 +74,8 @@ class StuckLock(threading.Thread):
             with contextlib.suppress(FileNotFoundError):
                 fcntl.ioctl(listener, RECEIVE, notice)
                 number, caller, call, first = struct.unpack_from("QI4xi12xQ", notice)
-                if self.is_stuck and self.takes_lock(caller, call, first):
-                    self.held += 1
+                if self.files and self.takes_lock(caller, call, first):
+                    self.held.add(Path(f"/proc/{caller}/comm").read_text().strip())
                 else:
                     fcntl.ioctl(listener, SEND, struct.pack("QqiI", number, 0, 0, CONTINUE))
         os.close(listener)
@@ -84,14 +86,14 @@ class StuckLock(threading.Thread):
 @pytest.fixture
 def lock():
     require_root()
-    with Target([sys.executable, "-c", NAPPER]) as target:
+    with Target([sys.executable, "-c", MAPPER]) as target:
         target.expect("ready")
-        yield StuckLock(target.pid)
+        yield StuckLock(target)
 
 
 @pytest.mark.parametrize("options", [(), pytest.param(("--sample-only",), marks=pytest.mark.slow)])
 def test_a_process_that_is_stuck_already_gets_its_totals_and_a_warning(lock, options):
-    lock.is_stuck = True
+    lock.files = ALL_FILES
     with record(*options, "-p", lock.pid, preexec_fn=lock.install) as recording:
         pass
     (row,) = recording.report["time"]
@@ -100,15 +102,29 @@ def test_a_process_that_is_stuck_already_gets_its_totals_and_a_warning(lock, opt
 
 
 def test_a_dump_lists_its_threads_and_says_why_they_have_no_stacks(lock):
-    lock.is_stuck = True
+    lock.files = ALL_FILES
     found = json.loads(run("dump", "--json", "-", "-p", lock.pid, preexec_fn=lock.install).stdout)
     assert [row["tid"] for row in found["threads"]] == [lock.pid]
     assert any("the lock on a process's memory" in note for note in found["stack_notes"])
 
 
-@pytest.mark.slow
-def test_a_read_that_never_returns_does_not_keep_tensortap_from_its_end(lock):
+def record_while_it_sticks(lock, files):
     with record("--sample-only", "-p", lock.pid, preexec_fn=lock.install) as recording:
-        lock.is_stuck = True
-        eventually(lambda: lock.held > 1, "the readers of stacks and of pages both wait")
+        lock.files = files
+        lock.target.send("map")
+        eventually(lambda: "sample-reader" in lock.held, "the reader of samples waits")
+    return recording
+
+
+def test_a_lock_that_sticks_in_the_window_takes_no_time_out_of_the_report(lock):
+    recording = record_while_it_sticks(lock, ALL_FILES)
+    (row,) = recording.report["time"]
+    span = recording.report["sampling"]["span_ns"]
+    assert row["end_ns"] - row["start_ns"] == pytest.approx(span, abs=100e6)
+    assert "the lock on a process's memory" in recording.stderr
+
+
+@pytest.mark.slow
+def test_a_lock_that_sticks_just_after_it_was_tried_does_not_keep_tensortap_from_its_end(lock):
+    recording = record_while_it_sticks(lock, "maps")
     assert "the last samples and totals are missing" in recording.stderr

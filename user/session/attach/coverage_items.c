@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "target/mmap_lock.h"
 
 enum tt_probe_state {
 	TT_PROBE_EXPECTED = TT_BIT(0), /* a module that should have it is loaded */
@@ -301,7 +302,9 @@ int tt_emit_unreadable(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 {
 	const char *reason = "a process cannot be probed: too many open files";
 
-	if (failure != -EMFILE && failure != -ENFILE) {
+	if (tt_mmap_lock_was_stuck(tracee->pid)) {
+		reason = "a process cannot be probed: " TT_MMAP_LOCK_STUCK;
+	} else if (failure != -EMFILE && failure != -ENFILE) {
 		/* Whoever has named the targets wants these, and no others. */
 		if (!tracer->discover || failure == -ENOMEM)
 			return failure;

@@ -116,15 +116,13 @@ static const struct tt_record *with_stack(struct reader *reader, struct process 
 			       program->has_python ? &program->python : NULL);
 }
 
-/* Once its lock is known to be stuck, neither this thread nor the namer waits for it. */
-static void try_lock(struct reader *reader, struct process *process, pid_t tid)
+static void note_stuck_lock(struct reader *reader, struct process *process)
 {
-	if (tt_mmap_lock_is_stuck(tid) && !process->was_stuck) {
-		process->was_stuck = true;
-		tt_put_note(&reader->pipeline->records, process->program.process,
-			    "stacks are missing: " TT_MMAP_LOCK_STUCK);
-	}
-	process->lock_tried_at = tt_now();
+	if (process->was_stuck || !tt_mmap_lock_was_stuck(process->program.pid))
+		return;
+	process->was_stuck = true;
+	tt_put_note(&reader->pipeline->records, process->program.process,
+		    "stacks are missing: " TT_MMAP_LOCK_STUCK);
 }
 
 static void take_reading(struct reader *reader, const struct tt_record *record)
@@ -138,10 +136,14 @@ static void take_reading(struct reader *reader, const struct tt_record *record)
 		keep_stray(reader, record);
 		return;
 	}
-	if (reading->flags & TT_READING_LOCKED && record->time > process->lock_tried_at)
-		try_lock(reader, process, (pid_t)record->thread);
+	/* Once its lock is known to be stuck, neither this thread nor the namer waits for it. */
+	if (reading->flags & TT_READING_LOCKED && record->time > process->lock_tried_at) {
+		tt_mmap_lock_is_stuck((pid_t)record->thread);
+		process->lock_tried_at = tt_now();
+	}
 	before = process->program.id;
 	tt_program_follow(&reader->programs, &process->program, record);
+	note_stuck_lock(reader, process);
 	/* An exec that gains privileges removes the events. */
 	if (before && process->program.id != before)
 		attach(reader, process, reader->pipeline->period_ns);
@@ -277,8 +279,6 @@ static void add_process(struct reader *reader, uint32_t number, pid_t pid)
 	tt_pace_start(&reader->pace, reader->pipeline->period_ns, reader->new_threads);
 	set_pace(reader);
 	tt_program_read(&reader->programs, &process->program, pid);
-	if (tt_mmap_lock_was_stuck(pid))
-		try_lock(reader, process, pid);
 	tt_sampler_poll(reader->sampler, pid, false, &sightings);
 }
 
