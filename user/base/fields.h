@@ -27,3 +27,4 @@ extern const struct tt_field_info tt_fields[TT_FIELD_COUNT];
 
 /* In a set of fields, this stands for the heap, which the summary leaves out. Traces hold it. */
 #define TT_HEAP_FIELD TT_BIT(31)
+#define TT_HEAP_FREES_FIELD TT_BIT(30) /* beside it: blocks that were seen may be gone unseen */

@@ -180,7 +180,7 @@ static int count_blind(struct tt_analysis *analysis, const struct tt_blind *blin
 	struct tt_process_coverage *coverage = &process->coverage;
 
 	tt_heap_coverage_lower(process, fields, TT_PARTIAL, blind->reason);
-	if (fields == TT_HEAP_FIELD)
+	if (tt_fields_are_of_heap(fields))
 		return 0;
 	tt_observe_note(analysis, process, TT_NOTE_UNSEEN, row.start_ns, row.end_ns, row.reason);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++)
@@ -202,9 +202,10 @@ int tt_coverage_blind(struct tt_process *process, const struct tt_blind_item *it
 	struct tt_blind blind = { tt_map_key(process), *item, reason };
 	struct tt_analysis *analysis = process->analysis;
 
-	if (item->fields != TT_HEAP_FIELD)
+	if (!tt_fields_are_of_heap(item->fields))
 		process->missed_until = TT_MAX(process->missed_until, item->end);
-	if (tt_fields_have_heap(item->fields))
+	/* An allocator that is not probed yet frees no block that has been seen. */
+	if (item->fields & TT_HEAP_FREES_FIELD || (item->fields & TT_ALL_FIELDS) == TT_ALL_FIELDS)
 		process->coverage.heap.missed_until =
 			TT_MAX(process->coverage.heap.missed_until, item->end);
 	if (overlaps_a_capture(analysis, item))
@@ -250,6 +251,7 @@ int tt_coverage_rollup(struct tt_process *sum, const struct tt_process *process)
 
 	sum->coverage.probed_fields |= part->probed_fields;
 	sum->coverage.unlisted_gaps += part->unlisted_gaps;
+	tt_heap_coverage_rollup(sum, process);
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		lower(&sum->coverage.worst[field], part->worst[field].status,
 		      part->worst[field].reason);

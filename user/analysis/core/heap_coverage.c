@@ -6,12 +6,26 @@
 	"the allocator is not known, as in a static program without symbols; run a build that " \
 	"has them, or name its functions in a pack"
 
-static struct tt_allocator_use *use_of(struct tt_heap_coverage *heap, uint16_t pack)
+/* Keeps the list in order: those that were called, by their bytes, and then the rest. */
+static void add_use(struct tt_heap_coverage *heap, struct tt_allocator_use added)
 {
-	for (size_t i = 0; i < heap->allocator_count; i++)
-		if (heap->allocators[i].pack == pack)
-			return &heap->allocators[i];
-	return NULL;
+	struct tt_allocator_use *use = heap->allocators, *end = use + heap->allocator_count;
+
+	while (use < end && use->pack != added.pack)
+		use++;
+	if (use == heap->allocators + TT_MAX_ALLOCATORS)
+		return;
+	if (use < end) {
+		use->calls += added.calls;
+		use->bytes += added.bytes;
+		added = *use;
+	}
+	heap->allocator_count += use == end;
+	for (; added.calls && use > heap->allocators &&
+	       (!use[-1].calls || use[-1].bytes < added.bytes);
+	     use--)
+		*use = use[-1];
+	*use = added;
 }
 
 void tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known,
@@ -20,28 +34,28 @@ void tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec
 	struct tt_heap_coverage *heap = &process->coverage.heap;
 
 	heap->frees |= known->spec.event == TT_EVENT_HEAP_FREE;
-	if (known->spec.event == TT_EVENT_HEAP_ALLOC && !use_of(heap, known->spec.pack) &&
-	    heap->allocator_count < TT_MAX_ALLOCATORS)
-		heap->allocators[heap->allocator_count++] =
-			(struct tt_allocator_use){ known->spec.space, remedy,
-						   .pack = known->spec.pack };
+	if (known->spec.event == TT_EVENT_HEAP_ALLOC)
+		add_use(heap, (struct tt_allocator_use){ known->spec.space, remedy,
+							 .pack = known->spec.pack });
 }
 
 void tt_heap_coverage_note_use(struct tt_process *process, const struct tt_known_spec *known,
 			       uint64_t bytes)
 {
-	struct tt_heap_coverage *heap = &process->coverage.heap;
-	struct tt_allocator_use *use = use_of(heap, known->spec.pack), moved;
+	add_use(&process->coverage.heap,
+		(struct tt_allocator_use){ known->spec.space, "", 1, bytes, known->spec.pack });
+}
 
-	if (!use)
-		return;
-	use->calls++;
-	use->bytes += bytes;
-	for (; use > heap->allocators && (!use[-1].calls || use[-1].bytes < use->bytes); use--) {
-		moved = use[-1];
-		use[-1] = *use;
-		*use = moved;
-	}
+void tt_heap_coverage_rollup(struct tt_process *sum, const struct tt_process *process)
+{
+	const struct tt_heap_coverage *part = &process->coverage.heap;
+	struct tt_heap_coverage *heap = &sum->coverage.heap;
+
+	for (size_t i = 0; i < part->allocator_count; i++)
+		add_use(heap, part->allocators[i]);
+	heap->frees |= part->frees;
+	heap->missed_until = TT_MAX(heap->missed_until, part->missed_until);
+	tt_domain_lower(&heap->worst, part->worst.status, part->worst.reason);
 }
 
 const char *tt_heap_allocators(const struct tt_process *process, struct tt_report *report)

@@ -10,6 +10,12 @@ static inline bool tt_fields_have_heap(uint32_t fields)
 	return fields & TT_HEAP_FIELD || (fields & TT_ALL_FIELDS) == TT_ALL_FIELDS;
 }
 
+/* Whether it hides nothing else. */
+static inline bool tt_fields_are_of_heap(uint32_t fields)
+{
+	return fields & TT_HEAP_FIELD && !(fields & TT_ALL_FIELDS);
+}
+
 /* A function of @known has been probed. @remedy is its pack's, or "". */
 void tt_heap_coverage_add(struct tt_process *process, const struct tt_known_spec *known,
 			  const char *remedy);
@@ -28,6 +34,8 @@ const char *tt_heap_remedy(const struct tt_process *process, struct tt_report *r
 /* tt_coverage_lower() comes here. */
 void tt_heap_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
 			    const char *reason);
+
+void tt_heap_coverage_rollup(struct tt_process *sum, const struct tt_process *process);
 
 /* With its gaps, blind intervals, losses and pauses. Unless it is exact, it has a reason. */
 struct tt_coverage tt_heap_coverage_of(const struct tt_process *process);

@@ -6,6 +6,7 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
+#include "analysis/core/threads.h"
 #include "base/hash.h"
 
 #define LARGE (64 << 10)
@@ -326,7 +327,16 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 	return 0;
 }
 
+/* An exit that was left out must not leave its call open for the exit of a later one. */
+static int put_blind(const struct tt_input *input)
+{
+	const struct tt_blind_item *data = input->data;
+
+	return data->fields & TT_HEAP_FREES_FIELD ? tt_threads_drop_heap(input->process) : 0;
+}
+
 const struct tt_reducer tt_heap_reducer = {
+	.items[TT_ITEM_BLIND] = put_blind,
 	.create_process = create_process,
 	.before_end = before_end,
 	.end = end,

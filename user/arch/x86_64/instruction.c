@@ -518,6 +518,7 @@ struct tt_effects tt_decode_effects(struct tt_bytes code)
 		effects.if_taken = 0x10 | (decoded.head.opcode & 0xf);
 		effects.if_passed = effects.if_taken ^ 1;
 	}
+	effects.starts_with_lock = code.data[0] == 0xf0;
 	effects.brief = is_brief(&decoded.head);
 	effects.written_registers = written_registers(&decoded);
 	effects.source = source_of(&decoded);

@@ -192,7 +192,10 @@ static bool can_absorb_predecessors(const struct growth *growth, uint32_t node)
 	return any;
 }
 
-/* A branch in a loop would be hit on every round, and one with a single way has no condition. */
+/*
+ * A branch in a loop would be hit on every round, and one with a single way has no condition. In an
+ * allocator, a loop through a call is a rare retry, or only seems one: a failed check never returns.
+ */
 static bool open_gate(struct growth *growth, struct growth *touched, const struct tt_edge *edge)
 {
 	struct tt_graph *graph = growth->graph;
@@ -201,7 +204,7 @@ static bool open_gate(struct growth *growth, struct growth *touched, const struc
 	if (!growth->gates || node->mark != OUTSIDE || !is_cheap(graph, edge->from) ||
 	    !tt_graph_effects(graph, edge->from).if_taken ||
 	    node->instruction.target == node->instruction.address + node->instruction.length ||
-	    tt_graph_may_repeat(graph, edge->from) || !remember(touched, edge->from) ||
+	    tt_graph_may_repeat(graph, edge->from, growth->results != TT_RESULTS_VALUE) || !remember(touched, edge->from) ||
 	    !remember(growth->gates, edge->from))
 		return false;
 	node->mark = GATE;

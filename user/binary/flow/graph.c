@@ -174,6 +174,10 @@ int tt_graph_link(struct tt_graph *graph, uint32_t from, uint64_t address, enum 
 			return -ENOMEM;
 	}
 	to = tt_graph_node_at(graph, address);
+	/* Older C libraries jump over the lock of an instruction while there is one thread. */
+	if (to == TT_NONE && (to = tt_graph_node_at(graph, address - 1)) != TT_NONE &&
+	    !tt_graph_effects(graph, to).starts_with_lock)
+		to = TT_NONE;
 	if (to == TT_NONE)
 		return tt_graph_note_problem(graph, from,
 					     "leads into the middle of an instruction");
@@ -349,7 +353,7 @@ void tt_graph_clear(struct tt_graph *graph)
 	tt_vector_clear(&graph->edges);
 }
 
-bool tt_graph_may_repeat(const struct tt_graph *graph, uint32_t node)
+bool tt_graph_may_repeat(const struct tt_graph *graph, uint32_t node, bool past_calls)
 {
 	tt_autofree uint32_t *pending = reallocarray(NULL, graph->nodes.count, sizeof(*pending));
 	tt_autofree bool *seen = calloc(graph->nodes.count, sizeof(*seen));
@@ -360,6 +364,8 @@ bool tt_graph_may_repeat(const struct tt_graph *graph, uint32_t node)
 	for (pending[count++] = node; count;) {
 		const struct tt_node *from = tt_graph_node(graph, pending[--count]);
 
+		if (!past_calls && from->instruction.flow == TT_FLOW_CALL)
+			continue;
 		tt_each_edge_out(edge, graph, from) {
 			if (edge->to == node)
 				return true;

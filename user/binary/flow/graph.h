@@ -88,8 +88,8 @@ void tt_graph_clear(struct tt_graph *graph);
 
 struct tt_effects tt_graph_effects(const struct tt_graph *graph, uint32_t node);
 
-/* Whether one call may run @node twice. Also true if there is no memory to find out. */
-bool tt_graph_may_repeat(const struct tt_graph *graph, uint32_t node);
+/* Whether one call may run @node twice, with or without a call between. True if in doubt. */
+bool tt_graph_may_repeat(const struct tt_graph *graph, uint32_t node, bool past_calls);
 
 /* Records "the instruction at ADDRESS " and @what. Evaluates to 0, as building goes on. */
 int tt_graph_note_problem(struct tt_graph *graph, uint32_t node, const char *what);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/planner/attach_plan.h"
 
+#include "base/fields.h"
 #include "binary/elf/usdt.h"
 
 struct use {
@@ -163,7 +164,11 @@ static int add_use(struct tt_attach_plan *attach, const struct tt_catalog *catal
 		site->recipe.depth = point->depth;
 		site->recipe.anchor = point->anchor;
 		site->recipe.condition = point->condition;
+		site->recipe.heap = true;
 	}
+	site->recipe.heap &=
+		tt_probe_spec_fields(&catalog->probes.items[use->function->probe].spec) ==
+		TT_HEAP_FIELD;
 	if (tt_jump_is_readable(&point->jump))
 		site->recipe.jump = point->jump.source;
 	site->enters |= point->flags & TT_HOOK_ENTRY;

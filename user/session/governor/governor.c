@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "session/attach/suspend.h"
+#include "session/governor/heap_cost.h"
 #include "session/process/following.h"
 #include "session/sampling/sampling.h"
 
@@ -148,7 +149,7 @@ static void limit_op_sites(struct tt_governor *governor)
 		TT_MAX(sites, tt_budget_site_allowance(&governor->budget) / moving_ns);
 }
 
-int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
+static int attach(struct tt_governor *governor, struct tt_error *error)
 {
 	int result;
 
@@ -170,6 +171,16 @@ int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
 	return result ?: tt_following_update(governor->processes, TT_NO_CUTOFF, error);
 }
 
+int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
+{
+	int result = attach(governor, error);
+
+	if (result || !governor->tracer->heap || governor->began_at)
+		return result;
+	tt_heap_cost_announce(governor->tracer);
+	return tt_following_update(governor->processes, TT_NO_CUTOFF, error);
+}
+
 int tt_governor_open_window(struct tt_governor *governor)
 {
 	struct tt_tracer *tracer = governor->tracer;
@@ -188,11 +199,19 @@ static int leave_slice(struct tt_governor *governor, enum tt_level next)
 	return result;
 }
 
+static int close_window(struct tt_tracer *tracer)
+{
+	int result =
+		tt_capture_shut_window(tracer->capture) ?: tt_heap_cost_note_shedding(tracer);
+
+	return tt_capture_close_window(tracer->capture) ?: result;
+}
+
 static int pause_capture(struct tt_governor *governor)
 {
 	int result = leave_slice(governor, TT_LEVEL_PAUSED);
 
-	return tt_capture_close_window(governor->tracer->capture) ?: result;
+	return close_window(governor->tracer) ?: result;
 }
 
 /* A slice is a capture like any other, so nothing that was known before it is held against it. */
@@ -280,9 +299,10 @@ int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 
 	if (result)
 		return result;
-	if (!share_allowed(governor)) {
+	result = failed(tt_heap_cost_note_shedding(governor->tracer), error);
+	if (result || !share_allowed(governor)) {
 		warn_if_costly(governor);
-		return 0;
+		return result;
 	}
 	limit_op_sites(governor);
 	reading = take_reading(governor);
@@ -316,11 +336,11 @@ int tt_governor_finish(struct tt_governor *governor)
 	int result;
 
 	if (!share_allowed(governor)) {
-		result = tt_capture_close_window(tracer->capture) ?: charge(governor);
+		result = close_window(tracer) ?: charge(governor);
 		warn_if_costly(governor);
 		return result;
 	}
-	result = governor->ends_in_slice ? tt_capture_close_window(tracer->capture) : 0;
+	result = governor->ends_in_slice ? close_window(tracer) : 0;
 	tt_capture_await_unlinks(tracer->capture);
 	return result ?: charge(governor);
 }
