@@ -9,8 +9,7 @@
 
 #define TT_REGISTER_WORDS 21 /* of struct pt_regs */
 #define TT_KEPT_REGISTERS 6  /* that a call leaves as they were, besides the stack pointer */
-#define TT_FIRST_ARGUMENT_WORD 14
-#define TT_INDIRECT_RELOCATION 37 /* binds a slot to what a resolver picks for the processor */
+#define TT_ARGUMENT_REGISTERS 6
 
 struct tt_architecture {
 	const char *name;
@@ -18,6 +17,7 @@ struct tt_architecture {
 	uint16_t elf_machine;
 	uint32_t slot_relocations[2]; /* those that bind a slot to a function by its name */
 	uint32_t relative_relocation, symbol_relocation; /* those that make a pointer in data */
+	uint32_t indirect_relocation; /* binds a slot to what a resolver picks for the processor */
 
 	uint32_t dwarf_stack_pointer, dwarf_frame_pointer;
 	uint8_t dwarf_kept[TT_KEPT_REGISTERS];
@@ -26,6 +26,7 @@ struct tt_architecture {
 
 	/* A register is a bit, whose number is that of its word in struct pt_regs. */
 	uint32_t result_register, stack_register, instruction_register;
+	uint8_t argument_words[TT_ARGUMENT_REGISTERS];
 	uint8_t saved_registers; /* the words of struct pt_regs */
 
 	uint8_t shortest_call, longest_call; /* of an imported function, in bytes */

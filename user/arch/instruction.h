@@ -54,7 +54,7 @@ struct tt_effects {
 	bool emulated;
 	bool brief; /* no system call, no repetition, no waiting */
 	bool aligns_stack;
-	bool starts_with_lock; /* a byte without which it does the same, but not atomically */
+	bool starts_with_lock;	     /* a byte without which it does the same, but not atomically */
 	uint8_t if_taken, if_passed; /* of an emulated branch, as BPF tests them; else 0 */
 	uint32_t written_arguments;
 	uint32_t written_registers;

@@ -2,6 +2,7 @@
 /* A plan: where one pack puts probes in one file, and what it leaves out. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "base/names.h"
 #include "binary/binary.h"
 #include "binary/flow/jump.h"
@@ -18,7 +19,8 @@ struct tt_plan_point {
 	uint8_t condition; /* of a branch that counts only when it goes one way; else 0 */
 	bool narrow;
 	uint8_t anchor, result; /* as in struct tt_site */
-	struct tt_jump jump;	/* of an exit through a pointer that is to be followed */
+	uint8_t arguments[TT_ARGUMENT_REGISTERS];
+	struct tt_jump jump; /* of an exit through a pointer that is to be followed */
 };
 
 struct tt_plan_function {

@@ -125,7 +125,7 @@ struct tt_probe_spec {
 	uint16_t late; /* bit N: value N is read at the exit */
 	uint8_t memory;
 	uint8_t work;
-	uint8_t unused[2];	      /* so that there is no hidden padding */
+	uint8_t unused[4];	      /* so that there is no hidden padding */
 	char space[TT_MAX_LABEL];     /* identities pair within one space of one tier */
 	char name_like[TT_MAX_LABEL]; /* a name that was read must match this, if set */
 	/* Spaces that, where they are probed, own these acts. */

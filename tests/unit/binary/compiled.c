@@ -51,6 +51,12 @@ static uint64_t result_at(const struct step *step, struct tt_site site)
 	return site.result ? step->saved[site.result - 1] : step->result;
 }
 
+static uint64_t argument_at(const struct step *step, struct tt_site site, size_t index)
+{
+	return site.arguments[index] ? step->saved[site.arguments[index] - 1]
+				     : step->arguments[index];
+}
+
 /* As the tracer does, this tells the hits of one call from others' by the stack pointer. */
 static size_t count_hits(const struct run *run, struct tt_site site, const struct step **hit)
 {
@@ -67,7 +73,7 @@ static size_t count_hits(const struct run *run, struct tt_site site, const struc
 
 static void check_exits(const struct fixture *fixture, const struct run *run,
 			const struct tt_function_sites *sites, const struct step *entry,
-			bool results)
+			const struct tt_site_needs *needs)
 {
 	size_t total = 0;
 
@@ -79,17 +85,18 @@ static void check_exits(const struct fixture *fixture, const struct run *run,
 		if (!hit)
 			continue;
 		check(hit >= entry, fixture, run);
-		if (results && !exit->leaves)
+		if (needs->results && !exit->leaves)
 			check(result_at(hit, exit->site) == run->call.result &&
-				      hit->memory == run->call.memory,
+				      (needs->result_only || hit->memory == run->call.memory),
 			      fixture, run);
 	}
 	check(total == !run->call.threw, fixture, run);
 }
 
-static void check_call(const struct fixture *fixture, const struct run *run, bool results)
+static void check_call(const struct fixture *fixture, const struct run *run, int results)
 {
-	struct tt_site_needs needs = { results ? 3 : 0, true, results, false, false };
+	/* None, all, or the value alone. */
+	struct tt_site_needs needs = { results ? 3 : 0, true, results, false, results == 2 };
 	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites;
 	const struct step *entry = NULL;
 	struct tt_error error;
@@ -100,10 +107,11 @@ static void check_call(const struct fixture *fixture, const struct run *run, boo
 	check(count_hits(run, sites.entry, &entry) == 1, fixture, run);
 	check(entry && entry->memory == 0, fixture, run);
 	if (needs.arguments)
-		check(entry && entry->arguments[0] == run->call.value && entry->arguments[1] == TAG,
+		check(entry && argument_at(entry, sites.entry, 0) == run->call.value &&
+			      argument_at(entry, sites.entry, 1) == TAG,
 		      fixture, run);
 	if (!sites.no_exits.message[0])
-		check_exits(fixture, run, &sites, entry, results);
+		check_exits(fixture, run, &sites, entry, &needs);
 	else if (strcmp(run->call.name, "computes_goto") != 0)
 		cr_assert_fail("%s: %s: %s", fixture->path, run->call.name, sites.no_exits.message);
 }
@@ -136,7 +144,7 @@ static void check_variant(const char *stripped_path)
 
 	read_boundaries(path, &run.boundaries);
 	for (; read_call(trace, &run); calls++) {
-		for (int results = 0; results < 2; results++) {
+		for (int results = 0; results < 3; results++) {
 			check_call(&whole, &run, results);
 			check_call(&stripped, &run, results);
 		}

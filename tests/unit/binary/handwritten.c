@@ -145,6 +145,44 @@ Test(binary_sites, an_entry_keeps_the_arguments_that_are_needed)
 	expect_site(sites.entry, "clobbers", 0, false);
 }
 
+static const struct tt_site_needs of_allocator = {
+	.arguments = TT_BIT(0), .exits = true, .results = true, .result_only = true
+};
+
+Test(binary_sites, an_allocators_entry_reads_an_argument_from_its_copy)
+{
+	cr_assert_eq(find("copies", of_allocator), 0);
+	expect_site(sites.entry, "copies.entry", 0, true);
+	cr_expect_eq(sites.entry.arguments[0], tt_architecture.argument_words[1] + 1);
+}
+
+Test(binary_sites, a_jump_to_memset_has_the_result_in_its_argument)
+{
+	cr_assert_eq(find("clears", of_allocator), 0);
+	cr_assert_eq(sites.exits.count, 1);
+	expect_site(sites.exits.items[0].site, "clears.exit", 0, true);
+	cr_expect_not(sites.exits.items[0].leaves);
+	cr_expect_eq(sites.exits.items[0].site.result, tt_architecture.argument_words[0] + 1);
+}
+
+Test(binary_sites, a_function_that_only_jumps_stands_for_another)
+{
+	uint64_t address = address_by_nm(PATH, "only_jumps");
+
+	cr_assert_eq(tt_skip_forwarders(fixture.binary, &address), 0);
+	cr_expect_eq(address, address_by_nm(PATH, "clears"));
+}
+
+Test(binary_sites, a_branch_may_skip_a_lock)
+{
+	expect_site(only_exit("skips_lock", true).site, "skips_lock.exit", 0, false);
+}
+
+Test(binary_sites, no_site_lies_in_a_restartable_sequence)
+{
+	expect_site(only_exit("sequence", false).site, "sequence.exit", 0, false);
+}
+
 Test(binary_sites, an_entry_passes_over_what_cannot_be_probed)
 {
 	cr_assert_eq(find("long_nop", (struct tt_site_needs){ 0 }), 0);

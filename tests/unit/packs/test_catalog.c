@@ -104,7 +104,7 @@ Test(catalog, a_probes_modules_take_the_place_of_its_packs)
 {
 	const struct tt_module_name library = { .file = "librt.so" },
 				    program = { .file = "server", .executable = true },
-				    stranger = { "server", false };
+				    stranger = { .file = "server" };
 
 	add_pack(&catalog, PACK_OF(OP ", {'symbol': 'run', 'event': 'op', 'modules': '$exe'}"));
 	cr_expect(tt_probe_wants(&catalog, &catalog.probes.items[0], &library));

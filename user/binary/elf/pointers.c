@@ -108,7 +108,7 @@ uint64_t tt_resolver_of_slot(const struct tt_binary *binary, uint64_t slot)
 
 		for (size_t i = 0; section->header.sh_type == SHT_RELA && i < count; i++)
 			if (entries[i].r_offset == slot &&
-			    ELF64_R_TYPE(entries[i].r_info) == TT_INDIRECT_RELOCATION)
+			    ELF64_R_TYPE(entries[i].r_info) == tt_architecture.indirect_relocation)
 				return entries[i].r_addend;
 	}
 	return 0;

@@ -194,7 +194,8 @@ static bool can_absorb_predecessors(const struct growth *growth, uint32_t node)
 
 /*
  * A branch in a loop would be hit on every round, and one with a single way has no condition. In an
- * allocator, a loop through a call is a rare retry, or only seems one: a failed check never returns.
+ * allocator, a loop through a call is a rare retry, or only seems one: a failed check never
+ * returns.
  */
 static bool open_gate(struct growth *growth, struct growth *touched, const struct tt_edge *edge)
 {
@@ -204,8 +205,8 @@ static bool open_gate(struct growth *growth, struct growth *touched, const struc
 	if (!growth->gates || node->mark != OUTSIDE || !is_cheap(graph, edge->from) ||
 	    !tt_graph_effects(graph, edge->from).if_taken ||
 	    node->instruction.target == node->instruction.address + node->instruction.length ||
-	    tt_graph_may_repeat(graph, edge->from, growth->results != TT_RESULTS_VALUE) || !remember(touched, edge->from) ||
-	    !remember(growth->gates, edge->from))
+	    tt_graph_may_repeat(graph, edge->from, growth->results != TT_RESULTS_VALUE) ||
+	    !remember(touched, edge->from) || !remember(growth->gates, edge->from))
 		return false;
 	node->mark = GATE;
 	node->result = tt_graph_node(graph, edge->to)->result;

@@ -37,6 +37,7 @@ struct slide {
 	int32_t least_depth;
 	uint32_t anchor;
 	int32_t anchor_depth;
+	uint32_t copies[TT_ARGUMENT_REGISTERS]; /* the registers that hold each needed argument */
 };
 
 static bool stores_outside_frame(const struct tt_node *node, const struct tt_effects *effects,
@@ -69,13 +70,31 @@ static bool follow_stack(struct slide *slide, const struct tt_node *node,
 		(instruction->stack == TT_POINTER_FROM_STACK && instruction->offset < 0));
 }
 
+static bool follow_arguments(struct slide *slide, const struct tt_effects *effects,
+			     const struct tt_site_needs *needs)
+{
+	if (!needs->result_only)
+		return !(effects->written_arguments & needs->arguments);
+	for (size_t i = 0; i < TT_ARGUMENT_REGISTERS; i++) {
+		uint32_t *copies = &slide->copies[i];
+
+		if (*copies & effects->copied_register && !effects->copy_offset)
+			*copies |= effects->written_registers;
+		else
+			*copies &= ~effects->written_registers;
+		if (needs->arguments & TT_BIT(i) && !*copies)
+			return false;
+	}
+	return true;
+}
+
 static bool slide_past(struct slide *slide, const struct tt_graph *graph, uint32_t index,
-		       const struct tt_effects *effects, uint32_t arguments)
+		       const struct tt_effects *effects, const struct tt_site_needs *needs)
 {
 	const struct tt_node *node = tt_graph_node(graph, index);
 
 	return !graph->own_code_has_problem && node->instruction.flow == TT_FLOW_NEXT &&
-	       effects->brief && !(effects->written_arguments & arguments) &&
+	       effects->brief && follow_arguments(slide, effects, needs) &&
 	       !stores_outside_frame(node, effects, slide->least_depth) &&
 	       index + 1 < tt_part_of(graph, index)->end && !is_jumped_to(graph, index + 1) &&
 	       follow_stack(slide, node, effects);
@@ -89,6 +108,9 @@ static struct tt_site entry_at(const struct tt_graph *graph, uint32_t index,
 		site_at(graph, index, anchored ? slide->anchor_depth : slide->least_depth);
 
 	site.anchor = anchored ? ffs((int)slide->anchor) : 0;
+	for (size_t i = 0; i < TT_ARGUMENT_REGISTERS; i++)
+		if (!(slide->copies[i] & TT_BIT(tt_architecture.argument_words[i])))
+			site.arguments[i] = ffs((int)slide->copies[i]);
 	return site;
 }
 
@@ -102,6 +124,9 @@ static uint32_t choose_entry(const struct tt_graph *graph, const struct tt_site_
 	struct slide slide = { 0 };
 	uint32_t chosen = TT_NONE;
 
+	for (size_t i = 0; i < TT_ARGUMENT_REGISTERS; i++)
+		if (needs->arguments & TT_BIT(i))
+			slide.copies[i] = TT_BIT(tt_architecture.argument_words[i]);
 	for (uint32_t i = graph->entry; i < graph->entry + MAX_ENTRY_SLIDE; i++) {
 		const struct tt_node *node = tt_graph_node(graph, i);
 		struct tt_effects effects = tt_graph_effects(graph, i);
@@ -115,7 +140,7 @@ static uint32_t choose_entry(const struct tt_graph *graph, const struct tt_site_
 			chosen = i;
 			*site = entry_at(graph, i, &slide);
 		}
-		if (cheap || !slide_past(&slide, graph, i, &effects, needs->arguments))
+		if (cheap || !slide_past(&slide, graph, i, &effects, needs))
 			break;
 	}
 	return chosen;
@@ -143,7 +168,7 @@ static int add_exit(struct tt_graph *graph, uint32_t index, enum tt_results resu
 	if (node->leaves && tt_find_callee(graph->binary, &node->instruction, &callee))
 		return -ENOMEM;
 	if (results == TT_RESULTS_VALUE && tt_callee_is_memset(graph->binary, &callee)) {
-		exit.site.result = TT_FIRST_ARGUMENT_WORD + 1;
+		exit.site.result = tt_architecture.argument_words[0] + 1;
 		exit.leaves = false;
 	}
 	exit.import = exit.leaves ? callee.name : NULL;

@@ -2,6 +2,7 @@
 /* Finds the instructions of a function at which its entry and its exits can be probed safely. */
 #pragma once
 
+#include "arch/architecture.h"
 #include "base/vector.h"
 #include "binary/binary.h"
 #include "binary/flow/jump.h"
@@ -16,6 +17,7 @@ struct tt_site {
 	/* Registers, by the word in which the kernel saves them, from 1; 0 for the usual one. */
 	uint8_t anchor; /* stands in for the stack pointer */
 	uint8_t result;
+	uint8_t arguments[TT_ARGUMENT_REGISTERS];
 	bool narrow; /* the result is only the low half of that */
 };
 
@@ -31,10 +33,13 @@ struct tt_exit {
 struct tt_site_needs {
 	uint32_t arguments; /* bit N: argument N must be readable at the entry */
 	bool exits;
-	bool results;	  /* the return value, and memory as the caller will see it, at each exit */
-	bool callers;	  /* a stack may be taken, which has no register but the two pointers */
-	bool result_only; /* of the results, no memory is read, so a call may store after its exit
-			   */
+	bool results; /* the return value, and memory as the caller will see it, at each exit */
+	bool callers; /* a stack may be taken, which has no register but the two pointers */
+	/*
+	 * Of the results, no memory is read. So a call may store after its exit, and since no
+	 * argument is kept for that, one may be read from a register that it was copied to.
+	 */
+	bool result_only;
 };
 
 /*

@@ -44,10 +44,16 @@ static uint8_t add_fetch(struct tt_recipe *recipe, const struct tt_fetch *fetch)
 }
 
 static uint8_t add_value(struct tt_recipe *recipe, const struct tt_hook *hook,
-			 struct tt_fetch fetch, uint32_t tag)
+			 const struct tt_plan_point *point, struct tt_fetch fetch, uint32_t tag)
 {
 	bool enters = hook->flags & TT_HOOK_ENTRY, exits = hook->flags & TT_HOOK_EXIT;
 
+	if (fetch.base == TT_BASE_ARGUMENT && fetch.argument < TT_ARGUMENT_REGISTERS &&
+	    point->arguments[fetch.argument]) {
+		fetch.base = TT_BASE_REGISTER;
+		fetch.argument = point->arguments[fetch.argument] - 1;
+		return add_fetch(recipe, &fetch);
+	}
 	if (fetch.base == TT_BASE_ARGUMENT)
 		return enters ? add_fetch(recipe, &fetch) : TT_NO_SLOT;
 	if (enters && !exits && fetch.base == TT_BASE_KEPT)
@@ -128,14 +134,16 @@ static struct tt_hook make_hook(struct tt_recipe *recipe, const struct tt_probe 
 		if (use->arguments)
 			hook.slots[i] = add_usdt_value(recipe, use->arguments, fetch);
 		else
-			hook.slots[i] =
-				add_value(recipe, &hook, place_result(fetch, use->point), tag);
+			hook.slots[i] = add_value(recipe, &hook, use->point,
+						  place_result(fetch, use->point), tag);
 	}
 	if (probe->attachment.kind)
 		add_attachment(recipe, &hook, probe->attachment);
 	add_identity(recipe, &hook, &probe->spec);
 	recipe->notifies |= probe->spec.event == TT_EVENT_LIBRARY;
 	recipe->before |= !!(probe->spec.flags & TT_PROBE_BEFORE);
+	if (probe->spec.event == TT_EVENT_MAPPING_BEGIN && !hook.slots[0])
+		recipe->stack_for = TT_MAPPING_CALLS;
 	recipe->late |= tt_event_is_collected(probe->spec.event);
 	/* A site that means several things is hit as often as the most frequent of them. */
 	if (hook.flags & TT_HOOK_ENTRY && recipe->stack != TT_STACK_ALWAYS &&

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/fields.h"
 #include "base/pattern.h"
 #include "binary/flow/sites.h"
 
@@ -92,6 +93,7 @@ static int add_point(struct tt_plan_builder *builder, const struct tt_site *site
 	if (number < 0)
 		return number;
 	point.import = number;
+	memcpy(point.arguments, site->arguments, sizeof(point.arguments));
 	if (followed && !import)
 		point.jump = followed->jump;
 	tt_vector_last(&builder->plan->functions)->point_count++;
@@ -166,7 +168,8 @@ static struct tt_site_needs needs_of(const struct tt_probe *probe)
 	struct tt_site_needs needs = { .exits = probe->needs_exit,
 				       .results = probe->spec.late,
 				       .callers = probe->spec.event != TT_EVENT_OP,
-				       .result_only = probe->spec.event == TT_EVENT_HEAP_ALLOC };
+				       .result_only = tt_probe_spec_fields(&probe->spec) ==
+						      TT_HEAP_FIELD };
 
 	for (size_t i = 0; i < probe->fetch_count; i++) {
 		if (probe->fetches[i].base != TT_BASE_RETURN)

@@ -132,6 +132,9 @@ static bool is_sound_point(const struct reader *reader, const struct tt_probe *p
 		return false;
 	if ((point->semaphore && !probe->usdt) || (point->import && request->import))
 		return false;
+	for (size_t i = 0; i < TT_ARGUMENT_REGISTERS; i++)
+		if (point->arguments[i] > tt_architecture.saved_registers)
+			return false;
 	if (point->anchor > tt_architecture.saved_registers ||
 	    point->result > tt_architecture.saved_registers)
 		return false;

@@ -201,8 +201,7 @@ static int leave_slice(struct tt_governor *governor, enum tt_level next)
 
 static int close_window(struct tt_tracer *tracer)
 {
-	int result =
-		tt_capture_shut_window(tracer->capture) ?: tt_heap_cost_note_shedding(tracer);
+	int result = tt_capture_shut_window(tracer->capture) ?: tt_heap_cost_note_shedding(tracer);
 
 	return tt_capture_close_window(tracer->capture) ?: result;
 }

@@ -19,7 +19,8 @@
 /* Above this share, a target is held up so much that its rate tells nothing of the usual one. */
 #define FLOOD 0.4
 
-#define SHED "calls of the heap came too fast to be recorded; --ring-size or --max-overhead may help"
+#define SHED \
+	"calls of the heap came too fast to be recorded; --ring-size or --max-overhead may help"
 
 /* In a second. */
 static double count_pairs(const struct tt_capture *capture)
@@ -48,7 +49,8 @@ void tt_heap_cost_announce(struct tt_tracer *tracer)
 	bool runs = !tracer->options.command && tt_map_count(tracer->tracees);
 	double rate = runs ? count_pairs(tracer->capture) : 0;
 	double share = rate * (double)price / TT_SECOND;
-	const char *budget = tracer->options.last_ns ? "" : ", or limit that with --max-overhead 5%";
+	const char *budget =
+		tracer->options.last_ns ? "" : ", or limit that with --max-overhead 5%";
 	struct tt_error outlook, message;
 
 	if (share >= FLOOD && tracer->options.max_overhead)
@@ -65,11 +67,13 @@ void tt_heap_cost_announce(struct tt_tracer *tracer)
 			     "one thread's time",
 			     tt_format_count(rounded(rate)).text, 100 * share);
 	else
-		tt_error_set(&outlook,
-			     "%sa thread that makes a million a second would take %.1f times as long",
-			     runs ? "the target makes few just now, but " : "",
-			     1 + (double)price / 1000);
-	tt_error_set(&message, "--heap costs about %s for each malloc with its free on this host; %s",
+		tt_error_set(
+			&outlook,
+			"%sa thread that makes a million a second would take %.1f times as long",
+			runs ? "the target makes few just now, but " : "",
+			1 + (double)price / 1000);
+	tt_error_set(&message,
+		     "--heap costs about %s for each malloc with its free on this host; %s",
 		     tt_format_duration(price).text, outlook.message);
 	tt_warn(&tracer->warnings, message.message);
 }
