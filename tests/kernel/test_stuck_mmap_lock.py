@@ -91,7 +91,10 @@ def lock():
         yield StuckLock(target)
 
 
-@pytest.mark.parametrize("options", [(), pytest.param(("--sample-only",), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "options",
+    [(), *(pytest.param([flag], marks=pytest.mark.slow) for flag in ("--sample-only", "--heap"))],
+)
 def test_a_process_that_is_stuck_already_gets_its_totals_and_a_warning(lock, options):
     lock.files = ALL_FILES
     with record(*options, "-p", lock.pid, preexec_fn=lock.install) as recording:

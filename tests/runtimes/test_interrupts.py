@@ -12,6 +12,7 @@ from procfs import FUTEX, system_call
 PROGRAM = """
 import atexit, signal, sys, threading, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 atexit.register(time.sleep, 0.8)
 lock = threading.Lock()
 lock.acquire()
@@ -25,9 +26,9 @@ threading.Event().wait() if sys.argv[1] == "idle" else lock.acquire()
 def test_a_hang_that_lasts_until_the_signal_is_found():
     with contextlib.ExitStack() as stack:
         # Findings at one line would be told as one, so each program begins further down.
-        targets = interrupted, idle, released = [
+        targets = interrupted, terminated, idle, released = [
             stack.enter_context(Target([sys.executable, "-c", "\n" * index + PROGRAM, kind]))
-            for index, kind in enumerate(("hung", "idle", "released"))
+            for index, kind in enumerate(("hung", "hung", "idle", "released"))
         ]
         for target in targets:
             target.expect("ready")
@@ -37,8 +38,9 @@ def test_a_hang_that_lasts_until_the_signal_is_found():
         with record("-p", ",".join(str(target.pid) for target in targets)) as recording:
             time.sleep(2.5)
             interrupted.process.send_signal(signal.SIGINT)
+            terminated.process.send_signal(signal.SIGTERM)
             idle.process.send_signal(signal.SIGINT)
             released.send("")
             recording.wait()
     found = sorted((finding["kind"], finding["pid"]) for finding in recording.findings)
-    assert found == [("hung_thread", interrupted.pid)]
+    assert found == sorted(("hung_thread", hung.pid) for hung in (interrupted, terminated))

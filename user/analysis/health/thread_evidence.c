@@ -263,8 +263,10 @@ static void report_thread(const struct tt_process *process, const struct thread 
 /* Python raises the signal again once it has unwound. Others exit as a shell would say it. */
 static bool was_interrupted(const struct tt_process *process)
 {
-	return process->exited &&
-	       (process->outcome.signal == SIGINT || process->outcome.exit_status == 128 + SIGINT);
+	uint32_t status = process->outcome.exit_status;
+
+	return process->exited && (process->outcome.signal == SIGINT || status == 128 + SIGINT ||
+				   status == 128 + SIGTERM);
 }
 
 static void report_process(const struct tt_process *process, struct tt_report *report)

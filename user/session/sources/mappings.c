@@ -8,6 +8,7 @@
 #include "analysis/mappings/space.h"
 #include "base/clock.h"
 #include "session/sources/mapping_samples.h"
+#include "target/mmap_lock.h"
 #include "target/process.h"
 
 #define PERIOD (250 * TT_MILLISECOND)
@@ -146,7 +147,8 @@ static int check_process(struct tt_source_state *state, const struct tt_tracee *
 
 	space = tt_address_space_find(state->analysis, tracee->number);
 	/* The list of a process that exits meanwhile is cut short. */
-	if (result || !space || tt_memory_map_read(tracee->pid, &(struct tt_progress){ 0 }, &map) ||
+	if (result || !space || tt_mmap_lock_is_stuck(tracee->pid) ||
+	    tt_memory_map_read(tracee->pid, &(struct tt_progress){ 0 }, &map) ||
 	    tt_process_rss(tracee->pid, &memory) || tt_process_has_exited(tracee->pidfd))
 		return result;
 	result = compare(&check, &map, space,
