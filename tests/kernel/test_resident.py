@@ -14,8 +14,7 @@ from pytest import approx
 
 from cgroups import move
 from harness import Session, Target, eventually, record, replay
-from procfs import children, status_bytes, threads
-from workloads import SOURCES
+from procfs import children, state, status_bytes, threads
 
 MIB = 1 << 20
 OLD_KERNEL = {"TENSORTAP_WITHOUT": "pagemap_scan"}
@@ -25,13 +24,9 @@ ARENAS, BLOCKS, STACKS = "malloc arenas", "malloc mmapped blocks", "thread stack
 UNNAMED = "(unnamed)"
 
 
-def program(workloads):
-    return workloads._build("holder", "g++", "-O1", SOURCES / "holder.cpp")
-
-
 class Holder(Target):
     def __init__(self, workloads, *arguments, **options):
-        super().__init__([program(workloads), *arguments], **options)
+        super().__init__([workloads.holder(), *arguments], **options)
         self.expect("ready")
 
     def hold(self, kind, mib, path=""):
@@ -252,6 +247,22 @@ def test_the_last_reading_of_a_killed_process_stands(holder, tmp_path):
     assert "before it exited" in report["domains"]["resident"]["reason"]
 
 
+def test_a_large_child_keeps_its_rows_after_its_exit(holder, tmp_path):
+    path = tmp_path / "report.json"
+    with Session("--sample-rate", "none", "-p", holder.pid) as session:
+        session.do("start")
+        holder.hold("fork", 80)
+        [child] = children(holder.pid)
+        eventually(lambda: held(saved(session, path), pid=child) > 80 * MIB, "it has been read")
+        os.kill(child, signal.SIGKILL)
+        eventually(lambda: state(child) == "Z", "it has exited")
+        session.do("stop")
+        report = saved(session, path)
+    assert held(report, "anonymous", field="start_bytes", pid=child) == 0
+    assert held(report, "anonymous", pid=child) == about(80)
+    assert report["resident_total"]["end_bytes"] < 80 * MIB < report["resident_total"]["peak_bytes"]
+
+
 def test_the_start_is_of_the_program_before_an_exec(holder):
     holder.hold("code", 4)
     with sampled(holder) as recording:
@@ -263,7 +274,7 @@ def test_the_start_is_of_the_program_before_an_exec(holder):
 
 
 def test_a_launched_command_starts_from_nothing(workloads):
-    with record("--sample-only", "--", program(workloads)) as recording:
+    with record("--sample-only", "--", workloads.holder()) as recording:
         recording.expect("ready")
         assert recording.ask("shared 4096") == "done"
     report = recording.report

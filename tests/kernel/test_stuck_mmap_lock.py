@@ -104,6 +104,19 @@ def test_a_process_that_is_stuck_already_gets_its_totals_and_a_warning(lock, opt
     assert "the lock on a process's memory" in recording.stderr
 
 
+def test_its_memory_is_not_shown_as_empty_and_that_of_others_is_read(lock):
+    lock.files = ALL_FILES
+    with Target([sys.executable, "-c", MAPPER]) as other:
+        other.expect("ready")
+        pids = f"{lock.pid},{other.pid}"
+        with record("--sample-only", "-p", pids, preexec_fn=lock.install) as recording:
+            pass
+    domain = recording.report["domains"]["resident"]
+    assert {row["pid"] for row in recording.report["resident"]} == {other.pid}
+    assert domain["status"] == "partial" and "mmap lock" in domain["reason"]
+    assert {row["pid"] for row in recording.report["ledger"]} == {lock.pid, other.pid}
+
+
 def test_a_dump_lists_its_threads_and_says_why_they_have_no_stacks(lock):
     lock.files = ALL_FILES
     found = json.loads(run("dump", "--json", "-", "-p", lock.pid, preexec_fn=lock.install).stdout)

@@ -113,6 +113,10 @@ class Workloads:
         flags = [f"-{level}", "-g", "-fno-optimize-sibling-calls", SOURCES / "mapper.cpp", "-ldl"]
         return self._build(f"mapper-{build}", COMPILERS[compiler], *flags)
 
+    def holder(self):
+        """Memory of each kind that `resident` knows."""
+        return self._build("holder", "g++", "-O1", SOURCES / "holder.cpp")
+
     def _objects(self):
         return [
             self._build(f"{name}.o", "g++", "-O1", "-c", SOURCES / f"{name}.cpp")
@@ -140,6 +144,7 @@ def build_all(folder):
     workloads.heap_sites()
     workloads.heap_sites(debug=False)
     workloads.timed()
+    workloads.holder()
     workloads.fibres()
     for build in ("gcc-O2", "gcc-O0", "clang-O2"):
         workloads.mapper(build)

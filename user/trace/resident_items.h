@@ -15,14 +15,15 @@ struct tt_resident_item {
 	uint64_t time;
 	uint64_t since; /* when the process was met, if the window was open by then; else 0 */
 	uint32_t process, rows, flags, threads;
-	uint32_t libraries;			       /* mappings of code from files */
+	uint64_t libraries;			       /* mappings of code from files */
 	uint64_t rss_bytes, swap_bytes, hugetlb_bytes; /* the kernel's counts */
 	uint64_t cgroup, limit_bytes, cgroup_bytes;    /* see struct tt_memory_bound */
 	uint64_t headroom_bytes;
 };
 
 struct tt_resident_row_item {
-	uint32_t process, kind, deleted;
+	uint32_t process, kind;
+	uint64_t deleted;
 	uint64_t bytes, unique_bytes, copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes;
 };
 

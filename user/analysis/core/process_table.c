@@ -70,7 +70,8 @@ static bool earns_a_row(const struct tt_process *process)
 {
 	const struct tt_analysis *analysis = process->analysis;
 
-	return (process->sampled_ns >= LEAST_TELLING || tt_heap_hits_of(process)->earn_a_row) &&
+	return (process->sampled_ns >= LEAST_TELLING || process->held_much ||
+		tt_heap_hits_of(process)->earn_a_row) &&
 	       analysis->exited_rows < analysis->limits.exited_processes / 2;
 }
 

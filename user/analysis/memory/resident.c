@@ -8,6 +8,7 @@
 
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
 #define LEAST_GROWTH (1 << 20)
+#define LEAST_FOR_A_ROW (64 << 20) /* of a child with no runtime that exits */
 #define OLD_READING (2 * TT_SECOND)
 
 struct resident {
@@ -79,6 +80,7 @@ static int put_row(const struct tt_input *input)
 		resident->first = *next;
 	resident->last = *next;
 	resident->failure = NULL;
+	input->process->held_much |= next->rss_bytes >= LEAST_FOR_A_ROW;
 	return tt_holdings_commit(&resident->holdings, next->time, is_start,
 				  next->time - TT_MIN(next->time, memory));
 }
