@@ -211,9 +211,11 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 	result = result ?: sampling_failed(tt_sampling_await_attach(sampling), error);
 	if (!result && !tt_command_waits(&loop->processes.command))
 		result = poll_sources(loop, TT_POLL_OPENING, error);
+	result = result ?: tt_governor_start(&loop->governor, error);
 	if (result)
 		return result;
-	if (!loop->tracer.options.command && !loop->discovery && lacks_runtime(loop))
+	if (!loop->tracer.options.command && !loop->discovery && !loop->tracer.heap &&
+	    lacks_runtime(loop))
 		warn_of_no_runtime(&loop->tracer);
 	loop->capturing = loop->has_captured = true;
 	tt_footprint_set_baseline(&loop->footprint);

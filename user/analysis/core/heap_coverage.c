@@ -2,6 +2,7 @@
 #include "analysis/core/heap_coverage.h"
 
 #define NOT_ASKED "the heap is traced only with --heap"
+#define GONE "the process exited before it could be probed, or its allocator is not known"
 #define NO_ALLOCATOR                                                                            \
 	"the allocator is not known, as in a static program without symbols; run a build that " \
 	"has them, or name its functions in a pack"
@@ -87,7 +88,7 @@ struct tt_coverage tt_heap_coverage_of(const struct tt_process *process)
 	const struct tt_analysis *analysis = process->analysis;
 	struct tt_coverage coverage = { TT_EXACT };
 	struct tt_coverage paused = tt_levels_coverage(&analysis->levels, TT_FIELD_FREES);
-	const char *flaw = NULL;
+	const char *flaw = NULL, *absence = process->exited ? GONE : NO_ALLOCATOR;
 
 	if (!analysis->definitions.with_heap)
 		return (struct tt_coverage){ TT_UNAVAILABLE, NOT_ASKED };
@@ -98,7 +99,7 @@ struct tt_coverage tt_heap_coverage_of(const struct tt_process *process)
 	/* Without frees every block would look live, and a heap may be empty for what is unseen. */
 	if (!heap->allocator_count || !heap->frees || (flaw && !heap->allocators[0].calls))
 		return (struct tt_coverage){ TT_UNAVAILABLE,
-					     flaw ?: heap->worst.reason ?: NO_ALLOCATOR };
+					     flaw ?: heap->worst.reason ?: absence };
 	if (flaw)
 		coverage = (struct tt_coverage){ TT_PARTIAL, flaw };
 	tt_domain_lower(&coverage, heap->worst.status, heap->worst.reason);

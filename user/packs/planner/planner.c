@@ -117,7 +117,7 @@ static int visit_function(void *context, const struct tt_symbol *symbol)
 	int result;
 
 	if (event == TT_EVENT_OTHER_HEAP)
-		return add_other_heap(planner, symbol->name);
+		return add_other_heap(planner, planner->builder.probe->symbols.items[0]);
 	/* Many names of a heap only jump to another, and a probe on each would cost two hits. */
 	if (!planner->builder.probe->tail_callee &&
 	    (event == TT_EVENT_HEAP_ALLOC || event == TT_EVENT_HEAP_FREE)) {

@@ -149,10 +149,8 @@ static void limit_op_sites(struct tt_governor *governor)
 		TT_MAX(sites, tt_budget_site_allowance(&governor->budget) / moving_ns);
 }
 
-static int attach(struct tt_governor *governor, struct tt_error *error)
+int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
 {
-	int result;
-
 	governor->unrecorded = tt_capture_unrecorded(governor->tracer->capture);
 	governor->load = tt_analysis_load(governor->analysis);
 	governor->linking_ns = 0;
@@ -162,22 +160,30 @@ static int attach(struct tt_governor *governor, struct tt_error *error)
 	tt_map_each(struct tt_tracee, tracee, governor->tracer->tracees)
 		tracee->moved_sites = 0;
 	governor->tracer->level = TT_LEVEL_PAUSED;
-	result = tt_following_attach(governor->processes, error);
+	return tt_following_attach(governor->processes, error);
+}
+
+static int start_budget(struct tt_governor *governor, struct tt_error *error)
+{
+	int result;
+
 	governor->budget = tt_budget_start(share_allowed(governor), tt_now());
-	result = result ?: tt_resume_to(governor->tracer, TT_LEVEL_NO_OPS, error);
+	result = tt_resume_to(governor->tracer, TT_LEVEL_NO_OPS, error);
 	if (!result && !skips_ops(governor))
 		result = tt_resume_to(governor->tracer, TT_LEVEL_FULL, error);
 	limit_op_sites(governor);
-	return result ?: tt_following_update(governor->processes, TT_NO_CUTOFF, error);
+	return result;
 }
 
-int tt_governor_attach(struct tt_governor *governor, struct tt_error *error)
+int tt_governor_start(struct tt_governor *governor, struct tt_error *error)
 {
-	int result = attach(governor, error);
+	bool announces = governor->tracer->heap && !governor->began_at;
+	int result = share_allowed(governor) ? start_budget(governor, error) : 0;
 
-	if (result || !governor->tracer->heap || governor->began_at)
+	if (result || (!announces && !share_allowed(governor)))
 		return result;
-	tt_heap_cost_announce(governor->tracer);
+	if (announces)
+		tt_heap_cost_announce(governor->tracer);
 	return tt_following_update(governor->processes, TT_NO_CUTOFF, error);
 }
 
@@ -249,7 +255,7 @@ static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_
 /* Only what this capture could be given, and has not been. */
 static const char *remedy(const struct tt_tracer *tracer)
 {
-	bool has_ops = tracer->options.ops != TT_OPS_NONE;
+	bool has_ops = tracer->options.ops != TT_OPS_NONE && !tracer->heap;
 
 	if (tracer->options.last_ns || getenv(TT_COLLECTOR_VARIABLE))
 		return has_ops ? "trace less with --ops none" : "keep the capture short";

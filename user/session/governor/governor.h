@@ -25,8 +25,11 @@ struct tt_governor {
 /* Before sampling first begins: lowers its rate to one that the budget allows. */
 int tt_governor_limit_sampling(struct tt_governor *governor);
 
-/* Attaches. With a budget, no breakpoint goes in before all files are planned. */
+/* Attaches. With a budget, no breakpoint goes in yet. */
 int tt_governor_attach(struct tt_governor *governor, struct tt_error *error);
+
+/* With nothing slow left to do before the window opens: puts those in, and tells of their cost. */
+int tt_governor_start(struct tt_governor *governor, struct tt_error *error);
 
 int tt_governor_open_window(struct tt_governor *governor);
 
