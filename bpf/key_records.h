@@ -13,7 +13,7 @@ enum tt_stack_key {
 	TT_KEYS
 };
 
-#define TT_KNOWN_KEYS 32768
+#define TT_KNOWN_KEYS 16384
 #define TT_MAX_CALLS 128
 #define TT_MAX_SCANNED_BYTES 32768
 #define TT_MAX_SCANNED_WORDS 1024

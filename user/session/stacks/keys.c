@@ -9,14 +9,23 @@
 #define MAX_STACKS (1 << 16)
 #define WORD sizeof(uint64_t)
 
-/* Native frames stay addresses, since they are put on top of any number of Python stacks. */
+/* A native frame under Python that is not the user's matters only as the allocator's caller. */
+#define BRIEF_FOREIGN_FRAMES 4
+
+/* Frames stay raw until a hit has both kinds, and it is known how many of them it may take. */
 struct explained {
-	uint32_t python_stack;
-	uint16_t count;
+	uint32_t count;
 	bool to_python;
 	uint64_t epoch;
-	uint64_t addresses[];
+	uint64_t words[]; /* addresses, or struct tt_python_frame */
 };
+
+struct known_stack {
+	uint32_t stack;
+	uint64_t brief_at; /* when it was made, if it is a brief one; else 0 */
+};
+
+static const struct tt_named_frame gap = { .function = TT_GAP_FRAME, .file = "" };
 
 static void mark_code(struct tt_stack_keys *keys, const struct tt_regions *regions)
 {
@@ -74,18 +83,8 @@ static struct tt_snapshot moment_of(struct tt_stack_keys *keys, const struct tt_
 	return snapshot;
 }
 
-/* As the table of frames fills, new stacks get shorter, so that a late leak still finds room. */
-static size_t depth_allowed(const struct tt_stack_keys *keys)
-{
-	size_t used = keys->python->frames->frames.by_number.count;
-
-	if (used < TT_MAX_TABLE_FRAMES / 2)
-		return TT_MAX_CALLS;
-	return used < TT_MAX_TABLE_FRAMES / 4 * 3 ? TT_SHORT_STACK : TT_SHORTEST_STACK;
-}
-
 static int remember(struct tt_stack_keys *keys, uint64_t key, const struct explained *head,
-		    const uint64_t *addresses)
+		    const void *words, size_t size)
 {
 	struct explained *kept = tt_map_find(&keys->explained, key);
 
@@ -95,23 +94,19 @@ static int remember(struct tt_stack_keys *keys, uint64_t key, const struct expla
 		tt_capture_forget_key(keys->capture, tt_map_key(kept));
 	if (kept)
 		tt_map_remove(&keys->explained, kept);
-	kept = tt_map_obtain(&keys->explained, key, sizeof(*head) + head->count * WORD);
+	kept = tt_map_obtain(&keys->explained, key, sizeof(*head) + size);
 	if (!kept)
 		return -ENOMEM;
 	*kept = *head;
-	for (size_t i = 0; i < head->count; i++)
-		kept->addresses[i] = addresses[i];
+	memcpy(kept->words, words, size);
 	return 0;
 }
 
 static int explain_python(struct tt_stack_keys *keys, const struct tt_record *record)
 {
-	size_t count = record->attached / sizeof(struct tt_python_frame);
-	struct explained head = { 0 };
+	struct explained head = { .count = record->attached / sizeof(struct tt_python_frame) };
 
-	return tt_python_cache_intern(keys->python, (const void *)record->values,
-				      TT_MIN(count, depth_allowed(keys)), &head.python_stack)
-		       ?: remember(keys, record->frame, &head, NULL);
+	return remember(keys, record->frame, &head, record->values, record->attached);
 }
 
 /* Unwinds on from the last of the @count @addresses. Returns how many there are then. */
@@ -162,7 +157,7 @@ static int explain_native(struct tt_stack_keys *keys, const struct tt_record *re
 	memcpy(addresses, record->values + TT_CALLS_VALUES, head.count * WORD);
 	if (record->values[TT_CALLS_STACK_POINTER])
 		head.count = unwind_scanned(keys, record, addresses, head.count);
-	return remember(keys, record->frame, &head, addresses);
+	return remember(keys, record->frame, &head, addresses, head.count * WORD);
 }
 
 int tt_stack_keys_explain(struct tt_stack_keys *keys, const struct tt_record *record)
@@ -196,25 +191,97 @@ static size_t name_frames(const struct tt_native_stack *native, bool has_python,
 			in_allocator = false;
 	}
 	if (has_python && count && !interprets)
-		named[count++] = (struct tt_named_frame){ .function = TT_GAP_FRAME, .file = "" };
+		named[count++] = gap;
 	return count;
 }
 
-static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit,
-			 const struct explained *calls, uint32_t *stack)
+static size_t frames_used(const struct tt_stack_keys *keys)
 {
+	return keys->python->frames->frames.by_number.count;
+}
+
+static bool has_own_frame(const struct tt_native_stack *native)
+{
+	for (size_t i = 0; i < native->count; i++)
+		if (native->frames[i].own)
+			return true;
+	return false;
+}
+
+/* Puts its frames on top of *@stack, which holds the Python ones. */
+static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit,
+			 const struct explained *calls, bool brief, uint32_t *stack)
+{
+	size_t few =
+		frames_used(keys) < TT_MAX_TABLE_FRAMES / 2 ? TT_SHORT_STACK : TT_SHORTEST_STACK;
 	struct tt_snapshot moment = moment_of(keys, hit, calls->epoch);
 	struct tt_named_frame named[TT_MAX_NATIVE_FRAMES + 1];
 	struct tt_native_stack native;
 
-	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->addresses,
-			  TT_MIN(calls->count, depth_allowed(keys)), &native);
+	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->words,
+			  brief ? TT_MIN(calls->count, few) : calls->count, &native);
+	if (brief && *stack && !has_own_frame(&native))
+		native.count = TT_MIN(native.count, (size_t)BRIEF_FOREIGN_FRAMES);
 	/* The probed function alone is no site. */
 	if (!*stack && native.count &&
 	    native.frames->address == native.frames[native.count - 1].address)
 		return 0;
 	return tt_frame_table_intern(keys->python->frames, named,
 				     name_frames(&native, *stack, calls->to_python, named), stack);
+}
+
+/* Keeps those that may be the site: the innermost, and the innermost of each kind of owner. */
+static int intern_python_briefly(struct tt_stack_keys *keys, const struct tt_python_frame *frames,
+				 size_t count, uint32_t *stack)
+{
+	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES], frame;
+	uint32_t flags = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count && !(flags & TT_FRAME_OWN); i++) {
+		int found = tt_python_cache_name(keys->python, &frames[i], &frame);
+
+		if (found < 0)
+			return 0;
+		if (found && frame.flags & ~flags)
+			named[kept++] = frame;
+		else if (found && named[kept - 1].flags)
+			named[kept++] = gap;
+		flags |= found ? frame.flags : 0;
+	}
+	return tt_frame_table_intern(keys->python->frames, named, kept, stack);
+}
+
+static int intern_both(struct tt_stack_keys *keys, const struct tt_record *hit,
+		       const struct explained *python, const struct explained *native, bool brief,
+		       uint32_t *stack)
+{
+	uint32_t outer = 0;
+	int result = 0;
+
+	if (python && brief)
+		result = intern_python_briefly(keys, (const void *)python->words, python->count,
+					       &outer);
+	else if (python)
+		result = tt_python_cache_intern(keys->python, (const void *)python->words,
+						python->count, &outer);
+	*stack = outer;
+	if (!result && native && (outer || !python))
+		result = intern_native(keys, hit, native, brief, stack);
+	*stack = *stack ?: outer;
+	return result;
+}
+
+/* The copy of a code object may have found no room in the ring, or have been dropped since. */
+static bool lacks_code(const struct tt_stack_keys *keys, const struct explained *python)
+{
+	const struct tt_python_frame *frames = (const void *)python->words;
+	struct tt_named_frame named;
+
+	for (size_t i = 0; i < python->count; i++)
+		if (tt_python_cache_name(keys->python, &frames[i], &named) < 0)
+			return true;
+	return false;
 }
 
 /* NULL for the key 0, and for one that has been forgotten and must be explained again. */
@@ -229,38 +296,42 @@ static const struct explained *use(struct tt_stack_keys *keys, uint64_t key)
 	return explained;
 }
 
+/*
+ * The import of one large package has more stacks than the table has room for, and nearly all occur
+ * in one burst. So past a quarter of the table, a stack is brief until it comes again a while
+ * later.
+ */
 int tt_stack_keys_find(struct tt_stack_keys *keys, const struct tt_record *hit, uint32_t *stack)
 {
 	const __u64 *key = hit->values + hit->count - TT_KEYS;
 	const struct explained *python = use(keys, key[TT_PYTHON_KEY]);
 	const struct explained *native = use(keys, key[TT_NATIVE_KEY]);
-	uint64_t both;
-	uint32_t *known;
+	uint64_t both = tt_mix(tt_mix(0, key[TT_PYTHON_KEY]), native ? key[TT_NATIVE_KEY] : 0);
+	struct known_stack *known = tt_map_find(&keys->stacks, both);
+	bool brief = !known && frames_used(keys) >= TT_MAX_TABLE_FRAMES / 4;
 	int result;
 
-	*stack = python ? python->python_stack : 0;
-	/* The copy of a code object may have found no room, unless it was the table that had none.
-	 */
-	if (python && !*stack && depth_allowed(keys) > TT_SHORTEST_STACK)
-		tt_capture_forget_key(keys->capture, key[TT_PYTHON_KEY]);
-	if (!native || (key[TT_PYTHON_KEY] && !*stack))
-		return 0;
-	both = tt_mix(key[TT_NATIVE_KEY], *stack);
-	known = tt_map_find(&keys->stacks, both);
-	if (known) {
+	*stack = known ? known->stack : 0;
+	if (known)
 		tt_map_renew(&keys->stacks, known);
-		*stack = *known;
+	if (key[TT_PYTHON_KEY] && !python)
 		return 0;
-	}
-	result = intern_native(keys, hit, native, stack);
+	if (known && (!known->brief_at || hit->time < known->brief_at + TT_SECOND ||
+		      frames_used(keys) >= TT_MAX_TABLE_FRAMES / 4 * 3))
+		return 0;
+	result = intern_both(keys, hit, python, native, brief, stack);
 	if (result)
 		return result;
-	if (tt_map_count(&keys->stacks) == MAX_STACKS)
+	if (python && !*stack && lacks_code(keys, python)) {
+		tt_capture_forget_key(keys->capture, key[TT_PYTHON_KEY]);
+		return 0;
+	}
+	if (!known && tt_map_count(&keys->stacks) == MAX_STACKS)
 		tt_map_remove(&keys->stacks, tt_map_oldest(&keys->stacks));
 	known = tt_map_obtain(&keys->stacks, both, sizeof(*known));
 	if (!known)
 		return -ENOMEM;
-	*known = *stack = *stack ?: python ? python->python_stack : 0;
+	*known = (struct known_stack){ *stack, brief ? hit->time : 0 };
 	return 0;
 }
 
