@@ -67,20 +67,17 @@ static uint64_t freed_bytes(const struct tt_report *report, const struct tt_heap
 /* What malloc's memory gained. That of some allocators looks like any other anonymous memory. */
 static int64_t rise_of_heap(const struct tt_report *report, const struct tt_ledger_row *row)
 {
+	const struct tt_outlook *outlook = &row->outlook;
 	bool is_unnamed = tt_growth_maps_ahead(report, row->pid);
-	double rise = 0;
 
+	/* A block with a mapping of its own goes back when it is freed. */
+	if (outlook->name && !strcmp(outlook->name, TT_MALLOC_MAPPED))
+		return 0;
 	tt_vector_each(mapping, &report->mappings)
 		is_unnamed |= mapping->pid == row->pid && mapping->mapper == TT_MAPPER_MALLOC &&
 			      mapping->bytes >= TT_LEAST_AT_A_SITE;
-	tt_vector_each(resident, &report->resident)
-		if (resident->pid == row->pid &&
-		    (resident->kind == TT_RESIDENT_HEAP
-			     ? strcmp(resident->name, TT_MALLOC_MAPPED)
-			     : is_unnamed && resident->kind == TT_RESIDENT_ANONYMOUS &&
-				       strcmp(resident->name, TT_PYTHON_ARENAS)))
-			rise += (double)resident->rise;
-	return (int64_t)TT_MIN(rise, (double)TT_MOST_GROWTH);
+	return (int64_t)(outlook->kind_growth[TT_RESIDENT_HEAP] +
+			 (is_unnamed ? outlook->kind_growth[TT_RESIDENT_ANONYMOUS] : 0));
 }
 
 static int judge(const struct tt_report *report, struct tt_check *check,

@@ -68,11 +68,12 @@ static bool is_part_of(const struct tt_pile *pile, const struct tt_pile *part)
 	       (!is_large(part) || llabs((int64_t)site->line - other->line) <= NEAR_LINES);
 }
 
-/* A leak of tensors takes their objects along. Without stacks, only the proportion shows that. */
+/* A leak of tensors takes their small objects along, also from the lines that made their graphs. */
 static bool comes_with_tensors(const struct tt_report *report, uint32_t pid,
 			       const struct tt_pile *pile)
 {
 	uint64_t tensors = 0;
+	bool leaks = false;
 
 	tt_vector_each(finding, &report->findings) {
 		if (finding->pid != pid || strcmp(finding->kind, "site_growth"))
@@ -80,11 +81,13 @@ static bool comes_with_tensors(const struct tt_report *report, uint32_t pid,
 		if (finding->stack.count &&
 		    !tt_stack_compare_call_sites(finding->stack, pile->stack))
 			return true;
-		tensors = 0;
-		tt_vector_each(live, &report->live)
-			tensors += live->pid == pid ? live->allocs : 0;
+		leaks = true;
 	}
-	return (uint64_t)pile->growth / BYTES_BESIDE_TENSOR < tensors;
+	tt_vector_each(live, &report->live)
+		tensors += leaks && live->pid == pid && live->tier == TT_TIER_REQUEST ? live->allocs
+										      : 0;
+	return (uint64_t)pile->growth / BYTES_BESIDE_TENSOR < tensors &&
+	       (pile->arena_bytes || pile->bytes / BYTES_BESIDE_TENSOR < pile->blocks);
 }
 
 /* What is too small by itself may be one leak that is spread over many functions. */
