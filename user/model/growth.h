@@ -6,6 +6,7 @@
 
 #define TT_SHORTEST_WINDOW (3 * TT_SECOND)
 #define TT_LONGEST_LOADING (20 * TT_SECOND) /* of a model, after its code */
+#define TT_LONGEST_EXIT (3 * TT_SECOND)	    /* in which a program frees what it has */
 #define TT_LEAST_GROWTH (32 << 20)
 
 /* A process that has just loaded code may be loading its model too, unless it is serving. */

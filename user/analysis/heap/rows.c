@@ -137,6 +137,33 @@ static void add_rows(const struct tables *tables, bool by_path, struct tt_report
 	tt_vector_clear(&sorted);
 }
 
+static void add_torn_down(const struct tables *tables, struct tt_heap_totals_row *totals,
+			  struct tt_report *report)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	TT_VECTOR(const struct part *) sorted = { 0 };
+	struct tt_map sites = { 0 };
+
+	tt_map_each(const struct tt_heap_row, row, &tt_heap_sites_of(tables->process)->torn_down)
+		report->out_of_memory |=
+			!!add_part(&sites, site_key(view(tables, tt_map_key(row), frames)),
+				   tt_map_key(row), row);
+	tt_map_each(const struct part, site, &sites)
+		tt_report_push(report, &sorted, site);
+	tt_vector_sort(&sorted, compare_parts);
+	totals->torn_down_count = TT_MIN(sorted.count, (size_t)TT_MOST_TORN_DOWN);
+	for (size_t index = 0; index < totals->torn_down_count; index++) {
+		struct tt_heap_row *row = &totals->torn_down[index];
+
+		*row = sorted.items[index]->row;
+		row->stack = tt_stacks_report_view(&tables->process->analysis->stacks,
+						   view(tables, sorted.items[index]->stack, frames),
+						   report);
+	}
+	tt_vector_clear(&sorted);
+	tt_map_clear(&sites);
+}
+
 static void report_blocks(const struct tt_process *process, struct tt_heap_totals_row *totals,
 			  struct tt_report *report)
 {
@@ -148,6 +175,7 @@ static void report_blocks(const struct tt_process *process, struct tt_heap_total
 		totals->live_bytes += site->row.bytes;
 	}
 	add_rows(&tables, false, report);
+	add_torn_down(&tables, totals, report);
 	/* A live view asks each second, and shows only sites. */
 	if (!process->analysis->capturing)
 		add_rows(&tables, true, report);

@@ -4,6 +4,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/memory/ledger.h"
 #include "analysis/memory/series.h"
+#include "model/growth.h"
 
 #define LEAST_PEAK (256 << 10) /* below it, nothing is kept of a stack's growth */
 #define MOST_CURVES 1024
@@ -12,6 +13,9 @@
 struct growth {
 	uint64_t resizes;
 	uint64_t peak_bytes, sampled_peak_bytes;
+	struct {
+		uint64_t time, bytes, blocks;
+	} full;			 /* the last sample at which it held the most */
 	struct tt_series *peaks; /* NULL until it holds enough at a sample */
 };
 
@@ -51,6 +55,13 @@ static int sample_peaks(struct tt_process *process, uint64_t time)
 
 	time = TT_MAX(time, before);
 	tt_map_each(struct growth, growth, &sites->growths) {
+		const struct tt_holding *holding =
+			tt_usage_holding(&tt_heap_of(process)->own, tt_map_key(growth));
+
+		if (holding &&
+		    holding->held_bytes >= TT_MAX(growth->full.bytes, growth->peak_bytes / 2))
+			growth->full = (typeof(growth->full)){ time, holding->held_bytes,
+							       holding->held_blocks };
 		if (!growth->peaks && sites->curves < MOST_CURVES &&
 		    held_bytes(process, tt_map_key(growth)) >= LEAST_PEAK) {
 			growth->peaks = calloc(1, sizeof(*growth->peaks));
@@ -116,6 +127,29 @@ static void describe_growth(struct tt_process *process, struct tt_heap_row *row)
 		row->climbs = tt_series_gains(growth->peaks, tt_ledger_busy_time(process));
 }
 
+static int list_torn_down(struct tt_process *process)
+{
+	struct tt_heap_sites *sites = sites_of(process);
+
+	tt_map_each(const struct growth, growth, &sites->growths) {
+		struct tt_heap_row *row;
+
+		if (!growth->peaks || !growth->full.blocks ||
+		    growth->full.time + TT_LONGEST_EXIT < sites->sampled_at ||
+		    held_bytes(process, tt_map_key(growth)) > growth->full.bytes / 2)
+			continue;
+		row = tt_map_obtain(&sites->torn_down, tt_map_key(growth), sizeof(*row));
+		if (!row)
+			return -ENOMEM;
+		describe_growth(process, row);
+		row->allocs = growth->full.blocks;
+		row->bytes = growth->full.bytes;
+		row->first_ns = growth->peaks->points[0].time;
+		row->last_ns = growth->full.time;
+	}
+	return 0;
+}
+
 static int list(struct tt_process *process)
 {
 	struct tt_heap_sites *sites = sites_of(process);
@@ -130,7 +164,7 @@ static int list(struct tt_process *process)
 		return -ENOMEM;
 	tt_map_each(struct tt_heap_row, row, &sites->rows)
 		describe_growth(process, row);
-	return 0;
+	return process->exited ? list_torn_down(process) : 0;
 }
 
 static void forget_growth(struct tt_heap_sites *sites)
@@ -171,6 +205,7 @@ static void destroy_process(struct tt_process *process)
 {
 	forget_growth(sites_of(process));
 	tt_map_clear(&sites_of(process)->rows);
+	tt_map_clear(&sites_of(process)->torn_down);
 }
 
 const struct tt_reducer tt_heap_sites_reducer = {

@@ -5,7 +5,8 @@
 #include "analysis/heap/heap.h"
 
 struct tt_heap_sites {
-	struct tt_map rows; /* struct tt_heap_row by stack, of the captures that have ended */
+	struct tt_map rows;	 /* struct tt_heap_row by stack, of the captures that have ended */
+	struct tt_map torn_down; /* the same, of those that were freed only as it exited */
 	uint64_t tensor_bytes;
 	struct tt_map growths; /* by stack, of this capture */
 	size_t curves;	       /* how many of those have one */

@@ -279,6 +279,18 @@ static int64_t peak_rise(const struct tt_series *series, const struct tt_ledger_
 	return TT_MAX(tt_series_peak_rise(series, row->busy), tt_series_peak_rise(series, served));
 }
 
+/* What a program frees as it exits says nothing of how it ran. */
+static int64_t rise_until_exit(const struct account *account, enum tt_line index,
+			       struct tt_interval settled)
+{
+	uint64_t peak = tt_series_peak_time(&account->series[TT_LINE_RSS]);
+	struct tt_series series = tt_series_until(&account->series[index], peak);
+
+	if (peak + TT_LONGEST_EXIT < settled.end_ns || peak < settled.start_ns + TT_SHORTEST_WINDOW)
+		return 0;
+	return tt_series_rise(&series, (struct tt_interval){ settled.start_ns, peak });
+}
+
 /* False if none of its lines is known. @report, for its strings, may be NULL. */
 static bool make_row(const struct tt_process *process, const struct account *account,
 		     struct tt_ledger_row *row, struct tt_report *report)
@@ -308,6 +320,8 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 		line->slope = tt_series_slope(series);
 		line->peak_rise = peak_rise(series, row);
 		line->rise = tt_series_rise(series, settled) ?: tt_series_rise(series, served);
+		if (!line->rise && process->exited)
+			line->rise = rise_until_exit(account, index, settled);
 	}
 	if (row->lines[TT_LINE_RSS].basis)
 		tt_resident_foresee(process, served, row, report);

@@ -51,6 +51,24 @@ void tt_series_forget(struct tt_series *series, uint64_t time)
 	memmove(series->points, &series->points[old], series->count * sizeof(*series->points));
 }
 
+uint64_t tt_series_peak_time(const struct tt_series *series)
+{
+	const struct tt_series_point *peak = series->points;
+
+	for (size_t index = 1; index < series->count; index++)
+		peak = series->points[index].bytes >= peak->bytes ? &series->points[index] : peak;
+	return peak->time;
+}
+
+struct tt_series tt_series_until(const struct tt_series *series, uint64_t time)
+{
+	struct tt_series earlier = *series;
+
+	while (earlier.count > 1 && earlier.last.time > time)
+		earlier.last = earlier.points[--earlier.count - 1];
+	return earlier;
+}
+
 int64_t tt_series_slope(const struct tt_series *series)
 {
 	double count = (double)series->count, x = 0, y = 0, xx = 0, xy = 0, spread, slope;

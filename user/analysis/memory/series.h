@@ -30,6 +30,12 @@ int64_t tt_series_slope(const struct tt_series *series);
 /* Drops the points from before @time, but for the last. */
 void tt_series_forget(struct tt_series *series, uint64_t time);
 
+/* The time of the last point at which it was at its highest. */
+uint64_t tt_series_peak_time(const struct tt_series *series);
+
+/* As it stood at @time. */
+struct tt_series tt_series_until(const struct tt_series *series, uint64_t time);
+
 /* Whether it has enough points in @span to show a rise. */
 bool tt_series_is_dense(const struct tt_series *series, struct tt_interval span);
 

@@ -141,7 +141,9 @@ bool tt_growth_is_in_new_memory(const struct tt_report *report, const struct tt_
 	/* Code is not writable, and stacks are reused. */
 	const uint64_t *kinds = row->outlook.kind_growth;
 
-	return row->mapped_growth >= rise / 2 || tt_growth_maps_ahead(report, row->pid) ||
+	return row->mapped_growth >= rise / 2 ||
+	       (row->outlook.exited && row->mapped_rise >= rise / 4) ||
+	       tt_growth_maps_ahead(report, row->pid) ||
 	       kinds[TT_RESIDENT_CODE] + kinds[TT_RESIDENT_STACK] >= (uint64_t)rise / 2;
 }
 

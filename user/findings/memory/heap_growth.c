@@ -27,10 +27,12 @@ static int add(const struct tt_report *report, struct tt_check *check,
 			 "is only added to, or a cache with no bound. A cache that is not yet full "
 			 "looks the same, but levels off in a longer window";
 	return tt_growth_add(check, row, finding,
-			     "%s in %s blocks of the heap%s%s is live and growing in process "
+			     "%s in %s blocks of the heap%s%s %s in process "
 			     "%" PRIu32 ": they piled up %s",
 			     tt_format_bytes(pile->bytes).text, tt_format_count(pile->blocks).text,
-			     from, native.text, row->pid, tt_pile_history(pile).text);
+			     from, native.text,
+			     pile->was_torn_down ? "kept growing" : "is live and growing", row->pid,
+			     tt_pile_history(pile).text);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)

@@ -65,7 +65,7 @@ static int64_t growth_of_blocks(const struct tt_report *report, const struct tt_
 {
 	const struct tt_ledger_line *in_use = &row->lines[TT_LINE_MALLOC];
 	/* A request in flight is no growth. But if the RSS fell too, it may be what raised that. */
-	bool to_peak = !row->lines[TT_LINE_ANONYMOUS].rise;
+	bool to_peak = !row->lines[TT_LINE_ANONYMOUS].rise || row->outlook.exited;
 	int64_t runtime = TT_MAX(settled_growth(report, row, TT_LINE_TENSORS, to_peak),
 				 settled_growth(report, row, TT_LINE_POOL, to_peak));
 
@@ -130,6 +130,10 @@ static struct reading read_heap(const struct tt_report *report, const struct tt_
 			"record for longer, until any cache has turned over. The "
 			"tables of the heap and of mappings have the largest sites"
 		};
+	if (row->outlook.exited &&
+	    row->lines[TT_LINE_ANONYMOUS].end < row->lines[TT_LINE_ANONYMOUS].peak - rise / 2)
+		return (struct reading){ "the process gave the memory back as it exited",
+					 "end the window before the process does, with -d" };
 	if (row->mapped_growth < rise / 2 && row->outlook.kind <= TT_RESIDENT_ANONYMOUS)
 		return (struct reading){
 			"pages of an older block are being touched",
@@ -143,14 +147,6 @@ static struct reading read_heap(const struct tt_report *report, const struct tt_
 	return (struct reading){ "no call that was seen accounts for it",
 				 "it may come from an allocator that no pack names: see the table "
 				 "of mappings, and describe that allocator in a pack" };
-}
-
-static bool has_exited(const struct tt_report *report, uint32_t pid)
-{
-	tt_vector_each(process, &report->processes)
-		if (process->pid == pid)
-			return process->exited;
-	return true;
 }
 
 struct command {
@@ -167,7 +163,7 @@ static struct command command_for(const struct tt_report *report, const struct t
 	const char *options = tensors ? "--heap --stacks" : "--heap";
 	struct command command;
 
-	if (has_exited(report, row->pid) || report->command.ended)
+	if (row->outlook.exited || report->command.ended)
 		snprintf(command.text, sizeof(command.text),
 			 "sudo tensortap record %s -d %us -- COMMAND", options,
 			 window - USUAL_SECONDS + LAUNCHED_SECONDS);

@@ -6,13 +6,21 @@
 #include "base/units.h"
 #include "findings/memory/heap_view.h"
 
+/* Not what the start of a program took, nor what is left after its exit. */
+static int64_t growth_of(const struct tt_ledger_row *row)
+{
+	const struct tt_ledger_line *outside = &row->lines[TT_LINE_OUTSIDE];
+
+	return row->started || row->outlook.exited ? outside->rise : outside->end;
+}
+
 /* Freed tensors may stay resident, in libc's heap or in an older pool, up to their peak. */
 static bool grows_outside(const struct tt_report *report, const struct tt_ledger_row *row)
 {
 	const struct tt_ledger_line *lines = row->lines;
 	int64_t least = TT_LEAST_GROWTH + tt_peak_growth(&lines[TT_LINE_TENSORS]);
 
-	return tt_growth_follows_tensors(row) && lines[TT_LINE_OUTSIDE].end >= TT_LEAST_GROWTH &&
+	return tt_growth_follows_tensors(row) && growth_of(row) >= TT_LEAST_GROWTH &&
 	       lines[TT_LINE_OUTSIDE].rise >= TT_LEAST_GROWTH &&
 	       lines[TT_LINE_ANONYMOUS].rise >= least && tt_growth_is_judged(report, row);
 }
@@ -20,7 +28,7 @@ static bool grows_outside(const struct tt_report *report, const struct tt_ledger
 /* A CPU device, or an integrated one, keeps its memory in the process's own. */
 static bool may_be_on_devices(const struct tt_report *report, const struct tt_ledger_row *host)
 {
-	int64_t rest = host->lines[TT_LINE_OUTSIDE].end;
+	int64_t rest = growth_of(host);
 
 	tt_vector_each(row, &report->ledger)
 		if (row->pid == host->pid && row->place.memory == TT_MEMORY_DEVICE && rest > 0)
@@ -32,7 +40,7 @@ static bool may_be_on_devices(const struct tt_report *report, const struct tt_le
 static bool may_be_gaps(const struct tt_report *report, const struct tt_ledger_row *row)
 {
 	return tt_growth_is_explained(report, row->pid) &&
-	       row->lines[TT_LINE_OUTSIDE].end <= 2 * tt_peak_growth(&row->lines[TT_LINE_TENSORS]);
+	       growth_of(row) <= 2 * tt_peak_growth(&row->lines[TT_LINE_TENSORS]);
 }
 
 static int add_outside_growth(const struct tt_report *report, struct tt_check *check,
@@ -44,8 +52,9 @@ static int add_outside_growth(const struct tt_report *report, struct tt_check *c
 	snprintf(message, sizeof(message),
 		 "process %" PRIu32 " kept growing, by %s in %s, outside the runtime's allocator, "
 		 "while %s grew by %s at most",
-		 row->pid, tt_format_bytes(row->lines[TT_LINE_OUTSIDE].end).text,
-		 tt_format_duration(row->end_ns - row->start_ns).text,
+		 row->pid, tt_format_bytes(growth_of(row)).text,
+		 tt_format_duration(row->started ? row->settled_ns : row->end_ns - row->start_ns)
+			 .text,
 		 has_tensors ? "tensors" : "its pool",
 		 tt_format_bytes(
 			 tt_peak_growth(&row->lines[has_tensors ? TT_LINE_TENSORS : TT_LINE_POOL]))
@@ -66,7 +75,7 @@ static int find(const struct tt_report *report, struct tt_check *check)
 			check->unchecked = "the rest of the growth may be the gaps that a leak of "
 					   "tensors leaves in malloc's heap: mend that first";
 		else if (!tt_growth_heap(report, row->pid) &&
-			 !tt_growth_is_in_new_memory(report, row, outside->end))
+			 !tt_growth_is_in_new_memory(report, row, growth_of(row)))
 			check->unchecked = TT_MAPPED_BEFORE;
 		else if (may_be_on_devices(report, row))
 			check->unchecked =

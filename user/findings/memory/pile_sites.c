@@ -5,6 +5,7 @@
 
 #define LEAST_FOR_A_CURVE 32 /* blocks */
 #define LEAST_BLOCKS 3
+#define BLOCK_OVERHEAD 16
 #define MOST_BUFFERS 256
 #define BUFFER_OVER_REST 4
 
@@ -75,7 +76,7 @@ static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile
 	double seconds = (double)(pile->last_ns - pile->first_ns) / TT_SECOND;
 	bool is_fast = (double)pile->bytes >= seconds * TT_LOADING_PER_SECOND;
 	bool has_biases =
-		pile->heap && !pile->is_buffer &&
+		pile->heap && !pile->is_buffer && !pile->was_torn_down &&
 		pile->heap->all.most_bytes / TT_WEIGHTS_OVER_BIASES >= pile->heap->all.least_bytes;
 
 	if (tt_growth_is_loading(scope->report, row))
@@ -87,7 +88,8 @@ static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile
 	     heap->frees < heap->allocations / 2))
 		return true;
 	if (tt_growth_is_judged(scope->report, row))
-		return false;
+		return has_biases && pile->heap->allocations == pile->heap->allocs &&
+		       !tt_ledger_is_long_enough(row);
 	return is_fast || has_biases || row->settled_ns < TT_SHORTEST_WINDOW || row->has_runtime ||
 	       row->pid != scope->report->processes.items[0].pid;
 }
@@ -97,7 +99,13 @@ static int add(const struct scope *scope, struct tt_pile pile, enum tt_pile_kind
 {
 	const struct tt_ledger_row *row = scope->row;
 
+	/* Tiny blocks take several times what they ask for. */
 	pile.growth_of[kind] = pile.growth;
+	if (pile.heap && pile.bytes)
+		pile.growth_of[kind] +=
+			(int64_t)((double)pile.growth *
+				  TT_MIN(BLOCK_OVERHEAD * (double)pile.blocks / (double)pile.bytes,
+					 3.0));
 	pile.in_bursts = tt_gains_have_gaps(gains);
 	if (may_be_loading(scope, &pile))
 		pile.doubt = MAY_BE_LOADING;
@@ -143,6 +151,15 @@ static bool may_be_buffer(const struct tt_heap_row *heap)
 	       heap->all.most_bytes >= heap->bytes / MOST_BUFFERS;
 }
 
+/* Unlike a cache that has just begun to turn over. */
+static bool still_climbs(const struct tt_heap_row *heap)
+{
+	const struct tt_gains *climbs = &heap->climbs;
+
+	return tt_gains_share_since(climbs, climbs->end_ns - (climbs->end_ns - climbs->start_ns) /
+								     8) >= 1.0 / 32;
+}
+
 /*
  * A site that leaks may also free a block after a long life, and then few of its blocks count as
  * lasting. So all of them count where it keeps passing its own peak.
@@ -150,6 +167,7 @@ static bool may_be_buffer(const struct tt_heap_row *heap)
 static int add_heap_site(const struct scope *scope, const struct tt_heap_row *heap)
 {
 	const struct tt_ledger_row *row = scope->row;
+	bool is_buffer = heap->all.most_bytes >= heap->bytes / BUFFER_OVER_REST;
 	int64_t growth = 0;
 
 	if (heap->lasting.blocks >= LEAST_BLOCKS)
@@ -158,11 +176,32 @@ static int add_heap_site(const struct scope *scope, const struct tt_heap_row *he
 	    total_of(row)->peak_rise > 0) {
 		int64_t climbed = TT_MIN(trend_of(row, &heap->climbs, 0), bounded(heap->bytes));
 
-		if (climbed > growth && total_of(row)->peak_rise >= climbed / 8)
-			return add_blocks(scope, heap, climbed,
-					  heap->all.most_bytes >= heap->bytes / BUFFER_OVER_REST);
+		if (climbed > growth && total_of(row)->peak_rise >= climbed / 8 &&
+		    (is_buffer || still_climbs(heap)))
+			return add_blocks(scope, heap, climbed, is_buffer);
 	}
 	return growth ? add_blocks(scope, heap, growth, false) : 0;
+}
+
+static int add_torn_down(const struct scope *scope, const struct tt_heap_row *heap)
+{
+	const struct tt_ledger_row *row = scope->row;
+	int64_t growth =
+		tt_gains_trend(&heap->climbs, row->end_ns - row->settled_ns, heap->last_ns);
+	struct tt_pile pile = {
+		.stack = heap->stack,
+		.heap = heap,
+		.is_buffer = heap->allocs < LEAST_BLOCKS,
+		.was_torn_down = true,
+		.growth = TT_MIN(bounded(growth), bounded(heap->bytes)),
+		.bytes = heap->bytes,
+		.blocks = heap->allocs,
+		.first_ns = heap->first_ns,
+		.last_ns = heap->last_ns,
+	};
+
+	return add(scope, pile, is_of_python(heap->stack) ? TT_PILE_PYTHON : TT_PILE_HEAP,
+		   &heap->climbs);
 }
 
 static int64_t sum_of_piles(const struct scope *scope, bool only_heap)
@@ -232,6 +271,9 @@ static bool is_confirmed(const struct scope *scope, const struct tt_pile *pile)
 	bool is_unsure =
 		row->missed == TT_MISSED_MUCH || pile->heap->unsure_bytes > pile->bytes / 4;
 
+	/* An exit frees the older blocks too. */
+	if (pile->was_torn_down)
+		return total->rise >= pile->growth / 2 || row->started;
 	if (pile->is_buffer && !is_unsure)
 		return true;
 	if (is_unsure || (freeing_ns > busy_ns / 2 && line->evictions > pile->blocks / 16))
@@ -243,6 +285,11 @@ static bool is_confirmed(const struct scope *scope, const struct tt_pile *pile)
 
 static int add_heap_sites(const struct scope *scope)
 {
+	const struct tt_heap_totals_row *totals = tt_growth_heap(scope->report, scope->row->pid);
+
+	for (size_t index = 0; totals && index < totals->torn_down_count; index++)
+		if (add_torn_down(scope, &totals->torn_down[index]))
+			return -ENOMEM;
 	tt_vector_each(heap, &scope->report->heap)
 		if (heap->pid == scope->row->pid && add_heap_site(scope, heap))
 			return -ENOMEM;

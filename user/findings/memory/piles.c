@@ -177,9 +177,10 @@ int tt_piles_judge(const struct tt_report *report, struct tt_check *check, enum 
 struct tt_pile_text tt_pile_history(const struct tt_pile *pile)
 {
 	struct tt_pile_text history;
-	int length = snprintf(history.text, sizeof(history.text), "%s over %s",
+	int length = snprintf(history.text, sizeof(history.text), "%s over %s%s",
 			      pile->in_bursts ? "in bursts" : "steadily",
-			      tt_format_duration(pile->last_ns - pile->first_ns).text);
+			      tt_format_duration(pile->last_ns - pile->first_ns).text,
+			      pile->was_torn_down ? " until the exit freed them" : "");
 
 	if (pile->neighbours)
 		snprintf(history.text + length, sizeof(history.text) - length,

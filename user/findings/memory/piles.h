@@ -22,6 +22,7 @@ struct tt_pile {
 	const struct tt_mapping_row *mapping; /* NULL for the heap */
 	bool is_buffer;			      /* larger blocks keep replacing smaller ones */
 	bool in_bursts;
+	bool was_torn_down; /* it was freed as the process exited */
 
 	int64_t growth, growth_of[TT_PILE_KIND_COUNT];
 	uint64_t bytes, blocks, arena_bytes;

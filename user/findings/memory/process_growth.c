@@ -34,8 +34,9 @@ static int add(const struct tt_report *report, struct tt_check *check,
 	snprintf(message, sizeof(message),
 		 "process %" PRIu32 " kept growing: its %s RSS rose by %s in %s%s", row->pid,
 		 index == TT_LINE_SHARED ? "shared" : "anonymous",
-		 tt_format_bytes(row->loaded_code ? line->rise
-						  : TT_MAX(line->end - line->start, (int64_t)0))
+		 tt_format_bytes(row->loaded_code || row->outlook.exited
+					 ? line->rise
+					 : TT_MAX(line->end - line->start, (int64_t)0))
 			 .text,
 		 tt_format_duration(row->settled_ns).text, why);
 	return tt_growth_add_unplaced(

@@ -6,20 +6,6 @@
 #include "model/stack.h"
 #include "model/trend.h"
 
-/* Of one process. */
-struct tt_heap_totals_row {
-	uint32_t pid;
-	const char *allocator; /* the name of its pack; "" if it is not known */
-	const char *remedy;    /* for memory that it keeps; may be "" */
-	struct tt_coverage coverage;
-	bool known; /* the figures are: the coverage is not unavailable */
-	uint64_t allocations, frees, allocated_bytes, failures;
-	uint64_t older_frees;
-	uint64_t live_allocs, live_bytes;
-	uint64_t tensor_bytes; /* live, and left out */
-	uint64_t missed_ns;    /* a block from before this time may have been freed unseen; or 0 */
-};
-
 /* The live blocks of one site. While a capture is open, only the first five members are filled. */
 struct tt_heap_row {
 	uint32_t pid;
@@ -40,6 +26,29 @@ struct tt_heap_row {
 	struct tt_gains climbs;
 	uint64_t peak_bytes;
 	uint64_t resizes; /* by realloc, also of an older block */
+};
+
+#define TT_MOST_TORN_DOWN 8
+
+/* Of one process. */
+struct tt_heap_totals_row {
+	uint32_t pid;
+	const char *allocator; /* the name of its pack; "" if it is not known */
+	const char *remedy;    /* for memory that it keeps; may be "" */
+	struct tt_coverage coverage;
+	bool known; /* the figures are: the coverage is not unavailable */
+	uint64_t allocations, frees, allocated_bytes, failures;
+	uint64_t older_frees;
+	uint64_t live_allocs, live_bytes;
+	uint64_t tensor_bytes; /* live, and left out */
+	uint64_t missed_ns;    /* a block from before this time may have been freed unseen; or 0 */
+
+	/*
+	 * A program may free all as it exits, the containers that leaked too. These are the largest
+	 * such sites as they stood before that, most bytes first, with only their climbs.
+	 */
+	struct tt_heap_row torn_down[TT_MOST_TORN_DOWN];
+	size_t torn_down_count;
 };
 
 void tt_heap_row_add(struct tt_heap_row *sum, const struct tt_heap_row *part);
