@@ -1,85 +1,95 @@
-# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The findings about memory outside tensors. The truth is each workload's design."""
+#SPDX - License - Identifier : GPL - 2.0 - only OR BSD - 2 - Clause
+""
+	"The findings about memory outside tensors. The truth is each workload's design."
+	""
 
-import ctypes.util
-import functools
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
+	import ctypes.util import functools import re import shlex import subprocess import sys from
+		pathlib import Path
 
-import pytest
+			import pytest
 
-from harness import Target, line_number, record
-from runtimes import runtime, torch_environment
-from test_growth import growth_of, serve
+				from harness import Target,
+	line_number, record from runtimes import runtime,
+	torch_environment from test_growth import growth_of,
+	serve
 
-PYTHON = Path(__file__).with_name("heap_servers.py")
-NATIVE = Path(__file__).with_name("heap_servers.cpp")
+		PYTHON = Path(__file__).with_name("heap_servers.py") NATIVE =
+			Path(__file__).with_name("heap_servers.cpp")
 
-# The kind of each shape's finding, and words in its message.
-NATIVE_SICK = {
-    "small_blocks": ("heap_growth", "steadily"),
-    "large_blocks": ("heap_growth", "steadily"),
-    "bursts": ("heap_growth", "in bursts"),
-    "sessions": ("heap_growth", "blocks of the heap"),
-    "doubling": ("heap_growth", "keeps being enlarged"),
-    "resized": ("heap_growth", "keeps being enlarged"),
-    "neighbours": ("heap_growth", "at this line and at others"),
-    "beside_cache": ("heap_growth", "steadily"),
-    "mapped": ("mapping_growth", "of anonymous memory"),
-    "generated": ("mapping_growth", "of generated code"),
-    "shared": ("mapping_growth", "of shared memory"),
-    "threads": ("mapping_growth", "of threads' stacks"),
+#The kind of each shape's finding, and words in its message.
+				NATIVE_SICK = {
+				"small_blocks" : ("heap_growth", "steadily"),
+				"large_blocks" : ("heap_growth", "steadily"),
+				"bursts" : ("heap_growth", "in bursts"),
+				"sessions" : ("heap_growth", "blocks of the heap"),
+				"doubling" : ("heap_growth", "keeps being enlarged"),
+				"resized" : ("heap_growth", "keeps being enlarged"),
+				"neighbours" : ("heap_growth", "at this line and at others"),
+				"beside_cache" : ("heap_growth", "steadily"),
+				"mapped" : ("mapping_growth", "of anonymous memory"),
+				"generated" : ("mapping_growth", "of generated code"),
+				"shared" : ("mapping_growth", "of shared memory"),
+				"threads" : ("mapping_growth", "of threads' stacks"),
+			} NATIVE_HEALTHY =
+				[
+					"full_cache", "filling_cache", "warm_up", "sawtooth",
+					"refilled_buffer"
+				] NATIVE_HEALTHY += [ "turning_mappings", "arenas" ] PYTHON_SICK = {
+					"native_strings" : ("heap_growth", "blocks of the heap"),
+					"objects" : ("python_growth", "of Trace"),
+					"large_objects" : ("python_growth", "large Python objects"),
+					"long_list" : ("python_growth", "container"),
+					"wide_dict" : ("python_growth", "Python"),
+					"memoized" : ("python_growth", "large Python objects"),
+					"library_cache" : ("python_growth", "large Python objects"),
+					"segments" : ("mapping_growth", "of shared memory"),
+				} PYTHON_HEALTHY =
+					[
+						"freed_strings", "full_cache", "filling_cache",
+						"warm_up", "sawtooth", "cycles"
+					] PYTHON_HEALTHY +=
+	[ "lazy_imports", "paged_in_weights",
+	  "short_threads" ] NUMPY_SICK = { "arrays" : ("heap_growth", "blocks of the heap") }
+
+					 @pytest.fixture(scope = "module") def
+					 native(tmp_path_factory)
+    : program = tmp_path_factory.mktemp("heap") /
+			"servers" subprocess.run(
+				[ "g++", "-O1", "-g", "-pthread", NATIVE, "-o", program ],
+				check = True) return program
+
+				def
+				python_with(name)
+    : if name == "torch" : python,
+		environment = "torch-current", torch_environment("torch-current") elif name
+    : python,
+		environment = "onnxruntime-current",
+		{ "MODEL" : runtime("minilm") / "onnx/model.onnx" } command =
+			[
+				runtime(python) / "bin/python" if name else sys.executable, PYTHON
+			] return command,
+		{ "RUNTIME" : name, "ORT_DISABLE_TELEMETRY" : 1 } |
+			(environment if name else {})
+
+				def
+				judge(command, environment, shapes, *options)
+    : ""
+      "The findings about growth of each shape, from one capture of them all."
+      ""
+
+      def start(*arguments)
+    : return Target([ *command, *arguments ], env = environment)
+
+	      recording,
+		pids = serve(shapes, functools.partial(record, *options, "-p"), start) found =
+			growth_of(recording) return
+{
+shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()
 }
-NATIVE_HEALTHY = ["full_cache", "filling_cache", "warm_up", "sawtooth", "refilled_buffer"]
-NATIVE_HEALTHY += ["turning_mappings", "arenas"]
-PYTHON_SICK = {
-    "native_strings": ("heap_growth", "blocks of the heap"),
-    "objects": ("python_growth", "of Trace"),
-    "large_objects": ("python_growth", "large Python objects"),
-    "long_list": ("python_growth", "container"),
-    "wide_dict": ("python_growth", "Python"),
-    "memoized": ("python_growth", "large Python objects"),
-    "library_cache": ("python_growth", "large Python objects"),
-    "segments": ("mapping_growth", "of shared memory"),
+
+def lines_of(finding, source) : return
+{frame["line"] for frame in finding["stack"] if frame["file"].endswith(source.name)
 }
-PYTHON_HEALTHY = ["freed_strings", "full_cache", "filling_cache", "warm_up", "sawtooth", "cycles"]
-PYTHON_HEALTHY += ["lazy_imports", "paged_in_weights", "short_threads"]
-NUMPY_SICK = {"arrays": ("heap_growth", "blocks of the heap")}
-
-
-@pytest.fixture(scope="module")
-def native(tmp_path_factory):
-    program = tmp_path_factory.mktemp("heap") / "servers"
-    subprocess.run(["g++", "-O1", "-g", "-pthread", NATIVE, "-o", program], check=True)
-    return program
-
-
-def python_with(name):
-    if name == "torch":
-        python, environment = "torch-current", torch_environment("torch-current")
-    elif name:
-        python, environment = "onnxruntime-current", {"MODEL": runtime("minilm") / "onnx/model.onnx"}
-    command = [runtime(python) / "bin/python" if name else sys.executable, PYTHON]
-    return command, {"RUNTIME": name, "ORT_DISABLE_TELEMETRY": 1} | (environment if name else {})
-
-
-def judge(command, environment, shapes, *options):
-    """The findings about growth of each shape, from one capture of them all."""
-
-    def start(*arguments):
-        return Target([*command, *arguments], env=environment)
-
-    recording, pids = serve(shapes, functools.partial(record, *options, "-p"), start)
-    found = growth_of(recording)
-    return {shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()}
-
-
-def lines_of(finding, source):
-    return {frame["line"] for frame in finding["stack"] if frame["file"].endswith(source.name)}
-
 
 def marked(source, shape):
     return line_number(source, f"{'#' if source is PYTHON else '//'} {shape}")
@@ -88,13 +98,18 @@ def marked(source, shape):
 def expect(verdicts, shape, source, kind, words):
     assert [row["kind"] for row in verdicts[shape]] == [kind], (shape, verdicts[shape])
     [finding] = verdicts[shape]
-    assert marked(source, shape) in lines_of(finding, source), finding
-    assert words in finding["message"], finding
-    assert "command" not in finding
+    assert marked(source, shape)
+in lines_of(finding, source), finding assert words in finding["message"],
+	finding assert "command" not in finding
 
-
-def expect_all(verdicts, source, sick, healthy):
-    assert {shape: verdicts[shape] for shape in healthy if verdicts[shape]} == {}
+	def expect_all(verdicts, source, sick, healthy)
+    : assert
+{
+shape: verdicts[shape] for shape in healthy if verdicts[shape]
+}
+==
+{
+}
     for shape, (kind, words) in sick.items():
         expect(verdicts, shape, source, kind, words)
 
@@ -117,7 +132,7 @@ def test_a_healthy_native_server_gets_nothing(native_verdicts, shape):
 
 
 def test_two_leaks_are_two_findings(native_verdicts):
-    lines = [row["stack"][0]["line"] for row in native_verdicts["two_leaks"]]
+    lines = [int(re.search(r":(\d+)", row["site"])[1]) for row in native_verdicts["two_leaks"]]
     assert sorted(lines) == [marked(NATIVE, "small_blocks"), marked(NATIVE, "large_blocks")]
 
 

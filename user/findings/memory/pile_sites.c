@@ -37,6 +37,9 @@ static bool is_of_python(struct tt_stack stack)
 	const struct tt_frame *caller = NULL;
 
 	for (size_t index = 0; index < stack.count && !stack.frames[index].python; index++) {
+		/* An inlined function has no module of its own. */
+		if (!stack.frames[index].module)
+			continue;
 		caller = &stack.frames[index];
 		for (size_t i = 0; i < TT_ARRAY_SIZE(built_in); i++)
 			if (tt_pattern_match(built_in[i], caller->function, NULL))
@@ -44,7 +47,7 @@ static bool is_of_python(struct tt_stack stack)
 		if (!caller->wrapper)
 			break;
 	}
-	return caller && caller->module && caller->module->path && !caller->own &&
+	return caller && caller->module->path && !caller->own &&
 	       (tt_pattern_match("python*", basename(caller->module->path), NULL) ||
 		tt_pattern_match("libpython*", basename(caller->module->path), NULL));
 }
@@ -148,7 +151,7 @@ static const struct tt_ledger_line *total_of(const struct tt_ledger_row *row)
 static bool may_be_buffer(const struct tt_heap_row *heap)
 {
 	return heap->bytes >= TT_LEAST_AT_A_SITE && heap->bytes >= heap->peak_bytes / 2 &&
-	       heap->all.most_bytes >= heap->bytes / MOST_BUFFERS;
+	       (heap->all.most_bytes >= heap->bytes / MOST_BUFFERS || heap->allocs < LEAST_BLOCKS);
 }
 
 /* Unlike a cache that has just begun to turn over. */
@@ -226,23 +229,35 @@ static bool has_pile(const struct scope *scope, const struct tt_heap_row *heap)
 	return false;
 }
 
+static bool has_doubled(const struct scope *scope, const struct tt_heap_row *heap, int64_t rest)
+{
+	const struct tt_ledger_row *row = scope->row;
+
+	if (!may_be_buffer(heap) || has_pile(scope, heap) || bounded(heap->bytes) < rest / 2)
+		return false;
+	return heap->resizes || heap->allocations > heap->allocs ||
+	       (!row->started && row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3);
+}
+
 /* A buffer that doubles may do so only once in a window, while the RSS shows it being filled. */
 static int add_doubled_buffer(const struct scope *scope)
 {
 	const struct tt_ledger_row *row = scope->row;
+	const struct tt_heap_totals_row *totals = tt_growth_heap(scope->report, row->pid);
 	int64_t rest = row->lines[TT_LINE_ANONYMOUS].rise - rise_of_runtime(row) -
 		       sum_of_piles(scope, false);
+	const struct tt_heap_row *found = NULL;
 
-	tt_vector_each(heap, &scope->report->heap) {
-		if (heap->pid != row->pid || rest < TT_LEAST_AT_A_SITE || !may_be_buffer(heap) ||
-		    has_pile(scope, heap) || bounded(heap->bytes) < rest / 2)
-			continue;
-		if (heap->resizes || heap->allocations > heap->allocs ||
-		    (!row->started &&
-		     row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3))
-			return add_blocks(scope, heap, TT_MIN(rest, bounded(heap->bytes)), true);
-	}
-	return 0;
+	if (!totals || rest < TT_LEAST_AT_A_SITE)
+		return 0;
+	tt_vector_each(heap, &scope->report->heap)
+		found = !found && heap->pid == row->pid && has_doubled(scope, heap, rest) ? heap
+											  : found;
+	for (size_t index = 0; !found && index < totals->torn_down_count; index++)
+		found = has_doubled(scope, &totals->torn_down[index], rest)
+				? &totals->torn_down[index]
+				: NULL;
+	return found ? add_blocks(scope, found, TT_MIN(rest, bounded(found->bytes)), true) : 0;
 }
 
 static bool is_near(int64_t bytes, int64_t measured)
