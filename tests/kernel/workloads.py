@@ -15,6 +15,11 @@ BUILDS = [f"{compiler}-O{level}" for compiler in COMPILERS for level in "023s"]
 SPARSE_PAGES = 256
 PADDINGS = (1, 20)
 HEAP_PLUGINS = {"first": 256, "other": 512}
+LINKED_IN = {
+    "glibc": ["-static"],
+    "jemalloc": ["-l:libjemalloc.a"],
+    "tcmalloc": ["-l:libtcmalloc_minimal.a"],
+}
 FLAGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread"]
 
 
@@ -117,6 +122,21 @@ class Workloads:
         """Memory of each kind that `resident` knows."""
         return self._build("holder", "g++", "-O1", SOURCES / "holder.cpp")
 
+    def allocators(self, inside=None, stripped=False):
+        """Calls all of an allocator, which may be one of LINKED_IN."""
+        flags = ["-O1", "-fno-builtin", "-c", SOURCES / "allocators.cpp"]
+        link = [self._build("allocators.o", "g++", *flags), *LINKED_IN.get(inside, [])]
+        name = f"allocators-{inside}{'-stripped' * stripped}"
+        return self._build(name, "g++", *link, *["-s"] * stripped, "-ldl")
+
+    def own_malloc(self, inside=None, stripped=False):
+        """A library with an allocator of its own: an unknown one, or a hidden jemalloc."""
+        flags = ["-O1", "-fno-builtin", "-shared", "-fPIC", SOURCES / "own_malloc.c"]
+        if inside:
+            flags += ["-DINSIDE", "-ljemalloc_pic", "-Wl,--exclude-libs,ALL"]
+        name = f"lib{inside or 'own'}-inside{'-stripped' * stripped}.so"
+        return self._build(name, "g++", *flags, *["-s"] * stripped)
+
     def _objects(self):
         return [
             self._build(f"{name}.o", "g++", "-O1", "-c", SOURCES / f"{name}.cpp")
@@ -146,6 +166,7 @@ def build_all(folder):
     workloads.timed()
     workloads.holder()
     workloads.fibres()
+    workloads.allocators()
     for build in ("gcc-O2", "gcc-O0", "clang-O2"):
         workloads.mapper(build)
     workloads.heap_stacks()

@@ -189,7 +189,10 @@ static int try_capture(struct target *target, uint64_t flag, char *subject, size
 		.pids = &target->pid,
 		.pid_count = 1,
 		.ops = flag == TT_SESSION_SAMPLE_ONLY ? 0 : target->ops,
-		.flags = TT_SESSION_PREPARE_PROCESS | flag,
+		.flags = TT_SESSION_PREPARE_PROCESS | flag |
+			 (target->catalog->with_heap && flag != TT_SESSION_SAMPLE_ONLY
+				  ? TT_SESSION_HEAP
+				  : 0),
 		.warn = keep_warning,
 		.context = target,
 	};
