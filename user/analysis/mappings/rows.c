@@ -115,10 +115,39 @@ static bool is_of_arenas(const struct tt_process *process, union tt_mapping_site
 	return tt_is_interpreter_call(process->analysis, site.stack, false);
 }
 
+/*
+ * A probed function is never taken for the user's code. This one is, if the rest of its file is,
+ * and it has lines: the C library that a static program holds has none.
+ */
+static void own_inline_call(struct tt_frame *frames, size_t count)
+{
+	bool own = false;
+
+	for (size_t i = 1; i < count; i++)
+		own |= frames[i].own && frames[i].module && frames[i].module == frames->module;
+	for (size_t i = 0;
+	     own && i < count && frames[i].line && frames[i].module == frames->module &&
+	     frames[i].address == frames->address;
+	     i++)
+		frames[i].own = true;
+}
+
+static struct tt_stack report_stack(const struct tt_process *process, uint32_t stack,
+				    struct tt_report *report)
+{
+	const struct tt_stacks *stacks = &process->analysis->stacks;
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+	struct tt_stack view = tt_stacks_view(stacks, stack, frames);
+
+	own_inline_call(frames, view.count);
+	tt_launchers_mark(&report->launchers, frames, view.count);
+	tt_heap_mark_wrappers(frames, view.count);
+	return tt_stacks_report_view(stacks, view, report);
+}
+
 static void describe(const struct tt_process *process, union tt_mapping_site site,
 		     struct tt_mapping_row *row, struct tt_report *report)
 {
-	const struct tt_stacks *stacks = &process->analysis->stacks;
 	const struct sample *sample = sample_of(process, site.number);
 	const struct tt_site_losses *losses =
 		tt_map_find(&tt_address_space_of(process)->losses, site.number);
@@ -129,7 +158,7 @@ static void describe(const struct tt_process *process, union tt_mapping_site sit
 	if (site.mapper == TT_MAPPER_PYTHON && !is_of_arenas(process, site))
 		row->mapper = TT_MAPPER_PROGRAM;
 	row->name = tt_report_string(report, sample ? sample->name : "");
-	row->stack = tt_stacks_report(stacks, site.stack, report);
+	row->stack = report_stack(process, site.stack, report);
 	row->measured = sample && sample->item.pages;
 	if (row->measured)
 		row->resident_bytes = (uint64_t)((unsigned __int128)row->bytes *
@@ -212,8 +241,7 @@ static void report_objects(const struct tt_process *process, struct tt_report *r
 		struct tt_python_holder_row holder = { process->pid, .objects = item->count };
 
 		if (item->holder && holds_the_growth(objects, total_of(&samples->objects))) {
-			holder.stack =
-				tt_stacks_report(&process->analysis->stacks, item->holder, report);
+			holder.stack = report_stack(process, item->holder, report);
 			tt_report_add(report, python_holders, holder);
 		} else if (!item->holder) {
 			type.name = tt_report_string(report, objects->name);

@@ -136,16 +136,18 @@ bool tt_is_interpreter_call(const struct tt_analysis *analysis, uint32_t stack, 
 	const struct tt_names *patterns = &spaces_of(analysis)->interpreters;
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
 	struct tt_stack view = tt_stacks_view(&analysis->stacks, stack, frames);
-	const struct tt_frame *caller = &frames[view.count > 1 && !frames[1].python];
-	const char *path;
+	const struct tt_code_file *module = NULL;
 
-	if (!view.count || caller->python)
+	/* The first module after that of the call, unless the C library is linked into it. */
+	for (size_t i = 0; i < view.count && !frames[i].python; i++)
+		if (frames[i].module && (!module || module == frames->module))
+			module = frames[i].module;
+	if (!module)
 		return unsure;
-	path = caller->module ? caller->module->path : caller->file;
 	for (uint32_t i = 1; i <= patterns->by_number.count; i++)
-		if (tt_pattern_match(tt_names_text(patterns, i), basename(path), NULL))
+		if (tt_pattern_match(tt_names_text(patterns, i), basename(module->path), NULL))
 			return true;
-	return false;
+	return unsure && module == frames->module;
 }
 
 static enum tt_resident_kind kind_of_mapping(uint64_t protection, uint64_t flags)
