@@ -258,10 +258,16 @@ static int on_mremap(const struct system_call *call)
 {
 	uint64_t length = tt_ranges_round(&(struct tt_ranges){ 0 }, call->third);
 	uint64_t kept = call->fourth & MREMAP_DONTUNMAP ? 0 : TT_MIN(length, call->length);
-	int moved = call->result == call->address ? 0 : move(call, kept);
+	uint64_t distance =
+		TT_MAX(call->result, call->address) - TT_MIN(call->result, call->address);
+	int moved;
 
-	if (moved < 0 || length > MAX_ADDRESS)
-		return TT_MIN(moved, 0);
+	/* Only in a damaged trace. */
+	if (length > MAX_ADDRESS || (distance && distance < kept))
+		return 0;
+	moved = distance ? move(call, kept) : 0;
+	if (moved < 0)
+		return moved;
 	if (length < call->length)
 		return unmap(call, call->address + length, call->address + call->length);
 	if (length == kept)

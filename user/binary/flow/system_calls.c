@@ -18,6 +18,7 @@ struct origins {
 	const struct tt_system_call_search *search;
 	uint32_t *seen; /* by node: the registers that have been followed back from there */
 	bool wanted, unknown;
+	bool in_variable; /* as unoptimised code has even a constant */
 };
 
 static uint32_t constant_at(const struct tt_binary *binary, uint64_t address, uint64_t *value)
@@ -39,6 +40,12 @@ static bool survives_calls(uint32_t holder)
 	return false;
 }
 
+static bool loads_variable(const struct tt_source *source)
+{
+	return source->loads && source->offset < 0 &&
+	       source->base == tt_architecture.dwarf_words[tt_architecture.dwarf_frame_pointer] + 1;
+}
+
 /* Follows the register @holder back from @index. A loop may have its number loaded far ahead. */
 static void find_origins(struct origins *origins, uint32_t index, uint32_t holder, size_t depth)
 {
@@ -56,6 +63,8 @@ static void find_origins(struct origins *origins, uint32_t index, uint32_t holde
 
 		if (constant_at(graph->binary, from->address, &number) == holder)
 			origins->wanted |= origins->search->wanted(number);
+		else if (!before && loads_variable(&effects.source))
+			origins->in_variable = true;
 		else if (!before || depth == MAX_SEARCH_DEPTH ||
 			 (from->flow == TT_FLOW_CALL && !survives_calls(holder)))
 			origins->unknown = true;
@@ -178,7 +187,8 @@ static int examine(struct tt_binary *binary, uint64_t function, uint64_t address
 	if (!seen)
 		return -ENOMEM;
 	find_origins(&origins, index, NUMBER_REGISTER, 0);
-	if (!origins.wanted && !(origins.unknown && is_in_wrapper(&graph, index)))
+	if (!origins.wanted && !origins.in_variable &&
+	    !(origins.unknown && is_in_wrapper(&graph, index)))
 		return 0;
 	if (graph.own_code_has_problem || !tt_graph_node(&graph, index)->reached)
 		call.flaw = "one lies in code that cannot be followed";
