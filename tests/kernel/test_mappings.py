@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import TRACEFS, Target, record, replay
-from support import EXAMPLE_PACK, Driver, trace
+from support import EXAMPLE_PACK, Driver, alloc_probe, trace
 from workloads import SOURCES
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -119,9 +119,21 @@ def test_threads_may_reuse_each_others_addresses(workloads):
 
 def test_what_malloc_maps_is_its_own(workloads):
     report = mappings_of(workloads.mapper(), ["malloc"])
-    assert not by_line(report)
+    assert [row["kind"] for row in by_line(report).values()] == ["stack"]
     row = by_line(report, "malloc")["malloc's"]
     assert (row["kind"], row["bytes"]) == ("heap", 100 * MIB + 4 * KIB)
+
+
+def test_what_a_runtime_maps_is_its_own_and_its_tier_is_the_same(workloads, pack):
+    segments = pack(alloc_probe("rt_map"), uses=["os"])
+    summaries = []
+    for options in ([], ["--heap"]):
+        with Driver(workloads.driver()) as driver, trace(driver, segments, *options) as recording:
+            driver.call("rt_map", 3 * MIB)
+        summaries.append(recording.summary)
+    assert summaries[0] == summaries[1]
+    assert recording.report["mappings"][0]["mapper"] == "runtime"
+    assert not by_line(recording.report)
 
 
 def test_libraries_count_at_the_line_that_loads_them(workloads, tmp_path):

@@ -33,6 +33,7 @@
 	X(heap)                                                                          \
 	X(heap_rows)                                                                     \
 	X(double_frees)                                                                  \
+	X(mappers)                                                                       \
 	X(address_space)                                                                 \
 	X(mappings)                                                                      \
 	X(thread_time)                                                                   \

@@ -53,7 +53,7 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_HIDDEN_OP:
 	case TT_ITEM_OP_SELECTION:
 	case TT_ITEM_SYNC_NAME:
-	case TT_ITEM_ARENA_MODULE:
+	case TT_ITEM_MAPPER_NAME:
 	case TT_ITEM_PROCESS:
 	case TT_ITEM_PROCESS_END:
 	case TT_ITEM_HELPER_END:

@@ -19,7 +19,7 @@ struct tt_area_item {
 	uint64_t start, end;
 	uint32_t process;
 	uint32_t change;
-	uint32_t kind; /* enum tt_resident_kind */
+	uint64_t kind; /* enum tt_resident_kind */
 };
 
 /* Some of the pages that one site has mapped. It replaces the sample before it. */
@@ -39,6 +39,7 @@ struct tt_python_objects_item {
 	uint32_t holder; /* the stack of the heap blocks that point to them; 0 for a type's */
 };
 
-struct tt_arena_module_item {
-	uint32_t pack;
+/* What a stack shows of a mapping's purpose, by the packs. */
+struct tt_mapper_name_item {
+	uint32_t of_heap; /* the name is a function of the heap; else a pattern for interpreters */
 };

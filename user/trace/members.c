@@ -165,7 +165,7 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_RESIDENT_TOTAL] =
 		SCALARS(tt_resident_total_item, time, bytes, swap_bytes, without_frames),
 	[TT_ITEM_MODULE] = SCALARS(tt_module_item, number),
-	[TT_ITEM_ARENA_MODULE] = SCALARS(tt_arena_module_item, pack),
+	[TT_ITEM_MAPPER_NAME] = SCALARS(tt_mapper_name_item, of_heap),
 	[TT_ITEM_AREA] = SCALARS(tt_area_item, since, time, start, end, process, change, kind),
 	[TT_ITEM_MAPPING_SAMPLE] = SCALARS(tt_mapping_sample_item, process, site, pages,
 					   resident_pages, arenas, sound_arenas, device),

@@ -56,7 +56,7 @@ enum tt_item_type {
 	TT_ITEM_RESIDENT,
 	TT_ITEM_RESIDENT_ROW, /* text: its name */
 	TT_ITEM_RESIDENT_TOTAL,
-	TT_ITEM_ARENA_MODULE, /* text: a pattern for the files that map Python's arenas */
+	TT_ITEM_MAPPER_NAME, /* text: that name */
 	TT_ITEM_AREA,
 	TT_ITEM_MAPPING_SAMPLE, /* text: the file of one of the mappings */
 	TT_ITEM_PYTHON_OBJECTS, /* text: their type */

@@ -177,6 +177,22 @@ static void racing()
 		pthread_join(thread, nullptr);
 }
 
+// The first call of the heap that a thread makes gives it an arena, even if that is a free.
+static void *release(void *block)
+{
+	free(block);
+	return nullptr;
+}
+
+static void on_the_heap()
+{
+	pthread_t thread;
+
+	kept = malloc(100 * MIB); // malloc's
+	pthread_create(&thread, nullptr, release, malloc(100));
+	pthread_join(thread, nullptr);
+}
+
 int main(int, char **arguments)
 {
 	prepare();
@@ -199,7 +215,7 @@ int main(int, char **arguments)
 		else if (line == "racing")
 			racing();
 		else if (line == "malloc")
-			kept = malloc(100 * MIB);		   // malloc's
+			on_the_heap();
 		else if (!(kept = dlopen(line.c_str(), RTLD_NOW))) // library
 			abort();
 	}

@@ -417,7 +417,7 @@ static const struct item_type {
 	[TT_ITEM_RESIDENT_ROW] = { OF_PROCESS(tt_resident_row_item), TEXT },
 	[TT_ITEM_RESIDENT_TOTAL] = { ITEM(tt_resident_total_item) },
 	[TT_ITEM_MODULE] = { ITEM(tt_module_item), TEXT, .put = put_module },
-	[TT_ITEM_ARENA_MODULE] = { ITEM(tt_arena_module_item), TEXT },
+	[TT_ITEM_MAPPER_NAME] = { ITEM(tt_mapper_name_item), TEXT },
 	[TT_ITEM_AREA] = { OF_PROCESS(tt_area_item) },
 	[TT_ITEM_MAPPING_SAMPLE] = { OF_PROCESS(tt_mapping_sample_item), KEPT },
 	[TT_ITEM_PYTHON_OBJECTS] = { OF_PROCESS(tt_python_objects_item), KEPT },

@@ -10,21 +10,15 @@
 #include <sys/syscall.h>
 
 #include "analysis/core/reducer.h"
-#include "base/pattern.h"
+#include "analysis/mappings/mappers.h"
 #include "symbols/python_pools.h"
 
 #define MAX_ADDRESS (UINT64_C(1) << 60)
 #define HUGE_PAGE_SHIFT 21
 #define MAX_MOVED_PIECES 256 /* beyond these, growth joins the last piece */
 
-struct spaces {
-	struct tt_names interpreters; /* patterns for their files */
-	size_t piece_count;
-};
-
 struct open_call {
 	uint64_t number; /* 0 for none */
-	uint64_t last_freed;
 	uint32_t stack, serial;
 };
 
@@ -36,7 +30,7 @@ struct system_call {
 	uint64_t result, address, length, third, fourth;
 };
 
-TT_ANALYSIS_STATE(address_space, struct spaces, spaces_of);
+TT_ANALYSIS_STATE(address_space, size_t, piece_count_of);
 TT_PROCESS_STATE(address_space, struct tt_address_space, space_of);
 TT_THREAD_STATE(address_space, struct open_call, open_call_of);
 
@@ -57,7 +51,7 @@ const struct tt_address_space *tt_address_space_find(const struct tt_analysis *a
 static int put(struct tt_process *process, struct tt_piece piece)
 {
 	struct tt_address_space *space = space_of(process);
-	size_t *count = &spaces_of(process->analysis)->piece_count;
+	size_t *count = piece_count_of(process->analysis);
 	int result;
 
 	if (*count >= TT_MAX_PIECES && piece.site.mapper != TT_PIECE_HOLE) {
@@ -129,25 +123,6 @@ static struct tt_piece new_piece(const struct system_call *call, uint64_t start,
 		kind = TT_RESIDENT_HEAP;
 	return (struct tt_piece){ start, end, call->time,
 				  .site = { { kind, call->mapper, .stack = call->open->stack } } };
-}
-
-bool tt_is_interpreter_call(const struct tt_analysis *analysis, uint32_t stack, bool unsure)
-{
-	const struct tt_names *patterns = &spaces_of(analysis)->interpreters;
-	struct tt_frame frames[TT_MAX_STACK_DEPTH];
-	struct tt_stack view = tt_stacks_view(&analysis->stacks, stack, frames);
-	const struct tt_code_file *module = NULL;
-
-	/* The first module after that of the call, unless the C library is linked into it. */
-	for (size_t i = 0; i < view.count && !frames[i].python; i++)
-		if (frames[i].module && (!module || module == frames->module))
-			module = frames[i].module;
-	if (!module)
-		return unsure;
-	for (uint32_t i = 1; i <= patterns->by_number.count; i++)
-		if (tt_pattern_match(tt_names_text(patterns, i), basename(module->path), NULL))
-			return true;
-	return unsure && module == frames->module;
 }
 
 static enum tt_resident_kind kind_of_mapping(uint64_t protection, uint64_t flags)
@@ -291,41 +266,6 @@ static int on_shmdt(const struct system_call *call)
 	return piece.site.mapper == TT_PIECE_HOLE ? 0 : unmap(call, piece.start, piece.end);
 }
 
-static bool is_inside(const struct tt_thread *thread, enum tt_event event, uint64_t frame)
-{
-	for (size_t depth = thread ? thread->calls.count : 0; depth--;) {
-		const struct tt_call *call = &thread->calls.items[depth];
-		const struct tt_probe_spec *spec = &call->known->spec;
-
-		if (spec->event == event && call->frame > frame && !call->lingering &&
-		    !call->transparent &&
-		    (event != TT_EVENT_ALLOC || !(spec->flags & TT_PROBE_HELPER)))
-			return true;
-	}
-	return false;
-}
-
-static enum tt_mapper mapper_of(const struct tt_hit *hit, const struct system_call *call)
-{
-	const struct tt_record *record = hit->record;
-	const struct tt_thread *thread = tt_map_find(&hit->process->threads, record->thread);
-
-	if (is_inside(thread, TT_EVENT_ALLOC, record->frame) ||
-	    is_inside(thread, TT_EVENT_FREE, record->frame))
-		return TT_MAPPER_RUNTIME;
-	if (is_inside(hit->thread, TT_EVENT_HEAP_ALLOC, record->frame))
-		return TT_MAPPER_MALLOC;
-	if (call->open->number != SYS_munmap)
-		return TT_MAPPER_PROGRAM;
-	/* A free has no exit probe, so it is no open call. */
-	if (call->open->last_freed - call->address < call->length)
-		return TT_MAPPER_MALLOC;
-	return call->length == TT_ARENA_BYTES &&
-			       tt_is_interpreter_call(hit->analysis, call->open->stack, false)
-		       ? TT_MAPPER_PYTHON
-		       : TT_MAPPER_PROGRAM;
-}
-
 static int on_begin(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct tt_address_space *space = space_of(hit->process);
@@ -372,17 +312,15 @@ static int on_end(const struct tt_hit *hit, struct tt_call *end)
 		return 0;
 	call.address = TT_MIN(values[1], MAX_ADDRESS);
 	call.length = tt_ranges_round(&space->pieces.ranges, TT_MIN(values[2], MAX_ADDRESS));
-	call.mapper = mapper_of(hit, &call);
+	call.mapper = tt_mapper_of(hit, open->stack);
+	if (open->number == SYS_munmap && call.mapper == TT_MAPPER_PROGRAM &&
+	    call.length == TT_ARENA_BYTES &&
+	    tt_is_interpreter_call(hit->analysis, open->stack, false))
+		call.mapper = TT_MAPPER_PYTHON;
 	result = call.result < MAX_ADDRESS ? apply(&call) : 0;
 	space->open_calls -= !!space->open_calls;
-	open->number = open->last_freed = 0;
+	open->number = 0;
 	return result;
-}
-
-static int on_free(const struct tt_hit *hit, struct tt_call *call)
-{
-	open_call_of(hit->thread)->last_freed = tt_call_value(call, TT_OPERAND_ID);
-	return 0;
 }
 
 /* A call that is under way may yet explain it, so a piece goes only when it is missed again. */
@@ -428,12 +366,6 @@ static int put_area(const struct tt_input *input)
 	return put(input->process, piece);
 }
 
-static int put_interpreter(const struct tt_input *input)
-{
-	return TT_MIN(0, tt_names_add_within(&spaces_of(input->analysis)->interpreters, input->text,
-					     strlen(input->text), TT_MAX_ROWS));
-}
-
 static int probed(struct tt_process *process, const struct tt_probe_change *change)
 {
 	space_of(process)->probed |= change->known->spec.event == TT_EVENT_MAPPING_END &&
@@ -445,7 +377,7 @@ static void empty(struct tt_process *process)
 {
 	struct tt_address_space *space = space_of(process);
 
-	spaces_of(process->analysis)->piece_count -= space->pieces.ranges.count;
+	*piece_count_of(process->analysis) -= space->pieces.ranges.count;
 	tt_ranges_clear(&space->pieces.ranges);
 	tt_map_clear(&space->losses);
 	*space = (struct tt_address_space){ .window_start = process->analysis->window_start,
@@ -483,23 +415,16 @@ static void lost(struct tt_process *process)
 	space_of(process)->open_calls = 0;
 }
 
-static void destroy(struct tt_analysis *analysis)
-{
-	tt_names_clear(&spaces_of(analysis)->interpreters);
-}
-
 const struct tt_reducer tt_address_space_reducer = {
 	.create_process = empty,
 	.begin_capture = begin_capture,
-	.items = { [TT_ITEM_AREA] = put_area, [TT_ITEM_ARENA_MODULE] = put_interpreter },
+	.items = { [TT_ITEM_AREA] = put_area },
 	.calls = {
 		{ TT_ON(MAPPING_BEGIN), .enter = on_begin },
 		{ TT_ON(MAPPING_END), .enter = on_end },
-		{ TT_ON(HEAP_FREE), .enter = on_free },
 	},
 	.probed = probed,
 	.lost = lost,
 	.before_end = before_end,
 	.destroy_process = empty,
-	.destroy = destroy,
 };

@@ -24,6 +24,3 @@ const struct tt_address_space *tt_address_space_of(const struct tt_process *proc
 /* The same by the number of the process; NULL unless its calls are probed. */
 const struct tt_address_space *tt_address_space_find(const struct tt_analysis *analysis,
 						     uint32_t number);
-
-/* Whether @stack shows an interpreter calling the C library; @unsure if it has no native frames. */
-bool tt_is_interpreter_call(const struct tt_analysis *analysis, uint32_t stack, bool unsure);

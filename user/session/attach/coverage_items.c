@@ -22,14 +22,13 @@ static int hide_ops(struct tt_tracer *tracer, uint32_t pack, const tt_strings *p
 	return result;
 }
 
-static int name_arena_modules(struct tt_tracer *tracer, uint32_t pack)
+static int name_mappers(struct tt_tracer *tracer, bool of_heap, const tt_strings *names)
 {
-	struct tt_arena_module_item item = { pack };
+	struct tt_mapper_name_item item = { of_heap };
 	int result = 0;
 
-	tt_vector_each(pattern, &tracer->catalog->packs.items[pack].modules)
-		result =
-			result ?: tt_sink_put(&tracer->sink, TT_ITEM_ARENA_MODULE, &item, *pattern);
+	for (size_t i = 0; tracer->heap && !result && i < names->count; i++)
+		result = tt_sink_put(&tracer->sink, TT_ITEM_MAPPER_NAME, &item, names->items[i]);
 	return result;
 }
 
@@ -44,11 +43,14 @@ int tt_emit_catalog(struct tt_tracer *tracer)
 
 		if (!tt_probe_is_off(catalog, &catalog->probes.items[i]))
 			result = tt_sink_put(&tracer->sink, TT_ITEM_PROBE_SPEC, &item, NULL);
+		if (!result && (item.spec.event == TT_EVENT_HEAP_ALLOC ||
+				item.spec.event == TT_EVENT_HEAP_FREE))
+			result = name_mappers(tracer, true, &catalog->probes.items[i].symbols);
 	}
 	for (size_t i = 0; !result && i < catalog->packs.count; i++) {
 		result = hide_ops(tracer, i, &catalog->packs.items[i].ignored_ops);
-		if (!result && tracer->heap && catalog->packs.items[i].arenas)
-			result = name_arena_modules(tracer, i);
+		if (!result && catalog->packs.items[i].arenas)
+			result = name_mappers(tracer, false, &catalog->packs.items[i].modules);
 		if (!result && tracer->options.ops != TT_OPS_ALL)
 			result = hide_ops(tracer, i, &catalog->packs.items[i].metadata_ops);
 	}

@@ -12,6 +12,7 @@
 static void setup(void)
 {
 	stream_prepare();
+	add_process(1, true);
 	for (uint32_t number = BEGIN; number <= END; number++) {
 		struct tt_probe_spec_item spec = { .number = number };
 		struct tt_hook_item hook = { .site = number,
