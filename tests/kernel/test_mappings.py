@@ -89,7 +89,9 @@ def status(report):
 def test_each_line_holds_what_it_mapped(workloads, tmp_path, environment):
     saved = tmp_path / "trace.ttap"
     report = mappings_of(workloads.mapper(), EXPECTED, "-o", saved, env=environment)
-    assert figures(report) == {line: row for rows in EXPECTED.values() for line, row in rows.items()}
+    assert figures(report) == {
+        line: row for rows in EXPECTED.values() for line, row in rows.items()
+    }
     assert status(report) == "exact"
     rows = by_line(report)
     assert rows["touched"]["resident_bytes"] == 10 * MIB

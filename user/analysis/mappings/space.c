@@ -9,11 +9,13 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "analysis/core/heap_hits.h"
 #include "analysis/core/reducer.h"
 #include "analysis/mappings/mappers.h"
 #include "symbols/python_pools.h"
 
 #define MAX_ADDRESS (UINT64_C(1) << 60)
+#define LEAST_TELLING (16 << 20) /* bytes, for a helper that exits to keep its rows */
 #define HUGE_PAGE_SHIFT 21
 #define MAX_MOVED_PIECES 256 /* beyond these, growth joins the last piece */
 
@@ -392,6 +394,17 @@ static void begin_capture(struct tt_analysis *analysis)
 			empty(process);
 }
 
+static bool is_worth_listing(const struct tt_address_space *space)
+{
+	uint64_t bytes = 0;
+
+	tt_pieces_each(piece, &space->pieces, 0, MAX_ADDRESS)
+		if (tt_piece_counts(&piece) && piece.site.kind != TT_RESIDENT_FILE &&
+		    piece.site.kind != TT_RESIDENT_STACK)
+			bytes += piece.end - piece.start;
+	return bytes >= LEAST_TELLING;
+}
+
 /* What the last check found may be the work of a call whose end came too late for the window. */
 static int before_end(struct tt_process *process, enum tt_end why)
 {
@@ -399,6 +412,8 @@ static int before_end(struct tt_process *process, enum tt_end why)
 	bool in_doubt = space->open_calls && space->checked_at;
 
 	space->open_calls = 0;
+	if (why == TT_END_EXIT && is_worth_listing(space))
+		tt_heap_hits_of(process)->earn_a_row = true;
 	if (why == TT_END_EXEC)
 		empty(process);
 	else if (in_doubt && !tt_levels_paused(&process->analysis->levels))
