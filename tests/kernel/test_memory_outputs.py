@@ -90,6 +90,8 @@ def test_folded_stacks_and_the_timeline(plain, traced):
     events = json.loads(run("report", traced.saved, "--timeline", "-").stdout)["traceEvents"]
     counts = [event["args"]["bytes"] for event in events if "new heap blocks" in event["name"]]
     assert counts[-1] == 320 * BLOCK
+    heap = [event["args"]["bytes"] for event in events if event["name"] == "host: RSS, heap"]
+    assert heap[-1] - heap[0] == pytest.approx(320 * BLOCK, rel=0.01)
 
 
 def test_the_page(plain, traced, tmp_path):
@@ -103,6 +105,8 @@ def test_the_page(plain, traced, tmp_path):
         assert f"{SITE}20.0 MiB" in browser.texts("#heap .flame button")
         assert ["anonymous", "2.00 MiB"] in [row[1:3] for row in browser.rows("#mappings")]
         assert browser.texts("#memory li.heap b")[0].startswith("20.0 MiB")
+        assert browser.texts("#memory li.in-heap b")[0].startswith("20.")
+        assert not browser.texts("#memory li.in-file")
         browser.open(page, width=360)
         assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 

@@ -62,7 +62,8 @@ enum tt_meter {
 	TT_METER_ALLOCATED,	    /* as the allocator says of itself */
 	TT_METER_RESERVED,
 	TT_METER_RSS,
-	TT_METER_HEAP, /* live blocks of this capture from malloc, other than tensors */
+	TT_METER_HEAP,	/* live blocks of this capture from malloc, other than tensors */
+	TT_METER_KINDS, /* plus a kind of resident memory: that part of the RSS */
 };
 
 struct tt_meter_reading {

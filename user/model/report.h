@@ -423,6 +423,7 @@ struct tt_curve_row {
 	bool absolute; /* else each capture starts from 0 */
 	bool has_heap; /* it holds the heap_bytes of struct tt_memory_row */
 	TT_VECTOR(struct tt_curve_point) points;
+	const char *kind; /* of resident memory, if it is only that part of the RSS; else NULL */
 };
 
 struct tt_live_row {

@@ -73,6 +73,18 @@ struct tt_call_site_text tt_label_site(struct tt_stack stack)
 	return stack.count ? tt_stack_text(stack) : (struct tt_call_site_text){ "(no stack)" };
 }
 
+struct tt_call_site_text tt_label_native_site(struct tt_stack stack)
+{
+	const struct tt_frame *frame = tt_heap_native_site(stack);
+	struct tt_call_site_text text = tt_frame_text(frame);
+	char *tag = strstr(text.text, ".cpython-");
+
+	/* The tag of an extension module is as long as all the rest. */
+	if (tag && !frame->line)
+		strcpy(tag, ")");
+	return text;
+}
+
 struct tt_call_site_text tt_label_mapping_site(const struct tt_mapping_row *mapping)
 {
 	return mapping->mapper == TT_MAPPER_UNSEEN && !mapping->stack.count

@@ -20,6 +20,10 @@ const char *tt_label_process(const struct tt_report *report, uint32_t pid);
 
 /* The call site, or that there is no stack. */
 struct tt_call_site_text tt_label_site(struct tt_stack stack);
+
+/* The native code inside the Python line of a heap block, or "". */
+struct tt_call_site_text tt_label_native_site(struct tt_stack stack);
+
 struct tt_call_site_text tt_label_mapping_site(const struct tt_mapping_row *mapping);
 
 /* The allocator that made a mapping for its own use; "" if none did. */

@@ -57,9 +57,11 @@ static void make_workers(uint32_t count, const char *weights)
 		    .end_rss_bytes = 1000 * MIB + heap, .limit_bytes = 2048 * MIB,
 		    .cgroup_bytes = 1500 * MIB);
 		ADD(&report->ledger, .pid = pid, .place = TT_HOST_PLACE,
+		    .settled_ns = 10 * TT_SECOND,
 		    .lines[TT_LINE_RSS] = { TT_LEDGER_ABSOLUTE, 1010 * MIB, 1000 * MIB + heap,
 					    1000 * MIB + heap, .rise = gain },
 		    .outlook = { .growth_bytes = gain,
+				 .kind_growth[TT_RESIDENT_HEAP] = gain,
 				 .kind = TT_RESIDENT_HEAP,
 				 .name = "[heap]",
 				 .until_limit_ns = gain ? 30 * TT_SECOND : 0 });
@@ -74,7 +76,7 @@ Test(memory_text, a_process_shows_its_kinds_its_growth_and_its_limit)
 	render();
 	expect_line(text, "^Memory +at the end: RSS 1.07 GiB \\(\\+90.0 MiB\\)\n"
 			  " +file 1000 MiB, heap 100 MiB; limit 2.00 GiB\n"
-			  " +growing: heap \\(\\+90.0 MiB\\); at the limit in about 30.0 s$");
+			  " +growing: heap \\+9.00 MiB/s; at the limit in about 30.0 s$");
 	expect_line(text, "^  kind +name +start +end +change$");
 	expect_line(text, "^  file +\\.\\.\\./a-long-directory/weights.gguf +1000 MiB +1000 MiB ");
 	expect_line(text, "^  heap +\\[heap\\] +10.0 MiB +100 MiB +\\+90.0 MiB$");

@@ -3,9 +3,12 @@
 #include "analysis/memory/history.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/heap/heap.h"
 #include "analysis/memory/memory.h"
+
+#define LEAST_MOVE (1 << 20) /* of a kind of resident memory, for its curve to be reported */
 
 struct curve {
 	struct tt_curve_row row;
@@ -100,6 +103,23 @@ int tt_history_put_total(struct tt_process *process, struct tt_place place, enum
 	return 0;
 }
 
+int tt_history_put_kind(struct tt_process *process, enum tt_resident_kind kind, uint64_t time,
+			int64_t bytes)
+{
+	/* Past the ledger's lines, no other curve has the key. */
+	struct curve *curve = obtain(history_of(process), TT_HOST_PLACE, TT_LINE_COUNT + kind);
+
+	if (!curve)
+		return -ENOMEM;
+	if (bytes || curve->bytes)
+		tt_observe_reading(process, TT_METER_KINDS + kind, TT_HOST_PLACE, time, bytes);
+	curve->row.line = TT_LINE_RSS;
+	curve->row.kind = tt_resident_kind_names[kind];
+	curve->row.absolute = true;
+	take_reading(curve, bytes);
+	return 0;
+}
+
 static int read_usage(struct history *history, struct tt_usage *usage, enum tt_line line)
 {
 	struct curve *curve = obtain(history, usage->place, line);
@@ -168,15 +188,27 @@ static int end(struct tt_process *process, enum tt_end why)
 	return result;
 }
 
+static bool has_moved(const struct tt_curve_row *row)
+{
+	uint64_t low = UINT64_MAX, high = 0;
+
+	tt_vector_each(point, &row->points) {
+		low = TT_MIN(low, point->low);
+		high = TT_MAX(high, point->high);
+	}
+	return high > low && high - low >= LEAST_MOVE;
+}
+
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	tt_map_each(const struct curve, curve, &history_of(process)->curves) {
 		const struct tt_curve_row *kept = &curve->row;
 		struct tt_curve_row row = { process->pid,   kept->place,    kept->line,
-					    kept->absolute, kept->has_heap, { 0 } };
+					    kept->absolute, kept->has_heap, .kind = kept->kind };
 
-		if (kept->points.count)
-			tt_report_add(report, curves, row);
+		if (!kept->points.count || (kept->kind && !has_moved(kept)))
+			continue;
+		tt_report_add(report, curves, row);
 		tt_vector_each(point, &kept->points)
 			if (!report->out_of_memory)
 				tt_report_push(report, &tt_vector_last(&report->curves)->points,

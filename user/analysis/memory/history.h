@@ -12,6 +12,10 @@
 /* Reads the usages, at the moment of a sample of the RSS. Times must not fall. */
 int tt_history_put_sample(struct tt_process *process, uint64_t time, int64_t resident_bytes);
 
+/* A reading of one kind of resident memory. It stands until the next. */
+int tt_history_put_kind(struct tt_process *process, enum tt_resident_kind kind, uint64_t time,
+			int64_t bytes);
+
 /* An allocator's own total, which takes the place of its usage. */
 int tt_history_put_total(struct tt_process *process, struct tt_place place, enum tt_line line,
 			 int64_t bytes);

@@ -182,10 +182,12 @@ static void flush_counter(struct tt_events *events, struct counter *counter)
 	counter->pending = false;
 }
 
+_Static_assert(TT_METER_KINDS + TT_RESIDENT_KIND_COUNT <= 16, "a key has four bits for the meter");
+
 static struct counter *obtain_counter(struct tt_timeline *timeline,
 				      const struct tt_meter_reading *reading)
 {
-	uint64_t key = (uint64_t)reading->process.pid << 32 | reading->meter << 28 |
+	uint64_t key = (uint64_t)reading->process.pid << 32 | (uint32_t)reading->meter << 28 |
 		       reading->place.memory << 24 | (reading->place.device & 0xffffff);
 	struct counter *counter = tt_map_find(&timeline->counters, key);
 
@@ -197,7 +199,10 @@ static struct counter *obtain_counter(struct tt_timeline *timeline,
 		tt_map_remove(&timeline->counters, counter);
 	}
 	counter = tt_map_obtain(&timeline->counters, key, sizeof(*counter));
-	if (counter)
+	if (counter && reading->meter >= TT_METER_KINDS)
+		snprintf(counter->name, sizeof(counter->name), "host: RSS, %s",
+			 tt_resident_kind_names[reading->meter - TT_METER_KINDS]);
+	else if (counter)
 		snprintf(counter->name, sizeof(counter->name), "%.24s: %s",
 			 tt_label_place(reading->place).text, meters[reading->meter]);
 	return counter;

@@ -4,6 +4,7 @@
 const MARGIN = { left: 66, right: 8, top: 28 };
 const LINES = { request: "Request tier", segment: "Segment tier", heap: "Live heap", rss: "RSS" };
 const HAS_TIERS = TIERS.some((tier) => !isUnavailable(`${tier}_pairing`));
+const STRIP_TITLES = { rss: "RSS", kind: "The kinds that changed, each above its lowest" };
 const TALL_MARKS = 20; // more would hide the curves, and so are drawn as ticks
 const SPAN = Math.max(1, page.window.end_ns - page.window.start_ns);
 
@@ -52,7 +53,7 @@ function byteStep(top, ticks) {
 }
 
 // The line joins the last readings. The band around it holds all that lay between them.
-function drawCurve({ line, points }, x, y) {
+function drawCurve({ line, kind, points }, x, y) {
   const runs = [];
   for (const point of points) {
     if (point.afterGap || point.hasGap || runs.at(-1).at(-1).hasGap) runs.push([]);
@@ -66,7 +67,7 @@ function drawCurve({ line, points }, x, y) {
   };
   return shape(
     "g",
-    { class: `curve ${line}` },
+    { class: `curve ${kind ? `in-${kind}` : line}` },
     shape("path", { class: "band", d: runs.map(band).join("") }),
     shape("path", { class: "line", d: runs.map(stroke).join("") }),
   );
@@ -89,7 +90,8 @@ function drawPlot(curves, x, width, { top, height, ticks }) {
       shape("text", { x: MARGIN.left - 8, y: level + 4, "text-anchor": "end" }, label),
     ];
   });
-  if (curves[0].line === "rss") grid.push(shape("text", { x: MARGIN.left + 4, y: top - 4 }, "RSS"));
+  const title = STRIP_TITLES[curves[0].line];
+  if (title) grid.push(shape("text", { x: MARGIN.left + 4, y: top - 4 }, title));
   // Requests lie inside segments, and so on top of them.
   return [...grid.flat(), ...[...curves].reverse().map((curve) => drawCurve(curve, x, y))];
 }
@@ -118,14 +120,23 @@ function drawMarks(x, width, bottom) {
   });
 }
 
+// Beside a large model, the growth of a small kind would not show.
+function aboveLowest(curve) {
+  const base = Math.min(...curve.points.map(({ low }) => low));
+  const lower = (p) => ({ ...p, last: p.last - base, low: p.low - base, high: p.high - base });
+  return { ...curve, points: curve.points.map(lower) };
+}
+
 function drawChart(curves, width, onTime) {
   const inner = width - MARGIN.left - MARGIN.right;
   const clamp = (time) => Math.min(SPAN, Math.max(0, time));
   const x = (time) => MARGIN.left + (inner * clamp(time)) / SPAN;
   const plots = [];
   let bottom = 0;
-  for (const [resident, height, ticks] of [[false, 150, 4], [true, 48, 2]]) {
-    const some = curves.filter((curve) => (curve.line === "rss") === resident && !isBlank(curve));
+  const stripOf = ({ line }) => (line in STRIP_TITLES ? line : "blocks");
+  for (const [strip, height, ticks] of [["blocks", 150, 4], ["rss", 48, 2], ["kind", 72, 3]]) {
+    let some = curves.filter((curve) => stripOf(curve) === strip && !isBlank(curve));
+    if (strip === "kind") some = some.map(aboveLowest);
     if (!some.length) continue;
     plots.push(drawPlot(some, x, width, { top: bottom + MARGIN.top, height, ticks }));
     bottom += MARGIN.top + height;
@@ -207,6 +218,11 @@ function legendEntry(line, curves, time) {
   return element(`li.${line}`, key, element("b", legendText(line, curve, time)));
 }
 
+function kindLegendEntry(curve, time) {
+  const key = element("span.key", `RSS in ${KINDS[curve.kind]}`);
+  return element(`li.in-${curve.kind}`, key, element("b", legendText("kind", curve, time)));
+}
+
 function panel(curves) {
   curves.sort((a, b) => a.line.localeCompare(b.line));
   const legend = element("ul.legend");
@@ -215,7 +231,8 @@ function panel(curves) {
   const onTime = (time) => {
     clock.textContent = time === null ? "last reading" : `at ${duration(time)}`;
     const entries = Object.keys(LINES).map((line) => legendEntry(line, curves, time));
-    legend.replaceChildren(...present(entries));
+    const kinds = curves.filter(({ kind }) => kind).map((curve) => kindLegendEntry(curve, time));
+    legend.replaceChildren(...present([entries, kinds]));
   };
   let drawn = 0;
   const draw = () => {
@@ -236,7 +253,7 @@ function memory() {
   if (!curves.length) return [element("p.empty", element("b", "n/a"), " no sample was taken")];
   const shaded = curves.some(({ pid }) => unseenSpans(pid).length);
   const dotted = curves.some(({ points }) => points.some((point) => point.hasGap));
-  const hasTier = (group) => group.some(({ line }) => line !== "rss");
+  const hasTier = (group) => group.some(({ line }) => !(line in STRIP_TITLES));
   const panels = groupBy(curves, (curve) => `${curve.pid} ${placeName(curve)}`)
     .sort((a, b) => hasTier(b) - hasTier(a))
     .map(panel);

@@ -6,7 +6,7 @@
 #include "output/labels.h"
 
 #define SHOWN_PROCESSES 8
-#define SHOWN_CURVES 40
+#define SHOWN_CURVES 56
 #define SHOWN_PATHS 500	  /* of each flame graph */
 #define SHOWN_FRAMES 2000 /* different ones; the path that passes this is the last */
 
@@ -51,7 +51,9 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 	tt_json_number(json, "pid", curve->pid);
 	tt_json_string(json, "name", tt_label_process(report, curve->pid));
 	tt_report_write_json_fields(json, report, tt_place_fields, &curve->place);
-	tt_json_string(json, "line", lines[curve->line]);
+	tt_json_string(json, "line", curve->kind ? "kind" : lines[curve->line]);
+	if (curve->kind)
+		tt_json_string(json, "kind", curve->kind);
 	tt_json_bool(json, "absolute", curve->absolute);
 	tt_json_bool(json, "heap", curve->has_heap);
 	tt_json_array(json, "points");

@@ -8,6 +8,7 @@
 
 #define SHOWN_ROWS 10
 #define SHOWN_HOLDERS 3
+#define UNLISTED 1000 /* a thousandth of the largest site */
 
 static bool are_alike(const struct tt_heap_totals_row *a, const struct tt_heap_totals_row *b)
 {
@@ -65,10 +66,13 @@ void tt_section_heap(struct tt_page *page, const struct tt_report *report)
 	tt_vector_each(row, &report->heaps)
 		tell_allocator(page, report, row);
 	page->out_of_memory |= tt_sum_heap_sites(&sites, report) != 0;
+	while (table.most_rows > 1 && sites.count &&
+	       (table.most_rows > sites.count ||
+		sites.items[table.most_rows - 1].bytes < sites.items->bytes / UNLISTED))
+		table.most_rows--;
 	tt_table_each(&table, row, &sites) {
 		tt_table_name(&table, "site", tt_label_site(row->stack).text);
-		tt_table_name(&table, "allocated in",
-			      tt_frame_text(tt_heap_native_site(row->stack)).text);
+		tt_table_name(&table, "allocated in", tt_label_native_site(row->stack).text);
 		tt_table_count(&table, "blocks", row->allocs);
 		tt_table_bytes(&table, "size", row->bytes);
 		tt_table_number(&table, "may be freed",

@@ -5,6 +5,7 @@
 #include "output/text/sections.h"
 
 #define SHOWN_ROWS 8
+#define SHOWN_PLAIN_ROWS 2 /* where not all fit */
 #define NOTABLE_RISE (1 << 20)
 
 typedef TT_VECTOR(const struct tt_ledger_row *) ledger_rows;
@@ -83,14 +84,21 @@ static int64_t size_of(const struct tt_ledger_row *row)
 	return TT_MAX(row->lines[TT_LINE_RSS].end, row->lines[TT_LINE_POOL].end);
 }
 
+/* The tables of resident memory have most of what such a row says. */
+static bool is_plain(const struct tt_ledger_row *row)
+{
+	return row->place.memory == TT_MEMORY_HOST && !rise_of(row);
+}
+
 /* Workers are much alike, and launchers and shells are small. What grows matters most. */
 static int worst_first(const void *left, const void *right)
 {
 	const struct tt_ledger_row *a = *(const struct tt_ledger_row *const *)left;
 	const struct tt_ledger_row *b = *(const struct tt_ledger_row *const *)right;
-	int order =
-		TT_COMPARE(rise_of(b), rise_of(a)) ?: TT_COMPARE(b->has_runtime, a->has_runtime);
+	int order = TT_COMPARE(rise_of(b), rise_of(a));
 
+	order = order ?: TT_COMPARE(is_plain(a), is_plain(b));
+	order = order ?: TT_COMPARE(b->has_runtime, a->has_runtime);
 	return order ?: TT_COMPARE(size_of(b), size_of(a)) ?: TT_COMPARE(a, b);
 }
 
@@ -146,17 +154,21 @@ static void explain(struct tt_page *page, const ledger_rows *rows)
 void tt_section_ledger(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Memory ledger", 0);
+	size_t wanted = SHOWN_PLAIN_ROWS;
 	ledger_rows rows = { 0 };
 
 	tt_vector_each(row, &report->ledger)
 		page->out_of_memory |= tt_vector_push(&rows, row) != 0;
 	tt_vector_sort(&rows, worst_first);
-	rows.count = TT_MIN(rows.count, SHOWN_ROWS);
+	tt_vector_each(row, &rows)
+		wanted += !is_plain(*row);
+	if (rows.count > SHOWN_ROWS)
+		rows.count = TT_MIN(wanted, SHOWN_ROWS);
 	tt_vector_sort(&rows, in_report_order);
 	tt_vector_each(row, &rows)
 		add_lines(&table, report, *row);
 	tt_table_print(&table);
-	tt_page_more(page, SHOWN_ROWS, report->ledger.count);
+	tt_page_more(page, rows.count, report->ledger.count);
 	explain(page, &rows);
 	tt_vector_clear(&rows);
 }

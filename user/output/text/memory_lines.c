@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What the first screen says of memory. */
+#include <math.h>
+
 #include "base/text.h"
 #include "model/memory/sums.h"
 #include "output/labels.h"
@@ -7,6 +9,7 @@
 #include "output/text/first_screen.h"
 
 #define SHOWN_KINDS 3
+#define SHOWN_GROWING 2
 #define NEGLIGIBLE 50 /* a kind with less than that part of the total is not named */
 
 struct line {
@@ -107,23 +110,31 @@ static struct line describe_kinds(const struct tt_report *report)
 static struct line describe_growth(const struct tt_report *report)
 {
 	const struct tt_ledger_row *soonest = NULL;
-	uint64_t growth[TT_RESIDENT_KIND_COUNT] = { 0 };
-	enum tt_resident_kind chief = 0;
+	double rates[TT_RESIDENT_KIND_COUNT] = { 0 }, least = 0;
 	struct line line = { "" };
 
 	tt_vector_each(row, &report->ledger) {
 		uint64_t until = row->outlook.until_limit_ns;
 
-		if (row->outlook.growth_bytes)
-			growth[row->outlook.kind] += row->outlook.growth_bytes;
+		for (size_t kind = 0; row->settled_ns && kind < TT_RESIDENT_KIND_COUNT; kind++)
+			rates[kind] += (double)row->outlook.kind_growth[kind] * TT_SECOND /
+				       (double)row->settled_ns;
 		if (until && (!soonest || until < soonest->outlook.until_limit_ns))
 			soonest = row;
 	}
-	for (enum tt_resident_kind kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++)
-		chief = growth[kind] > growth[chief] ? kind : chief;
-	if (growth[chief])
-		tt_text_append(line.text, "growing: %s (+%s)", tt_resident_kind_names[chief],
-			       tt_format_bytes(growth[chief]).text);
+	for (size_t shown = 0; shown < SHOWN_GROWING; shown++) {
+		size_t chief = 0;
+
+		for (size_t kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++)
+			chief = rates[kind] > rates[chief] ? kind : chief;
+		if (rates[chief] <= least)
+			break;
+		tt_text_append(line.text, "%s%s +%s/s",
+			       shown ? ", " : "growing: ", tt_resident_kind_names[chief],
+			       tt_format_bytes((uint64_t)fmin(rates[chief], INT64_MAX)).text);
+		least = rates[chief] / 4;
+		rates[chief] = 0;
+	}
 	if (soonest)
 		tt_text_append(line.text, "%s%s in about %s", *line.text ? "; " : "",
 			       soonest->outlook.host_binds ? "the host is full" : "at the limit",

@@ -49,17 +49,19 @@ static void add_kind(struct tt_table *table, const struct tt_report *report,
 		     const struct tt_resident_row *kind, const tt_resident_sums *names)
 {
 	const char *title = tt_resident_kind_names[kind->kind];
-	const struct tt_resident_row *shown[SHOWN_NAMES];
+	const struct tt_resident_row *shown[SHOWN_NAMES], *last = NULL;
 	struct tt_resident_sum rest = { 0 };
 	size_t count = 0;
 
 	tt_vector_each(name, names) {
 		if (name->row.kind != kind->kind)
 			continue;
-		if (!count || (count < SHOWN_NAMES && is_notable(report, &name->row)))
+		if (!count || (count < SHOWN_NAMES && is_notable(report, &name->row))) {
 			shown[count++] = &name->row;
-		else
+		} else {
 			tt_resident_sum_add(&rest, &name->row);
+			last = &name->row;
+		}
 	}
 	if (count == 1 && !rest.rows) {
 		add_row(table, report, title, shown[0]->name, shown[0]);
@@ -70,9 +72,10 @@ static void add_kind(struct tt_table *table, const struct tt_report *report,
 		return;
 	for (size_t index = 0; index < count; index++)
 		add_row(table, report, "", shown[index]->name, shown[index]);
-	if (rest.rows)
-		add_row(table, report, "",
-			tt_format_real("(%zu other%s)", rest.rows, tt_plural(rest.rows)).text,
+	if (rest.rows == 1)
+		add_row(table, report, "", last->name, last);
+	else if (rest.rows)
+		add_row(table, report, "", tt_format_real("(%zu others)", rest.rows).text,
 			&rest.row);
 }
 
