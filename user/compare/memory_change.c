@@ -18,14 +18,8 @@
 #define NOTABLE_BYTES (1 << 20)
 #define NOTABLE_RESIDENT_BYTES (8 << 20)
 
-static const struct source {
-	const char *section, *total_section, *total;
-} sources[TT_HOLDING_LIST_COUNT] = {
-	[TT_HOLDING_KINDS] = { "resident", "resident_total", "end_bytes" },
-	[TT_HOLDING_NAMES] = { "resident", "resident_total", "end_bytes" },
-	[TT_HOLDING_HEAP] = { "heap", "heap", "bytes" },
-	[TT_HOLDING_MAPPINGS] = { "mappings", "mappings", "bytes" },
-};
+static const char *const sections[TT_HOLDING_LIST_COUNT] = { "resident", "resident", "heap",
+							     "mappings" };
 
 /* The rows that have one kind and one name, or one site down to its line. */
 struct part {
@@ -42,6 +36,7 @@ struct group {
 
 struct gathering {
 	enum tt_holding_list list;
+	const char *field; /* of the rows */
 	const struct tt_saved_report *reports[2];
 	struct tt_names *names;
 	struct tt_map parts, groups; /* by the numbers of the kind and the name */
@@ -93,14 +88,12 @@ static int add_row(struct gathering *gathering, int side, const cJSON *row)
 			   : is_resident(list)	    ? tt_string_in(row, "name")
 						    : tt_string_in(row, "site");
 	struct part *part = obtain(gathering, &gathering->parts, sizeof(*part), kind_of(row), name);
-	double bytes = tt_number_or_zero(row, sources[list].total), gained = bytes;
+	double bytes = tt_number_or_zero(row, gathering->field), gained = bytes;
 
 	if (!part)
 		return -ENOMEM;
-	if (is_resident(list)) {
-		gained -= tt_number_in(row, "start_bytes");
-		bytes = tt_number_or_zero(row, "unique_bytes");
-	}
+	if (is_resident(list))
+		gained = tt_number_in(row, "end_bytes") - tt_number_in(row, "start_bytes");
 	part->seen[side] = true;
 	part->holding.bytes[side] += bytes;
 	part->holding.growth[side] += gained / seconds_of(gathering->reports[side], list);
@@ -156,6 +149,10 @@ static double scale_of(const struct tt_probing *probing)
 
 	if (before >= 1 && after >= 1)
 		return after / before;
+	/* Each ended with its work, however long that took. */
+	if (tt_member(probing->before->root, "command") &&
+	    tt_member(probing->after->root, "command"))
+		return 1;
 	return probing->after->window_ns / fmax(probing->before->window_ns, 1);
 }
 
@@ -193,11 +190,14 @@ static void clear_gathering(struct gathering *gathering)
 static int compare_list(struct tt_memory_change *change, enum tt_holding_list list,
 			const struct tt_probing *probing)
 {
-	struct tt_selector total = tt_selector_of(sources[list].total_section, sources[list].total);
+	const char *resident = change->adds_processes ? "end_bytes" : "unique_bytes";
+	const char *field = is_resident(list) ? resident : "bytes";
+	struct tt_selector total = tt_selector_of(sections[list], field);
 	struct tt_holdings *holdings = &change->lists[list];
 	double scale = scale_of(probing);
 	tt_cleanup(clear_gathering) struct gathering gathering = {
 		.list = list,
+		.field = field,
 		.reports = { probing->before, probing->after },
 		.names = &change->names,
 	};
@@ -207,7 +207,7 @@ static int compare_list(struct tt_memory_change *change, enum tt_holding_list li
 	if (tt_pair_status(&holdings->total) == TT_UNAVAILABLE)
 		return 0;
 	for (int side = 0; side <= 1; side++)
-		tt_each_row(row, gathering.reports[side]->root, sources[list].section)
+		tt_each_row(row, gathering.reports[side]->root, sections[list])
 			if (add_row(&gathering, side, row))
 				return -ENOMEM;
 	if (make_groups(&gathering))
@@ -223,8 +223,19 @@ static int compare_list(struct tt_memory_change *change, enum tt_holding_list li
 	return 0;
 }
 
+/* They go one by one, so the total at the end has only the last, which may be a shell. */
+static bool have_all_exited(const struct tt_saved_report *report)
+{
+	tt_each_row(row, report->root, "resident_readings")
+		if (!tt_number_or_zero(row, "exited"))
+			return false;
+	return tt_length_in(report->root, "resident_readings") > 1;
+}
+
 int tt_memory_change_make(struct tt_memory_change *change, const struct tt_probing *probing)
 {
+	change->adds_processes =
+		have_all_exited(probing->before) || have_all_exited(probing->after);
 	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
 		if (compare_list(change, list, probing))
 			return -ENOMEM;

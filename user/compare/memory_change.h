@@ -31,6 +31,7 @@ struct tt_holdings {
 /* All zeros is empty. It borrows from the reports. */
 struct tt_memory_change {
 	struct tt_holdings lists[TT_HOLDING_LIST_COUNT];
+	bool adds_processes; /* each as last read, so that a shared page counts many times */
 	struct tt_names names;
 };
 

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#define LONG_MODULE 32
+
 static const char *join(struct tt_label *room, const char *verb, const char *object)
 {
 	snprintf(room->text, sizeof(room->text), "%s%s%s", verb, *object ? " " : "", object);
@@ -76,12 +78,13 @@ struct tt_call_site_text tt_label_site(struct tt_stack stack)
 struct tt_call_site_text tt_label_native_site(struct tt_stack stack)
 {
 	const struct tt_frame *frame = tt_heap_native_site(stack);
+	const char *module = frame && !frame->line ? basename(frame->file) : "";
 	struct tt_call_site_text text = tt_frame_text(frame);
-	char *tag = strstr(text.text, ".cpython-");
 
-	/* The tag of an extension module is as long as all the rest. */
-	if (tag && !frame->line)
-		strcpy(tag, ")");
+	/* An extension module ends in the tags of its platform, which say nothing here. */
+	if (strlen(module) > LONG_MODULE)
+		snprintf(text.text, sizeof(text.text), "%.120s (%.*s)", frame->function,
+			 (int)TT_MIN(strcspn(module, "."), 100), module);
 	return text;
 }
 

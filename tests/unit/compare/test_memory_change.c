@@ -7,7 +7,7 @@
 
 #define DOMAINS(heap)                                                                              \
 	"'domains': {'resident': {'status': 'exact'}, 'heap': {" heap "}, 'mappings': {" heap "}}" \
-											      ","
+	","
 #define WITH_HEAP DOMAINS("'status': 'exact'") "'quality': {'took_heap': true}, 'mappings': [],"
 #define WITHOUT_HEAP DOMAINS("'status': 'unavailable', 'reason': 'it needs --heap'") "'heap': [],"
 #define WINDOW(seconds) "'captures': [{'start_ns': 0, 'end_ns': " seconds "e9}],"
@@ -64,6 +64,19 @@ Test(memory_change, a_file_is_followed_into_another_directory)
 	expect_line(text, "^  file +/v2/model.bin +95.4 MiB +286 MiB +\\+191 MiB$");
 	cr_expect_null(strstr(text, "libx.so"), "%s", text);
 	cr_expect_null(strstr(text, "Heap"), "%s", text);
+}
+
+/* clang-format off */
+#define UNDER_A_SHELL(bytes) "'resident_readings': [{'exited': true}, {'exited': true}],"      \
+	RESIDENT("1e6", HELD("file", "/bin/sh", "1e6") ", {'kind': 'heap', 'name': '[heap]', " \
+	"'start_bytes': 0, 'end_bytes': " bytes ", 'unique_bytes': 0}")
+/* clang-format on */
+
+Test(memory_change, a_process_counts_though_its_shell_outlived_it)
+{
+	compare(WITHOUT_HEAP WINDOW("1") UNDER_A_SHELL("1e8"),
+		WITHOUT_HEAP WINDOW("1") UNDER_A_SHELL("2e8"));
+	expect_line(text, "^AFTER holds more memory: 96.3 MiB went to 192 MiB");
 }
 
 Test(memory_change, moved_lines_and_a_longer_window_are_no_change)

@@ -115,7 +115,7 @@ Test(memory_text, the_heap_names_its_allocator_and_both_sites)
 	}
 	render();
 	expect_line(text, "new live heap 22.0 MiB, most at server.py:12 \\(handle\\)$");
-	expect_line(text, "^  jemalloc in 2 processes: 22.0 MiB in 22 blocks");
+	expect_line(text, "^  Allocator jemalloc in 2 processes: 22.0 MiB in 22 blocks");
 	expect_line(text, "^  server.py:12 \\(handle\\) +remember \\(libcache.so\\) +20 +20.0 MiB "
 			  "+several$");
 	expect_line(text, "^  \\(no stack\\) +2 +2.00 MiB +several$");

@@ -101,6 +101,7 @@ function allocatorNote(rows) {
     return element("p.caution", `Not seen${whose}: ${coverage.reason}`);
   return element(
     "p",
+    "Allocator ",
     element("b", allocator),
     `${whose}: ${bytes(total("live_bytes"))} in ${counted(total("live_allocs"), "block")}`,
     total("tensor_bytes") > 0 && `, besides ${bytes(total("tensor_bytes"))} of tensors`,

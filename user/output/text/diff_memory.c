@@ -97,6 +97,9 @@ static void write_list(struct tt_page *page, const struct tt_diff *diff, enum tt
 		return;
 	if (!table.row_count && tt_pair_status(total) >= TT_PARTIAL)
 		tt_page_heading(page, "%s", titles[list].heading);
+	if (list == TT_HOLDING_KINDS && table.row_count && diff->memory.adds_processes)
+		tt_page_item(page, TT_STYLE_FAINT, "  ",
+			     "Each process counts in full, as it was last read before its exit.");
 	if (by_window)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",
 			     "Sites are left out whose change a longer or busier window explains.");

@@ -47,12 +47,12 @@ static void tell_allocator(struct tt_page *page, const struct tt_report *report,
 		tt_page_item(page, TT_STYLE_CAUTION, "  ", "Not seen%s: %s", whose,
 			     first->coverage.reason);
 	else
-		tt_page_item(page, TT_STYLE_PLAIN, "  ",
-			     "%s%s: %s in %s block%s%s, after %s allocations and %s frees",
-			     first->allocator, whose, tt_format_bytes(sum.live_bytes).text,
-			     tt_format_count(sum.live_allocs).text, tt_plural(sum.live_allocs),
-			     tensors, tt_format_count(sum.allocations).text,
-			     tt_format_count(sum.frees).text);
+		tt_page_item(
+			page, TT_STYLE_PLAIN, "  ",
+			"Allocator %s%s: %s in %s block%s%s, after %s allocations and %s frees",
+			first->allocator, whose, tt_format_bytes(sum.live_bytes).text,
+			tt_format_count(sum.live_allocs).text, tt_plural(sum.live_allocs), tensors,
+			tt_format_count(sum.allocations).text, tt_format_count(sum.frees).text);
 }
 
 void tt_section_heap(struct tt_page *page, const struct tt_report *report)

@@ -39,6 +39,13 @@ static struct sum sum_lines(const struct tt_report *report, enum tt_line index, 
 	return sum;
 }
 
+/* Workers that have exited are no part of the end, which may have only their shell. */
+static bool most_has_gone(const struct tt_report *report)
+{
+	return report->resident_readings.count > 1 &&
+	       report->resident_total.peak_bytes / 2 > report->resident_total.end_bytes;
+}
+
 static void add_size(struct line *line, const struct tt_report *report)
 {
 	const struct tt_resident_total *total = &report->resident_total;
@@ -53,8 +60,7 @@ static void add_size(struct line *line, const struct tt_report *report)
 		tt_text_append(line->text, ", RSS %s (%s)%s", tt_format_bytes(rss.end).text,
 			       tt_format_byte_change(rss.change).text,
 			       rss.rows > 1 ? " in all" : "");
-	/* Workers that have exited are no part of the end. */
-	if (report->resident_readings.count > 1 && total->peak_bytes / 2 > total->end_bytes)
+	if (most_has_gone(report))
 		tt_text_append(line->text, ", at most %s", tt_format_bytes(total->peak_bytes).text);
 }
 
@@ -82,15 +88,23 @@ static struct line describe_kinds(const struct tt_report *report)
 {
 	const struct tt_resident_total *total = &report->resident_total;
 	struct tt_resident_sum kinds[TT_RESIDENT_KIND_COUNT];
-	uint64_t limit = 0, hugetlb = 0;
+	uint64_t limit = 0, hugetlb = 0, whole = total->end_bytes;
+	uint32_t pid = 0;
 	struct line line = { "" };
 	size_t shown = 0;
 
-	tt_sum_resident_kinds(kinds, report, 0);
+	tt_vector_each(row, &report->resident_readings)
+		if (most_has_gone(report) && row->end_rss_bytes > whole) {
+			whole = row->end_rss_bytes;
+			pid = row->pid;
+		}
+	if (pid)
+		tt_text_append(line.text, "last in pid %u: ", pid);
+	tt_sum_resident_kinds(kinds, report, pid);
 	for (const struct tt_resident_sum *kind = kinds; kind < kinds + TT_RESIDENT_KIND_COUNT;
 	     kind++) {
 		hugetlb += kind->row.hugetlb_bytes;
-		if (shown < SHOWN_KINDS && kind->row.unique_bytes > total->end_bytes / NEGLIGIBLE)
+		if (shown < SHOWN_KINDS && kind->row.unique_bytes > whole / NEGLIGIBLE)
 			tt_text_append(line.text, "%s%s %s", shown++ ? ", " : "",
 				       tt_resident_kind_names[kind->row.kind],
 				       tt_format_bytes(kind->row.unique_bytes).text);

@@ -111,7 +111,8 @@ static void explain(struct tt_page *page, const struct tt_report *report)
 	if (is_of_several(report))
 		tt_page_item(page, TT_STYLE_PLAIN, "  ",
 			     "Start, end and change add up the processes, as their RSS would. With "
-			     "shared pages counted once, they went from %s to %s (%s).",
+			     "shared pages counted once%s, they went from %s to %s (%s).",
+			     exited ? ", and without those that had exited" : "",
 			     tt_format_bytes(total->start_bytes).text,
 			     tt_format_bytes(total->end_bytes).text,
 			     tt_format_byte_change((int64_t)(total->end_bytes - total->start_bytes))
