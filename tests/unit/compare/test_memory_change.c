@@ -9,7 +9,9 @@
 	"'domains': {'resident': {'status': 'exact'}, 'heap': {" heap "}, 'mappings': {" heap "}}" \
 	","
 #define WITH_HEAP DOMAINS("'status': 'exact'") "'quality': {'took_heap': true}, 'mappings': [],"
-#define WITHOUT_HEAP DOMAINS("'status': 'unavailable', 'reason': 'it needs --heap'") "'heap': [],"
+#define WITHOUT_HEAP                                                    \
+	DOMAINS("'status': 'unavailable', 'reason': 'it needs --heap'") \
+	"'heap': [], 'mappings': [],"
 #define WINDOW(seconds) "'captures': [{'start_ns': 0, 'end_ns': " seconds "e9}],"
 #define SITE(site, bytes) "{'site': '" site "', 'allocs': 1, 'bytes': " bytes "}"
 #define HELD(kind, name, bytes)                                                                  \

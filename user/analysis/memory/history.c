@@ -17,6 +17,7 @@ struct curve {
 	bool known;	    /* it has a reading since then */
 	uint64_t bytes;	    /* the last reading */
 	uint64_t high;	    /* the highest since the last point */
+	uint64_t window;    /* of a kind's last reading */
 };
 
 struct history {
@@ -108,6 +109,7 @@ int tt_history_put_kind(struct tt_process *process, enum tt_resident_kind kind, 
 {
 	/* Past the ledger's lines, no other curve has the key. */
 	struct curve *curve = obtain(history_of(process), TT_HOST_PLACE, TT_LINE_COUNT + kind);
+	uint64_t window = process->analysis->window_start;
 
 	if (!curve)
 		return -ENOMEM;
@@ -116,8 +118,12 @@ int tt_history_put_kind(struct tt_process *process, enum tt_resident_kind kind, 
 	curve->row.line = TT_LINE_RSS;
 	curve->row.kind = tt_resident_kind_names[kind];
 	curve->row.absolute = true;
-	take_reading(curve, bytes);
-	return 0;
+	curve->bytes = bytes;
+	curve->running = curve->row.points.count && curve->window == window;
+	curve->window = window;
+	if (curve->row.points.count)
+		time = TT_MAX(time, tt_vector_last(&curve->row.points)->end_ns);
+	return add_point(curve, TT_MAX(time, window), bytes, bytes);
 }
 
 static int read_usage(struct history *history, struct tt_usage *usage, enum tt_line line)
@@ -184,7 +190,8 @@ static int end(struct tt_process *process, enum tt_end why)
 	(void)why;
 	history->open = false;
 	tt_map_each(struct curve, curve, &history->curves)
-		*curve = (struct curve){ .row = curve->row, .shift = curve->shift };
+		if (!curve->row.kind)
+			*curve = (struct curve){ .row = curve->row, .shift = curve->shift };
 	return result;
 }
 

@@ -12,7 +12,7 @@
 /* Reads the usages, at the moment of a sample of the RSS. Times must not fall. */
 int tt_history_put_sample(struct tt_process *process, uint64_t time, int64_t resident_bytes);
 
-/* A reading of one kind of resident memory. It stands until the next. */
+/* A reading of one kind of resident memory. The last comes after the capture's end. */
 int tt_history_put_kind(struct tt_process *process, enum tt_resident_kind kind, uint64_t time,
 			int64_t bytes);
 

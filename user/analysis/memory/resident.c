@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/core/reducer.h"
+#include "analysis/memory/history.h"
 #include "analysis/memory/holdings.h"
 
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
@@ -81,8 +82,12 @@ static int put_row(const struct tt_input *input)
 	resident->last = *next;
 	resident->failure = NULL;
 	input->process->held_much |= next->rss_bytes >= LEAST_FOR_A_ROW;
-	return tt_holdings_commit(&resident->holdings, next->time, is_start,
-				  next->time - TT_MIN(next->time, memory));
+	result = tt_holdings_commit(&resident->holdings, next->time, is_start,
+				    next->time - TT_MIN(next->time, memory));
+	for (enum tt_resident_kind kind = 0; !result && kind < TT_RESIDENT_KIND_COUNT; kind++)
+		result = tt_history_put_kind(input->process, kind, next->time,
+					     resident->holdings.resident[kind].last);
+	return result;
 }
 
 static int put_total(const struct tt_input *input)

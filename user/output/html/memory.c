@@ -28,8 +28,8 @@ static int compare_peaks(const void *left, const void *right)
 static void write_point(struct tt_json *json, const struct tt_curve_point *point, uint64_t origin)
 {
 	tt_json_array(json, NULL);
-	tt_json_number(json, NULL, (point->start_ns - origin) / TT_MICROSECOND);
-	tt_json_number(json, NULL, (point->end_ns - origin) / TT_MICROSECOND);
+	tt_json_number(json, NULL, (TT_MAX(point->start_ns, origin) - origin) / TT_MICROSECOND);
+	tt_json_number(json, NULL, (TT_MAX(point->end_ns, origin) - origin) / TT_MICROSECOND);
 	tt_json_number(json, NULL, point->bytes);
 	tt_json_number(json, NULL, point->low);
 	tt_json_number(json, NULL, point->high);
@@ -58,7 +58,8 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 	tt_json_bool(json, "heap", curve->has_heap);
 	tt_json_array(json, "points");
 	tt_vector_each(point, &curve->points)
-		write_point(json, point, report->captures.items[0].start_ns);
+		write_point(json, point,
+			    report->captures.count ? report->captures.items->start_ns : 0);
 	tt_json_end_array(json);
 	tt_json_end_object(json);
 }
