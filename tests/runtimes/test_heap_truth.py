@@ -66,7 +66,9 @@ def test_lines_agree_with_memray(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "setup"), [("torch-current", TORCH), ("onnxruntime-current", ONNX_RUNTIME)], ids=["torch", "onnxruntime"]
+    ("name", "setup"),
+    [("torch-current", TORCH), ("onnxruntime-current", ONNX_RUNTIME)],
+    ids=["torch", "onnxruntime"],
 )
 def test_tensors_are_left_out_and_blocks_of_their_size_are_not(tmp_path, name, setup):
     script = tmp_path / "both.py"
