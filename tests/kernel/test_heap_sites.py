@@ -45,7 +45,13 @@ def figures(rows):
 
 
 @pytest.mark.parametrize(
-    "allocator", [pytest.param("", marks=pytest.mark.quick), "libjemalloc.so.2"]
+    "allocator",
+    [
+        pytest.param("", marks=pytest.mark.quick, id="glibc"),
+        "libjemalloc.so.2",
+        "libtcmalloc_minimal.so.4",
+        "libmimalloc.so.2",
+    ],
 )
 def test_each_line_holds_what_it_left_behind(workloads, tmp_path, allocator):
     saved = tmp_path / "heap.ttap"

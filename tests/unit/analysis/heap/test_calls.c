@@ -257,3 +257,39 @@ Test(heap_calls, random_calls_on_threads_agree_with_a_ledger_of_their_own)
 	cr_expect_eq(finish_heap()->older_frees, 0);
 	cr_expect_eq(finish_heap()->coverage.status, TT_EXACT);
 }
+
+static uint64_t random_address(void)
+{
+	return random_below(8) ? random_below(32) * 40 * KIB : -random_below(4);
+}
+
+static uint64_t random_size(void)
+{
+	return random_below(8) ? random_below(8) * 40 * KIB : random_bits();
+}
+
+Test(heap_calls, a_stream_that_makes_no_sense_leaves_one_block_at_most_at_each_address)
+{
+	static const char *const symbols[] = { "malloc",  "realloc",	"arena_malloc", "alloc",
+					       "destroy", "sized_free", "note",		"free" };
+	const struct tt_heap_totals_row *heap;
+
+	seed_random(16);
+	for (int step = 0; step < 100000; step++) {
+		struct tt_rss_item sample = { .time = stream.time, .process = 1 };
+
+		stream.thread = random_below(3);
+		stream.losses += !random_below(5000);
+		at(random_below(FIRST_FREE_FRAME));
+		hit(symbols[random_below(TT_ARRAY_SIZE(symbols))],
+		    random_below(2) ? TT_HOOK_ENTRY : TT_HOOK_EXIT, random_below(2) ? INNER : OUTER,
+		    .arguments = { random_address(), random_size() }, .result = random_address());
+		if (!random_below(100))
+			must_put(TT_ITEM_RSS, &sample, NULL);
+		if (!random_below(20000))
+			exec_process();
+	}
+	heap = finish_heap();
+	cr_expect_gt(heap->allocations, 1000);
+	cr_expect_leq(heap->live_allocs, 32 + 3);
+}
