@@ -83,7 +83,8 @@ static int64_t rise_of_heap(const struct tt_report *report, const struct tt_ledg
 static int judge(const struct tt_report *report, struct tt_check *check,
 		 const struct tt_ledger_row *row, const struct tt_heap_totals_row *heap)
 {
-	struct tt_finding_row finding = { .pid = row->pid, .advice = heap->remedy };
+	struct tt_finding_row finding = { .pid = row->pid };
+	char advice[1024];
 	int64_t live = tt_growth_of_live(report, row), rise;
 	uint64_t rise_ns;
 
@@ -94,9 +95,12 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 	    freed_bytes(report, heap) < (uint64_t)(rise - live) / 2 ||
 	    (row->lines[TT_LINE_ANONYMOUS].rise && rise_of_heap(report, row) < (rise - live) / 2))
 		return 0;
-	if (!*finding.advice)
-		finding.advice =
-			"have the allocator give freed memory back sooner, or preload another";
+	snprintf(
+		advice, sizeof(advice),
+		"%.800s. If that does not help, small blocks that live long are pinning the pages: "
+		"keep fewer of them, or reuse buffers of a few sizes",
+		*heap->remedy ? heap->remedy : "have the allocator give freed memory back sooner");
+	finding.advice = advice;
 	return tt_growth_add(
 		check, row, finding,
 		"the allocator of process %" PRIu32 " (%s) keeps memory that was freed: anonymous "

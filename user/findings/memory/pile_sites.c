@@ -291,6 +291,9 @@ static bool is_confirmed(const struct scope *scope, const struct tt_pile *pile)
 		return total->rise >= pile->growth / 2 || row->started;
 	if (pile->is_buffer && !is_unsure)
 		return true;
+	/* Missed frees pile up at any site that frees, whatever else raises the RSS. */
+	if (is_unsure && pile->heap->allocations > 2 * pile->heap->allocs)
+		return is_near(pile->growth, total->rise - rise_of_runtime(row));
 	if (is_unsure || (freeing_ns > busy_ns / 2 && line->evictions > pile->blocks / 16))
 		return accounts_for(scope, pile, total->rise - rise_of_runtime(row));
 	if (line->batch_end_ns || freeing_ns > busy_ns / 16 || line->evictions > pile->blocks / 2)
