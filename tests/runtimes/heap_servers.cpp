@@ -223,7 +223,8 @@ static void arenas(int tick)
 			std::thread([] {
 				for (char byte; read(requests[0], &byte, 1) > 0;) {
 					static thread_local std::string greeting;
-					std::vector<std::string> parts(100, std::string(60 * KIB, 'x'));
+					std::vector<std::string> parts(100,
+								       std::string(60 * KIB, 'x'));
 
 					greeting.resize(2 * KIB);
 				}
@@ -232,15 +233,18 @@ static void arenas(int tick)
 		abort();
 }
 
-#define SHAPE(name) { #name, name }
+#define SHAPE(name)         \
+	{                   \
+#name, name \
+	}
 
 static const std::map<std::string, void (*)(int)> shapes = {
-	SHAPE(small_blocks),  SHAPE(large_blocks),     SHAPE(bursts),	 SHAPE(sessions),
-	SHAPE(doubling),      SHAPE(resized),	       SHAPE(two_leaks), SHAPE(neighbours),
-	SHAPE(beside_cache),  SHAPE(mapped),	       SHAPE(generated), SHAPE(shared),
-	SHAPE(threads),	      SHAPE(retention),	       SHAPE(older_block), SHAPE(full_cache),
-	SHAPE(filling_cache), SHAPE(warm_up),	       SHAPE(sawtooth),	 SHAPE(refilled_buffer),
-	SHAPE(turning_mappings), SHAPE(arenas), SHAPE(size_classes),
+	SHAPE(small_blocks),	 SHAPE(large_blocks), SHAPE(bursts),	   SHAPE(sessions),
+	SHAPE(doubling),	 SHAPE(resized),      SHAPE(two_leaks),	   SHAPE(neighbours),
+	SHAPE(beside_cache),	 SHAPE(mapped),	      SHAPE(generated),	   SHAPE(shared),
+	SHAPE(threads),		 SHAPE(retention),    SHAPE(older_block),  SHAPE(full_cache),
+	SHAPE(filling_cache),	 SHAPE(warm_up),      SHAPE(sawtooth),	   SHAPE(refilled_buffer),
+	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes),
 };
 
 static void prepare(void (*shape)(int))
@@ -262,9 +266,11 @@ static void serve(void (*shape)(int), double seconds, int start, int done)
 		return;
 	auto began = std::chrono::steady_clock::now();
 	auto passed = [&] {
-		return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+		return std::chrono::duration<double>(std::chrono::steady_clock::now() - began)
+			.count();
 	};
-	for (int tick = 0; !poll(&stop, 1, std::max(0.0, tick * seconds / TICKS - passed()) * 1000);) {
+	for (int tick = 0;
+	     !poll(&stop, 1, std::max(0.0, tick * seconds / TICKS - passed()) * 1000);) {
 		lateness = std::max(lateness, passed() / seconds - double(tick) / TICKS);
 		shape(tick);
 		if (++tick == TICKS && write(done, &lateness, sizeof(lateness)) < 0)
@@ -305,7 +311,8 @@ int main(int count, char **words)
 	for (int starter : starters)
 		if (write(starter, ".", 1) < 0)
 			return 1;
-	for (size_t left = starters.size(); left && read(done[0], &lateness, sizeof(lateness)) > 0; left--)
+	for (size_t left = starters.size(); left && read(done[0], &lateness, sizeof(lateness)) > 0;
+	     left--)
 		latest = std::max(latest, lateness);
 	printf("%f\n", latest);
 	fflush(stdout);

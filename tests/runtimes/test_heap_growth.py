@@ -1,95 +1,100 @@
-#SPDX - License - Identifier : GPL - 2.0 - only OR BSD - 2 - Clause
-""
-	"The findings about memory outside tensors. The truth is each workload's design."
-	""
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""The findings about memory outside tensors. The truth is each workload's design."""
 
-	import ctypes.util import functools import re import shlex import subprocess import sys from
-		pathlib import Path
+import ctypes.util
+import functools
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
 
-			import pytest
+import pytest
 
-				from harness import Target,
-	line_number, record from runtimes import runtime,
-	torch_environment from test_growth import growth_of,
-	serve
+from harness import Target, line_number, record
+from runtimes import runtime, torch_environment
+from test_growth import growth_of, serve
 
-		PYTHON = Path(__file__).with_name("heap_servers.py") NATIVE =
-			Path(__file__).with_name("heap_servers.cpp")
+PYTHON = Path(__file__).with_name("heap_servers.py")
+NATIVE = Path(__file__).with_name("heap_servers.cpp")
 
-#The kind of each shape's finding, and words in its message.
-				NATIVE_SICK = {
-				"small_blocks" : ("heap_growth", "steadily"),
-				"large_blocks" : ("heap_growth", "steadily"),
-				"bursts" : ("heap_growth", "in bursts"),
-				"sessions" : ("heap_growth", "blocks of the heap"),
-				"doubling" : ("heap_growth", "keeps being enlarged"),
-				"resized" : ("heap_growth", "keeps being enlarged"),
-				"neighbours" : ("heap_growth", "at this line and at others"),
-				"beside_cache" : ("heap_growth", "steadily"),
-				"mapped" : ("mapping_growth", "of anonymous memory"),
-				"generated" : ("mapping_growth", "of generated code"),
-				"shared" : ("mapping_growth", "of shared memory"),
-				"threads" : ("mapping_growth", "of threads' stacks"),
-			} NATIVE_HEALTHY =
-				[
-					"full_cache", "filling_cache", "warm_up", "sawtooth",
-					"refilled_buffer"
-				] NATIVE_HEALTHY += [ "turning_mappings", "arenas" ] PYTHON_SICK = {
-					"native_strings" : ("heap_growth", "blocks of the heap"),
-					"objects" : ("python_growth", "of Trace"),
-					"large_objects" : ("python_growth", "large Python objects"),
-					"long_list" : ("python_growth", "container"),
-					"wide_dict" : ("python_growth", "Python"),
-					"memoized" : ("python_growth", "large Python objects"),
-					"library_cache" : ("python_growth", "large Python objects"),
-					"segments" : ("mapping_growth", "of shared memory"),
-				} PYTHON_HEALTHY =
-					[
-						"freed_strings", "full_cache", "filling_cache",
-						"warm_up", "sawtooth", "cycles"
-					] PYTHON_HEALTHY +=
-	[ "lazy_imports", "paged_in_weights",
-	  "short_threads" ] NUMPY_SICK = { "arrays" : ("heap_growth", "blocks of the heap") }
-
-					 @pytest.fixture(scope = "module") def
-					 native(tmp_path_factory)
-    : program = tmp_path_factory.mktemp("heap") /
-			"servers" subprocess.run(
-				[ "g++", "-O1", "-g", "-pthread", NATIVE, "-o", program ],
-				check = True) return program
-
-				def
-				python_with(name)
-    : if name == "torch" : python,
-		environment = "torch-current", torch_environment("torch-current") elif name
-    : python,
-		environment = "onnxruntime-current",
-		{ "MODEL" : runtime("minilm") / "onnx/model.onnx" } command =
-			[
-				runtime(python) / "bin/python" if name else sys.executable, PYTHON
-			] return command,
-		{ "RUNTIME" : name, "ORT_DISABLE_TELEMETRY" : 1 } |
-			(environment if name else {})
-
-				def
-				judge(command, environment, shapes, *options)
-    : ""
-      "The findings about growth of each shape, from one capture of them all."
-      ""
-
-      def start(*arguments)
-    : return Target([ *command, *arguments ], env = environment)
-
-	      recording,
-		pids = serve(shapes, functools.partial(record, *options, "-p"), start) found =
-			growth_of(recording) return
-{
-shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()
+# The kind of each shape's finding, and words in its message.
+NATIVE_SICK = {
+    "small_blocks": ("heap_growth", "steadily"),
+    "large_blocks": ("heap_growth", "steadily"),
+    "bursts": ("heap_growth", "in bursts"),
+    "sessions": ("heap_growth", "blocks of the heap"),
+    "doubling": ("heap_growth", "keeps being enlarged"),
+    "resized": ("heap_growth", "keeps being enlarged"),
+    "neighbours": ("heap_growth", "at this line and at others"),
+    "beside_cache": ("heap_growth", "steadily"),
+    "mapped": ("mapping_growth", "of anonymous memory"),
+    "generated": ("mapping_growth", "of generated code"),
+    "shared": ("mapping_growth", "of shared memory"),
+    "threads": ("mapping_growth", "of threads' stacks"),
 }
-
-def lines_of(finding, source) : return
-{frame["line"] for frame in finding["stack"] if frame["file"].endswith(source.name)
+NATIVE_HEALTHY = ["full_cache", "filling_cache", "warm_up", "sawtooth", "refilled_buffer"]
+NATIVE_HEALTHY += ["turning_mappings", "arenas"]
+PYTHON_SICK = {
+    "native_strings": ("heap_growth", "blocks of the heap"),
+    "objects": ("python_growth", "of Trace"),
+    "large_objects": ("python_growth", "large Python objects"),
+    "long_list": ("python_growth", "container"),
+    "wide_dict": ("python_growth", "Python"),
+    "memoized": ("python_growth", "large Python objects"),
+    "library_cache": ("python_growth", "large Python objects"),
+    "segments": ("mapping_growth", "of shared memory"),
 }
+PYTHON_HEALTHY = ["freed_strings", "full_cache", "filling_cache", "warm_up", "sawtooth", "cycles"]
+PYTHON_HEALTHY += ["lazy_imports", "paged_in_weights", "short_threads"]
+NUMPY_SICK = {"arrays": ("heap_growth", "blocks of the heap")}
+
+
+EXITING = """
+#include <unistd.h>
+#include <list>
+#include <string>
+std::list<std::string> history;
+int main() {
+    for (int request = 0; request < 200; request++, usleep(20000))
+        history.emplace_back(100000, 'x'); // kept
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    program = tmp_path_factory.mktemp("heap") / "servers"
+    subprocess.run(["g++", "-O1", "-g", "-pthread", NATIVE, "-o", program], check=True)
+    return program
+
+
+def python_with(name):
+    if name == "torch":
+        python, environment = "torch-current", torch_environment("torch-current")
+    elif name:
+        python, environment = (
+            "onnxruntime-current",
+            {"MODEL": runtime("minilm") / "onnx/model.onnx"},
+        )
+    command = [runtime(python) / "bin/python" if name else sys.executable, PYTHON]
+    return command, {"RUNTIME": name, "ORT_DISABLE_TELEMETRY": 1} | (environment if name else {})
+
+
+def judge(command, environment, shapes, *options):
+    """The findings about growth of each shape, from one capture of them all."""
+
+    def start(*arguments):
+        return Target([*command, *arguments], env=environment)
+
+    recording, pids = serve(shapes, functools.partial(record, *options, "-p"), start)
+    found = growth_of(recording)
+    return {shape: [row for row in found if row["pid"] == pid] for shape, pid in pids.items()}
+
+
+def lines_of(finding, source):
+    return {frame["line"] for frame in finding["stack"] if frame["file"].endswith(source.name)}
+
 
 def marked(source, shape):
     return line_number(source, f"{'#' if source is PYTHON else '//'} {shape}")
@@ -98,18 +103,13 @@ def marked(source, shape):
 def expect(verdicts, shape, source, kind, words):
     assert [row["kind"] for row in verdicts[shape]] == [kind], (shape, verdicts[shape])
     [finding] = verdicts[shape]
-    assert marked(source, shape)
-in lines_of(finding, source), finding assert words in finding["message"],
-	finding assert "command" not in finding
+    assert marked(source, shape) in lines_of(finding, source), finding
+    assert words in finding["message"], finding
+    assert "command" not in finding
 
-	def expect_all(verdicts, source, sick, healthy)
-    : assert
-{
-shape: verdicts[shape] for shape in healthy if verdicts[shape]
-}
-==
-{
-}
+
+def expect_all(verdicts, source, sick, healthy):
+    assert {shape: verdicts[shape] for shape in healthy if verdicts[shape]} == {}
     for shape, (kind, words) in sick.items():
         expect(verdicts, shape, source, kind, words)
 
@@ -164,6 +164,27 @@ def test_without_heap_growth_ends_with_the_command_for_its_line(native, options)
         assert words[-2:] == ["-p", str(finding["pid"])]
 
 
+def test_containers_that_a_launched_server_frees_as_it_exits(tmp_path):
+    source, program = tmp_path / "server.cpp", tmp_path / "server"
+    source.write_text(EXITING)
+    subprocess.run(["g++", "-O1", "-g", source, "-o", program], check=True)
+    with record("--heap", "--", program) as recording:
+        recording.wait()
+    assert recording.report["heaps"][0]["live_bytes"] < 1 << 20
+    [finding] = growth_of(recording)
+    assert finding["kind"] == "heap_growth"
+    assert marked(source, "kept") in lines_of(finding, source)
+    assert "until the exit freed them" in finding["message"]
+
+
+@pytest.mark.parametrize("options", [[], pytest.param(["--heap"], marks=pytest.mark.slow)])
+def test_a_compiler_gets_nothing(options, tmp_path):
+    script = f"g++ -O3 -g -c {NATIVE} -o {tmp_path}/servers.o; true"
+    with record(*options, "--", "sh", "-c", script) as recording:
+        recording.wait()
+    assert growth_of(recording) == []
+
+
 def test_plain_python():
     verdicts = judge(*python_with(""), [*PYTHON_SICK, *PYTHON_HEALTHY], "--heap")
     expect_all(verdicts, PYTHON, PYTHON_SICK, PYTHON_HEALTHY)
@@ -190,8 +211,15 @@ def test_every_shape_beside_a_model(name, part):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal", "mimalloc"])
-def test_under_other_allocators(native, allocator):
+@pytest.mark.parametrize(
+    ("allocator", "remedy"),
+    [("jemalloc", "MALLOC_CONF"), ("tcmalloc_minimal", "TCMALLOC_"), ("mimalloc", "MIMALLOC_")],
+)
+def test_under_other_allocators(native, allocator, remedy):
     environment = {"LD_PRELOAD": ctypes.util.find_library(allocator)}
-    verdicts = judge([native], environment, [*NATIVE_SICK, *NATIVE_HEALTHY], "--heap")
+    shapes = [*NATIVE_SICK, *NATIVE_HEALTHY, "size_classes"]
+    verdicts = judge([native], environment, shapes, "--heap")
     expect_all(verdicts, NATIVE, NATIVE_SICK, NATIVE_HEALTHY)
+    [finding] = verdicts["size_classes"]
+    assert finding["kind"] == "heap_retention"
+    assert remedy in finding["advice"]

@@ -9,10 +9,16 @@
 #define TT_LONGEST_EXIT (3 * TT_SECOND)	    /* in which a program frees what it has */
 #define TT_LEAST_GROWTH (32 << 20)
 
+/* A compiler or an import frees most of its heap too, so only tensors show that. */
+static inline bool tt_ledger_runs_requests(const struct tt_ledger_row *row)
+{
+	return row->has_runtime && tt_ledger_is_serving(row);
+}
+
 /* A process that has just loaded code may be loading its model too, unless it is serving. */
 static inline bool tt_ledger_is_long_enough(const struct tt_ledger_row *row)
 {
-	bool may_be_loading = row->loaded_code && !tt_ledger_is_serving(row);
+	bool may_be_loading = row->loaded_code && !tt_ledger_runs_requests(row);
 
 	return row->settled_ns >= (may_be_loading ? TT_LONGEST_LOADING : TT_SHORTEST_WINDOW);
 }

@@ -4,6 +4,7 @@
 #include "analysis/core/coverage.h"
 #include "analysis/heap/heap.h"
 #include "analysis/memory/memory.h"
+#include "model/growth.h"
 
 #define LEAST_FOR_A_SHARE 8 /* allocations */
 #define TRAFFIC_OVER_TRICKLE 6
@@ -162,6 +163,6 @@ void tt_workload_describe(const struct tt_workload *work, const struct tt_proces
 
 bool tt_workload_served_until_idle(const struct tt_workload *work, const struct tt_ledger_row *row)
 {
-	return row->ends_idle && tt_ledger_is_serving(row) &&
+	return row->ends_idle && tt_ledger_runs_requests(row) &&
 	       work->active_ns >= (row->served_until - row->busy.start_ns) / 2;
 }

@@ -41,7 +41,7 @@ bool tt_growth_is_loading(const struct tt_report *report, const struct tt_ledger
 	tt_vector_each(process, &report->process_evidence) {
 		uint64_t slots = 0;
 
-		if (process->pid != row->pid || tt_ledger_is_serving(row))
+		if (process->pid != row->pid || tt_ledger_runs_requests(row))
 			continue;
 		tt_vector_each(site, &process->sites)
 			slots |= site->task == TT_TASK_IMPORT || site->task == TT_TASK_LOAD
@@ -76,11 +76,27 @@ static bool is_paced(const struct tt_report *report, const struct tt_ledger_row 
 	return sampled && wanted_ns < row->settled_ns - row->settled_ns / LEAST_REST;
 }
 
+/* A child may exec before it is followed, and then only its readings show that it is new. */
+bool tt_growth_is_new(const struct tt_report *report, const struct tt_ledger_row *row)
+{
+	tt_vector_each(reading, &report->resident_readings)
+		if (reading->pid == row->pid && !reading->start_ns && !row->has_runtime)
+			return true;
+	return row->started;
+}
+
+bool tt_growth_is_starting(const struct tt_report *report, const struct tt_ledger_row *row)
+{
+	return !tt_ledger_is_long_enough(row) ||
+	       (!row->has_runtime && row->settled_ns < TT_LONGEST_LOADING &&
+		tt_growth_is_new(report, row));
+}
+
 bool tt_growth_is_judged(const struct tt_report *report, const struct tt_ledger_row *row)
 {
 	if (tt_growth_is_loading(report, row))
 		return false;
-	return tt_ledger_is_long_enough(row) ||
+	return !tt_growth_is_starting(report, row) ||
 	       (row->settled_ns >= TT_SHORTEST_WINDOW && is_paced(report, row) &&
 		(double)row->lines[TT_LINE_ANONYMOUS].rise / (double)row->settled_ns * TT_SECOND <
 			TT_LOADING_PER_SECOND);

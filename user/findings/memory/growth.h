@@ -31,6 +31,10 @@ bool tt_growth_holds_for_all(const struct tt_report *report,
 /* Whether the process was still importing code or loading a model towards the end. */
 bool tt_growth_is_loading(const struct tt_report *report, const struct tt_ledger_row *row);
 
+/* Whether its program began in the window; and whether that, or new code, is too recent. */
+bool tt_growth_is_new(const struct tt_report *report, const struct tt_ledger_row *row);
+bool tt_growth_is_starting(const struct tt_report *report, const struct tt_ledger_row *row);
+
 /* Whether it was watched for long enough after its start, as far as that can be told. */
 bool tt_growth_is_judged(const struct tt_report *report, const struct tt_ledger_row *row);
 

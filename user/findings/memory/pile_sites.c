@@ -86,13 +86,13 @@ static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile
 		return true;
 	/* A leak stops with the requests. Those free most of what they take, and a warm-up does
 	 * not. */
-	if (row->ends_idle && !row->lines[TT_LINE_RSS].rise && !tt_ledger_is_serving(row) &&
-	    (is_fast || has_biases || row->loaded_code || !heap ||
+	if (row->ends_idle && !row->lines[TT_LINE_RSS].rise && !tt_ledger_runs_requests(row) &&
+	    (is_fast || has_biases || tt_growth_is_starting(scope->report, row) || !heap ||
 	     heap->frees < heap->allocations / 2))
 		return true;
 	if (tt_growth_is_judged(scope->report, row))
 		return has_biases && pile->heap->allocations == pile->heap->allocs &&
-		       !tt_ledger_is_long_enough(row);
+		       tt_growth_is_starting(scope->report, row);
 	return is_fast || has_biases || row->settled_ns < TT_SHORTEST_WINDOW || row->has_runtime ||
 	       row->pid != scope->report->processes.items[0].pid;
 }

@@ -47,7 +47,8 @@ static int add(const struct tt_report *report, struct tt_check *check,
 /* A compiler, say, that has done its work and given all back. */
 static bool was_a_job(const struct tt_report *report, const struct tt_ledger_row *row)
 {
-	if (row->has_runtime || !row->started || row->pid == report->processes.items[0].pid)
+	if (row->has_runtime || !tt_growth_is_new(report, row) ||
+	    row->pid == report->processes.items[0].pid)
 		return false;
 	tt_vector_each(process, &report->processes)
 		if (process->pid == row->pid)
