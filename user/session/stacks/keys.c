@@ -234,20 +234,20 @@ static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit
 static int intern_python_briefly(struct tt_stack_keys *keys, const struct tt_python_frame *frames,
 				 size_t count, uint32_t *stack)
 {
-	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES], frame;
-	uint32_t flags = 0;
+	struct tt_named_frame named[TT_MAX_PYTHON_FRAMES];
 	size_t kept = 0;
+	int flags = 0;
 
 	for (size_t i = 0; i < count && !(flags & TT_FRAME_OWN); i++) {
-		int found = tt_python_cache_name(keys->python, &frames[i], &frame);
+		int found = tt_python_cache_flags(keys->python, &frames[i]);
 
 		if (found < 0)
 			return 0;
-		if (found && frame.flags & ~flags)
-			named[kept++] = frame;
+		if (found & ~flags)
+			tt_python_cache_name(keys->python, &frames[i], &named[kept++]);
 		else if (found && named[kept - 1].flags)
 			named[kept++] = gap;
-		flags |= found ? frame.flags : 0;
+		flags |= found;
 	}
 	return tt_frame_table_intern(keys->python->frames, named, kept, stack);
 }
@@ -276,10 +276,9 @@ static int intern_both(struct tt_stack_keys *keys, const struct tt_record *hit,
 static bool lacks_code(const struct tt_stack_keys *keys, const struct explained *python)
 {
 	const struct tt_python_frame *frames = (const void *)python->words;
-	struct tt_named_frame named;
 
 	for (size_t i = 0; i < python->count; i++)
-		if (tt_python_cache_name(keys->python, &frames[i], &named) < 0)
+		if (tt_python_cache_flags(keys->python, &frames[i]) < 0)
 			return true;
 	return false;
 }

@@ -143,6 +143,15 @@ static bool is_trampoline(const struct tt_code *code)
 	return !strcmp(code->file, "__init__");
 }
 
+int tt_python_cache_flags(const struct tt_python_cache *cache, const struct tt_python_frame *frame)
+{
+	const struct tt_code *code = tt_map_find(&cache->codes, frame->code);
+
+	if (!code)
+		return frame->code ? -ENOENT : 0;
+	return is_trampoline(code) ? 0 : (int)code->flags;
+}
+
 int tt_python_cache_name(const struct tt_python_cache *cache, const struct tt_python_frame *frame,
 			 struct tt_named_frame *named)
 {

@@ -35,6 +35,9 @@ int tt_python_cache_walk(struct tt_python_cache *cache, const struct tt_python *
 int tt_python_cache_name(const struct tt_python_cache *cache, const struct tt_python_frame *frame,
 			 struct tt_named_frame *named);
 
+/* The same, but returns its flags in place of 1, and spares the search for its line. */
+int tt_python_cache_flags(const struct tt_python_cache *cache, const struct tt_python_frame *frame);
+
 /* Makes a stack of Python frames alone. */
 int tt_python_cache_intern(struct tt_python_cache *cache, const struct tt_python_frame *frames,
 			   size_t count, uint32_t *stack);
