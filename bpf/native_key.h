@@ -188,11 +188,11 @@ __noinline int scan_stack(struct walker *walker, __u64 time)
 	return 0;
 }
 
-/* Leaves the key in @walker, with the calls that explain it. Returns false if there is none. */
-static __always_inline bool hash_native_stack(struct walker *walker, struct pt_regs *registers,
-					      const struct tt_record *hit)
+/* Starts from the registers in @walker, and leaves the key there, with the calls that explain it.
+ */
+static __always_inline bool hash_native_stack(struct walker *walker, const struct tt_record *hit)
 {
-	__u64 *values = walker->calls.values, start = STACK_POINTER(registers);
+	__u64 *values = walker->calls.values, start = walker->stack_pointer;
 	__u64 size = stack_size(current_task(), start, MAX_WALKED_BYTES);
 	__u64 to_python = (__u32)(walker->entry - start);
 	int state = UNWINDING;
@@ -202,9 +202,6 @@ static __always_inline bool hash_native_stack(struct walker *walker, struct pt_r
 	values[TT_CALLS_TO_PYTHON] = walker->entry && to_python < size;
 	values[TT_CALLS_STACK_POINTER] = 0;
 	walker->stack_end = start + (values[TT_CALLS_TO_PYTHON] ? to_python : size);
-	walker->stack_pointer = start;
-	walker->address = INSTRUCTION_POINTER(registers);
-	walker->frame_pointer = FRAME_POINTER(registers);
 	walker->frame_pointer_slot = walker->count = walker->runtime_calls = 0;
 	walker->salt = tt_epoch_salt(hit->process, values[TT_CALLS_EPOCH]);
 	walker->key = mix(walker->salt, values[TT_CALLS_TO_PYTHON]);

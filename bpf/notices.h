@@ -37,7 +37,7 @@ static __always_inline __u64 notify(enum tt_notice_kind kind, __u32 pid, __u32 f
 }
 
 /* The same for the current process, with the change's place marked among the records. */
-static __always_inline __u64 notify_change(enum tt_notice_kind kind, __u32 process, __u32 flags)
+__noinline __u64 notify_change(enum tt_notice_kind kind, __u32 process, __u32 flags)
 {
 	struct tt_record record = { .kind = kind == TT_NOTICE_EXEC ? TT_RECORD_EXEC
 								   : TT_RECORD_CHANGE };

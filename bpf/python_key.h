@@ -57,20 +57,18 @@ static __always_inline void find_frames(struct walker *walker, const struct tt_p
 }
 
 /* Leaves the key in @walker; 0 if there is no frame. */
-__noinline int hash_python_stack(struct walker *walker, const struct tt_record *hit)
+static __always_inline void hash_python_stack(struct walker *walker, const struct tt_record *hit)
 {
 	const struct tt_python *python;
 	__u32 process;
 	__u64 thread;
 	bool goes_on;
 
-	if (!walker || !hit)
-		return 0;
 	walker->key = walker->entry = 0;
 	process = hit->process;
 	python = bpf_map_lookup_elem(&pythons, &process);
 	if (!python)
-		return 0;
+		return;
 	thread = python->salt + hit->thread;
 	goes_on = walker->thread == thread && hit->time - walker->time < MOMENT_NS;
 	walker->walks += goes_on ? 1 : 2;
@@ -79,18 +77,15 @@ __noinline int hash_python_stack(struct walker *walker, const struct tt_record *
 	find_frames(walker, python, goes_on);
 	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && hash_python_frame(walker); i++)
 		;
-	return 0;
 }
 
 /* The copies of its code objects go first. Returns whether it found room. */
-__noinline int submit_python_key(struct walker *walker)
+static __always_inline bool submit_python_key(struct walker *walker)
 {
 	struct python_frames *stack;
 	struct python_walk *walk;
 	__u64 size;
 
-	if (!walker)
-		return 0;
 	stack = &walker->frames;
 	walk = &walker->python;
 	stack->record = (struct tt_record){ .frame = walker->key, .kind = TT_RECORD_PYTHON_KEY };
@@ -102,5 +97,6 @@ __noinline int submit_python_key(struct walker *walker)
 	}
 	size = sizeof(stack->record) + stack->record.attached;
 	barrier_var(size);
-	return size <= sizeof(*stack) && !bpf_ringbuf_output(&records, stack, size, BPF_RB_NO_WAKEUP);
+	return size <= sizeof(*stack) &&
+	       !bpf_ringbuf_output(&records, stack, size, BPF_RB_NO_WAKEUP);
 }

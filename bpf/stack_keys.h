@@ -31,13 +31,15 @@ static __always_inline __u64 make_known(__u64 key)
 	return key;
 }
 
-static __always_inline __u64 explain_python_key(struct walker *walker)
+/* Returns false if there are frames, but no room to explain them. */
+__noinline int find_python_key(struct walker *walker, const struct tt_record *hit)
 {
-	__u64 key = walker->key;
-
-	if (!key || is_known(key))
-		return key;
-	return ring_is_below(6) && submit_python_key(walker) ? make_known(key) : 0;
+	if (!walker || !hit)
+		return false;
+	hash_python_stack(walker, hit);
+	walker->keys[TT_PYTHON_KEY] = walker->key;
+	return !walker->key || is_known(walker->key) ||
+	       (ring_is_below(6) && submit_python_key(walker) && make_known(walker->key));
 }
 
 static __always_inline void cut_calls(struct walker *walker, __u64 count, __u64 key)
@@ -83,34 +85,45 @@ static __always_inline __u64 explain_native_key(struct walker *walker, const str
 	return make_known(walker->key);
 }
 
-/* Native frames alone would pass for the site of a hit whose Python frames found no room. */
-static __always_inline bool find_keys(struct walker *walker, struct pt_regs *registers,
-				      const struct tt_record *hit, __u64 keys[TT_KEYS])
+__noinline int find_native_key(struct walker *walker, const struct tt_record *hit)
 {
-	hash_python_stack(walker, hit);
-	keys[TT_PYTHON_KEY] = explain_python_key(walker);
-	if (walker->key && !keys[TT_PYTHON_KEY])
-		return false;
-	keys[TT_NATIVE_KEY] =
-		hash_native_stack(walker, registers, hit) ? explain_native_key(walker, hit) : 0;
-	return keys[TT_PYTHON_KEY] || keys[TT_NATIVE_KEY];
+	if (!walker || !hit)
+		return 0;
+	walker->keys[TT_NATIVE_KEY] =
+		hash_native_stack(walker, hit) ? explain_native_key(walker, hit) : 0;
+	return 0;
 }
 
-/* @hit has room for TT_MAX_VALUES. */
+/*
+ * @hit has room for TT_MAX_VALUES. Native frames alone would pass for the site of a hit whose
+ * Python frames found no room. The work is in functions that call few others, since on Linux 6.1
+ * the deepest chain of calls from here has all the 512 bytes of stack that are allowed.
+ */
 static __always_inline void add_stack_keys(struct pt_regs *registers, struct tt_record *hit)
 {
 	struct walker *walker = take_walker(hit->thread);
-	__u64 keys[TT_KEYS] = {}, count = hit->count;
-	bool found = walker && find_keys(walker, registers, hit, keys);
+	__u64 count;
 
-	if (walker)
-		release_walker(walker);
-	barrier_var(count);
-	if (!found || count > TT_MAX_VALUES - TT_KEYS) {
+	if (!walker) {
 		__sync_fetch_and_add(&skipped_stacks, 1);
 		return;
 	}
-	__builtin_memcpy(hit->values + count, keys, sizeof(keys));
-	hit->count = count + TT_KEYS;
-	hit->unreadable |= TT_STACK_KEYS;
+	walker->address = INSTRUCTION_POINTER(registers);
+	walker->stack_pointer = STACK_POINTER(registers);
+	walker->frame_pointer = FRAME_POINTER(registers);
+	if (find_python_key(walker, hit))
+		find_native_key(walker, hit);
+	else
+		walker->keys[TT_PYTHON_KEY] = walker->keys[TT_NATIVE_KEY] = 0;
+	count = hit->count;
+	barrier_var(count);
+	if (count <= TT_MAX_VALUES - TT_KEYS &&
+	    walker->keys[TT_PYTHON_KEY] | walker->keys[TT_NATIVE_KEY]) {
+		__builtin_memcpy(hit->values + count, walker->keys, sizeof(walker->keys));
+		hit->count = count + TT_KEYS;
+		hit->unreadable |= TT_STACK_KEYS;
+	} else {
+		__sync_fetch_and_add(&skipped_stacks, 1);
+	}
+	release_walker(walker);
 }

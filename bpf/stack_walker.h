@@ -41,6 +41,7 @@ struct walker {
 	__u64 walks;
 	__u64 sole_interpreter; /* then; 0 if there were several */
 	__u64 key;
+	__u64 keys[TT_KEYS];
 	__u64 entry; /* that of the innermost Python frames; see struct tt_python_frame */
 
 	__u64 salt;
