@@ -137,7 +137,7 @@ function drawChart(curves, width, onTime) {
   for (const [strip, height, ticks] of [["blocks", 150, 4], ["rss", 48, 2], ["kind", 72, 3]]) {
     let some = curves.filter((curve) => stripOf(curve) === strip && !isBlank(curve));
     if (strip === "kind") some = some.map(aboveLowest);
-    if (!some.length) continue;
+    if (some.every((curve) => curve.line === "heap" && !highest([curve]))) continue;
     plots.push(drawPlot(some, x, width, { top: bottom + MARGIN.top, height, ticks }));
     bottom += MARGIN.top + height;
   }
@@ -274,7 +274,7 @@ function memory() {
     omitted > 0 &&
       note(
         `${counted(omitted, "curve")} left out here`,
-        processes > 0 && `, with the ${counted(processes, "process", "processes")} that held least`,
+        processes > 0 && `, with the ${counted(processes, "process", "processes")} that gained least`,
         ".",
       ),
     leftOut("marks") > 0 && moreNote("marks", "marks"),

@@ -76,7 +76,7 @@ static int write_heap(struct tt_json *json, const struct tt_report *report)
 	each_shown(row, &sites)
 	{
 		begin_row(json, tt_label_site(row->stack).text, row->pid, row->allocs, row->bytes);
-		tt_json_string(json, "native", tt_frame_text(tt_heap_native_site(row->stack)).text);
+		tt_json_string(json, "native", tt_label_native_site(row->stack).text);
 		tt_json_number(json, "unsure", row->unsure_bytes);
 		tt_json_end_object(json);
 	}

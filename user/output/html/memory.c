@@ -14,7 +14,7 @@
 struct process_curves {
 	const struct tt_curve_row *curves;
 	size_t count;
-	uint64_t peak; /* of its tiers */
+	uint64_t peak; /* of its tiers and its live heap, or the rise of its RSS */
 };
 
 static int compare_peaks(const void *left, const void *right)
@@ -79,9 +79,11 @@ int tt_html_write_curves(struct tt_json *json, const char *key, const struct tt_
 			groups[count++].curves = curve;
 		group = &groups[count - 1];
 		group->count++;
-		tt_vector_each(point, &curve->points)
-			if (curve->line != TT_LINE_RSS)
-				group->peak = TT_MAX(group->peak, point->high);
+		tt_vector_each(point, &curve->points) {
+			uint64_t base = curve->line == TT_LINE_RSS ? curve->points.items->low : 0;
+
+			group->peak = TT_MAX(group->peak, point->high - TT_MIN(base, point->high));
+		}
 	}
 	qsort(groups, count, sizeof(*groups), compare_peaks);
 	tt_json_object(json, key);
