@@ -29,7 +29,7 @@ _tensortap_value() {
 	case $1:$2 in
 	--ops:*) _tensortap_offer 'none compute all' ;;
 	--sample-rate:*) _tensortap_offer '19 99 999 none' ;;
-	--folded-by:*) _tensortap_offer 'time cpu wall blocked live segments' ;;
+	--folded-by:*) _tensortap_offer 'time cpu wall blocked live segments heap' ;;
 	--trigger:*) _tensortap_offer_list 'oom exit double-free' ;;
 	--cgroup:*) cur=${cur:-/sys/fs/cgroup/} && _filedir -d ;;
 	*:FILE) _filedir ;;

@@ -219,7 +219,7 @@ def test_what_is_no_trace_costs_no_older_file(saved, tmp_path):
         ("--json - --timeline -", "both go to stdout"),
         ("--timeline out --folded ./out", "name the same file"),
         ("--folded ./run.ttap", "would overwrite the trace"),
-        ("--folded out --folded-by size", "time, cpu, wall, blocked, live or segments"),
+        ("--folded out --folded-by size", "time, cpu, wall, blocked, live, segments or heap"),
         ("--folded-by live", "needs --folded"),
     ],
 )

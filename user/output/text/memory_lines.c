@@ -145,7 +145,7 @@ static struct line describe_growth(const struct tt_report *report)
 			break;
 		tt_text_append(line.text, "%s%s +%s/s",
 			       shown ? ", " : "growing: ", tt_resident_kind_names[chief],
-			       tt_format_bytes((uint64_t)fmin(rates[chief], INT64_MAX)).text);
+			       tt_format_bytes((uint64_t)fmin(rates[chief], 0x1p63)).text);
 		least = rates[chief] / 4;
 		rates[chief] = 0;
 	}
