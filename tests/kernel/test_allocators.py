@@ -81,9 +81,11 @@ def test_every_call_of_a_linked_in_allocator_counts_once(workloads, allocator):
 
 
 def test_a_destroyed_heap_takes_its_blocks_along(workloads):
-    with started(workloads.allocators(), PRELOADS["mimalloc"]) as target:
-        with record("--heap", "-p", target.pid) as recording:
-            target.ask("destroy")
+    with (
+        started(workloads.allocators(), PRELOADS["mimalloc"]) as target,
+        record("--heap", "-p", target.pid) as recording,
+    ):
+        target.ask("destroy")
     heap = heap_of(recording, target.pid)
     assert (heap["allocations"], heap["allocated_bytes"]) == (20, 10 * 100 + 10 * 5000)
     assert heap["live_allocs"] == 0
@@ -143,9 +145,9 @@ def test_an_unknown_allocator_is_named_until_a_pack_describes_it(workloads, tmp_
 
 
 def test_allocators_without_symbols_are_no_empty_heap(workloads):
-    with started(workloads.allocators("glibc", stripped=True)) as static:
-        with record("--heap", "-p", static.pid) as recording:
-            static.ask("calls")
+    program = workloads.allocators("glibc", stripped=True)
+    with started(program) as static, record("--heap", "-p", static.pid) as recording:
+        static.ask("calls")
     heap = heap_of(recording, static.pid)
     assert (heap["allocator"], heap["coverage"]["status"]) == ("", "unavailable")
     assert "not known" in heap["coverage"]["reason"]
@@ -174,7 +176,7 @@ def test_new_throws_through_its_probes(workloads, allocator):
 
 @pytest.mark.core
 @pytest.mark.parametrize(
-    "allocator, kernel, arguments",
+    ("allocator", "kernel", "arguments"),
     [
         ("glibc", {}, []),
         ("glibc", TRACEFS, []),

@@ -131,7 +131,7 @@ class Workloads:
 
     def own_malloc(self, inside=None, stripped=False):
         """A library with an allocator of its own: an unknown one, or a hidden jemalloc."""
-        flags = ["-O1", "-fno-builtin", "-shared", "-fPIC", SOURCES / "own_malloc.c"]
+        flags = ["-O1", "-fno-builtin", "-shared", "-fPIC", SOURCES / "own_malloc.cpp"]
         if inside:
             flags += ["-DINSIDE", "-ljemalloc_pic", "-Wl,--exclude-libs,ALL"]
         name = f"lib{inside or 'own'}-inside{'-stripped' * stripped}.so"

@@ -11,6 +11,7 @@
 #include "binary/flow/system_calls.h"
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
+#include "packs/planner/name_table.h"
 
 struct planner {
 	struct tt_plan_builder builder;
@@ -21,7 +22,6 @@ struct planner {
 	const char *pattern;
 	struct tt_dictionary dictionary;
 	uint32_t slot;
-	uint64_t key; /* of the table's next entry */
 	bool found;
 	struct tt_error missing; /* what to say if it finds nothing */
 };
@@ -259,40 +259,6 @@ static int locate(struct planner *planner)
 	return tt_binary_find_functions(binary, planner->pattern, visit_function, planner);
 }
 
-static int visit_table_name(void *context, const char *name)
-{
-	struct planner *planner = context;
-
-	return tt_builder_add_entry(&planner->builder, planner->key++, name);
-}
-
-static int visit_indexer(void *context, const struct tt_symbol *symbol)
-{
-	struct planner *planner = context;
-
-	planner->key = 0;
-	return tt_binary_read_table(planner->builder.binary, symbol->address, visit_table_name,
-				    planner);
-}
-
-/* Adds what this file knows of the names that the probe's keys stand for. */
-static int plan_table(struct planner *planner)
-{
-	struct tt_plan_builder *builder = &planner->builder;
-	const struct tt_name_table *table = &builder->probe->table;
-	int result = 0;
-
-	if (table->function)
-		result = tt_binary_find_functions(builder->binary, table->function, visit_indexer,
-						  planner);
-	tt_vector_each(entry, &table->entries)
-		result = result ?: tt_builder_add_entry(builder, entry->key, entry->name);
-	if (result != -ENOENT)
-		return result;
-	return tt_builder_add_gap(builder, TT_GAP_FLAW, table->function,
-				  "no table of names was found in it");
-}
-
 static const char *why_not_needed(const struct tt_probe *probe)
 {
 	if (probe->group)
@@ -312,7 +278,7 @@ static int plan_probe(struct planner *planner)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
 					  "%s", probe->unprobed_file);
 	planner->found = false;
-	result = planner->builder.request->for_frames ? 0 : plan_table(planner);
+	result = planner->builder.request->for_frames ? 0 : tt_plan_name_table(&planner->builder);
 	result = result
 			 ?: tt_dictionary_build(&planner->dictionary, planner->builder.binary,
 						&probe->spelling);

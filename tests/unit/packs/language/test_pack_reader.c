@@ -128,6 +128,17 @@ Test(pack, faults_of_a_probe_are_located)
 	expect_fault(FREE_WITH("^'space': " LONG_LABEL), "at most 31");
 }
 
+Test(pack, a_probe_of_the_heap_must_say_what_it_frees_at_its_entry)
+{
+	expect_fault(PACK_OF("^{'symbol': 'f', 'event': 'heap_free'}"), "either 'id' or 'arena'");
+	expect_fault(PACK_OF("^{'symbol': 'f', 'event': 'heap_free', 'id': 'ret'}"),
+		     "at its entry");
+	expect_fault(PACK_OF("{'symbol': 'f', 'event': 'heap_alloc', 'id': 'ret', 'size': 1, "
+			     "^'old': 'ret'}"),
+		     "at its entry");
+	expect_fault(PACK_OF("{^'contains': 'text', 'event': 'op'}"), "finds no function");
+}
+
 Test(pack, utf16_is_refused_by_name)
 {
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
