@@ -162,6 +162,12 @@ def test_a_launched_command_keeps_its_rows_after_its_exit(workloads):
     assert figures(recording.report).items() >= EXPECTED["raw"].items()
 
 
+def test_a_flight_recording_has_the_same_rows(workloads):
+    report = mappings_of(workloads.mapper(), ["raw", "hidden"], "--last", "60s")
+    assert figures(report) == EXPECTED["raw"]
+    assert report["mappings"][0]["mapper"] == "unseen"
+
+
 def test_without_the_option_there_are_no_rows(workloads):
     with Driver(workloads.driver()) as driver, trace(driver, EXAMPLE_PACK) as recording:
         driver.alloc(MIB, "segment")

@@ -270,7 +270,7 @@ static struct tt_coverage coverage_of(const struct tt_process *process, bool uns
 		tt_domain_lower(&coverage, TT_PARTIAL, "too many mappings were live at once");
 	if (unseen)
 		tt_domain_lower(&coverage, TT_PARTIAL, UNSEEN);
-	if (process->coverage.heap.missed_until > analysis->window_start)
+	if (space->blind_until > analysis->window_start)
 		tt_domain_lower(&coverage, TT_PARTIAL,
 				"a process ran for a while without its probes");
 	if (space->window_start > analysis->captures.items[0].start_ns)

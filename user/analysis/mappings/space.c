@@ -9,6 +9,7 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "analysis/core/heap_coverage.h"
 #include "analysis/core/heap_hits.h"
 #include "analysis/core/reducer.h"
 #include "analysis/mappings/mappers.h"
@@ -368,6 +369,17 @@ static int put_area(const struct tt_input *input)
 	return put(input->process, piece);
 }
 
+/* The probes of mappings go in together with those of the heap. */
+static int put_blind(const struct tt_input *input)
+{
+	const struct tt_blind_item *item = input->data;
+	struct tt_address_space *space = space_of(input->process);
+
+	if (tt_fields_have_heap(item->fields))
+		space->blind_until = TT_MAX(space->blind_until, item->end);
+	return 0;
+}
+
 static int probed(struct tt_process *process, const struct tt_probe_change *change)
 {
 	space_of(process)->probed |= change->known->spec.event == TT_EVENT_MAPPING_END &&
@@ -384,6 +396,7 @@ static void empty(struct tt_process *process)
 	tt_map_clear(&space->losses);
 	*space = (struct tt_address_space){ .window_start = process->analysis->window_start,
 					    .epoch = space->epoch + 1,
+					    .blind_until = space->blind_until,
 					    .probed = space->probed };
 }
 
@@ -398,10 +411,11 @@ static bool is_worth_listing(const struct tt_address_space *space)
 {
 	uint64_t bytes = 0;
 
-	tt_pieces_each(piece, &space->pieces, 0, MAX_ADDRESS)
-		if (tt_piece_counts(&piece) && piece.site.kind != TT_RESIDENT_FILE &&
-		    piece.site.kind != TT_RESIDENT_STACK)
-			bytes += piece.end - piece.start;
+	tt_pieces_each(piece, &space->pieces, 0,
+		       MAX_ADDRESS) if (tt_piece_counts(&piece) &&
+					piece.site.kind != TT_RESIDENT_FILE &&
+					piece.site.kind != TT_RESIDENT_STACK) bytes +=
+		piece.end - piece.start;
 	return bytes >= LEAST_TELLING;
 }
 
@@ -433,7 +447,7 @@ static void lost(struct tt_process *process)
 const struct tt_reducer tt_address_space_reducer = {
 	.create_process = empty,
 	.begin_capture = begin_capture,
-	.items = { [TT_ITEM_AREA] = put_area },
+	.items = { [TT_ITEM_AREA] = put_area, [TT_ITEM_BLIND] = put_blind },
 	.calls = {
 		{ TT_ON(MAPPING_BEGIN), .enter = on_begin },
 		{ TT_ON(MAPPING_END), .enter = on_end },
