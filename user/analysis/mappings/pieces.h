@@ -61,10 +61,13 @@ int tt_pieces_put(struct tt_pieces *pieces, struct tt_piece piece);
 /* The first piece or hole from @start on, cut off at @end. Nothing at all is a hole. */
 struct tt_piece tt_pieces_at(const struct tt_pieces *pieces, uint64_t start, uint64_t end);
 
-/* The body may change the part that it is at. */
-#define tt_pieces_each(piece, pieces, from, to)                                          \
-	for (struct tt_piece piece = tt_pieces_at(pieces, from, to); piece.start < (to); \
-	     piece = tt_pieces_at(pieces, piece.end, to))
+/* Moves on to what follows @piece, which may have been changed meanwhile. False at @end. */
+static inline bool tt_pieces_next(const struct tt_pieces *pieces, struct tt_piece *piece,
+				  uint64_t end)
+{
+	*piece = tt_pieces_at(pieces, piece->end, end);
+	return piece->start < end;
+}
 
 /* Appends them all, by address. */
 int tt_pieces_list(const struct tt_pieces *pieces, tt_piece_list *list);

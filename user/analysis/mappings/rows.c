@@ -170,6 +170,19 @@ static void describe(const struct tt_process *process, union tt_mapping_site sit
 	}
 }
 
+/*
+ * In a pause, a mapping may go and another take its addresses, which no check can tell. So what has
+ * lain through one is not blamed on a site that is known to give back.
+ */
+static bool may_be_anothers(const struct tt_process *process, const struct tt_piece *piece)
+{
+	const struct tt_address_space *space = tt_address_space_of(process);
+
+	return (process->analysis->losses || piece->time <= space->paused_at) &&
+	       piece->site.mapper == TT_MAPPER_PROGRAM &&
+	       tt_map_find(&space->losses, tt_piece_site(piece));
+}
+
 /* Returns whether any is unseen. */
 static bool report_sites(const struct tt_process *process, struct tt_report *report)
 {
@@ -185,6 +198,9 @@ static bool report_sites(const struct tt_process *process, struct tt_report *rep
 
 		if (!tt_piece_counts(piece))
 			continue;
+		if (may_be_anothers(process, piece))
+			piece->site = (union tt_mapping_site){ { .kind = piece->site.kind,
+								 .mapper = TT_MAPPER_UNSEEN } };
 		row = tt_map_obtain(&rows, tt_piece_site(piece), sizeof(*row));
 		report->out_of_memory |= !row;
 		if (!row)

@@ -92,8 +92,10 @@ static int note_loss(struct tt_process *process, const struct tt_piece *piece, u
 
 static int replace(struct tt_process *process, struct tt_piece new)
 {
-	tt_pieces_each(old, &space_of(process)->pieces, new.start,
-		       new.end) if (note_loss(process, &old, new.time)) return -ENOMEM;
+	for (struct tt_piece old = { .end = new.start };
+	     tt_pieces_next(&space_of(process)->pieces, &old, new.end);)
+		if (note_loss(process, &old, new.time))
+			return -ENOMEM;
 	return put(process, new);
 }
 
@@ -108,8 +110,8 @@ static int unmap(const struct system_call *call, uint64_t start, uint64_t end)
 {
 	struct tt_address_space *space = space_of(call->process);
 
-	tt_pieces_each(piece, &space->pieces, start, end)
-	{
+	for (struct tt_piece piece = { .end = start };
+	     tt_pieces_next(&space->pieces, &piece, end);) {
 		if (piece.site.mapper >= TT_PIECE_OLDER)
 			space->older_unmapped_bytes[call->mapper] += piece.end - piece.start;
 		if (was_there(call, &piece) && (note_loss(call->process, &piece, call->time) ||
@@ -166,8 +168,8 @@ static int on_mprotect(const struct system_call *call)
 	bool accessible = call->third & (PROT_READ | PROT_WRITE | PROT_EXEC);
 	uint64_t end = call->address + call->length;
 
-	tt_pieces_each(piece, &space_of(call->process)->pieces, call->address, end)
-	{
+	for (struct tt_piece piece = { .end = call->address };
+	     tt_pieces_next(&space_of(call->process)->pieces, &piece, end);) {
 		struct tt_piece now = piece;
 
 		if (piece.site.mapper >= TT_PIECE_OLDER)
@@ -194,8 +196,8 @@ static int move(const struct system_call *call, uint64_t length)
 	uint64_t end = call->address + length, shift = call->result - call->address;
 	int count = 0;
 
-	tt_pieces_each(piece, &space_of(call->process)->pieces, call->address, end)
-	{
+	for (struct tt_piece piece = { .end = call->address };
+	     tt_pieces_next(&space_of(call->process)->pieces, &piece, end);) {
 		bool ours = was_there(call, &piece) && piece.site.mapper != TT_PIECE_HOLE;
 		struct tt_piece moved = piece;
 
@@ -329,8 +331,8 @@ static int on_end(const struct tt_hit *hit, struct tt_call *end)
 /* A call that is under way may yet explain it, so a piece goes only when it is missed again. */
 static int mark_gone(struct tt_process *process, const struct tt_area_item *area)
 {
-	tt_pieces_each(piece, &space_of(process)->pieces, area->start, area->end)
-	{
+	for (struct tt_piece piece = { .end = area->start };
+	     tt_pieces_next(&space_of(process)->pieces, &piece, area->end);) {
 		if (piece.site.missing) {
 			if (note_loss(process, &piece, area->time))
 				return -ENOMEM;
@@ -359,7 +361,7 @@ static int put_area(const struct tt_input *input)
 		return put_as(input->process, piece, TT_PIECE_RESERVED);
 	if (area->change == TT_AREA_APPEARED) {
 		space->checked_at = piece.time;
-		return put(input->process, piece);
+		return replace(input->process, piece);
 	}
 	piece = tt_pieces_at(&space->pieces, area->start, area->end);
 	if (!piece.site.unsized)
@@ -411,11 +413,11 @@ static bool is_worth_listing(const struct tt_address_space *space)
 {
 	uint64_t bytes = 0;
 
-	tt_pieces_each(piece, &space->pieces, 0,
-		       MAX_ADDRESS) if (tt_piece_counts(&piece) &&
-					piece.site.kind != TT_RESIDENT_FILE &&
-					piece.site.kind != TT_RESIDENT_STACK) bytes +=
-		piece.end - piece.start;
+	for (struct tt_piece piece = { .end = 0 };
+	     tt_pieces_next(&space->pieces, &piece, MAX_ADDRESS);)
+		if (tt_piece_counts(&piece) && piece.site.kind != TT_RESIDENT_FILE &&
+		    piece.site.kind != TT_RESIDENT_STACK)
+			bytes += piece.end - piece.start;
 	return bytes >= LEAST_TELLING;
 }
 
@@ -426,16 +428,19 @@ static int before_end(struct tt_process *process, enum tt_end why)
 	bool in_doubt = space->open_calls && space->checked_at;
 
 	space->open_calls = 0;
+	if (tt_levels_paused(&process->analysis->levels))
+		space->paused_at = tt_stream_capture_end(process->analysis);
 	if (why == TT_END_EXIT && is_worth_listing(space))
 		tt_heap_hits_of(process)->earn_a_row = true;
 	if (why == TT_END_EXEC)
 		empty(process);
 	else if (in_doubt && !tt_levels_paused(&process->analysis->levels))
-		tt_pieces_each(
-			piece, &space->pieces, 0,
-			MAX_ADDRESS) if (piece.site.mapper == TT_MAPPER_UNSEEN &&
-					 piece.time == space->checked_at &&
-					 put_as(process, piece, TT_PIECE_HOLE)) return -ENOMEM;
+		for (struct tt_piece piece = { .end = 0 };
+		     tt_pieces_next(&space->pieces, &piece, MAX_ADDRESS);)
+			if (piece.site.mapper == TT_MAPPER_UNSEEN &&
+			    piece.time == space->checked_at &&
+			    put_as(process, piece, TT_PIECE_HOLE))
+				return -ENOMEM;
 	return 0;
 }
 

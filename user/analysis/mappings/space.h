@@ -12,7 +12,7 @@ struct tt_address_space {
 	struct tt_pieces pieces;
 	struct tt_map losses; /* by site: what it mapped, and is gone again */
 	uint64_t older_unmapped_bytes[TT_MAPPER_COUNT];
-	uint64_t window_start, blind_until;
+	uint64_t window_start, blind_until, paused_at;
 	uint64_t checked_at; /* the last time that something appeared unseen */
 	uint32_t open_calls;
 	uint32_t epoch; /* counts the times that it was emptied */

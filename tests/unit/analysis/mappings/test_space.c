@@ -117,6 +117,19 @@ Test(address_space, an_end_without_its_begin_means_nothing)
 	expect_pages(0, 0, 0);
 }
 
+Test(address_space, a_site_that_gives_back_is_not_blamed_across_a_pause)
+{
+	struct tt_level_item level = { stream.time, TT_LEVEL_FULL, 1 };
+
+	must_put(TT_ITEM_LEVEL, &level, NULL);
+	map(1, 0, 4, PROT_READ);
+	begin(1, SYS_munmap);
+	end(1, 0, AT(0), PAGE);
+	level = (struct tt_level_item){ stream.time, TT_LEVEL_PAUSED, 1 };
+	must_put(TT_ITEM_LEVEL, &level, NULL);
+	expect_pages(0, 3, 0);
+}
+
 Test(address_space, an_exec_takes_all_along)
 {
 	map(1, 0, 4, PROT_READ);
