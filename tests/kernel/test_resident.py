@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from cgroups import move
 from harness import Session, Target, eventually, record, replay
@@ -57,7 +56,7 @@ def rollup(pid, field="Rss"):
 
 
 def about(mib):
-    return approx(mib * MIB, abs=0.3 * MIB)
+    return pytest.approx(mib * MIB, abs=0.3 * MIB)
 
 
 def status(report):
@@ -69,6 +68,7 @@ def status(report):
 @KERNELS
 def test_each_kind_has_what_was_put_into_it(holder, tmp_path, env):
     weights, trace = tmp_path / "model weights.bin", tmp_path / "holder.ttap"
+    Path("/dev/shm").mkdir(exist_ok=True)  # a guest has none
     holder.hold("heap", 3)
     before = rollup(holder.pid)
     with sampled(holder, "-o", trace, env=env) as recording:
@@ -86,9 +86,9 @@ def test_each_kind_has_what_was_put_into_it(holder, tmp_path, env):
         weights.unlink()
     report = recording.report
 
-    assert held(report, field="start_bytes") == approx(before, rel=0.01)
-    assert held(report) == approx(rollup(holder.pid), rel=0.01)
-    assert report["resident_total"]["end_bytes"] == approx(held(report), rel=0.01)
+    assert held(report, field="start_bytes") == pytest.approx(before, rel=0.01)
+    assert held(report) == pytest.approx(rollup(holder.pid), rel=0.01)
+    assert report["resident_total"]["end_bytes"] == pytest.approx(held(report), rel=0.01)
     assert held(report, "heap", "[heap]", "start_bytes") == about(3)
     assert held(report, "heap", BLOCKS, "start_bytes") == 0
     assert held(report, "heap", BLOCKS) == about(5 + 7 + 6)
@@ -115,11 +115,10 @@ def test_terabytes_of_nothing_and_many_mappings(holder, env):
     holder.hold("many", 20_000 * 4 / 1024)
     with sampled(holder, env=env) as recording:
         pass
-    assert held(recording.report) == approx(rollup(holder.pid), rel=0.01)
+    assert held(recording.report) == pytest.approx(rollup(holder.pid), rel=0.01)
     assert held(recording.report, "anonymous") == about(16 + 20_000 * 4 / 1024)
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("env", [{}, NO_FRAMES], ids=["frames", "blind"])
 def test_what_workers_share_counts_once_and_stays_shared(holder, env):
     holder.hold("anonymous", 24)
@@ -133,14 +132,16 @@ def test_what_workers_share_counts_once_and_stays_shared(holder, env):
     report = recording.report
 
     for pid in pids:
-        assert held(report, pid=pid) == approx(rollup(pid), rel=0.01)
+        assert held(report, pid=pid) == pytest.approx(rollup(pid), rel=0.01)
     # Libraries count whole, though processes that are not traced map them too.
     anonymous = sum(rollup(pid, "Pss_Anon") for pid in pids)
     total = report["resident_total"]
-    assert anonymous == approx((24 + 24 + 3 * 8) * MIB, rel=0.02)
-    assert total["end_bytes"] == approx(anonymous + status_bytes(holder.pid, "RssFile"), rel=0.01)
+    assert anonymous == pytest.approx((24 + 24 + 3 * 8) * MIB, rel=0.02)
+    assert total["end_bytes"] == pytest.approx(
+        anonymous + status_bytes(holder.pid, "RssFile"), rel=0.01
+    )
     assert total["end_bytes"] == held(report, field="unique_bytes") == total["start_bytes"]
-    assert [rollup(pid, "Private_Dirty") for pid in pids] == approx(private, abs=64 << 10)
+    assert [rollup(pid, "Private_Dirty") for pid in pids] == pytest.approx(private, abs=64 << 10)
 
 
 def test_memory_that_changes_while_it_is_read(holder):
@@ -183,7 +184,7 @@ def test_pythons_arenas_agree_with_its_own_count():
         python.ask("")
         python.drain()
     total = int(re.search(r"bytes/arena += +([\d,]+)", python.stderr)[1].replace(",", ""))
-    assert held(recording.report, "anonymous", "Python arenas") == approx(total, rel=0.05)
+    assert held(recording.report, "anonymous", "Python arenas") == pytest.approx(total, rel=0.05)
 
 
 def test_another_allocator_is_named_but_its_memory_is_not_guessed(workloads):
@@ -201,7 +202,7 @@ def test_rows_are_bounded_and_still_add_up(holder, tmp_path):
         pass
     assert len(recording.report["resident"]) <= 64 + 7
     assert held(recording.report, "file", "(others)") > 300 * MIB / 16
-    assert held(recording.report) == approx(rollup(holder.pid), rel=0.01)
+    assert held(recording.report) == pytest.approx(rollup(holder.pid), rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -311,7 +312,7 @@ def test_the_ledger_says_which_kind_grows(workloads, tmp_path):
     growing = [row for row in rows.values() if row["until_limit_ns"]]
     rate = sum(row["rss"]["bytes_per_second"] for row in growing)
     for row in growing:
-        assert row["until_limit_ns"] / 1e9 == approx(row["headroom_bytes"] / rate, rel=0.35)
+        assert row["until_limit_ns"] / 1e9 == pytest.approx(row["headroom_bytes"] / rate, rel=0.35)
 
 
 @pytest.mark.guest
@@ -327,8 +328,8 @@ def test_the_headroom_counts_all_of_the_cgroup(workloads, hierarchy):
         used = hierarchy.usage(folder)
     [reading], [row] = recording.report["resident_readings"], recording.report["ledger"]
     assert reading["limit_bytes"] == 200 * MIB
-    assert reading["cgroup_bytes"] == approx(used, abs=2 * MIB)
-    assert row["headroom_bytes"] == approx(80 * MIB, abs=4 * MIB)
+    assert reading["cgroup_bytes"] == pytest.approx(used, abs=2 * MIB)
+    assert row["headroom_bytes"] == pytest.approx(80 * MIB, abs=4 * MIB)
 
 
 @pytest.mark.guest
@@ -342,4 +343,4 @@ def test_hugetlb_pages_stand_beside_the_rss(hierarchy, holder):
     finally:
         pool.write_text("0")
     assert held(recording.report, field="hugetlb_bytes") == 8 * MIB
-    assert held(recording.report) == approx(rollup(holder.pid), rel=0.01)
+    assert held(recording.report) == pytest.approx(rollup(holder.pid), rel=0.01)

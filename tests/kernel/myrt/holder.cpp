@@ -104,6 +104,8 @@ static void hold(const std::string &kind, size_t size, const std::string &path)
 {
 	static int serial;
 
+	/* Where huge pages are always on, they would round every size up. */
+	prctl(PR_SET_THP_DISABLE, kind != "huge" && kind != "zeros", 0, 0, 0);
 	if (kind == "heap") {
 		small_blocks(size);
 	} else if (kind == "arena") {
@@ -203,6 +205,7 @@ static void *serve(void *)
 			std::thread(leak, std::string(kind), kib << 10, std::string(path)).detach();
 		else
 			hold(kind, kib << 10, path);
+		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 		puts("done");
 	}
 	_exit(0);
@@ -214,6 +217,7 @@ int main(int count, char **)
 	pthread_t thread;
 
 	setlinebuf(stdout);
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (count == 1)
 		serve(nullptr);
 	pthread_create(&thread, nullptr, serve, nullptr);

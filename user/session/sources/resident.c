@@ -246,7 +246,7 @@ static int start_last(struct tt_source_state *state)
 	struct reader *reader = state->own;
 	int result = collect_if_over(state);
 
-	if (result || reader->round)
+	if (result || reader->round || state->tracer->metrics)
 		return result;
 	reader->is_last = true;
 	return start_round(state, tt_now());
@@ -258,7 +258,8 @@ static int read_end(struct tt_source_state *state)
 	uint64_t deadline = tt_now() + CLOSING_WAIT;
 	int result = 0;
 
-	while (!result && (reader->round || !reader->is_last)) {
+	/* A monitor makes no last report. */
+	while (!result && !state->tracer->metrics && (reader->round || !reader->is_last)) {
 		if (!reader->round) {
 			result = start_last(state);
 		} else if (tt_resident_round_await(reader->round, tt_now() + 10 * TT_MILLISECOND) ||

@@ -13,6 +13,9 @@
 #define LONGEST_RETRIED (50 * TT_MILLISECOND)
 #define LONGEST_JOIN (100 * TT_MILLISECOND)
 
+/* In a longer absence all of tensortap may have been stopped, and the thread with it. */
+#define LONGEST_LOOK (250 * TT_MILLISECOND)
+
 void tt_resident_memory_clear(struct tt_resident_memory *memory)
 {
 	tt_vector_clear(&memory->ownerless);
@@ -84,7 +87,7 @@ int tt_resident_round_start(struct tt_resident_round *round)
 {
 	int result;
 
-	round->started_at = round->moved_at = tt_now();
+	round->started_at = round->seen_at = tt_now();
 	round->owners = 2;
 	result = tt_thread_start(&round->thread, run, round);
 	if (result) {
@@ -103,12 +106,14 @@ bool tt_resident_round_await(struct tt_resident_round *round, uint64_t deadline)
 
 uint64_t tt_resident_round_idle_ns(struct tt_resident_round *round)
 {
-	uint64_t steps = round->progress.steps + round->done;
+	uint64_t steps = round->progress.steps + round->done, now = tt_now();
 
+	round->idle_ns += TT_MIN(now - round->seen_at, LONGEST_LOOK);
 	if (steps != round->steps_seen)
-		round->moved_at = tt_now();
+		round->idle_ns = 0;
 	round->steps_seen = steps;
-	return tt_now() - round->moved_at;
+	round->seen_at = now;
+	return round->idle_ns;
 }
 
 void tt_resident_round_cancel(struct tt_resident_round *round)

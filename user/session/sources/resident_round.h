@@ -38,7 +38,7 @@ struct tt_resident_round {
 	pthread_t thread;
 	atomic_int owners;
 	struct tt_progress progress;
-	uint64_t steps_seen, moved_at;
+	uint64_t steps_seen, seen_at, idle_ns;
 };
 
 int tt_resident_round_start(struct tt_resident_round *round);

@@ -149,6 +149,10 @@ static struct claim find_header(struct search *search, uint64_t start, uint64_t 
 			if (!(run.entries[i] & TT_PAGE_PRESENT))
 				continue;
 			previous = address;
+			/* One frame after itself is the zero page. */
+			if (i && run.entries[i] == run.entries[i - 1] &&
+			    run.entries[i] & TT_PAGE_FRAME)
+				continue;
 			if (!is_worth_a_try(search, address, tried++, after_hole))
 				continue;
 			claim = try_header(search, address, limit);
