@@ -164,6 +164,27 @@ def test_without_heap_growth_ends_with_the_command_for_its_line(native, options)
         assert words[-2:] == ["-p", str(finding["pid"])]
 
 
+@pytest.mark.slow
+def test_growth_in_an_unknown_allocator_says_so(tmp_path):
+    program = tmp_path / "stripped"
+    subprocess.run(["g++", "-O1", "-static", "-s", "-pthread", NATIVE, "-o", program], check=True)
+    verdicts = judge([program], {}, ["small_blocks", "full_cache"], "--heap")
+    [finding] = verdicts["small_blocks"]
+    assert finding["kind"] == "process_growth"
+    assert re.search("No line is blamed: .*(allocator|malloc)", finding["message"])
+    assert verdicts["full_cache"] == []
+
+
+@pytest.mark.slow
+def test_growth_is_found_though_a_budget_pauses_the_heap(native):
+    shapes = ["small_blocks", "sawtooth", "full_cache"]
+    verdicts = judge([native], {}, shapes, "--heap", "--max-overhead", "0.1%")
+    [finding] = verdicts.pop("small_blocks")
+    assert "the budget's pauses" in finding["message"]
+    assert finding["command"].endswith(f"-p {finding['pid']}")
+    assert not any(verdicts.values())
+
+
 def test_containers_that_a_launched_server_frees_as_it_exits(tmp_path):
     source, program = tmp_path / "server.cpp", tmp_path / "server"
     source.write_text(EXITING)

@@ -324,6 +324,25 @@ Test(first_screen, the_worst_finding_is_whole_and_the_others_are_further_down)
 	expect_line(text, "try: fifth$");
 }
 
+Test(first_screen, a_command_is_whole_however_little_room_there_is)
+{
+	static const char command[] = "sudo tensortap record --heap --stacks -d 10s -p 1234567";
+	char words[2000], advice[2100], *end = words;
+
+	while (end < words + 1900)
+		end = stpcpy(end, "many words, ");
+	end[-1] = 0;
+	snprintf(advice, sizeof(advice), "%s %s", words, command);
+	report = sample_report("softmax");
+	report->findings.count = 0;
+	for (uint32_t pid = 7; pid < 9; pid++)
+		ADD(&report->findings, .kind = "process_growth", .pid = pid, .message = words,
+		    .advice = advice, .command = command);
+	render(60);
+	expect_line(screen, "^ +sudo tensortap record --heap --stacks -d 10s -p 1234567$");
+	expect_line(screen, "and 1 alike, in pid 8$");
+}
+
 Test(first_screen, keeps_to_its_lines_when_all_goes_wrong_at_once)
 {
 	char name[400], *end = name;

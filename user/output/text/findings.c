@@ -10,10 +10,11 @@
 #define BULLET "  ! "
 #define UNCHECKED "  not checked: "
 
-/* Without its command, which names a process. */
+/* Without its command, which names a process, and the space before that. */
 static int advice_length(const struct tt_finding_row *finding)
 {
-	return (int)(strlen(finding->advice) - strlen(finding->command ?: ""));
+	return (int)(strlen(finding->advice) -
+		     (finding->command ? strlen(finding->command) + 1 : 0));
 }
 
 /* The workers of one server have the same troubles. */
@@ -58,7 +59,7 @@ static void print_full(struct tt_page *page, const struct tt_report *report,
 		     finding->advice);
 	/* It is to be pasted, so it is neither wrapped nor cut. */
 	if (finding->command)
-		fprintf(page->stream, "         %s\n", finding->command);
+		fprintf(page->stream, "    %s\n", finding->command);
 	page->most_lines = !!room.frames;
 	print_alike(page, report, finding);
 }
