@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Usage: pairs PAIRS DEPTH
- * Answers each line with the nanoseconds of CPU that one malloc and its free take, DEPTH calls down.
+ * Answers a line with the nanoseconds of CPU that a malloc and its free take, DEPTH calls down.
  */
 #include <stdio.h>
 #include <stdlib.h>
