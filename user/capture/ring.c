@@ -4,6 +4,9 @@
 #include <linux/bpf.h>
 #include <sys/mman.h>
 
+#define SPILLED_RINGS 4
+#define MAX_SPILLED_BYTES (256UL << 20)
+
 int tt_ring_map(struct tt_ring *ring, int map, size_t size)
 {
 	size_t page = getpagesize();
@@ -30,13 +33,53 @@ unsigned long tt_ring_end(const struct tt_ring *ring)
 
 bool tt_ring_has_reached(const struct tt_ring *ring, unsigned long end)
 {
-	return *ring->consumer >= end;
+	return *ring->consumer - (ring->spill.count - ring->spill_taken) >= end;
+}
+
+static size_t room_of(size_t size)
+{
+	return (BPF_RINGBUF_HDR_SZ + size + 7) & ~(size_t)7;
+}
+
+static const char *oldest_in_kernel(const struct tt_ring *ring)
+{
+	return ring->data + (*ring->consumer & (ring->size - 1));
+}
+
+void tt_ring_spill(struct tt_ring *ring)
+{
+	size_t filled = tt_ring_end(ring) - *ring->consumer, size = 0;
+	size_t waiting = ring->spill.count - ring->spill_taken;
+	const char *start = oldest_in_kernel(ring);
+
+	if (filled < ring->size / 4 ||
+	    waiting + filled > TT_MIN(SPILLED_RINGS * ring->size, MAX_SPILLED_BYTES))
+		return;
+	if (ring->spill_taken > waiting) {
+		memmove(ring->spill.items, ring->spill.items + ring->spill_taken, waiting);
+		ring->spill.count = waiting;
+		ring->spill_taken = 0;
+	}
+	while (size < filled) {
+		uint32_t length =
+			__atomic_load_n((const uint32_t *)(start + size), __ATOMIC_ACQUIRE);
+
+		if (length & BPF_RINGBUF_BUSY_BIT)
+			break;
+		size += room_of(length & ~BPF_RINGBUF_DISCARD_BIT);
+	}
+	if (!size || tt_vector_reserve(&ring->spill, ring->spill.count + size))
+		return;
+	memcpy(ring->spill.items + ring->spill.count, start, size);
+	ring->spill.count += size;
+	__atomic_store_n(ring->consumer, *ring->consumer + size, __ATOMIC_RELEASE);
 }
 
 const void *tt_ring_peek(struct tt_ring *ring, unsigned long end, size_t *size)
 {
 	while (!tt_ring_has_reached(ring, end)) {
-		const char *header = ring->data + (*ring->consumer & (ring->size - 1));
+		const char *header = ring->spill.count ? ring->spill.items + ring->spill_taken
+						       : oldest_in_kernel(ring);
 		uint32_t length = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
 
 		if (length & BPF_RINGBUF_BUSY_BIT)
@@ -51,9 +94,15 @@ const void *tt_ring_peek(struct tt_ring *ring, unsigned long end, size_t *size)
 
 void tt_ring_release(struct tt_ring *ring, size_t size)
 {
-	size_t taken = (BPF_RINGBUF_HDR_SZ + size + 7) & ~(size_t)7;
-
-	__atomic_store_n(ring->consumer, *ring->consumer + taken, __ATOMIC_RELEASE);
+	if (!ring->spill.count) {
+		__atomic_store_n(ring->consumer, *ring->consumer + room_of(size), __ATOMIC_RELEASE);
+		return;
+	}
+	ring->spill_taken += room_of(size);
+	if (ring->spill_taken == ring->spill.count) {
+		tt_vector_clear(&ring->spill);
+		ring->spill_taken = 0;
+	}
 }
 
 void tt_ring_unmap(struct tt_ring *ring)
@@ -64,5 +113,6 @@ void tt_ring_unmap(struct tt_ring *ring)
 		munmap(ring->consumer, page);
 	if (ring->producer)
 		munmap((void *)ring->producer, page + 2 * ring->size);
+	tt_vector_clear(&ring->spill);
 	*ring = (struct tt_ring){ 0 };
 }

@@ -5,13 +5,15 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/vector.h"
 
 struct tt_ring {
 	unsigned long *consumer;
 	const unsigned long *producer;
 	const char *data;
 	size_t size;
+	TT_VECTOR(char) spill; /* older records, which have been moved out of the kernel's way */
+	size_t spill_taken;
 };
 
 int tt_ring_map(struct tt_ring *ring, int map, size_t size);
@@ -26,4 +28,7 @@ const void *tt_ring_peek(struct tt_ring *ring, unsigned long end, size_t *size);
 void tt_ring_release(struct tt_ring *ring, size_t size);
 
 bool tt_ring_has_reached(const struct tt_ring *ring, unsigned long end);
+/* For a reader that is slow for a while: empties a filling ring into memory, up to a limit. */
+void tt_ring_spill(struct tt_ring *ring);
+
 void tt_ring_unmap(struct tt_ring *ring);

@@ -30,11 +30,15 @@ static int drain_to(struct tt_capture *capture, unsigned long end)
 	while ((record = tt_ring_peek(&capture->records, end, &size))) {
 		/* Room for the longest attachment was reserved; leave out what stayed empty. */
 		struct tt_item item = { TT_ITEM_RECORD, record, tt_record_size(record), NULL };
+		bool is_new_stack = record->kind == TT_RECORD_NATIVE_KEY;
 		int result = capture->options.sink.put(capture->options.sink.context, &item);
 
 		tt_ring_release(&capture->records, size);
 		if (result)
 			return result;
+		/* The new stacks of a large program may take seconds to name, while it goes on. */
+		if (is_new_stack)
+			tt_ring_spill(&capture->records);
 	}
 	return 0;
 }
