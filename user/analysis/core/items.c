@@ -232,12 +232,8 @@ static int put_blind(const struct tt_input *input)
 {
 	const struct tt_blind_item *data = input->data;
 
-	if (data->end < data->start)
-		return -EBADMSG;
-	/* The exit that comes next may be that of a call whose entry was not seen. */
-	if (data->fields && !(data->fields & TT_ALL_FIELDS) && tt_threads_drop_heap(input->process))
-		return -ENOMEM;
-	return tt_coverage_blind(input->process, data, input->text);
+	return data->end < data->start ? -EBADMSG
+				       : tt_coverage_blind(input->process, data, input->text);
 }
 
 static int put_probed_until(const struct tt_input *input)

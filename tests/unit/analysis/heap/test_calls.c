@@ -82,7 +82,8 @@ Test(heap_calls, a_thread_that_empties_its_cache_frees_no_older_block)
 
 Test(heap_calls, an_exit_after_a_blind_interval_is_of_no_call_before_it)
 {
-	struct tt_blind_item item = { stream.time + 3, stream.time + 4, 1, TT_HEAP_FIELD };
+	struct tt_blind_item item = { stream.time + 3, stream.time + 4, 1,
+				      TT_HEAP_FIELD | TT_HEAP_FREES_FIELD };
 
 	heap_malloc(LEAKY, B, 10);
 	enter("realloc", INNER, B, MIB);
