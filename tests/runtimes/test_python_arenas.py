@@ -38,10 +38,10 @@ def site(comment):
     [
         ("system", "list"),
         ("cpython-310", "dict"),
-        ("cpython-311", "deque"),
-        ("cpython-312", "list"),
+        pytest.param("cpython-311", "deque", marks=pytest.mark.slow),
+        pytest.param("cpython-312", "list", marks=pytest.mark.slow),
         ("cpython-313", "deque"),
-        ("cpython-314", "dict"),
+        pytest.param("cpython-314", "dict", marks=pytest.mark.slow),
         ("cpython-315", "list"),
     ],
 )
