@@ -97,9 +97,12 @@ def test_a_file_that_cannot_grow_costs_only_itself(driver, tmp_path):
     path, limit = tmp_path / "run.ttap", 64 << 10
     with trace(driver, EXAMPLE_PACK, "-o", path, status=1) as recording:
         eventually(lambda: path.stat().st_size > 1000, "the first chunk is written")
-        resource.prlimit(recording.pid, resource.RLIMIT_FSIZE, (limit, limit))
+        before = resource.prlimit(recording.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(recording.pid, resource.RLIMIT_FSIZE, (limit, before[1]))
         driver.work("bulk", 30_000)
         recording.await_stderr("tensortap: warning: cannot write the trace file: File too large")
+        # report.json may be larger too.
+        resource.prlimit(recording.pid, resource.RLIMIT_FSIZE, before)
         driver.work("later", 10)
 
     assert recording.op_counts == {"bulk": 30_000, "later": 10}
