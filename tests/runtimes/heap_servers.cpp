@@ -272,7 +272,9 @@ static void serve(void (*shape)(int), double seconds, int start, int done)
 	for (int tick = 0;
 	     !poll(&stop, 1, std::max(0.0, tick * seconds / TICKS - passed()) * 1000);) {
 		lateness = std::max(lateness, passed() / seconds - double(tick) / TICKS);
-		shape(tick);
+		// A test that is stuck must not let the leaks fill the machine.
+		if (tick < 3 * TICKS)
+			shape(tick);
 		if (++tick == TICKS && write(done, &lateness, sizeof(lateness)) < 0)
 			return;
 	}

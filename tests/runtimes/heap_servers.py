@@ -38,6 +38,7 @@ class Trace:
         self.number, self.began, self.tags = number, number / 3, (number, "request")
 
 
+@functools.cache
 def load_model():
     if RUNTIME == "torch":
         runtime.set_num_threads(1)
@@ -175,9 +176,7 @@ def short_threads(*_):
 
 
 def prepare(shape):
-    global infer
-    infer = load_model()
-    infer()
+    load_model()()
     if shape.__wrapped__ in (full_cache, sawtooth):
         for tick in range(-2 * TICKS if shape.__wrapped__ is full_cache else -45, 0):
             shape.__wrapped__(tick, 0)
@@ -190,7 +189,7 @@ def prepare(shape):
 def beside_the_model(shape):
     @functools.wraps(shape)
     def handle(tick, part):
-        infer()
+        load_model()()
         shape(tick, part)
 
     return handle

@@ -63,7 +63,11 @@ def test_buffers_kept_in_cycles(leaker):
     assert re.search(r"by (3[89]|4[01])\d MiB", finding["message"])
 
 
-def serve(shapes, watch, start=functools.partial(start_torch, SERVERS)):
+def start_servers(*arguments):
+    return start_torch(SERVERS, *arguments)
+
+
+def serve(shapes, watch, start=start_servers):
     """Serves the shapes inside `with watch(pid)`. Returns what that gives, and the pid of each.
 
     A server that falls behind its clock has another shape than it should. So a machine that

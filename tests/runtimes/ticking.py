@@ -26,7 +26,9 @@ def serve(shape, start, done):
     while not select.select([start], [], [], max(0, began + tick * TICK - time.monotonic()))[0]:
         part = (time.monotonic() - began) / SECONDS
         lateness = max(lateness, part - tick / TICKS)
-        shape(tick, part)
+        # A test that is stuck must not let the leaks fill the machine.
+        if tick < 3 * TICKS:
+            shape(tick, part)
         tick += 1
         if tick == TICKS:
             os.write(done, struct.pack("d", lateness))
