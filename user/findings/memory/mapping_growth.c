@@ -28,10 +28,7 @@ static int add(const struct tt_report *report, struct tt_check *check,
 	const struct tt_mapping_row *mapping = pile->mapping;
 	struct tt_finding_row finding = { .pid = row->pid, .stack = pile->stack };
 
-	/* Many small mappings may have outgrown the blocks that led their pile. */
-	tt_vector_each(other, &report->mappings)
-		if (!mapping && other->pid == row->pid)
-			mapping = other;
+	(void)report;
 	finding.advice = kinds[mapping->kind].advice
 				 ?: "unmap what this line maps, or reuse it. If it is an allocator "
 				    "of the program's own, look for the leak in its callers";

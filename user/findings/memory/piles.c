@@ -36,6 +36,8 @@ static void absorb(struct tt_pile *pile, const struct tt_pile *part)
 	    (!pile->neighbours || tt_stack_compare_call_sites(pile->neighbour, part->stack)) &&
 	    !pile->neighbours++)
 		pile->neighbour = part->stack;
+	if (!pile->growth_of[TT_PILE_MAPPING] && part->growth_of[TT_PILE_MAPPING])
+		pile->mapping = part->mapping;
 	pile->growth = (int64_t)((uint64_t)pile->growth + part->growth);
 	for (enum tt_pile_kind kind = 0; kind < TT_PILE_KIND_COUNT; kind++)
 		pile->growth_of[kind] =

@@ -19,7 +19,7 @@ struct tt_pile {
 	/* These are of its largest part. */
 	struct tt_stack stack;
 	const struct tt_heap_row *heap;	      /* NULL for mappings and arenas */
-	const struct tt_mapping_row *mapping; /* NULL for the heap */
+	const struct tt_mapping_row *mapping; /* never NULL if mappings grew */
 	bool is_buffer;			      /* larger blocks keep replacing smaller ones */
 	bool in_bursts;
 	bool was_torn_down; /* it was freed as the process exited */
