@@ -29,7 +29,7 @@ struct tt_holdings {
 
 /* Drops what has come of a reading that was never whole. */
 void tt_holdings_begin(struct tt_holdings *holdings);
-int tt_holdings_add(struct tt_holdings *holdings, const struct tt_resident_row_item *row,
+int tt_holdings_add(struct tt_holdings *holdings, const struct tt_resident_row_item *item,
 		    const char *name);
 /* Makes those rows the end, and with @is_start the start too. Trends forget all before @since. */
 int tt_holdings_commit(struct tt_holdings *holdings, uint64_t time, bool is_start, uint64_t since);

@@ -53,4 +53,4 @@ uint64_t tt_resident_round_idle_ns(struct tt_resident_round *round);
 void tt_resident_round_cancel(struct tt_resident_round *round);
 
 /* A thread that is stuck frees the round itself, if it ever goes on. */
-void tt_resident_round_free(struct tt_resident_round **round);
+void tt_resident_round_free(struct tt_resident_round **pointer);

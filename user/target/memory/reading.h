@@ -7,8 +7,8 @@
 #include "target/process.h"
 
 struct tt_holding {
-	enum tt_resident_kind kind;
 	const char *name;
+	enum tt_resident_kind kind;
 	bool deleted;
 	uint64_t bytes, copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes;
 	uint64_t unique_bytes, unique_swap_bytes; /* that no earlier reading into the set has */
