@@ -8,6 +8,8 @@ int tt_pieces_put(struct tt_pieces *pieces, struct tt_piece piece)
 				  .allocated = { piece.time, ++pieces->serial, piece.site.number },
 				  .kind = TT_BLOCK_EMPTY };
 
+	/* Were a part of a page rounded up, a walk could chase its own changes without end. */
+	pieces->ranges.bytewise = true;
 	if (piece.start >= piece.end)
 		return 0;
 	if (piece.site.mapper == TT_PIECE_HOLE)

@@ -50,6 +50,11 @@ const struct tt_address_space *tt_address_space_find(const struct tt_analysis *a
 	return process && space_of(process)->probed ? space_of(process) : NULL;
 }
 
+static uint64_t in_pages(uint64_t length)
+{
+	return tt_ranges_round(&(struct tt_ranges){ 0 }, length);
+}
+
 /* Once there is no room, nothing is added. A removal may still split a piece, up to twice that. */
 static int put(struct tt_process *process, struct tt_piece piece)
 {
@@ -236,7 +241,7 @@ static int grow(const struct system_call *call, uint64_t end, uint64_t new_end, 
 
 static int on_mremap(const struct system_call *call)
 {
-	uint64_t length = tt_ranges_round(&(struct tt_ranges){ 0 }, call->third);
+	uint64_t length = in_pages(call->third);
 	uint64_t kept = call->fourth & MREMAP_DONTUNMAP ? 0 : TT_MIN(length, call->length);
 	uint64_t distance =
 		TT_MAX(call->result, call->address) - TT_MIN(call->result, call->address);
@@ -257,7 +262,8 @@ static int on_mremap(const struct system_call *call)
 
 static int on_shmat(const struct system_call *call)
 {
-	struct tt_piece piece = new_piece(call, call->result, call->result + 1, TT_RESIDENT_SHARED);
+	struct tt_piece piece =
+		new_piece(call, call->result, call->result + in_pages(1), TT_RESIDENT_SHARED);
 
 	piece.site.unsized = true;
 	return replace(call->process, piece);
@@ -316,7 +322,7 @@ static int on_end(const struct tt_hit *hit, struct tt_call *end)
 	if (!open->number)
 		return 0;
 	call.address = TT_MIN(values[1], MAX_ADDRESS);
-	call.length = tt_ranges_round(&space->pieces.ranges, TT_MIN(values[2], MAX_ADDRESS));
+	call.length = in_pages(TT_MIN(values[2], MAX_ADDRESS));
 	call.mapper = tt_mapper_of(hit, open->stack);
 	if (open->number == SYS_munmap && call.mapper == TT_MAPPER_PROGRAM &&
 	    call.length == TT_ARENA_BYTES &&
