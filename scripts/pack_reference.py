@@ -120,6 +120,7 @@ def make_schema(tables: Tables) -> Json:
         takes.append(for_event(event, {"propertyNames": names}))
         needs += [for_event(event, {"required": required.split()})] if required else []
     finders = [{"required": [key]} for key in LOCATORS] + [{"required": ["modules", "unprobed"]}]
+    finders.append({"properties": {"event": {"enum": ["mapping_begin", "mapping_end"]}}})
     is_section = {"required": ["probes"]}
     inner = {"description": "The probes that share these keys."} | list_of(ref("inner"))
     newer = {"required": ["format_version"], "properties": {"format_version": {"minimum": 2}}}

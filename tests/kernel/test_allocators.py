@@ -162,7 +162,9 @@ def test_allocators_without_symbols_are_no_empty_heap(workloads):
     assert f"{library.name}: it is a jemalloc" in coverage["reason"]
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])
+@pytest.mark.parametrize(
+    "allocator", ["glibc", "jemalloc", pytest.param("tcmalloc", marks=pytest.mark.slow)]
+)
 def test_new_throws_through_its_probes(workloads, allocator):
     with started(workloads.allocators(), PRELOADS[allocator]) as target:
         assert target.ask("throw") == "10"
