@@ -17,3 +17,11 @@ bool tt_skip_to_system_call(struct tt_bytes code, size_t *offset);
 
 /* If @code starts by setting a whole register to a constant, the bit of that register; else 0. */
 uint32_t tt_decode_constant(struct tt_bytes code, uint64_t *value);
+
+struct tt_system_call {
+	int64_t number; /* negative outside any */
+	uint64_t arguments[6];
+};
+
+/* The one that a thread is in, by the words of the struct pt_regs with which it left user space. */
+struct tt_system_call tt_system_call_in(const uint64_t *registers);

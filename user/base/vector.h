@@ -60,6 +60,20 @@ int tt_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_siz
 			      sizeof(__typeof__(*(vector)->items)), compare); \
 	} while (0)
 
+/* In a sorted vector, leaves the first of each run of equal items, with the others added to it. */
+#define tt_vector_merge(vector, compare, add)                                      \
+	do {                                                                       \
+		size_t kept_ = 0;                                                  \
+		for (size_t i_ = 0; i_ < (vector)->count; i_++) {                  \
+			__auto_type item_ = &(vector)->items[i_];                  \
+			if (kept_ && !compare(&(vector)->items[kept_ - 1], item_)) \
+				add(&(vector)->items[kept_ - 1], item_);           \
+			else                                                       \
+				(vector)->items[kept_++] = *item_;                 \
+		}                                                                  \
+		(vector)->count = kept_;                                           \
+	} while (0)
+
 /* In a sorted vector: an item that equals *@wanted, or NULL. */
 #define tt_vector_search(vector, wanted, compare)                                                \
 	((vector)->count                                                                         \

@@ -45,21 +45,17 @@ static int compare_keys(const void *left, const void *right)
 	return order ?: TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
 
+static void merge_row(struct tt_rate_row *sum, const struct tt_rate_row *part)
+{
+	sum->has_heap |= part->has_heap;
+	for (size_t index = 0; index < TT_ARRAY_SIZE(part->values); index++)
+		sum->values[index] += part->values[index];
+}
+
 void tt_rates_merge(tt_rate_rows *rows)
 {
-	size_t kept = 0;
-
 	tt_vector_sort(rows, compare_keys);
-	tt_vector_each(row, rows) {
-		if (!kept || compare_keys(&rows->items[kept - 1], row)) {
-			rows->items[kept++] = *row;
-			continue;
-		}
-		rows->items[kept - 1].has_heap |= row->has_heap;
-		for (size_t index = 0; index < TT_ARRAY_SIZE(row->values); index++)
-			rows->items[kept - 1].values[index] += row->values[index];
-	}
-	rows->count = kept;
+	tt_vector_merge(rows, compare_keys, merge_row);
 }
 
 static struct tt_rate_row counted(const struct side *side, const char *name, uint64_t count,

@@ -10,25 +10,19 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
+static void add_kernel(struct tt_kernel_row *sum, const struct tt_kernel_row *part)
+{
+	sum->guessed |= part->guessed;
+	sum->count += part->count;
+	sum->timed += part->timed;
+	sum->total_ns += part->total_ns;
+}
+
 /* Overloads lose their parameters, and so come to share a row. */
 static void merge_overloads(struct tt_report *report)
 {
-	size_t kept = 0;
-
 	tt_vector_sort(&report->kernels, compare_names);
-	tt_vector_each(row, &report->kernels) {
-		struct tt_kernel_row *last = kept ? &report->kernels.items[kept - 1] : NULL;
-
-		if (!last || compare_names(last, row)) {
-			report->kernels.items[kept++] = *row;
-			continue;
-		}
-		last->guessed |= row->guessed;
-		last->count += row->count;
-		last->timed += row->timed;
-		last->total_ns += row->total_ns;
-	}
-	report->kernels.count = kept;
+	tt_vector_merge(&report->kernels, compare_names, add_kernel);
 	tt_vector_sort(&report->kernels, tt_kernel_row_compare);
 }
 

@@ -7,27 +7,14 @@
 
 #include <string.h>
 
-#define ALIGNMENT 16
 #define TYPE_FLAGS 168
 #define TYPE_SUBCLASS (UINT64_C(1) << 31)
 #define MAX_ADDRESSES 4096 /* that one census tries for types */
-
-struct pool_header {
-	uint64_t used, first_free, next, previous;
-	uint32_t arena, size_class, fresh_offset, last_offset;
-};
-
-_Static_assert(sizeof(struct pool_header) == TT_POOL_HEADER_BYTES, "as CPython has it");
 
 struct object {
 	uint64_t references, type;
 	uint64_t size, name; /* of a type */
 };
-
-static uint32_t block_size(const struct pool_header *header)
-{
-	return (header->size_class + 1) * ALIGNMENT;
-}
 
 static bool read_object(struct tt_pool_census *census, uint64_t address, struct object *object)
 {
@@ -81,24 +68,24 @@ static struct tt_type_count *type_of(struct tt_pool_census *census, const uint64
 int tt_pool_census_add(struct tt_pool_census *census, uint64_t address)
 {
 	uint64_t words[TT_POOL_BYTES / sizeof(uint64_t)] = { 0 };
-	bool is_free[TT_POOL_BYTES / ALIGNMENT] = { 0 };
-	struct pool_header header;
+	bool is_free[TT_POOL_BYTES / TT_PYTHON_ALIGNMENT] = { 0 };
+	struct tt_python_pool header;
 	uint32_t size;
 
 	tt_peek_resident(&census->peek, address, words, sizeof(words));
-	if (tt_python_pool_size(words) != TT_POOL_BYTES)
-		return false;
 	memcpy(&header, words, sizeof(header));
-	size = block_size(&header);
+	if (tt_python_pool_size(&header) != TT_POOL_BYTES)
+		return false;
+	size = tt_python_block_size(&header);
 	/* A freed block keeps its type. */
-	for (uint64_t at = header.first_free - address;
-	     at < TT_POOL_BYTES && !is_free[at / ALIGNMENT];
+	for (uint64_t at = header.free_block - address;
+	     at < TT_POOL_BYTES && !is_free[at / TT_PYTHON_ALIGNMENT];
 	     at = words[at / sizeof(*words)] - address)
-		is_free[at / ALIGNMENT] = true;
-	for (uint32_t at = sizeof(header); at + size <= header.fresh_offset; at += size) {
+		is_free[at / TT_PYTHON_ALIGNMENT] = true;
+	for (uint32_t at = sizeof(header); at + size <= header.next_offset; at += size) {
 		struct tt_type_count *count;
 
-		if (is_free[at / ALIGNMENT])
+		if (is_free[at / TT_PYTHON_ALIGNMENT])
 			continue;
 		count = type_of(census, words + at / sizeof(*words), size);
 		if (!count)

@@ -9,7 +9,6 @@
 /* An arena is cut into pools, at the multiples of their size. So it is in CPython 3.10 to 3.15. */
 #define TT_ARENA_BYTES (UINT64_C(1) << 20)
 #define TT_POOL_BYTES (UINT64_C(1) << 14)
-#define TT_POOL_HEADER_BYTES 48
 
 struct tt_type_count {
 	char name[64]; /* "" for an address that is no type */

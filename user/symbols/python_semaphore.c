@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 
 #include "arch/architecture.h"
-#include "arch/system_call.h"
+#include "arch/system_calls.h"
 #include "target/peek.h"
 
 #define SEARCHED_WORDS 64

@@ -5,36 +5,32 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/files.h"
+#include "target/memory/procfs.h"
 #include "target/mmap_lock.h"
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH" */
-static int add_line(tt_mappings *mappings, char *line, const char *executable, bool all)
+static int add_line(tt_mappings *mappings, char *text, const char *executable, bool all)
 {
-	struct tt_mapping mapping = { 0 };
-	unsigned int major;
-	char *at;
+	struct tt_mapping mapping;
+	struct tt_maps_line line;
 
-	mapping.start = strtoull(line, &at, 16);
-	mapping.end = strtoull(at + 1, &at, 16);
-	if (strlen(at) < strlen(" r-xp") || at[3] != 'x')
-		return 0;
-	mapping.offset = strtoull(at + strlen(" r-xp"), &at, 16);
-	major = strtoul(at, &at, 16);
-	mapping.device = makedev(major, strtoul(at + 1, &at, 16));
-	mapping.inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	if (!all && (!mapping.inode || *at != '/'))
+	if (!tt_maps_line_parse(text, &line) || !line.executable ||
+	    (!all && (!line.inode || *line.name != '/')))
 		return 0;
 
-	at[strcspn(at, "\n")] = '\0';
-	tt_path_strip_deleted(at);
-	mapping.executable = *at && !strcmp(at, executable);
-	if (tt_vector_reserve(mappings, mappings->count + 1) || !(mapping.path = strdup(at)))
+	tt_path_strip_deleted(line.name);
+	mapping = (struct tt_mapping){
+		.start = line.start,
+		.end = line.end,
+		.offset = line.offset,
+		.device = line.device,
+		.inode = line.inode,
+		.executable = *line.name && !strcmp(line.name, executable),
+	};
+	if (tt_vector_reserve(mappings, mappings->count + 1) || !(mapping.path = strdup(line.name)))
 		return -ENOMEM;
-	mapping.file = *at == '/' ? strrchr(mapping.path, '/') + 1 : mapping.path;
+	mapping.file = *line.name == '/' ? strrchr(mapping.path, '/') + 1 : mapping.path;
 	mappings->items[mappings->count++] = mapping;
 	return 0;
 }

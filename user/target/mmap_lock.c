@@ -2,10 +2,9 @@
 /* A thread that can be spared takes the lock, by a read of the pagemap. */
 #include "target/mmap_lock.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/thread.h"
+#include "target/memory/procfs.h"
 #include "target/process.h"
 
 #define PATIENCE (2 * TT_SECOND)
@@ -28,7 +27,8 @@ static void *take_lock(void *context)
 	uint64_t entry;
 
 	attempt->own_id = gettid();
-	return pread(attempt->pagemap, &entry, sizeof(entry), 0) < 0 ? NULL : attempt;
+	tt_pagemap_read(attempt->pagemap, 0, &entry, 1);
+	return NULL;
 }
 
 static void discard(struct attempt *attempt)
@@ -88,7 +88,7 @@ bool tt_mmap_lock_is_stuck(pid_t tid)
 	attempt = tid == getpid() ? NULL : calloc(1, sizeof(*attempt));
 	if (!attempt)
 		return false;
-	attempt->pagemap = open(tt_proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+	attempt->pagemap = tt_pagemap_open(tid);
 	if (attempt->pagemap < 0 || tt_thread_start(&attempt->thread, take_lock, attempt) ||
 	    has_ended(attempt)) {
 		discard(attempt);

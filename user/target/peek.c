@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "base/files.h"
+#include "target/memory/procfs.h"
 #include "target/mmap_lock.h"
 #include "target/process.h"
 
@@ -24,7 +25,7 @@ struct tt_peek tt_peek_open(pid_t tid)
 		tid = -1;
 	return (struct tt_peek){
 		.tid = tid,
-		.pagemap = open(tt_proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC),
+		.pagemap = tt_pagemap_open(tid),
 		.memory = open(tt_proc_path(tid, "mem").text, O_RDONLY | O_CLOEXEC),
 		.file = -1,
 	};
@@ -43,25 +44,19 @@ enum pages {
 	UNKNOWN
 };
 
-static bool is_there(uint64_t entry)
-{
-	return entry >> 62; /* present or swapped */
-}
-
 /* How many of the bytes lie in pages that are all there, or all missing. */
 static size_t next_run(const struct tt_peek *peek, uint64_t address, size_t size, enum pages *run)
 {
 	size_t page = getpagesize(), skipped = address % page, count = 1;
 	size_t wanted = TT_MIN((skipped + size + page - 1) / page, (size_t)MAX_PAGES);
 	uint64_t entries[MAX_PAGES];
-	ssize_t got = pread(peek->pagemap, entries, wanted * sizeof(*entries),
-			    (off_t)(address / page * sizeof(*entries)));
+	size_t got = tt_pagemap_read(peek->pagemap, address, entries, wanted);
 
 	/* The pagemap is also empty if the process is gone, which the read then tells. */
-	*run = got <= 0 ? UNKNOWN : is_there(*entries) ? THERE : MISSING;
-	if (got <= 0)
+	*run = !got ? UNKNOWN : tt_page_exists(*entries) ? THERE : MISSING;
+	if (!got)
 		return size;
-	while (count < got / sizeof(*entries) && is_there(entries[count]) == is_there(*entries))
+	while (count < got && tt_page_exists(entries[count]) == tt_page_exists(*entries))
 		count++;
 	return TT_MIN(count * page - skipped, size);
 }
@@ -95,25 +90,23 @@ static int open_regular_file(const struct tt_peek *peek)
 	return open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH". False if none can be read there. */
+/* False if none can be read there. */
 static bool find_mapping(struct tt_peek *peek, uint64_t address)
 {
 	tt_autofclose FILE *maps = fopen(tt_proc_path(peek->tid, "maps").text, "re");
-	tt_autofree char *line = NULL;
+	tt_autofree char *text = NULL;
+	struct tt_maps_line line;
 	bool found = false;
 	size_t size = 0;
-	char *at;
 
 	tt_close(&peek->file);
-	while (!found && maps && getline(&line, &size, maps) > 0) {
-		peek->start = strtoull(line, &at, 16);
-		peek->end = strtoull(at + 1, &at, 16);
-		found = address < peek->end;
-	}
-	found = found && address >= peek->start && at[1] == 'r';
-	if (found) {
-		peek->offset = strtoull(at + strlen(" r-xp"), &at, 16);
-		if (!strtoull(strchr(at + 1, ' '), NULL, 10))
+	while (!found && maps && getline(&text, &size, maps) > 0)
+		found = tt_maps_line_parse(text, &line) && address < line.end;
+	if (found && address >= line.start && line.readable) {
+		peek->start = line.start;
+		peek->end = line.end;
+		peek->offset = line.offset;
+		if (!line.inode)
 			return true;
 		peek->file = open_regular_file(peek);
 	}

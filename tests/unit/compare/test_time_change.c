@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <criterion/criterion.h>
 
-#include "../output/sample.h"
 #include "compare/verdict.h"
-#include "output/text/diff.h"
-#include "reports.h"
+#include "diffs.h"
 
 /* Windows of ten seconds, with a sample for each 10 ms of a row. */
 #define SAMPLED(work, rows)                                                                        \
@@ -21,35 +19,13 @@
 #define STEPS(count) "'steps': [{'count': " #count "}],"
 #define HEALTHY SAMPLED(STEPS(1000), OP(900) AT("other", 100, "app.py:9 (parse)"))
 
-static struct tt_saved_report before, after;
-static struct tt_diff diff = { .before = { "old", &before }, .after = { "new", &after } };
-static char *text;
-
-static void clear(void)
-{
-	tt_diff_clear(&diff);
-	tt_saved_report_clear(&before);
-	tt_saved_report_clear(&after);
-	tt_free(&text);
-	diff.time = (struct tt_time_change){ 0 };
-}
-
 TestSuite(time_change, .fini = clear);
 
 static void expect(const char *before_text, const char *after_text, enum tt_verdict verdict,
 		   const char *words)
 {
-	struct tt_page page = { 0 };
-	size_t length;
-
 	clear();
-	before = report_of(before_text);
-	after = report_of(after_text);
-	cr_assert_eq(tt_diff_make(&diff), 0);
-	page.stream = open_memstream(&text, &length);
-	tt_diff_write_text(&page, &diff);
-	fclose(page.stream);
-	expect_tidy(text);
+	compare(before_text, after_text);
 	cr_expect(diff.time.verdict == verdict &&
 			  strstr(tt_verdict_describe(&diff.time).text, words),
 		  "%s", text);

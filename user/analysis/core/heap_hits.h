@@ -15,7 +15,6 @@ struct tt_heap_hits {
 	uint64_t count, first, last;
 	uint64_t losses;
 	uint64_t lost_at; /* when it last took account of some */
-	bool earn_a_row;  /* set by a reducer: the process is worth listing for them alone */
 };
 
 struct tt_heap_hits *tt_heap_hits_of(const struct tt_process *process);

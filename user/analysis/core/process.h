@@ -49,7 +49,7 @@ struct tt_process {
 	TT_VECTOR(const char *) packs;
 	bool exited;
 	bool keeps_row; /* set by a reducer whose rows name it, so that it is never rolled up */
-	bool held_much; /* of memory, so it is worth listing for that alone */
+	bool held_much; /* of memory, by any reducer's measure, and so is worth listing for that */
 	enum tt_collector_state collector; /* what that last said of itself, in this capture */
 	struct tt_command_outcome outcome;
 	uint64_t exited_at; /* 0 if that was not seen */

@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/heap_hits.h"
 #include "analysis/core/threads.h"
 #include "base/clock.h"
 
@@ -70,8 +69,7 @@ static bool earns_a_row(const struct tt_process *process)
 {
 	const struct tt_analysis *analysis = process->analysis;
 
-	return (process->sampled_ns >= LEAST_TELLING || process->held_much ||
-		tt_heap_hits_of(process)->earn_a_row) &&
+	return (process->sampled_ns >= LEAST_TELLING || process->held_much) &&
 	       analysis->exited_rows < analysis->limits.exited_processes / 2;
 }
 

@@ -161,17 +161,10 @@ static void lower_domains(const struct tt_analysis *analysis, struct tt_report *
 
 static void merge_rows(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	struct tt_sync_row *rows = report->syncs.items;
-	size_t kept = 0;
 
 	lower_domains(analysis, report);
 	tt_vector_sort(&report->syncs, compare_call_sites);
-	tt_vector_each(row, &report->syncs)
-		if (!kept || compare_call_sites(&rows[kept - 1], row))
-			rows[kept++] = *row;
-		else
-			tt_sync_row_add(&rows[kept - 1], row);
-	report->syncs.count = kept;
+	tt_vector_merge(&report->syncs, compare_call_sites, tt_sync_row_add);
 	tt_vector_sort(&report->syncs, compare_syncs);
 }
 

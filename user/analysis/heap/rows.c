@@ -204,7 +204,6 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 		row.allocated_bytes = heap->own.allocated_bytes;
 		row.tensor_bytes =
 			tt_heap_sites_of(process)->tensor_bytes + heap->tensors.held_bytes;
-		row.missed_ns = tt_heap_missed_until(process);
 		report_blocks(process, &row, report);
 	}
 	tt_report_add(report, heaps, row);

@@ -108,7 +108,7 @@ static int list_blocks(struct tt_process *process)
 		tt_usage_add_to_sets(block, busy, served_until, &row->all, &row->lasting);
 	}
 	sites_of(process)->tensor_bytes += heap->tensors.held_bytes;
-	tt_heap_hits_of(process)->earn_a_row |= heap->own.held_bytes >= LEAST_FOR_A_ROW;
+	process->held_much |= heap->own.held_bytes >= LEAST_FOR_A_ROW;
 	return 0;
 }
 

@@ -355,17 +355,8 @@ static void add_row(struct tt_mapping_row *sum, const struct tt_mapping_row *par
 /* A call site may be reached by many paths. Its row keeps the stack that holds the most. */
 static void merge_rows(struct tt_report *report)
 {
-	struct tt_mapping_row *rows = report->mappings.items;
-	size_t kept = 0;
-
 	tt_vector_sort(&report->mappings, compare_within_sites);
-	tt_vector_each(row, &report->mappings) {
-		if (kept && !compare_sites(&rows[kept - 1], row))
-			add_row(&rows[kept - 1], row);
-		else
-			rows[kept++] = *row;
-	}
-	report->mappings.count = kept;
+	tt_vector_merge(&report->mappings, compare_sites, add_row);
 	tt_vector_sort(&report->mappings, compare_rows);
 }
 
@@ -390,20 +381,9 @@ static int compare_holders(const void *left, const void *right)
 	return TT_COMPARE(b->objects, a->objects) ?: compare_holder_sites(a, b);
 }
 
-static void merge_holders(struct tt_report *report)
+static void add_holder(struct tt_python_holder_row *sum, const struct tt_python_holder_row *part)
 {
-	struct tt_python_holder_row *rows = report->python_holders.items;
-	size_t kept = 0;
-
-	tt_vector_sort(&report->python_holders, compare_holder_sites);
-	tt_vector_each(row, &report->python_holders) {
-		if (kept && !compare_holder_sites(&rows[kept - 1], row))
-			rows[kept - 1].objects += row->objects;
-		else
-			rows[kept++] = *row;
-	}
-	report->python_holders.count = kept;
-	tt_vector_sort(&report->python_holders, compare_holders);
+	sum->objects += part->objects;
 }
 
 static void finish_rows(const struct tt_analysis *analysis, struct tt_report *report)
@@ -415,7 +395,9 @@ static void finish_rows(const struct tt_analysis *analysis, struct tt_report *re
 	if (report->out_of_memory)
 		return;
 	merge_rows(report);
-	merge_holders(report);
+	tt_vector_sort(&report->python_holders, compare_holder_sites);
+	tt_vector_merge(&report->python_holders, compare_holder_sites, add_holder);
+	tt_vector_sort(&report->python_holders, compare_holders);
 	tt_vector_sort(&report->python_types, compare_types);
 	tt_vector_each(row, &report->mapping_totals) {
 		seen |= row->coverage.status != TT_UNAVAILABLE;

@@ -437,7 +437,7 @@ static int before_end(struct tt_process *process, enum tt_end why)
 	if (tt_levels_paused(&process->analysis->levels))
 		space->paused_at = tt_stream_capture_end(process->analysis);
 	if (why == TT_END_EXIT && is_worth_listing(space))
-		tt_heap_hits_of(process)->earn_a_row = true;
+		process->held_much = true;
 	if (why == TT_END_EXEC)
 		empty(process);
 	else if (in_doubt && !tt_levels_paused(&process->analysis->levels))

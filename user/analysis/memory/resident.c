@@ -199,7 +199,6 @@ void tt_resident_foresee(const struct tt_process *process, struct tt_interval se
 	outlook->headroom_bytes = outlook->has_headroom ? last->headroom_bytes : 0;
 	outlook->host_binds = last->flags & TT_READING_HOST_BINDS;
 	outlook->cgroup = outlook->host_binds ? 0 : last->cgroup;
-	outlook->cgroup_bytes = last->cgroup_bytes;
 	/* The pages of a file can be dropped, and so bring no limit nearer. */
 	rise += (int64_t)outlook->kind_growth[TT_RESIDENT_SHARED];
 	if (rise >= LEAST_GROWTH && row->settled_ns)

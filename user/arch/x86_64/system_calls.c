@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The syscall instruction of x86-64, and the instructions that load its number. */
+/* The syscall instruction of x86-64, its registers, and what loads its number. */
 #include "arch/system_calls.h"
 
 #include <Zydis/Zydis.h>
+#include <asm/ptrace.h>
 #include <string.h>
 
 #include "arch/instruction.h"
@@ -40,4 +41,15 @@ uint32_t tt_decode_constant(struct tt_bytes code, uint64_t *value)
 	else
 		return 0;
 	return tt_decode_effects(code).written_registers;
+}
+
+struct tt_system_call tt_system_call_in(const uint64_t *registers)
+{
+	struct pt_regs saved;
+
+	memcpy(&saved, registers, sizeof(saved));
+	return (struct tt_system_call){
+		(int64_t)saved.orig_rax,
+		{ saved.rdi, saved.rsi, saved.rdx, saved.r10, saved.r8, saved.r9 },
+	};
 }

@@ -5,22 +5,9 @@
 #include <libelf.h>
 
 #include "base/map.h"
+#include "base/range.h"
 #include "base/vector.h"
 #include "binary/names/mangling.h"
-
-struct tt_range {
-	uint64_t start, end;
-};
-
-static inline bool tt_range_holds(struct tt_range range, uint64_t address)
-{
-	return address >= range.start && address < range.end;
-}
-
-static inline void tt_range_narrow(struct tt_range *range, uint64_t start, uint64_t end)
-{
-	*range = (struct tt_range){ TT_MAX(range->start, start), TT_MIN(range->end, end) };
-}
 
 /* One that lies within the file. */
 struct tt_section {

@@ -124,7 +124,8 @@ static bool trace_number(const struct tt_graph *graph, uint32_t index,
 	return true;
 }
 
-static bool choose_before(const struct tt_graph *graph, uint32_t index, struct tt_system_call *call)
+static bool choose_before(const struct tt_graph *graph, uint32_t index,
+			  struct tt_system_call_site *call)
 {
 	struct tt_usdt_argument number = { TT_USDT_REGISTER, .saved_at = tt_system_call_words[0] };
 
@@ -142,7 +143,8 @@ static bool choose_before(const struct tt_graph *graph, uint32_t index, struct t
 }
 
 /* Other paths may join on the way: a hit there means nothing unless one before it came first. */
-static bool choose_after(const struct tt_graph *graph, uint32_t index, struct tt_system_call *call)
+static bool choose_after(const struct tt_graph *graph, uint32_t index,
+			 struct tt_system_call_site *call)
 {
 	uint32_t end = TT_MIN(tt_part_of(graph, index)->end, index + MAX_SLIDE), needed = 0;
 
@@ -176,7 +178,7 @@ static int examine(struct tt_binary *binary, uint64_t function, uint64_t address
 	tt_cleanup(tt_graph_clear) struct tt_graph graph = { .binary = binary,
 							     .problem = &problem };
 	struct origins origins = { .graph = &graph, .search = search };
-	struct tt_system_call call = { 0 };
+	struct tt_system_call_site call = { 0 };
 	tt_autofree uint32_t *seen = NULL;
 	int result = tt_graph_build(&graph, function);
 	uint32_t index = result ? TT_NONE : tt_graph_node_at(&graph, address);

@@ -4,7 +4,7 @@
 
 #include "binary/flow/sites.h"
 
-struct tt_system_call {
+struct tt_system_call_site {
 	const char *flaw; /* why it cannot be probed, or NULL */
 	struct tt_site before, after;
 	/* As those of a static probe: the number; and the result and the first arguments. */
@@ -14,7 +14,7 @@ struct tt_system_call {
 struct tt_system_call_search {
 	size_t most_bytes; /* a larger section of code is left out */
 	bool (*wanted)(uint64_t number);
-	int (*visit)(void *context, const struct tt_system_call *call);
+	int (*visit)(void *context, const struct tt_system_call_site *call);
 	void *context;
 };
 

@@ -41,7 +41,6 @@ struct tt_heap_totals_row {
 	uint64_t older_frees;
 	uint64_t live_allocs, live_bytes;
 	uint64_t tensor_bytes; /* live, and left out */
-	uint64_t missed_ns;    /* a block from before this time may have been freed unseen; or 0 */
 
 	/*
 	 * A program may free all as it exits, the containers that leaked too. These are the largest

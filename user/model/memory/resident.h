@@ -52,7 +52,6 @@ struct tt_outlook {
 	bool has_headroom;
 	bool host_binds;	 /* the host has less to give than any cgroup */
 	uint64_t headroom_bytes; /* page cache that can be reclaimed counts as free */
-	uint64_t cgroup_bytes;	 /* in use, page cache too; 0 without a limit */
 	/* At the rate of all traced processes under that limit; 0 unless this one kept rising. */
 	uint64_t until_limit_ns;
 

@@ -1,19 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/memory/sums.h"
 
-/* Sorts @vector by @compare, and leaves one row of those that are equal, to which @add adds. */
-#define MERGE(vector, compare, add)                                            \
-	do {                                                                   \
-		size_t kept = 0;                                               \
-		tt_vector_sort(vector, compare);                               \
-		tt_vector_each(row, vector)                                    \
-			if (kept && !compare(&(vector)->items[kept - 1], row)) \
-				add(&(vector)->items[kept - 1], row);          \
-			else                                                   \
-				(vector)->items[kept++] = *row;                \
-		(vector)->count = kept;                                        \
-	} while (0)
-
 static void share_pid(uint32_t *sum, uint32_t pid)
 {
 	*sum = *sum == pid ? pid : 0;
@@ -71,7 +58,8 @@ int tt_sum_resident_names(tt_resident_sums *sums, const struct tt_report *report
 	tt_vector_each(row, &report->resident)
 		if (tt_vector_push(sums, (struct tt_resident_sum){ *row, 1 }))
 			return -ENOMEM;
-	MERGE(sums, compare_names, add_name);
+	tt_vector_sort(sums, compare_names);
+	tt_vector_merge(sums, compare_names, add_name);
 	tt_vector_sort(sums, heaviest_first);
 	return 0;
 }
@@ -112,7 +100,8 @@ int tt_sum_heap_sites(tt_heap_sums *sums, const struct tt_report *report)
 	tt_vector_each(row, &report->heap)
 		if (row->allocs && tt_vector_push(sums, *row))
 			return -ENOMEM;
-	MERGE(sums, compare_heap_sites, add_heap_site);
+	tt_vector_sort(sums, compare_heap_sites);
+	tt_vector_merge(sums, compare_heap_sites, add_heap_site);
 	tt_vector_sort(sums, most_heap_first);
 	return 0;
 }
@@ -146,7 +135,8 @@ int tt_sum_mapping_sites(tt_mapping_sums *sums, const struct tt_report *report)
 	tt_vector_each(row, &report->mappings)
 		if (row->bytes && tt_vector_push(sums, *row))
 			return -ENOMEM;
-	MERGE(sums, compare_mapping_sites, add_mapping_site);
+	tt_vector_sort(sums, compare_mapping_sites);
+	tt_vector_merge(sums, compare_mapping_sites, add_mapping_site);
 	tt_vector_sort(sums, most_mapped_first);
 	return 0;
 }
@@ -177,7 +167,8 @@ int tt_sum_python_types(tt_python_type_sums *sums, const struct tt_report *repor
 	tt_vector_each(row, &report->python_types)
 		if (tt_vector_push(sums, *row))
 			return -ENOMEM;
-	MERGE(sums, compare_types, add_type);
+	tt_vector_sort(sums, compare_types);
+	tt_vector_merge(sums, compare_types, add_type);
 	tt_vector_sort(sums, largest_type_first);
 	return 0;
 }

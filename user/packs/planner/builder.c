@@ -255,7 +255,8 @@ int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *u
 	return tt_vector_push(&builder->plan->points, point);
 }
 
-int tt_builder_add_system_call(struct tt_plan_builder *builder, const struct tt_system_call *call)
+int tt_builder_add_system_call(struct tt_plan_builder *builder,
+			       const struct tt_system_call_site *call)
 {
 	bool begins = builder->probe->spec.event == TT_EVENT_MAPPING_BEGIN;
 	const struct tt_site *site = begins ? &call->before : &call->after;

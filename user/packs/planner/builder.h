@@ -33,4 +33,5 @@ int tt_builder_add_usdt(struct tt_plan_builder *builder, const struct tt_usdt *u
 			const char *name);
 
 /* The side of @call that the probe is for. It is planned as a static probe is. */
-int tt_builder_add_system_call(struct tt_plan_builder *builder, const struct tt_system_call *call);
+int tt_builder_add_system_call(struct tt_plan_builder *builder,
+			       const struct tt_system_call_site *call);

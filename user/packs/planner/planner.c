@@ -145,7 +145,7 @@ static int visit_usdt(void *context, const struct tt_usdt *usdt)
 				   planner->builder.probe->name ? name : "");
 }
 
-static int visit_system_call(void *context, const struct tt_system_call *call)
+static int visit_system_call(void *context, const struct tt_system_call_site *call)
 {
 	struct planner *planner = context;
 

@@ -77,13 +77,12 @@ static void count_pages(struct sampler *sampler, struct picker runs,
 	uint64_t page = getpagesize(), entries[RUN_PAGES];
 
 	while (pick(&runs)) {
-		ssize_t got = pread(sampler->census.peek.pagemap, entries,
-				    (runs.end - runs.address) / page * sizeof(*entries),
-				    (off_t)(runs.address / page * sizeof(*entries)));
+		size_t got = tt_pagemap_read(sampler->census.peek.pagemap, runs.address, entries,
+					     (runs.end - runs.address) / page);
 
-		for (ssize_t i = 0; i < got / (ssize_t)sizeof(*entries); i++, item->pages++)
-			item->resident_pages +=
-				!!(entries[i] & (TT_PAGE_PRESENT | TT_PAGE_SWAPPED));
+		item->pages += got;
+		for (size_t i = 0; i < got; i++)
+			item->resident_pages += tt_page_exists(entries[i]);
 	}
 }
 
@@ -91,11 +90,11 @@ static void count_arenas(struct sampler *sampler, struct picker arenas,
 			 struct tt_mapping_sample_item *item)
 {
 	for (; pick(&arenas); item->arenas++) {
-		char header[TT_POOL_HEADER_BYTES] = "";
+		struct tt_python_pool header = { 0 };
 
-		tt_peek_resident(&sampler->census.peek, pool_from(arenas.address), header,
+		tt_peek_resident(&sampler->census.peek, pool_from(arenas.address), &header,
 				 sizeof(header));
-		item->sound_arenas += tt_python_pool_size(header) == TT_POOL_BYTES;
+		item->sound_arenas += tt_python_pool_size(&header) == TT_POOL_BYTES;
 	}
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/mappings/space.h"
 #include "base/clock.h"
+#include "base/range.h"
 #include "session/sources/mapping_samples.h"
 #include "target/mmap_lock.h"
 #include "target/process.h"
@@ -14,35 +15,31 @@
 #define PERIOD (250 * TT_MILLISECOND)
 #define REST_FOR_WORK 50 /* so that checks take a fiftieth of the loop's time at most */
 
-struct span {
-	uint64_t start, end;
-};
-
-typedef TT_VECTOR(struct span) spans; /* by address */
+typedef TT_VECTOR(struct tt_range) range_list; /* by address */
 
 struct last_check {
 	uint64_t time;
 	uint32_t epoch; /* of the address space; 0 before the first */
-	spans accessible;
+	range_list accessible;
 };
 
 struct check {
 	struct tt_sink *sink;
 	struct tt_area_item item;
-	spans accessible, all;	  /* of the process */
-	spans followed, reserved; /* of the analysis */
+	range_list accessible, all;    /* of the process */
+	range_list followed, reserved; /* of the analysis */
 };
 
-static int add_span(spans *list, uint64_t start, uint64_t end)
+static int add_range(range_list *list, uint64_t start, uint64_t end)
 {
 	if (!list->count || tt_vector_last(list)->end != start)
-		return tt_vector_push(list, (struct span){ start, end });
+		return tt_vector_push(list, (struct tt_range){ start, end });
 	tt_vector_last(list)->end = end;
 	return 0;
 }
 
 /* The first part of @rest that @list lacks. @rest moves past it. */
-static bool next_gap(const spans *list, struct span *rest, struct span *gap)
+static bool next_gap(const range_list *list, struct tt_range *rest, struct tt_range *gap)
 {
 	size_t next = tt_bisect(i, list->count, list->items[i].end <= rest->start);
 
@@ -55,20 +52,20 @@ static bool next_gap(const spans *list, struct span *rest, struct span *gap)
 	return gap->start < gap->end;
 }
 
-static int tell(struct check *check, enum tt_area_change change, struct span span)
+static int tell(struct check *check, enum tt_area_change change, struct tt_range range)
 {
 	check->item.change = change;
-	check->item.start = span.start;
-	check->item.end = span.end;
+	check->item.start = range.start;
+	check->item.end = range.end;
 	return tt_sink_put(check->sink, TT_ITEM_AREA, &check->item, NULL);
 }
 
-static int tell_gaps(struct check *check, enum tt_area_change change, struct span rest,
-		     const spans *list)
+static int tell_gaps(struct check *check, enum tt_area_change change, struct tt_range rest,
+		     const range_list *list)
 {
 	int result = 0;
 
-	for (struct span gap; !result && next_gap(list, &rest, &gap);)
+	for (struct tt_range gap; !result && next_gap(list, &rest, &gap);)
 		result = tell(check, change, gap);
 	return result;
 }
@@ -77,21 +74,21 @@ static int check_piece(struct check *check, const struct tt_memory_map *map,
 		       const struct tt_piece *piece)
 {
 	const struct tt_area *area = tt_memory_map_find(map, piece->start);
-	struct span span = { piece->start, piece->end };
+	struct tt_range range = { piece->start, piece->end };
 	int result =
-		tell_gaps(check, TT_AREA_GONE, span,
+		tell_gaps(check, TT_AREA_GONE, range,
 			  piece->site.mapper < TT_MAPPER_COUNT ? &check->accessible : &check->all);
 
 	if (result || piece->site.missing)
 		return result;
-	if (piece->site.unsized && area && area->start == span.start && area->shared) {
-		span.end = area->end;
-		result = tell(check, TT_AREA_SIZED, span);
+	if (piece->site.unsized && area && area->start == range.start && area->shared) {
+		range.end = area->end;
+		result = tell(check, TT_AREA_SIZED, range);
 	}
 	return result
-		       ?: add_span(piece->site.mapper == TT_PIECE_RESERVED ? &check->reserved
-									   : &check->followed,
-				   span.start, span.end);
+		       ?: add_range(piece->site.mapper == TT_PIECE_RESERVED ? &check->reserved
+									    : &check->followed,
+				    range.start, range.end);
 }
 
 /* The break and the first stack grow with no mapping, and the kernel adds some of its own. */
@@ -100,9 +97,9 @@ static bool is_made_by_calls(const struct tt_area *area)
 	return *area->name != '[' || !strncmp(area->name, "[anon", strlen("[anon"));
 }
 
-static int check_area(struct check *check, const struct tt_area *area, const spans *before)
+static int check_area(struct check *check, const struct tt_area *area, const range_list *before)
 {
-	struct span rest = { area->start, area->end }, gap;
+	struct tt_range rest = { area->start, area->end }, gap;
 	int result = 0;
 
 	check->item.kind = area->kind;
@@ -114,15 +111,15 @@ static int check_area(struct check *check, const struct tt_area *area, const spa
 }
 
 static int compare(struct check *check, const struct tt_memory_map *map,
-		   const struct tt_address_space *space, const spans *before)
+		   const struct tt_address_space *space, const range_list *before)
 {
 	tt_piece_list pieces = { 0 };
 	int result = tt_pieces_list(&space->pieces, &pieces);
 
 	tt_vector_each(area, &map->areas) {
-		result = result ?: add_span(&check->all, area->start, area->end);
+		result = result ?: add_range(&check->all, area->start, area->end);
 		if (area->accessible)
-			result = result ?: add_span(&check->accessible, area->start, area->end);
+			result = result ?: add_range(&check->accessible, area->start, area->end);
 	}
 	tt_vector_each(piece, &pieces)
 		result = result ?: check_piece(check, map, piece);

@@ -74,32 +74,28 @@ static const char *classify(struct tt_area *area, char *name, bool executable)
 	return unnamed ? TT_UNNAMED : name;
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   NAME" */
-int tt_memory_map_add(struct tt_memory_map *map, char *line)
+int tt_memory_map_add(struct tt_memory_map *map, char *text)
 {
-	struct tt_area area = { 0 };
-	const char *permissions;
-	uint64_t device;
-	char *at;
+	struct tt_maps_line line;
+	struct tt_area area;
 
-	area.start = strtoull(line, &at, 16);
-	area.end = strtoull(at + 1, &at, 16);
-	permissions = at + 1;
+	if (!tt_maps_line_parse(text, &line))
+		return 0;
 	/* Mappings may have merged since the last page of text. [vsyscall] is the kernel's. */
 	if (map->areas.count)
-		area.start = TT_MAX(area.start, tt_vector_last(&map->areas)->end);
-	if (strlen(at) < strlen(" r-xp") || area.start >= area.end || area.start >> 63)
+		line.start = TT_MAX(line.start, tt_vector_last(&map->areas)->end);
+	if (line.start >= line.end || line.start >> 63)
 		return 0;
-	area.accessible = strncmp(permissions, "---", 3);
-	area.shared = permissions[3] == 's';
-	area.offset = strtoull(at + strlen(" r-xp"), &at, 16);
-	device = strtoul(at, &at, 16) << 20;
-	device |= strtoul(at + 1, &at, 16);
-	area.file = strtoull(at, &at, 10) ^ device << 32;
-	at += strspn(at, " ");
-	at[strcspn(at, "\n")] = '\0';
-	area.name = tt_memory_map_name(map, classify(&area, at, permissions[2] == 'x'));
-	map->libraries += area.kind == TT_RESIDENT_FILE && permissions[2] == 'x';
+	area = (struct tt_area){
+		.start = line.start,
+		.end = line.end,
+		.file = line.inode ^ (uint64_t)line.device << 32,
+		.offset = line.offset,
+		.accessible = line.readable || line.writable || line.executable,
+		.shared = line.shared,
+	};
+	area.name = tt_memory_map_name(map, classify(&area, line.name, line.executable));
+	map->libraries += area.kind == TT_RESIDENT_FILE && line.executable;
 	return area.name ? tt_vector_push(&map->areas, area) : -ENOMEM;
 }
 

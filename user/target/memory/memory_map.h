@@ -31,7 +31,7 @@ int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory
 const struct tt_area *tt_memory_map_find(const struct tt_memory_map *map, uint64_t address);
 
 /* One line of /proc/PID/maps, which it writes to. */
-int tt_memory_map_add(struct tt_memory_map *map, char *line);
+int tt_memory_map_add(struct tt_memory_map *map, char *text);
 
 /* The map's own copy of @text; NULL when memory runs out. */
 const char *tt_memory_map_name(struct tt_memory_map *map, const char *text);

@@ -43,17 +43,17 @@ static uint64_t claimed_until(const struct search *search)
 }
 
 /* Pools are taken into use in order, so one look tells whether an arena has used them all. */
-static uint64_t python_size(struct search *search, const struct tt_page_head *head,
-			    uint64_t address, uint64_t room)
+static uint64_t python_size(struct search *search, const union tt_page_head *head, uint64_t address,
+			    uint64_t room)
 {
-	uint64_t pool = tt_python_pool_size(head), most = (TT_POOLS_OF_AN_ARENA - 1) * pool;
-	struct tt_page_head last;
+	uint64_t pool = tt_python_pool_size(&head->pool), most = (TT_POOLS_OF_AN_ARENA - 1) * pool;
+	union tt_page_head last;
 
 	if (!pool || address % pool)
 		return 0;
 	if (most <= room &&
 	    tt_pages_peek(search->pages, address + most - pool, &last, sizeof(last)) &&
-	    tt_python_pool_size(&last) && tt_python_pool_arena(&last) == tt_python_pool_arena(head))
+	    tt_python_pool_size(&last.pool) && last.pool.arena == head->pool.arena)
 		return most;
 	return pool;
 }
@@ -62,7 +62,7 @@ static uint64_t python_size(struct search *search, const struct tt_page_head *he
 static struct claim try_header(struct search *search, uint64_t address, uint64_t limit)
 {
 	uint64_t room = limit - address, size;
-	struct tt_page_head head;
+	union tt_page_head head;
 
 	if (!tt_pages_peek(search->pages, address, &head, sizeof(head)))
 		return (struct claim){ 0 };
@@ -304,7 +304,7 @@ int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *owne
 	ownerless->count = 0;
 	tt_vector_each(piece, &pieces)
 		if (!result && piece->unexplained && piece->accessible)
-			result = tt_vector_push(
-				ownerless, (struct tt_address_range){ piece->start, piece->end });
+			result = tt_vector_push(ownerless,
+						(struct tt_range){ piece->start, piece->end });
 	return result;
 }

@@ -6,14 +6,11 @@
  */
 #pragma once
 
+#include "base/range.h"
 #include "target/memory/memory_map.h"
 
-struct tt_address_range {
-	uint64_t start, end;
-};
-
 /* By address: where the last search found no owner. The next does not read all of that again. */
-typedef TT_VECTOR(struct tt_address_range) tt_ownerless;
+typedef TT_VECTOR(struct tt_range) tt_ownerless;
 
 /* Splits and renames the unexplained areas of @map. @patience bounds the pages that it tries. */
 int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *ownerless,

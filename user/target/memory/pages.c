@@ -31,7 +31,7 @@ struct scan_request {
 
 int tt_pages_open(pid_t tid, bool may_scan, struct tt_progress *progress, struct tt_pages **out)
 {
-	tt_autoclose int pagemap = open(tt_proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+	tt_autoclose int pagemap = tt_pagemap_open(tid);
 
 	if (pagemap < 0)
 		return -errno;
@@ -74,16 +74,13 @@ static bool load(struct tt_pages *pages, uint64_t address, uint64_t end)
 	uint64_t first = address / pages->size, last = (end - 1) / pages->size;
 	uint64_t count = TT_MIN((last | (TABLE_ENTRIES - 1)) + 1 - first,
 				TT_PAGE_BATCH - first % TABLE_ENTRIES);
-	ssize_t got;
 
 	if (holds(pages, address))
 		return true;
 	if (!step(pages))
 		return false;
-	got = pread(pages->pagemap, pages->entries, count * sizeof(uint64_t),
-		    (off_t)(first * sizeof(uint64_t)));
 	pages->start = first * pages->size;
-	pages->count = TT_MAX(got, 0) / sizeof(uint64_t);
+	pages->count = tt_pagemap_read(pages->pagemap, address, pages->entries, count);
 	pages->failed |= !pages->count;
 	return pages->count;
 }
@@ -129,7 +126,7 @@ bool tt_pages_next(struct tt_pages *pages, struct tt_page_run *run)
 		size_t first = (run->address - pages->start) / pages->size, at = first;
 		size_t end = TT_MIN(pages->count, (run->end - pages->start) / pages->size);
 
-		while (at < end && !(pages->entries[at] & (TT_PAGE_PRESENT | TT_PAGE_SWAPPED)))
+		while (at < end && !tt_page_exists(pages->entries[at]))
 			at++;
 		run->address += (at - first) * pages->size;
 		if (at < end) {
@@ -156,8 +153,7 @@ static bool peek(struct tt_pages *pages, uint64_t address, void *into, size_t si
 		return false;
 	if (holds(pages, address))
 		entry = pages->entries[(address - pages->start) / pages->size];
-	else if (pread(pages->pagemap, &entry, sizeof(entry),
-		       (off_t)(address / pages->size * sizeof(entry))) <= 0)
+	else if (!tt_pagemap_read(pages->pagemap, address, &entry, 1))
 		return false;
 	return entry & TT_PAGE_PRESENT && (entry & TT_PAGE_OF_FILE) == origin &&
 	       pread(pages->memory, into, size, (off_t)address) == (ssize_t)size;
@@ -177,5 +173,5 @@ bool tt_pages_are_alive(struct tt_pages *pages)
 {
 	uint64_t entry;
 
-	return step(pages) && pread(pages->pagemap, &entry, sizeof(entry), 0) > 0;
+	return step(pages) && tt_pagemap_read(pages->pagemap, 0, &entry, 1);
 }

@@ -9,14 +9,7 @@
 #include <sys/types.h>
 
 #include "base/common.h"
-
-/* The bits of an entry of pagemap. */
-#define TT_PAGE_PRESENT (UINT64_C(1) << 63)
-#define TT_PAGE_SWAPPED (UINT64_C(1) << 62)
-#define TT_PAGE_OF_FILE (UINT64_C(1) << 61)
-#define TT_PAGE_GUARD (UINT64_C(1) << 58)
-#define TT_PAGE_EXCLUSIVE (UINT64_C(1) << 56)
-#define TT_PAGE_FRAME ((UINT64_C(1) << 55) - 1) /* 0 without CAP_SYS_ADMIN */
+#include "target/memory/procfs.h"
 
 #define TT_PAGE_BATCH 4096
 

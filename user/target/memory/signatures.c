@@ -9,7 +9,7 @@
 #define CHUNK_HEADER 16
 
 /* struct heap_info: the arena, which follows the header of its first heap; the heap before. */
-uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address)
+uint64_t tt_malloc_heap_size(const union tt_page_head *head, uint64_t address)
 {
 	uint64_t arena = head->words[0], previous = head->words[1];
 	uint64_t size = head->words[2], writable = head->words[3];
@@ -24,7 +24,7 @@ uint64_t tt_malloc_heap_size(const struct tt_page_head *head, uint64_t address)
 }
 
 /* memalign() writes a second header further on, and leaves this one. */
-uint64_t tt_malloc_block_size(const struct tt_page_head *head)
+uint64_t tt_malloc_block_size(const union tt_page_head *head)
 {
 	uint64_t size = head->words[1] - IS_MMAPPED;
 
@@ -34,31 +34,14 @@ uint64_t tt_malloc_block_size(const struct tt_page_head *head)
 	return head->words[0] || size % PAGE ? 0 : size;
 }
 
-struct pool_header {
-	uint64_t used_blocks, free_block, next, previous;
-	uint32_t arena, size_class, next_offset, last_offset;
-};
-
-size_t tt_python_pool_size(const void *header48)
+size_t tt_python_pool_size(const struct tt_python_pool *pool)
 {
-	struct pool_header pool;
-	uint64_t block, size;
+	uint64_t block = tt_python_block_size(pool), size = pool->last_offset + block;
 
-	memcpy(&pool, header48, sizeof(pool));
-	block = 16 * (pool.size_class + UINT64_C(1));
-	size = pool.last_offset + block;
-	if (block > 512 || (size != 16384 && size != 4096) || pool.next_offset > size ||
-	    pool.next_offset <= sizeof(pool) || (pool.next_offset - sizeof(pool)) % block)
+	if (block > 512 || (size != 16384 && size != 4096) || pool->next_offset > size ||
+	    pool->next_offset <= sizeof(*pool) || (pool->next_offset - sizeof(*pool)) % block)
 		return 0;
 	return size;
-}
-
-uint32_t tt_python_pool_arena(const void *header48)
-{
-	struct pool_header pool;
-
-	memcpy(&pool, header48, sizeof(pool));
-	return pool.arena;
 }
 
 uint64_t tt_elf_image_size(const void *start, size_t size)
