@@ -47,10 +47,10 @@ void tt_closer_put(struct tt_closer *closer, int fd)
 		close(fd);
 }
 
-void tt_closer_wait(struct tt_closer *closer, uint64_t patience)
+void tt_closer_wait(struct tt_closer *closer, uint64_t timeout)
 {
 	pthread_mutex_lock(&closer->lock);
-	for (uint64_t end; closer->unclosed && tt_now() < (end = closer->moved_at + patience);) {
+	for (uint64_t end; closer->unclosed && tt_now() < (end = closer->moved_at + timeout);) {
 		struct timespec deadline = { (time_t)(end / TT_SECOND), (long)(end % TT_SECOND) };
 
 		pthread_cond_clockwait(&closer->idle, &closer->lock, CLOCK_MONOTONIC, &deadline);

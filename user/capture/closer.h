@@ -29,8 +29,8 @@ struct tt_closer {
 /* Takes over @fd, and closes it soon. */
 void tt_closer_put(struct tt_closer *closer, int fd);
 
-/* Returns when all that was put is closed, or nothing has been for @patience. */
-void tt_closer_wait(struct tt_closer *closer, uint64_t patience);
+/* Returns when all that was put is closed, or nothing has been for @timeout. */
+void tt_closer_wait(struct tt_closer *closer, uint64_t timeout);
 
 bool tt_closer_is_idle(struct tt_closer *closer);
 

@@ -11,7 +11,7 @@
 #include "target/process.h"
 
 /* A link takes a second to close, and for ever if a process that maps its file is stuck. */
-#define UNLINKING_PATIENCE (30 * TT_SECOND)
+#define UNLINKING_TIMEOUT (30 * TT_SECOND)
 
 int tt_capture_open_hold(struct tt_capture *capture, pid_t command, struct tt_hold **hold,
 			 struct tt_error *error)
@@ -136,10 +136,10 @@ void tt_capture_purge(struct tt_capture *capture, int file, const struct tt_site
 		tt_capture_unlink(capture, file, sites, link);
 }
 
-static bool await_unlinks(struct tt_capture *capture, uint64_t patience)
+static bool await_unlinks(struct tt_capture *capture, uint64_t timeout)
 {
 	mark_blocked(capture, true);
-	tt_closer_wait(&capture->closer, patience);
+	tt_closer_wait(&capture->closer, timeout);
 	mark_blocked(capture, false);
 	return tt_closer_is_idle(&capture->closer);
 }
@@ -151,7 +151,7 @@ void tt_capture_insist_on_unlinks(struct tt_capture *capture)
 
 bool tt_capture_await_unlinks(struct tt_capture *capture)
 {
-	return await_unlinks(capture, UNLINKING_PATIENCE);
+	return await_unlinks(capture, UNLINKING_TIMEOUT);
 }
 
 void tt_capture_note_followed(struct tt_capture *capture, uint64_t time)

@@ -5,16 +5,16 @@
 #include "base/names.h"
 #include "compare/probe_cost.h"
 
-enum tt_holding_list {
-	TT_HOLDING_KINDS, /* these two are all that is resident at the end */
-	TT_HOLDING_NAMES,
-	TT_HOLDING_HEAP, /* these are what the window has left behind */
-	TT_HOLDING_MAPPINGS,
-	TT_HOLDING_LIST_COUNT
+enum tt_memory_delta_list {
+	TT_DELTA_KINDS, /* these two are all that is resident at the end */
+	TT_DELTA_NAMES,
+	TT_DELTA_HEAP, /* these are what the window has left behind */
+	TT_DELTA_MAPPINGS,
+	TT_DELTA_LIST_COUNT
 };
 
 /* Of all processes together. */
-struct tt_holding {
+struct tt_memory_delta {
 	const char *kind; /* of resident memory, the allocator that made a mapping, or "" */
 	const char *name; /* a file or a site, or "" */
 	double bytes[2];  /* of BEFORE, and of AFTER */
@@ -23,14 +23,14 @@ struct tt_holding {
 	bool notable;
 };
 
-struct tt_holdings {
-	struct tt_pair total;		   /* a side that is unavailable makes the list empty */
-	TT_VECTOR(struct tt_holding) rows; /* largest change first */
+struct tt_memory_deltas {
+	struct tt_pair total; /* a side that is unavailable makes the list empty */
+	TT_VECTOR(struct tt_memory_delta) rows; /* largest change first */
 };
 
 /* All zeros is empty. It borrows from the reports. */
 struct tt_memory_change {
-	struct tt_holdings lists[TT_HOLDING_LIST_COUNT];
+	struct tt_memory_deltas lists[TT_DELTA_LIST_COUNT];
 	bool adds_processes; /* each as last read, so that a shared page counts many times */
 	struct tt_names names;
 };

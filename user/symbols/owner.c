@@ -92,7 +92,7 @@ bool tt_is_interpreter(const struct tt_mapping *mapping)
 				NULL);
 }
 
-bool tt_is_runtimes(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
+bool tt_is_runtime_library(const struct tt_catalog *catalog, const struct tt_mapping *mapping)
 {
 	struct tt_module_name name = { .file = mapping->file };
 

@@ -18,7 +18,7 @@ bool tt_is_installed(const char *path);
 bool tt_is_interpreter(const struct tt_mapping *mapping);
 
 /* Whether it is a library that the pack of a runtime names. */
-bool tt_is_runtimes(const struct tt_catalog *catalog, const struct tt_mapping *mapping);
+bool tt_is_runtime_library(const struct tt_catalog *catalog, const struct tt_mapping *mapping);
 
 /* Neither an interpreter, nor a runtime, nor an installed library. */
 bool tt_is_users_own(const struct tt_catalog *catalog, const struct tt_mapping *mapping);

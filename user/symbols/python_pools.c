@@ -9,42 +9,42 @@
 
 #define TYPE_FLAGS 168
 #define TYPE_SUBCLASS (UINT64_C(1) << 31)
-#define MAX_ADDRESSES 4096 /* that one census tries for types */
+#define MAX_ADDRESSES 4096 /* that one sample tries for types */
 
 struct object {
 	uint64_t references, type;
 	uint64_t size, name; /* of a type */
 };
 
-static bool read_object(struct tt_pool_census *census, uint64_t address, struct object *object)
+static bool read_object(struct tt_pool_counts *counts, uint64_t address, struct object *object)
 {
 	return address && !(address % sizeof(uint64_t)) &&
-	       tt_peek_resident(&census->peek, address, object, sizeof(*object)) == sizeof(*object);
+	       tt_peek_resident(&counts->peek, address, object, sizeof(*object)) == sizeof(*object);
 }
 
 /* Any object leads to "type", but only the type of a type has this flag. */
-static bool is_metatype(struct tt_pool_census *census, uint64_t address)
+static bool is_metatype(struct tt_pool_counts *counts, uint64_t address)
 {
 	uint64_t flags = 0;
 
-	tt_peek_resident(&census->peek, address + TYPE_FLAGS, &flags, sizeof(flags));
+	tt_peek_resident(&counts->peek, address + TYPE_FLAGS, &flags, sizeof(flags));
 	return flags & TYPE_SUBCLASS;
 }
 
-static void name_type(struct tt_pool_census *census, uint64_t address, struct tt_type_count *count)
+static void name_type(struct tt_pool_counts *counts, uint64_t address, struct tt_type_count *count)
 {
 	struct object type, meta, root;
 
-	if (!read_object(census, address, &type) || !read_object(census, type.type, &meta) ||
-	    !read_object(census, meta.type, &root) || root.type != meta.type ||
-	    !is_metatype(census, type.type))
+	if (!read_object(counts, address, &type) || !read_object(counts, type.type, &meta) ||
+	    !read_object(counts, meta.type, &root) || root.type != meta.type ||
+	    !is_metatype(counts, type.type))
 		return;
 	/* The name of a built-in type may lie in a page of its file that was never touched. */
-	tt_peek(&census->peek, type.name, count->name, sizeof(count->name) - 1);
+	tt_peek(&counts->peek, type.name, count->name, sizeof(count->name) - 1);
 }
 
 /* An object may have the collector's two words before it, and two more for its attributes. */
-static struct tt_type_count *type_of(struct tt_pool_census *census, const uint64_t *block,
+static struct tt_type_count *type_of(struct tt_pool_counts *counts, const uint64_t *block,
 				     uint32_t size)
 {
 	for (size_t word = 0; word <= 4 && (word + 2) * sizeof(*block) <= size; word += 2) {
@@ -53,26 +53,26 @@ static struct tt_type_count *type_of(struct tt_pool_census *census, const uint64
 
 		if (!references || references > UINT32_MAX || !address)
 			continue;
-		count = tt_map_find(&census->types, address);
-		if (!count && tt_map_count(&census->types) < MAX_ADDRESSES) {
-			count = tt_map_obtain(&census->types, address, sizeof(*count));
+		count = tt_map_find(&counts->types, address);
+		if (!count && tt_map_count(&counts->types) < MAX_ADDRESSES) {
+			count = tt_map_obtain(&counts->types, address, sizeof(*count));
 			if (count)
-				name_type(census, address, count);
+				name_type(counts, address, count);
 		}
 		if (count && *count->name)
 			return count;
 	}
-	return tt_map_obtain(&census->types, 0, sizeof(struct tt_type_count));
+	return tt_map_obtain(&counts->types, 0, sizeof(struct tt_type_count));
 }
 
-int tt_pool_census_add(struct tt_pool_census *census, uint64_t address)
+int tt_pool_counts_add(struct tt_pool_counts *counts, uint64_t address)
 {
 	uint64_t words[TT_POOL_BYTES / sizeof(uint64_t)] = { 0 };
 	bool is_free[TT_POOL_BYTES / TT_PYTHON_ALIGNMENT] = { 0 };
 	struct tt_python_pool header;
 	uint32_t size;
 
-	tt_peek_resident(&census->peek, address, words, sizeof(words));
+	tt_peek_resident(&counts->peek, address, words, sizeof(words));
 	memcpy(&header, words, sizeof(header));
 	if (tt_python_pool_size(&header) != TT_POOL_BYTES)
 		return false;
@@ -87,7 +87,7 @@ int tt_pool_census_add(struct tt_pool_census *census, uint64_t address)
 
 		if (is_free[at / TT_PYTHON_ALIGNMENT])
 			continue;
-		count = type_of(census, words + at / sizeof(*words), size);
+		count = type_of(counts, words + at / sizeof(*words), size);
 		if (!count)
 			return -ENOMEM;
 		count->count++;

@@ -15,10 +15,10 @@ struct tt_type_count {
 	uint64_t count, bytes;
 };
 
-struct tt_pool_census {
+struct tt_pool_counts {
 	struct tt_peek peek;
 	struct tt_map types; /* struct tt_type_count by address; at 0, the blocks of no type */
 };
 
 /* Counts the blocks that are in use at @address. Returns whether that is a pool, or -ENOMEM. */
-int tt_pool_census_add(struct tt_pool_census *census, uint64_t address);
+int tt_pool_counts_add(struct tt_pool_counts *counts, uint64_t address);

@@ -62,7 +62,7 @@ static bool describe(const struct tt_regions *regions, struct tt_images *images,
 	region->image = tt_images_hold(images, regions->pid, mapping);
 	region->own = tt_is_users_own(regions->catalog, mapping);
 	region->interpreter = tt_is_interpreter(mapping);
-	region->runtime = tt_is_runtimes(regions->catalog, mapping);
+	region->runtime = tt_is_runtime_library(regions->catalog, mapping);
 	region->executable = mapping->executable;
 	return region->image;
 }

@@ -7,7 +7,7 @@
 #include "target/memory/procfs.h"
 #include "target/process.h"
 
-#define PATIENCE (2 * TT_SECOND)
+#define TIMEOUT (2 * TT_SECOND)
 
 struct attempt {
 	pid_t pid;
@@ -73,7 +73,7 @@ bool tt_mmap_lock_was_stuck(pid_t tid)
 /* On a crowded host, the thread may only be waiting for a CPU. */
 static bool has_ended(struct attempt *attempt)
 {
-	while (!tt_thread_join_within(attempt->thread, PATIENCE))
+	while (!tt_thread_join_within(attempt->thread, TIMEOUT))
 		if (attempt->own_id && tt_process_state(attempt->own_id) != 'R')
 			return !pthread_tryjoin_np(attempt->thread, NULL);
 	return true;

@@ -58,9 +58,9 @@ Test(memory_change, moved_lines_and_a_longer_window_are_no_change)
 	compare(WITH_HEAP WINDOW("1") OLD_SITES, WITH_HEAP WINDOW("4") NEW_SITES);
 	expect_line(text,
 		    "^AFTER leaves more heap behind at a.py:40 \\(fresh\\): 0 B went to 15.3");
-	tt_vector_each(row, &diff.memory.lists[TT_HOLDING_HEAP].rows)
+	tt_vector_each(row, &diff.memory.lists[TT_DELTA_HEAP].rows)
 		cr_expect_eq(row->notable, !!strstr(row->name, "fresh"), "%s", row->name);
-	cr_expect_eq(diff.memory.lists[TT_HOLDING_HEAP].rows.count, 4);
+	cr_expect_eq(diff.memory.lists[TT_DELTA_HEAP].rows.count, 4);
 }
 
 Test(memory_change, a_faster_leak_is_a_change)

@@ -150,8 +150,8 @@ static void describe(const struct tt_process *process, union tt_mapping_site sit
 		     struct tt_mapping_row *row, struct tt_report *report)
 {
 	const struct sample *sample = sample_of(process, site.number);
-	const struct tt_site_losses *losses =
-		tt_map_find(&tt_address_space_of(process)->losses, site.number);
+	const struct tt_unmapped *unmapped =
+		tt_map_find(&tt_address_space_of(process)->unmapped, site.number);
 
 	row->pid = process->pid;
 	row->kind = sample && sample->item.device ? TT_RESIDENT_DEVICE : site.kind;
@@ -164,9 +164,9 @@ static void describe(const struct tt_process *process, union tt_mapping_site sit
 	if (row->measured)
 		row->resident_bytes = (uint64_t)((unsigned __int128)row->bytes *
 						 sample->item.resident_pages / sample->item.pages);
-	if (losses) {
-		row->unmapped_bytes = losses->bytes;
-		row->longest_life_ns = losses->longest_life_ns;
+	if (unmapped) {
+		row->unmapped_bytes = unmapped->bytes;
+		row->longest_life_ns = unmapped->longest_life_ns;
 	}
 }
 
@@ -180,7 +180,7 @@ static bool may_be_anothers(const struct tt_process *process, const struct tt_pi
 
 	return (process->analysis->losses || piece->time <= space->paused_at) &&
 	       piece->site.mapper == TT_MAPPER_PROGRAM &&
-	       tt_map_find(&space->losses, tt_piece_site(piece));
+	       tt_map_find(&space->unmapped, tt_piece_site(piece));
 }
 
 /* Returns whether any is unseen. */

@@ -81,17 +81,19 @@ static int put_as(struct tt_process *process, struct tt_piece piece, unsigned in
 	return put(process, piece);
 }
 
-static int note_loss(struct tt_process *process, const struct tt_piece *piece, uint64_t time)
+static int note_unmapped(struct tt_process *process, const struct tt_piece *piece, uint64_t time)
 {
-	struct tt_site_losses *losses;
+	struct tt_unmapped *unmapped;
 
 	if (piece->site.mapper >= TT_MAPPER_UNSEEN)
 		return 0;
-	losses = tt_map_obtain(&space_of(process)->losses, tt_piece_site(piece), sizeof(*losses));
-	if (!losses)
+	unmapped = tt_map_obtain(&space_of(process)->unmapped, tt_piece_site(piece),
+				 sizeof(*unmapped));
+	if (!unmapped)
 		return -ENOMEM;
-	losses->bytes += piece->end - piece->start;
-	losses->longest_life_ns = TT_MAX(losses->longest_life_ns, time - TT_MIN(time, piece->time));
+	unmapped->bytes += piece->end - piece->start;
+	unmapped->longest_life_ns =
+		TT_MAX(unmapped->longest_life_ns, time - TT_MIN(time, piece->time));
 	return 0;
 }
 
@@ -99,7 +101,7 @@ static int replace(struct tt_process *process, struct tt_piece new)
 {
 	for (struct tt_piece old = { .end = new.start };
 	     tt_pieces_next(&space_of(process)->pieces, &old, new.end);)
-		if (note_loss(process, &old, new.time))
+		if (note_unmapped(process, &old, new.time))
 			return -ENOMEM;
 	return put(process, new);
 }
@@ -119,7 +121,7 @@ static int unmap(const struct system_call *call, uint64_t start, uint64_t end)
 	     tt_pieces_next(&space->pieces, &piece, end);) {
 		if (piece.site.mapper >= TT_PIECE_OLDER)
 			space->older_unmapped_bytes[call->mapper] += piece.end - piece.start;
-		if (was_there(call, &piece) && (note_loss(call->process, &piece, call->time) ||
+		if (was_there(call, &piece) && (note_unmapped(call->process, &piece, call->time) ||
 						put_as(call->process, piece, TT_PIECE_HOLE)))
 			return -ENOMEM;
 	}
@@ -340,7 +342,7 @@ static int mark_gone(struct tt_process *process, const struct tt_area_item *area
 	for (struct tt_piece piece = { .end = area->start };
 	     tt_pieces_next(&space_of(process)->pieces, &piece, area->end);) {
 		if (piece.site.missing) {
-			if (note_loss(process, &piece, area->time))
+			if (note_unmapped(process, &piece, area->time))
 				return -ENOMEM;
 			piece.site.mapper = TT_PIECE_HOLE;
 		}
@@ -401,7 +403,7 @@ static void empty(struct tt_process *process)
 
 	*piece_count_of(process->analysis) -= space->pieces.ranges.count;
 	tt_ranges_clear(&space->pieces.ranges);
-	tt_map_clear(&space->losses);
+	tt_map_clear(&space->unmapped);
 	*space = (struct tt_address_space){ .window_start = process->analysis->window_start,
 					    .epoch = space->epoch + 1,
 					    .blind_until = space->blind_until,

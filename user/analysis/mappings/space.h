@@ -4,13 +4,13 @@
 
 #include "analysis/mappings/pieces.h"
 
-struct tt_site_losses {
+struct tt_unmapped {
 	uint64_t bytes, longest_life_ns;
 };
 
 struct tt_address_space {
 	struct tt_pieces pieces;
-	struct tt_map losses; /* by site: what it mapped, and is gone again */
+	struct tt_map unmapped; /* by site: what it mapped, and is gone again */
 	uint64_t older_unmapped_bytes[TT_MAPPER_COUNT];
 	uint64_t window_start, blind_until, paused_at;
 	uint64_t checked_at; /* the last time that something appeared unseen */

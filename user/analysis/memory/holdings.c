@@ -9,26 +9,26 @@
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */
 #define MOST_BYTES (UINT64_C(1) << 48)
 
-static void forget_course(struct tt_course *course)
+static void forget_trend(struct tt_lazy_series *trend)
 {
-	free(course->series);
-	*course = (struct tt_course){ 0 };
+	free(trend->series);
+	*trend = (struct tt_lazy_series){ 0 };
 }
 
-static void remove_row(struct tt_holdings *holdings, struct tt_held *row)
+static void remove_row(struct tt_readings *readings, struct tt_tracked_row *row)
 {
-	holdings->row_series -= !!row->course.series;
-	forget_course(&row->course);
+	readings->row_series -= !!row->trend.series;
+	forget_trend(&row->trend);
 	free(row->name);
-	tt_map_remove(&holdings->rows, row);
+	tt_map_remove(&readings->rows, row);
 }
 
-void tt_holdings_begin(struct tt_holdings *holdings)
+void tt_readings_begin(struct tt_readings *readings)
 {
-	tt_map_each(struct tt_held, row, &holdings->rows) {
+	tt_map_each(struct tt_tracked_row, row, &readings->rows) {
 		row->is_in_next = false;
 		if (!row->end.process && !row->start_bytes)
-			remove_row(holdings, row);
+			remove_row(readings, row);
 	}
 }
 
@@ -41,16 +41,16 @@ static uint64_t key_of(uint64_t kind, const char *name)
 	return key;
 }
 
-int tt_holdings_add(struct tt_holdings *holdings, const struct tt_resident_row_item *item,
+int tt_readings_add(struct tt_readings *readings, const struct tt_resident_row_item *item,
 		    const char *name)
 {
-	struct tt_held *row;
+	struct tt_tracked_row *row;
 
 	if (item->kind >= TT_RESIDENT_KIND_COUNT ||
 	    (item->bytes | item->unique_bytes | item->copied_bytes | item->swap_bytes |
 	     item->hugetlb_bytes | item->mapped_bytes >> 10) >= MOST_BYTES)
 		return -EBADMSG;
-	row = tt_map_obtain(&holdings->rows, key_of(item->kind, name), sizeof(*row));
+	row = tt_map_obtain(&readings->rows, key_of(item->kind, name), sizeof(*row));
 	if (!row || (!row->name && !(row->name = strdup(name))))
 		return -ENOMEM;
 	row->next = *item;
@@ -61,36 +61,36 @@ int tt_holdings_add(struct tt_holdings *holdings, const struct tt_resident_row_i
 }
 
 /* @clock lacks this reading yet. Until a figure moves, it has been flat at each of those times. */
-static int extend(struct tt_course *course, const struct tt_series *clock, struct tt_interval span,
-		  int64_t bytes, bool may_get_series)
+static int extend(struct tt_lazy_series *trend, const struct tt_series *clock,
+		  struct tt_interval span, int64_t bytes, bool may_get_series)
 {
 	if (!clock->count)
-		course->first = bytes;
-	if (!course->series && may_get_series && llabs(bytes - course->first) >= LEAST_MOVE) {
-		course->series = malloc(sizeof(*course->series));
-		if (!course->series)
+		trend->first = bytes;
+	if (!trend->series && may_get_series && llabs(bytes - trend->first) >= LEAST_MOVE) {
+		trend->series = malloc(sizeof(*trend->series));
+		if (!trend->series)
 			return -ENOMEM;
-		*course->series = *clock;
+		*trend->series = *clock;
 		for (size_t i = 0; i < clock->count; i++)
-			course->series->points[i].bytes = course->series->points[i].high =
-				i + 1 < clock->count ? course->first : course->last;
+			trend->series->points[i].bytes = trend->series->points[i].high =
+				i + 1 < clock->count ? trend->first : trend->last;
 	}
-	course->last = bytes;
-	if (course->series) {
-		tt_series_add(course->series, span.end_ns, bytes);
-		tt_series_forget(course->series, span.start_ns);
+	trend->last = bytes;
+	if (trend->series) {
+		tt_series_add(trend->series, span.end_ns, bytes);
+		tt_series_forget(trend->series, span.start_ns);
 	}
 	return 0;
 }
 
-int tt_holdings_commit(struct tt_holdings *holdings, uint64_t time, bool is_start, uint64_t since)
+int tt_readings_commit(struct tt_readings *readings, uint64_t time, bool is_start, uint64_t since)
 {
 	int64_t resident[TT_RESIDENT_KIND_COUNT] = { 0 }, mapped[TT_RESIDENT_KIND_COUNT] = { 0 };
 	struct tt_interval span = { since, time };
 	int result = 0;
 
-	tt_map_each(struct tt_held, row, &holdings->rows) {
-		bool had_series = row->course.series;
+	tt_map_each(struct tt_tracked_row, row, &readings->rows) {
+		bool had_series = row->trend.series;
 
 		row->end = row->is_in_next ? row->next
 					   : (struct tt_resident_row_item){ .kind = row->end.kind };
@@ -99,44 +99,44 @@ int tt_holdings_commit(struct tt_holdings *holdings, uint64_t time, bool is_star
 		resident[row->end.kind] += (int64_t)row->end.bytes;
 		mapped[row->end.kind] += (int64_t)row->end.mapped_bytes;
 		result = result
-				 ?: extend(&row->course, &holdings->clock, span,
+				 ?: extend(&row->trend, &readings->clock, span,
 					   (int64_t)row->end.bytes,
-					   holdings->row_series < MOST_ROW_SERIES);
-		holdings->row_series += row->course.series && !had_series;
+					   readings->row_series < MOST_ROW_SERIES);
+		readings->row_series += row->trend.series && !had_series;
 	}
 	for (size_t kind = 0; !result && kind < TT_RESIDENT_KIND_COUNT; kind++)
-		result = extend(&holdings->resident[kind], &holdings->clock, span, resident[kind],
+		result = extend(&readings->resident[kind], &readings->clock, span, resident[kind],
 				true)
-				 ?: extend(&holdings->mapped[kind], &holdings->clock, span,
+				 ?: extend(&readings->mapped[kind], &readings->clock, span,
 					   mapped[kind], true);
-	tt_series_add(&holdings->clock, time, 0);
-	tt_series_forget(&holdings->clock, since);
+	tt_series_add(&readings->clock, time, 0);
+	tt_series_forget(&readings->clock, since);
 	return result;
 }
 
-void tt_holdings_restart(struct tt_holdings *holdings)
+void tt_readings_restart(struct tt_readings *readings)
 {
-	tt_map_each(struct tt_held, row, &holdings->rows)
-		forget_course(&row->course);
+	tt_map_each(struct tt_tracked_row, row, &readings->rows)
+		forget_trend(&row->trend);
 	for (size_t kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++) {
-		forget_course(&holdings->resident[kind]);
-		forget_course(&holdings->mapped[kind]);
+		forget_trend(&readings->resident[kind]);
+		forget_trend(&readings->mapped[kind]);
 	}
-	holdings->clock = (struct tt_series){ 0 };
-	holdings->row_series = 0;
+	readings->clock = (struct tt_series){ 0 };
+	readings->row_series = 0;
 }
 
-void tt_holdings_clear(struct tt_holdings *holdings)
+void tt_readings_clear(struct tt_readings *readings)
 {
-	tt_holdings_restart(holdings);
-	tt_map_each(struct tt_held, row, &holdings->rows)
-		remove_row(holdings, row);
-	tt_map_clear(&holdings->rows);
+	tt_readings_restart(readings);
+	tt_map_each(struct tt_tracked_row, row, &readings->rows)
+		remove_row(readings, row);
+	tt_map_clear(&readings->rows);
 }
 
-int64_t tt_course_rise(const struct tt_course *course, struct tt_interval span)
+int64_t tt_lazy_series_rise(const struct tt_lazy_series *trend, struct tt_interval span)
 {
-	const struct tt_series *series = course->series;
+	const struct tt_series *series = trend->series;
 
 	if (!series)
 		return 0;
@@ -146,14 +146,14 @@ int64_t tt_course_rise(const struct tt_course *course, struct tt_interval span)
 		       : 0;
 }
 
-int64_t tt_course_gain(const struct tt_course *course, uint64_t time)
+int64_t tt_lazy_series_gain(const struct tt_lazy_series *trend, uint64_t time)
 {
-	const struct tt_series *series = course->series;
+	const struct tt_series *series = trend->series;
 	size_t index = 0;
 
 	if (!series)
-		return course->last - course->first;
+		return trend->last - trend->first;
 	while (index + 1 < series->count && series->points[index + 1].time <= time)
 		index++;
-	return course->last - series->points[index].bytes;
+	return trend->last - series->points[index].bytes;
 }

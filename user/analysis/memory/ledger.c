@@ -324,7 +324,7 @@ static bool make_row(const struct tt_process *process, const struct account *acc
 			line->rise = rise_until_exit(account, index, settled);
 	}
 	if (row->lines[TT_LINE_RSS].basis)
-		tt_resident_foresee(process, served, row, report);
+		tt_resident_fill_outlook(process, served, row, report);
 	return known;
 }
 

@@ -14,7 +14,7 @@
 
 struct resident {
 	uint64_t window; /* the start of the one that all this is of */
-	struct tt_holdings holdings;
+	struct tt_readings readings;
 	struct tt_resident_item first, last; /* the former is all zeros for a newcomer */
 	struct tt_resident_item next;	     /* counts its rows down */
 	const char *failure;		     /* since the last reading */
@@ -46,10 +46,10 @@ static int put_reading(const struct tt_input *input)
 	if (item->rows > TT_MAX_READ_ROWS + TT_RESIDENT_KIND_COUNT)
 		return -EBADMSG;
 	if (resident->window != analysis->window_start) {
-		tt_holdings_clear(&resident->holdings);
+		tt_readings_clear(&resident->readings);
 		*resident = (struct resident){ .window = analysis->window_start };
 	}
-	tt_holdings_begin(&resident->holdings);
+	tt_readings_begin(&resident->readings);
 	resident->next = item->time > resident->last.time ? *item : (struct tt_resident_item){ 0 };
 	if (!input->text)
 		return 0;
@@ -63,16 +63,16 @@ static int put_row(const struct tt_input *input)
 	struct resident *resident = resident_of(input->process);
 	const struct tt_resident_item *next = &resident->next;
 	bool is_start = !resident->last.time && next->since < resident->window;
-	uint64_t memory = input->analysis->keeps_metrics ? TT_MONITOR_MEMORY : next->time;
+	uint64_t history = input->analysis->keeps_metrics ? TT_MONITOR_HISTORY : next->time;
 	int result;
 
 	if (!next->rows)
 		return 0;
-	result = tt_holdings_add(&resident->holdings, input->data, input->text);
+	result = tt_readings_add(&resident->readings, input->data, input->text);
 	if (result || --resident->next.rows)
 		return result;
 	if (resident->last.time < input->process->started_at)
-		tt_holdings_restart(&resident->holdings);
+		tt_readings_restart(&resident->readings);
 	/* With no probe in the linker, nothing else tells of a dlopen(). */
 	if (input->analysis->sample_only && resident->last.time &&
 	    next->libraries > resident->last.libraries)
@@ -82,11 +82,11 @@ static int put_row(const struct tt_input *input)
 	resident->last = *next;
 	resident->failure = NULL;
 	input->process->held_much |= next->rss_bytes >= LEAST_FOR_A_ROW;
-	result = tt_holdings_commit(&resident->holdings, next->time, is_start,
-				    next->time - TT_MIN(next->time, memory));
+	result = tt_readings_commit(&resident->readings, next->time, is_start,
+				    next->time - TT_MIN(next->time, history));
 	for (enum tt_resident_kind kind = 0; !result && kind < TT_RESIDENT_KIND_COUNT; kind++)
 		result = tt_history_put_kind(input->process, kind, next->time,
-					     resident->holdings.resident[kind].last);
+					     resident->readings.resident[kind].last);
 	return result;
 }
 
@@ -114,40 +114,40 @@ static int end(struct tt_process *process, enum tt_end why)
 }
 
 /* The pages of these are there already, in a file or with another process. */
-static bool is_paged_in(const struct tt_holdings *holdings, enum tt_resident_kind kind,
+static bool is_paged_in(const struct tt_readings *readings, enum tt_resident_kind kind,
 			uint64_t since, int64_t rise)
 {
 	return (kind == TT_RESIDENT_FILE || kind == TT_RESIDENT_SHARED ||
 		kind == TT_RESIDENT_DEVICE) &&
-	       tt_course_gain(&holdings->mapped[kind], since) < rise / 2;
+	       tt_lazy_series_gain(&readings->mapped[kind], since) < rise / 2;
 }
 
 /* A large process has too few readings for a trend. The ledger's samples then vouch for one. */
-static int64_t growth_of(const struct tt_holdings *holdings, enum tt_resident_kind kind,
+static int64_t growth_of(const struct tt_readings *readings, enum tt_resident_kind kind,
 			 const struct tt_ledger_row *row, struct tt_interval served)
 {
 	struct tt_interval settled = { row->end_ns - row->settled_ns, row->end_ns };
-	const struct tt_course *course = &holdings->resident[kind];
-	int64_t rise = tt_course_rise(course, settled) ?: tt_course_rise(course, served);
-	int64_t gain = tt_course_gain(course, settled.start_ns);
+	const struct tt_lazy_series *trend = &readings->resident[kind];
+	int64_t rise = tt_lazy_series_rise(trend, settled) ?: tt_lazy_series_rise(trend, served);
+	int64_t gain = tt_lazy_series_gain(trend, settled.start_ns);
 	int64_t vouched =
 		row->lines[kind == TT_RESIDENT_SHARED ? TT_LINE_SHARED : TT_LINE_ANONYMOUS].rise;
 
 	if (!rise && kind != TT_RESIDENT_FILE && kind != TT_RESIDENT_DEVICE && gain >= vouched / 4)
 		rise = TT_MIN(gain, vouched);
-	return rise < LEAST_GROWTH || is_paged_in(holdings, kind, settled.start_ns, rise) ? 0
+	return rise < LEAST_GROWTH || is_paged_in(readings, kind, settled.start_ns, rise) ? 0
 											  : rise;
 }
 
-static int64_t gain_of(const struct tt_held *row, enum tt_resident_kind kind, uint64_t since)
+static int64_t gain_of(const struct tt_tracked_row *row, enum tt_resident_kind kind, uint64_t since)
 {
 	return row->end.kind == kind && strcmp(row->name, TT_OTHER_ROWS)
-		       ? tt_course_gain(&row->course, since)
+		       ? tt_lazy_series_gain(&row->trend, since)
 		       : 0;
 }
 
 /* A leak of files gives each a name of its own. */
-static const char *name_growth(const struct tt_holdings *holdings, const struct tt_outlook *outlook,
+static const char *name_growth(const struct tt_readings *readings, const struct tt_outlook *outlook,
 			       uint64_t since, struct tt_report *report)
 {
 	const char *name = TT_OTHER_ROWS;
@@ -155,13 +155,13 @@ static const char *name_growth(const struct tt_holdings *holdings, const struct 
 	int64_t most = 0;
 	size_t common;
 
-	tt_map_each(const struct tt_held, row, &holdings->rows)
+	tt_map_each(const struct tt_tracked_row, row, &readings->rows)
 		if (gain_of(row, outlook->kind, since) > most) {
 			most = gain_of(row, outlook->kind, since);
 			name = row->name;
 		}
 	common = strlen(name);
-	tt_map_each(const struct tt_held, row, &holdings->rows)
+	tt_map_each(const struct tt_tracked_row, row, &readings->rows)
 		while (gain_of(row, outlook->kind, since) > most / 2 &&
 		       strncmp(name, row->name, common))
 			common--;
@@ -174,8 +174,8 @@ static const char *name_growth(const struct tt_holdings *holdings, const struct 
 	return tt_report_string(report, pattern);
 }
 
-void tt_resident_foresee(const struct tt_process *process, struct tt_interval served,
-			 struct tt_ledger_row *row, struct tt_report *report)
+void tt_resident_fill_outlook(const struct tt_process *process, struct tt_interval served,
+			      struct tt_ledger_row *row, struct tt_report *report)
 {
 	const struct resident *resident = resident_of(process);
 	const struct tt_resident_item *last = &resident->last;
@@ -186,14 +186,14 @@ void tt_resident_foresee(const struct tt_process *process, struct tt_interval se
 	if (!was_read(process))
 		return;
 	for (enum tt_resident_kind kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++) {
-		outlook->kind_growth[kind] = growth_of(&resident->holdings, kind, row, served);
+		outlook->kind_growth[kind] = growth_of(&resident->readings, kind, row, served);
 		if (outlook->kind_growth[kind] <= outlook->growth_bytes)
 			continue;
 		outlook->growth_bytes = outlook->kind_growth[kind];
 		outlook->kind = kind;
 	}
 	if (report && outlook->growth_bytes)
-		outlook->name = name_growth(&resident->holdings, outlook,
+		outlook->name = name_growth(&resident->readings, outlook,
 					    row->end_ns - row->settled_ns, report);
 	outlook->has_headroom = last->headroom_bytes != UINT64_MAX;
 	outlook->headroom_bytes = outlook->has_headroom ? last->headroom_bytes : 0;
@@ -228,27 +228,28 @@ static int compare_rows(const void *left, const void *right)
 		       ?: TT_COMPARE(a->kind, b->kind) ?: strcmp(a->name, b->name);
 }
 
-static struct tt_resident_row make_row(const struct tt_process *process, const struct tt_held *held)
+static struct tt_resident_row make_row(const struct tt_process *process,
+				       const struct tt_tracked_row *tracked)
 {
 	const struct resident *resident = resident_of(process);
-	const struct tt_resident_row_item *end = &held->end;
+	const struct tt_resident_row_item *end = &tracked->end;
 	struct tt_interval settled = { process->loaded_at, resident->last.time };
 	bool is_in_total = resident->last.time >= totals_of(process->analysis)->last.time;
-	int64_t rise = tt_course_rise(&held->course, settled);
+	int64_t rise = tt_lazy_series_rise(&tracked->trend, settled);
 
 	return (struct tt_resident_row){
 		.pid = process->pid,
 		.kind = end->kind,
-		.name = held->name,
+		.name = tracked->name,
 		.deleted = end->deleted,
-		.start_bytes = held->start_bytes,
+		.start_bytes = tracked->start_bytes,
 		.end_bytes = end->bytes,
 		.unique_bytes = is_in_total ? end->unique_bytes : 0,
 		.copied_bytes = end->copied_bytes,
 		.swap_bytes = end->swap_bytes,
 		.hugetlb_bytes = end->hugetlb_bytes,
 		.mapped_bytes = end->mapped_bytes,
-		.rise = is_paged_in(&resident->holdings, end->kind, settled.start_ns, rise) ? 0
+		.rise = is_paged_in(&resident->readings, end->kind, settled.start_ns, rise) ? 0
 											    : rise,
 	};
 }
@@ -274,8 +275,8 @@ static void report_rows(const struct tt_process *process, struct tt_report *repo
 	TT_VECTOR(struct tt_resident_row) rows = { 0 };
 	size_t listed = 0;
 
-	tt_map_each(const struct tt_held, held, &resident_of(process)->holdings.rows)
-		tt_report_push(report, &rows, make_row(process, held));
+	tt_map_each(const struct tt_tracked_row, tracked, &resident_of(process)->readings.rows)
+		tt_report_push(report, &rows, make_row(process, tracked));
 	tt_vector_sort(&rows, compare_weights);
 	tt_vector_each(row, &rows) {
 		if (!weight(row) && !(row->kind == TT_RESIDENT_DEVICE && row->mapped_bytes))
@@ -394,14 +395,14 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 
 	metrics->has_kinds = was_read(process) && !resident->failure;
 	metrics->swap_bytes = resident->last.swap_bytes;
-	tt_map_each(const struct tt_held, row, &resident->holdings.rows)
+	tt_map_each(const struct tt_tracked_row, row, &resident->readings.rows)
 		metrics->kind_bytes[row->end.kind] += row->end.bytes;
 	return 0;
 }
 
 static void destroy_process(struct tt_process *process)
 {
-	tt_holdings_clear(&resident_of(process)->holdings);
+	tt_readings_clear(&resident_of(process)->readings);
 }
 
 const struct tt_reducer tt_resident_reducer = {

@@ -8,5 +8,5 @@
  * Fills in the outlook of @row, whose lines are known, but for the time to the limit. A rise over
  * @served counts too. The name is a string of @report, which may be NULL.
  */
-void tt_resident_foresee(const struct tt_process *process, struct tt_interval served,
-			 struct tt_ledger_row *row, struct tt_report *report);
+void tt_resident_fill_outlook(const struct tt_process *process, struct tt_interval served,
+			      struct tt_ledger_row *row, struct tt_report *report);

@@ -7,7 +7,7 @@
 #define TT_SERIES_POINTS 128
 
 /* A monitor runs for weeks, and is asked what grows now. */
-#define TT_MONITOR_MEMORY (1800 * TT_SECOND)
+#define TT_MONITOR_HISTORY (1800 * TT_SECOND)
 
 /* A point is the lowest of @stride readings, so that what is merely in flight does not show. */
 struct tt_series {

@@ -90,8 +90,8 @@ void tt_workload_sample(struct tt_workload *work, const struct tt_process *proce
 	} else if (activity_of(process).last > work->end || !analysis->capturing) {
 		work->active_ns += time - work->end;
 	}
-	if (analysis->keeps_metrics && time - work->start > TT_MONITOR_MEMORY)
-		work->start = time - TT_MONITOR_MEMORY;
+	if (analysis->keeps_metrics && time - work->start > TT_MONITOR_HISTORY)
+		work->start = time - TT_MONITOR_HISTORY;
 	work->end = time;
 	follow_traffic(work, process);
 	work->sampled = true;

@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "findings/memory/heap_view.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "model/report_schema.h"
-
-#define USUAL_SECONDS 10
-#define LAUNCHED_SECONDS 30
 
 bool tt_growth_has_heap(const struct tt_report *report, struct tt_check *check)
 {
@@ -93,104 +87,12 @@ int64_t tt_growth_of_live(const struct tt_report *report, const struct tt_ledger
 	return (int64_t)TT_MIN(bytes, (double)TT_MOST_GROWTH);
 }
 
-bool tt_growth_is_placed(const struct tt_report *report, const struct tt_ledger_row *row,
-			 int64_t rise)
+bool tt_growth_is_attributed(const struct tt_report *report, const struct tt_ledger_row *row,
+			     int64_t rise)
 {
 	tt_vector_each(finding, &report->findings)
 		if (finding->pid == row->pid && !strcmp(finding->kind, "heap_retention"))
 			return true;
 	return tt_growth_heap(report, row->pid) && tt_growth_is_explained(report, row->pid) &&
 	       tt_growth_of_live(report, row) >= rise / 8;
-}
-
-struct reading {
-	const char *why, *advice;
-};
-
-static struct reading read_heap(const struct tt_report *report, const struct tt_ledger_row *row,
-				const struct tt_heap_totals_row *heap, int64_t rise)
-{
-	const struct tt_mapping_totals_row *mappings = tt_growth_mappings(report, row->pid);
-
-	if (row->paused)
-		return (struct reading){ "the budget's pauses hide which blocks stay", NULL };
-	if (!heap->known)
-		return (struct reading){ heap->coverage.reason,
-					 "describe its allocator in a pack, or start it with "
-					 "another one preloaded, and record again" };
-	if (!tt_growth_knows_live(row, heap))
-		return (struct reading){ *heap->coverage.reason ? heap->coverage.reason
-								: "some of its calls went unseen",
-					 "mend what coverage reports, and record again. If events "
-					 "were lost, give a larger --ring-size" };
-	if (tt_growth_of_live(report, row) >= rise / 2)
-		return (struct reading){
-			"the memory in use grew too, but no one place kept "
-			"growing for certain",
-			"record for longer, until any cache has turned over. The "
-			"tables of the heap and of mappings have the largest sites"
-		};
-	if (row->outlook.exited &&
-	    row->lines[TT_LINE_ANONYMOUS].end < row->lines[TT_LINE_ANONYMOUS].peak - rise / 2)
-		return (struct reading){ "the process gave the memory back as it exited",
-					 "end the window before the process does, with -d" };
-	if (row->mapped_growth < rise / 2 && row->outlook.kind <= TT_RESIDENT_ANONYMOUS)
-		return (struct reading){
-			"pages of an older block are being touched",
-			"it ends when that block is full, unless a larger one then "
-			"replaces it. To see its line, record for longer, or from "
-			"the program's start"
-		};
-	if (mappings && mappings->coverage.status >= TT_PARTIAL)
-		return (struct reading){ mappings->coverage.reason,
-					 "mend what coverage reports, and record again" };
-	return (struct reading){ "no call that was seen accounts for it",
-				 "it may come from an allocator that no pack names: see the table "
-				 "of mappings, and describe that allocator in a pack" };
-}
-
-struct command {
-	char text[128];
-};
-
-/* The window must be long enough for each kind to show. */
-static struct command command_for(const struct tt_report *report, const struct tt_ledger_row *row,
-				  int64_t rise, bool tensors)
-{
-	double seconds = (double)row->settled_ns / TT_SECOND * TT_LEAST_GROWTH / (double)rise * 1.5;
-	unsigned int window =
-		(unsigned int)TT_MIN(seconds / USUAL_SECONDS, 1e6) * USUAL_SECONDS + USUAL_SECONDS;
-	const char *options = tensors ? "--heap --stacks" : "--heap";
-	struct command command;
-
-	if (row->outlook.exited || report->command.ended)
-		snprintf(command.text, sizeof(command.text),
-			 "sudo tensortap record %s -d %us -- COMMAND", options,
-			 window - USUAL_SECONDS + LAUNCHED_SECONDS);
-	else
-		snprintf(command.text, sizeof(command.text),
-			 "sudo tensortap record %s -d %us -p %" PRIu32, options, window, row->pid);
-	return command;
-}
-
-int tt_growth_add_unplaced(const struct tt_report *report, struct tt_check *check,
-			   const struct tt_ledger_row *row, int64_t rise, bool tensors,
-			   const char *message)
-{
-	const struct tt_heap_totals_row *heap = tt_growth_heap(report, row->pid);
-	struct reading reading = heap ? read_heap(report, row, heap, rise) : (struct reading){ 0 };
-	struct tt_finding_row finding = { .pid = row->pid, .advice = reading.advice };
-	struct command command = command_for(report, row, rise, tensors);
-	char advice[256];
-
-	if (!reading.advice) {
-		snprintf(advice, sizeof(advice), "to find the line, %s: %s",
-			 heap ? "record with no budget"
-			      : "or to see if malloc only keeps what was freed, run",
-			 command.text);
-		finding.advice = advice;
-		finding.command = command.text;
-	}
-	return tt_growth_add(check, row, finding, "%s%s%s", message,
-			     heap ? ". No line is blamed: " : "", heap ? reading.why : "");
 }

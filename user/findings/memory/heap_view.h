@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What --heap shows of a process as a whole, and what is to be said of growth without it. */
+/* What --heap shows of a process as a whole. */
 #pragma once
 
 #include "findings/memory/growth.h"
@@ -19,13 +19,5 @@ bool tt_growth_knows_live(const struct tt_ledger_row *row, const struct tt_heap_
 int64_t tt_growth_of_live(const struct tt_report *report, const struct tt_ledger_row *row);
 
 /* Whether a finding of a kind that needs --heap accounts for a fair part of @rise. */
-bool tt_growth_is_placed(const struct tt_report *report, const struct tt_ledger_row *row,
-			 int64_t rise);
-
-/*
- * Adds a finding about a @rise of the RSS that has no line. With --heap it says why not. Without,
- * it ends with the command that will find the line, which takes stacks for @tensors too.
- */
-int tt_growth_add_unplaced(const struct tt_report *report, struct tt_check *check,
-			   const struct tt_ledger_row *row, int64_t rise, bool tensors,
-			   const char *message);
+bool tt_growth_is_attributed(const struct tt_report *report, const struct tt_ledger_row *row,
+			     int64_t rise);

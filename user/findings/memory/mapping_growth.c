@@ -2,7 +2,7 @@
 /* Finds the mappings that a program makes for itself and never unmaps. */
 #include <inttypes.h>
 
-#include "findings/memory/piles.h"
+#include "findings/memory/leaks.h"
 
 static const struct {
 	const char *what, *advice;
@@ -23,10 +23,10 @@ static const struct {
 };
 
 static int add(const struct tt_report *report, struct tt_check *check,
-	       const struct tt_ledger_row *row, const struct tt_pile *pile)
+	       const struct tt_ledger_row *row, const struct tt_leak *leak)
 {
-	const struct tt_mapping_row *mapping = pile->mapping;
-	struct tt_finding_row finding = { .pid = row->pid, .stack = pile->stack };
+	const struct tt_mapping_row *mapping = leak->mapping;
+	struct tt_finding_row finding = { .pid = row->pid, .stack = leak->stack };
 
 	(void)report;
 	finding.advice = kinds[mapping->kind].advice
@@ -42,13 +42,13 @@ static int add(const struct tt_report *report, struct tt_check *check,
 		mapping->measured ? ", and " : "",
 		mapping->measured ? tt_format_bytes(mapping->resident_bytes).text : "",
 		mapping->measured ? " of it is resident" : "", mapping->count == 1 ? "it" : "they",
-		tt_pile_history(pile).text,
+		tt_leak_history(leak).text,
 		mapping->mapper == TT_MAPPER_UNSEEN ? ", by calls that no probe saw" : "");
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
-	return tt_piles_judge(report, check, TT_PILE_MAPPING, add);
+	return tt_leaks_judge(report, check, TT_LEAK_MAPPING, add);
 }
 
 const struct tt_finding_rule tt_mapping_growth_rule = { .kind = "mapping_growth",

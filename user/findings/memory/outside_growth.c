@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "findings/memory/heap_view.h"
+#include "findings/memory/unattributed.h"
 
 /* Not what the start of a program took, nor what is left after its exit. */
 static int64_t growth_of(const struct tt_ledger_row *row)
@@ -59,8 +59,8 @@ static int add_outside_growth(const struct tt_report *report, struct tt_check *c
 		 tt_format_bytes(
 			 tt_peak_growth(&row->lines[has_tensors ? TT_LINE_TENSORS : TT_LINE_POOL]))
 			 .text);
-	return tt_growth_add_unplaced(report, check, row, row->lines[TT_LINE_OUTSIDE].rise, false,
-				      message);
+	return tt_growth_add_unattributed(report, check, row, row->lines[TT_LINE_OUTSIDE].rise,
+					  false, message);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)
@@ -69,7 +69,8 @@ static int find(const struct tt_report *report, struct tt_check *check)
 	tt_vector_each(row, &report->ledger) {
 		const struct tt_ledger_line *outside = &row->lines[TT_LINE_OUTSIDE];
 
-		if (!grows_outside(report, row) || tt_growth_is_placed(report, row, outside->rise))
+		if (!grows_outside(report, row) ||
+		    tt_growth_is_attributed(report, row, outside->rise))
 			continue;
 		if (may_be_gaps(report, row))
 			check->unchecked = "the rest of the growth may be the gaps that a leak of "

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "findings/memory/heap_view.h"
+#include "findings/memory/unattributed.h"
 
 /* NULL if the rules for tensors, and for what lies outside them, had all that they need. */
 static const char *why_unattributed(const struct tt_report *report, const struct tt_ledger_row *row)
@@ -39,7 +39,7 @@ static int add(const struct tt_report *report, struct tt_check *check,
 					 : TT_MAX(line->end - line->start, (int64_t)0))
 			 .text,
 		 tt_format_duration(row->settled_ns).text, why);
-	return tt_growth_add_unplaced(
+	return tt_growth_add_unattributed(
 		report, check, row, line->rise,
 		index != TT_LINE_SHARED && (row->has_runtime || report->sampling.only), message);
 }
@@ -70,7 +70,7 @@ static int judge(const struct tt_report *report, struct tt_check *check,
 	    row->lines[TT_LINE_SHARED].rise >= TT_MAX(rise, (int64_t)TT_LEAST_GROWTH) &&
 	    row->outlook.kind_growth[TT_RESIDENT_SHARED] >= TT_LEAST_GROWTH / 2)
 		return add(report, check, row, TT_LINE_SHARED, "");
-	if (rise < TT_LEAST_GROWTH || !why || tt_growth_is_placed(report, row, rise) ||
+	if (rise < TT_LEAST_GROWTH || !why || tt_growth_is_attributed(report, row, rise) ||
 	    (is_explained && row->has_runtime))
 		return 0;
 	if (tt_growth_heap(report, row->pid) || tt_growth_is_in_new_memory(report, row, rise))

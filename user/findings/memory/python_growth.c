@@ -3,15 +3,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "findings/memory/piles.h"
+#include "findings/memory/leaks.h"
 
 #define SHOWN_TYPES 3
 #define LEAST_SHARE 16 /* of the arenas, for a type to be named */
 
-static struct tt_pile_text list_types(const struct tt_report *report, uint32_t pid,
+static struct tt_leak_text list_types(const struct tt_report *report, uint32_t pid,
 				      uint64_t arena_bytes)
 {
-	struct tt_pile_text list = { "" };
+	struct tt_leak_text list = { "" };
 	size_t shown = 0, length = 0;
 
 	tt_vector_each(type, &report->python_types)
@@ -24,14 +24,14 @@ static struct tt_pile_text list_types(const struct tt_report *report, uint32_t p
 }
 
 static int add(const struct tt_report *report, struct tt_check *check,
-	       const struct tt_ledger_row *row, const struct tt_pile *pile)
+	       const struct tt_ledger_row *row, const struct tt_leak *leak)
 {
-	struct tt_call_site_text native = tt_frame_text(tt_heap_native_site(pile->stack));
+	struct tt_call_site_text native = tt_frame_text(tt_heap_native_site(leak->stack));
 	bool is_named = *native.text && *native.text != '+';
-	bool is_guess = pile->mapping && pile->stack.frames == pile->mapping->stack.frames;
+	bool is_guess = leak->mapping && leak->stack.frames == leak->mapping->stack.frames;
 	struct tt_finding_row finding = {
 		.pid = row->pid,
-		.stack = pile->stack,
+		.stack = leak->stack,
 		.advice =
 			is_guess
 				? "this line needed the new arenas, so the objects come from it "
@@ -42,24 +42,24 @@ static int add(const struct tt_report *report, struct tt_check *check,
 				  "or an lru_cache's maxsize",
 	};
 
-	if (pile->arena_bytes >= pile->bytes / 4)
+	if (leak->arena_bytes >= leak->bytes / 4)
 		return tt_growth_add(check, row, finding,
 				     "Python objects pile up in process %" PRIu32 ": %s came %s%s",
-				     row->pid, tt_format_bytes(pile->bytes).text,
-				     tt_pile_history(pile).text,
-				     list_types(report, row->pid, pile->arena_bytes).text);
+				     row->pid, tt_format_bytes(leak->bytes).text,
+				     tt_leak_history(leak).text,
+				     list_types(report, row->pid, leak->arena_bytes).text);
 	return tt_growth_add(
 		check, row, finding, "%s in process %" PRIu32 ": %s in %s block%s%s%s came %s",
-		pile->is_buffer ? "a Python container keeps growing"
+		leak->is_buffer ? "a Python container keeps growing"
 				: "large Python objects pile up",
-		row->pid, tt_format_bytes(pile->bytes).text, tt_format_count(pile->blocks).text,
-		tt_plural(pile->blocks), is_named ? " from " : "", is_named ? native.text : "",
-		tt_pile_history(pile).text);
+		row->pid, tt_format_bytes(leak->bytes).text, tt_format_count(leak->blocks).text,
+		tt_plural(leak->blocks), is_named ? " from " : "", is_named ? native.text : "",
+		tt_leak_history(leak).text);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)
 {
-	return tt_piles_judge(report, check, TT_PILE_PYTHON, add);
+	return tt_leaks_judge(report, check, TT_LEAK_PYTHON, add);
 }
 
 const struct tt_finding_rule tt_python_growth_rule = { .kind = "python_growth",

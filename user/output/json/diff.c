@@ -120,9 +120,9 @@ static void write_verdict(struct tt_json *json, const struct tt_time_change *cha
 }
 
 static void write_holdings(struct tt_json *json, const char *key,
-			   const struct tt_holdings *holdings)
+			   const struct tt_memory_deltas *deltas)
 {
-	const struct tt_pair *total = &holdings->total;
+	const struct tt_pair *total = &deltas->total;
 	enum tt_status status = tt_pair_status(total);
 
 	tt_json_object(json, key);
@@ -132,7 +132,7 @@ static void write_holdings(struct tt_json *json, const char *key,
 	tt_json_string(json, "reason",
 		       (total->before.status == status ? total->before : total->after).reason);
 	tt_json_array(json, "rows");
-	tt_vector_each(row, &holdings->rows) {
+	tt_vector_each(row, &deltas->rows) {
 		tt_json_row(json, NULL);
 		tt_json_string(json, "kind", row->kind);
 		tt_json_string(json, "name", row->name);
@@ -150,12 +150,12 @@ static void write_holdings(struct tt_json *json, const char *key,
 
 static void write_memory(struct tt_json *json, const struct tt_memory_change *change)
 {
-	static const char *const keys[TT_HOLDING_LIST_COUNT] = { "kinds", "resident", "heap",
-								 "mappings" };
+	static const char *const keys[TT_DELTA_LIST_COUNT] = { "kinds", "resident", "heap",
+							       "mappings" };
 
 	tt_json_object(json, "memory");
 	tt_json_string(json, "message", tt_memory_change_describe(change).text);
-	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
+	for (enum tt_memory_delta_list list = 0; list < TT_DELTA_LIST_COUNT; list++)
 		write_holdings(json, keys[list], &change->lists[list]);
 	tt_json_end_object(json);
 }

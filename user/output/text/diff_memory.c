@@ -12,13 +12,12 @@
 
 static const struct {
 	const char *heading, *name;
-} titles[TT_HOLDING_LIST_COUNT] = {
-	[TT_HOLDING_KINDS] = { "Resident memory at the end, by kind" },
-	[TT_HOLDING_NAMES] = { "Resident memory at the end, by change", "name" },
-	[TT_HOLDING_HEAP] = { "Heap allocated in the window and live at its end, by change",
-			      "site" },
-	[TT_HOLDING_MAPPINGS] = { "Mappings made in the window and there at its end, by change",
-				  "site" },
+} titles[TT_DELTA_LIST_COUNT] = {
+	[TT_DELTA_KINDS] = { "Resident memory at the end, by kind" },
+	[TT_DELTA_NAMES] = { "Resident memory at the end, by change", "name" },
+	[TT_DELTA_HEAP] = { "Heap allocated in the window and live at its end, by change", "site" },
+	[TT_DELTA_MAPPINGS] = { "Mappings made in the window and there at its end, by change",
+				"site" },
 };
 
 static struct tt_figure format_growth(double growth)
@@ -27,11 +26,11 @@ static struct tt_figure format_growth(double growth)
 			     : tt_format_difference(TT_UNIT_BYTES, growth);
 }
 
-static void add_row(struct tt_table *table, enum tt_holding_list list, const struct tt_holding *row,
-		    bool is_total)
+static void add_row(struct tt_table *table, enum tt_memory_delta_list list,
+		    const struct tt_memory_delta *row, bool is_total)
 {
 	double difference = row->bytes[1] - row->bytes[0];
-	bool is_site = list >= TT_HOLDING_HEAP;
+	bool is_site = list >= TT_DELTA_HEAP;
 
 	if (!tt_table_begin_row(table))
 		return;
@@ -47,7 +46,7 @@ static void add_row(struct tt_table *table, enum tt_holding_list list, const str
 	tt_table_styled(table, TT_COLUMN_NUMBER, "change",
 			row->notable ? TT_STYLE_STRONG : TT_STYLE_FAINT, "%s",
 			tt_format_difference(TT_UNIT_BYTES, difference).text);
-	if (is_total || list == TT_HOLDING_NAMES)
+	if (is_total || list == TT_DELTA_NAMES)
 		return;
 	tt_table_number(table, "growth/s", format_growth(row->growth[0]).text);
 	tt_table_cell(table, TT_COLUMN_MARK, NULL, " -> %s", format_growth(row->growth[1]).text);
@@ -69,35 +68,36 @@ static void tell_coverage(struct tt_page *page, const struct tt_pair *total)
 			     worse->reason);
 }
 
-static void write_list(struct tt_page *page, const struct tt_diff *diff, enum tt_holding_list list)
+static void write_list(struct tt_page *page, const struct tt_diff *diff,
+		       enum tt_memory_delta_list list)
 {
-	const struct tt_holdings *holdings = &diff->memory.lists[list];
-	const struct tt_pair *total = &holdings->total;
-	struct tt_holding whole = {
-		.kind = list >= TT_HOLDING_HEAP ? "" : "total",
-		.name = list >= TT_HOLDING_HEAP ? "total" : "",
+	const struct tt_memory_deltas *deltas = &diff->memory.lists[list];
+	const struct tt_pair *total = &deltas->total;
+	struct tt_memory_delta whole = {
+		.kind = list >= TT_DELTA_HEAP ? "" : "total",
+		.name = list >= TT_DELTA_HEAP ? "total" : "",
 		.bytes = { total->before.value, total->after.value },
 	};
 	struct tt_table table = tt_table_on(page, titles[list].heading, SHOWN_ROWS);
-	double least = list == TT_HOLDING_NAMES ? LEAST_OF_A_NAME : LEAST_OF_A_SITE;
+	double least = list == TT_DELTA_NAMES ? LEAST_OF_A_NAME : LEAST_OF_A_SITE;
 	bool by_window = false;
 
 	if (total->before.status == TT_UNAVAILABLE && total->after.status == TT_UNAVAILABLE)
 		return;
-	if (list != TT_HOLDING_NAMES && holdings->rows.count)
+	if (list != TT_DELTA_NAMES && deltas->rows.count)
 		add_row(&table, list, &whole, true);
-	tt_vector_each(row, &holdings->rows) {
-		if (list == TT_HOLDING_KINDS || fabs(row->change) >= least)
+	tt_vector_each(row, &deltas->rows) {
+		if (list == TT_DELTA_KINDS || fabs(row->change) >= least)
 			add_row(&table, list, row, false);
 		else
 			by_window |= fabs(row->bytes[1] - row->bytes[0] - row->change) >= least;
 	}
 	tt_table_print(&table);
-	if (list == TT_HOLDING_NAMES)
+	if (list == TT_DELTA_NAMES)
 		return;
 	if (!table.row_count && tt_pair_status(total) >= TT_PARTIAL)
 		tt_page_heading(page, "%s", titles[list].heading);
-	if (list == TT_HOLDING_KINDS && table.row_count && diff->memory.adds_processes)
+	if (list == TT_DELTA_KINDS && table.row_count && diff->memory.adds_processes)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",
 			     "Each process counts in full, as it was last read before its exit.");
 	if (by_window)
@@ -108,6 +108,6 @@ static void write_list(struct tt_page *page, const struct tt_diff *diff, enum tt
 
 void tt_diff_write_memory(struct tt_page *page, const struct tt_diff *diff)
 {
-	for (enum tt_holding_list list = 0; list < TT_HOLDING_LIST_COUNT; list++)
+	for (enum tt_memory_delta_list list = 0; list < TT_DELTA_LIST_COUNT; list++)
 		write_list(page, diff, list);
 }

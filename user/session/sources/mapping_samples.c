@@ -22,7 +22,7 @@ struct sampler {
 	struct tt_source_state *state;
 	const struct tt_memory_map *map;
 	struct tt_python_objects_item objects;
-	struct tt_pool_census census;
+	struct tt_pool_counts counts;
 	tt_piece_list arenas;
 };
 
@@ -77,7 +77,7 @@ static void count_pages(struct sampler *sampler, struct picker runs,
 	uint64_t page = getpagesize(), entries[RUN_PAGES];
 
 	while (pick(&runs)) {
-		size_t got = tt_pagemap_read(sampler->census.peek.pagemap, runs.address, entries,
+		size_t got = tt_pagemap_read(sampler->counts.peek.pagemap, runs.address, entries,
 					     (runs.end - runs.address) / page);
 
 		item->pages += got;
@@ -92,7 +92,7 @@ static void count_arenas(struct sampler *sampler, struct picker arenas,
 	for (; pick(&arenas); item->arenas++) {
 		struct tt_python_pool header = { 0 };
 
-		tt_peek_resident(&sampler->census.peek, pool_from(arenas.address), &header,
+		tt_peek_resident(&sampler->counts.peek, pool_from(arenas.address), &header,
 				 sizeof(header));
 		item->sound_arenas += tt_python_pool_size(&header) == TT_POOL_BYTES;
 	}
@@ -118,7 +118,7 @@ static int sample_site(struct sampler *sampler, const struct tt_piece *pieces, s
 	for (size_t i = 0; item.sound_arenas && i < count; i++)
 		if (tt_vector_push(&sampler->arenas, pieces[i]))
 			return -ENOMEM;
-	if (tt_process_rss(sampler->census.peek.tid, &(struct tt_rss){ 0 }))
+	if (tt_process_rss(sampler->counts.peek.tid, &(struct tt_rss){ 0 }))
 		return 0;
 	return tt_sink_put(&sampler->state->tracer->sink, TT_ITEM_MAPPING_SAMPLE, &item, name);
 }
@@ -140,14 +140,14 @@ static int sample_types(struct sampler *sampler)
 	int result = 0;
 
 	while (result >= 0 && pick(&pools))
-		result = tt_pool_census_add(&sampler->census, pool_from(pools.address));
-	if (result < 0 || tt_process_rss(sampler->census.peek.tid, &(struct tt_rss){ 0 }))
+		result = tt_pool_counts_add(&sampler->counts, pool_from(pools.address));
+	if (result < 0 || tt_process_rss(sampler->counts.peek.tid, &(struct tt_rss){ 0 }))
 		return TT_MIN(result, 0);
 	result = 0;
 	for (size_t i = 0; !result && i < MAX_TYPES; i++) {
 		struct tt_type_count *most = NULL;
 
-		tt_map_each(struct tt_type_count, type, &sampler->census.types)
+		tt_map_each(struct tt_type_count, type, &sampler->counts.types)
 			if (type->bytes > (most ? most->bytes : 0))
 				most = type;
 		if (!most)
@@ -182,7 +182,7 @@ static void look_into(struct sampler *sampler, const struct tt_address_space *sp
 		uint64_t offset = (holder->next - holder->passed) & ~(sizeof(words) - 1);
 		size_t count = TT_MIN(block->block.bytes - offset, sizeof(words)) / sizeof(*words);
 
-		tt_peek_resident(&sampler->census.peek, block->id + offset, words,
+		tt_peek_resident(&sampler->counts.peek, block->id + offset, words,
 				 count * sizeof(*words));
 		holder->words += count;
 		while (count--)
@@ -262,7 +262,7 @@ int tt_mapping_samples_take(struct tt_source_state *state, const struct tt_trace
 	struct sampler sampler = { state,
 				   map,
 				   { tt_now(), .process = tracee->number },
-				   .census.peek = tt_peek_open(tracee->pid) };
+				   .counts.peek = tt_peek_open(tracee->pid) };
 	tt_piece_list pieces = { 0 };
 	int result = tt_pieces_list(&space->pieces, &pieces);
 
@@ -277,8 +277,8 @@ int tt_mapping_samples_take(struct tt_source_state *state, const struct tt_trace
 	}
 	if (!result && sampler.arenas.count)
 		result = sample_types(&sampler) ?: sample_holders(&sampler, space);
-	tt_peek_close(&sampler.census.peek);
-	tt_map_clear(&sampler.census.types);
+	tt_peek_close(&sampler.counts.peek);
+	tt_map_clear(&sampler.counts.types);
 	tt_vector_clear(&sampler.arenas);
 	tt_vector_clear(&pieces);
 	return result;

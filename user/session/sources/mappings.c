@@ -145,7 +145,7 @@ static int check_process(struct tt_source_state *state, const struct tt_tracee *
 	space = tt_address_space_find(state->analysis, tracee->number);
 	/* The list of a process that exits meanwhile is cut short. */
 	if (result || !space || tt_mmap_lock_is_stuck(tracee->pid) ||
-	    tt_memory_map_read(tracee->pid, &(struct tt_progress){ 0 }, &map) ||
+	    tt_memory_map_read(tracee->pid, &(struct tt_walk_progress){ 0 }, &map) ||
 	    tt_process_rss(tracee->pid, &memory) || tt_process_has_exited(tracee->pidfd))
 		return result;
 	result = compare(&check, &map, space,

@@ -29,7 +29,7 @@
 
 struct process {
 	uint64_t since; /* as in the item */
-	struct tt_resident_memory memory;
+	struct tt_resident_cache cache;
 	struct tt_resident_round *stuck; /* that waits for its lock */
 };
 
@@ -90,8 +90,8 @@ static int deliver(struct tt_source_state *state, struct tt_resident_task *task)
 		return 0;
 	if (task->result)
 		return put_failure(state, task->number, strerror(-task->result));
-	process->memory = task->memory;
-	task->memory = (struct tt_resident_memory){ 0 };
+	process->cache = task->cache;
+	task->cache = (struct tt_resident_cache){ 0 };
 	return put_reading(&state->tracer->sink, task, process->since);
 }
 
@@ -189,8 +189,8 @@ static int add_task(struct tt_source_state *state, const struct tt_tracee *trace
 		return -ENOMEM;
 	*task = (struct tt_resident_task){ .pid = tracee->pid,
 					   .number = tracee->number,
-					   .memory = process->memory };
-	process->memory = (struct tt_resident_memory){ 0 };
+					   .cache = process->cache };
+	process->cache = (struct tt_resident_cache){ 0 };
 	return 0;
 }
 
@@ -281,7 +281,7 @@ static void clear_process(void *value)
 {
 	struct process *process = value;
 
-	tt_resident_memory_clear(&process->memory);
+	tt_resident_cache_clear(&process->cache);
 	tt_resident_round_free(&process->stuck);
 }
 

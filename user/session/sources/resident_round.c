@@ -6,8 +6,8 @@
 #include "capture/features.h"
 
 /* In pages whose first bytes are tried for a header, at a microsecond each. */
-#define PATIENCE_OF_A_ROUND (1 << 19)
-#define LEAST_PATIENCE (1 << 14)
+#define PAGE_BUDGET_OF_A_ROUND (1 << 19)
+#define LEAST_PAGE_BUDGET (1 << 14)
 
 #define RETRIES 2
 #define LONGEST_RETRIED (50 * TT_MILLISECOND)
@@ -16,10 +16,10 @@
 /* In a longer absence all of tensortap may have been stopped, and the thread with it. */
 #define LONGEST_LOOK (250 * TT_MILLISECOND)
 
-void tt_resident_memory_clear(struct tt_resident_memory *memory)
+void tt_resident_cache_clear(struct tt_resident_cache *cache)
 {
-	tt_vector_clear(&memory->ownerless);
-	tt_controller_clear(&memory->controller);
+	tt_vector_clear(&cache->ownerless);
+	tt_controller_clear(&cache->controller);
 }
 
 static void release(struct tt_resident_round *round)
@@ -27,7 +27,7 @@ static void release(struct tt_resident_round *round)
 	if (atomic_fetch_sub(&round->owners, 1) > 1)
 		return;
 	tt_vector_each(task, &round->tasks) {
-		tt_resident_memory_clear(&task->memory);
+		tt_resident_cache_clear(&task->cache);
 		tt_reading_clear(&task->reading);
 	}
 	tt_vector_clear(&round->tasks);
@@ -41,9 +41,9 @@ static void read_task(struct tt_resident_round *round, struct tt_resident_task *
 	struct tt_reading_options options = {
 		.progress = &round->progress,
 		.counted = counted,
-		.ownerless = &task->memory.ownerless,
-		.patience =
-			TT_MAX(PATIENCE_OF_A_ROUND / round->tasks.count, (size_t)LEAST_PATIENCE),
+		.ownerless = &task->cache.ownerless,
+		.page_budget = TT_MAX(PAGE_BUDGET_OF_A_ROUND / round->tasks.count,
+				      (size_t)LEAST_PAGE_BUDGET),
 		.may_scan = tt_feature_is_allowed("pagemap_scan"),
 	};
 	int retries = task == round->tasks.items ? RETRIES : 0;
@@ -73,7 +73,7 @@ static void *run(void *context)
 			read_task(round, task, &counted);
 		if (!task->result)
 			task->bound =
-				tt_memory_bound_of(task->pid, &task->memory.controller, &bounds);
+				tt_memory_bound_of(task->pid, &task->cache.controller, &bounds);
 		round->cpu_ns = tt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		round->done++;
 	}

@@ -8,17 +8,17 @@
 #include "target/memory/reading.h"
 
 /* What one reading of a process leaves for the next. */
-struct tt_resident_memory {
+struct tt_resident_cache {
 	tt_ownerless ownerless;
 	struct tt_controller controller;
 };
 
-void tt_resident_memory_clear(struct tt_resident_memory *memory);
+void tt_resident_cache_clear(struct tt_resident_cache *cache);
 
 struct tt_resident_task {
 	pid_t pid;
 	uint32_t number;
-	struct tt_resident_memory memory;
+	struct tt_resident_cache cache;
 
 	/* Its results. */
 	int result;
@@ -37,7 +37,7 @@ struct tt_resident_round {
 
 	pthread_t thread;
 	atomic_int owners;
-	struct tt_progress progress;
+	struct tt_walk_progress progress;
 	uint64_t steps_seen, seen_at, idle_ns;
 };
 

@@ -67,7 +67,7 @@ static const char *classify(struct tt_area *area, char *name, bool executable)
 	if (executable && (area->kind == TT_RESIDENT_ANONYMOUS ||
 			   (area->kind == TT_RESIDENT_SHARED && area->shared)))
 		area->kind = TT_RESIDENT_CODE;
-	area->unexplained = unnamed && area->kind == TT_RESIDENT_ANONYMOUS;
+	area->unclaimed = unnamed && area->kind == TT_RESIDENT_ANONYMOUS;
 	/* glibc puts the thread's id into the name. */
 	if (area->kind == TT_RESIDENT_STACK && strcmp(name, "[stack]") != 0)
 		return TT_THREAD_STACKS;
@@ -99,7 +99,7 @@ int tt_memory_map_add(struct tt_memory_map *map, char *text)
 	return area.name ? tt_vector_push(&map->areas, area) : -ENOMEM;
 }
 
-int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory_map *map)
+int tt_memory_map_read(pid_t tid, struct tt_walk_progress *progress, struct tt_memory_map *map)
 {
 	tt_autofclose FILE *maps = fopen(tt_proc_path(tid, "maps").text, "re");
 	tt_autofree char *line = NULL;

@@ -12,7 +12,7 @@ struct tt_area {
 	enum tt_resident_kind kind;
 	const char *name;
 	bool accessible, shared, deleted;
-	bool unexplained; /* anonymous, private and unnamed: its content may tell more */
+	bool unclaimed; /* anonymous, private and unnamed: its content may tell more */
 };
 
 typedef TT_VECTOR(struct tt_area) tt_areas;
@@ -25,7 +25,7 @@ struct tt_memory_map {
 };
 
 /* The kernel lets go of the mmap lock after each page of text. */
-int tt_memory_map_read(pid_t tid, struct tt_progress *progress, struct tt_memory_map *map);
+int tt_memory_map_read(pid_t tid, struct tt_walk_progress *progress, struct tt_memory_map *map);
 
 /* NULL if none holds @address. */
 const struct tt_area *tt_memory_map_find(const struct tt_memory_map *map, uint64_t address);

@@ -24,7 +24,7 @@ struct claim {
 
 struct search {
 	struct tt_pages *pages;
-	uint64_t patience;
+	uint64_t page_budget;
 	const tt_ownerless *searched;
 	size_t next_searched;
 	uint64_t *page;
@@ -128,9 +128,9 @@ static bool is_worth_a_try(struct search *search, uint64_t address, uint64_t tri
 {
 	if (tried < 2 || !(address % TT_ARENA_HEAP_SIZE))
 		return true;
-	if (!search->patience || (!after_hole && was_searched(search, address)))
+	if (!search->page_budget || (!after_hole && was_searched(search, address)))
 		return false;
-	search->patience--;
+	search->page_budget--;
 	return true;
 }
 
@@ -200,7 +200,7 @@ static void claim_bss(struct search *search, struct tt_memory_map *map, const st
 
 static bool is_guard_of(const struct tt_area *below, const struct tt_area *area)
 {
-	return below->end == area->start && below->unexplained && !below->accessible;
+	return below->end == area->start && below->unclaimed && !below->accessible;
 }
 
 static void search_all(struct search *search, struct tt_memory_map *map)
@@ -209,12 +209,12 @@ static void search_all(struct search *search, struct tt_memory_map *map)
 	uint64_t limit = 0;
 
 	tt_vector_each(area, areas) {
-		if (!area->unexplained || !area->accessible)
+		if (!area->unclaimed || !area->accessible)
 			continue;
 		/* madvise() and mprotect() split a block. */
 		for (const struct tt_area *next = area;
 		     limit < area->end || next->start == limit;) {
-			if (!next->unexplained)
+			if (!next->unclaimed)
 				break;
 			limit = next->end;
 			if (++next == areas->items + areas->count)
@@ -253,7 +253,7 @@ static struct tt_area cut(struct tt_area *rest, const struct claim *claim)
 		piece.end = TT_MIN(rest->end, claim->end);
 		piece.kind = claim->kind;
 		piece.name = claim->name;
-		piece.unexplained = false;
+		piece.unclaimed = false;
 	} else if (claim) {
 		piece.end = TT_MIN(rest->end, claim->start);
 	}
@@ -271,25 +271,24 @@ static int apply_claims(const struct search *search, struct tt_memory_map *map, 
 			while (next < search->claims.count &&
 			       search->claims.items[next].end <= rest.start)
 				next++;
-			piece = cut(&rest, area->unexplained && next < search->claims.count
+			piece = cut(&rest, area->unclaimed && next < search->claims.count
 						   ? &search->claims.items[next]
 						   : NULL);
-			if (area->unexplained)
-				piece.name = piece.unexplained
-						     ? unnamed
-						     : tt_memory_map_name(map, piece.name);
+			if (area->unclaimed)
+				piece.name = piece.unclaimed ? unnamed
+							     : tt_memory_map_name(map, piece.name);
 			if (!piece.name || tt_vector_push(pieces, piece))
 				return -ENOMEM;
 		}
 	return 0;
 }
 
-int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *ownerless,
+int tt_owners_find(struct tt_pages *pages, uint64_t page_budget, tt_ownerless *ownerless,
 		   struct tt_memory_map *map)
 {
 	tt_autofree uint64_t *page = malloc(pages->size);
 	struct search search = {
-		.pages = pages, .patience = patience, .searched = ownerless, .page = page
+		.pages = pages, .page_budget = page_budget, .searched = ownerless, .page = page
 	};
 	tt_areas pieces = { 0 };
 	int result;
@@ -303,7 +302,7 @@ int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *owne
 	map->areas = pieces;
 	ownerless->count = 0;
 	tt_vector_each(piece, &pieces)
-		if (!result && piece->unexplained && piece->accessible)
+		if (!result && piece->unclaimed && piece->accessible)
 			result = tt_vector_push(ownerless,
 						(struct tt_range){ piece->start, piece->end });
 	return result;

@@ -12,6 +12,6 @@
 /* By address: where the last search found no owner. The next does not read all of that again. */
 typedef TT_VECTOR(struct tt_range) tt_ownerless;
 
-/* Splits and renames the unexplained areas of @map. @patience bounds the pages that it tries. */
-int tt_owners_find(struct tt_pages *pages, uint64_t patience, tt_ownerless *ownerless,
+/* Splits and renames the unclaimed areas of @map. @page_budget bounds the pages that it tries. */
+int tt_owners_find(struct tt_pages *pages, uint64_t page_budget, tt_ownerless *ownerless,
 		   struct tt_memory_map *map);

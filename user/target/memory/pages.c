@@ -13,8 +13,8 @@
 
 /* Without scans, a terabyte of nothing takes a second to read. These count pages. */
 #define VAST (UINT64_C(1) << 22)
-#define PATIENCE_WITH_VAST (UINT64_C(1) << 16)
-#define PATIENCE_IN_ALL (UINT64_C(1) << 26)
+#define MOST_EMPTY_OF_VAST (UINT64_C(1) << 16)
+#define MOST_EMPTY_IN_ALL (UINT64_C(1) << 26)
 
 /* The headers of Linux 6.1 lack these. */
 struct scan_region {
@@ -29,7 +29,8 @@ struct scan_request {
 #define SCAN _IOWR('f', 16, struct scan_request)
 #define SCAN_PRESENT_OR_SWAPPED (TT_BIT(3) | TT_BIT(4))
 
-int tt_pages_open(pid_t tid, bool may_scan, struct tt_progress *progress, struct tt_pages **out)
+int tt_pages_open(pid_t tid, bool may_scan, struct tt_walk_progress *progress,
+		  struct tt_pages **out)
 {
 	tt_autoclose int pagemap = tt_pagemap_open(tid);
 
@@ -111,9 +112,9 @@ static uint64_t scan(struct tt_pages *pages, uint64_t address, uint64_t end)
 
 static bool is_hopeless(const struct tt_pages *pages, uint64_t empty, uint64_t left)
 {
-	if (pages->empty_entries > PATIENCE_IN_ALL)
+	if (pages->empty_entries > MOST_EMPTY_IN_ALL)
 		return left > TT_PAGE_BATCH;
-	return empty > PATIENCE_WITH_VAST && left > VAST;
+	return empty > MOST_EMPTY_OF_VAST && left > VAST;
 }
 
 bool tt_pages_next(struct tt_pages *pages, struct tt_page_run *run)

@@ -14,7 +14,7 @@
 #define TT_PAGE_BATCH 4096
 
 /* For the thread that watches a walk. Any step may wait for the lock for ever. */
-struct tt_progress {
+struct tt_walk_progress {
 	atomic_ulong steps;
 	atomic_bool cancelled;
 };
@@ -22,7 +22,7 @@ struct tt_progress {
 struct tt_pages {
 	int pagemap, memory;
 	uint64_t size; /* of a page */
-	struct tt_progress *progress;
+	struct tt_walk_progress *progress;
 	bool can_scan;
 	bool failed;		/* the address space is gone, or the walk was cancelled */
 	uint64_t empty_entries; /* that were read for nothing */
@@ -31,7 +31,8 @@ struct tt_pages {
 };
 
 /* Of the address space that @tid has now. @may_scan allows PAGEMAP_SCAN, of Linux 6.7. */
-int tt_pages_open(pid_t tid, bool may_scan, struct tt_progress *progress, struct tt_pages **out);
+int tt_pages_open(pid_t tid, bool may_scan, struct tt_walk_progress *progress,
+		  struct tt_pages **out);
 void tt_pages_close(struct tt_pages **pages);
 
 /* A part of a walk. */

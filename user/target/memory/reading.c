@@ -17,8 +17,8 @@ enum backing {
 	BACKING_COUNT
 };
 
-struct tally {
-	struct tt_holding row;
+struct sum {
+	struct tt_reading_row row;
 	uint64_t maybe_zero_bytes;	      /* anonymous and not exclusive, without frames */
 	uint64_t unread_bytes[BACKING_COUNT]; /* of address space */
 };
@@ -27,7 +27,7 @@ struct walk {
 	struct tt_pages *pages;
 	struct tt_page_set *counted;
 	struct tt_rss before;
-	struct tt_map tallies; /* by name and kind */
+	struct tt_map sums; /* by name and kind */
 	uint64_t found[BACKING_COUNT];
 	uint64_t huge_zero_frame;
 };
@@ -59,7 +59,7 @@ static bool is_new(struct walk *walk, const struct tt_area *area, uint64_t addre
 }
 
 static void count_present(struct walk *walk, const struct tt_area *area, uint64_t address,
-			  uint64_t entry, struct tally *tally)
+			  uint64_t entry, struct sum *sum)
 {
 	bool anonymous = !area->shared &&
 			 (area->kind == TT_RESIDENT_ANONYMOUS || !(entry & TT_PAGE_OF_FILE));
@@ -72,24 +72,24 @@ static void count_present(struct walk *walk, const struct tt_area *area, uint64_
 	if (area->kind == TT_RESIDENT_DEVICE && !exclusive && !(entry & TT_PAGE_OF_FILE))
 		return;
 	walk->found[anonymous ? ANONYMOUS : NOT_ANONYMOUS] += size;
-	tally->row.bytes += size;
+	sum->row.bytes += size;
 	if (anonymous && area->file)
-		tally->row.copied_bytes += size;
+		sum->row.copied_bytes += size;
 	if (anonymous && !exclusive && !has_frames)
-		tally->maybe_zero_bytes += size;
+		sum->maybe_zero_bytes += size;
 	if (is_new(walk, area, address, entry, anonymous))
-		tally->row.unique_bytes += size;
+		sum->row.unique_bytes += size;
 }
 
 /* Markers and pages in migration look swapped too. */
-static void count_swapped(struct walk *walk, uint64_t entry, struct tally *tally)
+static void count_swapped(struct walk *walk, uint64_t entry, struct sum *sum)
 {
 	if (!walk->before.swap_bytes || entry & (TT_PAGE_GUARD | TT_PAGE_OF_FILE))
 		return;
-	tally->row.swap_bytes += walk->pages->size;
+	sum->row.swap_bytes += walk->pages->size;
 	if (!walk->counted->zero_frame ||
 	    tt_page_set_add(walk->counted, SWAP_SPACE, entry & TT_PAGE_FRAME))
-		tally->row.unique_swap_bytes += walk->pages->size;
+		sum->row.unique_swap_bytes += walk->pages->size;
 }
 
 static bool is_hugetlb(const struct walk *walk, const struct tt_area *area, uint64_t entry)
@@ -105,18 +105,18 @@ static bool is_hugetlb(const struct walk *walk, const struct tt_area *area, uint
 
 static int count_area(struct walk *walk, const struct tt_area *area)
 {
-	struct tally *tally = tt_map_obtain(
-		&walk->tallies, (uintptr_t)area->name * TT_RESIDENT_KIND_COUNT + area->kind,
-		sizeof(*tally));
+	struct sum *sum = tt_map_obtain(&walk->sums,
+					(uintptr_t)area->name * TT_RESIDENT_KIND_COUNT + area->kind,
+					sizeof(*sum));
 	struct tt_page_run run = { .address = area->start, .end = area->end };
 	uint64_t size = walk->pages->size;
 
-	if (!tally)
+	if (!sum)
 		return -ENOMEM;
-	tally->row.kind = area->kind;
-	tally->row.name = area->name;
-	tally->row.deleted |= area->deleted;
-	tally->row.mapped_bytes += area->accessible ? area->end - area->start : 0;
+	sum->row.kind = area->kind;
+	sum->row.name = area->name;
+	sum->row.deleted |= area->deleted;
+	sum->row.mapped_bytes += area->accessible ? area->end - area->start : 0;
 	while (tt_pages_next(walk->pages, &run)) {
 		bool hugetlb = is_hugetlb(walk, area, run.entries[0]);
 
@@ -124,16 +124,16 @@ static int count_area(struct walk *walk, const struct tt_area *area)
 			uint64_t entry = run.entries[i];
 
 			if (entry & TT_PAGE_PRESENT && hugetlb)
-				tally->row.hugetlb_bytes += size;
+				sum->row.hugetlb_bytes += size;
 			else if (entry & TT_PAGE_PRESENT)
-				count_present(walk, area, run.address + i * size, entry, tally);
+				count_present(walk, area, run.address + i * size, entry, sum);
 			else if (entry & TT_PAGE_SWAPPED)
-				count_swapped(walk, entry, tally);
+				count_swapped(walk, entry, sum);
 		}
 	}
 	/* What cannot be accessed seldom holds anything, so any other rest outweighs it. */
 	if (run.gave_up)
-		tally->unread_bytes[area->file ? NOT_ANONYMOUS : ANONYMOUS] +=
+		sum->unread_bytes[area->file ? NOT_ANONYMOUS : ANONYMOUS] +=
 			area->accessible ? run.end - run.address : 1;
 	return 0;
 }
@@ -149,11 +149,11 @@ static uint64_t place_unread(struct walk *walk, const struct tt_rss *after, enum
 {
 	uint64_t least = TT_MIN(counter(&walk->before, backing), counter(after, backing));
 	uint64_t missing = least - TT_MIN(least, walk->found[backing]);
-	struct tally *most = NULL;
+	struct sum *most = NULL;
 
-	tt_map_each(struct tally, tally, &walk->tallies)
-		if (tally->unread_bytes[backing] > (most ? most->unread_bytes[backing] : 0))
-			most = tally;
+	tt_map_each(struct sum, sum, &walk->sums)
+		if (sum->unread_bytes[backing] > (most ? most->unread_bytes[backing] : 0))
+			most = sum;
 	if (!most)
 		return 0;
 	most->row.bytes += missing;
@@ -169,17 +169,17 @@ static uint64_t remove_zero_pages(struct walk *walk, const struct tt_rss *after)
 	uint64_t surplus = walk->found[ANONYMOUS] - TT_MIN(walk->found[ANONYMOUS], most);
 	uint64_t suspects = 0, removed = 0;
 
-	tt_map_each(const struct tally, tally, &walk->tallies)
-		suspects += tally->maybe_zero_bytes;
+	tt_map_each(const struct sum, sum, &walk->sums)
+		suspects += sum->maybe_zero_bytes;
 	if (surplus <= SLACK || !suspects)
 		return 0;
-	tt_map_each(struct tally, tally, &walk->tallies) {
-		uint64_t part = (uint64_t)((unsigned __int128)tally->maybe_zero_bytes *
+	tt_map_each(struct sum, sum, &walk->sums) {
+		uint64_t part = (uint64_t)((unsigned __int128)sum->maybe_zero_bytes *
 					   TT_MIN(surplus, suspects) / suspects);
 
-		tally->row.bytes -= part;
-		tally->row.unique_bytes -= TT_MIN(tally->row.unique_bytes, part);
-		tally->row.copied_bytes = TT_MIN(tally->row.copied_bytes, tally->row.bytes);
+		sum->row.bytes -= part;
+		sum->row.unique_bytes -= TT_MIN(sum->row.unique_bytes, part);
+		sum->row.copied_bytes = TT_MIN(sum->row.copied_bytes, sum->row.bytes);
 		removed += part;
 	}
 	walk->found[ANONYMOUS] -= removed;
@@ -201,7 +201,7 @@ static void reconcile(struct walk *walk, struct tt_reading *reading)
 }
 
 /* A device's mapping is worth a row though none of it is in the RSS. */
-static uint64_t weight(const struct tt_holding *row)
+static uint64_t weight(const struct tt_reading_row *row)
 {
 	return (row->bytes + row->swap_bytes + row->hugetlb_bytes)
 		       ?: row->kind == TT_RESIDENT_DEVICE;
@@ -212,7 +212,7 @@ static int compare_rows(const void *left, const void *right)
 	return TT_COMPARE(weight(right), weight(left));
 }
 
-static void add_to(struct tt_holding *sum, const struct tt_holding *row)
+static void add_to(struct tt_reading_row *sum, const struct tt_reading_row *row)
 {
 	sum->bytes += row->bytes;
 	sum->copied_bytes += row->copied_bytes;
@@ -225,12 +225,12 @@ static void add_to(struct tt_holding *sum, const struct tt_holding *row)
 
 static int list_rows(const struct walk *walk, struct tt_reading *reading)
 {
-	struct tt_holding others[TT_RESIDENT_KIND_COUNT] = { 0 };
+	struct tt_reading_row others[TT_RESIDENT_KIND_COUNT] = { 0 };
 
 	/* What is mapped and still untouched tells paging in from growth later on. */
-	tt_map_each(const struct tally, tally, &walk->tallies)
-		if ((weight(&tally->row) || tally->row.mapped_bytes) &&
-		    tt_vector_push(&reading->rows, tally->row))
+	tt_map_each(const struct sum, sum, &walk->sums)
+		if ((weight(&sum->row) || sum->row.mapped_bytes) &&
+		    tt_vector_push(&reading->rows, sum->row))
 			return -ENOMEM;
 	tt_vector_sort(&reading->rows, compare_rows);
 	for (; reading->rows.count > TT_MAX_READ_ROWS; reading->rows.count--)
@@ -264,7 +264,7 @@ int tt_reading_take(pid_t pid, const struct tt_reading_options *options, struct 
 	/* The pages come first: if they are still there at the end, no exec lay in between. */
 	result = result ?: tt_pages_open(tid, options->may_scan, options->progress, &pages);
 	result = result ?: tt_memory_map_read(tid, options->progress, &map);
-	result = result ?: tt_owners_find(pages, options->patience, options->ownerless, &map);
+	result = result ?: tt_owners_find(pages, options->page_budget, options->ownerless, &map);
 	if (result)
 		return result == -ENOENT ? -ESRCH : result;
 	reading->libraries = map.libraries;
@@ -279,7 +279,7 @@ int tt_reading_take(pid_t pid, const struct tt_reading_options *options, struct 
 		reconcile(&walk, reading);
 		result = walk.counted->failed ? -ENOMEM : list_rows(&walk, reading);
 	}
-	tt_map_clear(&walk.tallies);
+	tt_map_clear(&walk.sums);
 	return result;
 }
 

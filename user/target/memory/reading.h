@@ -6,7 +6,7 @@
 #include "target/memory/page_set.h"
 #include "target/process.h"
 
-struct tt_holding {
+struct tt_reading_row {
 	const char *name;
 	enum tt_resident_kind kind;
 	bool deleted;
@@ -16,7 +16,7 @@ struct tt_holding {
 
 /* All zeros is empty. */
 struct tt_reading {
-	TT_VECTOR(struct tt_holding) rows; /* the largest, and one of others for each kind */
+	TT_VECTOR(struct tt_reading_row) rows; /* the largest, and one of others for each kind */
 	struct tt_names names;
 	struct tt_rss kernel; /* its own counts, right afterwards */
 	uint32_t libraries;   /* as in the map */
@@ -25,10 +25,10 @@ struct tt_reading {
 };
 
 struct tt_reading_options {
-	struct tt_progress *progress;
+	struct tt_walk_progress *progress;
 	struct tt_page_set *counted; /* shared by the processes of one total */
 	tt_ownerless *ownerless;     /* kept from one reading of the process to the next */
-	uint64_t patience;	     /* see tt_owners_find() */
+	uint64_t page_budget;	     /* see tt_owners_find() */
 	bool may_scan;
 };
 

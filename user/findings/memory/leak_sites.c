@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Says which rows of the heap and of the mappings kept growing, and which may be innocent. */
 #include "base/pattern.h"
-#include "findings/memory/piles.h"
+#include "findings/memory/leaks.h"
 
 #define LEAST_FOR_A_CURVE 32 /* blocks */
 #define LEAST_BLOCKS 3
@@ -21,7 +21,7 @@
 struct scope {
 	const struct tt_report *report;
 	const struct tt_ledger_row *row;
-	tt_piles *piles;
+	tt_leaks *leaks;
 };
 
 static int64_t bounded(uint64_t bytes)
@@ -72,15 +72,15 @@ static int64_t trend_of(const struct tt_ledger_row *row, const struct tt_gains *
 }
 
 /* A start is fast, or takes blocks of all sizes. A launched loop that never waits does neither. */
-static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile)
+static bool may_be_loading(const struct scope *scope, const struct tt_leak *leak)
 {
 	const struct tt_ledger_row *row = scope->row;
 	const struct tt_heap_totals_row *heap = tt_growth_heap(scope->report, row->pid);
-	double seconds = (double)(pile->last_ns - pile->first_ns) / TT_SECOND;
-	bool is_fast = (double)pile->bytes >= seconds * TT_LOADING_PER_SECOND;
+	double seconds = (double)(leak->last_ns - leak->first_ns) / TT_SECOND;
+	bool is_fast = (double)leak->bytes >= seconds * TT_LOADING_PER_SECOND;
 	bool has_biases =
-		pile->heap && !pile->is_buffer && !pile->was_torn_down &&
-		pile->heap->all.most_bytes / TT_WEIGHTS_OVER_BIASES >= pile->heap->all.least_bytes;
+		leak->heap && !leak->is_buffer && !leak->was_torn_down &&
+		leak->heap->all.most_bytes / TT_WEIGHTS_OVER_BIASES >= leak->heap->all.least_bytes;
 
 	if (tt_growth_is_loading(scope->report, row))
 		return true;
@@ -91,37 +91,37 @@ static bool may_be_loading(const struct scope *scope, const struct tt_pile *pile
 	     heap->frees < heap->allocations / 2))
 		return true;
 	if (tt_growth_is_judged(scope->report, row))
-		return has_biases && pile->heap->allocations == pile->heap->allocs &&
+		return has_biases && leak->heap->allocations == leak->heap->allocs &&
 		       tt_growth_is_starting(scope->report, row);
 	return is_fast || has_biases || row->settled_ns < TT_SHORTEST_WINDOW || row->has_runtime ||
 	       row->pid != scope->report->processes.items[0].pid;
 }
 
-static int add(const struct scope *scope, struct tt_pile pile, enum tt_pile_kind kind,
+static int add(const struct scope *scope, struct tt_leak leak, enum tt_leak_kind kind,
 	       const struct tt_gains *gains)
 {
 	const struct tt_ledger_row *row = scope->row;
 
 	/* Tiny blocks take several times what they ask for. */
-	pile.growth_of[kind] = pile.growth;
-	if (pile.heap && pile.bytes)
-		pile.growth_of[kind] +=
-			(int64_t)((double)pile.growth *
-				  TT_MIN(BLOCK_OVERHEAD * (double)pile.blocks / (double)pile.bytes,
+	leak.growth_of[kind] = leak.growth;
+	if (leak.heap && leak.bytes)
+		leak.growth_of[kind] +=
+			(int64_t)((double)leak.growth *
+				  TT_MIN(BLOCK_OVERHEAD * (double)leak.blocks / (double)leak.bytes,
 					 3.0));
-	pile.in_bursts = tt_gains_have_gaps(gains);
-	if (may_be_loading(scope, &pile))
-		pile.doubt = MAY_BE_LOADING;
-	else if (pile.blocks >= LEAST_FOR_A_CURVE && !pile.in_bursts && !pile.is_buffer &&
+	leak.in_bursts = tt_gains_have_gaps(gains);
+	if (may_be_loading(scope, &leak))
+		leak.unchecked = MAY_BE_LOADING;
+	else if (leak.blocks >= LEAST_FOR_A_CURVE && !leak.in_bursts && !leak.is_buffer &&
 		 tt_gains_dwindle(gains, &row->work, row->served_until))
-		pile.doubt = MAY_BE_FILLING;
-	return pile.growth ? tt_vector_push(scope->piles, pile) : 0;
+		leak.unchecked = MAY_BE_FILLING;
+	return leak.growth ? tt_vector_push(scope->leaks, leak) : 0;
 }
 
 static int add_blocks(const struct scope *scope, const struct tt_heap_row *heap, int64_t growth,
 		      bool is_buffer)
 {
-	struct tt_pile pile = {
+	struct tt_leak leak = {
 		.stack = heap->stack,
 		.heap = heap,
 		.is_buffer = is_buffer,
@@ -133,7 +133,7 @@ static int add_blocks(const struct scope *scope, const struct tt_heap_row *heap,
 		.last_ns = is_buffer ? scope->row->end_ns : heap->last_ns,
 	};
 
-	return add(scope, pile, is_of_python(heap->stack) ? TT_PILE_PYTHON : TT_PILE_HEAP,
+	return add(scope, leak, is_of_python(heap->stack) ? TT_LEAK_PYTHON : TT_LEAK_HEAP,
 		   is_buffer ? &heap->climbs : &heap->all.gains);
 }
 
@@ -191,7 +191,7 @@ static int add_torn_down(const struct scope *scope, const struct tt_heap_row *he
 	const struct tt_ledger_row *row = scope->row;
 	int64_t growth =
 		tt_gains_trend(&heap->climbs, row->end_ns - row->settled_ns, heap->last_ns);
-	struct tt_pile pile = {
+	struct tt_leak leak = {
 		.stack = heap->stack,
 		.heap = heap,
 		.is_buffer = heap->allocs < LEAST_BLOCKS,
@@ -203,16 +203,16 @@ static int add_torn_down(const struct scope *scope, const struct tt_heap_row *he
 		.last_ns = heap->last_ns,
 	};
 
-	return add(scope, pile, is_of_python(heap->stack) ? TT_PILE_PYTHON : TT_PILE_HEAP,
+	return add(scope, leak, is_of_python(heap->stack) ? TT_LEAK_PYTHON : TT_LEAK_HEAP,
 		   &heap->climbs);
 }
 
-static int64_t sum_of_piles(const struct scope *scope, bool only_heap)
+static int64_t sum_of_leaks(const struct scope *scope, bool only_heap)
 {
 	int64_t sum = 0;
 
-	tt_vector_each(pile, scope->piles)
-		sum = bounded(sum + (pile->heap || !only_heap ? pile->growth : 0));
+	tt_vector_each(leak, scope->leaks)
+		sum = bounded(sum + (leak->heap || !only_heap ? leak->growth : 0));
 	return sum;
 }
 
@@ -221,10 +221,10 @@ static int64_t rise_of_runtime(const struct tt_ledger_row *row)
 	return TT_MAX(row->lines[TT_LINE_TENSORS].rise, row->lines[TT_LINE_POOL].rise);
 }
 
-static bool has_pile(const struct scope *scope, const struct tt_heap_row *heap)
+static bool has_leak(const struct scope *scope, const struct tt_heap_row *heap)
 {
-	tt_vector_each(pile, scope->piles)
-		if (pile->heap == heap)
+	tt_vector_each(leak, scope->leaks)
+		if (leak->heap == heap)
 			return true;
 	return false;
 }
@@ -233,7 +233,7 @@ static bool has_doubled(const struct scope *scope, const struct tt_heap_row *hea
 {
 	const struct tt_ledger_row *row = scope->row;
 
-	if (!may_be_buffer(heap) || has_pile(scope, heap) || bounded(heap->bytes) < rest / 2)
+	if (!may_be_buffer(heap) || has_leak(scope, heap) || bounded(heap->bytes) < rest / 2)
 		return false;
 	return heap->resizes || heap->allocations > heap->allocs ||
 	       (!row->started && row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3);
@@ -245,7 +245,7 @@ static int add_doubled_buffer(const struct scope *scope)
 	const struct tt_ledger_row *row = scope->row;
 	const struct tt_heap_totals_row *totals = tt_growth_heap(scope->report, row->pid);
 	int64_t rest = row->lines[TT_LINE_ANONYMOUS].rise - rise_of_runtime(row) -
-		       sum_of_piles(scope, false);
+		       sum_of_leaks(scope, false);
 	const struct tt_heap_row *found = NULL;
 
 	if (!totals || rest < TT_LEAST_AT_A_SITE)
@@ -266,38 +266,38 @@ static bool is_near(int64_t bytes, int64_t measured)
 }
 
 /* Either all that piled up is growth, or this site alone has the size of the growth. */
-static bool accounts_for(const struct scope *scope, const struct tt_pile *pile, int64_t measured)
+static bool accounts_for(const struct scope *scope, const struct tt_leak *leak, int64_t measured)
 {
 	size_t matches = 0;
 
-	tt_vector_each(other, scope->piles)
+	tt_vector_each(other, scope->leaks)
 		matches += other->heap && is_near(other->growth, measured);
-	return measured >= sum_of_piles(scope, true) / 4 * 3 ||
-	       (matches == 1 && is_near(pile->growth, measured));
+	return measured >= sum_of_leaks(scope, true) / 4 * 3 ||
+	       (matches == 1 && is_near(leak->growth, measured));
 }
 
 /* New blocks are growth only if no older ones have made room for them. */
-static bool is_confirmed(const struct scope *scope, const struct tt_pile *pile)
+static bool is_confirmed(const struct scope *scope, const struct tt_leak *leak)
 {
 	const struct tt_ledger_row *row = scope->row;
 	const struct tt_ledger_line *line = &row->lines[TT_LINE_HEAP], *total = total_of(row);
 	uint64_t busy_ns = row->served_until - row->busy.start_ns;
 	uint64_t freeing_ns = line->evicted_ns - TT_MIN(line->evicted_ns, row->busy.start_ns);
 	bool is_unsure =
-		row->missed == TT_MISSED_MUCH || pile->heap->unsure_bytes > pile->bytes / 4;
+		row->missed == TT_MISSED_MUCH || leak->heap->unsure_bytes > leak->bytes / 4;
 
 	/* An exit frees the older blocks too. */
-	if (pile->was_torn_down)
-		return total->rise >= pile->growth / 2 || row->started;
-	if (pile->is_buffer && !is_unsure)
+	if (leak->was_torn_down)
+		return total->rise >= leak->growth / 2 || row->started;
+	if (leak->is_buffer && !is_unsure)
 		return true;
 	/* Missed frees pile up at any site that frees, whatever else raises the RSS. */
-	if (is_unsure && pile->heap->allocations > 2 * pile->heap->allocs)
-		return is_near(pile->growth, total->rise - rise_of_runtime(row));
-	if (is_unsure || (freeing_ns > busy_ns / 2 && line->evictions > pile->blocks / 16))
-		return accounts_for(scope, pile, total->rise - rise_of_runtime(row));
-	if (line->batch_end_ns || freeing_ns > busy_ns / 16 || line->evictions > pile->blocks / 2)
-		return TT_MAX(total->peak_rise, row->mapped_rise) >= pile->growth / 8;
+	if (is_unsure && leak->heap->allocations > 2 * leak->heap->allocs)
+		return is_near(leak->growth, total->rise - rise_of_runtime(row));
+	if (is_unsure || (freeing_ns > busy_ns / 2 && line->evictions > leak->blocks / 16))
+		return accounts_for(scope, leak, total->rise - rise_of_runtime(row));
+	if (line->batch_end_ns || freeing_ns > busy_ns / 16 || line->evictions > leak->blocks / 2)
+		return TT_MAX(total->peak_rise, row->mapped_rise) >= leak->growth / 8;
 	return true;
 }
 
@@ -311,9 +311,9 @@ static int add_heap_sites(const struct scope *scope)
 	tt_vector_each(heap, &scope->report->heap)
 		if (heap->pid == scope->row->pid && add_heap_site(scope, heap))
 			return -ENOMEM;
-	tt_vector_each(pile, scope->piles)
-		if (pile->heap && !is_confirmed(scope, pile))
-			pile->doubt = pile->heap->unsure_bytes ? MAY_BE_MISSED : MAY_TURN_OVER;
+	tt_vector_each(leak, scope->leaks)
+		if (leak->heap && !is_confirmed(scope, leak))
+			leak->unchecked = leak->heap->unsure_bytes ? MAY_BE_MISSED : MAY_TURN_OVER;
 	return 0;
 }
 
@@ -324,7 +324,7 @@ static int add_mapping(const struct scope *scope, const struct tt_mapping_row *s
 	const struct tt_mapping_totals_row *totals = tt_growth_mappings(scope->report, sum->pid);
 	bool is_python = sum->mapper == TT_MAPPER_PYTHON;
 	int64_t mapped = trend_of(scope->row, &sum->gains, sum->longest_life_ns / 4 * 5);
-	struct tt_pile pile = {
+	struct tt_leak leak = {
 		.stack = largest->stack,
 		.mapping = largest,
 		.growth = sum->measured ? TT_MIN(mapped, bounded(sum->resident_bytes)) : mapped,
@@ -337,15 +337,15 @@ static int add_mapping(const struct scope *scope, const struct tt_mapping_row *s
 
 	if (!is_python && mapped &&
 	    sum->count >= (sum->kind == TT_RESIDENT_STACK ? TT_MANY_THREADS : TT_MANY_MAPPINGS))
-		pile.growth = TT_MAX(pile.growth, (int64_t)TT_LEAST_AT_A_SITE);
+		leak.growth = TT_MAX(leak.growth, (int64_t)TT_LEAST_AT_A_SITE);
 	if (totals && bounded(totals->older_unmapped_bytes[sum->mapper]) > mapped / 2 &&
 	    (is_python || totals->older_unmapped_bytes[sum->mapper] >= sum->bytes / 2) &&
-	    scope->row->lines[TT_LINE_RSS].peak_rise < pile.growth / 4)
-		pile.doubt = MAY_TURN_OVER;
-	return add(scope, pile, is_python ? TT_PILE_PYTHON : TT_PILE_MAPPING, &sum->gains);
+	    scope->row->lines[TT_LINE_RSS].peak_rise < leak.growth / 4)
+		leak.unchecked = MAY_TURN_OVER;
+	return add(scope, leak, is_python ? TT_LEAK_PYTHON : TT_LEAK_MAPPING, &sum->gains);
 }
 
-/* An arena is mapped by whichever line finds the others full, so all of them are one pile. */
+/* An arena is mapped by whichever line finds the others full, so all of them count as one. */
 static int add_mappings(const struct scope *scope)
 {
 	const struct tt_mapping_row *largest = NULL;
@@ -381,28 +381,28 @@ static void blame_holders(const struct scope *scope)
 	tt_vector_each(holder, &scope->report->python_holders) {
 		if (holder->pid != scope->row->pid)
 			continue;
-		tt_vector_each(pile, scope->piles)
-			if (pile->arena_bytes && holder->stack.count)
-				pile->stack = holder->stack;
+		tt_vector_each(leak, scope->leaks)
+			if (leak->arena_bytes && holder->stack.count)
+				leak->stack = holder->stack;
 		return;
 	}
 }
 
 static int compare_growth(const void *left, const void *right)
 {
-	const struct tt_pile *a = left, *b = right;
+	const struct tt_leak *a = left, *b = right;
 
 	return TT_COMPARE(b->growth, a->growth) ?: tt_stack_compare_call_sites(a->stack, b->stack);
 }
 
-int tt_piles_of_sites(const struct tt_report *report, const struct tt_ledger_row *row,
-		      tt_piles *piles)
+int tt_leaks_of_sites(const struct tt_report *report, const struct tt_ledger_row *row,
+		      tt_leaks *leaks)
 {
-	struct scope scope = { report, row, piles };
+	struct scope scope = { report, row, leaks };
 
 	if (add_heap_sites(&scope) || add_mappings(&scope) || add_doubled_buffer(&scope))
 		return -ENOMEM;
 	blame_holders(&scope);
-	tt_vector_sort(piles, compare_growth);
+	tt_vector_sort(leaks, compare_growth);
 	return 0;
 }
