@@ -31,7 +31,7 @@ COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw libmicrohttpd)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(if $(WERROR),-Werror) -I. -Ivmlinux/$(ARCH)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c))
+sources = $(wildcard $(1:=/*.c) $(1:=/*/*.c) $(1:=/*/*/*.c))
 COMMAND_OBJECTS := $(call objects,$(call sources,user/cli))
 CORE_OBJECTS := $(call objects,$(call sources,user/arch/$(ARCH)) \
 	$(filter-out user/arch/% user/cli/% user/collector/%,$(call sources,user/*)) \
@@ -116,4 +116,4 @@ clean:
 
 -include tests/tests.mk
 -include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/user/*/*.d $(BUILD)/objects/user/*/*/*.d \
-	$(UNIT_OBJECTS:.o=.d))
+	$(BUILD)/objects/user/*/*/*/*.d $(UNIT_OBJECTS:.o=.d))

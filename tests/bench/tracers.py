@@ -163,7 +163,7 @@ class Floor:
 
     def __init__(self, target, session):
         self.target = target
-        sources = [ROOT / "user/capture/uprobes.c", ROOT / "user/target/process.c"]
+        sources = [ROOT / "user/capture/uprobes/uprobes.c", ROOT / "user/target/process.c"]
         # The linker drops all of those that the floor does not call, and so what that would need.
         flags = ["-ffunction-sections", "-Wl,--gc-sections", "-I", ROOT / "include", "-lbpf"]
         self.program = build("floor", "-I", ROOT / "user", *sources, *flags)

@@ -69,4 +69,5 @@ $(FUZZ)/lines-%.so: $(BINARY_COMMON)
 	$(Q)mkdir -p $(@D)
 	$(Q)gcc -O2 -g -gz=$* -fdebug-prefix-map=$(CURDIR)=. -fPIC -shared $(BINARY_INPUTS) -lstdc++ -o $@
 
--include $(wildcard $(FUZZ)/objects/*/*/*.d $(FUZZ)/objects/*/*/*/*.d)
+-include $(wildcard $(FUZZ)/objects/*/*/*.d $(FUZZ)/objects/*/*/*/*.d \
+	$(FUZZ)/objects/*/*/*/*/*.d)

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "capture/uprobes.h"
+#include "capture/uprobes/uprobes.h"
 
 static int load_calling(enum bpf_func_id helper, uint32_t flags)
 {

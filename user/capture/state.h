@@ -4,9 +4,9 @@
 
 #include "base/names.h"
 #include "capture/capture.h"
-#include "capture/closer.h"
 #include "capture/ring.h"
-#include "capture/tracefs.h"
+#include "capture/uprobes/closer.h"
+#include "capture/uprobes/tracefs.h"
 #include "tap.skel.h"
 
 struct tt_capture {

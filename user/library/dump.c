@@ -6,7 +6,7 @@
 #include "target/cgroup.h"
 #include "target/command.h"
 #include "target/find_by_name.h"
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 
 struct taking {
 	struct tt_dump *dump;

@@ -6,7 +6,7 @@
 #include "base/confinement.h"
 #include "base/sandbox.h"
 #include "binary/unwind/code.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 /* The code is sent from an eighth of this before the address. The larger one is a second try. */
 #define SMALL_WINDOW (32 << 10)

@@ -2,7 +2,7 @@
 #include "symbols/op_objects.h"
 
 #include "base/pattern.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #define WORD sizeof(uint64_t)
 #define SAVED_WORDS 12 /* at the top of a frame: the return address and the saved registers */

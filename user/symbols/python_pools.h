@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "target/memory/peek.h"
 #include "target/memory/signatures.h"
-#include "target/peek.h"
 
 /* An arena is cut into pools, at the multiples of their size. So it is in CPython 3.10 to 3.15. */
 #define TT_ARENA_BYTES (UINT64_C(1) << 20)

@@ -10,7 +10,7 @@
 
 #include "arch/architecture.h"
 #include "arch/system_calls.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #define SEARCHED_WORDS 64
 #define OBJECT_ALIGNMENT 16

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #define WALK_FUNCTION static
 #define barrier_var(variable) (void)(variable)

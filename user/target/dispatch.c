@@ -7,7 +7,7 @@
 #include "target/dispatch.h"
 
 #include "base/map.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 /* With fewer, any class with virtual functions would pass for a plug-in. */
 #define MIN_SLOTS 16

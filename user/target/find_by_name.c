@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "target/find_by_name.h"
 
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 #include <fcntl.h>
 
 #define SHORT_NAME_LENGTH 15

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "target/memory/mmap_lock.h"
 #include "target/memory/procfs.h"
-#include "target/mmap_lock.h"
 
 static int add_line(tt_mappings *mappings, char *text, const char *executable, bool all)
 {

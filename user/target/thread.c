@@ -7,7 +7,7 @@
 
 #include "arch/architecture.h"
 #include "base/files.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 /* The first line of one of the thread's files; empty if it cannot be read. */
 static void read_line(pid_t pid, pid_t tid, const char *file, char *line, size_t size)

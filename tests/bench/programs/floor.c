@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/uprobes.h"
+#include "capture/uprobes/uprobes.h"
 
 #define FIRST_OFFSET 3
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "compare/rates.h"
+#include "compare/rates/rates.h"
 
 #define HOST ((struct tt_place){ TT_MEMORY_HOST, -1 })
 #define ADD(list, type, ...) cr_assert_eq(tt_vector_push(list, (struct type){ __VA_ARGS__ }), 0)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <criterion/criterion.h>
 
-#include "compare/verdict.h"
+#include "compare/diff/verdict.h"
 #include "diffs.h"
 
 /* Windows of ten seconds, with a sample for each 10 ms of a row. */

@@ -11,7 +11,7 @@
 #include <ucontext.h>
 
 #include "symbols/unwinder.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #ifndef UNWIND_FIXTURES
 #define UNWIND_FIXTURES "build/fixtures/unwind"

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "symbols/python_walk.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #define PAGE ((size_t)4096)
 #define PAGES 6

@@ -2,8 +2,8 @@
 #include "analysis/heap/sites.h"
 
 #include "analysis/core/reducer.h"
-#include "analysis/memory/ledger.h"
-#include "analysis/memory/series.h"
+#include "analysis/ledger/ledger.h"
+#include "analysis/ledger/series.h"
 #include "model/growth.h"
 
 #define LEAST_PEAK (256 << 10) /* below it, nothing is kept of a stack's growth */

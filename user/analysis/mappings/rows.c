@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Sums the pieces of each process by site, and adds what samples of their pages have shown. */
 #include "analysis/core/reducer.h"
+#include "analysis/ledger/ledger.h"
 #include "analysis/mappings/mappers.h"
 #include "analysis/mappings/space.h"
-#include "analysis/memory/ledger.h"
 
 #define MAX_SAMPLED_SITES 4096 /* of a process */
 #define MAX_OBJECT_ROWS 64

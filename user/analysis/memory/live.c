@@ -3,7 +3,7 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
-#include "analysis/memory/ledger.h"
+#include "analysis/ledger/ledger.h"
 #include "analysis/memory/memory.h"
 #include "analysis/ops/steps.h"
 

@@ -2,7 +2,7 @@
 /* Keeps what allocators say of themselves, which includes the blocks from before the window. */
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
-#include "analysis/memory/ledger.h"
+#include "analysis/ledger/ledger.h"
 #include "analysis/memory/usage.h"
 
 #define PACK_SHIFT 48 /* in the key of an allocator, above its place */

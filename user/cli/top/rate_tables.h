@@ -2,7 +2,7 @@
 /* Draws top's tables of rates, and single figures in the same notation. */
 #pragma once
 
-#include "compare/rates.h"
+#include "compare/rates/rates.h"
 
 struct tt_rate_tables {
 	const struct tt_report *report; /* NULL until there are rates */

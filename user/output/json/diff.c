@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <math.h>
 
-#include "compare/verdict.h"
+#include "compare/diff/verdict.h"
 #include "output/json/diff.h"
 #include "output/json/report.h"
 

@@ -4,6 +4,6 @@
 
 #include <stdio.h>
 
-#include "compare/diff.h"
+#include "compare/diff/diff.h"
 
 void tt_diff_write_json(FILE *stream, const struct tt_diff *diff);

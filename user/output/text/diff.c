@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <math.h>
 
+#include "compare/diff/verdict.h"
 #include "compare/figures.h"
-#include "compare/verdict.h"
 #include "output/text/diff.h"
 #include "output/text/diff_memory.h"
 #include "output/writer/table.h"

@@ -2,7 +2,7 @@
 /* A comparison of two reports, as text. */
 #pragma once
 
-#include "compare/diff.h"
+#include "compare/diff/diff.h"
 #include "output/writer/page.h"
 
 void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff);

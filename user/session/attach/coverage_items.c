@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 
 enum tt_probe_state {
 	TT_PROBE_EXPECTED = TT_BIT(0), /* a module that should have it is loaded */

@@ -2,7 +2,7 @@
 #include "session/sampling/outside.h"
 
 #include "symbols/python_walk.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 static int send_code(void *context, const struct tt_python_code *code, size_t lines_size)
 {

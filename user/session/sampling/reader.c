@@ -6,7 +6,7 @@
 #include "session/sampling/outside.h"
 #include "session/sampling/pace.h"
 #include "session/sampling/program.h"
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 
 #define SIGHTINGS_PER_POLL 256
 

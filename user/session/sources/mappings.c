@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/range.h"
 #include "session/sources/mapping_samples.h"
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 #include "target/process.h"
 
 #define PERIOD (250 * TT_MILLISECOND)

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "target/peek.h"
+#include "target/memory/peek.h"
 #include "target/thread.h"
 
 /* One that waits for Python's lock wakes every 5 ms. */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/memory/resident.h"
+#include "analysis/ledger/resident.h"
 
 #include <inttypes.h>
 
 #include "analysis/core/reducer.h"
-#include "analysis/memory/history.h"
-#include "analysis/memory/holdings.h"
+#include "analysis/ledger/history.h"
+#include "analysis/ledger/readings.h"
 
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
 #define LEAST_GROWTH (1 << 20)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The curves of memory over time, and the size of the page that shows them. */
-#include "analysis/memory/history.h"
+#include "analysis/ledger/history.h"
 
 #include <stdio.h>
 

@@ -12,7 +12,7 @@
  * owns the group "tensortap_N" by a lock on byte N of uprobe_events, which unlike a pid means the
  * same in every namespace.
  */
-#include "capture/tracefs.h"
+#include "capture/uprobes/tracefs.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/vector.h"
-#include "compare/memory_change.h"
-#include "compare/time_change.h"
+#include "compare/diff/memory_change.h"
+#include "compare/diff/time_change.h"
 
 /* One number of both reports. */
 struct tt_change {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/core/process.h"
-#include "analysis/memory/series.h"
+#include "analysis/ledger/series.h"
 
 /* How much a process had done by some time. */
 struct tt_effort {

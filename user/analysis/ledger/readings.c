@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/memory/holdings.h"
+#include "analysis/ledger/readings.h"
 
 #include "base/hash.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "compare/site_key.h"
+#include "compare/diff/site_key.h"
 
 #include <stdio.h>
 #include <string.h>

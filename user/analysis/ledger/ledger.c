@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each sample of a process's RSS is the moment at which its usages are read too. */
-#include "analysis/memory/ledger.h"
+#include "analysis/ledger/ledger.h"
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/heap/heap.h"
-#include "analysis/memory/history.h"
+#include "analysis/ledger/history.h"
+#include "analysis/ledger/resident.h"
+#include "analysis/ledger/workload.h"
 #include "analysis/memory/memory.h"
-#include "analysis/memory/resident.h"
-#include "analysis/memory/workload.h"
 #include "model/growth.h"
 
 /* No machine has as much, and the sums of a damaged trace cannot overflow. */

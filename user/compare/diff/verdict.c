@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "compare/verdict.h"
+#include "compare/diff/verdict.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A curve has one point for each slot of time. When it is full, the slots become twice as wide. */
-#include "analysis/memory/history.h"
+#include "analysis/ledger/history.h"
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "capture/closer.h"
+#include "capture/uprobes/closer.h"
 
 #include "base/clock.h"
 #include "base/thread.h"

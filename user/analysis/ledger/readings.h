@@ -2,7 +2,7 @@
 /* The rows of one process's readings, and how each moves. All zeros is empty. */
 #pragma once
 
-#include "analysis/memory/series.h"
+#include "analysis/ledger/series.h"
 #include "trace/resident_items.h"
 
 /* Most figures never move much, and those get no series. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "compare/time_change.h"
+#include "compare/diff/time_change.h"
 
 /* It may hold the name of an op or of a site, which comes from a target. */
 struct tt_verdict_text {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "target/peek.h"
+#include "target/memory/peek.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,8 +9,8 @@
 #include <sys/uio.h>
 
 #include "base/files.h"
+#include "target/memory/mmap_lock.h"
 #include "target/memory/procfs.h"
-#include "target/mmap_lock.h"
 #include "target/process.h"
 
 #define MAX_PAGES 64

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each list takes the rows of both reports, the earlier ones negated, and sums those that match. */
-#include "compare/rates.h"
+#include "compare/rates/rates.h"
 
 #include <math.h>
 

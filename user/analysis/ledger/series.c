@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/memory/series.h"
+#include "analysis/ledger/series.h"
 
 #include "base/clock.h"
 

@@ -3,15 +3,15 @@
  * Pids, addresses, lines and directories differ from one run to the next, so rows are gathered into
  * groups by what stays: a site's file and function, or a file's name.
  */
-#include "compare/memory_change.h"
+#include "compare/diff/memory_change.h"
 
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "compare/diff/site_key.h"
 #include "compare/figures.h"
-#include "compare/site_key.h"
 
 /* Two runs of one program differ by less than both of these. */
 #define NOTABLE_SHARE 0.1

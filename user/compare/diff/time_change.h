@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "compare/diff/work.h"
 #include "compare/probe_cost.h"
-#include "compare/work.h"
 #include "model/time_spent.h"
 
 /* Times are for a unit of the work. */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/closer.h"
-#include "capture/uprobes.h"
+#include "capture/uprobes/closer.h"
+#include "capture/uprobes/uprobes.h"
 
 struct tt_tracefs;
 

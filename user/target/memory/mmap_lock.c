@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A thread that can be spared takes the lock, by a read of the pagemap. */
-#include "target/mmap_lock.h"
+#include "target/memory/mmap_lock.h"
 
 #include "base/clock.h"
 #include "base/thread.h"

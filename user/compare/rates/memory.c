@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "compare/rates.h"
+#include "compare/rates/rates.h"
 
 static int add_resident(tt_rate_rows *rows, const struct tt_report *report,
 			const struct tt_map *running)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "compare/time_change.h"
+#include "compare/diff/time_change.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "base/map.h"
 #include "base/names.h"
-#include "compare/site_key.h"
+#include "compare/diff/site_key.h"
 
 /* Two runs of one program differ by less than this share of their time, on a quiet machine. */
 #define NOTABLE 0.1

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/memory/workload.h"
+#include "analysis/ledger/workload.h"
 
 #include "analysis/core/coverage.h"
 #include "analysis/heap/heap.h"

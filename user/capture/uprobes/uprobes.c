@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "capture/uprobes.h"
+#include "capture/uprobes/uprobes.h"
 
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
