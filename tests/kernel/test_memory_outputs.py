@@ -151,7 +151,7 @@ def test_top_shows_kinds_and_the_site_that_grows(folder, tmp_path):
     with keeper(folder) as target, Terminal(tmp_path) as terminal:
         terminal.start("top", "--heap", "-p", target.pid)
         terminal.expect(r"^Resident +file 1\d\.\d MiB")
-        terminal.press("7")
+        terminal.press("8")
         target.ask("keep 320")
         terminal.expect(rf"^ +\+[\d.]+ .iB +20\.0 MiB +320 +{re.escape(SITE)}$")
         terminal.expect(r"^ +20\.\d MiB +\+20\.\d MiB +0 B +heap$")

@@ -152,7 +152,7 @@ def test_names_are_text_at_any_size(terminal, driver):
 
     for columns, rows in ((1, 1), (2, 200), (400, 2), (13, 9), (1200, 300)):
         terminal.resize(columns, rows)
-        terminal.press(*"2345671", "Down", "NPage", "s")
+        terminal.press(*"23456781", "Down", "NPage", "s")
         # Few terminals can show their very last cell.
         terminal.expect(r"^q( |$)" if rows > 1 else r"\A\s*q?\s*\Z")
     terminal.resize(50, 20)
@@ -212,7 +212,7 @@ def test_a_commands_output_and_warnings_wait_their_turn(terminal, tmp_path):
     script = r"printf 'out\033[2J\n'; echo err >&2; read -r _; echo no input; exit 3"
     terminal.start(*TOP, "--", "sh", "-c", script)
     assert "no input" not in terminal.expect("The command has exited with status 3").string
-    terminal.press("8")
+    terminal.press("6")
     terminal.expect(r"^out\\x1b\[2J\nerr\nno input$")
     terminal.press("q")
     log = Path(terminal.expect(r"the command's output is in (\S+)")[1])

@@ -14,17 +14,27 @@
 #define NEGLIGIBLE (5.0 * TT_MILLISECOND) /* in a second */
 
 static const char *const view_names[TT_VIEW_COUNT] = {
-	"all", "ops", "sites", "device", "notes", "hot", "mem", "output",
+	"all", "ops", "sites", "device", "notes", "output", "hot", "mem",
 };
 
-static int count_views(const struct tt_dashboard *board)
+static bool has_view(const struct tt_dashboard *board, int view)
 {
-	return board->output->fd >= 0 ? TT_VIEW_COUNT : TT_VIEW_OUTPUT;
+	return view != TT_VIEW_OUTPUT || board->output->fd >= 0;
+}
+
+static int next_view(const struct tt_dashboard *board, int step)
+{
+	int view = (int)board->view;
+
+	do
+		view = (view + step + TT_VIEW_COUNT) % TT_VIEW_COUNT;
+	while (!has_view(board, view));
+	return view;
 }
 
 static void go_to(struct tt_dashboard *board, int view)
 {
-	board->view = (view + count_views(board)) % count_views(board);
+	board->view = view;
 	board->tables.order = board->tables.scrolled = 0;
 }
 
@@ -32,12 +42,12 @@ void tt_dashboard_press(struct tt_dashboard *board, int key)
 {
 	struct tt_rate_tables *tables = &board->tables;
 
-	if (key >= '1' && key < '1' + count_views(board))
+	if (key >= '1' && key < '1' + TT_VIEW_COUNT && has_view(board, key - '1'))
 		go_to(board, key - '1');
 	else if (key == '\t' || key == KEY_RIGHT)
-		go_to(board, (int)board->view + 1);
+		go_to(board, next_view(board, 1));
 	else if (key == KEY_BTAB || key == KEY_LEFT)
-		go_to(board, (int)board->view - 1);
+		go_to(board, next_view(board, -1));
 	else if (key == 's')
 		tables->order++;
 	else if (key == KEY_DOWN || key == KEY_NPAGE)
@@ -405,9 +415,11 @@ static void draw_keys(struct tt_dashboard *board)
 	static const char hint[] = " arrows scroll";
 
 	tt_screen_print(TT_STYLE_PLAIN, "q quit  s sort ");
-	for (int view = 0; view < count_views(board); view++) {
+	for (int view = 0; view < TT_VIEW_COUNT; view++) {
 		bool shown = view == (int)board->view;
 
+		if (!has_view(board, view))
+			continue;
 		tt_screen_print(shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
 				shown ? "[%d %s]" : " %d %s ", view + 1, view_names[view]);
 	}

@@ -6,15 +6,16 @@
 #include "cli/top/rate_tables.h"
 #include "cli/top/warnings.h"
 
+/* In the order of their keys, which users learn: a new one goes last. */
 enum tt_view {
 	TT_VIEW_OVERVIEW,
 	TT_VIEW_OPS,
 	TT_VIEW_SITES,
 	TT_VIEW_DEVICE,
 	TT_VIEW_NOTES,
+	TT_VIEW_OUTPUT, /* only with a launched command */
 	TT_VIEW_HOT_SITES,
 	TT_VIEW_MEMORY,
-	TT_VIEW_OUTPUT, /* only with a launched command */
 	TT_VIEW_COUNT
 };
 
