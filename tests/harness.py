@@ -280,6 +280,11 @@ class Session(Tensortap):
         for line in lines:
             assert self.tell(line) == {"ok": True}, line
 
+    def saved(self, path):
+        """The report so far. Making it drains the ring."""
+        self.do(f"save {path}")
+        return json.loads(path.read_text())
+
     def summary(self):
         answer = self.tell("summary")
         check_summary(answer["summary"], answer["coverage"])
@@ -383,6 +388,11 @@ def check_summary(summary, coverage):
 
 def output(*command, **options):
     return subprocess.check_output([str(word) for word in command], text=True, **options)
+
+
+def functions(row):
+    """Of the stack of a report's row, innermost first."""
+    return [frame["function"] for frame in row["stack"]]
 
 
 def line_number(source, text):

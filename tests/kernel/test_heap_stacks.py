@@ -2,12 +2,11 @@
 """Every heap block has its own stack. The truth is how myrt/heap_stacks.cpp is built."""
 
 import contextlib
-import json
 from collections import Counter
 
 import pytest
 
-from harness import Session, Target, attempts, record, suspended
+from harness import Session, Target, attempts, functions, record, suspended
 from workloads import HEAP_PLUGINS
 
 TURNS = 1000
@@ -19,10 +18,6 @@ def target(workloads):
     with Target([workloads.heap_stacks()]) as started:
         started.expect("ready")
         yield started
-
-
-def functions(row):
-    return [frame["function"] for frame in row["stack"]]
 
 
 def kept(report):
@@ -41,12 +36,6 @@ def churned(rounds, turns=TURNS):
     blocks = 2 * rounds * turns // 100
     sites = {f"site_{size}": (blocks, blocks * size) for size in SITES}
     return sites | {"rare": (2 * rounds, 2 * rounds * 777)}
-
-
-def saved(session, path):
-    """A report drains the ring, so all that has been met is learnt."""
-    session.do(f"save {path}")
-    return json.loads(path.read_text())
 
 
 @pytest.mark.core
@@ -77,7 +66,7 @@ def test_unusual_frames_lead_to_their_callers(target, tmp_path, learnt):
         for _ in range(3 if learnt else 1):
             with contextlib.nullcontext() if learnt else suspended(session):
                 assert target.ask("unusual 20") == "done"
-            report = saved(session, path)
+            report = session.saved(path)
     blocks = 60 if learnt else 20
     names = "with_alloca", "realigned", "wide", "in_handler", "in_fibre", "under_generated"
     assert kept(report) == {name: (blocks, blocks * size) for size, name in enumerate(names, 101)}
@@ -100,9 +89,9 @@ def test_a_library_at_the_address_of_another_has_its_own_frames(
             session.do(*between[:1])
             places.add(target.ask(f"{workloads.heap_plugin(name)} {0 if between else 50}"))
             session.do(*between[1:])
-            saved(session, path)
+            session.saved(path)
             assert target.ask("again 50") == "done"
-            report = saved(session, path)
+            report = session.saved(path)
     assert len(places) == 1
     blocks = 100 if between else 200
     for name, size in HEAP_PLUGINS.items():
@@ -139,7 +128,7 @@ def test_a_forked_child_has_its_stacks(target, tmp_path):
         for _ in attempts("the child is probed"):
             assert target.ask("branch 1") == "done"
             session.do("sleep 50ms")
-            if any(heap.get("allocations") for heap in saved(session, path)["heaps"]):
+            if any(heap.get("allocations") for heap in session.saved(path)["heaps"]):
                 break
         assert target.ask("churn 100") == "done"
-        assert kept(saved(session, path)) == churned(1, 100)
+        assert kept(session.saved(path)) == churned(1, 100)

@@ -2,7 +2,6 @@
 """`resident`, against the kernel's counts and against how the workload was built."""
 
 import contextlib
-import json
 import os
 import re
 import signal
@@ -216,18 +215,13 @@ def test_it_needs_no_option_and_bears_any(holder, options):
     assert held(recording.report, "anonymous") == about(16)
 
 
-def saved(session, path):
-    session.do(f"save {path}")
-    return json.loads(path.read_text())
-
-
 def test_a_session_tells_of_its_last_capture(holder, tmp_path):
     with Session("--sample-only", "-p", holder.pid) as session:
         for _ in range(2):
             session.do("start")
             holder.hold("code", 4)
             session.do("stop")
-        report = saved(session, tmp_path / "report.json")
+        report = session.saved(tmp_path / "report.json")
     assert (held(report, "code", field="start_bytes"), held(report, "code")) == (4 * MIB, 8 * MIB)
 
 
@@ -236,11 +230,11 @@ def test_the_last_reading_of_a_killed_process_stands(holder, tmp_path):
     with Session("--sample-only", "-p", holder.pid) as session:
         session.do("start")
         holder.hold("code", 8)
-        eventually(lambda: held(saved(session, path), "code") == 8 * MIB, "it has been read")
+        eventually(lambda: held(session.saved(path), "code") == 8 * MIB, "it has been read")
         os.kill(holder.pid, signal.SIGKILL)
         holder.wait()
         session.do("stop")
-        report = saved(session, path)
+        report = session.saved(path)
     [reading] = report["resident_readings"]
     assert held(report, "code") == 8 * MIB
     assert reading["exited"] and reading["age_ns"] > 0
@@ -254,11 +248,11 @@ def test_a_large_child_keeps_its_rows_after_its_exit(holder, tmp_path):
         session.do("start")
         holder.hold("fork", 80)
         [child] = children(holder.pid)
-        eventually(lambda: held(saved(session, path), pid=child) > 80 * MIB, "it has been read")
+        eventually(lambda: held(session.saved(path), pid=child) > 80 * MIB, "it has been read")
         os.kill(child, signal.SIGKILL)
         eventually(lambda: state(child) == "Z", "it has exited")
         session.do("stop")
-        report = saved(session, path)
+        report = session.saved(path)
     assert held(report, "anonymous", field="start_bytes", pid=child) == 0
     assert held(report, "anonymous", pid=child) == about(80)
     assert report["resident_total"]["end_bytes"] < 80 * MIB < report["resident_total"]["peak_bytes"]

@@ -18,7 +18,17 @@ import pytest
 
 from cgroups import move
 from containers import CONTAINER, record_within
-from harness import TRACING, Session, Target, Tensortap, attempts, eventually, record, replay
+from harness import (
+    TRACING,
+    Session,
+    Target,
+    Tensortap,
+    attempts,
+    eventually,
+    functions,
+    record,
+    replay,
+)
 from metrics import Server
 from procfs import only_child, status_bytes, threads
 
@@ -89,10 +99,6 @@ def row_of(report, truth):
 
 def life(row):
     return sum(row[f"{state}_ns"] for state in STATES)
-
-
-def functions(spot):
-    return [frame["function"] for frame in spot["stack"]]
 
 
 def spots(report, state, function):

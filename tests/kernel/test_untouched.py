@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Session, Target, attempts, eventually, require_root, run
+from harness import Session, Target, attempts, eventually, functions, require_root, run
 from procfs import PAUSE, system_call, threads
 
 # One function in the middle of a shared mapping, in which a read allocates. It runs until a byte is
@@ -30,10 +30,6 @@ def kib_of(pid, name, field):
     """A field of smaps, for each mapping with that name."""
     text = Path(f"/proc/{pid}/smaps").read_text()
     return [int(kib) for kib in re.findall(rf"{name}.*?^{field}: +(\d+)", text, re.S | re.M)]
-
-
-def functions(row):
-    return {frame["function"] for frame in row["stack"]}
 
 
 def sample_until(target, what, is_enough):
@@ -89,7 +85,7 @@ def test_the_heaps_probes_read_all_of_a_fibres_stack_and_nothing_beside(fibres, 
 
 def test_generated_code_is_unwound_without_bringing_in_the_pages_around_it():
     def is_unwound(spots):
-        return any({"[generated code]", "<module>"} <= functions(spot) for spot in spots)
+        return any({"[generated code]", "<module>"} <= set(functions(spot)) for spot in spots)
 
     require_root()
     with Target([sys.executable, "-c", GENERATOR]) as target:
