@@ -171,14 +171,15 @@ static void describe(const struct tt_process *process, union tt_mapping_site sit
 }
 
 /*
- * In a pause, a mapping may go and another take its addresses, which no check can tell. So what has
- * lain through one is not blamed on a site that is known to give back.
+ * In a pause or a flood, a mapping may go and another take its addresses, which no check can tell.
+ * So what has lain through one is not blamed on a site that is known to give back.
  */
 static bool may_be_anothers(const struct tt_process *process, const struct tt_piece *piece)
 {
 	const struct tt_address_space *space = tt_address_space_of(process);
 
-	return (process->analysis->losses || piece->time <= space->paused_at) &&
+	return (process->analysis->losses ||
+		piece->time <= TT_MAX(space->paused_at, space->blind_until)) &&
 	       piece->site.mapper == TT_MAPPER_PROGRAM &&
 	       tt_map_find(&space->unmapped, tt_piece_site(piece));
 }

@@ -130,6 +130,21 @@ Test(address_space, a_site_that_gives_back_is_not_blamed_across_a_pause)
 	expect_pages(0, 3, 0);
 }
 
+Test(address_space, a_site_that_gives_back_is_not_blamed_across_a_flood)
+{
+	struct tt_blind_item blind = { .process = 1,
+				       .fields = TT_HEAP_FIELD | TT_HEAP_FREES_FIELD };
+
+	map(1, 0, 4, PROT_READ);
+	begin(1, SYS_munmap);
+	end(1, 0, AT(0), PAGE);
+	blind.start = stream.time++;
+	blind.end = stream.time++;
+	must_put(TT_ITEM_BLIND, &blind, "too fast");
+	map(1, 10, 2, PROT_READ);
+	expect_pages(2, 3, 0);
+}
+
 Test(address_space, an_exec_takes_all_along)
 {
 	map(1, 0, 4, PROT_READ);
