@@ -229,7 +229,7 @@ def test_many_workers_fit_and_are_all_left_unpatched(server, plugin_pack):
 
 
 def test_workers_beyond_the_descriptors_lower_the_coverage(server, plugin_pack):
-    limit = 48 + os.cpu_count()
+    limit = 56 + os.cpu_count()
     with trace(server, plugin_pack, **limit_files(limit, limit)) as recording, suspended(recording):
         server.ask(f"fork_idlers({limit})")
     assert statuses(recording) == ["partial"] * 3
