@@ -118,6 +118,10 @@ class Workloads:
         flags = [f"-{level}", "-g", "-fno-optimize-sibling-calls", SOURCES / "mapper.cpp", "-ldl"]
         return self._build(f"mapper-{build}", COMPILERS[compiler], *flags)
 
+    def patcher(self):
+        """Changes its own code."""
+        return self._build("patcher", "g++", "-O1", "-Wl,-z,now", SOURCES / "patcher.cpp", "-ldl")
+
     def holder(self):
         """Memory of each kind that `resident` knows."""
         return self._build("holder", "g++", "-O1", SOURCES / "holder.cpp")
@@ -165,6 +169,7 @@ def build_all(folder):
     workloads.heap_sites(debug=False)
     workloads.timed()
     workloads.holder()
+    workloads.patcher()
     workloads.fibres()
     workloads.allocators()
     for build in ("gcc-O2", "gcc-O0", "clang-O2"):

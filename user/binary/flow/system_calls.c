@@ -124,6 +124,19 @@ static bool trace_number(const struct tt_graph *graph, uint32_t index,
 	return true;
 }
 
+/*
+ * A hook may later write its jump over a function's start. If that has the byte of a breakpoint at
+ * a site, the kernel "restores" it. The first byte never is one, so the site moves up to the mark
+ * of a branch target.
+ */
+static bool follows_mark(const struct tt_graph *graph, uint32_t index)
+{
+	struct tt_effects first = tt_graph_effects(graph, graph->entry);
+
+	return index == graph->entry + 1 && only_falls_into(graph, index) && first.probeable &&
+	       !first.written_registers && !first.store;
+}
+
 static bool choose_before(const struct tt_graph *graph, uint32_t index,
 			  struct tt_system_call_site *call)
 {
@@ -134,7 +147,7 @@ static bool choose_before(const struct tt_graph *graph, uint32_t index,
 
 		if (!effects.brief || !trace_number(graph, index, &effects, &number))
 			return false;
-		if (!effects.probeable)
+		if (!effects.probeable || follows_mark(graph, index))
 			continue;
 		call->before = site_at(graph, index, effects.emulated);
 		return tt_append_usdt_argument(&number, call->number, sizeof(call->number));

@@ -8,6 +8,7 @@
 
 #include "arch/architecture.h"
 #include "base/clock.h"
+#include "session/attach/patches.h"
 #include "target/process.h"
 
 static const char copied_up[] = "overlayfs has copied it up since it was loaded (a write, chmod or "
@@ -172,6 +173,11 @@ int tt_links_place(struct tt_tracer *tracer, struct tt_tracee *tracee, const tt_
 	/* Two links on one site would count each call twice. */
 	if (!preattached && tt_vector_contains(&tracee->closing, link->inode))
 		tt_links_await_closing(tracer, tracee);
+	obstacle = preattached ? NULL : tt_find_patch(tracee->pid, mappings, file, link);
+	if (obstacle) {
+		tt_error_set(cause, "%s", obstacle);
+		return 0;
+	}
 	check = check_before(tracee->pid, mappings, link);
 	if (!preattached)
 		link->fd = tt_capture_link(tracer->capture, file, tracee->pid, tracee->number,

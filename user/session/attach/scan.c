@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/attach/scan.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -292,6 +293,21 @@ static int attach_heap(struct scan *scan, const struct tt_mapping *mapping)
 	return result;
 }
 
+/* Where all of a program's code is a copy, no mapping leads to its file. */
+static int note_moved_program(struct scan *scan)
+{
+	char program[PATH_MAX];
+
+	tt_vector_each(mapping, &scan->mappings)
+		if (mapping->executable)
+			return 0;
+	tt_process_program(scan->tracee->pid, program);
+	if (!*program || !scan->mappings.count || scan->tracee->borrows_memory)
+		return 0;
+	return tt_emit_unsearched(scan->tracer, scan->tracee, basename(program),
+				  "the process runs a copy of its code, such as one in huge pages");
+}
+
 /* Whichever module the dynamic linker picks, it is among those that export the name. */
 static int attach_import(struct scan *scan, size_t index)
 {
@@ -345,7 +361,7 @@ static int attach_packs(struct scan *scan, bool small_only)
 	tt_vector_each(mapping, &scan->mappings)
 		if (!result && catalog->with_heap)
 			result = attach_heap(scan, mapping);
-	return result;
+	return !result && catalog->with_heap ? note_moved_program(scan) : result;
 }
 
 /* While a process runs unseen, its allocators should not have to wait for thousands of ops. */
