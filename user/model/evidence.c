@@ -36,17 +36,21 @@ static size_t library_depth(struct tt_stack stack)
 	return depth;
 }
 
-bool tt_stack_is_in_callback(struct tt_stack stack)
-{
-	const struct tt_frame *loop = tt_stack_find_role(stack, ROLE(LOOP));
-
-	return loop && stack.frames + library_depth(stack) < loop;
-}
-
 static bool polls(struct tt_stack stack)
 {
 	return tt_stack_find_role((struct tt_stack){ stack.frames, library_depth(stack) },
 				  ROLE(POLL));
+}
+
+bool tt_stack_is_in_callback(struct tt_stack stack)
+{
+	const struct tt_frame *loop = tt_stack_find_role(stack, ROLE(LOOP));
+	const struct tt_frame *own = stack.frames + library_depth(stack);
+
+	if (!loop || own >= loop)
+		return false;
+	/* Where the loop is linked into the program, its own poll passes for the program's code. */
+	return own->python || !(own->role == TT_ROLE_POLL || (own + 1 == loop && polls(stack)));
 }
 
 bool tt_stack_is_at_lock(struct tt_stack stack)

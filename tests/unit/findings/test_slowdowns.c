@@ -81,6 +81,12 @@ Test(slowdowns, a_sleep_in_a_callback_blocks_the_loop)
 	expect_finding("blocked_event_loop", 12, "20% of the time by a call that sleeps");
 }
 
+Test(slowdowns, the_poll_of_a_loop_that_is_linked_into_the_program_is_no_callback)
+{
+	doze(101, 5000, "main @loop io_poll @poll");
+	expect_healthy();
+}
+
 Test(slowdowns, so_do_many_short_sleeps)
 {
 	repeat(200) doze(101, 10, "main:1 @loop fetch:12");
