@@ -8,7 +8,8 @@
 
 #define LEAST_BYTES (256 << 10) /* of a site that every check samples */
 #define RUN_PAGES 256
-#define RUNS 64 /* of a site */
+#define STACK_RUN (16 << 20) /* only the top of a stack is touched, so a run takes one whole */
+#define RUNS 64		     /* of a site */
 #define ARENAS 4
 #define POOLS 128
 #define MAX_TYPES 16
@@ -76,14 +77,16 @@ static void count_pages(struct sampler *sampler, struct picker runs,
 {
 	uint64_t page = getpagesize(), entries[RUN_PAGES];
 
-	while (pick(&runs)) {
-		size_t got = tt_pagemap_read(sampler->counts.peek.pagemap, runs.address, entries,
-					     (runs.end - runs.address) / page);
+	while (pick(&runs))
+		for (uint64_t at = runs.address; at < runs.end; at += RUN_PAGES * page) {
+			size_t got = tt_pagemap_read(
+				sampler->counts.peek.pagemap, at, entries,
+				TT_MIN((runs.end - at) / page, (uint64_t)RUN_PAGES));
 
-		item->pages += got;
-		for (size_t i = 0; i < got; i++)
-			item->resident_pages += tt_page_exists(entries[i]);
-	}
+			item->pages += got;
+			for (size_t i = 0; i < got; i++)
+				item->resident_pages += tt_page_exists(entries[i]);
+		}
 }
 
 static void count_arenas(struct sampler *sampler, struct picker arenas,
@@ -105,11 +108,12 @@ static int sample_site(struct sampler *sampler, const struct tt_piece *pieces, s
 	struct tt_mapping_sample_item item = { sampler->objects.process, tt_piece_site(pieces),
 					       .device = area && area->kind == TT_RESIDENT_DEVICE };
 	const char *name = area && strcmp(area->name, TT_UNNAMED) != 0 ? area->name : "";
+	uint64_t run = pieces->site.kind == TT_RESIDENT_STACK ? STACK_RUN
+							      : (uint64_t)RUN_PAGES * getpagesize();
 
 	if (!thorough && picker_of(pieces, count, 1, 0).total < LEAST_BYTES)
 		return 0;
-	count_pages(sampler, picker_of(pieces, count, (uint64_t)RUN_PAGES * getpagesize(), RUNS),
-		    &item);
+	count_pages(sampler, picker_of(pieces, count, run, RUNS), &item);
 	/* The process has gone, and the last sample stands. */
 	if (!item.pages)
 		return 0;
