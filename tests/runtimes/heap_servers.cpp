@@ -64,6 +64,23 @@ static void doubling(int tick)
 		latencies.push_back(tick); // doubling
 }
 
+// It is so large already that it doubles only once.
+static void doubled_once(int tick)
+{
+	static std::vector<char> log(120 * EACH);
+
+	if (tick == -1)
+		log.reserve(200 * EACH);
+	if (tick >= 0)
+		log.insert(log.end(), EACH, 'x'); // doubled_once
+}
+
+// glibc gives a thread an arena of its own, which grows by mprotect.
+static void on_a_thread(int tick)
+{
+	std::thread(small_blocks, tick).join();
+}
+
 static void resized(int tick)
 {
 	static char *log;
@@ -244,13 +261,14 @@ static const std::map<std::string, void (*)(int)> shapes = {
 	SHAPE(beside_cache),	 SHAPE(mapped),	      SHAPE(generated),	   SHAPE(shared),
 	SHAPE(threads),		 SHAPE(retention),    SHAPE(older_block),  SHAPE(full_cache),
 	SHAPE(filling_cache),	 SHAPE(warm_up),      SHAPE(sawtooth),	   SHAPE(refilled_buffer),
-	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes),
+	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes), SHAPE(doubled_once),
+	SHAPE(on_a_thread),
 };
 
 static void prepare(void (*shape)(int))
 {
 	bool is_full = shape == full_cache || shape == turning_mappings || shape == sawtooth ||
-		       shape == older_block;
+		       shape == older_block || shape == doubled_once;
 
 	for (int tick = -2 * TICKS; tick < 0 && (is_full || shape == beside_cache); tick++)
 		(is_full ? shape : full_cache)(tick);

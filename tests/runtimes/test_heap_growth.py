@@ -25,6 +25,7 @@ NATIVE_SICK = {
     "bursts": ("heap_growth", "in bursts"),
     "sessions": ("heap_growth", "blocks of the heap"),
     "doubling": ("heap_growth", "keeps being enlarged"),
+    "doubled_once": ("heap_growth", "keeps being enlarged"),
     "resized": ("heap_growth", "keeps being enlarged"),
     "neighbours": ("heap_growth", "at this line and at others"),
     "beside_cache": ("heap_growth", "steadily"),
@@ -131,6 +132,12 @@ def test_a_healthy_native_server_gets_nothing(native_verdicts, shape):
     assert native_verdicts[shape] == []
 
 
+def test_the_touched_tops_of_stacks_are_all_counted(native_verdicts):
+    message = native_verdicts["threads"][0]["message"]
+    count, resident = re.search(r"in (\d+) mappings.* about ([\d.]+) MiB", message).groups()
+    assert float(resident) * 1024 >= int(count) * 400 * 0.97
+
+
 def test_two_leaks_are_two_findings(native_verdicts):
     lines = [int(re.search(r":(\d+)", row["site"])[1]) for row in native_verdicts["two_leaks"]]
     assert sorted(lines) == [marked(NATIVE, "small_blocks"), marked(NATIVE, "large_blocks")]
@@ -182,6 +189,19 @@ def test_growth_is_found_though_a_budget_pauses_the_heap(native):
     [finding] = verdicts.pop("small_blocks")
     assert "the budget's pauses" in finding["message"]
     assert finding["command"].endswith(f"-p {finding['pid']}")
+    assert not any(verdicts.values())
+
+
+@pytest.mark.slow
+def test_the_slices_of_a_budget_give_the_kind_and_the_likely_line(native):
+    shapes = ["on_a_thread", "generated", "sawtooth", "full_cache", "turning_mappings"]
+    verdicts = judge([native], {}, shapes, "--heap", "--max-overhead", "2%")
+    [heap], [code] = verdicts.pop("on_a_thread"), verdicts.pop("generated")
+    assert heap["kind"] == "process_growth"
+    assert "likely cause" in heap["message"]
+    assert marked(NATIVE, "small_blocks") in lines_of(heap, NATIVE)
+    assert code["kind"] == "mapping_growth"
+    assert marked(NATIVE, "generated") in lines_of(code, NATIVE)
     assert not any(verdicts.values())
 
 
@@ -241,6 +261,7 @@ def test_under_other_allocators(native, allocator, remedy):
     shapes = [*NATIVE_SICK, *NATIVE_HEALTHY, "size_classes"]
     verdicts = judge([native], environment, shapes, "--heap")
     expect_all(verdicts, NATIVE, NATIVE_SICK, NATIVE_HEALTHY)
+    assert "((" not in verdicts["small_blocks"][0]["message"]
     [finding] = verdicts["size_classes"]
     assert finding["kind"] == "heap_retention"
     assert remedy in finding["advice"]

@@ -74,6 +74,8 @@ static int gather(struct tables *tables)
 
 	tt_map_each(const struct tt_heap_row, row, &tt_heap_sites_of(process)->rows)
 		result = result ?: add_part(&tables->paths, tt_map_key(row), tt_map_key(row), row);
+	tt_map_each(const struct tt_heap_row, row, &tt_heap_sites_of(process)->last_slice)
+		result = result ?: add_part(&tables->paths, tt_map_key(row), tt_map_key(row), row);
 	tt_map_each(const struct tt_holding, holding, &tt_heap_of(process)->own.holdings)
 		if (holding->held_blocks && !result)
 			result = add_part(
@@ -137,23 +139,24 @@ static void add_rows(const struct tables *tables, bool by_path, struct tt_report
 	tt_vector_clear(&sorted);
 }
 
-static void add_torn_down(const struct tables *tables, struct tt_heap_totals_row *totals,
-			  struct tt_report *report)
+/* Merges @rows by site, and returns how many of the @most largest there are. */
+static size_t largest_sites(const struct tables *tables, const struct tt_map *rows,
+			    struct tt_heap_row *largest, size_t most, struct tt_report *report)
 {
 	struct tt_frame frames[TT_MAX_STACK_DEPTH];
 	TT_VECTOR(const struct part *) sorted = { 0 };
 	struct tt_map sites = { 0 };
 
-	tt_map_each(const struct tt_heap_row, row, &tt_heap_sites_of(tables->process)->torn_down)
+	tt_map_each(const struct tt_heap_row, row, rows)
 		report->out_of_memory |=
 			!!add_part(&sites, site_key(view(tables, tt_map_key(row), frames)),
 				   tt_map_key(row), row);
 	tt_map_each(const struct part, site, &sites)
 		tt_report_push(report, &sorted, site);
 	tt_vector_sort(&sorted, compare_parts);
-	totals->torn_down_count = TT_MIN(sorted.count, (size_t)TT_MOST_TORN_DOWN);
-	for (size_t index = 0; index < totals->torn_down_count; index++) {
-		struct tt_heap_row *row = &totals->torn_down[index];
+	most = TT_MIN(sorted.count, most);
+	for (size_t index = 0; index < most; index++) {
+		struct tt_heap_row *row = &largest[index];
 
 		*row = sorted.items[index]->row;
 		row->stack = tt_stacks_report_view(&tables->process->analysis->stacks,
@@ -162,6 +165,7 @@ static void add_torn_down(const struct tables *tables, struct tt_heap_totals_row
 	}
 	tt_vector_clear(&sorted);
 	tt_map_clear(&sites);
+	return most;
 }
 
 static void report_blocks(const struct tt_process *process, struct tt_heap_totals_row *totals,
@@ -175,7 +179,10 @@ static void report_blocks(const struct tt_process *process, struct tt_heap_total
 		totals->live_bytes += site->row.bytes;
 	}
 	add_rows(&tables, false, report);
-	add_torn_down(&tables, totals, report);
+	totals->torn_down_count = largest_sites(&tables, &tt_heap_sites_of(process)->torn_down,
+						totals->torn_down, TT_MOST_TORN_DOWN, report);
+	largest_sites(&tables, &tt_heap_sites_of(process)->sliced, totals->sliced,
+		      TT_ARRAY_SIZE(totals->sliced), report);
 	/* A live view asks each second, and shows only sites. */
 	if (!process->analysis->capturing)
 		add_rows(&tables, true, report);

@@ -175,16 +175,49 @@ static void forget_growth(struct tt_heap_sites *sites)
 	sites->curves = 0;
 }
 
-/* An exec takes the heap with it. In a pause a block may be freed, so it must not pass for a leak.
- */
+/* In a pause a block may be freed, so these rows hold no evidence of growth. */
+static int add_slice(const struct tt_process *process, struct tt_map *rows)
+{
+	tt_map_each(const struct tt_holding, holding, &tt_heap_of(process)->own.holdings) {
+		struct tt_heap_row *row;
+
+		if (!holding->held_blocks)
+			continue;
+		row = tt_map_obtain(rows, tt_map_key(holding), sizeof(*row));
+		if (!row)
+			return -ENOMEM;
+		row->allocs += holding->held_blocks;
+		row->allocations += holding->allocations;
+		row->bytes += holding->held_bytes;
+		row->unsure_bytes = row->bytes;
+	}
+	return 0;
+}
+
 static int end(struct tt_process *process, enum tt_end why)
 {
-	bool is_listed = why != TT_END_EXEC && !tt_levels_paused(&process->analysis->levels) &&
-			 (why == TT_END_EXIT || !process->exited);
-	int result = is_listed ? list(process) : 0;
+	struct tt_heap_sites *sites = sites_of(process);
+	bool paused = tt_levels_paused(&process->analysis->levels);
+	int result = 0;
 
-	forget_growth(sites_of(process));
+	/* An exec takes the heap with it. */
+	if (why == TT_END_EXEC) {
+		tt_map_clear(&sites->last_slice);
+		tt_map_clear(&sites->sliced);
+	} else if (why == TT_END_EXIT || !process->exited) {
+		result = paused ? add_slice(process, &sites->last_slice) : list(process);
+		if (!result && (paused || tt_map_count(&sites->sliced)))
+			result = add_slice(process, &sites->sliced);
+	}
+	forget_growth(sites);
 	return result;
+}
+
+static void begin_capture(struct tt_analysis *analysis)
+{
+	tt_map_each(struct tt_process, process, &analysis->processes)
+		if (!process->exited)
+			tt_map_clear(&sites_of(process)->last_slice);
 }
 
 static int rollup(struct tt_process *sum, const struct tt_process *process)
@@ -206,10 +239,13 @@ static void destroy_process(struct tt_process *process)
 	forget_growth(sites_of(process));
 	tt_map_clear(&sites_of(process)->rows);
 	tt_map_clear(&sites_of(process)->torn_down);
+	tt_map_clear(&sites_of(process)->last_slice);
+	tt_map_clear(&sites_of(process)->sliced);
 }
 
 const struct tt_reducer tt_heap_sites_reducer = {
 	.items[TT_ITEM_RSS] = put_rss,
+	.begin_capture = begin_capture,
 	.end = end,
 	.rollup = rollup,
 	.destroy_process = destroy_process,

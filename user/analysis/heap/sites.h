@@ -5,8 +5,10 @@
 #include "analysis/heap/heap.h"
 
 struct tt_heap_sites {
-	struct tt_map rows;	 /* struct tt_heap_row by stack, of the captures that have ended */
-	struct tt_map torn_down; /* the same, of those that were freed only as it exited */
+	struct tt_map rows;	  /* struct tt_heap_row by stack, of the captures that have ended */
+	struct tt_map torn_down;  /* the same, of those that were freed only as it exited */
+	struct tt_map last_slice; /* the same, of what was live as a pause began, while it lasts */
+	struct tt_map sliced;	  /* the sum of that over all slices */
 	uint64_t tensor_bytes;
 	struct tt_map growths; /* by stack, of this capture */
 	size_t curves;	       /* how many of those have one */

@@ -179,7 +179,7 @@ static void print_kind(FILE *stream, const struct tt_outlook *outlook)
 	fprintf(stream, ". The growth is in %s", kinds[outlook->kind]);
 	if (*name && strcmp(name, TT_MAIN_HEAP) && strcmp(name, TT_UNNAMED) &&
 	    strcmp(name, TT_THREAD_STACKS) && strcmp(name, TT_OTHER_ROWS))
-		fprintf(stream, " (%s)", name);
+		fprintf(stream, *name == '(' ? " %s" : " (%s)", name);
 }
 
 static void print_outlook(FILE *stream, const struct tt_ledger_row *row)

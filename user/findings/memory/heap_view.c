@@ -87,6 +87,28 @@ int64_t tt_growth_of_live(const struct tt_report *report, const struct tt_ledger
 	return (int64_t)TT_MIN(bytes, (double)TT_MOST_GROWTH);
 }
 
+bool tt_growth_keeps_pace(const struct tt_report *report, uint64_t bytes, uint64_t all)
+{
+	double expected = (double)all * (double)report->budget.seen_ns /
+			  (double)(report->budget.span_ns ?: 1);
+
+	return bytes && (double)bytes >= expected / 2 && (double)bytes <= expected * 3;
+}
+
+/* A buffer that has doubled once is one step of the heap in use, which is no trend. */
+static bool has_blamed_block(const struct tt_report *report, uint32_t pid, int64_t rise)
+{
+	tt_vector_each(finding, &report->findings) {
+		if (finding->pid != pid || !strstr(finding->kind, "_growth"))
+			continue;
+		tt_vector_each(heap, &report->heap)
+			if (heap->pid == pid && heap->stack.frames == finding->stack.frames &&
+			    heap->all.most_bytes >= (uint64_t)rise / 2)
+				return true;
+	}
+	return false;
+}
+
 bool tt_growth_is_attributed(const struct tt_report *report, const struct tt_ledger_row *row,
 			     int64_t rise)
 {
@@ -94,5 +116,6 @@ bool tt_growth_is_attributed(const struct tt_report *report, const struct tt_led
 		if (finding->pid == row->pid && !strcmp(finding->kind, "heap_retention"))
 			return true;
 	return tt_growth_heap(report, row->pid) && tt_growth_is_explained(report, row->pid) &&
-	       tt_growth_of_live(report, row) >= rise / 8;
+	       (tt_growth_of_live(report, row) >= rise / 8 ||
+		has_blamed_block(report, row->pid, rise));
 }

@@ -18,6 +18,9 @@ bool tt_growth_knows_live(const struct tt_ledger_row *row, const struct tt_heap_
 /* By how much all that is in use has grown: blocks, tensors, and the program's own mappings. */
 int64_t tt_growth_of_live(const struct tt_report *report, const struct tt_ledger_row *row);
 
+/* Whether @bytes, seen in a budget's slices alone, came about as fast as @all did in the window. */
+bool tt_growth_keeps_pace(const struct tt_report *report, uint64_t bytes, uint64_t all);
+
 /* Whether a finding of a kind that needs --heap accounts for a fair part of @rise. */
 bool tt_growth_is_attributed(const struct tt_report *report, const struct tt_ledger_row *row,
 			     int64_t rise);

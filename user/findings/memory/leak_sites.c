@@ -150,7 +150,8 @@ static const struct tt_ledger_line *total_of(const struct tt_ledger_row *row)
 /* Its blocks are few and large, and it holds about as much as it ever did. */
 static bool may_be_buffer(const struct tt_heap_row *heap)
 {
-	return heap->bytes >= TT_LEAST_AT_A_SITE && heap->bytes >= heap->peak_bytes / 2 &&
+	return heap->all.blocks && heap->bytes >= TT_LEAST_AT_A_SITE &&
+	       heap->bytes >= heap->peak_bytes / 2 &&
 	       (heap->all.most_bytes >= heap->bytes / MOST_BUFFERS || heap->allocs < LEAST_BLOCKS);
 }
 
@@ -345,31 +346,76 @@ static int add_mapping(const struct scope *scope, const struct tt_mapping_row *s
 	return add(scope, leak, is_python ? TT_LEAK_PYTHON : TT_LEAK_MAPPING, &sum->gains);
 }
 
+static void merge_mappings(struct tt_mapping_row *sum, const struct tt_mapping_row *part)
+{
+	tt_gains_merge(&sum->gains, &part->gains);
+	sum->bytes += part->bytes;
+	sum->resident_bytes += part->resident_bytes;
+	sum->count += part->count;
+	sum->longest_life_ns = TT_MAX(sum->longest_life_ns, part->longest_life_ns);
+	sum->first_ns = TT_MIN(sum->first_ns, part->first_ns);
+	sum->last_ns = TT_MAX(sum->last_ns, part->last_ns);
+}
+
+/* What appeared in a budget's pauses is taken to be from the site that made its like between them.
+ */
+static const struct tt_mapping_row *maker_of(const struct scope *scope,
+					     const struct tt_mapping_row *unseen)
+{
+	if (!scope->row->paused)
+		return NULL;
+	tt_vector_each(row, &scope->report->mappings)
+		if (row->pid == unseen->pid && row->mapper != TT_MAPPER_UNSEEN &&
+		    row->kind == unseen->kind)
+			return tt_growth_keeps_pace(scope->report, row->bytes,
+						    row->bytes + unseen->bytes)
+				       ? row
+				       : NULL;
+	return NULL;
+}
+
+/* Anonymous memory whose call went unseen may as well be malloc's, or Python's. */
+static bool may_be_an_allocators(const struct scope *scope, const struct tt_mapping_row *unseen)
+{
+	const uint64_t *growth = scope->row->outlook.kind_growth;
+
+	return unseen->kind == TT_RESIDENT_ANONYMOUS &&
+	       (scope->row->paused || growth[TT_RESIDENT_HEAP] > growth[TT_RESIDENT_ANONYMOUS]);
+}
+
+static struct tt_mapping_row with_its_unseen(const struct scope *scope,
+					     const struct tt_mapping_row *row)
+{
+	struct tt_mapping_row sum = *row;
+
+	tt_vector_each(unseen, &scope->report->mappings)
+		if (unseen->mapper == TT_MAPPER_UNSEEN && unseen->pid == row->pid &&
+		    maker_of(scope, unseen) == row)
+			merge_mappings(&sum, unseen);
+	return sum;
+}
+
 /* An arena is mapped by whichever line finds the others full, so all of them count as one. */
 static int add_mappings(const struct scope *scope)
 {
 	const struct tt_mapping_row *largest = NULL;
-	struct tt_mapping_row arenas;
+	struct tt_mapping_row arenas, sum;
 
 	tt_vector_each(row, &scope->report->mappings) {
 		if (row->pid != scope->row->pid || row->mapper == TT_MAPPER_MALLOC ||
-		    row->mapper == TT_MAPPER_RUNTIME || row->kind == TT_RESIDENT_HEAP)
+		    row->mapper == TT_MAPPER_RUNTIME || row->kind == TT_RESIDENT_HEAP ||
+		    (row->mapper == TT_MAPPER_UNSEEN &&
+		     (maker_of(scope, row) || may_be_an_allocators(scope, row))))
 			continue;
+		sum = scope->row->paused ? with_its_unseen(scope, row) : *row;
 		if (row->mapper != TT_MAPPER_PYTHON) {
-			if (add_mapping(scope, row, row))
+			if (add_mapping(scope, &sum, row))
 				return -ENOMEM;
 		} else if (!largest) {
 			largest = row;
-			arenas = *row;
+			arenas = sum;
 		} else {
-			tt_gains_merge(&arenas.gains, &row->gains);
-			arenas.bytes += row->bytes;
-			arenas.resident_bytes += row->resident_bytes;
-			arenas.count += row->count;
-			arenas.longest_life_ns =
-				TT_MAX(arenas.longest_life_ns, row->longest_life_ns);
-			arenas.first_ns = TT_MIN(arenas.first_ns, row->first_ns);
-			arenas.last_ns = TT_MAX(arenas.last_ns, row->last_ns);
+			merge_mappings(&arenas, &sum);
 		}
 	}
 	return largest ? add_mapping(scope, &arenas, largest) : 0;

@@ -2,6 +2,7 @@
 /* Finds the mappings that a program makes for itself and never unmaps. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "findings/memory/leaks.h"
 
 static const struct {
@@ -27,11 +28,22 @@ static int add(const struct tt_report *report, struct tt_check *check,
 {
 	const struct tt_mapping_row *mapping = leak->mapping;
 	struct tt_finding_row finding = { .pid = row->pid, .stack = leak->stack };
+	char unseen[128] = "";
 
 	(void)report;
-	finding.advice = kinds[mapping->kind].advice
-				 ?: "unmap what this line maps, or reuse it. If it is an allocator "
-				    "of the program's own, look for the leak in its callers";
+	finding.advice = kinds[mapping->kind].advice;
+	if (!finding.advice)
+		finding.advice = leak->stack.count
+					 ? "unmap what this line maps, or reuse it. If it is an "
+					   "allocator of "
+					   "the program's own, look for the leak in its callers"
+					 : "look for a pool or a JIT that maps memory by system "
+					   "calls of its own";
+	if (mapping->mapper == TT_MAPPER_UNSEEN)
+		tt_text_append(unseen, ", by calls that no probe saw");
+	else if (row->paused && leak->bytes > mapping->bytes)
+		tt_text_append(unseen, ", with %s more that appeared in the budget's pauses",
+			       tt_format_bytes(leak->bytes - mapping->bytes).text);
 	return tt_growth_add(
 		check, row, finding,
 		"%s in %s mapping%s of %s%s%.100s is live and growing in process %" PRIu32
@@ -39,11 +51,10 @@ static int add(const struct tt_report *report, struct tt_check *check,
 		tt_format_bytes(mapping->bytes).text, tt_format_count(mapping->count).text,
 		tt_plural(mapping->count), kinds[mapping->kind].what ?: "anonymous memory",
 		*mapping->name ? " such as " : "", mapping->name, row->pid,
-		mapping->measured ? ", and " : "",
+		mapping->measured ? ", and about " : "",
 		mapping->measured ? tt_format_bytes(mapping->resident_bytes).text : "",
 		mapping->measured ? " of it is resident" : "", mapping->count == 1 ? "it" : "they",
-		tt_leak_history(leak).text,
-		mapping->mapper == TT_MAPPER_UNSEEN ? ", by calls that no probe saw" : "");
+		tt_leak_history(leak).text, unseen);
 }
 
 static int find(const struct tt_report *report, struct tt_check *check)

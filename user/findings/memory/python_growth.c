@@ -8,6 +8,16 @@
 #define SHOWN_TYPES 3
 #define LEAST_SHARE 16 /* of the arenas, for a type to be named */
 
+/* A count from a sample of pools is good to two digits at best. */
+static uint64_t rounded(uint64_t count)
+{
+	uint64_t unit = 1;
+
+	while (count / unit >= 100)
+		unit *= 10;
+	return (count + unit / 2) / unit * unit;
+}
+
 static struct tt_leak_text list_types(const struct tt_report *report, uint32_t pid,
 				      uint64_t arena_bytes)
 {
@@ -19,7 +29,7 @@ static struct tt_leak_text list_types(const struct tt_report *report, uint32_t p
 		    shown < SHOWN_TYPES)
 			length += snprintf(list.text + length, sizeof(list.text) - length,
 					   "%s%s of %.60s", shown++ ? ", " : ", with about ",
-					   tt_format_count(type->count).text, type->name);
+					   tt_format_count(rounded(type->count)).text, type->name);
 	return list;
 }
 

@@ -6,6 +6,7 @@
 
 #define USUAL_SECONDS 10
 #define LAUNCHED_SECONDS 30
+#define LEAST_BLOCKS_OF_A_SLICE 3 /* fewer are a request in flight */
 
 struct diagnosis {
 	const char *why, *advice;
@@ -57,6 +58,27 @@ static struct diagnosis diagnose(const struct tt_report *report, const struct tt
 	};
 }
 
+/*
+ * No slice of a budget can show that a block stays. But the RSS shows that something does, so if
+ * only one site gains at its pace in the slices, that site is the likely cause.
+ */
+static const struct tt_heap_row *suspect_of(const struct tt_report *report,
+					    const struct tt_ledger_row *row,
+					    const struct tt_heap_totals_row *heap, int64_t rise)
+{
+	const struct tt_heap_row *first = heap->sliced;
+	bool is_in_heap = row->outlook.kind == TT_RESIDENT_HEAP ||
+			  (row->outlook.kind == TT_RESIDENT_ANONYMOUS &&
+			   tt_growth_maps_ahead(report, row->pid));
+
+	return row->paused && row->outlook.growth_bytes && is_in_heap && first->stack.count &&
+			       first->allocs / LEAST_BLOCKS_OF_A_SLICE > report->budget.pauses &&
+			       first[1].bytes < first->bytes / 2 &&
+			       tt_growth_keeps_pace(report, first->bytes, rise)
+		       ? first
+		       : NULL;
+}
+
 struct command {
 	char text[128];
 };
@@ -90,15 +112,27 @@ int tt_growth_add_unattributed(const struct tt_report *report, struct tt_check *
 		heap ? diagnose(report, row, heap, rise) : (struct diagnosis){ 0 };
 	struct tt_finding_row finding = { .pid = row->pid, .advice = diagnosis.advice };
 	struct command command = command_for(report, row, rise, tensors);
+	const struct tt_heap_row *suspect = heap ? suspect_of(report, row, heap, rise) : NULL;
 	char advice[256];
 
 	if (!diagnosis.advice) {
-		snprintf(advice, sizeof(advice), "to find the line, %s: %s",
+		snprintf(advice, sizeof(advice), "%s, %s: %s",
+			 suspect ? "find what keeps the blocks of this line. To be sure of it"
+				 : "to find the line",
 			 heap ? "record with no budget"
 			      : "or to see if malloc only keeps what was freed, run",
 			 command.text);
 		finding.advice = advice;
 		finding.command = command.text;
+	}
+	if (suspect) {
+		finding.stack = suspect->stack;
+		return tt_growth_add(
+			check, row, finding,
+			"%s. This line is the likely cause: it gained %s in the %s that "
+			"were seen, but %s",
+			message, tt_format_bytes(suspect->bytes).text,
+			tt_format_duration(report->budget.seen_ns).text, diagnosis.why);
 	}
 	return tt_growth_add(check, row, finding, "%s%s%s", message,
 			     heap ? ". No line is blamed: " : "", heap ? diagnosis.why : "");

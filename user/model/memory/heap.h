@@ -48,6 +48,10 @@ struct tt_heap_totals_row {
 	 */
 	struct tt_heap_row torn_down[TT_MOST_TORN_DOWN];
 	size_t torn_down_count;
+
+	/* Under a budget: the sites that had most live as each slice ended, summed over the slices.
+	 */
+	struct tt_heap_row sliced[2];
 };
 
 void tt_heap_row_add(struct tt_heap_row *sum, const struct tt_heap_row *part);

@@ -168,7 +168,7 @@ Test(heap_calls, a_child_frees_its_own_copy)
 	cr_expect_eq(finish()->heaps.items[1].older_frees, 1);
 }
 
-Test(heap_calls, each_capture_adds_its_blocks_and_a_slice_of_a_budget_none)
+Test(heap_calls, each_capture_adds_its_blocks_and_the_last_slice_of_a_budget_unsure_ones)
 {
 	heap_malloc(LEAKY, A, 100);
 	end_capture();
@@ -181,7 +181,27 @@ Test(heap_calls, each_capture_adds_its_blocks_and_a_slice_of_a_budget_none)
 	heap_malloc(LEAKY, B, 7);
 	must_put(TT_ITEM_LEVEL, (&(struct tt_level_item){ stream.time, TT_LEVEL_PAUSED, 1000 }),
 		 NULL);
-	expect_heap(.allocations = 3, .live = 2, .bytes = 130);
+	expect_heap(.allocations = 3, .live = 3, .bytes = 137);
+	cr_expect_eq(finish()->heap.items[0].unsure_bytes, 7);
+}
+
+Test(heap_calls, earlier_slices_count_only_towards_the_suspects)
+{
+	end_capture();
+	for (uint64_t slice = 1; slice <= 3; slice++) {
+		must_put(TT_ITEM_LEVEL,
+			 (&(struct tt_level_item){ stream.time, TT_LEVEL_FULL, 1000 }), NULL);
+		begin_capture();
+		heap_malloc(LEAKY, A, 100 * slice);
+		heap_malloc(BUSY, B, 1);
+		must_put(TT_ITEM_LEVEL,
+			 (&(struct tt_level_item){ stream.time, TT_LEVEL_PAUSED, 1000 }), NULL);
+		if (slice < 3)
+			end_capture();
+	}
+	expect_heap(.allocations = 6, .live = 2, .bytes = 301);
+	cr_expect_eq(finish_heap()->sliced[0].bytes, 600);
+	cr_expect_eq(finish_heap()->sliced[1].bytes, 3);
 }
 
 Test(heap_calls, the_limit_of_blocks_is_not_that_of_tensors)

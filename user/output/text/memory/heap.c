@@ -62,7 +62,8 @@ void tt_section_heap(struct tt_page *page, const struct tt_report *report)
 
 	if (!report->heaps.count)
 		return;
-	tt_page_heading(page, "Heap: allocated in the window, and live at its end");
+	tt_page_heading(page, "Heap: allocated in the %s, and live at its end",
+			report->budget.pauses ? "budget's last slice" : "window");
 	tt_vector_each(row, &report->heaps)
 		tell_allocator(page, report, row);
 	page->out_of_memory |= tt_sum_heap_sites(&sites, report) != 0;
