@@ -5,8 +5,8 @@
  */
 #include "output/html/html.h"
 
-#include "output/html/holdings.h"
 #include "output/html/memory.h"
+#include "output/html/memory_tables.h"
 #include "output/html/time.h"
 #include "output/json/report.h"
 #include "output/text/report.h"
@@ -120,7 +120,7 @@ static int write_data(FILE *stream, const struct tt_report *report)
 	shown = abridge(&json, report);
 	result = tt_html_write_curves(&json, "memory", report);
 	result = result ?: tt_html_write_flames(&json, "flames", report);
-	result = result ?: tt_html_write_holdings(&json, "holdings", report);
+	result = result ?: tt_html_write_memory_tables(&json, "memory_tables", report);
 	result = result ?: tt_html_write_time(&json, "time", report);
 	result = result ?: write_text(&json, "text", report);
 	tt_json_end_object(&json);

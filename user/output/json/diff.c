@@ -119,8 +119,8 @@ static void write_verdict(struct tt_json *json, const struct tt_time_change *cha
 	tt_json_end_object(json);
 }
 
-static void write_holdings(struct tt_json *json, const char *key,
-			   const struct tt_memory_deltas *deltas)
+static void write_deltas(struct tt_json *json, const char *key,
+			 const struct tt_memory_deltas *deltas)
 {
 	const struct tt_pair *total = &deltas->total;
 	enum tt_status status = tt_pair_status(total);
@@ -156,7 +156,7 @@ static void write_memory(struct tt_json *json, const struct tt_memory_change *ch
 	tt_json_object(json, "memory");
 	tt_json_string(json, "message", tt_memory_change_describe(change).text);
 	for (enum tt_memory_delta_list list = 0; list < TT_DELTA_LIST_COUNT; list++)
-		write_holdings(json, keys[list], &change->lists[list]);
+		write_deltas(json, keys[list], &change->lists[list]);
 	tt_json_end_object(json);
 }
 

@@ -6,4 +6,5 @@
 #include "output/writer/json.h"
 
 /* Fails only with -ENOMEM. */
-int tt_html_write_holdings(struct tt_json *json, const char *key, const struct tt_report *report);
+int tt_html_write_memory_tables(struct tt_json *json, const char *key,
+				const struct tt_report *report);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each table has its largest rows, summed over the processes, and how many it has in all. */
-#include "output/html/holdings.h"
+#include "output/html/memory_tables.h"
 
 #include "model/memory/sums.h"
 #include "output/labels.h"
@@ -122,7 +122,8 @@ static int write_types(struct tt_json *json, const struct tt_report *report)
 	return result;
 }
 
-int tt_html_write_holdings(struct tt_json *json, const char *key, const struct tt_report *report)
+int tt_html_write_memory_tables(struct tt_json *json, const char *key,
+				const struct tt_report *report)
 {
 	int result;
 

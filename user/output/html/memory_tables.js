@@ -15,7 +15,7 @@ const byteChange = (value) => `${value < 0 ? "−" : "+"}${bytes(Math.abs(value)
 const roughly = (format) => (value) => `~${format(value)}`;
 
 // A column that says nothing in any row is left out.
-function holdingTable(noun, { rows, count: all }, columns, order) {
+function memoryTable(noun, { rows, count: all }, columns, order) {
   const shown = present(columns).filter(({ value, optional }) => !optional || rows.some(value));
   return [
     sortableTable(noun, rows, shown, shown.findIndex(({ title }) => title === order)),
@@ -67,7 +67,7 @@ function limitNote() {
 }
 
 function resident() {
-  const { kinds, names } = page.holdings;
+  const { kinds, names } = page.memory_tables;
   if (!kinds.length) return [];
   const several = page.listed.resident_readings > 1;
   const columns = [
@@ -82,7 +82,7 @@ function resident() {
   ];
   return [
     element("figure.card", kindBars(kinds, several), element("ul.keys", kinds.map(kindEntry))),
-    ...holdingTable("resident memory", names, columns, several ? "Shared once" : "End"),
+    ...memoryTable("resident memory", names, columns, several ? "Shared once" : "End"),
     several &&
       note(
         `Start and end add up ${count(page.listed.resident_readings)} processes, as their RSS `,
@@ -125,7 +125,7 @@ function heapFlame(flame) {
 
 function heap() {
   if (!report.heaps.length) return [];
-  const sites = page.holdings.heap;
+  const sites = page.memory_tables.heap;
   const unseen = ({ coverage }) => (coverage.status === "unavailable" ? coverage.reason : "");
   const columns = [
     { title: "Site", value: (row) => row.name },
@@ -139,13 +139,13 @@ function heap() {
   return [
     element("div.card", allocators.map(allocatorNote), moreNote("heaps", "processes")),
     page.flames.heap.paths.length > 0 && heapFlame(page.flames.heap),
-    ...(sites.count ? holdingTable("heap sites", sites, columns, "Size") : []),
+    ...(sites.count ? memoryTable("heap sites", sites, columns, "Size") : []),
     report.domains.heap.status !== "unavailable" && domainNote("heap"),
   ];
 }
 
 function mappings() {
-  const { mappings: sites, types } = page.holdings;
+  const { mappings: sites, types } = page.memory_tables;
   if (!sites.count) return [];
   const columns = [
     { title: "Site", value: (row) => row.name },
@@ -164,8 +164,8 @@ function mappings() {
     pidColumn(),
   ];
   return [
-    ...holdingTable("mappings", sites, columns, "Size"),
-    ...(types.count ? holdingTable("Python types", types, typeColumns, "Size") : []),
+    ...memoryTable("mappings", sites, columns, "Size"),
+    ...(types.count ? memoryTable("Python types", types, typeColumns, "Size") : []),
     domainNote("mappings"),
   ];
 }
