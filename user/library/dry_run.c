@@ -30,20 +30,20 @@ static int leave_out(const struct tt_plan_request *request, struct tt_plan *plan
 }
 
 /* The packs of the heap apply by what a file holds, and not by its name alone. */
-static void survey(struct dry_run *run, int file)
+static void find_heap_packs(struct dry_run *run, int file)
 {
 	tt_cleanup(tt_plan_clear) struct tt_plan plan = { 0 };
 	struct tt_plan_request request = run->request;
 	const struct tt_catalog *catalog = request.catalog;
 
 	request.pack = NULL;
-	request.surveys = request.module.searched = true;
+	request.finds_packs = request.module.searched = true;
 	if (!catalog->with_heap || tt_plan_in_sandbox(file, &request, &plan, run->error))
 		return;
 	for (size_t i = 0; i < catalog->packs.count; i++)
 		if (catalog->packs.items[i].heap_only)
 			run->packs &= ~TT_PACK_BIT(i);
-	run->packs |= tt_plan_surveyed(&plan);
+	run->packs |= tt_plan_found_packs(&plan);
 }
 
 static int add_module(struct dry_run *run, const char *path, int file)
@@ -93,7 +93,7 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 		return tt_fail(run->error, file, "cannot open %s in process %d: %s%s",
 			       mapping->path, pid, strerror(-file),
 			       geteuid() ? "; this needs root, so run it with sudo" : "");
-	survey(run, file);
+	find_heap_packs(run, file);
 	return run->packs ? add_module(run, mapping->path, file) : 0;
 }
 
@@ -141,6 +141,6 @@ int tt_dry_run_file(struct tt_plan_listing *listing, const struct tt_catalog *ca
 	module->file = strrchr(real, '/') + 1;
 	module->executable = !strstr(module->file, ".so");
 	run.packs = tt_catalog_wanting(catalog, module);
-	survey(&run, file);
+	find_heap_packs(&run, file);
 	return add_module(&run, path, file);
 }

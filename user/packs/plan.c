@@ -21,7 +21,7 @@ void tt_plan_listing_clear(struct tt_plan_listing *listing)
 	tt_vector_clear(&listing->modules);
 }
 
-tt_pack_set tt_plan_surveyed(const struct tt_plan *plan)
+tt_pack_set tt_plan_found_packs(const struct tt_plan *plan)
 {
 	tt_pack_set packs = 0;
 

@@ -87,7 +87,7 @@ struct tt_plan_request {
 	 * If set, the plan only tells which packs with nothing but heap probes have something to do
 	 * in this file. Each gets an entry, with its number for a key. That takes no pack.
 	 */
-	bool surveys;
+	bool finds_packs;
 
 	/* If set, plan only the exits of this export, to which a function of @probe tail-jumps. */
 	const char *import;
@@ -103,8 +103,8 @@ static inline bool tt_plan_is_empty(const struct tt_plan *plan)
 	return !plan->functions.count && !plan->gaps.count;
 }
 
-/* The packs that the plan of a survey has found. */
-tt_pack_set tt_plan_surveyed(const struct tt_plan *plan);
+/* The packs that a plan with @finds_packs has found. */
+tt_pack_set tt_plan_found_packs(const struct tt_plan *plan);
 
 void tt_plan_clear(struct tt_plan *plan);
 

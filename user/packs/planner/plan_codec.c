@@ -103,7 +103,7 @@ static bool is_probe(const struct reader *reader, uint32_t number)
 	tt_vector_each(destination, &request->destinations)
 		if (destination->probe == number)
 			return true;
-	if (request->surveys)
+	if (request->finds_packs)
 		return number < request->catalog->probes.count;
 	if (request->import)
 		return number == request->probe;
@@ -170,7 +170,8 @@ static bool has_sound_functions(const struct reader *reader)
 
 static bool is_sound(const struct reader *reader)
 {
-	if (reader->request->surveys && (reader->plan->functions.count || reader->plan->gaps.count))
+	if (reader->request->finds_packs &&
+	    (reader->plan->functions.count || reader->plan->gaps.count))
 		return false;
 	tt_vector_each(gap, &reader->plan->gaps)
 		if (!is_probe(reader, gap->probe) || !is_name(reader, gap->symbol) ||

@@ -33,7 +33,7 @@ static int plan_file(const void *context, int file, tt_answer *answer, struct tt
 	const struct tt_plan_request *request = context;
 	struct tt_plan plan = { 0 };
 	struct tt_binary *binary;
-	int result = request->pack || request->destinations.count || request->surveys
+	int result = request->pack || request->destinations.count || request->finds_packs
 			     ? tt_plan_make(file, request, &plan, error)
 			     : tt_binary_open(file, &binary, error);
 

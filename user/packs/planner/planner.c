@@ -332,7 +332,7 @@ static bool has_function(const struct tt_plan_builder *builder, const tt_strings
 	return false;
 }
 
-/* A function that an earlier pack of a survey probes is that pack's. */
+/* A function that an earlier pack of this search probes is that pack's. */
 static int stop_at_unclaimed(void *context, const struct tt_symbol *symbol)
 {
 	struct planner *planner = context;
@@ -386,7 +386,7 @@ static int plan_pack(struct planner *planner)
 }
 
 /* The packs share one look at the file's symbols, which is most of the work. */
-static int survey(struct planner *planner)
+static int find_heap_packs(struct planner *planner)
 {
 	struct tt_plan_builder *builder = &planner->builder;
 	const struct tt_plan_request *whole = builder->request;
@@ -448,9 +448,9 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 
 	/* Generated code may be mapped from a file too. */
 	if (result)
-		return result == -ENOEXEC && request->surveys ? 0 : result;
-	if (request->surveys)
-		result = survey(&planner);
+		return result == -ENOEXEC && request->finds_packs ? 0 : result;
+	if (request->finds_packs)
+		result = find_heap_packs(&planner);
 	tt_vector_each(destination, &request->destinations)
 		result = result ?: plan_destination(&planner.builder, destination);
 	if (request->pack)

@@ -270,7 +270,7 @@ static int attach_heap(struct scan *scan, const struct tt_mapping *mapping)
 	struct tt_tracer *tracer = scan->tracer;
 	struct tt_plan_request request = { .catalog = tracer->catalog,
 					   .module = { mapping->file, mapping->executable, true },
-					   .surveys = true };
+					   .finds_packs = true };
 	tt_autoclose int file = tt_mapping_open(scan->tracee->pid, mapping);
 	const struct tt_cached_plan *cached;
 	int result;
@@ -287,7 +287,7 @@ static int attach_heap(struct scan *scan, const struct tt_mapping *mapping)
 					  cached->failure.message);
 	for (size_t pack = 0; !result && pack < tracer->catalog->packs.count; pack++) {
 		request = request_for(scan, pack, mapping);
-		if (tt_plan_surveyed(&cached->plan) & TT_PACK_BIT(pack))
+		if (tt_plan_found_packs(&cached->plan) & TT_PACK_BIT(pack))
 			result = attach(scan, mapping, &request, pack);
 	}
 	return result;
