@@ -12,6 +12,7 @@
 #define RUNS 64		     /* of a site */
 #define ARENAS 4
 #define POOLS 128
+#define LAST_POOLS 512 /* at a window's edge, since the report shows that sample */
 #define MAX_TYPES 16
 #define LEAST_HOLDER_BYTES 4096 /* of a site's heap blocks */
 #define HOLDER_WORDS 64		/* of one look */
@@ -137,10 +138,10 @@ static int put_objects(struct sampler *sampler, uint64_t count, uint64_t bytes, 
 			   name);
 }
 
-static int sample_types(struct sampler *sampler)
+static int sample_types(struct sampler *sampler, bool thorough)
 {
-	struct picker pools =
-		picker_of(sampler->arenas.items, sampler->arenas.count, TT_POOL_BYTES, POOLS);
+	struct picker pools = picker_of(sampler->arenas.items, sampler->arenas.count, TT_POOL_BYTES,
+					thorough ? LAST_POOLS : POOLS);
 	int result = 0;
 
 	while (result >= 0 && pick(&pools))
@@ -280,7 +281,7 @@ int tt_mapping_samples_take(struct tt_source_state *state, const struct tt_trace
 		result = sample_site(&sampler, pieces.items + first, end - first, thorough);
 	}
 	if (!result && sampler.arenas.count)
-		result = sample_types(&sampler) ?: sample_holders(&sampler, space);
+		result = sample_types(&sampler, thorough) ?: sample_holders(&sampler, space);
 	tt_peek_close(&sampler.counts.peek);
 	tt_map_clear(&sampler.counts.types);
 	tt_vector_clear(&sampler.arenas);
