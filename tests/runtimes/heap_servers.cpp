@@ -133,6 +133,14 @@ static void generated(int)
 	mprotect(code, EACH, PROT_READ | PROT_EXEC);
 }
 
+// As in oneDNN's cache: the code is the largest part, and the descriptors add up to more.
+static void kernels(int)
+{
+	fill(mmap(nullptr, 2 * EACH, WRITE, PRIVATE, -1, 0), EACH / 3);
+	fill(malloc(EACH / 4), EACH / 4); // kernels
+	fill(malloc(EACH / 5), EACH / 5);
+}
+
 static void shared(int)
 {
 	int file = memfd_create("frames", 0);
@@ -261,8 +269,8 @@ static const std::map<std::string, void (*)(int)> shapes = {
 	SHAPE(beside_cache),	 SHAPE(mapped),	      SHAPE(generated),	   SHAPE(shared),
 	SHAPE(threads),		 SHAPE(retention),    SHAPE(older_block),  SHAPE(full_cache),
 	SHAPE(filling_cache),	 SHAPE(warm_up),      SHAPE(sawtooth),	   SHAPE(refilled_buffer),
-	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes), SHAPE(doubled_once),
-	SHAPE(on_a_thread),
+	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes), SHAPE(kernels),
+	SHAPE(doubled_once),	 SHAPE(on_a_thread),
 };
 
 static void prepare(void (*shape)(int))

@@ -29,6 +29,7 @@ NATIVE_SICK = {
     "resized": ("heap_growth", "keeps being enlarged"),
     "neighbours": ("heap_growth", "at this line and at others"),
     "beside_cache": ("heap_growth", "steadily"),
+    "kernels": ("heap_growth", "blocks of the heap"),
     "mapped": ("mapping_growth", "of anonymous memory"),
     "generated": ("mapping_growth", "of generated code"),
     "shared": ("mapping_growth", "of shared memory"),
@@ -136,6 +137,12 @@ def test_the_touched_tops_of_stacks_are_all_counted(native_verdicts):
     message = native_verdicts["threads"][0]["message"]
     count, resident = re.search(r"in (\d+) mappings.* about ([\d.]+) MiB", message).groups()
     assert float(resident) * 1024 >= int(count) * 400 * 0.97
+
+
+def test_mappings_beside_a_leak_are_no_part_of_its_size(native_verdicts):
+    message = native_verdicts["kernels"][0]["message"]
+    size, blocks = re.match(r"([\d.]+) MiB in ([\d,]+) blocks", message).groups()
+    assert float(size) * 1024 / int(blocks.replace(",", "")) == pytest.approx(90, rel=0.02)
 
 
 def test_two_leaks_are_two_findings(native_verdicts):

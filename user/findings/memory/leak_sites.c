@@ -230,14 +230,40 @@ static bool has_leak(const struct scope *scope, const struct tt_heap_row *heap)
 	return false;
 }
 
+/* Unlike a table that is set aside and then filled, it took over from one that was growing. */
+static bool grew_before(const struct scope *scope, const struct tt_heap_row *heap, int64_t rest)
+{
+	const struct tt_ledger_row *row = scope->row;
+	uint64_t first = UINT64_MAX, last = 0;
+	double share = (double)(heap->first_ns - TT_MIN(heap->first_ns, row->start_ns)) /
+		       (double)(row->end_ns - row->start_ns);
+
+	tt_vector_each(curve, &scope->report->curves) {
+		if (curve->pid != row->pid || curve->line != TT_LINE_RSS || curve->kind)
+			continue;
+		tt_vector_each(point, &curve->points) {
+			if (point->start_ns < row->start_ns || point->end_ns > heap->first_ns)
+				continue;
+			first = TT_MIN(first, point->low);
+			last = point->low;
+		}
+	}
+	return share >= 1.0 / 8 && last > first &&
+	       (double)(last - first) >= share * (double)rest / 4;
+}
+
 static bool has_doubled(const struct scope *scope, const struct tt_heap_row *heap, int64_t rest)
 {
 	const struct tt_ledger_row *row = scope->row;
 
 	if (!may_be_buffer(heap) || has_leak(scope, heap) || bounded(heap->bytes) < rest / 2)
 		return false;
-	return heap->resizes || heap->allocations > heap->allocs ||
-	       (!row->started && row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3);
+	if (heap->resizes || heap->allocations > heap->allocs)
+		return true;
+	/* It replaced an older block, whose size only some allocators show. */
+	return !row->started && (row->lines[TT_LINE_MALLOC].end < bounded(heap->bytes) / 4 * 3 ||
+				 (row->lines[TT_LINE_MALLOC].unsized_frees &&
+				  heap->allocs < LEAST_BLOCKS && grew_before(scope, heap, rest)));
 }
 
 /* A buffer that doubles may do so only once in a window, while the RSS shows it being filled. */
@@ -332,6 +358,7 @@ static int add_mapping(const struct scope *scope, const struct tt_mapping_row *s
 		.bytes = sum->bytes,
 		.blocks = sum->count,
 		.arena_bytes = is_python ? sum->bytes : 0,
+		.paused_bytes = is_python ? 0 : sum->bytes - largest->bytes,
 		.first_ns = sum->first_ns,
 		.last_ns = sum->last_ns,
 	};

@@ -31,21 +31,31 @@ static bool is_large(const struct tt_leak *leak)
 
 static void absorb(struct tt_leak *leak, const struct tt_leak *part)
 {
+	bool was_only_mappings = !leak->growth_of[TT_LEAK_HEAP] && !leak->growth_of[TT_LEAK_PYTHON];
+
 	if (part->stack.count && part->growth >= leak->growth / 16 &&
 	    tt_stack_compare_call_sites(leak->stack, part->stack) &&
 	    (!leak->neighbours || tt_stack_compare_call_sites(leak->neighbour, part->stack)) &&
 	    !leak->neighbours++)
 		leak->neighbour = part->stack;
-	if (!leak->growth_of[TT_LEAK_MAPPING] && part->growth_of[TT_LEAK_MAPPING])
+	if (!leak->growth_of[TT_LEAK_MAPPING] && part->growth_of[TT_LEAK_MAPPING]) {
 		leak->mapping = part->mapping;
+		leak->paused_bytes = part->paused_bytes;
+	}
 	leak->growth = (int64_t)((uint64_t)leak->growth + part->growth);
 	for (enum tt_leak_kind kind = 0; kind < TT_LEAK_KIND_COUNT; kind++)
 		leak->growth_of[kind] =
 			(int64_t)((uint64_t)leak->growth_of[kind] + part->growth_of[kind]);
 	leak->arena_bytes += part->arena_bytes;
 	/* Mappings are told by themselves: they count what is not touched too. */
-	if (leak->growth_of[TT_LEAK_MAPPING] || part->growth_of[TT_LEAK_MAPPING])
+	if (part->growth_of[TT_LEAK_MAPPING])
 		return;
+	if (was_only_mappings) {
+		leak->bytes = leak->blocks = 0;
+		leak->heap = part->heap;
+		if (part->heap)
+			leak->stack = part->stack;
+	}
 	leak->bytes += part->bytes;
 	leak->blocks += part->heap ? part->blocks : 0;
 }

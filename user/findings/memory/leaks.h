@@ -26,6 +26,7 @@ struct tt_leak {
 
 	int64_t growth, growth_of[TT_LEAK_KIND_COUNT];
 	uint64_t bytes, blocks, arena_bytes;
+	uint64_t paused_bytes; /* like those of @mapping, which appeared in a budget's pauses */
 	uint64_t first_ns, last_ns;
 	struct tt_stack neighbour; /* the largest of its other lines */
 	size_t neighbours;

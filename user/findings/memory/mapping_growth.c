@@ -27,13 +27,13 @@ static int add(const struct tt_report *report, struct tt_check *check,
 	       const struct tt_ledger_row *row, const struct tt_leak *leak)
 {
 	const struct tt_mapping_row *mapping = leak->mapping;
-	struct tt_finding_row finding = { .pid = row->pid, .stack = leak->stack };
+	struct tt_finding_row finding = { .pid = row->pid, .stack = mapping->stack };
 	char unseen[128] = "";
 
 	(void)report;
 	finding.advice = kinds[mapping->kind].advice;
 	if (!finding.advice)
-		finding.advice = leak->stack.count
+		finding.advice = mapping->stack.count
 					 ? "unmap what this line maps, or reuse it. If it is an "
 					   "allocator of "
 					   "the program's own, look for the leak in its callers"
@@ -41,9 +41,9 @@ static int add(const struct tt_report *report, struct tt_check *check,
 					   "calls of its own";
 	if (mapping->mapper == TT_MAPPER_UNSEEN)
 		tt_text_append(unseen, ", by calls that no probe saw");
-	else if (row->paused && leak->bytes > mapping->bytes)
+	else if (leak->paused_bytes)
 		tt_text_append(unseen, ", with %s more that appeared in the budget's pauses",
-			       tt_format_bytes(leak->bytes - mapping->bytes).text);
+			       tt_format_bytes(leak->paused_bytes).text);
 	return tt_growth_add(
 		check, row, finding,
 		"%s in %s mapping%s of %s%s%.100s is live and growing in process %" PRIu32
