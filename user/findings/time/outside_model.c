@@ -132,7 +132,7 @@ static bool find_around(const struct tt_process_evidence *process,
 			const struct tt_site_evidence *site, struct suspect *suspect)
 {
 	const struct tt_frame *first = tt_stack_call_site(site->stack);
-	const struct tt_frame *end = site->stack.frames + site->stack.count;
+	const struct tt_frame *end = first ? site->stack.frames + site->stack.count : NULL;
 
 	for (const struct tt_frame *frame = first; frame && frame < end; frame++) {
 		if (frame->role == TT_ROLE_LOOP || frame->launcher)
