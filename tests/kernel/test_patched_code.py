@@ -42,6 +42,20 @@ def test_a_hook_that_came_after_the_probes_outlasts_them(workloads):
             assert target.ask(command) == "done"
 
 
+def test_a_hook_in_a_launched_command_lowers_the_coverage(workloads):
+    with record("--heap", "--", workloads.patcher()) as recording:
+        recording.expect("ready")
+        for command in ("hook", "load", "work"):
+            assert recording.ask(command) == "done"
+        recording.process.stdin.close()
+        recording.wait()
+
+    domains = recording.report["domains"]
+    assert domains["mappings"]["status"] == "partial"
+    assert "patched probed code of libc" in domains["mappings"]["reason"]
+    assert domains["heap"]["status"] == "exact"
+
+
 @pytest.mark.parametrize(("command", "domain"), [("move some", "mappings"), ("move all", "heap")])
 def test_code_that_was_moved_is_not_said_to_be_probed(workloads, command, domain):
     with patcher(workloads, command) as target, record("--heap", "-p", target.pid) as recording:

@@ -98,6 +98,9 @@ int main()
 		} else if (line == "check own") {
 			if (memcmp(own + 2, "\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc", 8))
 				abort();
+		} else if (line == "load") {
+			if (!dlopen("libresolv.so.2", RTLD_NOW))
+				abort();
 		} else if (line == "move some") {
 			move_code(own, own + PAGE);
 		} else if (line == "move all") {

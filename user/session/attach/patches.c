@@ -2,6 +2,7 @@
 #include "session/attach/patches.h"
 
 #include "arch/architecture.h"
+#include "session/attach/coverage_items.h"
 #include "target/memory/pages.h"
 #include "target/memory/peek.h"
 
@@ -149,4 +150,40 @@ const char *tt_find_patch(pid_t pid, const tt_mappings *mappings, int file,
 	return is_moved(pid, mappings, link) ? "the process runs a copy of that code, such as one "
 					       "in huge pages, which probes do not reach"
 					     : NULL;
+}
+
+/* The mprotect() that a patch needs leaves its page a mapping of its own. */
+static const struct tt_mapping *split_mapping(const tt_mappings *mappings,
+					      const struct tt_link *link)
+{
+	const struct tt_mapping *first = tt_mapping_of(mappings, link->device, link->inode);
+
+	tt_vector_each(mapping, mappings)
+		if (mapping != first && TT_SAME_FILE(mapping, link))
+			return first;
+	return NULL;
+}
+
+int tt_note_later_patches(struct tt_tracer *tracer, struct tt_tracee *tracee,
+			  const tt_mappings *mappings)
+{
+	struct tt_error reason;
+	int result = 0;
+
+	tt_vector_each(link, &tracee->links) {
+		const struct tt_mapping *mapping =
+			link->fd < 0 || link->patched ? NULL : split_mapping(mappings, link);
+		tt_autoclose int file = mapping ? tt_mapping_open(tracee->pid, mapping) : -1;
+
+		if (result || file < 0 || !tt_find_patch(tracee->pid, mappings, file, link))
+			continue;
+		link->patched = true;
+		tt_error_set(
+			&reason,
+			"the process has patched probed code of %s, as the memory hooks of MPI "
+			"and UCX do, so calls of it are missed",
+			mapping->file);
+		result = tt_emit_flaw(tracer, tracee, link->cached, reason.message);
+	}
+	return result;
 }

@@ -11,3 +11,10 @@
 /* Why @link, on @file, which is among @mappings, must not be placed; else NULL. */
 const char *tt_find_patch(pid_t pid, const tt_mappings *mappings, int file,
 			  const struct tt_link *link);
+
+/*
+ * Lowers the coverage of links whose code was patched after they were placed. They stay, since the
+ * process may have kept the bytes that it replaced, with their breakpoints, to put them back.
+ */
+int tt_note_later_patches(struct tt_tracer *tracer, struct tt_tracee *tracee,
+			  const tt_mappings *mappings);

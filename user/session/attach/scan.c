@@ -9,6 +9,7 @@
 #include "session/attach/coverage_items.h"
 #include "session/attach/jumps.h"
 #include "session/attach/links.h"
+#include "session/attach/patches.h"
 #include "session/attach/preattach.h"
 #include "session/attach/suspend.h"
 #include "session/attach/unprobed.h"
@@ -440,6 +441,7 @@ int tt_scan(struct tt_tracer *tracer, struct tt_tracee *tracee, uint64_t blind_s
 		links = tracee->links.count;
 		result = learn_code(tracer, tracee, &scan.mappings)
 				 ?: tt_resume_mapped(tracer, tracee, &scan.mappings, blind_since);
+		result = result ?: tt_note_later_patches(tracer, tracee, &scan.mappings);
 		result = result ?: attach_all(&scan);
 		tracee->left_in_scan = result == -ESRCH || !scan.mappings.count;
 		tt_mappings_clear(&scan.mappings);

@@ -23,7 +23,8 @@ struct tt_link {
 	uint64_t device, inode;
 	int fd;			 /* -1 while it is suspended */
 	uint64_t preattached_at; /* when it was made, if that was before the mapping; else 0 */
-	int file; /* open if it is preattached, of ops, or a launched command's; else -1 */
+	int file;     /* open if it is preattached, of ops, or a launched command's; else -1 */
+	bool patched; /* since it was placed, and coverage has been told */
 };
 
 /* A link on a file that the process is expected to map: see preattach.h. */
