@@ -182,10 +182,14 @@ def test_without_heap_growth_ends_with_the_command_for_its_line(native, options)
 def test_growth_in_an_unknown_allocator_says_so(tmp_path):
     program = tmp_path / "stripped"
     subprocess.run(["g++", "-O1", "-static", "-s", "-pthread", NATIVE, "-o", program], check=True)
-    verdicts = judge([program], {}, ["small_blocks", "full_cache"], "--heap")
-    [finding] = verdicts["small_blocks"]
-    assert finding["kind"] == "process_growth"
-    assert re.search("No line is blamed: .*(allocator|malloc)", finding["message"])
+    shapes = ["small_blocks", "on_a_thread", "mapped", "full_cache"]
+    verdicts = judge([program], {}, shapes, "--heap")
+    for [finding] in verdicts["small_blocks"], verdicts["on_a_thread"]:
+        assert finding["kind"] == "process_growth"
+        assert re.search("No line is blamed: .*(allocator|malloc)", finding["message"])
+    [finding] = verdicts["mapped"]
+    assert finding["kind"] == "mapping_growth"
+    assert "the allocator is not known" in finding["advice"]
     assert verdicts["full_cache"] == []
 
 

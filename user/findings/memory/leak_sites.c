@@ -401,13 +401,18 @@ static const struct tt_mapping_row *maker_of(const struct scope *scope,
 	return NULL;
 }
 
-/* Anonymous memory whose call went unseen may as well be malloc's, or Python's. */
-static bool may_be_an_allocators(const struct scope *scope, const struct tt_mapping_row *unseen)
+/* Anonymous memory may as well be malloc's, if its call went unseen or malloc's calls did. */
+static bool may_be_an_allocators(const struct scope *scope, const struct tt_mapping_row *row)
 {
+	const struct tt_heap_totals_row *heap = tt_growth_heap(scope->report, row->pid);
 	const uint64_t *growth = scope->row->outlook.kind_growth;
+	bool heap_grew = growth[TT_RESIDENT_HEAP] > 2 * growth[TT_RESIDENT_ANONYMOUS];
 
-	return unseen->kind == TT_RESIDENT_ANONYMOUS &&
-	       (scope->row->paused || growth[TT_RESIDENT_HEAP] > growth[TT_RESIDENT_ANONYMOUS]);
+	if (row->kind != TT_RESIDENT_ANONYMOUS)
+		return false;
+	if (row->mapper == TT_MAPPER_UNSEEN)
+		return scope->row->paused || heap_grew;
+	return heap && !heap->known && heap_grew;
 }
 
 static struct tt_mapping_row with_its_unseen(const struct scope *scope,
@@ -431,8 +436,8 @@ static int add_mappings(const struct scope *scope)
 	tt_vector_each(row, &scope->report->mappings) {
 		if (row->pid != scope->row->pid || row->mapper == TT_MAPPER_MALLOC ||
 		    row->mapper == TT_MAPPER_RUNTIME || row->kind == TT_RESIDENT_HEAP ||
-		    (row->mapper == TT_MAPPER_UNSEEN &&
-		     (maker_of(scope, row) || may_be_an_allocators(scope, row))))
+		    may_be_an_allocators(scope, row) ||
+		    (row->mapper == TT_MAPPER_UNSEEN && maker_of(scope, row)))
 			continue;
 		sum = scope->row->paused ? with_its_unseen(scope, row) : *row;
 		if (row->mapper != TT_MAPPER_PYTHON) {

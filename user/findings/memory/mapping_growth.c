@@ -18,7 +18,8 @@ static const struct {
 				 "reuse a few. Its pages stay for as long as any process has it" },
 	[TT_RESIDENT_STACK] = { "threads' stacks",
 				"threads that are started here never end, or are never joined or "
-				"detached: use a pool of a fixed size" },
+				"detached: use a pool of a fixed size. The limit on threads may be "
+				"reached long before that on memory" },
 	[TT_RESIDENT_DEVICE] = { "a device's memory",
 				 "release the driver's buffers that are made here, or reuse them" },
 };
@@ -28,10 +29,18 @@ static int add(const struct tt_report *report, struct tt_check *check,
 {
 	const struct tt_mapping_row *mapping = leak->mapping;
 	struct tt_finding_row finding = { .pid = row->pid, .stack = mapping->stack };
-	char unseen[128] = "";
+	const struct tt_heap_totals_row *heap = tt_growth_heap(report, row->pid);
+	char unseen[128] = "", unknown[512] = "";
 
-	(void)report;
 	finding.advice = kinds[mapping->kind].advice;
+	if (!finding.advice && heap && !heap->known) {
+		tt_text_append(
+			unknown,
+			"unmap what is mapped here, unless that is the program's heap, which was "
+			"not seen: %s",
+			heap->coverage.reason);
+		finding.advice = unknown;
+	}
 	if (!finding.advice)
 		finding.advice = mapping->stack.count
 					 ? "unmap what this line maps, or reuse it. If it is an "
