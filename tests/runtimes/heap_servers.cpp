@@ -136,9 +136,21 @@ static void generated(int)
 // As in oneDNN's cache: the code is the largest part, and the descriptors add up to more.
 static void kernels(int)
 {
-	fill(mmap(nullptr, 2 * EACH, WRITE, PRIVATE, -1, 0), EACH / 3);
-	fill(malloc(EACH / 4), EACH / 4); // kernels
-	fill(malloc(EACH / 5), EACH / 5);
+	fill(mmap(nullptr, 2 * EACH, WRITE, PRIVATE, -1, 0), 96 * KIB);
+	fill(malloc(20 * KIB), 20 * KIB); // kernels
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+	fill(malloc(16 * KIB), 16 * KIB);
+}
+
+static void two_kinds(int)
+{
+	fill(mmap(nullptr, EACH, WRITE, PRIVATE, -1, 0), EACH);
+	fill(malloc(EACH / 2), EACH / 2);
 }
 
 static void shared(int)
@@ -270,7 +282,7 @@ static const std::map<std::string, void (*)(int)> shapes = {
 	SHAPE(threads),		 SHAPE(retention),    SHAPE(older_block),  SHAPE(full_cache),
 	SHAPE(filling_cache),	 SHAPE(warm_up),      SHAPE(sawtooth),	   SHAPE(refilled_buffer),
 	SHAPE(turning_mappings), SHAPE(arenas),	      SHAPE(size_classes), SHAPE(kernels),
-	SHAPE(doubled_once),	 SHAPE(on_a_thread),
+	SHAPE(two_kinds),	 SHAPE(doubled_once), SHAPE(on_a_thread),
 };
 
 static void prepare(void (*shape)(int))

@@ -119,13 +119,15 @@ def expect_all(verdicts, source, sick, healthy):
 @pytest.fixture(scope="module")
 def native_verdicts(native):
     shapes = [*NATIVE_SICK, *NATIVE_HEALTHY, "two_leaks", "retention", "older_block"]
+    shapes += ["two_kinds"]
     return judge([native], {}, shapes, "--heap")
 
 
 @pytest.mark.parametrize("shape", NATIVE_SICK)
 def test_native_growth_has_its_kind_and_its_line(native_verdicts, shape):
     expect(native_verdicts, shape, NATIVE, *NATIVE_SICK[shape])
-    assert re.search(r"The growth is in .* at this rate", native_verdicts[shape][0]["message"])
+    message = native_verdicts[shape][0]["message"]
+    assert re.search(r"(The growth is in|most of all) .* at this rate", message)
 
 
 @pytest.mark.parametrize("shape", NATIVE_HEALTHY)
@@ -142,12 +144,18 @@ def test_the_touched_tops_of_stacks_are_all_counted(native_verdicts):
 def test_mappings_beside_a_leak_are_no_part_of_its_size(native_verdicts):
     message = native_verdicts["kernels"][0]["message"]
     size, blocks = re.match(r"([\d.]+) MiB in ([\d,]+) blocks", message).groups()
-    assert float(size) * 1024 / int(blocks.replace(",", "")) == pytest.approx(90, rel=0.02)
+    assert float(size) * 1024 / int(blocks.replace(",", "")) == pytest.approx(16.5, rel=0.02)
 
 
 def test_two_leaks_are_two_findings(native_verdicts):
     lines = [int(re.search(r":(\d+)", row["site"])[1]) for row in native_verdicts["two_leaks"]]
     assert sorted(lines) == [marked(NATIVE, "small_blocks"), marked(NATIVE, "large_blocks")]
+
+
+def test_two_kinds_on_neighbouring_lines_are_two_findings(native_verdicts):
+    heap, mapping = native_verdicts["two_kinds"]
+    assert (heap["kind"], mapping["kind"]) == ("heap_growth", "mapping_growth")
+    assert "Several kinds of memory grow" in heap["message"]
 
 
 def test_freed_memory_that_malloc_keeps(native_verdicts):

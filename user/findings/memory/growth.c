@@ -175,8 +175,16 @@ static void print_kind(FILE *stream, const struct tt_outlook *outlook)
 		[TT_RESIDENT_DEVICE] = "a device's mappings",
 	};
 	const char *name = outlook->name ?: "";
+	bool is_alone = true;
 
-	fprintf(stream, ". The growth is in %s", kinds[outlook->kind]);
+	/* The finding may then be about one of the others. */
+	for (enum tt_resident_kind kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++)
+		is_alone &=
+			kind == outlook->kind || outlook->kind_growth[kind] < TT_LEAST_AT_A_SITE;
+	fprintf(stream,
+		is_alone ? ". The growth is in %s"
+			 : ". Several kinds of memory grow in this process, most of all %s",
+		kinds[outlook->kind]);
 	if (*name && strcmp(name, TT_MAIN_HEAP) && strcmp(name, TT_UNNAMED) &&
 	    strcmp(name, TT_THREAD_STACKS) && strcmp(name, TT_OTHER_ROWS))
 		fprintf(stream, *name == '(' ? " %s" : " (%s)", name);

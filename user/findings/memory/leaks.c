@@ -76,6 +76,10 @@ static bool is_part_of(const struct tt_leak *leak, const struct tt_leak *part)
 		return true;
 	if (!site || !other)
 		return site == other && kind_of(leak) == kind_of(part);
+	/* Blocks and mappings have different remedies, unless one call makes both. */
+	if (is_large(part) && site->line != other->line &&
+	    (kind_of(leak) == TT_LEAK_MAPPING) != (kind_of(part) == TT_LEAK_MAPPING))
+		return false;
 	return tt_is_same_function(site, other) &&
 	       (!is_large(part) || llabs((int64_t)site->line - other->line) <= NEAR_LINES);
 }
