@@ -35,11 +35,15 @@ def test_no_breakpoint_goes_into_the_jump_of_a_hook(workloads, environment):
 @pytest.mark.core
 def test_a_hook_that_came_after_the_probes_outlasts_them(workloads):
     with patcher(workloads) as target:
-        with record("--heap", "-p", target.pid):
+        with record("--heap", "-p", target.pid) as recording:
             for command in ("hook", "hook own", "work"):
                 assert target.ask(command) == "done"
         for command in ("check own", "work"):
             assert target.ask(command) == "done"
+
+    coverage = recording.report["domains"]["mappings"]
+    assert coverage["status"] == "partial"
+    assert "patched probed code" in coverage["reason"]
 
 
 def test_a_hook_in_a_launched_command_lowers_the_coverage(workloads):

@@ -2,6 +2,7 @@
 #include "session/sources/sources.h"
 
 #include "session/sources/cpu_limits.h"
+#include "session/sources/late_patches.h"
 #include "session/sources/mappings.h"
 #include "session/sources/resident.h"
 #include "session/sources/rss.h"
@@ -10,7 +11,7 @@
 /* In the order of polling. */
 static const struct tt_source_type *const all[] = {
 	&tt_thread_dump_source, &tt_rss_source,	     &tt_cpu_limits_source,
-	&tt_mappings_source,	&tt_resident_source,
+	&tt_mappings_source,	&tt_resident_source, &tt_late_patches_source,
 };
 
 struct tt_sources {
