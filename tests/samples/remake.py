@@ -65,19 +65,31 @@ def record_attached(name, *options):
             assert tracer.wait() == 0, tracer.stderr
 
 
+def record_heap():
+    """Blocks and a mapping that stay, in a process that outlives the window."""
+    with Target(["./sample"]) as target:
+        target.ask("nothing")
+        with Tensortap("record", "--heap", "-d1s", "-o", "heap.ttap", "-p", target.pid) as tracer:
+            tracer.await_stderr(TRACING)
+            target.ask("keep")
+            assert tracer.wait() == 0, tracer.stderr
+
+
 def main():
     # Frames name the program's path, which is not to be that of anybody's checkout.
     if os.getpid() != 1:
         sys.exit("this needs namespaces of its own: run 'sudo make samples'")
     subprocess.run(["mount", "-t", "tmpfs", "samples", "/run"], check=True)
     os.chdir("/run")
+    os.environ["LC_ALL"] = "C"
     flags = ["-g", "-static-pie", f"-ffile-prefix-map={HERE}=."]
     subprocess.run(["cc", *flags, "workload.c", "-o", "/run/sample"], cwd=HERE, check=True)
 
     record_session()
     record_attached("flight.ttap", "--last", "10s", "--trigger", "double-free")
     record_attached("budget.ttap", "--max-overhead", "50%")
-    for name in ("session.ttap", "flight.ttap", "budget.ttap"):
+    record_heap()
+    for name in ("session.ttap", "flight.ttap", "budget.ttap", "heap.ttap"):
         shutil.copyfile(name, HERE / f"version-{VERSION}-{name}")
     held = {kind for path in Path().glob("*.ttap") for kind, _ in items(path)}
     print("Kinds of item that the samples lack:", *(kind for kind in KINDS if kind not in held))

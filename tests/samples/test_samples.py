@@ -107,7 +107,10 @@ def test_the_traces_hold_most_kinds_of_item():
 @pytest.mark.parametrize("path", sorted(HERE.glob("version-*")), ids=lambda path: path.name)
 def test_no_sample_names_a_path_but_its_programs(path):
     texts = [text for _, text in items(path)] if path.suffix == ".ttap" else [path.read_text()]
-    programs = {"/run/sample", "/usr/bin/sleep", "/usr/lib/x86_64-linux-gnu/libc.so.6"}
+    programs = {"/run/sample", "/usr/bin/sleep"}
+    programs |= {
+        f"/usr/lib/x86_64-linux-gnu/{name}" for name in ("libc.so.6", "ld-linux-x86-64.so.2")
+    }
     assert set(re.findall(r"(?<![\w.*])/\w+/[\w./-]*", "\n".join(texts))) <= programs
 
 
@@ -118,3 +121,12 @@ def test_the_session_of_the_second_version_has_its_sampled_time():
     waits = [row for row in report["hotspots"] if row["state"] == "blocked"]
     longest = max(waits, key=lambda row: row["ns"])
     assert "main" in [frame["function"] for frame in longest["stack"]]
+
+
+def test_the_second_version_has_its_memory():
+    report = json_of("report", HERE / "version-2-heap.ttap")
+    (blocks,), (mapping,) = report["heap"], report["mappings"]
+    assert (blocks["allocs"], blocks["bytes"], mapping["bytes"]) == (5, 15000, 1 << 20)
+    assert "(keep)" in blocks["site"] and "(keep)" in mapping["site"]
+    anonymous = [row for row in report["resident"] if row["kind"] == "anonymous"]
+    assert sum(row["end_bytes"] - row["start_bytes"] for row in anonymous) >= 1 << 20

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The runtime that the samples show. Each line of stdin is a command, and is answered when done:
- * "run" makes three steps, "fork" and "spawn" a child each, and "twice" frees a block twice.
+ * "run" makes three steps, "fork" and "spawn" a child each, "twice" frees a block twice, and "keep"
+ * leaves five blocks on the heap and one mapping.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,6 +70,16 @@ static void run_child(const char *program)
 	_exit(0);
 }
 
+static void keep(void)
+{
+	static void *kept[6];
+
+	for (int count = 0; count < 5; count++)
+		kept[count] = realloc(kept[count], 3000);
+	kept[5] = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+}
+
 int main(void)
 {
 	void *segment = NULL, *block;
@@ -82,6 +94,8 @@ int main(void)
 			block = take(32);
 			give(block);
 			give(block);
+		} else if (!strcmp(line, "keep\n")) {
+			keep();
 		} else if (!strcmp(line, "fork\n")) {
 			run_child(NULL);
 		} else if (!strcmp(line, "spawn\n")) {
