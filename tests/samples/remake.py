@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 
+import harness
 from harness import TRACING, Target, Tensortap
 from items import KINDS, items
 
@@ -82,6 +83,8 @@ def main():
     subprocess.run(["mount", "-t", "tmpfs", "samples", "/run"], check=True)
     os.chdir("/run")
     os.environ["LC_ALL"] = "C"
+    # A launched command is a copy of tensortap until its exec, and may be sampled as that.
+    harness.TENSORTAP = shutil.copy(harness.TENSORTAP, "/run")
     flags = ["-g", "-static-pie", f"-ffile-prefix-map={HERE}=."]
     subprocess.run(["cc", *flags, "workload.c", "-o", "/run/sample"], cwd=HERE, check=True)
 

@@ -107,7 +107,7 @@ def test_the_traces_hold_most_kinds_of_item():
 @pytest.mark.parametrize("path", sorted(HERE.glob("version-*")), ids=lambda path: path.name)
 def test_no_sample_names_a_path_but_its_programs(path):
     texts = [text for _, text in items(path)] if path.suffix == ".ttap" else [path.read_text()]
-    programs = {"/run/sample", "/usr/bin/sleep"}
+    programs = {"/run/sample", "/run/tensortap", "/usr/bin/sleep"}
     programs |= {
         f"/usr/lib/x86_64-linux-gnu/{name}" for name in ("libc.so.6", "ld-linux-x86-64.so.2")
     }
