@@ -15,7 +15,7 @@
 __noinline int hash_python_frame(struct walker *walker)
 {
 	const struct tt_python_layout *layout;
-	__u64 address, code, instruction;
+	__u64 address, code, instruction, depth;
 	struct python_walk *walk;
 	struct seen_frame *seen;
 
@@ -24,7 +24,7 @@ __noinline int hash_python_frame(struct walker *walker)
 	walk = &walker->python;
 	layout = &walk->python.layout;
 	address = walk->frame;
-	seen = &walker->seen[(mix(0, address) >> 40) % SEEN_FRAMES];
+	seen = &walker->seen[(address / SEEN_GRAIN + (mix(0, address >> 16) >> 40)) % SEEN_FRAMES];
 	instruction = window_word(walker, address + layout->frame_instruction);
 	code = window_word(walker, address + layout->frame_code);
 	if (seen->walk + 1 == walker->walks && seen->address == address && seen->code == code) {
@@ -36,6 +36,12 @@ __noinline int hash_python_frame(struct walker *walker)
 		return 0;
 	}
 	seen->walk = walker->walks;
+	depth = walker->depth++;
+	barrier_var(depth);
+	if (depth < TT_MAX_PYTHON_FRAMES)
+		walker->frames.frames[depth] = (struct tt_python_frame){
+			seen->key, seen->key ? instruction_in(layout, instruction, code) : 0
+		};
 	walker->entry = walker->entry ?: walk->found.entry;
 	walker->key = mix(mix(walker->key, seen->key), seen->key ? instruction : 0);
 	return 1;
@@ -64,7 +70,7 @@ static __always_inline void hash_python_stack(struct walker *walker, const struc
 	__u64 thread;
 	bool goes_on;
 
-	walker->key = walker->entry = 0;
+	walker->key = walker->entry = walker->depth = 0;
 	process = hit->process;
 	python = bpf_map_lookup_elem(&pythons, &process);
 	if (!python)
@@ -79,22 +85,35 @@ static __always_inline void hash_python_stack(struct walker *walker, const struc
 		;
 }
 
+/* How many of the innermost frames must be walked again, for all code objects to be copied. */
+__noinline int count_uncopied(struct walker *walker)
+{
+	for (int i = TT_MAX_PYTHON_FRAMES; walker && i--;) {
+		__u64 key = walker->frames.frames[i].code;
+
+		if ((__u64)i < walker->depth && key && !bpf_map_lookup_elem(&python_codes, &key))
+			return i + 1;
+	}
+	return 0;
+}
+
 /* The copies of its code objects go first. Returns whether it found room. */
 static __always_inline bool submit_python_key(struct walker *walker)
 {
+	int uncopied = count_uncopied(walker);
 	struct python_frames *stack;
 	struct python_walk *walk;
 	__u64 size;
 
 	stack = &walker->frames;
 	walk = &walker->python;
-	stack->record = (struct tt_record){ .frame = walker->key, .kind = TT_RECORD_PYTHON_KEY };
-	begin_walk(walk, &walk->python, walk->thread_id);
-	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && python_step(walk); i++) {
+	stack->record = (struct tt_record){ .frame = walker->key,
+					    .kind = TT_RECORD_PYTHON_KEY,
+					    .attached = walker->depth * sizeof(*stack->frames) };
+	if (uncopied)
+		begin_walk(walk, &walk->python, walk->thread_id);
+	for (int i = 0; i < TT_MAX_PYTHON_FRAMES && i < uncopied && python_step(walk); i++)
 		python_copy_code(walk);
-		stack->frames[i] = walk->found;
-		stack->record.attached += sizeof(walk->found);
-	}
 	size = sizeof(stack->record) + stack->record.attached;
 	barrier_var(size);
 	return size <= sizeof(*stack) &&

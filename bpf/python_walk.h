@@ -262,6 +262,15 @@ static __always_inline __u32 entry_of(const struct python_walk *walk, __u64 addr
 	return (layout->thread_cframe ? walk->cframe : address) | 1;
 }
 
+/* In bytes, from the words of a frame that hold its instruction and its code. */
+static __always_inline __s32 instruction_in(const struct tt_python_layout *layout, __u64 word,
+					    __u64 code)
+{
+	if (layout->code_instructions)
+		return (__s32)(word - (code & ~REFERENCE_TAGS) - layout->code_instructions);
+	return (__s32)(2 * (word >> (layout->frame_instruction & 4) * 8));
+}
+
 /* Goes up one frame. Returns whether there was one that could be read. */
 WALK_FUNCTION int python_step(struct python_walk *walk)
 {
@@ -283,11 +292,7 @@ WALK_FUNCTION int python_step(struct python_walk *walk)
 	shim = layout->frame_owner &&
 	       (loaded(walk, layout->frame_owner) >> layout->frame_owner % 8 * 8 & 0xff) >=
 		       FIRST_SHIM_OWNER;
-	if (layout->code_instructions)
-		instruction =
-			loaded(walk, layout->frame_instruction) - code - layout->code_instructions;
-	else
-		instruction = 2ULL * loaded_int(walk, layout->frame_instruction);
+	instruction = instruction_in(layout, loaded(walk, layout->frame_instruction), code);
 	if (!shim && identify_code(walk, code))
 		return 0;
 	walk->found.instruction = shim ? 0 : (__s32)instruction;

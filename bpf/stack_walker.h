@@ -13,7 +13,10 @@
 
 #define WALKER_TRIES 16
 #define WINDOW_WORDS 256 /* divides a page, so a window can be read whole or not at all */
-#define SEEN_FRAMES 256
+
+/* No frame is smaller than a grain, so those that lie in a row never take each other's place. */
+#define SEEN_FRAMES 1024
+#define SEEN_GRAIN 64
 
 /* A Python frame of an earlier walk. */
 struct seen_frame {
@@ -39,6 +42,7 @@ struct walker {
 	__u64 taken;
 	__u64 thread, time; /* of its last walk */
 	__u64 walks;
+	__u64 depth;		/* of its Python frames */
 	__u64 sole_interpreter; /* then; 0 if there were several */
 	__u64 key;
 	__u64 keys[TT_KEYS];
