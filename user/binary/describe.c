@@ -17,6 +17,8 @@
 
 #define LARGE_FILE (8 << 20)
 #define ANSWERS_A_SWEEP 16
+#define MAX_LOOK_AHEAD 4096
+#define RECENT_FUNCTIONS 61
 
 struct tt_describer {
 	struct tt_binary *binary;
@@ -25,6 +27,7 @@ struct tt_describer {
 	struct tt_function_index functions;
 	char build_id[TT_BUILD_ID_ROOM];
 	unsigned int answered;
+	uint64_t recent[RECENT_FUNCTIONS]; /* the starts of those whose calls were asked about */
 };
 
 /* To inflate a compressed section, libelf rewrites its header. The mapping is private. */
@@ -265,6 +268,63 @@ static void let_pages_go(const struct tt_binary *binary)
 		MADV_DONTNEED);
 }
 
+/* Where the name of @symbol begins among the callees; @used if it is not there yet. */
+static size_t find_callee(const struct tt_description *description, const char **symbols,
+			  const char *symbol, size_t used)
+{
+	for (uint32_t i = 0; i < description->later_count; i++)
+		if (symbols[i] == symbol)
+			return description->later[i].callee;
+	return used;
+}
+
+/* @address is the last byte of a call, so an instruction follows it. */
+static void add_later_calls(struct tt_describer *describer, uint64_t address, uint64_t end,
+			    struct tt_description *description)
+{
+	struct tt_binary *binary = describer->binary;
+	const char *symbols[TT_MAX_LATER_CALLS];
+	struct tt_unwind_rule rule = { 0 };
+	struct tt_range ruled = { 0 };
+	struct tt_instruction next;
+	size_t used = 0;
+
+	end = TT_MIN(end, address + MAX_LOOK_AHEAD);
+	for (uint64_t at = address + 1;
+	     description->later_count < TT_MAX_LATER_CALLS &&
+	     used + TT_NAME_ROOM <= TT_CALLEES_ROOM &&
+	     tt_decode(tt_binary_bytes(binary, at, PF_X), at, &next) && (at += next.length) <= end;) {
+		const char *symbol;
+		size_t callee;
+
+		if (next.flow != TT_FLOW_CALL)
+			continue;
+		if (!tt_range_holds(ruled, at - 1)) {
+			ruled = (struct tt_range){ 0, UINT64_MAX };
+			rule = tt_rule_from_table(describer->frames, at - 1, &ruled);
+		}
+		if (rule.origin != TT_RULE_OF_TABLE)
+			return;
+		symbol = import_called(binary, at);
+		callee = find_callee(description, symbols, symbol, used);
+		if (callee == used) {
+			set_name(description->callees + used, symbol);
+			used += strlen(description->callees + used) + 1;
+		}
+		symbols[description->later_count] = symbol;
+		description->later[description->later_count++] =
+			(struct tt_later_call){ rule, at - 1 - address, callee };
+	}
+}
+
+static bool is_asked_again(struct tt_describer *describer, uint64_t function)
+{
+	uint64_t *recent = &describer->recent[function % RECENT_FUNCTIONS], before = *recent;
+
+	*recent = function;
+	return before == function;
+}
+
 void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned int question,
 		 struct tt_description *description)
 {
@@ -282,13 +342,15 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned 
 	if (tt_binary_find_address(binary, file_offset, PF_X, &address))
 		return;
 	if (question & TT_OF_CALL) {
-		range = (struct tt_range){ address, address + 1 };
 		description->ends_call = tt_follows_call(code_around(binary, address), address + 1);
 		set_name(description->callee, import_called(binary, address + 1));
 	}
 	recorded = !tt_unwind_find(binary, address, &record);
 	description->rule =
 		find_rule(describer, address, question, recorded && is_silent(&record), &range);
+	/* Each later call gets a rule of its own. */
+	if (question & TT_OF_CALL)
+		range = (struct tt_range){ 0, UINT64_MAX };
 	if (!recorded)
 		record.range.start = record.range.end <= address ? record.range.end : 0;
 	record.range.start = TT_MAX(record.range.start, code_around(binary, address).address);
@@ -301,7 +363,13 @@ void tt_describe(struct tt_describer *describer, uint64_t file_offset, unsigned 
 	read_lines(describer->dwarf, address, description, &range);
 	set_name(description->lines[description->count - 1].function,
 		 description->stub ? "[linker stub]" : function.symbol);
-	if (tt_range_holds(range, address)) {
+	if (question & TT_OF_CALL) {
+		if (description->ends_call && description->rule.origin == TT_RULE_OF_TABLE &&
+		    recorded && !is_silent(&record) && tt_range_holds(range, address) &&
+		    is_asked_again(describer, function.start))
+			add_later_calls(describer, address, TT_MIN(range.end, record.range.end),
+					description);
+	} else if (tt_range_holds(range, address)) {
 		description->start = file_offset - TT_MIN(address - range.start, file_offset);
 		description->end = file_offset + (range.end - address);
 	}

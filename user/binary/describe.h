@@ -8,6 +8,8 @@
 #define TT_NAME_ROOM 256
 #define TT_SYMBOL_ROOM 1024
 #define TT_BUILD_ID_ROOM 65
+#define TT_MAX_LATER_CALLS 32
+#define TT_CALLEES_ROOM 2048
 
 enum tt_question {
 	TT_OF_CALL = TT_BIT(0),	       /* the offset is that of the byte before a return address */
@@ -30,6 +32,18 @@ struct tt_description {
 		char function[TT_NAME_ROOM], file[512]; /* empty where unknown */
 		uint32_t line;
 	} lines[TT_MAX_INLINED]; /* inlined functions first */
+
+	/*
+	 * Calls further on, of which all the same holds but the rule and the callee. A library's
+	 * constructors make thousands in a row, and a question for each takes longer than they run.
+	 */
+	uint32_t later_count;
+	struct tt_later_call {
+		struct tt_unwind_rule rule;
+		uint16_t distance; /* from the start */
+		uint16_t callee;   /* where its name begins among the callees */
+	} later[TT_MAX_LATER_CALLS];
+	char callees[TT_CALLEES_ROOM];
 };
 
 /* Parses the file, so it belongs in a sandbox. */

@@ -44,6 +44,11 @@ struct tt_image {
 	tt_spans answers[TT_QUESTION_KINDS];
 };
 
+struct tt_kept_reply {
+	uint64_t module, offset;
+	struct tt_description description;
+};
+
 static const char *intern(struct tt_images *images, const char *text, size_t capacity)
 {
 	size_t known = images->texts.by_number.count, length = strnlen(text, capacity);
@@ -322,26 +327,81 @@ static void fill_in(struct tt_images *images, const struct tt_image *image,
 	}
 }
 
+static void keep_reply(struct tt_images *images, const struct tt_image *image, uint64_t offset,
+		       const struct tt_description *description)
+{
+	struct tt_kept_reply *kept;
+
+	images->replies = images->replies ?: calloc(TT_KEPT_REPLIES, sizeof(*kept));
+	if (!images->replies)
+		return;
+	kept = &images->replies[images->reply_count++ % TT_KEPT_REPLIES];
+	*kept = (struct tt_kept_reply){ image->module.number, offset, *description };
+	kept->description.later_count = TT_MIN(description->later_count, TT_MAX_LATER_CALLS);
+	kept->description.callees[TT_CALLEES_ROOM - 1] = '\0';
+}
+
+/* Of a call that an earlier reply has told of; else NULL. */
+static const struct tt_description *recall(struct tt_images *images, const struct tt_image *image,
+					   uint64_t offset)
+{
+	for (size_t i = 0; images->replies && i < TT_KEPT_REPLIES; i++) {
+		struct tt_kept_reply *kept = &images->replies[i];
+		struct tt_description *told = &kept->description;
+
+		for (uint32_t n = 0; kept->module == image->module.number && n < told->later_count;
+		     n++) {
+			if (kept->offset + told->later[n].distance != offset)
+				continue;
+			told->start = told->end = offset;
+			told->rule = told->later[n].rule;
+			snprintf(told->callee, sizeof(told->callee), "%.*s", TT_NAME_ROOM - 1,
+				 told->callees + told->later[n].callee % TT_CALLEES_ROOM);
+			return told;
+		}
+	}
+	return NULL;
+}
+
+/* @reply is room for it. */
+static const struct tt_description *describe(struct tt_images *images, struct tt_image *image,
+					     uint64_t offset, unsigned int question,
+					     struct tt_description *reply)
+{
+	const struct tt_description *told =
+		question == TT_OF_CALL ? recall(images, image, offset) : NULL;
+
+	if (told)
+		return told;
+	if (offset >> OFFSET_BITS ||
+	    !ask(images, image, offset * TT_QUESTION_KINDS + question, reply) ||
+	    (!image->text && !name_module(image, reply->build_id)))
+		return NULL;
+	if (question == TT_OF_CALL && reply->later_count)
+		keep_reply(images, image, offset, reply);
+	return reply;
+}
+
 const struct tt_address_info *tt_images_look_up(struct tt_images *images, struct tt_image *image,
 						uint64_t offset, unsigned int question)
 {
 	const struct tt_answer_span *span = tt_spans_find(&image->answers[question], offset);
-	struct tt_description description;
+	const struct tt_description *description;
+	struct tt_description reply;
 	size_t size;
 
 	if (span)
 		return span->answer;
-	if (offset >> OFFSET_BITS ||
-	    !ask(images, image, offset * TT_QUESTION_KINDS + question, &description) ||
-	    (!image->text && !name_module(image, description.build_id)))
+	description = describe(images, image, offset, question, &reply);
+	if (!description)
 		return NULL;
-	size = sizeof(struct tt_address_info) + description.count * sizeof(struct tt_frame_source);
-	span = tt_spans_add(&image->answers[question], offset, description.start, description.end,
+	size = sizeof(struct tt_address_info) + description->count * sizeof(struct tt_frame_source);
+	span = tt_spans_add(&image->answers[question], offset, description->start, description->end,
 			    size);
 	if (!span)
 		return NULL;
 	images->remembered_bytes += size + ALLOCATION_OVERHEAD;
-	fill_in(images, image, &description, span->answer);
+	fill_in(images, image, description, span->answer);
 	return span->answer;
 }
 
@@ -380,6 +440,7 @@ void tt_images_clear(struct tt_images *images)
 	if (images->vdso)
 		tt_images_release(images, TT_TAKE(images->vdso));
 	forget_answers(images);
+	tt_free(&images->replies);
 	tt_names_clear(&images->warnings);
 	images->warnings_taken = 0;
 }

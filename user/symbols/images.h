@@ -38,6 +38,8 @@ struct tt_address_info {
 	struct tt_frame_source lines[];
 };
 
+#define TT_KEPT_REPLIES 8
+
 /* All zeros is empty. */
 struct tt_images {
 	struct tt_names texts;
@@ -49,6 +51,8 @@ struct tt_images {
 	size_t remembered_bytes;
 	uint64_t last_number, tidied_at;
 	struct tt_ration ration;
+	struct tt_kept_reply *replies; /* the latest that told of later calls */
+	size_t reply_count;
 };
 
 /* Returns NULL if the file cannot be had. Each image that it gives must be released. */
