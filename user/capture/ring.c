@@ -23,6 +23,8 @@ int tt_ring_map(struct tt_ring *ring, int map, size_t size)
 		return -errno;
 	ring->producer = area;
 	ring->data = (const char *)area + page;
+	/* Each sandbox is a fork, which would copy the page tables. */
+	madvise(area, page + 2 * size, MADV_DONTFORK);
 	return 0;
 }
 
@@ -46,14 +48,39 @@ static const char *oldest_in_kernel(const struct tt_ring *ring)
 	return ring->data + (*ring->consumer & (ring->size - 1));
 }
 
+static size_t spill_room(const struct tt_ring *ring)
+{
+	return TT_MIN(SPILLED_RINGS * ring->size, MAX_SPILLED_BYTES);
+}
+
+/* Twice the room, since what waits is moved down only once as much has been taken. */
+static bool map_spill(struct tt_ring *ring)
+{
+	void *area = mmap(NULL, 2 * spill_room(ring), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (area == MAP_FAILED)
+		return false;
+	madvise(area, 2 * spill_room(ring), MADV_DONTFORK);
+	madvise(area, 2 * spill_room(ring), MADV_HUGEPAGE);
+	ring->spill.items = area;
+	return true;
+}
+
+static void drop_spill(struct tt_ring *ring)
+{
+	if (ring->spill.items)
+		munmap(TT_TAKE(ring->spill.items), 2 * spill_room(ring));
+	ring->spill.count = ring->spill_taken = 0;
+}
+
 void tt_ring_spill(struct tt_ring *ring)
 {
 	size_t filled = tt_ring_end(ring) - *ring->consumer, size = 0;
 	size_t waiting = ring->spill.count - ring->spill_taken;
 	const char *start = oldest_in_kernel(ring);
 
-	if (filled < ring->size / 4 ||
-	    waiting + filled > TT_MIN(SPILLED_RINGS * ring->size, MAX_SPILLED_BYTES))
+	if (filled < ring->size / 4 || waiting + filled > spill_room(ring))
 		return;
 	if (ring->spill_taken > waiting) {
 		memmove(ring->spill.items, ring->spill.items + ring->spill_taken, waiting);
@@ -68,7 +95,7 @@ void tt_ring_spill(struct tt_ring *ring)
 			break;
 		size += room_of(length & ~BPF_RINGBUF_DISCARD_BIT);
 	}
-	if (!size || tt_vector_reserve(&ring->spill, ring->spill.count + size))
+	if (!size || (!ring->spill.items && !map_spill(ring)))
 		return;
 	memcpy(ring->spill.items + ring->spill.count, start, size);
 	ring->spill.count += size;
@@ -99,10 +126,8 @@ void tt_ring_release(struct tt_ring *ring, size_t size)
 		return;
 	}
 	ring->spill_taken += room_of(size);
-	if (ring->spill_taken == ring->spill.count) {
-		tt_vector_clear(&ring->spill);
-		ring->spill_taken = 0;
-	}
+	if (ring->spill_taken == ring->spill.count)
+		drop_spill(ring);
 }
 
 void tt_ring_unmap(struct tt_ring *ring)
@@ -113,6 +138,6 @@ void tt_ring_unmap(struct tt_ring *ring)
 		munmap(ring->consumer, page);
 	if (ring->producer)
 		munmap((void *)ring->producer, page + 2 * ring->size);
-	tt_vector_clear(&ring->spill);
+	drop_spill(ring);
 	*ring = (struct tt_ring){ 0 };
 }

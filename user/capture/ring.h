@@ -12,7 +12,11 @@ struct tt_ring {
 	const unsigned long *producer;
 	const char *data;
 	size_t size;
-	TT_VECTOR(char) spill; /* older records, which have been moved out of the kernel's way */
+	/* Older records, which have been moved out of the kernel's way. */
+	struct {
+		char *items;
+		size_t count;
+	} spill;
 	size_t spill_taken;
 };
 
