@@ -38,6 +38,7 @@ enum tt_calls_value {
 	TT_CALLS_STACK_POINTER,
 	TT_CALLS_FRAME_POINTER,
 	TT_CALLS_SCANNED_BYTES,
+	TT_CALLS_OF_RUNTIMES, /* how many of the frames before it count as such */
 	TT_CALLS_NEW_CODE, /* when some was mapped that has no bits yet; else 0 */
 	TT_CALLS_VALUES
 };
@@ -53,7 +54,7 @@ struct tt_epoch {
 };
 
 enum tt_frame_base {
-	TT_FRAME_UNKNOWN,
+	TT_FRAME_UNKNOWN, /* though it may be known to be a runtime's */
 	TT_FRAME_LAST,
 	TT_FRAME_FROM_STACK_POINTER,
 	TT_FRAME_FROM_FRAME_POINTER,

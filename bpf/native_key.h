@@ -126,11 +126,12 @@ __noinline int unwind_frame(struct walker *walker)
 	if (walker->count == TT_SHORT_STACK)
 		walker->short_key = walker->key;
 	rule = rule_at(walker);
-	if (rule.base == TT_FRAME_UNKNOWN)
-		return WITHOUT_RULE;
+	walker->calls.values[TT_CALLS_OF_RUNTIMES] = walker->runtime_calls;
 	walker->runtime_calls += rule.of_runtime & walker->calls.values[TT_CALLS_TO_PYTHON];
 	if (rule.base == TT_FRAME_LAST || walker->runtime_calls == TT_MAX_RUNTIME_CALLS)
 		return UNWOUND;
+	if (rule.base == TT_FRAME_UNKNOWN)
+		return WITHOUT_RULE;
 	end = rule.base == TT_FRAME_FROM_STACK_POINTER ? walker->stack_pointer
 						       : frame_pointer_of(walker);
 	if (rule.base != TT_FRAME_REALIGNED) {

@@ -82,14 +82,17 @@ void tt_code_facts_teach(struct tt_code_facts *facts, uint64_t salt, uint64_t ad
 			 const struct tt_unwind_rule *rule, bool of_runtime)
 {
 	uint64_t hash = tt_key_mix(salt, address);
-	union tt_frame_rule *bucket = facts->rules[TT_RULE_BUCKET(hash)], packed = pack(rule);
+	union tt_frame_rule *bucket = facts->rules[TT_RULE_BUCKET(hash)], packed = { 0 };
 	size_t way = 0;
 
+	if (rule)
+		packed = pack(rule);
 	packed.tag = TT_RULE_TAG(hash);
 	packed.of_runtime = of_runtime;
 	while (way < TT_RULE_WAYS - 1 && bucket[way].tag != packed.tag)
 		way++;
-	if (packed.base == TT_FRAME_UNKNOWN || bucket[way].word == packed.word)
+	if (bucket[way].word == packed.word ||
+	    (packed.base == TT_FRAME_UNKNOWN && (!of_runtime || bucket[way].tag == packed.tag)))
 		return;
 	for (; way; way--)
 		__atomic_store_n(&bucket[way].word, bucket[way - 1].word, __ATOMIC_RELEASE);

@@ -319,11 +319,17 @@ static bool walk_from(const struct walk *walk, struct cursor at)
 	struct tt_native_stack *stack = walk->stack;
 	size_t sure = SIZE_MAX; /* of the frames, should the rest not lead to the root */
 	struct cursor caller;
+	unsigned int runtime_calls = 0;
 	uint64_t end = 0;
 
 	for (stack->count = 0; stack->count < TT_MAX_NATIVE_FRAMES; at = caller) {
 		bool root = at.rule.origin == TT_RULE_OF_ROOT;
 
+		if (at.region.runtime && ++runtime_calls == walk->snapshot->runtime_calls &&
+		    sure == SIZE_MAX) {
+			add_frames(walk, &at, UINT64_MAX, NULL);
+			return stack->enough = true;
+		}
 		caller.known = 0;
 		if (!root && step(walk, &at, &caller)) {
 			add_frames(walk, &at, stack_of(&caller), caller.reached_by);
@@ -364,7 +370,7 @@ static void walk_again(struct walk *walk, struct cursor at)
 	while (same < count && same < stack->count &&
 	       addresses[same] == stack->frames[same].address)
 		same++;
-	if (!stack->whole)
+	if (!stack->whole && !stack->enough)
 		cut(stack, same);
 }
 
@@ -376,7 +382,7 @@ void tt_unwind(struct tt_unwinder *unwinder, uint32_t process, const struct tt_s
 	struct cursor at = { 0 };
 
 	stack->count = 0;
-	stack->whole = false;
+	stack->whole = stack->enough = false;
 	tt_images_tidy(&unwinder->images);
 	for (uint8_t word = 0; snapshot->registers && word < TT_REGISTER_WORDS; word++)
 		set(&at, word, snapshot->registers[word]);

@@ -27,6 +27,7 @@ struct tt_snapshot {
 	size_t size;
 	bool in_call; /* the instruction is one that a call will return to */
 	struct tt_quiet_span mapped;
+	unsigned int runtime_calls; /* unless 0: it ends at so many frames of runtimes' libraries */
 };
 
 /* What it points to is valid until the next call of the unwinder. */
@@ -55,6 +56,7 @@ struct tt_native_stack {
 	struct tt_native_frame frames[TT_MAX_NATIVE_FRAMES];
 	size_t count;
 	bool whole; /* it goes back to the start of its thread */
+	bool enough; /* it ends where the snapshot asks, by a rule that has not been tried */
 };
 
 /* Takes hold of the files that a process has mapped, under the caller's number for it. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "session/stacks/keys.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "capture/code_facts.h"
 
@@ -8,6 +9,7 @@
 #define MAX_EXPLAINED (TT_KNOWN_KEYS * 3 / 2)
 #define MAX_STACKS (1 << 16)
 #define WORD sizeof(uint64_t)
+#define EPOCH_CHECK_INTERVAL TT_MILLISECOND
 
 /* A native frame under Python that is not the user's matters only as the allocator's caller. */
 #define BRIEF_FOREIGN_FRAMES 4
@@ -16,7 +18,10 @@
 struct explained {
 	uint32_t count;
 	bool to_python;
+	uint8_t uses; /* up to two */
+	uint32_t brief_stack; /* of Python frames, once it has been made */
 	uint64_t epoch;
+	uint64_t identity; /* of the frames, which stale words may have given several keys */
 	uint64_t words[]; /* addresses, or struct tt_python_frame */
 };
 
@@ -71,6 +76,21 @@ static void refresh(struct tt_stack_keys *keys, uint32_t process, uint64_t time)
 		tt_stack_keys_note_code(keys, process);
 }
 
+/* A system call for each new stack would be a tenth of its cost. */
+static bool epoch_lasts(struct tt_stack_keys *keys, uint32_t process, uint64_t epoch)
+{
+	uint64_t regions_at =
+		tt_capture_code_facts(keys->capture)->marked_at[process % TT_MAX_PROCESSES];
+	uint64_t salt = tt_epoch_salt(process, epoch), now = tt_now();
+
+	if (keys->epoch.salt != salt || keys->epoch.regions_at != regions_at ||
+	    now - keys->epoch.time > EPOCH_CHECK_INTERVAL)
+		keys->epoch = (typeof(keys->epoch)){
+			salt, regions_at, now, tt_capture_epoch_lasts(keys->capture, process, epoch)
+		};
+	return keys->epoch.lasts;
+}
+
 /* Where an address of @epoch is to be looked up. */
 static struct tt_snapshot moment_of(struct tt_stack_keys *keys, const struct tt_record *record,
 				    uint64_t epoch)
@@ -78,7 +98,7 @@ static struct tt_snapshot moment_of(struct tt_stack_keys *keys, const struct tt_
 	struct tt_snapshot snapshot = { .time = record->time, .mapped.from = epoch };
 
 	refresh(keys, record->process, epoch);
-	if (!tt_capture_epoch_lasts(keys->capture, record->process, epoch))
+	if (!epoch_lasts(keys, record->process, epoch))
 		snapshot.mapped.until = record->time;
 	return snapshot;
 }
@@ -90,7 +110,8 @@ static int remember(struct tt_stack_keys *keys, uint64_t key, const struct expla
 
 	if (!kept && tt_map_count(&keys->explained) == MAX_EXPLAINED)
 		kept = tt_map_oldest(&keys->explained);
-	if (kept && tt_map_key(kept) != key)
+	/* One that the probes never found again has long been pushed out of their table. */
+	if (kept && tt_map_key(kept) != key && kept->uses > 1)
 		tt_capture_forget_key(keys->capture, tt_map_key(kept));
 	if (kept)
 		tt_map_remove(&keys->explained, kept);
@@ -128,9 +149,13 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 	snapshot.instruction = addresses[count] + snapshot.in_call;
 	snapshot.start = snapshot.stack_pointer = values[TT_CALLS_STACK_POINTER];
 	snapshot.frame_pointer = values[TT_CALLS_FRAME_POINTER];
+	/* The probe will stop there too, and the frames beyond are the most varied. */
+	if (values[TT_CALLS_TO_PYTHON])
+		snapshot.runtime_calls = TT_MAX_RUNTIME_CALLS - values[TT_CALLS_OF_RUNTIMES];
 	tt_unwind(keys->unwinder, record->process, &snapshot, &native);
 	for (size_t i = 0; i < native.count && count < TT_MAX_CALLS; i++) {
 		const struct tt_native_frame *frame = &native.frames[i];
+		bool untried = native.enough && frame->stack_end == UINT64_MAX;
 
 		/* A function that was inlined, or has left by a jump, has no frame of its own. */
 		if (!frame->address ||
@@ -139,7 +164,8 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 		addresses[count++] = frame->address;
 		if (frame->rule)
 			tt_code_facts_teach(tt_capture_code_facts(keys->capture), salt,
-					    frame->address, frame->rule, frame->runtime);
+					    frame->address, untried ? NULL : frame->rule,
+					    frame->runtime);
 		if (frame->stack_end == frame->stack_start)
 			break;
 	}
@@ -157,6 +183,9 @@ static int explain_native(struct tt_stack_keys *keys, const struct tt_record *re
 	memcpy(addresses, record->values + TT_CALLS_VALUES, head.count * WORD);
 	if (record->values[TT_CALLS_STACK_POINTER])
 		head.count = unwind_scanned(keys, record, addresses, head.count);
+	head.identity = tt_mix(tt_epoch_salt(record->process, head.epoch), head.to_python);
+	for (size_t i = 0; i < head.count; i++)
+		head.identity = tt_mix(head.identity, addresses[i]);
 	return remember(keys, record->frame, &head, addresses, head.count * WORD);
 }
 
@@ -208,6 +237,22 @@ static bool has_own_frame(const struct tt_native_stack *native)
 	return false;
 }
 
+static bool may_have_own_frame(const struct tt_stack_keys *keys, uint32_t process,
+			       const struct tt_snapshot *moment, const uint64_t *addresses,
+			       size_t count)
+{
+	const struct tt_regions *regions = tt_map_find(&keys->unwinder->processes, process);
+
+	for (size_t i = 0; regions && i < count; i++) {
+		const struct tt_region *region =
+			tt_region_at(regions, addresses[i], moment->time, moment->mapped);
+
+		if (!region || region->own)
+			return true;
+	}
+	return false;
+}
+
 /* Puts its frames on top of *@stack, which holds the Python ones. */
 static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit,
 			 const struct explained *calls, bool brief, uint32_t *stack)
@@ -216,10 +261,12 @@ static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit
 		frames_used(keys) < TT_MAX_TABLE_FRAMES / 2 ? TT_SHORT_STACK : TT_SHORTEST_STACK;
 	struct tt_snapshot moment = moment_of(keys, hit, calls->epoch);
 	struct tt_named_frame named[TT_MAX_NATIVE_FRAMES + 1];
+	size_t count = brief ? TT_MIN(calls->count, few) : calls->count;
 	struct tt_native_stack native;
 
-	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->words,
-			  brief ? TT_MIN(calls->count, few) : calls->count, &native);
+	if (brief && *stack && !may_have_own_frame(keys, hit->process, &moment, calls->words, count))
+		count = TT_MIN(count, (size_t)BRIEF_FOREIGN_FRAMES);
+	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->words, count, &native);
 	if (brief && *stack && !has_own_frame(&native))
 		native.count = TT_MIN(native.count, (size_t)BRIEF_FOREIGN_FRAMES);
 	/* The probed function alone is no site. */
@@ -253,18 +300,21 @@ static int intern_python_briefly(struct tt_stack_keys *keys, const struct tt_pyt
 }
 
 static int intern_both(struct tt_stack_keys *keys, const struct tt_record *hit,
-		       const struct explained *python, const struct explained *native, bool brief,
+		       struct explained *python, const struct explained *native, bool brief,
 		       uint32_t *stack)
 {
 	uint32_t outer = 0;
 	int result = 0;
 
-	if (python && brief)
-		result = intern_python_briefly(keys, (const void *)python->words, python->count,
-					       &outer);
-	else if (python)
+	if (python && brief) {
+		if (!python->brief_stack)
+			result = intern_python_briefly(keys, (const void *)python->words,
+						       python->count, &python->brief_stack);
+		outer = python->brief_stack;
+	} else if (python) {
 		result = tt_python_cache_intern(keys->python, (const void *)python->words,
 						python->count, &outer);
+	}
 	*stack = outer;
 	if (!result && native && (outer || !python))
 		result = intern_native(keys, hit, native, brief, stack);
@@ -284,14 +334,16 @@ static bool lacks_code(const struct tt_stack_keys *keys, const struct explained 
 }
 
 /* NULL for the key 0, and for one that has been forgotten and must be explained again. */
-static const struct explained *use(struct tt_stack_keys *keys, uint64_t key)
+static struct explained *use(struct tt_stack_keys *keys, uint64_t key)
 {
 	struct explained *explained = key ? tt_map_find(&keys->explained, key) : NULL;
 
-	if (explained)
+	if (explained) {
 		tt_map_renew(&keys->explained, explained);
-	else if (key)
+		explained->uses += explained->uses < 2;
+	} else if (key) {
 		tt_capture_forget_key(keys->capture, key);
+	}
 	return explained;
 }
 
@@ -303,9 +355,9 @@ static const struct explained *use(struct tt_stack_keys *keys, uint64_t key)
 int tt_stack_keys_find(struct tt_stack_keys *keys, const struct tt_record *hit, uint32_t *stack)
 {
 	const __u64 *key = hit->values + hit->count - TT_KEYS;
-	const struct explained *python = use(keys, key[TT_PYTHON_KEY]);
+	struct explained *python = use(keys, key[TT_PYTHON_KEY]);
 	const struct explained *native = use(keys, key[TT_NATIVE_KEY]);
-	uint64_t both = tt_mix(tt_mix(0, key[TT_PYTHON_KEY]), native ? key[TT_NATIVE_KEY] : 0);
+	uint64_t both = tt_mix(tt_mix(0, key[TT_PYTHON_KEY]), native ? native->identity : 0);
 	struct known_stack *known = tt_map_find(&keys->stacks, both);
 	bool brief = !known && frames_used(keys) >= TT_MAX_TABLE_FRAMES / 4;
 	int result;
