@@ -39,7 +39,7 @@ enum tt_calls_value {
 	TT_CALLS_FRAME_POINTER,
 	TT_CALLS_SCANNED_BYTES,
 	TT_CALLS_OF_RUNTIMES, /* how many of the frames before it count as such */
-	TT_CALLS_NEW_CODE, /* when some was mapped that has no bits yet; else 0 */
+	TT_CALLS_NEW_CODE,    /* when some was mapped that has no bits yet; else 0 */
 	TT_CALLS_VALUES
 };
 

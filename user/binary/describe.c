@@ -290,10 +290,10 @@ static void add_later_calls(struct tt_describer *describer, uint64_t address, ui
 	size_t used = 0;
 
 	end = TT_MIN(end, address + MAX_LOOK_AHEAD);
-	for (uint64_t at = address + 1;
-	     description->later_count < TT_MAX_LATER_CALLS &&
-	     used + TT_NAME_ROOM <= TT_CALLEES_ROOM &&
-	     tt_decode(tt_binary_bytes(binary, at, PF_X), at, &next) && (at += next.length) <= end;) {
+	for (uint64_t at = address + 1; description->later_count < TT_MAX_LATER_CALLS &&
+					used + TT_NAME_ROOM <= TT_CALLEES_ROOM &&
+					tt_decode(tt_binary_bytes(binary, at, PF_X), at, &next) &&
+					(at += next.length) <= end;) {
 		const char *symbol;
 		size_t callee;
 

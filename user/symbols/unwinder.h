@@ -55,7 +55,7 @@ struct tt_native_frame {
 struct tt_native_stack {
 	struct tt_native_frame frames[TT_MAX_NATIVE_FRAMES];
 	size_t count;
-	bool whole; /* it goes back to the start of its thread */
+	bool whole;  /* it goes back to the start of its thread */
 	bool enough; /* it ends where the snapshot asks, by a rule that has not been tried */
 };
 

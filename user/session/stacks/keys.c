@@ -18,11 +18,11 @@
 struct explained {
 	uint32_t count;
 	bool to_python;
-	uint8_t uses; /* up to two */
+	uint8_t uses;	      /* up to two */
 	uint32_t brief_stack; /* of Python frames, once it has been made */
 	uint64_t epoch;
 	uint64_t identity; /* of the frames, which stale words may have given several keys */
-	uint64_t words[]; /* addresses, or struct tt_python_frame */
+	uint64_t words[];  /* addresses, or struct tt_python_frame */
 };
 
 struct known_stack {
@@ -264,7 +264,8 @@ static int intern_native(struct tt_stack_keys *keys, const struct tt_record *hit
 	size_t count = brief ? TT_MIN(calls->count, few) : calls->count;
 	struct tt_native_stack native;
 
-	if (brief && *stack && !may_have_own_frame(keys, hit->process, &moment, calls->words, count))
+	if (brief && *stack &&
+	    !may_have_own_frame(keys, hit->process, &moment, calls->words, count))
 		count = TT_MIN(count, (size_t)BRIEF_FOREIGN_FRAMES);
 	tt_name_addresses(keys->unwinder, hit->process, &moment, calls->words, count, &native);
 	if (brief && *stack && !has_own_frame(&native))
