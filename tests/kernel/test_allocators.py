@@ -33,7 +33,7 @@ PRELOADS = {
 }
 # Without it, dlopen refuses a library that has jemalloc inside.
 ROOM_FOR_TLS = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=16384"}
-COST = "tensortap: warning: --heap costs about"
+COST = "--heap costs about"
 
 
 @contextlib.contextmanager
@@ -225,6 +225,8 @@ def test_the_cost_is_told_first_and_a_flood_plainly(workloads):
         target.ask("stop")
     for recording in idle, flooded:
         assert recording.stderr.index(COST) < recording.stderr.index(TRACING)
+    assert f"tensortap: {COST}" in idle.stderr
+    assert f"tensortap: warning: {COST}" in flooded.stderr
     assert "makes few just now" in idle.stderr
     assert "makes few" not in flooded.stderr
 

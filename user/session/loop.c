@@ -105,7 +105,9 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 		.stacks = options->flags & TT_SESSION_STACKS,
 		.heap = options->flags & TT_SESSION_HEAP,
 		.sample_only = options->flags & TT_SESSION_SAMPLE_ONLY,
-		.warnings = { .warn = options->warn, .context = options->context },
+		.warnings = { .warn = options->warn,
+			      .context = options->context,
+			      .tell = extras->tell },
 	};
 	loop->sources = tt_sources_new(tracer, loop->analysis);
 	if (!loop->sources)

@@ -14,6 +14,7 @@ struct tt_session_extras {
 	const struct tt_catalog *catalog; /* in place of the packs; borrowed until the close */
 	bool discover; /* in place of targets: every process that has a runtime, now or later */
 	bool metrics; /* for tt_session_snapshot(), in a session of one capture and no trace file */
+	void (*tell)(const char *message); /* takes what is no cause for a warning; may be NULL */
 };
 
 /* Targets, their probes, and any number of captures. It works only while it is being called. */

@@ -7,6 +7,7 @@
 struct tt_warnings {
 	void (*warn)(void *context, const char *message); /* NULL if nobody listens */
 	void *context;
+	void (*tell)(const char *message); /* NULL if plain news goes the way of warnings */
 	struct tt_names given;
 };
 
@@ -16,4 +17,12 @@ static inline void tt_warn(struct tt_warnings *warnings, const char *message)
 		return;
 	tt_names_add(&warnings->given, message, strlen(message));
 	warnings->warn(warnings->context, message);
+}
+
+static inline void tt_tell(struct tt_warnings *warnings, const char *message)
+{
+	if (warnings->tell)
+		warnings->tell(message);
+	else
+		tt_warn(warnings, message);
 }

@@ -4,6 +4,7 @@
 #include "cli/record/device_timing.h"
 #include "cli/terminal/messages.h"
 #include "cli/terminal/signals.h"
+#include "library/session.h"
 
 enum {
 	KEY_JSON = TT_FIRST_LONG_KEY,
@@ -84,6 +85,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	}
 }
 
+static void tell(const char *message)
+{
+	tt_say("%s", message);
+}
+
 const struct argp tt_recording_argp = {
 	.options = options,
 	.parser = parse,
@@ -114,7 +120,8 @@ int tt_recording_open(struct tt_recording *recording)
 		setup->flags |= TT_SESSION_STDOUT_TO_STDERR;
 	if (recording->trace)
 		setup->trace_fd = fileno(tt_file_stream(recording->trace));
-	result = tt_session_open(setup, &recording->session, &error);
+	result = tt_session_open_with(setup, &(struct tt_session_extras){ .tell = tell },
+				      &recording->session, &error);
 	if (result)
 		return tt_complain(result == -EBADMSG ? TT_EXIT_USAGE : TT_EXIT_FAILED, &error);
 	if (recording->trace && tt_file_anchor(recording->trace, &error))

@@ -16,6 +16,15 @@
 #define HITS_OF_A_PAIR 3
 #define PRICE_OF_A_PAIR 4
 
+/* A stack that is deep, new or out of the caches costs as much as so many hits in a tight loop. */
+#define PRICE_OF_A_HARD_STACK 10
+
+/* Between mallocs that are frequent enough to matter, the caches lose only so much. */
+#define COLD_PARTS 8
+
+/* Below this share, the cost is no cause for a warning. */
+#define SMALL 0.1
+
 /* Above this share, a target is held up so much that its rate tells nothing of the usual one. */
 #define FLOOD 0.4
 
@@ -46,9 +55,13 @@ void tt_heap_cost_announce(struct tt_tracer *tracer)
 {
 	const struct tt_capture_begin_item *costs = &tt_capture_costs(tracer->capture)->hits;
 	uint64_t price = PRICE_OF_A_PAIR * (uint64_t)costs->emulated_hit_ns;
+	uint64_t hit = (uint64_t)costs->emulated_hit_ns + costs->cool_hit_ns;
+	uint64_t most = HITS_OF_A_PAIR * hit + costs->cold_hit_ns / COLD_PARTS +
+			PRICE_OF_A_HARD_STACK * (uint64_t)costs->emulated_hit_ns;
 	bool runs = !tracer->options.command && tt_map_count(tracer->tracees);
 	double rate = runs ? count_pairs(tracer->capture) : 0;
 	double share = rate * (double)price / TT_SECOND;
+	double most_share = rate * (double)most / TT_SECOND;
 	const char *budget =
 		tracer->options.last_ns ? "" : ", or limit that with --max-overhead 5%";
 	struct tt_error outlook, message;
@@ -63,19 +76,26 @@ void tt_heap_cost_announce(struct tt_tracer *tracer)
 			     budget);
 	else if (share >= 0.001)
 		tt_error_set(&outlook,
-			     "at the target's present rate of about %s a second, that is %.2g%% of "
-			     "one thread's time",
-			     tt_format_count(rounded(rate)).text, 100 * share);
+			     "at the target's present rate of about %s a second, that is %.2g%% to "
+			     "%.*f%% of one thread's time",
+			     tt_format_count(rounded(rate)).text, 100 * share, most_share < SMALL,
+			     100 * most_share);
 	else
-		tt_error_set(
-			&outlook,
-			"%sa thread that makes a million a second would take %.1f times as long",
-			runs ? "the target makes few just now, but " : "",
-			1 + (double)price / 1000);
-	tt_error_set(&message,
-		     "--heap costs about %s for each malloc with its free on this host; %s",
-		     tt_format_duration(price).text, outlook.message);
-	tt_warn(&tracer->warnings, message.message);
+		tt_error_set(&outlook,
+			     "%sa thread that makes a million a second would take %.0f to %.0f "
+			     "times as long",
+			     runs ? "the target makes few just now, but " : "",
+			     1 + (double)price / 1000, 1 + (double)most / 1000);
+	tt_error_set(
+		&message,
+		"--heap costs about %s for each malloc with its free on this host, and %s with "
+		"deep stacks and cold caches; %s",
+		tt_format_duration(price).text, tt_format_duration(most).text, outlook.message);
+	/* What a command is going to allocate, nobody knows. */
+	if (runs && most_share < SMALL)
+		tt_tell(&tracer->warnings, message.message);
+	else
+		tt_warn(&tracer->warnings, message.message);
 }
 
 int tt_heap_cost_note_shedding(struct tt_tracer *tracer)
