@@ -63,7 +63,7 @@ def test_each_line_holds_what_it_left_behind(workloads, tmp_path, allocator):
     }
     (heap,) = report["heaps"]
     assert heap["coverage"]["status"] == "exact"
-    assert heap["failures"] == 3
+    assert heap["failures"] == 4
     assert heap["live_bytes"] == sum(row["bytes"] for row in report["heap"])
     assert heap["allocations"] - heap["frees"] + heap["older_frees"] == heap["live_allocs"]
     assert replay(saved)["heap"] == report["heap"]

@@ -17,8 +17,8 @@ struct tt_plan_point {
 	uint32_t import;
 	bool emulated;
 	uint8_t condition; /* of a branch that counts only when it goes one way; else 0 */
-	bool narrow;
-	uint8_t anchor, result; /* as in struct tt_site */
+	bool narrow, returns_zero;
+	uint8_t anchor, result, stored; /* as in struct tt_site */
 	uint8_t arguments[TT_ARGUMENT_REGISTERS];
 	struct tt_jump jump; /* of an exit through a pointer that is to be followed */
 };

@@ -42,6 +42,9 @@ APART static void each_function()
 	used(malloc(3 << 20)); /* large */
 	used(malloc(huge));
 	used(calloc(huge, 4));
+	/* It leaves the address of an earlier block in place. */
+	if (!posix_memalign(&aligned, 4096, huge))
+		used(aligned);
 }
 
 APART static void fill_vector(std::vector<int> &numbers)

@@ -96,7 +96,7 @@ static void check_exits(const struct fixture *fixture, const struct run *run,
 static void check_call(const struct fixture *fixture, const struct run *run, int results)
 {
 	/* None, all, or the value alone. */
-	struct tt_site_needs needs = { results ? 3 : 0, true, results, false, results == 2 };
+	struct tt_site_needs needs = { results ? 3 : 0, true, results, false, results == 2, 0 };
 	tt_cleanup(tt_function_sites_clear) struct tt_function_sites sites;
 	const struct step *entry = NULL;
 	struct tt_error error;

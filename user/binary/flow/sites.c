@@ -6,6 +6,7 @@
 #include "binary/flow/builder.h"
 #include "binary/flow/exits.h"
 #include "binary/flow/jump_slice.h"
+#include "binary/flow/stores.h"
 
 #define MAX_ENTRY_SLIDE 32
 #define MAX_FORWARDS 8
@@ -177,15 +178,45 @@ static int add_exit(struct tt_graph *graph, uint32_t index, enum tt_results resu
 	return tt_vector_push(&sites->exits, exit);
 }
 
+/* Returns 1 if both ways of a cheap branch have been added in place of the exit at @index. */
+static int add_exits_before_store(const struct tt_graph *graph, uint32_t index, uint8_t argument,
+				  struct tt_function_sites *sites)
+{
+	struct tt_last_steps ways[2];
+	uint32_t branch = tt_graph_node(graph, index)->instruction.flow == TT_FLOW_RETURN
+				  ? tt_find_branch_before_store(graph, index, argument, ways)
+				  : TT_NONE;
+
+	if (branch == TT_NONE)
+		return 0;
+	for (size_t i = 0; i < TT_ARRAY_SIZE(ways); i++) {
+		struct tt_site site = site_at(graph, branch, tt_graph_node(graph, branch)->depth);
+
+		site.condition = ways[i].condition;
+		site.stored = ways[i].stored;
+		site.returns_zero = ways[i].returns_zero;
+		if (tt_vector_push(&sites->exits, (struct tt_exit){ .site = site }))
+			return -ENOMEM;
+	}
+	return 1;
+}
+
 static int find_exits(struct tt_graph *graph, uint32_t entry, enum tt_results results,
-		      struct tt_function_sites *sites)
+		      uint8_t out_argument, struct tt_function_sites *sites)
 {
 	if (sites->no_exits.message[0])
 		return 0;
 	tt_choose_exits(graph, entry, results);
-	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		if (tt_is_exit(graph, i) && add_exit(graph, i, results, sites))
+	for (uint32_t i = 0; i < graph->nodes.count; i++) {
+		int added;
+
+		if (!tt_is_exit(graph, i))
+			continue;
+		added = out_argument ? add_exits_before_store(graph, i, out_argument - 1, sites)
+				     : 0;
+		if (added < 0 || (!added && add_exit(graph, i, results, sites)))
 			return -ENOMEM;
+	}
 	if (sites->no_exits.message[0])
 		tt_vector_clear(&sites->exits);
 	else if (!sites->exits.count)
@@ -228,7 +259,7 @@ int tt_find_sites(struct tt_binary *binary, uint64_t address, const struct tt_si
 			       address);
 	if (!needs->exits) {
 		sites->no_exits.message[0] = '\0';
-	} else if (find_exits(&graph, entry, results_of(needs), sites)) {
+	} else if (find_exits(&graph, entry, results_of(needs), needs->out_argument, sites)) {
 		tt_function_sites_clear(sites);
 		return tt_out_of_memory(error);
 	}

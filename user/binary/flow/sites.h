@@ -19,6 +19,10 @@ struct tt_site {
 	uint8_t result;
 	uint8_t arguments[TT_ARGUMENT_REGISTERS];
 	bool narrow; /* the result is only the low half of that */
+
+	/* Of an exit that comes before the last steps: see stores.h. */
+	uint8_t stored;
+	bool returns_zero;
 };
 
 struct tt_exit {
@@ -40,6 +44,7 @@ struct tt_site_needs {
 	 * argument is kept for that, one may be read from a register that it was copied to.
 	 */
 	bool result_only;
+	uint8_t out_argument; /* from 1: the word that it points to is all that is read of memory */
 };
 
 /*

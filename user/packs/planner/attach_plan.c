@@ -69,6 +69,10 @@ static uint8_t add_value(struct tt_recipe *recipe, const struct tt_hook *hook,
 
 static struct tt_fetch place_result(struct tt_fetch fetch, const struct tt_plan_point *point)
 {
+	if (fetch.base == TT_BASE_KEPT && fetch.loads && point->stored)
+		return (struct tt_fetch){ .base = TT_BASE_REGISTER, .argument = point->stored - 1 };
+	if (fetch.base == TT_BASE_RETURN && point->returns_zero)
+		return (struct tt_fetch){ .base = TT_BASE_CONSTANT };
 	if (fetch.base == TT_BASE_RETURN && point->result) {
 		fetch.base = point->narrow ? TT_BASE_HALF_REGISTER : TT_BASE_REGISTER;
 		fetch.argument = point->result - 1;

@@ -87,6 +87,8 @@ static int add_point(struct tt_plan_builder *builder, const struct tt_site *site
 				       .condition = site->condition,
 				       .anchor = site->anchor,
 				       .narrow = site->narrow,
+				       .returns_zero = site->returns_zero,
+				       .stored = site->stored,
 				       .result = site->result };
 	int number = import ? tt_builder_intern(builder, import) : 0;
 
@@ -163,10 +165,30 @@ static uint32_t entry_flags(const struct tt_plan_builder *builder,
 	return TT_HOOK_ENTRY;
 }
 
+/* From 1, if all the memory that an exit of the heap reads is the word that it points to. */
+static uint8_t out_argument_of(const struct tt_probe *probe)
+{
+	uint8_t found = 0;
+
+	for (size_t i = 0; i < probe->fetch_count; i++) {
+		const struct tt_fetch *fetch = &probe->fetches[i];
+
+		if (!(probe->spec.late & TT_BIT(i)) || !fetch->loads)
+			continue;
+		if (found || fetch->base != TT_BASE_KEPT || fetch->loads != 1 ||
+		    fetch->offsets[0] || fetch->width != sizeof(uint64_t) ||
+		    fetch->argument >= TT_ARGUMENT_REGISTERS)
+			return 0;
+		found = fetch->argument + 1;
+	}
+	return probe->spec.event == TT_EVENT_HEAP_ALLOC ? found : 0;
+}
+
 static struct tt_site_needs needs_of(const struct tt_probe *probe)
 {
 	struct tt_site_needs needs = { .exits = probe->needs_exit,
 				       .results = probe->spec.late,
+				       .out_argument = out_argument_of(probe),
 				       .callers = probe->spec.event != TT_EVENT_OP,
 				       .result_only = tt_probe_spec_fields(&probe->spec) ==
 						      TT_HEAP_FIELD };

@@ -136,12 +136,13 @@ static bool is_sound_point(const struct reader *reader, const struct tt_probe *p
 		if (point->arguments[i] > tt_architecture.saved_registers)
 			return false;
 	if (point->anchor > tt_architecture.saved_registers ||
-	    point->result > tt_architecture.saved_registers)
+	    point->result > tt_architecture.saved_registers ||
+	    point->stored > tt_architecture.saved_registers)
 		return false;
 	return point->offset < reader->file_size && point->semaphore < reader->file_size &&
 	       point->flags & (TT_HOOK_ENTRY | TT_HOOK_EXIT) && !(point->flags & ~PLANNED_FLAGS) &&
 	       is_name(reader, point->import) && is_bool(&point->emulated) &&
-	       is_bool(&point->narrow);
+	       is_bool(&point->narrow) && is_bool(&point->returns_zero);
 }
 
 /* The functions share out the points in order, with none left over. */
