@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Which instruction is chosen, and what is refused. In this fixture an address is its offset. */
+#include "binary/describe.h"
 #include "fixture.h"
 #include "vmlinux/x86_64/conditions.h"
 
@@ -163,6 +164,60 @@ Test(binary_sites, a_jump_to_memset_has_the_result_in_its_argument)
 	expect_site(sites.exits.items[0].site, "clears.exit", 0, true);
 	cr_expect_not(sites.exits.items[0].leaves);
 	cr_expect_eq(sites.exits.items[0].site.result, tt_architecture.argument_words[0] + 1);
+}
+
+static const struct tt_site_needs of_first_pointer = { .exits = true,
+						       .results = true,
+						       .out_argument = 1 };
+
+Test(binary_sites, a_branch_before_the_last_store_is_an_exit_both_ways)
+{
+	const unsigned long zero = 1 << 6;
+
+	cr_assert_eq(find("hands_out_first", of_first_pointer), 0);
+	cr_assert_eq(sites.exits.count, 2);
+	cr_expect_neq(sites.exits.items[0].site.stored, sites.exits.items[1].site.stored);
+	tt_vector_each(exit, &sites.exits) {
+		bool stores = !condition_holds(exit->site.condition, zero);
+
+		expect_site(exit->site, "hands_out_first.exit", 8, true);
+		cr_expect_eq(exit->site.stored, stores ? tt_architecture.argument_words[2] + 1 : 0);
+		cr_expect_eq(exit->site.returns_zero, stores);
+	}
+}
+
+Test(binary_sites, no_exit_precedes_a_store_that_cannot_be_foreseen)
+{
+	static const char *const cases[][2] = { { "hands_out_second", "hands_out_second.return" },
+						{ "hands_out_changed", "hands_out_changed.return" },
+						{ "hands_out_twice", "hands_out_twice.return" } };
+
+	for (size_t i = 0; i < TT_ARRAY_SIZE(cases); i++) {
+		cr_assert_eq(find(cases[i][0], of_first_pointer), 0);
+		cr_assert_eq(sites.exits.count, 1);
+		expect_site(sites.exits.items[0].site, cases[i][1], 0, false);
+	}
+}
+
+Test(binary_sites, a_second_question_about_a_function_tells_of_its_later_calls)
+{
+	tt_cleanup(tt_describer_close) struct tt_describer *describer = NULL;
+	uint64_t first = address_by_nm(PATH, "many_calls.first") - 1;
+	tt_autoclose int file = open(PATH, O_RDONLY | O_CLOEXEC);
+	struct tt_description told;
+
+	cr_assert_eq(tt_describer_open(file, false, &describer), 0);
+	tt_describe(describer, first, TT_OF_CALL, &told);
+	cr_expect_eq(told.later_count, 0);
+	tt_describe(describer, first, TT_OF_CALL, &told);
+	cr_expect_eq(told.end, first + 1);
+	cr_assert_eq(told.later_count, 2);
+	cr_expect_eq(first + told.later[0].distance, address_by_nm(PATH, "many_calls.second") - 1);
+	cr_expect_eq(first + told.later[1].distance, address_by_nm(PATH, "many_calls.third") - 1);
+	cr_expect_str_eq(told.callees + told.later[0].callee, "free");
+	cr_expect_str_eq(told.callees + told.later[1].callee, "getpid");
+	cr_expect_eq(told.later[0].rule.stack.offset, 16);
+	cr_expect_eq(told.later[1].rule.stack.offset, 8);
 }
 
 Test(binary_sites, a_function_that_only_jumps_stands_for_another)
