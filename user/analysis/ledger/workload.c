@@ -80,6 +80,11 @@ static void follow_traffic(struct tt_workload *work, const struct tt_process *pr
 		work->served = now;
 }
 
+static bool has_made_tensors(const struct tt_process *process)
+{
+	return tt_memory_tier(process, TT_TIER_REQUEST)->allocations;
+}
+
 void tt_workload_sample(struct tt_workload *work, const struct tt_process *process, uint64_t time)
 {
 	const struct tt_analysis *analysis = process->analysis;
@@ -93,6 +98,8 @@ void tt_workload_sample(struct tt_workload *work, const struct tt_process *proce
 	if (analysis->keeps_metrics && time - work->start > TT_MONITOR_HISTORY)
 		work->start = time - TT_MONITOR_HISTORY;
 	work->end = time;
+	if (!has_made_tensors(process))
+		work->unused_until = time;
 	follow_traffic(work, process);
 	work->sampled = true;
 	tt_workload_read(work, process);
@@ -139,13 +146,23 @@ static enum tt_missed missed_in(const struct tt_workload *work, const struct tt_
 	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
 }
 
+/* The heap's probes draw out the rest of an import, after its last library, into a trend. */
+static uint64_t settled_at(const struct tt_workload *work, const struct tt_process *process)
+{
+	bool was_importing = work->started_at && tt_heap_hits_of(process)->count &&
+			     has_made_tensors(process) &&
+			     work->unused_until < work->loaded_at + TT_LONGEST_LOADING;
+
+	return TT_MAX(TT_MAX(work->start, work->loaded_at), was_importing ? work->unused_until : 0);
+}
+
 void tt_workload_describe(const struct tt_workload *work, const struct tt_process *process,
 			  struct tt_ledger_row *row)
 {
 	row->pid = process->pid;
 	row->start_ns = work->start;
 	row->end_ns = work->end;
-	row->settled_ns = work->end - TT_MIN(TT_MAX(work->start, work->loaded_at), work->end);
+	row->settled_ns = work->end - TT_MIN(settled_at(work, process), work->end);
 	row->busy = tt_workload_busy_time(work);
 	row->served_until = tt_workload_served_until(work);
 	row->work = tt_series_gains(&work->hits, row->busy);

@@ -16,8 +16,9 @@ struct tt_workload {
 	uint64_t first_losses;
 	/* The process's, as of the last sample; 0 for none in the window. */
 	uint64_t loaded_at, started_at, first_hit, last_hit;
-	uint64_t paused_at; /* the last time that it was, or 0 */
-	uint64_t active_ns; /* between samples with a hit or a pause in between */
+	uint64_t unused_until; /* the last sample before its first tensor */
+	uint64_t paused_at;    /* the last time that it was, or 0 */
+	uint64_t active_ns;    /* between samples with a hit or a pause in between */
 	/* At the first sample, and when it last did more than answer a call now and then. */
 	struct tt_effort first, served;
 	struct tt_series hits; /* so far */
