@@ -283,7 +283,7 @@ static void add_later_calls(struct tt_describer *describer, uint64_t address, ui
 			    struct tt_description *description)
 {
 	struct tt_binary *binary = describer->binary;
-	const char *symbols[TT_MAX_LATER_CALLS];
+	const char *symbols[TT_MAX_LATER_CALLS] = { 0 };
 	struct tt_unwind_rule rule = { 0 };
 	struct tt_range ruled = { 0 };
 	struct tt_instruction next;
