@@ -61,8 +61,9 @@ def check_calls(target, allocator, **options):
 
 
 @pytest.mark.quick
-@pytest.mark.core
-@pytest.mark.parametrize("kernel", [{}, TRACEFS], ids=["links", "tracefs"])
+@pytest.mark.parametrize(
+    "kernel", [pytest.param({}, marks=pytest.mark.core), TRACEFS], ids=["links", "tracefs"]
+)
 def test_every_call_of_glibc_counts_once(workloads, kernel):
     with started(workloads.allocators()) as target:
         check_calls(target, "glibc", env=kernel)
@@ -176,11 +177,10 @@ def test_new_throws_through_its_probes(workloads, allocator):
     assert (heap["live_allocs"], heap["live_bytes"]) == (live, live_bytes)
 
 
-@pytest.mark.core
 @pytest.mark.parametrize(
     ("allocator", "kernel", "arguments"),
     [
-        ("glibc", {}, []),
+        pytest.param("glibc", {}, [], marks=pytest.mark.core),
         ("glibc", TRACEFS, []),
         pytest.param("glibc", {}, ["--no-children"], marks=pytest.mark.slow),
         pytest.param("jemalloc", {}, [], marks=pytest.mark.slow),
