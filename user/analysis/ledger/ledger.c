@@ -17,10 +17,14 @@
 
 #define SHORTEST_BATCH (300 * TT_MILLISECOND)
 
+struct trends {
+	struct tt_series lines[TT_LINE_COUNT];
+	struct tt_series mapped; /* of the host */
+};
+
 struct account {
 	struct tt_ledger_row row;
-	struct tt_series series[TT_LINE_COUNT];
-	struct tt_series mapped; /* of the host */
+	struct trends *trends; /* NULL after an exit, when the row has all that they showed */
 	int64_t first_mapped;
 	uint32_t pack; /* whose totals these are, plus 1; or 0 */
 };
@@ -40,11 +44,18 @@ static int64_t bounded(uint64_t bytes)
 	return (int64_t)TT_MIN(bytes, MOST_BYTES);
 }
 
+static void clear_accounts(struct ledger *ledger)
+{
+	tt_map_each(struct account, account, &ledger->accounts)
+		free(account->trends);
+	tt_map_clear(&ledger->accounts);
+}
+
 static void reopen(struct ledger *ledger)
 {
 	if (!ledger->closed)
 		return;
-	tt_map_clear(&ledger->accounts);
+	clear_accounts(ledger);
 	*ledger = (struct ledger){ 0 };
 }
 
@@ -53,9 +64,11 @@ static struct account *obtain(struct ledger *ledger, struct tt_place place)
 	struct account *account =
 		tt_map_obtain(&ledger->accounts, tt_place_key(place), sizeof(*account));
 
-	if (account)
-		account->row.place = place;
-	return account;
+	if (!account)
+		return NULL;
+	account->row.place = place;
+	account->trends = account->trends ?: calloc(1, sizeof(*account->trends));
+	return account->trends ? account : NULL;
 }
 
 static void enter(struct tt_ledger_line *line, enum tt_ledger_basis basis, int64_t bytes)
@@ -81,7 +94,7 @@ int tt_ledger_put_total(struct tt_process *process, struct tt_place place, uint3
 		return 0;
 	account->pack = pack + 1;
 	if (account->row.lines[line].basis != TT_LEDGER_ABSOLUTE)
-		account->series[line] = (struct tt_series){ 0 };
+		account->trends->lines[line] = (struct tt_series){ 0 };
 	enter(&account->row.lines[line], TT_LEDGER_ABSOLUTE, bounded(bytes));
 	return tt_history_put_total(process, place, line, bounded(bytes));
 }
@@ -183,7 +196,7 @@ static void enter_resident(struct tt_process *process, const struct tt_rss_item 
 	if (!lines[TT_LINE_RSS].basis)
 		host->first_mapped = bounded(sample->mapped_bytes);
 	host->row.mapped_growth = bounded(sample->mapped_bytes) - host->first_mapped;
-	tt_series_add(&host->mapped, sample->time, bounded(sample->mapped_bytes));
+	tt_series_add(&host->trends->mapped, sample->time, bounded(sample->mapped_bytes));
 	enter(&lines[TT_LINE_RSS], TT_LEDGER_ABSOLUTE, bounded(sample->bytes));
 	enter(&lines[TT_LINE_ANONYMOUS], TT_LEDGER_ABSOLUTE, bounded(sample->anonymous_bytes));
 	if (sample->shared_bytes)
@@ -201,7 +214,7 @@ static void extend_series(const struct ledger *ledger, struct account *account)
 {
 	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
 		const struct tt_ledger_line *line = &account->row.lines[index];
-		struct tt_series *series = &account->series[index];
+		struct tt_series *series = &account->trends->lines[index];
 
 		if (!line->basis)
 			continue;
@@ -211,7 +224,7 @@ static void extend_series(const struct ledger *ledger, struct account *account)
 		tt_series_add(series, ledger->work.end, line->end);
 		tt_series_forget(series, ledger->work.start);
 	}
-	tt_series_forget(&account->mapped, ledger->work.start);
+	tt_series_forget(&account->trends->mapped, ledger->work.start);
 }
 
 static int put_rss(const struct tt_input *input)
@@ -241,6 +254,76 @@ static int put_rss(const struct tt_input *input)
 	return tt_history_put_sample(process, sample->time, bounded(sample->bytes));
 }
 
+static int64_t peak_rise(const struct tt_series *series, const struct tt_ledger_row *row)
+{
+	struct tt_interval served = { row->busy.start_ns, row->served_until };
+
+	return TT_MAX(tt_series_peak_rise(series, row->busy), tt_series_peak_rise(series, served));
+}
+
+/* What a program frees as it exits says nothing of how it ran. */
+static int64_t rise_until_exit(const struct account *account, enum tt_line index,
+			       struct tt_interval settled)
+{
+	uint64_t peak = tt_series_peak_time(&account->trends->lines[TT_LINE_RSS]);
+	struct tt_series series = tt_series_until(&account->trends->lines[index], peak);
+
+	if (peak + TT_LONGEST_EXIT < settled.end_ns || peak < settled.start_ns + TT_SHORTEST_WINDOW)
+		return 0;
+	return tt_series_rise(&series, (struct tt_interval){ settled.start_ns, peak });
+}
+
+static struct tt_interval settled_time(const struct tt_ledger_row *row)
+{
+	return (struct tt_interval){ row->end_ns - row->settled_ns, row->end_ns };
+}
+
+static struct tt_interval served_time(const struct tt_process *process,
+				      const struct tt_ledger_row *row)
+{
+	struct tt_interval settled = settled_time(row);
+
+	if (!tt_workload_served_until_idle(&ledger_of(process)->work, row))
+		return settled;
+	return (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
+				     row->served_until };
+}
+
+/* @row has been described. */
+static void measure_trends(const struct tt_process *process, const struct account *account,
+			   struct tt_ledger_row *row)
+{
+	struct tt_interval settled = settled_time(row), served = served_time(process, row);
+
+	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
+			     !tt_series_is_dense(&account->trends->lines[TT_LINE_RSS], settled);
+	row->mapped_rise = peak_rise(&account->trends->mapped, row);
+	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
+		const struct tt_series *series = &account->trends->lines[index];
+		struct tt_ledger_line *line = &row->lines[index];
+
+		if (!line->basis)
+			continue;
+		line->slope = tt_series_slope(series);
+		line->peak_rise = peak_rise(series, row);
+		line->rise = tt_series_rise(series, settled) ?: tt_series_rise(series, served);
+		if (!line->rise && process->exited)
+			line->rise = rise_until_exit(account, index, settled);
+	}
+}
+
+/* The trends are most of what a process takes, and a thousand that have exited are kept. */
+static void drop_trends(struct tt_process *process)
+{
+	tt_map_each(struct account, account, &ledger_of(process)->accounts) {
+		if (!account->trends)
+			continue;
+		tt_workload_describe(&ledger_of(process)->work, process, &account->row);
+		measure_trends(process, account, &account->row);
+		tt_free(&account->trends);
+	}
+}
+
 /* Takes the last figures from the usages. Only a pause of the same program goes on. */
 static int end(struct tt_process *process, enum tt_end why)
 {
@@ -249,8 +332,13 @@ static int end(struct tt_process *process, enum tt_end why)
 
 	if (open)
 		tt_workload_read(&ledger->work, process);
-	ledger->closed |= why == TT_END_EXEC || !tt_levels_paused(&process->analysis->levels);
-	return open ? read_usages(process) : 0;
+	ledger->closed |= why == TT_END_EXEC || why == TT_END_EXIT ||
+			  !tt_levels_paused(&process->analysis->levels);
+	if (open && read_usages(process))
+		return -ENOMEM;
+	if (why == TT_END_EXIT)
+		drop_trends(process);
+	return 0;
 }
 
 /* A window may end in a pause, and then no capture is open whose end would close the ledgers. */
@@ -272,59 +360,22 @@ uint64_t tt_ledger_served_until(const struct tt_process *process)
 	return tt_workload_served_until(&ledger_of(process)->work);
 }
 
-static int64_t peak_rise(const struct tt_series *series, const struct tt_ledger_row *row)
-{
-	struct tt_interval served = { row->busy.start_ns, row->served_until };
-
-	return TT_MAX(tt_series_peak_rise(series, row->busy), tt_series_peak_rise(series, served));
-}
-
-/* What a program frees as it exits says nothing of how it ran. */
-static int64_t rise_until_exit(const struct account *account, enum tt_line index,
-			       struct tt_interval settled)
-{
-	uint64_t peak = tt_series_peak_time(&account->series[TT_LINE_RSS]);
-	struct tt_series series = tt_series_until(&account->series[index], peak);
-
-	if (peak + TT_LONGEST_EXIT < settled.end_ns || peak < settled.start_ns + TT_SHORTEST_WINDOW)
-		return 0;
-	return tt_series_rise(&series, (struct tt_interval){ settled.start_ns, peak });
-}
-
 /* False if none of its lines is known. @report, for its strings, may be NULL. */
 static bool make_row(const struct tt_process *process, const struct account *account,
 		     struct tt_ledger_row *row, struct tt_report *report)
 {
-	struct tt_interval settled, served;
 	bool known = false;
 
 	*row = account->row;
 	tt_workload_describe(&ledger_of(process)->work, process, row);
-	settled = (struct tt_interval){ row->end_ns - row->settled_ns, row->end_ns };
-	served = (struct tt_interval){ TT_MAX(settled.start_ns, row->busy.start_ns),
-				       row->served_until };
-	if (!tt_workload_served_until_idle(&ledger_of(process)->work, row))
-		served = settled;
-	row->lacks_samples = row->lines[TT_LINE_RSS].basis &&
-			     !tt_series_is_dense(&account->series[TT_LINE_RSS], settled);
+	if (account->trends)
+		measure_trends(process, account, row);
 	row->limit_bytes =
 		row->place.memory == TT_MEMORY_HOST ? ledger_of(process)->limit_bytes : 0;
-	row->mapped_rise = peak_rise(&account->mapped, row);
-	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++) {
-		const struct tt_series *series = &account->series[index];
-		struct tt_ledger_line *line = &row->lines[index];
-
-		if (!line->basis)
-			continue;
-		known = true;
-		line->slope = tt_series_slope(series);
-		line->peak_rise = peak_rise(series, row);
-		line->rise = tt_series_rise(series, settled) ?: tt_series_rise(series, served);
-		if (!line->rise && process->exited)
-			line->rise = rise_until_exit(account, index, settled);
-	}
+	for (enum tt_line index = 0; index < TT_LINE_COUNT; index++)
+		known |= row->lines[index].basis != TT_LEDGER_UNKNOWN;
 	if (row->lines[TT_LINE_RSS].basis)
-		tt_resident_fill_outlook(process, served, row, report);
+		tt_resident_fill_outlook(process, served_time(process, row), row, report);
 	return known;
 }
 
@@ -389,7 +440,7 @@ static void report_ledgers(const struct tt_analysis *analysis, struct tt_report 
 
 static void destroy_process(struct tt_process *process)
 {
-	tt_map_clear(&ledger_of(process)->accounts);
+	clear_accounts(ledger_of(process));
 }
 
 const struct tt_reducer tt_ledger_reducer = {
