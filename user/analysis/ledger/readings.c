@@ -41,6 +41,18 @@ static uint64_t key_of(uint64_t kind, const char *name)
 	return key;
 }
 
+static struct tt_tracked_row *obtain_row(struct tt_readings *readings, uint32_t kind,
+					 const char *name)
+{
+	struct tt_tracked_row *row =
+		tt_map_obtain(&readings->rows, key_of(kind, name), sizeof(*row));
+
+	if (!row || (!row->name && !(row->name = strdup(name))))
+		return NULL;
+	row->end.kind = kind;
+	return row;
+}
+
 int tt_readings_add(struct tt_readings *readings, const struct tt_resident_row_item *item,
 		    const char *name)
 {
@@ -50,12 +62,11 @@ int tt_readings_add(struct tt_readings *readings, const struct tt_resident_row_i
 	    (item->bytes | item->unique_bytes | item->copied_bytes | item->swap_bytes |
 	     item->hugetlb_bytes | item->mapped_bytes >> 10) >= MOST_BYTES)
 		return -EBADMSG;
-	row = tt_map_obtain(&readings->rows, key_of(item->kind, name), sizeof(*row));
-	if (!row || (!row->name && !(row->name = strdup(name))))
+	row = obtain_row(readings, item->kind, name);
+	if (!row)
 		return -ENOMEM;
 	row->next = *item;
 	row->next.mapped_bytes = TT_MIN(item->mapped_bytes, MOST_BYTES);
-	row->end.kind = item->kind;
 	row->is_in_next = true;
 	return 0;
 }
@@ -112,6 +123,31 @@ int tt_readings_commit(struct tt_readings *readings, uint64_t time, bool is_star
 	tt_series_add(&readings->clock, time, 0);
 	tt_series_forget(&readings->clock, since);
 	return result;
+}
+
+int tt_readings_fold(struct tt_readings *readings, uint64_t least_bytes)
+{
+	tt_map_each(struct tt_tracked_row, row, &readings->rows) {
+		const struct tt_resident_row_item *end = &row->end;
+		struct tt_tracked_row *others;
+
+		if (row->trend.series || !strcmp(row->name, TT_OTHER_ROWS) ||
+		    TT_MAX(row->start_bytes, end->bytes + end->swap_bytes + end->hugetlb_bytes) >=
+			    least_bytes)
+			continue;
+		others = obtain_row(readings, end->kind, TT_OTHER_ROWS);
+		if (!others)
+			return -ENOMEM;
+		others->start_bytes += row->start_bytes;
+		others->end.bytes += end->bytes;
+		others->end.unique_bytes += end->unique_bytes;
+		others->end.copied_bytes += end->copied_bytes;
+		others->end.swap_bytes += end->swap_bytes;
+		others->end.hugetlb_bytes += end->hugetlb_bytes;
+		others->end.mapped_bytes += end->mapped_bytes;
+		remove_row(readings, row);
+	}
+	return 0;
 }
 
 void tt_readings_restart(struct tt_readings *readings)

@@ -34,6 +34,9 @@ int tt_readings_add(struct tt_readings *readings, const struct tt_resident_row_i
 /* Makes those rows the end, and with @is_start the start too. Trends forget all before @since. */
 int tt_readings_commit(struct tt_readings *readings, uint64_t time, bool is_start, uint64_t since);
 
+/* Sums the rows that are below @least_bytes and never moved in one of others for each kind. */
+int tt_readings_fold(struct tt_readings *readings, uint64_t least_bytes);
+
 /* After an exec, the next reading begins all trends anew. */
 void tt_readings_restart(struct tt_readings *readings);
 void tt_readings_clear(struct tt_readings *readings);

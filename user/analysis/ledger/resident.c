@@ -10,6 +10,7 @@
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
 #define LEAST_GROWTH (1 << 20)
 #define LEAST_FOR_A_ROW (64 << 20) /* of a child with no runtime that exits */
+#define EXITS_IN_FULL 16
 #define OLD_READING (2 * TT_SECOND)
 
 struct resident {
@@ -25,6 +26,7 @@ struct totals {
 	uint64_t window;
 	struct tt_resident_total total;
 	struct tt_resident_total_item last;
+	size_t exits;
 };
 
 TT_PROCESS_STATE(resident, struct resident, resident_of);
@@ -107,10 +109,15 @@ static int put_total(const struct tt_input *input)
 
 static int end(struct tt_process *process, enum tt_end why)
 {
-	if (why == TT_END_EXIT)
-		resident_of(process)->gone_at =
-			process->exited_at ?: TT_MAX(process->analysis->probed_until, UINT64_C(1));
-	return 0;
+	struct resident *resident = resident_of(process);
+
+	if (why != TT_END_EXIT)
+		return 0;
+	resident->gone_at =
+		process->exited_at ?: TT_MAX(process->analysis->probed_until, UINT64_C(1));
+	if (!was_read(process) || ++totals_of(process->analysis)->exits <= EXITS_IN_FULL)
+		return 0;
+	return tt_readings_fold(&resident->readings, resident->last.rss_bytes / 32);
 }
 
 /* The pages of these are there already, in a file or with another process. */

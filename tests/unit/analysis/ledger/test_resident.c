@@ -16,6 +16,7 @@ static void put_header(uint32_t rows, uint64_t cgroup)
 	struct tt_resident_item item = { .time = stream.time,
 					 .process = stream.process,
 					 .rows = rows,
+					 .rss_bytes = BASE,
 					 .cgroup = cgroup,
 					 .headroom_bytes = HEADROOM };
 
@@ -119,4 +120,30 @@ Test(resident, processes_under_one_limit_reach_it_together)
 	cr_expect_float_eq(seconds_left(report, 0), 50, 3);
 	cr_expect_float_eq(seconds_left(report, 1), 50, 3);
 	cr_expect_float_eq(seconds_left(report, 2), 100, 5);
+}
+
+Test(resident, processes_that_exit_in_numbers_keep_their_large_rows_and_their_sums)
+{
+	const struct tt_report *report;
+	uint64_t bytes = 0;
+	size_t rows = 0;
+
+	for (uint32_t process = 2; process <= 20; process++) {
+		add_process(process, true);
+		stream.time += TICK;
+		put_header(3, 0);
+		put_row(TT_RESIDENT_HEAP, TT_MAIN_HEAP, BASE);
+		put_row(TT_RESIDENT_FILE, "/lib/one.so", MIB);
+		put_row(TT_RESIDENT_FILE, "/lib/two.so", 2 * MIB);
+		end_process();
+	}
+	stream.process = 1;
+	report = finish();
+	tt_vector_each(row, &report->resident)
+		if (row->pid == PID_OF(20)) {
+			cr_expect_str_eq(row->name, rows++ ? TT_OTHER_ROWS : TT_MAIN_HEAP);
+			bytes += row->end_bytes;
+		}
+	cr_expect_eq(rows, 2);
+	cr_expect_eq(bytes, BASE + 3 * MIB);
 }
