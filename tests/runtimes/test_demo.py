@@ -43,7 +43,9 @@ def report(tmp_path_factory):
             break
     assert "total_allocations" in demo.stdout and "n/a" not in demo.stdout
     assert "tensortap: warning" not in demo.stderr
-    assert "got no stack" not in demo.stdout and "..." not in demo.stdout
+    assert "got no stack" not in demo.stdout
+    # Only a path may be shortened, by its leading folders.
+    assert "..." not in demo.stdout.replace(" .../", "")
     return report
 
 
