@@ -180,7 +180,7 @@ def test_new_throws_through_its_probes(workloads, allocator):
 @pytest.mark.parametrize(
     ("allocator", "kernel", "arguments"),
     [
-        pytest.param("glibc", {}, [], marks=pytest.mark.core),
+        ("glibc", {}, []),
         ("glibc", TRACEFS, []),
         pytest.param("glibc", {}, ["--no-children"], marks=pytest.mark.slow),
         pytest.param("jemalloc", {}, [], marks=pytest.mark.slow),
