@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -19,6 +20,17 @@ static inline int tt_thread_start(pthread_t *thread, void *(*run)(void *), void 
 	failure = pthread_create(thread, NULL, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return -failure;
+}
+
+/*
+ * The result of a thread that ends while probes are in. One that is exiting never takes a SIGKILL
+ * off its queue. If it is then the last to hold the table of descriptors, it closes the links with
+ * that signal pending, and the kernel fails to take their breakpoints out. So it lets go first.
+ */
+static inline void *tt_thread_end(void)
+{
+	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
+	return NULL;
 }
 
 /* False if the thread is still there after @timeout. */

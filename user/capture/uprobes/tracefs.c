@@ -264,7 +264,7 @@ static void *open_anchor(void *context)
 
 	anchoring->thread = gettid();
 	anchoring->event->anchor = open_perf_event(anchoring->event, 0);
-	return NULL;
+	return tt_thread_end();
 }
 
 /* The anchor must outlast any process's link, and admit no memory: so its thread has ended. */

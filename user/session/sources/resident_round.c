@@ -80,7 +80,7 @@ static void *run(void *context)
 	tt_page_set_close(&counted);
 	tt_map_clear(&bounds.by_cgroup);
 	release(round);
-	return NULL;
+	return tt_thread_end();
 }
 
 int tt_resident_round_start(struct tt_resident_round *round)

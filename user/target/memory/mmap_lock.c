@@ -28,7 +28,7 @@ static void *take_lock(void *context)
 
 	attempt->own_id = gettid();
 	tt_pagemap_read(attempt->pagemap, 0, &entry, 1);
-	return NULL;
+	return tt_thread_end();
 }
 
 static void discard(struct attempt *attempt)
