@@ -119,7 +119,8 @@ def make_schema(tables: Tables) -> Json:
         names = {"anyOf": [ref("common_key"), {"pattern": f"^({own})$"}]}
         takes.append(for_event(event, {"propertyNames": names}))
         needs += [for_event(event, {"required": required.split()})] if required else []
-    finders = [{"required": [key]} for key in LOCATORS] + [{"required": ["modules", "unprobed"]}]
+    finders: list[Json] = [{"required": [key]} for key in LOCATORS]
+    finders.append({"required": ["modules", "unprobed"]})
     finders.append({"properties": {"event": {"enum": ["mapping_begin", "mapping_end"]}}})
     is_section = {"required": ["probes"]}
     inner = {"description": "The probes that share these keys."} | list_of(ref("inner"))
