@@ -30,15 +30,15 @@ static void map(void)
 
 int main(int argc, char **argv)
 {
-	int file = argc > 1 ? open(argv[1], O_RDONLY) : -1, count;
-	char verb[16];
+	int file = argc > 1 ? open(argv[1], O_RDONLY) : -1;
+	char verb[16], number[16];
 
 	if (mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0) ==
 	    MAP_FAILED)
 		return 1;
 	setbuf(stdout, NULL);
-	while (scanf("%15s %d", verb, &count) == 2) {
-		while (count--)
+	while (scanf("%15s %15s", verb, number) == 2) {
+		for (long count = strtol(number, NULL, 10); count > 0; count--)
 			(*verb == 'k' ? keep : *verb == 'm' ? map : churn)();
 		puts("done");
 	}

@@ -13,6 +13,19 @@
 #define ADD(vector, ...) \
 	cr_assert_eq(tt_vector_push(vector, (__typeof__(*(vector)->items)){ __VA_ARGS__ }), 0)
 
+static void add_memory(struct tt_report *report)
+{
+	ADD(&report->resident, .name = "", .deleted = true, .copied_bytes = 1, .hugetlb_bytes = 1);
+	ADD(&report->resident_readings, .start_ns = 1, .limit_bytes = 1);
+	report->resident_total.end_bytes = 1;
+	ADD(&report->heaps, .allocator = "");
+	ADD(&report->heap, .allocs = 1);
+	ADD(&report->mappings, .count = 1, .name = "", .measured = true);
+	ADD(&report->mapping_totals, .pid = 1);
+	ADD(&report->python_types, .name = "");
+	ADD(&report->python_holders, .objects = 1);
+}
+
 static struct tt_report *full_report(void)
 {
 	static const struct tt_frame frame = { .function = "f", .file = "f.c" };
@@ -47,15 +60,7 @@ static struct tt_report *full_report(void)
 	ADD(&report->hotspots, .op = "");
 	ADD(&report->sampled_ops, .name = "");
 	ADD(&report->cpus, .quota_cpus = 1);
-	ADD(&report->resident, .name = "", .deleted = true, .copied_bytes = 1, .hugetlb_bytes = 1);
-	ADD(&report->resident_readings, .start_ns = 1, .limit_bytes = 1);
-	report->resident_total.end_bytes = 1;
-	ADD(&report->heaps, .allocator = "");
-	ADD(&report->heap, .allocs = 1);
-	ADD(&report->mappings, .count = 1, .name = "", .measured = true);
-	ADD(&report->mapping_totals, .pid = 1);
-	ADD(&report->python_types, .name = "");
-	ADD(&report->python_holders, .objects = 1);
+	add_memory(report);
 	ADD(&report->kernels, .name = "");
 	ADD(&report->copies, .count = 1);
 	ADD(&report->streams, .id = 1);

@@ -134,7 +134,12 @@ static bool is_sampled(enum tt_rate_list list)
 	return list == TT_RATES_SAMPLED_OPS || list == TT_RATES_HOT_SITES;
 }
 
-/* NULL for a list whose coverage is that of the summary's fields, or of samples. */
+/* The coverage of other lists is that of the summary's fields, or of samples. */
+static bool has_memory_domain(enum tt_rate_list list)
+{
+	return list >= TT_RATES_RESIDENT;
+}
+
 static const struct tt_coverage *memory_coverage(const struct tt_rate_tables *tables,
 						 enum tt_rate_list list)
 {
@@ -144,7 +149,7 @@ static const struct tt_coverage *memory_coverage(const struct tt_rate_tables *ta
 		[TT_RATES_MAPPINGS] = TT_DOMAIN_MAPPINGS,
 	};
 
-	return list >= TT_RATES_RESIDENT ? &tables->report->domains[domains[list]] : NULL;
+	return &tables->report->domains[domains[list]];
 }
 
 static enum tt_field field_of(enum tt_rate_list list, const struct tt_rate_row *row,
@@ -166,7 +171,7 @@ static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rat
 	enum tt_status status = tables->report->coverage[field_of(list, row, measure)].status;
 	bool lacks_heap = list == TT_RATES_SITES && row->has_heap && measure >= TT_MEASURE_LIVE;
 
-	if (memory_coverage(tables, list))
+	if (has_memory_domain(list))
 		return memory_coverage(tables, list)->status;
 	if (is_sampled(list))
 		return measure == TT_MEASURE_ERROR ? TT_EXACT : TT_INFERRED;
@@ -273,7 +278,8 @@ static void explain_absence(struct tt_rate_tables *tables, enum tt_rate_list lis
 
 	if (!tt_screen_next_row())
 		return;
-	coverage = memory_coverage(tables, list) ?: coverage;
+	if (has_memory_domain(list))
+		coverage = memory_coverage(tables, list);
 	if (is_sampled(list))
 		coverage = &tables->report->domains[TT_DOMAIN_SAMPLES];
 	if (coverage->status == TT_UNAVAILABLE)
