@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include "base/cutoff.h"
 #include "base/error.h"
 #include "bpf/key_records.h"
 #include "bpf/python_records.h"
@@ -132,9 +131,6 @@ int tt_capture_open_window(struct tt_capture *capture);
 
 /* Readable when there is a notice, or the ring is filling. */
 int tt_capture_fd(const struct tt_capture *capture);
-
-/* Once that is reached, a drain that takes long has the probes leave out the heap's hits. */
-void tt_capture_set_cutoff(struct tt_capture *capture, struct tt_cutoff cutoff);
 
 /* Hands the sink every record written so far. */
 int tt_capture_drain(struct tt_capture *capture);

@@ -23,5 +23,4 @@ struct tt_capture {
 	int rewrites;	 /* an inotify descriptor, open while there may be links on targets */
 	int epoll;
 	uint64_t shut_at;
-	struct tt_cutoff cutoff;
 };

@@ -7,15 +7,11 @@
 #include "base/clock.h"
 #include "capture/state.h"
 
-#define LONGEST_AWAITED_DRAIN (2 * TT_SECOND)
-#define RECORDS_BETWEEN_LOOKS 256
-
 int tt_capture_open_window(struct tt_capture *capture)
 {
 	struct tt_capture_begin_item item = capture->costs.hits;
 
 	item.time = tt_now();
-	capture->cutoff = TT_NO_CUTOFF;
 	capture->bpf->bss->wants_waking = true;
 	__atomic_store_n(&capture->bpf->bss->window_open, true, __ATOMIC_SEQ_CST);
 	return tt_sink_put(&capture->options.sink, TT_ITEM_CAPTURE_BEGIN, &item, NULL);
@@ -26,24 +22,10 @@ int tt_capture_fd(const struct tt_capture *capture)
 	return capture->epoll;
 }
 
-void tt_capture_set_cutoff(struct tt_capture *capture, struct tt_cutoff cutoff)
-{
-	capture->cutoff = cutoff;
-}
-
-/* A reader that is slower than the heap's calls would else find a longer backlog each time. */
-static void shed_heap_if_awaited(struct tt_capture *capture, uint64_t draining_since)
-{
-	if (capture->options.heap && tt_now() - draining_since > LONGEST_AWAITED_DRAIN &&
-	    capture->bpf->bss->window_open && !capture->bpf->bss->heap_shed_at &&
-	    tt_cutoff_is_reached(capture->cutoff))
-		__sync_val_compare_and_swap(&capture->bpf->bss->heap_shed_at, 0, tt_now());
-}
-
-static int drain_to(struct tt_capture *capture, unsigned long end, uint64_t start)
+static int drain_to(struct tt_capture *capture, unsigned long end)
 {
 	const struct tt_record *record;
-	size_t size, count = 0;
+	size_t size;
 
 	while ((record = tt_ring_peek(&capture->records, end, &size))) {
 		/* Room for the longest attachment was reserved; leave out what stayed empty. */
@@ -57,8 +39,6 @@ static int drain_to(struct tt_capture *capture, unsigned long end, uint64_t star
 		/* The new stacks of a large program may take seconds to name, while it goes on. */
 		if (is_new_stack)
 			tt_ring_spill(&capture->records);
-		if (++count % RECORDS_BETWEEN_LOOKS == 0)
-			shed_heap_if_awaited(capture, start);
 	}
 	return 0;
 }
@@ -66,7 +46,6 @@ static int drain_to(struct tt_capture *capture, unsigned long end, uint64_t star
 int tt_capture_drain(struct tt_capture *capture)
 {
 	struct epoll_event events[3];
-	uint64_t start = tt_now();
 	unsigned long end;
 	int result;
 
@@ -74,8 +53,7 @@ int tt_capture_drain(struct tt_capture *capture)
 	epoll_wait(capture->epoll, events, TT_ARRAY_SIZE(events), 0);
 	end = tt_ring_end(&capture->records);
 	/* A record that is still being written holds up those behind it, for a moment. */
-	while (!(result = drain_to(capture, end, start)) &&
-	       !tt_ring_has_reached(&capture->records, end))
+	while (!(result = drain_to(capture, end)) && !tt_ring_has_reached(&capture->records, end))
 		usleep(20);
 	capture->bpf->bss->wants_waking = true;
 	return result;

@@ -298,7 +298,6 @@ static int run_round(struct tt_loop *loop, struct tt_cutoff cutoff, struct tt_er
 {
 	int result;
 
-	tt_capture_set_cutoff(loop->tracer.capture, cutoff);
 	if (loop->discovery)
 		tt_target_select_add_discovered(&loop->processes, loop->discovery);
 	result =

@@ -297,6 +297,11 @@ static bool has_changed(const struct tt_process_table *table, const struct tt_tr
 	return tracee->changed_at || (mapped_at && !hold_may_come);
 }
 
+static bool is_reached(struct tt_cutoff cutoff)
+{
+	return (cutoff.deadline && tt_now() >= cutoff.deadline) || tt_is_readable(cutoff.wake_fd);
+}
+
 static int catch_up_all(struct tt_process_table *table, uint64_t now, struct tt_cutoff cutoff,
 			struct tt_error *error)
 {
@@ -312,7 +317,7 @@ static int catch_up_all(struct tt_process_table *table, uint64_t now, struct tt_
 			tracee->changed_at = tt_earliest(tracee->changed_at, tracee->retry_at);
 		if (!has_changed(table, tracee, now))
 			continue;
-		table->behind = tt_cutoff_is_reached(cutoff);
+		table->behind = is_reached(cutoff);
 		if (table->behind)
 			return 0;
 		result = catch_up(table, tracee, false, error);
@@ -332,7 +337,7 @@ static int remove_exited(struct tt_process_table *table, uint64_t now, struct tt
 	tt_map_each(struct tt_tracee, tracee, &table->tracees) {
 		if (result || !tracee->gone_at)
 			continue;
-		if (tracee->gone_at > now || tt_cutoff_is_reached(cutoff)) {
+		if (tracee->gone_at > now || is_reached(cutoff)) {
 			table->behind = true;
 			continue;
 		}

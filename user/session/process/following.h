@@ -2,8 +2,15 @@
 /* Keeps the process table, and the links, in step with forks, execs, mappings and exits. */
 #pragma once
 
-#include "base/cutoff.h"
 #include "session/process/process_table.h"
+
+/* Work that can wait is put off from @deadline on (0 for none), or once @wake_fd is readable. */
+struct tt_cutoff {
+	uint64_t deadline;
+	int wake_fd;
+};
+
+#define TT_NO_CUTOFF ((struct tt_cutoff){ .wake_fd = -1 })
 
 /* Scans all processes. From now on, each change is followed by a scan. */
 int tt_following_attach(struct tt_process_table *table, struct tt_error *error);
