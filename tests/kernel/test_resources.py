@@ -246,7 +246,7 @@ def test_the_readers_of_symbols_cannot_fill_the_targets_cgroup(hierarchy, start)
 @pytest.mark.guest
 @pytest.mark.parametrize("options", [[], ["--last", "1h"]], ids=["all", "last"])
 def test_tensortap_stops_growing_in_its_targets_cgroup(hierarchy, start, pack, tmp_path, options):
-    limit, left, batch = 160 * MIB, 24 * MIB, 5000
+    limit, left, batch = 160 * MIB, 32 * MIB, 5000
     folder = hierarchy.make(limit=limit)
     if not hierarchy.legacy:
         (folder / "memory.oom.group").write_text("1")
