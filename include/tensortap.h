@@ -159,6 +159,8 @@ enum tt_session_flag {
 	TT_SESSION_SAMPLE_ONLY = 1 << 5,
 	/* Pair malloc and its kin with free, and find the sites of mappings. */
 	TT_SESSION_HEAP = 1 << 6,
+	/* Read the types and sizes of the inputs of ops. */
+	TT_SESSION_SHAPES = 1 << 7,
 };
 
 /* What ends the capture of a flight recorder. */

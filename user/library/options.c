@@ -7,9 +7,10 @@
 #include "analysis/analysis.h"
 #include "capture/features.h"
 
-#define KNOWN_FLAGS                                                                          \
-	(TT_SESSION_NO_CHILDREN | TT_SESSION_STDOUT_TO_STDERR | TT_SESSION_PREPARE_PROCESS | \
-	 TT_SESSION_STACKS | TT_SESSION_NO_SAMPLING | TT_SESSION_SAMPLE_ONLY | TT_SESSION_HEAP)
+#define KNOWN_FLAGS                                                                              \
+	(TT_SESSION_NO_CHILDREN | TT_SESSION_STDOUT_TO_STDERR | TT_SESSION_PREPARE_PROCESS |     \
+	 TT_SESSION_STACKS | TT_SESSION_NO_SAMPLING | TT_SESSION_SAMPLE_ONLY | TT_SESSION_HEAP | \
+	 TT_SESSION_SHAPES)
 #define KNOWN_TRIGGERS (2 * TT_TRIGGER_STALL - 1)
 #define LARGEST_OPTIONS 4096
 

@@ -123,6 +123,7 @@ static int open_loop(struct tt_session *session, const struct tt_session_options
 	int result = 0;
 
 	session->catalog = (struct tt_catalog){ .with_heap = options->flags & TT_SESSION_HEAP,
+						.with_shapes = options->flags & TT_SESSION_SHAPES,
 						.warn = options->warn,
 						.context = options->context };
 	if (!extras.catalog) {

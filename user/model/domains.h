@@ -21,6 +21,13 @@ struct tt_coverage {
 	X(STEPS, steps, 0,                                                                        \
 	  "Partial if events were lost, calls were missed, or a probe of steps has a gap.")       \
 	X(NODES, nodes, TT_TOTAL(OP_SELF), "Partial if the list of nodes is full.")               \
+	X(LAYERS, layers, 0,                                                                      \
+	  "Unavailable if no layer was probed, and partial if calls were missed.")                \
+	X(LABELS, labels, 0, "The same for labels.")                                              \
+	X(SHAPES, shapes, 0, "Unavailable without `--shapes`, or if no layout was confirmed.")    \
+	X(COMPILATIONS, compilations, 0,                                                          \
+	  "Unavailable if no compiler was probed, and partial if calls were missed.")             \
+	X(COLLECTIVES, collectives, 0, "The same for collectives.")                               \
 	X(DRIVERS, drivers, 0,                                                                    \
 	  "Unavailable if no device was found, and partial if a probe of syncs has a gap.")       \
 	X(KERNELS, kernels, TT_TOTAL(ENQUEUE_BEGINS) | TT_TOTAL(KERNEL),                          \

@@ -9,6 +9,8 @@
 #include "model/launchers.h"
 #include "model/memory/heap.h"
 #include "model/memory/mappings.h"
+#include "model/ops/ops.h"
+#include "model/ops/steps.h"
 #include "model/stack.h"
 #include "model/time.h"
 #include "model/trend.h"
@@ -105,43 +107,6 @@ struct tt_process_row {
 	bool exited;
 	struct tt_command_outcome outcome;
 	TT_VECTOR(struct tt_event_row) last_events; /* before its signal or its trigger */
-};
-
-struct tt_op_row {
-	const char *name;
-	uint64_t count, unwound;
-	uint64_t self_ns, total_ns, p50_ns, p99_ns;
-	uint64_t probe_ns;	      /* an estimate, and part of self_ns */
-	uint64_t cpu_wait_ns, gil_ns; /* likewise, and 0 without samples */
-};
-
-/* Without the time that was lost to waiting for a CPU or for the GIL. */
-static inline uint64_t tt_op_net_ns(const struct tt_op_row *op)
-{
-	return op->self_ns - op->cpu_wait_ns - op->gil_ns;
-}
-
-static inline bool tt_op_is_mostly_probes(const struct tt_op_row *op)
-{
-	return op->probe_ns > op->self_ns / 2;
-}
-
-struct tt_node_row {
-	const char *op, *name;
-	uint64_t count, self_ns, total_ns;
-};
-
-struct tt_step_row {
-	uint32_t pid;
-	const char *pack;
-	uint64_t count, total_ns, p50_ns, p99_ns, worst_ns;
-};
-
-struct tt_graph_row {
-	const char *backend;
-	uint64_t count;
-	uint64_t timed; /* the calls that total_ns is the sum of */
-	uint64_t total_ns;
 };
 
 struct tt_kernel_row {
@@ -526,6 +491,11 @@ struct tt_report {
 	TT_VECTOR(struct tt_op_row) ops;     /* most self time first */
 	TT_VECTOR(struct tt_node_row) nodes; /* most self time first */
 	TT_VECTOR(struct tt_step_row) steps;
+	TT_VECTOR(struct tt_layer_row) layers; /* most self time first */
+	TT_VECTOR(struct tt_label_row) labels; /* most time first */
+	TT_VECTOR(struct tt_shape_row) shapes; /* most self time first */
+	TT_VECTOR(struct tt_compilation_row) compilations;
+	TT_VECTOR(struct tt_collective_row) collectives;
 	struct tt_sampling_row sampling;
 	TT_VECTOR(struct tt_time_row) time;		  /* by pid, and then the busiest first */
 	TT_VECTOR(struct tt_hotspot_row) hotspots;	  /* most time first, with threads merged */

@@ -8,6 +8,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "model/ops/collectives.h"
+#include "model/ops/compilations.h"
+#include "model/ops/labels.h"
+#include "model/ops/layers.h"
+#include "model/ops/shapes.h"
 #include "model/report.h"
 #include "model/schema_macros.h"
 #include "model/time_spent.h"
@@ -56,18 +61,6 @@ static bool call_site(struct tt_value *value)
 {
 	snprintf(value->text, sizeof(value->text), "%s",
 		 tt_stack_text(*(const struct tt_stack *)value->row).text);
-	return true;
-}
-
-static bool mostly_probes(struct tt_value *value)
-{
-	value->number = tt_op_is_mostly_probes(value->row);
-	return true;
-}
-
-static bool net_time(struct tt_value *value)
-{
-	value->number = tt_op_net_ns(value->row);
 	return true;
 }
 
@@ -321,53 +314,12 @@ FIELDS(process,
 	ROW_COUNT(.domains = DOMAIN(PROCESSES)));
 #undef ROW
 
-#define ROW struct tt_step_row
-FIELDS(step,
-	PID,
-	FIELD(pack, "The pack of the runtime."),
-	COUNT(count, "Steps."),
-	TIME(total_ns, "Their summed durations."),
-	TIME(p50_ns, "The median.", .flags = TT_HIGHEST),
-	TIME(p99_ns, "The 99th percentile.", .flags = TT_HIGHEST),
-	TIME(worst_ns, "The longest.", .flags = TT_HIGHEST));
-#undef ROW
-
-#define ROW struct tt_graph_row
-FIELDS(graph,
-	FIELD(backend, "The backend that they were given to."),
-	COUNT(count, "Graphs."),
-	COUNT(timed, "Those with a time. A call that ends in a jump through a pointer has none."),
-	TIME(total_ns, "The time in the calls of those.", .flags = TT_TIMED));
-#undef ROW
-
 #define ROW struct tt_report
 FIELDS(op_choice,
 	{ "level", "The value of `--ops`.", ONE_OF(op_level, NAMES([TT_OPS_COMPUTE] = "compute",
 	  [TT_OPS_NONE] = "none", [TT_OPS_ALL] = "all")) },
 	{ "left_out", "The names that were left out by it, or by the packs whose ops were probed. "
 	  "A `*` in one stands for any text.", AT(left_out_ops), .type = TT_TYPE_STRINGS });
-#undef ROW
-
-#define ROW struct tt_op_row
-FIELDS(op,
-	FIELD(name, "The runtime's name for the op. It is `(unknown)` if it could not be read, and "
-	      "`(other)` for new names past the limit."),
-	COUNT(count, "Ops seen. A call counts if it began and ended in the window.",
-	      .metric = "op_calls_total"),
-	TIME(self_ns, "The time of the ops seen, less that of the spans inside them.",
-	     .metric = "op_self_seconds_total"),
-	TIME(total_ns, "Their summed durations, with the ops that they called."),
-	TIME(p50_ns, "The median of a call's whole duration, within 1.6%.", .flags = TT_HIGHEST),
-	TIME(p99_ns, "Its 99th percentile, within 1.6%.", .flags = TT_HIGHEST),
-	COUNT(unwound, "The calls that ended without returning, as by an exception."),
-	TIME(probe_ns, "The estimated part of `self_ns` that is the cost of probes."),
-	TIME(cpu_wait_ns, "The estimated part of `self_ns` that was lost to waiting for a CPU, or "
-	     "to a quota. It is 0 without samples.", .domains = DOMAIN(SAMPLES)),
-	TIME(gil_ns, "The same for waiting for the GIL.", .domains = DOMAIN(SAMPLES)),
-	{ "net_ns", "`self_ns` without those two.", COMPUTED(UNSIGNED, net_time), UNIT(TIME),
-	  .domains = DOMAIN(SAMPLES) },
-	{ "mostly_probes", "Whether that is over half. The text then has `mostly` in the column "
-	  "`probes`.", COMPUTED(BOOL, mostly_probes) });
 #undef ROW
 
 #define ROW struct tt_sampling_row
@@ -448,15 +400,6 @@ FIELDS(cpu,
 	      .flags = TT_HIGHEST | TT_OR_ZERO),
 	TIME(throttled_ns, "How long the cgroup was throttled, summed over CPUs.",
 	     .flags = TT_HIGHEST | TT_OR_ZERO));
-#undef ROW
-
-#define ROW struct tt_node_row
-FIELDS(node,
-	FIELD(op, "The op that it runs."),
-	FIELD(name, "The name of the node."),
-	COUNT(count, "Calls."),
-	TIME(self_ns, "Their summed durations, without the ops that they called."),
-	TIME(total_ns, "The same, with those ops."));
 #undef ROW
 
 #define ROW struct tt_kernel_row
@@ -759,15 +702,25 @@ const struct tt_schema_field tt_report_sections[] = {
 	FIELD(unlisted_processes, "How many descendants exited unprobed: too soon, or with no "
 	      "runtime. They have no row in `processes`. Absent if none did.",
 	      IF(unlisted_processes), .members = only_count, .flags = TT_OPTIONAL),
-	LIST(steps, step, "Whole runs of a model that succeeded, by process and pack.",
+	LIST(steps, tt_step_fields, "Whole runs of a model that succeeded, by process and pack.",
 	     .keys = { "pack" }, .domains = DOMAIN(STEPS), .flags = TT_UNRATED | TT_EXPECTED),
-	LIST(graphs, graph, "Graphs by backend.", .keys = { "backend" }, PART_OF(ENQUEUE_BEGINS),
+	LIST(graphs, tt_graph_fields, "Graphs by backend.", .keys = { "backend" }, PART_OF(ENQUEUE_BEGINS),
 	     .flags = TT_UNRATED),
 	{ "op_choice", "Which ops were probed.", .type = TT_TYPE_OBJECT, .members = op_choice },
-	LIST(ops, op, "Ops by name, most self time first.", .keys = { "name" }, PART_OF(OP_SELF),
+	LIST(ops, tt_op_fields, "Ops by name, most self time first.", .keys = { "name" }, PART_OF(OP_SELF),
 	     .flags = TT_OF_OPS),
-	LIST(nodes, node, "Ops by their node, where the runtime has one.", .keys = { "name" },
+	LIST(nodes, tt_node_fields, "Ops by their node, where the runtime has one.", .keys = { "name" },
 	     PART_OF(OP_SELF), .domains = DOMAIN(NODES), .flags = TT_UNRATED | TT_OF_NODES),
+	LIST(layers, tt_layer_fields, "Layers by class, most self time first.", .keys = { "name" },
+	     .domains = DOMAIN(LAYERS)),
+	LIST(labels, tt_label_fields, "The program's own ranges by name, most time first.",
+	     .keys = { "name" }, .domains = DOMAIN(LABELS)),
+	LIST(shapes, tt_shape_fields, "Ops by their inputs, most self time first. It needs "
+	     "`--shapes`.", .keys = { "op" }, .domains = DOMAIN(SHAPES)),
+	LIST(compilations, tt_compilation_fields, "The time spent compiling, by process.",
+	     .domains = DOMAIN(COMPILATIONS)),
+	LIST(collectives, tt_collective_fields, "Collectives by process and name.",
+	     .keys = { "name" }, .domains = DOMAIN(COLLECTIVES)),
 	OBJECT(sampling, sampling, "How the samples were taken. Absent if none were to be.",
 	       IF(sampling.period_ns), .flags = TT_MULTILINE | TT_SAMPLED),
 	LIST(time, thread_time, "Where the time of each thread went, by process and then the "

@@ -126,6 +126,7 @@ struct tt_catalog {
 	TT_VECTOR(struct tt_probe) probes;
 	TT_VECTOR(struct cJSON *) documents;
 	bool with_heap; /* else no module is wanted by the probes that need --heap */
+	bool with_shapes;
 
 	/* If set before loading, it is told of what is valid in a pack, but may be a mistake. */
 	void (*warn)(void *context, const char *message);

@@ -7,6 +7,11 @@
 #include "../output/sample.h"
 #include "analysis/analysis.h"
 #include "findings/findings.h"
+#include "model/ops/collectives.h"
+#include "model/ops/compilations.h"
+#include "model/ops/labels.h"
+#include "model/ops/layers.h"
+#include "model/ops/shapes.h"
 #include "model/report_schema.h"
 #include "output/json/report.h"
 
@@ -26,6 +31,15 @@ static void add_memory(struct tt_report *report)
 	ADD(&report->python_holders, .objects = 1);
 }
 
+static void add_model(struct tt_report *report)
+{
+	ADD(&report->layers, .name = "");
+	ADD(&report->labels, .name = "");
+	ADD(&report->shapes, .op = "");
+	ADD(&report->compilations, .count = 1);
+	ADD(&report->collectives, .name = "");
+}
+
 static struct tt_report *full_report(void)
 {
 	static const struct tt_frame frame = { .function = "f", .file = "f.c" };
@@ -39,6 +53,7 @@ static struct tt_report *full_report(void)
 	};
 
 	sample_add_device_memory(report);
+	add_model(report);
 	report->allocators.items[0].reserved.known = true;
 	report->past_limits.skipped_stacks = report->unlisted_processes = 1;
 	report->unlisted_stalls.count = 1;

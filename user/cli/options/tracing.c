@@ -16,6 +16,7 @@ enum {
 	KEY_RING_SIZE,
 	KEY_STACKS,
 	KEY_HEAP,
+	KEY_SHAPES,
 	KEY_MAX_OVERHEAD,
 	KEY_SAMPLE_RATE,
 	KEY_SAMPLE_ONLY,
@@ -40,6 +41,9 @@ static error_t parse_probe_option(int key, char *argument, struct argp_state *st
 	case KEY_OPS:
 		options->ops = parse_ops(state, argument);
 		return 0;
+	case KEY_SHAPES:
+		options->catalog.with_shapes = true;
+		return 0;
 	case KEY_HEAP:
 		options->catalog.with_heap = true;
 		return 0;
@@ -56,6 +60,7 @@ static const struct argp_option probe_options[] = {
 	{ "ops", KEY_OPS, "WHICH", 0,
 	  "none, compute (the default) or all; compute leaves out the ops that only touch metadata",
 	  0 },
+	{ "shapes", KEY_SHAPES, NULL, 0, "List ops by the types and sizes of their inputs", 0 },
 	{ "heap", KEY_HEAP, NULL, 0,
 	  "Find the lines behind growth outside tensors: probe malloc, free and mappings", 0 },
 	{ "pack", KEY_PACK, "FILE", 0, "Load a probe pack; may be repeated", 0 },
@@ -207,6 +212,7 @@ static void complete(struct tt_trace_options *options)
 	session->flags |= TT_SESSION_PREPARE_PROCESS;
 	session->warn = warn;
 	session->flags |= options->probes.catalog.with_heap ? TT_SESSION_HEAP : 0;
+	session->flags |= options->probes.catalog.with_shapes ? TT_SESSION_SHAPES : 0;
 }
 
 static error_t parse_trace_option(int key, char *argument, struct argp_state *state)
