@@ -125,7 +125,9 @@ def statuses(recording, tier="request"):
 
 def assert_exact(recording, wanted, tier="request"):
     assert figures(recording.summary, tier) == wanted
-    assert statuses(recording, tier) == ["exact"] * 3, recording.report["coverage"]
+    assert statuses(recording, tier) == ["exact"] * 3, [
+        recording.report["coverage"][field]["reason"] for field in TIERS[tier][:3]
+    ]
     assert recording.report["quality"]["lost_events"] == 0
 
 

@@ -94,6 +94,17 @@ static void drop_stale_files(struct scan *scan)
 	}
 }
 
+bool tt_scan_has_stale_file(struct tt_tracee *tracee)
+{
+	struct scan scan = { .tracee = tracee };
+	bool stale = tt_mappings_read(tracee->pid, &scan.mappings, NULL);
+
+	tt_vector_each(seen, &tracee->files)
+		stale = stale || !is_current(&scan, seen);
+	tt_mappings_clear(&scan.mappings);
+	return stale;
+}
+
 static int note_import(struct tt_tracee *tracee, const char *name, uint32_t probe)
 {
 	tt_vector_each(import, &tracee->imports)

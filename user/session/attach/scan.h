@@ -16,3 +16,6 @@ bool tt_scan_is_needed(const struct tt_tracee *tracee);
 
 /* The part of a scan that stacks need for any new code, probed or not. */
 int tt_scan_for_stacks(struct tt_tracer *tracer, struct tt_tracee *tracee);
+
+/* Whether a file that an earlier scan found has changed or is gone, or may be. */
+bool tt_scan_has_stale_file(struct tt_tracee *tracee);

@@ -307,9 +307,11 @@ static int catch_up_all(struct tt_process_table *table, uint64_t now, struct tt_
 {
 	struct tt_probed_until_item item = { now };
 
+	/* A needless scan could meet a library before its hold, and take it to have run unseen. */
 	if (tt_capture_saw_rewrite(table->tracer->capture))
 		tt_map_each(struct tt_tracee, tracee, &table->tracees)
-			tracee->retry_at = now;
+			if (!can_scan(table, tracee) || tt_scan_has_stale_file(tracee))
+				tracee->retry_at = now;
 	tt_map_each(struct tt_tracee, tracee, &table->tracees) {
 		int result;
 
