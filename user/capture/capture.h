@@ -135,6 +135,14 @@ int tt_capture_fd(const struct tt_capture *capture);
 /* Hands the sink every record written so far. */
 int tt_capture_drain(struct tt_capture *capture);
 
+/* The same in two steps: where those records end, and handing over all before that place. */
+unsigned long tt_capture_records_end(const struct tt_capture *capture);
+int tt_capture_drain_to(struct tt_capture *capture, unsigned long end);
+
+/* A long drain calls @call every few records. That may drain too; its failure ends the drain. */
+void tt_capture_call_amid_drains(struct tt_capture *capture, int (*call)(void *context),
+				 void *context);
+
 /* Where the notices sent so far end. */
 unsigned long tt_capture_notices_end(const struct tt_capture *capture);
 
@@ -142,7 +150,12 @@ unsigned long tt_capture_notices_end(const struct tt_capture *capture);
 bool tt_capture_next_notice(struct tt_capture *capture, unsigned long end,
 			    struct tt_notice *notice);
 
-/* From now on only collectors write records. */
+bool tt_capture_is_recording(const struct tt_capture *capture);
+
+/* From now on only collectors write records. Returns since when that is so. */
+uint64_t tt_capture_stop_recording(struct tt_capture *capture);
+
+/* Does that if need be, and tells the sink. */
 int tt_capture_shut_window(struct tt_capture *capture);
 
 /* Shuts it if need be, drains the ring, and ends the capture. */

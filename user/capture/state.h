@@ -23,4 +23,7 @@ struct tt_capture {
 	int rewrites;	 /* an inotify descriptor, open while there may be links on targets */
 	int epoll;
 	uint64_t shut_at;
+	bool shut_untold; /* the sink has yet to learn of it */
+	int (*amid_drain)(void *context);
+	void *amid_drain_context;
 };

@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "capture/state.h"
 
+#define RECORDS_BETWEEN_CALLS 128
+
 int tt_capture_open_window(struct tt_capture *capture)
 {
 	struct tt_capture_begin_item item = capture->costs.hits;
@@ -22,10 +24,17 @@ int tt_capture_fd(const struct tt_capture *capture)
 	return capture->epoll;
 }
 
-static int drain_to(struct tt_capture *capture, unsigned long end)
+void tt_capture_call_amid_drains(struct tt_capture *capture, int (*call)(void *context),
+				 void *context)
+{
+	capture->amid_drain = call;
+	capture->amid_drain_context = context;
+}
+
+static int drain_complete(struct tt_capture *capture, unsigned long end)
 {
 	const struct tt_record *record;
-	size_t size;
+	size_t size, count = 0;
 
 	while ((record = tt_ring_peek(&capture->records, end, &size))) {
 		/* Room for the longest attachment was reserved; leave out what stayed empty. */
@@ -34,27 +43,41 @@ static int drain_to(struct tt_capture *capture, unsigned long end)
 		int result = capture->options.sink.put(capture->options.sink.context, &item);
 
 		tt_ring_release(&capture->records, size);
-		if (result)
-			return result;
 		/* The new stacks of a large program may take seconds to name, while it goes on. */
 		if (is_new_stack)
 			tt_ring_spill(&capture->records);
+		if (!result && capture->amid_drain && ++count % RECORDS_BETWEEN_CALLS == 0)
+			result = capture->amid_drain(capture->amid_drain_context);
+		if (result)
+			return result;
 	}
 	return 0;
+}
+
+unsigned long tt_capture_records_end(const struct tt_capture *capture)
+{
+	return tt_ring_end(&capture->records);
+}
+
+int tt_capture_drain_to(struct tt_capture *capture, unsigned long end)
+{
+	int result;
+
+	/* A record that is still being written holds up those behind it, for a moment. */
+	while (!(result = drain_complete(capture, end)) &&
+	       !tt_ring_has_reached(&capture->records, end))
+		usleep(20);
+	return result;
 }
 
 int tt_capture_drain(struct tt_capture *capture)
 {
 	struct epoll_event events[3];
-	unsigned long end;
 	int result;
 
 	/* In this order, so that no wake-up is taken for records that lie past the end. */
 	epoll_wait(capture->epoll, events, TT_ARRAY_SIZE(events), 0);
-	end = tt_ring_end(&capture->records);
-	/* A record that is still being written holds up those behind it, for a moment. */
-	while (!(result = drain_to(capture, end)) && !tt_ring_has_reached(&capture->records, end))
-		usleep(20);
+	result = tt_capture_drain_to(capture, tt_capture_records_end(capture));
 	capture->bpf->bss->wants_waking = true;
 	return result;
 }
@@ -80,13 +103,29 @@ bool tt_capture_next_notice(struct tt_capture *capture, unsigned long end, struc
 	return true;
 }
 
+bool tt_capture_is_recording(const struct tt_capture *capture)
+{
+	return capture->bpf->bss->window_open;
+}
+
+uint64_t tt_capture_stop_recording(struct tt_capture *capture)
+{
+	uint64_t now = tt_now();
+
+	if (__atomic_exchange_n(&capture->bpf->bss->window_open, false, __ATOMIC_SEQ_CST)) {
+		capture->shut_at = now;
+		capture->shut_untold = true;
+	}
+	return capture->shut_at;
+}
+
 int tt_capture_shut_window(struct tt_capture *capture)
 {
-	struct tt_window_shut_item item = { tt_now() };
+	struct tt_window_shut_item item = { tt_capture_stop_recording(capture) };
 
-	if (!__atomic_exchange_n(&capture->bpf->bss->window_open, false, __ATOMIC_SEQ_CST))
+	if (!capture->shut_untold)
 		return 0;
-	capture->shut_at = item.time;
+	capture->shut_untold = false;
 	return tt_sink_put(&capture->options.sink, TT_ITEM_WINDOW_SHUT, &item, NULL);
 }
 

@@ -215,9 +215,21 @@ static int end_capture(struct tt_session *session, struct tt_error *error)
 	return take_failure(session, error) ?: result;
 }
 
+void tt_session_expect_end(struct tt_session *session, uint64_t deadline, int stop_fd)
+{
+	tt_loop_expect_end(session->loop, deadline, stop_fd);
+}
+
+/* The background thread may be amid a long drain, which a pause has to wait for. */
+static struct tt_session *hurry(struct tt_session *session)
+{
+	tt_session_expect_end(session, tt_now(), -1);
+	return session;
+}
+
 int tt_session_end(struct tt_session *session, struct tt_error *error)
 {
-	PAUSE_BACKGROUND(session);
+	PAUSE_BACKGROUND(hurry(session));
 
 	if (!session->capturing)
 		return tt_fail(error, -EALREADY, "no capture is open");
@@ -291,7 +303,7 @@ int tt_session_await_command(struct tt_session *session, uint64_t timeout_ns,
 
 int tt_session_finish(struct tt_session *session, struct tt_error *error)
 {
-	PAUSE_BACKGROUND(session);
+	PAUSE_BACKGROUND(hurry(session));
 	int result;
 
 	if (session->finished)

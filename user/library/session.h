@@ -8,6 +8,9 @@ int tt_session_open_with(const struct tt_session_options *options,
 			 const struct tt_session_extras *extras, struct tt_session **session,
 			 struct tt_error *error);
 
+/* After tt_session_begin(): see tt_loop_expect_end(). It does not wait for the loop. */
+void tt_session_expect_end(struct tt_session *session, uint64_t deadline, int stop_fd);
+
 /* The running figures, for metrics. The caller clears @snapshot, also after a failure. */
 int tt_session_snapshot(struct tt_session *session, struct tt_metrics_snapshot *snapshot,
 			struct tt_error *error);

@@ -9,6 +9,7 @@
 #include "replay/report_builder.h"
 #include "session/attach/admission.h"
 #include "session/attach/coverage_items.h"
+#include "session/ending.h"
 #include "session/governor/footprint.h"
 #include "session/governor/governor.h"
 #include "session/monitor.h"
@@ -35,6 +36,7 @@ struct tt_loop {
 	struct tt_sources *sources;
 	struct tt_monitor monitor;
 	struct tt_governor governor;
+	struct tt_ending ending;
 	struct tt_footprint footprint;
 	struct tt_demangle_cache demangled;
 	struct tt_discovery *discovery; /* NULL unless targets are discovered */
@@ -149,6 +151,7 @@ int tt_loop_open(const struct tt_session_options *options, const struct tt_sessi
 	if (result)
 		return result;
 	tt_process_table_open(&loop->processes, tracer, loop->sources);
+	tt_ending_open(&loop->ending, &loop->processes);
 	result = tt_target_select(&loop->processes, &inheritance, error);
 	if (!result && tracer->discover)
 		result = tt_discovery_start(tracer->catalog, &loop->discovery, error);
@@ -205,6 +208,7 @@ int tt_loop_begin(struct tt_loop *loop, struct tt_error *error)
 
 	if (loop->recorder && loop->has_captured)
 		return tt_fail(error, -EINVAL, "a flight recorder makes only one capture");
+	tt_ending_reset(&loop->ending);
 	result = sampling_failed(tt_sampling_prepare(sampling), error)
 			 ?: tt_governor_attach(&loop->governor, error);
 	result = result
@@ -290,8 +294,8 @@ static int tend_capture(struct tt_loop *loop, struct tt_error *error)
 		tt_loop_end(loop, NULL);
 		return result;
 	}
-	return poll_sources(loop, TT_POLL_ROUND, error)
-		       ?: tt_governor_check(&loop->governor, error);
+	result = poll_sources(loop, TT_POLL_ROUND, error);
+	return result || loop->tracer.ended_at ? result : tt_governor_check(&loop->governor, error);
 }
 
 static int run_round(struct tt_loop *loop, struct tt_cutoff cutoff, struct tt_error *error)
@@ -314,7 +318,7 @@ static uint64_t timeout_of(const struct tt_loop *loop)
 {
 	uint64_t timeout = TT_MIN(IDLE_TICK, tt_admission_timeout(&loop->tracer));
 
-	if (loop->capturing)
+	if (loop->capturing && !loop->tracer.ended_at)
 		timeout = TT_MIN(timeout, tt_governor_timeout(&loop->governor));
 	return loop->processes.behind ? 0 : timeout;
 }
@@ -338,7 +342,9 @@ int tt_loop_wait(struct tt_loop *loop, uint64_t deadline, int wake_fd, struct tt
 			return result;
 		flush_trace(loop, false);
 		tt_capture_expire(loop->tracer.capture);
-		result = check_triggers(loop, loop->processes.followed_at, error);
+		result = check_triggers(
+			loop, tt_earliest(loop->processes.followed_at, loop->tracer.ended_at),
+			error);
 		if (result)
 			return result < 0 ? result : TT_WAIT_TRIGGERED;
 		if (tt_process_table_is_over(&loop->processes))
@@ -374,15 +380,19 @@ int tt_loop_has_targets(struct tt_loop *loop, struct tt_error *error)
 		       ?: !tt_process_table_is_over(&loop->processes);
 }
 
+void tt_loop_expect_end(struct tt_loop *loop, uint64_t deadline, int stop_fd)
+{
+	loop->ending.stop_fd = stop_fd;
+	loop->ending.deadline = deadline;
+}
+
 /* The window is shut whatever else fails: the target must be left as it was found. */
 static int shut_window(struct tt_loop *loop, struct tt_error *error)
 {
 	struct tt_cutoff cutoff = { tt_now() + CLOSING_GRACE, -1 };
 	int followed = tt_following_update(&loop->processes, cutoff, error), closed;
 
-	followed = followed ?: analysis_failed(tt_capture_drain(loop->tracer.capture), error);
-	followed = followed ?: poll_sources(loop, TT_POLL_END, error);
-	tt_sampling_stop(loop->tracer.sampling);
+	followed = analysis_failed(tt_ending_shut(&loop->ending), error) ?: followed;
 	closed = analysis_failed(tt_collectors_finish(&loop->tracer, loop->analysis), error);
 	return closed ?: followed;
 }
@@ -406,6 +416,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 		return detached ?: closed;
 	}
 	loop->capturing = false;
+	tt_loop_expect_end(loop, tt_now(), -1);
 	tt_hold_enable(loop->processes.hold, false);
 	closed = tt_governor_is_paused(&loop->governor) ? poll_sources(loop, TT_POLL_EDGE, error)
 							: shut_window(loop, error);
@@ -417,6 +428,7 @@ int tt_loop_end(struct tt_loop *loop, struct tt_error *error)
 			"events came too fast for each to get a native stack; "
 			"the rest are counted in rows without a site");
 	closed = poll_sources(loop, TT_POLL_SHUT, error) ?: closed;
+	tt_ending_reset(&loop->ending);
 	detached = tt_following_detach(&loop->processes, error);
 	flush_trace(loop, true);
 	return detached ?: closed;

@@ -44,6 +44,12 @@ int tt_loop_mark(struct tt_loop *loop, const char *name, uint64_t time, struct t
 /* Returns 1 or 0, after a look at the exits so far, or a negative errno. */
 int tt_loop_has_targets(struct tt_loop *loop, struct tt_error *error);
 
+/*
+ * The open capture is going to be ended at @deadline (0 for none), or once @stop_fd is readable (-1
+ * for none). Its window then shuts even if the loop is far behind. Any thread may call this.
+ */
+void tt_loop_expect_end(struct tt_loop *loop, uint64_t deadline, int stop_fd);
+
 /* Closes the window if it is open, then detaches. */
 int tt_loop_end(struct tt_loop *loop, struct tt_error *error);
 

@@ -21,7 +21,7 @@ static int put_change(struct tt_process *process, const struct tt_record *record
 {
 	int result = 0;
 
-	if (process->analysis->capturing)
+	if (process->analysis->capturing && !process->analysis->shut_at)
 		extend_capture(process->analysis, record->time);
 	if (record->kind == TT_RECORD_EXEC) {
 		result = tt_process_end(process, TT_END_EXEC);

@@ -6,6 +6,7 @@
 #include "cli/terminal/messages.h"
 #include "cli/terminal/signals.h"
 #include "library/options.h"
+#include "library/session.h"
 #include "model/report.h"
 
 #define PROGRESS_PERIOD TT_SECOND
@@ -164,11 +165,16 @@ static int capture(struct tt_recording *recording)
 {
 	char ending[64] = "; Ctrl-C to stop";
 	int status = TT_EXIT_DONE, result;
+	uint64_t start = tt_now();
 	struct tt_error error;
 
 	if (recording->duration)
 		snprintf(ending, sizeof(ending), ", for %s",
 			 tt_format_duration(TT_MIN(recording->duration, INT64_MAX)).text);
+	tt_session_expect_end(recording->session,
+			      recording->duration ? start + TT_MIN(recording->duration, INT64_MAX)
+						  : 0,
+			      recording->stop_fd);
 	tt_recording_announce(recording, ending);
 	result = wait_for_end(recording, &error);
 	if (result < 0)

@@ -93,9 +93,13 @@ static int begin_tracing(struct server *server, struct tt_error *error)
 		.discover = server->targets.discover,
 		.metrics = true,
 	};
+	int result =
+		tt_session_open_with(&server->targets.session, &extras, &server->session, error)
+			?: tt_session_begin(server->session, error);
 
-	return tt_session_open_with(&server->targets.session, &extras, &server->session, error)
-		       ?: tt_session_begin(server->session, error);
+	if (!result)
+		tt_session_expect_end(server->session, 0, server->stop_fd);
+	return result;
 }
 
 static int watch(struct server *server, int fd, struct tt_error *error)

@@ -8,6 +8,7 @@
 #include "cli/record/recording.h"
 #include "cli/record/script.h"
 #include "cli/terminal/messages.h"
+#include "library/session.h"
 #include "output/json/report.h"
 
 enum {
@@ -98,6 +99,7 @@ static int start(struct run *run, const char *argument, struct tt_error *error)
 	if (result)
 		return note_failure(run, result, error);
 	run->capturing = true;
+	tt_session_expect_end(run->recording.session, run->deadline, run->recording.stop_fd);
 	tt_recording_announce(&run->recording, "");
 	return 0;
 }

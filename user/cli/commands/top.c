@@ -13,6 +13,7 @@
 #include "cli/terminal/signals.h"
 #include "cli/top/dashboard.h"
 #include "cli/top/screen.h"
+#include "library/session.h"
 
 #define INTERVAL TT_SECOND
 #define KEEPING (3 * INTERVAL / 2) /* so that every other report is kept */
@@ -79,8 +80,9 @@ static int begin(struct top *top, struct tt_error *error)
 	int result;
 
 	clear_figures(top);
-	result = tt_session_begin(top->session, error)
-			 ?: tt_session_report(top->session, &top->before, error);
+	result = tt_session_begin(top->session, error);
+	tt_session_expect_end(top->session, 0, top->stop_fd);
+	result = result ?: tt_session_report(top->session, &top->before, error);
 	tt_session_describe(top->session, top->board.subject, sizeof(top->board.subject));
 	top->due_at = tt_now() + INTERVAL;
 	return result;

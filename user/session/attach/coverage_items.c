@@ -122,9 +122,11 @@ uint32_t tt_probed_fields(const struct tt_tracer *tracer, const struct tt_tracee
 int tt_emit_blind(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint64_t since,
 		  uint32_t fields, const char *reason)
 {
-	struct tt_blind_item item = { since, tt_now(), tracee->number, fields };
+	struct tt_blind_item item = { since, tracer->ended_at ?: tt_now(), tracee->number, fields };
 
-	return tracer->sample_only ? 0 : tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
+	if (tracer->sample_only || since > item.end)
+		return 0;
+	return tt_sink_put(&tracer->sink, TT_ITEM_BLIND, &item, reason);
 }
 
 static int emit_gap(struct tt_tracer *tracer, struct tt_tracee *tracee, const char *file,

@@ -6,6 +6,14 @@
 #include "session/attach/links.h"
 #include "target/process.h"
 
+static bool has_collector(const struct tt_tracee *tracee)
+{
+	tt_vector_each(link, &tracee->links)
+		if (link->sites->switches)
+			return true;
+	return false;
+}
+
 bool tt_is_suspended(const struct tt_tracer *tracer, const struct tt_tracee *tracee,
 		     const struct tt_site_list *sites)
 {
@@ -16,6 +24,8 @@ bool tt_is_suspended(const struct tt_tracer *tracer, const struct tt_tracee *tra
 		return tracer->options.max_overhead;
 	if (sites->notifies)
 		return false;
+	if (tracer->withdrawn && !has_collector(tracee))
+		return true;
 	if (sites->ops && tracer->most_op_sites && sites->count > tracer->most_op_sites)
 		return true;
 	return tracer->level == TT_LEVEL_PAUSED || (tracer->level == TT_LEVEL_NO_OPS && sites->ops);
@@ -90,6 +100,12 @@ int tt_resume_links(struct tt_tracer *tracer, struct tt_tracee *tracee)
 		return tt_emit_unreadable(tracer, tracee, result);
 	result = tt_resume_mapped(tracer, tracee, &mappings, 0);
 	return result == -ESRCH ? 0 : result;
+}
+
+void tt_suspend_withdraw(struct tt_tracer *tracer)
+{
+	tracer->withdrawn = true;
+	tt_suspend_to(tracer, tracer->level);
 }
 
 void tt_suspend_to(struct tt_tracer *tracer, enum tt_level level)

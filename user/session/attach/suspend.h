@@ -28,6 +28,9 @@ int tt_resume_links(struct tt_tracer *tracer, struct tt_tracee *tracee);
 int tt_resume_mapped(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		     const tt_mappings *mappings, uint64_t blind_since);
 
+/* Suspends links until the capture is over, unless a collector has yet to report through them. */
+void tt_suspend_withdraw(struct tt_tracer *tracer);
+
 /* These two set the tracer's level, and bring all processes to it. */
 void tt_suspend_to(struct tt_tracer *tracer, enum tt_level level);
 int tt_resume_to(struct tt_tracer *tracer, enum tt_level level, struct tt_error *error);

@@ -20,6 +20,8 @@ struct tt_tracer {
 	struct tt_plan_cache plans;
 	struct tt_symbolizer symbolizer;
 	struct tt_probe_memory memory;
+	uint64_t ended_at;	   /* the window has shut for good, and a backlog may be left */
+	bool withdrawn;		   /* see suspend.h */
 	enum tt_level level;	   /* see suspend.h */
 	uint64_t most_op_sites;	   /* of a link that is not to stay suspended; 0 for any */
 	struct tt_map birth_times; /* of the files on which breakpoints were seen to land */

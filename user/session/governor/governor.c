@@ -27,7 +27,7 @@ static int failed(int result, struct tt_error *error)
 
 static int announce(struct tt_governor *governor, enum tt_level level)
 {
-	struct tt_level_item item = { tt_now(), level,
+	struct tt_level_item item = { governor->tracer->ended_at ?: tt_now(), level,
 				      (uint32_t)(share_allowed(governor) * 1e9 + 0.5) };
 
 	return tt_sink_put(&governor->tracer->sink, TT_ITEM_LEVEL, &item, NULL);
@@ -269,7 +269,8 @@ static void warn_if_costly(struct tt_governor *governor)
 	uint64_t spent = tt_analysis_load(governor->analysis).ns - governor->load.ns;
 	struct tt_error warning;
 
-	if (spent < NOTICEABLE || spent < (tt_now() - governor->began_at) / COSTLY)
+	if (spent < NOTICEABLE ||
+	    spent < ((tracer->ended_at ?: tt_now()) - governor->began_at) / COSTLY)
 		return;
 	tt_error_set(&warning, "probes are taking over 10%% of the target's time; %s",
 		     remedy(tracer));
@@ -305,8 +306,9 @@ int tt_governor_check(struct tt_governor *governor, struct tt_error *error)
 	if (result)
 		return result;
 	result = failed(tt_heap_cost_note_shedding(governor->tracer), error);
-	if (result || !share_allowed(governor)) {
-		warn_if_costly(governor);
+	if (result || !share_allowed(governor) || governor->tracer->ended_at) {
+		if (!share_allowed(governor))
+			warn_if_costly(governor);
 		return result;
 	}
 	limit_op_sites(governor);

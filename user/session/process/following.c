@@ -21,7 +21,7 @@
 /* The linker maps a file, and only then calls the probe that holds the command: within this. */
 #define HOLD_DELAY (2 * TT_SECOND)
 
-static void note_exits(struct tt_process_table *table)
+void tt_following_note_exits(struct tt_process_table *table)
 {
 	struct epoll_event event;
 
@@ -297,7 +297,7 @@ static bool has_changed(const struct tt_process_table *table, const struct tt_tr
 	return tracee->changed_at || (mapped_at && !hold_may_come);
 }
 
-static bool is_reached(struct tt_cutoff cutoff)
+bool tt_cutoff_is_reached(struct tt_cutoff cutoff)
 {
 	return (cutoff.deadline && tt_now() >= cutoff.deadline) || tt_is_readable(cutoff.wake_fd);
 }
@@ -319,7 +319,7 @@ static int catch_up_all(struct tt_process_table *table, uint64_t now, struct tt_
 			tracee->changed_at = tt_earliest(tracee->changed_at, tracee->retry_at);
 		if (!has_changed(table, tracee, now))
 			continue;
-		table->behind = is_reached(cutoff);
+		table->behind = tt_cutoff_is_reached(cutoff);
 		if (table->behind)
 			return 0;
 		result = catch_up(table, tracee, false, error);
@@ -337,9 +337,11 @@ static int remove_exited(struct tt_process_table *table, uint64_t now, struct tt
 	int result = 0;
 
 	tt_map_each(struct tt_tracee, tracee, &table->tracees) {
-		if (result || !tracee->gone_at)
+		uint64_t ended_at = table->tracer->ended_at;
+
+		if (result || !tracee->gone_at || (ended_at && tracee->gone_at > ended_at))
 			continue;
-		if (tracee->gone_at > now || is_reached(cutoff)) {
+		if (tracee->gone_at > now || tt_cutoff_is_reached(cutoff)) {
 			table->behind = true;
 			continue;
 		}
@@ -363,7 +365,7 @@ int tt_following_update(struct tt_process_table *table, struct tt_cutoff cutoff,
 	uint64_t now;
 	int result;
 
-	note_exits(table);
+	tt_following_note_exits(table);
 	now = tt_now();
 	result = read_notices(table, &held, error) ?: read_sideband(table, now, &complete, error);
 	command = held.time ? tt_map_find(&table->tracees, held.pid) : NULL;

@@ -12,6 +12,11 @@ struct tt_cutoff {
 
 #define TT_NO_CUTOFF ((struct tt_cutoff){ .wake_fd = -1 })
 
+bool tt_cutoff_is_reached(struct tt_cutoff cutoff);
+
+/* Only notes the time, for the next update. Exits noted after the capture's end are not in it. */
+void tt_following_note_exits(struct tt_process_table *table);
+
 /* Scans all processes. From now on, each change is followed by a scan. */
 int tt_following_attach(struct tt_process_table *table, struct tt_error *error);
 

@@ -374,7 +374,9 @@ int tt_sampling_flush(struct tt_sampling *sampling)
 	if (!sampling || !sampling->started)
 		return 0;
 	result = ask(sampling, TT_MESSAGE_FLUSH, FLUSH_TIMEOUT);
-	return result < 0 ? result : announce(sampling, tt_now(), sampling->pipeline.period_ns);
+	if (result < 0 || sampling->stopped_at)
+		return TT_MIN(result, 0);
+	return announce(sampling, tt_now(), sampling->pipeline.period_ns);
 }
 
 void tt_sampling_note_mapping(struct tt_sampling *sampling, const struct tt_tracee *tracee)

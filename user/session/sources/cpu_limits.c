@@ -184,6 +184,6 @@ static void clear_process(void *process)
 const struct tt_source_type tt_cpu_limits_source = {
 	.poll[TT_POLL_EDGE] = sample_edge,
 	.poll[TT_POLL_ROUND] = sample_if_due,
-	.poll[TT_POLL_END] = sample_edge,
+	.poll[TT_POLL_LAST_LOOK] = sample_edge,
 	.clear_process = clear_process,
 };

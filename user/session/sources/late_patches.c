@@ -21,4 +21,7 @@ static int look_at_all(struct tt_source_state *state)
 	return result;
 }
 
-const struct tt_source_type tt_late_patches_source = { .poll[TT_POLL_SHUT] = look_at_all };
+const struct tt_source_type tt_late_patches_source = {
+	.poll[TT_POLL_WITHDRAWAL] = look_at_all,
+	.poll[TT_POLL_SHUT] = look_at_all,
+};

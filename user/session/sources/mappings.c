@@ -21,6 +21,9 @@ struct last_check {
 	uint64_t time;
 	uint32_t epoch; /* of the address space; 0 before the first */
 	range_list accessible;
+	/* A look that has yet to be compared with the records before it. */
+	struct tt_memory_map map;
+	uint64_t looked_at; /* 0 for none */
 };
 
 struct check {
@@ -132,27 +135,55 @@ static int compare(struct check *check, const struct tt_memory_map *map,
 	return result;
 }
 
+static void forget_look(struct last_check *last)
+{
+	tt_memory_map_clear(&last->map);
+	last->looked_at = 0;
+}
+
+static void look(const struct tt_tracee *tracee, struct last_check *last)
+{
+	struct tt_rss memory;
+
+	last->looked_at = tt_now();
+	/* The list of a process that exits meanwhile is cut short. */
+	if (tt_mmap_lock_is_stuck(tracee->pid) ||
+	    tt_memory_map_read(tracee->pid, &(struct tt_walk_progress){ 0 }, &last->map) ||
+	    tt_process_rss(tracee->pid, &memory) || tt_process_has_exited(tracee->pidfd))
+		forget_look(last);
+}
+
+static int tell_of_look(struct tt_source_state *state, const struct tt_tracee *tracee,
+			struct last_check *last, bool final)
+{
+	const struct tt_address_space *space =
+		tt_address_space_find(state->analysis, tracee->number);
+	struct check check = { .sink = &state->tracer->sink,
+			       .item = { last->time, last->looked_at, .process = tracee->number } };
+	int result = 0;
+
+	if (space && last->looked_at) {
+		result = compare(&check, &last->map, space,
+				 last->epoch == space->epoch ? &last->accessible : NULL);
+		tt_vector_clear(&last->accessible);
+		last->time = last->looked_at;
+		last->epoch = space->epoch;
+		last->accessible = check.accessible;
+		result = result ?: tt_mapping_samples_take(state, tracee, &last->map, final);
+	}
+	forget_look(last);
+	return result;
+}
+
 static int check_process(struct tt_source_state *state, const struct tt_tracee *tracee,
 			 struct last_check *last, bool final)
 {
-	tt_cleanup(tt_memory_map_clear) struct tt_memory_map map = { 0 };
-	struct check check = { .sink = &state->tracer->sink,
-			       .item = { last->time, tt_now(), .process = tracee->number } };
-	const struct tt_address_space *space;
 	int result = tt_capture_drain(state->tracer->capture);
-	struct tt_rss memory;
 
-	space = tt_address_space_find(state->analysis, tracee->number);
-	/* The list of a process that exits meanwhile is cut short. */
-	if (result || !space || tt_mmap_lock_is_stuck(tracee->pid) ||
-	    tt_memory_map_read(tracee->pid, &(struct tt_walk_progress){ 0 }, &map) ||
-	    tt_process_rss(tracee->pid, &memory) || tt_process_has_exited(tracee->pidfd))
+	if (result || state->tracer->ended_at)
 		return result;
-	result = compare(&check, &map, space,
-			 last->epoch == space->epoch ? &last->accessible : NULL);
-	tt_vector_clear(&last->accessible);
-	*last = (struct last_check){ check.item.time, space->epoch, check.accessible };
-	return result ?: tt_mapping_samples_take(state, tracee, &map, final);
+	look(tracee, last);
+	return tell_of_look(state, tracee, last, final);
 }
 
 /* A process is checked as soon as it is met, since only what comes after that can appear. */
@@ -190,14 +221,46 @@ static int check_at_edge(struct tt_source_state *state)
 	return state->tracer->heap ? check_all(state, true, true) : 0;
 }
 
-static void clear_process(void *last)
+static int look_last(struct tt_source_state *state)
 {
-	tt_vector_clear(&((struct last_check *)last)->accessible);
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees) {
+		struct last_check *last;
+
+		if (!state->tracer->heap || tracee->borrows_memory)
+			continue;
+		last = tt_map_obtain(&state->processes, tracee->number, sizeof(*last));
+		if (!last)
+			return -ENOMEM;
+		look(tracee, last);
+	}
+	return 0;
+}
+
+static int tell_of_last_looks(struct tt_source_state *state)
+{
+	int result = 0;
+
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees) {
+		struct last_check *last = tt_map_find(&state->processes, tracee->number);
+
+		if (!result && last)
+			result = tell_of_look(state, tracee, last, true);
+	}
+	return result;
+}
+
+static void clear_process(void *value)
+{
+	struct last_check *last = value;
+
+	tt_vector_clear(&last->accessible);
+	forget_look(last);
 }
 
 const struct tt_source_type tt_mappings_source = {
 	.poll[TT_POLL_EDGE] = check_at_edge,
 	.poll[TT_POLL_ROUND] = check_if_due,
-	.poll[TT_POLL_END] = check_at_edge,
+	.poll[TT_POLL_LAST_LOOK] = look_last,
+	.poll[TT_POLL_END] = tell_of_last_looks,
 	.clear_process = clear_process,
 };

@@ -9,10 +9,16 @@
 #define PERIOD (150 * TT_MILLISECOND)
 #define PERIOD_OF_EACH (2 * TT_MILLISECOND)
 
-static int sample(struct tt_source_state *state, const struct tt_tracee *tracee, bool edge)
+/* A reading follows the records that came before it, so the last one may have to wait. */
+struct process {
+	uint64_t limit_bytes;
+	struct tt_rss_item unsent; /* its time is 0 for none */
+};
+
+static int look(struct tt_source_state *state, const struct tt_tracee *tracee, bool edge)
 {
-	uint64_t *limit = tt_map_find(&state->processes, tracee->number);
-	bool reads_limit = edge || !limit;
+	struct process *process = tt_map_find(&state->processes, tracee->number);
+	bool reads_limit = edge || !process;
 	struct tt_rss_item item = { .time = tt_now(), .process = tracee->number };
 	struct tt_rss memory;
 
@@ -22,16 +28,43 @@ static int sample(struct tt_source_state *state, const struct tt_tracee *tracee,
 	item.anonymous_bytes = memory.anonymous_bytes;
 	item.shared_bytes = memory.shared_bytes + 1;
 	item.mapped_bytes = memory.mapped_bytes;
-	limit = tt_map_obtain(&state->processes, tracee->number, sizeof(*limit));
-	if (!limit)
+	process = tt_map_obtain(&state->processes, tracee->number, sizeof(*process));
+	if (!process)
 		return -ENOMEM;
 	if (reads_limit)
-		*limit = tt_headroom_limit(tracee->pid);
-	item.limit_bytes = *limit;
+		process->limit_bytes = tt_headroom_limit(tracee->pid);
+	item.limit_bytes = process->limit_bytes;
 	/* By then, the pid may have been another's. */
-	if (tt_process_has_exited(tracee->pidfd))
-		return 0;
-	return tt_sink_put(&state->tracer->sink, TT_ITEM_RSS, &item, NULL);
+	if (!tt_process_has_exited(tracee->pidfd))
+		process->unsent = item;
+	return 0;
+}
+
+static int look_at_all(struct tt_source_state *state, bool edge)
+{
+	int result = 0;
+
+	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees)
+		result = result ?: look(state, tracee, edge);
+	return result;
+}
+
+static int look_last(struct tt_source_state *state)
+{
+	return look_at_all(state, true);
+}
+
+static int send_all(struct tt_source_state *state)
+{
+	int result = 0;
+
+	tt_map_each(struct process, process, &state->processes) {
+		if (!result && process->unsent.time)
+			result = tt_sink_put(&state->tracer->sink, TT_ITEM_RSS, &process->unsent,
+					     NULL);
+		process->unsent.time = 0;
+	}
+	return result;
 }
 
 static int sample_all(struct tt_source_state *state, bool edge)
@@ -40,9 +73,9 @@ static int sample_all(struct tt_source_state *state, bool edge)
 
 	state->polled_at = tt_now();
 	result = tt_capture_drain(state->tracer->capture);
-	tt_map_each(const struct tt_tracee, tracee, state->tracer->tracees)
-		result = result ?: sample(state, tracee, edge);
-	return result;
+	if (result || state->tracer->ended_at)
+		return result;
+	return look_at_all(state, edge) ?: send_all(state);
 }
 
 static int sample_edge(struct tt_source_state *state)
@@ -60,5 +93,6 @@ static int sample_if_due(struct tt_source_state *state)
 const struct tt_source_type tt_rss_source = {
 	.poll[TT_POLL_EDGE] = sample_edge,
 	.poll[TT_POLL_ROUND] = sample_if_due,
-	.poll[TT_POLL_END] = sample_edge,
+	.poll[TT_POLL_LAST_LOOK] = look_last,
+	.poll[TT_POLL_END] = send_all,
 };

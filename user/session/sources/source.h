@@ -5,14 +5,17 @@
 #include "analysis/analysis.h"
 #include "session/attach/tracer.h"
 
-/* The moments of a capture at which sources are polled. */
+/* The moments of a capture at which sources are polled. Any drain may end it: see ending.h. */
 enum tt_poll {
 	TT_POLL_OPENING, /* the window is about to open, on targets that run already */
 	TT_POLL_EDGE,  /* the window has just opened, a pause begins, or the capture ends in one */
 	TT_POLL_ROUND, /* each round of the loop, in a budget's pauses too */
 	TT_POLL_EXIT,  /* a process has exited, and is about to be forgotten */
-	TT_POLL_END,   /* the window is about to shut for good, and the ring is drained */
-	TT_POLL_SHUT,  /* it has shut, so a source may take its time */
+	/* The window is about to shut for good. This may come amid a drain, and must not drain. */
+	TT_POLL_LAST_LOOK,
+	TT_POLL_WITHDRAWAL, /* amid a drain too: the probes come out, since it takes long */
+	TT_POLL_END,	    /* the ring is drained up to the last look, which may be long ago */
+	TT_POLL_SHUT,	    /* the capture is over, so a source may take its time */
 	TT_POLL_COUNT
 };
 

@@ -46,11 +46,15 @@ void tt_sources_free(struct tt_sources **sources)
 
 int tt_sources_poll(struct tt_sources *sources, enum tt_poll moment)
 {
+	bool is_of_window = moment == TT_POLL_EDGE || moment == TT_POLL_ROUND;
 	int result = 0;
 
-	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(all); i++)
-		if (all[i]->poll[moment])
-			result = all[i]->poll[moment](&sources->states[i]);
+	for (size_t i = 0; !result && i < TT_ARRAY_SIZE(all); i++) {
+		struct tt_source_state *state = &sources->states[i];
+
+		if (all[i]->poll[moment] && !(is_of_window && state->tracer->ended_at))
+			result = all[i]->poll[moment](state);
+	}
 	return result;
 }
 

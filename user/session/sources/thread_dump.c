@@ -130,7 +130,7 @@ static int begin(struct dump *dump)
 static int dump_silent(struct tt_source_state *state)
 {
 	struct dump dump = { .tracer = state->tracer, .threads_left = TT_MAX_ROWS };
-	uint64_t now = tt_now();
+	uint64_t now = state->tracer->ended_at;
 	int result = 0;
 
 	/* Without probes, a process that works is as silent as one that hangs. */
