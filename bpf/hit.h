@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/cookies.h"
+#include "bpf/implied_call.h"
 #include "bpf/jumps.h"
 #include "bpf/notices.h"
 #include "bpf/rewrites.h"
@@ -118,6 +119,10 @@ __noinline int fetch_resident(struct scope *scope, const struct tt_fetch *fetch,
 static __always_inline int run_fetch(struct scope *scope, const struct tt_fetch *fetch,
 				     __u64 *value)
 {
+	if (fetch->base == TT_BASE_PYTHON_CALL) {
+		*value = python_call(scope->key.process, scope->arguments[0], fetch);
+		return 0;
+	}
 	return may_fault ? fetch_faulting(scope, fetch, value)
 			 : fetch_resident(scope, fetch, value);
 }
@@ -294,6 +299,8 @@ int on_hit(struct pt_regs *registers)
 	hit.record.frame = scope.key.frame;
 	hit.record.site = TT_COOKIE_SITE(cookie);
 	hit.record.count = recipe->count;
+	if ((has_python_callers || recipe->python_call) && !recipe->heap)
+		follow_python_calls(&hit.record, hit.values, recipe);
 	if (wants_stacks(recipe, &hit)) {
 		__u64 before = hit.record.time;
 

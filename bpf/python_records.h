@@ -66,6 +66,42 @@ struct tt_python_sample {
 #define TT_GIL_SIZE 208
 #define tt_python_is_gil(gil, futex) ((gil) && (__u64)(futex) - (gil) < TT_GIL_SIZE)
 
+/* What a call of a Python object is found to be. Traces hold these numbers. */
+enum tt_python_call {
+	TT_CALL_OF_OTHER, /* the object is not of the wanted class */
+	TT_CALL_UNREADABLE,
+	TT_CALL_UNPLACED, /* it is, but the thread's frames could not be read */
+	TT_CALL_INNER,
+	TT_CALL_OUTERMOST,
+	TT_CALL_IMPLIED, /* an outermost call that passed no probe: see implied_call.h */
+};
+
+/* The offsets of a fetch of TT_BASE_PYTHON_CALL. Those from the last on name functions. */
+enum tt_wanted_name {
+	TT_WANTED_CLASS,
+	TT_WANTED_MODULE,
+	TT_WANTED_CALLERS,
+};
+
+/* A name is hashed in pieces, since a probe has little stack. Each has zeros after its end. */
+#define TT_NAME_PIECE 31
+#define TT_NAME_PIECES 3
+
+union tt_name_piece {
+	char text[TT_NAME_PIECE + 1];
+	__u64 words[4];
+};
+
+/* Never 0. The first piece starts from a @hash of 0. */
+static inline __u32 tt_name_hash(__u64 hash, const union tt_name_piece *piece)
+{
+	for (int i = 0; i < 4; i++) {
+		hash = (hash ^ piece->words[i]) * 0x9e3779b97f4a7c15ULL;
+		hash ^= hash >> 32;
+	}
+	return (__u32)hash ?: 1;
+}
+
 struct tt_python_text {
 	__u32 size;  /* in bytes; 0 if it could not be read */
 	__u32 width; /* of a character */

@@ -29,6 +29,7 @@ enum tt_base {
 	TT_BASE_REGISTER,      /* "argument" counts the words of struct pt_regs */
 	TT_BASE_CONSTANT,      /* the first two offsets are its halves; there is no load */
 	TT_BASE_HALF_REGISTER, /* the low 32 bits of one */
+	TT_BASE_PYTHON_CALL,   /* an enum tt_python_call; the offsets are the hashes of names */
 };
 
 /* One value: a base, then for each load, value = *(value + offset). */
@@ -99,6 +100,7 @@ struct tt_recipe {
 	__u8 made, freed;      /* the value that is the block's identity, counted from 1; else 0 */
 	__u8 tier;	       /* that block's */
 	__u8 heap;	       /* it serves --heap alone, and gives way when the ring is full */
+	__u8 python_call;      /* the value that is of TT_BASE_PYTHON_CALL, from 1; else 0 */
 	__u64 stack_for;       /* unless 0: a bit for each value 0 that needs the stack */
 	struct tt_source jump; /* of a jump through a pointer that is to be followed */
 	struct tt_attachment attachment;
@@ -141,13 +143,14 @@ struct tt_record {
 	__u32 losses; /* records lost so far: a full ring has no room for a marker */
 	__u8 kind;
 	__u8 count;
-	__u16 unreadable; /* bit N: value N; and the two below */
+	__u16 unreadable; /* bit N: value N; and the flags below */
 	__u32 attached;	  /* bytes that follow the values; a string has no terminator */
 	__u64 values[];
 };
 
 #define TT_UNREADABLE_ATTACHMENT (1 << 15)
 #define TT_UNFOLLOWED_JUMP (1 << 14) /* where it leads, no exit is probed */
+#define TT_LEFT_IMPLIED (1 << 12)    /* the thread has left the call that a record implied */
 
 /* An unreadable value is this if its base was not among the kept ones. No address looks like it. */
 #define TT_NOT_KEPT 0x8badc0de8badc0deULL

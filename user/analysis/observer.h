@@ -14,6 +14,7 @@ struct tt_subject {
 enum tt_span_kind {
 	TT_SPAN_OP,
 	TT_SPAN_STEP,
+	TT_SPAN_LAYER,
 	TT_SPAN_ENQUEUE,
 	TT_SPAN_SYNC,
 	TT_SPAN_PAUSE,

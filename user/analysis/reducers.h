@@ -10,6 +10,7 @@
 	X(heap_hits)                                                                     \
 	X(ops)                                                                           \
 	X(steps)                                                                         \
+	X(layers)                                                                        \
 	X(drivers)                                                                       \
 	X(streams)                                                                       \
 	X(kernels)                                                                       \

@@ -116,10 +116,10 @@ static void size_stack_maps(struct tt_tap_bpf *bpf, const struct tt_capture_opti
 		bpf_map__set_max_entries(bpf->maps.callers_due, 1);
 		bpf_map__set_max_entries(bpf->maps.freed_blocks, 1);
 	}
-	if (!options->stacks && !options->heap) {
-		bpf_map__set_max_entries(bpf->maps.pythons, 1);
+	if (!options->stacks && !options->heap)
 		bpf_map__set_max_entries(bpf->maps.python_codes, 1);
-	}
+	if (!options->stacks && !options->heap && options->no_probes)
+		bpf_map__set_max_entries(bpf->maps.pythons, 1);
 }
 
 static int configure(struct tt_capture *capture, size_t ring_size)

@@ -74,9 +74,10 @@ static int add_module(struct dry_run *run, const char *path, int file)
 }
 
 static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *mapping,
-		       tt_pack_set helpers)
+		       tt_pack_set runtimes)
 {
 	struct tt_plan_request *request = &run->request;
+	tt_pack_set helpers = tt_catalog_helpers(request->catalog, runtimes);
 	tt_autoclose int file = -1;
 
 	tt_vector_each(module, &run->listing->modules)
@@ -86,6 +87,7 @@ static int add_mapping(struct dry_run *run, pid_t pid, const struct tt_mapping *
 		(struct tt_module_name){ .file = mapping->file, .executable = mapping->executable };
 	run->packs = tt_catalog_wanting(request->catalog, &request->module);
 	run->packs &= tt_catalog_runtimes(request->catalog, run->packs) | helpers;
+	run->packs |= tt_catalog_also_wanting(request->catalog, runtimes, &request->module);
 	if (!run->packs && !request->catalog->with_heap)
 		return 0;
 	file = tt_mapping_open(pid, mapping);
@@ -104,7 +106,7 @@ int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog 
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 	tt_autoclose int pidfd = tt_process_check_proc(error) ?: tt_process_open(pid, error);
 	int result = pidfd < 0 ? pidfd : tt_mappings_read(pid, &mappings, error);
-	tt_pack_set packs = 0, helpers;
+	tt_pack_set packs = 0;
 
 	if (!result && tt_process_is_leaderless(pid, pidfd))
 		return tt_fail(
@@ -116,9 +118,9 @@ int tt_dry_run_process(struct tt_plan_listing *listing, const struct tt_catalog 
 		packs |= tt_catalog_wanting(
 			catalog, &(struct tt_module_name){ .file = mapping->file,
 							   .executable = mapping->executable });
-	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, packs));
+	packs = tt_catalog_runtimes(catalog, packs);
 	tt_vector_each(mapping, &mappings)
-		result = result ?: add_mapping(&run, pid, mapping, helpers);
+		result = result ?: add_mapping(&run, pid, mapping, packs);
 	return result;
 }
 
@@ -140,7 +142,9 @@ int tt_dry_run_file(struct tt_plan_listing *listing, const struct tt_catalog *ca
 		return tt_fail_within(error, result, "%s", path);
 	module->file = strrchr(real, '/') + 1;
 	module->executable = !strstr(module->file, ".so");
-	run.packs = tt_catalog_wanting(catalog, module);
+	run.packs = tt_catalog_wanting(catalog, module) |
+		    tt_catalog_also_wanting(catalog, ~(tt_pack_set)0 >> (64 - catalog->packs.count),
+					    module);
 	find_heap_packs(&run, file);
 	return add_module(&run, path, file);
 }

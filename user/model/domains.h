@@ -24,6 +24,7 @@ struct tt_coverage {
 	X(LAYERS, layers, 0,                                                                      \
 	  "Unavailable if no layer was probed, and partial if calls were missed.")                \
 	X(LABELS, labels, 0, "The same for labels.")                                              \
+	X(OP_LINES, op_lines, 0, "Inferred if the lines of ops come from samples.")               \
 	X(SHAPES, shapes, 0, "Unavailable without `--shapes`, or if no layout was confirmed.")    \
 	X(COMPILATIONS, compilations, 0,                                                          \
 	  "Unavailable if no compiler was probed, and partial if calls were missed.")             \

@@ -492,6 +492,8 @@ struct tt_report {
 	TT_VECTOR(struct tt_node_row) nodes; /* most self time first */
 	TT_VECTOR(struct tt_step_row) steps;
 	TT_VECTOR(struct tt_layer_row) layers; /* most self time first */
+	TT_VECTOR(struct tt_layer_op_row) layer_ops;
+	TT_VECTOR(struct tt_op_line_row) op_lines;
 	TT_VECTOR(struct tt_label_row) labels; /* most time first */
 	TT_VECTOR(struct tt_shape_row) shapes; /* most self time first */
 	TT_VECTOR(struct tt_compilation_row) compilations;

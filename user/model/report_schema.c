@@ -712,7 +712,12 @@ const struct tt_schema_field tt_report_sections[] = {
 	LIST(nodes, tt_node_fields, "Ops by their node, where the runtime has one.", .keys = { "name" },
 	     PART_OF(OP_SELF), .domains = DOMAIN(NODES), .flags = TT_UNRATED | TT_OF_NODES),
 	LIST(layers, tt_layer_fields, "Layers by class, most self time first.", .keys = { "name" },
-	     .domains = DOMAIN(LAYERS)),
+	     .domains = DOMAIN(LAYERS), .flags = TT_UNRATED),
+	LIST(layer_ops, tt_layer_op_fields, "Ops by the innermost layer around them, most self time "
+	     "first.", .keys = { "layer", "op" }, PART_OF(OP_SELF), .domains = DOMAIN(LAYERS),
+	     .flags = TT_UNRATED),
+	LIST(op_lines, tt_op_line_fields, "Ops by the Python line that called them, most self time "
+	     "first.", .keys = { "op", "line" }, .domains = DOMAIN(OP_LINES), .flags = TT_UNRATED),
 	LIST(labels, tt_label_fields, "The program's own ranges by name, most time first.",
 	     .keys = { "name" }, .domains = DOMAIN(LABELS)),
 	LIST(shapes, tt_shape_fields, "Ops by their inputs, most self time first. It needs "

@@ -16,6 +16,7 @@ static void clear_probe(struct tt_probe *probe)
 	tt_vector_clear(&probe->unless);
 	tt_vector_clear(&probe->requires);
 	tt_vector_clear(&probe->python_files);
+	tt_vector_clear(&probe->inner_under);
 	tt_vector_clear(&probe->locator.layouts);
 	tt_vector_clear(&probe->table.entries);
 }
@@ -112,11 +113,24 @@ bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
 	for (size_t i = 0; i < pack->probe_count; i++) {
 		const struct tt_probe *probe = &catalog->probes.items[pack->first_probe + i];
 
-		if ((!probe->modules.count && asked_pack) || tt_probe_is_off(catalog, probe))
+		if ((!probe->modules.count && asked_pack) || probe->secondary ||
+		    tt_probe_is_off(catalog, probe))
 			continue;
 		if (tt_probe_wants(catalog, probe, module))
 			return true;
 		asked_pack |= !probe->modules.count;
+	}
+	return false;
+}
+
+bool tt_pack_also_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
+			const struct tt_module_name *module)
+{
+	for (size_t i = 0; i < pack->probe_count; i++) {
+		const struct tt_probe *probe = &catalog->probes.items[pack->first_probe + i];
+
+		if (probe->secondary && tt_probe_wants(catalog, probe, module))
+			return true;
 	}
 	return false;
 }
@@ -136,6 +150,16 @@ tt_pack_set tt_catalog_wanting(const struct tt_catalog *catalog,
 	for (size_t i = 0; i < catalog->packs.count; i++)
 		if (tt_pack_wants(catalog, &catalog->packs.items[i], module))
 			packs |= TT_PACK_BIT(i);
+	return packs;
+}
+
+tt_pack_set tt_catalog_also_wanting(const struct tt_catalog *catalog, tt_pack_set packs,
+				    const struct tt_module_name *module)
+{
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (packs & TT_PACK_BIT(i) &&
+		    !tt_pack_also_wants(catalog, &catalog->packs.items[i], module))
+			packs &= ~TT_PACK_BIT(i);
 	return packs;
 }
 

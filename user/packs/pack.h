@@ -28,6 +28,7 @@ struct tt_locator {
 		TT_LOCATOR_SYMBOL,
 		TT_LOCATOR_CLASS,
 		TT_LOCATOR_STRING,
+		TT_LOCATOR_TABLE, /* its slot is that of the one layout */
 		TT_LOCATOR_PAUSE, /* every function with a loop that spins; only for a role */
 		TT_LOCATOR_TEXT,  /* no function, but a sign of some */
 	} kind;
@@ -40,6 +41,8 @@ static inline const char *tt_locator_noun(const struct tt_locator *locator)
 {
 	if (locator->kind == TT_LOCATOR_CLASS)
 		return "a known layout of the class";
+	if (locator->kind == TT_LOCATOR_TABLE)
+		return "the function that is listed as";
 	return locator->kind == TT_LOCATOR_STRING ? "the function that refers to" : "the function";
 }
 
@@ -62,12 +65,15 @@ struct tt_probe {
 	const char *name;    /* with "$1" for a star; NULL for the symbol, or if the name is read */
 	const char *group;   /* alternatives: one of a group must be found */
 	const char *unprobed_file; /* if set, why its modules hide ops; it then seeks no function */
+	const char *instance_of;   /* a Python class, with its module */
+	tt_strings inner_under;	   /* Python functions, which show that such a call is under way */
 	struct tt_spelling spelling;
 	struct tt_locator locator;
 	struct tt_name_table table;
 	bool usdt;     /* the symbols are "provider:name" of static probes */
 	bool switches; /* its semaphore switches a collector on */
 	bool optional;
+	bool secondary;	  /* its modules are no sign of the runtime */
 	bool tail_callee; /* it stands on the function that its symbol ends by jumping to */
 	bool innermost;	  /* it calls no other probed function of its kind */
 	bool needs_exit;
@@ -151,8 +157,14 @@ bool tt_probe_is_off(const struct tt_catalog *catalog, const struct tt_probe *pr
 
 bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *probe,
 		    const struct tt_module_name *module);
+
+/* By its other probes, and by its secondary ones. Those are only for a process that has the pack.
+ */
 bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
 		   const struct tt_module_name *module);
+bool tt_pack_also_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
+			const struct tt_module_name *module);
+
 bool tt_strings_match(const tt_strings *patterns, const char *text);
 
 /* Packs, by their index in the catalog. */
@@ -161,6 +173,10 @@ typedef uint64_t tt_pack_set;
 
 tt_pack_set tt_catalog_wanting(const struct tt_catalog *catalog,
 			       const struct tt_module_name *module);
+
+/* Those of @packs that want it for their secondary probes. */
+tt_pack_set tt_catalog_also_wanting(const struct tt_catalog *catalog, tt_pack_set packs,
+				    const struct tt_module_name *module);
 
 /* Those of @packs that are no helpers. */
 tt_pack_set tt_catalog_runtimes(const struct tt_catalog *catalog, tt_pack_set packs);

@@ -34,6 +34,8 @@ static void add_memory(struct tt_report *report)
 static void add_model(struct tt_report *report)
 {
 	ADD(&report->layers, .name = "");
+	ADD(&report->layer_ops, .layer = "", .op = "");
+	ADD(&report->op_lines, .op = "", .line = "");
 	ADD(&report->labels, .name = "");
 	ADD(&report->shapes, .op = "");
 	ADD(&report->compilations, .count = 1);

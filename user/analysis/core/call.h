@@ -40,6 +40,7 @@ struct tt_call {
 	bool span;	/* set by a handler: time accrues to it, and not to the spans around it */
 	bool failed;	/* set by a handler: it was counted as a failed allocation */
 	bool absorbed;	/* an act inside it was taken for a part of its own */
+	bool implied;	/* set by a handler: it has no frame, and lasts until TT_LEFT_IMPLIED */
 	bool lingering; /* it has ended, but its code may still be running */
 
 	struct tt_values values;
@@ -57,6 +58,7 @@ struct tt_call {
 struct tt_thread {
 	TT_VECTOR(struct tt_call) calls; /* outermost first, so frames never rise */
 	uint64_t seen;
+	bool placed;	       /* it has been seen outside all calls that could be implied */
 	bool of_heap;	       /* see heap_hits.h */
 	uint64_t last_cost_ns; /* of its last hit, and of those of the heap since */
 	uint64_t resumed;      /* when it had paid for its last hit */

@@ -144,6 +144,8 @@ static int unwind(const struct tt_hit *hit, const struct tt_known_site *site)
 	for (size_t depth = thread->calls.count; !result && depth--;) {
 		const struct tt_call *call = &thread->calls.items[depth];
 
+		if (call->implied)
+			continue;
 		if (call->frame > frame)
 			break;
 		if (call->frame == frame && survives_at_own_frame(call, site))
@@ -267,6 +269,8 @@ static inline int return_in_thread(const struct tt_hit *hit, const struct tt_sit
 		const struct tt_call *call = &thread->calls.items[depth];
 		int result;
 
+		if (call->implied)
+			continue;
 		if (call->frame > hit->record->frame)
 			break;
 		if (call->frame < hit->record->frame || call->known != hook->known ||
@@ -454,17 +458,33 @@ static bool counts(const struct tt_hit *hit, const struct tt_site_hook *hook)
 	return TT_CALL_EVENTS >> hook->known->spec.event & 1 && !process->rest_withdrawn;
 }
 
+/* They end where the thread was last seen inside them. */
+static int leave_implied(const struct tt_hit *hit)
+{
+	struct tt_thread *thread = hit->thread;
+	int result = 0;
+
+	thread->placed = true;
+	for (size_t depth = 0; !result && depth < thread->calls.count;) {
+		if (thread->calls.items[depth].implied)
+			result = end_call(hit, depth, TT_RETURNED, thread->seen);
+		else
+			depth++;
+	}
+	return result;
+}
+
 static int follow(struct tt_process *process, struct tt_thread *thread,
 		  const struct tt_known_site *site, const struct tt_record *record)
 {
 	struct tt_hit hit = { process->analysis, process, thread, record, NULL };
 	const struct tt_site_hook *hooks = site->hooks.items;
 	size_t count = site->hooks.count;
-	int result;
+	int result = record->unreadable & TT_LEFT_IMPLIED ? leave_implied(&hit) : 0;
 
 	if (site->catches)
 		advance(thread, record->time);
-	result = unwind(&hit, site);
+	result = result ?: unwind(&hit, site);
 	advance(thread, record->time);
 	thread->last_cost_ns = 0;
 

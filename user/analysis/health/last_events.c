@@ -104,7 +104,7 @@ const struct tt_reducer tt_last_events_reducer = {
 	.items[TT_ITEM_TRIGGER] = put_trigger,
 	.items[TT_ITEM_CAPTURE_END] = put_capture_end,
 	.calls = {
-		{ TT_CALL_EVENTS & ~TT_ON(ALLOC), .enter = enter_call },
+		{ TT_CALL_EVENTS & ~(TT_ON(ALLOC) | TT_ON(LAYER)), .enter = enter_call },
 		{ TT_ON(ALLOC), .exit = exit_alloc },
 	},
 	.report_process = report_process,

@@ -189,7 +189,8 @@ static int exit_step(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct state *state = state_of(hit->process);
 
-	mark(state, &state->row.steps_when, call->end);
+	if (!call->transparent)
+		mark(state, &state->row.steps_when, call->end);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/ledger/ledger.h"
 #include "analysis/memory/memory.h"
+#include "analysis/ops/layers.h"
 #include "analysis/ops/steps.h"
 
 /* The end of a capture or of a program, as the blocks of one space meet it. */
@@ -51,6 +52,13 @@ static int count_live_block(void *context, const struct tt_block *block)
 	return 0;
 }
 
+/* A program may do much between two calls of its layers, or never call another. */
+static const uint64_t *young_after(const struct tt_process *process, uint32_t pack)
+{
+	return tt_steps_are_layers(process, pack) ? tt_layers_open_since(process)
+						  : tt_steps_last_end(process, pack);
+}
+
 static int end(struct tt_process *process, enum tt_end why)
 {
 	struct tt_analysis *analysis = process->analysis;
@@ -70,7 +78,7 @@ static int end(struct tt_process *process, enum tt_end why)
 					 tt_ledger_served_until(process),
 					 TT_MAX(tt_stream_capture_end(analysis), exit_ns),
 					 paused ? &analysis->levels.row.abandoned_blocks : NULL,
-					 tt_steps_last_end(process, space->pack) };
+					 young_after(process, space->pack) };
 
 		if (tt_pairing_each_live(&space->pairing, count_live_block, &cutoff) ||
 		    tt_ranges_each_live(&space->ranges, count_live_block, &cutoff))

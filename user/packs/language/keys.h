@@ -10,7 +10,8 @@
 #define TT_PACK_VERSION 2
 
 /* These are lists of words, with a space after each. */
-#define TT_COMMON_KEYS "modules unless requires when optional rare group tail_callee never_waits "
+#define TT_COMMON_KEYS \
+	"modules unless requires when optional secondary rare group tail_callee never_waits "
 #define TT_CLASS_KEYS "slot subclasses "
 #define TT_DEFAULT_KEYS "ok optional "
 

@@ -6,6 +6,7 @@
 
 #include "arch/system_calls.h"
 #include "packs/language/expression.h"
+#include "packs/language/python_call.h"
 
 #define MAX_SLOTS 4096
 
@@ -36,7 +37,8 @@ static cJSON *member(const struct probe_reader *in, const char *key)
 
 static const char *locator_key(const struct probe_reader *in)
 {
-	static const char *const keys[] = { "usdt", "class", "refers_to", "contains", "symbol" };
+	static const char *const keys[] = { "usdt",	 "class",    "refers_to",
+					    "listed_as", "contains", "symbol" };
 
 	if (tt_event_is_of_mapping(in->probe->spec.event))
 		return NULL;
@@ -64,6 +66,13 @@ static int read_event(const struct probe_reader *in)
 	return 0;
 }
 
+static const char *keys_of_locator(const struct probe_reader *in)
+{
+	if (member(in, "class"))
+		return TT_CLASS_KEYS;
+	return member(in, "listed_as") ? "slot " : "";
+}
+
 static int check_keys(const struct probe_reader *in)
 {
 	const struct tt_event_info *event = &tt_events[in->probe->spec.event];
@@ -76,8 +85,7 @@ static int check_keys(const struct probe_reader *in)
 		strcpy(required, "event ");
 	for (const struct tt_scope *scope = in->scope; !scope->defaults; scope = scope->outer) {
 		snprintf(allowed, sizeof(allowed), "%s%s" TT_COMMON_KEYS "%s%s", required,
-			 event->allowed, member(in, "class") ? TT_CLASS_KEYS : "",
-			 scope == in->scope ? "" : "probes ");
+			 event->allowed, keys_of_locator(in), scope == in->scope ? "" : "probes ");
 		if (tt_document_check_keys(in->document, scope->object, what, "", allowed))
 			return -EINVAL;
 	}
@@ -168,11 +176,13 @@ static int read_locator(const struct probe_reader *in)
 			    "\"contains\" finds no function, so it serves only an \"other_heap\"");
 	if (member(in, "contains"))
 		locator->kind = TT_LOCATOR_TEXT;
-	if (!member(in, "class"))
+	if (!member(in, "class") && !member(in, "listed_as"))
 		return 0;
-	locator->kind = TT_LOCATOR_CLASS;
+	locator->kind = member(in, "class") ? TT_LOCATOR_CLASS : TT_LOCATOR_TABLE;
 	if (is_below(slot, MAX_SLOTS))
 		return tt_vector_push(&locator->layouts, (struct tt_layout){ 0, slot->valueint });
+	if (locator->kind == TT_LOCATOR_TABLE)
+		return fail(in, "slot", "\"listed_as\" needs a \"slot\", which is a number");
 	for (const cJSON *node = cJSON_IsObject(slot) ? slot->child : NULL; node && !result;
 	     node = node->next)
 		if (strcmp(node->string, "comment") != 0)
@@ -346,6 +356,19 @@ static int read_owners(const struct probe_reader *in)
 	return result;
 }
 
+static int read_python_call(const struct probe_reader *in)
+{
+	struct tt_error cause;
+
+	if (!in->probe->instance_of)
+		return member(in, "inner_under")
+			       ? fail(in, "inner_under", "\"inner_under\" needs \"instance_of\"")
+			       : 0;
+	return tt_compile_python_call(in->probe, &cause)
+		       ? fail(in, "instance_of", "%s", cause.message)
+		       : 0;
+}
+
 /* A copy between two places of the host waits for nothing, and a driver's own call says more. */
 static bool may_wait_for_device(const struct probe_reader *in)
 {
@@ -368,7 +391,8 @@ static enum tt_role role_of_probe(const struct probe_reader *in)
 			       ? TT_ROLE_NONE
 			       : TT_ROLE_OP;
 	case TT_EVENT_STEP:
-		return TT_ROLE_MODEL;
+		/* A sample cannot tell which class of object the function is calling. */
+		return in->probe->instance_of ? TT_ROLE_NONE : TT_ROLE_MODEL;
 	case TT_EVENT_SYNC:
 		return TT_ROLE_SYNC;
 	case TT_EVENT_ENQUEUE:
@@ -418,7 +442,7 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 	result = result ?: read_spelling(&in) ?: read_name(&in);
 	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
 	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
-	return result ?: read_owners(&in) ?: finish(&in);
+	return result ?: read_owners(&in) ?: read_python_call(&in) ?: finish(&in);
 }
 
 static int check_role_keys(const struct probe_reader *in)

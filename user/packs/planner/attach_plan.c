@@ -39,6 +39,8 @@ static uint8_t add_fetch(struct tt_recipe *recipe, const struct tt_fetch *fetch)
 	if (recipe->count == TT_MAX_VALUES)
 		return TT_NO_SLOT;
 	recipe->fetches[recipe->count] = *fetch;
+	if (fetch->base == TT_BASE_PYTHON_CALL && !recipe->python_call)
+		recipe->python_call = recipe->count + 1;
 	recipe->keeps |= fetch->tag != 0;
 	return recipe->count++;
 }
@@ -54,7 +56,7 @@ static uint8_t add_value(struct tt_recipe *recipe, const struct tt_hook *hook,
 		fetch.argument = point->arguments[fetch.argument] - 1;
 		return add_fetch(recipe, &fetch);
 	}
-	if (fetch.base == TT_BASE_ARGUMENT)
+	if (fetch.base == TT_BASE_ARGUMENT || fetch.base == TT_BASE_PYTHON_CALL)
 		return enters ? add_fetch(recipe, &fetch) : TT_NO_SLOT;
 	if (enters && !exits && fetch.base == TT_BASE_KEPT)
 		add_fetch(recipe, &(struct tt_fetch){ .base = TT_BASE_ARGUMENT,

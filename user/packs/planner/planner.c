@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "binary/data/references.h"
 #include "binary/data/strings.h"
+#include "binary/data/tables.h"
 #include "binary/data/vtables.h"
 #include "binary/flow/sites.h"
 #include "binary/flow/system_calls.h"
@@ -221,6 +222,22 @@ static int find_by_string(struct planner *planner, const char *text)
 	return result ?: visit_function(planner, &function);
 }
 
+static int find_in_table(struct planner *planner, uint32_t slot)
+{
+	char name[256];
+	struct tt_symbol function = { .name = name };
+	int result = tt_binary_find_listed_function(planner->builder.binary, planner->pattern, slot,
+						    &function.address);
+
+	if (result == -ENOENT || result == -ENOTUNIQ) {
+		tt_error_set(&planner->missing, "%s listed under this name",
+			     result == -ENOENT ? "no function is" : "several functions are");
+		return 0;
+	}
+	snprintf(name, sizeof(name), "the function listed as %s", planner->pattern);
+	return result ?: visit_function(planner, &function);
+}
+
 static int visit_text(void *context, const char *string)
 {
 	(void)string;
@@ -252,6 +269,8 @@ static int locate(struct planner *planner)
 		return find_in_class(planner, &probe->locator);
 	if (probe->locator.kind == TT_LOCATOR_STRING)
 		return find_by_string(planner, planner->pattern);
+	if (probe->locator.kind == TT_LOCATOR_TABLE)
+		return find_in_table(planner, probe->locator.layouts.items[0].slot);
 	if (probe->locator.kind == TT_LOCATOR_TEXT)
 		return find_text(planner);
 	if (probe->locator.kind == TT_LOCATOR_PAUSE)

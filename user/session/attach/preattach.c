@@ -87,9 +87,9 @@ bool tt_preattach_has(const struct tt_tracee *tracee, const struct tt_site_list 
 
 /*
  * The peer's look at the file of @link, if that link may be preattached. A helper pack's would
- * count libc's calls in a process that has no runtime, a collector must not be switched on
- * unawares, where jumps lead is for the process itself to show, and names from tables must be in
- * the trace before the records that use them.
+ * count libc's calls in a process that has no runtime, as a secondary probe's would, a collector
+ * must not be switched on unawares, where jumps lead is for the process itself to show, and names
+ * from tables must be in the trace before the records that use them.
  */
 static const struct tt_file_seen *preattachable(const struct tt_catalog *catalog,
 						const struct tt_tracee *peer,
@@ -98,7 +98,8 @@ static const struct tt_file_seen *preattachable(const struct tt_catalog *catalog
 	const struct tt_plan *plan = &link->cached->plan;
 	size_t pack;
 
-	if (!plan->functions.count || plan->entries.count || link->cached->of_destinations)
+	if (!plan->functions.count || plan->entries.count || link->cached->of_destinations ||
+	    catalog->probes.items[plan->functions.items[0].probe].secondary)
 		return NULL;
 	tt_vector_each(sites, &link->cached->lists)
 		if (sites->switches)

@@ -149,12 +149,27 @@ static int link_sites(struct scan *scan, int file, struct tt_link link, struct t
 	return 0;
 }
 
+/* A probe that asks what a Python object is needs the interpreter's layout, with stacks or not. */
+static int learn_python(struct scan *scan, const struct tt_plan *plan)
+{
+	struct tt_tracer *tracer = scan->tracer;
+
+	if (tt_tracer_takes_stacks(tracer) || !scan->tracee->number)
+		return 0;
+	tt_vector_each(function, &plan->functions)
+		if (tracer->catalog->probes.items[function->probe].instance_of)
+			return tt_symbolizer_attach_python(&tracer->symbolizer,
+							   scan->tracee->number, scan->tracee->pid,
+							   &scan->mappings);
+	return 0;
+}
+
 static int link_plan(struct scan *scan, const struct tt_mapping *mapping, int file,
 		     const struct tt_cached_plan *cached, struct tt_error *cause)
 {
 	struct tt_tracee *tracee = scan->tracee;
 	size_t before = tracee->links.count;
-	int result = 0;
+	int result = learn_python(scan, &cached->plan);
 
 	*cause = cached->failure;
 	tt_vector_each(sites, &cached->lists)
@@ -260,7 +275,7 @@ static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 	};
 }
 
-static int attach_each(struct scan *scan, tt_pack_set packs)
+static int attach_each(struct scan *scan, tt_pack_set packs, typeof(tt_pack_wants) *wants)
 {
 	int result = 0;
 
@@ -269,7 +284,7 @@ static int attach_each(struct scan *scan, tt_pack_set packs)
 			struct tt_plan_request request = request_for(scan, pack, mapping);
 
 			if (!result && packs & TT_PACK_BIT(pack) && !request.pack->heap_only &&
-			    tt_pack_wants(request.catalog, request.pack, &request.module))
+			    wants(request.catalog, request.pack, &request.module))
 				result = attach(scan, mapping, &request, pack);
 		}
 	}
@@ -366,9 +381,10 @@ static int attach_packs(struct scan *scan, bool small_only)
 	int result;
 
 	scan->small_only = small_only;
-	result = attach_each(scan, tt_catalog_runtimes(catalog, ~(tt_pack_set)0));
+	result = attach_each(scan, tt_catalog_runtimes(catalog, ~(tt_pack_set)0), tt_pack_wants);
 	helpers = tt_catalog_helpers(catalog, tt_catalog_runtimes(catalog, scan->tracee->packs));
-	result = result ?: attach_each(scan, helpers);
+	result = result ?: attach_each(scan, helpers, tt_pack_wants);
+	result = result ?: attach_each(scan, scan->tracee->packs, tt_pack_also_wants);
 	/* Last, since a target pays for these from when they are in. */
 	tt_vector_each(mapping, &scan->mappings)
 		if (!result && catalog->with_heap)

@@ -26,7 +26,7 @@ static void forget(struct tt_process_table *table, struct tt_tracee *tracee)
 
 	tt_unwinder_forget(&tracer->symbolizer.unwinder, tracee->number);
 	tt_links_drop_all(tracer, tracee);
-	if (tt_tracer_takes_stacks(tracer))
+	if (!tracer->sample_only)
 		tt_capture_forget_stacks(tracer->capture, tracee->number);
 	tt_sampling_forget(tracer->sampling, tracee);
 	tt_sources_forget(table->sources, tracee->number);

@@ -21,22 +21,30 @@ static void forget_code(void *capture, uint64_t key)
 	tt_capture_forget_code(capture, key);
 }
 
-int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
-			 const tt_mappings *mappings)
+int tt_symbolizer_attach_python(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
+				const tt_mappings *mappings)
 {
 	struct tt_python python;
-	int found = tt_symbolizer_learn(symbolizer, process, pid, mappings, &python);
+	int found = tt_python_cache_find(&symbolizer->python, process, pid, mappings, &python);
 
-	symbolizer->python.forget = forget_code;
-	symbolizer->python.context = symbolizer->keys.capture = symbolizer->capture;
-	symbolizer->keys.unwinder = &symbolizer->unwinder;
-	symbolizer->keys.python = &symbolizer->python;
-	tt_stack_keys_note_code(&symbolizer->keys, process);
 	if (found > 0 && tt_capture_set_python(symbolizer->capture, process, &python))
 		return tt_frame_table_note(
 			&symbolizer->frames,
 			"no Python frames from some processes: there are too many");
 	return TT_MIN(found, 0);
+}
+
+int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
+			 const tt_mappings *mappings)
+{
+	tt_unwinder_learn(&symbolizer->unwinder, symbolizer->python.catalog, process, pid,
+			  mappings);
+	symbolizer->python.forget = forget_code;
+	symbolizer->python.context = symbolizer->keys.capture = symbolizer->capture;
+	symbolizer->keys.unwinder = &symbolizer->unwinder;
+	symbolizer->keys.python = &symbolizer->python;
+	tt_stack_keys_note_code(&symbolizer->keys, process);
+	return tt_symbolizer_attach_python(symbolizer, process, pid, mappings);
 }
 
 int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer)

@@ -27,6 +27,10 @@ int tt_symbolizer_learn(struct tt_symbolizer *symbolizer, uint32_t process, pid_
 int tt_symbolizer_attach(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
 			 const tt_mappings *mappings);
 
+/* The part of that which tells the probes of the process's interpreter. */
+int tt_symbolizer_attach_python(struct tt_symbolizer *symbolizer, uint32_t process, pid_t pid,
+				const tt_mappings *mappings);
+
 /* Makes notes of what the unwinder could not do since the last call. */
 int tt_symbolizer_note_warnings(struct tt_symbolizer *symbolizer);
 
