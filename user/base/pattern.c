@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define FILE_PREFIX 8 /* enough to tell hashes apart */
+
 bool tt_pattern_match(const char *pattern, const char *text, struct tt_match *match)
 {
 	size_t length = strcspn(pattern, "*");
@@ -51,6 +53,10 @@ void tt_pattern_expand(const char *form, const struct tt_match *match, char *out
 			form++;
 			piece = match->stars[*form - '1'].start;
 			length = match->stars[*form - '1'].length;
+		} else if (form[0] == '$' && form[1] == 'f' && match->file) {
+			form++;
+			piece = match->file;
+			length = TT_MIN(strcspn(piece, "."), (size_t)FILE_PREFIX);
 		}
 		length = TT_MIN(length, size - 1 - used);
 		if (length)

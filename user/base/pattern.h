@@ -14,10 +14,14 @@ struct tt_match {
 		const char *start;
 		size_t length;
 	} stars[TT_MAX_STARS];
+	const char *file; /* may be set afterwards, for "$f" */
 };
 
 /* @match may be NULL. */
 bool tt_pattern_match(const char *pattern, const char *text, struct tt_match *match);
 
-/* Copies @form with "$1" to "$9" replaced by what those stars matched, cut to fit @size. */
+/*
+ * Copies @form, cut to fit @size. "$1" to "$9" stand for what those stars matched, and "$f" for the
+ * start of the file's name.
+ */
 void tt_pattern_expand(const char *form, const struct tt_match *match, char *out, size_t size);

@@ -73,6 +73,8 @@ enum tt_task tt_task_of(struct tt_stack stack, const char *op)
 {
 	const struct tt_frame *call = tt_stack_find_role(stack, ROLE(MODEL) | ROLE(IMPORT));
 
+	if (tt_stack_find_role(stack, ROLE(COMPILE)))
+		return TT_TASK_COMPILE;
 	if (tt_stack_find_role(stack, ROLE(LOAD)))
 		return TT_TASK_LOAD;
 	if (call)

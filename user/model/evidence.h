@@ -16,6 +16,7 @@ enum tt_task {
 	TT_TASK_POOL,  /* whatever a thread of a pool of compute threads does */
 	TT_TASK_LOAD,
 	TT_TASK_IMPORT,
+	TT_TASK_COMPILE,
 	TT_TASK_IDLE, /* it waits for a request, or is an event loop's own upkeep */
 	TT_TASK_OTHER,
 };
@@ -25,6 +26,12 @@ enum tt_task tt_task_of(struct tt_stack stack, const char *op);
 static inline bool tt_task_is_inference(enum tt_task task)
 {
 	return task == TT_TASK_MODEL || task == TT_TASK_OP;
+}
+
+/* What a program does before it serves, if it is healthy. */
+static inline bool tt_task_is_starting(enum tt_task task)
+{
+	return task == TT_TASK_LOAD || task == TT_TASK_IMPORT || task == TT_TASK_COMPILE;
 }
 
 /* The innermost frame with one of @roles, which are bits; or NULL. */

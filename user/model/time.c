@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "model/evidence.h"
+
 #define Z_95 1.96
 
 const char *const tt_state_names[] = {
@@ -10,7 +12,7 @@ const char *const tt_state_names[] = {
 };
 
 const char *const tt_use_names[] = {
-	"op", "pool", "spin", "model", "idle", "other", "unknown", NULL,
+	"op", "pool", "spin", "model", "compile", "idle", "other", "unknown", NULL,
 };
 
 /* A thread of a pool that makes a whole call of the model is that call's own thread. */
@@ -42,9 +44,14 @@ static bool waits_for_work(struct tt_stack stack, size_t poll)
 	return true;
 }
 
-/* The innermost frame that says anything decides, so a barrier inside an op is spinning. */
+/*
+ * The innermost frame that says anything decides, so a barrier inside an op is spinning. But all
+ * that a compiler calls is compiling.
+ */
 enum tt_use tt_use_of(struct tt_stack stack, const char *op)
 {
+	if (tt_stack_find_role(stack, TT_BIT(TT_ROLE_COMPILE)))
+		return TT_USE_COMPILE;
 	for (size_t i = 0; i < stack.count; i++) {
 		switch (stack.frames[i].role) {
 		case TT_ROLE_SPIN:

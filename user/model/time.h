@@ -15,7 +15,8 @@ enum tt_use {
 	TT_USE_POOL,  /* a pool's thread does its share of another thread's op */
 	TT_USE_SPIN,  /* it waits for the other threads of a pool, or for work in one */
 	TT_USE_MODEL, /* inside a call of the model, and between its ops */
-	TT_USE_IDLE,  /* it waits for a request */
+	TT_USE_COMPILE,
+	TT_USE_IDLE, /* it waits for a request */
 	TT_USE_OTHER,
 	TT_USE_UNKNOWN, /* there is no stack */
 	TT_USE_COUNT

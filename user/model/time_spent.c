@@ -7,8 +7,8 @@
 #define IDLE_RATIO 100
 
 const char *const tt_spent_names[] = {
-	"ops",	     "pool", "model", "other",	 "unknown", "spin", "runnable",
-	"throttled", "gil",  "sync",  "blocked", "idle",    NULL,
+	"ops",	    "pool",	 "model", "compile", "other",	"unknown", "spin",
+	"runnable", "throttled", "gil",	  "sync",    "blocked", "idle",	   NULL,
 };
 
 const char *tt_spent_label(enum tt_spent spent)
@@ -17,6 +17,7 @@ const char *tt_spent_label(enum tt_spent spent)
 		[TT_SPENT_OPS] = "ops",
 		[TT_SPENT_POOL] = "ops' pool threads",
 		[TT_SPENT_MODEL] = "the model between ops",
+		[TT_SPENT_COMPILE] = "compiling",
 		[TT_SPENT_OTHER] = "other code",
 		[TT_SPENT_UNKNOWN] = "running, not sampled",
 		[TT_SPENT_SPIN] = "spinning in a pool",
@@ -37,7 +38,7 @@ enum tt_spent tt_spent_of(const struct tt_hotspot_row *row)
 		[TT_USE_OP] = TT_SPENT_OPS,	     [TT_USE_POOL] = TT_SPENT_POOL,
 		[TT_USE_SPIN] = TT_SPENT_SPIN,	     [TT_USE_MODEL] = TT_SPENT_MODEL,
 		[TT_USE_IDLE] = TT_SPENT_OTHER,	     [TT_USE_OTHER] = TT_SPENT_OTHER,
-		[TT_USE_UNKNOWN] = TT_SPENT_UNKNOWN,
+		[TT_USE_UNKNOWN] = TT_SPENT_UNKNOWN, [TT_USE_COMPILE] = TT_SPENT_COMPILE,
 	};
 	static const enum tt_spent of_state[TT_STATE_COUNT] = {
 		[TT_STATE_RUNNABLE] = TT_SPENT_RUNNABLE, [TT_STATE_THROTTLED] = TT_SPENT_THROTTLED,

@@ -14,6 +14,7 @@ enum tt_spent {
 	TT_SPENT_OPS,
 	TT_SPENT_POOL,	/* a pool's threads do their share of ops that their stacks do not name */
 	TT_SPENT_MODEL, /* in a call of the model, between its ops */
+	TT_SPENT_COMPILE,
 	TT_SPENT_OTHER,
 	TT_SPENT_UNKNOWN, /* without a stack */
 	TT_SPENT_SPIN,	  /* a pool's threads wait for each other, or for work */

@@ -16,6 +16,7 @@ enum tt_role {
 	TT_ROLE_LOCK,  /* takes a lock */
 	TT_ROLE_REQUEST, /* handles one request, so a wait inside it is no wait for work */
 	TT_ROLE_IMPORT,	 /* loads a module or a library */
+	TT_ROLE_COMPILE, /* compiles a model: the ops and models inside it are only traced */
 	TT_ROLE_COUNT
 };
 

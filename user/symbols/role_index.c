@@ -142,7 +142,7 @@ static bool wants(const struct tt_role_index *index, const struct module *module
 		return tt_probe_wants(&index->view, rule, &module->name);
 	/* With no file to go by, the name must say something: a lone star would fit any. */
 	return tt_probe_is_found_by_name(rule) && !rule->place && !rule->spelling.strings &&
-	       !tt_strings_match(&rule->symbols, "");
+	       !tt_strings_match(&rule->symbols, "") && !(rule->name && strstr(rule->name, "$f"));
 }
 
 static struct module *add_module(struct tt_role_index *index, uint32_t number, bool executable)
@@ -274,6 +274,7 @@ static bool match_name(struct tt_role_index *index, struct module *module, uint3
 		return false;
 	if (tt_map_find(&module->dictionaries, number))
 		tt_dictionary_apply(tt_map_find(&module->dictionaries, number), &match);
+	match.file = module->name.file;
 	if (rule->name)
 		tt_pattern_expand(rule->name, &match, name, TT_NAME_ROOM);
 	else

@@ -91,7 +91,7 @@ static struct tt_estimate next_part(struct division *division, uint64_t total,
 static bool is_idle(const struct tt_profile *profile, union tt_spot spot)
 {
 	if (spot.state != TT_STATE_BLOCKED || (spot.op && !spot.in_pool) ||
-	    spot.use == TT_USE_MODEL)
+	    spot.use == TT_USE_MODEL || spot.use == TT_USE_COMPILE)
 		return false;
 	return spot.use == TT_USE_IDLE || spot.in_pool || spot.use == TT_USE_SPIN ||
 	       tt_thread_is_idle(profile->ns);

@@ -114,8 +114,7 @@ static bool waits_its_turn(const struct tt_report *report, const struct tt_threa
 			continue;
 		task = task_of(other);
 		holds = thread->holder ? other->tid == thread->holder : is_past(other, thread);
-		if ((holds || !thread->holder) && other->works &&
-		    (task == TT_TASK_LOAD || task == TT_TASK_IMPORT))
+		if ((holds || !thread->holder) && other->works && tt_task_is_starting(task))
 			return true;
 		if (!holds)
 			continue;

@@ -44,9 +44,7 @@ bool tt_growth_is_loading(const struct tt_report *report, const struct tt_ledger
 		if (process->pid != row->pid || tt_ledger_runs_requests(row))
 			continue;
 		tt_vector_each(site, &process->sites)
-			slots |= site->task == TT_TASK_IMPORT || site->task == TT_TASK_LOAD
-					 ? site->when
-					 : 0;
+			slots |= tt_task_is_starting(site->task) ? site->when : 0;
 		/* The slots count from its first sample. */
 		for (uint64_t slot = 0; slot < 64; slot++)
 			if (slots >> slot & 1 &&

@@ -16,12 +16,12 @@
 #define LEAST_IN_SHORT_SLEEPS 0.2
 #define LEAST_UNTOLD 0.2
 
-/* A server may import its code and load its model in its loop, before it serves. */
+/* A server may import its code, and load and compile its model in its loop, before it serves. */
 static uint64_t weigh(const struct tt_site_evidence *site, const void *context)
 {
 	const struct tt_process_evidence *process = context;
 
-	if (site->task == TT_TASK_IMPORT ||
+	if (site->task == TT_TASK_IMPORT || site->task == TT_TASK_COMPILE ||
 	    (site->task == TT_TASK_LOAD && process->long_callbacks < 3))
 		return 0;
 	return site->long_callback_ns + site->short_asleep_ns;

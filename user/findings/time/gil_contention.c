@@ -84,7 +84,7 @@ static struct victim find_victim(const struct tt_report *report, uint32_t pid, u
 static uint64_t weigh_hold(const struct tt_site_evidence *site, const void *context)
 {
 	const struct victim *victim = context;
-	bool starting = site->task == TT_TASK_IMPORT || site->task == TT_TASK_LOAD;
+	bool starting = tt_task_is_starting(site->task);
 
 	if ((site->holder == victim->row->tid && !site->several_holders) ||
 	    (starting && !victim->runs_model))

@@ -217,6 +217,8 @@ int tt_merge(struct tt_symbolizer *symbolizer, pid_t pid, const struct tt_snapsh
 			add(&merge, name_native(&merge, i));
 		merged->whole = native->whole;
 	}
+	if (merged->roles & TT_BIT(TT_ROLE_COMPILE))
+		merged->op = "";
 	if (merge.count > TT_MAX_STACK_DEPTH)
 		mark_cut(&merge);
 	return tt_symbolizer_note_warnings(symbolizer)
