@@ -139,6 +139,12 @@ int tt_capture_drain(struct tt_capture *capture);
 unsigned long tt_capture_records_end(const struct tt_capture *capture);
 int tt_capture_drain_to(struct tt_capture *capture, unsigned long end);
 
+/*
+ * The newest record, of those not drained or looked at yet, that explains a stack which the probes
+ * had to scan; else NULL. It is good until the next record is drained.
+ */
+const struct tt_record *tt_capture_newest_scan(struct tt_capture *capture);
+
 /* A long drain calls @call every few records. That may drain too; its failure ends the drain. */
 void tt_capture_call_amid_drains(struct tt_capture *capture, int (*call)(void *context),
 				 void *context);

@@ -102,6 +102,25 @@ void tt_ring_spill(struct tt_ring *ring)
 	__atomic_store_n(ring->consumer, *ring->consumer + size, __ATOMIC_RELEASE);
 }
 
+const void *tt_ring_look_ahead(struct tt_ring *ring, bool (*is_wanted)(const void *record))
+{
+	unsigned long end = tt_ring_end(ring), at = TT_MAX(ring->looked_ahead, *ring->consumer);
+	const void *newest = NULL;
+
+	while (at < end) {
+		const char *header = ring->data + (at & (ring->size - 1));
+		uint32_t length = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
+
+		if (length & BPF_RINGBUF_BUSY_BIT)
+			break;
+		if (!(length & BPF_RINGBUF_DISCARD_BIT) && is_wanted(header + BPF_RINGBUF_HDR_SZ))
+			newest = header + BPF_RINGBUF_HDR_SZ;
+		at += room_of(length & ~BPF_RINGBUF_DISCARD_BIT);
+	}
+	ring->looked_ahead = at;
+	return newest;
+}
+
 const void *tt_ring_peek(struct tt_ring *ring, unsigned long end, size_t *size)
 {
 	while (!tt_ring_has_reached(ring, end)) {

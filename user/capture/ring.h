@@ -18,6 +18,7 @@ struct tt_ring {
 		size_t count;
 	} spill;
 	size_t spill_taken;
+	unsigned long looked_ahead; /* up to here */
 };
 
 int tt_ring_map(struct tt_ring *ring, int map, size_t size);
@@ -32,6 +33,10 @@ const void *tt_ring_peek(struct tt_ring *ring, unsigned long end, size_t *size);
 void tt_ring_release(struct tt_ring *ring, size_t size);
 
 bool tt_ring_has_reached(const struct tt_ring *ring, unsigned long end);
+
+/* The newest record that @is_wanted, of those written since the last call; else NULL. */
+const void *tt_ring_look_ahead(struct tt_ring *ring, bool (*is_wanted)(const void *record));
+
 /* For a reader that is slow for a while: empties a filling ring into memory, up to a limit. */
 void tt_ring_spill(struct tt_ring *ring);
 

@@ -24,6 +24,18 @@ int tt_capture_fd(const struct tt_capture *capture)
 	return capture->epoll;
 }
 
+static bool is_scan(const void *data)
+{
+	const struct tt_record *record = data;
+
+	return record->kind == TT_RECORD_NATIVE_KEY && record->values[TT_CALLS_STACK_POINTER];
+}
+
+const struct tt_record *tt_capture_newest_scan(struct tt_capture *capture)
+{
+	return tt_ring_look_ahead(&capture->records, is_scan);
+}
+
 void tt_capture_call_amid_drains(struct tt_capture *capture, int (*call)(void *context),
 				 void *context)
 {

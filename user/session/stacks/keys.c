@@ -9,6 +9,7 @@
 #define MAX_EXPLAINED (TT_KNOWN_KEYS * 3 / 2)
 #define MAX_STACKS (1 << 16)
 #define WORD sizeof(uint64_t)
+#define SCANS_BETWEEN_LOOKS 8
 #define EPOCH_CHECK_INTERVAL TT_MILLISECOND
 
 /* A native frame under Python that is not the user's matters only as the allocator's caller. */
@@ -173,6 +174,22 @@ static size_t unwind_scanned(struct tt_stack_keys *keys, const struct tt_record 
 	return count;
 }
 
+/*
+ * Until its rule is taught, each hit beneath a frame is scanned, and so adds to the backlog that
+ * keeps the rule from being taught. The newest scan most likely has the frames that cost the most.
+ */
+static void teach_ahead(struct tt_stack_keys *keys)
+{
+	const struct tt_record *newest;
+	uint64_t addresses[TT_MAX_CALLS];
+
+	if (++keys->scans % SCANS_BETWEEN_LOOKS ||
+	    !(newest = tt_capture_newest_scan(keys->capture)))
+		return;
+	memcpy(addresses, newest->values + TT_CALLS_VALUES, newest->values[TT_CALLS_COUNT] * WORD);
+	unwind_scanned(keys, newest, addresses, newest->values[TT_CALLS_COUNT]);
+}
+
 static int explain_native(struct tt_stack_keys *keys, const struct tt_record *record)
 {
 	struct explained head = { .count = record->values[TT_CALLS_COUNT],
@@ -181,8 +198,10 @@ static int explain_native(struct tt_stack_keys *keys, const struct tt_record *re
 	uint64_t addresses[TT_MAX_CALLS];
 
 	memcpy(addresses, record->values + TT_CALLS_VALUES, head.count * WORD);
-	if (record->values[TT_CALLS_STACK_POINTER])
+	if (record->values[TT_CALLS_STACK_POINTER]) {
 		head.count = unwind_scanned(keys, record, addresses, head.count);
+		teach_ahead(keys);
+	}
 	head.identity = tt_mix(tt_epoch_salt(record->process, head.epoch), head.to_python);
 	for (size_t i = 0; i < head.count; i++)
 		head.identity = tt_mix(head.identity, addresses[i]);

@@ -14,6 +14,7 @@ struct tt_stack_keys {
 	struct tt_map explained; /* by key, the least lately used first */
 	struct tt_map stacks;	 /* by both keys of a hit, in the same order */
 	size_t code_bits, live_code_bits;
+	unsigned int scans; /* that have been unwound */
 	struct {
 		uint64_t salt, regions_at, time;
 		bool lasts;
