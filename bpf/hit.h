@@ -10,6 +10,7 @@
 #include "bpf/stack_keys.h"
 #include "bpf/stacks.h"
 #include "bpf/state.h"
+#include "bpf/tensors.h"
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
 struct hit {
@@ -36,6 +37,9 @@ struct scope {
 	 */
 	__u64 shared_address, shared_word;
 };
+
+_Static_assert(__builtin_offsetof(struct scope, key) == __builtin_offsetof(struct tensor_call, key),
+	       "a scope begins as a call does, which saves on_hit the stack for a copy");
 
 static __always_inline long read_base(struct scope *scope, const struct tt_fetch *fetch,
 				      __u64 *value, const bool faults)
@@ -295,6 +299,9 @@ int on_hit(struct pt_regs *registers)
 	if (!recording)
 		return 0;
 
+	/* Before the hit's time is taken, so that the call is not charged for it. */
+	if (recipe->script)
+		read_tensors((struct tensor_call *)&scope, recipe->script, TT_COOKIE_SITE(cookie));
 	stamp(&hit.record, scope.key.process);
 	hit.record.frame = scope.key.frame;
 	hit.record.site = TT_COOKIE_SITE(cookie);

@@ -101,6 +101,7 @@ struct tt_recipe {
 	__u8 tier;	       /* that block's */
 	__u8 heap;	       /* it serves --heap alone, and gives way when the ring is full */
 	__u8 python_call;      /* the value that is of TT_BASE_PYTHON_CALL, from 1; else 0 */
+	__u16 script;	       /* that reads tensors, or 0: see tensor_records.h */
 	__u64 stack_for;       /* unless 0: a bit for each value 0 that needs the stack */
 	struct tt_source jump; /* of a jump through a pointer that is to be followed */
 	struct tt_attachment attachment;
@@ -109,9 +110,10 @@ struct tt_recipe {
 
 enum tt_record_kind {
 	TT_RECORD_HIT,
-	TT_RECORD_EXEC,	  /* the process's memory is gone, and every identity with it */
-	TT_RECORD_CHANGE, /* it may run unprobed code, until the session has followed up to here */
-	TT_RECORD_EXIT,	  /* its last thread has ended; "site" is the status, as wait() gives it */
+	TT_RECORD_EXEC,	   /* the process's memory is gone, and every identity with it */
+	TT_RECORD_CHANGE,  /* it may run unprobed code, until the session has followed up to here */
+	TT_RECORD_EXIT,	   /* its last thread has ended; "site" is the status, as wait() gives it */
+	TT_RECORD_TENSORS, /* of the thread's next hit: see tensor_records.h */
 
 	/* The stacks of the thread's next hit. They never reach a trace. */
 	TT_RECORD_PYTHON_STACK,

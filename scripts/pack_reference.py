@@ -70,6 +70,9 @@ def custom_shapes(tables: Tables) -> Json:
     status = {"enum": ["exact", "inferred", "partial", "unavailable"]}
     caveat = closed({"status": status, "reason": string}, required=["status", "reason"])
     spelling = ["strings", "from", "to"]
+    parameter = {"type": ref("strings"), "words": slot, "floats": slot, "inputs": ref("inputs")}
+    signature = {"results": string, "in_registers": ref("strings")}
+    signature["parameters"] = list_of(closed(parameter, required=["type"]))
     name = r" *[A-Za-z_]\w* *"
     events = [
         {"const": event, "description": f"The function {cells[0]}."}
@@ -91,6 +94,12 @@ def custom_shapes(tables: Tables) -> Json:
         "table": mapping("indexed_by|[0-9]+|0x[0-9a-fA-F]+", string),
         "unprobed": string,
         "yields_to": {"anyOf": [ref("label"), list_of(ref("label")) | {"maxItems": 2}]},
+        "inputs": ref("inputs"),
+        "signature": closed(signature, required=["parameters"]),
+        "reversed": ref("boolean"),
+        "accessors": mapping(".+", {"anyOf": [slot, list_of(slot)]}),
+        **dict.fromkeys(["inputs_when", "heavy", "output"], ref("expression")),
+        **dict.fromkeys(["rank", "sizes", "elements", "data", "on_host"], ref("expression")),
         "waits_for": string,
     }
 
@@ -121,13 +130,14 @@ def make_schema(tables: Tables) -> Json:
         needs += [for_event(event, {"required": required.split()})] if required else []
     finders: list[Json] = [{"required": [key]} for key in LOCATORS]
     finders.append({"required": ["modules", "unprobed"]})
-    finders.append({"properties": {"event": {"enum": ["mapping_begin", "mapping_end"]}}})
+    finders.append({"properties": {"event": {"enum": ["mapping_begin", "mapping_end", "tensor"]}}})
     is_section = {"required": ["probes"]}
     inner = {"description": "The probes that share these keys."} | list_of(ref("inner"))
     newer = {"required": ["format_version"], "properties": {"format_version": {"minimum": 2}}}
     role = key_shapes(tables, "role") | {
         "roles": {"description": "The roles that share these keys."} | list_of(ref("role"))
     }
+    loop = closed(dict.fromkeys(["count", "each", "end"], ref("expression")), required=["count", "each"])
     definitions = {
         "anything": {},
         "common_key": {"enum": common},
@@ -136,6 +146,7 @@ def make_schema(tables: Tables) -> Json:
         "label": {"type": "string", "minLength": 1, "maxLength": 31},
         "strings": {"anyOf": [ref("string"), list_of(ref("string"))]},
         "expression": {"type": ["string", "integer", "boolean"], "minLength": 1},
+        "inputs": {"anyOf": [ref("expression"), loop, {"type": "array", "items": ref("inputs")}]},
         "inner": closed(keys | {"probes": inner}) | {"if": is_section, "else": {"allOf": takes}},
         "role": closed(role),
         "element": {

@@ -77,19 +77,13 @@ static const struct tt_schema_field *common_field(const struct tt_schema_field *
 static const char *type_name(const struct tt_schema_field *field)
 {
 	static const char *const names[] = {
-		[TT_TYPE_UNSIGNED] = "integer",
-		[TT_TYPE_SIGNED] = "integer",
-		[TT_TYPE_REAL] = "number",
-		[TT_TYPE_BOOL] = "boolean",
-		[TT_TYPE_STRING] = "string",
-		[TT_TYPE_HEX] = "hexadecimal string",
-		[TT_TYPE_CHOICE] = "",
-		[TT_TYPE_CHOICES] = "strings",
-		[TT_TYPE_STRINGS] = "strings",
-		[TT_TYPE_OBJECT] = "",
-		[TT_TYPE_LIST] = "list of ",
-		[TT_TYPE_GROUP] = "as in ",
-		[TT_TYPE_ROW_COUNT] = "only in rules",
+		[TT_TYPE_UNSIGNED] = "integer", [TT_TYPE_SIGNED] = "integer",
+		[TT_TYPE_REAL] = "number",	[TT_TYPE_BOOL] = "boolean",
+		[TT_TYPE_STRING] = "string",	[TT_TYPE_HEX] = "hexadecimal string",
+		[TT_TYPE_CHOICE] = "",		[TT_TYPE_CHOICES] = "strings",
+		[TT_TYPE_STRINGS] = "strings",	[TT_TYPE_INTEGERS] = "integers",
+		[TT_TYPE_OBJECT] = "",		[TT_TYPE_LIST] = "list of ",
+		[TT_TYPE_GROUP] = "as in ",	[TT_TYPE_ROW_COUNT] = "only in rules",
 	};
 
 	if (field->unit == TT_UNIT_TIME || field->unit == TT_UNIT_BYTES)

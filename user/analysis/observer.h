@@ -35,9 +35,10 @@ struct tt_span {
 	enum tt_span_end ending;
 	uint32_t tid; /* on a device: of the enqueue, or 0 if that is not known */
 	uint64_t start, end, self_ns;
-	bool straddles;	  /* a span that began inside it is still open, as after a fibre switch */
-	const char *name; /* of the op, pause, step's pack, kernel or backend; or "" */
-	const char *node; /* or "" */
+	bool straddles;	    /* a span that began inside it is still open, as after a fibre switch */
+	const char *name;   /* of the op, pause, step's pack, kernel or backend; or "" */
+	const char *node;   /* or "" */
+	const char *inputs; /* as text that lasts only for the call; NULL if they were not read */
 	const char *const *ops; /* those around it, outermost first */
 	size_t depth;
 

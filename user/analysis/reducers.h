@@ -8,9 +8,11 @@
  */
 #define TT_REDUCERS(X)                                                                   \
 	X(heap_hits)                                                                     \
+	X(inputs)                                                                        \
 	X(ops)                                                                           \
 	X(steps)                                                                         \
 	X(layers)                                                                        \
+	X(shapes)                                                                        \
 	X(drivers)                                                                       \
 	X(streams)                                                                       \
 	X(kernels)                                                                       \

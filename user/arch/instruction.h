@@ -60,7 +60,9 @@ struct tt_effects {
 	uint32_t written_registers;
 	uint32_t copied_register; /* the one written becomes this one, plus an offset */
 	int32_t copy_offset;
-	uint32_t narrowed_register; /* or the low half of this one */
+	uint32_t narrowed_register;  /* or the low half of this one */
+	uint32_t addressed_register; /* the base of an address that has no index */
+	int32_t address_offset;
 	enum tt_store store;
 	int64_t store_end; /* the offset just past what is stored */
 

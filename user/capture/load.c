@@ -140,6 +140,8 @@ static int configure(struct tt_capture *capture, size_t ring_size)
 		bpf_program__set_autoload(bpf->progs.guard_file, false);
 		bpf_map__set_max_entries(bpf->maps.recipes, 1);
 		bpf_map__set_max_entries(bpf->maps.kept, 1);
+		bpf_map__set_max_entries(bpf->maps.layouts, 1);
+		bpf_map__set_max_entries(bpf->maps.tensor_readers, 1);
 		bpf_map__set_max_entries(bpf->maps.jumps, 1);
 		bpf_map__set_max_entries(bpf->maps.guarded, 1);
 	}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "bpf/tensor_records.h"
 #include "capture/capture.h"
 #include "capture/ring.h"
 #include "capture/uprobes/closer.h"

@@ -47,6 +47,8 @@ struct tt_probing tt_probing_compare(const struct tt_saved_report *before,
 		probing.mismatches |= TT_MISMATCH_STACKS;
 	if (before->took_heap != after->took_heap)
 		probing.mismatches |= TT_MISMATCH_HEAP;
+	if (before->took_shapes != after->took_shapes)
+		probing.mismatches |= TT_MISMATCH_SHAPES;
 	if (before->ran_collector != after->ran_collector)
 		probing.mismatches |= TT_MISMATCH_DEVICE_TIMING;
 	if (*before->op_level && *after->op_level && strcmp(before->op_level, after->op_level) != 0)
@@ -81,6 +83,8 @@ struct tt_probing_text tt_probing_describe(const struct tt_probing *probing)
 								  : "only BEFORE took --stacks" },
 		{ TT_MISMATCH_HEAP, probing->after->took_heap ? "only AFTER took --heap"
 							      : "only BEFORE took --heap" },
+		{ TT_MISMATCH_SHAPES, probing->after->took_shapes ? "only AFTER took --shapes"
+								  : "only BEFORE took --shapes" },
 		{ TT_MISMATCH_DEVICE_TIMING,
 		  "only one had the collector of kernel times, whose cost is not known" },
 		{ TT_MISMATCH_SAMPLE_ONLY, probing->after->only_sampled ? "only BEFORE was probed"

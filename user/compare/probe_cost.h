@@ -13,6 +13,7 @@ enum tt_mismatch {
 	TT_MISMATCH_PAUSES = TT_BIT(5),	  /* the same, with all probes out */
 	TT_MISMATCH_SAMPLE_ONLY = TT_BIT(6),
 	TT_MISMATCH_HEAP = TT_BIT(7),
+	TT_MISMATCH_SHAPES = TT_BIT(8),
 };
 
 /* Borrows the reports. */

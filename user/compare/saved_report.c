@@ -99,6 +99,7 @@ static void read_probes(struct tt_saved_report *report)
 	report->op_level = tt_string_in(tt_member(report->root, "op_choice"), "level");
 	report->ran_collector = tt_number_in(quality, "ran_collector") > 0;
 	report->took_heap = tt_number_in(quality, "took_heap") > 0;
+	report->took_shapes = tt_number_in(quality, "took_shapes") > 0;
 	report->only_sampled = tt_number_in(report->root, "sampling.only") > 0;
 	report->probe_ns = tt_number_or_zero(quality, "estimated_overhead_ns");
 	report->probe_share = fmin(

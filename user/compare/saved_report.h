@@ -11,7 +11,7 @@ struct tt_saved_report {
 	struct tt_coverage domains[TT_DOMAIN_COUNT];
 	bool is_cut;	      /* it is of a trace file that was cut short */
 	const char *op_level; /* the value of --ops; "" if the report does not say */
-	bool took_stacks, took_heap, ran_collector, only_sampled;
+	bool took_stacks, took_heap, took_shapes, ran_collector, only_sampled;
 	double window_ns;		   /* the summed length of the captures */
 	double seen_share, ops_seen_share; /* what a budget has left of the time; or 1 */
 	double probe_ns, probe_share;	   /* the estimated cost, and its share of the time seen */

@@ -41,6 +41,10 @@ static const char *find_sampling_fault(const struct tt_session_options *options)
 		return "sample_rate is more than TT_MOST_SAMPLE_RATE";
 	if (options->sample_rate && options->flags & TT_SESSION_NO_SAMPLING)
 		return "sample_rate does not go with TT_SESSION_NO_SAMPLING";
+	if (options->flags & TT_SESSION_SHAPES &&
+	    (options->flags & TT_SESSION_SAMPLE_ONLY || options->ops == TT_OPS_NONE))
+		return "TT_SESSION_SHAPES reads the inputs of probed ops, so it does not go with "
+		       "TT_SESSION_SAMPLE_ONLY or TT_OPS_NONE";
 	if (!(options->flags & TT_SESSION_SAMPLE_ONLY))
 		return NULL;
 	if (options->flags & TT_SESSION_NO_SAMPLING)

@@ -224,6 +224,7 @@ FIELDS(quality,
 	  "such as 0.02.", COMPUTED(REAL, overhead_share), UNIT(COUNT), .flags = TT_HIGHEST },
 	VERDICT(took_stacks, "Whether the target paid for stacks."),
 	VERDICT(took_heap, "Whether it paid for `--heap`."),
+	VERDICT(took_shapes, "Whether it paid for `--shapes`."),
 	VERDICT(ran_collector, "Whether it paid for the collector of kernel times."));
 #undef ROW
 

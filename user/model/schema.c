@@ -70,6 +70,7 @@ static void load(const struct tt_schema_field *field, struct tt_value *value)
 		value->string = *(const char *const *)value->member;
 		break;
 	case TT_TYPE_STRINGS:
+	case TT_TYPE_INTEGERS:
 	case TT_TYPE_LIST:
 		value->items = list_at(value->member).items;
 		value->number = list_at(value->member).count;

@@ -16,10 +16,11 @@ enum tt_type {
 	TT_TYPE_REAL,
 	TT_TYPE_BOOL,
 	TT_TYPE_STRING,
-	TT_TYPE_HEX,	 /* an integer, written as a string */
-	TT_TYPE_CHOICE,	 /* an enum, written as its name */
-	TT_TYPE_CHOICES, /* bits, written as a list of their names */
-	TT_TYPE_STRINGS, /* a vector of them */
+	TT_TYPE_HEX,	  /* an integer, written as a string */
+	TT_TYPE_CHOICE,	  /* an enum, written as its name */
+	TT_TYPE_CHOICES,  /* bits, written as a list of their names */
+	TT_TYPE_STRINGS,  /* a vector of them */
+	TT_TYPE_INTEGERS, /* a vector of int64_t */
 	TT_TYPE_OBJECT,
 	TT_TYPE_LIST,	   /* a vector of objects */
 	TT_TYPE_GROUP,	   /* a struct whose members count as those of the row that holds it */
@@ -112,7 +113,8 @@ struct tt_schema_field {
 
 static inline bool tt_schema_is_list(const struct tt_schema_field *field)
 {
-	return field->type == TT_TYPE_LIST || field->type == TT_TYPE_STRINGS;
+	return field->type == TT_TYPE_LIST || field->type == TT_TYPE_STRINGS ||
+	       field->type == TT_TYPE_INTEGERS;
 }
 
 /* Looks into groups too. NULL if there is none. */

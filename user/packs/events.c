@@ -14,13 +14,14 @@
 #define ON_HEAP .heap = true, .fields = { TT_HEAP_FIELD }
 #define PAUSES "name ", "", .stack = { TT_STACK_FREQUENT }
 #define NOTIFIES "ok ", .fields = { FIELD(NOTIFICATIONS) }
+#define INPUTS "inputs signature inputs_when heavy output "
 #define ON_GRAPH "stream ", "ok "
 #define ON_DEVICE(keys) "handle ", keys
 
 /* The help goes on from "The function". scripts/pack_reference.py puts it in the manual. */
 const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 	[TT_EVENT_OP] = { "op", "runs an op, from its entry to its exit", "",
-			  "name name_like spelling node marker id table key unprobed ",
+			  "name name_like spelling node marker id table key unprobed " INPUTS,
 			  .span = true, .fields = { FIELD(WALLCLOCK) | FIELD(OP_SELF) } },
 	[TT_EVENT_STEP] = { "step", "runs the model once", "", "ok instance_of inner_under ",
 			    .span = true },
@@ -33,6 +34,9 @@ const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 			       .span = true },
 	[TT_EVENT_COLLECTIVE] = { "collective", "exchanges data with other ranks", "name ", "",
 				  .span = true },
+	[TT_EVENT_TENSOR] = { "tensor", "is none: the probe describes a tensor",
+			      "rank sizes key table ",
+			      "ok elements data on_host reversed accessors " },
 	[TT_EVENT_PAUSE] = { "pause", "holds the program up", PAUSES, .span = true },
 	[TT_EVENT_PAUSE_BEGIN] = { "pause_begin", "marks the start of a pause", PAUSES },
 	[TT_EVENT_PAUSE_END] = { "pause_end", "marks the end of a pause", "", "" },

@@ -19,6 +19,7 @@ static void clear_probe(struct tt_probe *probe)
 	tt_vector_clear(&probe->inner_under);
 	tt_vector_clear(&probe->locator.layouts);
 	tt_vector_clear(&probe->table.entries);
+	tt_tensor_scripts_clear(&probe->tensors);
 }
 
 void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack)
@@ -33,6 +34,7 @@ void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack)
 	tt_vector_clear(&pack->detect);
 	tt_vector_clear(&pack->metadata_ops);
 	tt_vector_clear(&pack->ignored_ops);
+	tt_vector_clear(&pack->heavy_ops);
 	tt_vector_clear(&pack->thread_stream_symbols);
 	tt_vector_clear(&pack->python_packages);
 	tt_vector_clear(&pack->caveats);

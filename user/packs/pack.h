@@ -8,9 +8,8 @@
 #include "base/vector.h"
 #include "packs/probe_spec.h"
 #include "packs/roles.h"
+#include "packs/tensors/script.h"
 #include "tensortap.h"
-
-typedef TT_VECTOR(const char *) tt_strings;
 
 /* A dictionary made from a module's own strings, for names that a symbol spells otherwise. */
 struct tt_spelling {
@@ -89,6 +88,7 @@ struct tt_probe {
 	struct tt_fetch fetches[TT_MAX_VALUES];
 	uint8_t fetch_count;
 	struct tt_attachment attachment;
+	struct tt_tensor_scripts tensors;
 };
 
 /* Whether the name of a frame is enough to tell that it is one of the probe's functions. */
@@ -111,6 +111,7 @@ struct tt_pack {
 	tt_strings uses;
 	tt_strings detect; /* the pack applies to a main program that has one of these functions */
 	tt_strings metadata_ops, ignored_ops;
+	tt_strings heavy_ops; /* their inputs are read without --shapes too */
 	tt_strings thread_stream_symbols;
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_caveat) caveats;

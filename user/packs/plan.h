@@ -27,6 +27,7 @@ struct tt_plan_function {
 	uint32_t probe;
 	uint32_t symbol;
 	uint32_t name;
+	uint32_t places;		   /* of its inputs, if they follow from its signature */
 	uint32_t first_point, point_count; /* the entry, then the exits */
 	uint32_t arguments;   /* of a static probe, each site of which is a function here */
 	uint64_t destination; /* its offset, if it is one and all its exits are here; else 0 */

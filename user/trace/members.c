@@ -148,7 +148,7 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 			allocated.tid, allocated.stack, freed.time, freed.tid, freed.stack),
 	[TT_ITEM_OPEN_WAIT] =
 		SCALARS(tt_open_wait_item, start, process, tid, enqueue, stack, longest_ended_ns),
-	[TT_ITEM_OP_SELECTION] = SCALARS(tt_op_selection_item, ops),
+	[TT_ITEM_OP_SELECTION] = SCALARS(tt_op_selection_item, ops, shapes),
 	[TT_ITEM_SAMPLING] =
 		SCALARS(tt_sampling_item, time, period_ns, lost_samples, cost_ns, only),
 	[TT_ITEM_SAMPLING_NOTE] = PROCESS_LAYOUT,

@@ -80,7 +80,8 @@ struct tt_hidden_op_item {
 
 /* What the user chose to probe. */
 struct tt_op_selection_item {
-	uint32_t ops; /* enum tt_ops */
+	uint32_t ops;	 /* enum tt_ops */
+	uint32_t shapes; /* whether the inputs of all of them are read */
 };
 
 /* Processes are numbered from 1, and a number is never used again, as a pid may be. */

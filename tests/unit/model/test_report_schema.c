@@ -37,7 +37,8 @@ static void add_model(struct tt_report *report)
 	ADD(&report->layer_ops, .layer = "", .op = "");
 	ADD(&report->op_lines, .op = "", .line = "");
 	ADD(&report->labels, .name = "");
-	ADD(&report->shapes, .op = "");
+	ADD(&report->shapes, .op = "", .name = "");
+	ADD(&report->shapes.items->inputs, .dtype = "", .known = true);
 	ADD(&report->compilations, .count = 1);
 	ADD(&report->collectives, .name = "");
 }

@@ -8,6 +8,7 @@
 #define TT_MAX_DEPTH 1024
 #define TT_CALL_STATE_SIZE 200
 #define TT_SMALL_STATE 32 /* so much of it always starts as zeros */
+#define TT_MAX_READERS 4  /* the probes of one site whose tensors are kept */
 #define TT_SHORTEST_STALL (20 * TT_MILLISECOND)
 
 enum tt_ending {
@@ -43,6 +44,7 @@ struct tt_call {
 	bool implied;	/* set by a handler: it has no frame, and lasts until TT_LEFT_IMPLIED */
 	bool lingering; /* it has ended, but its code may still be running */
 
+	struct tt_record *inputs, *output; /* see inputs.h; may be NULL */
 	struct tt_values values;
 	_Alignas(uint64_t) char state[TT_CALL_STATE_SIZE];
 };
@@ -64,6 +66,8 @@ struct tt_thread {
 	uint64_t resumed;      /* when it had paid for its last hit */
 	uint64_t waited_ns;    /* in all its waits */
 	uint64_t paused_since; /* or 0; set by a handler, it stops the time of the open spans */
+	bool has_tensors;
+	struct tt_record *tensors[TT_MAX_READERS]; /* that its next hit may take */
 };
 
 /* Where and when a handler runs. */

@@ -52,13 +52,12 @@ void tt_cost_set_rates(struct tt_cost *cost, const struct tt_capture_begin_item 
 	memset(cost->prices, 0, sizeof(cost->prices));
 }
 
-uint64_t tt_cost_add_hit(struct tt_cost *cost, struct tt_epoch_cost *paid,
-			 const struct tt_known_site *site, uint64_t time, uint64_t away_ns)
+void tt_cost_add(struct tt_cost *cost, struct tt_epoch_cost *paid, const struct tt_known_site *site,
+		 uint64_t time, uint64_t ns)
 {
 	struct tt_epoch_cost *heaviest = &cost->heaviest;
-	uint64_t ns = recall_price(cost, site, away_ns), rise;
+	uint64_t rise;
 
-	cost->recent.hits++;
 	cost->recent.ns += ns;
 	cost->total_ns += ns;
 	if (time / EPOCH > heaviest->epoch)
@@ -72,6 +71,15 @@ uint64_t tt_cost_add_hit(struct tt_cost *cost, struct tt_epoch_cost *paid,
 	cost->recent.op_load_ns += site->beyond_ops ? 0 : rise;
 	cost->load.ns += rise;
 	cost->load.op_ns += site->beyond_ops ? 0 : rise;
+}
+
+uint64_t tt_cost_add_hit(struct tt_cost *cost, struct tt_epoch_cost *paid,
+			 const struct tt_known_site *site, uint64_t time, uint64_t away_ns)
+{
+	uint64_t ns = recall_price(cost, site, away_ns);
+
+	cost->recent.hits++;
+	tt_cost_add(cost, paid, site, time, ns);
 	return ns;
 }
 

@@ -38,3 +38,7 @@ uint64_t tt_cost_add_hit(struct tt_cost *cost, struct tt_epoch_cost *paid,
 			 const struct tt_known_site *site, uint64_t time, uint64_t away_ns);
 
 void tt_cost_add_unrecorded(struct tt_cost *cost, const struct tt_cost_item *data);
+
+/* What a hit of @site was measured to cost on top of its price. */
+void tt_cost_add(struct tt_cost *cost, struct tt_epoch_cost *paid, const struct tt_known_site *site,
+		 uint64_t time, uint64_t ns);

@@ -86,7 +86,7 @@ static int put_record(const struct tt_input *input)
 	const struct tt_known_site *site =
 		tt_definitions_site(&analysis->definitions, record->site);
 
-	if (record->kind > TT_RECORD_EXIT || record->count > TT_MAX_VALUES ||
+	if (record->kind > TT_RECORD_TENSORS || record->count > TT_MAX_VALUES ||
 	    record->attached > TT_LONG_ATTACHMENT || input->size < tt_record_size(record) ||
 	    (record->kind == TT_RECORD_HIT && !site))
 		return -EBADMSG;
@@ -107,6 +107,8 @@ static int put_record(const struct tt_input *input)
 	}
 	if (!tt_stream_is_in_window(analysis, record->time))
 		return 0;
+	if (record->kind == TT_RECORD_TENSORS)
+		return analysis->capturing ? tt_threads_put_tensors(process, record) : 0;
 	if (record->kind != TT_RECORD_HIT)
 		return put_change(process, record);
 	return analysis->capturing ? put_hit(process, site, record) : 0;
@@ -143,6 +145,12 @@ static int put_record_stack(const struct tt_input *input)
 	if (data->stack && data->stack >= stacks->frames.count)
 		return -EBADMSG;
 	stacks->next = data->stack;
+	return 0;
+}
+
+static int put_op_selection(const struct tt_input *input)
+{
+	input->analysis->with_shapes = ((const struct tt_op_selection_item *)input->data)->shapes;
 	return 0;
 }
 
@@ -394,7 +402,7 @@ static const struct item_type {
 	[TT_ITEM_FLIGHT_RECORDING] = { ITEM(tt_flight_recording_item),
 				       .put = put_flight_recording },
 	[TT_ITEM_HIDDEN_OP] = { ITEM(tt_hidden_op_item), TEXT },
-	[TT_ITEM_OP_SELECTION] = { ITEM(tt_op_selection_item) },
+	[TT_ITEM_OP_SELECTION] = { ITEM(tt_op_selection_item), .put = put_op_selection },
 	[TT_ITEM_TABLE_ENTRY] = { OF_PROCESS(tt_table_entry_item), TEXT },
 	[TT_ITEM_SILENT_COLLECTOR] = { OF_PROCESS(tt_process_item) },
 	[TT_ITEM_RSS] = { OF_PROCESS(tt_rss_item) },

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/observe.h"
 
+#include "analysis/core/inputs.h"
 #include "analysis/core/reducer.h"
 
 #define tell(analysis, what, value)                                                  \
@@ -80,6 +81,13 @@ void tt_observe_thread_span(const struct tt_hit *hit, struct tt_span span, size_
 
 void tt_observe_call(const struct tt_hit *hit, const struct tt_call *call, struct tt_span span)
 {
+	struct tt_tensors_text text;
+	struct tt_inputs inputs;
+
+	if (tt_inputs_read(hit, call, &inputs)) {
+		text = tt_inputs_text(&inputs);
+		span.inputs = text.text;
+	}
 	span.start = call->start;
 	span.end = call->end;
 	span.self_ns = call->self_ns;

@@ -29,6 +29,7 @@ struct tt_analysis {
 	struct tt_limits limits;
 	bool keeps_metrics;
 	bool sample_only; /* no probe is placed */
+	bool with_shapes;
 
 	TT_VECTOR(struct tt_interval) captures;
 	bool capturing; /* then the last capture ends at its latest record, so far */

@@ -11,6 +11,7 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/heap_hits.h"
 #include "analysis/core/reducer.h"
+#include "analysis/core/tensor_records.h"
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
@@ -100,6 +101,10 @@ static int finish(const struct tt_hit *hit, size_t depth, enum tt_ending ending,
 				  "a call was taken for part of an outer one, which did not count");
 	call->end = TT_MAX(time, hit->thread->seen);
 	result = run_exits(hit, call);
+	if (call->inputs) {
+		tt_free(&call->inputs);
+		tt_free(&call->output);
+	}
 	if (!call->span && call->self_ns)
 		add_self_time(hit->thread, depth, call->self_ns, call->probe_ns);
 	if (call->span && tt_call_is_wait(call))
@@ -199,6 +204,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	call->tail_calls = hook->hook.flags & TT_HOOK_TAIL_CALLS;
 	call->thread_stream = hook->hook.flags & TT_HOOK_THREAD_STREAM;
 	tt_values_read(&call->values, &hook->hook, hit->record);
+	if (thread->has_tensors)
+		call->inputs = tt_tensor_records_take(hit, call);
 	call->filter_count = filter_count(hit->process, call->frame, call->known);
 	(*call->filter_count)++;
 
@@ -239,6 +246,8 @@ static int return_from(const struct tt_hit *hit, size_t depth, const struct tt_s
 	if (!(flags & TT_HOOK_ENTRY)) {
 		tt_values_read(&call->values, &hook->hook, hit->record);
 		note_lost_arguments(hit, hook);
+		if (call->inputs && hit->thread->has_tensors)
+			call->output = tt_tensor_records_take(hit, call);
 	}
 	if (is_unfollowed(hit, hook) && !call->transparent &&
 	    tt_coverage_set_status(
@@ -355,6 +364,7 @@ static int drop_calls(struct tt_process *process, struct tt_thread *thread, bool
 		if (!ops_only || thread->calls.items[depth].known->spec.event == TT_EVENT_OP)
 			result = end_call(&hit, depth, TT_DROPPED, thread->seen) ?: result;
 	if (!ops_only) {
+		tt_tensor_records_clear(thread);
 		tt_vector_clear(&thread->calls);
 		tt_map_remove(threads_of(process, thread->of_heap), thread);
 	}
@@ -516,6 +526,24 @@ static void pay(struct tt_process *process, struct tt_thread *thread, struct tt_
 		of_heap->resumed = time + cost;
 }
 
+/* Tensors are read before a hit's time is taken, so the time up to it bears their cost. */
+static void pay_for_tensors(struct tt_process *process, struct tt_thread *thread,
+			    const struct tt_known_site *site, const struct tt_record *record)
+{
+	uint64_t cost = tt_tensor_records_cost(thread, record);
+
+	tt_cost_add(&process->analysis->cost, &process->paid, site, record->time, cost);
+	process->probe_ns += cost;
+	thread->last_cost_ns += cost;
+}
+
+int tt_threads_put_tensors(struct tt_process *process, const struct tt_record *record)
+{
+	struct tt_thread *thread = obtain_thread(process, record->thread, false);
+
+	return thread ? tt_tensor_records_put(thread, record) : -ENOMEM;
+}
+
 /* The heap comes first: a block that the same hit reports as a tensor is then known. */
 int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
 		   const struct tt_record *record)
@@ -533,7 +561,11 @@ int tt_threads_put(struct tt_process *process, const struct tt_known_site *site,
 		threads[of_heap] = obtain_thread(process, record->thread, of_heap);
 		if (!threads[of_heap])
 			return -ENOMEM;
+		if (threads[of_heap]->has_tensors)
+			pay_for_tensors(process, threads[of_heap], site, record);
 		result = result ?: follow(process, threads[of_heap], parts[of_heap], record);
+		if (threads[of_heap]->has_tensors)
+			tt_tensor_records_clear(threads[of_heap]);
 	}
 	pay(process, threads[false], threads[true], site, record->time);
 	return result;

@@ -18,3 +18,6 @@ int tt_threads_drop(struct tt_process *process, bool ops_only);
 
 /* The same for the calls of the heap, which that leaves alone. */
 int tt_threads_drop_heap(struct tt_process *process);
+
+/* Takes a TT_RECORD_TENSORS. */
+int tt_threads_put_tensors(struct tt_process *process, const struct tt_record *record);

@@ -433,6 +433,10 @@ static void describe_memory(const struct decoded *decoded, const ZydisDecodedOpe
 	bool plain = memory->index == ZYDIS_REGISTER_NONE && memory->segment == ZYDIS_REGISTER_SS &&
 		     !effects->store;
 
+	if (!memory->index && operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
+		effects->addressed_register = register_bit(memory->base);
+		effects->address_offset = (int32_t)memory->disp.value;
+	}
 	if (memory->type == ZYDIS_MEMOP_TYPE_AGEN) {
 		effects->adds_registers = memory->base && memory->index && memory->scale == 1;
 		return;

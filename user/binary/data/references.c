@@ -119,7 +119,7 @@ static int visit_spinner(struct spinner_search *search, uint64_t address, bool i
 	if (is_pause && code.range.end - code.range.start <= MAX_PAUSE_FUNCTION &&
 	    search->pauser_count < MAX_PAUSE_FUNCTIONS)
 		search->pausers[search->pauser_count++] = code.range.start;
-	return search->visit(search->context, &(struct tt_symbol){ "", code.range.start });
+	return search->visit(search->context, &(struct tt_symbol){ "", code.range.start, NULL });
 }
 
 int tt_binary_find_spinners(struct tt_binary *binary, tt_symbol_visitor *visit, void *context)

@@ -58,7 +58,7 @@ static int consider(struct search *search, const char *symbol, uint64_t address)
 	}
 	if (!tt_map_obtain(&search->visited, address, 0))
 		return -ENOMEM;
-	return search->visit(search->context, &(struct tt_symbol){ name.text, address });
+	return search->visit(search->context, &(struct tt_symbol){ name.text, address, symbol });
 }
 
 static int search_table(struct search *search, struct tt_symbol_table *table)

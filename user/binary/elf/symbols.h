@@ -11,6 +11,7 @@ struct tt_symbol {
 	 */
 	const char *name;
 	uint64_t address;
+	const char *linked; /* as the symbol table has it; NULL if it is not from one */
 };
 
 /* A visitor stops the search by returning a negative errno, which the search then returns. */

@@ -173,13 +173,13 @@ static void append_or_stop(const char *piece, size_t length, void *context)
 }
 
 /* Each back reference can double a name. The demangler owns only stack, so it can be left. */
-static bool demangle(const char *symbol, struct tt_name_buffer *name)
+static bool demangle(const char *symbol, int options, struct tt_name_buffer *name)
 {
 	struct demangling demangling = { .name = name };
 
 	if (setjmp(demangling.full))
 		return false;
-	return cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, append_or_stop, &demangling);
+	return cplus_demangle_v3_callback(symbol, options, append_or_stop, &demangling);
 }
 
 static void drop_abi_tags(char *text)
@@ -199,13 +199,34 @@ bool tt_name_as_written(const char *symbol, struct tt_name_buffer *name)
 	name->length = 0;
 	if (!tt_is_mangled(symbol))
 		append(symbol, stem, name);
-	else if (strchr("ZTG", symbol[2]) || !demangle(symbol, name))
+	else if (strchr("ZTG", symbol[2]) || !demangle(symbol, DMGL_NO_OPTS, name))
 		return false;
 	append(suffix, alias ? (size_t)(alias - suffix) : strcspn(suffix, "@"), name);
 	if (name->length >= sizeof(name->text))
 		return false;
 	drop_abi_tags(name->text);
 	return true;
+}
+
+char *tt_name_parameters(const char *symbol, struct tt_name_buffer *name)
+{
+	struct tt_name_buffer linked;
+	char *end;
+	int depth = 0;
+
+	name->length = 0;
+	if (!tt_name_as_linked(symbol, &linked) || !tt_is_mangled(symbol) ||
+	    strchr(linked.text, '.') || !demangle(linked.text, DMGL_PARAMS, name))
+		return NULL;
+	end = strrchr(name->text, ')');
+	for (char *start = end; start > name->text; start--) {
+		depth += (*start == ')') - (*start == '(');
+		if (!depth) {
+			*end = '\0';
+			return start + 1;
+		}
+	}
+	return NULL;
 }
 
 const char *tt_name_to_show(const char *symbol, struct tt_name_buffer *name)
@@ -215,7 +236,7 @@ const char *tt_name_to_show(const char *symbol, struct tt_name_buffer *name)
 	name->length = 0;
 	name->text[0] = '\0';
 	if (!tt_is_mangled(symbol) ||
-	    (!demangle(symbol, name) && name->length < sizeof(name->text)))
+	    (!demangle(symbol, DMGL_NO_OPTS, name) && name->length < sizeof(name->text)))
 		return symbol;
 	drop_abi_tags(name->text);
 	return name->text;

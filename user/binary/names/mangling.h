@@ -49,5 +49,9 @@ bool tt_name_as_linked(const char *symbol, struct tt_name_buffer *name);
 /* The name of struct tt_symbol. False also for thunks and what is local to a function. */
 bool tt_name_as_written(const char *symbol, struct tt_name_buffer *name);
 
-/* The same for any symbol, to be read and not matched. A name that does not fit loses its end. */
+/* The types of a C++ function's parameters, as in "int, char const*". NULL for a clone, or in
+ * doubt. */
+char *tt_name_parameters(const char *symbol, struct tt_name_buffer *name);
+
+/* The name of any symbol, to be read and not matched. One that does not fit loses its end. */
 const char *tt_name_to_show(const char *symbol, struct tt_name_buffer *name);

@@ -151,6 +151,9 @@ static void check_sample_only(struct argp_state *state, const struct tt_trace_op
 	if (options->probes.catalog.with_heap)
 		argp_error(state, "--sample-only does not go with --heap, which probes malloc; the "
 				  "kinds of resident memory are shown without it");
+	if (options->probes.catalog.with_shapes)
+		argp_error(state, "--sample-only does not go with --shapes, which reads the inputs "
+				  "of probed ops");
 	if (session->ring_size)
 		argp_error(state,
 			   "--sample-only does not go with --ring-size, which is for probes");
@@ -264,6 +267,9 @@ static error_t parse_trace_option(int key, char *argument, struct argp_state *st
 	case ARGP_KEY_END:
 		check_targets(state, options);
 		check_sample_only(state, options);
+		if (options->probes.catalog.with_shapes && options->probes.ops == TT_OPS_NONE)
+			argp_error(state, "--ops none does not go with --shapes, which reads the "
+					  "inputs of ops");
 		complete(options);
 		return 0;
 	default:

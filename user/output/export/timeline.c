@@ -109,6 +109,8 @@ static void write_arguments(struct tt_events *events, const struct tt_span *span
 
 	if (span->kind == TT_SPAN_STEP)
 		tt_json_string(tt_event_arguments(events), "pack", span->name);
+	if (span->inputs)
+		tt_json_string(tt_event_arguments(events), "inputs", span->inputs);
 	if (*span->node)
 		tt_json_string(tt_event_arguments(events), "node", span->node);
 	if (span->stream.id && span->kind != TT_SPAN_DEVICE)

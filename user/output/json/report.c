@@ -21,6 +21,8 @@ static void write_list(struct tt_json *json, const struct tt_schema_field *field
 			     (const char *)value->items + index * field->row_size);
 	for (size_t index = 0; field->type == TT_TYPE_STRINGS && index < value->number; index++)
 		tt_json_string(json, NULL, ((const char *const *)value->items)[index]);
+	for (size_t index = 0; field->type == TT_TYPE_INTEGERS && index < value->number; index++)
+		tt_json_signed(json, NULL, ((const int64_t *)value->items)[index]);
 	for (unsigned int choice = 0; choice < field->choices; choice++)
 		if (value->number >> choice & 1)
 			tt_json_string(json, NULL, tt_schema_choice(field, choice));
@@ -52,6 +54,7 @@ static void write_field(struct tt_json *json, const struct tt_report *report,
 		break;
 	case TT_TYPE_CHOICES:
 	case TT_TYPE_STRINGS:
+	case TT_TYPE_INTEGERS:
 	case TT_TYPE_LIST:
 		write_list(json, field, &value);
 		break;

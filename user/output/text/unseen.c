@@ -225,6 +225,7 @@ static void print_memory(struct tt_page *page, const struct tt_report *report, b
 		{ "  resident     ", TT_DOMAIN_RESIDENT, report->resident.count },
 		{ "  heap         ", TT_DOMAIN_HEAP, report->quality.took_heap },
 		{ "  mappings     ", TT_DOMAIN_MAPPINGS, report->quality.took_heap },
+		{ "  shapes       ", TT_DOMAIN_SHAPES, report->quality.took_shapes },
 	};
 
 	for (size_t index = 0; index < TT_ARRAY_SIZE(parts); index++) {

@@ -122,6 +122,8 @@ static int compile(struct compiler *compiler, const struct tt_term *node, bool l
 			chain.fetch.width = bits / 8;
 		result = add_value(compiler->probe, &chain, compiler->error);
 		return result < 0 ? result : emit(compiler, TT_CODE_VALUE, result);
+	case TT_TERM_INDEX:
+		return tt_fail(compiler->error, -EINVAL, "only \"each\" has an index");
 	default:
 		return tt_fail(compiler->error, -EINVAL,
 			       "a number is needed here, not a string or a list");

@@ -7,6 +7,7 @@
 #include "arch/system_calls.h"
 #include "packs/language/expression.h"
 #include "packs/language/python_call.h"
+#include "packs/language/tensor_reader.h"
 
 #define MAX_SLOTS 4096
 
@@ -35,12 +36,19 @@ static cJSON *member(const struct probe_reader *in, const char *key)
 #define fail(in, key, ...) \
 	tt_document_fail((in)->document, member(in, key) ?: (in)->scope->object, __VA_ARGS__)
 
+static bool names_no_function(const struct probe_reader *in)
+{
+	enum tt_event event = in->probe->spec.event;
+
+	return tt_event_is_of_mapping(event) || event == TT_EVENT_TENSOR;
+}
+
 static const char *locator_key(const struct probe_reader *in)
 {
 	static const char *const keys[] = { "usdt",	 "class",    "refers_to",
 					    "listed_as", "contains", "symbol" };
 
-	if (tt_event_is_of_mapping(in->probe->spec.event))
+	if (names_no_function(in))
 		return NULL;
 	for (size_t i = 0; i < TT_ARRAY_SIZE(keys); i++)
 		if (member(in, keys[i]))
@@ -50,7 +58,7 @@ static const char *locator_key(const struct probe_reader *in)
 
 static int read_event(const struct probe_reader *in)
 {
-	char words[512];
+	char words[1024];
 	size_t length = 0;
 	int event = -1;
 
@@ -81,8 +89,8 @@ static int check_keys(const struct probe_reader *in)
 	snprintf(what, sizeof(what), "a probe of event \"%s\"", event->name);
 	snprintf(required, sizeof(required), "%s event %s", locator_key(in) ?: "modules",
 		 event->required);
-	if (tt_event_is_of_mapping(in->probe->spec.event))
-		strcpy(required, "event ");
+	if (names_no_function(in))
+		snprintf(required, sizeof(required), "event %s", event->required);
 	for (const struct tt_scope *scope = in->scope; !scope->defaults; scope = scope->outer) {
 		snprintf(allowed, sizeof(allowed), "%s%s" TT_COMMON_KEYS "%s%s", required,
 			 event->allowed, keys_of_locator(in), scope == in->scope ? "" : "probes ");
@@ -102,6 +110,9 @@ static int read_operand(const struct probe_reader *in, enum tt_operand operand)
 	struct tt_error cause;
 	int result;
 
+	/* Those of a tensor are run by BPF. */
+	if (in->probe->spec.event == TT_EVENT_TENSOR)
+		return 0;
 	/* The pack's default test of success serves only the events that can fail. */
 	if (!node ||
 	    (operand == TT_OPERAND_OK && !strstr(tt_events[in->probe->spec.event].allowed, "ok ")))
@@ -442,6 +453,7 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 	result = result ?: read_spelling(&in) ?: read_name(&in);
 	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
 	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
+	result = result ?: tt_tensor_keys_read(reader, scope, probe);
 	return result ?: read_owners(&in) ?: read_python_call(&in) ?: finish(&in);
 }
 

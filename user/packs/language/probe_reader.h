@@ -4,13 +4,6 @@
 
 #include "packs/language/reader.h"
 
-/* A probe's object, then the sections around it, then the pack's defaults. The first key counts. */
-struct tt_scope {
-	const cJSON *object;
-	const struct tt_scope *outer;
-	bool defaults;
-};
-
 /* The spec of @probe holds already what it has from its pack. */
 int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct tt_probe *probe);
 

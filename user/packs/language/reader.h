@@ -14,6 +14,13 @@ struct tt_reader {
 	const cJSON *warned[16];
 };
 
+/* A probe's object, then the sections around it, then the pack's defaults. The first key counts. */
+struct tt_scope {
+	const cJSON *object;
+	const struct tt_scope *outer;
+	bool defaults;
+};
+
 /* Stores the value of @key, if @object has it and its type is a plain one, in @target. */
 int tt_reader_key(const struct tt_reader *reader, const cJSON *object, const struct tt_key *key,
 		  void *target);

@@ -252,6 +252,9 @@ static const struct tt_term *parse_word(struct parser *parser)
 	if (definition)
 		return parse_use(parser, definition);
 	parser->at = start;
+	/* It is no keyword, so that a pack may still define the name. */
+	if (!strcmp(word, "index") && accept(parser, word))
+		return add(parser, (struct tt_term){ .kind = TT_TERM_INDEX });
 	if (is_argument(word))
 		return parse_argument(parser);
 	if (!*word || !definitions->count)

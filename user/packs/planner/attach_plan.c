@@ -166,6 +166,7 @@ static int add_use(struct tt_attach_plan *attach, const struct tt_catalog *catal
 	struct tt_attach_hook entry = {
 		.name = point->flags & TT_HOOK_ENTRY ? use->function->name : 0,
 		.point = point,
+		.function = use->function,
 	};
 
 	if (!site || site->offset != point->offset || site->recipe.condition != point->condition) {

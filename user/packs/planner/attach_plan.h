@@ -8,6 +8,7 @@ struct tt_attach_hook {
 	struct tt_hook hook;
 	uint32_t name; /* in the plan's names */
 	const struct tt_plan_point *point;
+	const struct tt_plan_function *function;
 };
 
 /* One instruction, or one way of a branch, with all that a hit reads and all that it means. */

@@ -7,6 +7,7 @@
 #include "base/fields.h"
 #include "base/pattern.h"
 #include "binary/flow/sites.h"
+#include "packs/tensors/site_script.h"
 
 /* A span that ends in a jump to one of these is as good as over, and they are too hot to probe. */
 static const char *const brief_imports[] = {
@@ -202,6 +203,24 @@ static struct tt_site_needs needs_of(const struct tt_probe *probe)
 	return needs;
 }
 
+/* Returns the number of the places of the function's inputs, 0 if it has none, or -ENOMEM. */
+static int need_tensors(struct tt_plan_builder *builder, const char *name,
+			struct tt_site_needs *needs)
+{
+	const struct tt_probe *probe = builder->probe;
+	const char *places = builder->places ?: "";
+	int arguments;
+
+	if (!tt_probe_reads_inputs(builder->request->catalog, probe, name))
+		return 0;
+	arguments = tt_probe_tensor_arguments(probe, places);
+	if (arguments < 0)
+		return arguments;
+	needs->arguments |= arguments;
+	needs->results |= probe->tensors.output_at_exit;
+	return *places ? tt_builder_intern(builder, places) : 0;
+}
+
 int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_symbol *symbol,
 			    const char *name)
 {
@@ -211,8 +230,11 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 	bool exits_only = builder->request->import || builder->request->destinations.count;
 	uint32_t flags = tt_strings_match(per_thread, symbol->name) ? TT_HOOK_THREAD_STREAM : 0;
 	struct tt_error cause;
-	int result = tt_find_sites(builder->binary, symbol->address, &needs, &sites, &cause);
+	int places = need_tensors(builder, name, &needs), result;
 
+	if (places < 0)
+		return places;
+	result = tt_find_sites(builder->binary, symbol->address, &needs, &sites, &cause);
 	if (result == -ENOMEM)
 		return result;
 	if (result)
@@ -226,6 +248,8 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 			return result;
 	}
 	result = start_function(builder, symbol->name, name, NULL);
+	if (!result)
+		tt_vector_last(&builder->plan->functions)->places = places;
 	if (!result && !exits_only)
 		result = add_point(builder, &sites.entry, flags | entry_flags(builder, &sites),
 				   NULL);

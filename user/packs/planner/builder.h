@@ -12,6 +12,7 @@ struct tt_plan_builder {
 	struct tt_plan *plan;
 	struct tt_binary *binary;
 	const struct tt_probe *probe; /* to which whatever is added belongs */
+	const char *places;	      /* of the inputs of the function that is added, or NULL */
 };
 
 /* Returns the number of @text in the plan's names, or -ENOMEM. */

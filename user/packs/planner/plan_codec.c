@@ -156,7 +156,7 @@ static bool has_sound_functions(const struct reader *reader)
 
 		if (!is_probe(reader, function->probe) || !is_name(reader, function->symbol) ||
 		    !is_name(reader, function->name) || !is_name(reader, function->arguments) ||
-		    function->first_point != next ||
+		    !is_name(reader, function->places) || function->first_point != next ||
 		    function->point_count > plan->points.count - next)
 			return false;
 		probe = &reader->request->catalog->probes.items[function->probe];

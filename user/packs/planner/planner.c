@@ -13,15 +13,20 @@
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
 #include "packs/planner/name_table.h"
+#include "packs/tensors/layout.h"
+#include "packs/tensors/signature.h"
+#include "packs/tensors/site_script.h"
 
 struct planner {
 	struct tt_plan_builder builder;
 	struct tt_map claims;	    /* by address, event and tier: which function stands there */
 	struct tt_classes *classes; /* read when first needed */
+	bool has_layout;
 
 	/* The search under way. */
 	const char *pattern;
 	struct tt_dictionary dictionary;
+	struct tt_results results; /* read when first needed */
 	uint32_t slot;
 	bool found;
 	struct tt_error missing; /* what to say if it finds nothing */
@@ -47,9 +52,11 @@ static int claim(struct planner *planner, const struct tt_symbol *symbol)
 
 	if (!holder || number < 0)
 		return -ENOMEM;
-	/* Several probes of one symbol are no aliases: their conditions tell them apart. */
+	/* Several probes of one symbol are no aliases if their conditions tell them apart. */
 	if (holder->probe &&
-	    (holder->probe == planner->builder.probe || holder->symbol != (uint32_t)number))
+	    (holder->probe == planner->builder.probe || holder->symbol != (uint32_t)number ||
+	     (spec->event == TT_EVENT_OP &&
+	      !tt_probe_spec_has(&holder->probe->spec, TT_OPERAND_WHEN))))
 		return (int)holder->symbol;
 	*holder = (struct claim){ planner->builder.probe, number };
 	return 0;
@@ -80,6 +87,28 @@ static int add_other_heap(struct planner *planner, const char *what)
 		     : 0;
 }
 
+static int add_function(struct planner *planner, const struct tt_symbol *symbol, const char *name)
+{
+	struct tt_plan_builder *builder = &planner->builder;
+	const struct tt_signature *signature = &builder->probe->tensors.signature;
+	char function[256], places[TT_PLACES_ROOM];
+	struct tt_match match = { 0 };
+	int result;
+
+	if (!signature->rules.count ||
+	    !tt_probe_reads_inputs(builder->request->catalog, builder->probe, name))
+		return tt_builder_add_function(builder, symbol, name);
+	if (tt_results_read(&planner->results, builder->binary, signature))
+		return -ENOMEM;
+	tt_pattern_match(planner->pattern, symbol->name, &match);
+	tt_pattern_expand("$1", &match, function, sizeof(function));
+	tt_signature_place(signature, &planner->results, symbol->linked, function, places);
+	builder->places = places;
+	result = tt_builder_add_function(builder, symbol, name);
+	builder->places = NULL;
+	return result;
+}
+
 static int plan_function(struct planner *planner, const struct tt_symbol *symbol)
 {
 	const struct tt_pack *pack = planner->builder.request->pack;
@@ -106,7 +135,7 @@ static int plan_function(struct planner *planner, const struct tt_symbol *symbol
 			return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
 						  "it touches only metadata; --ops all has it");
 	}
-	return tt_builder_add_function(&planner->builder, symbol, name);
+	return add_function(planner, symbol, name);
 }
 
 static int visit_function(void *context, const struct tt_symbol *symbol)
@@ -174,7 +203,8 @@ static int visit_method(void *context, const struct tt_method *method)
 
 	snprintf(name, sizeof(name), "%.230s[%u]", method->class_name, planner->slot);
 	if (!method->flaw)
-		return visit_function(planner, &(struct tt_symbol){ name, method->address });
+		return visit_function(
+			planner, &(struct tt_symbol){ .name = name, .address = method->address });
 	planner->found = true;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, name, "%s", method->flaw);
 }
@@ -285,6 +315,29 @@ static const char *why_not_needed(const struct tt_probe *probe)
 	return probe->optional ? " (it is optional)" : "";
 }
 
+/* It places no probe. The session takes the first that is chosen for the process's layout. */
+static int plan_layout(struct planner *planner)
+{
+	struct tt_plan_builder *builder = &planner->builder;
+	const char *what = builder->probe->symbols.items[0];
+	int result;
+
+	if (planner->has_layout || builder->request->for_frames)
+		return 0;
+	result = tt_layout_confirm(builder->binary, builder->probe, &planner->missing);
+	if (result == -ENOENT)
+		return tt_builder_add_gap(builder, TT_GAP_MISSING, what, "%s",
+					  planner->missing.message);
+	planner->has_layout = true;
+	/* A plan with entries cannot be preattached, so the session gives those of a pack itself.
+	 */
+	if (!result && builder->probe->table.function)
+		result = tt_plan_name_table(builder);
+	return result
+		       ?: tt_builder_add_gap(builder, TT_GAP_CHOSEN, what,
+					     "it holds, and needs no probe");
+}
+
 static int plan_probe(struct planner *planner)
 {
 	const struct tt_probe *probe = planner->builder.probe;
@@ -293,6 +346,8 @@ static int plan_probe(struct planner *planner)
 	if (probe->spec.event == TT_EVENT_OP && planner->builder.request->ops == TT_OPS_NONE)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, probe->symbols.items[0],
 					  "left out by --ops none");
+	if (probe->spec.event == TT_EVENT_TENSOR)
+		return plan_layout(planner);
 	if (probe->unprobed_file)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
 					  "%s", probe->unprobed_file);
@@ -306,6 +361,7 @@ static int plan_probe(struct planner *planner)
 		result = locate(planner);
 	}
 	tt_dictionary_clear(&planner->dictionary);
+	tt_results_clear(&planner->results);
 	/* No build of an allocator has all of the names, so the list of those would only be noise.
 	 */
 	if (result || planner->found || probe->spec.event == TT_EVENT_OTHER_HEAP ||

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "session/attach/layouts.h"
 #include "target/memory/mmap_lock.h"
 
 enum tt_probe_state {
@@ -35,7 +36,7 @@ static int name_mappers(struct tt_tracer *tracer, bool of_heap, const tt_strings
 int tt_emit_catalog(struct tt_tracer *tracer)
 {
 	const struct tt_catalog *catalog = tracer->catalog;
-	struct tt_op_selection_item choice = { tracer->options.ops };
+	struct tt_op_selection_item choice = { tracer->options.ops, catalog->with_shapes };
 	int result = tt_sink_put(&tracer->sink, TT_ITEM_OP_SELECTION, &choice, NULL);
 
 	for (size_t i = 0; !result && i < catalog->probes.count; i++) {
@@ -160,7 +161,7 @@ static int emit_tables(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 				 ?: tt_sink_put(&tracer->sink, TT_ITEM_TABLE_ENTRY, &item,
 						tt_names_text(&plan->names, entry->name));
 	}
-	return result;
+	return result ?: tt_layouts_apply(tracer, tracee, plan);
 }
 
 /* A probe that is in place needs no reason, so an allocator's carries its pack's remedy. */

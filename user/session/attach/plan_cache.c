@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "capture/scripts.h"
 #include "packs/planner/attach_plan.h"
 #include "packs/planner/plan_sandbox.h"
+#include "packs/tensors/site_script.h"
 
 #define MAX_PLANS 16384
 
@@ -90,6 +92,26 @@ static bool serves_only_ops(const struct tt_catalog *catalog, const struct tt_at
 	return true;
 }
 
+static int add_script(struct tt_plan_cache *cache, const struct tt_catalog *catalog,
+		      const struct tt_plan *plan, const struct tt_attach_plan *wiring,
+		      struct tt_attach_site *site)
+{
+	tt_cleanup(tt_script_clear) tt_script script = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; !result && i < site->hook_count; i++) {
+		const struct tt_attach_hook *wired = &wiring->hooks.items[site->first_hook + i];
+
+		result = tt_site_script_add(&script, catalog, plan, wired->function, wired->point);
+	}
+	if (result || !script.count)
+		return result;
+	/* Without room for its script, a call still counts, and its inputs are unknown. */
+	result = tt_capture_add_script(cache->capture, script.items, script.count);
+	site->recipe.script = TT_MAX(result, 0);
+	return 0;
+}
+
 static int publish(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 		   const struct tt_catalog *catalog)
 {
@@ -98,6 +120,8 @@ static int publish(struct tt_plan_cache *cache, struct tt_cached_plan *cached,
 
 	if (wiring.sites.count > TT_LAST_SITE - cache->site_count)
 		return -E2BIG;
+	tt_vector_each(site, &wiring.sites)
+		result = result ?: add_script(cache, catalog, &cached->plan, &wiring, site);
 	/* Ops get links of their own, so that they can be suspended. */
 	for (int ops = false; ops <= true; ops++)
 		tt_vector_each(site, &wiring.sites)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "session/attach/coverage_items.h"
+#include "session/attach/layouts.h"
 #include "session/attach/links.h"
 #include "session/sampling/sampling.h"
 #include "target/process.h"
@@ -28,6 +29,7 @@ static void forget(struct tt_process_table *table, struct tt_tracee *tracee)
 	tt_links_drop_all(tracer, tracee);
 	if (!tracer->sample_only)
 		tt_capture_forget_stacks(tracer->capture, tracee->number);
+	tt_layouts_forget(tracer, tracee);
 	tt_sampling_forget(tracer->sampling, tracee);
 	tt_sources_forget(table->sources, tracee->number);
 	tt_tracee_clear(tracee);

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells BPF and the trace which layout the tensors of a process have. */
+#pragma once
+
+#include "session/attach/tracer.h"
+
+/* For the layout that @plan has confirmed, if any. */
+int tt_layouts_apply(struct tt_tracer *tracer, const struct tt_tracee *tracee,
+		     const struct tt_plan *plan);
+
+/* The process has gone, or runs another program. */
+void tt_layouts_forget(struct tt_tracer *tracer, const struct tt_tracee *tracee);
