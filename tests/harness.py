@@ -73,6 +73,13 @@ def require_root():
         pytest.skip("attaching probes needs root: run the tests with sudo")
 
 
+def slow_except(values, *in_ci):
+    """Parameters that repeat one check, of which CI has room for only some."""
+    return [
+        pytest.param(value, marks=() if value in in_ci else pytest.mark.slow) for value in values
+    ]
+
+
 def attempts(what):
     """For a loop that is left once `what` is true. It fails the test if that takes too long."""
     deadline = time.monotonic() + TIMEOUT

@@ -86,8 +86,9 @@ def test_tracefs_events_miss_nothing_of_a_command(workloads):
     assert_exact(recording, expected(20, 20))
 
 
-@pytest.mark.core
-@pytest.mark.parametrize("env", [{}, TRACEFS], ids=["default", "tracefs"])
+@pytest.mark.parametrize(
+    "env", [pytest.param({}, marks=pytest.mark.core), TRACEFS], ids=["default", "tracefs"]
+)
 def test_the_hits_of_a_vfork_child_are_not_its_parents(driver, env):
     with trace(driver, env=env) as recording:
         driver.work("parent", 3)

@@ -17,8 +17,9 @@ def patcher(workloads, *commands):
         yield target
 
 
-@pytest.mark.core
-@pytest.mark.parametrize("environment", [{}, TRACEFS], ids=["links", "tracefs"])
+@pytest.mark.parametrize(
+    "environment", [pytest.param({}, marks=pytest.mark.core), TRACEFS], ids=["links", "tracefs"]
+)
 def test_no_breakpoint_goes_into_the_jump_of_a_hook(workloads, environment):
     with patcher(workloads, "hook") as target:
         with record("--heap", "-p", target.pid, env=environment) as recording:

@@ -107,8 +107,9 @@ def test_each_kind_has_what_was_put_into_it(holder, tmp_path, env):
     assert replay(trace)["resident"] == report["resident"]
 
 
-@pytest.mark.core
-@pytest.mark.parametrize("env", [{}, OLD_KERNEL], ids=["new", "old"])
+@pytest.mark.parametrize(
+    "env", [pytest.param({}, marks=pytest.mark.core), OLD_KERNEL], ids=["new", "old"]
+)
 def test_terabytes_of_nothing_and_many_mappings(holder, env):
     holder.hold("sparse", 16)
     holder.hold("many", 20_000 * 4 / 1024)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import TRACING, Tensortap, eventually, require_root
+from harness import TRACING, Session, Tensortap, eventually, require_root, slow_except
 from procfs import is_stopped, patched_files
 from support import (
     EXAMPLE_PACK,
@@ -95,15 +95,24 @@ def test_killing_the_tracer_leaves_the_target_as_it_was(driver):
     assert driver.ask("busy-stop") == "0"
 
 
-def test_a_hundred_attaches_to_a_busy_target(driver):
+@pytest.mark.parametrize("runs", slow_except([5, 100], 5))
+def test_a_hundred_attaches_to_a_busy_target(driver, runs, tmp_path):
+    """Each capture of a session puts all probes in and takes them out, as a new run does."""
+    captures = 100 // runs
     checksum = driver.work("step", 15)
     driver.ask("busy-start")
-    for _ in range(100):
-        with trace(driver) as recording:
-            assert driver.work("step", 15) == checksum
-        assert recording.op_counts["step"] == 15
-        assert recording.summary["request_pairing"]["double_frees"] == 0
-    assert not patched_files(driver.pid)
+    for _ in range(runs):
+        with Session("--pack", EXAMPLE_PACK, "-p", driver.pid) as session:
+            for _ in range(captures):
+                session.do("start")
+                assert driver.work("step", 15) == checksum
+                session.do("stop")
+                assert not patched_files(driver.pid)
+            report = session.saved(tmp_path / "report.json")
+            session.do("quit")
+            assert session.wait() == 0
+        assert {op["name"]: op["count"] for op in report["ops"]}["step"] == 15 * captures
+        assert report["summary"]["request_pairing"]["double_frees"] == 0
     assert driver.ask("busy-stop") == "0"
 
 

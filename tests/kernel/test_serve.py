@@ -346,6 +346,7 @@ def test_prometheus_stores_the_figures_runs_the_queries_and_raises_an_alert(driv
 
 
 @pytest.mark.prometheus
+@pytest.mark.slow
 def test_the_documented_query_gives_a_known_rate_from_a_part_of_the_time(driver, pack, tmp_path):
     def value(expression):
         return sum(value for _, value in query(address, expression))

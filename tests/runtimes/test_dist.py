@@ -96,6 +96,7 @@ def test_gpu_check_rehearses_among_stray_output_and_settings(unpacked, tmp_path)
     assert json.loads((tmp_path / "eager.json").read_text())["summary"]["total_allocations"] > 0
 
 
+@pytest.mark.slow
 def test_gpu_check_keeps_the_other_rows_when_a_scene_fails(unpacked, tmp_path):
     """Folders stand where the checker and the workload want to write."""
     for name in ("known.txt", "eager.profile.json"):

@@ -43,7 +43,9 @@ def expect_healthy(pid, await_work, *options):
     assert ("Findings: none" in recording.text) == (not recording.report["findings"])
 
 
-@pytest.mark.parametrize("options", [[], ["--stacks"]], ids=["plain", "stacks"])
+@pytest.mark.parametrize(
+    "options", [[], pytest.param(["--stacks"], marks=pytest.mark.slow)], ids=["plain", "stacks"]
+)
 def test_a_busy_pytorch_server_is_healthy(options):
     with Torch("torch-current") as target:
         target.call("start_load")

@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from harness import Target, attempts, eventually, record, run
+from harness import Target, attempts, eventually, record, run, slow_except
 from mocks import HERE, build_libamdhip64, build_libcuda, compile_c
 from perfetto import Timeline
 from procfs import patched_files
@@ -89,7 +89,7 @@ def node_counts(recording):
     return counts
 
 
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", slow_except([1, 2], 2))
 def test_nodes_equal_the_eval_callback(program, target, threads):
     buffers = dict(call(target, f"load {threads}"))
     assert ("repacked" in buffers) == (program.name != "conda")

@@ -93,7 +93,11 @@ def test_a_quota_that_just_suffices(start, options):
         assert watch([pid], *options, seconds=BRIEF) == []
 
 
-@pytest.mark.parametrize("mode", [[], ["--max-overhead", "1%"]], ids=["probes", "budget"])
+@pytest.mark.parametrize(
+    "mode",
+    [[], pytest.param(["--max-overhead", "1%"], marks=pytest.mark.slow)],
+    ids=["probes", "budget"],
+)
 def test_parsing_takes_most_of_the_time(start, options, mode):
     pid = start("parsing")
     findings = watch([pid], *options, *mode, cpu_seconds=1.8)

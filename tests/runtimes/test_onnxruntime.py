@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from builtin_packs import builtin_pack
-from harness import TIERS, Target, record, require_root, run
+from harness import TIERS, Target, record, require_root, run, slow_except
 from mocks import compile_c
 from runtimes import runtime, torch_environment
 
@@ -46,6 +46,10 @@ class Onnx(Target):
 
     def call(self, command, *arguments, **keywords):
         return json.loads(self.ask(json.dumps([command, arguments, keywords])))
+
+
+# For what depends on nothing that differs between the wheels.
+one_wheel_in_ci = pytest.mark.parametrize("wheel", slow_except(WHEELS, WHEELS[0]), indirect=True)
 
 
 @pytest.fixture(scope="module", params=WHEELS)
@@ -178,6 +182,7 @@ def test_survives_a_kernel_that_throws_and_a_failed_allocation(target):
     assert (failure["count"], failure["largest_bytes"]) == (1, 2048 * 512 * 384 * 4)
 
 
+@one_wheel_in_ci
 def test_attaching_to_a_busy_process_shows_no_double_free(target):
     target.call("open")
     target.call("start_serving")
@@ -226,6 +231,7 @@ def test_allocators_of_an_unknown_layout_are_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "status"), [("shared", "exact"), ("cuda", "partial")])
+@one_wheel_in_ci
 def test_op_time_is_partial_with_a_providers_library(wheel, name, status, tmp_path):
     """The wheel has only the bridge to providers, so an empty library stands in for one."""
     library = packages_of(wheel) / f"onnxruntime/capi/libonnxruntime_providers_{name}.so"

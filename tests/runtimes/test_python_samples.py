@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import pytest
 
-from harness import Target, line_number, record
+from harness import Target, line_number, record, slow_except
 from parked import (
     SOURCES,
     STANDING,
@@ -109,7 +109,8 @@ def test_sleeps_that_began_before_the_capture_have_their_kind_and_frames(minor, 
         assert role == "recursion" or frames in stacks["blocked"], role
 
 
-@pytest.mark.parametrize("minor", range(10, 16))
+# The test above tells a wait for the GIL in every version.
+@pytest.mark.parametrize("minor", slow_except(range(10, 16), 10, 15))
 def test_waits_for_the_gil_are_told_from_other_sleeps(minor, relay):
     with Target([runtime(f"cpython-3{minor}") / "bin/python3", RIVALS, relay]) as target:
         target.expect("ready")

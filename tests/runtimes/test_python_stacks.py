@@ -66,7 +66,15 @@ def switches(pid):
     return [re.findall(r"ctxt_switches:\s(\d+)", status) for status in statuses]
 
 
-@pytest.mark.parametrize(("minor", "stacks"), [*((minor, 0) for minor in MINORS), (12, 1)])
+@pytest.mark.parametrize(
+    ("minor", "stacks"),
+    [
+        (10, 0),
+        (12, 1),
+        (15, 0),
+        *(pytest.param(minor, 0, marks=pytest.mark.slow) for minor in MINORS[1:-1]),
+    ],
+)
 def test_a_hung_thread_has_its_lines(minor, stacks, library, options, tmp_path):
     python, trace = runtime(f"cpython-3{minor}") / "bin/python3", tmp_path / "trace.ttap"
     with Target([python, SOURCES / "deadlock.py", library]) as target:

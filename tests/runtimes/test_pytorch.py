@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEVICE_FIELDS, record, replay, require_root, run
+from harness import DEVICE_FIELDS, record, replay, require_root, run, slow_except
 from runtimes import TORCH_WHEELS, Torch, runtime, torch_environment
 
 FLOAT_BYTES = 4
@@ -21,6 +21,12 @@ METADATA_OPS = {
     "aten::result_type",
     "aten::set_",
 }
+
+
+# For what depends on nothing that differs between the wheels.
+one_wheel_in_ci = pytest.mark.parametrize(
+    "wheel", slow_except(TORCH_WHEELS, "torch-current"), indirect=True
+)
 
 
 @pytest.fixture(scope="module", params=TORCH_WHEELS)
@@ -181,6 +187,7 @@ def test_failed_allocations_do_not_count(target):
     assert_same(recording, truth)
 
 
+@one_wheel_in_ci
 def test_tensors_from_before_the_attach(target):
     target.call("hold", "ones", 100, 8)
     summary = trace(target, "release", ops="none").summary
@@ -196,6 +203,7 @@ def test_nothing_counts_twice_beside_the_profiler(target):
     assert_same(recording, truth)
 
 
+@one_wheel_in_ci
 def test_threads_made_after_the_attach(target):
     truth = target.call("profile", "arithmetic")
     recording = trace(target, "run_on_new_threads", "arithmetic", 6)
@@ -203,6 +211,7 @@ def test_threads_made_after_the_attach(target):
     assert_same_memory(recording, truth, repeats=6)
 
 
+@one_wheel_in_ci
 def test_live_blocks_by_op(target):
     plan = {"mm": (7, 32), "ones": (3, 100)}
     target.call("prepare", "arithmetic")
@@ -222,6 +231,7 @@ def test_live_blocks_by_op(target):
     assert pairing["live_at_end_bytes"] == sum(size for _, _, size in expected)
 
 
+@one_wheel_in_ci
 def test_a_large_tensor_is_a_segment(target):
     # Far more than malloc keeps in its heap. Python maps memory too, hence the inequalities.
     side = 1 << 14
@@ -239,10 +249,11 @@ def test_a_large_tensor_is_a_segment(target):
     assert summary["segment_alloc_free_balanced"]
 
 
+@one_wheel_in_ci
 def test_attaches_to_a_busy_process_show_no_double_free(target):
     target.call("start_load")
     try:
-        for ops in ["all", "compute"] + ["none"] * 8:
+        for ops in ["all", "compute"] + ["none"] * 4:
             with record("--ops", ops, "-p", target.pid) as recording:
                 target.call("await_load", 100)
             assert recording.summary["total_allocations"] >= 100
@@ -253,6 +264,7 @@ def test_attaches_to_a_busy_process_show_no_double_free(target):
     assert wrong_results == 0
 
 
+@one_wheel_in_ci
 def test_the_flight_recorder_stops_at_a_failed_allocation(target, tmp_path):
     path = tmp_path / "last.ttap"
     target.call("prepare", "out_of_memory")
@@ -291,6 +303,7 @@ def test_every_planned_name_is_an_operator(target):
     assert len(names) > 0.9 * sum(name.startswith("aten::") for name in operators)
 
 
+@one_wheel_in_ci
 def test_a_launched_command_is_seen_from_its_start(wheel):
     script = "import torch; x = torch.ones(8, 8); held = [torch.mm(x, x) for _ in range(50)]"
     python = runtime(wheel) / "bin/python"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from builtin_packs import builtin_pack
-from harness import TRACEFS, JsonTarget, Target, record, require_root
+from harness import TRACEFS, JsonTarget, Target, record, require_root, slow_except
 from runtimes import TORCH_WHEELS, runtime, torch_environment
 
 HERE = Path(__file__).parent
@@ -217,7 +217,7 @@ def test_the_async_backend(wheel, mock):
     assert failures == [[1, 1, 2 * DEVICE_BYTES]]
 
 
-@pytest.mark.parametrize("wheel", TORCH_WHEELS)
+@pytest.mark.parametrize("wheel", slow_except(TORCH_WHEELS, "torch-current"))
 @pytest.mark.parametrize("plugged", [False, True], ids=["uncached", "plugged"])
 def test_tensors_past_the_cache_are_not_a_clean_zero(wheel, mock, plugged):
     settings = {} if plugged else {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1}
