@@ -73,6 +73,15 @@ def custom_shapes(tables: Tables) -> Json:
     parameter = {"type": ref("strings"), "words": slot, "floats": slot, "inputs": ref("inputs")}
     signature = {"results": string, "in_registers": ref("strings")}
     signature["parameters"] = list_of(closed(parameter, required=["type"]))
+    places = {"type": "array", "items": slot | {"maximum": 15}}
+    formula = {
+        "op": ref("strings"),
+        "kind": {"enum": ["product", "convolution", "attention"]},
+        "operands": places,
+        "without": places,
+        "transposed": {"enum": ["no", "yes", "maybe"]},
+        "quantized": ref("boolean"),
+    }
     name = r" *[A-Za-z_]\w* *"
     events = [
         {"const": event, "description": f"The function {cells[0]}."}
@@ -81,6 +90,7 @@ def custom_shapes(tables: Tables) -> Json:
     return {
         "probes": list_of(ref("element")),
         "roles": list_of(ref("role")),
+        "flops": list_of(closed(formula, required=["op", "kind"])),
         "pauses": {"const": True},
         "format_version": {"enum": list(range(1, int(words(tables, "version")[0]) + 1))},
         "define": mapping(rf"{name}(\({name}(,{name})*\))?", ref("expression")),
@@ -166,7 +176,7 @@ def make_schema(tables: Tables) -> Json:
             "anyOf": [{"required": ["probes"]}, {"required": ["roles"]}],
             "dependencies": {"probes": ["modules"]},
         },
-        "dependencies": {"define": newer, "extends": newer, "roles": newer},
+        "dependencies": {"define": newer, "extends": newer, "flops": newer, "roles": newer},
         "definitions": definitions | {f"key_{key}": shape for key, shape in shapes.items()},
     }
 

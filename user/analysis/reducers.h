@@ -13,6 +13,7 @@
 	X(steps)                                                                         \
 	X(layers)                                                                        \
 	X(shapes)                                                                        \
+	X(flops)                                                                         \
 	X(drivers)                                                                       \
 	X(streams)                                                                       \
 	X(kernels)                                                                       \
@@ -46,6 +47,7 @@
 	X(marks)                                                                         \
 	X(stalls)                                                                        \
 	X(last_events)                                                                   \
+	X(heavy_ops)                                                                     \
 	X(site_evidence)                                                                 \
 	X(thread_evidence)                                                               \
 	X(thread_dump)                                                                   \

@@ -234,6 +234,14 @@ struct tt_figure tt_format_bytes(uint64_t bytes)
 	return scaled(bytes, 1024, units);
 }
 
+struct tt_figure tt_format_flop_rate(double per_second)
+{
+	static const char *const units[] = { "FLOP/s",	"kFLOP/s", "MFLOP/s", "GFLOP/s",
+					     "TFLOP/s", "PFLOP/s", "EFLOP/s" };
+
+	return scaled(per_second < 0x1p63 ? (uint64_t)per_second : INT64_MAX, 1000, units);
+}
+
 struct tt_figure tt_format_count(uint64_t count)
 {
 	struct tt_figure digits, figure = { 0 };

@@ -20,6 +20,7 @@ struct tt_figure {
 
 struct tt_figure tt_format_duration(uint64_t nanoseconds);	 /* "1.25 ms", "2m 05s" */
 struct tt_figure tt_format_bytes(uint64_t bytes);		 /* "1.50 MiB" */
+struct tt_figure tt_format_flop_rate(double per_second);	 /* "1.25 GFLOP/s" */
 struct tt_figure tt_format_count(uint64_t count);		 /* "1,234,567": never rounded */
 struct tt_figure tt_format_share(uint64_t part, uint64_t whole); /* "12.5%" */
 

@@ -9,6 +9,7 @@
 #include "model/launchers.h"
 #include "model/memory/heap.h"
 #include "model/memory/mappings.h"
+#include "model/ops/heavy_ops.h"
 #include "model/ops/ops.h"
 #include "model/ops/steps.h"
 #include "model/stack.h"
@@ -507,6 +508,7 @@ struct tt_report {
 	TT_VECTOR(struct tt_cpu_row) cpus;
 	TT_VECTOR(struct tt_process_evidence) process_evidence;
 	TT_VECTOR(struct tt_thread_evidence) thread_evidence; /* those of a process are adjacent */
+	TT_VECTOR(struct tt_heavy_process) heavy_ops;
 	TT_VECTOR(struct tt_graph_row) graphs;
 	TT_VECTOR(struct tt_kernel_row) kernels; /* most time first, then most launches */
 	TT_VECTOR(struct tt_copy_row) copies;

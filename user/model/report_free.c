@@ -23,6 +23,12 @@ void tt_report_free(struct tt_report **report)
 		tt_vector_clear(&evidence->sites);
 	tt_vector_clear(&gone->process_evidence);
 	tt_vector_clear(&gone->thread_evidence);
+	tt_vector_each(process, &gone->heavy_ops) {
+		tt_vector_each(group, &process->groups)
+			tt_vector_clear(&group->members);
+		tt_vector_clear(&process->groups);
+	}
+	tt_vector_clear(&gone->heavy_ops);
 	tt_vector_each(curve, &gone->curves)
 		tt_vector_clear(&curve->points);
 	tt_vector_clear(&gone->curves);

@@ -647,6 +647,7 @@ const struct tt_finding_kind tt_finding_kinds[] = {
 	{ "stalls", .domains = DOMAIN(STALL_CAUSES) },
 	{ "gil_contention", .domains = DOMAIN(SAMPLES) },
 	{ "blocked_event_loop", .domains = DOMAIN(SAMPLES) },
+	{ "slow_op", .domains = DOMAIN(SAMPLES) },
 	{ "outside_model", .domains = DOMAIN(SAMPLES) },
 	{ "blocking_syncs", DOMAIN(SYNC_TIMES), .needs_device = true },
 	{ 0 },

@@ -38,6 +38,7 @@ void tt_catalog_drop(struct tt_catalog *catalog, struct tt_pack *pack)
 	tt_vector_clear(&pack->thread_stream_symbols);
 	tt_vector_clear(&pack->python_packages);
 	tt_vector_clear(&pack->caveats);
+	tt_vector_clear(&pack->formulas);
 }
 
 void tt_catalog_clear(struct tt_catalog *catalog)

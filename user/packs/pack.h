@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "packs/formula.h"
 #include "packs/probe_spec.h"
 #include "packs/roles.h"
 #include "packs/tensors/script.h"
@@ -104,6 +105,11 @@ struct tt_caveat {
 	const char *reason;
 };
 
+struct tt_op_formula {
+	const char *op; /* a pattern */
+	struct tt_formula formula;
+};
+
 struct tt_pack {
 	const char *name;
 	const char *remedy; /* for its heap, when that keeps freed memory; or NULL */
@@ -115,6 +121,7 @@ struct tt_pack {
 	tt_strings thread_stream_symbols;
 	tt_strings python_packages; /* whose lines say little of the program that calls them */
 	TT_VECTOR(struct tt_caveat) caveats;
+	TT_VECTOR(struct tt_op_formula) formulas;
 	TT_VECTOR(struct tt_probe) roles;
 	bool complete;	    /* it names all the allocators of its runtime */
 	bool ends_at_jumps; /* its calls are not followed through a pointer */

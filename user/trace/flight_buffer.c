@@ -51,6 +51,8 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_PROBE_SPEC:
 	case TT_ITEM_HOOK:
 	case TT_ITEM_HIDDEN_OP:
+	case TT_ITEM_FORMULA:
+	case TT_ITEM_PROCESSOR:
 	case TT_ITEM_OP_SELECTION:
 	case TT_ITEM_SYNC_NAME:
 	case TT_ITEM_MAPPER_NAME:

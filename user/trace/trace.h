@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "arch/arithmetic.h"
+#include "packs/formula.h"
 #include "packs/probe_spec.h"
 #include "tensortap.h"
 #include "trace/mapping_items.h"
@@ -60,6 +62,8 @@ enum tt_item_type {
 	TT_ITEM_AREA,
 	TT_ITEM_MAPPING_SAMPLE, /* text: the file of one of the mappings */
 	TT_ITEM_PYTHON_OBJECTS, /* text: their type */
+	TT_ITEM_FORMULA,	/* text: a pattern for the names of ops */
+	TT_ITEM_PROCESSOR,	/* struct tt_arithmetic */
 	TT_ITEM_TYPE_COUNT
 };
 
@@ -76,6 +80,11 @@ struct tt_hook_item {
 
 struct tt_hidden_op_item {
 	uint32_t pack;
+};
+
+struct tt_formula_item {
+	uint32_t pack;
+	struct tt_formula formula;
 };
 
 /* What the user chose to probe. */

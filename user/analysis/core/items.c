@@ -402,6 +402,8 @@ static const struct item_type {
 	[TT_ITEM_FLIGHT_RECORDING] = { ITEM(tt_flight_recording_item),
 				       .put = put_flight_recording },
 	[TT_ITEM_HIDDEN_OP] = { ITEM(tt_hidden_op_item), TEXT },
+	[TT_ITEM_FORMULA] = { ITEM(tt_formula_item), TEXT },
+	[TT_ITEM_PROCESSOR] = { ITEM(tt_arithmetic) },
 	[TT_ITEM_OP_SELECTION] = { ITEM(tt_op_selection_item), .put = put_op_selection },
 	[TT_ITEM_TABLE_ENTRY] = { OF_PROCESS(tt_table_entry_item), TEXT },
 	[TT_ITEM_SILENT_COLLECTOR] = { OF_PROCESS(tt_process_item) },

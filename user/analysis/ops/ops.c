@@ -196,6 +196,16 @@ static int name_node(const struct tt_hit *hit)
 				   TT_MAX_OP_NAMES);
 }
 
+uint32_t tt_ops_node(const struct tt_call *call)
+{
+	return *node_of(call);
+}
+
+const char *tt_ops_node_name(const struct tt_analysis *analysis, uint32_t node)
+{
+	return tt_names_text(&ops_of(analysis)->node_names, node);
+}
+
 static int count_node(struct ops *ops, const struct tt_call *call, uint32_t node)
 {
 	uint64_t key = (uint64_t)call->op << 32 | node;

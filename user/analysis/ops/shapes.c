@@ -8,6 +8,7 @@
 
 #include "analysis/core/inputs.h"
 #include "analysis/core/reducer.h"
+#include "analysis/ops/flops.h"
 #include "base/hash.h"
 #include "model/ops/shapes.h"
 
@@ -29,6 +30,7 @@ struct key {
 struct shape {
 	uint64_t count, self_ns;
 	uint64_t credit_ns;
+	struct tt_flop_sum flops;
 	size_t word_count;
 	uint64_t *words;
 };
@@ -146,6 +148,7 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 		return -ENOMEM;
 	shape->count++;
 	shape->self_ns += call->self_ns;
+	tt_flop_sum_add(&shape->flops, hit, call);
 	return 0;
 }
 
@@ -163,6 +166,10 @@ static void add_row(const struct tt_analysis *analysis, struct tt_report *report
 							: OTHER_NAME);
 	row->count = shape->count;
 	row->self_ns = shape->self_ns;
+	row->has_flop = shape->flops.calls == shape->count;
+	row->flop = row->has_flop ? shape->flops.flop : 0;
+	if (row->has_flop && shape->flops.timed_calls == shape->count)
+		row->flop_ns = shape->flops.ns;
 	for (size_t next = 1; next < shape->word_count;) {
 		uint64_t word = shape->words[next++];
 		struct tt_input_row input = { TT_UNKNOWN_TYPE, .known = word != UNKNOWN_WORD };

@@ -18,6 +18,14 @@ struct tt_shape_row {
 	const char *name; /* the op with its inputs, as text */
 	TT_VECTOR(struct tt_input_row) inputs;
 	uint64_t count, self_ns;
+	bool has_flop;
+	uint64_t flop;
+	uint64_t flop_ns; /* 0 unless all of its calls computed on the CPU */
 };
+
+static inline double tt_shape_flop_rate(const struct tt_shape_row *row)
+{
+	return row->flop_ns ? 1e9 * (double)row->flop / (double)row->flop_ns : 0;
+}
 
 extern const struct tt_schema_field tt_shape_fields[];

@@ -26,6 +26,7 @@ const struct tt_key tt_pack_keys[] = {
 	{ "ignored_ops", "Patterns for ops that are never traced", PACK(STRINGS, ignored_ops) },
 	{ "heavy_ops", "Patterns for ops whose inputs are read without --shapes too",
 	  PACK(STRINGS, heavy_ops) },
+	{ "flops", "Which ops are products, convolutions or attention", CUSTOM },
 	{ "coverage", "Caveats for the report, by summary field", CUSTOM },
 	{ "python_packages", "Patterns for the Python packages of the runtime, or around it",
 	  PACK(STRINGS, python_packages) },

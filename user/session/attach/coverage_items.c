@@ -33,6 +33,23 @@ static int name_mappers(struct tt_tracer *tracer, bool of_heap, const tt_strings
 	return result;
 }
 
+static int tell_arithmetic(struct tt_tracer *tracer)
+{
+	struct tt_arithmetic processor = tt_host_arithmetic();
+	int result = tt_sink_put(&tracer->sink, TT_ITEM_PROCESSOR, &processor, NULL);
+
+	for (size_t i = 0; i < tracer->catalog->packs.count; i++) {
+		tt_vector_each(each, &tracer->catalog->packs.items[i].formulas) {
+			struct tt_formula_item item = { i, each->formula };
+
+			result = result
+					 ?: tt_sink_put(&tracer->sink, TT_ITEM_FORMULA, &item,
+							each->op);
+		}
+	}
+	return result;
+}
+
 int tt_emit_catalog(struct tt_tracer *tracer)
 {
 	const struct tt_catalog *catalog = tracer->catalog;
@@ -55,7 +72,7 @@ int tt_emit_catalog(struct tt_tracer *tracer)
 		if (!result && tracer->options.ops != TT_OPS_ALL)
 			result = hide_ops(tracer, i, &catalog->packs.items[i].metadata_ops);
 	}
-	return result;
+	return result ?: tell_arithmetic(tracer);
 }
 
 static int put_note(struct tt_tracer *tracer, const struct tt_tracee *tracee, uint32_t fields,

@@ -15,6 +15,9 @@ void tt_section_shapes(struct tt_page *page, const struct tt_report *report)
 		tt_table_count(&table, "count", row->count);
 		tt_table_time(&table, "self", row->self_ns);
 		tt_table_time(&table, "a call", row->self_ns / (row->count ?: 1));
+		if (row->flop_ns)
+			tt_table_number(&table, "rate",
+					tt_format_flop_rate(tt_shape_flop_rate(row)).text);
 	}
 	tt_table_print(&table);
 }

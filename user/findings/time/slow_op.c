@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Finds the products, convolutions and attention that run far below their like: others of the same
+ * shape in the process, or else what the processor does with float32.
+ *
+ * A suspect is judged by its fastest call, and by the time that samples found it computing. Neither
+ * grows with first calls, a crowded machine or a quota. Its like is judged by its usual call.
+ */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "findings/sampled.h"
+
+#define LEAST_CALLS 3
+#define LEAST_SAMPLES 8
+#define LEAST_CALL_NS 200000
+#define LEAST_RATIO 4 /* to its like */
+#define LEAST_SHARE_OF_INFERENCE 0.1
+#define LEAST_SHARE 0.05 /* of all the time that the process ran */
+
+/* An op that moves this many bytes a nanosecond may be waiting for memory. */
+#define MEMORY_RATE 2.0
+
+/* Under these sizes, no library reaches its rate. */
+#define LEAST_SIDE 32
+#define LEAST_PRODUCT 65536
+
+/* In GFLOP/s on one core: what float32 reaches for each bit of a vector, at the very least. */
+#define PLAIN_RATE (1 / 12.8)
+/* Arithmetic on denormal numbers stays below this, and all other is far above. */
+#define CRAWL_RATE 2.0
+/* Not every op uses the whole pool. */
+#define MOST_CORES 8
+
+#define DENORMAL_ADVICE                                                                          \
+	"the usual cause is denormal numbers, which are under 1.2e-38 in float32: set such "     \
+	"weights to 0, or have the CPU flush them, as torch.set_flush_denormal(True) and ONNX "  \
+	"Runtime's session.set_denormal_as_zero do. Failing that, look for inputs that are not " \
+	"contiguous"
+
+struct verdict {
+	double lost_ns;
+	const struct tt_heavy_group *group;
+	const struct tt_heavy_member *member; /* if it has a like that is faster */
+	double pace, like_pace;
+	size_t likes;
+	size_t others; /* that are slow too */
+};
+
+/* Nanoseconds for each FLOP that it takes at least, or 0 if that proves nothing. */
+static double proven_pace(const struct tt_heavy_group *group, const struct tt_heavy_calls *calls)
+{
+	double pace = fmin(calls->best_pace, (double)calls->computing_ns / calls->flop);
+	double ns = pace * (double)group->flop;
+
+	if (calls->count < LEAST_CALLS || ns < LEAST_CALL_NS ||
+	    (double)group->bytes >= MEMORY_RATE * ns)
+		return 0;
+	return pace;
+}
+
+static double lost_ns(const struct tt_heavy_calls *calls, double pace, double like_pace)
+{
+	return (double)calls->computing_ns * (1 - like_pace / pace);
+}
+
+static double cores_of(const struct tt_heavy_process *process)
+{
+	return fmin(1 + (double)process->helping_ns / (double)(process->inference_ns ?: 1),
+		    MOST_CORES);
+}
+
+static bool lacks_type(const struct tt_heavy_process *process, const char *type)
+{
+	uint32_t needed = !strcmp(type, "float16")    ? TT_HAS_FLOAT16
+			  : !strcmp(type, "bfloat16") ? TT_HAS_BFLOAT16
+						      : 0;
+
+	return needed & ~process->processor.types;
+}
+
+static bool is_plain(const char *type)
+{
+	return !strcmp(type, "float32") || !strcmp(type, "float64");
+}
+
+static bool is_large(const struct tt_heavy_group *group)
+{
+	return group->depth >= LEAST_SIDE && group->width >= LEAST_SIDE &&
+	       (double)group->rows * (double)group->depth * (double)group->width >= LEAST_PRODUCT;
+}
+
+/* Judges the groups of the types that the CPU lacks, or else those of the plain ones. */
+static struct verdict judge_rates(const struct tt_heavy_process *process, bool by_type)
+{
+	double plain_rate = PLAIN_RATE * process->processor.vector_bits;
+	double least_rate = by_type ? plain_rate : fmin(CRAWL_RATE, plain_rate);
+	double cores = cores_of(process);
+	struct verdict verdict = { 0 };
+	uint64_t samples = 0;
+
+	tt_vector_each(group, &process->groups) {
+		double pace = proven_pace(group, &group->calls);
+
+		if (!(by_type ? lacks_type(process, group->type) : is_plain(group->type)) ||
+		    !is_large(group) || pace * cores * least_rate <= 1)
+			continue;
+		verdict.lost_ns += lost_ns(&group->calls, pace, 1 / (plain_rate * cores));
+		samples += group->calls.samples;
+		verdict.others += verdict.group != NULL;
+		if (!verdict.group ||
+		    group->calls.computing_ns > verdict.group->calls.computing_ns) {
+			verdict.group = group;
+			verdict.pace = pace;
+		}
+	}
+	return samples >= LEAST_SAMPLES ? verdict : (struct verdict){ 0 };
+}
+
+static double fastest_like(const struct tt_heavy_group *group, uint32_t operand)
+{
+	double pace = INFINITY;
+
+	tt_vector_each(member, &group->members)
+		if (member->operand == operand && member->calls.count >= LEAST_CALLS)
+			pace = fmin(pace, member->calls.usual_pace);
+	return pace;
+}
+
+static bool lags(const struct tt_heavy_group *group, const struct tt_heavy_member *member,
+		 const struct verdict *verdict)
+{
+	return proven_pace(group, &member->calls) >= LEAST_RATIO * verdict->like_pace;
+}
+
+/* Denormal numbers in one result slow down the ops that follow, so the first of a run is blamed. */
+static bool leads(const struct tt_heavy_group *group, const struct tt_heavy_member *member,
+		  const struct verdict *verdict)
+{
+	tt_vector_each(before, &group->members)
+		if (before->key == member->follows)
+			return !lags(group, before, verdict);
+	return true;
+}
+
+static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t operand)
+{
+	struct verdict verdict = { .group = group, .like_pace = fastest_like(group, operand) };
+	uint64_t samples = 0;
+	bool first = false;
+
+	tt_vector_each(member, &group->members) {
+		double pace = proven_pace(group, &member->calls);
+		bool is_first;
+
+		if (member->operand != operand || member->calls.count < LEAST_CALLS)
+			continue;
+		if (!lags(group, member, &verdict)) {
+			verdict.likes++;
+			continue;
+		}
+		verdict.lost_ns += lost_ns(&member->calls, pace, verdict.like_pace);
+		samples += member->calls.samples;
+		verdict.others += verdict.member != NULL;
+		is_first = leads(group, member, &verdict);
+		if (!verdict.member || is_first > first ||
+		    (is_first == first &&
+		     member->calls.computing_ns > verdict.member->calls.computing_ns)) {
+			verdict.member = member;
+			verdict.pace = pace;
+			first = is_first;
+		}
+	}
+	return samples >= LEAST_SAMPLES ? verdict : (struct verdict){ 0 };
+}
+
+/* The second operand is more often the weights. */
+static struct verdict judge_likes(const struct tt_heavy_process *process)
+{
+	struct verdict worst = { 0 };
+
+	tt_vector_each(group, &process->groups) {
+		struct verdict verdict = judge_members(group, 1);
+
+		if (!verdict.member)
+			verdict = judge_members(group, 0);
+		if (verdict.lost_ns > worst.lost_ns)
+			worst = verdict;
+	}
+	return worst;
+}
+
+static bool matters(const struct tt_heavy_process *process, const struct verdict *verdict)
+{
+	return verdict->group &&
+	       verdict->lost_ns >= LEAST_SHARE_OF_INFERENCE * (double)process->inference_ns &&
+	       verdict->lost_ns >= LEAST_SHARE * (double)process->running_ns;
+}
+
+static struct tt_finding_row finding_for(const struct tt_heavy_process *process,
+					 const struct verdict *verdict, const char *advice)
+{
+	return (struct tt_finding_row){
+		.pid = process->pid,
+		.advice = advice,
+		.stack = verdict->member ? verdict->member->calls.stack
+					 : verdict->group->calls.stack,
+		.lost = tt_share((uint64_t)verdict->lost_ns, process->running_ns),
+	};
+}
+
+static struct tt_figure call_time(const struct verdict *verdict, double pace)
+{
+	return tt_format_duration((uint64_t)fmin(pace * (double)verdict->group->flop, 0x1p63));
+}
+
+static int tell_member(struct tt_check *check, const struct tt_heavy_process *process,
+		       const struct verdict *verdict)
+{
+	struct tt_finding_row finding = finding_for(process, verdict, DENORMAL_ADVICE);
+	const struct tt_heavy_member *member = verdict->member;
+	char which[256] = "", more[64] = "";
+
+	if (*member->node)
+		tt_text_append(which, ", node %.200s,", member->node);
+	else if (member->place)
+		tt_text_append(which, ", number %" PRIu32 " of its shape in a step,",
+			       member->place);
+	else
+		tt_text_append(which, " with one tensor of weights");
+	if (verdict->others)
+		tt_text_append(more, ", with %zu more as slow", verdict->others);
+	return tt_check_add(check, finding,
+			    "%s(%s)%s takes %s a call (%s) in process %" PRIu32
+			    ", %s times as long as the fastest of %zu other%s of that shape and "
+			    "type (%s). That wastes %s of the busy time%s",
+			    verdict->group->op, verdict->group->inputs, which,
+			    call_time(verdict, verdict->pace).text,
+			    tt_format_flop_rate(1e9 / verdict->pace).text, process->pid,
+			    tt_format_real("%.0f", verdict->pace / verdict->like_pace).text,
+			    verdict->likes, tt_plural(verdict->likes),
+			    call_time(verdict, verdict->like_pace).text,
+			    tt_percent(finding.lost).text, more);
+}
+
+static int tell_rate(struct tt_check *check, const struct tt_heavy_process *process,
+		     const struct verdict *verdict, bool by_type)
+{
+	struct tt_finding_row finding = finding_for(
+		process, verdict,
+		by_type ? "run the model in float32, or quantize it to int8; or move it "
+			  "to a CPU that has the type (avx512_fp16, avx512_bf16 or AMX)"
+			: DENORMAL_ADVICE);
+	double plain_rate = 1e9 * PLAIN_RATE * process->processor.vector_bits;
+	char cause[64] = "", more[64] = "";
+
+	if (by_type)
+		tt_text_append(cause, "has no %s arithmetic, and ", verdict->group->type);
+	if (verdict->others)
+		tt_text_append(more, ", with %zu more shape%s", verdict->others,
+			       tt_plural(verdict->others));
+	return tt_check_add(
+		check, finding,
+		"%s(%s) takes %s a call (%s) in process %" PRIu32
+		": this CPU %sshould reach %s on each core in float32. That wastes about "
+		"%s of the busy time%s",
+		verdict->group->op, verdict->group->inputs, call_time(verdict, verdict->pace).text,
+		tt_format_flop_rate(1e9 / verdict->pace).text, process->pid, cause,
+		tt_format_flop_rate(plain_rate).text, tt_percent(finding.lost).text, more);
+}
+
+/* One finding for a process: a like that is faster is the best evidence, unless it is slow too. */
+static int judge(struct tt_check *check, const struct tt_heavy_process *process)
+{
+	struct verdict type = judge_rates(process, true), crawl = judge_rates(process, false);
+	struct verdict member = judge_likes(process);
+
+	if (matters(process, &member) && member.lost_ns >= fmax(type.lost_ns, crawl.lost_ns) / 2)
+		return tell_member(check, process, &member);
+	if (matters(process, &type))
+		return tell_rate(check, process, &type, true);
+	return matters(process, &crawl) ? tell_rate(check, process, &crawl, false) : 0;
+}
+
+static int find(const struct tt_report *report, struct tt_check *check)
+{
+	if (!tt_is_sampled(report, check))
+		return 0;
+	if (report->op_level == TT_OPS_NONE)
+		check->unchecked = TT_WITHOUT_OPS;
+	else if (!report->heavy_ops.count)
+		check->unchecked = "the tensors of no runtime could be read";
+	tt_vector_each(process, &report->heavy_ops)
+		if (judge(check, process))
+			return -ENOMEM;
+	return 0;
+}
+
+const struct tt_finding_rule tt_slow_op_rule = { "slow_op", find, .merges = true };
