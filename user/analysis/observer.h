@@ -18,6 +18,7 @@ enum tt_span_kind {
 	TT_SPAN_ENQUEUE,
 	TT_SPAN_SYNC,
 	TT_SPAN_PAUSE,
+	TT_SPAN_COMPILE,
 	TT_SPAN_DEVICE, /* a work item, as the device has timed it */
 };
 

@@ -12,7 +12,9 @@ const struct tt_tier_fields tt_tier_fields[TT_TIER_COUNT] = {
 };
 
 const char *const tt_stall_kind_names[] = { "gap", "step", "pause", NULL };
-const char *const tt_cause_names[] = { "unknown", "pause", "throttling", "sync", NULL };
+const char *const tt_cause_names[] = {
+	"unknown", "pause", "throttling", "sync", "compilation", NULL
+};
 const char *const tt_device_progress_names[] = { "unseen", "running", "completing", NULL };
 
 const char *tt_report_string(struct tt_report *report, const char *text)

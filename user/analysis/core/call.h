@@ -34,6 +34,7 @@ struct tt_call {
 	enum tt_ending ending; /* at its exit */
 
 	bool transparent; /* its condition was false at the entry, so no handler entered it */
+	bool traces;	  /* the calls inside it are a compiler's; a handler may set it */
 	bool undecided;	  /* its condition waits for the exit */
 	bool tail_calls;
 	bool cut_short; /* it left by a jump through a pointer, so @end is not its end */
@@ -65,6 +66,10 @@ struct tt_thread {
 	uint64_t last_cost_ns; /* of its last hit, and of those of the heap since */
 	uint64_t resumed;      /* when it had paid for its last hit */
 	uint64_t waited_ns;    /* in all its waits */
+	uint64_t compiled_ns;  /* in all its compilations that have ended */
+	uint64_t worked_at;    /* the entry of its last op that was not traced */
+	uint32_t tracing;     /* modes, as bits; set by a handler, any makes its ops a compiler's */
+	uint32_t unconfirmed; /* ops since a mode last began */
 	uint64_t paused_since; /* or 0; set by a handler, it stops the time of the open spans */
 	bool has_tensors;
 	struct tt_record *tensors[TT_MAX_READERS]; /* that its next hit may take */

@@ -15,6 +15,7 @@
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
+#define MOST_UNCONFIRMED 1024 /* ops, after which the end of a tracing is taken to be missed */
 
 static struct tt_map *threads_of(struct tt_process *process, bool of_heap)
 {
@@ -173,6 +174,24 @@ static uint32_t innermost_op(const struct tt_thread *thread)
 	return 0;
 }
 
+/* A compiler runs the model to learn what it does, which is no work of the model's. */
+static void check_tracing(const struct tt_hit *hit, struct tt_call *call)
+{
+	struct tt_thread *thread = hit->thread;
+	bool is_op = call->known->spec.event == TT_EVENT_OP;
+
+	if (thread->tracing && is_op && !call->traces && ++thread->unconfirmed > MOST_UNCONFIRMED) {
+		thread->tracing = 0;
+		tt_coverage_lower(hit->process, call->known->fields, TT_PARTIAL,
+				  "the end of a compiler's tracing was not seen, so some ops may "
+				  "have been taken for its own");
+	}
+	if (thread->tracing || call->traces)
+		call->transparent = call->traces = true;
+	else if (is_op)
+		thread->worked_at = call->start;
+}
+
 static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 {
 	const struct tt_site_hook *hook = hit->hook;
@@ -193,8 +212,10 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	memset(call, 0, offsetof(struct tt_call, state) + TT_SMALL_STATE);
 	if (tt_dispatch.events[hook->known->spec.event].large)
 		memset(call->state, 0, sizeof(call->state));
-	if (call > thread->calls.items)
+	if (call > thread->calls.items) {
 		call->outer_events = call[-1].outer_events | tt_call_event_bit(call - 1);
+		call->traces = call[-1].traces;
+	}
 	call->known = hook->known;
 	call->site = site;
 	call->frame = hit->record->frame;
@@ -212,6 +233,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	if (tt_probe_spec_has(&call->known->spec, TT_OPERAND_WHEN))
 		call->undecided = !tt_call_evaluate(call, TT_OPERAND_WHEN, &condition);
 	call->transparent = !call->undecided && !condition;
+	if (tt_call_event_bit(call) & (TT_ON(OP) | TT_ON(LAYER) | TT_ON(STEP)))
+		check_tracing(hit, call);
 	return run_entries(hit, call);
 }
 

@@ -37,8 +37,9 @@ struct process_layers {
 
 struct layer {
 	uint32_t name;	   /* 0 if the call is no layer after all */
-	uint64_t inner_ns; /* in the layers directly inside it */
+	uint64_t inner_ns; /* in the layers directly inside it, and in compiling */
 	uint64_t own_ns;   /* what the calls of its own class inside it have added to the total */
+	uint64_t compiled_ns; /* by its thread, before it */
 };
 
 TT_ANALYSIS_STATE(layers, struct layers, layers_of);
@@ -185,6 +186,7 @@ static int enter_layer(const struct tt_hit *hit, struct tt_call *call)
 	if (name < 0 || tt_vector_extend(&layers->rows, (size_t)name + 1))
 		return -ENOMEM;
 	layer_of(call)->name = name;
+	layer_of(call)->compiled_ns = hit->thread->compiled_ns;
 	return 0;
 }
 
@@ -193,6 +195,7 @@ static int exit_layer(const struct tt_hit *hit, struct tt_call *call)
 	struct layers *layers = layers_of(hit->analysis);
 	struct layer *layer = layer_of(call), *outer, *same;
 	uint64_t length = call->end - call->start;
+	uint64_t compiled_ns = hit->thread->compiled_ns - layer->compiled_ns;
 	struct tt_layer_row *row;
 
 	if (!layer->name)
@@ -201,7 +204,9 @@ static int exit_layer(const struct tt_hit *hit, struct tt_call *call)
 	outer = find_outer(hit->thread, call, 0);
 	same = find_outer(hit->thread, call, layer->name);
 	if (outer)
-		outer->inner_ns += counts(call) ? length : layer->inner_ns;
+		outer->inner_ns +=
+			counts(call) ? length - TT_MIN(length, compiled_ns) : layer->inner_ns;
+	layer->inner_ns += compiled_ns;
 	if (same)
 		same->own_ns += counts(call) ? length : layer->own_ns;
 	if (hit->analysis->observer && call->ending != TT_DISMISSED)

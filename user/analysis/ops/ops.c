@@ -38,7 +38,7 @@ struct process_ops {
 
 TT_ANALYSIS_STATE(ops, struct ops, ops_of);
 TT_PROCESS_STATE(ops, struct process_ops, state_of);
-TT_CALL_STATE(uint32_t, node_of); /* the number of its name, or 0 */
+TT_CALL_STATE(uint32_t, node_of); /* the number of its name, or of an unmet expectation's; or 0 */
 
 static int put_hidden_op(const struct tt_input *input)
 {
@@ -251,18 +251,36 @@ static bool continues_outer_op(const struct tt_thread *thread, const struct tt_c
 	return outer && tt_call_evaluate(outer, TT_OPERAND_ID, &outer_id) && id == outer_id;
 }
 
+/* Such a call is a sign of unprobed ops, unless one that it expects has run inside it. */
+static void meet_expectations(const struct tt_hit *hit, const struct tt_call *call)
+{
+	while ((call = tt_call_outer(hit->thread, call, TT_EVENT_OP)) &&
+	       call->known->spec.flags & TT_PROBE_UNPROBED)
+		if (tt_pattern_match(call->known->spec.name_like,
+				     tt_op_name(hit->analysis, hit->hook->op), NULL))
+			*node_of(call) = 0;
+}
+
+static void miss_ops(const struct tt_hit *hit, uint32_t reason)
+{
+	tt_coverage_lower(hit->process, TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
+			  TT_PARTIAL, tt_op_name(hit->analysis, reason));
+}
+
 static int enter_op(const struct tt_hit *hit, struct tt_call *call)
 {
 	int op, node;
 
 	if (call->known->spec.flags & TT_PROBE_UNPROBED) {
 		/* An op around it gets the time, so then none is missing. */
-		if (!call->op)
-			tt_coverage_lower(hit->process,
-					  TT_BIT(TT_FIELD_OP_SELF) | TT_BIT(TT_FIELD_WALLCLOCK),
-					  TT_PARTIAL, tt_op_name(hit->analysis, hit->hook->op));
+		if (!call->op && call->known->spec.name_like[0])
+			*node_of(call) = hit->hook->op;
+		else if (!call->op)
+			miss_ops(hit, hit->hook->op);
 		return 0;
 	}
+	if (!call->op)
+		meet_expectations(hit, call);
 	if (continues_outer_op(hit->thread, call))
 		return 0;
 	op = tt_ops_resolve(hit, call);
@@ -319,6 +337,8 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 	uint32_t node = *node_of(call);
 	struct op *op;
 
+	if (call->known->spec.flags & TT_PROBE_UNPROBED && node && call->ending == TT_RETURNED)
+		miss_ops(hit, node);
 	if (!call->span)
 		return 0;
 	call->span = unwound || tt_call_succeeded(call);

@@ -7,7 +7,14 @@
 #define ROW struct tt_compilation_row
 SHARED_FIELDS(compilation,
 	PID,
-	COUNT(count, "Compilations."),
-	TIME(total_ns, "Their summed durations."));
+	FIELD(function, "What was compiled, or `\"\"` if that is not known."),
+	COUNT(count, "Compilations that began and ended in the window."),
+	COUNT(cut, "Those that were under way at an edge of the window."),
+	COUNT(failed, "Those that gave no code, as at a limit on recompilations."),
+	TIME(total_ns, "The time of the first two kinds, within the window."),
+	TIME(worst_ns, "The longest of them.", .flags = TT_HIGHEST),
+	FIELD(sampled, "The row has the time that only samples saw. That is an estimate, and "
+	      "has no counts."),
+	STACK);
 #undef ROW
 /* clang-format on */

@@ -3,10 +3,23 @@
 #pragma once
 
 #include "model/schema.h"
+#include "model/stack.h"
 
 struct tt_compilation_row {
 	uint32_t pid;
-	uint64_t count, total_ns;
+	const char *function;
+	uint64_t count, cut, failed;
+	uint64_t total_ns, worst_ns;
+	bool sampled;
+	struct tt_stack stack;
+
+	/* What tells a warm-up from a trouble that goes on. None of it is in report.json. */
+	bool identified; /* the row is of one function, and not of whatever a compiler was given */
+	uint64_t first_ns,
+		last_ns;	 /* the start of its first compilation, and the end of its last */
+	uint64_t longest_gap_ns; /* between two of them */
+	uint64_t quiet_ns;	 /* after the last, if the process lived to the end */
+	uint64_t most_work, later_work; /* tensors allocated between two, and after the last */
 };
 
 extern const struct tt_schema_field tt_compilation_fields[];

@@ -32,9 +32,9 @@ struct tt_timeline {
 };
 
 static const char *const categories[] = {
-	[TT_SPAN_OP] = "op",	   [TT_SPAN_STEP] = "step",   [TT_SPAN_ENQUEUE] = "enqueue",
-	[TT_SPAN_SYNC] = "sync",   [TT_SPAN_PAUSE] = "pause", [TT_SPAN_DEVICE] = "device",
-	[TT_SPAN_LAYER] = "layer",
+	[TT_SPAN_OP] = "op",	       [TT_SPAN_STEP] = "step",	  [TT_SPAN_ENQUEUE] = "enqueue",
+	[TT_SPAN_SYNC] = "sync",       [TT_SPAN_PAUSE] = "pause", [TT_SPAN_DEVICE] = "device",
+	[TT_SPAN_COMPILE] = "compile", [TT_SPAN_LAYER] = "layer",
 };
 
 static const char *const endings[] = {

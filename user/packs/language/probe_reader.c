@@ -273,6 +273,8 @@ static int read_unprobed(const struct probe_reader *in)
 	const char *reason = NULL;
 	int result = tt_document_string(in->document, holder(in, "unprobed"), "unprobed", &reason);
 
+	if (!result && member(in, "expects") && !(reason && locator_key(in)))
+		return fail(in, "expects", "\"expects\" needs \"unprobed\" and a function");
 	if (result || !reason)
 		return result;
 	if (member(in, "name") || member(in, "table") || member(in, "marker"))
@@ -287,7 +289,7 @@ static int read_unprobed(const struct probe_reader *in)
 	}
 	probe->name = reason;
 	probe->spec.flags |= TT_PROBE_UNPROBED;
-	probe->needs_exit = false;
+	probe->needs_exit = member(in, "expects");
 	return 0;
 }
 
@@ -404,6 +406,8 @@ static enum tt_role role_of_probe(const struct probe_reader *in)
 	case TT_EVENT_STEP:
 		/* A sample cannot tell which class of object the function is calling. */
 		return in->probe->instance_of ? TT_ROLE_NONE : TT_ROLE_MODEL;
+	case TT_EVENT_COMPILE:
+		return TT_ROLE_COMPILE;
 	case TT_EVENT_SYNC:
 		return TT_ROLE_SYNC;
 	case TT_EVENT_ENQUEUE:

@@ -26,7 +26,8 @@ struct planner {
 	/* The search under way. */
 	const char *pattern;
 	struct tt_dictionary dictionary;
-	struct tt_results results; /* read when first needed */
+	const struct tt_spelling *spelling; /* that it was made by; NULL for none */
+	struct tt_results results;	    /* read when first needed */
 	uint32_t slot;
 	bool found;
 	struct tt_error missing; /* what to say if it finds nothing */
@@ -70,7 +71,9 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 
 	if (probe->name) {
 		tt_pattern_match(planner->pattern, symbol, &match);
-		tt_dictionary_apply(&planner->dictionary, &match);
+		if (probe->spelling.strings)
+			tt_dictionary_apply(&planner->dictionary, &match);
+		match.file = planner->builder.request->module.file;
 		tt_pattern_expand(probe->name, &match, name, size);
 	} else {
 		snprintf(name, size, "%s", probe->spec.flags & TT_PROBE_NAMED ? "" : symbol);
@@ -338,6 +341,20 @@ static int plan_layout(struct planner *planner)
 					     "it holds, and needs no probe");
 }
 
+/* It takes a pass over the file's strings, so neighbours with one spelling share it. */
+static int make_dictionary(struct planner *planner, const struct tt_spelling *spelling)
+{
+	const struct tt_spelling *last = planner->spelling;
+
+	if (!spelling->strings ||
+	    (last && !strcmp(last->strings, spelling->strings) &&
+	     !strcmp(last->from, spelling->from) && !strcmp(last->to, spelling->to)))
+		return 0;
+	planner->spelling = spelling;
+	tt_dictionary_clear(&planner->dictionary);
+	return tt_dictionary_build(&planner->dictionary, planner->builder.binary, spelling);
+}
+
 static int plan_probe(struct planner *planner)
 {
 	const struct tt_probe *probe = planner->builder.probe;
@@ -353,14 +370,11 @@ static int plan_probe(struct planner *planner)
 					  "%s", probe->unprobed_file);
 	planner->found = false;
 	result = planner->builder.request->for_frames ? 0 : tt_plan_name_table(&planner->builder);
-	result = result
-			 ?: tt_dictionary_build(&planner->dictionary, planner->builder.binary,
-						&probe->spelling);
+	result = result ?: make_dictionary(planner, &probe->spelling);
 	for (size_t i = 0; !result && i < probe->symbols.count; i++) {
 		planner->pattern = probe->symbols.items[i];
 		result = locate(planner);
 	}
-	tt_dictionary_clear(&planner->dictionary);
 	tt_results_clear(&planner->results);
 	/* No build of an allocator has all of the names, so the list of those would only be noise.
 	 */
@@ -375,7 +389,7 @@ static int plan_probe(struct planner *planner)
 static int plan_for_frames(struct planner *planner)
 {
 	struct tt_plan_builder *builder = &planner->builder;
-	struct tt_dictionary *dictionary = &planner->dictionary;
+	struct tt_dictionary words = { 0 }, *dictionary = &words;
 	int result;
 
 	if (!tt_probe_is_found_by_name(builder->probe))
@@ -530,6 +544,7 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 		result = result ?: plan_destination(&planner.builder, destination);
 	if (request->pack)
 		result = request->import ? plan_import(&planner.builder) : plan_pack(&planner);
+	tt_dictionary_clear(&planner.dictionary);
 	tt_map_clear(&planner.claims);
 	tt_classes_free(&planner.classes);
 	tt_binary_close(&planner.builder.binary);

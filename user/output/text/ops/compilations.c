@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The time spent compiling, as text. */
+#include "model/ops/compilations.h"
+
+#include "output/text/cells.h"
+#include "output/text/sections.h"
+
+#define SHOWN_ROWS 8
+
+static void add_count(struct tt_table *table, const char *title, uint64_t count)
+{
+	tt_table_number(table, title, count ? tt_format_count(count).text : "");
+}
+
+void tt_section_compilations(struct tt_page *page, const struct tt_report *report)
+{
+	struct tt_table table = tt_table_on(page, "Compiling, by function", SHOWN_ROWS);
+
+	tt_table_each(&table, row, &report->compilations) {
+		tt_table_name(&table, "function",
+			      row->sampled     ? "(seen only by samples)"
+			      : *row->function ? row->function
+					       : "(unknown)");
+		add_count(&table, "count", row->count);
+		add_count(&table, "at an edge", row->cut);
+		add_count(&table, "failed", row->failed);
+		if (row->sampled)
+			tt_table_sampled_time(&table, "total", row->total_ns);
+		else
+			tt_table_time(&table, "total", row->total_ns);
+		tt_table_number(&table, "worst",
+				row->worst_ns ? tt_format_duration(row->worst_ns).text : "");
+		tt_table_name(&table, "site", tt_stack_text(row->stack).text);
+		tt_table_pid(&table, report, row->pid);
+	}
+	tt_table_print(&table);
+}
