@@ -39,9 +39,11 @@ class Decoder:
             self.token = logits[:, -1].argmax(-1, keepdim=True)
         return (time.monotonic_ns() - start) / steps
 
-    def start_profiler(self):
+    def start_profiler(self, shapes=False):
         activities = [torch.profiler.ProfilerActivity.CPU]
-        self.profiler = torch.profiler.profile(activities=activities, profile_memory=True)
+        self.profiler = torch.profiler.profile(
+            activities=activities, profile_memory=not shapes, record_shapes=shapes
+        )
         self.profiler.start()
 
     def stop_profiler(self):

@@ -76,7 +76,8 @@ Test(report_json, has_the_lists)
 		    "{'events':250000,'lost_events':12,'unproven_frees':4,'replaced_allocs':6,'"
 		    "opaque_graphs':0,"
 		    "'estimated_overhead_ns':125000000,'estimated_overhead_share':0.025,"
-		    "'took_stacks':false,'took_heap':false,'ran_collector':false}");
+		    "'took_stacks':false,'took_heap':false,'took_shapes':false,"
+		    "'ran_collector':false}");
 	expect_json(member(document, "command"), "{'exit_status':3}");
 	expect_json(member(document, "ops")->child->next,
 		    "{'name':'x','count':360,'self_ns':1000000000,'total_ns':1000000000,"

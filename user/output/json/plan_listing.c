@@ -3,6 +3,7 @@
 
 #include "output/plan.h"
 #include "output/writer/json.h"
+#include "packs/tensors/signature.h"
 
 static void write_point(struct tt_json *json, const char *key, const struct tt_plan_point *point)
 {
@@ -18,6 +19,20 @@ static void write_point(struct tt_json *json, const char *key, const struct tt_p
 	tt_json_end_object(json);
 }
 
+static void write_places(struct tt_json *json, const struct tt_signature *signature,
+			 const char *places)
+{
+	int argument;
+	size_t rule;
+
+	tt_json_array(json, "inputs");
+	while (tt_signature_next(signature, &places, &rule, &argument))
+		tt_json_number(json, NULL, argument);
+	if (*places)
+		tt_json_null(json, NULL);
+	tt_json_end_array(json);
+}
+
 static void write_function(struct tt_json *json, const struct tt_catalog *catalog,
 			   const struct tt_plan *plan, const struct tt_plan_function *function)
 {
@@ -28,6 +43,9 @@ static void write_function(struct tt_json *json, const struct tt_catalog *catalo
 	tt_json_string(json, "symbol", tt_names_text(&plan->names, function->symbol));
 	tt_json_string(json, "event", tt_event_name(spec->event));
 	tt_json_string(json, "name", tt_names_text(&plan->names, function->name));
+	if (function->places)
+		write_places(json, &catalog->probes.items[function->probe].tensors.signature,
+			     tt_names_text(&plan->names, function->places));
 	write_point(json, "entry", tt_entry_of(plan, function));
 	tt_json_array(json, "exits");
 	for (uint32_t index = 0; index < function->point_count; index++) {

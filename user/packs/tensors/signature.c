@@ -140,19 +140,29 @@ void tt_signature_place(const struct tt_signature *signature, const struct tt_re
 	strcpy(places + length, type ? "?" : "");
 }
 
+bool tt_signature_next(const struct tt_signature *signature, const char **places, size_t *rule,
+		       int *argument)
+{
+	unsigned long number;
+	char *rest;
+
+	*rule = strtoul(*places, &rest, 10);
+	number = *rest == '@' ? strtoul(rest + 1, &rest, 10) : MAX_ARGUMENT;
+	if (*rule >= signature->rules.count || number >= MAX_ARGUMENT || *rest != ' ' ||
+	    strlen(rest) >= TT_PLACES_ROOM)
+		return false;
+	*argument = (int)number;
+	*places = rest + 1;
+	return true;
+}
+
 int tt_signature_script(const struct tt_signature *signature, const char *places, tt_script *script)
 {
-	for (const char *end = places + TT_PLACES_ROOM; *places; places++) {
-		char *rest;
-		unsigned long rule = strtoul(places, &rest, 10);
-		unsigned long argument = *rest == '@' ? strtoul(rest + 1, &rest, 10) : MAX_ARGUMENT;
+	int argument;
+	size_t rule;
 
-		if (rule >= signature->rules.count || argument >= MAX_ARGUMENT || *rest != ' ' ||
-		    rest >= end)
-			return tt_script_add(script, TT_DO_UNREAD, 0);
-		if (tt_script_append(script, &signature->rules.items[rule].inputs, (int)argument))
+	while (tt_signature_next(signature, &places, &rule, &argument))
+		if (tt_script_append(script, &signature->rules.items[rule].inputs, argument))
 			return -ENOMEM;
-		places = rest;
-	}
-	return 0;
+	return *places ? tt_script_add(script, TT_DO_UNREAD, 0) : 0;
 }

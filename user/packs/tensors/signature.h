@@ -28,6 +28,10 @@ void tt_results_clear(struct tt_results *results);
 void tt_signature_place(const struct tt_signature *signature, const struct tt_results *results,
 			const char *symbol, const char *function, char places[TT_PLACES_ROOM]);
 
-/* Appends what reads the inputs at such @places, which need not be sound. */
+/* Takes the next place off *@places, which need not be sound. False at their end, or at a "?". */
+bool tt_signature_next(const struct tt_signature *signature, const char **places, size_t *rule,
+		       int *argument);
+
+/* Appends what reads the inputs at such @places. */
 int tt_signature_script(const struct tt_signature *signature, const char *places,
 			tt_script *script);

@@ -22,7 +22,9 @@ TestSuite(attach_plan, .fini = clear);
 /* A function with one exit, whose name is the offset of its entry. */
 static void add_function(uint32_t probe, uint32_t entry, uint32_t exit, uint32_t exit_flags)
 {
-	struct tt_plan_function function = { probe, 0, entry, plan.points.count, .point_count = 2 };
+	struct tt_plan_function function = {
+		.probe = probe, .name = entry, .first_point = plan.points.count, .point_count = 2
+	};
 	struct tt_plan_point first = { .offset = entry, .flags = TT_HOOK_ENTRY };
 	struct tt_plan_point last = { .offset = exit, .flags = TT_HOOK_EXIT | exit_flags };
 
