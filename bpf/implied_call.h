@@ -12,10 +12,14 @@
 
 #define CALLER_SLOTS 4096
 
+/* Probes cannot go out and come back in less time, so no exit can have been missed. */
+#define UNBROKEN_NS 2000000
+
 /* Threads that share a slot take it from each other, and the analysis notices. */
 struct python_caller {
 	__u64 thread;	  /* with its process */
 	__u64 open_frame; /* of its outermost call that was probed, while that lasts; else 0 */
+	__u64 seen;	  /* its last hit; 0 after a break, which puts that frame in doubt */
 	__u64 root_code;  /* that the implied call runs, while there is one; else 0 */
 	__u64 state;	  /* CPython's, since the thread may be without the GIL */
 };
@@ -139,19 +143,35 @@ __noinline int pass_python_caller(struct tt_record *hit, __u64 verdict)
 		*caller = (struct python_caller){ .thread = thread };
 		has_python_callers = true;
 	}
-	if (hit->frame < caller->open_frame && verdict != TT_CALL_OUTERMOST)
+	if (hit->frame < caller->open_frame && verdict != TT_CALL_OUTERMOST) {
+		caller->seen = hit->time - caller->seen < UNBROKEN_NS ? hit->time : 0;
 		return false;
+	}
+	caller->seen = hit->time;
 	caller->open_frame = verdict >= TT_CALL_INNER ? hit->frame : 0;
 	return caller->root_code ? verdict != TT_CALL_INNER : verdict == TT_CALL_INNER;
 }
 
-/* @values are those of @hit. */
-static __always_inline void follow_python_calls(struct tt_record *hit, const __u64 *values,
+/* Spares most inner calls the walk of the Python stack. */
+static __always_inline bool is_surely_inner(const struct tt_record *hit)
+{
+	const struct python_caller *caller = caller_of(hit);
+
+	return caller->thread == ((__u64)hit->process << 32 | hit->thread) &&
+	       hit->frame < caller->open_frame && hit->time - caller->seen < UNBROKEN_NS;
+}
+
+/* @values are those of @hit. It completes the one that python_call() gave. */
+static __always_inline void follow_python_calls(struct tt_record *hit, __u64 *values,
 						const struct tt_recipe *recipe)
 {
 	__u64 slot = recipe->python_call - 1, name;
 
 	barrier_var(slot);
+	if (slot < TT_MAX_VALUES && values[slot] == TT_CALL_UNPLACED)
+		values[slot] = is_surely_inner(hit)
+				       ? TT_CALL_INNER
+				       : place_python_call(hit->process, &recipe->fetches[slot]);
 	if (!pass_python_caller(hit, slot < TT_MAX_VALUES ? values[slot] : 0))
 		return;
 	if (caller_of(hit)->root_code) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Tells whether a Python object that is being called is of some class, and whether another such
- * call is under way. The thread holds the GIL, so nothing moves meanwhile. No answer is kept for a
- * later hit: a class may be freed, and a window may open in the middle of a call.
+ * call is under way. The thread holds the GIL, so nothing moves meanwhile. The second answer
+ * comes from the Python stack, since a window may open in the middle of a call.
  */
 #pragma once
 
@@ -13,11 +13,17 @@
 #define TYPE_FLAGS 168
 #define TYPE_DICTIONARY 264
 #define TYPE_MRO 344
+#define TYPE_VERSION 384
 #define HEAP_TYPE (1 << 9)
 #define DICTIONARY_KEYS 32
 
 #define MAX_BASES 64
 #define MAX_CALLER_FRAMES 256
+
+/* Each is a hash of a class and a question, over the answer: one word, so it needs no lock. */
+#define CLASS_BITS 10
+#define ANSWER_BITS 2
+static __u64 known_classes[1 << CLASS_BITS];
 
 static __always_inline __u64 word_at(__u64 address)
 {
@@ -128,37 +134,61 @@ static __always_inline __u64 running_state(const struct tt_python *python)
 	return word_at(state + layout->thread_id) == THREAD_POINTER(current_task()) ? state : 0;
 }
 
-/* Returns an enum tt_python_call. */
-static __always_inline __u64 judge_python_call(__u32 process, __u64 object,
-					       const struct tt_fetch *wanted)
+static __always_inline __u64 search_bases(struct python_search *search, __u64 type)
 {
-	const struct tt_python *python = bpf_map_lookup_elem(&pythons, &process);
-	struct python_search search = { .wanted = wanted };
-	const struct tt_python_layout *layout;
-	__u64 mro, count, state;
+	__u64 mro = word_at(type + TYPE_MRO), count = word_at(mro + OBJECT_LENGTH);
 
-	if (!python)
-		return TT_CALL_UNREADABLE;
-	layout = search.layout = &python->layout;
-	mro = word_at(word_at(object + OBJECT_TYPE) + TYPE_MRO);
-	count = word_at(mro + OBJECT_LENGTH);
 	if (!count)
 		return TT_CALL_UNREADABLE;
 	/* The last is always `object`. From 3.14 a tuple has its hash before its items. */
-	search.next = mro + (layout->minor >= 14 ? 32 : 24) + (count - 2) * sizeof(mro);
-	search.answer = count > MAX_BASES ? TT_CALL_UNREADABLE : TT_CALL_OF_OTHER;
-	bpf_loop(count > MAX_BASES ? MAX_BASES : count - 1, look_at_base, &search, 0);
-	state = search.answer == TT_CALL_UNPLACED ? running_state(python) : 0;
-	if (!state)
-		return search.answer;
-	search.next = innermost_frame(layout, state);
+	search->next = mro + (search->layout->minor >= 14 ? 32 : 24) + (count - 2) * sizeof(mro);
+	search->answer = count > MAX_BASES ? TT_CALL_UNREADABLE : TT_CALL_OF_OTHER;
+	bpf_loop(count > MAX_BASES ? MAX_BASES : count - 1, look_at_base, search, 0);
+	return search->answer;
+}
+
+/*
+ * Returns an enum tt_python_call, which is at most TT_CALL_UNPLACED. A class gets a new version
+ * when it or a base changes, and no other class ever has that one, even at the same address.
+ */
+__noinline __u64 python_call(__u32 process, __u64 object, const struct tt_fetch *wanted)
+{
+	struct python_search search = { .wanted = wanted, .next = process };
+	const struct tt_python *python = bpf_map_lookup_elem(&pythons, &search.next);
+	__u64 type, key, known;
+
+	if (!python || !wanted)
+		return TT_CALL_UNREADABLE;
+	search.layout = &python->layout;
+	type = word_at(object + OBJECT_TYPE);
+	key = (__u32)word_at(type + TYPE_VERSION);
+	if (key)
+		key = mix(mix(mix(python->salt, type),
+			      key << 32 | (__u32)wanted->offsets[TT_WANTED_CLASS]),
+			  wanted->offsets[TT_WANTED_MODULE])
+		      << ANSWER_BITS;
+	known = known_classes[key >> (64 - CLASS_BITS)] ^ key;
+	if (key && known < 1 << ANSWER_BITS)
+		return known;
+	known = search_bases(&search, type);
+	if (key && known != TT_CALL_UNREADABLE)
+		known_classes[key >> (64 - CLASS_BITS)] = key | known;
+	return known;
+}
+
+/* Takes TT_CALL_UNPLACED further, by the Python stack. */
+__noinline __u64 place_python_call(__u32 process, const struct tt_fetch *wanted)
+{
+	struct python_search search = { .wanted = wanted, .next = process };
+	const struct tt_python *python = bpf_map_lookup_elem(&pythons, &search.next);
+	__u64 state = python ? running_state(python) : 0;
+
+	if (!state || !wanted)
+		return TT_CALL_UNPLACED;
+	search.layout = &python->layout;
+	search.next = innermost_frame(search.layout, state);
 	search.answer = TT_CALL_OUTERMOST;
 	if (search.next)
 		bpf_loop(MAX_CALLER_FRAMES, look_at_frame, &search, 0);
 	return search.answer;
-}
-
-__noinline __u64 python_call(__u32 process, __u64 object, const struct tt_fetch *wanted)
-{
-	return wanted ? judge_python_call(process, object, wanted) : 0;
 }
