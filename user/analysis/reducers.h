@@ -53,4 +53,5 @@
 	X(thread_dump)                                                                   \
 	X(open_waits)                                                                    \
 	/* What its stacks show of launchers must not move the sites of probed calls. */ \
-	X(hotspots)
+	X(hotspots)                                                                      \
+	X(op_lines)
