@@ -40,7 +40,7 @@ soak: all
 	$(Q)$(WITH_BUILD) TENSORTAP_SOAK_SECONDS=$(SOAK_SECONDS) $(TOOLS)/pytest -s tests/soak
 
 # `make bench BENCH=decode PAIRS=8` runs less.
-BENCH ?= hit_cost loop decode heap minilm llama sampling launch attach workers loading budget \
+BENCH ?= hit_cost loop decode layers heap minilm llama sampling launch attach workers loading budget \
 	flood live_blocks resident stacks_cost trace_file pytorch_self_time
 bench: all
 	$(Q)$(RETURN_BUILD)
