@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "analysis/collectives/ranks.h"
 #include "analysis/core/coverage.h"
 #include "analysis/core/items.h"
 #include "analysis/core/observe.h"
@@ -146,6 +147,11 @@ enum tt_collector_state tt_analysis_collector(const struct tt_analysis *analysis
 	const struct tt_process *process = tt_map_find(&analysis->processes, number);
 
 	return process ? process->collector : TT_COLLECTOR_IDLE;
+}
+
+uint64_t tt_analysis_group_joins(const struct tt_analysis *analysis)
+{
+	return tt_ranks_joins(analysis);
 }
 
 uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t number, uint64_t now)

@@ -28,6 +28,9 @@ enum tt_collector_state tt_analysis_collector(const struct tt_analysis *analysis
 uint64_t tt_analysis_silent_since(const struct tt_analysis *analysis, uint32_t number,
 				  uint64_t now);
 
+/* How often a process has been seen in a group of ranks for the first time. */
+uint64_t tt_analysis_group_joins(const struct tt_analysis *analysis);
+
 /* Whether the items since the last call are cause for one of the @wanted triggers. */
 bool tt_analysis_take_trigger(struct tt_analysis *analysis, uint32_t wanted,
 			      struct tt_trigger_item *trigger);

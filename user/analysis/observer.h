@@ -19,7 +19,8 @@ enum tt_span_kind {
 	TT_SPAN_SYNC,
 	TT_SPAN_PAUSE,
 	TT_SPAN_COMPILE,
-	TT_SPAN_DEVICE, /* a work item, as the device has timed it */
+	TT_SPAN_COLLECTIVE, /* it may outlast the call, and so nests with nothing */
+	TT_SPAN_DEVICE,	    /* a work item, as the device has timed it */
 };
 
 enum tt_span_end {

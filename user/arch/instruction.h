@@ -96,6 +96,9 @@ bool tt_decode(struct tt_bytes code, uint64_t address, struct tt_instruction *in
 bool tt_decode_moves(struct tt_bytes code, uint64_t address, struct tt_instruction *instruction,
 		     struct tt_moves *moves);
 
+/* False unless it moves a register of any width to or from a base plus an offset. */
+bool tt_decode_access(struct tt_bytes code, struct tt_move *move);
+
 /*
  * Advances @offset to the next bytes of @code that, if an instruction starts there, put an address
  * in a register. @target is that address, counted from the start of @code. False at the end.

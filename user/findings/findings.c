@@ -15,6 +15,7 @@
 	X(failed_allocation)  \
 	X(stuck_wait)         \
 	X(deadlock)           \
+	X(skipped_collective) \
 	X(hung_thread)        \
 	X(site_growth)        \
 	X(pool_growth)        \

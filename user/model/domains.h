@@ -29,6 +29,8 @@ struct tt_coverage {
 	X(COMPILATIONS, compilations, 0,                                                          \
 	  "Unavailable if no compiler was probed, and partial if calls were missed.")             \
 	X(COLLECTIVES, collectives, 0, "The same for collectives.")                               \
+	X(RANKS, ranks, 0,                                                                        \
+	  "Unavailable if no collective was matched, and partial if some ranks were not traced.") \
 	X(DRIVERS, drivers, 0,                                                                    \
 	  "Unavailable if no device was found, and partial if a probe of syncs has a gap.")       \
 	X(KERNELS, kernels, TT_TOTAL(ENQUEUE_BEGINS) | TT_TOTAL(KERNEL),                          \

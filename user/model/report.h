@@ -500,6 +500,9 @@ struct tt_report {
 	TT_VECTOR(struct tt_shape_row) shapes; /* most self time first */
 	TT_VECTOR(struct tt_compilation_row) compilations;
 	TT_VECTOR(struct tt_collective_row) collectives;
+	TT_VECTOR(struct tt_rank_row) ranks; /* those of a group are neighbours */
+	TT_VECTOR(struct tt_open_collective_row) open_collectives;
+	TT_VECTOR(struct tt_peer_row) peers;
 	struct tt_sampling_row sampling;
 	TT_VECTOR(struct tt_time_row) time;		  /* by pid, and then the busiest first */
 	TT_VECTOR(struct tt_hotspot_row) hotspots;	  /* most time first, with threads merged */

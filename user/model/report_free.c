@@ -16,6 +16,7 @@ void tt_report_free(struct tt_report **report)
 	/* The rest is not in report.json. */
 	tt_vector_clear(&gone->live_paths);
 	tt_vector_clear(&gone->heap_paths);
+	tt_vector_clear(&gone->peers);
 	tt_vector_clear(&gone->holders);
 	tt_vector_clear(&gone->thread_hotspots);
 	tt_vector_clear(&gone->modules);

@@ -632,6 +632,7 @@ const struct tt_finding_kind tt_finding_kinds[] = {
 	{ .name = "failed_allocation" },
 	{ "stuck_wait", DOMAIN(SYNC_TIMES) | DOMAIN(THREADS), .needs_device = true },
 	{ "deadlock", .domains = DOMAIN(THREADS) },
+	{ "skipped_collective", .domains = DOMAIN(SAMPLES) },
 	{ "hung_thread", .domains = DOMAIN(SAMPLES) },
 	{ "site_growth", .domains = DOMAIN(GROWTH) },
 	{ "pool_growth", .domains = DOMAIN(GROWTH) },
@@ -728,6 +729,10 @@ const struct tt_schema_field tt_report_sections[] = {
 	     .domains = DOMAIN(COMPILATIONS)),
 	LIST(collectives, tt_collective_fields, "Collectives by process and name.",
 	     .keys = { "name" }, .domains = DOMAIN(COLLECTIVES)),
+	LIST(ranks, tt_rank_fields, "Which rank the others wait for, by process and group.",
+	     .keys = { "group" }, .domains = DOMAIN(RANKS)),
+	LIST(open_collectives, tt_open_collective_fields, "Collectives that had not ended when the "
+	     "last capture did.", .keys = { "name" }, .domains = DOMAIN(COLLECTIVES)),
 	OBJECT(sampling, sampling, "How the samples were taken. Absent if none were to be.",
 	       IF(sampling.period_ns), .flags = TT_MULTILINE | TT_SAMPLED),
 	LIST(time, thread_time, "Where the time of each thread went, by process and then the "

@@ -37,7 +37,7 @@ static bool waits_for_work(struct tt_stack stack, size_t poll)
 
 		if (frame->role == TT_ROLE_LOOP)
 			return !in_callback;
-		if (frame->role && frame->role != TT_ROLE_IMPORT)
+		if (frame->role && frame->role != TT_ROLE_IMPORT && frame->role != TT_ROLE_RANK)
 			return false;
 		in_callback |= frame->python;
 	}

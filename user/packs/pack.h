@@ -57,6 +57,14 @@ struct tt_name_table {
 	TT_VECTOR(struct tt_name_table_entry) entries;
 };
 
+#define TT_MAX_GETTERS 3
+
+/* A function whose code shows where a member lies. Its name has no terminator. */
+struct tt_getter {
+	const char *name;
+	int length;
+};
+
 struct tt_probe {
 	tt_strings symbols;  /* patterns */
 	tt_strings modules;  /* if empty, the pack's */
@@ -88,6 +96,8 @@ struct tt_probe {
 	struct tt_probe_spec spec;
 	struct tt_fetch fetches[TT_MAX_VALUES];
 	uint8_t fetch_count;
+	struct tt_getter getters[TT_MAX_GETTERS];
+	uint8_t members[TT_MAX_VALUES][TT_MAX_LOADS]; /* the getter that a load adds, from 1 */
 	struct tt_attachment attachment;
 	struct tt_tensor_scripts tensors;
 };

@@ -14,9 +14,12 @@ enum tt_role {
 	TT_ROLE_LOOP,  /* runs an event loop */
 	TT_ROLE_POLL,  /* waits for work: an event loop's poll, an accept, a queue's get */
 	TT_ROLE_LOCK,  /* takes a lock */
-	TT_ROLE_REQUEST, /* handles one request, so a wait inside it is no wait for work */
-	TT_ROLE_IMPORT,	 /* loads a module or a library */
-	TT_ROLE_COMPILE, /* compiles a model: the ops and models inside it are only traced */
+	TT_ROLE_REQUEST,    /* handles one request, so a wait inside it is no wait for work */
+	TT_ROLE_IMPORT,	    /* loads a module or a library */
+	TT_ROLE_COMPILE,    /* compiles a model: the ops and models inside it are only traced */
+	TT_ROLE_COLLECTIVE, /* exchanges data with other ranks, which must call it too */
+	TT_ROLE_RECEIVE,    /* takes what another rank sends, which may be the next request */
+	TT_ROLE_RANK,	    /* is in a thread that only a member of a group has */
 	TT_ROLE_COUNT
 };
 

@@ -64,6 +64,7 @@ static bool lasts(enum tt_item_type type)
 	case TT_ITEM_PROBE_STATUS:
 	case TT_ITEM_COVERAGE_NOTE:
 	case TT_ITEM_SILENT_COLLECTOR:
+	case TT_ITEM_PEER:
 	case TT_ITEM_TABLE_ENTRY:
 	case TT_ITEM_FRAME:
 	case TT_ITEM_MODULE:

@@ -138,6 +138,7 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 	[TT_ITEM_RECORD_STACK] = SCALARS(tt_record_stack_item, stack),
 	[TT_ITEM_THREAD_DUMP] = SCALARS(tt_thread_dump_item, process, tid, state, stack, since, cut,
 					at_lock, holder),
+	[TT_ITEM_PEER] = SCALARS(tt_peer_item, process, peer),
 	[TT_ITEM_SYNC_NAME] = SCALARS(tt_sync_name_item, pack),
 	[TT_ITEM_RSS] = SCALARS(tt_rss_item, time, bytes, anonymous_bytes, limit_bytes, process,
 				mapped_bytes, shared_bytes),

@@ -64,6 +64,7 @@ enum tt_item_type {
 	TT_ITEM_PYTHON_OBJECTS, /* text: their type */
 	TT_ITEM_FORMULA,	/* text: a pattern for the names of ops */
 	TT_ITEM_PROCESSOR,	/* struct tt_arithmetic */
+	TT_ITEM_PEER,
 	TT_ITEM_TYPE_COUNT
 };
 
@@ -185,6 +186,13 @@ struct tt_throttling_item {
 	uint64_t time;
 	uint64_t throttled_ns;
 	uint64_t process;
+};
+
+#define TT_MAX_PEERS 256 /* of one process */
+
+/* The two processes have a TCP connection between them. */
+struct tt_peer_item {
+	uint32_t process, peer;
 };
 
 struct tt_sync_name_item {

@@ -28,10 +28,19 @@ void script_open(void)
 static uint32_t role_named(const char *name)
 {
 	static const char *const names[TT_ROLE_COUNT] = {
-		[TT_ROLE_OP] = "op",	     [TT_ROLE_MODEL] = "model", [TT_ROLE_LOAD] = "load",
-		[TT_ROLE_SYNC] = "sync",     [TT_ROLE_POOL] = "pool",	[TT_ROLE_SPIN] = "spin",
-		[TT_ROLE_LOOP] = "loop",     [TT_ROLE_POLL] = "poll",	[TT_ROLE_LOCK] = "lock",
+		[TT_ROLE_OP] = "op",
+		[TT_ROLE_MODEL] = "model",
+		[TT_ROLE_LOAD] = "load",
+		[TT_ROLE_SYNC] = "sync",
+		[TT_ROLE_POOL] = "pool",
+		[TT_ROLE_SPIN] = "spin",
+		[TT_ROLE_LOOP] = "loop",
+		[TT_ROLE_POLL] = "poll",
+		[TT_ROLE_LOCK] = "lock",
 		[TT_ROLE_IMPORT] = "import",
+		[TT_ROLE_COLLECTIVE] = "collective",
+		[TT_ROLE_RECEIVE] = "receive",
+		[TT_ROLE_RANK] = "rank",
 	};
 
 	for (uint32_t role = 0; role < TT_ROLE_COUNT; role++)

@@ -41,6 +41,8 @@ static void add_model(struct tt_report *report)
 	ADD(&report->shapes.items->inputs, .dtype = "", .known = true);
 	ADD(&report->compilations, .count = 1);
 	ADD(&report->collectives, .name = "");
+	ADD(&report->ranks, .group = "");
+	ADD(&report->open_collectives, .name = "", .group = "");
 }
 
 static struct tt_report *full_report(void)

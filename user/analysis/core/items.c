@@ -412,6 +412,7 @@ static const struct item_type {
 	[TT_ITEM_MARK] = { ITEM(tt_mark_item), TEXT, KEPT },
 	[TT_ITEM_THROTTLING] = { OF_PROCESS(tt_throttling_item) },
 	[TT_ITEM_THREAD_DUMP] = { OF_PROCESS(tt_thread_dump_item), TEXT },
+	[TT_ITEM_PEER] = { OF_PROCESS(tt_peer_item) },
 	[TT_ITEM_SYNC_NAME] = { ITEM(tt_sync_name_item), TEXT },
 	[TT_ITEM_OPEN_WAIT] = { OF_PROCESS(tt_open_wait_item), TEXT },
 	[TT_ITEM_SAMPLING] = { ITEM(tt_sampling_item), .put = put_sampling },

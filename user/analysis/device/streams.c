@@ -194,9 +194,9 @@ int tt_driver_stream(const struct tt_hit *hit, const struct tt_call *call, struc
 	return set_dependent(driver, stream, stream->dependent || stream->thread);
 }
 
-bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call)
+static bool is_capturing(const struct tt_driver *driver, const struct tt_hit *hit,
+			 const struct tt_call *call)
 {
-	const struct tt_driver *driver = tt_driver_find(hit->process, call->known);
 	struct tt_stream wanted = { 0 };
 	const struct tt_stream *stream;
 
@@ -207,6 +207,19 @@ bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call
 		tt_coverage_lower(hit->process, tt_fields_with_pairings(call->known->fields),
 				  TT_PARTIAL, TOO_MANY_STREAMS);
 	return stream && stream->graph;
+}
+
+bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call)
+{
+	return is_capturing(tt_driver_find(hit->process, call->known), hit, call);
+}
+
+bool tt_any_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call)
+{
+	tt_map_each(const struct tt_driver, driver, tt_drivers_of(hit->process))
+		if (is_capturing(driver, hit, call))
+			return true;
+	return false;
 }
 
 /* A handle may be that of a stream which is gone, and whose work will never be heard of. */

@@ -10,5 +10,8 @@ int tt_driver_stream(const struct tt_hit *hit, const struct tt_call *call, struc
 /* Whether the call's stream is being captured into a graph, so that the call does not run. */
 bool tt_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call);
 
+/* The same for a call of a library that is handed the streams of another pack. */
+bool tt_any_driver_is_capturing(const struct tt_hit *hit, const struct tt_call *call);
+
 /* NULL if nothing has used it yet. */
 struct tt_stream *tt_driver_default_stream(const struct tt_driver *driver, uint64_t context);

@@ -319,6 +319,28 @@ bool tt_decode_moves(struct tt_bytes code, uint64_t address, struct tt_instructi
 	return true;
 }
 
+bool tt_decode_access(struct tt_bytes code, struct tt_move *move)
+{
+	const ZydisDecodedOperand *operands;
+	struct tt_moves moves = { 0 };
+	struct decoded decoded;
+	bool stores;
+
+	if (!decode_head(code, &decoded) || decoded.head.meta.category != ZYDIS_CATEGORY_DATAXFER ||
+	    decoded.head.operand_count_visible != 2 || !decode_operands(&decoded))
+		return false;
+	operands = decoded.operands;
+	stores = operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+	if (operands[stores].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return false;
+	add_access(&moves, stores ? TT_MOVE_STORE : TT_MOVE_LOAD,
+		   ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+						    operands[stores].reg.value),
+		   &operands[!stores]);
+	*move = moves.items[0];
+	return moves.count;
+}
+
 static bool has_prefix(const ZydisDecodedInstruction *head, const char *prefixes)
 {
 	for (size_t i = 0; i < head->raw.prefix_count; i++)

@@ -217,9 +217,10 @@ static int find_exits(struct tt_graph *graph, uint32_t entry, enum tt_results re
 		if (added < 0 || (!added && add_exit(graph, i, results, sites)))
 			return -ENOMEM;
 	}
+	sites->never_returns = !sites->no_exits.message[0] && !sites->exits.count;
 	if (sites->no_exits.message[0])
 		tt_vector_clear(&sites->exits);
-	else if (!sites->exits.count)
+	else if (sites->never_returns)
 		tt_error_set(&sites->no_exits, "the function never returns");
 	return 0;
 }

@@ -55,6 +55,7 @@ struct tt_function_sites {
 	struct tt_site entry;
 	TT_VECTOR(struct tt_exit) exits;
 	struct tt_error no_exits; /* why exits that were asked for cannot be given; else empty */
+	bool never_returns;	  /* that is the reason */
 };
 
 /* Fails with -ENOTSUP, and the reason, if not even the entry can be probed. */

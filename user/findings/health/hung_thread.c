@@ -259,7 +259,8 @@ static int tell(const struct tt_report *report, struct tt_check *check,
 static bool is_told(const struct tt_report *report, uint32_t pid)
 {
 	return tt_is_explained(report, pid, "deadlock", 0) ||
-	       tt_is_explained(report, pid, "stuck_wait", 0);
+	       tt_is_explained(report, pid, "stuck_wait", 0) ||
+	       tt_is_explained(report, pid, "skipped_collective", 0);
 }
 
 /* Those at locks may all queue behind one that hangs in the model. */

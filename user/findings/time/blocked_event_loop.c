@@ -34,7 +34,8 @@ static bool is_hung(const struct tt_report *report, uint32_t pid, struct tt_stac
 		    (!strcmp(finding->kind, "deadlock") ||
 		     (tt_stack_is_in_callback(finding->stack) &&
 		      !strcmp(finding->kind, "hung_thread")) ||
-		     (!strcmp(finding->kind, "stuck_wait") &&
+		     ((!strcmp(finding->kind, "stuck_wait") ||
+		       !strcmp(finding->kind, "skipped_collective")) &&
 		      !tt_stack_compare_call_sites(finding->stack, stack))))
 			return true;
 	return false;

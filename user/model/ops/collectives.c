@@ -4,12 +4,51 @@
 #include "model/schema_macros.h"
 
 /* clang-format off */
+#define PLACE_IN(group)                                                                     \
+	{ "rank", "Its rank in " group ". Null if that is not known.", OF(place.rank),      \
+	  IF(place.size), .flags = TT_OR_NULL },                                            \
+	{ "group_size", "The ranks of that group, or null.", OF(place.size), IF(place.size), \
+	  .flags = TT_OR_NULL }
+#define GROUP_NAME FIELD(group, "The runtime's name for the group, or `\"\"`.")
+
 #define ROW struct tt_collective_row
 SHARED_FIELDS(collective,
 	PID,
 	FIELD(name, "The collective, such as `all_reduce`."),
-	COUNT(count, "Calls."),
-	BYTES(bytes, "What this rank gave to them."),
-	TIME(total_ns, "Their summed durations."));
+	COUNT(count, "Those that began and succeeded in the window."),
+	BYTES(bytes, "What this rank gave to all but the unsized ones, or got if it only receives.",
+	      .flags = TT_SIZED),
+	TIME(total_ns, "Their summed durations, from the call until the data had been exchanged. "
+	     "Of one that is not timed, only the call that enqueued it.", .flags = TT_TIMED),
+	TIME(worst_ns, "The longest.", .flags = TT_HIGHEST | TT_TIMED),
+	COUNT(unsized, "Those whose size is not known."),
+	COUNT(timed, "Those whose end was seen. One that runs on a device is not timed."),
+	COUNT(failed, "Those that threw or returned an error. They are in no other figure."),
+	PLACE_IN("the largest group that the process used"));
+#undef ROW
+
+#define ROW struct tt_rank_row
+SHARED_FIELDS(rank,
+	PID,
+	GROUP_NAME,
+	PLACE_IN("this group"),
+	FIELD(traced, "How many of those were traced and could be matched, with this one."),
+	FIELD(first_pid, "The lowest pid among them, which tells two jobs' groups apart."),
+	COUNT(count, "The collectives that it entered, without sends and receives."),
+	COUNT(matched, "Those that were seen from start to end in all the traced ranks."),
+	COUNT(last, "Those that it entered last, while another rank was waiting in them."),
+	TIME(awaited_ns, "How long the first rank had been waiting then, summed."),
+	TIME(waited_ns, "How long it was in the others before the last rank came."));
+#undef ROW
+
+#define ROW struct tt_open_collective_row
+SHARED_FIELDS(open_collective,
+	PID,
+	TID,
+	FIELD(name, "The collective."),
+	GROUP_NAME,
+	PLACE_IN("that group"),
+	START,
+	ROW_COUNT(.flags = TT_AT_END));
 #undef ROW
 /* clang-format on */

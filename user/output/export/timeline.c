@@ -32,9 +32,15 @@ struct tt_timeline {
 };
 
 static const char *const categories[] = {
-	[TT_SPAN_OP] = "op",	       [TT_SPAN_STEP] = "step",	  [TT_SPAN_ENQUEUE] = "enqueue",
-	[TT_SPAN_SYNC] = "sync",       [TT_SPAN_PAUSE] = "pause", [TT_SPAN_DEVICE] = "device",
-	[TT_SPAN_COMPILE] = "compile", [TT_SPAN_LAYER] = "layer",
+	[TT_SPAN_COLLECTIVE] = "collective",
+	[TT_SPAN_OP] = "op",
+	[TT_SPAN_STEP] = "step",
+	[TT_SPAN_ENQUEUE] = "enqueue",
+	[TT_SPAN_SYNC] = "sync",
+	[TT_SPAN_PAUSE] = "pause",
+	[TT_SPAN_DEVICE] = "device",
+	[TT_SPAN_COMPILE] = "compile",
+	[TT_SPAN_LAYER] = "layer",
 };
 
 static const char *const endings[] = {
@@ -90,6 +96,8 @@ static int place_span(struct tt_events *events, const struct tt_span *span, stru
 	const char *track;
 	char room[48];
 
+	if (span->kind == TT_SPAN_COLLECTIVE)
+		return tt_events_lane(events, span->process, "collectives", 0, when, lane);
 	if (span->kind != TT_SPAN_DEVICE && !span->straddles)
 		return tt_events_thread(events, span->process, span->tid, lane);
 	if (span->kind != TT_SPAN_DEVICE) {

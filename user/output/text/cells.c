@@ -119,7 +119,8 @@ bool tt_hangs_at(const struct tt_report *report, const struct tt_frame *site)
 	tt_vector_each(finding, &report->findings) {
 		const struct tt_frame *at = tt_stack_call_site(finding->stack);
 
-		if (strcmp(finding->kind, "hung_thread") && strcmp(finding->kind, "deadlock"))
+		if (strcmp(finding->kind, "hung_thread") && strcmp(finding->kind, "deadlock") &&
+		    strcmp(finding->kind, "skipped_collective"))
 			continue;
 		if (!site ||
 		    (at && site->function && at->line == site->line &&

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/language/expression.h"
 
+#define OFFSET_ALONE "offset_in() serves only in a load, as in [arg0 + offset_in(get_rank)]"
+
 /* A register, some loads, and an offset that no load has used yet. */
 struct chain {
 	struct tt_fetch fetch;
 	int64_t offset;
 	bool late;
+	/* The offset_in() that each load adds, and that the next will; or NULL. */
+	const struct tt_term *members[TT_MAX_LOADS + 1];
 };
 
 static int follow_offset(const struct tt_term *node, struct chain *chain, struct tt_error *error);
@@ -47,6 +51,14 @@ static int follow_offset(const struct tt_term *node, struct chain *chain, struct
 	int64_t offset;
 	int result;
 
+	if (node->kind == TT_TERM_OPERATOR && node->code == TT_CODE_ADD &&
+	    node->inputs[1]->kind == TT_TERM_OFFSET) {
+		result = follow(node->inputs[0], chain, error);
+		if (!result && chain->members[chain->fetch.loads])
+			return tt_fail(error, -EINVAL, "an address may have only one offset_in()");
+		chain->members[chain->fetch.loads] = node->inputs[1];
+		return result;
+	}
 	if (node->kind != TT_TERM_OPERATOR ||
 	    (node->code != TT_CODE_ADD && node->code != TT_CODE_SUBTRACT) ||
 	    node->inputs[1]->kind != TT_TERM_CONSTANT)
@@ -61,20 +73,47 @@ static int follow_offset(const struct tt_term *node, struct chain *chain, struct
 	return result;
 }
 
+/* Returns its number among the probe's, from 1. */
+static int add_getter(struct tt_probe *probe, const struct tt_term *node, struct tt_error *error)
+{
+	struct tt_getter *getters = probe->getters;
+
+	for (int index = 0; index < TT_MAX_GETTERS; index++) {
+		if (!getters[index].name)
+			getters[index] = (struct tt_getter){ node->text, (int)node->number };
+		if (getters[index].length == node->number &&
+		    !memcmp(getters[index].name, node->text, node->number))
+			return index + 1;
+	}
+	return tt_fail(error, -EINVAL, "a probe may name at most %d functions in offset_in()",
+		       TT_MAX_GETTERS);
+}
+
 /* Returns the index of the chain's value. */
 static int add_value(struct tt_probe *probe, struct chain *chain, struct tt_error *error)
 {
 	struct tt_fetch *fetch = &chain->fetch;
+	uint8_t members[TT_MAX_LOADS] = { 0 };
 	int index;
 
+	for (size_t load = 0; load < fetch->loads; load++) {
+		index = chain->members[load] ? add_getter(probe, chain->members[load], error) : 0;
+		if (index < 0)
+			return index;
+		members[load] = index;
+	}
+	if (chain->members[fetch->loads])
+		return tt_fail(error, -EINVAL, OFFSET_ALONE);
 	/* An argument is the same before and after; only what it points to can change. */
 	if (chain->late && fetch->base == TT_BASE_ARGUMENT && fetch->loads)
 		fetch->base = TT_BASE_KEPT;
 	for (index = 0; index < probe->fetch_count; index++)
-		if (!memcmp(&probe->fetches[index], fetch, sizeof(*fetch)))
+		if (!memcmp(&probe->fetches[index], fetch, sizeof(*fetch)) &&
+		    !memcmp(probe->members[index], members, sizeof(members)))
 			return index;
 	if (index == TT_MAX_VALUES)
 		return tt_fail(error, -EINVAL, "a probe may read at most %d values", TT_MAX_VALUES);
+	memcpy(probe->members[index], members, sizeof(members));
 	probe->fetches[probe->fetch_count++] = *fetch;
 	if (fetch->base != TT_BASE_ARGUMENT)
 		probe->spec.late |= TT_BIT(index);
@@ -124,6 +163,8 @@ static int compile(struct compiler *compiler, const struct tt_term *node, bool l
 		return result < 0 ? result : emit(compiler, TT_CODE_VALUE, result);
 	case TT_TERM_INDEX:
 		return tt_fail(compiler->error, -EINVAL, "only \"each\" has an index");
+	case TT_TERM_OFFSET:
+		return tt_fail(compiler->error, -EINVAL, OFFSET_ALONE);
 	default:
 		return tt_fail(compiler->error, -EINVAL,
 			       "a number is needed here, not a string or a list");

@@ -74,6 +74,12 @@ const struct tt_key tt_probe_keys[] = {
 	[TT_OPERAND_ARENA] = { "arena", "A set of blocks that can be freed at once", OPERAND },
 	[TT_OPERAND_OLD_SIZE] = { "old_size", "The bytes that the replaced block takes up",
 				  OPERAND },
+	[TT_OPERAND_GROUP_RANK] = { "group_rank", "The caller's rank in the group", OPERAND },
+	[TT_OPERAND_GROUP_SIZE] = { "group_size", "How many ranks the group has", OPERAND },
+	[TT_OPERAND_SEQUENCE] = { "sequence", "A count of collectives on which the ranks agree",
+				  OPERAND },
+	[TT_OPERAND_LAST_BUFFER] = { "last_buffer", "The last buffer gives the size, not the first",
+				     OPERAND },
 
 	[TT_OPERAND_COUNT] = { "event", "What a call of the function means", CUSTOM },
 	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },
@@ -103,6 +109,7 @@ const struct tt_key tt_probe_keys[] = {
 	{ "name_like", "A pattern that a name must match when read", PROBE(LABEL, spec.name_like) },
 	{ "spelling", "A dictionary that corrects what the symbol's stars matched", CUSTOM },
 	{ "node", "A second str(...), for the name of the graph's node", CUSTOM },
+	{ "group_name", "A str(...) on which the ranks of a group agree", CUSTOM },
 	{ "table", "The names that the values of the key stand for", CUSTOM },
 	{ "guess", "The name is read from where no interface promises one", FLAG(GUESS) },
 	{ "marker", "The call only announces an op, which lasts until the next", FLAG(MARKER) },
@@ -145,7 +152,8 @@ const struct tt_key tt_probe_keys[] = {
 
 const struct tt_key tt_role_keys[] = {
 	{ "role", "What it means to find the function in a stack", PROBE(CHOICE, role),
-	  "none op model load sync pool spin loop poll lock request import " },
+	  "none op model load sync pool spin loop poll lock request import collective receive "
+	  "rank " },
 	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },
 	{ "python", "Patterns for the paths of the files, if the functions are Python's",
 	  PROBE(STRINGS, python_files) },

@@ -255,6 +255,20 @@ static int read_name(const struct probe_reader *in)
 	return result;
 }
 
+static int read_group_name(const struct probe_reader *in)
+{
+	int result;
+
+	if (in->probe->spec.event != TT_EVENT_COLLECTIVE)
+		return 0;
+	if (!in->probe->name)
+		return fail(in, "name", "the \"name\" of a collective must be text");
+	result = read_attachment(in, "group_name", tt_compile_attachment);
+	if (!result && in->probe->attachment.kind > TT_ATTACH_SHORT_STRING)
+		return fail(in, "group_name", "\"group_name\" must be str(...)");
+	return result;
+}
+
 static int read_waits(const struct probe_reader *in)
 {
 	int result = read_attachment(in, "waits_for", tt_compile_attachment);
@@ -456,6 +470,7 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 
 	result = result ?: read_spelling(&in) ?: read_name(&in);
 	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
+	result = result ?: read_group_name(&in);
 	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
 	result = result ?: tt_tensor_keys_read(reader, scope, probe);
 	return result ?: read_owners(&in) ?: read_python_call(&in) ?: finish(&in);

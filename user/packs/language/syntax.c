@@ -55,6 +55,7 @@ static const struct keyword {
 	{ "str", 1, { .kind = TT_TERM_STRING } },
 	{ "longstr", 1, { .kind = TT_TERM_LONG_STRING } },
 	{ "list", 2, { .kind = TT_TERM_LIST } },
+	{ "offset_in", 0, { .kind = TT_TERM_OFFSET } },
 	{ "ret", 0, { .kind = TT_TERM_RETURN } },
 	/* No probe reads so many values, so this one is never known. */
 	{ "unreadable",
@@ -231,6 +232,21 @@ static const struct tt_term *parse_use(struct parser *parser, struct tt_definiti
 	return parser->syntax->shallow ? &placeholder : write_out(parser, &expansion);
 }
 
+static const struct tt_term *parse_offset(struct parser *parser)
+{
+	struct tt_term node = { .kind = TT_TERM_OFFSET };
+
+	if (!accept(parser, "("))
+		return expected(parser, "\"(\"");
+	skip_spaces(parser);
+	node.text = parser->at;
+	node.number = (int64_t)strspn(parser->at, WORD ":*.");
+	if (!node.number)
+		return expected(parser, "the name of a function");
+	parser->at += node.number;
+	return accept(parser, ")") ? add(parser, node) : expected(parser, "\")\"");
+}
+
 static const struct tt_term *parse_word(struct parser *parser)
 {
 	const struct expansion *inside = parser->expansion;
@@ -241,6 +257,8 @@ static const struct tt_term *parse_word(struct parser *parser)
 	struct keyword keyword;
 
 	take_word(parser, word);
+	if (find_keyword(word, &keyword) && keyword.node.kind == TT_TERM_OFFSET)
+		return parse_offset(parser);
 	if (find_keyword(word, &keyword))
 		return parse_inputs(parser, keyword.node.inputs, keyword.inputs)
 			       ? add(parser, keyword.node)

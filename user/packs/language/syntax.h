@@ -19,6 +19,7 @@ enum tt_term_kind {
 	TT_TERM_LONG_STRING,
 	TT_TERM_LIST,
 	TT_TERM_OPERATOR,
+	TT_TERM_OFFSET, /* that a function of the file reads at */
 };
 
 struct tt_term {
@@ -26,6 +27,7 @@ struct tt_term {
 	enum tt_opcode code; /* of an operator */
 	int64_t number;	     /* a constant, an argument's index, or the bits of a narrowing */
 	const struct tt_term *inputs[3];
+	const char *text; /* the name of that function, of @number bytes */
 };
 
 /* A named expression. */

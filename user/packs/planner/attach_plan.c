@@ -127,6 +127,22 @@ static void add_identity(struct tt_recipe *recipe, const struct tt_hook *hook,
 	recipe->tier = spec->tier;
 }
 
+/* @members are those of one of the probe's values. False if an offset is not known. */
+static bool place_members(struct tt_fetch *fetch, const uint8_t *members,
+			  const struct tt_plan_function *function)
+{
+	for (size_t load = 0; load < TT_MAX_LOADS; load++) {
+		if (!members[load])
+			continue;
+		if (!(function->found_members & TT_BIT(members[load] - 1)) ||
+		    __builtin_add_overflow(fetch->offsets[load],
+					   function->members[members[load] - 1],
+					   &fetch->offsets[load]))
+			return false;
+	}
+	return true;
+}
+
 static struct tt_hook make_hook(struct tt_recipe *recipe, const struct tt_probe *probe,
 				const struct use *use)
 {
@@ -137,6 +153,8 @@ static struct tt_hook make_hook(struct tt_recipe *recipe, const struct tt_probe 
 		struct tt_fetch fetch = probe->fetches[i];
 		uint32_t tag = hook.spec * TT_MAX_VALUES + i + 1;
 
+		if (!place_members(&fetch, probe->members[i], use->function))
+			continue;
 		if (use->arguments)
 			hook.slots[i] = add_usdt_value(recipe, use->arguments, fetch);
 		else

@@ -6,6 +6,7 @@
 
 #include "base/fields.h"
 #include "base/pattern.h"
+#include "binary/flow/accessors.h"
 #include "binary/flow/sites.h"
 #include "packs/tensors/site_script.h"
 
@@ -51,6 +52,42 @@ int tt_builder_add_entry(struct tt_plan_builder *builder, uint64_t key, const ch
 	struct tt_plan_entry entry = { key, probe_number(builder), number };
 
 	return number < 0 ? number : tt_vector_push(&builder->plan->entries, entry);
+}
+
+static int visit_getter(void *context, const struct tt_symbol *symbol)
+{
+	uint64_t *address = context;
+
+	if (*address)
+		return -ENOENT;
+	*address = symbol->address;
+	return 0;
+}
+
+/* A value whose offset is not found is unknown, and the rest of its probe stands. */
+static int find_members(struct tt_plan_builder *builder, struct tt_plan_function *function)
+{
+	const struct tt_getter *getters = builder->probe->getters;
+
+	for (size_t i = 0; i < TT_MAX_GETTERS && getters[i].name; i++) {
+		uint64_t address = 0;
+		char name[256];
+		int result;
+
+		snprintf(name, sizeof(name), "%.*s", getters[i].length, getters[i].name);
+		result = tt_binary_find_functions(builder->binary, name, visit_getter, &address);
+		if (!result)
+			result = address ? tt_find_accessed_member(builder->binary, address,
+								   &function->members[i])
+					 : -ENOENT;
+		if (!result)
+			function->found_members |= TT_BIT(i);
+		else if (result == -ENOMEM ||
+			 tt_builder_add_gap(builder, TT_GAP_CHOSEN, name,
+					    "its offset_in() was not found, so a value is unknown"))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 /* The points that are added next belong to it. Only a static probe has @arguments. */
@@ -239,6 +276,10 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 		return result;
 	if (result)
 		return tt_builder_add_gap(builder, TT_GAP_FLAW, symbol->name, "%s", cause.message);
+	/* A backend has such a stub for each collective that it lacks. */
+	if (sites.never_returns && builder->probe->spec.event == TT_EVENT_COLLECTIVE)
+		return tt_builder_add_gap(builder, TT_GAP_CHOSEN, symbol->name, "%s",
+					  sites.no_exits.message);
 	if (*sites.no_exits.message) {
 		result = tt_builder_add_gap(builder, TT_GAP_FLAW, symbol->name,
 					    "its exits cannot be probed: %s",
@@ -250,6 +291,7 @@ int tt_builder_add_function(struct tt_plan_builder *builder, const struct tt_sym
 	result = start_function(builder, symbol->name, name, NULL);
 	if (!result)
 		tt_vector_last(&builder->plan->functions)->places = places;
+	result = result ?: find_members(builder, tt_vector_last(&builder->plan->functions));
 	if (!result && !exits_only)
 		result = add_point(builder, &sites.entry, flags | entry_flags(builder, &sites),
 				   NULL);

@@ -4,14 +4,15 @@
 #include "session/sources/cpu_limits.h"
 #include "session/sources/late_patches.h"
 #include "session/sources/mappings.h"
+#include "session/sources/peers.h"
 #include "session/sources/resident.h"
 #include "session/sources/rss.h"
 #include "session/sources/thread_dump.h"
 
 /* In the order of polling. */
 static const struct tt_source_type *const all[] = {
-	&tt_thread_dump_source, &tt_rss_source,	     &tt_cpu_limits_source,
-	&tt_mappings_source,	&tt_resident_source, &tt_late_patches_source,
+	&tt_thread_dump_source, &tt_rss_source,		 &tt_cpu_limits_source, &tt_mappings_source,
+	&tt_resident_source,	&tt_late_patches_source, &tt_peers_source,
 };
 
 struct tt_sources {

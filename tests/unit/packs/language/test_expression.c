@@ -251,6 +251,12 @@ Test(expression, a_mistake_of_syntax_says_what_was_expected_and_where)
 Test(expression, what_no_fetch_can_read_is_refused)
 {
 	expect_bad_operand("[arg0 + arg1]", "an address must be");
+	expect_bad_operand("arg0 + offset_in(get)", "only in a load");
+	expect_bad_attachment("str(arg0 + offset_in(get))", "only in a load");
+	expect_bad_operand("[arg0 + offset_in(a) + offset_in(b)]", "only one offset_in()");
+	expect_bad_operand("[arg0 + offset_in()]", "the name of a function");
+	expect_bad_operand("[[[[arg0+offset_in(a)]+offset_in(b)]+offset_in(c)]+offset_in(d)]",
+			   "at most 3 functions");
 	expect_bad_operand("[4096]", "an address must be");
 	expect_bad_operand("[arg0 + 0x1000001]", "at most 16 MiB");
 	expect_bad_operand("str(arg0)", "a number is needed");

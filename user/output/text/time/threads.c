@@ -6,6 +6,15 @@
 
 #define SHOWN_ROWS 16
 
+/* By its threads alone, such a rank looks idle. */
+static bool awaits_a_rank(const struct tt_report *report, uint32_t pid)
+{
+	tt_vector_each(finding, &report->findings)
+		if (finding->pid == pid && !strcmp(finding->kind, "skipped_collective"))
+			return true;
+	return false;
+}
+
 /* @thread is the one that says most of its process. */
 static void print_silence(struct tt_page *page, const struct tt_report *report, const char *label,
 			  const struct tt_thread_row *thread, const char *others)
@@ -20,7 +29,8 @@ static void print_silence(struct tt_page *page, const struct tt_report *report, 
 		[TT_ACTIVITY_STOPPED] = "it is stopped",
 	};
 	enum tt_activity activity = thread->activity;
-	bool calm = activity == TT_ACTIVITY_IDLE || thread->progress;
+	bool awaits = activity <= TT_ACTIVITY_IDLE && awaits_a_rank(report, thread->pid);
+	bool calm = (activity == TT_ACTIVITY_IDLE && !awaits) || thread->progress;
 	const char *where = "";
 
 	if (activity == TT_ACTIVITY_BUSY)
@@ -31,8 +41,8 @@ static void print_silence(struct tt_page *page, const struct tt_report *report, 
 		     "pid %u hit no probe for %s%s: %s%s%s%s%s", thread->pid,
 		     tt_format_duration(thread->silent_ns).text,
 		     report->budget.ends_without_ops ? ", with its ops shed" : "",
-		     verdicts[activity], *where ? " in " : "", where,
-		     thread->progress ? ", which is at work" : "", others);
+		     awaits ? "it waits in a collective" : verdicts[activity], *where ? " in " : "",
+		     where, thread->progress ? ", which is at work" : "", others);
 }
 
 static bool ends_process(const struct tt_report *report, const struct tt_thread_row *thread)
