@@ -11,7 +11,7 @@ import pytest
 
 from harness import TRACING, Target, eventually, require_root, run
 from procfs import is_stopped, patched_files, state
-from support import BOTH_TIERS, EXAMPLE_PACK
+from support import BOTH_TIERS, EXAMPLE_PACK, Driver
 from terminal import Terminal
 
 TOP = ("top", "--pack", EXAMPLE_PACK)
@@ -101,6 +101,16 @@ def test_a_finding_of_the_targets_last_moment_is_shown(terminal, driver):
     driver.process.kill()
     terminal.expect("The last target has exited")
     terminal.expect(r"^Finding \d/\d +1 double free")
+
+
+def test_processes_with_the_same_trouble_share_a_finding(terminal, driver, workloads):
+    with Driver(workloads.driver()) as other:
+        watch(terminal, driver, "-p", other.pid)
+        for target in driver, other:
+            block = target.alloc(8)
+            target.free(block)
+            target.free(block)
+        terminal.expect(r"^Finding 1/\d +\(2 processes\) 1 double free")
 
 
 def test_a_narrow_screen_keeps_the_site_and_both_ends_of_an_op(terminal, driver):

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/screen.h"
+#include "output/alike.h"
 #include "output/text/cells.h"
 
 #define SHOWN_FINDINGS 2
@@ -213,21 +214,38 @@ static void draw_resident(struct tt_rate_tables *tables)
 				    TT_EXACT);
 }
 
-static void draw_alerts(struct tt_dashboard *board)
+/* To go before a finding's message, which may be cut. */
+static struct tt_figure workers_of(size_t count)
 {
-	tt_autofree char *warning = tt_warnings_get(board->warnings, 0);
-	size_t count = board->latest ? board->latest->findings.count : 0;
+	return count > 1 ? tt_format_real("(%zu processes) ", count) : tt_format_real("%s", "");
+}
 
-	for (size_t index = 0; index < TT_MIN(count, SHOWN_FINDINGS); index++) {
-		const struct tt_finding_row *finding = &board->latest->findings.items[index];
+static void draw_worst_findings(const struct tt_report *report)
+{
+	size_t count = 0, shown = 0;
 
+	tt_vector_each(finding, &report->findings)
+		count += !!tt_finding_stands_for(report, finding);
+	tt_vector_each(finding, &report->findings) {
+		size_t processes = tt_finding_stands_for(report, finding);
+
+		if (!processes || shown++ >= SHOWN_FINDINGS)
+			continue;
 		if (tt_screen_next_row())
-			tt_screen_print(TT_STYLE_ALARM, "Finding %zu/%-3zu %s", index + 1, count,
-					finding->message);
-		if (!index && finding->stack.count && tt_screen_next_row())
+			tt_screen_print(TT_STYLE_ALARM, "Finding %zu/%-3zu %s%s", shown, count,
+					workers_of(processes).text, finding->message);
+		if (shown == 1 && finding->stack.count && tt_screen_next_row())
 			tt_screen_print(TT_STYLE_PLAIN, "              at %s; more in view %d",
 					tt_stack_text(finding->stack).text, TT_VIEW_NOTES + 1);
 	}
+}
+
+static void draw_alerts(struct tt_dashboard *board)
+{
+	tt_autofree char *warning = tt_warnings_get(board->warnings, 0);
+
+	if (board->latest)
+		draw_worst_findings(board->latest);
 	if (warning && tt_screen_next_row())
 		tt_screen_print(TT_STYLE_CAUTION, "Warning       %s", warning);
 }
@@ -296,7 +314,12 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 	const struct tt_report *report = board->tables.report;
 
 	tt_vector_each(finding, &board->latest->findings) {
-		draw_note(board, line, TT_STYLE_ALARM, "%s: %s", finding->kind, finding->message);
+		size_t processes = tt_finding_stands_for(board->latest, finding);
+
+		if (!processes)
+			continue;
+		draw_note(board, line, TT_STYLE_ALARM, "%s: %s%s", finding->kind,
+			  workers_of(processes).text, finding->message);
 		if (finding->stack.count)
 			draw_note(board, line, TT_STYLE_PLAIN, "  at %s",
 				  tt_stack_text(finding->stack).text);

@@ -112,10 +112,15 @@ function evidence({ message, site, stack }) {
   );
 }
 
+// Without its command, which names a process.
+function adviceWords({ advice, command = "" }) {
+  return advice.slice(0, advice.length - command.length);
+}
+
 // Findings of one kind share a card, if they share their advice.
 function findingCard(alike) {
-  const [{ kind, advice, command = "" }] = alike;
-  const words = advice.slice(0, advice.length - command.length);
+  const [{ kind, command = "" }] = alike;
+  const words = adviceWords(alike[0]);
   const grave = GRAVE_KINDS.includes(kind);
   return element(
     grave ? "article.finding.grave" : "article.finding",
@@ -126,7 +131,7 @@ function findingCard(alike) {
 }
 
 function findings() {
-  const cards = groupBy(report.findings, ({ kind, advice }) => kind + advice).map(findingCard);
+  const cards = groupBy(report.findings, (row) => row.kind + adviceWords(row)).map(findingCard);
   if (cards.length) return [...cards, moreNote("findings", "findings")];
   const checked = report.checks.filter((check) => check.checked).map((check) => check.kind);
   const unchecked = report.checks.filter((check) => !check.checked).map((check) => check.kind);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The findings as text, and what was not checked. */
 #include "base/text.h"
+#include "output/alike.h"
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 #include "output/writer/shorten.h"
@@ -10,31 +11,6 @@
 #define BULLET "  ! "
 #define UNCHECKED "  not checked: "
 
-/* Without its command, which names a process, and the space before that. */
-static int advice_length(const struct tt_finding_row *finding)
-{
-	return (int)(strlen(finding->advice) -
-		     (finding->command ? strlen(finding->command) + 1 : 0));
-}
-
-/* The workers of one server have the same troubles. */
-static bool are_alike(const struct tt_finding_row *a, const struct tt_finding_row *b)
-{
-	return a->pid != b->pid && !strcmp(a->kind, b->kind) &&
-	       advice_length(a) == advice_length(b) &&
-	       !strncmp(a->advice, b->advice, advice_length(a)) &&
-	       !tt_stack_compare_call_sites(a->stack, b->stack);
-}
-
-static bool is_first_of_its_like(const struct tt_report *report,
-				 const struct tt_finding_row *finding)
-{
-	for (const struct tt_finding_row *other = report->findings.items; other < finding; other++)
-		if (are_alike(other, finding))
-			return false;
-	return true;
-}
-
 static void print_alike(struct tt_page *page, const struct tt_report *report,
 			const struct tt_finding_row *finding)
 {
@@ -42,7 +18,8 @@ static void print_alike(struct tt_page *page, const struct tt_report *report,
 	size_t count = 0;
 
 	tt_vector_each(other, &report->findings)
-		if (other > finding && are_alike(finding, other) && count++ < SHOWN_PIDS)
+		if (other > finding && tt_findings_are_alike(finding, other) &&
+		    count++ < SHOWN_PIDS)
 			tt_page_join(page, &pids, tt_format_real("%u", other->pid).text);
 	if (pids)
 		tt_page_item(page, TT_STYLE_PLAIN, "    ", "and %zu alike, in pid%s %s%s", count,
@@ -55,7 +32,7 @@ static void print_full(struct tt_page *page, const struct tt_report *report,
 	page->most_lines = room.lines;
 	tt_page_item(page, TT_STYLE_CAUTION, BULLET, "%s", finding->message);
 	tt_print_frames(page, "    ", finding->stack, room.frames);
-	tt_page_item(page, TT_STYLE_PLAIN, "    try: ", "%.*s", advice_length(finding),
+	tt_page_item(page, TT_STYLE_PLAIN, "    try: ", "%.*s", tt_advice_length(finding),
 		     finding->advice);
 	/* It is to be pasted, so it is neither wrapped nor cut. */
 	if (finding->command)
@@ -146,7 +123,7 @@ size_t tt_write_worst_findings(struct tt_page *page, const struct tt_report *rep
 	print_title(page, report);
 	page->clipped = false;
 	tt_vector_each(finding, &report->findings) {
-		if (!is_first_of_its_like(report, finding))
+		if (!tt_finding_stands_for(report, finding))
 			continue;
 		if (count < room.full) {
 			print_full(page, report, finding, room);
@@ -170,7 +147,7 @@ void tt_write_other_findings(struct tt_page *page, const struct tt_report *repor
 	size_t count = 0;
 
 	tt_vector_each(finding, &report->findings) {
-		if (!is_first_of_its_like(report, finding) || count++ < shown)
+		if (!tt_finding_stands_for(report, finding) || count++ < shown)
 			continue;
 		if (count == shown + 1)
 			tt_page_heading(page, "Findings, in full");
