@@ -25,7 +25,7 @@ SOURCES = (
     "user/base/fields.c",
 )
 GENERATED = re.compile(r"^(<!-- table: (\w+) -->\n).*?(?=^<!-- end -->)", re.M | re.S)
-LOCATORS = ["symbol", "usdt", "class", "refers_to", "contains"]
+LOCATORS = ["symbol", "usdt", "class", "refers_to", "listed_as", "contains"]
 
 Json = dict[str, Any]
 Tables = dict[str, dict[str, list[str]]]
