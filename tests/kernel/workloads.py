@@ -104,6 +104,12 @@ class Workloads:
     def static_probes(self):
         return self._build("static-probes", "g++", "-O1", SOURCES / "static_probes.c")
 
+    def labeller(self):
+        return self._build("labeller", "g++", "-O1", SOURCES / "labeller.cpp")
+
+    def tensors(self):
+        return self._build("tensors", "g++", "-O1", SOURCES / "tensors.cpp")
+
     def timed(self):
         """Threads that measure their own time."""
         return self._build("timed", "g++", "-O1", "-g", SOURCES / "timed.cpp", "-ldl")
@@ -167,6 +173,8 @@ def build_all(folder):
     workloads.loader()
     workloads.heap_sites()
     workloads.heap_sites(debug=False)
+    workloads.labeller()
+    workloads.tensors()
     workloads.timed()
     workloads.holder()
     workloads.patcher()
