@@ -11,6 +11,7 @@
 #include "bpf/stacks.h"
 #include "bpf/state.h"
 #include "bpf/tensors.h"
+#include "bpf/wide_strings.h"
 
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
 struct hit {
@@ -195,7 +196,11 @@ static __always_inline bool try_attachment(const struct hit *hit,
 		return true;
 	}
 	*reserved = *hit;
-	copied = copy_attachment(hit, attachment, address, reserved->values + count, capacity);
+	if (capacity == TT_LONG_ATTACHMENT && attachment->kind == TT_ATTACH_WIDE_STRING)
+		copied = copy_wide_string((struct long_record *)reserved, address);
+	else
+		copied = copy_attachment(hit, attachment, address, reserved->values + count,
+					 capacity);
 	if (copied < 0 && !last) {
 		bpf_ringbuf_discard(reserved, BPF_RB_NO_WAKEUP);
 		return false;

@@ -48,6 +48,7 @@ enum tt_attachment_kind {
 	TT_ATTACH_LONG_STRING,
 	TT_ATTACH_LIST,	       /* of 64-bit items */
 	TT_ATTACH_TWO_STRINGS, /* short ones, with a NUL between them */
+	TT_ATTACH_WIDE_STRING, /* of 32-bit characters, which the record has in UTF-8 */
 };
 
 /* Memory to copy into the record, from where one of its values points. */

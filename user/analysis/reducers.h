@@ -14,6 +14,8 @@
 	X(layers)                                                                        \
 	X(shapes)                                                                        \
 	X(flops)                                                                         \
+	X(label_sums)                                                                    \
+	X(labels)                                                                        \
 	X(drivers)                                                                       \
 	X(streams)                                                                       \
 	X(kernels)                                                                       \
@@ -31,6 +33,7 @@
 	X(resident)                                                                      \
 	X(ledger)                                                                        \
 	X(live)                                                                          \
+	X(autograd)                                                                      \
 	X(memory)                                                                        \
 	X(heap_calls)                                                                    \
 	X(heap_sites)                                                                    \

@@ -198,7 +198,7 @@ void tt_migrate_domains(const cJSON *root, const struct tt_coverage *totals,
 	lower_if(&old, true, TT_DOMAIN_RESIDENT, TT_UNAVAILABLE, TOO_OLD);
 	lower_if(&old, true, TT_DOMAIN_HEAP, TT_UNAVAILABLE, TOO_OLD);
 	lower_if(&old, true, TT_DOMAIN_MAPPINGS, TT_UNAVAILABLE, TOO_OLD);
-	for (enum tt_domain each = TT_DOMAIN_LAYERS; each <= TT_DOMAIN_COLLECTIVES; each++)
+	for (enum tt_domain each = TT_DOMAIN_LAYERS; each <= TT_DOMAIN_AUTOGRAD; each++)
 		lower_if(&old, true, each, TT_UNAVAILABLE, TOO_OLD);
 	migrate_steps(&old);
 	migrate_devices(&old);

@@ -209,6 +209,7 @@ static void rate_unnamed(struct tt_query_result *result, const struct tt_saved_r
 	tt_each_row(row, report->root, selector->figure.section->name)
 		for (size_t index = 0; key && index < TT_ARRAY_SIZE(placeholders); index++)
 			if (!tt_selector_chooses(selector, row) &&
+			    !cJSON_IsFalse(tt_member(row, "placeholder")) &&
 			    !strcmp(tt_string_in(row, key->name), placeholders[index]))
 				tt_query_lower(result, TT_PARTIAL,
 					       "it may be among the calls whose name is not known");
@@ -392,6 +393,12 @@ struct tt_query_result tt_query_row(const struct tt_saved_report *report,
 	if (row)
 		add_row(&sum, &selector->figure, row);
 	result = rate_sum(report, selector, &sum);
+	/* Where no total rates the rows, only their domain tells whether they were seen. */
+	for (enum tt_domain domain = 0; domain < TT_DOMAIN_COUNT; domain++)
+		if (selector->figure.total == TT_NO_TOTAL &&
+		    selector->figure.section->domains & TT_BIT(domain))
+			tt_query_lower(&result, report->domains[domain].status,
+				       report->domains[domain].reason);
 	return selector->basis == TT_PER_STEP ? per_step(report, result) : result;
 }
 

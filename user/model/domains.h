@@ -31,6 +31,8 @@ struct tt_coverage {
 	X(COLLECTIVES, collectives, 0, "The same for collectives.")                               \
 	X(RANKS, ranks, 0,                                                                        \
 	  "Unavailable if no collective was matched, and partial if some ranks were not traced.") \
+	X(AUTOGRAD, autograd, TT_TOTAL(REQUEST_PAIRING),                                          \
+	  "Unavailable if no saving of tensors was probed, and partial past the limit of nodes.") \
 	X(DRIVERS, drivers, 0,                                                                    \
 	  "Unavailable if no device was found, and partial if a probe of syncs has a gap.")       \
 	X(KERNELS, kernels, TT_TOTAL(ENQUEUE_BEGINS) | TT_TOTAL(KERNEL),                          \

@@ -116,6 +116,7 @@ void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part)
 	tt_block_set_merge(&sum->lasting, &part->lasting);
 	sum->has_steps |= part->has_steps;
 	sum->young_bytes += part->young_bytes;
+	sum->graph_bytes += part->graph_bytes;
 	sum->allocs += part->allocs;
 	sum->bytes += part->bytes;
 }

@@ -407,6 +407,7 @@ struct tt_live_row {
 	struct tt_block_set lasting; /* those that have outlived all like them that were freed */
 	bool has_steps;		     /* those of their runtime are probed */
 	uint64_t young_bytes;	     /* allocated since the last of those ended */
+	uint64_t graph_bytes;	     /* saved or made by a live graph for a backward pass */
 };
 
 void tt_live_row_add(struct tt_live_row *sum, const struct tt_live_row *part);
@@ -515,10 +516,11 @@ struct tt_report {
 	TT_VECTOR(struct tt_graph_row) graphs;
 	TT_VECTOR(struct tt_kernel_row) kernels; /* most time first, then most launches */
 	TT_VECTOR(struct tt_copy_row) copies;
-	TT_VECTOR(struct tt_stream_row) streams;  /* most begins first */
-	TT_VECTOR(struct tt_sync_row) syncs;	  /* longest blocked first */
-	TT_VECTOR(struct tt_live_row) live;	  /* most bytes first */
-	TT_VECTOR(struct tt_live_row) live_paths; /* the same, by whole stack and not by site */
+	TT_VECTOR(struct tt_stream_row) streams;    /* most begins first */
+	TT_VECTOR(struct tt_sync_row) syncs;	    /* longest blocked first */
+	TT_VECTOR(struct tt_live_row) live;	    /* most bytes first */
+	TT_VECTOR(struct tt_autograd_row) autograd; /* most bytes first */
+	TT_VECTOR(struct tt_live_row) live_paths;   /* the same, by whole stack and not by site */
 	TT_VECTOR(struct tt_double_free_row) double_frees; /* the first TT_MAX_ROWS */
 	TT_VECTOR(struct tt_failed_row) failed_allocations;
 	TT_VECTOR(struct tt_memory_row) memory;	 /* by pid, tier and place */

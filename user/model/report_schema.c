@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "model/memory/autograd.h"
 #include "model/ops/collectives.h"
 #include "model/ops/compilations.h"
 #include "model/ops/labels.h"
@@ -634,6 +635,7 @@ const struct tt_finding_kind tt_finding_kinds[] = {
 	{ "deadlock", .domains = DOMAIN(THREADS) },
 	{ "skipped_collective", .domains = DOMAIN(SAMPLES) },
 	{ "hung_thread", .domains = DOMAIN(SAMPLES) },
+	{ "autograd_graph", .domains = DOMAIN(GROWTH) },
 	{ "site_growth", .domains = DOMAIN(GROWTH) },
 	{ "pool_growth", .domains = DOMAIN(GROWTH) },
 	{ "heap_growth", DOMAIN(GROWTH) | DOMAIN(HEAP), .needs_heap = true },
@@ -755,6 +757,9 @@ const struct tt_schema_field tt_report_sections[] = {
 	LIST(live, live, "Blocks that were live at the end, most bytes first. They are grouped by "
 	     "process, tier, memory and device, and by the op and site that allocated them.",
 	     .keys = { "tier", "op" }, PART_OF(REQUEST_PAIRING), .domains = DOMAIN(LIVE_REQUESTS)),
+	LIST(autograd, tt_autograd_fields, "Of the live tensors, those that graphs for a backward "
+	     "pass hold, by process and place. The stack is that of the call that built most.",
+	     .keys = { "memory" }, .domains = DOMAIN(AUTOGRAD)),
 	LIST(syncs, host_sync, "Host syncs by process, and by the op and site around them.",
 	     .keys = { "op" }, PART_OF(HOST_SYNCS)),
 	LIST(stalls, stall, "Gaps, slow steps and pauses of 20 ms or more, longest first.",

@@ -39,6 +39,7 @@ const char *tt_label_span(const struct tt_span *span, struct tt_label *room)
 	switch (span->kind) {
 	case TT_SPAN_OP:
 	case TT_SPAN_LAYER:
+	case TT_SPAN_LABEL:
 		return span->name;
 	case TT_SPAN_STEP:
 		return "step";

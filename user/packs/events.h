@@ -59,6 +59,10 @@ enum tt_event {
 	TT_EVENT_TRANSFER_BEGIN,
 	TT_EVENT_TRANSFER_BUFFER,
 	TT_EVENT_TRANSFER_END,
+	TT_EVENT_LABEL_REPEAT,
+	TT_EVENT_AUTOGRAD_NODE,
+	TT_EVENT_AUTOGRAD_SAVE,
+	TT_EVENT_AUTOGRAD_RELEASE,
 	TT_EVENT_COUNT
 };
 
@@ -85,6 +89,12 @@ static inline const char *tt_event_name(enum tt_event event)
 static inline bool tt_event_is_collected(enum tt_event event)
 {
 	return event == TT_EVENT_DEVICE_SPAN || event == TT_EVENT_COLLECTOR;
+}
+
+static inline bool tt_event_is_of_label(enum tt_event event)
+{
+	return event == TT_EVENT_LABEL_BEGIN || event == TT_EVENT_LABEL_END ||
+	       event == TT_EVENT_LABEL_REPEAT;
 }
 
 /* These stand on both sides of a system call's instruction, and read its registers. */

@@ -188,6 +188,8 @@ tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set run
 	tt_pack_set helpers = set_of(catalog, "loader");
 
 	for (size_t i = 0; i < catalog->packs.count; i++) {
+		if (catalog->packs.items[i].labels_only)
+			helpers |= TT_PACK_BIT(i);
 		if (catalog->with_heap && catalog->packs.items[i].heap_only)
 			helpers |= TT_PACK_BIT(i);
 		else if (!(runtimes & TT_PACK_BIT(i)))

@@ -138,6 +138,7 @@ struct tt_pack {
 	bool helper;	    /* no runtime: it is attached only for a pack that uses it */
 	bool has_heap;	    /* some of its probes need --heap */
 	bool heap_only;	    /* all do, which makes it a helper that any process gets */
+	bool labels_only;   /* a helper with no other probes, which any process gets too */
 	bool arenas;	    /* its modules map those of Python's objects */
 	uint32_t first_probe, probe_count;
 };

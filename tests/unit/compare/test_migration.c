@@ -30,7 +30,7 @@ static void expect_domain(const struct tt_report *report, enum tt_domain domain,
 	for (enum tt_domain each = 0; each < TT_DOMAIN_COUNT; each++) {
 		/* The reports of that release have no such tables. */
 		if ((each >= TT_DOMAIN_RESIDENT && each <= TT_DOMAIN_MAPPINGS) ||
-		    (each >= TT_DOMAIN_LAYERS && each <= TT_DOMAIN_COLLECTIVES)) {
+		    (each >= TT_DOMAIN_LAYERS && each <= TT_DOMAIN_AUTOGRAD)) {
 			cr_expect_eq(migrated[each].status, TT_UNAVAILABLE);
 			continue;
 		}

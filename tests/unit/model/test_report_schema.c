@@ -7,6 +7,7 @@
 #include "../output/sample.h"
 #include "analysis/analysis.h"
 #include "findings/findings.h"
+#include "model/memory/autograd.h"
 #include "model/ops/collectives.h"
 #include "model/ops/compilations.h"
 #include "model/ops/labels.h"
@@ -36,6 +37,7 @@ static void add_model(struct tt_report *report)
 	ADD(&report->layers, .name = "");
 	ADD(&report->layer_ops, .layer = "", .op = "");
 	ADD(&report->op_lines, .op = "", .line = "");
+	ADD(&report->autograd, .result_bytes = 1);
 	ADD(&report->labels, .name = "");
 	ADD(&report->shapes, .op = "", .name = "");
 	ADD(&report->shapes.items->inputs, .dtype = "", .known = true);

@@ -9,8 +9,8 @@
 #include "analysis/core/call.h"
 #include "analysis/metrics_snapshot.h"
 
-#define TT_MAX_REDUCERS 48
-#define TT_MAX_HANDLERS 8 /* of one reducer; and with a NULL, of one event or type of item */
+#define TT_MAX_REDUCERS 64
+#define TT_MAX_HANDLERS 12 /* of one reducer; and with a NULL, of one event or type of item */
 
 #define TT_ON(event) (UINT64_C(1) << TT_EVENT_##event)
 

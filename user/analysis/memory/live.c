@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Says who holds memory: the blocks that are live at an end, by origin, and the rows of usages. */
+#include "analysis/memory/live.h"
+
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/ledger/ledger.h"
-#include "analysis/memory/memory.h"
 #include "analysis/ops/layers.h"
 #include "analysis/ops/steps.h"
 
@@ -18,24 +19,12 @@ struct cutoff {
 	const uint64_t *last_step_end; /* NULL if the runtime shows no steps */
 };
 
-static int count_live_block(void *context, const struct tt_block *block)
+static void add_block(const struct cutoff *cutoff, const struct tt_block *block,
+		      struct tt_live_row *row)
 {
-	const struct cutoff *cutoff = context;
-	struct tt_tier_counts *counts = cutoff->counts;
-	struct tt_usage *usage = block->usage;
 	bool young = cutoff->last_step_end && block->allocated.time > *cutoff->last_step_end;
 	uint64_t age = cutoff->end_ns - TT_MIN(cutoff->end_ns, block->allocated.time);
-	struct tt_live_row *row;
 
-	tt_usage_forget(block);
-	/* Its free may come in the pause, so it must not pass for a leak. */
-	if (cutoff->abandoned) {
-		++*cutoff->abandoned;
-		return 0;
-	}
-	row = tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
-	if (!row)
-		return -ENOMEM;
 	tt_live_row_add(row, &(struct tt_live_row){ .allocs = 1,
 						    .bytes = block->bytes,
 						    .young_bytes = young ? block->bytes : 0,
@@ -47,6 +36,25 @@ static int count_live_block(void *context, const struct tt_block *block)
 						    .first_ns = block->allocated.time,
 						    .last_ns = block->allocated.time });
 	tt_usage_add_to_sets(block, cutoff->busy, cutoff->served_until, &row->all, &row->lasting);
+}
+
+static int count_live_block(void *context, const struct tt_block *block)
+{
+	const struct cutoff *cutoff = context;
+	struct tt_tier_counts *counts = cutoff->counts;
+	struct tt_usage *usage = block->usage;
+	struct tt_live_row *row;
+
+	tt_usage_forget(block);
+	/* Its free may come in the pause, so it must not pass for a leak. */
+	if (cutoff->abandoned) {
+		++*cutoff->abandoned;
+		return 0;
+	}
+	row = tt_map_obtain(&usage->live, block->allocated.origin, sizeof(*row));
+	if (!row)
+		return -ENOMEM;
+	add_block(cutoff, block, row);
 	counts->pairing.live_at_end_allocs++;
 	counts->pairing.live_at_end_bytes += block->bytes;
 	return 0;
@@ -59,12 +67,30 @@ static const uint64_t *young_after(const struct tt_process *process, uint32_t pa
 						  : tt_steps_last_end(process, pack);
 }
 
-static int end(struct tt_process *process, enum tt_end why)
+static struct cutoff cutoff_of(const struct tt_process *process, const struct tt_space *space)
 {
 	struct tt_analysis *analysis = process->analysis;
 	uint64_t exit_ns = process->exited ? process->exited_at ?: analysis->probed_until : 0;
 	bool paused = tt_levels_paused(&analysis->levels);
 
+	return (struct cutoff){ tt_memory_tier(process, space->tier),
+				tt_ledger_busy_time(process),
+				tt_ledger_served_until(process),
+				TT_MAX(tt_stream_capture_end(analysis), exit_ns),
+				paused ? &analysis->levels.row.abandoned_blocks : NULL,
+				young_after(process, space->pack) };
+}
+
+void tt_live_add(const struct tt_process *process, const struct tt_space *space,
+		 const struct tt_block *block, struct tt_live_row *row)
+{
+	struct cutoff cutoff = cutoff_of(process, space);
+
+	add_block(&cutoff, block, row);
+}
+
+static int end(struct tt_process *process, enum tt_end why)
+{
 	(void)why;
 	if (!tt_map_count(tt_memory_spaces(process)))
 		return 0;
@@ -73,12 +99,7 @@ static int end(struct tt_process *process, enum tt_end why)
 		tt_map_each(struct tt_live_row, row, &usage->live)
 			row->all = row->lasting = (struct tt_block_set){ 0 };
 	tt_map_each(struct tt_space, space, tt_memory_spaces(process)) {
-		struct cutoff cutoff = { tt_memory_tier(process, space->tier),
-					 tt_ledger_busy_time(process),
-					 tt_ledger_served_until(process),
-					 TT_MAX(tt_stream_capture_end(analysis), exit_ns),
-					 paused ? &analysis->levels.row.abandoned_blocks : NULL,
-					 young_after(process, space->pack) };
+		struct cutoff cutoff = cutoff_of(process, space);
 
 		if (tt_pairing_each_live(&space->pairing, count_live_block, &cutoff) ||
 		    tt_ranges_each_live(&space->ranges, count_live_block, &cutoff))

@@ -132,10 +132,16 @@ const char *tt_growth_tensors_unjudged(const struct tt_report *report)
 		       : "not all tensors were followed";
 }
 
+bool tt_growth_is_of_tensors(const struct tt_finding_row *finding)
+{
+	return !strcmp(finding->kind, "site_growth") || !strcmp(finding->kind, "autograd_graph");
+}
+
 bool tt_growth_is_explained(const struct tt_report *report, uint32_t pid)
 {
 	tt_vector_each(finding, &report->findings)
-		if (finding->pid == pid && strstr(finding->kind, "_growth"))
+		if (finding->pid == pid &&
+		    (strstr(finding->kind, "_growth") || tt_growth_is_of_tensors(finding)))
 			return true;
 	return false;
 }

@@ -14,6 +14,7 @@
 #define TT_MANY_MAPPINGS 1000
 #define TT_MANY_THREADS 128
 
+#define TT_AGES_AT_END "the ages of live blocks are known only once the capture has ended"
 #define TT_MAPPED_BEFORE                                                                       \
 	"RSS grew in memory that was mapped before, as when an older tensor is being filled: " \
 	"take a later window"
@@ -41,6 +42,9 @@ bool tt_growth_is_judged(const struct tt_report *report, const struct tt_ledger_
 /* Why growth, or that of tensors, could not be judged in some process; or "". */
 const char *tt_growth_unjudged(const struct tt_report *report);
 const char *tt_growth_tensors_unjudged(const struct tt_report *report);
+
+/* Whether the finding is of tensors that pile up. */
+bool tt_growth_is_of_tensors(const struct tt_finding_row *finding);
 
 /* Whether an earlier rule has found growth in the process. */
 bool tt_growth_is_explained(const struct tt_report *report, uint32_t pid);

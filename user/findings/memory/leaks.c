@@ -92,7 +92,7 @@ static bool comes_with_tensors(const struct tt_report *report, uint32_t pid,
 	bool has_site_growth = false;
 
 	tt_vector_each(finding, &report->findings) {
-		if (finding->pid != pid || strcmp(finding->kind, "site_growth"))
+		if (finding->pid != pid || !tt_growth_is_of_tensors(finding))
 			continue;
 		if (finding->stack.count &&
 		    !tt_stack_compare_call_sites(finding->stack, leak->stack))

@@ -4,6 +4,8 @@
  * only if no unseen or unsized free has made room for them: where there may have been one, a total
  * that includes older blocks, such as the RSS, must confirm them.
  */
+#include "findings/memory/site_growth.h"
+
 #include <inttypes.h>
 
 #include "base/units.h"
@@ -19,6 +21,7 @@ struct scope {
 	const struct tt_ledger_row *row, *host;
 	enum tt_tier tier;
 	bool all_blocks; /* count, and not only those that outlived their like */
+	bool held;	 /* what is judged is no site, but all that one thing holds */
 	struct tt_check *check;
 };
 
@@ -136,6 +139,8 @@ static bool accounts_for(const struct scope *scope, int64_t growth, int64_t meas
 	size_t matches = 0;
 	double all = 0;
 
+	if (scope->held)
+		return measured >= growth - growth / 4;
 	tt_vector_each(live, &scope->report->live) {
 		int64_t other = growth_at(scope, live);
 
@@ -252,6 +257,28 @@ static int judge_site(const struct scope *scope, const struct tt_live_row *live,
 	return 0;
 }
 
+bool tt_held_tensors_grow(const struct tt_report *report, const struct tt_ledger_row *row,
+			  const struct tt_ledger_row *host, const struct tt_live_row *held)
+{
+	struct scope scope = { report, row, host, TT_TIER_REQUEST, .held = true };
+	int64_t growth = can_judge(&scope) ? growth_at(&scope, held) : 0;
+
+	return growth && is_confirmed(&scope, held, growth) && !is_filling_up(&scope, held) &&
+	       held->bytes - held->young_bytes >= TT_LEAST_AT_A_SITE;
+}
+
+/* Whether an earlier finding has the blocks of the site, but for too few to count. */
+static bool is_held_by_graphs(const struct scope *scope, const struct tt_live_row *live)
+{
+	uint64_t rest = live->bytes - TT_MIN(live->bytes, live->graph_bytes);
+
+	tt_vector_each(finding, &scope->report->findings)
+		if (finding->pid == live->pid && tt_growth_is_of_tensors(finding))
+			return live->graph_bytes &&
+			       rest < TT_MAX(TT_LEAST_AT_A_SITE, live->bytes / 8);
+	return false;
+}
+
 /* Returns how many findings it added, or -ENOMEM. */
 static int judge_sites(const struct scope *scope)
 {
@@ -259,7 +286,9 @@ static int judge_sites(const struct scope *scope)
 
 	tt_vector_each(live, &scope->report->live) {
 		int64_t growth = growth_at(scope, live);
-		int result = growth ? judge_site(scope, live, growth) : 0;
+		int result = growth && !is_held_by_graphs(scope, live)
+				     ? judge_site(scope, live, growth)
+				     : 0;
 
 		if (result < 0)
 			return result;
@@ -271,6 +300,8 @@ static int judge_sites(const struct scope *scope)
 /* One block that is replaced by a larger one, say, a cache that has filled, or two bursts. */
 static bool has_grown(const struct scope *scope)
 {
+	if (tt_growth_is_explained(scope->report, scope->row->pid))
+		return false;
 	tt_vector_each(live, &scope->report->live)
 		if (is_in(scope, live) && live->bytes >= TT_LEAST_GROWTH &&
 		    came_several_times(&live->lasting))
@@ -313,8 +344,7 @@ static int find(const struct tt_report *report, struct tt_check *check)
 				return -ENOMEM;
 	}
 	if (report->capturing)
-		check->unchecked =
-			"the ages of live blocks are known only once the capture has ended";
+		check->unchecked = TT_AGES_AT_END;
 	return 0;
 }
 

@@ -6,7 +6,11 @@
 
 struct tt_label_row {
 	const char *name;
-	uint64_t count, total_ns;
+	bool placeholder; /* the name is ours, for ranges of any name */
+	uint64_t count;
+	uint64_t timed; /* the ranges that the times are of */
+	uint64_t unfinished;
+	uint64_t total_ns, self_ns, p50_ns, p99_ns, worst_ns;
 };
 
 extern const struct tt_schema_field tt_label_fields[];

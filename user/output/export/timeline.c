@@ -41,6 +41,7 @@ static const char *const categories[] = {
 	[TT_SPAN_DEVICE] = "device",
 	[TT_SPAN_COMPILE] = "compile",
 	[TT_SPAN_LAYER] = "layer",
+	[TT_SPAN_LABEL] = "label",
 };
 
 static const char *const endings[] = {

@@ -222,6 +222,8 @@ int tt_compile_attachment(struct tt_probe *probe, const struct tt_term *root,
 		attachment->kind = TT_ATTACH_SHORT_STRING;
 	else if (root->kind == TT_TERM_LONG_STRING)
 		attachment->kind = TT_ATTACH_LONG_STRING;
+	else if (root->kind == TT_TERM_WIDE_STRING)
+		attachment->kind = TT_ATTACH_WIDE_STRING;
 	else if (root->kind == TT_TERM_LIST)
 		attachment->kind = TT_ATTACH_LIST;
 	else

@@ -282,6 +282,14 @@ static void note_heap_probes(const struct tt_catalog *catalog, struct tt_pack *p
 	pack->helper |= pack->heap_only;
 }
 
+static void note_label_probes(const struct tt_catalog *catalog, struct tt_pack *pack)
+{
+	pack->labels_only = pack->helper && pack->probe_count;
+	for (size_t i = 0; i < pack->probe_count; i++)
+		pack->labels_only &= tt_event_is_of_label(
+			catalog->probes.items[pack->first_probe + i].spec.event);
+}
+
 int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 {
 	struct pack_reader in = { .reader = { .document = document, .catalog = catalog },
@@ -291,6 +299,7 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 	int result = tt_reader_define(&in.reader) ?: read_file(&in, document, defaults);
 
 	note_heap_probes(catalog, &in.pack);
+	note_label_probes(catalog, &in.pack);
 	if (!result && tt_vector_push(&catalog->packs, in.pack))
 		result = tt_out_of_memory(document->error);
 	if (result) {

@@ -54,6 +54,7 @@ static const struct keyword {
 	{ "after", 1, { .kind = TT_TERM_AFTER } },
 	{ "str", 1, { .kind = TT_TERM_STRING } },
 	{ "longstr", 1, { .kind = TT_TERM_LONG_STRING } },
+	{ "widestr", 1, { .kind = TT_TERM_WIDE_STRING } },
 	{ "list", 2, { .kind = TT_TERM_LIST } },
 	{ "offset_in", 0, { .kind = TT_TERM_OFFSET } },
 	{ "ret", 0, { .kind = TT_TERM_RETURN } },

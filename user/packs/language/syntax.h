@@ -17,6 +17,7 @@ enum tt_term_kind {
 	TT_TERM_AFTER,
 	TT_TERM_STRING,
 	TT_TERM_LONG_STRING,
+	TT_TERM_WIDE_STRING,
 	TT_TERM_LIST,
 	TT_TERM_OPERATOR,
 	TT_TERM_OFFSET, /* that a function of the file reads at */

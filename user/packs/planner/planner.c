@@ -379,7 +379,8 @@ static int plan_probe(struct planner *planner)
 	/* No build of an allocator has all of the names, so the list of those would only be noise.
 	 */
 	if (result || planner->found || probe->spec.event == TT_EVENT_OTHER_HEAP ||
-	    (probe->optional && tt_events[probe->spec.event].heap))
+	    (probe->optional &&
+	     (tt_events[probe->spec.event].heap || planner->builder.request->pack->labels_only)))
 		return result;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
 				  "%s%s", planner->missing.message, why_not_needed(probe));
