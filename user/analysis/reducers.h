@@ -21,6 +21,8 @@
 	X(kernels)                                                                       \
 	X(syncs)                                                                         \
 	X(work)                                                                          \
+	X(collectives)                                                                   \
+	X(ranks)                                                                         \
 	X(collector)                                                                     \
 	/* It lends an allocation a stack, before the next counts it. */                 \
 	X(heap_tensors)                                                                  \

@@ -40,6 +40,7 @@ const char *tt_label_span(const struct tt_span *span, struct tt_label *room)
 	case TT_SPAN_OP:
 	case TT_SPAN_LAYER:
 	case TT_SPAN_LABEL:
+	case TT_SPAN_COLLECTIVE:
 		return span->name;
 	case TT_SPAN_STEP:
 		return "step";
