@@ -17,7 +17,7 @@ Test(python_call, mistakes_are_named)
 Test(python_call, a_secondary_module_is_no_sign_of_the_runtime)
 {
 	tt_cleanup(tt_catalog_clear) struct tt_catalog catalog = { 0 };
-	struct tt_module_name python = { "python3" };
+	struct tt_module_name python = { .file = "python3" };
 
 	add_pack(&catalog, STEP_WITH("'modules': 'python3', 'secondary': true"));
 	cr_expect_eq(tt_catalog_wanting(&catalog, &python), 0);
