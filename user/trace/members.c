@@ -165,8 +165,8 @@ static const struct layout layouts[TT_ITEM_TYPE_COUNT] = {
 			throttled_ns, cgroup, cpu_set, process, cpus, idle_ns, tracer_ns),
 	[TT_ITEM_RESIDENT] = { sizeof(struct tt_resident_item), resident },
 	[TT_ITEM_RESIDENT_ROW] =
-		SCALARS(tt_resident_row_item, process, kind, deleted, bytes, unique_bytes,
-			copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes),
+		SCALARS(tt_resident_row_item, process, kind, deleted, sizes.resident, sizes.unique,
+			sizes.copied, sizes.swap, sizes.hugetlb, sizes.mapped),
 	[TT_ITEM_RESIDENT_TOTAL] =
 		SCALARS(tt_resident_total_item, time, bytes, swap_bytes, without_frames),
 	[TT_ITEM_MODULE] = SCALARS(tt_module_item, number),

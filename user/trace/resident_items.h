@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "target/memory/sizes.h"
 
 enum tt_resident_flag {
 	TT_READING_DEDUCED = TT_BIT(0), /* see struct tt_reading */
@@ -24,7 +25,7 @@ struct tt_resident_item {
 struct tt_resident_row_item {
 	uint32_t process, kind;
 	uint64_t deleted;
-	uint64_t bytes, unique_bytes, copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes;
+	struct tt_resident_sizes sizes;
 };
 
 /* Of the readings since @time, which came just before. */

@@ -59,14 +59,14 @@ int tt_readings_add(struct tt_readings *readings, const struct tt_resident_row_i
 	struct tt_tracked_row *row;
 
 	if (item->kind >= TT_RESIDENT_KIND_COUNT ||
-	    (item->bytes | item->unique_bytes | item->copied_bytes | item->swap_bytes |
-	     item->hugetlb_bytes | item->mapped_bytes >> 10) >= MOST_BYTES)
+	    (item->sizes.resident | item->sizes.unique | item->sizes.copied | item->sizes.swap |
+	     item->sizes.hugetlb | item->sizes.mapped >> 10) >= MOST_BYTES)
 		return -EBADMSG;
 	row = obtain_row(readings, item->kind, name);
 	if (!row)
 		return -ENOMEM;
 	row->next = *item;
-	row->next.mapped_bytes = TT_MIN(item->mapped_bytes, MOST_BYTES);
+	row->next.sizes.mapped = TT_MIN(item->sizes.mapped, MOST_BYTES);
 	row->is_in_next = true;
 	return 0;
 }
@@ -106,12 +106,12 @@ int tt_readings_commit(struct tt_readings *readings, uint64_t time, bool is_star
 		row->end = row->is_in_next ? row->next
 					   : (struct tt_resident_row_item){ .kind = row->end.kind };
 		if (is_start)
-			row->start_bytes = row->end.bytes;
-		resident[row->end.kind] += (int64_t)row->end.bytes;
-		mapped[row->end.kind] += (int64_t)row->end.mapped_bytes;
+			row->start_bytes = row->end.sizes.resident;
+		resident[row->end.kind] += (int64_t)row->end.sizes.resident;
+		mapped[row->end.kind] += (int64_t)row->end.sizes.mapped;
 		result = result
 				 ?: extend(&row->trend, &readings->clock, span,
-					   (int64_t)row->end.bytes,
+					   (int64_t)row->end.sizes.resident,
 					   readings->row_series < MOST_ROW_SERIES);
 		readings->row_series += row->trend.series && !had_series;
 	}
@@ -132,19 +132,13 @@ int tt_readings_fold(struct tt_readings *readings, uint64_t least_bytes)
 		struct tt_tracked_row *others;
 
 		if (row->trend.series || !strcmp(row->name, TT_OTHER_ROWS) ||
-		    TT_MAX(row->start_bytes, end->bytes + end->swap_bytes + end->hugetlb_bytes) >=
-			    least_bytes)
+		    TT_MAX(row->start_bytes, tt_resident_sizes_held(&end->sizes)) >= least_bytes)
 			continue;
 		others = obtain_row(readings, end->kind, TT_OTHER_ROWS);
 		if (!others)
 			return -ENOMEM;
 		others->start_bytes += row->start_bytes;
-		others->end.bytes += end->bytes;
-		others->end.unique_bytes += end->unique_bytes;
-		others->end.copied_bytes += end->copied_bytes;
-		others->end.swap_bytes += end->swap_bytes;
-		others->end.hugetlb_bytes += end->hugetlb_bytes;
-		others->end.mapped_bytes += end->mapped_bytes;
+		tt_resident_sizes_add(&others->end.sizes, &end->sizes);
 		remove_row(readings, row);
 	}
 	return 0;

@@ -6,6 +6,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/ledger/history.h"
 #include "analysis/ledger/readings.h"
+#include "model/memory/sums.h"
 
 #define MOST_LISTED_ROWS 64 /* of one process, beside one of others for each kind */
 #define LEAST_GROWTH (1 << 20)
@@ -250,35 +251,20 @@ static struct tt_resident_row make_row(const struct tt_process *process,
 		.name = tracked->name,
 		.deleted = end->deleted,
 		.start_bytes = tracked->start_bytes,
-		.end_bytes = end->bytes,
-		.unique_bytes = is_in_total ? end->unique_bytes : 0,
-		.copied_bytes = end->copied_bytes,
-		.swap_bytes = end->swap_bytes,
-		.hugetlb_bytes = end->hugetlb_bytes,
-		.mapped_bytes = end->mapped_bytes,
+		.end_bytes = end->sizes.resident,
+		.unique_bytes = is_in_total ? end->sizes.unique : 0,
+		.copied_bytes = end->sizes.copied,
+		.swap_bytes = end->sizes.swap,
+		.hugetlb_bytes = end->sizes.hugetlb,
+		.mapped_bytes = end->sizes.mapped,
 		.rise = is_paged_in(&resident->readings, end->kind, settled.start_ns, rise) ? 0
 											    : rise,
 	};
 }
 
-static void add_to_others(struct tt_resident_row *sum, const struct tt_resident_row *row)
-{
-	sum->pid = row->pid;
-	sum->kind = row->kind;
-	sum->name = TT_OTHER_ROWS;
-	sum->start_bytes += row->start_bytes;
-	sum->end_bytes += row->end_bytes;
-	sum->unique_bytes += row->unique_bytes;
-	sum->copied_bytes += row->copied_bytes;
-	sum->swap_bytes += row->swap_bytes;
-	sum->hugetlb_bytes += row->hugetlb_bytes;
-	sum->mapped_bytes += row->mapped_bytes;
-	sum->rise += row->rise;
-}
-
 static void report_rows(const struct tt_process *process, struct tt_report *report)
 {
-	struct tt_resident_row others[TT_RESIDENT_KIND_COUNT] = { 0 };
+	struct tt_resident_sum others[TT_RESIDENT_KIND_COUNT] = { 0 };
 	TT_VECTOR(struct tt_resident_row) rows = { 0 };
 	size_t listed = 0;
 
@@ -289,15 +275,18 @@ static void report_rows(const struct tt_process *process, struct tt_report *repo
 		if (!weight(row) && !(row->kind == TT_RESIDENT_DEVICE && row->mapped_bytes))
 			continue;
 		if (!strcmp(row->name, TT_OTHER_ROWS) || listed++ >= MOST_LISTED_ROWS) {
-			add_to_others(&others[row->kind], row);
+			tt_resident_sum_add(&others[row->kind], row);
 			continue;
 		}
 		row->name = tt_report_string(report, row->name);
 		tt_report_add(report, resident, *row);
 	}
-	for (size_t kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++)
-		if (others[kind].name)
-			tt_report_add(report, resident, others[kind]);
+	for (size_t kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++) {
+		others[kind].row.kind = kind;
+		others[kind].row.name = TT_OTHER_ROWS;
+		if (others[kind].rows)
+			tt_report_add(report, resident, others[kind].row);
+	}
 	tt_vector_clear(&rows);
 }
 
@@ -403,7 +392,7 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 	metrics->has_kinds = was_read(process) && !resident->failure;
 	metrics->swap_bytes = resident->last.swap_bytes;
 	tt_map_each(const struct tt_tracked_row, row, &resident->readings.rows)
-		metrics->kind_bytes[row->end.kind] += row->end.bytes;
+		metrics->kind_bytes[row->end.kind] += row->end.sizes.resident;
 	return 0;
 }
 

@@ -14,8 +14,11 @@ void tt_resident_sum_add(struct tt_resident_sum *sum, const struct tt_resident_r
 	sum->row.start_bytes += row->start_bytes;
 	sum->row.end_bytes += row->end_bytes;
 	sum->row.unique_bytes += row->unique_bytes;
+	sum->row.copied_bytes += row->copied_bytes;
 	sum->row.swap_bytes += row->swap_bytes;
 	sum->row.hugetlb_bytes += row->hugetlb_bytes;
+	sum->row.mapped_bytes += row->mapped_bytes;
+	sum->row.rise += row->rise;
 }
 
 static int compare_names(const void *left, const void *right)

@@ -71,11 +71,8 @@ static int put_reading(struct tt_sink *sink, const struct tt_resident_task *task
 	int result = tt_sink_put(sink, TT_ITEM_RESIDENT, &item, NULL);
 
 	tt_vector_each(row, &reading->rows) {
-		struct tt_resident_row_item part = {
-			task->number,	 row->kind,	     row->deleted,
-			row->bytes,	 row->unique_bytes,  row->copied_bytes,
-			row->swap_bytes, row->hugetlb_bytes, row->mapped_bytes,
-		};
+		struct tt_resident_row_item part = { task->number, row->kind, row->deleted,
+						     row->sizes };
 
 		result = result ?: tt_sink_put(sink, TT_ITEM_RESIDENT_ROW, &part, row->name);
 	}
@@ -142,7 +139,7 @@ static int collect(struct tt_source_state *state, const char *why_early)
 		struct tt_resident_task *task = &round->tasks.items[i];
 
 		tt_vector_each(row, &task->reading.rows) {
-			total.bytes += row->unique_bytes;
+			total.bytes += row->sizes.unique;
 			total.swap_bytes += row->unique_swap_bytes;
 		}
 		result = deliver(state, task);

@@ -72,13 +72,13 @@ static void count_present(struct walk *walk, const struct tt_area *area, uint64_
 	if (area->kind == TT_RESIDENT_DEVICE && !exclusive && !(entry & TT_PAGE_OF_FILE))
 		return;
 	walk->found[anonymous ? ANONYMOUS : NOT_ANONYMOUS] += size;
-	sum->row.bytes += size;
+	sum->row.sizes.resident += size;
 	if (anonymous && area->file)
-		sum->row.copied_bytes += size;
+		sum->row.sizes.copied += size;
 	if (anonymous && !exclusive && !has_frames)
 		sum->maybe_zero_bytes += size;
 	if (is_new(walk, area, address, entry, anonymous))
-		sum->row.unique_bytes += size;
+		sum->row.sizes.unique += size;
 }
 
 /* Markers and pages in migration look swapped too. */
@@ -86,7 +86,7 @@ static void count_swapped(struct walk *walk, uint64_t entry, struct sum *sum)
 {
 	if (!walk->before.swap_bytes || entry & (TT_PAGE_GUARD | TT_PAGE_OF_FILE))
 		return;
-	sum->row.swap_bytes += walk->pages->size;
+	sum->row.sizes.swap += walk->pages->size;
 	if (!walk->counted->zero_frame ||
 	    tt_page_set_add(walk->counted, SWAP_SPACE, entry & TT_PAGE_FRAME))
 		sum->row.unique_swap_bytes += walk->pages->size;
@@ -116,7 +116,7 @@ static int count_area(struct walk *walk, const struct tt_area *area)
 	sum->row.kind = area->kind;
 	sum->row.name = area->name;
 	sum->row.deleted |= area->deleted;
-	sum->row.mapped_bytes += area->accessible ? area->end - area->start : 0;
+	sum->row.sizes.mapped += area->accessible ? area->end - area->start : 0;
 	while (tt_pages_next(walk->pages, &run)) {
 		bool hugetlb = is_hugetlb(walk, area, run.entries[0]);
 
@@ -124,7 +124,7 @@ static int count_area(struct walk *walk, const struct tt_area *area)
 			uint64_t entry = run.entries[i];
 
 			if (entry & TT_PAGE_PRESENT && hugetlb)
-				sum->row.hugetlb_bytes += size;
+				sum->row.sizes.hugetlb += size;
 			else if (entry & TT_PAGE_PRESENT)
 				count_present(walk, area, run.address + i * size, entry, sum);
 			else if (entry & TT_PAGE_SWAPPED)
@@ -156,8 +156,8 @@ static uint64_t place_unread(struct walk *walk, const struct tt_rss *after, enum
 			most = sum;
 	if (!most)
 		return 0;
-	most->row.bytes += missing;
-	most->row.unique_bytes += missing;
+	most->row.sizes.resident += missing;
+	most->row.sizes.unique += missing;
 	walk->found[backing] += missing;
 	return missing;
 }
@@ -177,9 +177,9 @@ static uint64_t remove_zero_pages(struct walk *walk, const struct tt_rss *after)
 		uint64_t part = (uint64_t)((unsigned __int128)sum->maybe_zero_bytes *
 					   TT_MIN(surplus, suspects) / suspects);
 
-		sum->row.bytes -= part;
-		sum->row.unique_bytes -= TT_MIN(sum->row.unique_bytes, part);
-		sum->row.copied_bytes = TT_MIN(sum->row.copied_bytes, sum->row.bytes);
+		sum->row.sizes.resident -= part;
+		sum->row.sizes.unique -= TT_MIN(sum->row.sizes.unique, part);
+		sum->row.sizes.copied = TT_MIN(sum->row.sizes.copied, sum->row.sizes.resident);
 		removed += part;
 	}
 	walk->found[ANONYMOUS] -= removed;
@@ -203,8 +203,7 @@ static void reconcile(struct walk *walk, struct tt_reading *reading)
 /* A device's mapping is worth a row though none of it is in the RSS. */
 static uint64_t weight(const struct tt_reading_row *row)
 {
-	return (row->bytes + row->swap_bytes + row->hugetlb_bytes)
-		       ?: row->kind == TT_RESIDENT_DEVICE;
+	return tt_resident_sizes_held(&row->sizes) ?: row->kind == TT_RESIDENT_DEVICE;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -214,12 +213,7 @@ static int compare_rows(const void *left, const void *right)
 
 static void add_to(struct tt_reading_row *sum, const struct tt_reading_row *row)
 {
-	sum->bytes += row->bytes;
-	sum->copied_bytes += row->copied_bytes;
-	sum->swap_bytes += row->swap_bytes;
-	sum->hugetlb_bytes += row->hugetlb_bytes;
-	sum->mapped_bytes += row->mapped_bytes;
-	sum->unique_bytes += row->unique_bytes;
+	tt_resident_sizes_add(&sum->sizes, &row->sizes);
 	sum->unique_swap_bytes += row->unique_swap_bytes;
 }
 
@@ -229,7 +223,7 @@ static int list_rows(const struct walk *walk, struct tt_reading *reading)
 
 	/* What is mapped and still untouched tells paging in from growth later on. */
 	tt_map_each(const struct sum, sum, &walk->sums)
-		if ((weight(&sum->row) || sum->row.mapped_bytes) &&
+		if ((weight(&sum->row) || sum->row.sizes.mapped) &&
 		    tt_vector_push(&reading->rows, sum->row))
 			return -ENOMEM;
 	tt_vector_sort(&reading->rows, compare_rows);
@@ -246,7 +240,7 @@ static int list_rows(const struct walk *walk, struct tt_reading *reading)
 	for (enum tt_resident_kind kind = 0; kind < TT_RESIDENT_KIND_COUNT; kind++) {
 		others[kind].kind = kind;
 		others[kind].name = TT_OTHER_ROWS;
-		if ((others[kind].bytes || others[kind].mapped_bytes) &&
+		if ((others[kind].sizes.resident || others[kind].sizes.mapped) &&
 		    tt_vector_push(&reading->rows, others[kind]))
 			return -ENOMEM;
 	}

@@ -4,14 +4,15 @@
 
 #include "target/memory/owners.h"
 #include "target/memory/page_set.h"
+#include "target/memory/sizes.h"
 #include "target/process.h"
 
 struct tt_reading_row {
 	const char *name;
 	enum tt_resident_kind kind;
 	bool deleted;
-	uint64_t bytes, copied_bytes, swap_bytes, hugetlb_bytes, mapped_bytes;
-	uint64_t unique_bytes, unique_swap_bytes; /* that no earlier reading into the set has */
+	struct tt_resident_sizes sizes;
+	uint64_t unique_swap_bytes; /* that no earlier reading into the set has */
 };
 
 /* All zeros is empty. */

@@ -25,9 +25,9 @@ static void put_header(uint32_t rows, uint64_t cgroup)
 
 static void put_row(enum tt_resident_kind kind, const char *name, uint64_t bytes)
 {
-	struct tt_resident_row_item item = {
-		.process = stream.process, .kind = kind, .bytes = bytes, .mapped_bytes = bytes
-	};
+	struct tt_resident_row_item item = { .process = stream.process,
+					     .kind = kind,
+					     .sizes = { .resident = bytes, .mapped = bytes } };
 
 	must_put(TT_ITEM_RESIDENT_ROW, &item, name);
 }
