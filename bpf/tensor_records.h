@@ -24,9 +24,10 @@ enum tt_action {
 	TT_DO_RETURN,
 	TT_DO_REGISTER, /* a word of struct pt_regs */
 	TT_DO_INDEX,
-	TT_DO_TENSOR,
+	TT_DO_TENSOR, /* its address plus @number */
 	TT_DO_UNKNOWN,
-	TT_DO_LOAD, /* @bits at the value plus @number */
+	TT_DO_LOAD,   /* @bits at the value plus @number */
+	TT_DO_MEMBER, /* the same at the tensor plus @number */
 	TT_DO_UNSIGNED,
 	TT_DO_SIGNED,
 	TT_DO_PUSH,

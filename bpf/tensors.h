@@ -46,9 +46,8 @@ struct tensor_reader {
 
 	__u64 tensor, elements, has_elements;
 	struct tt_tensor_head head;
-	__u64 sizes[TT_MAX_RANK];
 	__u64 window_start, window_size;
-	__u8 window[TT_TENSOR_WINDOW + sizeof(__u64)];
+	__u8 window[TT_TENSOR_WINDOW + LARGEST_TENSOR];
 
 	struct tt_record record;
 	__u64 values[TT_TENSORS_VALUES];
@@ -111,6 +110,11 @@ static __always_inline void calculate(struct tensor_reader *reader, struct tt_op
 	__u64 number = (__s64)operation.number, value = reader->value;
 	__u64 shift = -(__u64)operation.bits & 63;
 
+	/* Most operations are these. */
+	if (operation.action == TT_DO_MEMBER) {
+		load_value(reader, reader->tensor + number, operation.bits);
+		return;
+	}
 	switch (operation.action) {
 	case TT_DO_CONSTANT:
 		value = number;
@@ -139,7 +143,7 @@ static __always_inline void calculate(struct tensor_reader *reader, struct tt_op
 		value = reader->index;
 		break;
 	case TT_DO_TENSOR:
-		value = reader->tensor;
+		value = reader->tensor + number;
 		break;
 	case TT_DO_UNKNOWN:
 		reader->unknown = true;
@@ -190,23 +194,33 @@ static __always_inline void end_tensor(struct tensor_reader *reader, enum tt_ten
 		return;
 	}
 	barrier_var(at);
-	barrier_var(size);
-	if (at <= TT_LONG_ATTACHMENT && size <= LARGEST_TENSOR)
-		bpf_probe_read_kernel(reader->attachment + at, size, &reader->head);
+	if (at <= TT_LONG_ATTACHMENT)
+		*(struct tt_tensor_head *)(reader->attachment + at) = reader->head;
 	reader->record.attached += size;
 }
 
+/* They go straight to their place in the record. */
 static __always_inline enum tt_tensor_outcome read_sizes(struct tensor_reader *reader)
 {
 	__u64 rank = reader->head.rank, product = 1, signs = 0;
+	__u64 at = reader->record.attached, offset = reader->value - reader->window_start;
+	bool in_window = offset + rank * sizeof(__u64) <= reader->window_size;
+	__u64 *sizes, *source;
 
 	barrier_var(rank);
-	if (rank > TT_MAX_RANK ||
-	    bpf_probe_read_user(reader->sizes, rank * sizeof(__u64), (void *)reader->value))
+	barrier_var(at);
+	barrier_var(offset);
+	if (rank > TT_MAX_RANK || at > TT_LONG_ATTACHMENT)
+		return TT_TENSOR_WAS_UNREADABLE;
+	source = sizes = (__u64 *)(reader->attachment + at + sizeof(reader->head));
+	if (in_window && offset < TT_TENSOR_WINDOW)
+		source = (__u64 *)(reader->window + offset);
+	else if (bpf_probe_read_user(sizes, rank * sizeof(__u64), (void *)reader->value))
 		return TT_TENSOR_WAS_UNREADABLE;
 	for (__u64 i = 0; i < TT_MAX_RANK && i < rank; i++) {
-		product *= reader->sizes[i];
-		signs |= reader->sizes[i];
+		sizes[i] = source[i];
+		product *= sizes[i];
+		signs |= sizes[i];
 	}
 	return (__s64)signs < 0 || (reader->has_elements && product != reader->elements)
 		       ? TT_TENSOR_WAS_UNSOUND

@@ -202,20 +202,16 @@ static int add_window(const struct tt_reader *reader, const tt_script *body, tt_
 {
 	int64_t start = INT32_MAX, end = INT32_MIN;
 
-	for (size_t i = 1; i < body->count; i++) {
-		const struct tt_operation *load = &body->items[i];
-
-		if (load->action != TT_DO_LOAD || load[-1].action != TT_DO_TENSOR)
+	tt_vector_each(load, body) {
+		if (load->action != TT_DO_MEMBER)
 			continue;
 		start = TT_MIN(start, load->number);
 		end = TT_MAX(end, (int64_t)load->number + load->bits / 8);
 	}
 	if (start > end)
 		return 0;
-	if (add(reader, script, TT_DO_TENSOR, 0) || add(reader, script, TT_DO_ADD, (int32_t)start))
-		return -ENOMEM;
-	tt_vector_last(script)->immediate = true;
-	return add(reader, script, TT_DO_WINDOW, TT_MIN(end - start, TT_TENSOR_WINDOW));
+	return add(reader, script, TT_DO_TENSOR, (int32_t)start)
+		       ?: add(reader, script, TT_DO_WINDOW, TT_MIN(end - start, TT_TENSOR_WINDOW));
 }
 
 static int read_layout(struct tt_reader *reader, const struct tt_scope *scope,

@@ -30,19 +30,34 @@ static bool is_small_number(const struct tt_term *node)
 	return node->kind == TT_TERM_CONSTANT && node->number == (int32_t)node->number;
 }
 
+/* Takes the numbers that are added to @node off it, and returns what is left. */
+static const struct tt_term *split_offset(const struct tt_term *node, int32_t *offset)
+{
+	int32_t sum;
+
+	*offset = 0;
+	while (node->kind == TT_TERM_OPERATOR && node->code == TT_CODE_ADD &&
+	       is_small_number(node->inputs[1]) &&
+	       !__builtin_add_overflow(*offset, node->inputs[1]->number, &sum)) {
+		*offset = sum;
+		node = node->inputs[0];
+	}
+	return node;
+}
+
+static bool is_tensor(const struct compiler *compiler, const struct tt_term *node)
+{
+	return compiler->place == TT_IN_LAYOUT && node->kind == TT_TERM_ARGUMENT && !node->number;
+}
+
 static int compile_load(struct compiler *compiler, const struct tt_term *node, int64_t bits)
 {
-	const struct tt_term *address = node->inputs[0];
-	int64_t offset = 0;
+	int32_t offset;
+	const struct tt_term *base = split_offset(node->inputs[0], &offset);
 
-	while (address->kind == TT_TERM_OPERATOR && address->code == TT_CODE_ADD &&
-	       is_small_number(address->inputs[1]) &&
-	       llabs(offset + address->inputs[1]->number) < INT32_MAX) {
-		offset += address->inputs[1]->number;
-		address = address->inputs[0];
-	}
-	return compile(compiler, address)
-		       ?: EMIT(compiler, LOAD, .bits = bits, .number = (int32_t)offset);
+	if (is_tensor(compiler, base))
+		return EMIT(compiler, MEMBER, .bits = bits, .number = offset);
+	return compile(compiler, base) ?: EMIT(compiler, LOAD, .bits = bits, .number = offset);
 }
 
 /* A narrowed load reads no more than it keeps: the bytes beyond may lie on an unmapped page. */
@@ -127,7 +142,10 @@ static int compile_operator(struct compiler *compiler, const struct tt_term *nod
 static int compile(struct compiler *compiler, const struct tt_term *node)
 {
 	enum tt_script_place place = compiler->place;
+	int32_t offset;
 
+	if (is_tensor(compiler, split_offset(node, &offset)))
+		return EMIT(compiler, TENSOR, .number = offset);
 	switch (node->kind) {
 	case TT_TERM_CONSTANT:
 		if (!is_small_number(node))
@@ -135,12 +153,10 @@ static int compile(struct compiler *compiler, const struct tt_term *node)
 				       "a number here must fit 32 bits, with its sign");
 		return EMIT(compiler, CONSTANT, .number = (int32_t)node->number);
 	case TT_TERM_ARGUMENT:
-		if (place != TT_IN_LAYOUT)
-			return EMIT(compiler, ARGUMENT, .number = (int32_t)node->number);
-		if (node->number)
+		if (place == TT_IN_LAYOUT)
 			return tt_fail(compiler->error, -EINVAL,
 				       "a layout has only arg0, which is the tensor");
-		return EMIT(compiler, TENSOR);
+		return EMIT(compiler, ARGUMENT, .number = (int32_t)node->number);
 	case TT_TERM_INDEX:
 		if (place != TT_IN_LOOP)
 			return tt_fail(compiler->error, -EINVAL, "only \"each\" has an index");
