@@ -41,7 +41,7 @@ soak: all
 
 # `make bench BENCH=decode PAIRS=8` runs less.
 BENCH ?= hit_cost loop decode layers heap minilm llama sampling launch attach workers loading budget \
-	flood live_blocks resident stacks_cost trace_file pytorch_self_time
+	flood live_blocks resident stacks_cost shapes trace_file pytorch_self_time
 bench: all
 	$(Q)$(RETURN_BUILD)
 	$(Q)$(WITH_BUILD) PYTHONPATH=tests:tests/kernel:tests/runtimes PAIRS=$(PAIRS) \

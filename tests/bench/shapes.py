@@ -2,6 +2,7 @@
 """--shapes on a decode step of GPT-2: against untraced, and torch.profiler with record_shapes."""
 
 import contextlib
+import functools
 
 from decode import ADDMM_A_STEP, TURNS, twins_of
 from method import publish, ratios, require, slower
@@ -10,9 +11,9 @@ NAME = "GPT-2, `--shapes`"
 
 
 @contextlib.contextmanager
-def profiler(twin):
-    """As with tensortap, only the steps are timed. It is not asked for memory."""
-    twin.call("start_profiler", True)
+def profiler(twin, memory):
+    """As with tensortap, only the steps are timed."""
+    twin.call("start_profiler", True, memory)
     yield
     twin.call("stop_profiler")
 
@@ -23,10 +24,11 @@ def main():
             rows = [row for row in report["shapes"] if row["op"] == "aten::addmm"]
             read = sum(row["count"] for row in rows if all(i["sizes"] for i in row["inputs"]))
             require("aten::addmm with its inputs", read, ADDMM_A_STEP * twins.steps)
-        profiled = ratios(*twins.compare(profiler))
-        publish("GPT-2: torch.profiler with `record_shapes` over untraced", profiled, slower)
-        against = ratios(*twins.compare(lambda twin: sessions[twin].capture(), profiler))
-        publish(f"{NAME}: over torch.profiler with `record_shapes`", against, slower, at_most=1)
+        # tensortap counts allocations too, which the profiler does only with profile_memory.
+        for options, memory in ("`record_shapes`", False), ("that and `profile_memory`", True):
+            peer = functools.partial(profiler, memory=memory)
+            against = ratios(*twins.compare(lambda twin: sessions[twin].capture(), peer))
+            publish(f"{NAME}: over torch.profiler with {options}", against, slower, at_most=1)
 
 
 if __name__ == "__main__":

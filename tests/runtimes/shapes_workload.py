@@ -23,7 +23,7 @@ TYPES = {
 
 @command
 def profile_inputs(name):
-    """For each call, its op and the types and sizes of its tensors. Those of a list have no type."""
+    """For each call, its op and the types and sizes of its tensors."""
     calls = []
     for event in under_profiler(name, 1, record_shapes=True).profiler.kineto_results.events():
         inputs = []

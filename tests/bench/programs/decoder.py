@@ -39,10 +39,10 @@ class Decoder:
             self.token = logits[:, -1].argmax(-1, keepdim=True)
         return (time.monotonic_ns() - start) / steps
 
-    def start_profiler(self, shapes=False):
+    def start_profiler(self, shapes=False, memory=True):
         activities = [torch.profiler.ProfilerActivity.CPU]
         self.profiler = torch.profiler.profile(
-            activities=activities, profile_memory=not shapes, record_shapes=shapes
+            activities=activities, profile_memory=memory, record_shapes=shapes
         )
         self.profiler.start()
 

@@ -8,5 +8,5 @@
 int tt_layouts_apply(struct tt_tracer *tracer, const struct tt_tracee *tracee,
 		     const struct tt_plan *plan);
 
-/* The process has gone, or runs another program. */
+/* Once the process has gone. */
 void tt_layouts_forget(struct tt_tracer *tracer, const struct tt_tracee *tracee);
