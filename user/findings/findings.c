@@ -31,6 +31,7 @@
 	X(stalls)             \
 	X(gil_contention)     \
 	X(blocked_event_loop) \
+	X(slow_op)            \
 	X(outside_model)      \
 	X(blocking_syncs)
 

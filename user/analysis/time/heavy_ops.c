@@ -40,7 +40,7 @@ struct group {
 
 struct member {
 	struct calls calls;
-	uint64_t group, follows;
+	uint64_t group, identity, follows;
 	uint32_t node, operand, place;
 };
 
@@ -286,6 +286,7 @@ static int add_heavy_call(const struct tt_hit *hit, const struct tt_call *call,
 			return -ENOMEM;
 		member->place = !member->calls.count || member->place == place ? place : 0;
 		member->group = timed.tags[0];
+		member->identity = id;
 		member->node = tt_ops_node(call);
 		member->operand = operand;
 		member->follows = thread->last_members[operand];
@@ -351,6 +352,7 @@ static void report_members(const struct tt_analysis *analysis, const struct tt_m
 					       report, tt_ops_node_name(analysis, member->node)),
 				       .operand = member->operand,
 				       .place = member->place,
+				       .identity = member->identity,
 				       .key = tt_map_key(member),
 				       .follows = member->follows,
 			       });

@@ -19,8 +19,12 @@
 #define LEAST_SHARE_OF_INFERENCE 0.1
 #define LEAST_SHARE 0.05 /* of all the time that the process ran */
 
-/* An op that moves this many bytes a nanosecond may be waiting for memory. */
+/*
+ * In bytes a nanosecond. An op that moves as many may be waiting for memory. One with a faster like
+ * may only be less lucky with the cache, but that takes the second rate, and on each core.
+ */
 #define MEMORY_RATE 2.0
+#define CORE_MEMORY_RATE 3.0
 
 /* Under these sizes, no library reaches its rate. */
 #define LEAST_SIDE 32
@@ -43,19 +47,21 @@ struct verdict {
 	double lost_ns;
 	const struct tt_heavy_group *group;
 	const struct tt_heavy_member *member; /* if it has a like that is faster */
-	double pace, like_pace;
+	double pace, like_pace, memory_rate;
+	uint64_t samples;
 	size_t likes;
 	size_t others; /* that are slow too */
 };
 
 /* Nanoseconds for each FLOP that it takes at least, or 0 if that proves nothing. */
-static double proven_pace(const struct tt_heavy_group *group, const struct tt_heavy_calls *calls)
+static double proven_pace(const struct tt_heavy_group *group, const struct tt_heavy_calls *calls,
+			  double memory_rate)
 {
 	double pace = fmin(calls->best_pace, (double)calls->computing_ns / calls->flop);
 	double ns = pace * (double)group->flop;
 
 	if (calls->count < LEAST_CALLS || ns < LEAST_CALL_NS ||
-	    (double)group->bytes >= MEMORY_RATE * ns)
+	    (double)group->bytes >= memory_rate * ns)
 		return 0;
 	return pace;
 }
@@ -98,16 +104,15 @@ static struct verdict judge_rates(const struct tt_heavy_process *process, bool b
 	double least_rate = by_type ? plain_rate : fmin(CRAWL_RATE, plain_rate);
 	double cores = cores_of(process);
 	struct verdict verdict = { 0 };
-	uint64_t samples = 0;
 
 	tt_vector_each(group, &process->groups) {
-		double pace = proven_pace(group, &group->calls);
+		double pace = proven_pace(group, &group->calls, MEMORY_RATE);
 
 		if (!(by_type ? lacks_type(process, group->type) : is_plain(group->type)) ||
 		    !is_large(group) || pace * cores * least_rate <= 1)
 			continue;
 		verdict.lost_ns += lost_ns(&group->calls, pace, 1 / (plain_rate * cores));
-		samples += group->calls.samples;
+		verdict.samples += group->calls.samples;
 		verdict.others += verdict.group != NULL;
 		if (!verdict.group ||
 		    group->calls.computing_ns > verdict.group->calls.computing_ns) {
@@ -115,7 +120,7 @@ static struct verdict judge_rates(const struct tt_heavy_process *process, bool b
 			verdict.pace = pace;
 		}
 	}
-	return samples >= LEAST_SAMPLES ? verdict : (struct verdict){ 0 };
+	return verdict;
 }
 
 static double fastest_like(const struct tt_heavy_group *group, uint32_t operand)
@@ -131,7 +136,8 @@ static double fastest_like(const struct tt_heavy_group *group, uint32_t operand)
 static bool lags(const struct tt_heavy_group *group, const struct tt_heavy_member *member,
 		 const struct verdict *verdict)
 {
-	return proven_pace(group, &member->calls) >= LEAST_RATIO * verdict->like_pace;
+	return proven_pace(group, &member->calls, verdict->memory_rate) >=
+	       LEAST_RATIO * verdict->like_pace;
 }
 
 /* Denormal numbers in one result slow down the ops that follow, so the first of a run is blamed. */
@@ -144,14 +150,16 @@ static bool leads(const struct tt_heavy_group *group, const struct tt_heavy_memb
 	return true;
 }
 
-static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t operand)
+static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t operand,
+				    double memory_rate)
 {
-	struct verdict verdict = { .group = group, .like_pace = fastest_like(group, operand) };
-	uint64_t samples = 0;
+	struct verdict verdict = { .group = group,
+				   .like_pace = fastest_like(group, operand),
+				   .memory_rate = memory_rate };
 	bool first = false;
 
 	tt_vector_each(member, &group->members) {
-		double pace = proven_pace(group, &member->calls);
+		double pace = proven_pace(group, &member->calls, memory_rate);
 		bool is_first;
 
 		if (member->operand != operand || member->calls.count < LEAST_CALLS)
@@ -161,7 +169,7 @@ static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t
 			continue;
 		}
 		verdict.lost_ns += lost_ns(&member->calls, pace, verdict.like_pace);
-		samples += member->calls.samples;
+		verdict.samples += member->calls.samples;
 		verdict.others += verdict.member != NULL;
 		is_first = leads(group, member, &verdict);
 		if (!verdict.member || is_first > first ||
@@ -172,28 +180,47 @@ static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t
 			first = is_first;
 		}
 	}
-	return samples >= LEAST_SAMPLES ? verdict : (struct verdict){ 0 };
+	return verdict;
 }
 
 /* The second operand is more often the weights. */
+static struct verdict judge_group(const struct tt_heavy_process *process,
+				  const struct tt_heavy_group *group)
+{
+	double memory_rate = CORE_MEMORY_RATE * cores_of(process);
+	struct verdict verdict = judge_members(group, 1, memory_rate);
+
+	return verdict.member ? verdict : judge_members(group, 0, memory_rate);
+}
+
+/* Requests of different lengths put the same weights into several groups. */
 static struct verdict judge_likes(const struct tt_heavy_process *process)
 {
 	struct verdict worst = { 0 };
 
 	tt_vector_each(group, &process->groups) {
-		struct verdict verdict = judge_members(group, 1);
+		struct verdict verdict = judge_group(process, group);
 
-		if (!verdict.member)
-			verdict = judge_members(group, 0);
 		if (verdict.lost_ns > worst.lost_ns)
 			worst = verdict;
+	}
+	if (!worst.member)
+		return worst;
+	tt_vector_each(group, &process->groups) {
+		struct verdict verdict = judge_group(process, group);
+
+		if (group == worst.group || !verdict.member ||
+		    verdict.member->identity != worst.member->identity)
+			continue;
+		worst.lost_ns += verdict.lost_ns;
+		worst.samples += verdict.samples;
 	}
 	return worst;
 }
 
 static bool matters(const struct tt_heavy_process *process, const struct verdict *verdict)
 {
-	return verdict->group &&
+	return verdict->samples >= LEAST_SAMPLES &&
 	       verdict->lost_ns >= LEAST_SHARE_OF_INFERENCE * (double)process->inference_ns &&
 	       verdict->lost_ns >= LEAST_SHARE * (double)process->running_ns;
 }
@@ -244,14 +271,19 @@ static int tell_member(struct tt_check *check, const struct tt_heavy_process *pr
 			    tt_percent(finding.lost).text, more);
 }
 
+static const char *advice_on_type(const struct tt_heavy_process *process)
+{
+	if (process->processor.types & TT_HAS_BFLOAT16)
+		return "run the model in bfloat16, which this CPU has, or in float32";
+	return "run the model in float32, or quantize it to int8; or move it to a CPU that has the "
+	       "type (avx512_fp16, avx512_bf16 or AMX)";
+}
+
 static int tell_rate(struct tt_check *check, const struct tt_heavy_process *process,
 		     const struct verdict *verdict, bool by_type)
 {
-	struct tt_finding_row finding = finding_for(
-		process, verdict,
-		by_type ? "run the model in float32, or quantize it to int8; or move it "
-			  "to a CPU that has the type (avx512_fp16, avx512_bf16 or AMX)"
-			: DENORMAL_ADVICE);
+	struct tt_finding_row finding =
+		finding_for(process, verdict, by_type ? advice_on_type(process) : DENORMAL_ADVICE);
 	double plain_rate = 1e9 * PLAIN_RATE * process->processor.vector_bits;
 	char cause[64] = "", more[64] = "";
 

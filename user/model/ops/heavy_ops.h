@@ -26,6 +26,7 @@ struct tt_heavy_member {
 	const char *node;      /* "" for none */
 	uint32_t operand;      /* which that tensor is */
 	uint32_t place;	       /* from 1, among the group's calls in a step; 0 if that varies */
+	uint64_t identity;     /* of the node or the tensor, in whatever group */
 	uint64_t key, follows; /* the second is that of the member that last ran before it */
 };
 
