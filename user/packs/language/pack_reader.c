@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/fields.h"
+#include "packs/language/formula_reader.h"
 #include "packs/language/probe_reader.h"
 
 #define MAX_PROBES 4096
@@ -52,6 +53,7 @@ int tt_pack_check(const struct tt_document *document)
 			end = stpcpy(stpcpy(end, key->name), " ");
 	return tt_document_check_keys(document, root, "a pack", required, allowed)
 		?: need_version_2(document, root, tt_member(root, "define"), "\"define\"")
+		?: need_version_2(document, root, tt_member(root, "flops"), "\"flops\"")
 		?: need_version_2(document, root, tt_member(root, "roles"), "\"roles\"")
 		?: need_version_2(document, root, tt_member(root, "extends"), "\"extends\"");
 }
@@ -91,6 +93,7 @@ static int read_header(struct pack_reader *in)
 	cJSON_ArrayForEach(member, coverage)
 		if (!result && strcmp(member->string, "comment") != 0)
 			result = read_caveat(document, member, &in->pack);
+	result = result ?: tt_formulas_read(document, in->root, &in->pack);
 	if (result)
 		return result;
 	if (strlen(in->pack.name) >= TT_MAX_LABEL)

@@ -125,6 +125,10 @@ static int plan_function(struct planner *planner, const struct tt_symbol *symbol
 	alias = claim(planner, symbol);
 	if (alias < 0)
 		return alias;
+	/* An earlier probe has named this very function, so nothing is left out. */
+	if (alias && planner->builder.probe->spec.event == TT_EVENT_OP &&
+	    !strcmp(tt_names_text(&planner->builder.plan->names, alias), symbol->name))
+		return 0;
 	if (alias)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_CHOSEN, symbol->name,
 					  "the same function as %s",
