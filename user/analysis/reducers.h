@@ -10,6 +10,7 @@
 	X(heap_hits)                                                                     \
 	X(inputs)                                                                        \
 	X(ops)                                                                           \
+	X(compilations)                                                                  \
 	X(steps)                                                                         \
 	X(layers)                                                                        \
 	X(shapes)                                                                        \

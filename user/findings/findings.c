@@ -28,6 +28,7 @@
 	X(throttled)          \
 	X(oversubscribed)     \
 	X(cpu_starved)        \
+	X(recompilation)      \
 	X(stalls)             \
 	X(gil_contention)     \
 	X(blocked_event_loop) \

@@ -162,6 +162,7 @@ enum tt_cause {
 	TT_CAUSE_PAUSE,
 	TT_CAUSE_THROTTLING,
 	TT_CAUSE_SYNC,
+	TT_CAUSE_COMPILATION,
 };
 
 /* Each up to a NULL. */

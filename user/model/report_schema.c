@@ -366,7 +366,8 @@ FIELDS(hotspot,
 	ERROR("ns"),
 	FIELD(op, "The innermost op in the stack, or `\"\"`."),
 	{ "use", "What the stack is doing: an op, a pool thread's share of one, waiting for other "
-	  "threads of a pool, a model's code between ops, waiting for a request, or other code.",
+	  "threads of a pool, a model's code between ops, compiling, waiting for a request, "
+	  "or other code.",
 	  ONE_OF(use, .names = tt_use_names) },
 	{ "spent", "Where this time counts in the answer to where the time went.",
 	  COMPUTED(STRING, spent_on), .names = tt_spent_names },
@@ -651,6 +652,7 @@ const struct tt_finding_kind tt_finding_kinds[] = {
 	{ "gil_contention", .domains = DOMAIN(SAMPLES) },
 	{ "blocked_event_loop", .domains = DOMAIN(SAMPLES) },
 	{ "slow_op", .domains = DOMAIN(SAMPLES) },
+	{ "recompilation", .domains = DOMAIN(COMPILATIONS) },
 	{ "outside_model", .domains = DOMAIN(SAMPLES) },
 	{ "blocking_syncs", DOMAIN(SYNC_TIMES), .needs_device = true },
 	{ 0 },
@@ -727,8 +729,8 @@ const struct tt_schema_field tt_report_sections[] = {
 	     .keys = { "name" }, .domains = DOMAIN(LABELS)),
 	LIST(shapes, tt_shape_fields, "Ops by their inputs, most self time first. It needs "
 	     "`--shapes`.", .keys = { "op" }, .domains = DOMAIN(SHAPES)),
-	LIST(compilations, tt_compilation_fields, "The time spent compiling, by process.",
-	     .domains = DOMAIN(COMPILATIONS)),
+	LIST(compilations, tt_compilation_fields, "The time spent compiling, by process and function.",
+	     .keys = { "function" }, .domains = DOMAIN(COMPILATIONS)),
 	LIST(collectives, tt_collective_fields, "Collectives by process and name.",
 	     .keys = { "name" }, .domains = DOMAIN(COLLECTIVES)),
 	LIST(ranks, tt_rank_fields, "Which rank the others wait for, by process and group.",

@@ -46,6 +46,8 @@ const char *tt_label_span(const struct tt_span *span, struct tt_label *room)
 		return "step";
 	case TT_SPAN_SYNC:
 		return "sync";
+	case TT_SPAN_COMPILE:
+		return join(room, "compile", span->name);
 	case TT_SPAN_PAUSE:
 		return *span->name ? span->name : "pause";
 	default:

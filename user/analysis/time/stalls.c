@@ -7,6 +7,7 @@
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/device/syncs.h"
+#include "analysis/ops/compilations.h"
 #include "analysis/ops/steps.h"
 
 #define SHORTEST_REST TT_MILLISECOND
@@ -147,6 +148,18 @@ static void offer_pauses(const struct tt_analysis *analysis, const struct delays
 	stall->stack = chief->stack;
 }
 
+/* It comes before the pauses, since a compiler's garbage brings those about. */
+static void offer_compilations(const struct tt_process *process, struct stall *stall)
+{
+	struct tt_stall_row *row = &stall->row;
+	struct tt_interval when = { row->start_ns, row->end_ns };
+	uint32_t stack = 0;
+
+	if (offer_cause(row, TT_CAUSE_COMPILATION,
+			tt_compiled_within(process, row->edge ? 0 : row->tid, when, &stack)))
+		stall->stack = stack;
+}
+
 static int add_row(struct tt_process *process, struct tt_stall_row row, uint64_t waited_ns)
 {
 	struct tt_analysis *analysis = process->analysis;
@@ -155,6 +168,7 @@ static int add_row(struct tt_process *process, struct tt_stall_row row, uint64_t
 
 	stall.row.pid = process->pid;
 	stall.row.name = "";
+	offer_compilations(process, &stall);
 	offer_pauses(analysis, delays, &stall);
 	offer_cause(&stall.row, TT_CAUSE_SYNC, waited_ns);
 	/* With ops shed, the time between two device calls may be all ops. */
@@ -321,7 +335,7 @@ static int end_pause(const struct tt_hit *hit, struct tt_call *call)
 	if (tt_vector_push(&delays->pauses, pause))
 		return -ENOMEM;
 	/* Outside a span, it is part of the gap that the next one ends. */
-	if (pause.end - pause.start < TT_SHORTEST_STALL || !has_span(thread, call))
+	if (pause.end - pause.start < TT_SHORTEST_STALL || !has_span(thread, call) || thread->tracing)
 		return 0;
 	return add(hit, TT_STALL_PAUSE, (struct tt_interval){ pause.start, pause.end }, 0);
 }

@@ -130,6 +130,8 @@ const struct tt_key tt_probe_keys[] = {
 	{ "data", "A number that tells a tensor's storage from that of others", CUSTOM },
 	{ "on_host", "This is 0 unless the CPU computes with all of the tensor", CUSTOM },
 	{ "accessors", "Functions whose code confirms the offsets of a tensor's layout", CUSTOM },
+	{ "expects", "A pattern for an op that shows, by running inside, that none goes unseen",
+	  PROBE(LABEL, spec.name_like) },
 
 	{ "tier", "The level at which the block is allocated", PROBE(CHOICE, spec.tier),
 	  "request segment " },
@@ -155,7 +157,7 @@ const struct tt_key tt_probe_keys[] = {
 
 const struct tt_key tt_role_keys[] = {
 	{ "role", "What it means to find the function in a stack", PROBE(CHOICE, role),
-	  "none op model load sync pool spin loop poll lock request import collective receive "
+	  "none op model load sync pool spin loop poll lock request import compile collective receive "
 	  "rank " },
 	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },
 	{ "python", "Patterns for the paths of the files, if the functions are Python's",
