@@ -335,7 +335,8 @@ static int end_pause(const struct tt_hit *hit, struct tt_call *call)
 	if (tt_vector_push(&delays->pauses, pause))
 		return -ENOMEM;
 	/* Outside a span, it is part of the gap that the next one ends. */
-	if (pause.end - pause.start < TT_SHORTEST_STALL || !has_span(thread, call) || thread->tracing)
+	if (pause.end - pause.start < TT_SHORTEST_STALL || !has_span(thread, call) ||
+	    thread->tracing)
 		return 0;
 	return add(hit, TT_STALL_PAUSE, (struct tt_interval){ pause.start, pause.end }, 0);
 }

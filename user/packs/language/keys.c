@@ -157,7 +157,8 @@ const struct tt_key tt_probe_keys[] = {
 
 const struct tt_key tt_role_keys[] = {
 	{ "role", "What it means to find the function in a stack", PROBE(CHOICE, role),
-	  "none op model load sync pool spin loop poll lock request import compile collective receive "
+	  "none op model load sync pool spin loop poll lock request import compile collective "
+	  "receive "
 	  "rank " },
 	{ "symbol", "Patterns for the names of the functions", PROBE(STRINGS, symbols) },
 	{ "python", "Patterns for the paths of the files, if the functions are Python's",

@@ -6,16 +6,16 @@
 
 static void open_with_compiler(void)
 {
-	stream_open_with(
-		"{ 'name': 'jit', 'modules': ['libjit.so'], 'probes': ["
-		"{ 'symbol': 'whole', 'event': 'compile', 'name': 'all at once' },"
-		"{ 'symbol': 'ask', 'event': 'compile_begin', 'name': 'str(arg0)' },"
-		"{ 'symbol': 'ask_by_id', 'event': 'compile_begin', 'id': 'arg0' },"
-		"{ 'symbol': 'name', 'event': 'compile_name', 'name': 'str(arg0)' },"
-		"{ 'symbol': 'done', 'event': 'compile_end', 'ok': 'arg0' },"
-		"{ 'symbol': 'on', 'event': 'tracing_begin', 'id': 'arg0' },"
-		"{ 'symbol': 'off', 'event': 'tracing_end', 'id': 'arg0' },"
-		"{ 'symbol': 'graph', 'event': 'op', 'unprobed': 'inlined', 'expects': 'kern*' }] }");
+	stream_open_with("{ 'name': 'jit', 'modules': ['libjit.so'], 'probes': ["
+			 "{ 'symbol': 'whole', 'event': 'compile', 'name': 'all at once' },"
+			 "{ 'symbol': 'ask', 'event': 'compile_begin', 'name': 'str(arg0)' },"
+			 "{ 'symbol': 'ask_by_id', 'event': 'compile_begin', 'id': 'arg0' },"
+			 "{ 'symbol': 'name', 'event': 'compile_name', 'name': 'str(arg0)' },"
+			 "{ 'symbol': 'done', 'event': 'compile_end', 'ok': 'arg0' },"
+			 "{ 'symbol': 'on', 'event': 'tracing_begin', 'id': 'arg0' },"
+			 "{ 'symbol': 'off', 'event': 'tracing_end', 'id': 'arg0' },"
+			 "{ 'symbol': 'graph', 'event': 'op', 'unprobed': 'inlined', 'expects': "
+			 "'kern*' }] }");
 }
 
 TestSuite(compilations, .init = open_with_compiler, .fini = stream_close);
