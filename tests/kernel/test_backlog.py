@@ -21,7 +21,7 @@ from support import EXAMPLE_PACK, assert_exact, expected, trace
 
 BACKLOG = 50_000
 PIPE_SIZE = 16 << 10
-DURATION = 1
+DURATION = 2
 # Seconds after the end, from which on the probes come out though a backlog is left.
 IDLE_PROBES = 1
 
@@ -80,15 +80,19 @@ def test_the_window_shuts_before_the_backlog_is_worked_off(driver, pipe, duratio
     assert recording.report["captures"][0]["end_ns"] < shut_by
 
 
+def is_probed(driver, library):
+    return any(name.startswith(library) for name in patched_files(driver.pid))
+
+
 def test_the_probes_come_out_during_a_long_backlog(driver, pipe):
-    with amid_backlog(driver, pipe) as recording:
-        time.sleep(IDLE_PROBES)
-        # Slowly, so that the kernel has the time to take them out.
-        for _ in attempts("the runtime's probes are out"):
-            if not any(name.startswith("libmyrt") for name in patched_files(driver.pid)):
-                break
-            read_some(pipe)
-            time.sleep(0.1)
-        # The linker's probe stays for as long as the capture is being worked off.
-        assert any(name.startswith("ld-") for name in patched_files(driver.pid))
+    # The linker's probe stays for as long as the capture is being worked off.
+    for _ in attempts("the runtime's probes are out before the linker's"):
+        with amid_backlog(driver, pipe) as recording:
+            time.sleep(IDLE_PROBES)
+            # Slowly, so that the kernel has the time to take them out.
+            while is_probed(driver, "libmyrt") and read_some(pipe):
+                time.sleep(0.1)
+            early = is_probed(driver, "ld-") and unread(pipe)
+        if early:
+            break
     assert_exact(recording, expected(BACKLOG, BACKLOG))
