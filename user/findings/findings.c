@@ -17,6 +17,7 @@
 	X(deadlock)           \
 	X(skipped_collective) \
 	X(hung_thread)        \
+	X(autograd_graph)     \
 	X(site_growth)        \
 	X(pool_growth)        \
 	X(heap_growth)        \

@@ -38,10 +38,10 @@ static tt_pack_set bit_of(const char *name)
 Test(catalog, built_in_packs_load_and_use_only_helpers)
 {
 	cr_assert_eq(tt_catalog_load(&catalog, NULL, 0, &error), 0, "%s", error.message);
-	cr_expect_eq(tt_catalog_helpers(&catalog, 0), bit_of("loader"));
+	cr_expect_eq(tt_catalog_helpers(&catalog, 0), bit_of("loader") | bit_of("nvtx"));
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("pytorch")),
 		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
-			     bit_of("cpython"));
+			     bit_of("cpython") | bit_of("nvtx"));
 	tt_vector_each(pack, &catalog.packs) {
 		tt_vector_each(name, &pack->uses) {
 			const struct tt_pack *used = tt_catalog_find(&catalog, *name);
@@ -88,7 +88,7 @@ Test(catalog, a_pack_can_use_a_built_in_one_or_one_given_before_it)
 	cr_assert_eq(load_file(user), 0, "%s", error.message);
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("rt")),
 		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
-			     bit_of("pool"));
+			     bit_of("pool") | bit_of("nvtx"));
 }
 
 Test(catalog, a_file_that_is_no_pack_is_named_with_the_cause)

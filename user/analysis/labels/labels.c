@@ -152,10 +152,9 @@ static int exit_begin(const struct tt_hit *hit, struct tt_call *call)
 	return open_range(hit, key, begun);
 }
 
-static int enter_repeat(const struct tt_hit *hit, struct tt_call *call)
+static int exit_repeat(const struct tt_hit *hit, struct tt_call *call)
 {
-	(void)call;
-	latest_of(hit->thread)->may_repeat = true;
+	latest_of(hit->thread)->may_repeat |= tt_call_succeeded(call);
 	return 0;
 }
 
@@ -306,7 +305,7 @@ const struct tt_reducer tt_labels_reducer = {
 	.calls = {
 		{ TT_ON(LABEL_BEGIN), .enter = enter_begin, .exit = exit_begin },
 		{ TT_ON(LABEL_END), .exit = exit_end },
-		{ TT_ON(LABEL_REPEAT), .enter = enter_repeat },
+		{ TT_ON(LABEL_REPEAT), .exit = exit_repeat },
 	},
 	.probed = probed,
 	.lost = give_up_all,

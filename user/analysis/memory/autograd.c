@@ -122,7 +122,7 @@ static int obtain_tie(const struct tt_hit *hit, const struct tt_call *call, stru
 	return 0;
 }
 
-static int enter_node(const struct tt_hit *hit, struct tt_call *call)
+static int note_node(const struct tt_hit *hit, const struct tt_call *call)
 {
 	uint64_t id = tt_call_value(call, TT_OPERAND_HANDLE), *life;
 	struct totals *totals = totals_of(hit->analysis);
@@ -146,7 +146,7 @@ static int enter_node(const struct tt_hit *hit, struct tt_call *call)
 	return result;
 }
 
-static int enter_save(const struct tt_hit *hit, struct tt_call *call)
+static int note_save(const struct tt_hit *hit, const struct tt_call *call)
 {
 	struct graphs *graphs = graphs_of(hit->process);
 	struct tie *tie;
@@ -160,7 +160,7 @@ static int enter_save(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static int enter_release(const struct tt_hit *hit, struct tt_call *call)
+static int note_release(const struct tt_hit *hit, const struct tt_call *call)
 {
 	struct graphs *graphs = graphs_of(hit->process);
 	uint64_t *life = tt_map_find(&graphs->nodes, tt_call_value(call, TT_OPERAND_HANDLE));
@@ -173,6 +173,17 @@ static int enter_release(const struct tt_hit *hit, struct tt_call *call)
 	if (tie)
 		tie->saver = (struct node){ 0 };
 	return 0;
+}
+
+static int exit_call(const struct tt_hit *hit, struct tt_call *call)
+{
+	enum tt_event event = call->known->spec.event;
+
+	if (!tt_call_succeeded(call))
+		return 0;
+	if (event == TT_EVENT_AUTOGRAD_NODE)
+		return note_node(hit, call);
+	return event == TT_EVENT_AUTOGRAD_SAVE ? note_save(hit, call) : note_release(hit, call);
 }
 
 /* What needs mending is the call of the model, and not a line inside it. */
@@ -359,11 +370,8 @@ static void destroy_process(struct tt_process *process)
 
 const struct tt_reducer tt_autograd_reducer = {
 	.items[TT_ITEM_SAMPLE] = put_sample,
-	.calls = {
-		{ TT_ON(AUTOGRAD_NODE), .enter = enter_node },
-		{ TT_ON(AUTOGRAD_SAVE), .enter = enter_save },
-		{ TT_ON(AUTOGRAD_RELEASE), .enter = enter_release },
-	},
+	.calls = { { TT_ON(AUTOGRAD_NODE) | TT_ON(AUTOGRAD_SAVE) | TT_ON(AUTOGRAD_RELEASE),
+		     .exit = exit_call } },
 	.probed = probed,
 	.lost = forget,
 	.end = end,
