@@ -144,6 +144,7 @@ static void add_visit(const struct group *group, size_t slot, struct tt_rank_row
 		last = visit->start > last->start ? visit : last;
 	}
 	row->matched++;
+	row->total_ns += own->end - own->start;
 	row->waited_ns += waited(own, last);
 	for (size_t i = 1; last == own && i < group->count; i++) {
 		const struct visit *visit = &group->members[i]->ring[slot];

@@ -25,7 +25,7 @@ struct tt_rank_row {
 	uint32_t traced;    /* ranks of its group, itself included */
 	uint32_t first_pid; /* the lowest of theirs */
 	uint64_t count, matched, last;
-	uint64_t waited_ns, awaited_ns;
+	uint64_t total_ns, waited_ns, awaited_ns;
 	uint32_t tid; /* that called the group last */
 };
 

@@ -46,15 +46,18 @@ static bool is_same_group(const struct tt_rank_row *a, const struct tt_rank_row 
 	       !strcmp(a->group, b->group);
 }
 
-/* One rank is always last. It is named only if it accounts for most of its group's waiting. */
+/* Some rank is always last. That matters if it is mostly one, and waiting is most of the time. */
 static bool is_straggler(const struct tt_report *report, const struct tt_rank_row *row)
 {
-	uint64_t others_ns = 0;
+	uint64_t others_ns = 0, most_ns = 0;
 
-	tt_vector_each(other, &report->ranks)
-		if (other != row && is_same_group(row, other))
-			others_ns += other->awaited_ns;
-	return row->awaited_ns > 2 * others_ns;
+	tt_vector_each(other, &report->ranks) {
+		if (other == row || !is_same_group(row, other))
+			continue;
+		others_ns += other->awaited_ns;
+		most_ns = TT_MAX(most_ns, other->total_ns);
+	}
+	return row->awaited_ns > 3 * others_ns && row->awaited_ns > most_ns / 2;
 }
 
 static void print_ranks(struct tt_page *page, const struct tt_report *report)
