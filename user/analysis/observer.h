@@ -45,6 +45,12 @@ struct tt_span {
 	const char *const *ops; /* those around it, outermost first */
 	size_t depth;
 
+	struct {
+		const char *module; /* or "" */
+		enum tt_phase phase;
+		uint64_t tokens;
+	} step;
+
 	/* Of enqueues, syncs and the device. */
 	enum tt_work work;
 	enum tt_direction direction;

@@ -51,6 +51,8 @@
 	X(sampled_ops)                                                                   \
 	X(cpus)                                                                          \
 	X(marks)                                                                         \
+	/* It looks at a pause before the next ends it. */                               \
+	X(slow_steps)                                                                    \
 	X(stalls)                                                                        \
 	X(last_events)                                                                   \
 	X(heavy_ops)                                                                     \

@@ -163,7 +163,7 @@ static struct tt_bounds bounds_of(const struct tt_probing *probing,
 	if (selector->figure.field->unit == TT_UNIT_TIME &&
 	    selector->figure.total != TT_FIELD_KERNEL)
 		bounds.low = fmax(result->value - cost / fmax(result->divisor, 1), 0);
-	if (held_down && result->value > 0)
+	if ((held_down || selector->figure.field->flags & TT_RATE) && result->value > 0)
 		bounds.high /= 1 - slowdown;
 	return bounds;
 }

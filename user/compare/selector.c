@@ -33,7 +33,7 @@ bool tt_selector_allows(const struct tt_selector *selector, enum tt_basis basis)
 
 	if (basis == TT_IN_TOTAL)
 		return true;
-	if (field->flags & TT_EXTREME || field->unit == TT_UNIT_VERDICT)
+	if (field->flags & (TT_EXTREME | TT_RATE) || field->unit == TT_UNIT_VERDICT)
 		return false;
 	if (basis == TT_PER_CALL)
 		return calls && calls != field;

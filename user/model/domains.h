@@ -25,6 +25,8 @@ struct tt_coverage {
 	  "Unavailable if no layer was probed, and partial if calls were missed.")                \
 	X(LABELS, labels, 0, "The same for labels.")                                              \
 	X(OP_LINES, op_lines, 0, "Inferred if the lines of ops come from samples.")               \
+	X(TOKENS, tokens, 0,                                                                      \
+	  "Unavailable if no step's tokens were read. Inferred at best, as phases are.")          \
 	X(SHAPES, shapes, 0, "Unavailable without `--shapes`, or if no layout was confirmed.")    \
 	X(COMPILATIONS, compilations, 0,                                                          \
 	  "Unavailable if no compiler was probed, and partial if calls were missed.")             \

@@ -495,6 +495,9 @@ struct tt_report {
 	TT_VECTOR(struct tt_op_row) ops;     /* most self time first */
 	TT_VECTOR(struct tt_node_row) nodes; /* most self time first */
 	TT_VECTOR(struct tt_step_row) steps;
+	TT_VECTOR(struct tt_phase_row) phases; /* most time first */
+	TT_VECTOR(struct tt_token_row) tokens;
+	TT_VECTOR(struct tt_slow_step_row) slow_steps; /* most extra time first */
 	TT_VECTOR(struct tt_layer_row) layers; /* most self time first */
 	TT_VECTOR(struct tt_layer_op_row) layer_ops;
 	TT_VECTOR(struct tt_op_line_row) op_lines;

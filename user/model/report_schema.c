@@ -711,6 +711,14 @@ const struct tt_schema_field tt_report_sections[] = {
 	      IF(unlisted_processes), .members = only_count, .flags = TT_OPTIONAL),
 	LIST(steps, tt_step_fields, "Whole runs of a model that succeeded, by process and pack.",
 	     .keys = { "pack" }, .domains = DOMAIN(STEPS), .flags = TT_UNRATED | TT_EXPECTED),
+	LIST(phases, tt_phase_fields, "The same by the module that was called and by phase, most "
+	     "time first.", .keys = { "phase", "name" }, .domains = DOMAIN(STEPS),
+	     .flags = TT_UNRATED | TT_EXPECTED),
+	LIST(tokens, tt_token_fields, "Tokens by process and pack, and their rates by wall time.",
+	     .keys = { "pack" }, .domains = DOMAIN(TOKENS), .flags = TT_UNRATED | TT_EXPECTED),
+	LIST(slow_steps, tt_slow_step_fields, "Up to 5 of the slowest steps of each row of "
+	     "`phases`, by most time over a usual one.", .keys = { "phase", "name" },
+	     .domains = DOMAIN(STEPS), .flags = TT_UNRATED),
 	LIST(graphs, tt_graph_fields, "Graphs by backend.", .keys = { "backend" }, PART_OF(ENQUEUE_BEGINS),
 	     .flags = TT_UNRATED),
 	{ "op_choice", "Which ops were probed.", .type = TT_TYPE_OBJECT, .members = op_choice },

@@ -51,6 +51,7 @@ enum tt_schema_flags {
 	TT_TIMED = TT_BIT(7),	     /* it covers only the row's "timed" calls */
 	TT_SIZED = TT_BIT(8),	     /* it leaves out the row's "unsized" calls */
 	TT_AT_END = TT_BIT(9),	     /* it is whole only once the capture has ended */
+	TT_RATE = TT_BIT(20),	     /* it is per second, so the cost of probes lowers it */
 
 	/* How a rule takes a section. */
 	TT_OPTIONAL = TT_BIT(10),  /* it is absent when all its figures are 0 */

@@ -26,6 +26,8 @@ const struct tt_event_info tt_events[TT_EVENT_COUNT] = {
 			  .span = true, .fields = { FIELD(WALLCLOCK) | FIELD(OP_SELF) } },
 	[TT_EVENT_STEP] = { "step", "runs the model once", "", "ok instance_of inner_under ",
 			    .span = true },
+	[TT_EVENT_BATCH] = { "batch", "shows the size of the batch of the step around it", "tokens ",
+			     "sequences decodes offsets part " },
 	[TT_EVENT_LAYER] = { "layer", "runs a layer of the model", "name ",
 			     "ok instance_of inner_under ", .span = true },
 	[TT_EVENT_LABEL_BEGIN] = { "label_begin", "begins a range that the program names", "",

@@ -305,7 +305,7 @@ void play(const struct hit *hit)
 	record->site = site_of(hit);
 	record->frame = hit->frame;
 	record->count = 4;
-	record->attached = hit->name ? strlen(hit->name) : 0;
+	record->attached = hit->attached ?: strlen(hit->name ?: "");
 	record->unreadable = hit->name ? 0 : TT_UNREADABLE_ATTACHMENT;
 	record->unreadable |= hit->unfollowed ? TT_UNFOLLOWED_JUMP : 0;
 	for (unsigned int slot = 0; slot < 4; slot++) {

@@ -37,6 +37,7 @@ struct hit {
 	uint64_t arguments[3];
 	uint64_t result;
 	const char *name;   /* the attachment */
+	size_t attached;    /* its length, if it is no string */
 	const char *shared; /* another function whose exit this site is, too */
 	bool unfollowed;
 };

@@ -75,6 +75,11 @@ static struct tt_report *full_report(void)
 	ADD(&report->budget.cuts, .paused = true);
 	ADD(&report->marks, .name = "");
 	ADD(&report->steps, .pack = "");
+	ADD(&report->phases, .kind = { .pack = "", .name = "" }, .tokens = 1);
+	ADD(&report->tokens, .pack = "");
+	ADD(&report->slow_steps, .kind = { .pack = "", .name = "" }, .own.tokens = 1,
+	    .usual = { .duration_ns = 1, .tokens = 1 });
+	ADD(&report->slow_steps.items->differences, .name = "");
 	ADD(&report->graphs, .backend = "");
 	ADD(&report->nodes, .op = "", .name = "");
 	report->sampling.period_ns = 1;

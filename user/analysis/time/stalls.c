@@ -292,11 +292,12 @@ static int add_last_gap(struct tt_process *process, uint64_t time)
 
 static int exit_step(const struct tt_hit *hit, struct tt_call *call)
 {
-	uint64_t waited_ns;
+	const struct tt_step *step = tt_step_of(call);
 
-	if (!tt_step_is_slow(call, &waited_ns))
+	if (!step->slow)
 		return 0;
-	return add(hit, TT_STALL_STEP, (struct tt_interval){ call->start, call->end }, waited_ns);
+	return add(hit, TT_STALL_STEP, (struct tt_interval){ call->start, call->end },
+		   step->waited_ns);
 }
 
 /* A pause may be probed in two layers. It runs from the first beginning to the first end. */

@@ -79,13 +79,14 @@ static struct tt_change read_change(const struct tt_diff *diff, struct tt_select
 	return change;
 }
 
-static int compare_section(const struct tt_diff *diff, const char *name, tt_changes *changes)
+static int compare_section(const struct tt_diff *diff, const char *name, const char *key,
+			   tt_changes *changes)
 {
 	struct tt_schema_figures figures;
 
 	tt_schema_figures(tt_report_section(name), &figures);
 	for (size_t index = 0; index < figures.count; index++) {
-		struct tt_selector selector = { .figure = figures.items[index] };
+		struct tt_selector selector = { .figure = figures.items[index], .keys = { key } };
 
 		if (tt_vector_push(changes, read_change(diff, selector, NULL)))
 			return -ENOMEM;
@@ -187,7 +188,7 @@ static int compare_rows(const struct tt_diff *diff, const char *section, const c
 		row->count = read_change(diff, calls, row);
 		row->time = read_change(diff, times, row);
 		row->presence = presence_of(row);
-		if (self.figure.field) {
+		if (self.figure.field && self.figure.field != times.figure.field) {
 			row->self = read_change(diff, self, row);
 			doubt_net(diff, row);
 		}
@@ -195,6 +196,30 @@ static int compare_rows(const struct tt_diff *diff, const char *section, const c
 	}
 	tt_vector_sort(rows, largest_first);
 	return 0;
+}
+
+static bool has_phase(const struct tt_saved_report *report, const char *phase)
+{
+	tt_each_row(row, report->root, "phases")
+		if (!strcmp(tt_string_in(row, "phase"), phase))
+			return true;
+	return false;
+}
+
+static int compare_phases(struct tt_diff *diff)
+{
+	const struct tt_saved_report *before = diff->before.report, *after = diff->after.report;
+
+	if (!tt_length_in(before->root, "tokens") && !tt_length_in(after->root, "tokens"))
+		return 0;
+	for (enum tt_phase phase = 0; phase < TT_PHASE_COUNT; phase++) {
+		const char *name = tt_phase_names[phase];
+
+		if ((has_phase(before, name) || has_phase(after, name)) &&
+		    compare_section(diff, "phases", name, &diff->phases[phase]))
+			return -ENOMEM;
+	}
+	return compare_section(diff, "tokens", NULL, &diff->tokens);
 }
 
 int tt_diff_make(struct tt_diff *diff)
@@ -205,8 +230,10 @@ int tt_diff_make(struct tt_diff *diff)
 	diff->per_step = diff->step_count.before.value >= 1 && diff->step_count.after.value >= 1;
 	if (tt_time_change_make(&diff->time, &diff->probing) ||
 	    tt_memory_change_make(&diff->memory, &diff->probing) ||
-	    compare_section(diff, "summary", &diff->summary) ||
-	    compare_section(diff, "steps", &diff->steps) ||
+	    compare_section(diff, "summary", NULL, &diff->summary) ||
+	    compare_section(diff, "steps", NULL, &diff->steps) || compare_phases(diff) ||
+	    compare_rows(diff, "labels", "total_ns", &diff->labels) ||
+	    compare_rows(diff, "layers", "self_ns", &diff->layers) ||
 	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;
@@ -219,6 +246,11 @@ void tt_diff_clear(struct tt_diff *diff)
 	tt_memory_change_clear(&diff->memory);
 	tt_vector_clear(&diff->summary);
 	tt_vector_clear(&diff->steps);
+	tt_vector_clear(&diff->tokens);
+	for (enum tt_phase phase = 0; phase < TT_PHASE_COUNT; phase++)
+		tt_vector_clear(&diff->phases[phase]);
+	tt_vector_clear(&diff->labels);
+	tt_vector_clear(&diff->layers);
 	tt_vector_clear(&diff->ops);
 	tt_vector_clear(&diff->kernels);
 }

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "compare/diff/memory_change.h"
 #include "compare/diff/time_change.h"
+#include "model/ops/steps.h"
 
 /* One number of both reports. */
 struct tt_change {
@@ -21,7 +22,7 @@ enum tt_presence {
 	TT_UNSEEN, /* one side has it, and the other could not have seen it */
 };
 
-/* An op with its net time, or a kernel with its time on the device. */
+/* A label, a layer, an op or a kernel, with the time by which its like are compared. */
 struct tt_row_change {
 	const char *name;
 	const cJSON *before, *after; /* the rows of that name; one may be NULL */
@@ -46,9 +47,10 @@ struct tt_diff {
 	struct tt_time_change time;
 	struct tt_memory_change memory;
 	struct tt_pair step_count;
-	bool per_step;		     /* both sides have steps */
-	tt_changes summary, steps;   /* in the report's order */
-	tt_row_changes ops, kernels; /* largest change first */
+	bool per_step;				     /* both sides have steps */
+	tt_changes summary, steps;		     /* in the report's order */
+	tt_changes tokens, phases[TT_PHASE_COUNT];   /* empty where neither side has any */
+	tt_row_changes labels, layers, ops, kernels; /* largest change first */
 };
 
 int tt_diff_make(struct tt_diff *diff);

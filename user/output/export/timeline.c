@@ -120,6 +120,13 @@ static void write_arguments(struct tt_events *events, const struct tt_span *span
 		tt_json_string(tt_event_arguments(events), "pack", span->name);
 	if (span->inputs)
 		tt_json_string(tt_event_arguments(events), "inputs", span->inputs);
+	if (span->kind == TT_SPAN_STEP && *span->step.module)
+		tt_json_string(tt_event_arguments(events), "module", span->step.module);
+	if (span->step.tokens) {
+		tt_json_string(tt_event_arguments(events), "phase",
+			       tt_phase_names[span->step.phase]);
+		tt_json_number(tt_event_arguments(events), "tokens", span->step.tokens);
+	}
 	if (*span->node)
 		tt_json_string(tt_event_arguments(events), "node", span->node);
 	if (span->stream.id && span->kind != TT_SPAN_DEVICE)

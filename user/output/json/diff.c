@@ -188,6 +188,14 @@ void tt_diff_write_json(FILE *stream, const struct tt_diff *diff)
 	write_memory(&json, &diff->memory);
 	write_changes(&json, "summary", &diff->summary);
 	write_changes(&json, "steps", &diff->steps);
+	tt_json_object(&json, "phases");
+	for (enum tt_phase phase = 0; phase < TT_PHASE_COUNT; phase++)
+		if (diff->phases[phase].count)
+			write_changes(&json, tt_phase_names[phase], &diff->phases[phase]);
+	tt_json_end_object(&json);
+	write_changes(&json, "tokens", &diff->tokens);
+	write_rows(&json, "labels", &diff->labels);
+	write_rows(&json, "layers", &diff->layers);
 	write_rows(&json, "ops", &diff->ops);
 	write_rows(&json, "kernels", &diff->kernels);
 	tt_json_end_object(&json);

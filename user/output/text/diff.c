@@ -215,6 +215,37 @@ static void write_steps(struct tt_page *page, const struct tt_diff *diff)
 	tt_table_print(&table);
 }
 
+static void add_figure(struct tt_table *table, const char *phase, const char *label,
+		       const tt_changes *changes, const char *path, enum tt_basis basis)
+{
+	tt_vector_each(change, changes) {
+		if (strcmp(change->selector.figure.path, path) != 0 || !tt_table_begin_row(table))
+			continue;
+		tt_table_word(table, NULL, phase);
+		tt_table_word(table, NULL, label);
+		add_pair(table, change, basis);
+	}
+}
+
+static void write_phases(struct tt_page *page, const struct tt_diff *diff)
+{
+	struct tt_table table = tt_table_on(page, "Steps by phase (~ inferred)", 0);
+
+	for (enum tt_phase phase = TT_PHASE_PREFILL; phase < TT_PHASE_COUNT; phase++) {
+		const tt_changes *changes = &diff->phases[phase];
+
+		add_figure(&table, tt_phase_names[phase], "count", changes, "count", TT_IN_TOTAL);
+		add_figure(&table, "", "p50", changes, "p50_ns", TT_IN_TOTAL);
+		add_figure(&table, "", "p99", changes, "p99_ns", TT_IN_TOTAL);
+		add_figure(&table, "", "tokens per step", changes, "tokens", TT_PER_CALL);
+		add_figure(&table, "", "per token", changes, "token_ns", TT_IN_TOTAL);
+	}
+	add_figure(&table, "wall time", "prefill tokens/s", &diff->tokens, "prefill_per_s",
+		   TT_IN_TOTAL);
+	add_figure(&table, "", "decode tokens/s", &diff->tokens, "decode_per_s", TT_IN_TOTAL);
+	tt_table_print(&table);
+}
+
 /* What neither side has, or saw, would only hide the rest. */
 static bool is_worth_a_line(const struct tt_change *change)
 {
@@ -420,6 +451,9 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 	write_time(page, &diff->time);
 	if (were_both_probed(diff)) {
 		write_steps(page, diff);
+		write_phases(page, diff);
+		write_rows(page, diff, "Labels", "total time", &diff->labels);
+		write_rows(page, diff, "Layers", "self time", &diff->layers);
 		write_rows(page, diff, "Ops",
 			   diff->time.verdict ? "self time (less waits for a CPU or the GIL)"
 					      : "self time",

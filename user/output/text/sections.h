@@ -15,7 +15,8 @@
 
 /* The hot spots stand between the two. */
 #define TT_LAST_SECTIONS(X) \
-	X(steps) X(labels) X(layers) X(graphs) X(ops) X(sampled_ops) X(op_lines) X(nodes) X(shapes) \
+	X(steps) X(tokens) X(slow_steps) \
+	X(labels) X(layers) X(graphs) X(ops) X(sampled_ops) X(op_lines) X(nodes) X(shapes) \
 	X(collectives) X(kernels) X(copies) X(streams) X(syncs) X(compilations) X(stalls) \
 	X(resident) X(resident_processes) X(memory) X(allocators) X(ledger) X(live) \
 	X(heap) X(mappings) X(python_objects) X(double_frees) X(failures) \

@@ -269,15 +269,16 @@ static int read_group_name(const struct probe_reader *in)
 	return result;
 }
 
-static int read_waits(const struct probe_reader *in)
+static int read_list(const struct probe_reader *in, const char *key)
 {
-	int result = read_attachment(in, "waits_for", tt_compile_attachment);
+	int result = read_attachment(in, key, tt_compile_attachment);
 
-	if (result || !member(in, "waits_for"))
+	if (result || !member(in, key))
 		return result;
 	if (in->probe->attachment.kind != TT_ATTACH_LIST)
-		return fail(in, "waits_for", "\"waits_for\" must be list(POINTER, COUNT)");
-	in->probe->spec.flags |= TT_PROBE_READS_HANDLES;
+		return fail(in, key, "\"%s\" must be list(POINTER, COUNT)", key);
+	if (!strcmp(key, "waits_for"))
+		in->probe->spec.flags |= TT_PROBE_READS_HANDLES;
 	return 0;
 }
 
@@ -471,7 +472,8 @@ int tt_probe_read(struct tt_reader *reader, const struct tt_scope *scope, struct
 	result = result ?: read_spelling(&in) ?: read_name(&in);
 	result = result ?: read_attachment(&in, "node", tt_compile_second_string);
 	result = result ?: read_group_name(&in);
-	result = result ?: read_unprobed(&in) ?: read_table(&in) ?: read_waits(&in);
+	result = result ?: read_unprobed(&in) ?: read_table(&in);
+	result = result ?: read_list(&in, "waits_for") ?: read_list(&in, "offsets");
 	result = result ?: tt_tensor_keys_read(reader, scope, probe);
 	return result ?: read_owners(&in) ?: read_python_call(&in) ?: finish(&in);
 }

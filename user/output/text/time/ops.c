@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A model's ops, nodes and steps, and where its graphs ran, as text. */
+/* A model's ops and nodes, and where its graphs ran, as text. */
 #include <math.h>
 
 #include "output/text/cells.h"
@@ -7,7 +7,6 @@
 #include "output/text/sections.h"
 
 #define SHOWN_OPS 12
-#define SHOWN_STEPS 8
 #define SHOWN_NODES 6
 #define SHOWN_GRAPHS 8
 #define NEGLIGIBLE 50 /* a fiftieth */
@@ -145,22 +144,6 @@ void tt_section_sampled_ops(struct tt_page *page, const struct tt_report *report
 	struct tt_table table = tt_table_on(page, "Ops, from samples" TT_SAMPLED, SHOWN_OPS);
 
 	print_sampled_ops(&table, report);
-}
-
-void tt_section_steps(struct tt_page *page, const struct tt_report *report)
-{
-	struct tt_table table = tt_table_on(page, "Steps", SHOWN_STEPS);
-
-	tt_table_each(&table, row, &report->steps) {
-		tt_table_name(&table, "runtime", row->pack);
-		tt_table_count(&table, "count", row->count);
-		tt_table_time(&table, "total", row->total_ns);
-		tt_table_time(&table, "p50", row->p50_ns);
-		tt_table_time(&table, "p99", row->p99_ns);
-		tt_table_time(&table, "worst", row->worst_ns);
-		tt_table_pid(&table, report, row->pid);
-	}
-	tt_table_print(&table);
 }
 
 void tt_section_nodes(struct tt_page *page, const struct tt_report *report)
