@@ -111,6 +111,7 @@ def custom_shapes(tables: Tables) -> Json:
         **dict.fromkeys(["inputs_when", "heavy", "output"], ref("expression")),
         **dict.fromkeys(["rank", "sizes", "elements", "data", "on_host"], ref("expression")),
         "waits_for": string,
+        "offsets": string,
     }
 
 
