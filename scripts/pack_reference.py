@@ -101,6 +101,7 @@ def custom_shapes(tables: Tables) -> Json:
         "slot": {"anyOf": [slot, mapping("[0-9]+", slot)]},
         "spelling": closed(dict.fromkeys(spelling, string), required=spelling),
         "node": string,
+        "group_name": string,
         "table": mapping("indexed_by|[0-9]+|0x[0-9a-fA-F]+", string),
         "unprobed": string,
         "yields_to": {"anyOf": [ref("label"), list_of(ref("label")) | {"maxItems": 2}]},

@@ -118,8 +118,9 @@ static cJSON *full_document(void)
 
 static bool is_a_figure(const char *key)
 {
-	static const char *const others[] = { "format_version", "pid",	    "tid",    "device",
-					      "line",		"start_ns", "end_ns", "time_ns" };
+	static const char *const others[] = { "format_version", "pid",	"first_pid", "tid",
+					      "device",		"line", "start_ns",  "end_ns",
+					      "time_ns" };
 
 	for (size_t index = 0; key && index < TT_ARRAY_SIZE(others); index++)
 		if (!strcmp(key, others[index]))
