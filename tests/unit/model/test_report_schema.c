@@ -39,7 +39,7 @@ static void add_model(struct tt_report *report)
 	ADD(&report->op_lines, .op = "", .line = "");
 	ADD(&report->autograd, .result_bytes = 1);
 	ADD(&report->labels, .name = "");
-	ADD(&report->shapes, .op = "", .name = "");
+	ADD(&report->shapes, .op = "", .name = "", .has_flop = true, .flop_ns = 1);
 	ADD(&report->shapes.items->inputs, .dtype = "", .known = true);
 	ADD(&report->compilations, .count = 1);
 	ADD(&report->collectives, .name = "");
