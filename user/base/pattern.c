@@ -4,6 +4,14 @@
 #include <string.h>
 
 #define FILE_PREFIX 8 /* enough to tell hashes apart */
+#define LEAST_HASH 32
+
+bool tt_is_named_by_hash(const char *file)
+{
+	size_t length = strspn(file, "0123456789abcdefghijklmnopqrstuvwxyz");
+
+	return length >= LEAST_HASH && file[length] == '.';
+}
 
 bool tt_pattern_match(const char *pattern, const char *text, struct tt_match *match)
 {

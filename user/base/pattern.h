@@ -17,6 +17,9 @@ struct tt_match {
 	const char *file; /* may be set afterwards, for "$f" */
 };
 
+/* Whether @file is named by its content, as a compiler names the libraries that it builds. */
+bool tt_is_named_by_hash(const char *file);
+
 /* @match may be NULL. */
 bool tt_pattern_match(const char *pattern, const char *text, struct tt_match *match);
 

@@ -8,7 +8,6 @@
 #include "base/pattern.h"
 
 #define HASH_DIGITS 8
-#define LEAST_HASH 32 /* characters of a file that is named by its content */
 
 static void clear_probe(struct tt_probe *probe)
 {
@@ -88,13 +87,6 @@ static bool matches_unbundled(const tt_strings *patterns, const char *file)
 	return tt_strings_match(patterns, name);
 }
 
-static bool is_named_by_hash(const char *file)
-{
-	size_t length = strspn(file, "0123456789abcdefghijklmnopqrstuvwxyz");
-
-	return length >= LEAST_HASH && file[length] == '.';
-}
-
 bool tt_probe_is_off(const struct tt_catalog *catalog, const struct tt_probe *probe)
 {
 	return tt_events[probe->spec.event].heap && !catalog->with_heap;
@@ -111,7 +103,7 @@ bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *pro
 		return false;
 	return tt_strings_match(patterns, module->file) ||
 	       matches_unbundled(patterns, module->file) ||
-	       (is_named_by_hash(module->file) && tt_strings_match(patterns, "$hash")) ||
+	       (tt_is_named_by_hash(module->file) && tt_strings_match(patterns, "$hash")) ||
 	       (module->executable && tt_strings_match(patterns, "$exe")) ||
 	       (module->searched && tt_events[probe->spec.event].heap &&
 		tt_strings_match(patterns, "$any"));

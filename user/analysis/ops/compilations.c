@@ -29,7 +29,7 @@ struct function {
 
 struct attempt {
 	uint64_t start; /* 0 if there is none */
-	uint64_t id, work;
+	uint64_t id, work, frame;
 	uint32_t name, stack;
 	bool begun; /* else it is known only by its tracing */
 	bool identified, traced, failed;
@@ -55,6 +55,7 @@ struct state {
 	TT_VECTOR(struct finished) recent;
 	uint64_t sampled_ns;
 	uint32_t sampled_stack;
+	uint64_t work; /* tensors that it has allocated, outside the compiler */
 	uint64_t watched_from, watched_until;
 	bool sees_begins, sees_ends;
 };
@@ -63,10 +64,17 @@ TT_ANALYSIS_STATE(compilations, struct tt_names, names_of);
 TT_PROCESS_STATE(compilations, struct state, state_of);
 TT_CALL_STATE(bool, is_outermost);
 
-/* Unlike time, this does not depend on how crowded the machine is, and it needs no ops. */
 static uint64_t work_of(const struct tt_process *process)
 {
-	return process->summary.total_allocations;
+	return state_of(process)->work;
+}
+
+/* Unlike time, this does not depend on how crowded the machine is, and it needs no ops. */
+static int add_work(const struct tt_hit *hit, struct tt_call *call)
+{
+	state_of(hit->process)->work +=
+		call->known->spec.tier == TT_TIER_REQUEST && !hit->thread->tracing;
+	return 0;
 }
 
 static uint64_t key_of(const struct state *state, const struct attempt *attempt)
@@ -97,7 +105,7 @@ static struct function *obtain_function(struct state *state, const struct attemp
 }
 
 /* Its time is left to the samples. */
-static int give_up(struct state *state, struct compiler *compiler)
+static void give_up(struct state *state, struct compiler *compiler)
 {
 	struct attempt attempt = compiler->attempt;
 	struct function *function;
@@ -106,29 +114,23 @@ static int give_up(struct state *state, struct compiler *compiler)
 	compiler->sampled_ns += attempt.sampled_ns;
 	if (attempt.sampled_ns)
 		state->sampled_stack = attempt.stack ?: state->sampled_stack;
-	if (!attempt.begun || !attempt.traced || !attempt.failed)
-		return 0;
-	function = obtain_function(state, &attempt);
-	if (!function)
-		return -ENOMEM;
-	function->row.failed++;
-	return 0;
+	/* A function that has never given code is one that the compiler skips. */
+	function = tt_map_find(&state->functions, key_of(state, &attempt));
+	if (function && attempt.begun && attempt.traced && attempt.failed)
+		function->row.failed++;
 }
 
-static int forget(struct state *state, struct compiler *compiler)
+static void forget(struct state *state, struct compiler *compiler)
 {
-	int result = give_up(state, compiler);
-
+	give_up(state, compiler);
 	state->sampled_ns += compiler->sampled_ns;
 	tt_map_remove(&state->compilers, compiler);
-	return result;
 }
 
 static struct compiler *obtain_compiler(struct state *state, uint32_t tid)
 {
-	if (tt_map_count(&state->compilers) == MAX_ATTEMPTS &&
-	    !tt_map_find(&state->compilers, tid) && forget(state, tt_map_oldest(&state->compilers)))
-		return NULL;
+	if (tt_map_count(&state->compilers) == MAX_ATTEMPTS && !tt_map_find(&state->compilers, tid))
+		forget(state, tt_map_oldest(&state->compilers));
 	return tt_map_obtain(&state->compilers, tid, sizeof(struct compiler));
 }
 
@@ -181,11 +183,11 @@ static int begin(const struct tt_hit *hit, struct tt_call *call)
 	/* A compiler may call itself. */
 	if (hit->thread->tracing || call->traces)
 		return 0;
-	if (give_up(state_of(hit->process), compiler))
-		return -ENOMEM;
+	give_up(state_of(hit->process), compiler);
 	attempt = &compiler->attempt;
 	*attempt = (struct attempt){ .start = call->start,
 				     .work = work_of(hit->process),
+				     .frame = call->frame,
 				     .stack = call->stack,
 				     .begun = true };
 	attempt->identified = tt_call_evaluate(call, TT_OPERAND_ID, &attempt->id);
@@ -230,9 +232,8 @@ static int begin_tracing(const struct tt_hit *hit, struct tt_call *call)
 			open->transparent = true;
 	thread->tracing |= mode_of(call);
 	thread->unconfirmed = 0;
-	if (thread->worked_at > attempt->start && !attempt->traced &&
-	    give_up(state_of(hit->process), compiler))
-		return -ENOMEM;
+	if (thread->worked_at > attempt->start && !attempt->traced)
+		give_up(state_of(hit->process), compiler);
 	attempt->start = attempt->start ?: call->start;
 	attempt->traced = true;
 	attempt->failed &= thread->worked_at > attempt->start;
@@ -314,11 +315,15 @@ static int end(const struct tt_hit *hit, struct tt_call *call)
 	if (!compiler)
 		return -ENOMEM;
 	attempt = &compiler->attempt;
-	hit->thread->tracing = 0;
 	if (call->ending != TT_STRAY && !tt_call_succeeded(call)) {
+		/* What a compiler gives up on further in is not the compilation itself. */
+		if (attempt->begun ? call->frame < attempt->frame : state->sees_begins)
+			return 0;
+		hit->thread->tracing = 0;
 		attempt->failed = true;
 		return 0;
 	}
+	hit->thread->tracing = 0;
 	/* Where a begin would have been seen, it came before the watch. */
 	if (!attempt->begun && state->sees_begins) {
 		attempt->start = TT_MAX(TT_MAX(hit->analysis->capture_start, state->watched_from),
@@ -441,7 +446,7 @@ static int before_end(struct tt_process *process, enum tt_end why)
 		    is_under_way(hit.thread, &compiler->attempt) &&
 		    !tt_process_may_have_lost(process))
 			result = count(&hit, compiler, state->watched_until);
-		result = forget(state, compiler) ?: result;
+		forget(state, compiler);
 	}
 	return result;
 }
@@ -550,6 +555,7 @@ const struct tt_reducer tt_compilations_reducer = {
 	.items[TT_ITEM_SAMPLE] = put_sample,
 	.calls = {
 		{ BEGINNINGS, .enter = begin },
+		{ TT_ON(ALLOC), .enter = add_work },
 		{ TT_ON(COMPILE_NAME), .enter = put_name },
 		{ ENDINGS, .exit = end },
 		{ TT_ON(TRACING_BEGIN), .enter = begin_tracing },

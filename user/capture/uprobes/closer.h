@@ -15,7 +15,7 @@ struct tt_closer {
 	TT_VECTOR(int) queue;
 	size_t unclosed;   /* queued, or being closed */
 	uint64_t moved_at; /* when the last was closed, or the first was put */
-	pthread_t threads[16];
+	pthread_t threads[64];
 	size_t thread_count;
 	bool ending;
 };

@@ -87,6 +87,8 @@ static const char *headline_of(unsigned int place)
 {
 	if (place == TT_SPENT_THROTTLED)
 		return "waiting for its CPU quota";
+	if (place == TT_SPENT_COMPILE)
+		return tt_time_label(place);
 	if (place == TT_SPENT_BLOCKED)
 		return "waiting, asleep";
 	return place >= TT_SPENT_RUNNABLE && place <= TT_SPENT_SYNC ? tt_time_label(place)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "session/attach/admission.h"
 #include "session/attach/coverage_items.h"
 #include "session/attach/jumps.h"
@@ -19,6 +20,10 @@
 
 /* Linking takes 10 us or more a site. A file with more than this waits for the smaller ones. */
 #define FEW_SITES 256
+
+/* For one pack in one process. Without uprobe_multi, each takes a seventh of a second to unlink. */
+#define MOST_FILES 1024
+#define MOST_FILES_ON_TRACEFS 64
 
 /* The purpose of a look at a file for the destinations of jumps. */
 #define FOR_DESTINATIONS UINT64_MAX
@@ -275,6 +280,31 @@ static struct tt_plan_request request_for(const struct scan *scan, size_t pack,
 	};
 }
 
+/* A compiler may build libraries without end. The first one too many is told of, for them all. */
+static int attach_within_limit(struct scan *scan, const struct tt_mapping *mapping,
+			       const struct tt_plan_request *request, uint64_t pack)
+{
+	size_t most = tt_capture_features(scan->tracer->capture)->uprobe_multi
+			      ? MOST_FILES
+			      : MOST_FILES_ON_TRACEFS;
+	struct tt_tracee *tracee = scan->tracee;
+	tt_autoclose int file = -1;
+	struct tt_error cause;
+	size_t count = 0;
+
+	tt_vector_each(seen, &tracee->files)
+		count += seen->purpose == pack;
+	if (count < most || has_seen(tracee, mapping, pack))
+		return attach(scan, mapping, request, pack);
+	if (count > most || !tracee->number)
+		return 0;
+	file = tt_mapping_open(tracee->pid, mapping);
+	tt_error_set(&cause, "it is past the first %zu such libraries, as are all later ones",
+		     most);
+	return tt_vector_push(&tracee->files, look_at(mapping, file, pack))
+		       ?: tt_emit_failure(scan->tracer, tracee, request, cause.message);
+}
+
 static int attach_each(struct scan *scan, tt_pack_set packs, typeof(tt_pack_wants) *wants)
 {
 	int result = 0;
@@ -285,7 +315,7 @@ static int attach_each(struct scan *scan, tt_pack_set packs, typeof(tt_pack_want
 
 			if (!result && packs & TT_PACK_BIT(pack) && !request.pack->heap_only &&
 			    wants(request.catalog, request.pack, &request.module))
-				result = attach(scan, mapping, &request, pack);
+				result = attach_within_limit(scan, mapping, &request, pack);
 		}
 	}
 	return result;
@@ -347,6 +377,9 @@ static int attach_import(struct scan *scan, size_t index)
 	tt_vector_each(mapping, &scan->mappings) {
 		struct tt_plan_request request = request_for(scan, pack, mapping);
 
+		/* Nothing is linked against generated code, and a plan for each would add up. */
+		if (tt_is_named_by_hash(mapping->file))
+			continue;
 		request.import = import.name;
 		request.probe = import.probe;
 		result = result ?: attach(scan, mapping, &request, TT_MAX_PACKS + index);

@@ -119,6 +119,17 @@ Test(compilations, an_attempt_that_traces_nothing_is_none)
 	cr_expect_eq(op_row(finish(), "mm")->count, 3);
 }
 
+Test(compilations, a_failure_further_in_ends_nothing)
+{
+	hit("ask", TT_HOOK_ENTRY | TT_HOOK_EXIT, OUTER, .name = "forward");
+	call("on", 1, 0, 0);
+	call("done", 0, 0, 0);
+	work("fake");
+	call("done", 1, 0, 0);
+	cr_expect_eq(finish()->ops.count, 0);
+	cr_expect_eq(finish()->compilations.items->count, 1);
+}
+
 Test(compilations, an_op_may_turn_out_to_be_fake)
 {
 	enter_op("fake", OUTER);
