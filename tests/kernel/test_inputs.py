@@ -133,6 +133,11 @@ def test_rules_and_diff(target, pack, tmp_path):
     ]
     assert [verdict.status for verdict in verdicts] == [3, 0, 1]
 
+    changes = json.loads(run("diff", *traces[:2], "--json", "-").stdout)["shapes"]
+    presence = {row["name"]: row["presence"] for row in changes}
+    assert presence["op_mul(float32 2x3, int64 5)"] == "vanished"
+    assert presence["op_mul(float32 2, int64 5)"] == "appeared"
+    assert "Ops by their inputs" in run("diff", *traces[:2]).stdout
     assert "only BEFORE took --shapes" in " ".join(run("diff", *traces[::2]).stdout.split())
 
 

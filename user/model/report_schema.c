@@ -736,7 +736,7 @@ const struct tt_schema_field tt_report_sections[] = {
 	LIST(labels, tt_label_fields, "The program's own ranges by name, most time first.",
 	     .keys = { "name" }, .domains = DOMAIN(LABELS)),
 	LIST(shapes, tt_shape_fields, "Ops by their inputs, most self time first. It needs "
-	     "`--shapes`.", .keys = { "op" }, .domains = DOMAIN(SHAPES)),
+	     "`--shapes`.", .keys = { "op" }, PART_OF(OP_SELF), .domains = DOMAIN(SHAPES)),
 	LIST(compilations, tt_compilation_fields, "The time spent compiling, by process and function.",
 	     .keys = { "function" }, .domains = DOMAIN(COMPILATIONS)),
 	LIST(collectives, tt_collective_fields, "Collectives by process and name.",

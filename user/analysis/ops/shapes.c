@@ -170,7 +170,7 @@ static void add_row(const struct tt_analysis *analysis, struct tt_report *report
 	row->flop = row->has_flop ? shape->flops.flop : 0;
 	if (row->has_flop && shape->flops.timed_calls == shape->count)
 		row->flop_ns = shape->flops.ns;
-	for (size_t next = 1; next < shape->word_count;) {
+	for (size_t next = 1; shape->words && next < shape->word_count;) {
 		uint64_t word = shape->words[next++];
 		struct tt_input_row input = { TT_UNKNOWN_TYPE, .known = word != UNKNOWN_WORD };
 

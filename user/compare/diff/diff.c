@@ -237,7 +237,9 @@ int tt_diff_make(struct tt_diff *diff)
 	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;
-	return 0;
+	return diff->before.report->took_shapes && diff->after.report->took_shapes
+		       ? compare_rows(diff, "shapes", "self_ns", &diff->shapes)
+		       : 0;
 }
 
 void tt_diff_clear(struct tt_diff *diff)
@@ -253,4 +255,5 @@ void tt_diff_clear(struct tt_diff *diff)
 	tt_vector_clear(&diff->layers);
 	tt_vector_clear(&diff->ops);
 	tt_vector_clear(&diff->kernels);
+	tt_vector_clear(&diff->shapes);
 }

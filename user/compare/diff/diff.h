@@ -51,6 +51,7 @@ struct tt_diff {
 	tt_changes summary, steps;		     /* in the report's order */
 	tt_changes tokens, phases[TT_PHASE_COUNT];   /* empty where neither side has any */
 	tt_row_changes labels, layers, ops, kernels; /* largest change first */
+	tt_row_changes shapes;			     /* the same; empty unless both took --shapes */
 };
 
 int tt_diff_make(struct tt_diff *diff);

@@ -458,6 +458,7 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 			   diff->time.verdict ? "self time (less waits for a CPU or the GIL)"
 					      : "self time",
 			   &diff->ops);
+		write_rows(page, diff, "Ops by their inputs", "self time", &diff->shapes);
 		write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
 	}
 	tt_diff_write_memory(page, diff);

@@ -137,7 +137,7 @@ void tt_signature_place(const struct tt_signature *signature, const struct tt_re
 			length += sprintf(places + length, "%d@%d ",
 					  (int)(rule - signature->rules.items), argument);
 	}
-	strcpy(places + length, type ? "?" : "");
+	snprintf(places + length, TT_PLACES_ROOM - length, "%s", type ? "?" : "");
 }
 
 bool tt_signature_next(const struct tt_signature *signature, const char **places, size_t *rule,
