@@ -180,13 +180,14 @@ static int compare_rows(const struct tt_diff *diff, const char *section, const c
 	struct tt_selector calls = tt_selector_of(section, "count");
 	struct tt_selector times = tt_selector_of(section, time);
 	struct tt_selector self = tt_selector_of(section, "self_ns");
+	bool by_process = tt_schema_find(calls.figure.section->members, "pid");
 
 	if (match_rows(diff, section, rows))
 		return -ENOMEM;
 	tt_vector_each(row, rows) {
 		calls.keys[0] = times.keys[0] = self.keys[0] = row->name;
-		row->count = read_change(diff, calls, row);
-		row->time = read_change(diff, times, row);
+		row->count = read_change(diff, calls, by_process ? NULL : row);
+		row->time = read_change(diff, times, by_process ? NULL : row);
 		row->presence = presence_of(row);
 		if (self.figure.field && self.figure.field != times.figure.field) {
 			row->self = read_change(diff, self, row);
@@ -235,6 +236,7 @@ int tt_diff_make(struct tt_diff *diff)
 	    compare_rows(diff, "labels", "total_ns", &diff->labels) ||
 	    compare_rows(diff, "layers", "self_ns", &diff->layers) ||
 	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
+	    compare_rows(diff, "collectives", "total_ns", &diff->collectives) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;
 	return diff->before.report->took_shapes && diff->after.report->took_shapes
@@ -254,6 +256,7 @@ void tt_diff_clear(struct tt_diff *diff)
 	tt_vector_clear(&diff->labels);
 	tt_vector_clear(&diff->layers);
 	tt_vector_clear(&diff->ops);
+	tt_vector_clear(&diff->collectives);
 	tt_vector_clear(&diff->kernels);
 	tt_vector_clear(&diff->shapes);
 }

@@ -459,6 +459,7 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 					      : "self time",
 			   &diff->ops);
 		write_rows(page, diff, "Ops by their inputs", "self time", &diff->shapes);
+		write_rows(page, diff, "Collectives", "time over all ranks", &diff->collectives);
 		write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
 	}
 	tt_diff_write_memory(page, diff);
