@@ -117,6 +117,9 @@ def test_each_ops_first_tensor_is_where_its_declaration_puts_it(target):
     for op, result, parameters in declared:
         if (found := places.get(f"at::_ops::{op}::call")) is None:
             continue
+        # Their probes list the inputs by hand.
+        if not found and "conv" in op:
+            continue
         # The linker merged their schemas into others', of which `is_conj` has another result.
         if found == [None] and op in {"conj", "dim"}:
             continue
