@@ -57,7 +57,7 @@ class Workload:
         self.folder, self.net, self.x = folder, Net(), torch.ones(2, 8)
 
     def load(self):
-        from transformers import GPT2LMHeadModel  # noqa: PLC0415
+        from transformers import GPT2LMHeadModel
 
         self.gpt = GPT2LMHeadModel.from_pretrained(self.folder).eval()
 
@@ -88,7 +88,9 @@ class Workload:
 
         hooks = (
             nn.modules.module.register_module_forward_pre_hook(before),
-            nn.modules.module.register_module_forward_hook(lambda *_: depths.append(depths[-1] - 1)),
+            nn.modules.module.register_module_forward_hook(
+                lambda *_: depths.append(depths[-1] - 1)
+            ),
         )
         getattr(self, command)()
         for hook in hooks:

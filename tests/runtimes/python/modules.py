@@ -115,7 +115,7 @@ def explicit():
 
 def switch():
     """Two greenlets take turns in the middle of a model each."""
-    from greenlet import greenlet  # noqa: PLC0415
+    from greenlet import greenlet
 
     first = greenlet(lambda: Model()(second.switch))
     second = greenlet(lambda: Model()(first.switch))
