@@ -4,11 +4,13 @@
 import json
 import statistics
 
-from decode import TURNS, twins_of
+from decode import twins_of
 from harness import ROOT
 from method import MICROSECONDS, publish, ratios, require, slower
 from tracers import scratch
 
+# A point of difference needs more steps than a slowdown of ten.
+TURNS = 32
 # Twelve in each of the 12 blocks, and seven around them.
 LAYERS_A_STEP = 151
 
