@@ -133,6 +133,9 @@ static void expect_known(const char *part_name, const char *path, const cJSON *n
 	const struct tt_schema_field *part = tt_report_section(part_name);
 	const cJSON *child;
 
+	/* No rule can name a figure of a list inside a row. */
+	if (!strcmp(path, "differences"))
+		return;
 	if (cJSON_IsNumber(node) && is_a_figure(node->string))
 		cr_expect(part && tt_schema_figure(part, *path ? path : "count").field,
 			  "%s.%s is not in the schema", part_name, path);

@@ -16,7 +16,8 @@
 #define LEAST_THROTTLED_PERIODS 3
 #define LEAST_LOSS (200 * TT_MILLISECOND)
 #define LEAST_LOSS_OF_WINDOW 0.1
-#define BUSY 0.2 /* of what the busiest thread of the group wanted */
+#define BUSY 0.2     /* of what the busiest thread of the group wanted */
+#define POLLING 0.02 /* of what it ran: one that wakes only to poll also waits long in a crowd */
 
 struct judge {
 	const struct tt_report *report;
@@ -48,6 +49,10 @@ static bool gather(const struct judge *judge, const struct tt_cpu_row *first)
 	return judge->member[first - rows];
 }
 
+struct busiest {
+	uint64_t wanted_ns, running_ns;
+};
+
 struct passing {
 	uint64_t threads, running_ns, wanted_ns;
 };
@@ -63,13 +68,15 @@ static size_t count_passing(const struct judge *judge, const struct tt_cpu_group
 }
 
 static uint64_t add_process(const struct judge *judge, struct tt_cpu_group *group, uint32_t pid,
-			    uint64_t busiest, struct passing *passing)
+			    struct busiest busiest, struct passing *passing)
 {
 	uint64_t waiting_ns = 0;
 	bool any_busy = false;
 
 	tt_vector_each(row, &judge->report->time) {
-		bool busy = tt_share(tt_wanted_ns(row), busiest) >= BUSY;
+		bool busy =
+			tt_share(tt_wanted_ns(row), busiest.wanted_ns) >= BUSY &&
+			(double)row->ns[TT_STATE_RUNNING] >= POLLING * (double)busiest.running_ns;
 
 		if (row->pid != pid)
 			continue;
@@ -91,18 +98,22 @@ static uint64_t add_process(const struct judge *judge, struct tt_cpu_group *grou
 	return waiting_ns;
 }
 
-static uint64_t busiest_thread(const struct judge *judge)
+static struct busiest busiest_thread(const struct judge *judge)
 {
 	const struct tt_report *report = judge->report;
-	uint64_t busiest = 0;
+	struct busiest busiest = { 0 };
 
 	tt_vector_each(cpu, &report->cpus) {
 		if (!judge->member[cpu - report->cpus.items])
 			continue;
-		tt_vector_each(row, &report->time)
-			if (row->pid == cpu->pid)
-				busiest = TT_MAX(busiest,
-						 tt_wanted_ns(row) / TT_MAX(row->threads, 1));
+		tt_vector_each(row, &report->time) {
+			uint64_t wanted_ns = tt_wanted_ns(row) / TT_MAX(row->threads, 1);
+
+			if (row->pid == cpu->pid && wanted_ns > busiest.wanted_ns)
+				busiest = (struct busiest){ wanted_ns,
+							    row->ns[TT_STATE_RUNNING] /
+								    TT_MAX(row->threads, 1) };
+		}
 	}
 	return busiest;
 }
@@ -110,7 +121,8 @@ static uint64_t busiest_thread(const struct judge *judge)
 static struct tt_cpu_group add_up(const struct judge *judge, const struct tt_cpu_row *first)
 {
 	const struct tt_report *report = judge->report;
-	uint64_t busiest = busiest_thread(judge), longest = 0;
+	struct busiest busiest = busiest_thread(judge);
+	uint64_t longest = 0;
 	struct tt_cpu_group group = { .limits = first };
 	struct passing passing = { 0 };
 

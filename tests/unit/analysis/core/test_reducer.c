@@ -12,7 +12,7 @@ Test(reducer, every_event_that_makes_calls_has_an_exit_handler_unless_it_is_over
 	uint64_t exiting =
 		TT_CALL_EVENTS & ~(TT_ON(PAUSE_BEGIN) | TT_ON(HEAP_FREE) | TT_ON(OTHER_HEAP) |
 				   TT_ON(MAPPING_BEGIN) | TT_ON(MAPPING_END) | TT_ON(TENSOR) |
-				   TT_ON(TRANSFER_BEGIN) | TT_ON(TRANSFER_BUFFER));
+				   TT_ON(TRANSFER_BEGIN) | TT_ON(TRANSFER_BUFFER) | TT_ON(BATCH));
 
 	for (enum tt_event event = 0; event < TT_EVENT_COUNT; event++)
 		cr_assert_eq(!!tt_dispatch.events[event].exit[0], exiting >> event & 1, "%s",

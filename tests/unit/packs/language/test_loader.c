@@ -214,16 +214,18 @@ Test(loader, a_default_is_checked_though_no_probe_takes_it)
 
 Test(loader, a_built_in_pack_can_be_extended)
 {
-	size_t packs, probes;
+	size_t packs, probes, node = 0;
 
 	cr_assert_eq(load(NULL), 0, "%s", error.message);
 	cr_expect_str_empty(warnings);
+	while (probe_of("ggml", node)->spec.event != TT_EVENT_OP)
+		node++;
 	packs = catalog.packs.count;
 	probes = catalog.probes.count;
 	cr_assert_eq(load(EXTENDING("ggml", "'define': {'tensor_op': 88}, 'probes': [" OP "]")), 0);
 	cr_expect_eq(catalog.packs.count, packs);
 	cr_expect_eq(catalog.probes.count, probes + 1);
-	cr_expect_eq(probe_of("ggml", 1)->fetches[1].offsets[0], 88);
+	cr_expect_eq(probe_of("ggml", node)->fetches[1].offsets[0], 88);
 	cr_expect_str_empty(warnings);
 }
 
