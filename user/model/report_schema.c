@@ -467,7 +467,8 @@ FIELDS(host_sync,
 FIELDS(stall,
 	PID, TID,
 	{ "kind", "A gap lies between two spans of a thread, a step took at least twice the median "
-	  "so far, and a pause lies inside a span.", ONE_OF(kind, .names = tt_stall_kind_names) },
+	  "of its kind so far, or more if it had more tokens, and a pause lies inside a span.",
+	  ONE_OF(kind, .names = tt_stall_kind_names) },
 	{ "edge", "A gap may also lie between a process's spans and the start of the watch on it, "
 	  "the end of a capture, both, or its exit. Other rows have `\"\"`.",
 	  ONE_OF(edge, NAMES("", "start", "end", "both", "exit")) },
