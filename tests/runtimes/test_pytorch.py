@@ -127,28 +127,22 @@ def test_torchscript(target):
     assert_same(recording, truth)
 
 
-def test_compiled_model_shows_the_ops_that_were_not_fused(target):
+def test_compiled_model_shows_its_kernel_and_the_ops_that_were_not_fused(target):
     truth, recording = profile_and_trace(target, "compiled")
     assert truth["ops"]["aten::addmm"] == 2
     assert "aten::gelu" not in truth["ops"]
-    assert_same(recording, truth)
-    assert_unprobed(recording, "torch.compile")
-    # The compiler and its kernels are loaded, but what runs now is eager.
-    assert profile_and_trace(target, "arithmetic")[1].coverage("total_op_self_ns") == "exact"
-
-
-def assert_unprobed(recording, what):
-    coverage = recording.report["coverage"]["total_op_self_ns"]
-    assert coverage["status"] == "partial"
-    assert what in coverage["reason"]
-    assert coverage["reason"] in " ".join(recording.text.split())
+    [kernel] = [name for name in recording.op_counts if name.startswith("cpp_fused_")]
+    assert_same(recording, truth | {"ops": truth["ops"] | {kernel: 1}})
+    assert recording.coverage("total_op_self_ns") == "exact"
 
 
 @pytest.mark.parametrize("wheel", ["torch-current"], indirect=True)
-def test_op_time_is_partial_while_an_aotinductor_model_runs(target):
+def test_an_aotinductor_run_is_a_step_with_its_shim_and_its_kernel(target):
     """The old wheel has no packages of models."""
     _, recording = profile_and_trace(target, "ahead_of_time", ops="compute")
-    assert_unprobed(recording, "AOTInductor")
+    assert recording.op_counts.items() >= {"aten::addmm": 1, "cpp_fused_gelu_0": 1}.items()
+    assert [row["count"] for row in recording.report["steps"]] == [1]
+    assert recording.coverage("total_op_self_ns") == "exact"
 
 
 def test_calls_through_torch_ops_count_with_the_direct_ones(target):
