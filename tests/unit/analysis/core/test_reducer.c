@@ -10,9 +10,11 @@ TestSuite(reducer, .init = stream_open, .fini = stream_close);
 Test(reducer, every_event_that_makes_calls_has_an_exit_handler_unless_it_is_over_at_its_entry)
 {
 	uint64_t exiting =
-		TT_CALL_EVENTS & ~(TT_ON(PAUSE_BEGIN) | TT_ON(HEAP_FREE) | TT_ON(OTHER_HEAP) |
-				   TT_ON(MAPPING_BEGIN) | TT_ON(MAPPING_END) | TT_ON(TENSOR) |
-				   TT_ON(TRANSFER_BEGIN) | TT_ON(TRANSFER_BUFFER) | TT_ON(BATCH));
+		TT_CALL_EVENTS &
+		~(TT_ON(PAUSE_BEGIN) | TT_ON(HEAP_FREE) | TT_ON(OTHER_HEAP) | TT_ON(MAPPING_BEGIN) |
+		  TT_ON(MAPPING_END) | TT_ON(TENSOR) | TT_ON(TRANSFER_BEGIN) |
+		  TT_ON(TRANSFER_BUFFER) | TT_ON(BATCH) | TT_ON(COMPILE_BEGIN) |
+		  TT_ON(COMPILE_NAME) | TT_ON(TRACING_BEGIN) | TT_ON(TRACING_END));
 
 	for (enum tt_event event = 0; event < TT_EVENT_COUNT; event++)
 		cr_assert_eq(!!tt_dispatch.events[event].exit[0], exiting >> event & 1, "%s",

@@ -7,7 +7,7 @@
 static void open_with_compiler(void)
 {
 	stream_open_with("{ 'name': 'jit', 'modules': ['libjit.so'], 'probes': ["
-			 "{ 'symbol': 'whole', 'event': 'compile', 'name': 'all at once' },"
+			 "{ 'symbol': 'whole', 'event': 'compile', 'name': 'whole' },"
 			 "{ 'symbol': 'ask', 'event': 'compile_begin', 'name': 'str(arg0)' },"
 			 "{ 'symbol': 'ask_by_id', 'event': 'compile_begin', 'id': 'arg0' },"
 			 "{ 'symbol': 'name', 'event': 'compile_name', 'name': 'str(arg0)' },"
@@ -98,7 +98,7 @@ Test(compilations, one_function_may_be_the_whole_compiler)
 	work("mm");
 	report = finish();
 	cr_assert_eq(report->compilations.count, 1);
-	cr_expect_str_eq(report->compilations.items->function, "all at once");
+	cr_expect_str_eq(report->compilations.items->function, "whole");
 	cr_expect_eq(report->compilations.items->count, 1);
 	cr_expect_eq(report->ops.count, 1);
 }

@@ -195,9 +195,9 @@ static double error_points(const struct tt_report *report, uint64_t running_ns)
 void tt_section_thread_uses(struct tt_page *page, const struct tt_report *report)
 {
 	static const char *const titles[TT_USE_COUNT] = {
-		[TT_USE_OP] = "in ops",		[TT_USE_POOL] = "pool work",
-		[TT_USE_SPIN] = "spinning",	[TT_USE_MODEL] = "between ops",
-		[TT_USE_COMPILE] = "compiling", [TT_USE_OTHER] = "other",
+		[TT_USE_OP] = "in ops",	      [TT_USE_POOL] = "pool work",
+		[TT_USE_SPIN] = "spinning",   [TT_USE_MODEL] = "between ops",
+		[TT_USE_COMPILE] = "compile", [TT_USE_OTHER] = "other",
 	};
 	struct tt_table table = tt_table_on(
 		page, "Work and spinning (~ sampled shares of the row's running time)", SHOWN_ROWS);
