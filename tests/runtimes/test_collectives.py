@@ -83,7 +83,7 @@ def test_each_collective_counts_once_with_its_bytes(jobs_on, wheel, tmp_path):
     assert names.count("all_reduce") == calls
     rows = json.loads(run("diff", trace, trace, "--json", "-").stdout)["collectives"]
     (row,) = (row for row in rows if row["name"] == "all_reduce")
-    assert row["count"]["after"] == calls
+    assert row["count"]["total"]["after"] == calls
 
 
 def check_waits(report, pids, group, spans):

@@ -68,6 +68,18 @@ Test(skipped, a_rank_that_sleeps_briefly_is_slow)
 	expect_unchecked(KIND, "may yet come");
 }
 
+Test(skipped, a_rank_that_polls_on_a_crowded_machine_does_not_work)
+{
+	open_job(2, 3000);
+	park(101, 3000, WAIT);
+	repeat(30)
+	{
+		queue(201, 10, "poll:4");
+		doze(201, 90, "poll:4", .flags = TT_SAMPLE_TIMED);
+	}
+	expect_finding(KIND, 5, "it sleeps at app.py:4");
+}
+
 Test(skipped, a_worker_that_waits_to_receive_is_idle)
 {
 	open_job(2, 5000);

@@ -16,8 +16,8 @@
 /* A peer that sleeps by a timer, works, or is not traced, may yet come by itself. */
 #define FOR_A_SLEEPER (2500 * TT_MILLISECOND)
 #define FOR_A_WORKER (30 * TT_SECOND)
-#define TIMES_THE_LONGEST 4 /* of the collectives of its process that ended */
-#define AT_WORK 0.03	    /* of its time, for a thread that serves connections */
+#define TIMES_THE_LONGEST 4 /* of the like collectives of its process that ended */
+#define AT_WORK 0.03	    /* of its time on a CPU */
 
 #define each_thread(thread, report, process)               \
 	tt_vector_each(thread, &(report)->thread_evidence) \
@@ -140,6 +140,17 @@ static bool read_rank(const struct tt_report *report, uint32_t pid, struct rank 
 	return rank->thread && (member || rank->collective);
 }
 
+/* On a crowded machine, a thread that only wakes now and then seems to work, as it waits for a CPU.
+ */
+static bool really_works(const struct tt_report *report, const struct tt_thread_evidence *thread)
+{
+	tt_vector_each(row, &report->time)
+		if (row->pid == thread->pid && row->tid == thread->tid)
+			return thread->works && tt_share(row->ns[TT_STATE_RUNNING],
+							 tt_watched_ns(report, row->pid)) > AT_WORK;
+	return false;
+}
+
 static enum standing compare_waits(const struct rank *one, const struct rank *other)
 {
 	if (one->open && other->open)
@@ -170,7 +181,8 @@ static enum standing standing_of(const struct tt_report *report, const struct ra
 
 		if (task == TT_TASK_LOAD || task == TT_TASK_IMPORT)
 			return LOADING;
-		if (thread->works && task != TT_TASK_IDLE &&
+		if ((thread->rests ? really_works(report, thread) : thread->works) &&
+		    task != TT_TASK_IDLE &&
 		    (thread == own || thread->calls_model ||
 		     (has_python(thread) && !thread->rests)))
 			standing = WORKING;
@@ -212,8 +224,10 @@ static struct tt_thread_text name_of(const struct tt_report *report, const struc
 	return name;
 }
 
-static uint64_t patience(const struct tt_report *report, uint32_t pid, enum standing standing)
+static uint64_t patience(const struct tt_report *report, const struct rank *waiter,
+			 enum standing standing)
 {
+	const char *name = waiter->open ? waiter->open->name : waiter->collective;
 	uint64_t longest = 0;
 
 	if (standing == LOADING)
@@ -221,8 +235,8 @@ static uint64_t patience(const struct tt_report *report, uint32_t pid, enum stan
 	if (standing == ELSEWHERE)
 		return TT_HUNG_NS;
 	tt_vector_each(row, &report->collectives)
-		if (row->pid == pid)
-			longest = TT_MAX(longest, row->worst_ns);
+		if (row->pid == waiter->pid && !strcmp(row->name, name))
+			longest = row->worst_ns;
 	return TT_MAX(longest * TIMES_THE_LONGEST, standing == IDLE	 ? TT_HUNG_NS
 						   : standing == WORKING ? FOR_A_WORKER
 									 : FOR_A_SLEEPER);
@@ -281,12 +295,8 @@ static bool moves_data(const struct tt_report *report, uint32_t pid)
 			continue;
 		if (outermost_exchange(thread->stack) && !carrier_of(report, pid))
 			return true;
-		tt_vector_each(row, &report->time)
-			if (row->pid == pid && row->tid == thread->tid &&
-			    tt_stack_find_role(thread->stack, ROLE(RANK)) &&
-			    tt_share(row->ns[TT_STATE_RUNNING], tt_watched_ns(report, pid)) >
-				    AT_WORK)
-				return true;
+		if (tt_stack_find_role(thread->stack, ROLE(RANK)) && really_works(report, thread))
+			return true;
 	}
 	return false;
 }
@@ -325,7 +335,7 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 	}
 	if (worst <= APART && moves_data(report, pid))
 		return 0;
-	if (waiter.thread->still_ns >= patience(report, pid, worst))
+	if (waiter.thread->still_ns >= patience(report, &waiter, worst))
 		return tell(report, check, &waiter, &absent, worst);
 	if (waiter.thread->still_ns > TT_MIN(TT_HUNG_NS, report->sampling.span_ns / 2))
 		check->unchecked = "a rank waits in a collective, for a peer that may yet come";
