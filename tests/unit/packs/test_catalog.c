@@ -41,7 +41,7 @@ Test(catalog, built_in_packs_load_and_use_only_helpers)
 	cr_expect_eq(tt_catalog_helpers(&catalog, 0), bit_of("loader") | bit_of("nvtx"));
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("pytorch")),
 		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("os") |
-			     bit_of("cpython") | bit_of("nvtx"));
+			     bit_of("cpython") | bit_of("inductor") | bit_of("nvtx"));
 	tt_vector_each(pack, &catalog.packs) {
 		tt_vector_each(name, &pack->uses) {
 			const struct tt_pack *used = tt_catalog_find(&catalog, *name);
