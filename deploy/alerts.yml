@@ -90,6 +90,17 @@ groups:
         annotations:
           summary: "{{ $labels.process }} (pid {{ $labels.pid }}) waits for the GIL for {{ $value | humanizePercentage }} of its busy time"
 
+      # Samples see the compiler in a budget's pauses too. A warm-up of half an hour is left out.
+      - alert: InferenceKeepsCompiling
+        expr: |
+          rate(tensortap_sampled_compile_seconds_total[10m]) > 0.01
+            and tensortap_traced_seconds_total > 1800
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.process }} compiles for {{ $value | humanizePercentage }} of the time; run tensortap record -d 60s -p {{ $labels.pid }}"
+
       # The second half catches one that came before the series was first scraped.
       - alert: InferenceDoubleFree
         expr: |

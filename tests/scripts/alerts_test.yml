@@ -120,3 +120,17 @@ tests:
           - { labels: '{alertname="InferenceStarvedOfCpu",pid="starved"}', value: 1 }
           - { labels: '{alertname="InferenceThrottled",pid="throttled"}', value: 1 }
           - { labels: '{alertname="InferenceGilContention",pid="contended"}', value: 1 }
+
+  - interval: 1m
+    input_series:
+      - { series: 'tensortap_sampled_compile_seconds_total{pid="recompiles"}', values: 0+3x90 }
+      - { series: 'tensortap_sampled_compile_seconds_total{pid="warms up"}', values: 0+60x30 1800x60 }
+      - { series: 'tensortap_sampled_compile_seconds_total{pid="once more"}', values: 0x50 60 120x39 }
+      - { series: 'tensortap_traced_seconds_total{pid="recompiles"}', values: 0+60x90 }
+      - { series: 'tensortap_traced_seconds_total{pid="warms up"}', values: 0+60x90 }
+      - { series: 'tensortap_traced_seconds_total{pid="once more"}', values: 0+60x90 }
+    promql_expr_test:
+      - expr: count by (alertname, pid) (count_over_time(ALERTS{alertname=~"Inference.*",alertstate="firing"}[2h]))
+        eval_time: 90m
+        exp_samples:
+          - { labels: '{alertname="InferenceKeepsCompiling",pid="recompiles"}', value: 1 }

@@ -26,6 +26,9 @@ RELEASED = """
     notifications_total memory_growth_bytes_per_second thread_seconds_total
     sampled_op_seconds_total samples_total lost_samples_total sample_period_seconds
     resident_kind_bytes swapped_memory_bytes memory_until_limit_seconds heap_live_bytes
+    phase_duration_seconds tokens_total layer_calls_total layer_self_seconds_total
+    label_ranges_total label_seconds_total compilations_total compile_seconds_total
+    sampled_compile_seconds_total collectives_total collective_bytes_total collective_seconds_total
 """
 
 
@@ -34,7 +37,8 @@ def test_the_names_are_the_released_ones_and_the_manual_has_them_all():
     written = re.findall(
         r'^\t\{ "(\w+)",', (ROOT / "user/output/export/metrics.c").read_text(), re.M
     )
-    written += re.findall(r'\.metric = "(\w+)"', (ROOT / "user/model/report_schema.c").read_text())
+    for source in (ROOT / "user/model").rglob("*.c"):
+        written += re.findall(r'\.metric = "(\w+)"', source.read_text())
     page = (ROOT / "docs/reference/metrics.md").read_text()
     rows = re.findall(r"^\| (`tensortap_.*?) \|", page, re.M)
     assert sorted(written) == sorted(RELEASED.split())

@@ -268,8 +268,9 @@ int tt_analysis_snapshot_process(const struct tt_analysis *analysis, uint32_t nu
 	metrics->last_hit = process->last_hit;
 	result = tt_reducers_run(snapshot, process, metrics);
 	/* A snapshot may outlive the analysis, whose strings the reducers have given. */
-	tt_vector_each(op, &metrics->ops)
-		op->name = tt_metrics_snapshot_string(snapshot, op->name);
+	for (size_t kind = 0; kind < TT_NAMED_KIND_COUNT; kind++)
+		tt_vector_each(row, &metrics->named[kind])
+			row->name = tt_metrics_snapshot_string(snapshot, row->name);
 	tt_vector_each(op, &metrics->sampled_ops)
 		op->name = tt_metrics_snapshot_string(snapshot, op->name);
 	return result;

@@ -11,7 +11,9 @@ const char *tt_metrics_snapshot_string(struct tt_metrics_snapshot *snapshot, con
 void tt_metrics_snapshot_clear(struct tt_metrics_snapshot *snapshot)
 {
 	tt_vector_each(metrics, &snapshot->processes) {
-		tt_vector_clear(&metrics->ops);
+		for (size_t kind = 0; kind < TT_NAMED_KIND_COUNT; kind++)
+			tt_vector_clear(&metrics->named[kind]);
+		tt_vector_clear(&metrics->tokens);
 		tt_vector_clear(&metrics->sampled_ops);
 		tt_vector_clear(&metrics->steps);
 		tt_vector_clear(&metrics->live);

@@ -9,6 +9,7 @@
 
 /* The first that a process runs keep their rows, and all later ones share one more. */
 #define TT_METRICS_OPS 128
+#define TT_METRICS_NAMES 64 /* of each other kind */
 #define TT_METRICS_PLACES 32
 
 /* The edges are powers of two of nanoseconds, as in the histograms: from 131 us to 69 s. */
@@ -26,9 +27,18 @@ struct tt_times {
 	uint64_t span_ns, seen_ns, ops_seen_ns;
 };
 
-struct tt_op_metrics {
+/* What is summed by a name that the target chooses. */
+enum tt_named_kind {
+	TT_NAMED_OP,
+	TT_NAMED_LAYER,
+	TT_NAMED_LABEL,
+	TT_NAMED_COLLECTIVE,
+	TT_NAMED_KIND_COUNT
+};
+
+struct tt_named_metrics {
 	const char *name;
-	uint64_t count, self_ns;
+	uint64_t count, ns, bytes;
 };
 
 /* The samples' own weights, which unlike a report's figures are not scaled, and so never fall. */
@@ -39,8 +49,20 @@ struct tt_sampled_op_metrics {
 
 struct tt_step_metrics {
 	uint32_t pack;
+	const char *phase; /* static; NULL in the row of all steps */
 	uint64_t count, total_ns;
 	uint64_t below[TT_BUCKETS];
+};
+
+struct tt_token_metrics {
+	uint32_t pack;
+	uint64_t prefill, decode, undivided;
+};
+
+struct tt_compile_metrics {
+	bool probed; /* else the next two are not known */
+	uint64_t count, total_ns;
+	uint64_t sampled_ns; /* all that samples found, whether or not probes timed it too */
 };
 
 struct tt_tier_metrics {
@@ -76,8 +98,10 @@ struct tt_process_metrics {
 	bool sampled;			   /* else the next two are not known */
 	uint64_t state_ns[TT_STATE_COUNT]; /* of all its threads */
 	TT_VECTOR(struct tt_sampled_op_metrics) sampled_ops;
-	TT_VECTOR(struct tt_op_metrics) ops;
+	TT_VECTOR(struct tt_named_metrics) named[TT_NAMED_KIND_COUNT];
 	TT_VECTOR(struct tt_step_metrics) steps;
+	TT_VECTOR(struct tt_token_metrics) tokens;
+	struct tt_compile_metrics compiling;
 	TT_VECTOR(struct tt_live_metrics) live; /* none once a free may have been missed */
 	TT_VECTOR(struct tt_allocator_metrics) allocators;
 

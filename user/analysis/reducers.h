@@ -17,6 +17,7 @@
 	X(flops)                                                                         \
 	X(label_sums)                                                                    \
 	X(labels)                                                                        \
+	X(named_metrics)                                                                 \
 	X(drivers)                                                                       \
 	X(streams)                                                                       \
 	X(kernels)                                                                       \

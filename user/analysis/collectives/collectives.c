@@ -6,6 +6,7 @@
  */
 #include "analysis/collectives/ranks.h"
 #include "analysis/core/coverage.h"
+#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/device/streams.h"
@@ -110,6 +111,10 @@ static int count(struct tt_process *process, const struct collective *collective
 			 .unsized = collective->unsized,
 			 .timed = !collective->untimed };
 
+	if (!collective->failed &&
+	    tt_count_for_metrics(process, TT_NAMED_COLLECTIVE, tt_op_name(process->analysis, name),
+				 .count = 1, .ns = part.timed ? length : 0, .bytes = part.bytes))
+		return -ENOMEM;
 	if (tt_map_count(&state->rows) >= MAX_NAMES && !tt_map_find(&state->rows, name))
 		name = 0;
 	row = tt_map_obtain(&state->rows, name, sizeof(*row));

@@ -6,6 +6,7 @@
 #include "analysis/labels/labels.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/labels/ranges.h"
@@ -183,13 +184,18 @@ static int count_range(const struct tt_hit *hit, const struct tt_call *call,
 {
 	uint64_t end = TT_MAX(call->start, range->start), length = end - range->start;
 	struct labels *labels = labels_of(hit->analysis);
+	bool untimed = range->anonymous && range->peers->mixed;
 
+	if (tt_count_for_metrics(hit->process, TT_NAMED_LABEL,
+				 tt_label_name(hit->analysis, range->name), .count = 1,
+				 .ns = untimed ? 0 : length))
+		return -ENOMEM;
 	if (range->anonymous)
 		tt_domain_lower(
 			&labels->coverage, TT_INFERRED,
 			"some ranges had no identity, so each end was taken for that of the "
 			"latest begin: a range may have been longer than it seems");
-	if (range->anonymous && range->peers->mixed)
+	if (untimed)
 		return tt_label_count_untimed(hit->analysis, range->name);
 	if (tt_label_outer(range))
 		cover(tt_label_outer(range), range->start, end);

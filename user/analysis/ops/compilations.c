@@ -53,7 +53,7 @@ struct finished {
 struct state {
 	struct tt_map functions, compilers; /* the second by thread */
 	TT_VECTOR(struct finished) recent;
-	uint64_t sampled_ns;
+	uint64_t sampled_ns, all_sampled_ns; /* the first is without what probes have timed */
 	uint32_t sampled_stack;
 	uint64_t work; /* tensors that it has allocated, outside the compiler */
 	uint64_t watched_from, watched_until;
@@ -365,6 +365,7 @@ static int put_sample(const struct tt_input *input)
 
 	if (!compiles)
 		return 0;
+	state->all_sampled_ns += sample->ns;
 	tt_vector_each(finished, &state->recent) {
 		struct function *function;
 
@@ -537,6 +538,19 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 	tt_coverage_share_gaps(analysis, BEGINNINGS | ENDINGS, report, TT_DOMAIN_COMPILATIONS);
 }
 
+static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
+{
+	const struct state *state = state_of(process);
+
+	metrics->compiling.probed = state->sees_ends;
+	metrics->compiling.sampled_ns = state->all_sampled_ns;
+	tt_map_each(const struct function, function, &state->functions) {
+		metrics->compiling.count += function->row.count;
+		metrics->compiling.total_ns += function->row.total_ns;
+	}
+	return 0;
+}
+
 static void destroy_process(struct tt_process *process)
 {
 	struct state *state = state_of(process);
@@ -567,6 +581,7 @@ const struct tt_reducer tt_compilations_reducer = {
 	.rollup = rollup,
 	.report_process = report_process,
 	.report = report_coverage,
+	.snapshot = snapshot,
 	.destroy_process = destroy_process,
 	.destroy = destroy,
 };

@@ -3,6 +3,7 @@
 #include "analysis/ops/layers.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "bpf/python_records.h"
@@ -221,7 +222,9 @@ static int exit_layer(const struct tt_hit *hit, struct tt_call *call)
 	row->unwound += !tt_call_succeeded(call);
 	row->self_ns += tt_layer_self_ns(call);
 	row->total_ns += length - TT_MIN(length, layer->own_ns);
-	return 0;
+	return tt_count_for_metrics(hit->process, TT_NAMED_LAYER,
+				    tt_layer_name(hit->analysis, layer->name), .count = 1,
+				    .ns = tt_layer_self_ns(call));
 }
 
 /* An op that has been counted is still a span. */

@@ -2,6 +2,7 @@
 #include "analysis/ops/ops.h"
 
 #include "analysis/core/coverage.h"
+#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/ops/histogram.h"
@@ -32,8 +33,7 @@ struct ops {
 };
 
 struct process_ops {
-	struct tt_map tables;  /* a map for each spec, from a key to the number of its name */
-	struct tt_map metrics; /* struct tt_op_metrics by op, if they are kept */
+	struct tt_map tables; /* a map for each spec, from a key to the number of its name */
 };
 
 TT_ANALYSIS_STATE(ops, struct ops, ops_of);
@@ -302,21 +302,6 @@ static struct op *obtain_op(struct ops *ops, uint32_t number)
 	return ops->figures.items[number];
 }
 
-static int count_for_metrics(const struct tt_hit *hit, const struct tt_call *call)
-{
-	struct tt_map *rows = &state_of(hit->process)->metrics;
-	struct tt_op_metrics *row = tt_map_find(rows, call->op);
-	int op = (int)call->op;
-
-	if (!row && tt_map_count(rows) >= TT_METRICS_OPS)
-		op = add_name(hit->analysis, OTHER_NAME);
-	if (!row && (op < 0 || !(row = tt_map_obtain(rows, op, sizeof(*row)))))
-		return -ENOMEM;
-	row->count++;
-	row->self_ns += call->self_ns;
-	return 0;
-}
-
 /* A name that makes no sense casts doubt on the others, which were read from the same place. */
 static void check_name(const struct tt_hit *hit, const struct tt_call *call)
 {
@@ -352,7 +337,8 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 	op = obtain_op(ops, call->op);
 	if (!op || tt_histogram_add(&op->durations, call->end - call->start))
 		return -ENOMEM;
-	if (hit->analysis->keeps_metrics && count_for_metrics(hit, call))
+	if (tt_count_for_metrics(hit->process, TT_NAMED_OP, tt_op_name(hit->analysis, call->op),
+				 .count = 1, .ns = call->self_ns))
 		return -ENOMEM;
 	op->unwound += unwound;
 	op->self_ns += call->self_ns;
@@ -443,18 +429,6 @@ static void report_ops(const struct tt_analysis *analysis, struct tt_report *rep
 				      tt_report_string(report, hidden->pattern));
 }
 
-static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
-{
-	tt_map_each(const struct tt_op_metrics, figures, &state_of(process)->metrics) {
-		struct tt_op_metrics row = *figures;
-
-		row.name = tt_op_name(process->analysis, tt_map_key(figures));
-		if (tt_vector_push(&metrics->ops, row))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static void destroy_process(struct tt_process *process)
 {
 	struct process_ops *state = state_of(process);
@@ -462,7 +436,6 @@ static void destroy_process(struct tt_process *process)
 	tt_map_each(struct tt_map, table, &state->tables)
 		tt_map_clear(table);
 	tt_map_clear(&state->tables);
-	tt_map_clear(&state->metrics);
 }
 
 /* A process that has exited may keep its row for long, and that needs no table. */
@@ -498,7 +471,6 @@ const struct tt_reducer tt_ops_reducer = {
 	.probed = probed,
 	.end = end,
 	.report = report_ops,
-	.snapshot = snapshot,
 	.destroy_process = destroy_process,
 	.destroy = destroy,
 };

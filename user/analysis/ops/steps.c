@@ -309,17 +309,39 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 	}
 }
 
+static void add_steps(struct tt_step_metrics *row, const struct tt_histogram *durations,
+		      uint64_t total_ns)
+{
+	row->count += durations->count;
+	row->total_ns += total_ns;
+	for (unsigned int i = 0; i < TT_BUCKETS; i++)
+		row->below[i] += tt_histogram_count_below(durations, TT_FIRST_BUCKET_BITS + i);
+}
+
+static int snapshot_phases(const struct steps *steps, struct tt_process_metrics *metrics)
+{
+	for (enum tt_phase phase = TT_PHASE_PREFILL; phase < TT_PHASE_COUNT; phase++) {
+		struct tt_step_metrics row = { tt_map_key(steps), .phase = tt_phase_names[phase] };
+
+		tt_map_each(const struct kind, kind, &steps->kinds)
+			if (kind->phase == phase)
+				add_steps(&row, &kind->durations, kind->total_ns);
+		if (row.count && tt_vector_push(&metrics->steps, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
 	tt_map_each(const struct steps, steps, steps_of(process)) {
-		struct tt_step_metrics row = { .pack = tt_map_key(steps),
-					       .count = steps->durations.count,
-					       .total_ns = steps->total_ns };
+		struct tt_step_metrics row = { .pack = tt_map_key(steps) };
+		struct tt_token_metrics tokens = { row.pack, steps->prefill, steps->decode,
+						   steps->undivided };
 
-		for (unsigned int i = 0; i < TT_BUCKETS; i++)
-			row.below[i] = tt_histogram_count_below(&steps->durations,
-								TT_FIRST_BUCKET_BITS + i);
-		if (tt_vector_push(&metrics->steps, row))
+		add_steps(&row, &steps->durations, steps->total_ns);
+		if (tt_vector_push(&metrics->steps, row) || snapshot_phases(steps, metrics) ||
+		    tt_vector_push(&metrics->tokens, tokens))
 			return -ENOMEM;
 	}
 	return 0;

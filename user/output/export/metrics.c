@@ -29,6 +29,7 @@ struct metric {
 	size_t offset;	  /* of the figure, in whichever struct the function reads */
 	uint32_t total;	  /* the field of the summary without which it has no samples, as a bit */
 	const char *type; /* NULL if the name tells */
+	enum tt_named_kind kind;
 };
 
 static void introduce(FILE *stream, const struct metric *metric)
@@ -256,37 +257,93 @@ static void write_allocators(struct page *page)
 	}
 }
 
-static void write_ops(struct page *page)
+/* A time or a size stays 0 while it cannot be seen, as that of a collective on a device. */
+static void write_named(struct page *page)
 {
-	tt_vector_each(op, &page->process->ops) {
+	static const char *const labels[TT_NAMED_KIND_COUNT] = {
+		[TT_NAMED_OP] = "op",
+		[TT_NAMED_LAYER] = "layer",
+		[TT_NAMED_LABEL] = "label",
+		[TT_NAMED_COLLECTIVE] = "collective",
+	};
+
+	tt_vector_each(row, &page->process->named[page->metric->kind]) {
+		if (!figure_in(page, row))
+			continue;
 		begin(page, "");
-		label(page, "op", op->name);
-		end(page, figure_in(page, op));
+		label(page, labels[page->metric->kind], row->name);
+		end(page, figure_in(page, row));
 	}
+}
+
+static void begin_steps(struct page *page, const char *suffix, const struct tt_step_metrics *steps)
+{
+	begin(page, suffix);
+	label(page, "pack", page->snapshot->packs.items[steps->pack]);
+	if (steps->phase)
+		label(page, "phase", steps->phase);
+}
+
+static void write_histogram(struct page *page, const struct tt_step_metrics *steps)
+{
+	for (unsigned int i = 0; i <= TT_BUCKETS; i++) {
+		begin_steps(page, "_bucket", steps);
+		fputs(",le=\"", page->stream);
+		if (i < TT_BUCKETS)
+			put_seconds(page->stream, UINT64_C(1) << (TT_FIRST_BUCKET_BITS + i));
+		fputs(i < TT_BUCKETS ? "\"" : "+Inf\"", page->stream);
+		end_count(page, i < TT_BUCKETS ? steps->below[i] : steps->count);
+	}
+	begin_steps(page, "_sum", steps);
+	end(page, steps->total_ns);
+	begin_steps(page, "_count", steps);
+	end_count(page, steps->count);
 }
 
 static void write_steps(struct page *page)
 {
-	tt_vector_each(steps, &page->process->steps) {
-		const char *pack = page->snapshot->packs.items[steps->pack];
+	tt_vector_each(steps, &page->process->steps)
+		if (!steps->phase)
+			write_histogram(page, steps);
+}
 
-		for (unsigned int i = 0; i <= TT_BUCKETS; i++) {
-			begin(page, "_bucket");
-			label(page, "pack", pack);
-			fputs(",le=\"", page->stream);
-			if (i < TT_BUCKETS)
-				put_seconds(page->stream, UINT64_C(1)
-								  << (TT_FIRST_BUCKET_BITS + i));
-			fputs(i < TT_BUCKETS ? "\"" : "+Inf\"", page->stream);
-			end_count(page, i < TT_BUCKETS ? steps->below[i] : steps->count);
+static void write_phases(struct page *page)
+{
+	tt_vector_each(steps, &page->process->steps)
+		if (steps->phase)
+			write_histogram(page, steps);
+}
+
+static void write_tokens(struct page *page)
+{
+	static const char *const phases[] = { "prefill", "decode", "undivided" };
+
+	tt_vector_each(row, &page->process->tokens) {
+		const uint64_t counts[] = { row->prefill, row->decode, row->undivided };
+
+		for (size_t i = 0; i < TT_ARRAY_SIZE(phases); i++) {
+			if (!counts[i])
+				continue;
+			begin(page, "");
+			label(page, "pack", page->snapshot->packs.items[row->pack]);
+			label(page, "phase", phases[i]);
+			end(page, counts[i]);
 		}
-		begin(page, "_sum");
-		label(page, "pack", pack);
-		end(page, steps->total_ns);
-		begin(page, "_count");
-		label(page, "pack", pack);
-		end_count(page, steps->count);
 	}
+}
+
+static void write_if_compiler(struct page *page)
+{
+	if (page->process->compiling.probed)
+		write_figure(page);
+}
+
+static void write_sampled_compiling(struct page *page)
+{
+	const struct tt_process_metrics *process = page->process;
+
+	if (process->sampled && (process->compiling.probed || process->compiling.sampled_ns))
+		write_figure(page);
 }
 
 static void write_coverage(struct page *page)
@@ -332,7 +389,8 @@ static void write_budget(struct page *page)
 #define IF_PROBED(name) FROM(write_if_probed, tt_process_metrics, name)
 #define OF_SAMPLING(name) FROM(write_if_sampling, tt_metrics_snapshot, sampling.name)
 #define BY_TIER(name) FROM(write_tiers, tt_tier_metrics, name)
-#define BY_OP(name) FROM(write_ops, tt_op_metrics, name)
+#define BY_NAME(of, name) FROM(write_named, tt_named_metrics, name), .kind = TT_NAMED_##of
+#define OF_COMPILER(name) FROM(write_if_compiler, tt_process_metrics, compiling.name)
 #define BY_ALLOCATOR(name) FROM(write_allocators, tt_allocator_metrics, name)
 #define BY(function) .write = (function)
 
@@ -404,10 +462,29 @@ static const struct metric process_metrics[] = {
 	{ FIELD(memory, frees), BY_TIER(frees) },
 	{ FIELD(summary, request_pairing.double_frees), BY_TIER(double_frees) },
 
-	{ FIELD(ops, count), BY_OP(count) },
-	{ FIELD(ops, self_ns), BY_OP(self_ns) },
+	{ FIELD(ops, count), BY_NAME(OP, count) },
+	{ FIELD(ops, self_ns), BY_NAME(OP, ns) },
 	{ "step_duration_seconds", "Whole runs of a model that were seen.", BY(write_steps),
 	  .type = "histogram" },
+	{ "phase_duration_seconds", "The steps whose tokens were read, by what their batch held.",
+	  BY(write_phases), .type = "histogram" },
+	{ "tokens_total", "Tokens that went into steps, with padding.", BY(write_tokens) },
+	{ "layer_calls_total", "Calls of the layers of each class.", BY_NAME(LAYER, count) },
+	{ "layer_self_seconds_total", "Their time, without the layers that they called.",
+	  BY_NAME(LAYER, ns) },
+	{ "label_ranges_total", "Ranges that the program labelled.", BY_NAME(LABEL, count) },
+	{ "label_seconds_total", "The summed durations of labelled ranges.", BY_NAME(LABEL, ns) },
+	{ "compilations_total", "Compilations that were seen from start to end.",
+	  OF_COMPILER(count) },
+	{ "compile_seconds_total", "Time spent compiling, as timed by probes.",
+	  OF_COMPILER(total_ns) },
+	{ "sampled_compile_seconds_total", "Time spent compiling, as estimated from samples.",
+	  FROM(write_sampled_compiling, tt_process_metrics, compiling.sampled_ns) },
+	{ "collectives_total", "Collectives that succeeded.", BY_NAME(COLLECTIVE, count) },
+	{ "collective_bytes_total", "What this rank gave to collectives whose size is known.",
+	  BY_NAME(COLLECTIVE, bytes) },
+	{ "collective_seconds_total", "The summed durations of collectives whose end was seen.",
+	  BY_NAME(COLLECTIVE, ns) },
 
 	{ OF_SUMMARY(total_enqueue_begins) },
 	{ OF_SUMMARY(total_enqueue_ends) },
