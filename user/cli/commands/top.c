@@ -36,16 +36,16 @@ struct top {
 };
 
 static const char help[] =
-	"Shows what running processes, or a command, are doing now: where their time goes, the top "
-	"ops, hot spots, memory, and what the tracing costs, each second. Needs root and a "
-	"terminal.\v"
+	"Shows what running processes, or a command, are doing now: where their time goes, steps "
+	"and tokens, the top layers and ops, hot spots, memory, and what the tracing costs, each "
+	"second. Needs root and a terminal.\v"
 	"Examples:\n"
 	"  sudo tensortap top -p 1234\n"
 	"  sudo tensortap top -n server.py --max-overhead 2%\n"
 	"  sudo tensortap top --stacks -- python3 model.py\n"
 	"\n"
 	"Keys:\n"
-	"  q  quit                      1 to 8, Tab, Left, Right  change the view\n"
+	"  q  quit                      1 to 9, Tab, Left, Right  change the view\n"
 	"  s  sort by the next column   Up, Down, PgUp, PgDn      scroll";
 
 static const struct argp argp = { .args_doc = TT_TARGETS_USAGE, .doc = help };

@@ -6,20 +6,37 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/top/screen.h"
+#include "model/ops/compilations.h"
 #include "output/alike.h"
 #include "output/text/cells.h"
 
 #define SHOWN_FINDINGS 2
 #define PAGE 10
 #define HANGING 2
+#define LEAST_ROWS 4 /* of each list in the overview, before it takes in more lists */
 #define NEGLIGIBLE (5.0 * TT_MILLISECOND) /* in a second */
 
 static const char *const view_names[TT_VIEW_COUNT] = {
-	"all", "ops", "sites", "device", "notes", "output", "hot", "mem",
+	"all", "ops", "sites", "device", "notes", "output", "hot", "mem", "model",
 };
+
+/* Those that have rows. */
+static int model_lists(const struct tt_rates *rates, enum tt_rate_list lists[TT_RATES_LIST_COUNT])
+{
+	int count = 0;
+
+	for (enum tt_rate_list list = TT_RATES_STEPS; list <= TT_RATES_COLLECTIVES; list++)
+		if (rates->lists[list].count)
+			lists[count++] = list;
+	return count;
+}
 
 static bool has_view(const struct tt_dashboard *board, int view)
 {
+	enum tt_rate_list lists[TT_RATES_LIST_COUNT];
+
+	if (view == TT_VIEW_MODEL)
+		return board->view == TT_VIEW_MODEL || model_lists(&board->tables.rates, lists);
 	return view != TT_VIEW_OUTPUT || board->output->fd >= 0;
 }
 
@@ -126,6 +143,38 @@ static void draw_quality(struct tt_rate_tables *tables)
 				report->capturing ? "" : "; paused now");
 }
 
+static void draw_compiling(const struct tt_report *report)
+{
+	uint64_t ns = 0;
+
+	tt_vector_each(row, &report->compilations)
+		ns += row->total_ns;
+	if (ns)
+		draw_figure("compiled for", TT_AS_DURATION, (double)ns,
+			    report->domains[TT_DOMAIN_COMPILATIONS].status);
+}
+
+static void draw_model(const struct tt_rate_tables *tables)
+{
+	const struct tt_report *report = tables->report;
+	const struct tt_rates *rates = &tables->rates;
+	enum tt_status status = report->domains[TT_DOMAIN_TOKENS].status;
+	bool divided = false;
+
+	if (!(report->tokens.count || report->compilations.count) || !tt_screen_next_row())
+		return;
+	tt_screen_print(TT_STYLE_PLAIN, "Model         ");
+	tt_vector_each(row, &report->tokens)
+		divided |= row->prefill || row->decode;
+	if (divided) {
+		draw_figure("tokens/s: decode", TT_AS_RATE, rates->decode, status);
+		draw_figure("prefill", TT_AS_RATE, rates->prefill, status);
+	}
+	if (rates->undivided > 0 || (report->tokens.count && !divided))
+		draw_figure(divided ? "either" : "tokens/s", TT_AS_RATE, rates->undivided, status);
+	draw_compiling(report);
+}
+
 static void draw_totals(struct tt_rate_tables *tables)
 {
 	const struct tt_rates *rates = &tables->rates;
@@ -138,7 +187,8 @@ static void draw_totals(struct tt_rate_tables *tables)
 	draw_figure("ops/s", TT_AS_RATE, rates->ops, ops);
 	draw_figure("in ops", TT_AS_LOAD, rates->fields[TT_FIELD_OP_SELF] - waits,
 		    waits ? TT_MAX(ops, TT_INFERRED) : ops);
-	draw_figure("steps/s", TT_AS_RATE, rates->steps, ops);
+	draw_figure("steps/s", TT_AS_RATE, rates->steps,
+		    tables->report->domains[TT_DOMAIN_STEPS].status);
 	draw_rss(tables);
 	if (!(is_available(tables, TT_FIELD_ENQUEUE_BEGINS) ||
 	      is_available(tables, TT_FIELD_HOST_SYNCS) || is_available(tables, TT_FIELD_KERNEL)) ||
@@ -275,8 +325,8 @@ static void draw_overview(struct tt_rate_tables *tables)
 {
 	bool memory = is_available(tables, TT_FIELD_ALLOCATIONS) ||
 		      is_available(tables, TT_FIELD_SEGMENT_ALLOCATIONS);
-	enum tt_rate_list lists[4];
-	int count = 0;
+	enum tt_rate_list lists[2 * TT_RATES_LIST_COUNT];
+	int count = 0, more;
 
 	if (memory)
 		tt_rate_tables_draw(tables, TT_RATES_MEMORY);
@@ -288,6 +338,9 @@ static void draw_overview(struct tt_rate_tables *tables)
 		lists[count++] = TT_RATES_SITES;
 	if (tables->report->quality.took_heap)
 		lists[count++] = TT_RATES_HEAP;
+	more = model_lists(&tables->rates, lists + count);
+	while (more-- && tt_screen_rows_left() >= (count + 1) * LEAST_ROWS)
+		count++;
 	draw_lists(tables, lists, count);
 }
 
@@ -309,8 +362,22 @@ static void draw_note(struct tt_dashboard *board, int *line, enum tt_style style
 	}
 }
 
+static void draw_domain_note(struct tt_dashboard *board, int *line, enum tt_domain domain)
+{
+	const struct tt_coverage *coverage = &board->tables.report->domains[domain];
+
+	if (coverage->status != TT_EXACT)
+		draw_note(board, line, tt_status_style(coverage->status), "%s is %s: %s",
+			  tt_domain_name(domain), tt_status_name(coverage->status),
+			  coverage->reason);
+}
+
 static void draw_report_notes(struct tt_dashboard *board, int *line)
 {
+	static const enum tt_domain model_domains[] = {
+		TT_DOMAIN_STEPS,  TT_DOMAIN_TOKENS,	  TT_DOMAIN_LAYERS,
+		TT_DOMAIN_LABELS, TT_DOMAIN_COMPILATIONS, TT_DOMAIN_COLLECTIVES,
+	};
 	const struct tt_report *report = board->tables.report;
 
 	tt_vector_each(finding, &board->latest->findings) {
@@ -344,14 +411,11 @@ static void draw_report_notes(struct tt_dashboard *board, int *line)
 			draw_note(board, line, TT_STYLE_PLAIN,
 				  "heap: the net growth by sbrk is live in its tier, but in no "
 				  "block and at no site");
-	for (enum tt_domain domain = TT_DOMAIN_RESIDENT; domain <= TT_DOMAIN_MAPPINGS; domain++) {
-		const struct tt_coverage *coverage = &report->domains[domain];
-
-		if (coverage->status != TT_EXACT)
-			draw_note(board, line, tt_status_style(coverage->status), "%s is %s: %s",
-				  tt_domain_name(domain), tt_status_name(coverage->status),
-				  coverage->reason);
-	}
+	for (enum tt_domain domain = TT_DOMAIN_RESIDENT; domain <= TT_DOMAIN_MAPPINGS; domain++)
+		draw_domain_note(board, line, domain);
+	for (size_t index = 0; index < TT_ARRAY_SIZE(model_domains); index++)
+		if (report->domains[model_domains[index]].status != TT_UNAVAILABLE)
+			draw_domain_note(board, line, model_domains[index]);
 	tt_vector_each(note, &report->stack_notes)
 		draw_note(board, line, TT_STYLE_PLAIN, "stacks: %s", *note);
 }
@@ -398,6 +462,7 @@ static void draw_view(struct tt_dashboard *board)
 	static const enum tt_rate_list device[] = { TT_RATES_KERNELS, TT_RATES_SYNCS };
 	static const enum tt_rate_list heap[] = { TT_RATES_HEAP, TT_RATES_MAPPINGS };
 	struct tt_rate_tables *tables = &board->tables;
+	enum tt_rate_list model[TT_RATES_LIST_COUNT];
 
 	if (board->view == TT_VIEW_NOTES) {
 		draw_notes(board);
@@ -425,6 +490,9 @@ static void draw_view(struct tt_dashboard *board)
 		tt_rate_tables_draw(tables, TT_RATES_RESIDENT);
 		draw_lists(tables, heap, tables->rates.lists[TT_RATES_MAPPINGS].count ? 2 : 1);
 		break;
+	case TT_VIEW_MODEL:
+		draw_lists(tables, model, model_lists(&tables->rates, model));
+		break;
 	case TT_VIEW_HOT_SITES:
 		tt_rate_tables_draw(tables, TT_RATES_HOT_SITES);
 		break;
@@ -436,15 +504,23 @@ static void draw_view(struct tt_dashboard *board)
 static void draw_keys(struct tt_dashboard *board)
 {
 	static const char hint[] = " arrows scroll";
+	int wanted = 0;
+	bool tight;
 
 	tt_screen_print(TT_STYLE_PLAIN, "q quit  s sort ");
+	for (int view = 0; view < TT_VIEW_COUNT; view++)
+		wanted += has_view(board, view) ? (int)strlen(view_names[view]) + 4 : 0;
+	tight = wanted > tt_screen_columns_left();
 	for (int view = 0; view < TT_VIEW_COUNT; view++) {
 		bool shown = view == (int)board->view;
 
 		if (!has_view(board, view))
 			continue;
 		tt_screen_print(shown ? TT_STYLE_STRONG : TT_STYLE_PLAIN,
-				shown ? "[%d %s]" : " %d %s ", view + 1, view_names[view]);
+				shown	? "[%d %s]"
+				: tight ? "%d %s "
+					: " %d %s ",
+				view + 1, view_names[view]);
 	}
 	if (tt_screen_columns_left() >= (int)strlen(hint))
 		tt_screen_print(TT_STYLE_PLAIN, hint);
@@ -458,6 +534,7 @@ void tt_dashboard_draw(struct tt_dashboard *board)
 	if (board->tables.report) {
 		draw_quality(&board->tables);
 		draw_time(&board->tables.rates);
+		draw_model(&board->tables);
 		draw_totals(&board->tables);
 		draw_resident(&board->tables);
 	}

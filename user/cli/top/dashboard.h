@@ -16,6 +16,7 @@ enum tt_view {
 	TT_VIEW_OUTPUT, /* only with a launched command */
 	TT_VIEW_HOT_SITES,
 	TT_VIEW_MEMORY,
+	TT_VIEW_MODEL, /* only once one of its lists has a row */
 	TT_VIEW_COUNT
 };
 

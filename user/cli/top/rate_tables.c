@@ -12,6 +12,7 @@
 #define MAX_COLUMNS 7
 #define COLUMN_WIDTH 11
 #define NAME_WIDTH 24
+#define STEP_WIDTH 34
 #define SITE_WIDTH 44
 #define STATE_WIDTH 9
 #define LARGEST 1e18
@@ -84,6 +85,36 @@ static const struct layout {
 		{ "MAPPED", TT_MEASURE_LIVE, TT_AS_BYTES },
 		{ "COUNT", TT_MEASURE_BLOCKS, TT_AS_COUNT },
 	} },
+	[TT_RATES_STEPS] = { "STEP", .columns = {
+		{ "TIME", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "STEPS/s", TT_MEASURE_COUNT, TT_AS_RATE },
+		{ "EACH", TT_MEASURE_EACH, TT_AS_DURATION },
+		{ "TOKENS/s", TT_MEASURE_FLOW, TT_AS_RATE },
+		{ "STEPS", TT_MEASURE_TOTAL, TT_AS_COUNT },
+	} },
+	[TT_RATES_LAYERS] = { "LAYER", .columns = {
+		{ "SELF", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "CALLS/s", TT_MEASURE_COUNT, TT_AS_RATE },
+		{ "EACH", TT_MEASURE_EACH, TT_AS_DURATION },
+		{ "CALLS", TT_MEASURE_TOTAL, TT_AS_COUNT },
+	} },
+	[TT_RATES_LABELS] = { "LABEL", .columns = {
+		{ "TIME", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "RANGES/s", TT_MEASURE_COUNT, TT_AS_RATE },
+		{ "EACH", TT_MEASURE_EACH, TT_AS_DURATION },
+		{ "RANGES", TT_MEASURE_TOTAL, TT_AS_COUNT },
+	} },
+	[TT_RATES_COMPILATIONS] = { "COMPILED, since the attach", .columns = {
+		{ "TIME", TT_MEASURE_SPENT, TT_AS_DURATION },
+		{ "COUNT", TT_MEASURE_TOTAL, TT_AS_COUNT },
+	} },
+	[TT_RATES_COLLECTIVES] = { "COLLECTIVE", .columns = {
+		{ "TIME", TT_MEASURE_AMOUNT, TT_AS_LOAD },
+		{ "CALLS/s", TT_MEASURE_COUNT, TT_AS_RATE },
+		{ "EACH", TT_MEASURE_EACH, TT_AS_DURATION },
+		{ "BYTES/s", TT_MEASURE_FLOW, TT_AS_BYTES },
+		{ "CALLS", TT_MEASURE_TOTAL, TT_AS_COUNT },
+	} },
 };
 
 static struct tt_figure format(enum tt_notation notation, double value)
@@ -135,18 +166,23 @@ static bool is_sampled(enum tt_rate_list list)
 }
 
 /* The coverage of other lists is that of the summary's fields, or of samples. */
-static bool has_memory_domain(enum tt_rate_list list)
+static bool has_own_domain(enum tt_rate_list list)
 {
 	return list >= TT_RATES_RESIDENT;
 }
 
-static const struct tt_coverage *memory_coverage(const struct tt_rate_tables *tables,
-						 enum tt_rate_list list)
+static const struct tt_coverage *own_coverage(const struct tt_rate_tables *tables,
+					      enum tt_rate_list list)
 {
 	static const enum tt_domain domains[TT_RATES_LIST_COUNT] = {
 		[TT_RATES_RESIDENT] = TT_DOMAIN_RESIDENT,
 		[TT_RATES_HEAP] = TT_DOMAIN_HEAP,
 		[TT_RATES_MAPPINGS] = TT_DOMAIN_MAPPINGS,
+		[TT_RATES_STEPS] = TT_DOMAIN_STEPS,
+		[TT_RATES_LAYERS] = TT_DOMAIN_LAYERS,
+		[TT_RATES_LABELS] = TT_DOMAIN_LABELS,
+		[TT_RATES_COMPILATIONS] = TT_DOMAIN_COMPILATIONS,
+		[TT_RATES_COLLECTIVES] = TT_DOMAIN_COLLECTIVES,
 	};
 
 	return &tables->report->domains[domains[list]];
@@ -171,8 +207,8 @@ static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rat
 	enum tt_status status = tables->report->coverage[field_of(list, row, measure)].status;
 	bool lacks_heap = list == TT_RATES_SITES && row->has_heap && measure >= TT_MEASURE_LIVE;
 
-	if (has_memory_domain(list))
-		return memory_coverage(tables, list)->status;
+	if (has_own_domain(list))
+		return own_coverage(tables, list)->status;
 	if (is_sampled(list))
 		return measure == TT_MEASURE_ERROR ? TT_EXACT : TT_INFERRED;
 	if (row->values[TT_MEASURE_WAIT] > 0 &&
@@ -183,7 +219,7 @@ static enum tt_status status_of(const struct tt_rate_tables *tables, enum tt_rat
 
 static bool is_wanted(const struct column *column, const tt_rate_rows *rows)
 {
-	if (column->measure != TT_MEASURE_ALLOCATOR)
+	if (column->measure != TT_MEASURE_ALLOCATOR && column->measure != TT_MEASURE_FLOW)
 		return true;
 	tt_vector_each(row, rows)
 		if (!isnan(row->values[column->measure]))
@@ -194,7 +230,8 @@ static bool is_wanted(const struct column *column, const tt_rate_rows *rows)
 static size_t choose_columns(const struct tt_rate_tables *tables, enum tt_rate_list list,
 			     struct column chosen[static MAX_COLUMNS])
 {
-	int name = list == TT_RATES_MEMORY || list == TT_RATES_OPS ? NAME_WIDTH : SITE_WIDTH;
+	bool has_words = list == TT_RATES_MEMORY || list == TT_RATES_OPS || list > TT_RATES_STEPS;
+	int name = has_words ? NAME_WIDTH : list == TT_RATES_STEPS ? STEP_WIDTH : SITE_WIDTH;
 	int room = TT_MAX(tt_screen_columns() - name, COLUMN_WIDTH);
 	size_t count = 0;
 
@@ -218,10 +255,13 @@ static void print_name(struct tt_rate_tables *tables, enum tt_rate_list list,
 	tt_autofree char *site =
 		tt_text_safe("%s", tt_frame_text(row->site.function ? &row->site : NULL).text);
 	tt_autofree char *name = tt_text_safe("%s", row->site.function ? row->name : label);
-	tt_autofree char *note = tt_text_safe(
-		"%s%s%s%s%s", has_tier ? ", " : "", has_tier ? tt_tier_name(row->tier) : "",
-		list == TT_RATES_MEMORY && row->has_heap ? " and heap" : "",
-		*place.text ? ", " : "", place.text);
+	tt_autofree char *note =
+		tt_text_safe("%s%s%s%s%s", has_tier || row->phase ? ", " : "",
+			     has_tier	  ? tt_tier_name(row->tier)
+			     : row->phase ? tt_phase_names[row->phase]
+					  : "",
+			     list == TT_RATES_MEMORY && row->has_heap ? " and heap" : "",
+			     *place.text ? ", " : "", place.text);
 	size_t least, wanted;
 
 	if (!site || !name || !note)
@@ -278,8 +318,8 @@ static void explain_absence(struct tt_rate_tables *tables, enum tt_rate_list lis
 
 	if (!tt_screen_next_row())
 		return;
-	if (has_memory_domain(list))
-		coverage = memory_coverage(tables, list);
+	if (has_own_domain(list))
+		coverage = own_coverage(tables, list);
 	if (is_sampled(list))
 		coverage = &tables->report->domains[TT_DOMAIN_SAMPLES];
 	if (coverage->status == TT_UNAVAILABLE)

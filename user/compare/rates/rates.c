@@ -5,6 +5,10 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/ops/collectives.h"
+#include "model/ops/compilations.h"
+#include "model/ops/labels.h"
+#include "model/ops/layers.h"
 
 #define NEGLIGIBLE_WAITS 0.02 /* of the ops' time */
 
@@ -42,6 +46,7 @@ static int compare_keys(const void *left, const void *right)
 	int order =
 		tt_stack_compare_call_sites(stack_of(a), stack_of(b)) ?: strcmp(a->name, b->name);
 
+	order = order ?: TT_COMPARE(a->phase, b->phase);
 	return order ?: TT_COMPARE(a->tier, b->tier) ?: tt_place_compare(a->place, b->place);
 }
 
@@ -65,7 +70,8 @@ static struct tt_rate_row counted(const struct side *side, const char *name, uin
 		.name = name,
 		.values = { [TT_MEASURE_COUNT] = side->sign * (double)count,
 			    [TT_MEASURE_AMOUNT] = side->sign * (double)amount,
-			    [TT_MEASURE_TOTAL] = side->present * (double)count },
+			    [TT_MEASURE_TOTAL] = side->present * (double)count,
+			    [TT_MEASURE_SPENT] = side->present * (double)amount },
 	};
 }
 
@@ -115,6 +121,60 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+/* A compilation takes longer than an interval, so these have no rates. */
+static int add_compilations(tt_rate_rows *rows, const struct side *side)
+{
+	tt_vector_each(function, &side->report->compilations) {
+		const char *name = function->sampled	 ? "(seen only by samples)"
+				   : *function->function ? function->function
+							 : "(unknown)";
+		struct tt_rate_row row = counted(side, name, function->count, function->total_ns);
+
+		if (function->sampled)
+			row.values[TT_MEASURE_TOTAL] = NAN;
+		if (side->present && tt_vector_push(rows, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_model(struct tt_rates *rates, const struct side *side)
+{
+	const struct tt_report *report = side->report;
+	int result = add_compilations(&rates->lists[TT_RATES_COMPILATIONS], side);
+
+	tt_vector_each(steps, &report->phases) {
+		struct tt_rate_row row =
+			counted(side, *steps->kind.name ? steps->kind.name : steps->kind.pack,
+				steps->count, steps->total_ns);
+
+		row.phase = steps->kind.phase;
+		row.values[TT_MEASURE_FLOW] = row.phase ? side->sign * (double)steps->tokens : NAN;
+		result = result ?: tt_vector_push(&rates->lists[TT_RATES_STEPS], row);
+	}
+	tt_vector_each(layer, &report->layers) {
+		struct tt_rate_row row = counted(side, layer->name, layer->count, layer->self_ns);
+
+		result = result ?: tt_vector_push(&rates->lists[TT_RATES_LAYERS], row);
+	}
+	tt_vector_each(label, &report->labels) {
+		struct tt_rate_row row = counted(side, *label->name ? label->name : "\"\"",
+						 label->count, label->total_ns);
+
+		row.values[TT_MEASURE_UNTIMED] = side->sign * (double)(label->count - label->timed);
+		result = result ?: tt_vector_push(&rates->lists[TT_RATES_LABELS], row);
+	}
+	tt_vector_each(calls, &report->collectives) {
+		struct tt_rate_row row = counted(side, calls->name, calls->count, calls->total_ns);
+
+		row.values[TT_MEASURE_UNTIMED] = side->sign * (double)(calls->count - calls->timed);
+		row.values[TT_MEASURE_FLOW] =
+			calls->unsized ? NAN : side->sign * (double)calls->bytes;
+		result = result ?: tt_vector_push(&rates->lists[TT_RATES_COLLECTIVES], row);
+	}
+	return result;
 }
 
 /* A process that has exited has no holders any more: its memory goes, but not its counts. */
@@ -185,11 +245,14 @@ static void scale(struct tt_rate_row *row, uint64_t seen_ns)
 	values[TT_MEASURE_COUNT] = fmax(values[TT_MEASURE_COUNT], 0);
 	if (values[TT_MEASURE_AMOUNT] < 0 || (values[TT_MEASURE_WAIT] && !values[TT_MEASURE_COUNT]))
 		values[TT_MEASURE_AMOUNT] = 0;
+	if (values[TT_MEASURE_UNTIMED] > 0)
+		values[TT_MEASURE_AMOUNT] = NAN;
 	values[TT_MEASURE_EACH] = values[TT_MEASURE_COUNT] > 0
 					  ? values[TT_MEASURE_AMOUNT] / values[TT_MEASURE_COUNT]
 					  : NAN;
 	values[TT_MEASURE_COUNT] = per_second(values[TT_MEASURE_COUNT], seen_ns);
 	values[TT_MEASURE_AMOUNT] = per_second(values[TT_MEASURE_AMOUNT], seen_ns);
+	values[TT_MEASURE_FLOW] = per_second(values[TT_MEASURE_FLOW], seen_ns);
 	values[TT_MEASURE_FREES] = per_second(values[TT_MEASURE_FREES], seen_ns);
 	values[TT_MEASURE_GROWTH] = per_second(values[TT_MEASURE_GROWTH], seen_ns);
 	values[TT_MEASURE_WAIT] = per_second(values[TT_MEASURE_WAIT], seen_ns);
@@ -235,9 +298,9 @@ static int make_lists(struct tt_rates *rates, const struct side *before, const s
 {
 	tt_cleanup(tt_map_clear) struct tt_map sites = { 0 }; /* by origin */
 
-	if (add_calls(rates, before) || add_calls(rates, after) ||
-	    add_memory(rates, after, &sites) || add_memory(rates, before, &sites) ||
-	    add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
+	if (add_calls(rates, before) || add_calls(rates, after) || add_model(rates, before) ||
+	    add_model(rates, after) || add_memory(rates, after, &sites) ||
+	    add_memory(rates, before, &sites) || add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
 		return -ENOMEM;
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++) {
 		tt_rates_merge(&rates->lists[list]);
@@ -281,6 +344,15 @@ static double field_rate(const struct tt_rates *rates, const struct tt_report *b
 			  of_ops ? rates->ops_seen_ns : rates->seen_ns);
 }
 
+static void add_tokens(struct tt_rates *rates, const struct tt_report *report, double sign)
+{
+	tt_vector_each(row, &report->tokens) {
+		rates->prefill += sign * (double)row->prefill;
+		rates->decode += sign * (double)row->decode;
+		rates->undivided += sign * (double)row->undivided;
+	}
+}
+
 static void make_totals(struct tt_rates *rates, const struct tt_report *before,
 			const struct side *later)
 {
@@ -304,6 +376,11 @@ static void make_totals(struct tt_rates *rates, const struct tt_report *before,
 	tt_vector_each(row, &before->steps)
 		steps -= (double)row->count;
 	rates->steps = after->steps.count ? per_second(fmax(steps, 0), rates->seen_ns) : NAN;
+	add_tokens(rates, after, 1);
+	add_tokens(rates, before, -1);
+	rates->prefill = per_second(rates->prefill, rates->seen_ns);
+	rates->decode = per_second(rates->decode, rates->seen_ns);
+	rates->undivided = per_second(rates->undivided, rates->seen_ns);
 	rates->resident_bytes = NAN;
 	tt_vector_each(row, &after->ledger)
 		if (row->lines[TT_LINE_RSS].basis && tt_map_find(later->running, row->pid))

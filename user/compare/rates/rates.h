@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/hot_sites.h"
+#include "model/ops/steps.h"
 #include "model/time_spent.h"
 
 enum tt_measure {
@@ -13,6 +14,8 @@ enum tt_measure {
 	TT_MEASURE_AMOUNT, /* their nanoseconds or bytes, a second */
 	TT_MEASURE_EACH,   /* the mean of one */
 	TT_MEASURE_TOTAL,  /* the count since the session began */
+	TT_MEASURE_SPENT,  /* the amount since then */
+	TT_MEASURE_FLOW,   /* the tokens of steps or the bytes of collectives, a second */
 	TT_MEASURE_FREES,  /* a second */
 	TT_MEASURE_LIVE,   /* bytes that were allocated in the open capture, and are held now */
 	TT_MEASURE_BLOCKS,
@@ -22,13 +25,15 @@ enum tt_measure {
 	TT_MEASURE_ERROR,     /* of an amount that was sampled */
 	TT_MEASURE_CHANGE,    /* of resident bytes, since the attach */
 	TT_MEASURE_SWAP,
-	TT_MEASURE_NAME, /* no number: only to sort by */
+	TT_MEASURE_UNTIMED, /* calls in the interval; with any, its amount is not known */
+	TT_MEASURE_NAME,    /* no number: only to sort by */
 };
 
 /* The sum over all processes. Its strings are those of the reports. */
 struct tt_rate_row {
 	const char *name;     /* of the op or the kernel; may be empty */
 	struct tt_frame site; /* all zeros without a stack */
+	enum tt_phase phase;
 	enum tt_tier tier;
 	struct tt_place place;
 	bool has_heap; /* a tier's live bytes then hold its growth, and a site's lack it */
@@ -49,6 +54,11 @@ enum tt_rate_list {
 	TT_RATES_RESIDENT,  /* by kind */
 	TT_RATES_HEAP,
 	TT_RATES_MAPPINGS,
+	TT_RATES_STEPS, /* by module and phase */
+	TT_RATES_LAYERS,
+	TT_RATES_LABELS,
+	TT_RATES_COMPILATIONS,
+	TT_RATES_COLLECTIVES,
 	TT_RATES_LIST_COUNT
 };
 
@@ -57,7 +67,8 @@ struct tt_rates {
 	double events, lost_events; /* the latter is a count, and no rate */
 	double overhead;	    /* a share of the span */
 	double ops, steps;
-	double fields[TT_FIELD_COUNT]; /* of the summary's counts and durations */
+	double prefill, decode, undivided; /* tokens */
+	double fields[TT_FIELD_COUNT];	   /* of the summary's counts and durations */
 	double op_waits; /* the part of the ops' self time there that was a wait for a CPU or the
 			    GIL */
 	double resident_bytes; /* at the last sample */
