@@ -1,7 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/ops/collectives.h"
 
+#include <string.h>
+
+#include "model/report.h"
 #include "model/schema_macros.h"
+
+static bool is_same_group(const struct tt_rank_row *a, const struct tt_rank_row *b)
+{
+	return a->first_pid == b->first_pid && a->place.size == b->place.size &&
+	       !strcmp(a->group, b->group);
+}
+
+/* Some rank is always last. That matters if it is mostly one, and waiting is most of the time. */
+bool tt_rank_is_straggler(const struct tt_report *report, const struct tt_rank_row *row)
+{
+	uint64_t others_ns = 0, most_ns = 0;
+
+	tt_vector_each(other, &report->ranks) {
+		if (other == row || !is_same_group(row, other))
+			continue;
+		others_ns += other->awaited_ns;
+		most_ns = TT_MAX(most_ns, other->total_ns);
+	}
+	return row->awaited_ns > 3 * others_ns && row->awaited_ns > most_ns / 2;
+}
+
+static bool straggler(struct tt_value *value)
+{
+	value->number = tt_rank_is_straggler(value->report, value->row);
+	return true;
+}
 
 /* clang-format off */
 #define PLACE_IN(group)                                                                     \
@@ -40,7 +69,9 @@ SHARED_FIELDS(rank,
 	TIME(total_ns, "Their summed durations in this rank."),
 	COUNT(last, "Those that it entered last, while another rank was waiting in them."),
 	TIME(awaited_ns, "How long the first rank had been waiting then, summed."),
-	TIME(waited_ns, "How long it was in the others before the last rank came."));
+	TIME(waited_ns, "How long it was in the others before the last rank came."),
+	{ "straggler", "Whether the others wait mostly for it, and for most of their time in "
+	  "collectives.", COMPUTED(BOOL, straggler) });
 #undef ROW
 
 #define ROW struct tt_open_collective_row

@@ -41,5 +41,7 @@ struct tt_peer_row {
 	uint32_t pid, peer;
 };
 
+bool tt_rank_is_straggler(const struct tt_report *report, const struct tt_rank_row *row);
+
 extern const struct tt_schema_field tt_collective_fields[], tt_rank_fields[],
 	tt_open_collective_fields[];

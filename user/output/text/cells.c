@@ -64,6 +64,12 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 	return tt_has_more_than_host(report) ? tt_label_place(place) : (struct tt_figure){};
 }
 
+struct tt_figure tt_format_rate(double rate)
+{
+	return rate < 1000 ? tt_format_real("%.*f", rate < 10 ? 2 : 1, rate)
+			   : tt_format_count((uint64_t)TT_MIN(rate + 0.5, 1e18));
+}
+
 struct tt_figure tt_format_any_time(uint64_t ns)
 {
 	return ns ? tt_format_duration(ns) : (struct tt_figure){ "" };

@@ -32,6 +32,9 @@ struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place
 
 const char *tt_op_label(const char *op);
 
+/* Of something a second: "0.25", "12.5", "1,250". */
+struct tt_figure tt_format_rate(double rate);
+
 /* An empty text for none, so that a column of nothing but zeros is left out. */
 struct tt_figure tt_format_any_time(uint64_t ns);
 struct tt_figure tt_format_any_bytes(uint64_t bytes);

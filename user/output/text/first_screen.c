@@ -10,7 +10,7 @@ struct layout {
 	size_t heading_lines; /* of each item there, and on the time */
 	struct tt_finding_room findings;
 	size_t rows, second_rows; /* of the table that says more, and of the other */
-	size_t memory_lines;
+	size_t model_lines, memory_lines;
 	size_t blanks; /* how many of the parts have a blank line before them */
 };
 
@@ -31,13 +31,14 @@ static const struct {
 } wishes[] = {
 	/* clang-format off */
 	WISH(heading_lines, 2), WISH(findings.lines, 3), WISH(heading_lines, 0),
-	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(memory_lines, 2), WISH(rows, 2),
-	WISH(findings.lines, 0), WISH(findings.brief, 2), WISH(findings.brief, 3),
-	WISH(memory_lines, 3), WISH(findings.full, 2), WISH(rows, 3), WISH(memory_lines, 4),
-	WISH(blanks, 1), WISH(blanks, 2), WISH(blanks, 3), WISH(findings.frames, 2),
-	WISH(findings.brief, 6), WISH(findings.full, 3), WISH(blanks, 4), WISH(second_rows, 2),
-	WISH(rows, 4), WISH(findings.frames, 4), WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6),
-	WISH(second_rows, 5), WISH(rows, 8),
+	WISH(findings.lines, 5), WISH(findings.brief, 1), WISH(model_lines, 1),
+	WISH(model_lines, 2), WISH(memory_lines, 2), WISH(rows, 2), WISH(findings.lines, 0),
+	WISH(findings.brief, 2), WISH(findings.brief, 3), WISH(model_lines, 3),
+	WISH(memory_lines, 3), WISH(findings.full, 2), WISH(rows, 3), WISH(model_lines, 4),
+	WISH(memory_lines, 4), WISH(model_lines, 6), WISH(blanks, 1), WISH(blanks, 2),
+	WISH(blanks, 3), WISH(findings.frames, 2), WISH(findings.brief, 6), WISH(findings.full, 3),
+	WISH(blanks, 4), WISH(second_rows, 2), WISH(rows, 4), WISH(findings.frames, 4),
+	WISH(rows, 5), WISH(second_rows, 3), WISH(rows, 6), WISH(second_rows, 5), WISH(rows, 8),
 	/* clang-format on */
 };
 
@@ -73,6 +74,7 @@ static struct tt_shown write_screen(struct tt_page *page, const struct tt_report
 	shown.findings = tt_write_worst_findings(page, report, layout->findings);
 	page->most_lines = layout->heading_lines;
 	page->dense = layout->blanks < 1;
+	page->dense |= tt_write_model_lines(page, report, layout->model_lines);
 	tt_write_time_lines(page, report);
 	page->dense = layout->blanks < 3;
 	if (ops_first)

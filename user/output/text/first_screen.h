@@ -32,6 +32,8 @@ size_t tt_write_worst_findings(struct tt_page *page, const struct tt_report *rep
 			       struct tt_finding_room room);
 void tt_write_other_findings(struct tt_page *page, const struct tt_report *report, size_t shown);
 
+/* Returns whether it wrote any. */
+bool tt_write_model_lines(struct tt_page *page, const struct tt_report *report, size_t most);
 void tt_write_time_lines(struct tt_page *page, const struct tt_report *report);
 void tt_write_top_ops(struct tt_page *page, const struct tt_report *report, size_t rows);
 void tt_write_top_hot_sites(struct tt_page *page, const struct tt_report *report,

@@ -11,13 +11,13 @@
 /* clang-format off */
 #define TT_FIRST_SECTIONS(X) \
 	X(processes) X(moments) X(silence) X(open_waits) X(threads) \
+	X(steps) X(tokens) X(slow_steps) X(labels) X(layers) X(compilations) X(collectives) \
 	X(thread_states) X(thread_uses) X(cpus)
 
 /* The hot spots stand between the two. */
 #define TT_LAST_SECTIONS(X) \
-	X(steps) X(tokens) X(slow_steps) \
-	X(labels) X(layers) X(graphs) X(ops) X(sampled_ops) X(op_lines) X(nodes) X(shapes) \
-	X(collectives) X(kernels) X(copies) X(streams) X(syncs) X(compilations) X(stalls) \
+	X(graphs) X(ops) X(sampled_ops) X(op_lines) X(nodes) X(shapes) \
+	X(kernels) X(copies) X(streams) X(syncs) X(stalls) \
 	X(resident) X(resident_processes) X(memory) X(allocators) X(ledger) X(live) \
 	X(heap) X(mappings) X(python_objects) X(double_frees) X(failures) \
 	X(last_events) X(unseen)

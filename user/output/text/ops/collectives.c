@@ -40,26 +40,6 @@ static void add_collective(struct tt_table *table, const struct tt_report *repor
 	tt_table_pid(table, report, row->pid);
 }
 
-static bool is_same_group(const struct tt_rank_row *a, const struct tt_rank_row *b)
-{
-	return a->first_pid == b->first_pid && a->place.size == b->place.size &&
-	       !strcmp(a->group, b->group);
-}
-
-/* Some rank is always last. That matters if it is mostly one, and waiting is most of the time. */
-static bool is_straggler(const struct tt_report *report, const struct tt_rank_row *row)
-{
-	uint64_t others_ns = 0, most_ns = 0;
-
-	tt_vector_each(other, &report->ranks) {
-		if (other == row || !is_same_group(row, other))
-			continue;
-		others_ns += other->awaited_ns;
-		most_ns = TT_MAX(most_ns, other->total_ns);
-	}
-	return row->awaited_ns > 3 * others_ns && row->awaited_ns > most_ns / 2;
-}
-
 static void print_ranks(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Which rank comes last", SHOWN_RANKS);
@@ -75,7 +55,7 @@ static void print_ranks(struct tt_page *page, const struct tt_report *report)
 		tt_table_time(&table, "waited", row->waited_ns);
 		tt_table_pid(&table, report, row->pid);
 		tt_table_word(&table, NULL,
-			      is_straggler(report, row) ? "the others wait for it" : "");
+			      tt_rank_is_straggler(report, row) ? "the others wait for it" : "");
 	}
 	tt_table_print(&table);
 }

@@ -14,12 +14,6 @@ static const char *phase_word(enum tt_phase phase)
 	return phase == TT_PHASE_OTHER ? "" : tt_phase_names[phase];
 }
 
-static struct tt_figure format_rate(double rate)
-{
-	return rate < 1000 ? tt_format_real("%.*f", rate < 10 ? 2 : 1, rate)
-			   : tt_format_count((uint64_t)TT_MIN(rate + 0.5, 1e18));
-}
-
 void tt_section_steps(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Steps", SHOWN_KINDS);
@@ -52,8 +46,8 @@ static void print_wall_rates(struct tt_page *page, const struct tt_report *repor
 			 tt_format_count(row->undivided).text);
 	tt_page_item(page, TT_STYLE_PLAIN, "  ",
 		     "By wall time%s, over %s: %s prefill and %s decode tokens/s%s", whose,
-		     tt_format_duration(row->span_ns).text, format_rate(row->prefill_per_s).text,
-		     format_rate(row->decode_per_s).text, rest);
+		     tt_format_duration(row->span_ns).text, tt_format_rate(row->prefill_per_s).text,
+		     tt_format_rate(row->decode_per_s).text, rest);
 }
 
 void tt_section_tokens(struct tt_page *page, const struct tt_report *report)
@@ -69,9 +63,9 @@ void tt_section_tokens(struct tt_page *page, const struct tt_report *report)
 		tt_table_word(&table, "phase", phase_word(row->kind.phase));
 		tt_table_count(&table, "tokens", row->tokens);
 		tt_table_number(&table, "per step",
-				format_rate((double)row->tokens / (double)row->count).text);
+				tt_format_rate((double)row->tokens / (double)row->count).text);
 		tt_table_time(&table, "per token", row->token_ns);
-		tt_table_number(&table, "tokens/s", format_rate(row->tokens_per_s).text);
+		tt_table_number(&table, "tokens/s", tt_format_rate(row->tokens_per_s).text);
 		tt_table_pid(&table, report, row->kind.pid);
 	}
 	tt_table_print(&table);
