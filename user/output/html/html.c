@@ -5,6 +5,7 @@
  */
 #include "output/html/html.h"
 
+#include "output/html/lists.h"
 #include "output/html/memory.h"
 #include "output/html/memory_tables.h"
 #include "output/html/time.h"
@@ -118,6 +119,7 @@ static int write_data(FILE *stream, const struct tt_report *report)
 	tt_json_string(&json, "version", TT_VERSION);
 	write_window(&json, "window", report);
 	shown = abridge(&json, report);
+	tt_html_write_lists(&json, "lists", report);
 	result = tt_html_write_curves(&json, "memory", report);
 	result = result ?: tt_html_write_flames(&json, "flames", report);
 	result = result ?: tt_html_write_memory_tables(&json, "memory_tables", report);

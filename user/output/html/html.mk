@@ -2,7 +2,7 @@
 # The page of `report --html` becomes one initialiser, with its style and its script in place.
 
 PAGE := user/output/html
-PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,common summary chart table flame live memory_tables time unseen main)
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,common summary chart table lists flame live memory_tables time unseen main)
 GENERATED += $(BUILD)/generated/report_page.inc
 
 # The policy allows each by its hash. An element's text begins with the newline after its tag.

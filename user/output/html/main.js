@@ -3,21 +3,24 @@
 
 const footer = () => [`tensortap ${page.version}. Only what happened in the window is counted.`];
 const sections = {
-  heading, findings, threads, hotspots, ops, memory, resident, live, heap, mappings, summary,
-  kernels, unseen, text, footer,
+  heading, findings, steps, labels, layers, compiling, collectives, threads, hotspots, ops,
+  breakdown, memory, resident, live, heap, mappings, summary, kernels, unseen, text, footer,
 };
 
 for (const [id, draw] of Object.entries(sections))
   document.getElementById(id).append(...present(draw()));
 
 // "What could not be seen" has the reasons.
-const optional = ["threads", "hotspots", "ops", "resident", "live", "heap", "mappings", "kernels"];
+const optional = [
+  "steps", "labels", "layers", "compiling", "collectives", "threads", "hotspots", "ops",
+  "breakdown", "resident", "live", "heap", "mappings", "kernels",
+];
 for (const id of optional) {
   const section = document.getElementById(id);
   const noTier = id === "live" && !HAS_TIERS;
   const blank = section.childElementCount === 1;
   section.hidden = noTier || blank || !!section.querySelector(":scope > .empty > b");
-  document.querySelector(`nav [href="#${id}"]`).hidden = section.hidden;
+  document.querySelector(`nav [href="#${id}"]`)?.toggleAttribute("hidden", section.hidden);
 }
 
 const layOut = () => layouts.forEach((draw) => draw());

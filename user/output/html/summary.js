@@ -49,6 +49,7 @@ function tiles() {
         [bytes(live.live_at_end_bytes), badge("request_pairing")],
         `${counted(live.live_at_end_allocs, "block")}, request tier`,
       ),
+    tokenTile(),
     steps.length === 1 &&
       tile("Median step", duration(steps[0].p50_ns), `p99 ${duration(steps[0].p99_ns)}`),
     !sampling?.only &&

@@ -8,7 +8,7 @@ function tableCell({ value, format, remark, share, word }, row) {
   const figure = value(row);
   if (figure === null) return element("td.na", "n/a");
   const flag = remark?.(row) && element("span.badge", remark(row));
-  if (word) return element("td", figure);
+  if (word) return element("td.text", figure, flag);
   if (!format) return element("td.name", element("bdi", { title: figure }, figure), flag);
   const cell = element(share ? "td.share" : "td", flag, format(figure));
   if (share) cell.style.setProperty("--share", Math.min(1, figure));
@@ -23,7 +23,8 @@ function compareBy({ value, format }, descending) {
   };
 }
 
-function sortableTable(noun, rows, columns, initial) {
+// With no initial column, the rows keep their order.
+function sortableTable(noun, rows, columns, initial, textOf = (row) => row.name) {
   const state = { column: columns[initial], descending: true, all: false };
   const body = element("tbody");
   const filter = element("input", {
@@ -36,7 +37,8 @@ function sortableTable(noun, rows, columns, initial) {
   const heads = columns.map((column) => {
     const click = () =>
       update({ column, descending: state.column === column ? !state.descending : !!column.format });
-    return element("th", { scope: "col" }, element("button", { click }, column.title));
+    const attributes = { scope: "col", title: column.help ?? "", class: column.format ? "" : "text" };
+    return element("th", attributes, element("button", { click }, column.title));
   });
 
   function update(change) {
@@ -46,9 +48,8 @@ function sortableTable(noun, rows, columns, initial) {
 
   function draw() {
     const wanted = filter.value.toLowerCase();
-    const matching = rows
-      .filter(({ name }) => name.toLowerCase().includes(wanted))
-      .sort(compareBy(state.column, state.descending));
+    const matching = rows.filter((row) => textOf(row).toLowerCase().includes(wanted));
+    if (state.column) matching.sort(compareBy(state.column, state.descending));
     const line = (row) => element("tr", columns.map((column) => tableCell(column, row)));
     body.replaceChildren(...matching.slice(0, state.all ? Infinity : FIRST_ROWS).map(line));
     if (!matching.length)
