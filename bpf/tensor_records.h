@@ -52,6 +52,7 @@ enum tt_action {
 	TT_DO_BEGIN,  /* a record, for the spec in the low half of @number and the pack in the high
 		       */
 	TT_DO_GUARD,  /* jumps if the value is 0 */
+	TT_DO_RATION, /* the value says whether one more call may be read unasked */
 	TT_DO_KEEP,   /* an argument, for the exit */
 	TT_DO_RECALL, /* it there; the value says whether it was kept */
 	TT_DO_COUNT,  /* begins a loop, or jumps past it */

@@ -15,6 +15,10 @@
 #define LARGEST_TENSOR (sizeof(struct tt_tensor_head) + TT_MAX_RANK * sizeof(__u64))
 #define KEPT_FOR_OUTPUT (1U << 31)
 
+/* About 1% of a CPU. It is spent in one run, so that all the nodes of a graph have their turn. */
+#define RATION 512
+#define RATION_PERIOD_BITS 28 /* of nanoseconds */
+
 /* The first is never run, so that 0 stands for no script. */
 struct tt_operation scripts[TT_SCRIPT_ROOM];
 
@@ -37,6 +41,7 @@ struct tensor_call {
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
 struct tensor_reader {
 	__u64 taken;
+	__u64 period, rationed; /* a CPU mostly gets the same reader */
 	struct tensor_call call;
 	__u64 value, loaded, stack[TT_SCRIPT_DEPTH];
 	__u32 unknown, depth;
@@ -320,6 +325,16 @@ static __always_inline void pass_argument(struct tensor_reader *reader,
 	bpf_map_delete_elem(&kept, &reader->call.key);
 }
 
+static __always_inline bool take_ration(struct tensor_reader *reader)
+{
+	__u64 period = bpf_ktime_get_ns() >> RATION_PERIOD_BITS;
+
+	if (period != reader->period)
+		reader->rationed = 0;
+	reader->period = period;
+	return reader->rationed++ < RATION;
+}
+
 static __always_inline int direct(struct tensor_reader *reader, struct tt_operation operation,
 				  bool unknown)
 {
@@ -331,6 +346,9 @@ static __always_inline int direct(struct tensor_reader *reader, struct tt_operat
 		break;
 	case TT_DO_GUARD:
 		reader->next += unknown || reader->value ? 0 : operation.number;
+		break;
+	case TT_DO_RATION:
+		reader->value = take_ration(reader);
 		break;
 	case TT_DO_KEEP:
 	case TT_DO_RECALL:

@@ -94,3 +94,10 @@ def test_one_node_with_denormal_weights(onnx):
     assert onnx.found["nodes"] == []
     words = "MatMul(float32 64x256, weights 256x256), node project2,", "others of that shape"
     expect_if_slow(onnx, "denormal_node", "nodes", 1 / 4, "# runs the session", *words)
+
+
+def test_one_node_among_more_than_are_read_by_default(onnx):
+    assert onnx.found["many_nodes"] == []
+    expect_if_slow(
+        onnx, "one_of_many", "many_nodes", 1 / 20, "# runs the session", "node project2,"
+    )

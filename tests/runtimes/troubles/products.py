@@ -94,21 +94,26 @@ def onnx_models():
 
     from onnx_models import model, node
 
-    def chain(scale):
+    def chain(scale, rows=64, count=4):
         random = np.random.default_rng(0)
-        inputs = {"0": random.normal(size=(64, 256)).astype(np.float32)}
+        inputs = {"0": random.normal(size=(rows, 256)).astype(np.float32)}
         nodes, weights = [], {}
-        for i in range(4):
+        for i in range(count):
             weights[f"w{i}"] = (random.normal(size=(256, 256)) / 16).astype(np.float32)
             nodes.append(node(f"project{i}", "MatMul", [str(i), f"w{i}"]))
             nodes.append(node(str(i + 1), "Max", [f"project{i}", "0"]))
         weights["w2"] *= np.float32(scale)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(model(nodes, inputs, weights, ["4"]), options)
+        session = onnxruntime.InferenceSession(model(nodes, inputs, weights, [str(count)]), options)
         return lambda: session.run(None, inputs)  # runs the session
 
-    return {"nodes": lambda: chain(1), "denormal_node": lambda: chain(DENORMAL)}, {}
+    return {
+        "nodes": lambda: chain(1),
+        "denormal_node": lambda: chain(DENORMAL),
+        "many_nodes": lambda: chain(1, 16, 100),
+        "one_of_many": lambda: chain(DENORMAL, 16, 100),
+    }, {}
 
 
 def work(serve, requests, answers):

@@ -120,6 +120,15 @@ Test(slow_op, the_first_of_the_slow_nodes_is_blamed)
 	expect_silence();
 }
 
+Test(slow_op, calls_that_were_not_read_waste_as_much_as_the_others)
+{
+	run_at("float32", 80, 1, 80, 80);
+	process.running_ns = process.inference_ns *= 20;
+	expect_silence();
+	group.unread = 19;
+	expect_words("wastes 95%");
+}
+
 Test(slow_op, waiting_and_first_calls_are_no_slowness)
 {
 	/* Each of its calls was long, but its thread was waiting for a CPU or for its pool. */

@@ -54,7 +54,13 @@ struct heavy_ops {
 	struct tt_map groups, members, threads;
 };
 
+/* Without --shapes, the inputs of some ops are read only for a part of the time. */
+struct op_time {
+	uint64_t read_ns, unread_ns;
+};
+
 struct usage {
+	struct tt_map op_times; /* by op, for those with a formula */
 	uint64_t running_ns, inference_ns, helping_ns;
 	bool has_groups;
 };
@@ -304,10 +310,18 @@ static int add_heavy_call(const struct tt_hit *hit, const struct tt_call *call,
 static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct heavy_call heavy;
+	struct op_time *time;
+	bool was_read;
 
 	heavy.formula = tt_flops_formula(hit, call);
-	if (!heavy.formula || !tt_inputs_read(hit, call, &heavy.inputs) ||
-	    !tt_flops_count(hit, call, &heavy.inputs, &heavy.flops) || !hit->record ||
+	if (!heavy.formula)
+		return 0;
+	time = tt_map_obtain(&usage_of(hit->process)->op_times, call->op, sizeof(*time));
+	if (!time)
+		return -ENOMEM;
+	was_read = tt_inputs_read(hit, call, &heavy.inputs);
+	*(was_read ? &time->read_ns : &time->unread_ns) += call->end - call->start;
+	if (!was_read || !tt_flops_count(hit, call, &heavy.inputs, &heavy.flops) || !hit->record ||
 	    heavy.formula->quantized || heavy.flops.flop < LEAST_FLOP ||
 	    !tt_flops_ran_here(hit, call, &heavy.inputs))
 		return 0;
@@ -377,10 +391,12 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 	row = tt_vector_last(&report->heavy_ops);
 	tt_map_each(const struct group, group, &state_of(analysis)->groups) {
 		struct tt_heavy_group copy = group->row;
+		const struct op_time *time = tt_map_find(&usage->op_times, group->op);
 		size_t *index;
 
 		if (group->process != process || !group->calls.samples)
 			continue;
+		copy.unread = (double)time->unread_ns / (double)(time->read_ns ?: 1);
 		copy.op = tt_report_string(report, tt_op_name(analysis, group->op));
 		copy.type = tt_report_string(report, tt_op_name(analysis, group->type));
 		copy.inputs = tt_report_string(report, group->inputs);
@@ -398,6 +414,7 @@ static void destroy_process(struct tt_process *process)
 {
 	struct heavy_ops *state = state_of(process->analysis);
 
+	tt_map_clear(&usage_of(process)->op_times);
 	if (!usage_of(process)->has_groups)
 		return;
 	tt_map_each(struct member, member, &state->members) {

@@ -66,9 +66,10 @@ static double proven_pace(const struct tt_heavy_group *group, const struct tt_he
 	return pace;
 }
 
-static double lost_ns(const struct tt_heavy_calls *calls, double pace, double like_pace)
+static double lost_ns(const struct tt_heavy_group *group, const struct tt_heavy_calls *calls,
+		      double pace, double like_pace)
 {
-	return (double)calls->computing_ns * (1 - like_pace / pace);
+	return (double)calls->computing_ns * (1 + group->unread) * (1 - like_pace / pace);
 }
 
 static double cores_of(const struct tt_heavy_process *process)
@@ -111,7 +112,7 @@ static struct verdict judge_rates(const struct tt_heavy_process *process, bool b
 		if (!(by_type ? lacks_type(process, group->type) : is_plain(group->type)) ||
 		    !is_large(group) || pace * cores * least_rate <= 1)
 			continue;
-		verdict.lost_ns += lost_ns(&group->calls, pace, 1 / (plain_rate * cores));
+		verdict.lost_ns += lost_ns(group, &group->calls, pace, 1 / (plain_rate * cores));
 		verdict.samples += group->calls.samples;
 		verdict.others += verdict.group != NULL;
 		if (!verdict.group ||
@@ -168,7 +169,7 @@ static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t
 			verdict.likes++;
 			continue;
 		}
-		verdict.lost_ns += lost_ns(&member->calls, pace, verdict.like_pace);
+		verdict.lost_ns += lost_ns(group, &member->calls, pace, verdict.like_pace);
 		verdict.samples += member->calls.samples;
 		verdict.others += verdict.member != NULL;
 		is_first = leads(group, member, &verdict);

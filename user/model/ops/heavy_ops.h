@@ -36,6 +36,8 @@ struct tt_heavy_group {
 	const char *type;   /* that all its operands have; "" if they differ */
 	const char *inputs; /* of one call, as text */
 	uint64_t flop, bytes, rows, depth, width; /* of that call; see struct tt_flops */
+	/* The time of the op's calls whose inputs were not read, over that of the others. */
+	double unread;
 	struct tt_heavy_calls calls;
 	TT_VECTOR(struct tt_heavy_member) members;
 };

@@ -42,6 +42,11 @@ static int add_guard(tt_script *script, const tt_script *test)
 		       : 0;
 }
 
+static int add_ration(tt_script *script)
+{
+	return tt_script_add(script, TT_DO_RATION, 0) ?: tt_script_add(script, TT_DO_GUARD, 0);
+}
+
 static int pass_arguments(tt_script *script, const tt_script *output, enum tt_action action)
 {
 	int result = 0;
@@ -87,7 +92,7 @@ int tt_site_script_add(tt_script *script, const struct tt_catalog *catalog,
 	if (point->flags & TT_HOOK_ENTRY) {
 		result = add_guard(script, &tensors->when);
 		if (!always_reads(catalog, probe, name))
-			result = result ?: add_guard(script, &tensors->heavy);
+			result = result ?: add_guard(script, &tensors->heavy) ?: add_ration(script);
 		result = result ?: tt_script_add(script, TT_DO_BEGIN, owner);
 		/* The output comes first, so that it always has room. */
 		result = result
