@@ -39,7 +39,11 @@ def test_the_batches_of_llama_have_their_phases(model, tmp_path, build, cache): 
         ("", "decode"): (3, 6),
         ("", "mixed"): (1, 6),
     }
-    assert "6 tokens that may be either" in " ".join(recording.text.split())
+    (tokens,) = recording.report["tokens"]
+    assert tokens["prefill"] <= 26 and tokens["decode"] <= 7
+    assert tokens["prefill"] + tokens["decode"] + tokens["undivided"] == 33
+    assert tokens["undivided"] <= (2 if api else 0)
+    assert ("that may be either" in " ".join(recording.text.split())) == bool(api)
 
 
 def test_tokens_a_second_agree_with_llama_bench(model, tmp_path):  # noqa: F811
@@ -77,10 +81,7 @@ def test_the_tokens_of_parallel_slots_equal_the_servers(model):  # noqa: F811
     prefill = sum(timings["prompt_n"] for timings in own)
     # A request's first token comes from its prefill.
     decode = sum(timings["predicted_n"] - 1 for timings in own)
-    assert tokens["prefill"] + tokens["decode"] + tokens["undivided"] == prefill + decode
-    assert tokens["prefill"] <= prefill
-    # Only a step that takes in a prompt can hide the decodes of the two other slots.
-    assert decode - 2 * len(own) <= tokens["decode"] <= decode
+    assert (tokens["prefill"], tokens["decode"], tokens["undivided"]) == (prefill, decode, 0)
 
 
 @pytest.fixture(

@@ -42,7 +42,9 @@ static struct tt_batch read_batch(const struct tt_hit *hit, const struct tt_call
 
 	if (batch.sequences > batch.tokens)
 		batch.sequences = 0;
-	if (tt_call_evaluate(call, TT_OPERAND_DECODES, &decodes) && decodes <= batch.tokens) {
+	/* A single token that is left over would be a decode too. */
+	if (tt_call_evaluate(call, TT_OPERAND_DECODES, &decodes) && decodes <= batch.tokens &&
+	    decodes + 1 != batch.tokens) {
 		batch.decodes = decodes;
 		batch.divided = true;
 	} else if (tt_hit_has_attachment(hit)) {

@@ -136,7 +136,11 @@ static void count_tokens(struct steps *steps, const struct tt_batch *batch, enum
 		steps->decode += batch->decodes;
 		steps->prefill += batch->tokens - batch->decodes;
 	} else {
-		steps->undivided += batch->tokens;
+		/* In a mixed step, all but one of the sequences may have a token that decodes. */
+		uint32_t doubtful = batch->sequences ? batch->sequences - 1 : batch->tokens;
+
+		steps->prefill += batch->tokens - doubtful;
+		steps->undivided += doubtful;
 	}
 }
 

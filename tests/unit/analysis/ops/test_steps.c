@@ -116,8 +116,9 @@ Test(steps, what_cannot_be_told_is_in_neither_phase)
 	cr_expect_eq(phase(report, TT_PHASE_MIXED).tokens, 10);
 	cr_expect_eq(phase(report, TT_PHASE_UNKNOWN).tokens, 20);
 	cr_expect_eq(phase(report, TT_PHASE_OTHER).count, 2);
-	cr_expect_eq(report->tokens.items->undivided, 30);
-	cr_expect_eq(report->tokens.items->prefill + report->tokens.items->decode, 0);
+	cr_expect_eq(report->tokens.items->undivided, 2 + 20);
+	cr_expect_eq(report->tokens.items->prefill, 8);
+	cr_expect_eq(report->tokens.items->decode, 0);
 }
 
 Test(steps, tokens_need_a_step_that_succeeds_and_a_guard_that_holds)
@@ -176,8 +177,8 @@ Test(steps, offsets_divide_a_mixed_step_if_they_are_sound)
 	report = finish();
 	cr_expect_eq(phase(report, TT_PHASE_MIXED).count, 4);
 	cr_expect_eq(report->tokens.items->decode, 2);
-	cr_expect_eq(report->tokens.items->prefill, 16);
-	cr_expect_eq(report->tokens.items->undivided, 300);
+	cr_expect_eq(report->tokens.items->prefill, 16 + 3 * 98);
+	cr_expect_eq(report->tokens.items->undivided, 3 * 2);
 }
 
 static size_t stalled_steps(void)

@@ -42,8 +42,8 @@ static void print_wall_rates(struct tt_page *page, const struct tt_report *repor
 	if (report->tokens.count > 1)
 		snprintf(whose, sizeof(whose), " in process %u", row->pid);
 	if (row->undivided)
-		snprintf(rest, sizeof(rest), ", and %s tokens that may be either",
-			 tt_format_count(row->undivided).text);
+		snprintf(rest, sizeof(rest), ", and %s token%s that may be either",
+			 tt_format_count(row->undivided).text, tt_plural(row->undivided));
 	tt_page_item(page, TT_STYLE_PLAIN, "  ",
 		     "By wall time%s, over %s: %s prefill and %s decode tokens/s%s", whose,
 		     tt_format_duration(row->span_ns).text, tt_format_rate(row->prefill_per_s).text,
