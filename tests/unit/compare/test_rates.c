@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "compare/rates/rates.h"
+#include "model/ops/collectives.h"
+#include "model/ops/labels.h"
 
 #define HOST ((struct tt_place){ TT_MEMORY_HOST, -1 })
 #define ADD(list, type, ...) cr_assert_eq(tt_vector_push(list, (struct type){ __VA_ARGS__ }), 0)
@@ -279,4 +281,35 @@ Test(rates, samples_are_of_the_time_between_the_reports)
 	expect_value(&sites->items[0], AMOUNT, 500);
 	expect_value(&sites->items[1], AMOUNT, 100);
 	expect_value(rates.lists[TT_RATES_SAMPLED_OPS].items, AMOUNT, 200);
+}
+
+Test(rates, steps_are_summed_over_processes_and_kept_apart_by_phase)
+{
+	const struct tt_rate_row *rows;
+
+	ADD(&before->phases, tt_phase_row, { 1, "p", "Model", TT_PHASE_DECODE }, 10, .tokens = 40);
+	ADD(&after->phases, tt_phase_row, { 1, "p", "Model", TT_PHASE_DECODE }, 30, .tokens = 120);
+	ADD(&after->phases, tt_phase_row, { 2, "p", "Model", TT_PHASE_DECODE }, 20, .tokens = 20);
+	ADD(&after->phases, tt_phase_row, { 2, "p", "Model", TT_PHASE_OTHER }, .count = 2);
+	ADD(&before->tokens, tt_token_row, 1, "p", .decode = 40);
+	ADD(&after->tokens, tt_token_row, 1, "p", .decode = 120);
+	ADD(&after->tokens, tt_token_row, 2, "p", .decode = 20);
+	rows = rows_of(TT_RATES_STEPS, TT_MEASURE_COUNT, 2);
+	expect_value(&rows[0], COUNT, 20);
+	expect_value(&rows[0], FLOW, 50);
+	expect_unknown(&rows[1], FLOW);
+	cr_expect_float_eq(rates.decode, 50, 1e-6);
+}
+
+Test(rates, what_was_not_timed_has_no_time)
+{
+	const struct tt_rate_row *row;
+
+	ADD(&before->labels, tt_label_row, "request", .count = 4);
+	ADD(&after->labels, tt_label_row, "request", .count = 6, .timed = 2, .total_ns = 100);
+	expect_value(rows_of(TT_RATES_LABELS, TT_MEASURE_COUNT, 1), EACH, 50);
+	ADD(&after->collectives, tt_collective_row, 1, "all_reduce", 4, 800, .total_ns = 100);
+	row = rows_of(TT_RATES_COLLECTIVES, TT_MEASURE_COUNT, 1);
+	expect_unknown(row, AMOUNT);
+	expect_value(row, FLOW, 400);
 }

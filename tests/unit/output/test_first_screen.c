@@ -3,6 +3,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/ops/collectives.h"
+#include "model/ops/compilations.h"
+#include "model/ops/labels.h"
+#include "model/ops/layers.h"
 #include "output/text/report.h"
 #include "sample.h"
 
@@ -164,6 +168,59 @@ Test(first_screen, states_that_are_estimates_are_marked)
 	render(0);
 	expect_line(screen, " ~20% waiting for the GIL");
 	expect_line(text, " 40[.0]*% +~20[.0]*% +~30[.0]*% +10[.0]*%$");
+}
+
+static void add_model(const char *name)
+{
+	const uint64_t ms = TT_MILLISECOND;
+
+	begin_profile();
+	begin_thread(7, 7, "server");
+	spend(100, TT_STATE_RUNNING, TT_USE_OP, STACK(in_op));
+	ADD(&report->sampled_ops, .name = "matmul", .self_ns = WINDOW);
+	ADD(&report->phases, { 7, "pytorch", name, TT_PHASE_DECODE }, .count = 90,
+	    .p50_ns = 50 * ms, .p99_ns = 80 * ms, .tokens = 90);
+	ADD(&report->phases, { 7, "pytorch", name, TT_PHASE_PREFILL }, .count = 3, .tokens = 300);
+	ADD(&report->tokens, 7, "pytorch", 300, 90, 0, WINDOW, 30, 9);
+	ADD(&report->layers, name, .self_ns = 750 * ms);
+	ADD(&report->layers, "Linear", .self_ns = 249 * ms);
+	ADD(&report->layers, "Dropout", .self_ns = ms);
+	ADD(&report->labels, name, .count = 3, .timed = 3, .p50_ns = 2 * TT_SECOND);
+	ADD(&report->compilations, 7, name, .count = 2, .total_ns = TT_SECOND);
+	ADD(&report->ranks, 7, "0", { 1, 2 }, .awaited_ns = TT_SECOND);
+	report->domains[TT_DOMAIN_TOKENS] = (struct tt_coverage){ TT_INFERRED, "by their number" };
+}
+
+Test(first_screen, a_language_model_comes_before_its_threads_and_ops)
+{
+	add_model("Llama");
+	report->domains[TT_DOMAIN_LABELS] = (struct tt_coverage){ TT_PARTIAL, "paused" };
+	render(0);
+	expect_line(screen, "^Steps +Llama decode: 90 times, p50 50.0 ms, p99 80.0 ms; prefill: 3\n"
+			    "Tokens +9.00/s decode, 30.0/s prefill, by wall time\n"
+			    "Ranks +the others waited 1.00 s for rank 1 of 2 \\(pid 7\\)\n"
+			    "Layers +self time: 75% Llama, 25% Linear\n"
+			    "Compiling 1.00 s, 2 compilations, for Llama\n"
+			    "Labels +\\(partial\\) Llama: 3 times, p50 2.00 s\n"
+			    "Time ");
+	expect_line(screen, "^  matmul ");
+}
+
+Test(first_screen, a_model_with_long_names_and_many_findings_fits)
+{
+	static char name[1024];
+
+	while (strlen(name) < 1000)
+		tt_text_append(name, "\x1b[2J\xff\u4e16\n");
+	add_model(name);
+	for (int index = 0; index < 8; index++)
+		ADD(&report->findings, .kind = "stall", .pid = 7 + index, .message = name + index,
+		    .advice = name, .stack = STACK(parsing));
+	for (size_t width = 60; width <= 100; width += 10) {
+		render(width);
+		expect_line(screen, "^Tokens ");
+		cr_expect_null(strpbrk(text, "\x1b\xff"));
+	}
 }
 
 Test(first_screen, an_idle_server_shows_where_it_waits)

@@ -13,7 +13,7 @@
 #define SHOWN_FINDINGS 2
 #define PAGE 10
 #define HANGING 2
-#define LEAST_ROWS 4 /* of each list in the overview, before it takes in more lists */
+#define LEAST_ROWS 3 /* of each list in the overview, before it takes in more lists */
 #define NEGLIGIBLE (5.0 * TT_MILLISECOND) /* in a second */
 
 static const char *const view_names[TT_VIEW_COUNT] = {
@@ -325,8 +325,8 @@ static void draw_overview(struct tt_rate_tables *tables)
 {
 	bool memory = is_available(tables, TT_FIELD_ALLOCATIONS) ||
 		      is_available(tables, TT_FIELD_SEGMENT_ALLOCATIONS);
-	enum tt_rate_list lists[2 * TT_RATES_LIST_COUNT];
-	int count = 0, more;
+	enum tt_rate_list lists[TT_RATES_LIST_COUNT];
+	int count = 0;
 
 	if (memory)
 		tt_rate_tables_draw(tables, TT_RATES_MEMORY);
@@ -338,9 +338,10 @@ static void draw_overview(struct tt_rate_tables *tables)
 		lists[count++] = TT_RATES_SITES;
 	if (tables->report->quality.took_heap)
 		lists[count++] = TT_RATES_HEAP;
-	more = model_lists(&tables->rates, lists + count);
-	while (more-- && tt_screen_rows_left() >= (count + 1) * LEAST_ROWS)
-		count++;
+	for (enum tt_rate_list list = TT_RATES_LAYERS; list <= TT_RATES_LABELS; list++)
+		if (tables->rates.lists[list].count &&
+		    tt_screen_rows_left() >= (count + 1) * LEAST_ROWS)
+			lists[count++] = list;
 	draw_lists(tables, lists, count);
 }
 
