@@ -6,10 +6,10 @@
  */
 #include "analysis/collectives/ranks.h"
 #include "analysis/core/coverage.h"
-#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/device/streams.h"
+#include "analysis/named_metrics.h"
 
 #define MAX_OPEN 4096 /* collectives of a process, and as many transfers */
 #define MAX_NAMES 256

@@ -6,10 +6,10 @@
 #include "analysis/labels/labels.h"
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/labels/ranges.h"
+#include "analysis/named_metrics.h"
 #include "base/hash.h"
 
 #define LABEL_EVENTS (TT_ON(LABEL_BEGIN) | TT_ON(LABEL_END))

@@ -3,9 +3,9 @@
 #include "analysis/ops/layers.h"
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
+#include "analysis/named_metrics.h"
 #include "bpf/python_records.h"
 #include "model/ops/layers.h"
 

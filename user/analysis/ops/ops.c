@@ -2,9 +2,9 @@
 #include "analysis/ops/ops.h"
 
 #include "analysis/core/coverage.h"
-#include "analysis/core/named_metrics.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
+#include "analysis/named_metrics.h"
 #include "analysis/ops/histogram.h"
 #include "base/pattern.h"
 

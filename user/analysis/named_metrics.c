@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/named_metrics.h"
+#include "analysis/named_metrics.h"
 
 #define OTHER_NAME "(other)"
 
