@@ -34,7 +34,7 @@ def leaker():
 
 def growth_of(recording):
     findings = recording.report["findings"]
-    return [row for row in findings if row["kind"].endswith(("_growth", "_retention"))]
+    return [row for row in findings if row["kind"].endswith(("_growth", "_retention", "_graph"))]
 
 
 def test_tensors_kept_in_cycles(leaker):
@@ -96,7 +96,8 @@ def verdicts():
 @pytest.mark.parametrize("shape", LEAKS)
 def test_a_leak_is_found_at_its_line(verdicts, shape):
     leak = line_number(SERVERS, f"# {shape}")
-    sites = {row["site"].split()[0] for row in verdicts[shape] if row["kind"] == "site_growth"}
+    kind = "autograd_graph" if shape == "graphs_then_idle" else "site_growth"
+    sites = {row["site"].split()[0] for row in verdicts[shape] if row["kind"] == kind}
     assert sites == {f"{SERVERS.name}:{leak}"}
 
 
