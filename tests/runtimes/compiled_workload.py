@@ -127,7 +127,7 @@ def begin_compiling():
 
     torch._dynamo.reset()
     model = torch.compile(project, backend=waiting)
-    held["thread"] = threading.Thread(target=lambda: model(INPUTS[0]))
+    held["thread"] = threading.Thread(target=lambda: (configure(), model(INPUTS[0])))
     held["thread"].start()
     reached.wait()
 
@@ -177,11 +177,16 @@ def run(times):
         held["model"](SQUARE)
 
 
-def main():
+def configure():
+    """Both settings are a thread's own."""
     torch.set_grad_enabled(False)
     # Else a graph's first run dispatches each op twice, and torch.profiler counts both.
     if hasattr(torch._functorch.config, "check_custom_op_aliasing"):
         torch._functorch.config.check_custom_op_aliasing = False
+
+
+def main():
+    configure()
     answers, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         name, *arguments = json.loads(line)

@@ -67,7 +67,8 @@ Test(catalog, a_users_pack_replaces_the_built_in_one_of_its_name)
 	cr_expect_eq(namesakes, 1);
 	cr_expect_eq(probes, catalog.probes.count);
 	cr_expect_eq(tt_catalog_helpers(&catalog, bit_of("pytorch")),
-		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") | bit_of("nvtx"));
+		     bit_of("loader") | bit_of("exceptions") | bit_of("reloading") |
+			     bit_of("nvtx"));
 }
 
 Test(catalog, two_packs_of_the_user_cannot_share_a_name)

@@ -16,6 +16,7 @@
 #define MAX_NAMES 16384
 #define MAX_ATTEMPTS 256 /* threads of a process; the oldest gives way */
 #define REMEMBERED 64	 /* compilations of a process, for the samples that come after them */
+#define SAME_CALLER 256	 /* bytes of stack, for the arguments that one call pushes */
 #define UNNAMED 0	 /* the key of a row */
 
 #define BEGINNINGS (TT_ON(COMPILE) | TT_ON(COMPILE_BEGIN))
@@ -317,7 +318,8 @@ static int end(const struct tt_hit *hit, struct tt_call *call)
 	attempt = &compiler->attempt;
 	if (call->ending != TT_STRAY && !tt_call_succeeded(call)) {
 		/* What a compiler gives up on further in is not the compilation itself. */
-		if (attempt->begun ? call->frame < attempt->frame : state->sees_begins)
+		if (attempt->begun ? call->frame + SAME_CALLER < attempt->frame
+				   : state->sees_begins)
 			return 0;
 		hit->thread->tracing = 0;
 		attempt->failed = true;
