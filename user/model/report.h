@@ -498,7 +498,7 @@ struct tt_report {
 	TT_VECTOR(struct tt_phase_row) phases; /* most time first */
 	TT_VECTOR(struct tt_token_row) tokens;
 	TT_VECTOR(struct tt_slow_step_row) slow_steps; /* most extra time first */
-	TT_VECTOR(struct tt_layer_row) layers; /* most self time first */
+	TT_VECTOR(struct tt_layer_row) layers;	       /* most self time first */
 	TT_VECTOR(struct tt_layer_op_row) layer_ops;
 	TT_VECTOR(struct tt_op_line_row) op_lines;
 	TT_VECTOR(struct tt_label_row) labels; /* most time first */
