@@ -67,7 +67,7 @@ def by_scalar():
 
 
 def anew(_):
-    model = torch.compile(project, backend=lambda *arguments: counting(*arguments))
+    model = torch.compile(project, backend=lambda graph, inputs: counting(graph, list(inputs)))
     return model(INPUTS[0])  # culprit: anew
 
 

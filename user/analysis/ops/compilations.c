@@ -9,38 +9,18 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
-#include "base/hash.h"
-#include "model/ops/compilations.h"
+#include "analysis/ops/compiled_functions.h"
 
-#define MAX_FUNCTIONS 1024 /* of a process; the rest share the row without a name */
 #define MAX_NAMES 16384
 #define MAX_ATTEMPTS 256 /* threads of a process; the oldest gives way */
 #define REMEMBERED 64	 /* compilations of a process, for the samples that come after them */
 #define SAME_CALLER 256	 /* bytes of stack, for the arguments that one call pushes */
-#define UNNAMED 0	 /* the key of a row */
 
 #define BEGINNINGS (TT_ON(COMPILE) | TT_ON(COMPILE_BEGIN))
 #define ENDINGS (TT_ON(COMPILE) | TT_ON(COMPILE_END))
 
-struct function {
-	struct tt_compilation_row row; /* without its strings */
-	uint32_t name, stack;
-	uint64_t work; /* of the process, as its last compilation ended */
-};
-
-struct attempt {
-	uint64_t start; /* 0 if there is none */
-	uint64_t id, work, frame;
-	uint32_t name, stack;
-	bool begun; /* else it is known only by its tracing */
-	bool identified, traced, failed;
-	uint64_t sampled_ns;
-	/* The span around it, as it stood before. */
-	uint64_t outer_start, outer_self_ns, outer_probe_ns;
-};
-
 struct compiler {
-	struct attempt attempt;
+	struct tt_compile_attempt attempt;
 	uint64_t ended;	     /* its last compilation */
 	uint64_t sampled_ns; /* since then, and outside the attempt */
 };
@@ -78,45 +58,18 @@ static int add_work(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static uint64_t key_of(const struct state *state, const struct attempt *attempt)
-{
-	uint64_t key = tt_mix(tt_mix(0, attempt->name), attempt->id) | 1;
-
-	if (!attempt->name && !attempt->identified)
-		return UNNAMED;
-	return tt_map_count(&state->functions) < MAX_FUNCTIONS ||
-			       tt_map_find(&state->functions, key)
-		       ? key
-		       : UNNAMED;
-}
-
-static struct function *obtain_function(struct state *state, const struct attempt *attempt)
-{
-	uint64_t key = key_of(state, attempt);
-	struct function *function = tt_map_obtain(&state->functions, key, sizeof(*function));
-
-	if (!function)
-		return NULL;
-	if (key != UNNAMED) {
-		function->name = attempt->name;
-		function->row.identified = attempt->identified;
-	}
-	function->stack = attempt->stack ?: function->stack;
-	return function;
-}
-
 /* Its time is left to the samples. */
 static void give_up(struct state *state, struct compiler *compiler)
 {
-	struct attempt attempt = compiler->attempt;
-	struct function *function;
+	struct tt_compile_attempt attempt = compiler->attempt;
+	struct tt_compiled_function *function;
 
-	compiler->attempt = (struct attempt){ 0 };
+	compiler->attempt = (struct tt_compile_attempt){ 0 };
 	compiler->sampled_ns += attempt.sampled_ns;
 	if (attempt.sampled_ns)
 		state->sampled_stack = attempt.stack ?: state->sampled_stack;
 	/* A function that has never given code is one that the compiler skips. */
-	function = tt_map_find(&state->functions, key_of(state, &attempt));
+	function = tt_compiled_function_find(&state->functions, &attempt);
 	if (function && attempt.begun && attempt.traced && attempt.failed)
 		function->row.failed++;
 }
@@ -149,7 +102,7 @@ static struct tt_call *innermost_span(const struct tt_thread *thread)
 }
 
 static int name_attempt(const struct tt_hit *hit, const struct tt_call *call,
-			struct attempt *attempt)
+			struct tt_compile_attempt *attempt)
 {
 	const struct tt_record *record = hit->record;
 	bool reads = call->known->spec.flags & TT_PROBE_READS_NAME;
@@ -168,7 +121,7 @@ static int name_attempt(const struct tt_hit *hit, const struct tt_call *call,
 	return TT_MIN(name, 0);
 }
 
-static bool is_under_way(const struct tt_thread *thread, const struct attempt *attempt)
+static bool is_under_way(const struct tt_thread *thread, const struct tt_compile_attempt *attempt)
 {
 	return attempt->traced && !attempt->failed && thread->worked_at < attempt->start;
 }
@@ -177,7 +130,7 @@ static int begin(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_call *outer = innermost_span(hit->thread);
 	struct compiler *compiler = compiler_of(hit);
-	struct attempt *attempt;
+	struct tt_compile_attempt *attempt;
 
 	if (!compiler)
 		return -ENOMEM;
@@ -186,11 +139,11 @@ static int begin(const struct tt_hit *hit, struct tt_call *call)
 		return 0;
 	give_up(state_of(hit->process), compiler);
 	attempt = &compiler->attempt;
-	*attempt = (struct attempt){ .start = call->start,
-				     .work = work_of(hit->process),
-				     .frame = call->frame,
-				     .stack = call->stack,
-				     .begun = true };
+	*attempt = (struct tt_compile_attempt){ .start = call->start,
+						.work = work_of(hit->process),
+						.frame = call->frame,
+						.stack = call->stack,
+						.begun = true };
 	attempt->identified = tt_call_evaluate(call, TT_OPERAND_ID, &attempt->id);
 	if (outer) {
 		attempt->outer_start = outer->start;
@@ -221,7 +174,7 @@ static int begin_tracing(const struct tt_hit *hit, struct tt_call *call)
 {
 	struct compiler *compiler = compiler_of(hit);
 	struct tt_thread *thread = hit->thread;
-	struct attempt *attempt;
+	struct tt_compile_attempt *attempt;
 
 	if (!compiler)
 		return -ENOMEM;
@@ -247,28 +200,13 @@ static int end_tracing(const struct tt_hit *hit, struct tt_call *call)
 	return 0;
 }
 
-static void add_to_row(struct function *function, const struct attempt *attempt, uint64_t end)
-{
-	struct tt_compilation_row *row = &function->row;
-
-	if (row->last_ns && attempt->begun) {
-		row->longest_gap_ns = TT_MAX(row->longest_gap_ns,
-					     attempt->start - TT_MIN(row->last_ns, attempt->start));
-		row->most_work = TT_MAX(row->most_work,
-					attempt->work - TT_MIN(function->work, attempt->work));
-	}
-	row->first_ns = row->first_ns ?: attempt->start;
-	row->last_ns = end;
-	row->total_ns += end - attempt->start;
-	row->worst_ns = TT_MAX(row->worst_ns, end - attempt->start);
-}
-
 /* @hit has no record if the compilation goes on past @end. */
 static int count(const struct tt_hit *hit, struct compiler *compiler, uint64_t end)
 {
 	struct state *state = state_of(hit->process);
-	struct attempt attempt = compiler->attempt;
-	struct function *function = obtain_function(state, &attempt);
+	struct tt_compile_attempt attempt = compiler->attempt;
+	struct tt_compiled_function *function =
+		tt_compiled_function_obtain(&state->functions, &attempt);
 	struct tt_call *outer = innermost_span(hit->thread);
 	struct finished finished = { { attempt.start, TT_MAX(end, attempt.start) },
 				     .tid = tt_map_key(compiler) };
@@ -277,7 +215,7 @@ static int count(const struct tt_hit *hit, struct compiler *compiler, uint64_t e
 		return -ENOMEM;
 	end = finished.when.end_ns;
 	finished.function = tt_map_key(function);
-	add_to_row(function, &attempt, end);
+	tt_compiled_function_add(function, &attempt, end);
 	*(attempt.begun && hit->record ? &function->row.count : &function->row.cut) += 1;
 	function->work = work_of(hit->process);
 	hit->thread->compiled_ns += end - attempt.start;
@@ -307,7 +245,7 @@ static int end(const struct tt_hit *hit, struct tt_call *call)
 	struct state *state = state_of(hit->process);
 	bool whole = call->known->spec.event == TT_EVENT_COMPILE;
 	struct compiler *compiler;
-	struct attempt *attempt;
+	struct tt_compile_attempt *attempt;
 
 	if (call->ending == TT_DROPPED || call->ending == TT_DISMISSED ||
 	    (call->ending == TT_STRAY ? !whole : whole && !*is_outermost(call)))
@@ -369,7 +307,7 @@ static int put_sample(const struct tt_input *input)
 		return 0;
 	state->all_sampled_ns += sample->ns;
 	tt_vector_each(finished, &state->recent) {
-		struct function *function;
+		struct tt_compiled_function *function;
 
 		if (finished->tid != sample->tid || sample->time < finished->when.start_ns ||
 		    time > finished->when.end_ns)
@@ -400,7 +338,7 @@ uint64_t tt_compiled_within(const struct tt_process *process, uint32_t tid, stru
 	tt_vector_each(finished, &state->recent) {
 		uint64_t from = TT_MAX(finished->when.start_ns, when.start_ns);
 		uint64_t to = TT_MIN(finished->when.end_ns, when.end_ns);
-		const struct function *function;
+		const struct tt_compiled_function *function;
 
 		if (to <= from || (tid && finished->tid != tid))
 			continue;
@@ -460,19 +398,7 @@ static int rollup(struct tt_process *sum, const struct tt_process *process)
 
 	state->sampled_ns += state_of(process)->sampled_ns;
 	state->sees_ends |= state_of(process)->sees_ends;
-	tt_map_each(const struct function, part, &state_of(process)->functions) {
-		struct function *function =
-			obtain_function(state, &(struct attempt){ .name = part->name });
-
-		if (!function)
-			return -ENOMEM;
-		function->row.count += part->row.count;
-		function->row.cut += part->row.cut;
-		function->row.failed += part->row.failed;
-		function->row.total_ns += part->row.total_ns;
-		function->row.worst_ns = TT_MAX(function->row.worst_ns, part->row.worst_ns);
-	}
-	return 0;
+	return tt_compiled_functions_merge(&state->functions, &state_of(process)->functions);
 }
 
 static void report_process(const struct tt_process *process, struct tt_report *report)
@@ -485,7 +411,7 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 		.pid = process->pid, .function = "", .sampled = true, .total_ns = state->sampled_ns
 	};
 
-	tt_map_each(const struct function, function, &state->functions) {
+	tt_map_each(const struct tt_compiled_function, function, &state->functions) {
 		struct tt_compilation_row row = function->row;
 
 		row.pid = process->pid;
@@ -537,7 +463,8 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 		tt_domain_lower(coverage, TT_INFERRED,
 				"only samples saw some compiling, so that time can be too high or "
 				"too low, and is in no count");
-	tt_coverage_share_gaps(analysis, BEGINNINGS | ENDINGS, report, TT_DOMAIN_COMPILATIONS);
+	tt_coverage_share_gaps(analysis, BEGINNINGS | TT_ON(COMPILE_END), report,
+			       TT_DOMAIN_COMPILATIONS);
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
@@ -546,7 +473,7 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 
 	metrics->compiling.probed = state->sees_ends;
 	metrics->compiling.sampled_ns = state->all_sampled_ns;
-	tt_map_each(const struct function, function, &state->functions) {
+	tt_map_each(const struct tt_compiled_function, function, &state->functions) {
 		metrics->compiling.count += function->row.count;
 		metrics->compiling.total_ns += function->row.total_ns;
 	}
