@@ -164,8 +164,12 @@ static __always_inline long copy_attachment(const struct hit *hit,
 		return copy_two_strings(
 			address, address_in(hit, attachment->second, attachment->second_offset),
 			into);
-	if (attachment->kind != TT_ATTACH_LIST)
-		return bpf_probe_read_user_str(into, capacity, (void *)address) - 1;
+	if (attachment->kind != TT_ATTACH_LIST) {
+		long read = bpf_probe_read_user_str(into, capacity, (void *)address);
+
+		/* Linux 6.1 does not count the terminator of an empty string. */
+		return read - (read > 0);
+	}
 	if (slot >= TT_MAX_VALUES || (hit->record.unreadable & (1 << slot)))
 		return -1;
 	size = (__u32)hit->values[slot] * sizeof(__u64);
