@@ -79,6 +79,20 @@ Test(cpu_shortage, threads_that_take_turns_are_starved_and_not_too_many)
 	expect_finding("cpu_starved", 5, "60% of the time");
 }
 
+Test(cpu_shortage, threads_that_only_poll_are_not_busy_however_long_they_queue)
+{
+	machine = (struct machine){ .cpus = 2 };
+	run(101, 700, MODEL);
+	queue(101, 1300, MODEL);
+	repeat(12)
+	{
+		run(101 + lap, 10, "serve:3 @poll");
+		queue(101 + lap, 500, "serve:3 @poll");
+		doze(101 + lap, 1490, "serve:3 @poll");
+	}
+	expect_finding("cpu_starved", 5, "starved of CPU");
+}
+
 Test(cpu_shortage, throttling_inside_ops_is_one_finding)
 {
 	machine = (struct machine){ 1, .quota_ms = 40, .throttled_periods = 19,
