@@ -123,9 +123,11 @@ def test_diff_compares_labels(workloads, labels_pack, tmp_path):
 
 
 def test_names_past_the_limit_are_summed(workloads, labels_pack):
-    with Labeller([workloads.labeller()]) as target:
-        with record("-p", target.pid, "--pack", labels_pack) as recording:
-            target.do("many", 20_000)
+    with (
+        Labeller([workloads.labeller()]) as target,
+        record("-p", target.pid, "--pack", labels_pack) as recording,
+    ):
+        target.do("many", 20_000)
     rows = by_name(recording.report)
     assert len(rows) == 16_384 + 1 and rows["(other)"]["placeholder"]
     assert sum(row["count"] for row in rows.values()) == 20_000

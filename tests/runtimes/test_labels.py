@@ -71,11 +71,12 @@ def nvtx_flags(build):
 
 
 @pytest.mark.parametrize(
-    "build", ["headers -O0", "headers -O2 -fno-inline -fno-ipa-sra", "libnvToolsExt", "libnvtx3interop"]
+    "build",
+    ["headers -O0", "headers -O2 -fno-inline -fno-ipa-sra", "libnvToolsExt", "libnvtx3interop"],
 )
 def test_each_form_of_nvtx_in_a_program_without_a_runtime(build, tmp_path):
     program = tmp_path / "program"
-    source = HERE / "nvtx_workload.c"
+    source = HERE / "cuda/nvtx_workload.c"
     subprocess.run(["gcc", source, *nvtx_flags(build), "-ldl", "-o", program], check=True)
     with Target([program]) as target:
         target.expect("ready")

@@ -35,7 +35,7 @@ static size_t make_valid(const char *text, char valid[TT_LONG_ATTACHMENT])
 	while (*text) {
 		const char *start = text;
 		bool invalid = tt_text_next(&text) == TT_NOT_UTF8;
-		size_t size = invalid ? strlen(REPLACEMENT) : (size_t)(text - start);
+		size_t size = invalid ? sizeof(REPLACEMENT) - 1 : (size_t)(text - start);
 
 		if (length + size >= TT_LONG_ATTACHMENT)
 			break;

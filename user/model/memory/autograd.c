@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/memory/autograd.h"
 
-#include "model/report_schema.h"
 #include "model/schema_macros.h"
 
 /* clang-format off */
