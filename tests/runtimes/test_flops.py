@@ -14,8 +14,12 @@ from test_llama import QUIET, flags_of
 
 SLOW = pytest.mark.slow
 TYPES = {
-    **{"float": "float32", "double": "float64"},
-    **{"f32": "float32", "f16": "float16", "bf16": "bfloat16", "i32": "int32"},
+    "float": "float32",
+    "double": "float64",
+    "f32": "float32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "i32": "int32",
 }
 
 
@@ -111,7 +115,7 @@ def test_pytorch_against_its_flop_counter(wheel):
         if "flop" not in row:
             assert "flop_per_s" not in row
         elif row["inputs"][0]["sizes"] == [64, 64]:
-            assert "flop_per_s" not in row
+            assert row["flop"] == 2 * 64**3 and "flop_per_s" not in row
         else:
             assert row["flop_per_s"] == pytest.approx(row["flop"] / row["flop_ns"] * 1e9, rel=1e-3)
             kind = next((word for word in ("conv", "attention") if word in row["op"]), "product")

@@ -330,7 +330,7 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 		if (heavy.operands[i] && !element_bytes(heavy.operands[i]))
 			return 0;
 	}
-	return add_heavy_call(hit, call, &heavy);
+	return heavy.operands[0] ? add_heavy_call(hit, call, &heavy) : 0;
 }
 
 static struct tt_heavy_calls report_calls(const struct tt_analysis *analysis,

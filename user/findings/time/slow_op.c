@@ -234,7 +234,7 @@ static struct tt_finding_row finding_for(const struct tt_heavy_process *process,
 		.advice = advice,
 		.stack = verdict->member ? verdict->member->calls.stack
 					 : verdict->group->calls.stack,
-		.lost = tt_share((uint64_t)verdict->lost_ns, process->running_ns),
+		.lost = fmin(verdict->lost_ns / (double)process->running_ns, 1),
 	};
 }
 
@@ -322,6 +322,8 @@ static int find(const struct tt_report *report, struct tt_check *check)
 		return 0;
 	if (report->op_level == TT_OPS_NONE)
 		check->unchecked = TT_WITHOUT_OPS;
+	else if (report->budget.ops_seen_ns < report->budget.seen_ns)
+		check->unchecked = "ops were shed for a time";
 	else if (!report->heavy_ops.count)
 		check->unchecked = "the tensors of no runtime could be read";
 	tt_vector_each(process, &report->heavy_ops)

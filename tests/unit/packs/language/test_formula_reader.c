@@ -27,5 +27,6 @@ Test(formula_reader, mistakes_are_named)
 	expect_fault(PRODUCT("^'operands': [0]"), "has 2 operands");
 	expect_fault(PRODUCT("^'operands': [0, 16]"), "from 0 to 15");
 	expect_fault(PRODUCT("^'without': 1"), "must be a list");
-	expect_fault(FLOPS("[{'op': 'a', 'kind': 'convolution', ^'transposed': 'maybe'}]"), "no yes");
+	expect_fault(FLOPS("[{'op': 'a', 'kind': 'convolution', ^'transposed': 'maybe'}]"),
+		     "no yes");
 }
