@@ -33,6 +33,7 @@ enum tt_sample_flag {
 	TT_SAMPLE_TIMED = TT_BIT(2),	 /* it sleeps with a timeout */
 	TT_SAMPLE_FUTEX = TT_BIT(3),	 /* it sleeps until another thread wakes it */
 	TT_SAMPLE_SHARED = TT_BIT(4),	 /* that may be a thread of another process */
+	TT_SAMPLE_COMPILES = TT_BIT(5),	 /* a compiler is in the stack; a monitor has only this */
 };
 
 /*

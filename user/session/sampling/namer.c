@@ -102,6 +102,7 @@ static int name(struct namer *namer, const struct tt_record *record,
 	*place = (struct tt_place){
 		.stack = merged.stack,
 		.flags = (merged.whole ? TT_SAMPLE_WHOLE : 0) |
+			 (merged.roles & TT_BIT(TT_ROLE_COMPILE) ? TT_SAMPLE_COMPILES : 0) |
 			 (copy->python.flags & TT_PYTHON_HOLDS_GIL ? TT_SAMPLE_HOLDS_GIL : 0),
 		.turn = copy->python.turn,
 		.op = merged.op,
