@@ -138,3 +138,15 @@ def test_the_metrics_count_it_all_in_few_series(model, model_pack):
     ranges = flooded.by("label", "label_ranges_total")
     assert len(ranges) == MOST_NAMES and sum(ranges.values()) == STEPS + 1 + 1000
     flooded.lint()
+
+
+def test_samples_alone_see_compiling(driver, tmp_path):
+    def seconds(page):
+        return sum(value for _, value in page.select("sampled_compile_seconds_total"))
+
+    roles = [{"role": "compile", "symbol": "rt_run_op"}]
+    pack = write_pack(tmp_path / "pack.json", format_version=2, roles=roles)
+    with Server("--pack", pack, "-p", driver.pid, "--sample-only") as server, driver.op("slow"):
+        page = server.scrape_until(lambda page: seconds(page) > 0.2, "it is sampled")
+    assert seconds(page) <= page.value("traced_seconds_total")
+    assert "compilations_total" not in page.names

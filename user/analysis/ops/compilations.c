@@ -303,9 +303,9 @@ static int put_sample(const struct tt_input *input)
 	uint64_t time = sample->time - TT_MIN(sample->ns / 2, sample->time);
 	struct compiler *compiler;
 
+	state->all_sampled_ns += sample->flags & TT_SAMPLE_COMPILES ? sample->ns : 0;
 	if (!compiles)
 		return 0;
-	state->all_sampled_ns += sample->ns;
 	tt_vector_each(finished, &state->recent) {
 		struct tt_compiled_function *function;
 
