@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "output/labels.h"
+#include "output/captions.h"
 
 #define OTHER "(other)"
 
@@ -89,7 +89,7 @@ static int add(struct node *node, uint64_t amount)
 static int put_span(void *context, const struct tt_span *span)
 {
 	struct tt_folded *folded = context;
-	struct tt_label room;
+	struct tt_caption room;
 	struct node *node;
 
 	if (!span->self_ns || span->ending == TT_SPAN_UNFINISHED)
@@ -97,7 +97,7 @@ static int put_span(void *context, const struct tt_span *span)
 	node = process_node(folded, span->process);
 	for (size_t i = 0; i < span->depth; i++)
 		node = descend(folded, node, span->ops[i]);
-	return add(descend(folded, node, tt_label_span(span, &room)), span->self_ns);
+	return add(descend(folded, node, tt_caption_span(span, &room)), span->self_ns);
 }
 
 static struct node *descend_stack(struct tt_folded *folded, struct node *node,
@@ -120,7 +120,7 @@ static int put_sum(void *context, const struct tt_sum *sum)
 		return 0;
 	node = process_node(folded, sum->process);
 	if (sum->kind != TT_SUM_BLOCKED)
-		node = descend(folded, node, tt_label_place(sum->place).text);
+		node = descend(folded, node, tt_caption_place(sum->place).text);
 	node = descend_stack(folded, node, sum->stack);
 	if (*sum->op || !sum->stack.count)
 		node = descend(folded, node, *sum->op ? sum->op : "(outside ops)");

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "output/captions.h"
 #include "output/export/trace_events.h"
-#include "output/labels.h"
 
 #define GRAIN TT_MILLISECOND /* of counters, and of losses */
 #define MAX_COUNTERS 4096    /* past this, the oldest starts afresh */
@@ -157,8 +157,8 @@ static int put_span(void *context, const struct tt_span *span)
 	const char *remark = endings[span->ending] ?: span->recorded ? "into a graph" : NULL;
 	struct tt_timeline *timeline = context;
 	struct tt_events *events = &timeline->events;
-	struct tt_label room, remarked;
-	const char *name = tt_label_span(span, &room);
+	struct tt_caption room, remarked;
+	const char *name = tt_caption_span(span, &room);
 	struct tt_lane lane;
 	int result;
 
@@ -223,7 +223,7 @@ static struct counter *obtain_counter(struct tt_timeline *timeline,
 			 tt_resident_kind_names[reading->meter - TT_METER_KINDS]);
 	else if (counter)
 		snprintf(counter->name, sizeof(counter->name), "%.24s: %s",
-			 tt_label_place(reading->place).text, meters[reading->meter]);
+			 tt_caption_place(reading->place).text, meters[reading->meter]);
 	return counter;
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/html/memory.h"
 #include "base/clock.h"
+#include "output/captions.h"
 #include "output/html/frames.h"
 #include "output/json/report.h"
-#include "output/labels.h"
 
 #define SHOWN_PROCESSES 8
 #define SHOWN_CURVES 56
@@ -49,7 +49,7 @@ static void write_curve(struct tt_json *json, const struct tt_curve_row *curve,
 
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", curve->pid);
-	tt_json_string(json, "name", tt_label_process(report, curve->pid));
+	tt_json_string(json, "name", tt_caption_process(report, curve->pid));
 	tt_report_write_json_fields(json, report, tt_place_fields, &curve->place);
 	tt_json_string(json, "line", curve->kind ? "kind" : lines[curve->line]);
 	if (curve->kind)
@@ -135,7 +135,7 @@ static bool begin_path(struct flame *flame, uint32_t pid, struct tt_stack stack,
 	}
 	tt_json_object(json, NULL);
 	tt_json_number(json, "pid", pid);
-	tt_json_string(json, "name", tt_label_process(flame->report, pid));
+	tt_json_string(json, "name", tt_caption_process(flame->report, pid));
 	tt_json_number(json, "bytes", bytes);
 	tt_json_number(json, "allocs", allocs);
 	flame->result = flame->result ?: tt_html_write_stack(json, "frames", stack, &flame->frames);

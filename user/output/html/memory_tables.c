@@ -3,7 +3,7 @@
 #include "output/html/memory_tables.h"
 
 #include "model/memory/sums.h"
-#include "output/labels.h"
+#include "output/captions.h"
 
 #define SHOWN_ROWS 200
 
@@ -75,8 +75,9 @@ static int write_heap(struct tt_json *json, const struct tt_report *report)
 	begin_table(json, "heap", sites.count);
 	each_shown(row, &sites)
 	{
-		begin_row(json, tt_label_site(row->stack).text, row->pid, row->allocs, row->bytes);
-		tt_json_string(json, "native", tt_label_native_site(row->stack).text);
+		begin_row(json, tt_caption_site(row->stack).text, row->pid, row->allocs,
+			  row->bytes);
+		tt_json_string(json, "native", tt_caption_native_site(row->stack).text);
 		tt_json_number(json, "unsure", row->unsure_bytes);
 		tt_json_end_object(json);
 	}
@@ -93,9 +94,10 @@ static int write_mappings(struct tt_json *json, const struct tt_report *report)
 	begin_table(json, "mappings", sites.count);
 	each_shown(row, &sites)
 	{
-		begin_row(json, tt_label_mapping_site(row).text, row->pid, row->count, row->bytes);
+		begin_row(json, tt_caption_mapping_site(row).text, row->pid, row->count,
+			  row->bytes);
 		tt_json_string(json, "kind", tt_resident_kind_names[row->kind]);
-		tt_json_string(json, "mapper", tt_label_mapper(row->mapper));
+		tt_json_string(json, "mapper", tt_caption_mapper(row->mapper));
 		tt_json_string(json, "file", basename(row->name));
 		if (row->measured)
 			tt_json_number(json, "touched", row->resident_bytes);
@@ -114,7 +116,7 @@ static int write_types(struct tt_json *json, const struct tt_report *report)
 	begin_table(json, "types", types.count);
 	each_shown(row, &types)
 	{
-		begin_row(json, tt_label_python_type(row), row->pid, row->count, row->bytes);
+		begin_row(json, tt_caption_python_type(row), row->pid, row->count, row->bytes);
 		tt_json_end_object(json);
 	}
 	end_table(json);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "output/labels.h"
+#include "output/captions.h"
 #include "output/writer/shorten.h"
 
 #define SHOWN_FRAMES 3
@@ -61,7 +61,7 @@ bool tt_has_more_than_host(const struct tt_report *report)
 
 struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place place)
 {
-	return tt_has_more_than_host(report) ? tt_label_place(place) : (struct tt_figure){};
+	return tt_has_more_than_host(report) ? tt_caption_place(place) : (struct tt_figure){};
 }
 
 struct tt_figure tt_format_rate(double rate)

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/memory/sums.h"
-#include "output/labels.h"
+#include "output/captions.h"
 #include "output/text/cells.h"
 #include "output/text/first_screen.h"
 

@@ -2,7 +2,7 @@
 /* What --heap has seen, as text: live blocks, mappings and Python's objects. */
 #include "base/text.h"
 #include "model/memory/sums.h"
-#include "output/labels.h"
+#include "output/captions.h"
 #include "output/text/cells.h"
 #include "output/text/sections.h"
 
@@ -72,8 +72,8 @@ void tt_section_heap(struct tt_page *page, const struct tt_report *report)
 		sites.items[table.most_rows - 1].bytes < sites.items->bytes / UNLISTED))
 		table.most_rows--;
 	tt_table_each(&table, row, &sites) {
-		tt_table_name(&table, "site", tt_label_site(row->stack).text);
-		tt_table_name(&table, "allocated in", tt_label_native_site(row->stack).text);
+		tt_table_name(&table, "site", tt_caption_site(row->stack).text);
+		tt_table_name(&table, "allocated in", tt_caption_native_site(row->stack).text);
 		tt_table_count(&table, "blocks", row->allocs);
 		tt_table_bytes(&table, "size", row->bytes);
 		tt_table_number(&table, "may be freed",
@@ -96,9 +96,9 @@ void tt_section_mappings(struct tt_page *page, const struct tt_report *report)
 
 	page->out_of_memory |= tt_sum_mapping_sites(&sites, report) != 0;
 	tt_table_each(&table, row, &sites) {
-		tt_table_name(&table, "site", tt_label_mapping_site(row).text);
+		tt_table_name(&table, "site", tt_caption_mapping_site(row).text);
 		tt_table_word(&table, "kind", tt_resident_kind_names[row->kind]);
-		tt_table_word(&table, "made for", tt_label_mapper(row->mapper));
+		tt_table_word(&table, "made for", tt_caption_mapper(row->mapper));
 		tt_table_name(&table, "file", basename(row->name));
 		tt_table_count(&table, "count", row->count);
 		tt_table_bytes(&table, "size", row->bytes);
@@ -121,7 +121,7 @@ void tt_section_python_objects(struct tt_page *page, const struct tt_report *rep
 
 	page->out_of_memory |= tt_sum_python_types(&types, report) != 0;
 	tt_table_each(&table, row, &types) {
-		tt_table_name(&table, "type", tt_label_python_type(row));
+		tt_table_name(&table, "type", tt_caption_python_type(row));
 		tt_table_cell(&table, TT_COLUMN_NUMBER, "objects", "~%s",
 			      tt_format_count(row->count).text);
 		tt_table_cell(&table, TT_COLUMN_NUMBER, "size", "~%s",
@@ -131,7 +131,7 @@ void tt_section_python_objects(struct tt_page *page, const struct tt_report *rep
 	tt_table_print(&table);
 	tt_vector_clear(&types);
 	tt_table_each(&holders, row, &report->python_holders) {
-		tt_table_name(&holders, "grown at", tt_label_site(row->stack).text);
+		tt_table_name(&holders, "grown at", tt_caption_site(row->stack).text);
 		tt_table_cell(&holders, TT_COLUMN_NUMBER, "objects", "~%s",
 			      tt_format_count(row->objects).text);
 		tt_table_pid(&holders, report, row->pid);

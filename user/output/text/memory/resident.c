@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/memory/sums.h"
-#include "output/labels.h"
+#include "output/captions.h"
 #include "output/text/cells.h"
 #include "output/text/sections.h"
 
@@ -179,8 +179,8 @@ static void add_process(struct tt_table *table, const struct tt_report *report,
 			changed = &kinds[index].row;
 		}
 	}
-	tt_table_cell(table, TT_COLUMN_NAME, "process", "%s%s", tt_label_process(report, row->pid),
-		      row->exited ? " (exited)" : "");
+	tt_table_cell(table, TT_COLUMN_NAME, "process", "%s%s",
+		      tt_caption_process(report, row->pid), row->exited ? " (exited)" : "");
 	add_sizes(table, row->start_rss_bytes, row->end_rss_bytes);
 	tt_table_word(table, "largest kind", tt_resident_kind_names[kinds[0].row.kind]);
 	tt_table_word(table, "changed most",

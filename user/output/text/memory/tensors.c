@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Where the memory is that the allocators hand out, as text. */
-#include "output/labels.h"
+#include "output/captions.h"
 #include "output/text/cells.h"
 #include "output/text/sections.h"
 
@@ -13,7 +13,7 @@ void tt_section_memory(struct tt_page *page, const struct tt_report *report)
 	if (!tt_has_more_than_host(report))
 		return;
 	tt_table_each(&table, row, &report->memory) {
-		tt_table_word(&table, "memory", tt_label_place(row->place).text);
+		tt_table_word(&table, "memory", tt_caption_place(row->place).text);
 		tt_table_word(&table, "tier", tt_tier_name(row->tier));
 		tt_table_count(&table, "allocations", row->allocations);
 		tt_table_count(&table, "frees", row->frees);
@@ -38,7 +38,7 @@ void tt_section_allocators(struct tt_page *page, const struct tt_report *report)
 		tt_table_on(page, "The allocators' own totals, as last reported", SHOWN_ROWS);
 
 	tt_table_each(&table, row, &report->allocators) {
-		tt_table_word(&table, "memory", tt_label_place(row->place).text);
+		tt_table_word(&table, "memory", tt_caption_place(row->place).text);
 		add_gauge(&table, "allocated", &row->allocated);
 		add_gauge(&table, "reserved", &row->reserved);
 		tt_table_pid(&table, report, row->pid);

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "output/labels.h"
+#include "output/captions.h"
 
 #include <stdio.h>
 
 #define LONG_MODULE 32
 
-static const char *join(struct tt_label *room, const char *verb, const char *object)
+static const char *join(struct tt_caption *room, const char *verb, const char *object)
 {
 	snprintf(room->text, sizeof(room->text), "%s%s%s", verb, *object ? " " : "", object);
 	return room->text;
 }
 
-static const char *label_work(const struct tt_span *span, struct tt_label *room)
+static const char *caption_work(const struct tt_span *span, struct tt_caption *room)
 {
 	bool ran = span->kind == TT_SPAN_DEVICE;
 
@@ -34,7 +34,7 @@ static const char *label_work(const struct tt_span *span, struct tt_label *room)
 	}
 }
 
-const char *tt_label_span(const struct tt_span *span, struct tt_label *room)
+const char *tt_caption_span(const struct tt_span *span, struct tt_caption *room)
 {
 	switch (span->kind) {
 	case TT_SPAN_OP:
@@ -51,11 +51,11 @@ const char *tt_label_span(const struct tt_span *span, struct tt_label *room)
 	case TT_SPAN_PAUSE:
 		return *span->name ? span->name : "pause";
 	default:
-		return label_work(span, room);
+		return caption_work(span, room);
 	}
 }
 
-struct tt_figure tt_label_place(struct tt_place place)
+struct tt_figure tt_caption_place(struct tt_place place)
 {
 	const char *memory = tt_memory_kind_name(place.memory);
 	struct tt_figure label;
@@ -67,7 +67,7 @@ struct tt_figure tt_label_place(struct tt_place place)
 	return label;
 }
 
-const char *tt_label_process(const struct tt_report *report, uint32_t pid)
+const char *tt_caption_process(const struct tt_report *report, uint32_t pid)
 {
 	tt_vector_each(process, &report->processes)
 		if (process->pid == pid)
@@ -75,12 +75,12 @@ const char *tt_label_process(const struct tt_report *report, uint32_t pid)
 	return "";
 }
 
-struct tt_call_site_text tt_label_site(struct tt_stack stack)
+struct tt_call_site_text tt_caption_site(struct tt_stack stack)
 {
 	return stack.count ? tt_stack_text(stack) : (struct tt_call_site_text){ "(no stack)" };
 }
 
-struct tt_call_site_text tt_label_native_site(struct tt_stack stack)
+struct tt_call_site_text tt_caption_native_site(struct tt_stack stack)
 {
 	const struct tt_frame *frame = tt_heap_native_site(stack);
 	const char *module = frame && !frame->line ? basename(frame->file) : "";
@@ -93,14 +93,14 @@ struct tt_call_site_text tt_label_native_site(struct tt_stack stack)
 	return text;
 }
 
-struct tt_call_site_text tt_label_mapping_site(const struct tt_mapping_row *mapping)
+struct tt_call_site_text tt_caption_mapping_site(const struct tt_mapping_row *mapping)
 {
 	return mapping->mapper == TT_MAPPER_UNSEEN && !mapping->stack.count
 		       ? (struct tt_call_site_text){ "(call not seen)" }
-		       : tt_label_site(mapping->stack);
+		       : tt_caption_site(mapping->stack);
 }
 
-const char *tt_label_mapper(enum tt_mapper mapper)
+const char *tt_caption_mapper(enum tt_mapper mapper)
 {
 	static const char *const labels[TT_MAPPER_COUNT] = {
 		[TT_MAPPER_MALLOC] = "malloc",
@@ -111,7 +111,7 @@ const char *tt_label_mapper(enum tt_mapper mapper)
 	return labels[mapper] ?: "";
 }
 
-const char *tt_label_python_type(const struct tt_python_type_row *type)
+const char *tt_caption_python_type(const struct tt_python_type_row *type)
 {
 	return *type->name ? type->name : "(parts of objects)";
 }
