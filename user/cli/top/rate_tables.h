@@ -26,3 +26,8 @@ void tt_rate_draw(int width, enum tt_notation notation, double value, enum tt_st
 
 /* A bar of titles, and as many rows as fit. */
 void tt_rate_tables_draw(struct tt_rate_tables *tables, enum tt_rate_list list);
+
+static inline bool tt_rate_tables_have(const struct tt_rate_tables *tables, enum tt_field field)
+{
+	return tables->report->coverage[field].status != TT_UNAVAILABLE;
+}
