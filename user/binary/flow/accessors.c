@@ -2,8 +2,11 @@
 #include "binary/flow/accessors.h"
 
 #include "arch/architecture.h"
+#include "arch/instruction.h"
+#include "binary/elf/file.h"
 #include "binary/flow/builder.h"
 
+#define MAX_BYTES 4096
 #define MAX_NODES 1024
 #define MAX_STEPS 16 /* from the load to where its value is handed out */
 
@@ -87,7 +90,7 @@ static bool is_handed_out(const struct tt_graph *graph, const struct holders *ho
 	return false;
 }
 
-int tt_find_accessed_member(struct tt_binary *binary, uint64_t address, int32_t *offset)
+int tt_accessor_offset(struct tt_binary *binary, uint64_t address, int32_t *offset)
 {
 	struct tt_error problem = { 0 };
 	tt_cleanup(tt_graph_clear) struct tt_graph graph = { .binary = binary,
@@ -118,4 +121,31 @@ int tt_find_accessed_member(struct tt_binary *binary, uint64_t address, int32_t 
 		found = true;
 	}
 	return found ? 0 : -ENOENT;
+}
+
+/*
+ * The code is read in the order of its addresses, and not of its flow. So a register counts as the
+ * object from the first copy on, though another path may have used it for something else since.
+ */
+bool tt_accessor_uses(struct tt_binary *binary, uint64_t address, int32_t offset)
+{
+	struct tt_bytes code = tt_binary_bytes(binary, address, PF_X);
+	uint32_t copies = TT_BIT(tt_architecture.argument_words[0]);
+	struct tt_instruction instruction;
+	struct tt_extent extent;
+
+	if (tt_binary_find_extent(binary, address, &extent))
+		return false;
+	code.size = TT_MIN(code.size, TT_MIN(extent.range.end - address, MAX_BYTES));
+	while (code.size && tt_decode(code, address, &instruction)) {
+		struct tt_effects effects = tt_decode_effects(code);
+
+		if (effects.addressed_register & copies && effects.address_offset == offset)
+			return true;
+		if (effects.copied_register & copies && !effects.copy_offset)
+			copies |= effects.written_registers;
+		code.data += instruction.length;
+		code.size -= instruction.length;
+	}
+	return false;
 }

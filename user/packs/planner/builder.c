@@ -77,8 +77,8 @@ static int find_members(struct tt_plan_builder *builder, struct tt_plan_function
 		snprintf(name, sizeof(name), "%.*s", getters[i].length, getters[i].name);
 		result = tt_binary_find_functions(builder->binary, name, visit_getter, &address);
 		if (!result)
-			result = address ? tt_find_accessed_member(builder->binary, address,
-								   &function->members[i])
+			result = address ? tt_accessor_offset(builder->binary, address,
+							      &function->members[i])
 					 : -ENOENT;
 		if (!result)
 			function->found_members |= TT_BIT(i);

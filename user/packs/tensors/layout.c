@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "packs/tensors/layout.h"
 
-#include "binary/data/members.h"
 #include "binary/elf/symbols.h"
+#include "binary/flow/accessors.h"
 
 struct search {
 	struct tt_binary *binary;
@@ -15,7 +15,7 @@ static int visit_accessor(void *context, const struct tt_symbol *symbol)
 	struct search *search = context;
 
 	search->found = true;
-	return tt_function_touches(search->binary, symbol->address, search->offset) ? -EEXIST : 0;
+	return tt_accessor_uses(search->binary, symbol->address, search->offset) ? -EEXIST : 0;
 }
 
 int tt_layout_confirm(struct tt_binary *binary, const struct tt_probe *layout,
