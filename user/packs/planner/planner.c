@@ -4,14 +4,12 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "binary/data/references.h"
 #include "binary/data/strings.h"
-#include "binary/data/tables.h"
-#include "binary/data/vtables.h"
 #include "binary/flow/sites.h"
 #include "binary/flow/system_calls.h"
 #include "packs/planner/builder.h"
 #include "packs/planner/dictionary.h"
+#include "packs/planner/locator.h"
 #include "packs/planner/name_table.h"
 #include "packs/tensors/layout.h"
 #include "packs/tensors/signature.h"
@@ -19,18 +17,14 @@
 
 struct planner {
 	struct tt_plan_builder builder;
-	struct tt_map claims;	    /* by address, event and tier: which function stands there */
-	struct tt_classes *classes; /* read when first needed */
+	struct tt_map claims; /* by address, event and tier: which function stands there */
 	bool has_layout;
 
 	/* The search under way. */
-	const char *pattern;
+	struct tt_function_search search;
 	struct tt_dictionary dictionary;
 	const struct tt_spelling *spelling; /* that it was made by; NULL for none */
 	struct tt_results results;	    /* read when first needed */
-	uint32_t slot;
-	bool found;
-	struct tt_error missing; /* what to say if it finds nothing */
 };
 
 struct claim {
@@ -70,7 +64,7 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 	struct tt_match match = { 0 };
 
 	if (probe->name) {
-		tt_pattern_match(planner->pattern, symbol, &match);
+		tt_pattern_match(planner->search.pattern, symbol, &match);
 		if (probe->spelling.strings)
 			tt_dictionary_apply(&planner->dictionary, &match);
 		match.file = planner->builder.request->module.file;
@@ -82,9 +76,9 @@ static void name_function(const struct planner *planner, const char *symbol, cha
 
 static int add_other_heap(struct planner *planner, const char *what)
 {
-	bool first = !planner->found;
+	bool first = !planner->search.found;
 
-	planner->found = true;
+	planner->search.found = true;
 	return first ? tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, what, "%s",
 					  planner->builder.probe->name)
 		     : 0;
@@ -103,7 +97,7 @@ static int add_function(struct planner *planner, const struct tt_symbol *symbol,
 		return tt_builder_add_function(builder, symbol, name);
 	if (tt_results_read(&planner->results, builder->binary, signature))
 		return -ENOMEM;
-	tt_pattern_match(planner->pattern, symbol->name, &match);
+	tt_pattern_match(planner->search.pattern, symbol->name, &match);
 	tt_pattern_expand("$1", &match, function, sizeof(function));
 	tt_signature_place(signature, &planner->results, symbol->linked, function, places);
 	builder->places = places;
@@ -118,7 +112,7 @@ static int plan_function(struct planner *planner, const struct tt_symbol *symbol
 	char name[256];
 	int alias;
 
-	planner->found = true;
+	planner->search.found = true;
 	name_function(planner, symbol->name, name, sizeof(name));
 	if (planner->builder.request->for_frames)
 		return tt_builder_add_start(&planner->builder, symbol, name);
@@ -176,7 +170,7 @@ static int visit_usdt(void *context, const struct tt_usdt *usdt)
 	struct planner *planner = context;
 	char name[256];
 
-	planner->found = true;
+	planner->search.found = true;
 	name_function(planner, usdt->name, name, sizeof(name));
 	return tt_builder_add_usdt(&planner->builder, usdt,
 				   planner->builder.probe->name ? name : "");
@@ -186,7 +180,7 @@ static int visit_system_call(void *context, const struct tt_system_call_site *ca
 {
 	struct planner *planner = context;
 
-	planner->found = true;
+	planner->search.found = true;
 	return tt_builder_add_system_call(&planner->builder, call);
 }
 
@@ -203,78 +197,6 @@ static int find_system_calls(struct planner *planner)
 	return tt_binary_find_system_calls(planner->builder.binary, &search);
 }
 
-static int visit_method(void *context, const struct tt_method *method)
-{
-	struct planner *planner = context;
-	char name[256];
-
-	snprintf(name, sizeof(name), "%.230s[%u]", method->class_name, planner->slot);
-	if (!method->flaw)
-		return visit_function(
-			planner, &(struct tt_symbol){ .name = name, .address = method->address });
-	planner->found = true;
-	return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, name, "%s", method->flaw);
-}
-
-static int find_in_class(struct planner *planner, const struct tt_locator *locator)
-{
-	int length;
-
-	if (!planner->classes && tt_classes_read(planner->builder.binary, &planner->classes))
-		return -ENOMEM;
-	length = tt_classes_count_slots(planner->classes, planner->pattern);
-	if (length == -ENOMEM)
-		return length;
-	tt_error_set(&planner->missing, "no such %s in this file",
-		     length < 0 ? "vtable" : "virtual function");
-	tt_vector_each(layout, &locator->layouts) {
-		planner->slot = layout->slot;
-		/* The vtable of an abstract class is often optimised away. */
-		if (layout->length ? (int)layout->length == length
-				   : length < 0 || (int)layout->slot < length)
-			return tt_classes_find_methods(planner->classes, planner->pattern,
-						       layout->slot, locator->subclasses,
-						       visit_method, planner);
-	}
-	if (length >= 0)
-		tt_error_set(&planner->missing,
-			     "its vtable has %d slots, a layout that the pack does not know",
-			     length);
-	return 0;
-}
-
-static int find_by_string(struct planner *planner, const char *text)
-{
-	char name[256];
-	struct tt_symbol function = { .name = name };
-	int result =
-		tt_binary_find_user_of_string(planner->builder.binary, text, &function.address);
-
-	if (result == -ENOENT || result == -ENOTUNIQ) {
-		tt_error_set(&planner->missing, "%s to this string",
-			     result == -ENOENT ? "no function refers" : "several functions refer");
-		return 0;
-	}
-	snprintf(name, sizeof(name), "the function that refers to %s", text);
-	return result ?: visit_function(planner, &function);
-}
-
-static int find_in_table(struct planner *planner, uint32_t slot)
-{
-	char name[256];
-	struct tt_symbol function = { .name = name };
-	int result = tt_binary_find_listed_function(planner->builder.binary, planner->pattern, slot,
-						    &function.address);
-
-	if (result == -ENOENT || result == -ENOTUNIQ) {
-		tt_error_set(&planner->missing, "%s listed under this name",
-			     result == -ENOENT ? "no function is" : "several functions are");
-		return 0;
-	}
-	snprintf(name, sizeof(name), "the function listed as %s", planner->pattern);
-	return result ?: visit_function(planner, &function);
-}
-
 static int visit_text(void *context, const char *string)
 {
 	(void)string;
@@ -286,7 +208,7 @@ static int find_text(struct planner *planner)
 	char pattern[256];
 	int result;
 
-	snprintf(pattern, sizeof(pattern), "*%s*", planner->pattern);
+	snprintf(pattern, sizeof(pattern), "*%s*", planner->search.pattern);
 	result = tt_binary_find_strings(planner->builder.binary, pattern, visit_text, planner);
 	return result == -EEXIST ? 0 : result;
 }
@@ -296,23 +218,15 @@ static int locate(struct planner *planner)
 	const struct tt_probe *probe = planner->builder.probe;
 	struct tt_binary *binary = planner->builder.binary;
 
-	tt_error_set(&planner->missing, "no such %s in this file",
+	tt_error_set(&planner->search.missing, "no such %s in this file",
 		     probe->usdt ? "static probe" : "function");
 	if (tt_event_is_of_mapping(probe->spec.event))
 		return find_system_calls(planner);
 	if (probe->usdt)
-		return tt_binary_find_usdts(binary, planner->pattern, visit_usdt, planner);
-	if (probe->locator.kind == TT_LOCATOR_CLASS)
-		return find_in_class(planner, &probe->locator);
-	if (probe->locator.kind == TT_LOCATOR_STRING)
-		return find_by_string(planner, planner->pattern);
-	if (probe->locator.kind == TT_LOCATOR_TABLE)
-		return find_in_table(planner, probe->locator.layouts.items[0].slot);
+		return tt_binary_find_usdts(binary, planner->search.pattern, visit_usdt, planner);
 	if (probe->locator.kind == TT_LOCATOR_TEXT)
 		return find_text(planner);
-	if (probe->locator.kind == TT_LOCATOR_PAUSE)
-		return tt_binary_find_spinners(binary, visit_function, planner);
-	return tt_binary_find_functions(binary, planner->pattern, visit_function, planner);
+	return tt_locate_functions(&planner->search);
 }
 
 static const char *why_not_needed(const struct tt_probe *probe)
@@ -331,13 +245,12 @@ static int plan_layout(struct planner *planner)
 
 	if (planner->has_layout || builder->request->for_frames)
 		return 0;
-	result = tt_layout_confirm(builder->binary, builder->probe, &planner->missing);
+	result = tt_layout_confirm(builder->binary, builder->probe, &planner->search.missing);
 	if (result == -ENOENT)
 		return tt_builder_add_gap(builder, TT_GAP_MISSING, what, "%s",
-					  planner->missing.message);
+					  planner->search.missing.message);
 	planner->has_layout = true;
-	/* A plan with entries cannot be preattached, so the session gives those of a pack itself.
-	 */
+	/* A plan with entries cannot be preattached, so the session gives a pack's own. */
 	if (!result && builder->probe->table.function)
 		result = tt_plan_name_table(builder);
 	return result
@@ -372,22 +285,21 @@ static int plan_probe(struct planner *planner)
 	if (probe->unprobed_file)
 		return tt_builder_add_gap(&planner->builder, TT_GAP_FLAW, probe->symbols.items[0],
 					  "%s", probe->unprobed_file);
-	planner->found = false;
+	planner->search.found = false;
 	result = planner->builder.request->for_frames ? 0 : tt_plan_name_table(&planner->builder);
 	result = result ?: make_dictionary(planner, &probe->spelling);
 	for (size_t i = 0; !result && i < probe->symbols.count; i++) {
-		planner->pattern = probe->symbols.items[i];
+		planner->search.pattern = probe->symbols.items[i];
 		result = locate(planner);
 	}
 	tt_results_clear(&planner->results);
-	/* No build of an allocator has all of the names, so the list of those would only be noise.
-	 */
-	if (result || planner->found || probe->spec.event == TT_EVENT_OTHER_HEAP ||
+	/* No build of an allocator has all of the names, so a list would only be noise. */
+	if (result || planner->search.found || probe->spec.event == TT_EVENT_OTHER_HEAP ||
 	    (probe->optional &&
 	     (tt_events[probe->spec.event].heap || planner->builder.request->pack->labels_only)))
 		return result;
 	return tt_builder_add_gap(&planner->builder, TT_GAP_MISSING, probe->symbols.items[0],
-				  "%s%s", planner->missing.message, why_not_needed(probe));
+				  "%s%s", planner->search.missing.message, why_not_needed(probe));
 }
 
 /* Searching a large file's symbols would take more memory than all the rest of sampling. */
@@ -408,22 +320,6 @@ static int plan_for_frames(struct planner *planner)
 	}
 	tt_dictionary_clear(dictionary);
 	return result ?: tt_builder_add_gap(builder, TT_GAP_CHOSEN, "", "found by its name");
-}
-
-static int stop_at_first(void *context, const struct tt_symbol *symbol)
-{
-	(void)context;
-	(void)symbol;
-	return -EEXIST;
-}
-
-static bool has_function(const struct tt_plan_builder *builder, const tt_strings *patterns)
-{
-	tt_vector_each(pattern, patterns)
-		if (tt_binary_find_functions(builder->binary, *pattern, stop_at_first, NULL) ==
-		    -EEXIST)
-			return true;
-	return false;
 }
 
 /* A function that an earlier pack of this search probes is that pack's. */
@@ -453,15 +349,6 @@ static bool is_detected(struct planner *planner)
 	return !request->pack->detect.count;
 }
 
-static bool suits_file(const struct tt_plan_builder *builder)
-{
-	const struct tt_probe *probe = builder->probe;
-
-	return tt_probe_wants(builder->request->catalog, probe, &builder->request->module) &&
-	       !has_function(builder, &probe->unless) &&
-	       (!probe->requires.count || has_function(builder, &probe->requires));
-}
-
 static int plan_pack(struct planner *planner)
 {
 	const struct tt_plan_request *request = planner->builder.request;
@@ -472,7 +359,7 @@ static int plan_pack(struct planner *planner)
 	for (size_t i = 0; !result && i < request->pack->probe_count; i++) {
 		planner->builder.probe =
 			&request->catalog->probes.items[request->pack->first_probe + i];
-		if (suits_file(&planner->builder))
+		if (tt_probe_suits_file(&planner->builder))
 			result = request->for_frames ? plan_for_frames(planner)
 						     : plan_probe(planner);
 	}
@@ -537,7 +424,8 @@ static int plan_destination(struct tt_plan_builder *builder,
 int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *plan,
 		 struct tt_error *error)
 {
-	struct planner planner = { .builder = { .request = request, .plan = plan } };
+	struct planner planner = { .builder = { .request = request, .plan = plan },
+				   .search = { &planner.builder, visit_function, &planner } };
 	int result = tt_binary_open(fd, &planner.builder.binary, error);
 
 	/* Generated code may be mapped from a file too. */
@@ -551,7 +439,7 @@ int tt_plan_make(int fd, const struct tt_plan_request *request, struct tt_plan *
 		result = request->import ? plan_import(&planner.builder) : plan_pack(&planner);
 	tt_dictionary_clear(&planner.dictionary);
 	tt_map_clear(&planner.claims);
-	tt_classes_free(&planner.classes);
+	tt_classes_free(&planner.search.classes);
 	tt_binary_close(&planner.builder.binary);
 	return result ? tt_fail(error, result, "%s", strerror(-result)) : 0;
 }
