@@ -10,7 +10,7 @@ import pytest
 from browser import Browser
 from harness import record, require_root, run
 from metrics import Server
-from support import write_pack
+from support import alloc_probe, write_pack
 from terminal import Terminal
 from test_label_packs import Labeller
 
@@ -145,7 +145,9 @@ def test_samples_alone_see_compiling(driver, tmp_path):
         return sum(value for _, value in page.select("sampled_compile_seconds_total"))
 
     roles = [{"role": "compile", "symbol": "rt_run_op"}]
-    pack = write_pack(tmp_path / "pack.json", format_version=2, roles=roles)
+    pack = write_pack(
+        tmp_path / "pack.json", alloc_probe("rt_tensor_alloc"), format_version=2, roles=roles
+    )
     with Server("--pack", pack, "-p", driver.pid, "--sample-only") as server, driver.op("slow"):
         page = server.scrape_until(lambda page: seconds(page) > 0.2, "it is sampled")
     assert seconds(page) <= page.value("traced_seconds_total")
