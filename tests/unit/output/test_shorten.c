@@ -36,6 +36,8 @@ Test(shorten, a_name_keeps_what_tells_it_apart)
 	expect_shortened(KERNEL, 36, "elementwise_kernel<4, Add<float>,...");
 	expect_shortened(OP, 45, "_scaled_dot_product_flash_attention_for_cpu");
 	expect_shortened("/encoder/layer.11/output/MatMul", 26, ".../layer.11/output/MatMul");
+	expect_shortened("aten::convolution(float32 2x3x64x64, float32 8x3x3x3)", 50,
+			 "convolution(float32 2x3x64x64, float32 8x3x3x3)");
 }
 
 Test(shorten, any_text_fits_any_room)

@@ -97,9 +97,19 @@ static void cut(char *text, size_t columns)
 	memset(gap, '.', columns - kept);
 }
 
+/* As in "mm(float32 2x3, float32 3x4)". In C++ no number follows a type. */
+static bool has_sizes(const char *text)
+{
+	for (const char *at = strchr(text, '('); at && (at = strchr(at + 1, ' '));)
+		if (isalnum((unsigned char)at[-1]) && isdigit((unsigned char)at[1]))
+			return true;
+	return false;
+}
+
+/* An op's inputs are all that tells its rows apart, so they stay. */
 static void abbreviate_name(char *text, size_t columns)
 {
-	if (tt_text_width(text) > columns && strpbrk(text, "<(")) {
+	if (tt_text_width(text) > columns && strpbrk(text, "<(") && !has_sizes(text)) {
 		drop_parameters(text);
 		drop_namespaces(text, columns);
 	}
