@@ -42,6 +42,12 @@ def validation(*_):
     totals["loss"] += model(batch()).mean()  # validation
 
 
+def after_python(*_):
+    inputs = batch(1024)
+    sum(range(250_000))
+    totals["score"] += head(inputs).mean()  # after_python
+
+
 def cured(*_):
     with torch.inference_mode():
         totals["score"] += model(batch()).mean()

@@ -12,7 +12,7 @@ from runtimes import runtime, torch_environment
 pytestmark = pytest.mark.slow
 
 SERVERS = Path(__file__).with_name("autograd_servers.py")
-SICK = ["outputs", "running_sum", "validation"]
+SICK = ["outputs", "running_sum", "validation", "after_python"]
 HEALTHY = ["cured", "drops_outputs", "keeps_the_latest", "training"]
 OTHER_LEAKS = ["detached", "trained_results"]
 

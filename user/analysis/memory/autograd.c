@@ -302,7 +302,18 @@ static void vote(struct election *election, const struct tt_stacks *stacks, uint
 		election->winner = *votes;
 }
 
-/* Without --stacks, the samples that lie nearest to the saves of these blocks show the line. */
+static bool computes(const struct tt_stacks *stacks, uint32_t stack)
+{
+	struct tt_frame frames[TT_MAX_STACK_DEPTH];
+
+	return tt_stack_find_role(tt_stacks_view(stacks, stack, frames),
+				  TT_BIT(TT_ROLE_MODEL) | TT_BIT(TT_ROLE_OP));
+}
+
+/*
+ * Without --stacks, the samples that lie nearest to the saves of these blocks show the line. Only
+ * those in the model or in an op can: a tokenizer or a wake-up just before it may have far more.
+ */
 static uint32_t find_stack(const struct tt_process *process, const struct held *held)
 {
 	const struct moment *end = held->saves + TT_MIN(held->row.saved.allocs, MAX_MOMENTS);
@@ -321,7 +332,7 @@ static uint32_t find_stack(const struct tt_process *process, const struct held *
 				distance =
 					TT_MIN(distance, TT_MAX(save->time, sample->time) -
 								 TT_MIN(save->time, sample->time));
-		if (distance < FAR)
+		if (distance < FAR && computes(stacks, sample->stack))
 			vote(&election, stacks, outside_model(stacks, sample->stack),
 			     1 / (double)(distance + NEAR));
 	}
