@@ -21,7 +21,7 @@ import torch.distributed as dist
 os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 warnings.simplefilter("ignore")
 PR_SET_PDEATHSIG = 1
-groups = {}
+groups, models = {}, []
 
 
 def every_collective(rank, size):
@@ -107,6 +107,15 @@ def skip_and_sleep(rank, _):
 def skip_broadcast(rank, _):
     if not rank:
         dist.broadcast(torch.ones(8), 0)  # unheard
+
+
+def replicate(*_):
+    models.append(torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 8)))
+
+
+def skip_backward(rank, _):
+    if not rank:
+        models[0](torch.ones(8)).sum().backward()  # gradients
 
 
 def mismatch(rank, _):

@@ -147,8 +147,9 @@ def check_finding(finding, marker, *words):
 @pytest.mark.parametrize("wheel", BOTH)
 def test_hangs_that_began_before_the_attach_are_told_from_healthy_waits(jobs_on, wheel):
     jobs = jobs_on(wheel)
-    with jobs.started(3, 2, 2, 2, 2, 3, 2, 2) as started:
-        skips, sleeps, unheard, mismatched, alone, idle, busy, slow = started
+    with jobs.started(3, 2, 2, 2, 2, 3, 2, 2, 2) as started:
+        skips, sleeps, unheard, mismatched, alone, idle, busy, slow, trains = started
+        jobs.run(trains, "replicate")
         for job, scenario in (
             (skips, "skip"),
             (sleeps, "skip_and_sleep"),
@@ -157,6 +158,7 @@ def test_hangs_that_began_before_the_attach_are_told_from_healthy_waits(jobs_on,
             (alone, "skip"),
             (idle, "await_request"),
             (busy, "compute"),
+            (trains, "skip_backward"),
         ):
             jobs.call("tell", job, scenario)
         jobs.call("tell", slow, "straggle", 1, 10_000, 0.3)
@@ -165,7 +167,8 @@ def test_hangs_that_began_before_the_attach_are_told_from_healthy_waits(jobs_on,
             time.sleep(LONGER_THAN_A_SLEEPER_MAY_TAKE)
     found = hangs(recording)
     waiter = skips[0] if skips[0] in found else skips[1]
-    assert sorted(found) == sorted([waiter, sleeps[0], unheard[0], mismatched[0], alone[0]])
+    assert set(found) == {waiter, sleeps[0], unheard[0], mismatched[0], alone[0], trains[0]}
+    check_finding(found[trains[0]], "gradients", f"{trains[1]} has not", place("idle"))
     check_finding(found[waiter], "skipped", "in all_reduce", f"{skips[2]} has not", place("idle"))
     check_finding(found[sleeps[0]], "awaited", f"{sleeps[1]} has not", place("asleep"))
     check_finding(found[unheard[0]], "unheard", f"{unheard[1]} has not", place("idle"))
