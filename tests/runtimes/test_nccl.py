@@ -73,6 +73,7 @@ def test_the_rank_is_read_where_the_real_library_reads_it(wheel):
         target.expect("ready")
         with record("-p", target.pid) as recording:
             assert target.ask("call") != "0"
+    assert recording.report["processes"][0]["packs"] == ["nccl"]
     (row,) = recording.report["collectives"]
     assert (row["count"], row["failed"]) == (0, 1)
     assert row["rank"] == member_read_by(library, "ncclCommUserRank")

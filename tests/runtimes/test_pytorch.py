@@ -91,7 +91,7 @@ def test_eager_counts_equal_the_profilers(target, model, heavy_op):
     assert {recording.coverage(field) for field in DEVICE_FIELDS} == {"unavailable"}
     [process] = recording.report["processes"]
     assert process["pid"] == target.pid
-    assert "pytorch" in process["packs"]
+    assert process["packs"] == ["pytorch"]
 
 
 @pytest.mark.parametrize("model", ["distilgpt2", "convolutional"])

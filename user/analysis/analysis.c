@@ -55,6 +55,15 @@ struct tt_sink tt_analysis_sink(struct tt_analysis *analysis)
 	return (struct tt_sink){ tt_items_put, analysis };
 }
 
+/* PyTorch's wheel loads NCCL on any machine, so that says nothing until it is called. */
+static bool is_idle_companion(const struct tt_process *process, const char *pack)
+{
+	tt_map_each(const struct tt_known_spec, known, &process->analysis->definitions.specs)
+		if (known->spec.flags & TT_PROBE_COMPANION && !strcmp(known->spec.space, pack))
+			return !(process->called_packs >> known->spec.pack % 64 & 1);
+	return false;
+}
+
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	struct tt_process_row *row = tt_vector_add(&report->processes);
@@ -72,7 +81,8 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 	row->summary = process->summary;
 	row->summary.total_wallclock_ns = tt_wallclock_total(&process->wallclock);
 	tt_vector_each(pack, &process->packs)
-		tt_report_push(report, &row->packs, tt_report_string(report, *pack));
+		if (process->packs.count == 1 || !is_idle_companion(process, *pack))
+			tt_report_push(report, &row->packs, tt_report_string(report, *pack));
 	tt_reducers_tell(report_process, process, report);
 	seen = row->summary;
 	row->summary = EMPTY_SUMMARY;

@@ -118,6 +118,7 @@ static void guess_runtimes(struct target *target)
 {
 	tt_cleanup(tt_mappings_clear) tt_mappings mappings = { 0 };
 	const struct tt_catalog *catalog = target->catalog;
+	tt_pack_set packs = 0;
 	struct tt_error error;
 	char names[512] = "";
 
@@ -125,15 +126,12 @@ static void guess_runtimes(struct target *target)
 		tt_doctor_skip(target->doctor, "runtimes", "%s", error.message);
 		return;
 	}
-	tt_vector_each(pack, &catalog->packs) {
-		bool wanted = false;
-
-		tt_vector_each(mapping, &mappings)
-			wanted |= tt_pack_wants(catalog, pack,
-						&(struct tt_module_name){ .file = mapping->file });
-		if (wanted && !pack->helper)
-			tt_doctor_join(names, sizeof(names), pack->name);
-	}
+	tt_vector_each(mapping, &mappings)
+		packs |= tt_catalog_wanting(catalog,
+					    &(struct tt_module_name){ .file = mapping->file });
+	for (packs = tt_catalog_main_runtimes(catalog, packs); packs; packs &= packs - 1)
+		tt_doctor_join(names, sizeof(names),
+			       catalog->packs.items[__builtin_ctzll(packs)].name);
 	print_runtimes(target, names, false);
 }
 

@@ -175,6 +175,16 @@ tt_pack_set tt_catalog_runtimes(const struct tt_catalog *catalog, tt_pack_set pa
 	return packs;
 }
 
+tt_pack_set tt_catalog_main_runtimes(const struct tt_catalog *catalog, tt_pack_set packs)
+{
+	tt_pack_set runtimes = tt_catalog_runtimes(catalog, packs), others = runtimes;
+
+	for (size_t i = 0; i < catalog->packs.count; i++)
+		if (catalog->packs.items[i].companion)
+			others &= ~TT_PACK_BIT(i);
+	return others ?: runtimes;
+}
+
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes)
 {
 	tt_pack_set helpers = set_of(catalog, "loader");

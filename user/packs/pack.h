@@ -139,6 +139,7 @@ struct tt_pack {
 	bool has_heap;	    /* some of its probes need --heap */
 	bool heap_only;	    /* all do, which makes it a helper that any process gets */
 	bool labels_only;   /* a helper with no other probes, which any process gets too */
+	bool companion;	    /* it has only collectives, and another runtime may just load it */
 	bool arenas;	    /* its modules map those of Python's objects */
 	uint32_t first_probe, probe_count;
 };
@@ -199,6 +200,9 @@ tt_pack_set tt_catalog_also_wanting(const struct tt_catalog *catalog, tt_pack_se
 
 /* Those of @packs that are no helpers. */
 tt_pack_set tt_catalog_runtimes(const struct tt_catalog *catalog, tt_pack_set packs);
+
+/* Those by which a process is known: without companions, unless there are no others. */
+tt_pack_set tt_catalog_main_runtimes(const struct tt_catalog *catalog, tt_pack_set packs);
 
 /* The helper packs for a process with these runtimes: those that they use, and those of all. */
 tt_pack_set tt_catalog_helpers(const struct tt_catalog *catalog, tt_pack_set runtimes);

@@ -167,7 +167,7 @@ static tt_pack_set runtimes_in(const struct tt_loop *loop)
 
 	tt_map_each(const struct tt_tracee, tracee, &loop->processes.tracees)
 		packs |= tracee->packs;
-	return tt_catalog_runtimes(loop->tracer.catalog, packs);
+	return tt_catalog_main_runtimes(loop->tracer.catalog, packs);
 }
 
 /* Of a process that cannot be probed, nobody can tell; and it has had its own warning. */

@@ -149,7 +149,7 @@ int tt_monitor_snapshot(struct tt_monitor *monitor, const struct tt_tracer *trac
 		metrics.name = tt_metrics_snapshot_string(snapshot, tracee->name);
 		metrics.container = tt_metrics_snapshot_string(snapshot, entry->container.id);
 		metrics.runtimes = name_runtimes(
-			tracer->catalog, tt_catalog_runtimes(tracer->catalog, tracee->packs),
+			tracer->catalog, tt_catalog_main_runtimes(tracer->catalog, tracee->packs),
 			snapshot);
 		metrics.times = (struct tt_times){ times.span_ns - entry->before.span_ns,
 						   times.seen_ns - entry->before.seen_ns,

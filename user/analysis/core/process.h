@@ -47,6 +47,7 @@ struct tt_process {
 	uint32_t pid;
 	const char *name;
 	TT_VECTOR(const char *) packs;
+	uint64_t called_packs; /* as bits */
 	bool exited;
 	bool keeps_row; /* set by a reducer whose rows name it, so that it is never rolled up */
 	bool held_much; /* of memory, by any reducer's measure, and so is worth listing for that */

@@ -51,6 +51,7 @@ static int roll_up(struct tt_process *process)
 		return -ENOMEM;
 	process->analysis->past_limits.folded_processes++;
 	sum->exited = true;
+	sum->called_packs |= process->called_packs;
 	tt_summary_add(&sum->summary, &process->summary, TT_ALL_FIELDS);
 	if (wallclock->running)
 		tt_wallclock_add(&sum->wallclock, wallclock->start, wallclock->end);

@@ -216,6 +216,7 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 		call->outer_events = call[-1].outer_events | tt_call_event_bit(call - 1);
 		call->traces = call[-1].traces;
 	}
+	hit->process->called_packs |= UINT64_C(1) << hook->known->spec.pack % 64;
 	call->known = hook->known;
 	call->site = site;
 	call->frame = hit->record->frame;

@@ -285,12 +285,16 @@ static void note_heap_probes(const struct tt_catalog *catalog, struct tt_pack *p
 	pack->helper |= pack->heap_only;
 }
 
-static void note_label_probes(const struct tt_catalog *catalog, struct tt_pack *pack)
+static void note_sole_subject(const struct tt_catalog *catalog, struct tt_pack *pack)
 {
 	pack->labels_only = pack->helper && pack->probe_count;
-	for (size_t i = 0; i < pack->probe_count; i++)
-		pack->labels_only &= tt_event_is_of_label(
-			catalog->probes.items[pack->first_probe + i].spec.event);
+	pack->companion = !pack->helper && pack->probe_count;
+	for (size_t i = 0; i < pack->probe_count; i++) {
+		enum tt_event event = catalog->probes.items[pack->first_probe + i].spec.event;
+
+		pack->labels_only &= tt_event_is_of_label(event);
+		pack->companion &= event == TT_EVENT_COLLECTIVE;
+	}
 }
 
 int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
@@ -302,7 +306,7 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 	int result = tt_reader_define(&in.reader) ?: read_file(&in, document, defaults);
 
 	note_heap_probes(catalog, &in.pack);
-	note_label_probes(catalog, &in.pack);
+	note_sole_subject(catalog, &in.pack);
 	if (!result && tt_vector_push(&catalog->packs, in.pack))
 		result = tt_out_of_memory(document->error);
 	if (result) {
@@ -312,7 +316,8 @@ int tt_pack_read(struct tt_catalog *catalog, const struct tt_document *document)
 
 		for (size_t i = 0; i < in.pack.probe_count; i++)
 			probes[i].spec.flags |= (in.pack.complete ? 0 : TT_PROBE_UNPROVABLE) |
-						(in.pack.helper ? TT_PROBE_HELPER : 0);
+						(in.pack.helper ? TT_PROBE_HELPER : 0) |
+						(in.pack.companion ? TT_PROBE_COMPANION : 0);
 		need_exits_of_nested_frees(probes, in.pack.probe_count);
 		tt_reader_warn_of_unused(&in.reader);
 	}

@@ -184,3 +184,21 @@ Test(collectives, unless_they_exited_before_that_could_be_read)
 	end_process();
 	expect_rank(2, 1, 1);
 }
+
+Test(collectives, their_library_is_listed_if_it_is_alone_or_was_called)
+{
+	const struct tt_process_item process = { 1, PID_OF(1) };
+	const struct tt_report *report;
+
+	stream_open_with("{ 'name': 'ccl', 'modules': ['libccl.so'], 'probes': ["
+			 "{ 'symbol': 'sum', 'event': 'collective', 'name': 'sum' }] }");
+	must_put(TT_ITEM_PACK, &process, "ccl");
+	cr_expect_eq(finish()->processes.items->packs.count, 1);
+	must_put(TT_ITEM_PACK, &process, "main");
+	report = finish();
+	cr_assert_eq(report->processes.items->packs.count, 1);
+	cr_expect_str_eq(report->processes.items->packs.items[0], "main");
+	begin_capture();
+	call("sum", 0, 0, 0);
+	cr_expect_eq(finish()->processes.items->packs.count, 2);
+}
