@@ -276,7 +276,8 @@ static int exit_collective(const struct tt_hit *hit, struct tt_call *call)
 	struct collective *collective = tt_map_find(&state->open, call_of(call)->number);
 	uint64_t handle = tt_call_value(call, TT_OPERAND_HANDLE);
 
-	if (!collective)
+	/* An inner call may outlast its outermost one, if it has taken over that one's frame. */
+	if (!collective || collective->returned)
 		return 0;
 	if (call->ending == TT_DROPPED || call->ending == TT_DISMISSED) {
 		if (call_of(call)->outermost)

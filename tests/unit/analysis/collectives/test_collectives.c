@@ -202,3 +202,14 @@ Test(collectives, their_library_is_listed_if_it_is_alone_or_was_called)
 	call("sum", 0, 0, 0);
 	cr_expect_eq(finish()->processes.items->packs.count, 2);
 }
+
+Test(collectives, an_inner_call_that_ends_last_changes_nothing)
+{
+	hit("wrap", TT_HOOK_ENTRY | TT_HOOK_TAIL_CALLS, .frame = OUTER);
+	call("reduce", 0, 0, 0xa0);
+	enter("reduce", OUTER, 1, 0);
+	leave("wrap", OUTER, 0xa0);
+	leave("reduce", OUTER, 0xa0);
+	transfer(0xa0, 10, true);
+	cr_expect(only_row()->timed == 1 && only_row()->bytes == 10);
+}
