@@ -69,7 +69,7 @@ struct tt_thread {
 	uint64_t compiled_ns;  /* in all its compilations that have ended */
 	uint64_t worked_at;    /* the entry of its last op that was not traced */
 	uint32_t tracing;     /* modes, as bits; set by a handler, any makes its ops a compiler's */
-	uint32_t unconfirmed; /* ops since a mode last began */
+	uint32_t unconfirmed; /* calls since a mode last began */
 	uint64_t paused_since; /* or 0; set by a handler, it stops the time of the open spans */
 	bool has_tensors;
 	struct tt_record *tensors[TT_MAX_READERS]; /* that its next hit may take */

@@ -159,6 +159,15 @@ void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_stat
 	}
 }
 
+void tt_coverage_miss(struct tt_process *process, const struct tt_known_spec *known,
+		      const char *reason)
+{
+	const char **miss = &process->analysis->misses[known->spec.event];
+
+	*miss = *miss ?: reason;
+	tt_coverage_lower(process, known->fields, TT_PARTIAL, reason);
+}
+
 static bool overlaps_a_capture(const struct tt_analysis *analysis, const struct tt_blind_item *item)
 {
 	for (size_t index = analysis->captures.count; index--;) {
@@ -394,6 +403,8 @@ void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 {
 	const char *reason = tt_coverage_gap(analysis, events, report);
 
+	for (enum tt_event event = 0; event < TT_EVENT_COUNT; event++)
+		reason = reason ?: events >> event & 1 ? analysis->misses[event] : NULL;
 	if (reason)
 		tt_domain_lower(&report->domains[domain], TT_PARTIAL, reason);
 }

@@ -46,6 +46,7 @@ struct tt_analysis {
 	size_t exited_rows;
 	uint64_t unlisted_processes;
 	struct tt_coverage unlisted_worst[TT_FIELD_COUNT];
+	const char *misses[TT_EVENT_COUNT]; /* why calls of each were not followed, or NULL */
 	TT_VECTOR(struct tt_blind_row) blind_rows; /* those that overlap a capture */
 	TT_VECTOR(struct tt_blind) waiting_blinds; /* those that the next capture may yet overlap */
 

@@ -15,7 +15,10 @@
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
-#define MOST_UNCONFIRMED 1024 /* ops, after which the end of a tracing is taken to be missed */
+#define MOST_UNCONFIRMED 1024 /* calls, after which the end of a tracing is taken to be missed */
+
+#define ENDLESS_TRACING \
+	"the end of a compiler's tracing was not seen, so some calls may have been taken for its own"
 
 static struct tt_map *threads_of(struct tt_process *process, bool of_heap)
 {
@@ -180,11 +183,13 @@ static void check_tracing(const struct tt_hit *hit, struct tt_call *call)
 	struct tt_thread *thread = hit->thread;
 	bool is_op = call->known->spec.event == TT_EVENT_OP;
 
-	if (thread->tracing && is_op && !call->traces && ++thread->unconfirmed > MOST_UNCONFIRMED) {
+	/* Layers and steps count too, since ops may not be probed. */
+	if (thread->tracing && (is_op || !call->transparent) && !call->traces &&
+	    ++thread->unconfirmed > MOST_UNCONFIRMED) {
 		thread->tracing = 0;
-		tt_coverage_lower(hit->process, call->known->fields, TT_PARTIAL,
-				  "the end of a compiler's tracing was not seen, so some ops may "
-				  "have been taken for its own");
+		tt_coverage_lower(hit->process, tt_events[TT_EVENT_OP].fields[0], TT_PARTIAL,
+				  ENDLESS_TRACING);
+		hit->analysis->misses[TT_EVENT_STEP] = ENDLESS_TRACING;
 	}
 	if (thread->tracing || call->traces)
 		call->transparent = call->traces = true;
@@ -201,8 +206,8 @@ static int enter(const struct tt_hit *hit, const struct tt_known_site *site)
 	uint64_t condition = 1;
 
 	if (thread->calls.count == TT_MAX_DEPTH) {
-		tt_coverage_lower(hit->process, hook->known->fields, TT_PARTIAL,
-				  "calls were nested too deeply to follow");
+		tt_coverage_miss(hit->process, hook->known,
+				 "calls were nested too deeply to follow");
 		return 0;
 	}
 	if (tt_vector_reserve(&thread->calls, thread->calls.count + 1))
@@ -251,8 +256,8 @@ static void note_lost_arguments(const struct tt_hit *hit, const struct tt_site_h
 		    record->values[slot] != TT_NOT_KEPT)
 			continue;
 		hit->analysis->past_limits.lost_arguments++;
-		tt_coverage_lower(hit->process, hook->known->fields, TT_PARTIAL,
-				  "too many calls were open at once to keep all their arguments");
+		tt_coverage_miss(hit->process, hook->known,
+				 "too many calls were open at once to keep all their arguments");
 	}
 }
 
@@ -421,18 +426,12 @@ int tt_threads_drop_heap(struct tt_process *process)
 	return drop_threads(process, true, false);
 }
 
-static uint32_t open_fields(const struct tt_thread *thread, bool *busy)
+static bool is_busy(const struct tt_thread *thread)
 {
-	uint32_t fields = 0;
-
-	*busy = false;
-	tt_vector_each(call, &thread->calls) {
-		if (!call->lingering) {
-			fields |= call->known->fields;
-			*busy = true;
-		}
-	}
-	return fields;
+	tt_vector_each(call, &thread->calls)
+		if (!call->lingering)
+			return true;
+	return false;
 }
 
 /* No record says that a thread has ended, so the idle ones are forgotten now and then. */
@@ -443,13 +442,12 @@ static int sweep(struct tt_process *process, bool of_heap)
 	int result = 0;
 
 	tt_map_each(struct tt_thread, thread, threads) {
-		bool busy;
-		uint32_t fields = open_fields(thread, &busy);
-
-		if (busy && (!crowded || tt_map_count(threads) <= TT_MAX_THREADS))
+		if (is_busy(thread) && (!crowded || tt_map_count(threads) <= TT_MAX_THREADS))
 			continue;
-		tt_coverage_lower(process, fields, TT_PARTIAL,
-				  "too many threads had calls open at once");
+		tt_vector_each(call, &thread->calls)
+			if (!call->lingering)
+				tt_coverage_miss(process, call->known,
+						 "too many threads had calls open at once");
 		/* A free that is forgotten here could meet its own inner layer as a repetition. */
 		if (thread->calls.count && !of_heap)
 			process->missed_until = TT_MAX(process->missed_until, thread->seen + 1);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <stdio.h>
 
+#include "analysis/core/call.h"
 #include "bpf/python_records.h"
 #include "model/ops/layers.h"
 #include "tests/unit/analysis/stream.h"
@@ -9,7 +10,8 @@
 #define MODULES                                                                         \
 	"{ 'format_version': 2, 'name': 'nn', 'modules': 'libnn.so', 'probes': ["       \
 	"{ 'symbol': 'call', 'instance_of': 'nn.Module', 'ok': 'ret != 0', 'probes': [" \
-	"  { 'event': 'layer', 'name': 'str(arg1)' }, { 'event': 'step' } ] } ] }"
+	"  { 'event': 'layer', 'name': 'str(arg1)' }, { 'event': 'step' } ] }," \
+	"{ 'symbol': 'trace', 'event': 'tracing_begin' } ] }"
 
 static void open_modules(void)
 {
@@ -131,4 +133,32 @@ Test(layers, classes_without_end_share_a_row)
 	report = finish();
 	cr_expect_eq(row_of(report, "(other)").count, 5000 - 4096);
 	cr_expect_eq(report->domains[TT_DOMAIN_LAYERS].status, TT_PARTIAL);
+}
+
+Test(layers, those_too_deep_to_follow_are_missed)
+{
+	const struct tt_report *report;
+
+	for (uint64_t depth = 0; depth < TT_MAX_DEPTH; depth++)
+		begin(stream.time, "Handler", OUTER - 8 * depth, TT_CALL_OF_OTHER);
+	begin(stream.time, "Net", 8, TT_CALL_OUTERMOST);
+	end(stream.time, 8);
+	report = finish();
+	cr_expect_eq(report->domains[TT_DOMAIN_LAYERS].status, TT_PARTIAL);
+	cr_expect_eq(report->domains[TT_DOMAIN_STEPS].status, TT_PARTIAL);
+}
+
+Test(layers, a_tracing_without_an_end_does_not_hide_them_for_good)
+{
+	const struct tt_report *report;
+
+	call("trace", 0, 0, 0);
+	for (int i = 0; i < 2000; i++) {
+		begin(stream.time, "Net", OUTER, TT_CALL_OUTERMOST);
+		end(stream.time, OUTER);
+	}
+	report = finish();
+	cr_expect_gt(row_of(report, "Net").count, 0);
+	cr_expect_eq(report->domains[TT_DOMAIN_LAYERS].status, TT_PARTIAL);
+	cr_expect_eq(report->domains[TT_DOMAIN_STEPS].status, TT_PARTIAL);
 }
