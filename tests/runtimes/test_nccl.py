@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import Target, output, record, run
+from harness import Target, eventually, output, record, run
 from mocks import build_libcuda, compile_c, cuda_flags
+from procfs import patched_files
 from runtimes import TORCH_WHEELS, runtime
 
 SOURCES = Path(__file__).with_name("nccl")
@@ -53,6 +54,17 @@ print("ready", flush=True)
 for line in sys.stdin:
     print(nccl.ncclAllReduce(None, None, 1, 7, 0, comm, None), flush=True)
 """
+
+
+def test_a_library_that_comes_during_the_window_may_have_been_called_unseen():
+    library = nccl_of("torch-current") / "lib/libnccl.so.2"
+    waits = f"print('waiting', flush=True); input(){REFUSED_CALL}"
+    with Target([sys.executable, "-c", waits, library]) as target:
+        target.expect("waiting")
+        with record("-p", target.pid) as recording:
+            assert target.ask("load") == "ready"
+            eventually(lambda: library.name in patched_files(target.pid), "it is probed")
+    assert recording.report["domains"]["collectives"]["status"] == "partial"
 
 
 def member_read_by(library, function):

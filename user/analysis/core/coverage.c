@@ -211,7 +211,7 @@ int tt_coverage_blind(struct tt_process *process, const struct tt_blind_item *it
 	struct tt_blind blind = { tt_map_key(process), *item, reason };
 	struct tt_analysis *analysis = process->analysis;
 
-	if (!tt_fields_are_of_heap(item->fields))
+	if (item->fields && !tt_fields_are_of_heap(item->fields))
 		process->missed_until = TT_MAX(process->missed_until, item->end);
 	/* An allocator that is not probed yet frees no block that has been seen. */
 	if (item->fields & TT_HEAP_FREES_FIELD || (item->fields & TT_ALL_FIELDS) == TT_ALL_FIELDS)

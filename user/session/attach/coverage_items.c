@@ -128,6 +128,18 @@ static uint32_t fields_of(const struct tt_tracer *tracer, const struct tt_plan *
 	return fields;
 }
 
+/* These feed no field, and may be all that a library has. */
+static bool has_labels_or_collectives(const struct tt_tracer *tracer, const struct tt_plan *plan)
+{
+	tt_vector_each(function, &plan->functions) {
+		enum tt_event event = probe_at(tracer, function->probe)->spec.event;
+
+		if (event == TT_EVENT_LABEL_BEGIN || event == TT_EVENT_COLLECTIVE)
+			return true;
+	}
+	return false;
+}
+
 uint32_t tt_probed_fields(const struct tt_tracer *tracer, const struct tt_tracee *tracee)
 {
 	uint32_t fields = 0;
@@ -241,7 +253,7 @@ int tt_emit_plan(struct tt_tracer *tracer, struct tt_tracee *tracee,
 
 	tt_vector_each(gap, &plan->gaps)
 		result = result ?: emit_gap(tracer, tracee, request->module.file, plan, gap);
-	if (result || !blind_since || !fields)
+	if (result || !blind_since || (!fields && !has_labels_or_collectives(tracer, plan)))
 		return result;
 	tt_error_set(&reason, "%s was not probed yet", request->module.file);
 	return tt_emit_blind(tracer, tracee, blind_since, fields, reason.message);
