@@ -254,6 +254,17 @@ def test_the_warning_advises_no_budget_where_one_is_refused(driver, options, env
     assert "--ops none" in recording.stderr and "--max-overhead" not in recording.stderr
 
 
+def test_the_warning_does_not_blame_ops_for_other_probes(driver, pack):
+    def warned():
+        driver.work("costly", 10 * ROUNDS)
+        recording.drain()
+        return WARNING in recording.stderr
+
+    with trace(driver, pack({**NAMED_OPS, "event": "layer"})) as recording:
+        eventually(warned, "the warning has come")
+    assert "--max-overhead" in recording.stderr and "--ops none" not in recording.stderr
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "complaint"),

@@ -252,10 +252,10 @@ static int move_to(struct tt_governor *governor, enum tt_level level, struct tt_
 	return failed(result, error);
 }
 
-/* Only what this capture could be given, and has not been. */
-static const char *remedy(const struct tt_tracer *tracer)
+/* Only what this capture could be given, has not been, and would gain by. */
+static const char *remedy(const struct tt_tracer *tracer, uint64_t spent, uint64_t on_ops)
 {
-	bool has_ops = tracer->options.ops != TT_OPS_NONE && !tracer->heap;
+	bool has_ops = on_ops >= spent / 10 && !tracer->heap;
 
 	if (tracer->options.last_ns || getenv(TT_COLLECTOR_VARIABLE))
 		return has_ops ? "trace less with --ops none" : "keep the capture short";
@@ -266,14 +266,15 @@ static const char *remedy(const struct tt_tracer *tracer)
 static void warn_if_costly(struct tt_governor *governor)
 {
 	struct tt_tracer *tracer = governor->tracer;
-	uint64_t spent = tt_analysis_load(governor->analysis).ns - governor->load.ns;
+	struct tt_load load = tt_analysis_load(governor->analysis);
+	uint64_t spent = load.ns - governor->load.ns;
 	struct tt_error warning;
 
 	if (spent < NOTICEABLE ||
 	    spent < ((tracer->ended_at ?: tt_now()) - governor->began_at) / COSTLY)
 		return;
 	tt_error_set(&warning, "probes are taking over 10%% of the target's time; %s",
-		     remedy(tracer));
+		     remedy(tracer, spent, load.op_ns - governor->load.op_ns));
 	tt_warn(&tracer->warnings, warning.message);
 }
 
