@@ -6,6 +6,7 @@
 #include "packs/language/loader.h"
 #include "packs/planner/attach_plan.h"
 #include "packs/planner/plan_codec.h"
+#include "packs/tensors/site_script.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -37,4 +38,9 @@ static inline void wire(const struct tt_catalog *catalog, const struct tt_plan *
 	tt_cleanup(tt_attach_plan_clear) struct tt_attach_plan attach = { 0 };
 
 	require(!tt_attach_plan_make(catalog, plan, &attach));
+	tt_vector_each(hook, &attach.hooks) {
+		tt_cleanup(tt_script_clear) tt_script script = { 0 };
+
+		require(!tt_site_script_add(&script, catalog, plan, hook->function, hook->point));
+	}
 }
