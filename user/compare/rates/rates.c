@@ -5,20 +5,9 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "model/ops/collectives.h"
-#include "model/ops/compilations.h"
-#include "model/ops/labels.h"
-#include "model/ops/layers.h"
+#include "compare/rates/side.h"
 
 #define NEGLIGIBLE_WAITS 0.02 /* of the ops' time */
-
-/* One of the two reports. */
-struct side {
-	const struct tt_report *report;
-	double sign;
-	double present; /* 1 for the later one, else 0 */
-	const struct tt_map *running;
-};
 
 static double per_second(double amount, uint64_t ns)
 {
@@ -63,18 +52,6 @@ void tt_rates_merge(tt_rate_rows *rows)
 	tt_vector_merge(rows, compare_keys, merge_row);
 }
 
-static struct tt_rate_row counted(const struct side *side, const char *name, uint64_t count,
-				  uint64_t amount)
-{
-	return (struct tt_rate_row){
-		.name = name,
-		.values = { [TT_MEASURE_COUNT] = side->sign * (double)count,
-			    [TT_MEASURE_AMOUNT] = side->sign * (double)amount,
-			    [TT_MEASURE_TOTAL] = side->present * (double)count,
-			    [TT_MEASURE_SPENT] = side->present * (double)amount },
-	};
-}
-
 /*
  * Each report estimates an op's waits anew for the whole capture, so the change in one op's is
  * mostly noise. That of their sum is not, and each op gives up the same share.
@@ -94,10 +71,10 @@ static void take_out_waits(tt_rate_rows *ops)
 	}
 }
 
-static int add_calls(struct tt_rates *rates, const struct side *side)
+static int add_calls(struct tt_rates *rates, const struct tt_rate_side *side)
 {
 	tt_vector_each(op, &side->report->ops) {
-		struct tt_rate_row row = counted(side, op->name, op->count, op->self_ns);
+		struct tt_rate_row row = tt_rate_counted(side, op->name, op->count, op->self_ns);
 
 		row.values[TT_MEASURE_WAIT] = side->sign * (double)(op->cpu_wait_ns + op->gil_ns);
 		if (tt_vector_push(&rates->lists[TT_RATES_OPS], row))
@@ -105,7 +82,7 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 	}
 	tt_vector_each(kernel, &side->report->kernels) {
 		struct tt_rate_row row =
-			counted(side, kernel->name, kernel->count, kernel->total_ns);
+			tt_rate_counted(side, kernel->name, kernel->count, kernel->total_ns);
 
 		if (side->present && !kernel->timed)
 			row.values[TT_MEASURE_AMOUNT] = NAN;
@@ -113,7 +90,8 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 			return -ENOMEM;
 	}
 	tt_vector_each(sync, &side->report->syncs) {
-		struct tt_rate_row row = counted(side, sync->op, sync->count, sync->blocked_ns);
+		struct tt_rate_row row =
+			tt_rate_counted(side, sync->op, sync->count, sync->blocked_ns);
 
 		if (sync->stack.count)
 			row.site = *tt_stack_call_site(sync->stack);
@@ -123,62 +101,8 @@ static int add_calls(struct tt_rates *rates, const struct side *side)
 	return 0;
 }
 
-/* A compilation takes longer than an interval, so these have no rates. */
-static int add_compilations(tt_rate_rows *rows, const struct side *side)
-{
-	tt_vector_each(function, &side->report->compilations) {
-		const char *name = function->sampled	 ? "(seen only by samples)"
-				   : *function->function ? function->function
-							 : "(unknown)";
-		struct tt_rate_row row = counted(side, name, function->count, function->total_ns);
-
-		if (function->sampled)
-			row.values[TT_MEASURE_TOTAL] = NAN;
-		if (side->present && tt_vector_push(rows, row))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int add_model(struct tt_rates *rates, const struct side *side)
-{
-	const struct tt_report *report = side->report;
-	int result = add_compilations(&rates->lists[TT_RATES_COMPILATIONS], side);
-
-	tt_vector_each(steps, &report->phases) {
-		struct tt_rate_row row =
-			counted(side, *steps->kind.name ? steps->kind.name : steps->kind.pack,
-				steps->count, steps->total_ns);
-
-		row.phase = steps->kind.phase;
-		row.values[TT_MEASURE_FLOW] = row.phase ? side->sign * (double)steps->tokens : NAN;
-		result = result ?: tt_vector_push(&rates->lists[TT_RATES_STEPS], row);
-	}
-	tt_vector_each(layer, &report->layers) {
-		struct tt_rate_row row = counted(side, layer->name, layer->count, layer->self_ns);
-
-		result = result ?: tt_vector_push(&rates->lists[TT_RATES_LAYERS], row);
-	}
-	tt_vector_each(label, &report->labels) {
-		struct tt_rate_row row = counted(side, *label->name ? label->name : "\"\"",
-						 label->count, label->total_ns);
-
-		row.values[TT_MEASURE_UNTIMED] = side->sign * (double)(label->count - label->timed);
-		result = result ?: tt_vector_push(&rates->lists[TT_RATES_LABELS], row);
-	}
-	tt_vector_each(calls, &report->collectives) {
-		struct tt_rate_row row = counted(side, calls->name, calls->count, calls->total_ns);
-
-		row.values[TT_MEASURE_UNTIMED] = side->sign * (double)(calls->count - calls->timed);
-		row.values[TT_MEASURE_FLOW] =
-			calls->unsized ? NAN : side->sign * (double)calls->bytes;
-		result = result ?: tt_vector_push(&rates->lists[TT_RATES_COLLECTIVES], row);
-	}
-	return result;
-}
-
 /* A process that has exited has no holders any more: its memory goes, but not its counts. */
-static int add_holder(struct tt_rates *rates, const struct side *side,
+static int add_holder(struct tt_rates *rates, const struct tt_rate_side *side,
 		      const struct tt_holder_row *holder, struct tt_map *sites)
 {
 	struct tt_frame *site = tt_map_obtain(sites, holder->origin, sizeof(*site));
@@ -203,11 +127,11 @@ static int add_holder(struct tt_rates *rates, const struct side *side,
 }
 
 /* The later side goes first: a site may move as a launcher is found, and takes its past along. */
-static int add_memory(struct tt_rates *rates, const struct side *side, struct tt_map *sites)
+static int add_memory(struct tt_rates *rates, const struct tt_rate_side *side, struct tt_map *sites)
 {
 	tt_vector_each(memory, &side->report->memory) {
 		struct tt_rate_row row =
-			counted(side, "", memory->allocations, memory->allocated_bytes);
+			tt_rate_counted(side, "", memory->allocations, memory->allocated_bytes);
 
 		row.tier = memory->tier;
 		row.place = memory->place;
@@ -282,7 +206,7 @@ static void accumulate(double *sum, uint64_t bytes)
 	*sum = (isnan(*sum) ? 0 : *sum) + (double)bytes;
 }
 
-static void read_allocators(struct tt_rate_row *row, const struct side *after)
+static void read_allocators(struct tt_rate_row *row, const struct tt_rate_side *after)
 {
 	tt_vector_each(allocator, &after->report->allocators) {
 		const struct tt_gauge *gauge =
@@ -294,13 +218,15 @@ static void read_allocators(struct tt_rate_row *row, const struct side *after)
 	}
 }
 
-static int make_lists(struct tt_rates *rates, const struct side *before, const struct side *after)
+static int make_lists(struct tt_rates *rates, const struct tt_rate_side *before,
+		      const struct tt_rate_side *after)
 {
 	tt_cleanup(tt_map_clear) struct tt_map sites = { 0 }; /* by origin */
 
-	if (add_calls(rates, before) || add_calls(rates, after) || add_model(rates, before) ||
-	    add_model(rates, after) || add_memory(rates, after, &sites) ||
-	    add_memory(rates, before, &sites) || add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
+	if (add_calls(rates, before) || add_calls(rates, after) ||
+	    tt_rates_add_model(rates, before) || tt_rates_add_model(rates, after) ||
+	    add_memory(rates, after, &sites) || add_memory(rates, before, &sites) ||
+	    add_idle_tiers(&rates->lists[TT_RATES_MEMORY]))
 		return -ENOMEM;
 	for (enum tt_rate_list list = 0; list < TT_RATES_LIST_COUNT; list++) {
 		tt_rates_merge(&rates->lists[list]);
@@ -354,7 +280,7 @@ static void add_tokens(struct tt_rates *rates, const struct tt_report *report, d
 }
 
 static void make_totals(struct tt_rates *rates, const struct tt_report *before,
-			const struct side *later)
+			const struct tt_rate_side *later)
 {
 	const struct tt_report *after = later->report;
 	const struct tt_quality *old = &before->quality, *new = &after->quality;
@@ -391,7 +317,8 @@ int tt_rates_make(struct tt_rates *rates, const struct tt_report *before,
 		  const struct tt_report *after)
 {
 	tt_cleanup(tt_map_clear) struct tt_map running = { 0 };
-	struct side earlier = { before, -1, 0, &running }, later = { after, 1, 1, &running };
+	struct tt_rate_side earlier = { before, -1, 0, &running },
+			    later = { after, 1, 1, &running };
 
 	tt_rates_clear(rates);
 	tt_vector_each(process, &after->processes)
@@ -404,10 +331,10 @@ int tt_rates_make(struct tt_rates *rates, const struct tt_report *before,
 	return 0;
 }
 
-static int add_sampled_ops(tt_rate_rows *rows, const struct side *side)
+static int add_sampled_ops(tt_rate_rows *rows, const struct tt_rate_side *side)
 {
 	tt_vector_each(op, &side->report->sampled_ops)
-		if (tt_vector_push(rows, counted(side, op->name, op->samples, op->self_ns)))
+		if (tt_vector_push(rows, tt_rate_counted(side, op->name, op->samples, op->self_ns)))
 			return -ENOMEM;
 	return 0;
 }
@@ -444,7 +371,7 @@ int tt_rates_add_samples(struct tt_rates *rates, const struct tt_report *before,
 {
 	struct tt_time_spent old = tt_time_spent(before, TT_ALL_PROCESSES);
 	struct tt_time_spent new = tt_time_spent(after, TT_ALL_PROCESSES);
-	struct side earlier = { before, -1, 0, NULL }, later = { after, 1, 1, NULL };
+	struct tt_rate_side earlier = { before, -1, 0, NULL }, later = { after, 1, 1, NULL };
 	tt_rate_rows *ops = &rates->lists[TT_RATES_SAMPLED_OPS];
 	double blocked;
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "output/export/metrics.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
-#include "base/text.h"
 #include "model/report_schema.h"
+#include "output/export/scrape.h"
 
 /* These have no metric. */
 #define UNEXPORTED_FIELDS \
@@ -13,209 +11,110 @@
 
 _Static_assert(sizeof(size_t) == sizeof(uint64_t), "the summary's counts are read as uint64_t");
 
-struct page {
-	FILE *stream;
-	const struct tt_metrics_snapshot *snapshot;
-	const struct metric *metric;
-	const struct tt_process_metrics *process; /* NULL for a metric of the whole session */
-	bool introduced;			  /* the metric has its HELP and TYPE */
-};
-
-/* One that is a field of the report gets its name, its help and its total from the schema. */
-struct metric {
-	const char *name, *help;
-	const char *section, *path;
-	void (*write)(struct page *page);
-	size_t offset;	  /* of the figure, in whichever struct the function reads */
-	uint32_t total;	  /* the field of the summary without which it has no samples, as a bit */
-	const char *type; /* NULL if the name tells */
-	enum tt_named_kind kind;
-};
-
-static void introduce(FILE *stream, const struct metric *metric)
+static void label_place(struct tt_scrape *page, struct tt_place place)
 {
-	const char *suffix = strrchr(metric->name, '_') ?: "";
-	const char *more = metric->section ? strstr(metric->help, ". ") : NULL;
-	int length = more ? more + 1 - metric->help : (int)strlen(metric->help);
-
-	fprintf(stream, "# HELP tensortap_%s %.*s\n", metric->name, length, metric->help);
-	fprintf(stream, "# TYPE tensortap_%s %s\n", metric->name,
-		metric->type ?: (strcmp(suffix, "_total") ? "gauge" : "counter"));
-}
-
-/*
- * Controls and bytes that are not UTF-8 are spelt out, as "\x1b". So is a backslash that would read
- * as such a spelling: two names must never come to one label, or a scrape would have twins.
- */
-static void put_text(FILE *stream, const char *text)
-{
-	while (*text) {
-		const char *start = text;
-		uint32_t code = tt_text_next(&text);
-
-		if (code == TT_NOT_UTF8 || tt_text_is_control(code) ||
-		    (code == '\\' && *text == 'x')) {
-			for (; start < text; start++)
-				fprintf(stream, "\\\\x%02x", (unsigned char)*start);
-			continue;
-		}
-		if (code == '\\' || code == '"')
-			fputc('\\', stream);
-		fwrite(start, 1, text - start, stream);
-	}
-}
-
-static void label(struct page *page, const char *name, const char *value)
-{
-	fprintf(page->stream, ",%s=\"", name);
-	put_text(page->stream, value);
-	fputc('"', page->stream);
-}
-
-static void label_place(struct page *page, struct tt_place place)
-{
-	label(page, "memory", tt_memory_kind_name(place.memory));
+	tt_scrape_label(page, "memory", tt_memory_kind_name(place.memory));
 	if (place.device >= 0)
 		fprintf(page->stream, ",device=\"%d\"", place.device);
 }
 
-/* A sample is begun, given any labels of its own, and ended. */
-static void begin(struct page *page, const char *suffix)
-{
-	const struct metric *metric = page->metric;
-	const struct tt_process_metrics *process = page->process;
-
-	if (!page->introduced)
-		introduce(page->stream, metric);
-	page->introduced = true;
-	fprintf(page->stream, "tensortap_%s%s", metric->name, suffix);
-	if (!process)
-		return;
-	fprintf(page->stream, "{pid=\"%u\"", process->pid);
-	label(page, "process", process->name);
-	label(page, "container_id", process->container);
-	label(page, "runtime", process->runtimes);
-}
-
-static void end_count(struct page *page, uint64_t count)
-{
-	fprintf(page->stream, "%s %" PRIu64 "\n", page->process ? "}" : "", count);
-}
-
-static void put_seconds(FILE *stream, uint64_t nanoseconds)
-{
-	fprintf(stream, "%" PRIu64 ".%09" PRIu64, nanoseconds / TT_SECOND, nanoseconds % TT_SECOND);
-}
-
-/* The name tells the unit. All times come here in nanoseconds. */
-static void end(struct page *page, uint64_t figure)
-{
-	if (!strstr(page->metric->name, "_seconds")) {
-		end_count(page, figure);
-		return;
-	}
-	fputs(page->process ? "} " : " ", page->stream);
-	put_seconds(page->stream, figure);
-	fputc('\n', page->stream);
-}
-
-static const void *member(const struct page *page, const void *row)
+static const void *member(const struct tt_scrape *page, const void *row)
 {
 	return (const char *)row + page->metric->offset;
 }
 
-static uint64_t figure_in(const struct page *page, const void *row)
+static uint64_t figure_in(const struct tt_scrape *page, const void *row)
 {
 	return *(const uint64_t *)member(page, row);
 }
 
-static void write_figure(struct page *page)
+static void write_figure(struct tt_scrape *page)
 {
-	begin(page, "");
-	end(page, figure_in(page, page->process ?: (const void *)page->snapshot));
+	tt_scrape_begin(page, "");
+	tt_scrape_end(page, figure_in(page, page->process ?: (const void *)page->snapshot));
 }
 
-static void write_if_known(struct page *page)
+static void write_if_known(struct tt_scrape *page)
 {
 	if (figure_in(page, page->process))
 		write_figure(page);
 }
 
-static void write_if_probed(struct page *page)
+static void write_if_probed(struct tt_scrape *page)
 {
 	if (!page->process->unprobed)
 		write_figure(page);
 }
 
-static void write_if_sampling(struct page *page)
+static void write_if_sampling(struct tt_scrape *page)
 {
 	if (page->snapshot->sampling.period_ns)
 		write_figure(page);
 }
 
-static void write_states(struct page *page)
+static void write_states(struct tt_scrape *page)
 {
 	for (size_t state = 0; page->process->sampled && state < TT_STATE_COUNT; state++) {
-		begin(page, "");
-		label(page, "state", tt_state_names[state]);
-		end(page, page->process->state_ns[state]);
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "state", tt_state_names[state]);
+		tt_scrape_end(page, page->process->state_ns[state]);
 	}
 }
 
-static void write_sampled_ops(struct page *page)
+static void write_sampled_ops(struct tt_scrape *page)
 {
 	tt_vector_each(op, &page->process->sampled_ops) {
-		begin(page, "");
-		label(page, "op", op->name);
-		end(page, op->self_ns);
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "op", op->name);
+		tt_scrape_end(page, op->self_ns);
 	}
 }
 
-static void write_growth(struct page *page)
+static void write_growth(struct tt_scrape *page)
 {
 	if (!page->process->growth.known)
 		return;
-	begin(page, "");
-	end(page, page->process->growth.bytes);
+	tt_scrape_begin(page, "");
+	tt_scrape_end(page, page->process->growth.bytes);
 }
 
-static void write_kinds(struct page *page)
+static void write_kinds(struct tt_scrape *page)
 {
 	for (size_t kind = 0; page->process->has_kinds && kind < TT_RESIDENT_KIND_COUNT; kind++) {
-		begin(page, "");
-		label(page, "kind", tt_resident_kind_names[kind]);
-		end(page, page->process->kind_bytes[kind]);
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "kind", tt_resident_kind_names[kind]);
+		tt_scrape_end(page, page->process->kind_bytes[kind]);
 	}
 }
 
-static void write_if_read(struct page *page)
+static void write_if_read(struct tt_scrape *page)
 {
 	if (page->process->has_kinds)
 		write_figure(page);
 }
 
-static void write_heap(struct page *page)
+static void write_heap(struct tt_scrape *page)
 {
 	if (!page->process->heap.known)
 		return;
-	begin(page, "");
-	label(page, "allocator", page->process->allocator ?: "");
-	end(page, page->process->heap.bytes);
+	tt_scrape_begin(page, "");
+	tt_scrape_label(page, "allocator", page->process->allocator ?: "");
+	tt_scrape_end(page, page->process->heap.bytes);
 }
 
-static void write_last_hit(struct page *page)
+static void write_last_hit(struct tt_scrape *page)
 {
 	uint64_t time = page->snapshot->epoch_ns + page->process->last_hit;
 
 	if (!page->process->last_hit)
 		return;
-	begin(page, "");
+	tt_scrape_begin(page, "");
 	/* The two clocks are not read at one instant, and the figure should not flicker. */
-	end(page, time - time % TT_MILLISECOND);
+	tt_scrape_end(page, time - time % TT_MILLISECOND);
 }
 
 /* The metric's total is that of the request tier. */
-static void write_tiers(struct page *page)
+static void write_tiers(struct tt_scrape *page)
 {
 	for (enum tt_tier tier = 0; tier < TT_TIER_COUNT; tier++) {
 		const struct tt_tier_fields *fields = &tt_tier_fields[tier];
@@ -227,38 +126,38 @@ static void write_tiers(struct page *page)
 			field = fields->frees;
 		if (page->process->coverage[field] == TT_UNAVAILABLE)
 			continue;
-		begin(page, "");
-		label(page, "tier", tt_tier_name(tier));
-		end(page, figure_in(page, &page->process->tiers[tier]));
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "tier", tt_tier_name(tier));
+		tt_scrape_end(page, figure_in(page, &page->process->tiers[tier]));
 	}
 }
 
-static void write_live(struct page *page)
+static void write_live(struct tt_scrape *page)
 {
 	tt_vector_each(live, &page->process->live) {
-		begin(page, "");
-		label(page, "tier", tt_tier_name(live->tier));
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "tier", tt_tier_name(live->tier));
 		label_place(page, live->place);
-		end(page, live->bytes);
+		tt_scrape_end(page, live->bytes);
 	}
 }
 
-static void write_allocators(struct page *page)
+static void write_allocators(struct tt_scrape *page)
 {
 	tt_vector_each(allocator, &page->process->allocators) {
 		const struct tt_gauge *gauge = member(page, allocator);
 
 		if (!gauge->known)
 			continue;
-		begin(page, "");
-		label(page, "pack", page->snapshot->packs.items[allocator->pack]);
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "pack", page->snapshot->packs.items[allocator->pack]);
 		label_place(page, allocator->place);
-		end(page, gauge->bytes);
+		tt_scrape_end(page, gauge->bytes);
 	}
 }
 
 /* A time or a size stays 0 while it cannot be seen, as that of a collective on a device. */
-static void write_named(struct page *page)
+static void write_named(struct tt_scrape *page)
 {
 	static const char *const labels[TT_NAMED_KIND_COUNT] = {
 		[TT_NAMED_OP] = "op",
@@ -270,51 +169,53 @@ static void write_named(struct page *page)
 	tt_vector_each(row, &page->process->named[page->metric->kind]) {
 		if (!figure_in(page, row))
 			continue;
-		begin(page, "");
-		label(page, labels[page->metric->kind], row->name);
-		end(page, figure_in(page, row));
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, labels[page->metric->kind], row->name);
+		tt_scrape_end(page, figure_in(page, row));
 	}
 }
 
-static void begin_steps(struct page *page, const char *suffix, const struct tt_step_metrics *steps)
+static void begin_steps(struct tt_scrape *page, const char *suffix,
+			const struct tt_step_metrics *steps)
 {
-	begin(page, suffix);
-	label(page, "pack", page->snapshot->packs.items[steps->pack]);
+	tt_scrape_begin(page, suffix);
+	tt_scrape_label(page, "pack", page->snapshot->packs.items[steps->pack]);
 	if (steps->phase)
-		label(page, "phase", steps->phase);
+		tt_scrape_label(page, "phase", steps->phase);
 }
 
-static void write_histogram(struct page *page, const struct tt_step_metrics *steps)
+static void write_histogram(struct tt_scrape *page, const struct tt_step_metrics *steps)
 {
 	for (unsigned int i = 0; i <= TT_BUCKETS; i++) {
 		begin_steps(page, "_bucket", steps);
 		fputs(",le=\"", page->stream);
 		if (i < TT_BUCKETS)
-			put_seconds(page->stream, UINT64_C(1) << (TT_FIRST_BUCKET_BITS + i));
+			tt_scrape_put_seconds(page->stream, UINT64_C(1)
+								    << (TT_FIRST_BUCKET_BITS + i));
 		fputs(i < TT_BUCKETS ? "\"" : "+Inf\"", page->stream);
-		end_count(page, i < TT_BUCKETS ? steps->below[i] : steps->count);
+		tt_scrape_end_count(page, i < TT_BUCKETS ? steps->below[i] : steps->count);
 	}
 	begin_steps(page, "_sum", steps);
-	end(page, steps->total_ns);
+	tt_scrape_end(page, steps->total_ns);
 	begin_steps(page, "_count", steps);
-	end_count(page, steps->count);
+	tt_scrape_end_count(page, steps->count);
 }
 
-static void write_steps(struct page *page)
+static void write_steps(struct tt_scrape *page)
 {
 	tt_vector_each(steps, &page->process->steps)
 		if (!steps->phase)
 			write_histogram(page, steps);
 }
 
-static void write_phases(struct page *page)
+static void write_phases(struct tt_scrape *page)
 {
 	tt_vector_each(steps, &page->process->steps)
 		if (steps->phase)
 			write_histogram(page, steps);
 }
 
-static void write_tokens(struct page *page)
+static void write_tokens(struct tt_scrape *page)
 {
 	static const char *const phases[] = { "prefill", "decode", "undivided" };
 
@@ -324,21 +225,21 @@ static void write_tokens(struct page *page)
 		for (size_t i = 0; i < TT_ARRAY_SIZE(phases); i++) {
 			if (!counts[i])
 				continue;
-			begin(page, "");
-			label(page, "pack", page->snapshot->packs.items[row->pack]);
-			label(page, "phase", phases[i]);
-			end(page, counts[i]);
+			tt_scrape_begin(page, "");
+			tt_scrape_label(page, "pack", page->snapshot->packs.items[row->pack]);
+			tt_scrape_label(page, "phase", phases[i]);
+			tt_scrape_end(page, counts[i]);
 		}
 	}
 }
 
-static void write_if_compiler(struct page *page)
+static void write_if_compiler(struct tt_scrape *page)
 {
 	if (page->process->compiling.probed)
 		write_figure(page);
 }
 
-static void write_sampled_compiling(struct page *page)
+static void write_sampled_compiling(struct tt_scrape *page)
 {
 	const struct tt_process_metrics *process = page->process;
 
@@ -346,37 +247,37 @@ static void write_sampled_compiling(struct page *page)
 		write_figure(page);
 }
 
-static void write_coverage(struct page *page)
+static void write_coverage(struct tt_scrape *page)
 {
 	for (enum tt_field field = 0; field < TT_FIELD_COUNT; field++) {
 		enum tt_status status = page->process->coverage[field];
 
 		if (status == TT_UNAVAILABLE || UNEXPORTED_FIELDS & TT_BIT(field))
 			continue;
-		begin(page, "");
-		label(page, "field", tt_field_name(field));
-		label(page, "status", tt_status_name(status));
-		end(page, 1);
+		tt_scrape_begin(page, "");
+		tt_scrape_label(page, "field", tt_field_name(field));
+		tt_scrape_label(page, "status", tt_status_name(status));
+		tt_scrape_end(page, 1);
 	}
 }
 
-static void write_version(struct page *page)
+static void write_version(struct tt_scrape *page)
 {
-	begin(page, "{version=\"" TT_VERSION "\"}");
-	end(page, 1);
+	tt_scrape_begin(page, "{version=\"" TT_VERSION "\"}");
+	tt_scrape_end(page, 1);
 }
 
-static void write_listed(struct page *page)
+static void write_listed(struct tt_scrape *page)
 {
-	begin(page, "");
-	end(page, page->snapshot->processes.count);
+	tt_scrape_begin(page, "");
+	tt_scrape_end(page, page->snapshot->processes.count);
 }
 
-static void write_budget(struct page *page)
+static void write_budget(struct tt_scrape *page)
 {
 	if (!page->snapshot->max_overhead)
 		return;
-	begin(page, "");
+	tt_scrape_begin(page, "");
 	fprintf(page->stream, " %g\n", page->snapshot->max_overhead);
 }
 
@@ -394,7 +295,7 @@ static void write_budget(struct page *page)
 #define BY_ALLOCATOR(name) FROM(write_allocators, tt_allocator_metrics, name)
 #define BY(function) .write = (function)
 
-static const struct metric session_metrics[] = {
+static const struct tt_metric session_metrics[] = {
 	{ "build_info", "The version of tensortap.", BY(write_version) },
 	{ "processes", "Processes that have series.", BY(write_listed) },
 	{ "unlisted_processes", "Processes with a runtime that have no series, for lack of room.",
@@ -411,7 +312,7 @@ static const struct metric session_metrics[] = {
 	  OF_SAMPLING(period_ns) },
 };
 
-static const struct metric process_metrics[] = {
+static const struct tt_metric process_metrics[] = {
 	{ "traced_seconds_total", "Time since the process was first traced.",
 	  OF_PROCESS(times.span_ns) },
 	{ "seen_seconds_total", "The part of the traced time in which events were counted.",
@@ -497,14 +398,14 @@ static const struct metric process_metrics[] = {
 };
 
 /* Each tier has a total of its own, and one may be available without the other. */
-static bool is_available(const struct metric *metric, const struct tt_process_metrics *process)
+static bool is_available(const struct tt_metric *metric, const struct tt_process_metrics *process)
 {
 	return !metric->total || metric->write == write_tiers ||
 	       process->coverage[__builtin_ctz(metric->total)] != TT_UNAVAILABLE;
 }
 
 /* Of an unrated section, the rows alone say whether there are samples. */
-static struct metric described(struct metric metric)
+static struct tt_metric described(struct tt_metric metric)
 {
 	struct tt_schema_figure figure;
 
@@ -521,13 +422,13 @@ static struct metric described(struct metric metric)
 void tt_metrics_write(const struct tt_metrics_snapshot *snapshot, FILE *stream)
 {
 	for (size_t i = 0; i < TT_ARRAY_SIZE(session_metrics); i++) {
-		struct metric metric = described(session_metrics[i]);
+		struct tt_metric metric = described(session_metrics[i]);
 
-		metric.write(&(struct page){ stream, snapshot, .metric = &metric });
+		metric.write(&(struct tt_scrape){ stream, snapshot, .metric = &metric });
 	}
 	for (size_t i = 0; i < TT_ARRAY_SIZE(process_metrics); i++) {
-		struct metric metric = described(process_metrics[i]);
-		struct page page = { stream, snapshot, .metric = &metric };
+		struct tt_metric metric = described(process_metrics[i]);
+		struct tt_scrape page = { stream, snapshot, .metric = &metric };
 
 		tt_vector_each(process, &snapshot->processes) {
 			page.process = process;

@@ -37,7 +37,8 @@ function sortableTable(noun, rows, columns, initial, textOf = (row) => row.name)
   const heads = columns.map((column) => {
     const click = () =>
       update({ column, descending: state.column === column ? !state.descending : !!column.format });
-    const attributes = { scope: "col", title: column.help ?? "", class: column.format ? "" : "text" };
+    const { help = "", format } = column;
+    const attributes = { scope: "col", title: help, class: format ? "" : "text" };
     return element("th", attributes, element("button", { click }, column.title));
   });
 
