@@ -2,7 +2,7 @@
 /* The lists of rates that are about steps, layers, labels, compiling and collectives. */
 #include <math.h>
 
-#include "compare/rates/side.h"
+#include "compare/rates/rates.h"
 #include "model/ops/collectives.h"
 #include "model/ops/compilations.h"
 #include "model/ops/labels.h"

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "compare/rates/side.h"
 
 #define NEGLIGIBLE_WAITS 0.02 /* of the ops' time */
 

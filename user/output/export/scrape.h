@@ -18,10 +18,10 @@ struct tt_scrape {
 struct tt_metric {
 	const char *name, *help;
 	const char *section, *path;
-	void (*write)(struct tt_scrape *page);
-	size_t offset;	  /* of the figure, in whichever struct the function reads */
-	uint32_t total;	  /* the field of the summary without which it has no samples, as a bit */
 	const char *type; /* NULL if the name tells */
+	void (*write)(struct tt_scrape *page);
+	size_t offset;	/* of the figure, in whichever struct the function reads */
+	uint32_t total; /* the field of the summary without which it has no samples, as a bit */
 	enum tt_named_kind kind;
 };
 
