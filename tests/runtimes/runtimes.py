@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CACHE, ROOT, JsonTarget, Target
+from harness import CACHE, ROOT, JsonTarget
 
 TORCH_WHEELS = ("torch-current", "torch-old")
 
@@ -38,10 +38,10 @@ def torch_environment(wheel):
     }
 
 
-def start_torch(*arguments):
-    """Runs the Python of the current wheel."""
-    python = runtime("torch-current") / "bin/python"
-    return Target([python, *arguments], env=torch_environment("torch-current"))
+def start_torch(*arguments, wheel="torch-current", env=None, **options):
+    """Runs the Python of a wheel. `env` adds to its environment."""
+    command = [runtime(wheel) / "bin/python", *arguments]
+    return JsonTarget(command, env=torch_environment(wheel) | (env or {}), **options)
 
 
 class Torch(JsonTarget):

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Target, record
 from mocks import HERE, compile_c
-from runtimes import runtime, torch_environment
+from runtimes import runtime, start_torch
 from test_llama import QUIET, flags_of
 
 SLOW = pytest.mark.slow
@@ -102,8 +102,7 @@ def test_ggml_by_construction(build, tmp_path):
 
 @pytest.mark.parametrize("wheel", ["torch-current", pytest.param("torch-old", marks=SLOW)])
 def test_pytorch_against_its_flop_counter(wheel):
-    command = [runtime(wheel) / "bin/python", HERE / "flops_workload.py"]
-    with Target(command, env=torch_environment(wheel)) as target:
+    with start_torch(HERE / "flops_workload.py", wheel=wheel) as target:
         target.expect("ready")
         cases = "products", "convolutions", "attention_by_products"
         truth = {case: int(target.ask(f"count {case}")) for case in cases}

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Target, record, require_root
 from perfetto import Timeline
-from runtimes import TORCH_WHEELS, runtime, torch_environment
+from runtimes import TORCH_WHEELS, runtime, start_torch
 
 pytestmark = pytest.mark.slow
 
@@ -21,9 +21,8 @@ NVTX_RANGES += ["start A", "start W", "start Ex", "domain start"]
 @pytest.fixture(scope="module", params=TORCH_WHEELS)
 def target(request):
     require_root()
-    python = runtime(request.param) / "bin/python"
-    command = [python, HERE / "labels_workload.py", runtime("distilgpt2")]
-    with Target(command, env=torch_environment(request.param)) as started:
+    script = HERE / "labels_workload.py"
+    with start_torch(script, runtime("distilgpt2"), wheel=request.param) as started:
         started.expect('"ready"')
         yield started
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness import JsonTarget, line_number, record, replay, require_root, run
 from mocks import compile_c
-from runtimes import runtime, torch_environment
+from runtimes import runtime, start_torch
 
 WORKLOAD = Path(__file__).with_name("layers_workload.py")
 FRAMEWORK = Path(__file__).with_name("python") / "modules.py"
@@ -105,8 +105,7 @@ def test_a_python_without_pytorch_gets_no_probe():
 
 def start(wheel, **env):
     require_root()
-    command = [runtime(wheel) / "bin/python", WORKLOAD, runtime("distilgpt2")]
-    return JsonTarget(command, env=torch_environment(wheel) | env, timeout=300)
+    return start_torch(WORKLOAD, runtime("distilgpt2"), wheel=wheel, env=env, timeout=300)
 
 
 @pytest.fixture(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, JsonTarget, record, replay, require_root, run
-from runtimes import TORCH_WHEELS, runtime, torch_environment
+from harness import ROOT, record, replay, require_root, run
+from runtimes import TORCH_WHEELS, runtime, start_torch
 
 UNKNOWN = ("unknown", None)
 # The profiler does not record the optional tensors in a list.
@@ -22,8 +22,7 @@ IN_REGISTERS = re.compile(r"void|bool|int64_t|double|at::ScalarType|at::QScheme|
 def target(request):
     require_root()
     script = Path(__file__).with_name("shapes_workload.py")
-    command = [runtime(request.param) / "bin/python", script, runtime("distilgpt2")]
-    with JsonTarget(command, env=torch_environment(request.param), timeout=300) as started:
+    with start_torch(script, runtime("distilgpt2"), wheel=request.param, timeout=300) as started:
         yield started
 
 

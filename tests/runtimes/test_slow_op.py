@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import Target, line_number, record
-from runtimes import runtime, torch_environment
+from harness import line_number, record
+from runtimes import start_torch
 from troubled import SOURCES
 
 SOURCE = SOURCES / "products.py"
@@ -17,8 +17,8 @@ SURELY_SLOW, SURELY_NOT = 30, 2  # times as long as the healthy twin
 
 
 def serve_all(wheel, kind):
-    environment = torch_environment(wheel) | {"ORT_DISABLE_TELEMETRY": 1, "OPENBLAS_NUM_THREADS": 1}
-    with Target([runtime(wheel) / "bin/python", SOURCE, kind], env=environment) as target:
+    environment = {"ORT_DISABLE_TELEMETRY": 1, "OPENBLAS_NUM_THREADS": 1}
+    with start_torch(SOURCE, kind, wheel=wheel, env=environment) as target:
         run = SimpleNamespace(**json.loads(target.read()))
         with record(*(word for pid in run.pids.values() for word in ("-p", pid))) as recording:
             start = time.monotonic()

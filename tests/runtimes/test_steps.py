@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import JsonTarget, Target, attempts, record, replay, require_root, run
+from harness import Target, attempts, record, replay, require_root, run
 from mocks import compile_c
 from perfetto import Timeline
-from runtimes import runtime, torch_environment
+from runtimes import runtime, start_torch
 from test_llama import QUIET, SOURCES, flags_of, model  # noqa: F401
 
 
@@ -89,8 +89,8 @@ def test_the_tokens_of_parallel_slots_equal_the_servers(model):  # noqa: F811
 )
 def torch(request):
     require_root()
-    command = [runtime(request.param) / "bin/python", Path(__file__).with_name("steps_workload.py")]
-    with JsonTarget(command, env=torch_environment(request.param), timeout=600) as target:
+    script = Path(__file__).with_name("steps_workload.py")
+    with start_torch(script, wheel=request.param, timeout=600) as target:
         for warm_up in ("generate", 1, 2, 2), ("encode", 1, 2), ("see", 1):
             target.call(*warm_up)
         yield target
