@@ -251,7 +251,7 @@ static void print_name(struct tt_rate_tables *tables, enum tt_rate_list list,
 	bool has_tier = list == TT_RATES_SITES && row->tier != TT_TIER_REQUEST;
 	const char *label = list == TT_RATES_MEMORY ? tt_tier_name(row->tier)
 			    : list == TT_RATES_HEAP ? "(no stack)"
-						    : tt_op_label(row->name);
+						    : tt_caption_op(row->name);
 	tt_autofree char *site =
 		tt_text_safe("%s", tt_frame_text(row->site.function ? &row->site : NULL).text);
 	tt_autofree char *name = tt_text_safe("%s", row->site.function ? row->name : label);
@@ -288,7 +288,7 @@ static void print_hot_site(const struct tt_hot_site *hot, size_t room)
 	wanted = *within ? strlen(" in ") + TT_MIN(tt_text_width(within), NAME_WIDTH) : 0;
 	tt_shorten(site, TT_MAX(TT_MIN(room, tt_place_width(site) ?: NAME_WIDTH),
 				room - TT_MIN(room, wanted)));
-	tt_screen_print(TT_STYLE_PLAIN, " %-*s%s", STATE_WIDTH, tt_label_hot_state(hot), site);
+	tt_screen_print(TT_STYLE_PLAIN, " %-*s%s", STATE_WIDTH, tt_caption_hot_state(hot), site);
 	room -= TT_MIN(room, tt_text_width(site) + strlen(" in "));
 	tt_shorten(within, room);
 	if (*within && room >= TT_MIN(wanted, COLUMN_WIDTH) - strlen(" in "))

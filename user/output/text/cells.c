@@ -70,6 +70,11 @@ struct tt_figure tt_format_rate(double rate)
 			   : tt_format_count((uint64_t)TT_MIN(rate + 0.5, 1e18));
 }
 
+struct tt_figure tt_format_any_count(uint64_t count)
+{
+	return count ? tt_format_count(count) : (struct tt_figure){ "" };
+}
+
 struct tt_figure tt_format_any_time(uint64_t ns)
 {
 	return ns ? tt_format_duration(ns) : (struct tt_figure){ "" };
@@ -136,7 +141,7 @@ bool tt_hangs_at(const struct tt_report *report, const struct tt_frame *site)
 	return false;
 }
 
-const char *tt_label_hot_state(const struct tt_hot_site *site)
+const char *tt_caption_hot_state(const struct tt_hot_site *site)
 {
 	if (site->spins && site->state == TT_STATE_RUNNING)
 		return "spinning";
@@ -178,7 +183,7 @@ void tt_table_pids(struct tt_table *table, const struct tt_report *report, uint3
 		tt_table_number(table, "pid", "several");
 }
 
-const char *tt_op_label(const char *op)
+const char *tt_caption_op(const char *op)
 {
 	return *op ? op : "(outside any op)";
 }
@@ -217,4 +222,11 @@ void tt_print_frames(struct tt_page *page, const char *margin, struct tt_stack s
 void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack)
 {
 	tt_print_frames(page, margin, stack, 0);
+}
+
+void tt_print_coverage(struct tt_page *page, const struct tt_coverage *coverage)
+{
+	if (coverage->status != TT_EXACT)
+		tt_page_item(page, TT_STYLE_FAINT, "  ", "%s: %s", tt_status_name(coverage->status),
+			     coverage->reason);
 }

@@ -6,11 +6,11 @@
 #include "model/hot_sites.h"
 #include "output/writer/table.h"
 
-/* Ends the heading of a table of estimates. */
 /* With an error of this many points, a share could be anything. */
 #define TT_VAGUE_POINTS 50
 #define TT_FEW_SAMPLES "few samples"
 
+/* Ends the heading of a table of estimates. */
 #define TT_SAMPLED " (~ sampled, +- error at 95% confidence)"
 
 const char *tt_status_mark(enum tt_status status);
@@ -30,12 +30,13 @@ bool tt_has_more_than_host(const struct tt_report *report);
 /* An empty text if the report knows of host memory alone. */
 struct tt_figure tt_format_place(const struct tt_report *report, struct tt_place place);
 
-const char *tt_op_label(const char *op);
+const char *tt_caption_op(const char *op);
 
 /* Of something a second: "0.25", "12.5", "1,250". */
 struct tt_figure tt_format_rate(double rate);
 
 /* An empty text for none, so that a column of nothing but zeros is left out. */
+struct tt_figure tt_format_any_count(uint64_t count);
 struct tt_figure tt_format_any_time(uint64_t ns);
 struct tt_figure tt_format_any_bytes(uint64_t bytes);
 
@@ -58,7 +59,7 @@ void tt_table_sampled_time(struct tt_table *table, const char *title, uint64_t n
  */
 bool tt_hangs_at(const struct tt_report *report, const struct tt_frame *site);
 
-const char *tt_label_hot_state(const struct tt_hot_site *site);
+const char *tt_caption_hot_state(const struct tt_hot_site *site);
 struct tt_call_site_text tt_format_hot_site(const struct tt_hot_site *site);
 
 /* Where most of its time was, if any one place had half of it. */
@@ -69,6 +70,9 @@ void tt_table_pid(struct tt_table *table, const struct tt_report *report, uint32
 
 /* The same for a row that sums several processes if @pid is 0. */
 void tt_table_pids(struct tt_table *table, const struct tt_report *report, uint32_t pid);
+
+/* Under a table: how far it can be trusted, unless it is exact. */
+void tt_print_coverage(struct tt_page *page, const struct tt_coverage *coverage);
 
 /* Its site, and the next callers of the same kind. */
 void tt_print_stack(struct tt_page *page, const char *margin, struct tt_stack stack);

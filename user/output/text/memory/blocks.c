@@ -15,7 +15,7 @@ void tt_section_live(struct tt_page *page, const struct tt_report *report)
 	tt_table_each(&table, live, &report->live) {
 		tt_table_name(&table, "site", tt_stack_text(live->stack).text);
 		tt_table_name(&table, "allocated in",
-			      *live->op || !live->stack.count ? tt_op_label(live->op) : "");
+			      *live->op || !live->stack.count ? tt_caption_op(live->op) : "");
 		tt_table_word(&table, "tier", tt_tier_name(live->tier));
 		tt_table_word(&table, "memory", tt_format_place(report, live->place).text);
 		tt_table_count(&table, "blocks", live->allocs);

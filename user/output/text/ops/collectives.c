@@ -32,7 +32,7 @@ static void add_collective(struct tt_table *table, const struct tt_report *repor
 			      row->unsized ? "at least " : "", tt_format_bytes(row->bytes).text);
 	tt_table_time(table, "time", row->total_ns);
 	tt_table_time(table, "worst", row->worst_ns);
-	tt_table_number(table, "failed", row->failed ? tt_format_count(row->failed).text : "");
+	tt_table_number(table, "failed", tt_format_any_count(row->failed).text);
 	tt_table_word(table, NULL,
 		      row->timed == row->count ? ""
 		      : row->timed	       ? "some only enqueued"

@@ -7,11 +7,6 @@
 
 #define SHOWN_ROWS 8
 
-static void add_count(struct tt_table *table, const char *title, uint64_t count)
-{
-	tt_table_number(table, title, count ? tt_format_count(count).text : "");
-}
-
 void tt_section_compilations(struct tt_page *page, const struct tt_report *report)
 {
 	struct tt_table table = tt_table_on(page, "Compiling, by function", SHOWN_ROWS);
@@ -21,15 +16,14 @@ void tt_section_compilations(struct tt_page *page, const struct tt_report *repor
 			      row->sampled     ? "(seen only by samples)"
 			      : *row->function ? row->function
 					       : "(unknown)");
-		add_count(&table, "count", row->count);
-		add_count(&table, "at an edge", row->cut);
-		add_count(&table, "failed", row->failed);
+		tt_table_number(&table, "count", tt_format_any_count(row->count).text);
+		tt_table_number(&table, "at an edge", tt_format_any_count(row->cut).text);
+		tt_table_number(&table, "failed", tt_format_any_count(row->failed).text);
 		if (row->sampled)
 			tt_table_sampled_time(&table, "total", row->total_ns);
 		else
 			tt_table_time(&table, "total", row->total_ns);
-		tt_table_number(&table, "worst",
-				row->worst_ns ? tt_format_duration(row->worst_ns).text : "");
+		tt_table_number(&table, "worst", tt_format_any_time(row->worst_ns).text);
 		tt_table_name(&table, "site", tt_stack_text(row->stack).text);
 		tt_table_pid(&table, report, row->pid);
 	}

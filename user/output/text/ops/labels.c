@@ -23,7 +23,6 @@ static void add_times(struct tt_table *table, const struct tt_label_row *row, bo
 
 void tt_section_labels(struct tt_page *page, const struct tt_report *report)
 {
-	const struct tt_coverage *coverage = &report->domains[TT_DOMAIN_LABELS];
 	struct tt_table table = tt_table_on(page, "Labels, by total time", SHOWN_LABELS);
 	bool nested = false, untimed = false;
 
@@ -34,9 +33,7 @@ void tt_section_labels(struct tt_page *page, const struct tt_report *report)
 		tt_table_count(&table, "count", row->count);
 		add_times(&table, row, nested);
 		tt_table_number(&table, "untimed",
-				row->timed < row->count
-					? tt_format_count(row->count - row->timed).text
-					: "");
+				tt_format_any_count(row->count - row->timed).text);
 		untimed |= row->timed < row->count;
 	}
 	tt_table_print(&table);
@@ -44,7 +41,6 @@ void tt_section_labels(struct tt_page *page, const struct tt_report *report)
 		tt_page_item(page, TT_STYLE_FAINT, "  ",
 			     "untimed: ranges with no identity overlapped, so their ends cannot be "
 			     "told apart");
-	if (report->labels.count && coverage->status)
-		tt_page_item(page, TT_STYLE_FAINT, "  ", "%s: %s", tt_status_name(coverage->status),
-			     coverage->reason);
+	if (report->labels.count)
+		tt_print_coverage(page, &report->domains[TT_DOMAIN_LABELS]);
 }

@@ -11,7 +11,6 @@
 
 static void print_layers(struct tt_page *page, const struct tt_report *report)
 {
-	const struct tt_coverage *coverage = &report->domains[TT_DOMAIN_LAYERS];
 	struct tt_table table = tt_table_on(page, "Layers, by self time", SHOWN_LAYERS);
 	uint64_t all_ns = 0;
 
@@ -24,13 +23,11 @@ static void print_layers(struct tt_page *page, const struct tt_report *report)
 		tt_table_number(&table, "of all layers",
 				tt_format_share(row->self_ns, all_ns).text);
 		tt_table_time(&table, "total", row->total_ns);
-		tt_table_number(&table, "raised",
-				row->unwound ? tt_format_count(row->unwound).text : "");
+		tt_table_number(&table, "raised", tt_format_any_count(row->unwound).text);
 	}
 	tt_table_print(&table);
-	if (report->layers.count && coverage->status != TT_EXACT)
-		tt_page_item(page, TT_STYLE_FAINT, "  ", "%s: %s", tt_status_name(coverage->status),
-			     coverage->reason);
+	if (report->layers.count)
+		tt_print_coverage(page, &report->domains[TT_DOMAIN_LAYERS]);
 }
 
 void tt_section_layers(struct tt_page *page, const struct tt_report *report)

@@ -71,9 +71,7 @@ void tt_section_tokens(struct tt_page *page, const struct tt_report *report)
 	tt_table_print(&table);
 	for (size_t i = 0; i < TT_MIN(report->tokens.count, (size_t)SHOWN_KINDS); i++)
 		print_wall_rates(page, report, &report->tokens.items[i]);
-	tt_page_item(page, TT_STYLE_FAINT, "  ", "%s: %s",
-		     tt_status_name(report->domains[TT_DOMAIN_TOKENS].status),
-		     report->domains[TT_DOMAIN_TOKENS].reason);
+	tt_print_coverage(page, &report->domains[TT_DOMAIN_TOKENS]);
 }
 
 static uint64_t extra_of(const struct tt_slow_step_row *row)

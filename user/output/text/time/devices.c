@@ -76,7 +76,7 @@ void tt_section_syncs(struct tt_page *page, const struct tt_report *report)
 
 	tt_table_each(&table, sync, &report->syncs) {
 		tt_table_name(&table, "site", tt_stack_text(sync->stack).text);
-		tt_table_name(&table, "waited in", tt_op_label(sync->op));
+		tt_table_name(&table, "waited in", tt_caption_op(sync->op));
 		tt_table_count(&table, "count", sync->count);
 		tt_table_time(&table, "blocked", sync->blocked_ns);
 		tt_table_pid(&table, report, sync->pid);

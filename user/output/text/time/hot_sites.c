@@ -44,7 +44,7 @@ static void add_site(struct listing *listing, const struct tt_hot_site *site)
 	if (site->idle && tt_hangs_at(listing->report, NULL))
 		tt_table_word(table, "state", hangs ? "hung" : "asleep");
 	else
-		tt_table_word(table, "state", tt_label_hot_state(site));
+		tt_table_word(table, "state", tt_caption_hot_state(site));
 	if (hangs)
 		tt_table_skip(table, 1);
 	else

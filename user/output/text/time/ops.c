@@ -32,8 +32,7 @@ static void add_op(struct tt_table *table, const struct tt_op_row *op, uint64_t 
 		tt_table_time(table, "total", op->total_ns);
 		tt_table_time(table, "p50", op->p50_ns);
 		tt_table_time(table, "p99", op->p99_ns);
-		tt_table_number(table, "unwound",
-				op->unwound ? tt_format_count(op->unwound).text : "");
+		tt_table_number(table, "unwound", tt_format_any_count(op->unwound).text);
 	}
 	tt_table_number(table, "probes", tt_op_is_mostly_probes(op) ? "mostly" : "");
 }
