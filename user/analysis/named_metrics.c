@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/named_metrics.h"
 
-#define OTHER_NAME "(other)"
+#include "model/placeholders.h"
 
 struct sums {
 	struct tt_map rows[TT_NAMED_KIND_COUNT]; /* by the address of the name */
@@ -25,7 +25,7 @@ int tt_named_metrics_add(const struct tt_process *process, enum tt_named_kind ki
 	size_t most = kind == TT_NAMED_OP ? TT_METRICS_OPS : TT_METRICS_NAMES;
 
 	if (!row && tt_map_count(rows) >= most)
-		part.name = OTHER_NAME;
+		part.name = TT_OTHER_NAME;
 	row = row ?: tt_map_obtain(rows, (uintptr_t)part.name, sizeof(*row));
 	if (!row)
 		return -ENOMEM;

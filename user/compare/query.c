@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/pattern.h"
+#include "model/placeholders.h"
 
 #define NOT_GIVEN "the report does not have this number"
 
@@ -200,9 +201,9 @@ static struct tt_query_result rate_sum(const struct tt_saved_report *report,
 static void rate_unnamed(struct tt_query_result *result, const struct tt_saved_report *report,
 			 const struct tt_selector *selector)
 {
-	static const char *const placeholders[] = { "(other)",	 "(others)",
-						    "(unknown)", "(unnamed)",
-						    "unknown",	 "(too many different texts)" };
+	static const char *const placeholders[] = { TT_OTHER_NAME,   "(others)",
+						    TT_UNKNOWN_NAME, "(unnamed)",
+						    "unknown",	     "(too many different texts)" };
 	const char *wanted;
 	const struct tt_schema_field *key = tt_selector_last_key(selector, &wanted);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/inputs.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "analysis/core/reducer.h"
@@ -129,29 +128,6 @@ uint64_t tt_tensor_elements(const struct tt_tensor *tensor)
 	for (size_t i = 0; i < tensor->rank; i++)
 		elements *= tensor->sizes[i];
 	return elements;
-}
-
-/* As in "bfloat16" or "float8_e4m3fn". Narrower types are packed in ways that differ. */
-static uint64_t element_bytes(const char *dtype)
-{
-	static const char *const kinds[] = { "float", "bfloat", "complex", "int",
-					     "uint",  "qint",	"quint" };
-
-	for (size_t i = 0; i < TT_ARRAY_SIZE(kinds); i++) {
-		size_t length = strlen(kinds[i]);
-
-		if (!strncmp(dtype, kinds[i], length) && isdigit((unsigned char)dtype[length]))
-			return strtoul(dtype + length, NULL, 10) / 8;
-	}
-	return !strcmp(dtype, "bool");
-}
-
-bool tt_tensor_bytes(const struct tt_tensor *tensor, uint64_t *bytes)
-{
-	uint64_t size = tensor->state == TT_TENSOR_KNOWN ? element_bytes(tensor->dtype) : 0;
-
-	*bytes = size * tt_tensor_elements(tensor);
-	return size || tensor->state == TT_TENSOR_ABSENT;
 }
 
 void tt_tensors_text_add(struct tt_tensors_text *text, const char *dtype, const int64_t *sizes,

@@ -39,9 +39,6 @@ bool tt_inputs_have_layout(const struct tt_process *process);
 
 uint64_t tt_tensor_elements(const struct tt_tensor *tensor);
 
-/* False if it is unknown, or the name of its type does not tell the size of an element. */
-bool tt_tensor_bytes(const struct tt_tensor *tensor, uint64_t *bytes);
-
 /* Tensors in words, as in "float32 8x64, int64 scalar, unknown". All zeros is empty. */
 struct tt_tensors_text {
 	char text[1024];

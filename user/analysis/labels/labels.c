@@ -3,12 +3,11 @@
  * Pairs the begins and ends of labelled ranges. A range outlives the call
  * that begins it, and may end on another thread, so it is on no thread's stack of calls.
  */
-#include "analysis/labels/labels.h"
-
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
 #include "analysis/core/reducer.h"
 #include "analysis/labels/ranges.h"
+#include "analysis/labels/sums.h"
 #include "analysis/named_metrics.h"
 #include "base/hash.h"
 
@@ -36,14 +35,6 @@ TT_ANALYSIS_STATE(labels, struct labels, labels_of);
 TT_PROCESS_STATE(labels, struct process_labels, state_of);
 TT_THREAD_STATE(labels, struct latest, latest_of);
 TT_CALL_STATE(uint32_t, name_of);
-
-uint32_t tt_label_innermost(const struct tt_process *process, uint32_t tid)
-{
-	const struct tt_label_range *range =
-		tt_label_newest(&state_of(process)->lists.threads, tid);
-
-	return range ? range->name : 0;
-}
 
 static void forget(struct labels *labels, struct tt_label_range *range)
 {

@@ -9,6 +9,8 @@
 
 #include "base/map.h"
 
+#define TT_MAX_OPEN_LABELS 65536 /* of all processes together */
+
 /* Oldest first. It exists only while it has a range. */
 struct tt_label_list {
 	TAILQ_HEAD(tt_label_head, tt_label_range) ranges;

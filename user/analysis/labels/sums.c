@@ -5,6 +5,7 @@
 #include "analysis/ops/histogram.h"
 #include "base/text.h"
 #include "model/ops/labels.h"
+#include "model/placeholders.h"
 
 #define REPLACEMENT "\ufffd"
 
@@ -24,7 +25,9 @@ const char *tt_label_name(const struct tt_analysis *analysis, uint32_t label)
 {
 	if (label > TT_LABEL_OTHER)
 		return tt_names_text(&labels_of(analysis)->names, label - TT_LABEL_OTHER);
-	return label == TT_LABEL_OTHER ? "(other)" : label == TT_LABEL_UNKNOWN ? "(unknown)" : "";
+	return label == TT_LABEL_OTHER	   ? TT_OTHER_NAME
+	       : label == TT_LABEL_UNKNOWN ? TT_UNKNOWN_NAME
+					   : "";
 }
 
 /* JSON cannot hold bytes that are not UTF-8, and no two of its rows may have one name. */

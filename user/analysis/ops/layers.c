@@ -8,6 +8,7 @@
 #include "analysis/named_metrics.h"
 #include "bpf/python_records.h"
 #include "model/ops/layers.h"
+#include "model/placeholders.h"
 
 #define MAX_CLASSES 4096
 #define MAX_LAYER_OPS 65536
@@ -94,7 +95,8 @@ const char *tt_layer_name(const struct tt_analysis *analysis, uint32_t layer)
 	return tt_names_text(&layers_of(analysis)->names, layer);
 }
 
-const struct tt_call *tt_open_step(const struct tt_thread *thread)
+/* The outermost, or NULL. */
+static const struct tt_call *open_step(const struct tt_thread *thread)
 {
 	tt_vector_each(call, &thread->calls)
 		if (call->known->spec.event == TT_EVENT_STEP && !call->transparent)
@@ -137,10 +139,10 @@ static int name_layer(struct layers *layers, const struct tt_hit *hit, const str
 		length = strnlen(text, record->attached);
 	}
 	if (!length)
-		return tt_names_add(&layers->names, "(unknown)", strlen("(unknown)"));
+		return tt_names_add(&layers->names, TT_UNKNOWN_NAME, strlen(TT_UNKNOWN_NAME));
 	name = tt_names_add_within(&layers->names, text, length, MAX_CLASSES);
 	layers->out_of_classes |= !name;
-	return name ?: tt_names_add(&layers->names, "(other)", strlen("(other)"));
+	return name ?: tt_names_add(&layers->names, TT_OTHER_NAME, strlen(TT_OTHER_NAME));
 }
 
 /* It counts only if it began in the window, and so after the thread was seen outside any. */
@@ -260,7 +262,7 @@ static int before_end(struct tt_process *process, enum tt_end why)
 	(void)why;
 	state->open_since = UINT64_MAX;
 	tt_map_each(const struct tt_thread, thread, &process->threads) {
-		const struct tt_call *step = tt_open_step(thread);
+		const struct tt_call *step = open_step(thread);
 
 		if (step)
 			state->open_since = TT_MIN(state->open_since, step->start);

@@ -17,9 +17,6 @@ uint64_t tt_layer_self_ns(const struct tt_call *call);
 /* "" for 0. It lives as long as the analysis. */
 const char *tt_layer_name(const struct tt_analysis *analysis, uint32_t layer);
 
-/* The outermost open step of the thread, or NULL. */
-const struct tt_call *tt_open_step(const struct tt_thread *thread);
-
 /* Whether the steps of @pack are calls of layers, of which a program need not have any. */
 bool tt_steps_are_layers(const struct tt_process *process, uint32_t pack);
 

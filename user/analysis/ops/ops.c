@@ -7,9 +7,7 @@
 #include "analysis/named_metrics.h"
 #include "analysis/ops/histogram.h"
 #include "base/pattern.h"
-
-#define UNKNOWN_NAME "(unknown)"
-#define OTHER_NAME "(other)"
+#include "model/placeholders.h"
 
 struct op {
 	uint64_t unwound, self_ns, total_ns, probe_ns;
@@ -142,7 +140,7 @@ static int resolve_number(struct tt_analysis *analysis, const struct tt_known_sp
 		return *resolved;
 	name = tt_op_name(analysis, number);
 	if (!is_plausible(&known->spec, name))
-		name = UNKNOWN_NAME;
+		name = TT_UNKNOWN_NAME;
 	op = is_hidden(ops, known->spec.pack, name) ? 0 : add_name(analysis, name);
 	resolved = op < 0 ? NULL : tt_map_obtain(&ops->resolved, key, sizeof(*resolved));
 	return resolved ? (*resolved = op) : -ENOMEM;
@@ -164,8 +162,9 @@ static int resolve_text(struct tt_analysis *analysis, const struct tt_known_spec
 		number = add_name(analysis, name);
 		return number < 0 ? number : resolve_number(analysis, known, number);
 	}
-	return is_hidden(ops_of(analysis), known->spec.pack, name) ? 0
-								   : add_name(analysis, OTHER_NAME);
+	return is_hidden(ops_of(analysis), known->spec.pack, name)
+		       ? 0
+		       : add_name(analysis, TT_OTHER_NAME);
 }
 
 int tt_ops_resolve(const struct tt_hit *hit, const struct tt_call *call)
@@ -308,10 +307,10 @@ static void check_name(const struct tt_hit *hit, const struct tt_call *call)
 	const struct tt_probe_spec *spec = &call->known->spec;
 
 	if ((tt_probe_spec_has(spec, TT_OPERAND_KEY) || spec->flags & TT_PROBE_READS_NAME) &&
-	    !strcmp(tt_op_name(hit->analysis, call->op), UNKNOWN_NAME))
+	    !strcmp(tt_op_name(hit->analysis, call->op), TT_UNKNOWN_NAME))
 		tt_coverage_lower(
 			hit->process, TT_BIT(TT_FIELD_OP_SELF), TT_PARTIAL,
-			"some ops are " UNKNOWN_NAME ": this build may have a layout that "
+			"some ops are " TT_UNKNOWN_NAME ": this build may have a layout that "
 			"its pack does not know, so other names and sizes may be wrong too");
 }
 

@@ -11,15 +11,15 @@
 #include "analysis/ops/flops.h"
 #include "base/hash.h"
 #include "model/ops/shapes.h"
+#include "model/placeholders.h"
 
 #define MAX_SHAPES 8192
-#define OTHER_NAME "(other)"
 #define UNKNOWN_WORD 0 /* no type has the number 0 */
 
 #define NOT_ASKED "the inputs of ops are listed with --shapes"
 #define NO_PLACES "some ops have inputs whose places are not known, or too many to read"
 #define NO_LAYOUT "no pack has a layout of tensors that is confirmed for this build"
-#define TOO_MANY "there were too many different shapes, so the lightest are in " OTHER_NAME
+#define TOO_MANY "there were too many different shapes, so the lightest are in " TT_OTHER_NAME
 
 /* The op; then for each input its type and rank, and its sizes. */
 struct key {
@@ -163,7 +163,7 @@ static void add_row(const struct tt_analysis *analysis, struct tt_report *report
 	if (!row)
 		return;
 	row->op = tt_report_string(report, shape->words ? tt_op_name(analysis, shape->words[0])
-							: OTHER_NAME);
+							: TT_OTHER_NAME);
 	row->count = shape->count;
 	row->self_ns = shape->self_ns;
 	row->has_flop = shape->flops.calls == shape->count;

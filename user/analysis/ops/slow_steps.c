@@ -6,12 +6,13 @@
 #include "analysis/core/reducer.h"
 #include "analysis/ops/layers.h"
 #include "analysis/ops/steps.h"
+#include "model/placeholders.h"
 
 #define MAX_KINDS 256
 #define SLOWEST 5
 #define DRAWN 31
 #define MAX_PARTS 256 /* of one step; the rest are "(other)" */
-#define OTHER_NAME UINT32_MAX
+#define OTHER_PART UINT32_MAX
 #define LISTED_PARTS 6
 #define LISTED_LAYERS 3
 #define REMEMBERED_WAITS 1024
@@ -68,7 +69,7 @@ static int add_part(const struct tt_hit *hit, enum tt_part kind, uint32_t name, 
 		struct part *part = tt_map_find(&open->parts, key);
 
 		if (!part && name && tt_map_count(&open->parts) >= MAX_PARTS)
-			key = key_of(kind, OTHER_NAME);
+			key = key_of(kind, OTHER_PART);
 		part = part ?: tt_map_obtain(&open->parts, key, sizeof(*part));
 		if (!part)
 			return -ENOMEM;
@@ -278,8 +279,8 @@ static const char *name_of(const struct tt_analysis *analysis, uint64_t key)
 {
 	uint32_t name = key;
 
-	if (name == OTHER_NAME)
-		return "(other)";
+	if (name == OTHER_PART)
+		return TT_OTHER_NAME;
 	return key >> 32 == TT_PART_LAYER ? tt_layer_name(analysis, name)
 					  : tt_op_name(analysis, name);
 }

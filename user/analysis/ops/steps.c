@@ -8,6 +8,7 @@
 #include "analysis/ops/batch.h"
 #include "analysis/ops/histogram.h"
 #include "analysis/ops/layers.h"
+#include "model/placeholders.h"
 
 #define USUAL_AFTER 5 /* steps, before which none is called slow */
 #define OTHER_CLASS UINT32_MAX
@@ -102,7 +103,7 @@ static struct kind *obtain_kind(struct tt_analysis *analysis, struct steps *step
 
 static const char *class_name(const struct tt_analysis *analysis, uint32_t class)
 {
-	return class == OTHER_CLASS ? "(other)" : class ? tt_layer_name(analysis, class) : "";
+	return class == OTHER_CLASS ? TT_OTHER_NAME : class ? tt_layer_name(analysis, class) : "";
 }
 
 static struct tt_step_kind describe(const struct tt_process *process, const struct steps *steps,

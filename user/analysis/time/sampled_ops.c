@@ -8,6 +8,7 @@
 
 #include "analysis/core/reducer.h"
 #include "analysis/time/thread_time.h"
+#include "model/placeholders.h"
 
 /* An op's own samples say as much of its waits as those of all ops, once it has this many. */
 #define PRIOR_SAMPLES 20
@@ -208,10 +209,10 @@ static int snapshot(const struct tt_process *process, struct tt_process_metrics 
 	tt_map_each(const uint64_t, self_ns, metrics_of(process)) {
 		uint32_t op = tt_map_key(self_ns);
 
-		if (tt_vector_push(
-			    &metrics->sampled_ops,
-			    (struct tt_sampled_op_metrics){
-				    op ? tt_op_name(process->analysis, op) : "(other)", *self_ns }))
+		if (tt_vector_push(&metrics->sampled_ops,
+				   (struct tt_sampled_op_metrics){
+					   op ? tt_op_name(process->analysis, op) : TT_OTHER_NAME,
+					   *self_ns }))
 			return -ENOMEM;
 	}
 	return 0;

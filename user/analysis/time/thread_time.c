@@ -14,6 +14,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/time/sampling.h"
 #include "analysis/time/slots.h"
+#include "model/placeholders.h"
 
 #define BRIEF_PERIODS 10
 #define OTHERS "(others)"
@@ -115,7 +116,7 @@ static int spot_of(struct tt_stacks *stacks, const struct tt_sample_item *sample
 		*op ? tt_names_add_within(&stacks->op_names, op, strlen(op), TT_MAX_OP_NAMES) : 0;
 
 	if (*op && !name)
-		name = tt_names_add(&stacks->op_names, "(other)", strlen("(other)"));
+		name = tt_names_add(&stacks->op_names, TT_OTHER_NAME, strlen(TT_OTHER_NAME));
 	if (name < 0)
 		return name;
 	*spot = (union tt_spot){ .op = name,

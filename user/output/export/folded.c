@@ -5,9 +5,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "model/placeholders.h"
 #include "output/captions.h"
-
-#define OTHER "(other)"
 
 /* Its key is its parent's number and its name's. */
 struct node {
@@ -61,7 +60,7 @@ static struct node *descend(struct tt_folded *folded, struct node *parent, const
 			   key_of(parent, tt_names_find(&folded->names, name, strlen(name))));
 	if (node)
 		return node;
-	name = full ? OTHER : name;
+	name = full ? TT_OTHER_NAME : name;
 	number = tt_names_add(&folded->names, name, strlen(name));
 	node = number < 0 ? NULL
 			  : tt_map_obtain(&folded->nodes, key_of(parent, number), sizeof(*node));
@@ -139,7 +138,7 @@ static struct tt_subject subject_of(const struct tt_report *report, uint32_t pid
 	tt_vector_each(process, &report->processes)
 		if (process->pid == pid)
 			return (struct tt_subject){ .pid = pid, .name = process->name };
-	return (struct tt_subject){ .pid = pid, .name = OTHER };
+	return (struct tt_subject){ .pid = pid, .name = TT_OTHER_NAME };
 }
 
 static struct node *stack_node(struct tt_folded *folded, const struct tt_report *report,

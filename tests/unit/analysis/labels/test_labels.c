@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "analysis/labels/labels.h"
+#include "analysis/labels/ranges.h"
+#include "analysis/labels/sums.h"
 #include "model/ops/labels.h"
 
 #define BEGIN "'event': 'label_begin', 'name': 'str(arg2)'"
@@ -195,18 +196,6 @@ Test(labels, leave_ops_as_they_are)
 	stream.time = 1100;
 	leave_op(OUTER);
 	cr_assert_eq(op_row(finish(), "op")->self_ns, 100);
-}
-
-Test(labels, other_reducers_see_the_innermost)
-{
-	const struct tt_process *process = tt_map_find(&stream.analysis->processes, 1);
-
-	push(10, "outer");
-	start(20, 1, "inner");
-	cr_assert_str_eq(tt_label_name(stream.analysis, tt_label_innermost(process, 1)), "inner");
-	cr_assert_eq(tt_label_innermost(process, 2), 0);
-	stop(30, 1);
-	cr_assert_str_eq(tt_label_name(stream.analysis, tt_label_innermost(process, 1)), "outer");
 }
 
 Test(labels, names_past_the_limit_keep_their_sums)
