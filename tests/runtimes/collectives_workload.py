@@ -5,6 +5,7 @@ A line of input is a list: ["start", RANKS] answers with the pids of a new job, 
 SCENARIO, ...] starts a function of this file in those ranks, and ["answers", PIDS] waits for them.
 """
 
+import contextlib
 import ctypes
 import json
 import os
@@ -107,6 +108,15 @@ def skip_and_sleep(rank, _):
 def skip_broadcast(rank, _):
     if not rank:
         dist.broadcast(torch.ones(8), 0)  # unheard
+
+
+def skip_and_leave(rank, _, seconds):
+    if rank:
+        time.sleep(seconds)  # leaving
+    else:
+        with contextlib.suppress(RuntimeError):
+            dist.all_reduce(torch.ones(8))  # abandoned
+    os._exit(0)
 
 
 def replicate(*_):

@@ -188,3 +188,12 @@ def test_a_hang_that_begins_in_the_window_names_the_ranks(jobs_on, wheel):
     check_finding(finding, "skipped", f"rank 1 (process {job[1]}) has not", place("idle"))
     (row,) = recording.report["open_collectives"]
     assert (row["pid"], row["name"], row["rank"]) == (job[0], "all_reduce", 0)
+
+
+@pytest.mark.slow
+def test_a_hang_that_ends_in_an_error_is_told_as_it_stood(jobs_on):
+    jobs = jobs_on("torch-current")
+    with jobs.started(2) as (job,), record(*pids_of(job)) as recording:
+        jobs.call("tell", job, "skip_and_leave", LONGER_THAN_A_SLEEPER_MAY_TAKE + 1)
+        recording.wait()
+    check_finding(hangs(recording)[job[0]], "abandoned", "has not entered", place("leaving"))

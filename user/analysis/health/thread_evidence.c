@@ -2,7 +2,8 @@
 /*
  * Notes where each thread was last sampled, and for how long it has not moved from there. A program
  * that hangs is often killed for it, so one that a signal ended is told as it stood just before.
- * At Ctrl-C it may unwind first, so a copy of the threads is kept whenever a hung one moves.
+ * At Ctrl-C it may unwind first, so a copy of the threads is kept whenever a hung one moves. That
+ * also serves ranks, whose hang ends in an error once the collective times out or a peer exits.
  */
 #include <signal.h>
 
@@ -29,7 +30,7 @@ struct thread {
 	uint64_t rested_at, set_aside_at;
 	uint64_t left_at; /* in the copy: that of its site then */
 	bool calls_model;
-	bool may_hang; /* it is at a lock or in an op */
+	bool may_hang; /* it is at a lock, in an op or in a rank */
 };
 
 /* The last time that a sleep at a site was seen, once it is over. */
@@ -46,9 +47,10 @@ struct state {
 	uint64_t moved_at;	/* 0 if none has */
 	uint64_t latest;
 	uint64_t alive_at; /* the time of its last sample with a stack */
-	bool forked;
+	bool forked, is_rank;
 };
 
+TT_ANALYSIS_STATE(thread_evidence, uint64_t, failed_at); /* the last transfer that did, or 0 */
 TT_PROCESS_STATE(thread_evidence, struct state, state_of);
 
 static uint64_t fade(uint64_t ns, uint64_t from, uint64_t to)
@@ -124,10 +126,31 @@ static bool leaves_a_hang(const struct thread *thread, const struct tt_sample_it
 	       thread->last.since + TT_HUNG_NS <= thread->last.time;
 }
 
-/* The first to move may let others go, so they are kept as they stood before it. */
-static int copy_threads(struct state *state, uint64_t time)
+static int exit_transfer(const struct tt_hit *hit, struct tt_call *call)
 {
+	if (tt_call_denies(call, TT_OPERAND_OK))
+		*failed_at(hit->analysis) = call->end;
+	return 0;
+}
+
+static bool moved_at_a_failure(const struct tt_process *process)
+{
+	const struct state *state = state_of(process);
+	uint64_t failed = *failed_at(process->analysis);
+
+	return state->is_rank && state->moved_at && failed &&
+	       TT_MAX(failed, state->moved_at) - TT_MIN(failed, state->moved_at) < UNWINDING;
+}
+
+/* The first to move may let others go, so they are kept as they stood before it. */
+static int copy_threads(const struct tt_process *process, uint64_t time)
+{
+	struct state *state = state_of(process);
+
 	if (state->moved_at && time < state->moved_at + TT_HUNG_NS)
+		return 0;
+	/* A rank that shuts down after the error wakes its idle threads. */
+	if (moved_at_a_failure(process) && state->latest > *failed_at(process->analysis) + LATELY)
 		return 0;
 	state->moved_at = time;
 	tt_map_clear(&state->hung);
@@ -174,7 +197,8 @@ static int put_sample(const struct tt_input *input)
 	bool spinning = spins(stack);
 	uint32_t holder;
 
-	if (thread && leaves_a_hang(thread, sample) && copy_threads(state, thread->last.time))
+	if (thread && leaves_a_hang(thread, sample) &&
+	    copy_threads(input->process, thread->last.time))
 		return -ENOMEM;
 	if (!thread && tt_map_count(&state->threads) == MAX_THREADS)
 		return 0;
@@ -195,7 +219,8 @@ static int put_sample(const struct tt_input *input)
 	thread->calls_model |= tt_task_is_inference(tt_task_of(stack, op));
 	thread->op = tt_stacks_named_origin(stacks, op, strlen(op), 0);
 	thread->site = site;
-	thread->may_hang = *op || tt_stack_is_at_lock(stack);
+	state->is_rank |= !!tt_stack_find_role(stack, TT_BIT(TT_ROLE_RANK));
+	thread->may_hang = *op || state->is_rank || tt_stack_is_at_lock(stack);
 	/* As sampling ends, a holder may be forgotten before those that wait for it. */
 	holder = sample->since == thread->last.since ? thread->last.holder : 0;
 	thread->last = *sample;
@@ -216,6 +241,9 @@ static int put_thread_time(const struct tt_input *input)
 	state->latest = TT_MAX(state->latest, time->end);
 	if (!thread || !(time->flags & TT_THREAD_EXITED))
 		return 0;
+	if (state->is_rank && state->moved_at + UNWINDING < time->end &&
+	    copy_threads(input->process, time->end))
+		return -ENOMEM;
 	if (set_aside(state, thread, time->end))
 		return -ENOMEM;
 	tt_map_remove(&state->threads, thread);
@@ -273,8 +301,9 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 {
 	const struct state *state = state_of(process);
 
-	if (was_interrupted(process) && state->moved_at &&
-	    state->latest < state->moved_at + UNWINDING) {
+	if ((process->exited && moved_at_a_failure(process)) ||
+	    (was_interrupted(process) && state->moved_at &&
+	     state->latest < state->moved_at + UNWINDING)) {
 		tt_map_each(const struct thread, thread, &state->hung)
 			report_thread(process, thread, true, report);
 		return;
@@ -300,6 +329,7 @@ static void destroy_process(struct tt_process *process)
 const struct tt_reducer tt_thread_evidence_reducer = {
 	.items[TT_ITEM_SAMPLE] = put_sample,
 	.items[TT_ITEM_THREAD_TIME] = put_thread_time,
+	.calls = { { TT_ON(TRANSFER_END), .exit = exit_transfer } },
 	.report_process = report_process,
 	.destroy_process = destroy_process,
 };
