@@ -68,6 +68,10 @@ Test(binary_names, a_pattern_finds_the_function_as_it_is_written)
 		{ "po*ke_a*", "pool::take_all", "_ZN4pool8take_allEv" },
 		{ "*::unnamed", "(anonymous namespace)::unnamed", "_ZN12_GLOBAL__N_17unnamedEv" },
 		{ "_ZN4pool4takeEll", "pool::take", "_ZN4pool4takeEll" },
+		{ "inter*", "internal", "_ZL8internalv" },
+		{ "pool*ke_all", "pool::take_all", "_ZN4pool8take_allEv" },
+		{ "_ZN4po*8take_allEv", "pool::take_all", "_ZN4pool8take_allEv" },
+		{ "_ZN4pool8take*", "pool::take_all", "_ZN4pool8take_allEv" },
 		{ "_ZN4pool8*", "pool::take_all", "_ZN4pool8take_allEv" },
 	};
 

@@ -3,10 +3,13 @@
 
 #include <ctype.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+
+#define START_LETTERS 4
 
 /* What the demangler prints although the symbol does not spell it out. */
 static const char implied_words[] =
@@ -39,13 +42,23 @@ static bool is_spelt_out(const char *word, size_t length, bool whole)
 	return true;
 }
 
-static uint16_t hash(const char *word, size_t length)
+static uint16_t hash_bits(const char *word, size_t length, uint16_t bits)
 {
 	uint32_t sum = 0;
 
 	for (size_t i = 0; i < length; i++)
 		sum = sum * 31 + (unsigned char)word[i];
-	return (uint16_t)(sum ^ sum >> 16) ?: 1;
+	return (sum * 0x9e3779b1 >> 16 & bits) ?: bits;
+}
+
+static uint16_t hash_start(const char *word, size_t length)
+{
+	return hash_bits(word, TT_MIN(length, (size_t)START_LETTERS), TT_KEY_START);
+}
+
+static uint16_t hash(const char *word, size_t length)
+{
+	return hash_start(word, length) | hash_bits(word, length, UINT16_MAX ^ TT_KEY_START);
 }
 
 bool tt_is_mangled(const char *name)
@@ -102,11 +115,19 @@ static uint16_t hash_whole_word(const char *pattern)
 
 struct tt_name_key tt_key_of_pattern(const char *pattern)
 {
-	const char *rest = pattern + word_length(pattern);
+	size_t length = word_length(pattern);
+	const char *rest = pattern + length;
 	struct tt_name_key key = { 0 };
 
-	if (tt_is_mangled(pattern))
-		return strchr(pattern, '*') ? key : tt_key_of_symbol(pattern);
+	/* An identifier that a star cuts short is not read. */
+	if (tt_is_mangled(pattern)) {
+		char head[256];
+
+		snprintf(head, sizeof(head), "%.*s", (int)strcspn(pattern, "*"), pattern);
+		return tt_key_of_symbol(head);
+	}
+	if (*rest == '*' && length >= START_LETTERS && is_spelt_out(pattern, length, false))
+		return (struct tt_name_key){ .outer = hash_start(pattern, length) };
 	key.outer = hash_whole_word(pattern);
 	if (key.outer && strncmp(rest, "::", 2) == 0)
 		key.inner = hash_whole_word(rest + 2);

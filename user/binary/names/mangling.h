@@ -9,6 +9,9 @@
  * by what can be told from the mangled form. Neither test ever discards a name that would match.
  */
 
+/* These bits of a hash are of the first letters alone. A pattern may know no more than those. */
+#define TT_KEY_START 0xfe00
+
 /* Hashes of the two outermost identifiers of a name; 0 where there is none or it is not plain. */
 struct tt_name_key {
 	uint16_t outer, inner;
@@ -19,7 +22,8 @@ struct tt_name_key tt_key_of_pattern(const char *pattern);
 
 static inline bool tt_key_admits(struct tt_name_key pattern, struct tt_name_key symbol)
 {
-	return (!pattern.outer || pattern.outer == symbol.outer) &&
+	return (!pattern.outer || pattern.outer == symbol.outer ||
+		pattern.outer == (symbol.outer & TT_KEY_START)) &&
 	       (!pattern.inner || !symbol.inner || pattern.inner == symbol.inner);
 }
 
