@@ -91,6 +91,18 @@ void *tt_map_obtain(struct tt_map *map, uint64_t key, size_t value_size)
 	return tt_map_find(map, key) ?: add(map, key, value_size);
 }
 
+bool tt_map_lacks_room(const struct tt_map *map, uint64_t key, size_t limit)
+{
+	return map->count >= limit && !tt_map_find(map, key);
+}
+
+void *tt_map_obtain_evicting(struct tt_map *map, uint64_t key, size_t value_size, size_t limit)
+{
+	if (tt_map_lacks_room(map, key, limit))
+		tt_map_remove(map, tt_map_oldest(map));
+	return tt_map_obtain(map, key, value_size);
+}
+
 void tt_map_renew(struct tt_map *map, void *value)
 {
 	struct tt_map_entry *entry = entry_of(value);

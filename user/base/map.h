@@ -19,6 +19,12 @@ void *tt_map_find(const struct tt_map *map, uint64_t key);
 /* Returns the value under @key, zeroed if it is new, or NULL when memory runs out. */
 void *tt_map_obtain(struct tt_map *map, uint64_t key, size_t value_size);
 
+/* Whether @key would be new to a map that already has @limit values. */
+bool tt_map_lacks_room(const struct tt_map *map, uint64_t key, size_t limit);
+
+/* As tt_map_obtain(), but where room is lacking, the oldest value is removed first. */
+void *tt_map_obtain_evicting(struct tt_map *map, uint64_t key, size_t value_size, size_t limit);
+
 /* Makes it the newest. */
 void tt_map_renew(struct tt_map *map, void *value);
 

@@ -118,9 +118,7 @@ static const char *name_of(struct search *search, uint64_t object)
 		known = search->gone ? tt_map_find(names, key) : NULL;
 		return known && known->function == search->function ? known->name : NULL;
 	}
-	if (tt_map_count(names) == MAX_OBJECTS && !tt_map_find(names, key))
-		tt_map_remove(names, tt_map_oldest(names));
-	known = tt_map_obtain(names, key, sizeof(*known));
+	known = tt_map_obtain_evicting(names, key, sizeof(*known), MAX_OBJECTS);
 	if (!known)
 		return NULL;
 	*known = now;
@@ -202,9 +200,7 @@ const char *tt_op_objects_name(struct tt_op_objects *objects, const struct tt_pr
 	if (caller == end)
 		return NULL;
 	key = frame->function_offset << 32 ^ caller->offset;
-	if (tt_map_count(&objects->sites) == MAX_SITES && !tt_map_find(&objects->sites, key))
-		tt_map_remove(&objects->sites, tt_map_oldest(&objects->sites));
-	site = tt_map_obtain(&objects->sites, key, sizeof(*site));
+	site = tt_map_obtain_evicting(&objects->sites, key, sizeof(*site), MAX_SITES);
 	if (!site)
 		return NULL;
 	name = agreed_name(&search, site, &any);

@@ -117,3 +117,15 @@ Test(names, each_distinct_string_has_one_number)
 	cr_expect_str_empty(tt_names_text(&names, MANY));
 	tt_names_clear(&names);
 }
+
+Test(map, a_new_key_evicts_the_oldest_at_the_limit)
+{
+	tt_cleanup(tt_map_clear) struct tt_map map = { 0 };
+
+	for (uint64_t key = 1; key <= 2; key++)
+		*(int *)tt_map_obtain_evicting(&map, key, sizeof(int), 2) = 7;
+	cr_assert(!tt_map_lacks_room(&map, 1, 2) && tt_map_lacks_room(&map, 3, 2));
+	cr_assert_eq(*(int *)tt_map_obtain_evicting(&map, 1, sizeof(int), 2), 7);
+	cr_assert_eq(*(int *)tt_map_obtain_evicting(&map, 3, sizeof(int), 2), 0);
+	cr_assert(!tt_map_find(&map, 1) && tt_map_find(&map, 2) && tt_map_count(&map) == 2);
+}

@@ -10,6 +10,7 @@
 #include "analysis/core/reducer.h"
 #include "analysis/device/streams.h"
 #include "analysis/named_metrics.h"
+#include "model/placeholders.h"
 
 #define MAX_OPEN 4096 /* collectives of a process, and as many transfers */
 #define MAX_NAMES 256
@@ -63,12 +64,10 @@ TT_CALL_STATE(struct call_state, call_of);
 
 static void *obtain_open(struct state *state, struct tt_map *map, uint64_t key, size_t size)
 {
-	if (tt_map_count(map) == MAX_OPEN && !tt_map_find(map, key)) {
-		tt_map_remove(map, tt_map_oldest(map));
+	if (tt_map_lacks_room(map, key, MAX_OPEN))
 		tt_domain_lower(&state->coverage, TT_PARTIAL,
 				"too many collectives were open at once");
-	}
-	return tt_map_obtain(map, key, size);
+	return tt_map_obtain_evicting(map, key, size, MAX_OPEN);
 }
 
 static void observe(const struct tt_process *process, const struct collective *collective,
@@ -115,7 +114,7 @@ static int count(struct tt_process *process, const struct collective *collective
 	    tt_count_for_metrics(process, TT_NAMED_COLLECTIVE, tt_op_name(process->analysis, name),
 				 .count = 1, .ns = part.timed ? length : 0, .bytes = part.bytes))
 		return -ENOMEM;
-	if (tt_map_count(&state->rows) >= MAX_NAMES && !tt_map_find(&state->rows, name))
+	if (tt_map_lacks_room(&state->rows, name, MAX_NAMES))
 		name = 0;
 	row = tt_map_obtain(&state->rows, name, sizeof(*row));
 	if (!row)
@@ -402,7 +401,7 @@ static void report_process(const struct tt_process *process, struct tt_report *r
 		struct tt_collective_row row = *sum;
 
 		row.pid = process->pid;
-		row.name = tt_report_string(report, *name ? name : "(other)");
+		row.name = tt_report_string(report, *name ? name : TT_OTHER_NAME);
 		row.place = state_of(process)->place;
 		tt_report_add(report, collectives, row);
 	}
@@ -434,20 +433,14 @@ static void report_collectives(const struct tt_analysis *analysis, struct tt_rep
 		on_device |= state_of(process)->on_device;
 		tt_domain_share_misses(domain, &state_of(process)->coverage);
 	}
-	if (analysis->losses)
-		tt_domain_lower(domain, TT_PARTIAL, TT_LOSSES);
-	if (analysis->levels.row.pauses)
-		tt_domain_lower(domain, TT_PARTIAL, "probes were paused, to hold --max-overhead");
-	tt_vector_each(blind, &report->blind_intervals)
-		tt_domain_lower(domain, TT_PARTIAL, blind->reason);
-	tt_coverage_share_gaps(analysis, EVENTS, report, TT_DOMAIN_COLLECTIVES);
+	tt_coverage_share_misses(analysis, EVENTS, report, TT_DOMAIN_COLLECTIVES);
 	if (on_device && report->quality.opaque_graphs)
 		tt_domain_lower(domain, TT_PARTIAL,
 				"graphs were launched, and the collectives in them are not seen");
 	if (!probed)
 		tt_domain_lower(domain, TT_UNAVAILABLE,
-				analysis->sample_only ? TT_SAMPLE_ONLY
-						      : "no collectives were probed");
+				tt_coverage_why_unprobed(analysis, EVENTS, report)
+					?: "no collectives were probed");
 }
 
 static void destroy_process(struct tt_process *process)

@@ -398,6 +398,12 @@ const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
 	return NULL;
 }
 
+const char *tt_coverage_why_unprobed(const struct tt_analysis *analysis, uint64_t events,
+				     struct tt_report *report)
+{
+	return analysis->sample_only ? TT_SAMPLE_ONLY : tt_coverage_gap(analysis, events, report);
+}
+
 void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 			    struct tt_report *report, enum tt_domain domain)
 {
@@ -407,6 +413,20 @@ void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 		reason = reason ?: events >> event & 1 ? analysis->misses[event] : NULL;
 	if (reason)
 		tt_domain_lower(&report->domains[domain], TT_PARTIAL, reason);
+}
+
+void tt_coverage_share_misses(const struct tt_analysis *analysis, uint64_t events,
+			      struct tt_report *report, enum tt_domain domain)
+{
+	struct tt_coverage *coverage = &report->domains[domain];
+
+	if (analysis->losses)
+		tt_domain_lower(coverage, TT_PARTIAL, TT_LOSSES);
+	if (report->budget.pauses)
+		tt_domain_lower(coverage, TT_PARTIAL, TT_PAUSES);
+	tt_coverage_share_gaps(analysis, events, report, domain);
+	if (report->blind_intervals.count)
+		tt_domain_lower(coverage, TT_PARTIAL, report->blind_intervals.items->reason);
 }
 
 void tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report)

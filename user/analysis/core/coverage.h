@@ -11,7 +11,8 @@ int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spe
 void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
 		       const char *reason);
 
-/* Calls of @known were not followed. That lowers its fields, and the domains that share its gaps. */
+/* Calls of @known were not followed. That lowers its fields, and the domains that share its gaps.
+ */
 void tt_coverage_miss(struct tt_process *process, const struct tt_known_spec *known,
 		      const char *reason);
 
@@ -47,8 +48,16 @@ enum tt_status tt_coverage_while_seen(const struct tt_process *process, enum tt_
 const char *tt_coverage_gap(const struct tt_analysis *analysis, uint64_t events,
 			    struct tt_report *report);
 
+/* The same, unless --sample-only is why they have no probes. */
+const char *tt_coverage_why_unprobed(const struct tt_analysis *analysis, uint64_t events,
+				     struct tt_report *report);
+
 /* For the events that feed no total: makes @domain partial if their probes have a gap. */
 void tt_coverage_share_gaps(const struct tt_analysis *analysis, uint64_t events,
 			    struct tt_report *report, enum tt_domain domain);
+
+/* Likewise, and also after lost events, a budget's pause or a blind interval. */
+void tt_coverage_share_misses(const struct tt_analysis *analysis, uint64_t events,
+			      struct tt_report *report, enum tt_domain domain);
 
 void tt_coverage_report(const struct tt_analysis *analysis, struct tt_report *report);

@@ -50,7 +50,7 @@ struct tt_coverage tt_levels_coverage(const struct tt_levels *levels, enum tt_fi
 		coverage.reason =
 			"ops did not fit in --max-overhead; raise it, or record for longer";
 	} else if (levels->thinned == TT_ALL_FIELDS) {
-		coverage.reason = "the capture was paused at times, to hold --max-overhead";
+		coverage.reason = TT_PAUSES;
 	} else {
 		coverage.reason = "ops were shed for a time, to hold --max-overhead";
 	}

@@ -5,6 +5,8 @@
 #include "model/report.h"
 #include "trace/trace.h"
 
+#define TT_PAUSES "the capture was paused at times, to hold --max-overhead"
+
 struct tt_levels {
 	bool running;
 	struct tt_level_item level; /* the last; all zeros without a budget */

@@ -35,20 +35,14 @@ struct tt_driver *tt_driver_of(const struct tt_process *process, const struct tt
 	return tt_map_obtain(tt_drivers_of(process), known->spec.pack, sizeof(struct tt_driver));
 }
 
-void *tt_driver_remember(struct tt_map *map, uint64_t key, size_t size)
-{
-	if (tt_map_count(map) == TT_MAX_HANDLES && !tt_map_find(map, key))
-		tt_map_remove(map, tt_map_oldest(map));
-	return tt_map_obtain(map, key, size);
-}
-
 struct tt_handle *tt_driver_handle(struct tt_driver *driver, uint64_t id)
 {
 	struct tt_handle *oldest = tt_map_oldest(&driver->handles);
 
-	if (tt_map_count(&driver->handles) == TT_MAX_HANDLES && !tt_map_find(&driver->handles, id))
+	if (tt_map_lacks_room(&driver->handles, id, TT_MAX_HANDLES))
 		tt_vector_clear(&oldest->clock);
-	return tt_driver_remember(&driver->handles, id, sizeof(struct tt_handle));
+	return tt_map_obtain_evicting(&driver->handles, id, sizeof(struct tt_handle),
+				      TT_MAX_HANDLES);
 }
 
 static const struct context *current(const struct tt_driver *driver, uint32_t tid)
@@ -89,8 +83,8 @@ int32_t tt_driver_device(const struct tt_hit *hit, const struct tt_call *call)
 
 static struct context_stack *stack_of(const struct tt_hit *hit, struct tt_driver *driver)
 {
-	return tt_driver_remember(&driver->threads, hit->record->thread,
-				  sizeof(struct context_stack));
+	return tt_map_obtain_evicting(&driver->threads, hit->record->thread,
+				      sizeof(struct context_stack), TT_MAX_HANDLES);
 }
 
 static int exit_context(const struct tt_hit *hit, struct tt_call *call)
@@ -114,7 +108,7 @@ static int exit_context(const struct tt_hit *hit, struct tt_call *call)
 	}
 	if (!id)
 		return 0;
-	slot = tt_driver_remember(&driver->contexts, id, sizeof(*slot));
+	slot = tt_map_obtain_evicting(&driver->contexts, id, sizeof(*slot), TT_MAX_HANDLES);
 	if (!slot)
 		return -ENOMEM;
 	*slot = device;

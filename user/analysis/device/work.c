@@ -174,7 +174,7 @@ static int exit_kernel_name(const struct tt_hit *hit, struct tt_call *call)
 	}
 	if (!tt_call_evaluate(call, TT_OPERAND_KERNEL, &kernel))
 		return 0;
-	slot = tt_driver_remember(&driver->kernels, kernel, sizeof(*slot));
+	slot = tt_map_obtain_evicting(&driver->kernels, kernel, sizeof(*slot), TT_MAX_HANDLES);
 	if (!slot)
 		return -ENOMEM;
 	*slot = name;

@@ -121,9 +121,8 @@ static int note_callback(struct state *state, struct tt_site_evidence *site, str
 		state->row.untold_callback_ns += sample->ns;
 		return 0;
 	}
-	if (!callback && tt_map_count(&state->callbacks) == MAX_LOOPS)
-		tt_map_remove(&state->callbacks, tt_map_oldest(&state->callbacks));
-	callback = tt_map_obtain(&state->callbacks, sample->tid, sizeof(*callback));
+	callback = tt_map_obtain_evicting(&state->callbacks, sample->tid, sizeof(*callback),
+					  MAX_LOOPS);
 	if (!callback)
 		return -ENOMEM;
 	if (sample->turn != callback->turn || (!sample->turn && sample->since != callback->since))

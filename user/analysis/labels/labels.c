@@ -282,18 +282,9 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 
 	if (!labels->probed)
 		tt_domain_lower(domain, TT_UNAVAILABLE,
-				analysis->sample_only
-					? TT_SAMPLE_ONLY
-					: tt_coverage_gap(analysis, LABEL_EVENTS, report)
-						  ?: "no function that begins a label was probed");
-	if (analysis->losses)
-		tt_domain_lower(domain, TT_PARTIAL, TT_LOSSES);
-	if (report->budget.pauses)
-		tt_domain_lower(domain, TT_PARTIAL,
-				"the capture was paused at times, to hold --max-overhead");
-	tt_coverage_share_gaps(analysis, LABEL_EVENTS, report, TT_DOMAIN_LABELS);
-	if (report->blind_intervals.count)
-		tt_domain_lower(domain, TT_PARTIAL, report->blind_intervals.items->reason);
+				tt_coverage_why_unprobed(analysis, LABEL_EVENTS, report)
+					?: "no function that begins a label was probed");
+	tt_coverage_share_misses(analysis, LABEL_EVENTS, report, TT_DOMAIN_LABELS);
 	tt_domain_lower(domain, labels->coverage.status, labels->coverage.reason);
 }
 

@@ -59,9 +59,9 @@ static int put_sample(const struct tt_input *input)
 
 	if (item->resident_pages > item->pages)
 		return -EBADMSG;
-	if (!sample && tt_map_count(sites) == MAX_SAMPLED_SITES)
-		tt_map_remove(sites, tt_map_oldest(sites));
-	sample = sample ?: tt_map_obtain(sites, item->site, sizeof(*sample));
+	sample = sample
+			 ?: tt_map_obtain_evicting(sites, item->site, sizeof(*sample),
+						   MAX_SAMPLED_SITES);
 	if (!sample)
 		return -ENOMEM;
 	*sample = (struct sample){ *item, input->text };

@@ -243,7 +243,7 @@ static int exit_op(const struct tt_hit *hit, struct tt_call *call)
 	key = layer << 32 | call->op;
 	if (!layer)
 		return 0;
-	if (tt_map_count(&layers->ops) >= MAX_LAYER_OPS && !tt_map_find(&layers->ops, key)) {
+	if (tt_map_lacks_room(&layers->ops, key, MAX_LAYER_OPS)) {
 		layers->out_of_ops = true;
 		return 0;
 	}
@@ -293,10 +293,8 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 
 	if (!layers->probed)
 		tt_domain_lower(domain, TT_UNAVAILABLE,
-				analysis->sample_only
-					? TT_SAMPLE_ONLY
-					: tt_coverage_gap(analysis, TT_ON(LAYER), report)
-						  ?: "no runtime that has layers was probed");
+				tt_coverage_why_unprobed(analysis, TT_ON(LAYER), report)
+					?: "no runtime that has layers was probed");
 	if (layers->unreadable) {
 		tt_domain_lower(domain, layers->has_read ? TT_PARTIAL : TT_UNAVAILABLE, UNREADABLE);
 		tt_domain_lower(steps, TT_PARTIAL, UNREADABLE);

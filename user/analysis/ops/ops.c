@@ -210,7 +210,7 @@ static int count_node(struct ops *ops, const struct tt_call *call, uint32_t node
 	uint64_t key = (uint64_t)call->op << 32 | node;
 	struct tt_node_row *row;
 
-	if (tt_map_count(&ops->nodes) >= TT_MAX_OP_NAMES && !tt_map_find(&ops->nodes, key))
+	if (tt_map_lacks_room(&ops->nodes, key, TT_MAX_OP_NAMES))
 		return 0;
 	row = tt_map_obtain(&ops->nodes, key, sizeof(*row));
 	if (!row)

@@ -384,7 +384,7 @@ static void report_coverage(const struct tt_analysis *analysis, struct tt_report
 	for (enum tt_field field = 0; best == TT_UNAVAILABLE && field < TT_FIELD_COUNT; field++)
 		tt_domain_share_misses(steps, &report->coverage[field]);
 	if (analysis->losses)
-		tt_domain_lower(steps, TT_PARTIAL, "some events were lost");
+		tt_domain_lower(steps, TT_PARTIAL, TT_LOSSES);
 	tt_coverage_share_gaps(analysis, TT_ON(STEP), report, TT_DOMAIN_STEPS);
 }
 

@@ -76,15 +76,11 @@ static int put_processor(const struct tt_input *input)
 
 static void *obtain_recent(struct tt_map *map, uint64_t key, size_t size, size_t limit)
 {
-	void *value = tt_map_find(map, key);
+	void *value = tt_map_obtain_evicting(map, key, size, limit);
 
-	if (value) {
+	if (value)
 		tt_map_renew(map, value);
-		return value;
-	}
-	if (tt_map_count(map) == limit)
-		tt_map_remove(map, tt_map_oldest(map));
-	return tt_map_obtain(map, key, size);
+	return value;
 }
 
 static uint64_t thread_key(const struct tt_process *process, uint32_t tid)
@@ -94,7 +90,7 @@ static uint64_t thread_key(const struct tt_process *process, uint32_t tid)
 
 static struct thread *obtain_thread(struct tt_map *threads, uint64_t key)
 {
-	if (tt_map_count(threads) == MAX_THREADS && !tt_map_find(threads, key))
+	if (tt_map_lacks_room(threads, key, MAX_THREADS))
 		tt_call_samples_clear(&((struct thread *)tt_map_oldest(threads))->queues);
 	return obtain_recent(threads, key, sizeof(struct thread), MAX_THREADS);
 }

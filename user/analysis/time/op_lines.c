@@ -38,7 +38,7 @@ static int add_path(struct tt_map *paths, struct path added)
 	uint64_t key = (uint64_t)added.op << 32 | added.stack;
 	struct path *path;
 
-	if (tt_map_count(paths) >= MAX_PATHS && !tt_map_find(paths, key))
+	if (tt_map_lacks_room(paths, key, MAX_PATHS))
 		return 0;
 	path = tt_map_obtain(paths, key, sizeof(*path));
 	if (!path)

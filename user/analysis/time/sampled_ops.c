@@ -195,7 +195,7 @@ static int count_for_metrics(const struct tt_input *input)
 	    (sample->state != TT_STATE_RUNNING && sample->state != TT_STATE_BLOCKED))
 		return 0;
 	op = tt_names_find(names, input->text, strlen(input->text));
-	if (tt_map_count(rows) >= TT_METRICS_OPS && !tt_map_find(rows, op))
+	if (tt_map_lacks_room(rows, op, TT_METRICS_OPS))
 		op = 0;
 	self_ns = tt_map_obtain(rows, op, sizeof(*self_ns));
 	if (!self_ns)
