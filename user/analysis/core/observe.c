@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "analysis/core/observe.h"
 
-#include "analysis/core/inputs.h"
 #include "analysis/core/reducer.h"
+#include "analysis/core/tensors/inputs.h"
 
 #define tell(analysis, what, value)                                                  \
 	do {                                                                         \

@@ -11,14 +11,15 @@
 #include "analysis/core/coverage.h"
 #include "analysis/core/heap_hits.h"
 #include "analysis/core/reducer.h"
-#include "analysis/core/tensor_records.h"
+#include "analysis/core/tensors/records.h"
 
 #define FILTER_BITS 10
 #define SPARE_THREADS 256
 #define MOST_UNCONFIRMED 1024 /* calls, after which the end of a tracing is taken to be missed */
 
-#define ENDLESS_TRACING \
-	"the end of a compiler's tracing was not seen, so some calls may have been taken for its own"
+#define ENDLESS_TRACING                                                                            \
+	"the end of a compiler's tracing was not seen, so some calls may have been taken for its " \
+	"own"
 
 static struct tt_map *threads_of(struct tt_process *process, bool of_heap)
 {

@@ -2,7 +2,7 @@
 /* The arithmetic of products, convolutions and attention, from the sizes of their tensors. */
 #pragma once
 
-#include "analysis/core/inputs.h"
+#include "analysis/core/tensors/inputs.h"
 #include "packs/formula.h"
 
 /* Each of the three kinds is a batch of products of matrices, at heart. */

@@ -6,8 +6,8 @@
  */
 #include <stdio.h>
 
-#include "analysis/core/inputs.h"
 #include "analysis/core/reducer.h"
+#include "analysis/core/tensors/inputs.h"
 #include "analysis/ops/flops.h"
 #include "base/hash.h"
 #include "model/ops/shapes.h"

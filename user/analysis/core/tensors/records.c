@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/tensor_records.h"
+#include "analysis/core/tensors/records.h"
 
 #include "bpf/tensor_records.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-#include "analysis/core/inputs.h"
+#include "analysis/core/tensors/inputs.h"
 
 #include <inttypes.h>
 
