@@ -97,6 +97,3 @@ uint64_t tt_driver_current_context(const struct tt_driver *driver, uint32_t tid)
 
 /* Zeroed if it is new; NULL when memory runs out. */
 struct tt_handle *tt_driver_handle(struct tt_driver *driver, uint64_t id);
-
-/* Like tt_map_obtain(), for values that own no memory; forgets the oldest past TT_MAX_HANDLES. */
-void *tt_driver_remember(struct tt_map *map, uint64_t key, size_t size);
