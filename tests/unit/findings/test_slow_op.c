@@ -90,6 +90,18 @@ Test(slow_op, a_type_that_is_lacking_must_cost_time)
 	expect_silence();
 }
 
+Test(slow_op, one_long_call_is_enough_in_a_type_that_is_lacking)
+{
+	run_at("float16", 2, 2, 2, 2);
+	group.calls.count = 1;
+	expect_words("no float16 arithmetic");
+	group.calls.computing_ns /= 10;
+	expect_silence();
+	run_at("float32", 1, 1, 1, 1);
+	group.calls.count = 1;
+	expect_silence();
+}
+
 Test(slow_op, an_unknown_processor_has_no_rate_to_fall_below)
 {
 	run_at("float16", 1, 1, 1, 1);

@@ -13,6 +13,7 @@
 #include "findings/sampled.h"
 
 #define LEAST_CALLS 3
+#define LONG_NS 250000000 /* of computing, which no first call's set-up takes */
 #define LEAST_SAMPLES 8
 #define LEAST_CALL_NS 200000
 #define LEAST_RATIO 4 /* to its like */
@@ -55,12 +56,12 @@ struct verdict {
 
 /* Nanoseconds for each FLOP that it takes at least, or 0 if that proves nothing. */
 static double proven_pace(const struct tt_heavy_group *group, const struct tt_heavy_calls *calls,
-			  double memory_rate)
+			  double memory_rate, uint64_t least_calls)
 {
 	double pace = fmin(calls->best_pace, (double)calls->computing_ns / calls->flop);
 	double ns = pace * (double)group->flop;
 
-	if (calls->count < LEAST_CALLS || ns < LEAST_CALL_NS ||
+	if (calls->count < least_calls || ns < LEAST_CALL_NS ||
 	    (double)group->bytes >= memory_rate * ns)
 		return 0;
 	return pace;
@@ -107,7 +108,10 @@ static struct verdict judge_rates(const struct tt_heavy_process *process, bool b
 	struct verdict verdict = { 0 };
 
 	tt_vector_each(group, &process->groups) {
-		double pace = proven_pace(group, &group->calls, MEMORY_RATE);
+		/* In a type that the CPU lacks, one large product may fill the window. */
+		bool is_long = by_type && group->calls.computing_ns >= LONG_NS;
+		double pace =
+			proven_pace(group, &group->calls, MEMORY_RATE, is_long ? 1 : LEAST_CALLS);
 
 		if (!(by_type ? lacks_type(process, group->type) : is_plain(group->type)) ||
 		    !is_large(group) || pace * cores * least_rate <= 1)
@@ -137,7 +141,7 @@ static double fastest_like(const struct tt_heavy_group *group, uint32_t operand)
 static bool lags(const struct tt_heavy_group *group, const struct tt_heavy_member *member,
 		 const struct verdict *verdict)
 {
-	return proven_pace(group, &member->calls, verdict->memory_rate) >=
+	return proven_pace(group, &member->calls, verdict->memory_rate, LEAST_CALLS) >=
 	       LEAST_RATIO * verdict->like_pace;
 }
 
@@ -160,7 +164,7 @@ static struct verdict judge_members(const struct tt_heavy_group *group, uint32_t
 	bool first = false;
 
 	tt_vector_each(member, &group->members) {
-		double pace = proven_pace(group, &member->calls, memory_rate);
+		double pace = proven_pace(group, &member->calls, memory_rate, LEAST_CALLS);
 		bool is_first;
 
 		if (member->operand != operand || member->calls.count < LEAST_CALLS)
@@ -316,6 +320,18 @@ static int judge(struct tt_check *check, const struct tt_heavy_process *process)
 	return matters(process, &crawl) ? tell_rate(check, process, &crawl, false) : 0;
 }
 
+static bool outlasts_window(const struct tt_report *report)
+{
+	const struct tt_sampled_op_row *top = report->sampled_ops.items;
+
+	if (!report->sampled_ops.count || top->self_ns < report->sampling.span_ns / 2)
+		return false;
+	tt_vector_each(op, &report->ops)
+		if (op->count && !strcmp(op->name, top->name))
+			return false;
+	return true;
+}
+
 static int find(const struct tt_report *report, struct tt_check *check)
 {
 	if (!tt_is_sampled(report, check))
@@ -326,6 +342,8 @@ static int find(const struct tt_report *report, struct tt_check *check)
 		check->unchecked = "ops were shed for a time";
 	else if (!report->heavy_ops.count)
 		check->unchecked = "the tensors of no runtime could be read";
+	else if (outlasts_window(report))
+		check->unchecked = "no whole call of the busiest op was seen; try a longer window";
 	tt_vector_each(process, &report->heavy_ops)
 		if (judge(check, process))
 			return -ENOMEM;
