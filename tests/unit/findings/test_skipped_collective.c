@@ -26,6 +26,16 @@ Test(skipped, by_an_idle_rank_is_told_once_for_the_job)
 	expect_finding(KIND, 5, "process 103 has not entered it: it waits at app.py:9");
 }
 
+Test(skipped, also_if_the_signal_that_ends_the_window_wakes_the_ranks)
+{
+	open_job(2, 2000);
+	park(101, 2000, WAIT);
+	run(101, 10, WAIT);
+	doze(201, 2000, IDLE);
+	run(201, 10, "main:2");
+	expect_finding(KIND, 5, "it waits at app.py:9");
+}
+
 Test(skipped, a_thread_that_queues_behind_the_wait_is_no_second_finding)
 {
 	open_job(2, 2000);

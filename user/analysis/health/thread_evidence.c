@@ -19,7 +19,8 @@
 
 #define DYING (500 * TT_MILLISECOND) /* the threads of a killed process all end within this */
 
-#define UNWINDING (5 * TT_SECOND) /* from Ctrl-C to the end of an interpreter */
+#define STIRRED (100 * TT_MILLISECOND) /* the Ctrl-C that ends a window wakes the target too */
+#define UNWINDING (5 * TT_SECOND)      /* from Ctrl-C to the end of an interpreter */
 
 struct thread {
 	struct tt_sample_item last;
@@ -300,10 +301,10 @@ static bool was_interrupted(const struct tt_process *process)
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
 	const struct state *state = state_of(process);
+	uint64_t grace = was_interrupted(process) ? UNWINDING : process->exited ? 0 : STIRRED;
 
 	if ((process->exited && moved_at_a_failure(process)) ||
-	    (was_interrupted(process) && state->moved_at &&
-	     state->latest < state->moved_at + UNWINDING)) {
+	    (grace && state->moved_at && state->latest < state->moved_at + grace)) {
 		tt_map_each(const struct thread, thread, &state->hung)
 			report_thread(process, thread, true, report);
 		return;
