@@ -146,11 +146,12 @@ static enum tt_missed missed_in(const struct tt_workload *work, const struct tt_
 	return blind ? TT_MISSED_LITTLE : TT_MISSED_NOTHING;
 }
 
-/* The heap's probes draw out the rest of an import, after its last library, into a trend. */
+/* The heap's probes or a crowd draw out the rest of an import, after its last library. */
 static uint64_t settled_at(const struct tt_workload *work, const struct tt_process *process)
 {
-	bool was_importing = work->started_at && tt_heap_hits_of(process)->count &&
-			     has_made_tensors(process) &&
+	bool drawn_out = tt_heap_hits_of(process)->count ||
+			 work->unused_until >= work->loaded_at + TT_SHORTEST_TREND;
+	bool was_importing = work->started_at && drawn_out && has_made_tensors(process) &&
 			     work->unused_until < work->loaded_at + TT_LONGEST_LOADING;
 
 	return TT_MAX(TT_MAX(work->start, work->loaded_at), was_importing ? work->unused_until : 0);
