@@ -126,8 +126,7 @@ __noinline int submit_implied(const struct tt_record *hit, __u64 slot, __u64 nam
 	return 0;
 }
 
-/* Sees every hit. @verdict is its enum tt_python_call. Returns whether to look for an implied call.
- */
+/* Sees every hit. @verdict is its enum tt_python_call. Returns whether to seek an implied call. */
 __noinline int pass_python_caller(struct tt_record *hit, __u64 verdict)
 {
 	struct python_caller *caller;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Copies a target's string of wchar_t into a record as UTF-8, so that it is a string like others.
- */
+/* Copies a target's string of wchar_t into a record as UTF-8, like any other string. */
 #pragma once
 
 #include "bpf/state.h"
@@ -30,8 +29,7 @@ __noinline int append_wide_character(struct long_record *into, __u64 address)
 		return 0;
 	code = code > 0x10ffff ? 0xfffd : code;
 	size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-	/* All four bytes, first one lowest; a shorter form is the last of them with another lead.
-	 */
+	/* All four bytes, first lowest; a shorter form is their tail with another lead. */
 	bytes = code >> 18 | (code >> 12 & 0x3f) << 8 | (code >> 6 & 0x3f) << 16 |
 		(code & 0x3f) << 24 | 0x80808080;
 	bytes = size == 1 ? code : bytes >> 8 * (4 - size) | (0xf00 >> size & 0xff);

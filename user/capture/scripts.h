@@ -5,8 +5,7 @@
 #include "bpf/tensor_records.h"
 #include "capture/capture.h"
 
-/* Returns where it begins, the same for equal scripts and 0 for an empty one; or a negative errno.
- */
+/* Returns where it begins, the same for equal scripts and 0 if it is empty; or an error. */
 int tt_capture_add_script(struct tt_capture *capture, const struct tt_operation *operations,
 			  size_t count);
 

@@ -32,8 +32,8 @@ struct tt_quality {
 	uint64_t replaced_allocs;
 	uint64_t opaque_graphs; /* launched with no collector to tell what was in them */
 	uint64_t estimated_overhead_ns;
-	bool took_stacks, took_heap, took_shapes,
-		ran_collector;	   /* each costs the target on top of the hits */
+	/* Each costs the target on top of the hits. */
+	bool took_stacks, took_heap, took_shapes, ran_collector;
 	uint64_t load_ns, span_ns; /* the slowdown is the first's share of the second */
 };
 

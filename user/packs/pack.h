@@ -178,8 +178,7 @@ bool tt_probe_is_off(const struct tt_catalog *catalog, const struct tt_probe *pr
 bool tt_probe_wants(const struct tt_catalog *catalog, const struct tt_probe *probe,
 		    const struct tt_module_name *module);
 
-/* By its other probes, and by its secondary ones. Those are only for a process that has the pack.
- */
+/* The second asks for its secondary probes, which are only for a process that has the pack. */
 bool tt_pack_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,
 		   const struct tt_module_name *module);
 bool tt_pack_also_wants(const struct tt_catalog *catalog, const struct tt_pack *pack,

@@ -32,7 +32,7 @@ struct tt_plan_function {
 	uint32_t arguments;   /* of a static probe, each site of which is a function here */
 	uint64_t destination; /* its offset, if it is one and all its exits are here; else 0 */
 	int32_t members[TT_MAX_GETTERS]; /* what its probe's getters read at */
-	uint32_t found_members;		   /* as bits */
+	uint32_t found_members;		 /* as bits */
 };
 
 enum tt_gap_kind {

@@ -117,8 +117,8 @@ enum tt_probe_spec_flag {
 	TT_PROBE_NAMED = TT_BIT(9),   /* the pack gives it a name */
 	TT_PROBE_HELPER = TT_BIT(10), /* it is of a helper pack, and so of no runtime */
 	/* Traces of version 1 may have bit 11, which means nothing. */
-	TT_PROBE_UNPROBED = TT_BIT(12), /* no op, but a sign of some; its name says of which */
-	TT_PROBE_BEFORE = TT_BIT(13),	/* of a library: it is yet to be mapped */
+	TT_PROBE_UNPROBED = TT_BIT(12),	 /* no op, but a sign of some; its name says of which */
+	TT_PROBE_BEFORE = TT_BIT(13),	 /* of a library: it is yet to be mapped */
 	TT_PROBE_COMPANION = TT_BIT(14), /* it is of a pack that has only collectives */
 };
 

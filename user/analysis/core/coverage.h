@@ -11,8 +11,7 @@ int tt_coverage_set_status(struct tt_process *process, const struct tt_known_spe
 void tt_coverage_lower(struct tt_process *process, uint32_t fields, enum tt_status status,
 		       const char *reason);
 
-/* Calls of @known were not followed. That lowers its fields, and the domains that share its gaps.
- */
+/* Calls of @known were not followed. That lowers its fields, and domains that share its gaps. */
 void tt_coverage_miss(struct tt_process *process, const struct tt_known_spec *known,
 		      const char *reason);
 

@@ -189,8 +189,7 @@ static uint64_t mix_magnitude(uint64_t key, uint64_t number)
 	return tt_mix(key, __builtin_clzll(number | 1));
 }
 
-/* The length of a request varies, so the sizes that follow from it count only by their magnitude.
- */
+/* The length of a request varies, so sizes that follow from it count only by magnitude. */
 static uint64_t group_key(const struct tt_hit *hit, const struct tt_call *call,
 			  const struct heavy_call *heavy)
 {

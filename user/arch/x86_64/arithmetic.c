@@ -8,8 +8,7 @@
 #define AVX512_FP16 TT_BIT(23) /* likewise */
 #define AVX512_BF16 TT_BIT(5)  /* leaf 7.1, in eax */
 #define AMX_FP16 TT_BIT(21)    /* likewise */
-/* Leaf 7.1, in edx. It loads both types as float32 at no cost, and libraries have kernels for it.
- */
+/* Leaf 7.1, in edx. It loads both types as float32 at no cost, and libraries use that. */
 #define AVX_NE_CONVERT TT_BIT(5)
 
 struct leaf {

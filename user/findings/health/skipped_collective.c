@@ -140,8 +140,7 @@ static bool read_rank(const struct tt_report *report, uint32_t pid, struct rank 
 	return rank->thread && (member || rank->collective);
 }
 
-/* On a crowded machine, a thread that only wakes now and then seems to work, as it waits for a CPU.
- */
+/* A thread that only wakes now and then seems to work if it must wait for a CPU. */
 static bool really_works(const struct tt_report *report, const struct tt_thread_evidence *thread)
 {
 	tt_vector_each(row, &report->time)

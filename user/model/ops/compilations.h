@@ -15,10 +15,10 @@ struct tt_compilation_row {
 
 	/* What tells a warm-up from a trouble that goes on. None of it is in report.json. */
 	bool identified; /* the row is of one function, and not of whatever a compiler was given */
-	uint64_t first_ns,
-		last_ns;	 /* the start of its first compilation, and the end of its last */
-	uint64_t longest_gap_ns; /* between two of them */
-	uint64_t quiet_ns;	 /* after the last, if the process lived to the end */
+	uint64_t first_ns;		/* the start of its first compilation */
+	uint64_t last_ns;		/* the end of its last */
+	uint64_t longest_gap_ns;	/* between two of them */
+	uint64_t quiet_ns;		/* after the last, if the process lived to the end */
 	uint64_t most_work, later_work; /* tensors allocated between two, and after the last */
 };
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* It follows the System V convention, by which an argument is wholly in registers or on the stack.
- */
+/* By the System V convention, an argument is wholly in registers or wholly on the stack. */
 #include "packs/tensors/signature.h"
 
 #include <ctype.h>

@@ -10,7 +10,7 @@
 #define MODULES                                                                         \
 	"{ 'format_version': 2, 'name': 'nn', 'modules': 'libnn.so', 'probes': ["       \
 	"{ 'symbol': 'call', 'instance_of': 'nn.Module', 'ok': 'ret != 0', 'probes': [" \
-	"  { 'event': 'layer', 'name': 'str(arg1)' }, { 'event': 'step' } ] }," \
+	"  { 'event': 'layer', 'name': 'str(arg1)' }, { 'event': 'step' } ] },"         \
 	"{ 'symbol': 'trace', 'event': 'tracing_begin' } ] }"
 
 static void open_modules(void)
