@@ -95,9 +95,11 @@ static int find(const struct tt_report *report, struct tt_check *check)
 	tt_vector_each(process, &report->processes)
 		if (judge(report, check, process->pid))
 			return -ENOMEM;
-	/* A window may be too short for more than one or two. */
+	/* A window may be too short for more than one or two, or its requests too few. */
 	tt_vector_each(row, &report->compilations)
 		if ((row->cut && !row->quiet_ns) ||
+		    (row->identified && row->count >= 2 && row->count < LEAST_TIMES &&
+		     !is_over(row)) ||
 		    (row->sampled && tt_share(row->total_ns, report->sampling.span_ns) >= 0.5))
 			check->unchecked = "a process was compiling; a longer window shows "
 					   "whether that goes on";

@@ -191,10 +191,13 @@ Test(compilations, again_and_again_is_a_finding)
 	cr_expect_str_eq(finding(), "recompilation");
 }
 
-Test(compilations, three_are_a_warm_up)
+Test(compilations, three_may_be_a_warm_up)
 {
 	compile_for_each(3);
 	cr_expect_str_eq(finding(), "");
+	tt_vector_each(check, &finish()->checks)
+		if (!strcmp(check->kind, "recompilation"))
+			cr_expect(strstr(check->unseen, "longer window"));
 }
 
 Test(compilations, a_warm_up_ends_in_serving)
