@@ -156,7 +156,10 @@ static int put_sample(const struct tt_input *input)
 		usage->running_ns += sample->ns;
 	if (use == TT_USE_OP || use == TT_USE_MODEL)
 		usage->inference_ns += sample->ns;
-	thread = tt_map_find(&state->threads, thread_key(input->process, sample->tid));
+	/* A long first call has most of its samples before it ends. */
+	thread = use == TT_USE_OP && tt_inputs_have_layout(input->process)
+			 ? obtain_thread(&state->threads, thread_key(input->process, sample->tid))
+			 : tt_map_find(&state->threads, thread_key(input->process, sample->tid));
 	if (!thread || use == TT_USE_SPIN)
 		return 0;
 	if (tt_call_samples_add_sample(&thread->queues,
