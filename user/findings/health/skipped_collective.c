@@ -19,12 +19,8 @@
 #define TIMES_THE_LONGEST 4 /* of the like collectives of its process that ended */
 #define AT_WORK 0.03	    /* of its time on a CPU */
 
-#define each_thread(thread, report, process)               \
-	tt_vector_each(thread, &(report)->thread_evidence) \
-		if (thread->pid == (process))
-
 /* What a peer does while a rank waits. The last of these among the peers decides. */
-enum standing {
+enum activity {
 	UNTRACED,
 	WAITING, /* in the same collective, by all signs */
 	APART,	 /* in one of the same name, at another line */
@@ -59,12 +55,13 @@ static const struct tt_frame *outermost_exchange(struct tt_stack stack)
 }
 
 /* The backend's own thread that stands in a collective of @pid. */
-static const struct tt_thread_evidence *carrier_of(const struct tt_report *report, uint32_t pid)
+static const struct tt_thread_evidence *backend_of(const struct tt_report *report, uint32_t pid)
 {
-	each_thread(thread, report,
-		    pid) if (thread->still_ns >= TT_HUNG_NS / 2 &&
-			     outermost_exchange(thread->stack) &&
-			     !tt_stack_find_role(thread->stack, ROLE(SYNC))) return thread;
+	tt_vector_each(thread, &report->thread_evidence)
+		if (thread->pid == pid && thread->still_ns >= TT_HUNG_NS / 2 &&
+		    outermost_exchange(thread->stack) &&
+		    !tt_stack_find_role(thread->stack, ROLE(SYNC)))
+			return thread;
 	return NULL;
 }
 
@@ -79,19 +76,19 @@ static const char *last_word(const char *function)
 static bool read_wait(const struct tt_report *report, const struct tt_thread_evidence *thread,
 		      struct rank *rank)
 {
-	const struct tt_thread_evidence *carrier = carrier_of(report, thread->pid);
+	const struct tt_thread_evidence *backend = backend_of(report, thread->pid);
 	const struct tt_frame *call = outermost_exchange(thread->stack), *kind;
 
 	if (!thread->still_ns || !tt_stack_find_role(thread->stack, ROLE(SYNC)) ||
-	    (!call && !carrier))
+	    (!call && !backend))
 		return false;
 	kind = tt_stack_find_role(thread->stack, ROLE(COLLECTIVE) | ROLE(RECEIVE));
-	if (carrier && !(kind && kind->role == TT_ROLE_COLLECTIVE) && (!kind || kind->python))
-		kind = tt_stack_find_role(carrier->stack, ROLE(COLLECTIVE) | ROLE(RECEIVE));
+	if (backend && !(kind && kind->role == TT_ROLE_COLLECTIVE) && (!kind || kind->python))
+		kind = tt_stack_find_role(backend->stack, ROLE(COLLECTIVE) | ROLE(RECEIVE));
 	*rank = (struct rank){
 		.pid = thread->pid,
 		.thread = thread,
-		.collective = last_word((call ?: outermost_exchange(carrier->stack))->function),
+		.collective = last_word((call ?: outermost_exchange(backend->stack))->function),
 		.receives = kind->role == TT_ROLE_RECEIVE &&
 			    !tt_stack_find_role(thread->stack, ROLE(MODEL) | ROLE(REQUEST)),
 	};
@@ -122,10 +119,11 @@ static bool read_rank(const struct tt_report *report, uint32_t pid, struct rank 
 	bool member = false;
 
 	*rank = (struct rank){ .pid = pid };
-	each_thread(thread, report, pid)
-	{
+	tt_vector_each(thread, &report->thread_evidence) {
 		struct rank waiter;
 
+		if (thread->pid != pid)
+			continue;
 		member |= !!tt_stack_find_role(thread->stack, ROLE(RANK));
 		if (read_wait(report, thread, &waiter) &&
 		    (!rank->thread || rank->receives > waiter.receives ||
@@ -150,7 +148,7 @@ static bool really_works(const struct tt_report *report, const struct tt_thread_
 	return false;
 }
 
-static enum standing compare_waits(const struct rank *one, const struct rank *other)
+static enum activity compare_waits(const struct rank *one, const struct rank *other)
 {
 	if (one->open && other->open)
 		return strcmp(one->open->name, other->open->name) ||
@@ -163,30 +161,32 @@ static enum standing compare_waits(const struct rank *one, const struct rank *ot
 										     : WAITING;
 }
 
-static enum standing standing_of(const struct tt_report *report, const struct rank *waiter,
+static enum activity activity_of(const struct tt_report *report, const struct rank *waiter,
 				 const struct rank *peer)
 {
 	const struct tt_thread_evidence *own = peer->thread;
-	enum standing standing = IDLE;
+	enum activity activity = IDLE;
 
 	if (peer->collective)
 		return own->still_ns >= TT_HUNG_NS ? compare_waits(waiter, peer) : WORKING;
 	if (tt_task_of(own->stack, own->op) != TT_TASK_IDLE &&
 	    (own->still_ns < TT_HUNG_NS || own->flags & TT_SAMPLE_TIMED))
-		standing = SLEEPING;
-	each_thread(thread, report, peer->pid)
-	{
-		enum tt_task task = tt_task_of(thread->stack, thread->op);
+		activity = SLEEPING;
+	tt_vector_each(thread, &report->thread_evidence) {
+		enum tt_task task;
 
+		if (thread->pid != peer->pid)
+			continue;
+		task = tt_task_of(thread->stack, thread->op);
 		if (task == TT_TASK_LOAD || task == TT_TASK_IMPORT)
 			return LOADING;
 		if ((thread->rests ? really_works(report, thread) : thread->works) &&
 		    task != TT_TASK_IDLE &&
 		    (thread == own || thread->calls_model ||
 		     (has_python(thread) && !thread->rests)))
-			standing = WORKING;
+			activity = WORKING;
 	}
-	return standing;
+	return activity;
 }
 
 static const struct tt_rank_row *row_in(const struct tt_report *report, uint32_t pid,
@@ -223,26 +223,26 @@ static struct tt_thread_text name_of(const struct tt_report *report, const struc
 	return name;
 }
 
-static uint64_t patience(const struct tt_report *report, const struct rank *waiter,
-			 enum standing standing)
+static uint64_t allowed_wait(const struct tt_report *report, const struct rank *waiter,
+			     enum activity activity)
 {
 	const char *name = waiter->open ? waiter->open->name : waiter->collective;
 	uint64_t longest = 0;
 
-	if (standing == LOADING)
+	if (activity == LOADING)
 		return UINT64_MAX;
-	if (standing == ELSEWHERE)
+	if (activity == ELSEWHERE)
 		return TT_HUNG_NS;
 	tt_vector_each(row, &report->collectives)
 		if (row->pid == waiter->pid && !strcmp(row->name, name))
 			longest = row->worst_ns;
-	return TT_MAX(longest * TIMES_THE_LONGEST, standing == IDLE	 ? TT_HUNG_NS
-						   : standing == WORKING ? FOR_A_WORKER
+	return TT_MAX(longest * TIMES_THE_LONGEST, activity == IDLE	 ? TT_HUNG_NS
+						   : activity == WORKING ? FOR_A_WORKER
 									 : FOR_A_SLEEPER);
 }
 
 static int tell(const struct tt_report *report, struct tt_check *check, const struct rank *waiter,
-		const struct rank *peer, enum standing standing)
+		const struct rank *peer, enum activity activity)
 {
 	struct tt_finding_row finding = {
 		.pid = waiter->pid,
@@ -252,26 +252,26 @@ static int tell(const struct tt_report *report, struct tt_check *check, const st
 	};
 	char cause[512];
 
-	if (standing == ELSEWHERE) {
+	if (activity == ELSEWHERE) {
 		snprintf(cause, sizeof(cause), "%s waits in %s%.64s instead, at %s",
 			 name_of(report, peer).text,
 			 strcmp(peer->collective, waiter->collective) ? "" : "another ",
 			 peer->collective, tt_stack_text(peer->thread->stack).text);
-	} else if (standing == APART) {
+	} else if (activity == APART) {
 		snprintf(cause, sizeof(cause),
 			 "%s waits in one at %s: they use different groups, or a rank that is not "
 			 "traced has not come",
 			 name_of(report, peer).text, tt_stack_text(peer->thread->stack).text);
-	} else if (standing > ELSEWHERE) {
+	} else if (activity > ELSEWHERE) {
 		snprintf(cause, sizeof(cause), "%s has not entered it: it %s at %s",
 			 name_of(report, peer).text,
-			 standing == WORKING	? "works"
-			 : standing == SLEEPING ? "sleeps"
+			 activity == WORKING	? "works"
+			 : activity == SLEEPING ? "sleeps"
 						: "waits",
 			 tt_stack_text(peer->thread->stack).text);
 	} else {
 		snprintf(cause, sizeof(cause), "%s",
-			 standing == WAITING
+			 activity == WAITING
 				 ? "so have all the traced ranks: one that is not traced "
 				   "may not have entered it"
 				 : "no other rank is traced: one of them may not have "
@@ -288,11 +288,11 @@ static int tell(const struct tt_report *report, struct tt_check *check, const st
 /* A large collective keeps its caller as still as a hang does, but not the backend's threads. */
 static bool moves_data(const struct tt_report *report, uint32_t pid)
 {
-	each_thread(thread, report, pid)
-	{
-		if (!thread->works || tt_stack_find_role(thread->stack, ROLE(SYNC)))
+	tt_vector_each(thread, &report->thread_evidence) {
+		if (thread->pid != pid || !thread->works ||
+		    tt_stack_find_role(thread->stack, ROLE(SYNC)))
 			continue;
-		if (outermost_exchange(thread->stack) && !carrier_of(report, pid))
+		if (outermost_exchange(thread->stack) && !backend_of(report, pid))
 			return true;
 		if (tt_stack_find_role(thread->stack, ROLE(RANK)) && really_works(report, thread))
 			return true;
@@ -310,7 +310,7 @@ static bool is_told(const struct tt_check *check, uint32_t pid)
 
 static int judge(const struct tt_report *report, struct tt_check *check, uint32_t pid)
 {
-	enum standing worst = UNTRACED;
+	enum activity worst = UNTRACED;
 	struct rank waiter, absent = { 0 };
 
 	if (!read_rank(report, pid, &waiter) || !waiter.collective || waiter.receives ||
@@ -318,7 +318,7 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 		return 0;
 	tt_vector_each(link, &report->peers) {
 		struct rank peer;
-		enum standing standing;
+		enum activity activity;
 
 		if (link->pid != pid || !may_share_group(report, &waiter, link->peer) ||
 		    !read_rank(report, link->peer, &peer))
@@ -326,15 +326,15 @@ static int judge(const struct tt_report *report, struct tt_check *check, uint32_
 		/* One hang stops a whole job. */
 		if (is_told(check, peer.pid))
 			return 0;
-		standing = standing_of(report, &waiter, &peer);
-		if (standing > worst) {
-			worst = standing;
+		activity = activity_of(report, &waiter, &peer);
+		if (activity > worst) {
+			worst = activity;
 			absent = peer;
 		}
 	}
 	if (worst <= APART && moves_data(report, pid))
 		return 0;
-	if (waiter.thread->still_ns >= patience(report, &waiter, worst))
+	if (waiter.thread->still_ns >= allowed_wait(report, &waiter, worst))
 		return tell(report, check, &waiter, &absent, worst);
 	if (waiter.thread->still_ns > TT_MIN(TT_HUNG_NS, report->sampling.span_ns / 2))
 		check->unchecked = "a rank waits in a collective, for a peer that may yet come";
