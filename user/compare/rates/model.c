@@ -12,9 +12,7 @@
 static int add_compilations(tt_rate_rows *rows, const struct tt_rate_side *side)
 {
 	tt_vector_each(function, &side->report->compilations) {
-		const char *name = function->sampled	 ? "(seen only by samples)"
-				   : *function->function ? function->function
-							 : "(unknown)";
+		const char *name = tt_compilation_name(function);
 		struct tt_rate_row row =
 			tt_rate_counted(side, name, function->count, function->total_ns);
 

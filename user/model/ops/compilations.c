@@ -1,7 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "model/ops/compilations.h"
 
+#include "model/placeholders.h"
 #include "model/schema_macros.h"
+
+const char *tt_compilation_name(const struct tt_compilation_row *row)
+{
+	if (row->sampled)
+		return "(seen only by samples)";
+	return *row->function ? row->function : TT_UNKNOWN_NAME;
+}
 
 /* clang-format off */
 #define ROW struct tt_compilation_row

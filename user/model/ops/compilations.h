@@ -22,4 +22,7 @@ struct tt_compilation_row {
 	uint64_t most_work, later_work; /* tensors allocated between two, and after the last */
 };
 
+/* What to show for the row's function. */
+const char *tt_compilation_name(const struct tt_compilation_row *row);
+
 extern const struct tt_schema_field tt_compilation_fields[];

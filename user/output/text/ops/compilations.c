@@ -12,10 +12,7 @@ void tt_section_compilations(struct tt_page *page, const struct tt_report *repor
 	struct tt_table table = tt_table_on(page, "Compiling, by function", SHOWN_ROWS);
 
 	tt_table_each(&table, row, &report->compilations) {
-		tt_table_name(&table, "function",
-			      row->sampled     ? "(seen only by samples)"
-			      : *row->function ? row->function
-					       : "(unknown)");
+		tt_table_name(&table, "function", tt_compilation_name(row));
 		tt_table_number(&table, "count", tt_format_any_count(row->count).text);
 		tt_table_number(&table, "at an edge", tt_format_any_count(row->cut).text);
 		tt_table_number(&table, "failed", tt_format_any_count(row->failed).text);
