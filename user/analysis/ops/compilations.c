@@ -8,41 +8,17 @@
 
 #include "analysis/core/coverage.h"
 #include "analysis/core/observe.h"
-#include "analysis/core/reducer.h"
-#include "analysis/ops/compiled_functions.h"
+#include "analysis/ops/compilation_report.h"
 
 #define MAX_NAMES 16384
 #define MAX_ATTEMPTS 256 /* threads of a process; the oldest gives way */
 #define REMEMBERED 64	 /* compilations of a process, for the samples that come after them */
 #define SAME_CALLER 256	 /* bytes of stack, for the arguments that one call pushes */
 
-#define BEGINNINGS (TT_ON(COMPILE) | TT_ON(COMPILE_BEGIN))
 #define ENDINGS (TT_ON(COMPILE) | TT_ON(COMPILE_END))
 
-struct compiler {
-	struct tt_compile_attempt attempt;
-	uint64_t ended;	     /* its last compilation */
-	uint64_t sampled_ns; /* since then, and outside the attempt */
-};
-
-struct finished {
-	struct tt_interval when;
-	uint64_t function;
-	uint32_t tid;
-};
-
-struct state {
-	struct tt_map functions, compilers; /* the second by thread */
-	TT_VECTOR(struct finished) recent;
-	uint64_t sampled_ns, all_sampled_ns; /* the first is without what probes have timed */
-	uint32_t sampled_stack;
-	uint64_t work; /* tensors that it has allocated, outside the compiler */
-	uint64_t watched_from, watched_until;
-	bool sees_begins, sees_ends;
-};
-
 TT_ANALYSIS_STATE(compilations, struct tt_names, names_of);
-TT_PROCESS_STATE(compilations, struct state, state_of);
+TT_PROCESS_STATE(compilations, struct tt_compiling, state_of);
 TT_CALL_STATE(bool, is_outermost);
 
 static uint64_t work_of(const struct tt_process *process)
@@ -59,7 +35,7 @@ static int add_work(const struct tt_hit *hit, struct tt_call *call)
 }
 
 /* Its time is left to the samples. */
-static void give_up(struct state *state, struct compiler *compiler)
+static void give_up(struct tt_compiling *state, struct tt_compiler *compiler)
 {
 	struct tt_compile_attempt attempt = compiler->attempt;
 	struct tt_compiled_function *function;
@@ -74,21 +50,21 @@ static void give_up(struct state *state, struct compiler *compiler)
 		function->row.failed++;
 }
 
-static void forget(struct state *state, struct compiler *compiler)
+static void forget(struct tt_compiling *state, struct tt_compiler *compiler)
 {
 	give_up(state, compiler);
 	state->sampled_ns += compiler->sampled_ns;
 	tt_map_remove(&state->compilers, compiler);
 }
 
-static struct compiler *obtain_compiler(struct state *state, uint32_t tid)
+static struct tt_compiler *obtain_compiler(struct tt_compiling *state, uint32_t tid)
 {
 	if (tt_map_count(&state->compilers) == MAX_ATTEMPTS && !tt_map_find(&state->compilers, tid))
 		forget(state, tt_map_oldest(&state->compilers));
-	return tt_map_obtain(&state->compilers, tid, sizeof(struct compiler));
+	return tt_map_obtain(&state->compilers, tid, sizeof(struct tt_compiler));
 }
 
-static struct compiler *compiler_of(const struct tt_hit *hit)
+static struct tt_compiler *compiler_of(const struct tt_hit *hit)
 {
 	return obtain_compiler(state_of(hit->process), tt_map_key(hit->thread));
 }
@@ -129,7 +105,7 @@ static bool is_under_way(const struct tt_thread *thread, const struct tt_compile
 static int begin(const struct tt_hit *hit, struct tt_call *call)
 {
 	const struct tt_call *outer = innermost_span(hit->thread);
-	struct compiler *compiler = compiler_of(hit);
+	struct tt_compiler *compiler = compiler_of(hit);
 	struct tt_compile_attempt *attempt;
 
 	if (!compiler)
@@ -157,7 +133,7 @@ static int begin(const struct tt_hit *hit, struct tt_call *call)
 
 static int put_name(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct compiler *compiler =
+	struct tt_compiler *compiler =
 		tt_map_find(&state_of(hit->process)->compilers, tt_map_key(hit->thread));
 
 	if (!compiler || !compiler->attempt.begun || compiler->attempt.name)
@@ -172,7 +148,7 @@ static uint32_t mode_of(const struct tt_call *call)
 
 static int begin_tracing(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct compiler *compiler = compiler_of(hit);
+	struct tt_compiler *compiler = compiler_of(hit);
 	struct tt_thread *thread = hit->thread;
 	struct tt_compile_attempt *attempt;
 
@@ -201,15 +177,15 @@ static int end_tracing(const struct tt_hit *hit, struct tt_call *call)
 }
 
 /* @hit has no record if the compilation goes on past @end. */
-static int count(const struct tt_hit *hit, struct compiler *compiler, uint64_t end)
+static int count(const struct tt_hit *hit, struct tt_compiler *compiler, uint64_t end)
 {
-	struct state *state = state_of(hit->process);
+	struct tt_compiling *state = state_of(hit->process);
 	struct tt_compile_attempt attempt = compiler->attempt;
 	struct tt_compiled_function *function =
 		tt_compiled_function_obtain(&state->functions, &attempt);
 	struct tt_call *outer = innermost_span(hit->thread);
-	struct finished finished = { { attempt.start, TT_MAX(end, attempt.start) },
-				     .tid = tt_map_key(compiler) };
+	struct tt_compilation finished = { { attempt.start, TT_MAX(end, attempt.start) },
+					   .tid = tt_map_key(compiler) };
 
 	if (!function)
 		return -ENOMEM;
@@ -234,7 +210,7 @@ static int count(const struct tt_hit *hit, struct compiler *compiler, uint64_t e
 				.name = tt_names_text(names_of(hit->analysis), attempt.name) },
 			hit->thread->calls.count);
 	state->sampled_ns += compiler->sampled_ns;
-	*compiler = (struct compiler){ .ended = end };
+	*compiler = (struct tt_compiler){ .ended = end };
 	if (state->recent.count == REMEMBERED)
 		tt_vector_remove(&state->recent, 0);
 	return tt_vector_push(&state->recent, finished);
@@ -242,9 +218,9 @@ static int count(const struct tt_hit *hit, struct compiler *compiler, uint64_t e
 
 static int end(const struct tt_hit *hit, struct tt_call *call)
 {
-	struct state *state = state_of(hit->process);
+	struct tt_compiling *state = state_of(hit->process);
 	bool whole = call->known->spec.event == TT_EVENT_COMPILE;
-	struct compiler *compiler;
+	struct tt_compiler *compiler;
 	struct tt_compile_attempt *attempt;
 
 	if (call->ending == TT_DROPPED || call->ending == TT_DISMISSED ||
@@ -296,12 +272,12 @@ static uint32_t find_caller(const struct tt_stacks *stacks, uint32_t number, boo
 static int put_sample(const struct tt_input *input)
 {
 	const struct tt_sample_item *sample = input->data;
-	struct state *state = state_of(input->process);
+	struct tt_compiling *state = state_of(input->process);
 	bool compiles;
 	uint32_t stack = find_caller(&input->analysis->stacks, sample->stack, &compiles);
 	/* A sleep is reported after it has ended, so the middle of the stretch decides. */
 	uint64_t time = sample->time - TT_MIN(sample->ns / 2, sample->time);
-	struct compiler *compiler;
+	struct tt_compiler *compiler;
 
 	state->all_sampled_ns += sample->flags & TT_SAMPLE_COMPILES ? sample->ns : 0;
 	if (!compiles)
@@ -332,7 +308,7 @@ static int put_sample(const struct tt_input *input)
 uint64_t tt_compiled_within(const struct tt_process *process, uint32_t tid, struct tt_interval when,
 			    uint32_t *stack)
 {
-	const struct state *state = state_of(process);
+	const struct tt_compiling *state = state_of(process);
 	uint64_t sum = 0, longest = 0;
 
 	tt_vector_each(finished, &state->recent) {
@@ -355,8 +331,8 @@ static int probed(struct tt_process *process, const struct tt_probe_change *chan
 	uint64_t event = UINT64_C(1) << change->known->spec.event;
 
 	if (change->status == TT_PROBE_STATUS_PROBED) {
-		state_of(process)->sees_begins |=
-			change->known->spec.event != TT_EVENT_COMPILE && event & BEGINNINGS;
+		state_of(process)->sees_begins |= change->known->spec.event != TT_EVENT_COMPILE &&
+						  event & TT_ON_COMPILE_BEGINNINGS;
 		state_of(process)->sees_ends |= !!(event & ENDINGS);
 	}
 	return 0;
@@ -364,24 +340,24 @@ static int probed(struct tt_process *process, const struct tt_probe_change *chan
 
 static void lost(struct tt_process *process)
 {
-	struct state *state = state_of(process);
+	struct tt_compiling *state = state_of(process);
 
 	state->watched_from = process->last_hit;
-	tt_map_each(struct compiler, compiler, &state->compilers) {
+	tt_map_each(struct tt_compiler, compiler, &state->compilers) {
 		state->sampled_ns += compiler->sampled_ns + compiler->attempt.sampled_ns;
-		*compiler = (struct compiler){ 0 };
+		*compiler = (struct tt_compiler){ 0 };
 	}
 }
 
 static int before_end(struct tt_process *process, enum tt_end why)
 {
-	struct state *state = state_of(process);
+	struct tt_compiling *state = state_of(process);
 	struct tt_hit hit = { .analysis = process->analysis, .process = process };
 	bool lives = why == TT_END_CAPTURE && !process->exited;
 	int result = 0;
 
 	state->watched_until = lives ? tt_stream_capture_end(process->analysis) : 0;
-	tt_map_each(struct compiler, compiler, &state->compilers) {
+	tt_map_each(struct tt_compiler, compiler, &state->compilers) {
 		hit.thread = tt_map_find(&process->threads, tt_map_key(compiler));
 		if (!result && lives && hit.thread && compiler->attempt.begun &&
 		    is_under_way(hit.thread, &compiler->attempt) &&
@@ -394,7 +370,7 @@ static int before_end(struct tt_process *process, enum tt_end why)
 
 static int rollup(struct tt_process *sum, const struct tt_process *process)
 {
-	struct state *state = state_of(sum);
+	struct tt_compiling *state = state_of(sum);
 
 	state->sampled_ns += state_of(process)->sampled_ns;
 	state->sees_ends |= state_of(process)->sees_ends;
@@ -403,86 +379,27 @@ static int rollup(struct tt_process *sum, const struct tt_process *process)
 
 static void report_process(const struct tt_process *process, struct tt_report *report)
 {
-	const struct tt_analysis *analysis = process->analysis;
-	const struct state *state = state_of(process);
-	uint64_t now = analysis->capturing && !process->exited ? tt_stream_capture_end(analysis)
-							       : state->watched_until;
-	struct tt_compilation_row sampled = {
-		.pid = process->pid, .function = "", .sampled = true, .total_ns = state->sampled_ns
-	};
-
-	tt_map_each(const struct tt_compiled_function, function, &state->functions) {
-		struct tt_compilation_row row = function->row;
-
-		row.pid = process->pid;
-		row.function =
-			tt_report_string(report, tt_names_text(names_of(analysis), function->name));
-		row.stack = tt_stacks_report(&analysis->stacks, function->stack, report);
-		row.quiet_ns = now - TT_MIN(now, row.last_ns);
-		row.later_work = work_of(process) - TT_MIN(work_of(process), function->work);
-		tt_report_add(report, compilations, row);
-	}
-	tt_map_each(const struct compiler, compiler, &state->compilers)
-		sampled.total_ns += compiler->sampled_ns + compiler->attempt.sampled_ns;
-	if (!sampled.total_ns)
-		return;
-	sampled.stack = tt_stacks_report(&analysis->stacks, state->sampled_stack, report);
-	tt_report_add(report, compilations, sampled);
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-	const struct tt_compilation_row *a = left, *b = right;
-
-	return TT_COMPARE(b->total_ns, a->total_ns)
-		       ?: TT_COMPARE(a->pid, b->pid) ?: strcmp(a->function, b->function);
+	tt_compiling_report(state_of(process), process, names_of(process->analysis), report);
 }
 
 static void report_coverage(const struct tt_analysis *analysis, struct tt_report *report)
 {
-	struct tt_coverage *coverage = &report->domains[TT_DOMAIN_COMPILATIONS];
-	bool is_probed = false, is_sampled = false;
+	bool is_probed = false;
 
-	tt_vector_sort(&report->compilations, compare_rows);
 	tt_map_each(const struct tt_process, process, &analysis->processes)
 		is_probed |= state_of(process)->sees_ends;
-	tt_vector_each(row, &report->compilations)
-		is_sampled |= row->sampled;
-	if (!is_probed && !is_sampled)
-		tt_domain_lower(coverage, TT_UNAVAILABLE,
-				analysis->sample_only ? TT_SAMPLE_ONLY : "no compiler was probed");
-	else if (!is_probed)
-		tt_domain_lower(coverage, TT_PARTIAL,
-				"only samples saw the compiler: its time is an estimate, and "
-				"nothing was counted");
-	else if (analysis->losses)
-		tt_domain_lower(coverage, TT_PARTIAL, "some events were lost");
-	else if (report->budget.pauses)
-		tt_domain_lower(coverage, TT_PARTIAL, "only samples saw the budget's pauses");
-	else if (is_sampled)
-		tt_domain_lower(coverage, TT_INFERRED,
-				"only samples saw some compiling, so that time can be too high or "
-				"too low, and is in no count");
-	tt_coverage_share_gaps(analysis, BEGINNINGS | TT_ON(COMPILE_END), report,
-			       TT_DOMAIN_COMPILATIONS);
+	tt_compiling_report_coverage(analysis, is_probed, report);
 }
 
 static int snapshot(const struct tt_process *process, struct tt_process_metrics *metrics)
 {
-	const struct state *state = state_of(process);
-
-	metrics->compiling.probed = state->sees_ends;
-	metrics->compiling.sampled_ns = state->all_sampled_ns;
-	tt_map_each(const struct tt_compiled_function, function, &state->functions) {
-		metrics->compiling.count += function->row.count;
-		metrics->compiling.total_ns += function->row.total_ns;
-	}
+	tt_compiling_snapshot(state_of(process), metrics);
 	return 0;
 }
 
 static void destroy_process(struct tt_process *process)
 {
-	struct state *state = state_of(process);
+	struct tt_compiling *state = state_of(process);
 
 	tt_map_clear(&state->functions);
 	tt_map_clear(&state->compilers);
@@ -497,7 +414,7 @@ static void destroy(struct tt_analysis *analysis)
 const struct tt_reducer tt_compilations_reducer = {
 	.items[TT_ITEM_SAMPLE] = put_sample,
 	.calls = {
-		{ BEGINNINGS, .enter = begin },
+		{ TT_ON_COMPILE_BEGINNINGS, .enter = begin },
 		{ TT_ON(ALLOC), .enter = add_work },
 		{ TT_ON(COMPILE_NAME), .enter = put_name },
 		{ ENDINGS, .exit = end },
