@@ -157,10 +157,12 @@ static enum tt_presence presence_of(const struct tt_row_change *row)
 static int match_rows(const struct tt_diff *diff, const char *section, tt_row_changes *rows)
 {
 	tt_cleanup(tt_names_clear) struct tt_names names = { 0 };
+	const struct tt_schema_field *rows_of = tt_report_section(section);
+	const char *key = tt_schema_find(rows_of->members, "name") ? "name" : rows_of->keys[0];
 
 	for (int after = 0; after <= 1; after++) {
 		tt_each_row(saved, (after ? diff->after : diff->before).report->root, section) {
-			const char *name = tt_string_in(saved, "name");
+			const char *name = tt_string_in(saved, key);
 			int number = tt_names_add(&names, name, strlen(name));
 			struct tt_row_change *row;
 
@@ -236,6 +238,7 @@ int tt_diff_make(struct tt_diff *diff)
 	    compare_rows(diff, "labels", "total_ns", &diff->labels) ||
 	    compare_rows(diff, "layers", "self_ns", &diff->layers) ||
 	    compare_rows(diff, "ops", "net_ns", &diff->ops) ||
+	    compare_rows(diff, "compilations", "total_ns", &diff->compilations) ||
 	    compare_rows(diff, "collectives", "total_ns", &diff->collectives) ||
 	    compare_rows(diff, "kernels", "total_ns", &diff->kernels))
 		return -ENOMEM;
@@ -256,6 +259,7 @@ void tt_diff_clear(struct tt_diff *diff)
 	tt_vector_clear(&diff->labels);
 	tt_vector_clear(&diff->layers);
 	tt_vector_clear(&diff->ops);
+	tt_vector_clear(&diff->compilations);
 	tt_vector_clear(&diff->collectives);
 	tt_vector_clear(&diff->kernels);
 	tt_vector_clear(&diff->shapes);

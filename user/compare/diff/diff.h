@@ -52,7 +52,7 @@ struct tt_diff {
 	tt_changes tokens, phases[TT_PHASE_COUNT];   /* empty where neither side has any */
 	tt_row_changes labels, layers, ops, kernels; /* largest change first */
 	tt_row_changes shapes;			     /* the same; empty unless both took --shapes */
-	tt_row_changes collectives;		     /* likewise, summed over the ranks */
+	tt_row_changes compilations, collectives;    /* likewise, summed over the processes */
 };
 
 int tt_diff_make(struct tt_diff *diff);

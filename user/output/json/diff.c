@@ -197,6 +197,7 @@ void tt_diff_write_json(FILE *stream, const struct tt_diff *diff)
 	write_rows(&json, "labels", &diff->labels);
 	write_rows(&json, "layers", &diff->layers);
 	write_rows(&json, "ops", &diff->ops);
+	write_rows(&json, "compilations", &diff->compilations);
 	write_rows(&json, "collectives", &diff->collectives);
 	write_rows(&json, "kernels", &diff->kernels);
 	write_rows(&json, "shapes", &diff->shapes);

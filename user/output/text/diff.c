@@ -301,12 +301,17 @@ static void write_summary(struct tt_page *page, const struct tt_diff *diff)
 	tell_waits(page, diff);
 }
 
+static const char *name_of(const struct tt_row_change *row)
+{
+	return *row->name ? row->name : "(no name)";
+}
+
 static void add_row(struct tt_table *table, const struct tt_row_change *row, bool per_step)
 {
 	enum tt_basis basis = per_step ? TT_PER_STEP : TT_IN_TOTAL;
 	double difference = row->time.by[basis].after.value - row->time.by[basis].before.value;
 
-	tt_table_name(table, NULL, row->name);
+	tt_table_name(table, NULL, name_of(row));
 	tt_table_number(table, per_step ? "per step" : "in total",
 			tt_change_compares(&row->time, basis)
 				? tt_format_difference(TT_UNIT_TIME, difference).text
@@ -331,7 +336,7 @@ static void list_names(struct tt_page *page, const char *label, const tt_row_cha
 
 	tt_vector_each(row, rows)
 		if (row->presence == presence && count++ < SHOWN_NAMES)
-			tt_page_join(page, &names, row->name);
+			tt_page_join(page, &names, name_of(row));
 	if (names)
 		tt_page_item(page, TT_STYLE_PLAIN, label, "%s", names);
 	tt_page_more(page, SHOWN_NAMES, count);
@@ -459,6 +464,7 @@ void tt_diff_write_text(struct tt_page *page, const struct tt_diff *diff)
 					      : "self time",
 			   &diff->ops);
 		write_rows(page, diff, "Ops by their inputs", "self time", &diff->shapes);
+		write_rows(page, diff, "Compiling", "total time", &diff->compilations);
 		write_rows(page, diff, "Collectives", "time over all ranks", &diff->collectives);
 		write_rows(page, diff, "Kernels", "time on the device", &diff->kernels);
 	}
