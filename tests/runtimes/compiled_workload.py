@@ -5,6 +5,7 @@ Each line on stdin is a JSON list of a command and its arguments, answered with 
 Every request runs one `mm` and one `tanh` on real tensors, and the backend counts the graphs.
 """
 
+import collections
 import itertools
 import json
 import shutil
@@ -19,6 +20,8 @@ import torch._inductor.config
 from torch import nn
 from torch._dynamo import lookup_backend
 from torch._dynamo.exc import BackendCompilerFailed
+from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.flop_counter import FlopCounterMode
 
 COMMANDS = {}
 WEIGHTS = torch.ones(16, 16)
@@ -158,6 +161,18 @@ def build(options):
 
 
 @command
+def build_frozen(cpp_wrapper):
+    """Inductor gives convolutions and products with constant weights to oneDNN and MKL."""
+    torch._dynamo.reset()
+    layers = [nn.Conv2d(4, 8, 3), nn.ReLU(), nn.ConvTranspose2d(8, 4, 3), nn.Linear(32, 32)]
+    model = torch.compile(nn.Sequential(*layers).eval(), fullgraph=True)
+    pictures = torch.ones(1, 4, 32, 32)
+    held["model"] = lambda _: model(pictures)
+    with torch._inductor.config.patch(freezing=True, cpp_wrapper=cpp_wrapper):
+        model(pictures)
+
+
+@command
 def build_ahead(copy=None, strip=False):
     """One product and one kernel, as a bare library, which may be copied under another name."""
     model = nn.Sequential(nn.Linear(64, 128), nn.GELU()).eval()
@@ -169,12 +184,65 @@ def build_ahead(copy=None, strip=False):
     runner = torch._C._aoti.AOTIModelContainerRunnerCpu(library, 1)
     held["model"] = lambda tensor: runner.run([tensor])
     held["model"](SQUARE)
+    return library
+
+
+@command
+def installation():
+    return torch.__path__[0], int(torch.compiled_with_cxx11_abi())
 
 
 @command
 def run(times):
     for _ in itertools.repeat(None, times):
         held["model"](SQUARE)
+
+
+@command
+def script(how, models):
+    """Leaves a TorchScript model that has yet to run, and so to be optimised."""
+    blocks = [nn.Sequential(nn.Linear(64, 64), nn.Tanh()).eval() for _ in range(models)]
+    # The current wheel has these two only under their private names.
+    if how == "trace":
+        made = [torch.jit._trace.trace(block, SQUARE, check_trace=False) for block in blocks]
+    else:
+        made = [torch.jit._script.script(block) for block in blocks]
+    held["model"] = lambda tensor: [model(tensor) for model in made]
+
+
+@command
+def redispatch(how):
+    """Leaves a model whose ops reach Python, which dispatches them again."""
+
+    def model(tensor):
+        if how == "subclass":
+            return torch.tanh(torch.mm(TwoTensor(tensor, tensor), tensor))
+        with FlopCounterMode(display=False):
+            return torch.tanh(torch.mm(tensor, tensor))
+
+    held["model"] = model
+
+
+@command
+def check_aliasing():
+    """Leaves a compiled graph that has yet to run. Returns whether a mode checks its first run."""
+    torch._dynamo.reset()
+    checks = hasattr(torch._functorch.config, "check_custom_op_aliasing")
+    graph = torch.fx.symbolic_trace(lambda tensor: (torch.tanh(torch.mm(tensor, tensor)),))
+    settings = {"check_custom_op_aliasing": True} if checks else {}
+    with torch._functorch.config.patch(settings):
+        compiled = lookup_backend("aot_eager")(graph, [SQUARE])
+    held["model"] = torch._functorch.config.patch(settings)(compiled)
+    return checks
+
+
+@command
+def profile(*request):
+    """What torch.profiler counts in another command."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+        COMMANDS[request[0]](*request[1:])
+    # Its tables merge an op with an only child of the same name.
+    return collections.Counter(event.name() for event in profiler.profiler.kineto_results.events())
 
 
 def configure():

@@ -2,6 +2,7 @@
 """Compiled PyTorch. The truth is the count of the workload's backend, and how it was built."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -9,8 +10,20 @@ from pathlib import Path
 
 import pytest
 
-from harness import JsonTarget, Target, attempts, eventually, record, replay, require_root, run
+from harness import (
+    TRACING,
+    JsonTarget,
+    Target,
+    Tensortap,
+    attempts,
+    eventually,
+    record,
+    replay,
+    require_root,
+    run,
+)
 from idle import is_idle
+from procfs import patched_files
 from runtimes import runtime, torch_environment
 
 WORKLOAD = Path(__file__).with_name("compiled_workload.py")
@@ -160,6 +173,77 @@ def test_an_export_runs_no_ops_and_no_layers(target):
     assert (recording.report["layers"], recording.report["steps"]) == ([], [])
 
 
+@slow
+@pytest.mark.parametrize("minor", [10, 12, 13, 14, 15])
+def test_functions_have_their_names_on_other_pythons(minor):
+    wheel = f"torch-on-3{minor}"
+    env = {**torch_environment(wheel), "LD_LIBRARY_PATH": runtime("openssl") / "lib"}
+    with JsonTarget([runtime(wheel) / "bin/python", WORKLOAD], env=env, timeout=600) as target:
+        target.call("serve", "dynamic", 1)
+        recording = trace(target, "serve", "parts", 3)
+        # The wheel for Python 3.10 is of a third version, which gives up by another function.
+        limited = trace(target, "serve", "shape", 30, 8)
+    counts = {row["function"].split("_at_")[0]: row["count"] for row in timed(recording.report)}
+    assert counts == {"broken_up": 2, "torch_dynamo_resume_in_broken_up": 2}
+    assert recording.truth["graphs"] == 4
+    assert recording.op_counts == requests(3)
+    [row] = timed(limited.report)
+    assert (row["function"], row["count"], row["cut"]) == ("project", 8, 0)
+    assert limited.op_counts == requests(30)
+    assert [finding["kind"] for finding in limited.findings] == ["recompilation"]
+
+
+@slow
+def test_diff_names_the_function_that_is_compiled_more(target, tmp_path):
+    paths = [tmp_path / name for name in ("before.ttap", "after.ttap")]
+    for path, kind in zip(paths, ("dynamic", "shape"), strict=True):
+        trace(target, "serve", kind, 12, options=["-o", path])
+    done = run("diff", *paths, "--json", "-")
+    [row] = [row for row in json.loads(done.stdout)["compilations"] if row["name"]]
+    count = row["count"]["total"]
+    assert (row["name"], count["before"], count["after"]) == ("project", 2, 12)
+    done = run("diff", *paths, "--fail-on", "compilations[project].count>+100%")
+    assert done.status == 3, done.stderr
+    assert "project" in done.stdout.partition("Compiling, by change")[2]
+
+
+@slow
+@pytest.mark.parametrize(("how", "each"), [("mode", 2), ("subclass", 3)])
+def test_an_op_that_python_dispatches_again_counts_as_in_the_profiler(target, how, each):
+    target.call("redispatch", how)
+    truth = target.call("profile", "run", 3)
+    counts = trace(target, "run", 3).op_counts
+    assert counts == {name: truth[name] for name in counts} == requests(3 * each)
+
+
+@slow
+def test_a_graphs_first_run_counts_as_in_the_profiler(target):
+    checks = target.call("check_aliasing")
+    truth = target.call("profile", "run", 2)
+    target.call("check_aliasing")
+    counts = trace(target, "run", 2).op_counts
+    assert counts == {name: truth[name] for name in counts} == requests(2 + checks)
+
+
+@slow
+def test_torchscript_is_timed_and_keeps_its_ops(target):
+    def counts(recording):
+        assert recording.findings == []
+        return {row["function"]: row["count"] for row in timed(recording.report)}
+
+    # So many compilations of one Python function would be a finding.
+    tracing = trace(target, "script", "trace", 40)
+    assert counts(tracing) == {"torch.jit.trace": 40}
+    assert "aten::addmm" not in tracing.op_counts
+    warming = trace(target, "run", 5)
+    assert counts(warming) == {"TorchScript": 40}
+    serving = trace(target, "run", 5)
+    assert counts(serving) == {}
+    truth = target.call("profile", "run", 5)
+    assert warming.op_counts == serving.op_counts == {op: truth[op] for op in serving.op_counts}
+    assert serving.op_counts["aten::addmm"] == serving.op_counts["aten::tanh"] == 200
+
+
 def kernels(recording):
     return [count for name, count in recording.op_counts.items() if name.startswith("cpp_fused")]
 
@@ -181,6 +265,16 @@ def test_kernels_from_templates_are_ops(target):
     recording = trace(target, "run", 7)
     assert sum(kernels(recording)) == sum(recording.op_counts.values()) == 14
     assert recording.coverage("total_op_self_ns") == "exact"
+
+
+@slow
+@pytest.mark.parametrize("cpp_wrapper", [False, True])
+def test_frozen_convolutions_have_one_name_by_shim_or_dispatcher(target, cpp_wrapper):
+    target.call("build_frozen", cpp_wrapper)
+    counts = trace(target, "run", 7).op_counts
+    assert counts["mkldnn::_convolution_pointwise"] == 7
+    assert counts["mkldnn::_convolution_transpose_pointwise"] == 7
+    assert counts["mkl::_mkl_linear"] == 7
 
 
 @slow
@@ -207,6 +301,24 @@ def test_an_aotinductor_run_is_a_step_with_ops(target, strip, tmp_path):
 
 
 @slow
+def test_an_aotinductor_model_in_a_host_without_python(target, tmp_path):
+    torch, abi = target.call("installation")
+    host, source = tmp_path / "host", WORKLOAD.with_name("aoti_host.cpp")
+    build = ["c++", "-std=c++20", f"-D_GLIBCXX_USE_CXX11_ABI={abi}", f"-I{torch}/include"]
+    libraries = [f"-L{torch}/lib", "-ltorch_cpu", "-lc10"]
+    subprocess.run([*build, source, "-o", host, *libraries], check=True)
+    env = {"OMP_NUM_THREADS": 1, "LD_LIBRARY_PATH": f"{torch}/lib"}
+    with Target([host, target.call("build_ahead")], env=env) as server:
+        server.ask("1")
+        with record("-p", server.pid) as recording:
+            server.ask("7")
+    assert kernels(recording) == [7]
+    assert recording.op_counts["aten::addmm"] == 7
+    assert [row["count"] for row in recording.report["steps"]] == [7]
+    assert recording.coverage("total_op_self_ns") == "exact"
+
+
+@slow
 def test_op_time_is_partial_where_no_kernel_is_seen(target, tmp_path):
     target.call("build_ahead", str(tmp_path / "libranker.so"))
     coverage = trace(target, "run", 7).report["coverage"]["total_op_self_ns"]
@@ -225,18 +337,43 @@ for _ in sys.stdin:
 """
 
 
-@slow
-@pytest.mark.parametrize(("without", "count", "probed"), [("", 300, 300), ("uprobe_multi", 70, 64)])
-def test_hundreds_of_libraries(without, count, probed, tmp_path):
-    """Each stands in for a kernel's, beside the one library that makes the process PyTorch's."""
+def start_many(count, folder):
+    """Each library stands in for a kernel's, beside the one that makes the process PyTorch's."""
     [c10] = runtime("torch-current").glob("lib/*/site-packages/torch/lib/libc10.so")
-    kernel = tmp_path / "kernel.so"
+    kernel = folder / "kernel.so"
     source = "int one = 1; int kernel(void) { return one; }"
     build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", kernel]
     subprocess.run(build, input=source, text=True, check=True)
-    with Target([sys.executable, "-c", MANY, c10, kernel, tmp_path, str(count)]) as target:
+    return Target([sys.executable, "-c", MANY, c10, kernel, folder, str(count)])
+
+
+@slow
+@pytest.mark.parametrize(("without", "count", "probed"), [("", 300, 300), ("uprobe_multi", 70, 64)])
+def test_hundreds_of_libraries(without, count, probed, tmp_path):
+    with start_many(count, tmp_path) as target:
         target.ask("run")
         with record("-p", target.pid, env={"TENSORTAP_WITHOUT": without}) as recording:
             assert int(target.ask("run")) == count
     assert kernels(recording) == [1] * probed
     assert recording.coverage("total_op_self_ns") == ("exact" if probed == count else "partial")
+
+
+@slow
+@pytest.mark.parametrize(("without", "count"), [("", 100), ("uprobe_multi", 16)])
+def test_a_kill_during_the_detach_leaves_no_breakpoints(without, count, tmp_path):
+    require_root()
+    env = {"TENSORTAP_WITHOUT": without}
+    with start_many(count, tmp_path) as target:
+        target.ask("run")
+        with Tensortap("record", "-p", target.pid, env=env) as tensortap:
+            tensortap.await_stderr(TRACING)
+            patched = patched_files(target.pid)
+            assert len(patched) >= count
+            tensortap.signal(signal.SIGINT)
+            eventually(lambda: patched_files(target.pid) != patched, "the detach has begun")
+            tensortap.signal(signal.SIGKILL)
+            tensortap.wait()
+        assert patched_files(target.pid) == set()
+        assert int(target.ask("run")) == count
+        # The next run removes the tracefs events that this one has left.
+        assert run("record", "-d", "1ms", "-p", target.pid, env=env).status == 0
