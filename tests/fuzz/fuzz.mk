@@ -31,6 +31,9 @@ FUZZ_LDFLAGS_describer := -Wl,--wrap=dwarf_getscopes
 FUZZ_SEEDS_plan_codec := $(FUZZ_SEEDS_planner)
 FUZZ_RUNS_plan_codec := 20000
 
+# It makes seeds of its own.
+FUZZ_RUNS_calls := 200
+
 FUZZ_SEEDS_trace := $(wildcard tests/samples/*.ttap)
 FUZZ_RUNS_trace := 3000
 
@@ -41,7 +44,7 @@ $(foreach name,$(FUZZ_NAMES),$(eval fuzz-$(name): $(FUZZ_SEEDS_$(name))))
 
 # Every run starts from the seeds alone. An input that fails is left beside the log.
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(FUZZ)/%
-	$(Q)rm -rf $<.corpus && mkdir $<.corpus && cp $(FUZZ_SEEDS_$*) $<.corpus
+	$(Q)rm -rf $<.corpus && mkdir $<.corpus $(if $(FUZZ_SEEDS_$*),&& cp $(FUZZ_SEEDS_$*) $<.corpus)
 	$(Q)FUZZ_CORPUS=$<.corpus $< -seed=$(FUZZ_SEED) -runs=$(or $(FUZZ_RUNS),$(FUZZ_RUNS_$*),10000) \
 		-timeout=60 -reload=0 -artifact_prefix=$<- $<.corpus 2>$<.log || { tail -n 80 $<.log; false; }
 	$(Q)printf '  %-8s %s: %s\n' FUZZ $* "$$(grep DONE $<.log)"
