@@ -28,8 +28,12 @@ static const uint32_t roles[] = {
 	TT_HOOK_EXIT | TT_HOOK_LEAVES,
 };
 static const char *const texts[] = {
-	"aten::mm", "aten::mkldnn_convolution", "aten::_scaled_dot_product_flash_attention_for_cpu",
-	"", "(other)", "</script>\x1b[2J\xff\"\n%n",
+	"aten::mm",
+	"aten::mkldnn_convolution",
+	"aten::_scaled_dot_product_flash_attention_for_cpu",
+	"",
+	"(other)",
+	"</script>\x1b[2J\xff\"\n%n",
 };
 
 static struct tt_catalog catalog;
@@ -132,10 +136,10 @@ static void define(void)
 		define_probe(*probe);
 	tt_vector_each(each, &pytorch->formulas)
 		emit(FORMULA, each->op, tt_formula_item, pytorch - catalog.packs.items,
-		    each->formula);
+		     each->formula);
 	for (uint32_t frame = 1; frame <= FRAMES; frame++)
 		emit(FRAME, "forward\nmodel.py", tt_frame_item, frame, choose(frame), frame,
-		    choose(8), choose(TT_ROLE_COUNT));
+		     choose(8), choose(TT_ROLE_COUNT));
 	for (uint32_t process = 1; process <= PROCESSES; process++) {
 		emit(PROCESS, "server", tt_process_item, process, 100 + process);
 		emit(PACK, "pytorch", tt_process_item, process, 100 + process);
@@ -143,7 +147,7 @@ static void define(void)
 			emit(PROBE_STATUS, NULL, tt_probe_status_item, process, *probe);
 		for (uint64_t type = 0; type < 2; type++)
 			emit(TABLE_ENTRY, type ? "float16" : "float32", tt_table_entry_item, type,
-			    process, layout);
+			     process, layout);
 	}
 	emit(CAPTURE_BEGIN, NULL, tt_capture_begin_item, .time = run.time);
 }
