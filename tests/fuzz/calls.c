@@ -81,6 +81,7 @@ static void write_seeds(const char *corpus)
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
+	const char *corpus = getenv("FUZZ_CORPUS");
 	size_t taken[TT_EVENT_COUNT] = { 0 };
 
 	(void)count;
@@ -99,8 +100,8 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 		else if (taken[spec->event]++ < 3 || spec->flags & TT_PROBE_READS_NAME)
 			require(!tt_vector_push(&probes, i));
 	}
-	if (getenv("FUZZ_CORPUS"))
-		write_seeds(getenv("FUZZ_CORPUS"));
+	if (corpus)
+		write_seeds(corpus);
 	return 0;
 }
 
