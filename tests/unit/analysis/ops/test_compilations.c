@@ -193,9 +193,12 @@ Test(compilations, again_and_again_is_a_finding)
 
 Test(compilations, three_may_be_a_warm_up)
 {
+	const struct tt_report *report;
+
 	compile_for_each(3);
-	cr_expect_str_eq(finding(), "");
-	tt_vector_each(check, &finish()->checks)
+	report = finish();
+	cr_expect_eq(report->findings.count, 0);
+	tt_vector_each(check, &report->checks)
 		if (!strcmp(check->kind, "recompilation"))
 			cr_expect(strstr(check->unseen, "longer window"));
 }
