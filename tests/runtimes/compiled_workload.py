@@ -164,7 +164,7 @@ def build(options):
 def build_frozen(cpp_wrapper):
     """Inductor gives convolutions and products with constant weights to oneDNN and MKL."""
     torch._dynamo.reset()
-    layers = [nn.Conv2d(4, 8, 3), nn.ReLU(), nn.ConvTranspose2d(8, 4, 3), nn.Linear(32, 32)]
+    layers = [nn.Conv2d(4, 16, 3), nn.ReLU(), nn.ConvTranspose2d(16, 16, 3), nn.Linear(32, 32)]
     model = torch.compile(nn.Sequential(*layers).eval(), fullgraph=True)
     pictures = torch.ones(1, 4, 32, 32)
     held["model"] = lambda _: model(pictures)

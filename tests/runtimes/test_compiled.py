@@ -269,9 +269,15 @@ def test_kernels_from_templates_are_ops(target):
 
 @slow
 @pytest.mark.parametrize("cpp_wrapper", [False, True])
-def test_frozen_convolutions_have_one_name_by_shim_or_dispatcher(target, cpp_wrapper):
+def test_ops_with_frozen_weights_count_or_are_missed_aloud(target, cpp_wrapper):
     target.call("build_frozen", cpp_wrapper)
-    counts = trace(target, "run", 7).op_counts
+    recording = trace(target, "run", 7)
+    counts, coverage = recording.op_counts, recording.report["coverage"]["total_op_self_ns"]
+    has_no_shims = cpp_wrapper and "torch-old" in target.command[0]
+    assert ("without a shim" in coverage.get("reason", "")) == has_no_shims
+    if has_no_shims:
+        assert coverage["status"] == "partial"
+        return
     assert counts["mkldnn::_convolution_pointwise"] == 7
     assert counts["mkldnn::_convolution_transpose_pointwise"] == 7
     assert counts["mkl::_mkl_linear"] == 7
