@@ -141,7 +141,7 @@ def map_sizes(target, *options):
 
 
 def test_the_maps_of_stacks_take_no_room_without_them(workloads):
-    """There are four: interpreters, code objects, callers, and freed blocks."""
+    """There are three: code objects, callers, and freed blocks."""
     with Target([workloads.culprit()]) as target:
         target.expect("ready")
-        assert map_sizes(target) - map_sizes(target, "--stacks") == {1: 4}
+        assert map_sizes(target) - map_sizes(target, "--stacks") == {1: 3}

@@ -98,7 +98,13 @@ def test_the_page_has_threads_and_a_flame_graph_to_search_and_zoom(sampled):
     with Browser() as browser:
         browser.open(page)
         assert browser.each("section[hidden]", "node.id") == [
+            "steps",
+            "labels",
+            "layers",
+            "compiling",
+            "collectives",
             "ops",
+            "breakdown",
             "live",
             "heap",
             "mappings",
