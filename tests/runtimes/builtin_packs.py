@@ -44,6 +44,12 @@ def enclose(text):
     return text.strip() if re.fullmatch(r" *\w+", text) else f"({text.strip()})"
 
 
+def write_out_inputs(inputs, names):
+    if isinstance(inputs, dict):
+        return {key: write_out(text, names, {}) for key, text in inputs.items()}
+    return [write_out(text, names, {}) for text in inputs]
+
+
 def flatten(probes, shared):
     for probe in probes:
         keys = shared | {key: value for key, value in probe.items() if key != "probes"}
@@ -62,4 +68,6 @@ def builtin_pack(name):
         for key in keys.keys() - TEXTS:
             if isinstance(keys[key], str):
                 keys[key] = write_out(keys[key], names, {})
+            elif key == "inputs":
+                keys[key] = write_out_inputs(keys[key], names)
     return pack

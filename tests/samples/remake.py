@@ -76,6 +76,18 @@ def record_heap():
             assert tracer.wait() == 0, tracer.stderr
 
 
+def record_model():
+    """Steps with tokens, a layer, shapes, a label, a compilation and a collective."""
+    options = ["--pack", HERE / "version-2-model.json", "--shapes", "-o", "model.ttap"]
+    with Target(["./sample"]) as target:
+        target.ask("nothing")
+        with Tensortap("record", *options, "-p", target.pid) as tracer:
+            tracer.await_stderr(TRACING)
+            target.ask("generate")
+            target.process.stdin.close()
+            assert tracer.wait() == 0, tracer.stderr
+
+
 def main():
     # Frames name the program's path, which is not to be that of anybody's checkout.
     if os.getpid() != 1:
@@ -92,7 +104,8 @@ def main():
     record_attached("flight.ttap", "--last", "10s", "--trigger", "double-free")
     record_attached("budget.ttap", "--max-overhead", "50%")
     record_heap()
-    for name in ("session.ttap", "flight.ttap", "budget.ttap", "heap.ttap"):
+    record_model()
+    for name in ("session.ttap", "flight.ttap", "budget.ttap", "heap.ttap", "model.ttap"):
         shutil.copyfile(name, HERE / f"version-{VERSION}-{name}")
     held = {kind for path in Path().glob("*.ttap") for kind, _ in items(path)}
     print("Kinds of item that the samples lack:", *(kind for kind in KINDS if kind not in held))

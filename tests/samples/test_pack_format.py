@@ -17,7 +17,8 @@ OLD, NEW = HERE / "version-1-pack.json", HERE / "version-2-pack.json"
 EXTENSION = HERE / "version-2-extension.json"
 PACKS = [
     *sorted((ROOT / "user/packs/builtin").glob("*.json")),
-    *(OLD, NEW, EXTENSION, ROOT / "scripts/demo-workload/pack.json"),
+    *(OLD, NEW, EXTENSION, HERE / "version-2-model.json"),
+    ROOT / "scripts/demo-workload/pack.json",
 ]
 PAGES = ROOT / "docs/reference/packs.md", ROOT / "docs/guide/own-runtime.md"
 OP = {"symbol": "run", "event": "op"}

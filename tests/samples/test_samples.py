@@ -130,3 +130,19 @@ def test_the_second_version_has_its_memory():
     assert "(keep)" in blocks["site"] and "(keep)" in mapping["site"]
     anonymous = [row for row in report["resident"] if row["kind"] == "anonymous"]
     assert sum(row["end_bytes"] - row["start_bytes"] for row in anonymous) >= 1 << 20
+
+
+def test_the_second_version_has_its_model():
+    report = json_of("report", HERE / "version-2-model.ttap")
+
+    def counts(table):
+        return {row["name"]: row["count"] for row in report[table]}
+
+    assert (counts("layers"), counts("labels")) == ({"Dense": 3}, {"request": 1})
+    assert {row["phase"]: row["tokens"] for row in report["phases"]} == {"prefill": 6, "decode": 2}
+    assert {row["inputs"][0]["sizes"][0]: row["flop"] for row in report["shapes"]} == {
+        6: 2 * 6 * 4 * 8,
+        1: 2 * (2 * 4 * 8),
+    }
+    assert sum(row["count"] for row in report["compilations"]) == 1
+    assert [(row["count"], row["bytes"]) for row in report["collectives"]] == [(3, 768)]

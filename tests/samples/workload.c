@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The runtime that the samples show. Each line of stdin is a command, and is answered when done:
- * "run" makes three steps, "fork" and "spawn" a child each, "twice" frees a block twice, and "keep"
- * leaves five blocks on the heap and one mapping.
+ * "run" makes three steps, "fork" and "spawn" a child each, "twice" frees a block twice, "keep"
+ * leaves five blocks on the heap and one mapping, and "generate" answers a prompt of six tokens.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +80,59 @@ static void keep(void)
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
+struct matrix {
+	long rank, elements, sizes[2];
+};
+
+static void multiply(const struct matrix *left, const struct matrix *right)
+{
+	(void)left;
+	(void)right;
+}
+
+static void run_layer(const char *name, long tokens)
+{
+	struct matrix input = { 2, tokens * 4, { tokens, 4 } }, weights = { 2, 32, { 4, 8 } };
+
+	(void)name;
+	multiply(&input, &weights);
+}
+
+static void all_reduce(size_t bytes)
+{
+	(void)bytes;
+}
+
+static void forward(long tokens)
+{
+	run_layer("Dense", tokens);
+	all_reduce(256);
+}
+
+static void compile(void)
+{
+	usleep(1000);
+}
+
+static void begin_label(const char *name)
+{
+	(void)name;
+}
+
+static void end_label(void)
+{
+}
+
+static void generate(void)
+{
+	begin_label("request");
+	compile();
+	forward(6);
+	forward(1);
+	forward(1);
+	end_label();
+}
+
 int main(void)
 {
 	void *segment = NULL, *block;
@@ -96,6 +149,8 @@ int main(void)
 			give(block);
 		} else if (!strcmp(line, "keep\n")) {
 			keep();
+		} else if (!strcmp(line, "generate\n")) {
+			generate();
 		} else if (!strcmp(line, "fork\n")) {
 			run_child(NULL);
 		} else if (!strcmp(line, "spawn\n")) {
