@@ -149,7 +149,9 @@ def make_schema(tables: Tables) -> Json:
     role = key_shapes(tables, "role") | {
         "roles": {"description": "The roles that share these keys."} | list_of(ref("role"))
     }
-    loop = closed(dict.fromkeys(["count", "each", "end"], ref("expression")), required=["count", "each"])
+    loop = closed(
+        dict.fromkeys(["count", "each", "end"], ref("expression")), required=["count", "each"]
+    )
     definitions = {
         "anything": {},
         "common_key": {"enum": common},

@@ -56,7 +56,7 @@ void tt_compiling_report_coverage(const struct tt_analysis *analysis, bool is_pr
 				"only samples saw the compiler: its time is an estimate, and "
 				"nothing was counted");
 	else if (analysis->losses)
-		tt_domain_lower(coverage, TT_PARTIAL, "some events were lost");
+		tt_domain_lower(coverage, TT_PARTIAL, TT_LOSSES);
 	else if (report->budget.pauses)
 		tt_domain_lower(coverage, TT_PARTIAL, "only samples saw the budget's pauses");
 	else if (is_sampled)
