@@ -45,9 +45,11 @@ def enclose(text):
 
 
 def write_out_inputs(inputs, names):
+    if isinstance(inputs, str):
+        return write_out(inputs, names, {})
     if isinstance(inputs, dict):
         return {key: write_out(text, names, {}) for key, text in inputs.items()}
-    return [write_out(text, names, {}) for text in inputs]
+    return [write_out_inputs(one, names) for one in inputs]
 
 
 def flatten(probes, shared):
@@ -64,6 +66,10 @@ def builtin_pack(name):
         word, *parameters = re.findall(r"\w+", key)
         names[word] = parameters, body
     pack["probes"] = list(flatten(pack["probes"], {}))
+    signatures = [probe["signature"] for probe in pack["probes"] if "signature" in probe]
+    for parameter in (one for signature in signatures for one in signature["parameters"]):
+        if "inputs" in parameter:
+            parameter["inputs"] = write_out_inputs(parameter["inputs"], names)
     for keys in [pack.get("defaults", {}), *pack["probes"]]:
         for key in keys.keys() - TEXTS:
             if isinstance(keys[key], str):

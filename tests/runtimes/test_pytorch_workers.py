@@ -37,4 +37,6 @@ def test_a_late_import_then_forked_and_spawned_workers():
         )
     assert workers.summary["request_pairing"]["double_frees"] == 0
     blind = [row["reason"] for row in workers.report["blind_intervals"] if row["pid"] == spawned]
-    assert not any("libtorch" in reason or "libc10" in reason for reason in blind)
+    # NVTX has a helper pack, and those are not linked ahead.
+    blind = [reason for reason in blind if "for labels" not in reason]
+    assert not any("libtorch" in reason or "libc10" in reason for reason in blind), blind

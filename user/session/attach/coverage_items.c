@@ -255,7 +255,8 @@ int tt_emit_plan(struct tt_tracer *tracer, struct tt_tracee *tracee,
 		result = result ?: emit_gap(tracer, tracee, request->module.file, plan, gap);
 	if (result || !blind_since || (!fields && !has_labels_or_collectives(tracer, plan)))
 		return result;
-	tt_error_set(&reason, "%s was not probed yet", request->module.file);
+	tt_error_set(&reason, "%s was not probed%s yet", request->module.file,
+		     fields ? "" : " for labels or collectives");
 	return tt_emit_blind(tracer, tracee, blind_since, fields, reason.message);
 }
 
