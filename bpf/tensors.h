@@ -393,6 +393,7 @@ static long run_operation(__u32 turn, struct tensor_reader **context)
 	bool unknown = reader->unknown;
 	int outcome;
 
+	(void)turn;
 	if (operation.action == TT_DO_END)
 		return 1;
 	if (operation.action < TT_DO_BEGIN) {

@@ -245,6 +245,8 @@ struct tt_place {
 	int32_t device; /* negative if it is not known, and for host and pinned memory */
 };
 
+extern const struct tt_schema_field tt_place_fields[];
+
 static inline uint64_t tt_place_key(struct tt_place place)
 {
 	return (uint64_t)place.memory << 32 | (uint32_t)place.device;

@@ -14,8 +14,8 @@ extern const struct tt_schema_field tt_report_sections[];
 
 #define tt_report_section(name) tt_schema_find(tt_report_sections, name)
 
-/* Of struct tt_place and of struct tt_allocation_pairing. */
-extern const struct tt_schema_field tt_place_fields[], tt_pairing_fields[];
+/* Of struct tt_allocation_pairing. */
+extern const struct tt_schema_field tt_pairing_fields[];
 
 struct tt_finding_kind {
 	const char *name;

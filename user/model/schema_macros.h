@@ -4,7 +4,7 @@
 
 #include "model/schema.h"
 
-extern const struct tt_schema_field tt_stack_fields[], tt_place_fields[], tt_coverage_fields[];
+extern const struct tt_schema_field tt_stack_fields[], tt_coverage_fields[];
 
 /* clang-format off */
 #define MEMBER(member) (((ROW *)NULL)->member)
