@@ -183,9 +183,10 @@ Test(steps, offsets_divide_a_mixed_step_if_they_are_sound)
 
 static size_t stalled_steps(void)
 {
+	const struct tt_report *report = finish();
 	size_t count = 0;
 
-	tt_vector_each(row, &finish()->stalls)
+	tt_vector_each(row, &report->stalls)
 		count += row->kind == TT_STALL_STEP;
 	return count;
 }
