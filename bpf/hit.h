@@ -310,7 +310,7 @@ int on_hit(struct pt_regs *registers)
 
 	/* Before the hit's time is taken, so that the call is not charged for it. */
 	if (recipe->script)
-		read_tensors((struct tensor_call *)&scope, recipe->script, TT_COOKIE_SITE(cookie));
+		read_tensors((struct tensor_call *)&scope, recipe, TT_COOKIE_SITE(cookie));
 	stamp(&hit.record, scope.key.process);
 	hit.record.frame = scope.key.frame;
 	hit.record.site = TT_COOKIE_SITE(cookie);

@@ -102,6 +102,7 @@ struct tt_recipe {
 	__u8 tier;	       /* that block's */
 	__u8 heap;	       /* it serves --heap alone, and gives way when the ring is full */
 	__u8 python_call;      /* the value that is of TT_BASE_PYTHON_CALL, from 1; else 0 */
+	__u8 rationed;	       /* its script reads nothing once the ration is spent */
 	__u16 script;	       /* that reads tensors, or 0: see tensor_records.h */
 	__u64 stack_for;       /* unless 0: a bit for each value 0 that needs the stack */
 	struct tt_source jump; /* of a jump through a pointer that is to be followed */

@@ -15,9 +15,14 @@
 #define LARGEST_TENSOR (sizeof(struct tt_tensor_head) + TT_MAX_RANK * sizeof(__u64))
 #define KEPT_FOR_OUTPUT (1U << 31)
 
-/* About 1% of a CPU. It is spent in one run, so that all the nodes of a graph have their turn. */
+/* Under 1% of a CPU. It is spent in one run, so that all the nodes of a graph have their turn. */
 #define RATION 512
-#define RATION_PERIOD_BITS 28 /* of nanoseconds */
+#define RATION_PERIOD_BITS 29 /* of nanoseconds */
+
+/* By CPU. */
+static struct ration {
+	__u64 period, asked;
+} __attribute__((aligned(64))) rations[READERS];
 
 /* The first is never run, so that 0 stands for no script. */
 struct tt_operation scripts[TT_SCRIPT_ROOM];
@@ -41,7 +46,6 @@ struct tensor_call {
 #pragma clang diagnostic ignored "-Wgnu-variable-sized-type-not-at-end"
 struct tensor_reader {
 	__u64 taken;
-	__u64 period, rationed; /* a CPU mostly gets the same reader */
 	struct tensor_call call;
 	__u64 value, loaded, stack[TT_SCRIPT_DEPTH];
 	__u32 unknown, depth;
@@ -325,14 +329,15 @@ static __always_inline void pass_argument(struct tensor_reader *reader,
 	bpf_map_delete_elem(&kept, &reader->call.key);
 }
 
-static __always_inline bool take_ration(struct tensor_reader *reader)
+static __always_inline struct ration *current_ration(void)
 {
+	struct ration *ration = &rations[bpf_get_smp_processor_id() % READERS];
 	__u64 period = bpf_ktime_get_ns() >> RATION_PERIOD_BITS;
 
-	if (period != reader->period)
-		reader->rationed = 0;
-	reader->period = period;
-	return reader->rationed++ < RATION;
+	if (period != ration->period)
+		ration->asked = 0;
+	ration->period = period;
+	return ration;
 }
 
 static __always_inline int direct(struct tensor_reader *reader, struct tt_operation operation,
@@ -348,7 +353,7 @@ static __always_inline int direct(struct tensor_reader *reader, struct tt_operat
 		reader->next += unknown || reader->value ? 0 : operation.number;
 		break;
 	case TT_DO_RATION:
-		reader->value = take_ration(reader);
+		reader->value = current_ration()->asked++ < RATION;
 		break;
 	case TT_DO_KEEP:
 	case TT_DO_RECALL:
@@ -409,12 +414,14 @@ static long run_operation(__u32 turn, struct tensor_reader **context)
 }
 
 /* Writes a record for each probe at @site that reads tensors there. */
-__noinline int read_tensors(const struct tensor_call *call, __u32 script, __u32 site)
+__noinline int read_tensors(const struct tensor_call *call, const struct tt_recipe *recipe,
+			    __u32 site)
 {
 	struct tensor_reader *reader = NULL;
 	__u32 number = bpf_get_smp_processor_id();
 
-	if (!call)
+	/* Not before a call has been refused, so that the last to be read gets its output too. */
+	if (!call || !recipe || (recipe->rationed && current_ration()->asked > RATION))
 		return 0;
 	for (__u32 i = 0; !reader; i++) {
 		if (i == READER_TRIES)
@@ -425,7 +432,7 @@ __noinline int read_tensors(const struct tensor_call *call, __u32 script, __u32 
 			reader = NULL;
 	}
 	reader->call = *call;
-	reader->next = script;
+	reader->next = recipe->script;
 	reader->unknown = false;
 	reader->window_size = 0;
 	reader->record.frame = call->key.frame;

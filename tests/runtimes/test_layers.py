@@ -136,7 +136,7 @@ def test_generate_equals_the_hooks(generated):
     assert status(report, "layers") in ("exact", "inferred")
     in_steps = sum(row["total_ns"] for row in report["steps"])
     assert sum(row["self_ns"] for row in report["layers"]) == in_steps
-    assert "GPT2Attention" in recording.text
+    assert "NewGELUActivation" in recording.text
     again = replay(trace)
     for table in "layers", "layer_ops", "op_lines":
         assert again[table] == report[table]

@@ -254,7 +254,7 @@ static int need_tensors(struct tt_plan_builder *builder, const char *name,
 	if (arguments < 0)
 		return arguments;
 	needs->arguments |= arguments;
-	needs->results |= probe->tensors.output_at_exit;
+	needs->results |= tt_probe_output_needs_results(builder->request->catalog, probe, name);
 	return *places ? tt_builder_intern(builder, places) : 0;
 }
 

@@ -17,6 +17,16 @@ bool tt_probe_reads_inputs(const struct tt_catalog *catalog, const struct tt_pro
 	       (probe->tensors.heavy.count || always_reads(catalog, probe, name));
 }
 
+/* All calls would pay for a rationed one, so that makes do with a site after the last callee. */
+bool tt_probe_output_needs_results(const struct tt_catalog *catalog, const struct tt_probe *probe,
+				   const char *name)
+{
+	tt_vector_each(operation, &probe->tensors.output)
+		if (operation->action == TT_DO_RETURN)
+			return true;
+	return probe->tensors.output_at_exit && always_reads(catalog, probe, name);
+}
+
 static int add_inputs(tt_script *script, const struct tt_tensor_scripts *tensors,
 		      const char *places)
 {
@@ -74,6 +84,13 @@ static int add_output(tt_script *script, const tt_script *output, const struct t
 						       .number = point->result - 1 };
 	}
 	return output->count ? tt_script_add(script, TT_DO_OUTPUT, 0) : 0;
+}
+
+bool tt_site_script_is_rationed(const struct tt_catalog *catalog, const struct tt_plan *plan,
+				const struct tt_plan_function *function)
+{
+	return !always_reads(catalog, &catalog->probes.items[function->probe],
+			     tt_names_text(&plan->names, function->name));
 }
 
 int tt_site_script_add(tt_script *script, const struct tt_catalog *catalog,

@@ -11,6 +11,14 @@ bool tt_probe_reads_inputs(const struct tt_catalog *catalog, const struct tt_pro
 /* The arguments that this needs at the entry, as bits. @places are those of a signature, or "". */
 int tt_probe_tensor_arguments(const struct tt_probe *probe, const char *places);
 
+/* Whether its output must be read at the very exit, where a probe may cost several times more. */
+bool tt_probe_output_needs_results(const struct tt_catalog *catalog, const struct tt_probe *probe,
+				   const char *name);
+
+/* Whether only so many of its calls are read, since nobody asked for them. */
+bool tt_site_script_is_rationed(const struct tt_catalog *catalog, const struct tt_plan *plan,
+				const struct tt_plan_function *function);
+
 /* Appends nothing where there is nothing to read. */
 int tt_site_script_add(tt_script *script, const struct tt_catalog *catalog,
 		       const struct tt_plan *plan, const struct tt_plan_function *function,

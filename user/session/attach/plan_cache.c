@@ -97,18 +97,23 @@ static int add_script(struct tt_plan_cache *cache, const struct tt_catalog *cata
 		      struct tt_attach_site *site)
 {
 	tt_cleanup(tt_script_clear) tt_script script = { 0 };
+	bool rationed = true;
 	int result = 0;
 
 	for (size_t i = 0; !result && i < site->hook_count; i++) {
 		const struct tt_attach_hook *wired = &wiring->hooks.items[site->first_hook + i];
+		size_t before = script.count;
 
 		result = tt_site_script_add(&script, catalog, plan, wired->function, wired->point);
+		if (script.count > before)
+			rationed &= tt_site_script_is_rationed(catalog, plan, wired->function);
 	}
 	if (result || !script.count)
 		return result;
 	/* Without room for its script, a call still counts, and its inputs are unknown. */
 	result = tt_capture_add_script(cache->capture, script.items, script.count);
 	site->recipe.script = TT_MAX(result, 0);
+	site->recipe.rationed = rationed;
 	return 0;
 }
 
