@@ -17,12 +17,13 @@
 
 /* Under 1% of a CPU. It is spent in one run, so that all the nodes of a graph have their turn. */
 #define RATION 512
+#define RATIONS 256
 #define RATION_PERIOD_BITS 29 /* of nanoseconds */
 
-/* By CPU. */
+/* By process, so that a busy one does not spend the turn of a slow one. */
 static struct ration {
 	__u64 period, asked;
-} __attribute__((aligned(64))) rations[READERS];
+} __attribute__((aligned(64))) rations[RATIONS];
 
 /* The first is never run, so that 0 stands for no script. */
 struct tt_operation scripts[TT_SCRIPT_ROOM];
@@ -329,14 +330,13 @@ static __always_inline void pass_argument(struct tensor_reader *reader,
 	bpf_map_delete_elem(&kept, &reader->call.key);
 }
 
-static __always_inline struct ration *current_ration(void)
+static __always_inline struct ration *ration_of(__u32 process)
 {
-	struct ration *ration = &rations[bpf_get_smp_processor_id() % READERS];
+	struct ration *ration = &rations[process % RATIONS];
 	__u64 period = bpf_ktime_get_ns() >> RATION_PERIOD_BITS;
 
 	if (period != ration->period)
-		ration->asked = 0;
-	ration->period = period;
+		*ration = (struct ration){ .period = period };
 	return ration;
 }
 
@@ -353,7 +353,7 @@ static __always_inline int direct(struct tensor_reader *reader, struct tt_operat
 		reader->next += unknown || reader->value ? 0 : operation.number;
 		break;
 	case TT_DO_RATION:
-		reader->value = current_ration()->asked++ < RATION;
+		reader->value = ration_of(reader->call.key.process)->asked++ < RATION;
 		break;
 	case TT_DO_KEEP:
 	case TT_DO_RECALL:
@@ -421,7 +421,7 @@ __noinline int read_tensors(const struct tensor_call *call, const struct tt_reci
 	__u32 number = bpf_get_smp_processor_id();
 
 	/* Not before a call has been refused, so that the last to be read gets its output too. */
-	if (!call || !recipe || (recipe->rationed && current_ration()->asked > RATION))
+	if (!call || !recipe || (recipe->rationed && ration_of(call->key.process)->asked > RATION))
 		return 0;
 	for (__u32 i = 0; !reader; i++) {
 		if (i == READER_TRIES)
