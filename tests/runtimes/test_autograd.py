@@ -23,7 +23,9 @@ def verdicts(request):
     wheel, *options = request.param
     require_root()
     command = [runtime(wheel) / "bin/python", SERVERS, 4, *SICK, *HEALTHY, *OTHER_LEAKS]
-    with Target(command, env=torch_environment(wheel)) as target:
+    # Else the nodes of a graph pin large freed blocks in the heap, which is a growth of its own.
+    env = torch_environment(wheel) | {"MALLOC_MMAP_THRESHOLD_": str(1 << 20)}
+    with Target(command, env=env) as target:
         pids = json.loads(target.read())
         with record("--ops", "none", *options, "-p", target.pid) as recording:
             target.ask("serve")
