@@ -238,8 +238,12 @@ def test_the_death_of_tensortap_releases_cupti(server):
     with Tensortap("record", "-p", server.pid) as tensortap:
         tensortap.await_stderr(TRACING)
         work(server, 2)
+        server.ask("await_start()")
         assert server.ask("holds()") == "(True, True)"
-        tensortap.signal(signal.SIGKILL)
+        # The collector then finds all the probes gone at once.
+        with suspended(server):
+            tensortap.signal(signal.SIGKILL)
+            tensortap.process.wait()
     server.ask("await_release()")
     with record("-p", server.pid) as recording:
         runs = work(server, 3)

@@ -127,9 +127,12 @@ static void hand_over(const CUpti_Activity *record)
 	const peer_copy_record *peer = (const void *)record;
 	const copy_record *copy = (const void *)record;
 
+	/* With tensortap dead too: a missed echo would leave CUPTI enabled, as another's. */
 	if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE)
 		devices_seen++;
-	else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+	if (!tt_data_semaphore)
+		return;
+	if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
 		hand_over_copy(copy->start, copy->end, copy->bytes, copy->copyKind, WHERE(copy),
 			       copy->correlationId);
 	else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
@@ -155,7 +158,7 @@ void tt_records_receive(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 	(void)size;
 	if (!buffer)
 		return;
-	while (tt_data_semaphore && used && !tt_cupti.ActivityGetNextRecord(buffer, used, &record))
+	while (used && !tt_cupti.ActivityGetNextRecord(buffer, used, &record))
 		hand_over(record);
 	report_drops(context, stream);
 	/* An earlier profiler may have left a buffer of its own with CUPTI. */
