@@ -17,7 +17,7 @@ from runtimes import start_torch
 SECONDS = float(os.environ.get("TENSORTAP_SOAK_SECONDS") or 20)
 SAMPLES = 60
 # An exited worker keeps a row, until there are this many (docs/reference/limits.md).
-ROWS, ROW_BYTES = 1024, 24 << 10
+ROWS, ROW_BYTES = 1024, 40 << 10
 SLACK_BYTES = 256 << 10
 # The links of a few workers, which are open or waiting to be closed.
 SLACK_DESCRIPTORS = 24

@@ -359,10 +359,24 @@ static void report_slow_steps(const struct tt_analysis *analysis, struct tt_repo
 	tt_vector_sort(&report->slow_steps, compare_rows);
 }
 
+/* Once no more steps can come, only the usual one of those drawn needs its parts. */
+static void settle_draw(struct kind *kind)
+{
+	struct kept_step usual = usual_of(kind);
+
+	for (size_t i = SLOWEST; i < SLOWEST + DRAWN; i++)
+		if (kind->steps[i].parts.items != usual.parts.items)
+			tt_vector_clear(&kind->steps[i].parts);
+}
+
 static int end(struct tt_process *process, enum tt_end why)
 {
-	if (why == TT_END_EXIT)
-		tt_vector_clear(&recent_of(process)->waits);
+	if (why != TT_END_EXIT)
+		return 0;
+	tt_vector_clear(&recent_of(process)->waits);
+	tt_map_each(struct kind, kind, kinds_of(process->analysis))
+		if (kind->process == tt_map_key(process))
+			settle_draw(kind);
 	return 0;
 }
 

@@ -246,6 +246,8 @@ Test(steps, the_slowest_step_says_what_took_its_extra_time)
 	usual_steps(500);
 	wait_for_cpu(1, start + 20 * MS, 3 * MS);
 	wait_for_cpu(2, start + 20 * MS, 3 * MS);
+	/* An exit frees all of the drawn steps but the usual one. */
+	end_process();
 
 	cr_assert_eq(finish()->slow_steps.count, 1);
 	row = finish()->slow_steps.items;
